@@ -1,0 +1,1 @@
+//! The twinlane command.

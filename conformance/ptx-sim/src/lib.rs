@@ -1,0 +1,1 @@
+//! A strict simulator that runs PTX text on the CPU.

@@ -1,0 +1,1 @@
+//! Runs twinlane cases on every backend and compares the results.

@@ -1,0 +1,1 @@
+//! Finds and runs the outside judges of emitted code: ptxas, nvdisasm, NVRTC and Tint.

@@ -1,0 +1,1 @@
+//! Lowers a verified twinlane program to structured SSA and a launch plan.

@@ -1,0 +1,1 @@
+//! Runs twinlane programs on CUDA, wgpu and a reference interpreter.
