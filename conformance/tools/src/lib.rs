@@ -1,1 +1,29 @@
 //! Finds and runs the outside judges of emitted code: ptxas, nvdisasm, NVRTC and Tint.
+//!
+//! None needs a GPU. `scripts/install-tools` installs them, and `scripts/with-tools` sets these variables:
+//!
+//! | Tool | Variable | Without it |
+//! |---|---|---|
+//! | [`Ptxas`] | `TWINLANE_PTXAS`, the program | `PATH` |
+//! | [`Nvdisasm`] | `TWINLANE_NVDISASM`, the program | `PATH` |
+//! | [`Nvrtc`] | `TWINLANE_NVRTC`, the library | the loader's path |
+//! | [`Tint`] | `TWINLANE_TINT`, the folder that holds `node_modules/webgpu` | Node's search from the current folder |
+//! | Node, for Tint | `TWINLANE_NODE`, the program | `PATH` |
+//!
+//! A test wraps `find` in [`available`], so that it is skipped where the tool is missing, unless
+//! `TWINLANE_REQUIRE` names the tool.
+
+mod error;
+mod nvdisasm;
+mod nvrtc;
+mod program;
+mod ptxas;
+mod skip;
+mod tint;
+
+pub use error::ToolError;
+pub use nvdisasm::Nvdisasm;
+pub use nvrtc::Nvrtc;
+pub use ptxas::{Cubin, Ptxas};
+pub use skip::{available, skip_unless_required};
+pub use tint::Tint;

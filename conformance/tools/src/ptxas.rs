@@ -1,0 +1,89 @@
+//! NVIDIA's PTX assembler.
+
+use std::path::Path;
+
+use crate::ToolError;
+use crate::program::Program;
+
+const TOOL: &str = "ptxas";
+
+/// Assembles PTX to machine code. A warning counts as an error.
+#[derive(Clone, Debug)]
+pub struct Ptxas {
+    program: Program,
+    version: String,
+}
+
+/// The machine code of one PTX module.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cubin {
+    bytes: Vec<u8>,
+    registers: u32,
+    spill_bytes: u32,
+}
+
+impl Cubin {
+    /// The ELF file.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Registers per thread, of the kernel that uses most.
+    pub fn registers(&self) -> u32 {
+        self.registers
+    }
+
+    /// Bytes of spill stores and spill loads, summed over all kernels.
+    pub fn spill_bytes(&self) -> u32 {
+        self.spill_bytes
+    }
+}
+
+impl Ptxas {
+    /// Finds the program that `TWINLANE_PTXAS` names, else `ptxas` on `PATH`.
+    pub fn find() -> Result<Self, ToolError> {
+        let program = Program::find(TOOL, "TWINLANE_PTXAS", TOOL)?;
+        let banner = program.run(Path::new("."), &["--version"])?.stdout;
+        let banner = String::from_utf8_lossy(&banner);
+        let Some(version) = banner.lines().find_map(|line| Some(line.split_once(", V")?.1.trim())) else {
+            return Err(ToolError::failed(TOOL, format!("{} gives no version", program.path().display())));
+        };
+        Ok(Self { version: version.to_owned(), program })
+    }
+
+    /// The version, such as `13.0.88`.
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// Assembles `ptx` for `arch`, such as `sm_90`, fully optimised.
+    pub fn assemble(&self, ptx: &str, arch: &str) -> Result<Cubin, ToolError> {
+        let (bytes, report) = self.run(ptx, arch, "--verbose")?;
+        Ok(Cubin {
+            bytes,
+            registers: figures(&report, " registers").max().unwrap_or(0),
+            spill_bytes: figures(&report, " bytes spill").sum(),
+        })
+    }
+
+    /// Gives the verdict of [`assemble`](Self::assemble) sooner, by assembling without optimising.
+    pub fn check(&self, ptx: &str, arch: &str) -> Result<(), ToolError> {
+        self.run(ptx, arch, "--opt-level=0").map(drop)
+    }
+
+    /// Gives the cubin and what ptxas said.
+    fn run(&self, ptx: &str, arch: &str, option: &str) -> Result<(Vec<u8>, String), ToolError> {
+        let folder = self.program.stage("input.ptx", ptx.as_bytes())?;
+        let target = format!("--gpu-name={arch}");
+        let args = [&target, option, "--warning-as-error", "--output-file=output.cubin", "input.ptx"];
+        let output = self.program.run(folder.path(), &args)?;
+        let cubin = std::fs::read(folder.path().join("output.cubin"))
+            .map_err(|error| ToolError::failed(TOOL, format!("it wrote no cubin: {error}")))?;
+        Ok((cubin, String::from_utf8_lossy(&output.stderr).into_owned()))
+    }
+}
+
+/// Each number in `report` that `unit` follows.
+fn figures<'a>(report: &'a str, unit: &'a str) -> impl Iterator<Item = u32> + 'a {
+    report.match_indices(unit).filter_map(|(at, _)| report[..at].rsplit(' ').next()?.parse().ok())
+}
