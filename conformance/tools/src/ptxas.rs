@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use tempfile::TempDir;
+
 use crate::ToolError;
 use crate::program::Program;
 
@@ -58,7 +60,9 @@ impl Ptxas {
 
     /// Assembles `ptx` for `arch`, such as `sm_90`, fully optimised.
     pub fn assemble(&self, ptx: &str, arch: &str) -> Result<Cubin, ToolError> {
-        let (bytes, report) = self.run(ptx, arch, "--verbose")?;
+        let (folder, report) = self.run(ptx, arch)?;
+        let bytes = std::fs::read(folder.path().join("output.cubin"))
+            .map_err(|error| ToolError::failed(TOOL, format!("it wrote no cubin for {arch}: {error}")))?;
         Ok(Cubin {
             bytes,
             registers: figures(&report, " registers").max().unwrap_or(0),
@@ -66,20 +70,22 @@ impl Ptxas {
         })
     }
 
-    /// Gives the verdict of [`assemble`](Self::assemble) sooner, by assembling without optimising.
+    /// Checks the syntax, names and types of `ptx`, and its features against its version and `arch`.
+    ///
+    /// This makes no machine code, so it is quick on huge inputs. Only [`assemble`](Self::assemble) checks
+    /// the limits on shared memory and registers.
     pub fn check(&self, ptx: &str, arch: &str) -> Result<(), ToolError> {
-        self.run(ptx, arch, "--opt-level=0").map(drop)
+        // For a virtual architecture, ptxas stops after its front end.
+        self.run(ptx, &arch.replace("sm_", "compute_")).map(drop)
     }
 
-    /// Gives the cubin and what ptxas said.
-    fn run(&self, ptx: &str, arch: &str, option: &str) -> Result<(Vec<u8>, String), ToolError> {
+    /// Gives the folder that ptxas wrote to, and what it said.
+    fn run(&self, ptx: &str, arch: &str) -> Result<(TempDir, String), ToolError> {
         let folder = self.program.stage("input.ptx", ptx.as_bytes())?;
         let target = format!("--gpu-name={arch}");
-        let args = [&target, option, "--warning-as-error", "--output-file=output.cubin", "input.ptx"];
+        let args = [&target, "--verbose", "--warning-as-error", "--output-file=output.cubin", "input.ptx"];
         let output = self.program.run(folder.path(), &args)?;
-        let cubin = std::fs::read(folder.path().join("output.cubin"))
-            .map_err(|error| ToolError::failed(TOOL, format!("it wrote no cubin: {error}")))?;
-        Ok((cubin, String::from_utf8_lossy(&output.stderr).into_owned()))
+        Ok((folder, String::from_utf8_lossy(&output.stderr).into_owned()))
     }
 }
 

@@ -1,12 +1,24 @@
 // Validates WGSL with Tint, through Dawn's null backend. Each line of stdin is a shader, as a JSON
 // string. Each gets one line of JSON on stdout: null if it is valid, else Tint's messages.
-// A first line says that Dawn has started (null), or why its package was not found.
+// A first answer says that Dawn has started (null), or why its package was not found.
+// Dawn prints warnings on stdout too, quoting the shader, so an answer starts with a NUL, which no
+// shader may hold.
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
 
-const answer = (value) => process.stdout.write(`${JSON.stringify(value)}\n`);
+const answer = (value) => process.stdout.write(`\0${JSON.stringify(value)}\n`);
+
+async function validate(device, code) {
+  // Dawn refuses this without a word.
+  if (code.includes('\0')) return 'error: null character found';
+  device.pushErrorScope('validation');
+  device.createShaderModule({ code });
+  const error = await device.popErrorScope();
+  if (!error) return null;
+  return error.message.replace(/^Error while parsing WGSL: /, '').replace(/\s+- While calling .*\s*$/, '');
+}
 
 async function serve(entry) {
   const { create } = await import(pathToFileURL(entry));
@@ -16,9 +28,7 @@ async function serve(entry) {
   const device = await adapter.requestDevice({ requiredFeatures: ['shader-f16', 'subgroups'] });
   answer(null);
   for await (const line of createInterface({ input: process.stdin })) {
-    device.pushErrorScope('validation');
-    device.createShaderModule({ code: JSON.parse(line) });
-    answer((await device.popErrorScope())?.message ?? null);
+    answer(await validate(device, JSON.parse(line)));
   }
   // A live device would keep the process running.
   process.exit(0);

@@ -85,9 +85,7 @@ impl Server {
         let (requests, to_write) = mpsc::channel::<String>();
         let (read, answers) = mpsc::channel();
         thread::spawn(move || to_write.iter().try_for_each(|line| stdin.write_all(line.as_bytes())));
-        thread::spawn(move || {
-            BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|l| read.send(l))
-        });
+        thread::spawn(move || answers_in(stdout).try_for_each(|answer| read.send(answer)));
         Ok(Self { child, requests, answers, stderr })
     }
 
@@ -121,5 +119,37 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         self.stop();
+    }
+}
+
+/// What follows the NUL on each line that has one. The rest is Dawn's own printing.
+fn answers_in(stdout: impl Read) -> impl Iterator<Item = String> {
+    let lines = BufReader::new(stdout).split(b'\n').map_while(Result::ok);
+    lines.filter_map(|line| Some(String::from_utf8_lossy(&line).split_once('\0')?.1.to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::available;
+
+    #[test]
+    fn a_dead_process_is_replaced() {
+        let Some(tint) = available(Tint::find()) else { return };
+        tint.server.lock().unwrap().as_mut().unwrap().stop();
+        assert_eq!(tint.validate("fn f() {}"), Ok(()));
+    }
+
+    #[test]
+    fn a_silent_process_is_ended() {
+        let Some(tint) = available(Tint::find()) else { return };
+        let mut server = tint.server.lock().unwrap().take().unwrap();
+        // Nothing was asked, so no answer comes.
+        let error = server.answer(Duration::from_millis(1)).unwrap_err();
+        assert!(
+            matches!(&error, ToolError::Failed { reason, .. } if reason.contains("no answer")),
+            "{error}"
+        );
+        assert!(server.if_running().is_none());
     }
 }
