@@ -1,1 +1,47 @@
 //! A strict simulator that runs PTX text on the CPU.
+//!
+//! It is a test instrument, written from NVIDIA's PTX ISA manual. What the manual forbids is an [`Error`].
+//! What it leaves unspecified (division by zero, unwritten registers and memory, a shuffle from an absent
+//! lane) gives repeatable junk, and `.approx` instructions use up most of their stated error.
+//!
+//! ```
+//! use twinlane_ptx_sim::{Memory, Module};
+//!
+//! let module = Module::parse(
+//!     ".version 6.3
+//!      .target sm_75
+//!      .address_size 64
+//!      .visible .entry count(.param .u64 total) {
+//!          .reg .b64 %address;
+//!          ld.param.u64 %address, [total];
+//!          red.global.add.u32 [%address], 1;
+//!      }",
+//! )?;
+//! let mut memory = Memory::new();
+//! let total = memory.allocate(4)?;
+//! memory.fill(total, 4, 0)?;
+//! module.entry("count")?.launch(&mut memory, [3, 1, 1], [100, 1, 1], &[&total.to_le_bytes()])?;
+//! let mut bytes = [0; 4];
+//! memory.read(total, &mut bytes)?;
+//! assert_eq!(u32::from_le_bytes(bytes), 300);
+//! # Ok::<(), twinlane_ptx_sim::Error>(())
+//! ```
+//!
+//! Blocks run one after another, and the warps of a block take turns. Memory is sequentially consistent, so
+//! a missing fence goes unseen. Whether an instruction exists at the module's `.version` and `.target` is
+//! left to ptxas. Function calls, dynamic shared memory, packed `f16x2` arithmetic, textures and matrix
+//! instructions are refused.
+
+mod cells;
+mod error;
+mod isa;
+mod kernel;
+mod layout;
+mod memory;
+mod module;
+mod parse;
+mod run;
+
+pub use error::{Error, ErrorKind};
+pub use memory::Memory;
+pub use module::{Entry, Module};

@@ -1,0 +1,101 @@
+//! What an opcode's modifiers and types select.
+
+use super::rounding::Rounding;
+use super::{Type, convert};
+use crate::layout::Space;
+
+// The outcomes of a comparison.
+pub(super) const LESS: u8 = 1;
+pub(super) const EQUAL: u8 = 2;
+pub(super) const GREATER: u8 = 4;
+pub(super) const UNORDERED: u8 = 8;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Mode {
+    /// The first type named.
+    pub ty: Type,
+    /// The last type named.
+    pub source: Type,
+    pub space: Space,
+    /// The number of elements moved.
+    pub vector: u8,
+    pub non_coherent: bool,
+    /// Whether a load is meant to see what other threads write meanwhile.
+    pub polls: bool,
+    pub(super) rounding: Option<Rounding>,
+    /// Whether the rounding is to an integer.
+    pub(super) integral: bool,
+    pub(super) flush: bool,
+    pub(super) saturate: bool,
+    /// The outcomes for which the comparison holds.
+    pub(super) holds: u8,
+    /// The boolean operation after a comparison: bit `n` is its result when `n` of its inputs are true.
+    pub(super) combine: u8,
+}
+
+impl Mode {
+    pub(super) fn new(modifiers: &[&str], types: &[&str]) -> Mode {
+        let named = |name: Option<&&str>| name.and_then(|name| Type::named(name)).unwrap_or_default();
+        let (ty, source) = (named(types.first()), named(types.last()));
+        let mut mode = Mode { ty, source, vector: 1, combine: 0b110, ..Mode::default() };
+        for &modifier in modifiers {
+            match modifier {
+                "rn" | "rni" => mode.rounding = Some(Rounding::Nearest),
+                "rz" | "rzi" => mode.rounding = Some(Rounding::Zero),
+                "rm" | "rmi" => mode.rounding = Some(Rounding::Down),
+                "rp" | "rpi" => mode.rounding = Some(Rounding::Up),
+                "ftz" => mode.flush = true,
+                "sat" => mode.saturate = true,
+                "v2" => mode.vector = 2,
+                "v4" => mode.vector = 4,
+                "nc" => mode.non_coherent = true,
+                "volatile" | "relaxed" | "acquire" => mode.polls = true,
+                "and" => mode.combine = 0b100,
+                "xor" => mode.combine = 0b010,
+                "eq" | "equ" => mode.holds = EQUAL,
+                "ne" | "neu" => mode.holds = LESS | GREATER,
+                "lt" | "ltu" | "lo" => mode.holds = LESS,
+                "le" | "leu" | "ls" => mode.holds = LESS | EQUAL,
+                "gt" | "gtu" | "hi" => mode.holds = GREATER,
+                "ge" | "geu" | "hs" => mode.holds = GREATER | EQUAL,
+                "num" => mode.holds = LESS | EQUAL | GREATER,
+                _ => mode.space = Space::named(modifier).unwrap_or(mode.space),
+            }
+            mode.integral |= matches!(modifier, "rni" | "rzi" | "rmi" | "rpi");
+            if matches!(modifier, "equ" | "neu" | "ltu" | "leu" | "gtu" | "geu" | "nan") {
+                mode.holds |= UNORDERED;
+            }
+        }
+        mode
+    }
+
+    /// Why modifiers that each fit the instruction `name` do not fit each other or its types.
+    pub(super) fn objection(&self, name: &str, modifiers: &[&str]) -> Option<&'static str> {
+        let has = |words: &[&str]| modifiers.iter().any(|modifier| words.contains(modifier));
+        let is_wide_float = self.source == Type::F64;
+        match name {
+            "cvt" => convert::objection(self),
+            _ if self.ty.bytes() * u64::from(self.vector) > 16 => Some("a vector holds at most 16 bytes"),
+            "set" | "setp" if self.flush && (is_wide_float || !self.source.is_float()) => {
+                Some(".ftz is for .f16 and .f32")
+            }
+            "set" | "setp" => {
+                let relation = has(&["eq", "ne"]) || (self.source.class != super::Class::Bits && has(ORDERS));
+                let fits = match has(&["lo", "ls", "hi", "hs"]) {
+                    true => self.source.class == super::Class::Unsigned,
+                    false => relation || self.source.is_float(),
+                };
+                (!fits).then_some("the type lacks this comparison")
+            }
+            _ => None,
+        }
+    }
+
+    /// An operand of the last type named, as a number.
+    #[inline]
+    pub(super) fn integer(&self, bits: u64) -> i128 {
+        self.source.integer(bits)
+    }
+}
+
+const ORDERS: &[&str] = &["lt", "le", "gt", "ge"];

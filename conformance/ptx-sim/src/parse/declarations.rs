@@ -1,0 +1,147 @@
+//! Declarations of registers, variables and parameters.
+
+use super::Parser;
+use super::operands::immediate;
+use super::scopes::Symbol;
+use crate::error::{Result, fail};
+use crate::isa::{Class, Type};
+use crate::layout::{Space, Variable};
+
+/// What all the variables of one declaration share.
+#[derive(Clone, Copy)]
+struct Element {
+    ty: Type,
+    size: u64,
+    align: u64,
+}
+
+impl Parser<'_> {
+    fn declared_type(&mut self) -> Result<Type> {
+        match self.lexer.next.strip_prefix('.').and_then(Type::named) {
+            Some(ty) if ty.class != Class::BrainFloat => {
+                self.lexer.take();
+                Ok(ty)
+            }
+            _ => self.lexer.unexpected("a type"),
+        }
+    }
+
+    /// What follows `.reg`.
+    pub(super) fn registers(&mut self) -> Result<()> {
+        let ty = self.declared_type()?;
+        loop {
+            let name = self.lexer.identifier()?;
+            let mut count = None;
+            if self.lexer.eat("<") {
+                count = Some(self.lexer.count()?);
+                self.lexer.expect(">")?;
+            }
+            self.scopes.declare_registers(name, ty, count)?;
+            if !self.lexer.eat(",") {
+                return self.lexer.expect(";");
+            }
+        }
+    }
+
+    fn alignment(&mut self) -> Result<u64> {
+        let align = if self.lexer.eat(".align") { self.lexer.count()? } else { 1 };
+        if !align.is_power_of_two() {
+            fail!(Syntax, "an alignment must be a power of two");
+        }
+        Ok(align.into())
+    }
+
+    fn element(&mut self) -> Result<Element> {
+        let align = self.alignment()?;
+        let lanes = [(".v2", 2), (".v4", 4)].iter().find(|(name, _)| self.lexer.eat(name)).map_or(1, |v| v.1);
+        let ty = self.declared_type()?;
+        if ty == Type::PRED {
+            fail!(Syntax, "only a register can be a predicate");
+        }
+        let size = ty.bytes() * lanes;
+        Ok(Element { ty, size, align: align.max(size) })
+    }
+
+    /// Declares a kernel parameter, and gives its size.
+    pub(super) fn parameter(&mut self) -> Result<usize> {
+        self.lexer.expect(".param")?;
+        let element = self.element()?;
+        if self.lexer.eat(".ptr") {
+            let _space = [".global", ".shared", ".local", ".const"].iter().any(|space| self.lexer.eat(space));
+            self.alignment()?;
+        }
+        self.variable(Space::Param, element, true).map(|size| size as usize)
+    }
+
+    /// What follows the name of a state space, up to the semicolon.
+    pub(super) fn variables(&mut self, space: Space, in_entry: bool) -> Result<()> {
+        let element = self.element()?;
+        loop {
+            self.variable(space, element, in_entry)?;
+            if !self.lexer.eat(",") {
+                return Ok(());
+            }
+        }
+    }
+
+    /// A name, its dimensions and its initialiser. Gives its size.
+    fn variable(&mut self, space: Space, element: Element, in_entry: bool) -> Result<u64> {
+        let name = self.lexer.identifier()?;
+        let (mut size, mut open_ended) = (element.size, false);
+        while self.lexer.eat("[") {
+            open_ended |= self.lexer.next == "]";
+            if self.lexer.next != "]" {
+                size = size.saturating_mul(self.lexer.integer()?);
+            }
+            self.lexer.expect("]")?;
+        }
+        let mut initial = Vec::new();
+        if matches!(space, Space::Global | Space::Const) && self.lexer.eat("=") {
+            initial = self.initialiser(element.ty)?;
+        }
+        if open_ended && size > 0 {
+            size = (initial.len() as u64).next_multiple_of(size);
+        }
+        if size == 0 || size > u32::MAX.into() || size < initial.len() as u64 {
+            fail!(Syntax, "`{name}` must have from 1 to 2^32 - 1 bytes, and room for its initialiser");
+        }
+        let variable = Variable { name: name.into(), space, size, align: element.align, initial };
+        if space == Space::Global {
+            self.scopes.declare(name, Symbol::Global(self.globals.len() as u32))?;
+            self.globals.push(variable);
+        } else {
+            let index = self.variables.len() as u32;
+            self.scopes.declare(name, Symbol::Variable(index))?;
+            self.variables.push(variable);
+            if in_entry {
+                self.address_of(index)?;
+            }
+        }
+        Ok(size)
+    }
+
+    /// One number, or a flat list of them in braces.
+    fn initialiser(&mut self, ty: Type) -> Result<Vec<u8>> {
+        let list = self.lexer.eat("{");
+        let mut bytes = Vec::new();
+        loop {
+            let value = immediate(self.lexer.literal()?, ty)?;
+            bytes.extend(&value.to_le_bytes()[..ty.bytes() as usize]);
+            if !list || self.lexer.eat("}") {
+                return Ok(bytes);
+            }
+            self.lexer.expect(",")?;
+        }
+    }
+
+    /// A variable's address in this entry. One of the module takes room only in the entries that use it.
+    pub(super) fn address_of(&mut self, index: u32) -> Result<u64> {
+        if let Some(&address) = self.body.addresses.get(&index) {
+            return Ok(address);
+        }
+        let variable = &self.variables[index as usize];
+        let address = self.body.kernel.layouts[variable.space as usize].place(variable)?;
+        self.body.addresses.insert(index, address);
+        Ok(address)
+    }
+}

@@ -1,0 +1,217 @@
+//! Turns PTX text into decoded kernels, in one pass: the module, its entries and their statements.
+
+mod declarations;
+mod lexer;
+mod operands;
+mod scopes;
+mod slots;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::error::{Error, ErrorKind, Result, fail};
+use crate::isa::Form;
+use crate::kernel::{Instruction, Kernel, Operand};
+use crate::layout::{Space, Variable};
+use crate::module::Entry;
+use lexer::Lexer;
+use scopes::{Scopes, Symbol};
+
+struct Parser<'s> {
+    source: &'s str,
+    lexer: Lexer<'s>,
+    scopes: Scopes<'s>,
+    /// The opcodes met so far.
+    forms: FxHashMap<&'s str, Form>,
+    globals: Vec<Variable>,
+    /// The variables of the other spaces.
+    variables: Vec<Variable>,
+    body: Body<'s>,
+}
+
+/// What is known of the entry being parsed.
+#[derive(Default)]
+struct Body<'s> {
+    kernel: Kernel,
+    /// The addresses of the variables placed in its layouts.
+    addresses: FxHashMap<u32, u64>,
+    /// The number of each register in use, by its declaration and its index there.
+    registers: FxHashMap<(u32, u32), u32>,
+    jumps: Vec<Jump<'s>>,
+}
+
+/// A use of a label, which may be defined later.
+struct Jump<'s> {
+    label: &'s str,
+    scope: u32,
+    operand: usize,
+    line: u32,
+}
+
+pub(crate) fn entries(source: &str) -> Result<Vec<Entry>> {
+    if u32::try_from(source.len()).is_err() {
+        fail!(Syntax, "the text is longer than 4 GiB");
+    }
+    if !source.is_ascii() {
+        let line = source.lines().take_while(|line| line.is_ascii()).count() as u32 + 1;
+        return Err(
+            Error::new(ErrorKind::Syntax, "PTX must be ASCII, comments included").at_line(source, line)
+        );
+    }
+    let mut parser = Parser {
+        source,
+        lexer: Lexer::new(source),
+        scopes: Scopes::new(),
+        forms: FxHashMap::default(),
+        globals: Vec::new(),
+        variables: Vec::new(),
+        body: Body::default(),
+    };
+    parser.module().map_err(|error| error.at_line(source, parser.lexer.line))
+}
+
+impl Parser<'_> {
+    fn module(&mut self) -> Result<Vec<Entry>> {
+        let version = self.header()?;
+        let mut entries = Vec::new();
+        while !self.lexer.next.is_empty() {
+            let _linkage = self.lexer.eat(".visible") || self.lexer.eat(".weak");
+            if self.lexer.eat(".entry") {
+                entries.push(self.entry()?);
+            } else if !self.directive(false)? {
+                return self.lexer.unexpected("an entry or a variable (functions are not supported)");
+            }
+        }
+        let globals: Arc<[Variable]> = std::mem::take(&mut self.globals).into();
+        let source: Arc<str> = self.source.into();
+        let complete = |entry| Entry { version, globals: globals.clone(), source: source.clone(), ..entry };
+        Ok(entries.into_iter().map(complete).collect())
+    }
+
+    /// The three directives that open a module. Gives the version.
+    fn header(&mut self) -> Result<(u32, u32)> {
+        let lexer = &mut self.lexer;
+        lexer.expect(".version")?;
+        let parts = lexer.take().split_once('.').map(|(major, minor)| (major.parse(), minor.parse()));
+        let Some((Ok(major), Ok(minor))) = parts else { fail!(Syntax, "expected a version such as 6.3") };
+        lexer.expect(".target")?;
+        if !lexer.take().starts_with("sm_") {
+            fail!(Syntax, "expected a target such as sm_75");
+        }
+        lexer.expect(".address_size")?;
+        lexer.expect("64")?;
+        Ok((major, minor))
+    }
+
+    /// Takes a directive that may stand both inside and outside an entry, if one comes next.
+    fn directive(&mut self, in_entry: bool) -> Result<bool> {
+        if self.lexer.eat(".file") || self.lexer.eat(".loc") {
+            self.lexer.skip_line();
+            return Ok(true);
+        }
+        if self.lexer.eat(".pragma") {
+            while self.lexer.next.starts_with('"') || self.lexer.next == "," {
+                self.lexer.take();
+            }
+        } else {
+            let space = self.lexer.next.strip_prefix('.').and_then(Space::named);
+            let Some(space) = space.filter(|space| *space != Space::Param) else { return Ok(false) };
+            self.lexer.take();
+            self.variables(space, in_entry)?;
+        }
+        self.lexer.expect(";").map(|()| true)
+    }
+
+    fn entry(&mut self) -> Result<Entry> {
+        let name = self.lexer.identifier()?;
+        self.scopes.declare(name, Symbol::Entry)?;
+        let mut entry = Entry { name: name.into(), ..Entry::default() };
+        self.scopes.open();
+        if self.lexer.eat("(") && !self.lexer.eat(")") {
+            loop {
+                entry.parameter_sizes.push(self.parameter()?);
+                if !self.lexer.eat(",") {
+                    break;
+                }
+            }
+            self.lexer.expect(")")?;
+        }
+        while !self.lexer.eat("{") {
+            if self.lexer.eat(".reqntid") {
+                entry.required_block = Some(self.block_size()?);
+            } else if self.lexer.eat(".maxntid") {
+                entry.largest_block = Some(self.block_size()?);
+            } else if self.lexer.eat(".minnctapersm") || self.lexer.eat(".maxnreg") {
+                self.lexer.count()?;
+            } else {
+                return self.lexer.unexpected("`{`");
+            }
+        }
+        if entry.required_block.is_some() && entry.largest_block.is_some() {
+            fail!(Syntax, "`.reqntid` and `.maxntid` cannot be used together");
+        }
+        self.statements()?;
+        entry.kernel = self.finish_body()?;
+        Ok(entry)
+    }
+
+    fn block_size(&mut self) -> Result<[u32; 3]> {
+        let mut size = [self.lexer.count()?, 1, 1];
+        for extent in &mut size[1..] {
+            if self.lexer.eat(",") {
+                *extent = self.lexer.count()?;
+            }
+        }
+        Ok(size)
+    }
+
+    /// Takes statements up to the brace that closes the entry.
+    fn statements(&mut self) -> Result<()> {
+        while self.scopes.depth() > 0 {
+            if self.lexer.at_name() {
+                let word = self.lexer.take();
+                if self.lexer.eat(":") {
+                    self.scopes.define_label(word, self.body.kernel.instructions.len() as u32)?;
+                } else {
+                    self.instruction(word, None)?;
+                }
+            } else if self.lexer.eat("@") {
+                let guard = self.predicate()?;
+                let opcode = self.lexer.take();
+                self.instruction(opcode, Some(guard))?;
+            } else if self.lexer.eat("{") {
+                self.scopes.open();
+            } else if self.lexer.eat("}") {
+                self.scopes.close();
+            } else if self.lexer.eat(".reg") {
+                self.registers()?;
+            } else if !self.directive(true)? {
+                return self.lexer.unexpected("a statement");
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the code with `exit`, and settles its labels and registers.
+    fn finish_body(&mut self) -> Result<Kernel> {
+        let Body { mut kernel, registers, jumps, .. } = std::mem::take(&mut self.body);
+        let (form, line) = (Form::decode("exit")?, self.lexer.line);
+        kernel.instructions.push(Instruction {
+            form,
+            line,
+            first: 0,
+            results: 0,
+            sources: 0,
+            guarded: false,
+        });
+        let mut is_target = vec![false; kernel.instructions.len()];
+        for Jump { label, scope, operand, line } in jumps {
+            let target = self.scopes.label(label, scope).map_err(|error| error.at_line(self.source, line))?;
+            kernel.operands[operand] = Operand::Immediate(target.into());
+            is_target[target as usize] = true;
+        }
+        slots::assign(&mut kernel, registers.len(), &is_target);
+        Ok(kernel)
+    }
+}

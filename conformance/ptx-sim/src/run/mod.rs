@@ -1,0 +1,138 @@
+//! Runs a grid: block after block, and within a block, warp after warp between barriers.
+
+mod access;
+mod collective;
+mod execute;
+mod warp;
+
+use crate::cells::Cells;
+use crate::error::{Error, ErrorKind, Result};
+use crate::kernel::Kernel;
+use crate::layout::Space;
+use crate::memory::Memory;
+use crate::module::Entry;
+use warp::{Storage, Warp};
+
+/// What the warps of the running block have in common.
+struct Machine<'a> {
+    entry: &'a Entry,
+    kernel: &'a Kernel,
+    memory: &'a mut Memory,
+    /// The addresses of the module's `.global` variables.
+    globals: Vec<u64>,
+    grid_size: [u32; 3],
+    block_size: [u32; 3],
+    block: [u32; 3],
+    /// The contents of the small spaces, but for local memory, which a warp holds.
+    cells: [Cells; 4],
+    /// The sources of the current instruction, for each lane.
+    inputs: [[u64; 32]; 6],
+    /// What finished warps have left for others to use.
+    spare: Vec<Storage>,
+}
+
+/// The lanes of a mask, ascending.
+struct Lanes(u32);
+
+impl Iterator for Lanes {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        if self.0 == 0 {
+            return None;
+        }
+        let lane = self.0.trailing_zeros();
+        self.0 &= self.0.wrapping_sub(1);
+        Some(lane as usize % 32)
+    }
+}
+
+pub(crate) fn grid(
+    entry: &Entry,
+    memory: &mut Memory,
+    grid_size: [u32; 3],
+    block_size: [u32; 3],
+    params: &[&[u8]],
+) -> Result<()> {
+    let kernel = &entry.kernel;
+    let mut cells: [Cells; 4] = Default::default();
+    for space in [Space::Shared, Space::Const, Space::Param] {
+        let (layout, cells) = (&kernel.layouts[space as usize], &mut cells[space as usize]);
+        *cells = Cells::new(layout.storage_size)?;
+        for (index, placed) in layout.placed.iter().enumerate() {
+            match space {
+                Space::Param => cells.write(placed.offset, params[index]),
+                Space::Const => placed.variable.initialise(cells, placed.offset),
+                _ => {}
+            }
+        }
+    }
+    let globals = memory.globals(&entry.globals)?;
+    let (block, inputs, spare) = ([0; 3], [[0; 32]; 6], Vec::new());
+    let mut machine =
+        Machine { entry, kernel, memory, globals, grid_size, block_size, block, cells, inputs, spare };
+    let threads: u32 = block_size.iter().product();
+    let mut warps: Vec<Warp> = (0..threads).step_by(32).map(|first| Warp::new(first, block_size)).collect();
+    for z in 0..grid_size[2] {
+        for y in 0..grid_size[1] {
+            for x in 0..grid_size[0] {
+                machine.block = [x, y, z];
+                machine.run_block(&mut warps)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Machine<'_> {
+    fn run_block(&mut self, warps: &mut [Warp]) -> Result<()> {
+        self.cells[Space::Shared as usize].forget();
+        warps.iter_mut().for_each(Warp::restart);
+        loop {
+            for warp in warps.iter_mut().filter(|warp| warp.ready() != 0) {
+                warp.take_turn(self)?;
+            }
+            if warps.iter().all(|warp| warp.ready() == 0) && !self.pass_barrier(warps)? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// With no thread able to run, lets them all through the barrier. Gives false if they have all exited.
+    fn pass_barrier(&self, warps: &mut [Warp]) -> Result<bool> {
+        let Some((first, lane)) = warps.iter().find_map(|warp| Some((warp, Lanes(warp.live).next()?))) else {
+            return Ok(false);
+        };
+        let barrier = first.pcs[lane];
+        for warp in warps.iter() {
+            for other in Lanes(warp.existing) {
+                let fate = if warp.live >> other & 1 == 0 {
+                    "has exited".to_string()
+                } else if warp.pcs[other] != barrier {
+                    format!("waits at line {}", self.kernel.instructions[warp.pcs[other] as usize].line)
+                } else {
+                    continue;
+                };
+                let message =
+                    format!("thread {:?} never reaches this barrier: it {fate}", warp.threads[other]);
+                return Err(self.blame(
+                    Error::new(ErrorKind::DivergentBarrier, message),
+                    first,
+                    lane,
+                    barrier,
+                ));
+            }
+        }
+        for warp in warps {
+            warp.at_barrier = 0;
+            warp.pcs = [barrier + 1; 32];
+        }
+        Ok(true)
+    }
+
+    fn blame(&self, error: Error, warp: &Warp, lane: usize, pc: u32) -> Error {
+        let line = self.kernel.instructions[pc as usize].line;
+        error.at_line(&self.entry.source, line).in_thread(self.block, warp.threads[lane])
+    }
+}
