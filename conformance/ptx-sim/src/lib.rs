@@ -2,7 +2,8 @@
 //!
 //! It is a test instrument, written from NVIDIA's PTX ISA manual. What the manual forbids is an [`Error`].
 //! What it leaves unspecified (division by zero, unwritten registers and memory, a shuffle from an absent
-//! lane) gives repeatable junk, and `.approx` instructions use up most of their stated error.
+//! lane) gives repeatable junk, `.approx` instructions use up most of their stated error, and a float
+//! `mul` and `add` that name no rounding are fused.
 //!
 //! ```
 //! use twinlane_ptx_sim::{Memory, Module};

@@ -131,6 +131,21 @@ impl Form {
         Ok(Form { op: table::ROWS[row].op, mode, row: row as u16 })
     }
 
+    /// Whether it works on floats and leaves their rounding to the assembler.
+    pub fn is_fusible(&self) -> bool {
+        self.mode.ty.is_float() && self.mode.rounding.is_none() && !self.mode.saturate
+    }
+
+    /// This sum as a fused multiply-add, with either term negated.
+    pub fn fused(self, negate_product: bool, negate_addend: bool) -> Form {
+        let eval: Eval = match (negate_product, negate_addend) {
+            (true, _) => |m, x| float::fma(m, &Args { a: x.a ^ rounding::sign_bit(m.ty), ..*x }),
+            (_, true) => |m, x| float::fma(m, &Args { c: x.c ^ rounding::sign_bit(m.ty), ..*x }),
+            _ => float::fma,
+        };
+        Form { op: Op::Compute(eval), ..self }
+    }
+
     /// The letters of the results and of the sources; see [`Row::signature`].
     pub fn signature(&self) -> (&'static str, &'static str) {
         let signature = table::ROWS[usize::from(self.row)].signature;

@@ -1,6 +1,7 @@
 //! Turns PTX text into decoded kernels, in one pass: the module, its entries and their statements.
 
 mod declarations;
+mod fusion;
 mod lexer;
 mod operands;
 mod scopes;
@@ -39,6 +40,10 @@ struct Body<'s> {
     /// The number of each register in use, by its declaration and its index there.
     registers: FxHashMap<(u32, u32), u32>,
     jumps: Vec<Jump<'s>>,
+    /// For each register, the instruction that last wrote it, and whether that is a product that may be fused.
+    last_writes: FxHashMap<u32, (usize, bool)>,
+    /// The instruction that the latest label stands before.
+    last_label: usize,
 }
 
 /// A use of a label, which may be defined later.
@@ -172,7 +177,8 @@ impl Parser<'_> {
             if self.lexer.at_name() {
                 let word = self.lexer.take();
                 if self.lexer.eat(":") {
-                    self.scopes.define_label(word, self.body.kernel.instructions.len() as u32)?;
+                    self.body.last_label = self.body.kernel.instructions.len();
+                    self.scopes.define_label(word, self.body.last_label as u32)?;
                 } else {
                     self.instruction(word, None)?;
                 }

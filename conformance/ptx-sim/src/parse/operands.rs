@@ -62,11 +62,15 @@ impl<'s> Parser<'s> {
             fail!(Operand, "`{opcode}` has too many operands");
         }
         self.lexer.expect(";")?;
+        if let Some(fused) = self.body.fuse(opcode, form) {
+            (form, counts[1]) = (fused, 3);
+        }
         let (kernel, [results, sources]) = (&mut self.body.kernel, counts);
         kernel.operands.extend(guard);
         kernel.reads_non_coherently |= form.mode.non_coherent;
         let (first, guarded) = (first as u32, guard.is_some());
         kernel.instructions.push(Instruction { form, line, first, results, sources, guarded });
+        self.body.note_writes(opcode);
         Ok(())
     }
 

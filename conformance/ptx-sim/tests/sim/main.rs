@@ -1,0 +1,11 @@
+//! The simulator against hand-written PTX, and against NVRTC's PTX for CUDA C with known results.
+
+mod approximations;
+mod floats;
+mod host;
+mod integers;
+mod kernels;
+mod scale;
+mod strictness;
+mod support;
+mod threads;
