@@ -12,12 +12,13 @@ pub(super) fn objection(m: &Mode) -> Option<&'static str> {
         (false, false) => (m.rounding.is_none(), "integers are not rounded"),
         (false, true) => (m.integral, "it needs .rni, .rzi, .rmi or .rpi"),
         (true, true) if to == from => (!float_rounding, "within one type, rounding is to an integer"),
+        (true, true) if to.bits == from.bits => (!m.integral, "integer rounding keeps the type"),
         (true, true) if to.bits > from.bits => (m.rounding.is_none(), "widening is not rounded"),
         (true, _) => (float_rounding, "it needs .rn, .rz, .rm or .rp"),
     };
     let holds_every_value = || to.range().0 <= from.range().0 && from.range().1 <= to.range().1;
-    let cannot_saturate =
-        to.class == Class::BrainFloat || (!to.is_float() && !from.is_float() && holds_every_value());
+    let cannot_saturate = [to.class, from.class].contains(&Class::BrainFloat)
+        || (!to.is_float() && !from.is_float() && holds_every_value());
     if !fits {
         Some(rule)
     } else if m.flush && to != Type::F32 && from != Type::F32 {

@@ -81,7 +81,7 @@ struct Row {
     /// | Letter | Operand |
     /// |---|---|
     /// | `t`, `s` | of the first type, of the last type |
-    /// | `T`, `S` | the same, but the register may be wider; `S` may be a special register |
+    /// | `T`, `S` | the same, but the register may be wider; an `S` made an integer may be a special register |
     /// | `w` | twice as wide as `t` |
     /// | `u`, `p` | a `.u32`, a predicate |
     /// | `n` | a predicate that may be negated |

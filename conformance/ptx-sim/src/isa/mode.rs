@@ -72,11 +72,14 @@ impl Mode {
     /// Why modifiers that each fit the instruction `name` do not fit each other or its types.
     pub(super) fn objection(&self, name: &str, modifiers: &[&str]) -> Option<&'static str> {
         let has = |words: &[&str]| modifiers.iter().any(|modifier| words.contains(modifier));
-        let is_wide_float = self.source == Type::F64;
+
         match name {
             "cvt" => convert::objection(self),
             _ if self.ty.bytes() * u64::from(self.vector) > 16 => Some("a vector holds at most 16 bytes"),
-            "set" | "setp" if self.flush && (is_wide_float || !self.source.is_float()) => {
+            _ if Space::SMALL.contains(&self.space) && modifiers.iter().any(|m| m.starts_with('L')) => {
+                Some("cache hints are for global memory")
+            }
+            "set" | "setp" if self.flush && (self.source == Type::F64 || !self.source.is_float()) => {
                 Some(".ftz is for .f16 and .f32")
             }
             "set" | "setp" => {

@@ -120,7 +120,7 @@ impl<'s> Lexer<'s> {
 
     /// A name being declared.
     pub fn identifier(&mut self) -> Result<&'s str> {
-        if self.at_name() && !self.next.contains(['.', ':']) {
+        if self.at_name() && !self.next.contains(['.', ':']) && self.next != "WARP_SZ" {
             Ok(self.take())
         } else {
             self.unexpected("a name")

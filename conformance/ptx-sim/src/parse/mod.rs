@@ -184,6 +184,9 @@ impl Parser<'_> {
                 }
             } else if self.lexer.eat("@") {
                 let guard = self.predicate()?;
+                if matches!(guard, Operand::Immediate(_)) {
+                    fail!(Operand, "a guard must be a register");
+                }
                 let opcode = self.lexer.take();
                 self.instruction(opcode, Some(guard))?;
             } else if self.lexer.eat("{") {

@@ -79,6 +79,7 @@ impl<'s> Parser<'s> {
         let mode = form.mode;
         let (ty, wider) = wanted(letter, &mode);
         let braced = self.lexer.next == "{";
+        let may_discard = opcode.starts_with("setp.") || opcode.starts_with("atom.");
         let operand = match letter {
             b'a' => return self.address(mode.space),
             b'v' if braced || mode.vector > 1 => {
@@ -100,10 +101,9 @@ impl<'s> Parser<'s> {
                 (value, most) if value <= most => Operand::Immediate(value),
                 (_, most) => fail!(Operand, "`{opcode}` needs a constant from 0 to {most}"),
             },
+            b'S' if mode.ty.is_float() => self.value(ty, wider)?,
             b'm' | b'S' if self.lexer.at_name() => self.named_source(ty, wider, mode.space)?,
-            _ if is_result && matches!(form.op, Op::Pair(..) | Op::Atomic(_)) && self.lexer.eat("_") => {
-                Operand::Sink
-            }
+            _ if is_result && may_discard && self.lexer.eat("_") => Operand::Sink,
             _ if is_result => self.register(ty, wider)?,
             _ => self.value(ty, wider)?,
         };
@@ -203,13 +203,13 @@ impl<'s> Parser<'s> {
             Some((home, base)) if home == space || (space, home) == (Space::Generic, Space::Global) => {
                 (base, 0)
             }
-            Some((_, base)) if space == Space::Generic => (base, WINDOW),
+            Some((Space::Shared | Space::Local, base)) if space == Space::Generic => (base, WINDOW),
             Some((home, _)) => fail!(Operand, "`{name}` is in {home:?} memory, not {space:?}"),
             None => {
                 let narrow =
                     matches!(self.scopes.find(name), Some((_, Symbol::Register { ty, .. })) if ty.bits == 32);
                 let ty = if narrow && Space::SMALL.contains(&space) { Type::U32 } else { Type::U64 };
-                (self.value(ty, false)?, self.offset()?)
+                (self.register(ty, false)?, self.offset()?)
             }
         };
         self.body.kernel.operands.extend([base, Operand::Immediate(offset)]);
@@ -221,12 +221,18 @@ impl<'s> Parser<'s> {
         if !self.lexer.eat("{") {
             fail!(Operand, "expected a vector in braces");
         }
+        let mut width = None;
         for count in 1..=4 {
             let element = match is_result {
                 true if self.lexer.eat("_") => Operand::Sink,
                 true => self.register(ty, wider)?,
                 false => self.value(ty, wider)?,
             };
+            if let Operand::Register { bits, .. } = element
+                && *width.get_or_insert(bits) != bits
+            {
+                fail!(Operand, "the registers of a vector must have one width");
+            }
             self.body.kernel.operands.push(element);
             if !self.lexer.eat(",") {
                 return self.lexer.expect("}").map(|()| count);

@@ -20,7 +20,8 @@ fn unknown_instructions_and_modifiers() {
         setp.lt.b32 setp.lo.s32 setp.neu.u32 setp.eq.ftz.f64 setp.eq.pred cvt.f32.u32 cvt.u32.f32 cvt.rz.u32.f32 \
         cvt.f32.f64 cvt.rn.f64.f32 cvt.rn.f32.f32 cvt.rn.u32.u64 cvt.sat.s64.s32 cvt.b32.b64 ld.global.f16 \
         ld.shared.nc.u32 ld.relaxed.global.u32 ld.global.v4.u64 st.const.u32 st.acquire.gpu.u32 atom.sub.u32 \
-        atom.add.s64 atom.and.u32 atom.local.add.u32 red.exch.b32 shfl.idx.b32 vote.any.pred";
+        atom.add.s64 atom.and.u32 atom.local.add.u32 red.exch.b32 shfl.idx.b32 vote.any.pred \
+        ld.shared.L1::evict_last.u32 cvt.sat.f32.bf16";
     for opcode in opcodes.split_whitespace() {
         all_fail(UnknownInstruction, 1, &[&format!("ret; {opcode} %r0, %r1;")]);
     }
@@ -77,6 +78,12 @@ fn operands_of_the_wrong_size_or_class() {
             "mov.b64 %d0, {%h0, %h1};",
             "ld.global.u32 %r0, [%out+4294967296];",
             "bar.sync 16;",
+            "@1 ret;",
+            "cvt.rn.f32.u32 %f0, %tid.x;",
+            "ld.global.u32 %r0, [0];",
+            "ld.u32 %r0, [out];",
+            "ld.global.v2.u32 {%r0, %d0}, [%out];",
+            "add.cc.u32 _, %r0, %r1;",
         ],
     );
 }
@@ -94,6 +101,7 @@ fn malformed_text() {
             "// Δ",
             "a: a:",
             ".reg .u32 %t;",
+            ".reg .u32 WARP_SZ;",
             ".reg .u32 %r1;",
             ".shared .b8 s[0];",
         ],
@@ -129,16 +137,16 @@ fn wild_addresses() {
             "st.global.u8 [%out+-1], 0;",
             "red.global.add.u32 [%out+8], 1;",
             "ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [%out];",
-            "ld.u32 %r0, [0];",
+            "mov.u64 %d0, 0; ld.u32 %r0, [%d0];",
             "and.b64 %d0, %out, 0xffffffff; ld.u32 %r0, [%d0];",
             "add.u64 %d0, %out, 0x100000000; ld.u32 %r0, [%d0];",
             ".shared .u32 a[2], b[2]; st.shared.u32 [a+8], 0;",
             ".shared .u32 a[2], b[2]; ld.shared.u32 %r0, [b+-4];",
             ".local .u32 a[2], b[2]; ld.local.u32 %r0, [a+8];",
-            ".shared .u32 a; ld.shared.u32 %r0, [0];",
+            ".shared .u32 a; mov.u32 %r1, 0; ld.shared.u32 %r0, [%r1];",
             ".shared .u32 a; mov.u64 %d0, a; ld.u32 %r0, [%d0];",
             ".shared .u32 a; .local .u32 b; mov.u64 %d0, a; ld.local.u32 %r0, [%d0];",
-            ".const .u32 a = 1; st.u32 [a], 2;",
+            ".const .u32 a = 1; cvta.const.u64 %d0, a; st.u32 [%d0], 2;",
             ".local .u32 a; red.add.u32 [a], 2;",
             "ld.param.u32 %r0, [out+8];",
         ],
