@@ -1,0 +1,204 @@
+//! What each operation computes. The reference and the constant folder both run this.
+
+use crate::op::{AtomicOp, Op};
+use crate::types::Scalar;
+
+impl Op {
+    /// The result's bits when `T` is `ty`. Operands past the arity are ignored.
+    ///
+    /// A subgroup operation is evaluated for a subgroup of one lane; see [`Op::evaluate_lanes`].
+    #[inline]
+    pub fn evaluate(self, ty: Scalar, [a, b, c]: [u64; 3]) -> u64 {
+        match self {
+            Op::Select if a != 0 => b,
+            Op::Select => c,
+            Op::Bitcast(_) => a,
+            Op::Convert(to) => convert(ty, to, a),
+            Op::Clamp => clamp(ty, a, b, c),
+            _ if ty.is_float() => float(self, ty, a, b, c),
+            _ => integer(self, ty, a, b),
+        }
+    }
+
+    /// Each lane's result of a subgroup operation, from the operands of the lanes that exist.
+    pub fn evaluate_lanes(self, ty: Scalar, size: u32, lanes: &[[u64; 2]]) -> Vec<u64> {
+        let values = lanes.iter().map(|operands| operands[0]);
+        let result = match self {
+            Op::SubgroupShuffle => {
+                let pick =
+                    |source: u64| lanes.get((source % u64::from(size)) as usize).map_or(0, |lane| lane[0]);
+                return lanes.iter().map(|operands| pick(operands[1])).collect();
+            }
+            Op::SubgroupExclusiveAdd => {
+                let step = |sum: &mut u64, value| {
+                    Some(std::mem::replace(sum, Op::Add.evaluate(ty, [*sum, value, 0])))
+                };
+                return values.scan(0, step).collect();
+            }
+            Op::SubgroupBallot => Some(values.enumerate().map(|(lane, vote)| vote << lane).sum()),
+            _ => self.combiner().and_then(|op| values.reduce(|a, b| op.evaluate(ty, [a, b, 0]))),
+        };
+        vec![result.unwrap_or(0); lanes.len()]
+    }
+
+    /// The operation with which a subgroup reduction combines two lanes.
+    pub fn combiner(self) -> Option<Op> {
+        match self {
+            Op::SubgroupAdd => Some(Op::Add),
+            Op::SubgroupMin => Some(Op::Min),
+            Op::SubgroupMax => Some(Op::Max),
+            Op::SubgroupAnd | Op::SubgroupAll => Some(Op::And),
+            Op::SubgroupOr | Op::SubgroupAny => Some(Op::Or),
+            Op::SubgroupXor => Some(Op::Xor),
+            _ => None,
+        }
+    }
+}
+
+impl AtomicOp {
+    /// The element's new bits. `Cas` takes the expected value and then the new one.
+    pub fn evaluate(self, ty: Scalar, old: u64, [first, second]: [u64; 2]) -> u64 {
+        let op = match self {
+            Self::Add => Op::Add,
+            Self::Sub => Op::Sub,
+            Self::Min => Op::Min,
+            Self::Max => Op::Max,
+            Self::And => Op::And,
+            Self::Or => Op::Or,
+            Self::Xor => Op::Xor,
+            Self::Exchange => return first,
+            Self::Cas => return if old == first { second } else { old },
+        };
+        op.evaluate(ty, [old, first, 0])
+    }
+}
+
+fn clamp(ty: Scalar, value: u64, low: u64, high: u64) -> u64 {
+    Op::Min.evaluate(ty, [Op::Max.evaluate(ty, [value, low, 0]), high, 0])
+}
+
+fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
+    if from == to {
+        return bits;
+    }
+    if from.is_float() {
+        let number = from.to_f64(bits);
+        return match to {
+            Scalar::Bool => (number != 0.0).into(),
+            _ if to.is_float() => to.round(number),
+            _ => saturate(to, number as i128),
+        };
+    }
+    let number = from.to_i128(bits);
+    match to {
+        Scalar::Bool => (number != 0).into(),
+        // Going through `f64` would round a 64-bit integer twice.
+        Scalar::F32 => (number as f32).to_bits().into(),
+        _ if to.is_float() => to.round(number as f64),
+        _ => to.wrap(number),
+    }
+}
+
+fn saturate(ty: Scalar, number: i128) -> u64 {
+    let (least, greatest) = ty.limits();
+    ty.wrap(number.clamp(least, greatest))
+}
+
+#[inline]
+fn integer(op: Op, ty: Scalar, a: u64, b: u64) -> u64 {
+    let (x, y) = (ty.to_i128(a), ty.to_i128(b));
+    let width = ty.width();
+    let count = b as u32 & (width - 1);
+    let rotate_left = |count: u32| (a << count | a >> ((width - count) & (width - 1))) & ty.mask();
+    match op {
+        Op::Neg => ty.wrap(-x),
+        Op::Not => ty.wrap(!x),
+        Op::Add => ty.wrap(x + y),
+        Op::Sub => ty.wrap(x - y),
+        Op::Mul => a.wrapping_mul(b) & ty.mask(),
+        Op::Div => x.checked_div(y).map_or(a, |quotient| ty.wrap(quotient)),
+        Op::Rem => x.checked_rem(y).map_or(0, |remainder| ty.wrap(remainder)),
+        Op::Shl => (a << count) & ty.mask(),
+        Op::Shr => ty.wrap(x >> count),
+        Op::And | Op::LazyAnd => a & b,
+        Op::Or | Op::LazyOr => a | b,
+        Op::Xor => a ^ b,
+        Op::Eq => (x == y).into(),
+        Op::Ne => (x != y).into(),
+        Op::Lt => (x < y).into(),
+        Op::Le => (x <= y).into(),
+        Op::Gt => (x > y).into(),
+        Op::Ge => (x >= y).into(),
+        Op::Min => ty.wrap(x.min(y)),
+        Op::Max => ty.wrap(x.max(y)),
+        Op::Abs => ty.wrap(x.abs()),
+        Op::AbsDiff => x.abs_diff(y) as u64,
+        Op::SatAdd => saturate(ty, x + y),
+        Op::SatSub => saturate(ty, x - y),
+        Op::MulHi => ty.wrap(x.wrapping_mul(y) >> width),
+        Op::Popcount => a.count_ones().into(),
+        Op::Clz => (a.leading_zeros() - (64 - width)).into(),
+        Op::Ctz => a.trailing_zeros().min(width).into(),
+        Op::ReverseBits => a.reverse_bits() >> (64 - width),
+        Op::Rotl => rotate_left(count),
+        Op::Rotr => rotate_left((width - count) & (width - 1)),
+        _ => one_lane(op, a),
+    }
+}
+
+/// Works in `f64`, which is wide enough that rounding again to a shorter type changes nothing.
+fn float(op: Op, ty: Scalar, a: u64, b: u64, c: u64) -> u64 {
+    let [x, y, z] = [a, b, c].map(|bits| ty.to_f64(bits));
+    let number = match op {
+        Op::Neg => return a ^ ty.sign_bit(),
+        Op::Abs => return a & !ty.sign_bit(),
+        Op::Eq => return (x == y).into(),
+        Op::Ne => return (x != y).into(),
+        Op::Lt => return (x < y).into(),
+        Op::Le => return (x <= y).into(),
+        Op::Gt => return (x > y).into(),
+        Op::Ge => return (x >= y).into(),
+        Op::IsNan => return x.is_nan().into(),
+        Op::IsInf => return x.is_infinite().into(),
+        Op::IsFinite => return x.is_finite().into(),
+        Op::Min | Op::Max if x.is_nan() => return b,
+        Op::Min | Op::Max if y.is_nan() => return a,
+        Op::Min | Op::Max => return if x.total_cmp(&y).is_le() == (op == Op::Min) { a } else { b },
+        Op::Sign if x == 0.0 || x.is_nan() => return a,
+        Op::Sign => x.signum(),
+        Op::Add => x + y,
+        Op::Sub => x - y,
+        Op::Mul => x * y,
+        Op::Div => x / y,
+        // The one case in which rounding twice would show.
+        Op::Fma if ty == Scalar::F32 => (x as f32).mul_add(y as f32, z as f32).into(),
+        Op::Fma => x.mul_add(y, z),
+        Op::Floor => x.floor(),
+        Op::Ceil => x.ceil(),
+        Op::Trunc => x.trunc(),
+        Op::Round => x.round_ties_even(),
+        Op::Sqrt => x.sqrt(),
+        Op::Rsqrt => x.sqrt().recip(),
+        Op::Exp => x.exp(),
+        Op::Exp2 => x.exp2(),
+        Op::Log => x.ln(),
+        Op::Log2 => x.log2(),
+        Op::Pow => x.powf(y),
+        Op::Sin => x.sin(),
+        Op::Cos => x.cos(),
+        Op::Tan => x.tan(),
+        Op::Asin => x.asin(),
+        Op::Acos => x.acos(),
+        Op::Atan => x.atan(),
+        Op::Sinh => x.sinh(),
+        Op::Cosh => x.cosh(),
+        Op::Tanh => x.tanh(),
+        _ => return one_lane(op, a),
+    };
+    ty.round(number)
+}
+
+fn one_lane(op: Op, value: u64) -> u64 {
+    debug_assert!(op.is_subgroup(), "{op:?} has no evaluation at this type");
+    if op == Op::SubgroupExclusiveAdd { 0 } else { value }
+}

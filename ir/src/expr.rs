@@ -1,0 +1,279 @@
+//! Expressions and their constructors.
+
+use std::sync::Arc;
+
+use crate::ident::Ident;
+use crate::literal::{Constant, Literal};
+use crate::op::{AtomicOp, Builtin, Op};
+use crate::origin::{Origin, UNKNOWN};
+use crate::types::{DataType, Scalar};
+
+/// An expression. Build one with the functions here, or with Rust's operators. Clones are cheap.
+///
+/// ```
+/// use twinlane_ir::Expr;
+///
+/// let next = Expr::load("input", Expr::gid_x()) + Expr::u32(1);
+/// assert_eq!(next.to_string(), "input[gid.x] + 1u32");
+/// ```
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Expr {
+    /// The invocation's place in the whole grid: `gid`.
+    InvocationId {
+        /// 0, 1 or 2, for x, y or z.
+        axis: u8,
+    },
+    #[doc(hidden)]
+    #[non_exhaustive]
+    Term(Arc<Term>),
+}
+
+/// Any other expression, as a head and its operands, so that one walk serves them all.
+pub struct Term {
+    pub(crate) head: Head,
+    pub(crate) operands: Vec<Expr>,
+    pub(crate) origin: Origin,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Head {
+    Literal(Literal),
+    Name(Ident),
+    Builtin(Builtin),
+    Len(Ident),
+    Apply(Op),
+    /// To a type that only buffers have, which the verifier refuses.
+    ConvertToPacked(DataType),
+    /// The first operand is the index, here and below.
+    Load(Ident),
+    UniformLoad(Ident),
+    Atomic(AtomicOp, Ident),
+}
+
+impl Expr {
+    pub(crate) fn new(head: Head, operands: Vec<Expr>, origin: Origin) -> Self {
+        match head {
+            Head::Builtin(Builtin::GlobalId(axis)) if origin.span().is_none() => Self::InvocationId { axis },
+            _ => Self::Term(Arc::new(Term { head, operands, origin })),
+        }
+    }
+
+    fn built(head: Head, operands: Vec<Expr>) -> Self {
+        Self::new(head, operands, Origin::default())
+    }
+
+    pub(crate) fn literal(literal: Literal) -> Self {
+        Self::built(Head::Literal(literal), Vec::new())
+    }
+
+    fn constant(ty: Scalar, bits: u64) -> Self {
+        Self::literal(Literal::Typed(Constant { ty, bits }))
+    }
+
+    pub(crate) fn head(&self) -> std::borrow::Cow<'_, Head> {
+        match self {
+            Self::InvocationId { axis } => std::borrow::Cow::Owned(Head::Builtin(Builtin::GlobalId(*axis))),
+            Self::Term(term) => std::borrow::Cow::Borrowed(&term.head),
+        }
+    }
+
+    pub(crate) fn operands(&self) -> &[Expr] {
+        match self {
+            Self::InvocationId { .. } => &[],
+            Self::Term(term) => &term.operands,
+        }
+    }
+
+    pub(crate) fn origin(&self) -> &Origin {
+        match self {
+            Self::InvocationId { .. } => &UNKNOWN,
+            Self::Term(term) => &term.origin,
+        }
+    }
+
+    /// A `bool` literal.
+    pub fn bool(value: bool) -> Self {
+        Self::constant(Scalar::Bool, value.into())
+    }
+
+    /// A `u32` literal.
+    pub fn u32(value: u32) -> Self {
+        Self::constant(Scalar::U32, value.into())
+    }
+
+    /// An `i32` literal.
+    pub fn i32(value: i32) -> Self {
+        Self::constant(Scalar::I32, (value as u32).into())
+    }
+
+    /// A `u64` literal.
+    pub fn u64(value: u64) -> Self {
+        Self::constant(Scalar::U64, value)
+    }
+
+    /// An `i64` literal.
+    pub fn i64(value: i64) -> Self {
+        Self::constant(Scalar::I64, value as u64)
+    }
+
+    /// The `f16` literal nearest to `value`. A NaN loses its sign and payload.
+    pub fn f16(value: f32) -> Self {
+        Self::literal(Literal::float(Scalar::F16, value.into()))
+    }
+
+    /// An `f32` literal. A NaN loses its sign and payload.
+    pub fn f32(value: f32) -> Self {
+        Self::literal(Literal::float(Scalar::F32, value.into()))
+    }
+
+    /// An `f64` literal. A NaN loses its sign and payload.
+    pub fn f64(value: f64) -> Self {
+        Self::literal(Literal::float(Scalar::F64, value))
+    }
+
+    /// The value of a constant, a variable or a parameter.
+    pub fn var(name: impl Into<Ident>) -> Self {
+        Self::built(Head::Name(name.into()), Vec::new())
+    }
+
+    /// `len(array)`: the number of elements.
+    pub fn len(array: impl Into<Ident>) -> Self {
+        Self::built(Head::Len(array.into()), Vec::new())
+    }
+
+    /// `array[index]`, or zero out of bounds.
+    pub fn load(array: impl Into<Ident>, index: Expr) -> Self {
+        Self::built(Head::Load(array.into()), vec![index])
+    }
+
+    /// `uniform_load(array[index])`: a load from a shared array, between two barriers.
+    pub fn uniform_load(array: impl Into<Ident>, index: Expr) -> Self {
+        Self::built(Head::UniformLoad(array.into()), vec![index])
+    }
+
+    /// `T(value)`: converts to the type `to`.
+    pub fn cast(to: DataType, value: Expr) -> Self {
+        Self::built(Head::to_type(to, Op::Convert), vec![value])
+    }
+
+    /// `bitcast<T>(value)`: the same bits, as the type `to`.
+    pub fn bitcast(to: DataType, value: Expr) -> Self {
+        Self::built(Head::to_type(to, Op::Bitcast), vec![value])
+    }
+
+    /// `atomic_cas(array[index], expected, new)`: stores `new` if the old value is `expected`.
+    pub fn atomic_cas(array: impl Into<Ident>, index: Expr, expected: Expr, new: Expr) -> Self {
+        Self::built(Head::Atomic(AtomicOp::Cas, array.into()), vec![index, expected, new])
+    }
+}
+
+impl Head {
+    pub fn to_type(to: DataType, op: fn(Scalar) -> Op) -> Self {
+        if to.is_packed() { Self::ConvertToPacked(to) } else { Self::Apply(op(to.scalar())) }
+    }
+}
+
+macro_rules! constructors {
+    (builtins $($name:ident $text:literal $builtin:expr;)*) => {$(
+        #[doc = concat!("`", $text, "`")]
+        pub fn $name() -> Self {
+            Self::built(Head::Builtin($builtin), Vec::new())
+        }
+    )*};
+    (atomics $($name:ident $op:ident;)*) => {$(
+        #[doc = concat!("`", stringify!($name), "(array[index], value)`: gives the old value.")]
+        pub fn $name(array: impl Into<Ident>, index: Expr, value: Expr) -> Self {
+            Self::built(Head::Atomic(AtomicOp::$op, array.into()), vec![index, value])
+        }
+    )*};
+    (operators $($name:ident($($operand:ident),*) $op:ident $text:literal;)*) => {$(
+        #[doc = concat!("`", $text, "`")]
+        pub fn $name($($operand: Expr),*) -> Self {
+            Self::built(Head::Apply(Op::$op), vec![$($operand),*])
+        }
+    )*};
+    (functions $($name:ident($($operand:ident),*) $op:ident;)*) => {$(
+        #[doc = concat!("The function `", stringify!($name), "` of the kernel language.")]
+        pub fn $name($($operand: Expr),*) -> Self {
+            Self::built(Head::Apply(Op::$op), vec![$($operand),*])
+        }
+    )*};
+}
+
+// The traits are implemented too; these spellings work without importing them.
+#[allow(clippy::should_implement_trait)]
+impl Expr {
+    constructors! { builtins
+        gid_x "gid.x" Builtin::GlobalId(0);
+        gid_y "gid.y" Builtin::GlobalId(1);
+        gid_z "gid.z" Builtin::GlobalId(2);
+        lid_x "lid.x" Builtin::LocalId(0);
+        lid_y "lid.y" Builtin::LocalId(1);
+        lid_z "lid.z" Builtin::LocalId(2);
+        wid_x "wid.x" Builtin::WorkgroupId(0);
+        wid_y "wid.y" Builtin::WorkgroupId(1);
+        wid_z "wid.z" Builtin::WorkgroupId(2);
+        num_workgroups_x "num_workgroups.x" Builtin::NumWorkgroups(0);
+        num_workgroups_y "num_workgroups.y" Builtin::NumWorkgroups(1);
+        num_workgroups_z "num_workgroups.z" Builtin::NumWorkgroups(2);
+        workgroup_size_x "workgroup_size.x" Builtin::WorkgroupSize(0);
+        workgroup_size_y "workgroup_size.y" Builtin::WorkgroupSize(1);
+        workgroup_size_z "workgroup_size.z" Builtin::WorkgroupSize(2);
+        subgroup_lane "subgroup_lane" Builtin::SubgroupLane;
+        subgroup_size "subgroup_size" Builtin::SubgroupSize;
+    }
+
+    constructors! { atomics
+        atomic_add Add; atomic_sub Sub; atomic_min Min; atomic_max Max;
+        atomic_and And; atomic_or Or; atomic_xor Xor; atomic_exchange Exchange;
+    }
+
+    constructors! { operators
+        neg(a) Neg "-a"; not(a) Not "!a";
+        add(a, b) Add "a + b"; sub(a, b) Sub "a - b"; mul(a, b) Mul "a * b";
+        div(a, b) Div "a / b"; rem(a, b) Rem "a % b";
+        shl(a, count) Shl "a << count"; shr(a, count) Shr "a >> count";
+        bitand(a, b) And "a & b"; bitor(a, b) Or "a | b"; bitxor(a, b) Xor "a ^ b";
+        eq(a, b) Eq "a == b"; ne(a, b) Ne "a != b";
+        lt(a, b) Lt "a < b"; le(a, b) Le "a <= b"; gt(a, b) Gt "a > b"; ge(a, b) Ge "a >= b";
+        and(a, b) LazyAnd "a && b"; or(a, b) LazyOr "a || b";
+    }
+
+    constructors! { functions
+        select(condition, if_true, if_false) Select;
+        min(a, b) Min; max(a, b) Max; clamp(x, low, high) Clamp; abs(x) Abs;
+        abs_diff(a, b) AbsDiff; sat_add(a, b) SatAdd; sat_sub(a, b) SatSub; mul_hi(a, b) MulHi;
+        popcount(x) Popcount; clz(x) Clz; ctz(x) Ctz; reverse_bits(x) ReverseBits;
+        rotl(x, count) Rotl; rotr(x, count) Rotr;
+        sign(x) Sign; floor(x) Floor; ceil(x) Ceil; trunc(x) Trunc; round(x) Round;
+        fma(a, b, c) Fma; sqrt(x) Sqrt; rsqrt(x) Rsqrt;
+        is_nan(x) IsNan; is_inf(x) IsInf; is_finite(x) IsFinite;
+        exp(x) Exp; exp2(x) Exp2; log(x) Log; log2(x) Log2; pow(base, exponent) Pow;
+        sin(x) Sin; cos(x) Cos; tan(x) Tan; asin(x) Asin; acos(x) Acos; atan(x) Atan;
+        sinh(x) Sinh; cosh(x) Cosh; tanh(x) Tanh;
+        subgroup_add(value) SubgroupAdd; subgroup_min(value) SubgroupMin; subgroup_max(value) SubgroupMax;
+        subgroup_and(value) SubgroupAnd; subgroup_or(value) SubgroupOr; subgroup_xor(value) SubgroupXor;
+        subgroup_exclusive_add(value) SubgroupExclusiveAdd;
+        subgroup_any(condition) SubgroupAny; subgroup_all(condition) SubgroupAll;
+        subgroup_ballot(condition) SubgroupBallot; subgroup_shuffle(value, lane) SubgroupShuffle;
+    }
+}
+
+macro_rules! rust_operators {
+    ($($operator:ident $method:ident($($other:ident)?);)*) => {$(
+        impl std::ops::$operator for Expr {
+            type Output = Expr;
+
+            fn $method(self $(, $other: Expr)?) -> Expr {
+                Expr::$method(self $(, $other)?)
+            }
+        }
+    )*};
+}
+
+rust_operators! {
+    Neg neg(); Not not();
+    Add add(other); Sub sub(other); Mul mul(other); Div div(other); Rem rem(other);
+    Shl shl(other); Shr shr(other); BitAnd bitand(other); BitOr bitor(other); BitXor bitxor(other);
+}

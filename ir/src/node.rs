@@ -1,0 +1,338 @@
+//! Statements and their constructors.
+
+use std::sync::Arc;
+
+use crate::expr::Expr;
+use crate::ident::Ident;
+use crate::op::Op;
+use crate::origin::Origin;
+use crate::types::DataType;
+
+/// A statement. Regions and collectives are written as variants, the rest with the functions here.
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Node {
+    /// A block that records which generator made it. It has no effect on results.
+    Region {
+        /// The label, which reaches diagnostics and emitted comments.
+        generator: Ident,
+        /// The region that this one was composed into.
+        source_region: Option<Ident>,
+        /// The statements.
+        body: Arc<Vec<Node>>,
+    },
+    /// Joins every rank's `input` into `output`. With one rank it copies.
+    AllGather {
+        /// This rank's part.
+        input: Ident,
+        /// A writable buffer, as many times as long as there are ranks.
+        output: Ident,
+        /// The ranks that take part.
+        group: CommGroup,
+    },
+    /// Combines every rank's `input`, and gives each rank a part. With one rank it copies.
+    ReduceScatter {
+        /// A buffer as many times as long as there are ranks.
+        input: Ident,
+        /// This rank's part.
+        output: Ident,
+        /// How elements are combined.
+        op: CollectiveOp,
+        /// The ranks that take part.
+        group: CommGroup,
+    },
+    /// Combines every rank's `buffer` in place. With one rank it changes nothing.
+    AllReduce {
+        /// A writable buffer.
+        buffer: Ident,
+        /// How elements are combined.
+        op: CollectiveOp,
+        /// The ranks that take part.
+        group: CommGroup,
+    },
+    /// Gives every rank the `buffer` of `root`. With one rank it changes nothing.
+    Broadcast {
+        /// A writable buffer.
+        buffer: Ident,
+        /// The rank that sends.
+        root: u32,
+        /// The ranks that take part.
+        group: CommGroup,
+    },
+    #[doc(hidden)]
+    #[non_exhaustive]
+    Statement(Statement),
+}
+
+/// A set of ranks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CommGroup(pub u32);
+
+impl CommGroup {
+    /// All ranks: group 0.
+    pub const WORLD: Self = Self(0);
+}
+
+/// How a collective combines the ranks' elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CollectiveOp {
+    /// `sum`
+    Sum,
+    /// `min`
+    Min,
+    /// `max`
+    Max,
+    /// `and`, on integers.
+    BitAnd,
+    /// `or`, on integers.
+    BitOr,
+    /// `xor`, on integers.
+    BitXor,
+}
+
+impl CollectiveOp {
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Sum, Self::Min, Self::Max, Self::BitAnd, Self::BitOr, Self::BitXor];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["sum", "min", "max", "and", "or", "xor"][self as usize]
+    }
+}
+
+/// The operator of a compound assignment such as `x += e`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AssignOp {
+    /// `+=`
+    Add,
+    /// `-=`
+    Sub,
+    /// `*=`
+    Mul,
+    /// `/=`
+    Div,
+    /// `%=`
+    Rem,
+    /// `<<=`
+    Shl,
+    /// `>>=`
+    Shr,
+    /// `&=`
+    BitAnd,
+    /// `|=`
+    BitOr,
+    /// `^=`
+    BitXor,
+}
+
+impl AssignOp {
+    /// In the order of the variants.
+    pub(crate) const OPS: [Op; 10] =
+        [Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem, Op::Shl, Op::Shr, Op::And, Op::Or, Op::Xor];
+
+    fn op(self) -> Op {
+        Self::OPS[self as usize]
+    }
+}
+
+/// Any other statement, as a kind with operands and blocks, so that one walk serves them all.
+#[derive(Clone)]
+pub struct Statement {
+    pub(crate) kind: Kind,
+    pub(crate) operands: Vec<Expr>,
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) origin: Origin,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    /// Operands: the value.
+    Declare {
+        name: Ident,
+        mutable: bool,
+        ty: Option<DataType>,
+    },
+    Array {
+        name: Ident,
+        shared: bool,
+        element: DataType,
+        count: u32,
+    },
+    /// Operands: the value.
+    Assign {
+        name: Ident,
+        op: Option<Op>,
+    },
+    /// Operands: the index and the value.
+    Store {
+        array: Ident,
+        op: Option<Op>,
+    },
+    /// Operands: the condition. Blocks: then, and else.
+    If,
+    /// Operands: the start, the end, and perhaps the step. Blocks: the body.
+    For(Ident),
+    /// Operands: the condition. Blocks: the body.
+    While,
+    Break,
+    Continue,
+    Return,
+    Barrier,
+    GridBarrier,
+    /// Operands: an atomic whose result is unused.
+    Discard,
+    /// Operands: the condition.
+    Assert(Ident),
+}
+
+/// Statements that are shared by clones and dropped without recursion.
+#[derive(Clone, Default)]
+pub(crate) struct Block(pub Arc<Vec<Node>>);
+
+impl Node {
+    pub(crate) fn new(kind: Kind, operands: Vec<Expr>, blocks: Vec<Vec<Node>>, origin: Origin) -> Self {
+        let blocks = blocks.into_iter().map(|nodes| Block(Arc::new(nodes))).collect();
+        Self::Statement(Statement { kind, operands, blocks, origin })
+    }
+
+    fn simple(kind: Kind, operands: Vec<Expr>) -> Self {
+        Self::nested(kind, operands, Vec::new())
+    }
+
+    fn nested(kind: Kind, operands: Vec<Expr>, blocks: Vec<Vec<Node>>) -> Self {
+        Self::new(kind, operands, blocks, Origin::default())
+    }
+
+    pub(crate) fn operands(&self) -> &[Expr] {
+        match self {
+            Self::Statement(statement) => &statement.operands,
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn block(&self, index: usize) -> Option<&[Node]> {
+        match self {
+            Self::Statement(statement) => statement.blocks.get(index).map(|block| block.0.as_slice()),
+            Self::Region { body, .. } if index == 0 => Some(body),
+            _ => None,
+        }
+    }
+
+    /// The variants can't gain a field, so they borrow the origin of their first name.
+    pub(crate) fn origin(&self) -> &Origin {
+        match self {
+            Self::Statement(statement) => &statement.origin,
+            Self::Region { generator: name, .. }
+            | Self::AllGather { input: name, .. }
+            | Self::ReduceScatter { input: name, .. }
+            | Self::AllReduce { buffer: name, .. }
+            | Self::Broadcast { buffer: name, .. } => &name.origin,
+        }
+    }
+
+    /// `let name = value;`
+    pub fn let_bind(name: impl Into<Ident>, value: Expr) -> Self {
+        Self::simple(Kind::Declare { name: name.into(), mutable: false, ty: None }, vec![value])
+    }
+
+    /// `var name = value;`
+    pub fn var(name: impl Into<Ident>, value: Expr) -> Self {
+        Self::simple(Kind::Declare { name: name.into(), mutable: true, ty: None }, vec![value])
+    }
+
+    /// `var name: element[count];`, private to the invocation and zeroed each time it is reached.
+    pub fn private_array(name: impl Into<Ident>, element: DataType, count: u32) -> Self {
+        Self::simple(Kind::Array { name: name.into(), shared: false, element, count }, Vec::new())
+    }
+
+    /// `shared name: element[count];`, shared by the workgroup and zeroed at launch.
+    pub fn shared_array(name: impl Into<Ident>, element: DataType, count: u32) -> Self {
+        Self::simple(Kind::Array { name: name.into(), shared: true, element, count }, Vec::new())
+    }
+
+    /// `name = value;`
+    pub fn assign(name: impl Into<Ident>, value: Expr) -> Self {
+        Self::simple(Kind::Assign { name: name.into(), op: None }, vec![value])
+    }
+
+    /// `name += value;` and the like.
+    pub fn assign_with(name: impl Into<Ident>, op: AssignOp, value: Expr) -> Self {
+        Self::simple(Kind::Assign { name: name.into(), op: Some(op.op()) }, vec![value])
+    }
+
+    /// `array[index] = value;`
+    pub fn store(array: impl Into<Ident>, index: Expr, value: Expr) -> Self {
+        Self::simple(Kind::Store { array: array.into(), op: None }, vec![index, value])
+    }
+
+    /// `array[index] += value;` and the like.
+    pub fn store_with(array: impl Into<Ident>, index: Expr, op: AssignOp, value: Expr) -> Self {
+        Self::simple(Kind::Store { array: array.into(), op: Some(op.op()) }, vec![index, value])
+    }
+
+    /// `if condition { then }`
+    pub fn if_then(condition: Expr, then: Vec<Node>) -> Self {
+        Self::if_then_else(condition, then, Vec::new())
+    }
+
+    /// `if condition { then } else { otherwise }`. An `otherwise` of one `if` is an `else if`.
+    pub fn if_then_else(condition: Expr, then: Vec<Node>, otherwise: Vec<Node>) -> Self {
+        Self::nested(Kind::If, vec![condition], vec![then, otherwise])
+    }
+
+    /// `for name in from..to { body }`
+    pub fn loop_for(name: impl Into<Ident>, from: Expr, to: Expr, body: Vec<Node>) -> Self {
+        Self::nested(Kind::For(name.into()), vec![from, to], vec![body])
+    }
+
+    /// `for name in from..to step step { body }`
+    pub fn loop_for_step(name: impl Into<Ident>, from: Expr, to: Expr, step: Expr, body: Vec<Node>) -> Self {
+        Self::nested(Kind::For(name.into()), vec![from, to, step], vec![body])
+    }
+
+    /// `while condition { body }`
+    pub fn loop_while(condition: Expr, body: Vec<Node>) -> Self {
+        Self::nested(Kind::While, vec![condition], vec![body])
+    }
+
+    /// `break;`
+    pub fn break_loop() -> Self {
+        Self::simple(Kind::Break, Vec::new())
+    }
+
+    /// `continue;`
+    pub fn continue_loop() -> Self {
+        Self::simple(Kind::Continue, Vec::new())
+    }
+
+    /// `return;`
+    pub fn return_early() -> Self {
+        Self::simple(Kind::Return, Vec::new())
+    }
+
+    /// `barrier();`
+    pub fn barrier() -> Self {
+        Self::simple(Kind::Barrier, Vec::new())
+    }
+
+    /// `grid_barrier();`
+    pub fn grid_barrier() -> Self {
+        Self::simple(Kind::GridBarrier, Vec::new())
+    }
+
+    /// Runs an atomic, such as [`Expr::atomic_add`], and drops its result.
+    pub fn atomic(atomic: Expr) -> Self {
+        Self::simple(Kind::Discard, vec![atomic])
+    }
+
+    /// `assert(condition, "text");`
+    pub fn assert(condition: Expr, text: impl Into<Ident>) -> Self {
+        Self::simple(Kind::Assert(text.into()), vec![condition])
+    }
+
+    /// `region "label" { body }`
+    pub fn region(label: impl Into<Ident>, body: Vec<Node>) -> Self {
+        Self::Region { generator: label.into(), source_region: None, body: Arc::new(body) }
+    }
+}

@@ -1,0 +1,323 @@
+//! The table of operations: each one's spelling and typing rule. `eval` says what they compute.
+
+use crate::types::Scalar;
+
+/// The types that an operation takes for its `T`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// Every type of value.
+    Any,
+    /// `bool`.
+    Bool,
+    /// Integers and `bool`.
+    Bits,
+    /// Integers.
+    Integer,
+    /// Integers and floats.
+    Number,
+    /// Floats.
+    Float,
+    /// `f16` and `f32`.
+    ShortFloat,
+}
+
+impl Class {
+    /// Whether `ty` is one of them.
+    pub fn contains(self, ty: Scalar) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Bool => ty == Scalar::Bool,
+            Self::Bits => !ty.is_float(),
+            Self::Integer => ty.is_integer(),
+            Self::Number => ty != Scalar::Bool,
+            Self::Float => ty.is_float(),
+            Self::ShortFloat => matches!(ty, Scalar::F16 | Scalar::F32),
+        }
+    }
+
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::Any => "any value",
+            Self::Bool => "`bool`",
+            Self::Bits => "integers and `bool`",
+            Self::Integer => "integers",
+            Self::Number => "numbers",
+            Self::Float => "floats",
+            Self::ShortFloat => "`f16` and `f32`",
+        }
+    }
+}
+
+/// The type of an operand or a result, given the operation's `T`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    /// `T` itself.
+    T,
+    /// The unsigned type as wide as `T`.
+    Unsigned,
+    /// This type, whatever `T` is.
+    Fixed(Scalar),
+}
+
+impl Slot {
+    /// The type in this slot when `T` is `ty`.
+    pub fn resolve(self, ty: Scalar) -> Scalar {
+        match self {
+            Self::T => ty,
+            Self::Unsigned => ty.unsigned(),
+            Self::Fixed(fixed) => fixed,
+        }
+    }
+}
+
+/// How an operation is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    /// Before its operand.
+    Prefix,
+    /// Between its operands, with this precedence; higher binds tighter.
+    Infix(u8),
+    /// As a function.
+    Call,
+}
+
+/// The precedence of comparisons, which don't chain.
+pub(crate) const COMPARISON: u8 = 3;
+
+/// One row of the table.
+#[derive(Clone, Copy, Debug)]
+pub struct OpInfo {
+    /// The symbol or the function's name.
+    pub name: &'static str,
+    /// How it is written.
+    pub syntax: Syntax,
+    /// What `T` may be.
+    pub class: Class,
+    /// The operands' types.
+    pub operands: &'static [Slot],
+    /// The result's type.
+    pub result: Slot,
+}
+
+macro_rules! operations {
+    ($($op:ident $name:literal $syntax:expr, $class:ident $operands:expr => $result:expr;)*) => {
+        /// An operation on values. None has an effect, and none is undefined.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Op {
+            $(#[doc = concat!("`", $name, "`")] $op,)*
+            /// `T(x)`, to this type.
+            Convert(Scalar),
+            /// `bitcast<T>(x)`, to this type.
+            Bitcast(Scalar),
+        }
+
+        impl Op {
+            /// Every operation but the two that name a type.
+            pub const ALL: &[Self] = &[$(Self::$op),*];
+
+            /// This operation's row of the table.
+            #[inline]
+            pub fn info(self) -> OpInfo {
+                use {Slot::*, Syntax::*};
+                const BOOL: Slot = Fixed(Scalar::Bool);
+                const U32: Slot = Fixed(Scalar::U32);
+                let (name, syntax, class, operands, result): (_, _, _, &[Slot], _) = match self {
+                    $(Self::$op => ($name, $syntax, Class::$class, &$operands, $result),)*
+                    Self::Convert(to) => (to.name(), Call, Class::Any, &[T], Fixed(to)),
+                    Self::Bitcast(to) => ("bitcast", Call, Class::Number, &[T], Fixed(to)),
+                };
+                OpInfo { name, syntax, class, operands, result }
+            }
+        }
+    };
+}
+
+operations! {
+    Neg "-" Prefix, Number [T] => T;
+    Not "!" Prefix, Bits [T] => T;
+    Mul "*" Infix(9), Number [T, T] => T;
+    Div "/" Infix(9), Number [T, T] => T;
+    Rem "%" Infix(9), Integer [T, T] => T;
+    Add "+" Infix(8), Number [T, T] => T;
+    Sub "-" Infix(8), Number [T, T] => T;
+    Shl "<<" Infix(7), Integer [T, U32] => T;
+    Shr ">>" Infix(7), Integer [T, U32] => T;
+    And "&" Infix(6), Bits [T, T] => T;
+    Xor "^" Infix(5), Bits [T, T] => T;
+    Or "|" Infix(4), Bits [T, T] => T;
+    Eq "==" Infix(COMPARISON), Any [T, T] => BOOL;
+    Ne "!=" Infix(COMPARISON), Any [T, T] => BOOL;
+    Lt "<" Infix(COMPARISON), Number [T, T] => BOOL;
+    Le "<=" Infix(COMPARISON), Number [T, T] => BOOL;
+    Gt ">" Infix(COMPARISON), Number [T, T] => BOOL;
+    Ge ">=" Infix(COMPARISON), Number [T, T] => BOOL;
+    LazyAnd "&&" Infix(2), Bool [T, T] => T;
+    LazyOr "||" Infix(1), Bool [T, T] => T;
+
+    Select "select" Call, Any [BOOL, T, T] => T;
+    Min "min" Call, Number [T, T] => T;
+    Max "max" Call, Number [T, T] => T;
+    Clamp "clamp" Call, Number [T, T, T] => T;
+    Abs "abs" Call, Number [T] => T;
+
+    AbsDiff "abs_diff" Call, Integer [T, T] => Unsigned;
+    SatAdd "sat_add" Call, Integer [T, T] => T;
+    SatSub "sat_sub" Call, Integer [T, T] => T;
+    MulHi "mul_hi" Call, Integer [T, T] => T;
+    Popcount "popcount" Call, Integer [T] => U32;
+    Clz "clz" Call, Integer [T] => U32;
+    Ctz "ctz" Call, Integer [T] => U32;
+    ReverseBits "reverse_bits" Call, Integer [T] => T;
+    Rotl "rotl" Call, Integer [T, U32] => T;
+    Rotr "rotr" Call, Integer [T, U32] => T;
+
+    Sign "sign" Call, Float [T] => T;
+    Floor "floor" Call, Float [T] => T;
+    Ceil "ceil" Call, Float [T] => T;
+    Trunc "trunc" Call, Float [T] => T;
+    Round "round" Call, Float [T] => T;
+    Fma "fma" Call, Float [T, T, T] => T;
+    Sqrt "sqrt" Call, Float [T] => T;
+    Rsqrt "rsqrt" Call, Float [T] => T;
+    IsNan "is_nan" Call, Float [T] => BOOL;
+    IsInf "is_inf" Call, Float [T] => BOOL;
+    IsFinite "is_finite" Call, Float [T] => BOOL;
+
+    Exp "exp" Call, ShortFloat [T] => T;
+    Exp2 "exp2" Call, ShortFloat [T] => T;
+    Log "log" Call, ShortFloat [T] => T;
+    Log2 "log2" Call, ShortFloat [T] => T;
+    Pow "pow" Call, ShortFloat [T, T] => T;
+    Sin "sin" Call, ShortFloat [T] => T;
+    Cos "cos" Call, ShortFloat [T] => T;
+    Tan "tan" Call, ShortFloat [T] => T;
+    Asin "asin" Call, ShortFloat [T] => T;
+    Acos "acos" Call, ShortFloat [T] => T;
+    Atan "atan" Call, ShortFloat [T] => T;
+    Sinh "sinh" Call, ShortFloat [T] => T;
+    Cosh "cosh" Call, ShortFloat [T] => T;
+    Tanh "tanh" Call, ShortFloat [T] => T;
+
+    SubgroupAdd "subgroup_add" Call, Number [T] => T;
+    SubgroupMin "subgroup_min" Call, Number [T] => T;
+    SubgroupMax "subgroup_max" Call, Number [T] => T;
+    SubgroupAnd "subgroup_and" Call, Integer [T] => T;
+    SubgroupOr "subgroup_or" Call, Integer [T] => T;
+    SubgroupXor "subgroup_xor" Call, Integer [T] => T;
+    SubgroupExclusiveAdd "subgroup_exclusive_add" Call, Number [T] => T;
+    SubgroupAny "subgroup_any" Call, Bool [T] => T;
+    SubgroupAll "subgroup_all" Call, Bool [T] => T;
+    SubgroupBallot "subgroup_ballot" Call, Bool [T] => Fixed(Scalar::U64);
+    SubgroupShuffle "subgroup_shuffle" Call, Any [T, U32] => T;
+}
+
+impl Op {
+    /// Whether the result depends on the other lanes of the subgroup.
+    #[inline]
+    pub fn is_subgroup(self) -> bool {
+        use Op::*;
+        matches!(self, SubgroupAdd | SubgroupMin | SubgroupMax | SubgroupAnd | SubgroupOr | SubgroupXor)
+            || matches!(self, SubgroupExclusiveAdd | SubgroupAny | SubgroupAll)
+            || matches!(self, SubgroupBallot | SubgroupShuffle)
+    }
+
+    /// The number of operands.
+    #[inline]
+    pub fn arity(self) -> usize {
+        self.info().operands.len()
+    }
+
+    /// The result's type when `T` is `ty`.
+    #[inline]
+    pub fn result(self, ty: Scalar) -> Scalar {
+        self.info().result.resolve(ty)
+    }
+}
+
+/// A read-modify-write of one element, which gives the old value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum AtomicOp {
+    Add,
+    Sub,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Exchange,
+    Cas,
+}
+
+impl AtomicOp {
+    /// Every atomic operation.
+    pub const ALL: [Self; 9] = {
+        use AtomicOp::*;
+        [Add, Sub, Min, Max, And, Or, Xor, Exchange, Cas]
+    };
+
+    /// The function's name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Add => "atomic_add",
+            Self::Sub => "atomic_sub",
+            Self::Min => "atomic_min",
+            Self::Max => "atomic_max",
+            Self::And => "atomic_and",
+            Self::Or => "atomic_or",
+            Self::Xor => "atomic_xor",
+            Self::Exchange => "atomic_exchange",
+            Self::Cas => "atomic_cas",
+        }
+    }
+
+    /// The number of operands after the element.
+    pub fn arity(self) -> usize {
+        if self == Self::Cas { 2 } else { 1 }
+    }
+}
+
+/// A `u32` that the launch gives to each invocation. Axes count from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Builtin {
+    GlobalId(u8),
+    LocalId(u8),
+    WorkgroupId(u8),
+    NumWorkgroups(u8),
+    WorkgroupSize(u8),
+    SubgroupLane,
+    SubgroupSize,
+}
+
+impl Builtin {
+    /// Every built-in value on `axis`, and those that have no axis.
+    pub(crate) fn all(axis: u8) -> [Self; 7] {
+        use Builtin::*;
+        let (a, lane, size) = (axis, SubgroupLane, SubgroupSize);
+        [GlobalId(a), LocalId(a), WorkgroupId(a), NumWorkgroups(a), WorkgroupSize(a), lane, size]
+    }
+
+    /// The name, and the axis if it has one.
+    pub fn parts(self) -> (&'static str, Option<u8>) {
+        match self {
+            Self::GlobalId(axis) => ("gid", Some(axis)),
+            Self::LocalId(axis) => ("lid", Some(axis)),
+            Self::WorkgroupId(axis) => ("wid", Some(axis)),
+            Self::NumWorkgroups(axis) => ("num_workgroups", Some(axis)),
+            Self::WorkgroupSize(axis) => ("workgroup_size", Some(axis)),
+            Self::SubgroupLane => ("subgroup_lane", None),
+            Self::SubgroupSize => ("subgroup_size", None),
+        }
+    }
+}
+
+impl std::fmt::Display for Builtin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.parts() {
+            (name, None) => f.write_str(name),
+            (name, Some(axis @ 0..3)) => write!(f, "{name}.{}", char::from(b'x' + axis)),
+            (name, Some(axis)) => write!(f, "{name}.{axis}"),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! What a host must know to launch a verified kernel: its arguments, and how its sizes are worked out.
+
+use std::fmt;
+
+use crate::ident::Ident;
+use crate::op::Op;
+use crate::program::BufferAccess;
+use crate::text::Quoted;
+use crate::types::{DataType, Scalar};
+
+/// A verified kernel's header.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signature {
+    /// The kernel's name.
+    pub name: Ident,
+    /// In declaration order.
+    pub buffers: Vec<Buffer>,
+    /// In declaration order.
+    pub params: Vec<(Ident, Scalar)>,
+    /// The invocations of a workgroup on each axis; none is zero.
+    pub workgroup_size: [u32; 3],
+    /// What the default grid covers. Without it, x covers the longest writable buffer.
+    pub threads: Option<[LaunchExpr; 3]>,
+}
+
+/// A verified buffer argument.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Buffer {
+    /// Its name.
+    pub name: Ident,
+    /// Its binding, which no other buffer has.
+    pub binding: u32,
+    /// How it is used.
+    pub access: BufferAccess,
+    /// The type of its elements.
+    pub element: DataType,
+    /// Its length. An output always has one, and an input's is a constant.
+    pub length: Option<LaunchExpr>,
+}
+
+impl Buffer {
+    /// The length, if it is the same at every dispatch.
+    pub fn count(&self) -> Option<u32> {
+        match self.length.as_ref()?.0[..] {
+            [LaunchTerm::Constant(count)] => Some(count),
+            _ => None,
+        }
+    }
+}
+
+/// A `u32` that the host works out before a launch, as terms in postfix order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LaunchExpr(pub Vec<LaunchTerm>);
+
+/// One term of a [`LaunchExpr`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaunchTerm {
+    /// This number.
+    Constant(u32),
+    /// The `u32` parameter at this position.
+    Param(usize),
+    /// The length of the input at this position among all the buffers.
+    Len(usize),
+    /// `+ - * / %`, `min` or `max` of the last two values.
+    Apply(Op),
+}
+
+/// The step at which a launch expression overflowed or divided by zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LaunchFault {
+    op: Op,
+    left: u32,
+    right: u32,
+}
+
+impl fmt::Display for LaunchFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fault = if self.right == 0 { "is a division by zero" } else { "overflows `u32`" };
+        write!(f, "{} {} {} {fault}", self.left, self.op.info().name, self.right)
+    }
+}
+
+impl LaunchExpr {
+    /// The operations that a launch expression may use.
+    pub(crate) const OPS: [Op; 7] = [Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem, Op::Min, Op::Max];
+
+    /// Works it out from the parameters' bits and the buffers' lengths; outputs' entries are not read.
+    ///
+    /// # Errors
+    /// On overflow or division by zero.
+    pub fn evaluate(&self, params: &[u64], lengths: &[u32]) -> Result<u32, LaunchFault> {
+        let mut values = Vec::new();
+        for term in &self.0 {
+            let value = match *term {
+                LaunchTerm::Constant(number) => number,
+                LaunchTerm::Param(index) => params[index] as u32,
+                LaunchTerm::Len(index) => lengths[index],
+                LaunchTerm::Apply(op) => {
+                    let (right, left): (u32, u32) = values.pop().zip(values.pop()).unwrap_or_default();
+                    let result = match op {
+                        Op::Add => left.checked_add(right),
+                        Op::Sub => left.checked_sub(right),
+                        Op::Mul => left.checked_mul(right),
+                        Op::Div => left.checked_div(right),
+                        Op::Rem => left.checked_rem(right),
+                        Op::Min => Some(left.min(right)),
+                        _ => Some(left.max(right)),
+                    };
+                    result.ok_or(LaunchFault { op, left, right })?
+                }
+            };
+            values.push(value);
+        }
+        Ok(values.pop().unwrap_or_default())
+    }
+}
+
+impl Signature {
+    /// The position of the first buffer that is declared to be as long as `buffer`.
+    pub fn length_owner(&self, buffer: usize) -> usize {
+        match self.buffers[buffer].length.as_ref() {
+            None => buffer,
+            Some(length) => match length.0[..] {
+                [LaunchTerm::Len(input)] => input,
+                _ => self
+                    .buffers
+                    .iter()
+                    .position(|other| other.length.as_ref() == Some(length))
+                    .unwrap_or(buffer),
+            },
+        }
+    }
+
+    /// A buffer's name as `.lane` text has it.
+    pub fn buffer_name(&self, buffer: usize) -> Quoted<'_> {
+        Quoted(self.buffers[buffer].name.as_str())
+    }
+}

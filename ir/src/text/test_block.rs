@@ -1,0 +1,190 @@
+//! The `test` blocks of a `.lane` file, as written. The conformance harness gives them meaning.
+
+use std::ops::Range;
+
+use super::cursor::Cursor;
+use super::lexer::Token;
+use crate::error::{Error, ErrorKind};
+use crate::ident::Ident;
+use crate::literal::Literal;
+use crate::origin::Origin;
+use crate::types::Scalar;
+
+/// `test "name" [grid(...)] { ... }`
+#[derive(Clone, Debug)]
+pub struct Test {
+    /// Its name.
+    pub name: Ident,
+    /// The grid, in workgroups, if the test overrides it.
+    pub grid: Option<[u32; 3]>,
+    /// Its lines, in order.
+    pub lines: Vec<Spanned<Line>>,
+}
+
+/// Something with its place in the file.
+#[derive(Clone, Debug)]
+pub struct Spanned<T> {
+    /// The thing.
+    pub item: T,
+    origin: Origin,
+}
+
+impl<T> Spanned<T> {
+    /// An error that points here.
+    pub fn error(&self, kind: ErrorKind, message: impl Into<String>) -> Error {
+        Error::new(kind, &self.origin, message)
+    }
+}
+
+/// One line of a test.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub enum Line {
+    /// `name = data;`
+    Set { name: Ident, data: Data },
+    /// `expect name[range] = data tolerance;` where no data means `reference`.
+    Expect { name: Ident, range: Option<Range<u32>>, data: Option<Data>, tolerance: Tolerance },
+    /// `ignore name[range];`
+    Ignore { name: Ident, range: Option<Range<u32>> },
+    /// `expect error "text";`
+    ExpectError(Ident),
+}
+
+/// The right side of a line.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub enum Data {
+    /// `3`
+    Scalar(Spanned<Literal>),
+    /// `[1, 2, 3]`
+    List(Vec<Spanned<Literal>>),
+    /// `[0; 1024]`
+    Repeat { value: Spanned<Literal>, count: u32 },
+    /// `range(1024)`
+    Range { count: u32 },
+    /// `random(1024, seed 7)`
+    Random { count: u32, seed: u64 },
+}
+
+/// How closely a result must match.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tolerance {
+    /// Equal bits, but any NaN equals any NaN.
+    Exact,
+    /// `within N ulp`
+    Ulp(u64),
+    /// `within X abs`
+    Absolute(f64),
+    /// `unordered`: equal as multisets.
+    Unordered,
+}
+
+impl Cursor<'_> {
+    pub(super) fn skip_to_test(&mut self) {
+        while *self.peek(0) != Token::End
+            && !(self.sees(0, "test") && matches!(self.peek(1), Token::String(_)))
+        {
+            self.position += 1;
+        }
+    }
+
+    pub(super) fn tests(&mut self) -> Result<Vec<Test>, Error> {
+        let mut tests = Vec::new();
+        while self.eat("test") {
+            let name = self.string()?;
+            let grid = if self.eat("grid") { Some(self.axes(1, Self::count)?) } else { None };
+            self.expect("{")?;
+            let mut lines = Vec::new();
+            while !self.eat("}") {
+                lines.push(self.spanned(Self::test_line)?);
+                self.expect(";")?;
+            }
+            tests.push(Test { name, grid, lines });
+        }
+        Ok(tests)
+    }
+
+    fn spanned<T>(&mut self, read: fn(&mut Self) -> Result<T, Error>) -> Result<Spanned<T>, Error> {
+        let start = self.position;
+        Ok(Spanned { item: read(self)?, origin: self.origin_from(start) })
+    }
+
+    fn test_line(&mut self) -> Result<Line, Error> {
+        // An argument may be named `expect` or `ignore`.
+        let is_keyword = !self.sees(1, "=");
+        if is_keyword && self.eat("ignore") {
+            return Ok(Line::Ignore { name: self.name()?, range: self.range()? });
+        }
+        if !(is_keyword && self.eat("expect")) {
+            let name = self.name()?;
+            self.expect("=")?;
+            return Ok(Line::Set { name, data: self.data()? });
+        }
+        if matches!(self.peek(1), Token::String(_)) && self.eat("error") {
+            return Ok(Line::ExpectError(self.string()?));
+        }
+        let (name, range) = (self.name()?, self.range()?);
+        self.expect("=")?;
+        let data = if self.eat("reference") { None } else { Some(self.data()?) };
+        Ok(Line::Expect { name, range, data, tolerance: self.tolerance()? })
+    }
+
+    fn range(&mut self) -> Result<Option<Range<u32>>, Error> {
+        if !self.eat("[") {
+            return Ok(None);
+        }
+        let start = self.count()?;
+        self.expect("..")?;
+        let end = self.count()?;
+        self.expect("]")?;
+        Ok(Some(start..end))
+    }
+
+    fn data(&mut self) -> Result<Data, Error> {
+        if self.eat("[") {
+            let after_first = if self.sees(0, "-") { 2 } else { 1 };
+            if self.sees(0, "]") || !self.sees(after_first, ";") {
+                return self.list("]", |cursor| cursor.spanned(Self::literal)).map(Data::List);
+            }
+            let value = self.spanned(Self::literal)?;
+            self.expect(";")?;
+            let count = self.count()?;
+            self.expect("]")?;
+            return Ok(Data::Repeat { value, count });
+        }
+        let is_random = self.eat("random");
+        if !is_random && !self.eat("range") {
+            if !self.sees_literal() {
+                return Err(self.expected("a literal, a list in brackets, `range(N)` or `random(N, seed S)`"));
+            }
+            return self.spanned(Self::literal).map(Data::Scalar);
+        }
+        self.expect("(")?;
+        let count = self.count()?;
+        let mut data = Data::Range { count };
+        if is_random {
+            self.expect(",")?;
+            self.expect("seed")?;
+            data = Data::Random { count, seed: self.literal_of(Scalar::U64)? };
+        }
+        self.close_call()?;
+        Ok(data)
+    }
+
+    fn tolerance(&mut self) -> Result<Tolerance, Error> {
+        if !self.eat("within") {
+            return Ok(if self.eat("unordered") { Tolerance::Unordered } else { Tolerance::Exact });
+        }
+        let start = self.position;
+        if self.sees(1, "ulp") {
+            let ulps = self.literal_of(Scalar::U64)?;
+            self.position += 1;
+            return Ok(Tolerance::Ulp(ulps));
+        }
+        let distance = f64::from_bits(self.literal_of(Scalar::F64)?);
+        if !(distance >= 0.0 && distance.is_finite()) {
+            return Err(self.error_from(start, "a tolerance is a finite number, zero or more"));
+        }
+        if self.eat("abs") { Ok(Tolerance::Absolute(distance)) } else { Err(self.expected("`ulp` or `abs`")) }
+    }
+}

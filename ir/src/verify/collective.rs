@@ -1,0 +1,84 @@
+//! Checks where grid-wide points stand, and the buffers of collectives.
+
+use super::Verifier;
+use super::statement::Context;
+use crate::error::{Error, ErrorKind};
+use crate::ident::Ident;
+use crate::node::{CollectiveOp, CommGroup, Node};
+use crate::origin::UNKNOWN;
+use crate::verified::{Collective, CollectiveKind, GridPoint, Step, StepId};
+
+impl Verifier<'_> {
+    /// `node` is a collective or a `grid_barrier()`.
+    pub(super) fn grid_point(&mut self, node: &Node, context: Context) -> Result<(), Error> {
+        let parts = match node {
+            Node::AllGather { input, output, group } => {
+                Some((CollectiveKind::AllGather, input, output, group))
+            }
+            Node::ReduceScatter { input, output, op, group } => {
+                Some((CollectiveKind::ReduceScatter(*op), input, output, group))
+            }
+            Node::AllReduce { buffer, op, group } => {
+                Some((CollectiveKind::AllReduce(*op), buffer, buffer, group))
+            }
+            Node::Broadcast { buffer, root, group } => {
+                Some((CollectiveKind::Broadcast { root: *root }, buffer, buffer, group))
+            }
+            _ => None,
+        };
+        let name = parts.map_or("grid_barrier", |(kind, ..)| kind.name());
+        let location = self.here(&UNKNOWN);
+        if context.nesting > 0 {
+            let message = format!("`{name}` is grid-wide, so it must stand outside any `if` or loop");
+            return Err(Error::new(ErrorKind::GridWide, location, message));
+        }
+        let phase_start = self.listing.phases.last().map_or(0, |phase| phase.steps.end);
+        let mut phase = phase_start..self.facts.len() as StepId;
+        if let Some(exit) = phase.find(|&step| self.listing.steps[step as usize] == Step::Return) {
+            let message = format!("`{name}` is grid-wide, so no `return` may come before it");
+            let error = Error::new(ErrorKind::GridWide, location, message);
+            return Err(error
+                .with_note(self.location_of(exit), "it returns here")
+                .with_help("use an `if` instead"));
+        }
+        let collective =
+            parts.map(|(kind, input, output, group)| self.collective(kind, input, output, *group));
+        self.listing.grid_points.push(GridPoint { collective: collective.transpose()?, location });
+        self.end_phase();
+        Ok(())
+    }
+
+    fn collective(
+        &self,
+        kind: CollectiveKind,
+        input: &Ident,
+        output: &Ident,
+        group: CommGroup,
+    ) -> Result<Collective, Error> {
+        let name = kind.name();
+        let ((from, source), (to, target)) = (self.array(input)?, self.writable_array(output)?);
+        let is_copy = matches!(kind, CollectiveKind::AllGather | CollectiveKind::ReduceScatter(_));
+        let bitwise = match kind {
+            CollectiveKind::ReduceScatter(op) | CollectiveKind::AllReduce(op) => {
+                matches!(op, CollectiveOp::BitAnd | CollectiveOp::BitOr | CollectiveOp::BitXor)
+                    .then(|| op.name())
+            }
+            _ => None,
+        };
+        let message = if let Some(local) = [source, target].iter().find(|array| !array.space.is_buffer()) {
+            format!("`{name}` takes buffers, and `{}` is not one", local.name)
+        } else if is_copy && from == to {
+            format!("`{name}` takes two distinct buffers, and both are `{input}`")
+        } else if source.element != target.element {
+            let (a, b) = (source.element, target.element);
+            format!(
+                "`{name}` takes buffers of one element type, but `{input}` holds `{a}` and `{output}` holds `{b}`"
+            )
+        } else if let Some(op) = bitwise.filter(|_| !source.element.scalar().is_integer()) {
+            format!("`{op}` is for integers, and `{input}` holds `{}`", source.element)
+        } else {
+            return Ok(Collective { kind, input: from as usize, output: to as usize, group });
+        };
+        Err(Error::new(ErrorKind::GridWide, self.here(&UNKNOWN), message))
+    }
+}

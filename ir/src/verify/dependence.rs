@@ -1,0 +1,241 @@
+//! The graph of what each step depends on, through values, variables and control.
+//!
+//! Uniformity and the values that cross a grid-wide point are both searches in it.
+
+use rustc_hash::FxHashMap;
+
+use crate::verified::{Listing, Step, StepId, VariableId};
+
+/// A step, or past the steps, a point where several dependences join.
+pub(super) type NodeId = u32;
+
+const NONE: u32 = u32::MAX;
+
+pub(super) struct Graph {
+    /// For each node, its latest edge.
+    heads: Vec<u32>,
+    /// Each edge's target, and the edge before it from the same node.
+    edges: Vec<(NodeId, u32)>,
+    /// For each step, what decides whether it is reached.
+    pub control: Vec<NodeId>,
+}
+
+impl Graph {
+    pub fn of(listing: &Listing) -> Self {
+        let steps = &listing.steps;
+        let mut graph = Self { heads: vec![NONE; steps.len()], edges: Vec::new(), control: Vec::new() };
+        let start = graph.join([]);
+        let mut tracer = Tracer {
+            steps,
+            graph,
+            control: start,
+            is_reached: true,
+            versions: vec![NONE; listing.variables.len()],
+            changes: Vec::new(),
+            clears: vec![NONE; listing.arrays.len()],
+            open: Vec::new(),
+        };
+        (0..steps.len() as StepId).for_each(|id| tracer.step(id));
+        tracer.graph
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.heads.len()
+    }
+
+    pub fn dependences(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let edge = |index: u32| self.edges.get(index as usize);
+        std::iter::successors(edge(self.heads[node as usize]), move |(_, before)| edge(*before))
+            .map(|(to, _)| *to)
+    }
+
+    fn link(&mut self, from: NodeId, to: NodeId) {
+        if to != NONE {
+            let before = std::mem::replace(&mut self.heads[from as usize], self.edges.len() as u32);
+            self.edges.push((to, before));
+        }
+    }
+
+    fn join(&mut self, targets: impl IntoIterator<Item = NodeId>) -> NodeId {
+        let node = self.heads.len() as NodeId;
+        self.heads.push(NONE);
+        targets.into_iter().for_each(|target| self.link(node, target));
+        node
+    }
+}
+
+struct Tracer<'a> {
+    steps: &'a [Step],
+    graph: Graph,
+    control: NodeId,
+    /// False after a `break`, `continue` or `return`, whose variables then don't reach the block's end.
+    is_reached: bool,
+    /// The node that each variable's value comes from.
+    versions: Vec<NodeId>,
+    /// Each change to `versions` in the open blocks, with the version before it.
+    changes: Vec<(VariableId, NodeId)>,
+    /// Each private array's declaration.
+    clears: Vec<NodeId>,
+    open: Vec<Open>,
+}
+
+struct Open {
+    step: StepId,
+    outer_control: NodeId,
+    was_reached: bool,
+    first_change: usize,
+    /// The control at each `return` inside.
+    returns: Vec<NodeId>,
+    /// For an `if`: the versions at the end of each arm that is done and can be left by its end.
+    arms: Vec<FxHashMap<VariableId, NodeId>>,
+    has_else: bool,
+    /// For a loop: each outer variable that it writes, with its versions at the head and after.
+    carried: Option<Vec<(VariableId, NodeId, NodeId)>>,
+}
+
+impl Tracer<'_> {
+    fn step(&mut self, id: StepId) {
+        let step = self.steps[id as usize];
+        self.graph.control.push(self.control);
+        self.graph.link(id, self.control);
+        step.operands().for_each(|operand| self.graph.link(id, operand));
+        if let Some((array, ..)) = step.access() {
+            self.graph.link(id, self.clears[array as usize]);
+        }
+        match step {
+            Step::Read(variable) => self.graph.link(id, self.versions[variable as usize]),
+            Step::Write { variable, .. } => self.set(variable, id),
+            Step::Clear(array) => self.clears[array as usize] = id,
+            Step::Lazy { .. } | Step::If { .. } | Step::For { .. } | Step::Loop => self.enter(id),
+            Step::While { .. } => self.jump(id, true),
+            Step::Break | Step::Continue => {
+                self.jump(id, step == Step::Break);
+                self.is_reached = false;
+            }
+            Step::Return => {
+                self.returned(id);
+                self.is_reached = false;
+            }
+            Step::Else | Step::End => {
+                let Some(mut open) = self.open.pop() else { return };
+                self.end_arm(&mut open);
+                if step == Step::Else {
+                    self.control = open.step;
+                    self.open.push(Open { has_else: true, ..open });
+                } else {
+                    self.leave(open);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn set(&mut self, variable: VariableId, version: NodeId) {
+        self.changes.push((variable, std::mem::replace(&mut self.versions[variable as usize], version)));
+    }
+
+    fn enter(&mut self, id: StepId) {
+        let is_loop = matches!(self.steps[id as usize], Step::For { .. } | Step::Loop);
+        let first_change = self.changes.len();
+        let carried = is_loop.then(|| self.carry(id));
+        self.open.push(Open {
+            step: id,
+            outer_control: std::mem::replace(&mut self.control, id),
+            was_reached: self.is_reached,
+            first_change,
+            returns: Vec::new(),
+            arms: Vec::new(),
+            has_else: false,
+            carried,
+        });
+    }
+
+    /// Gives each outer variable that the loop at `id` writes a version at the loop's head.
+    fn carry(&mut self, id: StepId) -> Vec<(VariableId, NodeId, NodeId)> {
+        let first_new = self.graph.node_count() as NodeId;
+        let mut carried = Vec::new();
+        let mut depth = 0;
+        for step in &self.steps[id as usize..] {
+            depth += i32::from(step.opens_block()) - i32::from(*step == Step::End);
+            match *step {
+                _ if depth == 0 => break,
+                Step::Write { variable, .. } if self.versions[variable as usize] < first_new => {
+                    let head = self.graph.join([self.versions[variable as usize]]);
+                    // A `for` is left at its head, and a `while` at its `While`, which writes nothing.
+                    carried.push((variable, head, self.graph.join([head])));
+                    self.set(variable, head);
+                }
+                _ => {}
+            }
+        }
+        carried
+    }
+
+    /// Any exit from a loop decides how often all of its body runs.
+    fn jump(&mut self, id: StepId, leaves: bool) {
+        let Some((open, carried)) =
+            self.open.iter().rev().find_map(|open| Some((open, open.carried.as_ref()?)))
+        else {
+            return;
+        };
+        self.graph.link(open.step, id);
+        for &(variable, head, after) in carried {
+            self.graph.link(if leaves { after } else { head }, self.versions[variable as usize]);
+        }
+    }
+
+    /// From here on, being reached depends on `exit`.
+    fn returned(&mut self, exit: NodeId) {
+        self.control = self.graph.join([self.control, exit]);
+        if let Some(open) = self.open.last_mut() {
+            open.returns.push(exit);
+        }
+    }
+
+    /// Notes the variables at the end of an arm or a loop's body, and puts them back as they were.
+    fn end_arm(&mut self, open: &mut Open) {
+        let mut versions = FxHashMap::default();
+        for (variable, before) in self.changes.drain(open.first_change..).rev() {
+            versions
+                .entry(variable)
+                .or_insert(std::mem::replace(&mut self.versions[variable as usize], before));
+        }
+        if std::mem::replace(&mut self.is_reached, open.was_reached) || !open.was_reached {
+            open.arms.push(versions);
+        }
+    }
+
+    fn leave(&mut self, mut open: Open) {
+        self.control = open.outer_control;
+        if !open.returns.is_empty() {
+            let exit = self.graph.join(open.returns);
+            if open.carried.is_some() {
+                self.graph.link(open.step, exit);
+            }
+            self.returned(exit);
+        }
+        if let Some(carried) = open.carried {
+            for (variable, head, after) in carried {
+                self.graph.link(head, open.arms.first().map_or(NONE, |body| body[&variable]));
+                self.set(variable, after);
+            }
+            return;
+        }
+        if !open.has_else {
+            open.arms.push(FxHashMap::default());
+        }
+        self.is_reached &= !open.arms.is_empty();
+        let mut changed: Vec<VariableId> = open.arms.iter().flat_map(|arm| arm.keys().copied()).collect();
+        changed.sort_unstable();
+        changed.dedup();
+        for variable in changed {
+            let before = self.versions[variable as usize];
+            // One with no version before was declared inside.
+            if before != NONE {
+                let merged =
+                    self.graph.join(open.arms.iter().map(|arm| *arm.get(&variable).unwrap_or(&before)));
+                self.set(variable, merged);
+            }
+        }
+    }
+}

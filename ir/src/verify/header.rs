@@ -1,0 +1,133 @@
+//! Checks a kernel's arguments, workgroup size and launch expressions.
+
+use super::{MAX_ARGUMENTS, MAX_BINDING, MAX_STATEMENTS};
+use crate::error::{Error, ErrorKind, Location};
+use crate::expr::{Expr, Head};
+use crate::ident::Ident;
+use crate::program::{BufferDecl, Program};
+use crate::signature::{Buffer, LaunchExpr, LaunchTerm, Signature};
+use crate::types::{DataType, Scalar};
+
+fn fault(at: &Ident, message: String) -> Error {
+    Error::new(ErrorKind::Header, &at.origin, message)
+}
+
+pub(super) fn signature(program: &Program) -> Result<Signature, Error> {
+    check_names(program)?;
+    let [x, y, z] = program.workgroup_size;
+    if x.checked_mul(y).and_then(|plane| plane.checked_mul(z)).unwrap_or(0) == 0 {
+        let message =
+            format!("`workgroup({x}, {y}, {z})` must have at least one invocation, and fewer than 2^32");
+        return Err(fault(&program.name, message));
+    }
+    if let Some(param) = program.params.iter().find(|param| param.ty.is_packed()) {
+        return Err(packed_value(&param.name.origin, param.ty));
+    }
+    let threads = match &program.threads {
+        Some(threads) => {
+            let [x, y, z] = threads.each_ref().map(|size| launch_expr(program, &program.name, size));
+            Some([x?, y?, z?])
+        }
+        None => None,
+    };
+    Ok(Signature {
+        name: program.name.clone(),
+        buffers: (0..program.buffers.len())
+            .map(|position| buffer(program, position))
+            .collect::<Result<_, _>>()?,
+        params: program.params.iter().map(|param| (param.name.clone(), param.ty.scalar())).collect(),
+        workgroup_size: program.workgroup_size,
+        threads,
+    })
+}
+
+pub(super) fn packed_value(location: impl Into<Location>, ty: DataType) -> Error {
+    Error::new(ErrorKind::Type, location, format!("`{ty}` is a type for buffer elements only"))
+        .with_help(format!("use `{}`, which is what such an element loads as", ty.scalar()))
+}
+
+fn check_names(program: &Program) -> Result<(), Error> {
+    let buffers = program.buffers.iter().map(|buffer| &buffer.name);
+    let names: Vec<&Ident> = buffers.chain(program.params.iter().map(|param| &param.name)).collect();
+    if names.len() > MAX_ARGUMENTS {
+        let message = format!("too many arguments: the limit is {MAX_ARGUMENTS}");
+        return Err(Error::new(ErrorKind::Limit, &program.name.origin, message));
+    }
+    match names.iter().enumerate().find(|(position, name)| names[..*position].contains(name)) {
+        Some((_, name)) => {
+            Err(Error::new(ErrorKind::Name, &name.origin, format!("two arguments are named `{name}`")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn buffer(program: &Program, position: usize) -> Result<Buffer, Error> {
+    let BufferDecl { name, binding, access, element, length } = &program.buffers[position];
+    if let Some(other) = program.buffers[..position].iter().find(|other| other.binding == *binding) {
+        let message = format!("`{}` and `{name}` both have binding {binding}", other.name);
+        return Err(fault(name, message).with_help("give each buffer a binding of its own"));
+    }
+    if *binding > MAX_BINDING {
+        return Err(fault(name, format!("`{name}` has binding {binding}, and the limit is {MAX_BINDING}")));
+    }
+    match length.as_ref().map(Expr::head).as_deref() {
+        None if !access.is_input() => {
+            let help = "write one between its brackets, or use `with_count` or `with_length`";
+            return Err(fault(name, format!("the output `{name}` has no length")).with_help(help));
+        }
+        Some(head) if access.is_input() && !matches!(head, Head::Literal(_)) => {
+            let message = format!("the length of the input `{name}` must be an integer literal");
+            return Err(fault(name, message).with_help("leave it out to take any length"));
+        }
+        _ => {}
+    }
+    let length = length.as_ref().map(|length| launch_expr(program, name, length)).transpose()?;
+    Ok(Buffer { name: name.clone(), binding: *binding, access: *access, element: *element, length })
+}
+
+/// `owner` is the output or the kernel that the expression belongs to.
+fn launch_expr(program: &Program, owner: &Ident, root: &Expr) -> Result<LaunchExpr, Error> {
+    // Each head is met before its operands, right to left, which is postfix order backwards.
+    let mut terms = Vec::new();
+    let mut pending = vec![root];
+    while let Some(expr) = pending.pop() {
+        let refuse = |problem: String| {
+            let message = format!("in a launch expression of `{owner}`: {problem}");
+            Error::new(ErrorKind::Header, expr.origin().or(&owner.origin), message).with_help(
+                "a launch expression has integer literals, `u32` parameters, `len()` of inputs, `+ - * / %`, `min` and `max`",
+            )
+        };
+        if terms.len() == MAX_STATEMENTS {
+            return Err(refuse(format!("too many terms: the limit is {MAX_STATEMENTS}")));
+        }
+        terms.push(launch_term(program, &expr.head()).map_err(refuse)?);
+        pending.extend(expr.operands());
+    }
+    terms.reverse();
+    let expr = LaunchExpr(terms);
+    // One that always faults is left for the dispatch to report, like any other.
+    let is_constant =
+        expr.0.iter().all(|term| matches!(term, LaunchTerm::Constant(_) | LaunchTerm::Apply(_)));
+    Ok(match (is_constant && expr.0.len() > 1).then(|| expr.evaluate(&[], &[])) {
+        Some(Ok(number)) => LaunchExpr(vec![LaunchTerm::Constant(number)]),
+        _ => expr,
+    })
+}
+
+fn launch_term(program: &Program, head: &Head) -> Result<LaunchTerm, String> {
+    match head {
+        Head::Literal(literal) => Ok(LaunchTerm::Constant(literal.fit(Scalar::U32)?.bits as u32)),
+        Head::Apply(op) if LaunchExpr::OPS.contains(op) => Ok(LaunchTerm::Apply(*op)),
+        Head::Name(name) => {
+            let position =
+                program.params.iter().position(|param| param.name == *name && param.ty == DataType::U32);
+            position.map(LaunchTerm::Param).ok_or_else(|| format!("`{name}` is not a `u32` parameter"))
+        }
+        Head::Len(name) => {
+            let position =
+                program.buffers.iter().position(|buffer| buffer.name == *name && buffer.access.is_input());
+            position.map(LaunchTerm::Len).ok_or_else(|| format!("`{name}` is not an input"))
+        }
+        _ => Err("the host cannot work this out".into()),
+    }
+}

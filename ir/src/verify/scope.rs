@@ -1,0 +1,101 @@
+//! What each name stands for.
+
+use rustc_hash::FxHashMap;
+
+use super::Verifier;
+use crate::error::{Error, ErrorKind};
+use crate::ident::Ident;
+use crate::program::Program;
+use crate::verified::{Array, ArrayId, Space, StepId, VariableId};
+
+#[derive(Clone, Copy)]
+pub(super) enum Meaning {
+    Constant(StepId),
+    Param(u32),
+    Variable(VariableId),
+    Array(ArrayId),
+}
+
+#[derive(Default)]
+pub(super) struct Scopes<'a> {
+    visible: FxHashMap<&'a str, Meaning>,
+    /// Each declaration in the open blocks, with what it shadows.
+    declared: Vec<(&'a str, Option<Meaning>)>,
+}
+
+impl<'a> Scopes<'a> {
+    pub fn declare(&mut self, name: &'a Ident, meaning: Meaning) {
+        self.declared.push((name.as_str(), self.visible.insert(name.as_str(), meaning)));
+    }
+
+    pub fn mark(&self) -> usize {
+        self.declared.len()
+    }
+
+    /// Forgets all that was declared since `mark`.
+    pub fn close(&mut self, mark: usize) {
+        for (name, shadowed) in self.declared.drain(mark..).rev() {
+            match shadowed {
+                Some(meaning) => self.visible.insert(name, meaning),
+                None => self.visible.remove(name),
+            };
+        }
+    }
+}
+
+impl<'a> Verifier<'a> {
+    pub(super) fn declare_arguments(&mut self, program: &'a Program) {
+        for (position, decl) in program.buffers.iter().enumerate() {
+            let space = if decl.access.is_writable() { Space::WriteBuffer } else { Space::ReadBuffer };
+            let count = self.listing.signature.buffers[position].count();
+            let array =
+                Array { name: decl.name.clone(), space, element: decl.element, count, is_atomic: false };
+            self.declare_array(&decl.name, array);
+        }
+        for (position, param) in program.params.iter().enumerate() {
+            self.listing.types.insert(param.ty);
+            self.scopes.declare(&param.name, Meaning::Param(position as u32));
+        }
+    }
+
+    pub(super) fn declare_array(&mut self, name: &'a Ident, array: Array) -> ArrayId {
+        let id = self.listing.arrays.len() as ArrayId;
+        self.listing.types.insert(array.element);
+        self.listing.arrays.push(array);
+        self.scopes.declare(name, Meaning::Array(id));
+        id
+    }
+
+    pub(super) fn name_error(&self, kind: ErrorKind, name: &Ident, message: String) -> Error {
+        Error::new(kind, self.here(&name.origin), message)
+    }
+
+    pub(super) fn meaning(&self, name: &Ident) -> Result<Meaning, Error> {
+        self.scopes.visible.get(name.as_str()).copied().ok_or_else(|| {
+            self.name_error(ErrorKind::Name, name, format!("unknown name `{name}`"))
+                .with_help("declare it before this, in this block or one around it")
+        })
+    }
+
+    pub(super) fn array(&self, name: &Ident) -> Result<(ArrayId, &Array), Error> {
+        match self.meaning(name)? {
+            Meaning::Array(id) => Ok((id, &self.listing.arrays[id as usize])),
+            _ => Err(self.name_error(
+                ErrorKind::Name,
+                name,
+                format!("`{name}` is a single value, not an array"),
+            )),
+        }
+    }
+
+    pub(super) fn writable_array(&self, name: &Ident) -> Result<(ArrayId, &Array), Error> {
+        let (id, array) = self.array(name)?;
+        if array.space == Space::ReadBuffer {
+            let message = format!("cannot write to `{name}`: it is a `read` buffer");
+            return Err(self
+                .name_error(ErrorKind::Access, name, message)
+                .with_help("declare it `read_write` or `output`"));
+        }
+        Ok((id, array))
+    }
+}

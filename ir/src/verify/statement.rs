@@ -1,0 +1,329 @@
+//! Checks statements and lists their steps.
+
+use super::header::packed_value;
+use super::scope::Meaning;
+use super::{MAX_NESTING, MAX_PRIVATE_BYTES, MAX_REGION_NESTING, MAX_STATEMENTS, Verifier};
+use crate::error::{Error, ErrorKind};
+use crate::expr::{Expr, Head};
+use crate::ident::Ident;
+use crate::literal::Constant;
+use crate::node::{Kind, Node};
+use crate::op::Op;
+use crate::origin::UNKNOWN;
+use crate::tree::{Visit, is_else_if, walk};
+use crate::types::{DataType, Scalar};
+use crate::verified::{Array, Space, Step, StepId};
+
+/// How many `else if`s may nest, in all, on the way to a statement. Later arms are listed as `if`s
+/// in a row, since WGSL limits nesting. That is done here so that uniformity is judged on the same
+/// shape that a browser will judge.
+const NESTED_ARMS: u32 = 8;
+
+/// What surrounds the statements of a block.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Context {
+    /// `if`s and loops.
+    pub nesting: u32,
+    regions: u32,
+    nested_arms: u32,
+    in_loop: bool,
+    /// Set when the block is just an `else if`.
+    arm: Option<Arm>,
+}
+
+#[derive(Clone, Copy)]
+enum Arm {
+    Nested,
+    /// It stands beside the earlier arms; `taken` says whether one of those ran.
+    Beside {
+        taken: StepId,
+    },
+}
+
+/// A statement whose blocks are being checked.
+struct Open {
+    outer: Context,
+    scope: usize,
+    /// For an `if`: whether it, or an earlier arm beside it, is taken.
+    taken: StepId,
+    needs_end: bool,
+}
+
+impl<'a> Verifier<'a> {
+    pub(super) fn body(&mut self, nodes: &'a [Node]) -> Result<(), Error> {
+        let mut context = Context::default();
+        let mut stack: Vec<Open> = Vec::new();
+        for visit in walk(nodes) {
+            match (visit, stack.last_mut()) {
+                (Visit::Enter(node), _) => {
+                    self.statements.push((node, self.region));
+                    if self.statements.len() > MAX_STATEMENTS {
+                        return Err(self.past_limit("statements", MAX_STATEMENTS));
+                    }
+                    if node.block(0).is_some() {
+                        stack.push(self.open(node, &mut context)?);
+                    } else {
+                        self.simple_statement(node, context)?;
+                    }
+                }
+                (Visit::Else(otherwise), Some(open)) => {
+                    self.otherwise(open, is_else_if(otherwise), &mut context)?
+                }
+                (Visit::Leave(node), Some(open)) => {
+                    self.scopes.close(open.scope);
+                    if open.needs_end {
+                        self.push(Step::End);
+                    }
+                    if let (Node::Region { .. }, Some(region)) = (node, self.region) {
+                        self.push(Step::LeaveRegion);
+                        self.region = self.statements[region as usize].1;
+                    }
+                    context = open.outer;
+                    stack.pop();
+                }
+                (_, None) => unreachable!("a walk leaves only what it entered"),
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, node: &'a Node, context: &mut Context) -> Result<Open, Error> {
+        let mut open = Open { outer: *context, scope: self.scopes.mark(), taken: 0, needs_end: true };
+        let statement = match node {
+            Node::Statement(statement) => statement,
+            Node::Region { generator, source_region, .. } => {
+                context.regions += 1;
+                if context.regions > MAX_REGION_NESTING {
+                    return Err(self.past_limit("regions within each other", MAX_REGION_NESTING));
+                }
+                self.push(Step::EnterRegion(self.listing.regions.len() as u32));
+                self.listing.regions.push((generator.clone(), source_region.clone()));
+                self.region = Some(self.statements.len() as u32 - 1);
+                return Ok(Open { needs_end: false, ..open });
+            }
+            _ => unreachable!("only statements and regions have blocks"),
+        };
+        let arm = context.arm.take();
+        context.nesting += u32::from(arm.is_none());
+        if context.nesting > MAX_NESTING {
+            return Err(self.past_limit("`if`s and loops within each other", MAX_NESTING));
+        }
+        context.in_loop |= statement.kind != Kind::If;
+        match &statement.kind {
+            Kind::If => open.taken = self.open_if(&statement.operands[0], arm)?,
+            Kind::For(name) => self.open_for(name, &statement.operands)?,
+            _ => {
+                self.push(Step::Loop);
+                let condition = self.condition(&statement.operands[0])?;
+                self.push_value(Step::While { condition }, Scalar::Bool, statement.operands[0].origin());
+            }
+        }
+        Ok(open)
+    }
+
+    fn condition(&mut self, expr: &'a Expr) -> Result<StepId, Error> {
+        self.expression_of(expr, Scalar::Bool, "a condition")
+    }
+
+    /// Gives whether this arm, or an earlier one beside it, is taken.
+    fn open_if(&mut self, expr: &'a Expr, arm: Option<Arm>) -> Result<StepId, Error> {
+        let origin = expr.origin();
+        let (condition, taken) = if let Some(Arm::Beside { taken }) = arm {
+            let untaken = self.apply(Op::Not, [taken; 3], origin)?;
+            self.push(Step::Lazy { condition: untaken, when: true });
+            let holds = self.condition(expr)?;
+            let condition = self.apply(Op::LazyAnd, [untaken, holds, 0], origin)?;
+            (condition, self.apply(Op::Or, [taken, condition, 0], origin)?)
+        } else {
+            self.condition(expr).map(|condition| (condition, condition))?
+        };
+        self.push_value(Step::If { condition }, Scalar::Bool, origin);
+        Ok(taken)
+    }
+
+    fn otherwise(&mut self, open: &mut Open, is_else_if: bool, context: &mut Context) -> Result<(), Error> {
+        self.scopes.close(open.scope);
+        let is_beside = matches!(open.outer.arm, Some(Arm::Beside { .. }));
+        if is_else_if && context.nested_arms == NESTED_ARMS {
+            self.push(Step::End);
+            open.needs_end = false;
+            context.arm = Some(Arm::Beside { taken: open.taken });
+        } else if is_beside {
+            self.push(Step::End);
+            let condition = self.apply(Op::Not, [open.taken; 3], &UNKNOWN)?;
+            self.push(Step::If { condition });
+        } else {
+            self.push(Step::Else);
+            context.nested_arms += u32::from(is_else_if);
+            context.arm = is_else_if.then_some(Arm::Nested);
+        }
+        Ok(())
+    }
+
+    fn open_for(&mut self, name: &'a Ident, operands: &'a [Expr]) -> Result<(), Error> {
+        let mut bounds = [0; 3];
+        for (bound, operand) in bounds.iter_mut().zip(operands) {
+            *bound = self.expression(operand)?;
+        }
+        let given = &bounds[..operands.len()];
+        let (ty, _) = self.common_type(given);
+        if !ty.is_integer() {
+            let message = format!("a `for` counts with integers, not `{ty}`");
+            return Err(Error::new(ErrorKind::Type, self.here(&UNKNOWN), message));
+        }
+        self.unify(given, ty, &UNKNOWN, || "a `for`'s bounds and step".into())?;
+        if operands.len() == 2 {
+            bounds[2] = self.push_value(Step::Constant(Constant { ty, bits: 1 }), ty, &UNKNOWN);
+        }
+        let [start, end, step] = bounds;
+        let counter = self.push_value(Step::For { ty, start, end, step }, ty, &UNKNOWN);
+        self.bind(name, counter);
+        Ok(())
+    }
+
+    fn bind(&mut self, name: &'a Ident, value: StepId) {
+        self.listing.names.push((value, name.clone()));
+        self.scopes.declare(name, Meaning::Constant(value));
+    }
+
+    pub(super) fn misplaced(&self, message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Placement, self.here(&UNKNOWN), message)
+    }
+
+    fn simple_statement(&mut self, node: &'a Node, context: Context) -> Result<(), Error> {
+        let Node::Statement(statement) = node else { return self.grid_point(node, context) };
+        let operands = &statement.operands;
+        let step = match &statement.kind {
+            Kind::Declare { name, mutable, ty } => {
+                return self.declaration(name, *mutable, *ty, &operands[0]);
+            }
+            Kind::Array { name, shared, element, count } => {
+                return self.local_array(name, *shared, *element, *count, context);
+            }
+            Kind::Assign { name, op } => self.assignment(name, *op, &operands[0])?,
+            Kind::Store { array: name, op } => {
+                self.writable_array(name)?;
+                let index = self.expression(&operands[0])?;
+                let (array, ty) = self.element(name, index)?;
+                let value = self.new_value(Step::Load { array, index }, ty, *op, &operands[1])?;
+                Step::Store { array, index, value }
+            }
+            Kind::Break if context.in_loop => Step::Break,
+            Kind::Continue if context.in_loop => Step::Continue,
+            Kind::Break => return Err(self.misplaced("`break` must stand in a loop")),
+            Kind::Continue => return Err(self.misplaced("`continue` must stand in a loop")),
+            Kind::Return => Step::Return,
+            Kind::Barrier => {
+                self.needs_uniformity = true;
+                Step::Barrier
+            }
+            Kind::GridBarrier => return self.grid_point(node, context),
+            Kind::Discard if matches!(*operands[0].head(), Head::Atomic(..)) => {
+                return self.expression(&operands[0]).map(drop);
+            }
+            Kind::Discard => {
+                let error = self.misplaced("only an atomic can stand as a statement");
+                return Err(error.with_help("store this value, or name it with `let`"));
+            }
+            Kind::Assert(text) => {
+                let (condition, assertion) =
+                    (self.condition(&operands[0])?, self.listing.assertions.len() as u32);
+                self.listing.assertions.push(text.clone());
+                Step::Assert { condition, assertion }
+            }
+            Kind::If | Kind::For(_) | Kind::While => unreachable!("these have blocks"),
+        };
+        self.push(step);
+        Ok(())
+    }
+
+    fn declaration(
+        &mut self,
+        name: &'a Ident,
+        mutable: bool,
+        ty: Option<DataType>,
+        expr: &'a Expr,
+    ) -> Result<(), Error> {
+        if let Some(packed) = ty.filter(|ty| ty.is_packed()) {
+            return Err(packed_value(self.here(&name.origin), packed));
+        }
+        let value = self.expression(expr)?;
+        let ty = ty.map_or(self.facts[value as usize].ty, DataType::scalar);
+        self.require(value, ty, "the value of this declaration")?;
+        if mutable {
+            let variable = self.listing.variables.len() as u32;
+            self.listing.variables.push((name.clone(), ty));
+            self.scopes.declare(name, Meaning::Variable(variable));
+            self.push(Step::Write { variable, value });
+        } else {
+            self.bind(name, value);
+        }
+        Ok(())
+    }
+
+    fn local_array(
+        &mut self,
+        name: &'a Ident,
+        shared: bool,
+        element: DataType,
+        count: u32,
+        context: Context,
+    ) -> Result<(), Error> {
+        if element.is_packed() {
+            return Err(packed_value(self.here(&name.origin), element));
+        }
+        if count == 0 {
+            return Err(self.name_error(
+                ErrorKind::Type,
+                name,
+                format!("the array `{name}` needs at least one element"),
+            ));
+        }
+        if shared && context.nesting + context.regions > 0 {
+            let error = self.misplaced("a shared array must be declared directly in the kernel's body");
+            return Err(error.with_help("move it out of every `if`, loop and region"));
+        }
+        let space = if shared { Space::Shared } else { Space::Private };
+        let id = self.declare_array(
+            name,
+            Array { name: name.clone(), space, element, count: Some(count), is_atomic: false },
+        );
+        if !shared {
+            self.private_bytes += u64::from(count) * element.size_bytes() as u64;
+            if self.private_bytes > MAX_PRIVATE_BYTES {
+                return Err(self.past_limit(
+                    &format!("bytes of private arrays ({})", self.private_bytes),
+                    MAX_PRIVATE_BYTES,
+                ));
+            }
+            self.push(Step::Clear(id));
+        }
+        Ok(())
+    }
+
+    fn assignment(&mut self, name: &Ident, op: Option<Op>, expr: &'a Expr) -> Result<Step, Error> {
+        let (what, help) = match self.meaning(name)? {
+            Meaning::Variable(variable) => {
+                let ty = self.listing.variables[variable as usize].1;
+                return Ok(Step::Write {
+                    variable,
+                    value: self.new_value(Step::Read(variable), ty, op, expr)?,
+                });
+            }
+            Meaning::Constant(_) => ("a constant", "only a name declared with `var` can change"),
+            Meaning::Param(_) => ("a parameter", "copy it into a `var`"),
+            Meaning::Array(_) => ("an array", "store to its elements one by one"),
+        };
+        Err(self
+            .name_error(ErrorKind::Access, name, format!("cannot assign to `{name}`: it is {what}"))
+            .with_help(help))
+    }
+
+    /// The right side of `place = expr` or `place op= expr`; `read` gives the place's old value.
+    fn new_value(&mut self, read: Step, ty: Scalar, op: Option<Op>, expr: &'a Expr) -> Result<StepId, Error> {
+        let Some(op) = op else { return self.expression_of(expr, ty, "the assigned value") };
+        let old = self.push_value(read, ty, &UNKNOWN);
+        let operand = self.expression(expr)?;
+        self.apply(op, [old, operand, 0], &UNKNOWN)
+    }
+}
