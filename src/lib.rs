@@ -1,1 +1,45 @@
-//! twinlane.
+//! A compiler backend that turns a small GPU compute IR into PTX and WGSL, and runs it.
+//!
+//! Build a [`Program`](ir::Program) in Rust or parse one from `.lane` text. Then [`compile`] it to
+//! text, or dispatch it on a [`Backend`].
+//!
+//! ```
+//! use twinlane::prelude::*;
+//!
+//! let program: Program = "
+//!     kernel saxpy(x: read f32[], y: read_write f32[], a: f32) workgroup(256) {
+//!         y[gid.x] = fma(a, x[gid.x], y[gid.x]);
+//!     }"
+//! .parse()?;
+//! let config = DispatchConfig::default().with_param("a", 2.0f32);
+//! let results = best_backend().dispatch_typed(&program, &[&[1.0f32, 2.0], &[10.0f32, 20.0]], &config)?;
+//! assert_eq!(results.get::<f32>("y")?, [12.0, 24.0]);
+//! # Ok::<(), twinlane::Error>(())
+//! ```
+//!
+//! The features `cuda` and `wgpu`, both on by default, add those backends. The compiler and the
+//! reference backend need neither.
+
+mod compile;
+
+pub use compile::{Target, check, compile, lowered_text};
+pub use twinlane_codegen_ptx::Arch;
+pub use twinlane_codegen_wgsl::Dialect;
+pub use twinlane_ir as ir;
+pub use twinlane_lower::{CompileError, Compiled, OptLevel, Options};
+pub use twinlane_runtime::{
+    Backend, BackendExt, Capabilities, DispatchConfig, Elements, Error, Outputs, Pending, Pipeline,
+    ReferenceBackend, Telemetry, Value, best_backend,
+};
+
+/// All that it takes to build a program and run it. The error types are left out, since their names
+/// are so common.
+pub mod prelude {
+    pub use crate::ir::{
+        AssignOp, BufferAccess, BufferDecl, CollectiveOp, CommGroup, DataType, Expr, Ident, Node, Program,
+    };
+    pub use crate::{
+        Backend, BackendExt, Capabilities, DispatchConfig, OptLevel, Outputs, Pending, Pipeline,
+        ReferenceBackend, Telemetry, Value, best_backend,
+    };
+}

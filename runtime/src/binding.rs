@@ -1,0 +1,160 @@
+//! Fits a dispatch's inputs, parameters and grid to a kernel. Every backend does it here, so that
+//! all give the same errors.
+
+use twinlane_ir::Ident;
+use twinlane_ir::internal::{Buffer, LaunchExpr, Scalar, Signature, Verified};
+use twinlane_lower::{CompileError, check_collective_lengths};
+
+use crate::error::{count, names};
+use crate::{Capabilities, DispatchConfig, Error};
+
+/// All that one dispatch gives to a kernel, checked.
+pub struct Binding<'a> {
+    /// For each buffer, its contents; `None` for an output.
+    pub inputs: Vec<Option<&'a [u8]>>,
+    /// For each buffer, its number of elements.
+    pub lengths: Vec<u32>,
+    /// For each buffer, its size in bytes.
+    pub sizes: Vec<usize>,
+    /// Each parameter's bits.
+    pub params: Vec<u64>,
+    /// The workgroups on each axis; all zero if there are none.
+    pub grid: [u32; 3],
+}
+
+impl<'a> Binding<'a> {
+    pub fn new(
+        program: &Verified,
+        inputs: &[&'a [u8]],
+        config: &DispatchConfig,
+        device: &Capabilities,
+    ) -> Result<Self, Error> {
+        let signature = &program.signature;
+        let inputs = place_inputs(signature, inputs)?;
+        let lengths = signature.buffers.iter().zip(&inputs);
+        let lengths = lengths.map(|(buffer, input)| input.map_or(Ok(0), |input| input_length(buffer, input)));
+        let lengths = lengths.collect::<Result<_, _>>()?;
+        let params = params(signature, config)?;
+        let mut binding = Self { inputs, lengths, sizes: Vec::new(), params, grid: [0; 3] };
+
+        for (position, buffer) in signature.buffers.iter().enumerate() {
+            if let (None, Some(length)) = (binding.inputs[position], &buffer.length) {
+                binding.lengths[position] =
+                    binding.evaluate(length, || format!("the length of `{}`", buffer.name))?;
+            }
+        }
+        for collective in program.grid_points.iter().filter_map(|point| point.collective) {
+            check_collective_lengths(signature, collective, &binding.lengths)?;
+        }
+        binding.grid = binding.choose_grid(signature, config)?;
+        let sizes = signature.buffers.iter().zip(&binding.lengths);
+        binding.sizes =
+            sizes.map(|(buffer, &length)| size(buffer, length, device)).collect::<Result<_, _>>()?;
+        Ok(binding)
+    }
+
+    pub fn has_invocations(&self) -> bool {
+        !self.grid.contains(&0)
+    }
+
+    fn evaluate(&self, expr: &LaunchExpr, subject: impl FnOnce() -> String) -> Result<u32, Error> {
+        expr.evaluate(&self.params, &self.lengths)
+            .map_err(|fault| Error::LaunchExpression { subject: subject(), fault: fault.to_string() })
+    }
+
+    fn choose_grid(&self, signature: &Signature, config: &DispatchConfig) -> Result<[u32; 3], Error> {
+        let size = signature.workgroup_size;
+        let grid = match config.grid() {
+            Some(grid) => grid,
+            None => {
+                let threads = self.threads(signature)?;
+                std::array::from_fn(|axis| threads[axis].div_ceil(size[axis]))
+            }
+        };
+        for ((axis, workgroups), size) in ('x'..='z').zip(grid).zip(size) {
+            let invocations = u64::from(workgroups) * u64::from(size);
+            if invocations > 1 << 32 {
+                return Err(Error::GridTooLarge { axis, invocations });
+            }
+        }
+        Ok(if grid.contains(&0) { [0; 3] } else { grid })
+    }
+
+    fn threads(&self, signature: &Signature) -> Result<[u32; 3], Error> {
+        if let Some(threads) = &signature.threads {
+            let [x, y, z] = threads.each_ref().map(|expr| self.evaluate(expr, || "`threads`".into()));
+            return Ok([x?, y?, z?]);
+        }
+        let buffers = signature.buffers.iter().zip(&self.lengths);
+        let writable = buffers.filter(|(buffer, _)| buffer.access.is_writable());
+        writable.map(|(_, &length)| [length, 1, 1]).max().ok_or(Error::NoGrid)
+    }
+}
+
+fn place_inputs<'a>(signature: &Signature, inputs: &[&'a [u8]]) -> Result<Vec<Option<&'a [u8]>>, Error> {
+    let declared = || signature.buffers.iter().filter(|buffer| buffer.access.is_input());
+    if declared().count() != inputs.len() {
+        let expected = declared().map(|buffer| buffer.name.to_string()).collect();
+        return Err(Error::InputCount { expected, given: inputs.len() });
+    }
+    let mut given = inputs.iter().copied();
+    let place = |buffer: &Buffer| if buffer.access.is_input() { given.next() } else { None };
+    Ok(signature.buffers.iter().map(place).collect())
+}
+
+fn input_length(buffer: &Buffer, input: &[u8]) -> Result<u32, Error> {
+    let (element, expected_elements) = (buffer.element, buffer.count());
+    let length = (input.len() / element.size_bytes()) as u64;
+    let is_whole = input.len().is_multiple_of(element.size_bytes());
+    if !is_whole || expected_elements.is_some_and(|expected| u64::from(expected) != length) {
+        let (buffer, given_bytes) = (buffer.name.to_string(), input.len());
+        return Err(Error::InputSize { buffer, element, expected_elements, given_bytes });
+    }
+    check_buffer_limit("elements", buffer, length, u32::MAX.into())?;
+    Ok(length as u32)
+}
+
+fn size(buffer: &Buffer, length: u32, device: &Capabilities) -> Result<usize, CompileError> {
+    let bytes = u64::from(length) * buffer.element.size_bytes() as u64;
+    check_buffer_limit("bytes", buffer, bytes, device.max_buffer_bytes.min(isize::MAX as u64))?;
+    Ok(bytes as usize)
+}
+
+fn check_buffer_limit(unit: &str, buffer: &Buffer, asked: u64, limit: u64) -> Result<(), CompileError> {
+    // The name is only worth building for an error.
+    if asked <= limit {
+        return Ok(());
+    }
+    CompileError::check_limit(&format!("{unit} in the buffer `{}`", buffer.name), asked, limit)
+}
+
+fn params(signature: &Signature, config: &DispatchConfig) -> Result<Vec<u64>, Error> {
+    let is_declared = |name: &str| signature.params.iter().any(|(other, _)| other.as_str() == name);
+    if let Some((name, _)) = config.params().find(|(name, _)| !is_declared(name)) {
+        let declared: Vec<&Ident> = signature.params.iter().map(|(name, _)| name).collect();
+        let (number, names) = (count(declared.len(), "parameter"), names(&declared));
+        let problem = format!("is unknown: the kernel has {number}{names}");
+        return Err(Error::Parameter { name: name.into(), problem });
+    }
+    let bits = |(name, ty): &(Ident, Scalar)| {
+        let problem = match config.param(name.as_str()) {
+            Some(value) if value.ty == *ty => return Ok(value.bits),
+            Some(value) => format!("has the type `{ty}`, but was given the `{}` {value}", value.ty),
+            None => format!("of type `{ty}` was given no value"),
+        };
+        let example = match ty {
+            Scalar::Bool => "true".into(),
+            Scalar::F16 => "value".into(),
+            _ if ty.is_float() => format!("2.0{ty}"),
+            _ => format!("3{ty}"),
+        };
+        let help = match ty {
+            Scalar::Bool => "",
+            Scalar::F16 => ", with a value from `Value::from_le_bytes`",
+            _ => ", with the suffix, since a bare `3` is an `i32` and `2.0` an `f64`",
+        };
+        let problem = format!("{problem}; in Rust, set it as in `with_param({name:?}, {example})`{help}");
+        Err(Error::Parameter { name: name.to_string(), problem })
+    };
+    signature.params.iter().map(bits).collect()
+}

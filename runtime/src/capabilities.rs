@@ -1,0 +1,67 @@
+//! What a device has, and whether a program stays within it.
+
+use twinlane_ir::internal::{Scalar, Verified};
+use twinlane_lower::CompileError;
+
+/// A device, its features and its limits. Start from `Capabilities::default()` to make one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// The device's name.
+    pub device: String,
+    /// The driver's name and version.
+    pub driver: String,
+    /// Whether kernels may use `f16`.
+    pub f16: bool,
+    /// Whether kernels may use `f64`.
+    pub f64: bool,
+    /// Whether kernels may use subgroup operations and built-in values.
+    pub subgroups: bool,
+    /// The most invocations of a workgroup on each axis.
+    pub max_workgroup_size: [u32; 3],
+    /// The most invocations of a workgroup in all.
+    pub max_workgroup_invocations: u32,
+    /// The most bytes of shared arrays.
+    pub max_shared_bytes: u64,
+    /// The most buffers of one kernel. A kernel with an `assert` takes one more than it declares.
+    pub max_buffers: u32,
+    /// The highest binding number.
+    pub max_binding: u32,
+    /// The most bytes of one buffer.
+    pub max_buffer_bytes: u64,
+}
+
+impl Capabilities {
+    /// Makes the checks that need neither generated code nor inputs.
+    pub(crate) fn check(&self, program: &Verified) -> Result<(), CompileError> {
+        let features = [
+            ("f16", program.types.contains(Scalar::F16), self.f16),
+            ("f64", program.types.contains(Scalar::F64), self.f64),
+            ("subgroups", program.uses_subgroups, self.subgroups),
+        ];
+        if let Some((name, ..)) = features.iter().find(|(_, needed, present)| *needed && !present) {
+            return Err(CompileError::unsupported(*name, &self.device));
+        }
+
+        let size = program.signature.workgroup_size;
+        let invocations: u32 = size.iter().product();
+        CompileError::check_limit("invocations in a workgroup", invocations, self.max_workgroup_invocations)?;
+        let names = ["workgroup size on x", "workgroup size on y", "workgroup size on z"];
+        for ((name, asked), available) in names.into_iter().zip(size).zip(self.max_workgroup_size) {
+            CompileError::check_limit(name, asked, available)?;
+        }
+
+        let buffers = &program.signature.buffers;
+        let (name, hidden) = match program.assertions.is_empty() {
+            true => ("buffers", 0),
+            false => ("buffers, with the hidden one that `assert` needs", 1),
+        };
+        CompileError::check_limit(name, buffers.len() as u64 + hidden, self.max_buffers)?;
+        let highest = buffers.iter().map(|buffer| buffer.binding).max().unwrap_or(0);
+        CompileError::check_limit("binding numbers", highest, self.max_binding)
+    }
+
+    pub(crate) fn check_shared(&self, bytes: u64) -> Result<(), CompileError> {
+        CompileError::check_limit("bytes of shared memory", bytes, self.max_shared_bytes)
+    }
+}

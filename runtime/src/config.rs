@@ -1,0 +1,91 @@
+//! What a caller may choose about one dispatch.
+
+use twinlane_ir::Ident;
+use twinlane_lower::{OptLevel, Options};
+
+use crate::Value;
+
+/// The parameters, grid and compile options of a dispatch.
+#[derive(Clone, Debug, Default)]
+pub struct DispatchConfig {
+    grid: Option<[u32; 3]>,
+    workgroup_size: Option<[u32; 3]>,
+    params: Vec<(Ident, Value)>,
+    options: Options,
+}
+
+impl DispatchConfig {
+    /// Sets the number of workgroups on each axis, in place of the kernel's default grid.
+    #[must_use]
+    pub fn with_grid(mut self, workgroups: [u32; 3]) -> Self {
+        self.grid = Some(workgroups);
+        self
+    }
+
+    /// Overrides the kernel's workgroup size, which compiles it anew.
+    #[must_use]
+    pub fn with_workgroup_size(mut self, size: [u32; 3]) -> Self {
+        self.workgroup_size = Some(size);
+        self
+    }
+
+    /// Sets a scalar parameter, replacing an earlier value. Nothing converts: a `u32` takes `3u32`.
+    #[must_use]
+    pub fn with_param(mut self, name: impl Into<Ident>, value: impl Into<Value>) -> Self {
+        let name = name.into();
+        self.params.retain(|(other, _)| *other != name);
+        self.params.push((name, value.into()));
+        self
+    }
+
+    /// Sets how hard the optimiser works.
+    #[must_use]
+    pub fn with_opt_level(mut self, level: OptLevel) -> Self {
+        self.options.opt_level = level;
+        self
+    }
+
+    /// Allows fusing and approximate functions, with no care for NaN.
+    #[must_use]
+    pub fn with_fast_math(mut self, fast_math: bool) -> Self {
+        self.options.fast_math = fast_math;
+        self
+    }
+
+    /// Leaves out the checks that make every operation defined.
+    ///
+    /// # Safety
+    /// No dispatch made with this configuration, or with a clone of it, may access an array out of
+    /// bounds, read shared memory that it has not written, or divide by zero or `MIN` by -1.
+    #[must_use]
+    #[allow(unsafe_code)]
+    pub unsafe fn with_unchecked(mut self) -> Self {
+        self.options.unchecked = true;
+        self
+    }
+
+    /// The grid, if one was given.
+    pub fn grid(&self) -> Option<[u32; 3]> {
+        self.grid
+    }
+
+    /// The workgroup size, if it was overridden.
+    pub fn workgroup_size(&self) -> Option<[u32; 3]> {
+        self.workgroup_size
+    }
+
+    /// The value of a parameter, if it was set.
+    pub fn param(&self, name: &str) -> Option<Value> {
+        self.params().find(|(other, _)| *other == name).map(|(_, value)| value)
+    }
+
+    /// Every parameter that was set.
+    pub fn params(&self) -> impl Iterator<Item = (&str, Value)> {
+        self.params.iter().map(|(name, value)| (name.as_str(), *value))
+    }
+
+    /// The optimisation level, fast math and unchecked, as `compile` takes them.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+}

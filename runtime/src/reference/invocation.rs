@@ -1,0 +1,116 @@
+//! Runs one invocation until it must wait for the others.
+
+use twinlane_ir::internal::Builtin;
+
+use super::code::{Counter, Instruction, Meeting, Target};
+use super::memory::{Memory, Place};
+use super::registers::Register;
+
+/// What the invocations of one workgroup have in common.
+pub struct Workgroup<'a> {
+    pub instructions: &'a [Instruction],
+    pub params: &'a [u64],
+    pub grid: [u32; 3],
+    pub size: [u32; 3],
+    pub subgroup_size: u32,
+    pub id: [u32; 3],
+}
+
+pub struct Invocation {
+    /// Its position in the workgroup, with x running fastest.
+    pub position: usize,
+    pub local_id: [u32; 3],
+}
+
+/// Why an invocation stopped.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stop {
+    Returned,
+    Waiting { meeting: Meeting, resume: Target },
+    Failed { assertion: u32 },
+}
+
+impl Workgroup<'_> {
+    #[inline]
+    pub fn builtin(&self, invocation: &Invocation, builtin: Builtin) -> u32 {
+        let on = |values: &[u32; 3], axis: u8| values[usize::from(axis)];
+        match builtin {
+            Builtin::GlobalId(axis) => {
+                on(&self.id, axis) * on(&self.size, axis) + on(&invocation.local_id, axis)
+            }
+            Builtin::LocalId(axis) => on(&invocation.local_id, axis),
+            Builtin::WorkgroupId(axis) => on(&self.id, axis),
+            Builtin::NumWorkgroups(axis) => on(&self.grid, axis),
+            Builtin::WorkgroupSize(axis) => on(&self.size, axis),
+            Builtin::SubgroupLane => invocation.position as u32 % self.subgroup_size,
+            Builtin::SubgroupSize => self.subgroup_size,
+        }
+    }
+
+    /// Runs from `next` on.
+    #[inline]
+    pub fn run(
+        &self,
+        invocation: &Invocation,
+        mut next: Target,
+        registers: &mut [u64],
+        memory: &mut Memory<'_>,
+    ) -> Stop {
+        loop {
+            let instruction = &self.instructions[next as usize];
+            next += 1;
+            let get = |register: Register| registers[register as usize];
+            let place = |array, index| Place { array, index: get(index), invocation: invocation.position };
+            let number = |counter: Counter, register| counter.ty.to_i128(get(register));
+            let (to, value) = match *instruction {
+                Instruction::Constant { to, bits } => (to, bits),
+                Instruction::Builtin { to, builtin } => (to, self.builtin(invocation, builtin).into()),
+                Instruction::Param { to, position } => (to, self.params[position as usize]),
+                Instruction::Len { to, array } => (to, memory.length(array).into()),
+                Instruction::Copy { to, from } => (to, get(from)),
+                Instruction::Apply { to, op, ty, operands: [a, b, c] } => {
+                    (to, op.evaluate(ty, [get(a), get(b), get(c)]))
+                }
+                Instruction::Load { to, array, index } => (to, memory.load(place(array, index))),
+                Instruction::Atomic { to, op, array, index, operands } => {
+                    (to, memory.atomic(place(array, index), op, operands.map(get)))
+                }
+                Instruction::EnterFor { counter, start, exit } => {
+                    if number(counter, counter.step) <= 0
+                        || number(counter, start) >= number(counter, counter.end)
+                    {
+                        next = exit;
+                    }
+                    (counter.value, get(start))
+                }
+                Instruction::RepeatFor { counter, body } => {
+                    // A sum that would overflow the type is past every end.
+                    let sum = number(counter, counter.value) + number(counter, counter.step);
+                    if sum < number(counter, counter.end) {
+                        next = body;
+                    }
+                    (counter.value, counter.ty.wrap(sum))
+                }
+                Instruction::Store { array, index, value } => {
+                    memory.store(place(array, index), get(value));
+                    continue;
+                }
+                Instruction::Clear(array) => {
+                    memory.clear_private(array, invocation.position);
+                    continue;
+                }
+                Instruction::JumpIf { condition, when, .. } if (get(condition) != 0) != when => continue,
+                Instruction::Jump(target) | Instruction::JumpIf { target, .. } => {
+                    next = target;
+                    continue;
+                }
+                Instruction::Assert { condition, .. } if get(condition) != 0 => continue,
+                // No result outlives a failed assertion, so there is no need to go on.
+                Instruction::Assert { assertion, .. } => return Stop::Failed { assertion },
+                Instruction::Meet(meeting) => return Stop::Waiting { meeting, resume: next },
+                Instruction::Return => return Stop::Returned,
+            };
+            registers[to as usize] = value;
+        }
+    }
+}

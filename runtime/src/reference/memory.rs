@@ -1,0 +1,127 @@
+//! Every array of a dispatch. All loads, stores and atomics pass through here.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use twinlane_ir::DataType;
+use twinlane_ir::internal::{ArrayId, AtomicOp, Space, Verified};
+
+use super::NAME;
+use crate::Error;
+use crate::binding::Binding;
+use crate::engine::host_zeros;
+use crate::telemetry::Counters;
+
+/// One element of an array, as one invocation names it.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub array: ArrayId,
+    pub index: u64,
+    /// The invocation's position in its workgroup.
+    pub invocation: usize,
+}
+
+struct Array<'a> {
+    /// Borrowed for a `read` buffer. A private array has one copy for each invocation.
+    bytes: Cow<'a, [u8]>,
+    space: Space,
+    element: DataType,
+    element_bytes: usize,
+    length: u32,
+    /// The bytes from one invocation's copy to the next; zero where all have the same.
+    stride: usize,
+}
+
+impl Array<'_> {
+    /// `None` out of bounds.
+    #[inline]
+    fn range(&self, place: Place) -> Option<Range<usize>> {
+        (place.index < self.length.into()).then(|| {
+            let start = place.invocation * self.stride + place.index as usize * self.element_bytes;
+            start..start + self.element_bytes
+        })
+    }
+}
+
+pub struct Memory<'a> {
+    arrays: Vec<Array<'a>>,
+    /// The positions of the shared arrays.
+    shared: Vec<usize>,
+}
+
+impl<'a> Memory<'a> {
+    pub fn new(program: &Verified, binding: &Binding<'a>, counters: &Counters) -> Result<Self, Error> {
+        let invocations = program.signature.workgroup_size.iter().product::<u32>() as usize;
+        let mut memory = Self { arrays: Vec::new(), shared: Vec::new() };
+        for (position, array) in program.arrays.iter().enumerate() {
+            let (space, element, element_bytes) = (array.space, array.element, array.element.size_bytes());
+            let length = binding.lengths.get(position).copied().or(array.count).unwrap_or(0);
+            let size = length as usize * element_bytes;
+            let input = binding.inputs.get(position).copied().flatten().unwrap_or_default();
+            let (bytes, stride) = match space {
+                Space::ReadBuffer => (input.into(), 0),
+                Space::WriteBuffer => {
+                    counters.record(|count| count.transient_allocation_bytes_requested += size as u64);
+                    let mut bytes = host_zeros(NAME, size)?;
+                    bytes[..input.len()].copy_from_slice(input);
+                    (bytes.into(), 0)
+                }
+                Space::Shared => {
+                    memory.shared.push(position);
+                    (host_zeros(NAME, size)?.into(), 0)
+                }
+                Space::Private => (host_zeros(NAME, size * invocations)?.into(), size),
+            };
+            memory.arrays.push(Array { bytes, space, element, element_bytes, length, stride });
+        }
+        Ok(memory)
+    }
+
+    #[inline]
+    pub fn length(&self, array: ArrayId) -> u32 {
+        self.arrays[array as usize].length
+    }
+
+    #[inline]
+    pub fn load(&self, place: Place) -> u64 {
+        let array = &self.arrays[place.array as usize];
+        array.range(place).map_or(0, |range| array.element.load(&array.bytes[range]))
+    }
+
+    #[inline]
+    pub fn store(&mut self, place: Place, value: u64) {
+        let array = &mut self.arrays[place.array as usize];
+        if let Some(range) = array.range(place) {
+            array.element.store(value, &mut array.bytes.to_mut()[range]);
+        }
+    }
+
+    pub fn atomic(&mut self, place: Place, op: AtomicOp, operands: [u64; 2]) -> u64 {
+        let old = self.load(place);
+        self.store(place, op.evaluate(self.arrays[place.array as usize].element.scalar(), old, operands));
+        old
+    }
+
+    pub fn clear_private(&mut self, array: ArrayId, invocation: usize) {
+        let array = &mut self.arrays[array as usize];
+        array.bytes.to_mut()[invocation * array.stride..][..array.stride].fill(0);
+    }
+
+    pub fn start_workgroup(&mut self) {
+        for &position in &self.shared {
+            self.arrays[position].bytes.to_mut().fill(0);
+        }
+    }
+
+    /// Copies between buffers of one size; a buffer onto itself stays as it is.
+    pub fn copy(&mut self, from: usize, to: usize) {
+        if let Ok([from, to]) = self.arrays.get_disjoint_mut([from, to]) {
+            to.bytes.to_mut().copy_from_slice(&from.bytes);
+        }
+    }
+
+    pub fn into_results(self) -> Vec<Vec<u8>> {
+        let writable = self.arrays.into_iter().filter(|array| array.space == Space::WriteBuffer);
+        writable.map(|array| array.bytes.into_owned()).collect()
+    }
+}
