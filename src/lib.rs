@@ -27,14 +27,20 @@ pub use twinlane_codegen_ptx::Arch;
 pub use twinlane_codegen_wgsl::Dialect;
 pub use twinlane_ir as ir;
 pub use twinlane_lower::{CompileError, Compiled, OptLevel, Options};
+#[cfg(feature = "cuda")]
+pub use twinlane_runtime::CudaBackend;
 pub use twinlane_runtime::{
     Backend, BackendExt, Capabilities, DispatchConfig, Elements, Error, Outputs, Pending, Pipeline,
     ReferenceBackend, Telemetry, Value, best_backend,
 };
+#[cfg(feature = "wgpu")]
+pub use twinlane_runtime::{WgpuBackend, WgpuSettings};
 
 /// All that it takes to build a program and run it. The error types are left out, since their names
 /// are so common.
 pub mod prelude {
+    #[cfg(feature = "cuda")]
+    pub use crate::CudaBackend;
     pub use crate::ir::{
         AssignOp, BufferAccess, BufferDecl, CollectiveOp, CommGroup, DataType, Expr, Ident, Node, Program,
     };
@@ -42,4 +48,6 @@ pub mod prelude {
         Backend, BackendExt, Capabilities, DispatchConfig, OptLevel, Outputs, Pending, Pipeline,
         ReferenceBackend, Telemetry, Value, best_backend,
     };
+    #[cfg(feature = "wgpu")]
+    pub use crate::{WgpuBackend, WgpuSettings};
 }

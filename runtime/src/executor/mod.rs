@@ -36,6 +36,11 @@ impl<D: Device> Executor<D> {
         Self(Arc::new(Shared { capabilities: device.capabilities(), device, counters: Counters::default() }))
     }
 
+    /// The device that it runs on.
+    pub fn device(&self) -> &D {
+        &self.0.device
+    }
+
     /// The kernel's code for this grid, which is compiled now if none so far serves.
     fn code(&self, kernel: &Kernel<Self>, grid: [u32; 3]) -> Result<Arc<Loaded<D>>, Error> {
         let mut variants = lock(&kernel.code);

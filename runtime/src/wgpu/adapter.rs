@@ -1,0 +1,129 @@
+//! Chooses an adapter, and opens it with all that it has.
+
+use twinlane_codegen_wgsl::Dialect;
+use wgpu::{Adapter, AdapterInfo, DeviceType, Features};
+
+use super::device::WgpuDevice;
+use super::faults::{Faults, describe};
+use super::{ALLOW_STOPPED_LOOPS, NAME, WgpuSettings};
+use crate::executor::Executor;
+use crate::{Backend, BackendExt, Capabilities, DispatchConfig, Error};
+
+pub fn open_best(settings: &WgpuSettings) -> Result<Executor<WgpuDevice>, Error> {
+    let mut adapters = adapters();
+    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
+        DeviceType::DiscreteGpu => 0,
+        DeviceType::IntegratedGpu => 1,
+        DeviceType::VirtualGpu | DeviceType::Other => 2,
+        DeviceType::Cpu => 3,
+    });
+    let mut refusals = Vec::new();
+    for adapter in &adapters {
+        match open(adapter, settings) {
+            Ok(backend) => return Ok(backend),
+            Err(reason) => {
+                let info = adapter.get_info();
+                refusals.push(format!("{} ({}) {reason}", info.name, driver(&info)));
+            }
+        }
+    }
+    if refusals.is_empty() {
+        refusals.push(
+            "no Vulkan, Metal or DX12 adapter was found; install a driver for the GPU, or lavapipe".into(),
+        );
+    }
+    Err(Error::unavailable(NAME, refusals.join("; ")))
+}
+
+fn adapters() -> Vec<Adapter> {
+    // Making an instance panics on a platform for which wgpu has no backend.
+    if wgpu::Instance::enabled_backend_features().is_empty() {
+        return Vec::new();
+    }
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.backends = wgpu::Backends::PRIMARY;
+    // Otherwise a debug build would load the driver's validation layers.
+    descriptor.flags = wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL;
+    let descriptor = descriptor.with_env();
+    let backends = descriptor.backends;
+    pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(backends))
+}
+
+/// An error is the rest of a sentence that starts with the adapter's name.
+fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Executor<WgpuDevice>, String> {
+    let mut wanted = Features::SHADER_F16 | Features::SHADER_F64 | Features::SUBGROUP;
+    wanted.set(Features::SHADER_INT64, settings.native_int64);
+    let descriptor = wgpu::DeviceDescriptor {
+        label: Some("twinlane"),
+        required_features: adapter.features() & wanted,
+        required_limits: adapter.limits(),
+        ..Default::default()
+    };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
+        .map_err(|error| format!("could not be opened: {}", describe(&error)))?;
+    let has_int64 = device.features().contains(Features::SHADER_INT64);
+    let backend = Executor::new(WgpuDevice {
+        dialect: if has_int64 { Dialect::Naga } else { Dialect::NagaWithoutInt64 },
+        capabilities: capabilities(&device),
+        faults: Faults::watch(&device),
+        device,
+        queue,
+    });
+
+    if adapter.get_info().device_type == DeviceType::Cpu && !settings.allow_stopped_loops {
+        let stopped =
+            stopped_loop(&backend).map_err(|error| format!("failed a trial: {}", error.message()))?;
+        if let Some(rounds) = stopped {
+            return Err(format!(
+                "silently stops loops after {rounds} rounds, which gives wrong results; install a newer \
+                 driver, or insist with {ALLOW_STOPPED_LOOPS}=1 or `WgpuSettings::allow_stopped_loops`"
+            ));
+        }
+        backend.reset_telemetry();
+    }
+    Ok(backend)
+}
+
+/// Runs a long loop, and gives the rounds that ran if they were too few.
+fn stopped_loop(backend: &impl Backend) -> Result<Option<u32>, Error> {
+    const ROUNDS: u32 = 100_000;
+    // The stride comes from memory, so that no optimiser can put the answer in the loop's place.
+    const PROBE: &str = "kernel probe(stride: read u32[2], rounds: output u32[1], n: u32) workgroup(1) {
+        var done = 0;
+        for i in 0..n { done += stride[i & 1]; }
+        rounds[0] = done;
+    }";
+    let config = DispatchConfig::default().with_param("n", ROUNDS);
+    let rounds = backend.dispatch_typed(&PROBE.parse()?, &[&[1u32; 2]], &config)?.get::<u32>("rounds")?;
+    Ok(rounds.into_iter().find(|&rounds| rounds != ROUNDS))
+}
+
+fn driver(info: &AdapterInfo) -> String {
+    let words = [info.backend.to_str(), &info.driver, &info.driver_info];
+    words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(", ")
+}
+
+fn capabilities(device: &wgpu::Device) -> Capabilities {
+    let (info, features, limits) = (device.adapter_info(), device.features(), device.limits());
+    // Metal counts the buffer of arguments among the others.
+    let all_buffers = limits.max_buffers_and_acceleration_structures_per_shader_stage;
+    Capabilities {
+        driver: driver(&info),
+        device: info.name,
+        f16: features.contains(Features::SHADER_F16),
+        f64: features.contains(Features::SHADER_F64),
+        // A ballot has 64 bits.
+        subgroups: features.contains(Features::SUBGROUP) && info.subgroup_max_size <= 64,
+        max_workgroup_size: [
+            limits.max_compute_workgroup_size_x,
+            limits.max_compute_workgroup_size_y,
+            limits.max_compute_workgroup_size_z,
+        ],
+        max_workgroup_invocations: limits.max_compute_invocations_per_workgroup,
+        max_shared_bytes: limits.max_compute_workgroup_storage_size.into(),
+        max_buffers: limits.max_storage_buffers_per_shader_stage.min(all_buffers.saturating_sub(1)),
+        max_binding: limits.max_bindings_per_bind_group.saturating_sub(1),
+        // Rounded down, so that padding never takes a buffer past it.
+        max_buffer_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) & !3,
+    }
+}

@@ -1,0 +1,73 @@
+//! The backend for Vulkan, Metal and DX12, through wgpu.
+
+mod adapter;
+mod device;
+mod faults;
+mod module;
+
+use crate::engine::backend_methods;
+use crate::executor::{Device, Executor};
+use crate::{Backend, Error};
+use device::WgpuDevice;
+
+const NAME: &str = "wgpu";
+
+/// Set to `1`, it does what [`WgpuSettings::allow_stopped_loops`] does.
+const ALLOW_STOPPED_LOOPS: &str = "TWINLANE_ALLOW_STOPPED_LOOPS";
+
+/// Choices about the wgpu backend. Start from `WgpuSettings::default()`, and set the fields that matter.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WgpuSettings {
+    /// Uses the adapter's 64-bit integers, if it has them. Otherwise they are pairs of words, as in a
+    /// browser. On by default.
+    pub native_int64: bool,
+    /// Accepts a driver that silently stops long loops, and so gives wrong results for them, as lavapipe
+    /// from Mesa 22.3 does. `TWINLANE_ALLOW_STOPPED_LOOPS=1` in the environment does the same.
+    pub allow_stopped_loops: bool,
+}
+
+impl Default for WgpuSettings {
+    fn default() -> Self {
+        Self { native_int64: true, allow_stopped_loops: false }
+    }
+}
+
+/// Runs programs as WGSL on Vulkan, Metal or DX12. Clones share the device and the telemetry.
+#[derive(Clone, Debug)]
+pub struct WgpuBackend(Executor<WgpuDevice>);
+
+impl WgpuBackend {
+    /// Opens the best adapter: a discrete GPU, else an integrated one, and at last a driver on the CPU.
+    ///
+    /// # Errors
+    /// [`Error::Unavailable`] if there is none, or only one that stops long loops.
+    pub fn acquire() -> Result<Self, Error> {
+        Self::acquire_with(&WgpuSettings::default())
+    }
+
+    /// The same, with settings.
+    ///
+    /// # Errors
+    /// As [`acquire`](Self::acquire).
+    pub fn acquire_with(settings: &WgpuSettings) -> Result<Self, Error> {
+        let mut settings = settings.clone();
+        settings.allow_stopped_loops |=
+            std::env::var_os(ALLOW_STOPPED_LOOPS).is_some_and(|value| value == "1");
+        adapter::open_best(&settings).map(Self)
+    }
+
+    /// Never a driver that stops loops, whatever the environment says.
+    pub(crate) fn acquire_sound() -> Result<Self, Error> {
+        adapter::open_best(&WgpuSettings::default()).map(Self)
+    }
+}
+
+impl Backend for WgpuBackend {
+    backend_methods!(0);
+}
+
+/// The device behind the backend, so that a test can hand it code that we would never generate.
+pub fn wgpu_device(backend: &WgpuBackend) -> &impl Device {
+    backend.0.device()
+}

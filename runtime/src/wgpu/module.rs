@@ -1,0 +1,74 @@
+//! WGSL that wgpu has compiled, and how buffers are bound to it.
+
+use twinlane_lower::{Compiled, Plan};
+use wgpu::{BindGroupLayoutEntry, BufferBindingType, CompilationMessage, CompilationMessageType};
+
+pub struct Module {
+    layout: wgpu::BindGroupLayout,
+    /// One for each entry point.
+    pub pipelines: Vec<wgpu::ComputePipeline>,
+}
+
+impl Module {
+    /// Gives the compiler's message if it refuses the text. Other faults go to the error scopes.
+    pub fn new(device: &wgpu::Device, compiled: &Compiled) -> Result<Self, String> {
+        // The forced bound on loops, one of the checks that this leaves on, is 2^64 rounds.
+        let shader = device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: None,
+            source: wgpu::ShaderSource::Wgsl(compiled.text().into()),
+        });
+        let info = pollster::block_on(shader.get_compilation_info());
+        let is_error = |message: &&CompilationMessage| message.message_type == CompilationMessageType::Error;
+        if let Some(error) = info.messages.iter().find(is_error) {
+            return Err(error.message.trim().into());
+        }
+
+        // A layout derived from the shader would leave out the buffers that it never uses.
+        let entries: Vec<_> = bindings(compiled.plan()).map(layout_entry).collect();
+        let layout = device
+            .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
+        let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            bind_group_layouts: &[Some(&layout)],
+            ..Default::default()
+        });
+        let pipeline = |name| {
+            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: Some(name),
+                layout: Some(&pipeline_layout),
+                module: &shader,
+                entry_point: Some(name),
+                compilation_options: Default::default(),
+                cache: None,
+            })
+        };
+        Ok(Self { pipelines: compiled.entry_points().map(pipeline).collect(), layout })
+    }
+
+    pub fn bind(&self, device: &wgpu::Device, plan: &Plan, buffers: &[wgpu::Buffer]) -> wgpu::BindGroup {
+        let entries: Vec<_> = (bindings(plan).zip(buffers))
+            .map(|((binding, _), buffer)| wgpu::BindGroupEntry {
+                binding,
+                resource: buffer.as_entire_binding(),
+            })
+            .collect();
+        device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &self.layout,
+            entries: &entries,
+        })
+    }
+}
+
+/// In the order of a launch's buffers.
+fn bindings(plan: &Plan) -> impl Iterator<Item = (u32, BufferBindingType)> {
+    let storage = |binding, read_only| (binding, BufferBindingType::Storage { read_only });
+    let buffers = plan.signature.buffers.iter();
+    (buffers.map(move |buffer| storage(buffer.binding, !buffer.access.is_writable())))
+        .chain(plan.status.as_ref().map(|status| storage(status.binding, false)))
+        .chain((!plan.arguments.is_empty()).then_some((plan.arguments_binding, BufferBindingType::Uniform)))
+}
+
+fn layout_entry((binding, ty): (u32, BufferBindingType)) -> BindGroupLayoutEntry {
+    let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
+    BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
+}
