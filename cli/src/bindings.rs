@@ -1,0 +1,107 @@
+//! Fits `--in` and `--out` to a kernel's arguments.
+
+use std::path::{Path, PathBuf};
+
+use twinlane::ir::{BufferDecl, DataType, Program};
+use twinlane::{DispatchConfig, Value};
+use twinlane_conformance::internal::ticked;
+
+use crate::data;
+use crate::output::Destination;
+
+/// Where one result is to be written.
+pub struct OutputFile {
+    /// The position among the results.
+    pub result: usize,
+    /// As it was typed, which tells its kind.
+    pub path: PathBuf,
+    pub destination: Destination,
+}
+
+pub fn results(program: &Program) -> Vec<&BufferDecl> {
+    program.buffers.iter().filter(|buffer| buffer.access().is_writable()).collect()
+}
+
+/// Reads the input buffers, and adds the parameters to `config`.
+pub fn inputs(
+    program: &Program,
+    settings: &[String],
+    mut config: DispatchConfig,
+) -> Result<(Vec<Vec<u8>>, DispatchConfig), String> {
+    let buffers: Vec<&BufferDecl> =
+        program.buffers.iter().filter(|buffer| buffer.access().is_input()).collect();
+    let params = program.params();
+    let names: Vec<&str> =
+        buffers.iter().map(|buffer| buffer.name()).chain(params.iter().map(|param| param.name())).collect();
+    let mut values = vec![None; names.len()];
+    for setting in settings {
+        let (index, value) = split(setting, &names, "input or parameter")?;
+        if values[index].replace(value).is_some() {
+            return Err(format!("{} is set twice", ticked(names[index])));
+        }
+    }
+    let read = |index: usize, element: DataType| {
+        let name = names[index];
+        let value = values[index]
+            .ok_or_else(|| format!("{} is not set; add `--in {}=...`", ticked(name), name.escape_debug()))?;
+        elements(value, element).map_err(|fault| format!("in {}: {fault}", ticked(name)))
+    };
+
+    for (index, param) in params.iter().enumerate() {
+        let (ty, bytes) = (param.data_type(), read(buffers.len() + index, param.data_type())?);
+        let value = Value::from_le_bytes(ty, &bytes).ok_or_else(|| {
+            format!(
+                "the parameter {} takes one value, not {}",
+                ticked(param.name()),
+                bytes.len() / ty.size_bytes()
+            )
+        })?;
+        config = config.with_param(param.name(), value);
+    }
+    let inputs = buffers.iter().enumerate().map(|(index, buffer)| read(index, buffer.element()));
+    Ok((inputs.collect::<Result<_, _>>()?, config))
+}
+
+/// Checks that each setting names a result, and a file of its own that can be written.
+pub fn outputs(
+    program: &Program,
+    settings: &[String],
+    kernel_file: &Path,
+) -> Result<Vec<OutputFile>, String> {
+    let names: Vec<&str> = results(program).iter().map(|buffer| buffer.name()).collect();
+    let mut files: Vec<OutputFile> = Vec::new();
+    for setting in settings {
+        let (result, path) = split(setting, &names, "result")?;
+        let path = PathBuf::from(path.strip_prefix('@').unwrap_or(path));
+        if path.as_os_str().is_empty() {
+            return Err(format!("`--out {}` names no file", setting.escape_debug()));
+        }
+        let destination = Destination::new(&path, kernel_file)?;
+        if files.iter().any(|file| file.destination == destination) {
+            return Err(format!("`--out` names {} twice", path.display()));
+        }
+        files.push(OutputFile { result, path, destination });
+    }
+    Ok(files)
+}
+
+/// Splits `NAME=VALUE` after the longest of `names` that fits, since a name may hold a `=` itself.
+fn split<'a>(setting: &'a str, names: &[&str], kind: &str) -> Result<(usize, &'a str), String> {
+    let fit = |(index, name): (usize, &&str)| Some((index, setting.strip_prefix(name)?.strip_prefix('=')?));
+    names.iter().enumerate().filter_map(fit).min_by_key(|(_, value)| value.len()).ok_or_else(|| {
+        let name = setting.split_once('=').map_or(setting, |(name, _)| name);
+        let known: Vec<String> = names.iter().map(ticked).collect();
+        let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+        format!("no {kind} is named {}; the kernel has {known}", ticked(name))
+    })
+}
+
+fn elements(value: &str, element: DataType) -> Result<Vec<u8>, String> {
+    if let Some(path) = value.strip_prefix('@') {
+        return data::read(Path::new(path), element);
+    }
+    data::text::parse(value, element).map_err(|fault| {
+        let help = if Path::new(value).is_file() { "; to read a file, put `@` before its name" } else { "" };
+        fault.message + help
+    })
+}

@@ -1,1 +1,0 @@
-//! The twinlane command.

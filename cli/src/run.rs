@@ -1,0 +1,105 @@
+//! `twinlane run`.
+
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use twinlane::ir::BufferDecl;
+use twinlane::ir::internal::Quoted;
+use twinlane::{DispatchConfig, Telemetry};
+use twinlane_conformance::acquire_backend;
+use twinlane_conformance::internal::{BACKENDS, CompileFlags, note, print};
+
+use crate::data::{self, show};
+use crate::{Fault, bindings, load, output};
+
+/// Run a kernel once, and print its results
+#[derive(clap::Args)]
+pub struct Run {
+    /// A .lane file
+    file: PathBuf,
+    /// Where to run it; auto is the best that works here
+    #[arg(long, value_name = "B", default_value = "auto")]
+    #[arg(value_parser = PossibleValuesParser::new(BACKENDS.into_iter().chain(["auto"])))]
+    backend: String,
+    /// The workgroups on each axis, in place of the kernel's default grid
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = grid)]
+    grid: Option<[u32; 3]>,
+    /// Set a buffer or a parameter: NAME=1,2,3, or NAME=@FILE for .npy, raw .bin or numbers as text
+    #[arg(long = "in", value_name = "NAME=VALUES", value_parser = setting)]
+    inputs: Vec<String>,
+    /// Also write a result to a file: .npy, raw .bin, or else numbers as text
+    #[arg(long = "out", value_name = "NAME=FILE", value_parser = setting)]
+    outputs: Vec<String>,
+    /// Print one JSON object, from each result's name to its numbers
+    #[arg(long)]
+    json: bool,
+    /// Print the backend's counters on standard error
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    flags: CompileFlags,
+}
+
+fn grid(text: &str) -> Result<[u32; 3], &'static str> {
+    let sizes: Option<Vec<u32>> = text.split(',').map(|size| size.trim().parse().ok()).collect();
+    let sizes =
+        sizes.filter(|sizes| sizes.len() <= 3).ok_or("expected one to three whole numbers below 2^32")?;
+    Ok(std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(1)))
+}
+
+fn setting(text: &str) -> Result<String, &'static str> {
+    text.contains('=').then(|| text.to_owned()).ok_or("expected a name, then `=`")
+}
+
+impl Run {
+    pub fn execute(self) -> Result<(), Fault> {
+        let program = load(&self.file)?;
+        let files = bindings::outputs(&program, &self.outputs, &self.file)?;
+        let config = self.grid.into_iter().fold(self.flags.config(), DispatchConfig::with_grid);
+        let (inputs, config) = bindings::inputs(&program, &self.inputs, config)?;
+
+        let backend = acquire_backend(&self.backend)?;
+        if self.backend == "auto" {
+            note(&format!("backend: {} ({})", backend.name(), backend.capabilities().device));
+        }
+        backend.reset_telemetry();
+        let contents = backend.dispatch(&program, &inputs, &config)?;
+        if self.stats {
+            note(&stats(backend.telemetry_snapshot()));
+        }
+
+        let results: Vec<_> = bindings::results(&program).into_iter().zip(contents).collect();
+        let mut encoded = Vec::new();
+        for file in &files {
+            let (buffer, bytes) = &results[file.result];
+            encoded.push((&file.destination, data::encode(&file.path, buffer.element(), bytes)?));
+        }
+        output::replace(&encoded)?;
+        Ok(print(&if self.json { json(&results) } else { results.iter().map(line).collect() })?)
+    }
+}
+
+fn line((buffer, bytes): &(&BufferDecl, Vec<u8>)) -> String {
+    format!("{} = {}\n", Quoted(buffer.name()), show::list(buffer.element(), bytes))
+}
+
+fn json(results: &[(&BufferDecl, Vec<u8>)]) -> String {
+    let members = results.iter().map(|(buffer, bytes)| {
+        format!("{}: {}", serde_json::Value::from(buffer.name()), show::json(buffer.element(), bytes))
+    });
+    format!("{{{}}}\n", members.collect::<Vec<_>>().join(", "))
+}
+
+fn stats(telemetry: Telemetry) -> String {
+    let counters = [
+        ("compilations", telemetry.compilations),
+        ("launches", telemetry.launches),
+        ("host_upload_operations", telemetry.host_upload_operations),
+        ("host_upload_bytes", telemetry.host_upload_bytes),
+        ("param_upload_bytes", telemetry.param_upload_bytes),
+        ("transient_allocation_bytes_requested", telemetry.transient_allocation_bytes_requested),
+        ("downloads", telemetry.downloads),
+        ("download_bytes", telemetry.download_bytes),
+    ];
+    counters.map(|(name, count)| format!("{name}: {count}")).join("\n")
+}

@@ -1,0 +1,273 @@
+//! A `test` block, checked against its kernel's header.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use twinlane::Value;
+use twinlane::ir::internal::test_block::{Data, Line, Spanned, Test, Tolerance};
+use twinlane::ir::internal::{Quoted, Signature};
+use twinlane::ir::{BufferDecl, Error, ErrorKind, Ident, Program};
+
+use crate::values::Values;
+
+/// A well-formed test.
+#[derive(Debug)]
+pub(crate) struct Case {
+    pub grid: Option<[u32; 3]>,
+    /// For each buffer, what the test sets it to.
+    pub inputs: Vec<Option<Values>>,
+    /// The parameters that the test sets.
+    pub params: Vec<(Ident, Value)>,
+    /// For each buffer, its number of elements. A test that expects an error may have none.
+    pub lengths: Vec<u32>,
+    pub expectations: Vec<Expectation>,
+    /// If there are any, the dispatch must be refused with all of them in its message.
+    pub error_texts: Vec<Ident>,
+    /// Whether an axis of the grid is past 65,535 workgroups.
+    pub has_large_grid: bool,
+}
+
+/// An `expect` or an `ignore`.
+#[derive(Debug)]
+pub(crate) struct Expectation {
+    /// The position among all the buffers.
+    pub buffer: usize,
+    range: Option<Range<u32>>,
+    pub expected: Expected,
+    pub tolerance: Tolerance,
+    /// The position among the test's lines.
+    pub line: usize,
+}
+
+#[derive(Debug)]
+pub(crate) enum Expected {
+    Values(Values),
+    Reference,
+    Anything,
+}
+
+/// Why a test is malformed.
+pub(crate) enum Malformed {
+    /// One of its lines is to blame.
+    At(Error),
+    /// The test as a whole is.
+    Whole(String),
+}
+
+impl From<Error> for Malformed {
+    fn from(error: Error) -> Self {
+        Self::At(error)
+    }
+}
+
+impl Expectation {
+    /// The elements that this covers in a buffer of `length`.
+    pub fn elements(&self, length: usize) -> Range<usize> {
+        self.range.as_ref().map_or(0..length, |range| range.start as usize..range.end as usize)
+    }
+}
+
+impl Case {
+    /// Checks as much as the kernel allows: it has no `program` after a syntax error, and no
+    /// `signature` if it was refused.
+    pub fn new(
+        test: &Test,
+        program: Option<&Program>,
+        signature: Option<&Signature>,
+    ) -> Result<Self, Malformed> {
+        let mut case = Self {
+            grid: test.grid,
+            inputs: program.iter().flat_map(|program| &program.buffers).map(|_| None).collect(),
+            params: Vec::new(),
+            lengths: Vec::new(),
+            expectations: Vec::new(),
+            error_texts: error_texts(test).cloned().collect(),
+            has_large_grid: false,
+        };
+        let mut set = HashSet::new();
+        for (position, line) in test.lines.iter().enumerate() {
+            match (&line.item, program) {
+                (Line::Set { name, .. }, _) if !set.insert(name) => {
+                    Err(line.error(ErrorKind::Name, format!("{} is set twice", ticked(name))))?;
+                }
+                (Line::Expect { .. } | Line::Ignore { .. }, _) if !case.error_texts.is_empty() => {
+                    Err(line.error(ErrorKind::Placement, "a test that expects an error has no results"))?;
+                }
+                (Line::Set { name, data }, Some(program)) => case.set(program, line, name, data)?,
+                (Line::Expect { name, range, data, tolerance }, Some(program)) => {
+                    let (buffer, declared) = result(program, line, name)?;
+                    let expected = expected(declared, line, data.as_ref(), *tolerance)?;
+                    let (range, tolerance) = (range.clone(), *tolerance);
+                    case.expectations.push(Expectation {
+                        buffer,
+                        range,
+                        expected,
+                        tolerance,
+                        line: position,
+                    });
+                }
+                (Line::Ignore { name, range }, Some(program)) => case.expectations.push(Expectation {
+                    buffer: result(program, line, name)?.0,
+                    range: range.clone(),
+                    expected: Expected::Anything,
+                    tolerance: Tolerance::Exact,
+                    line: position,
+                }),
+                (Line::ExpectError(_), _) | (_, None) => {}
+            }
+        }
+        // A missing argument or a wrong size is the dispatch's to refuse, if the test expects an error.
+        match signature.map(|signature| case.check_sizes(test, signature)) {
+            Some(Err(fault)) if case.error_texts.is_empty() => Err(fault),
+            _ => Ok(case),
+        }
+    }
+
+    fn set(
+        &mut self,
+        program: &Program,
+        line: &Spanned<Line>,
+        name: &Ident,
+        data: &Data,
+    ) -> Result<(), Error> {
+        if let Some(param) = program.params().iter().find(|param| param.name() == name.as_str()) {
+            let Data::Scalar(value) = data else {
+                let message = format!("{} is a parameter, and takes one value", ticked(name));
+                return Err(line.error(ErrorKind::Type, message));
+            };
+            let (element, mut bytes) = (param.data_type(), Vec::new());
+            value.item.append_as(element, &mut bytes).map_err(|why| value.error(ErrorKind::Type, why))?;
+            self.params.extend(Value::from_le_bytes(element, &bytes).map(|value| (name.clone(), value)));
+            return Ok(());
+        }
+        let (index, buffer) = buffer(program, line, name)?;
+        if !buffer.access().is_input() {
+            let message = format!("{} is an output, and takes no input", ticked(name));
+            return Err(line
+                .error(ErrorKind::Access, message)
+                .with_help("to check it, write `expect` first"));
+        }
+        self.inputs[index] = Some(Values::new(line, data, buffer.element())?);
+        Ok(())
+    }
+
+    fn check_sizes(&mut self, test: &Test, signature: &Signature) -> Result<(), Malformed> {
+        let unset = |name: &Ident| Malformed::Whole(format!("the test does not set {}", ticked(name)));
+        let bits = |name: &Ident| {
+            let (_, value) = self.params.iter().find(|(set, _)| set == name).ok_or_else(|| unset(name))?;
+            Ok(value.data_type().load(&value.to_le_bytes()))
+        };
+        let params: Vec<u64> =
+            signature.params.iter().map(|(name, _)| bits(name)).collect::<Result<_, Malformed>>()?;
+        let mut lengths: Vec<u32> =
+            self.inputs.iter().map(|set| set.as_ref().map_or(0, |v| v.count)).collect();
+        for (buffer, input) in signature.buffers.iter().zip(&self.inputs) {
+            match (input, buffer.count()) {
+                (None, _) if buffer.access.is_input() => return Err(unset(&buffer.name)),
+                (Some(Values { count: given, .. }), Some(count)) if *given != count => {
+                    let sets_it = |line: &&Spanned<Line>| matches!(&line.item, Line::Set { name, .. } if *name == buffer.name);
+                    let message =
+                        format!("{} has {count} elements, but {given} are given", ticked(&buffer.name));
+                    test.lines
+                        .iter()
+                        .find(sets_it)
+                        .map_or(Ok(()), |line| Err(line.error(ErrorKind::Type, message)))?;
+                }
+                _ => {}
+            }
+        }
+        for (index, buffer) in signature.buffers.iter().enumerate() {
+            if let Some(length) = &buffer.length {
+                lengths[index] = length.evaluate(&params, &lengths).map_err(|fault| {
+                    Malformed::Whole(format!("in the length of {}, {fault}", ticked(&buffer.name)))
+                })?;
+            }
+        }
+        let grid = self.grid.unwrap_or_else(|| default_grid(signature, &params, &lengths));
+        self.has_large_grid = grid.iter().any(|&size| size > 65_535);
+        for expectation in &self.expectations {
+            let name = &signature.buffers[expectation.buffer].name;
+            check_count(expectation, name, lengths[expectation.buffer] as usize)
+                .map_err(|message| test.lines[expectation.line].error(ErrorKind::Type, message))?;
+        }
+        self.lengths = lengths;
+        Ok(())
+    }
+}
+
+/// The texts of a test's `expect error` lines.
+pub(crate) fn error_texts(test: &Test) -> impl Iterator<Item = &Ident> {
+    test.lines
+        .iter()
+        .filter_map(|line| if let Line::ExpectError(text) = &line.item { Some(text) } else { None })
+}
+
+/// A name between backticks, with its control characters escaped.
+pub fn ticked(name: impl AsRef<str>) -> String {
+    let spelt = Quoted(name.as_ref()).to_string();
+    if spelt.starts_with('`') { spelt } else { format!("`{spelt}`") }
+}
+
+fn buffer<'a>(
+    program: &'a Program,
+    line: &Spanned<Line>,
+    name: &Ident,
+) -> Result<(usize, &'a BufferDecl), Error> {
+    program.buffers.iter().enumerate().find(|(_, buffer)| buffer.name() == name.as_str()).ok_or_else(|| {
+        let is_param = program.params().iter().any(|param| param.name() == name.as_str());
+        let fault = if is_param { "is a parameter, and no result" } else { "is no argument of the kernel" };
+        line.error(ErrorKind::Name, format!("{} {fault}", ticked(name)))
+    })
+}
+
+fn result<'a>(
+    program: &'a Program,
+    line: &Spanned<Line>,
+    name: &Ident,
+) -> Result<(usize, &'a BufferDecl), Error> {
+    let found = buffer(program, line, name)?;
+    if !found.1.access().is_writable() {
+        return Err(
+            line.error(ErrorKind::Access, format!("{} is a `read` buffer, and no result", ticked(name)))
+        );
+    }
+    Ok(found)
+}
+
+fn expected(
+    buffer: &BufferDecl,
+    line: &Spanned<Line>,
+    data: Option<&Data>,
+    tolerance: Tolerance,
+) -> Result<Expected, Error> {
+    let element = buffer.element();
+    if matches!(tolerance, Tolerance::Ulp(_) | Tolerance::Absolute(_)) && !element.scalar().is_float() {
+        let message = format!("a tolerance is for floats, but {} holds `{element}`", ticked(buffer.name()));
+        return Err(line.error(ErrorKind::Type, message));
+    }
+    data.map_or(Ok(Expected::Reference), |data| Values::new(line, data, element).map(Expected::Values))
+}
+
+fn check_count(expectation: &Expectation, name: &Ident, length: usize) -> Result<(), String> {
+    let (name, Range { start, end }) = (ticked(name), expectation.elements(length));
+    if start > end || end > length {
+        return Err(format!("the slice {start}..{end} is out of range: {name} has {length} elements"));
+    }
+    match expectation.expected {
+        Expected::Values(Values { count, .. }) if count as usize != end - start => {
+            let part = if expectation.range.is_some() { "this slice of " } else { "" };
+            Err(format!("{part}{name} has {} elements, but {count} are expected", end - start))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// An axis that can't be worked out counts as empty, since the dispatch is then refused.
+fn default_grid(signature: &Signature, params: &[u64], lengths: &[u32]) -> [u32; 3] {
+    let writable = signature.buffers.iter().zip(lengths).filter(|(buffer, _)| buffer.access.is_writable());
+    let threads = match &signature.threads {
+        Some(axes) => axes.each_ref().map(|axis| axis.evaluate(params, lengths).unwrap_or(0)),
+        None => [writable.map(|(_, &length)| length).max().unwrap_or(0), 1, 1],
+    };
+    std::array::from_fn(|axis| threads[axis].div_ceil(signature.workgroup_size[axis]))
+}

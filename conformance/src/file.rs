@@ -1,0 +1,71 @@
+//! A `.lane` file, parsed and verified, with its tests made into cases.
+
+use twinlane::ir::internal::test_block::{Line, Spanned, Test};
+use twinlane::ir::internal::{LaneFile, Verified, verify};
+use twinlane::ir::{DataType, Error, ErrorKind, Program};
+
+use crate::case::{Case, Malformed, error_texts};
+use crate::source::end_of;
+
+/// A file whose tests could be read. Its kernel may be one that they expect to be refused.
+#[derive(Debug)]
+pub(crate) struct CaseFile {
+    pub name: String,
+    pub program: Result<Program, Error>,
+    /// The kernel if it passes [`twinlane::check`].
+    pub verified: Result<Verified, Error>,
+    /// Each test with its case, or with why it can't be run.
+    pub tests: Vec<(Test, Result<Case, String>)>,
+}
+
+impl CaseFile {
+    pub fn parse(name: &str, text: &str) -> Result<Self, String> {
+        let LaneFile { kernel: program, tests } =
+            LaneFile::parse(name, text).map_err(|error| error.to_string())?;
+        let verified =
+            program.clone().and_then(|program| twinlane::check(&program).and_then(|()| verify(&program)));
+        let case = |test: &Test| {
+            if let (Err(refusal), None) = (&verified, error_texts(test).next()) {
+                return Err(refusal.to_string());
+            }
+            let signature = verified.as_ref().ok().map(|verified| &verified.signature);
+            Case::new(test, program.as_ref().ok(), signature).map_err(|fault| match fault {
+                Malformed::At(error) => error.to_string(),
+                Malformed::Whole(message) => {
+                    let (line, column) = start_of(test, text);
+                    format!("{name}:{line}:{column}: {message}")
+                }
+            })
+        };
+        let cases: Vec<_> = tests.iter().map(case).collect();
+        Ok(Self { name: name.to_owned(), tests: tests.into_iter().zip(cases).collect(), program, verified })
+    }
+
+    pub fn uses_int64(&self) -> bool {
+        let has = |ty| self.verified.as_ref().is_ok_and(|verified| verified.types.contains(ty));
+        has(DataType::U64) || has(DataType::I64)
+    }
+}
+
+/// Checks that a file's kernel is valid and that its tests are well formed, and gives their number.
+///
+/// # Errors
+/// The kernel's fault, or else that of each test that has one.
+pub fn check_file(name: &str, text: &str) -> Result<usize, Vec<String>> {
+    let file = CaseFile::parse(name, text).map_err(|fault| vec![fault])?;
+    file.verified.map_err(|refusal| vec![refusal.to_string()])?;
+    let count = file.tests.len();
+    let faults: Vec<String> = file.tests.into_iter().filter_map(|(_, case)| case.err()).collect();
+    if faults.is_empty() { Ok(count) } else { Err(faults) }
+}
+
+/// The line and column at which a line of a test starts.
+pub(crate) fn position(line: &Spanned<Line>) -> (usize, usize) {
+    line.error(ErrorKind::Syntax, "").line_and_column().unwrap_or((1, 1))
+}
+
+/// A test with no lines keeps no position, so its name is looked for.
+fn start_of(test: &Test, text: &str) -> (usize, usize) {
+    let by_name = || end_of(&text[..text.find(&format!("test {:?}", test.name)).unwrap_or(0)]);
+    test.lines.first().map_or_else(by_name, position)
+}
