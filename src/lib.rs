@@ -51,3 +51,7 @@ pub mod prelude {
     #[cfg(feature = "wgpu")]
     pub use crate::{WgpuBackend, WgpuSettings};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/runtime.md")]
+struct RuntimeManual;

@@ -113,11 +113,11 @@ impl Code {
 
         // Targets are positions of steps, until it is known where each step's instructions start.
         let (mut instructions, mut starts) = (Vec::new(), Vec::new());
-        for position in 0..steps.len() {
+        for (position, (_, step)) in steps.iter().enumerate() {
             starts.push(instructions.len() as Target);
             let instruction = translator.translate(position);
-            let fence = matches!(steps[position].1, Step::UniformLoad { .. })
-                .then_some(Instruction::Meet(Meeting::Barrier));
+            let fence =
+                matches!(step, Step::UniformLoad { .. }).then_some(Instruction::Meet(Meeting::Barrier));
             instructions.extend([fence, instruction, fence].into_iter().flatten());
         }
         starts.push(instructions.len() as Target);
