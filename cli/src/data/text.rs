@@ -11,7 +11,7 @@ pub struct Fault {
     pub message: String,
 }
 
-/// The little-endian elements that `text` lists. A `#` starts a comment.
+/// The little-endian elements that `text` lists. A `#` and a space start a comment.
 pub fn parse(text: &str, element: DataType) -> Result<Vec<u8>, Fault> {
     let text = text.trim_start_matches('\u{feff}');
     read(text, element).map_err(|(part, message)| {
@@ -28,14 +28,17 @@ fn is_separator(character: char) -> bool {
     character.is_ascii_whitespace() || ",;[]{}()".contains(character)
 }
 
+/// The lines without comments, and without a spreadsheet's empty rows. Its `#N/A` is no comment.
 fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
-    text.split(LINE_ENDS).map(|line| line.split_once('#').map_or(line, |(data, _)| data))
+    let data = text.split(LINE_ENDS).map(|line| line.split_once("# ").map_or(line, |(data, _)| data));
+    data.filter(|line| !matches!(line.trim_matches([',', ';', ' ', '\t']), "" | "#"))
 }
 
 /// A fault comes with the part of `text` to blame.
 fn read(text: &str, element: DataType) -> Result<Vec<u8>, (&str, String)> {
     check_commas(text, element)?;
     check_parentheses(text)?;
+    check_last_cells(text)?;
     let mut bytes = Vec::new();
     let mut open: Vec<(&str, char)> = Vec::new();
     for line in lines(text) {
@@ -43,6 +46,12 @@ fn read(text: &str, element: DataType) -> Result<Vec<u8>, (&str, String)> {
         for piece in line.split_inclusive(is_separator) {
             let (word, mark) = piece.split_at(piece.strip_suffix(is_separator).unwrap_or(piece).len());
             if !word.is_empty() {
+                if element.scalar().is_integer() && word.ends_with(".000") && has_groups(word, '.') {
+                    return Err((
+                        word,
+                        format!("the point in `{word}` may mark thousands; write it without"),
+                    ));
+                }
                 number::append(word, element, &mut bytes).map_err(|message| (word, message))?;
                 follows_value = true;
             }
@@ -62,6 +71,18 @@ fn read(text: &str, element: DataType) -> Result<Vec<u8>, (&str, String)> {
         }
     }
     open.pop().map_or(Ok(bytes), |(mark, _)| Err((mark, format!("this `{mark}` is never closed"))))
+}
+
+/// Refuses a table in which only some rows end in a separator, since their last cells are empty.
+fn check_last_cells(text: &str) -> Result<(), (&str, String)> {
+    let separators = |line: &str| line.matches([',', ';']).count();
+    let is_cut = |line: &&str| line.ends_with([',', ';']);
+    let Some(cut) = lines(text).find(is_cut) else { return Ok(()) };
+    let is_table = lines(text).all(|line| separators(line) == separators(cut) && !line.contains([' ', '[']));
+    if is_table && !lines(text).all(|line| is_cut(&line)) {
+        return Err((&cut[cut.len()..], "a value is missing at the end of this row".to_owned()));
+    }
+    Ok(())
 }
 
 /// Refuses one number in parentheses among others, since accounts write a negative number so.

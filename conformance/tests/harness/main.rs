@@ -1,0 +1,9 @@
+//! The harness passes what is right, and fails what is wrong.
+
+mod backends;
+mod command;
+mod errors;
+mod expectations;
+mod malformed;
+mod reports;
+mod support;

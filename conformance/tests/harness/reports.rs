@@ -1,0 +1,56 @@
+//! The three forms of report.
+
+use serde_json::{Value, json};
+use twinlane::{CompileError, DispatchConfig};
+use twinlane_conformance::internal::{Report, Settings, Source, run, run_text};
+
+use crate::support::{copy, mock, reference};
+
+const NAME: &str = "<a b=\"c\">&amp;]]>\n\t\u{1b}[0m\0é\u{ffff}";
+
+/// One pass, one failure and two skips.
+fn mixed() -> Report {
+    let text = copy("u32", &format!("a = [1]; }} test {NAME:?} {{ a = [1]; expect out = [2];"));
+    let lacking = mock(|_| Err(CompileError::unsupported("<&>", "the mock").into()));
+    run(&[Source::new("a&b.lane", text)], &[reference(), lacking], &Settings::default())
+}
+
+#[test]
+fn text_ends_with_the_totals_and_holds_no_control_characters_of_a_name() {
+    let text = mixed().to_text();
+    assert!(text.ends_with("\n1 passed, 1 failed, 2 skipped\n"), "{text}");
+    assert!(text.contains("FAIL a&b.lane") && !text.contains(['\u{1b}', '\0']), "{text}");
+}
+
+#[test]
+fn json_keeps_a_name_whole() {
+    let report: Value = serde_json::from_str(&mixed().to_json()).unwrap();
+    assert_eq!([&report["passed"], &report["failed"], &report["skipped"]], [1, 1, 2]);
+    let passed = json!({"file": "a&b.lane", "test": "it", "backend": "reference", "status": "passed", "message": null});
+    assert_eq!(report["results"][0], passed);
+    assert_eq!([&report["results"][2]["test"], &report["results"][2]["status"]], [NAME, "failed"]);
+}
+
+#[test]
+fn junit_is_well_formed_whatever_the_names() {
+    let xml = mixed().to_junit();
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let totals =
+        ["tests", "failures", "skipped"].map(|name| document.root_element().attribute(name).unwrap());
+    assert_eq!(totals, ["4", "1", "2"]);
+    let failure = document.descendants().find(|node| node.has_tag_name("failure")).unwrap();
+    assert!(failure.text().unwrap().contains("-[0] 2\n+[0] 1"));
+    let case = failure.parent().unwrap();
+    assert_eq!(case.attribute("classname"), Some("a&b.lane"));
+    assert_eq!(case.attribute("name"), Some("<a b=\"c\">&amp;]]>\n\t\\u{1b}[0m\\u{0}é\\u{ffff} [reference]"));
+}
+
+#[test]
+fn rows_keep_the_order_of_the_file() {
+    let tests: String =
+        (0..40).map(|n| format!("}} test \"{n}\" {{ a = range({});", (40 - n) * 100)).collect();
+    let report =
+        run_text(&copy("u32", &format!("a = []; {tests}")), &[reference()], &DispatchConfig::default());
+    let report: Value = serde_json::from_str(&report.to_json()).unwrap();
+    assert!((0..40).all(|n| report["results"][n + 1]["test"].as_str() == Some(&n.to_string())));
+}
