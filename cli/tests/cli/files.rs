@@ -11,7 +11,7 @@ fn npy(descr: &str, is_fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
 
 #[test]
 fn every_type_goes_through_every_kind_of_file() {
-    let rows: [(&str, &str, &str, &[u8], &[u8]); 13] = [
+    let rows: [(_, _, _, &[u8], &[u8]); 13] = [
         ("bool", "true", "|b1", &[1, 0, 0, 0], &[1]),
         ("u8", "255", "|u1", &[0xff], &[]),
         ("i8", "-2", "|i1", &[0xfe], &[]),
