@@ -1,1 +1,54 @@
 //! Prints a twinlane program as WGSL.
+//!
+//! This crate serves `twinlane`. What that does not re-export is internal, and changes without notice.
+
+mod declarations;
+mod dialect;
+mod expression;
+mod library;
+mod memory;
+mod names;
+mod placement;
+mod statement;
+mod types;
+
+pub use dialect::Dialect;
+use twinlane_ir::internal::{Op, Scalar, Verified};
+use twinlane_lower::{CompileError, Compiled, Options, Target, lower};
+
+/// What every WebGPU device allows.
+const GRID_LIMIT: [u32; 3] = [65_535; 3];
+
+/// Lowers a program and prints it as WGSL.
+///
+/// # Errors
+/// If the dialect lacks a type that the program has, the program is past a limit of the WGSL
+/// compilers, or a collective can't be served.
+#[doc(hidden)]
+pub fn compile(program: &Verified, dialect: Dialect, options: &Options) -> Result<Compiled, CompileError> {
+    check(program, dialect)?;
+    let prints = |op: Op, ty: Scalar| expression::prints(op, ty, options.fast_math);
+    let target =
+        Target { grid_limit: GRID_LIMIT, zeroes_shared_memory: true, subgroup_size: None, prints: &prints };
+    let mut module = lower(program, target, options)?;
+    let (text, names) = declarations::print(&module, dialect, options.fast_math);
+    module.plan.entry_points.iter_mut().zip(names).for_each(|(entry, name)| entry.name = name);
+    Ok(Compiled::new(text, module.plan))
+}
+
+/// A device has lower limits than these, past which the text itself would be refused.
+fn check(program: &Verified, dialect: Dialect) -> Result<(), CompileError> {
+    if program.types.contains(Scalar::F64) && !dialect.has_64_bits() {
+        return Err(CompileError::unsupported("f64", dialect.description()));
+    }
+    let invocations: u32 = program.signature.workgroup_size.iter().product();
+    CompileError::check_limit("invocations in a workgroup", invocations, 16_384u32)?;
+    for array in program.arrays.iter().filter(|array| !array.space.is_buffer()) {
+        CompileError::check_limit(
+            "elements of an array in shared memory",
+            array.count.unwrap_or(0),
+            65_535u32,
+        )?;
+    }
+    Ok(())
+}

@@ -30,13 +30,14 @@ impl Op {
                 return lanes.iter().map(|operands| pick(operands[1])).collect();
             }
             Op::SubgroupExclusiveAdd => {
-                let step = |sum: &mut u64, value| {
-                    Some(std::mem::replace(sum, Op::Add.evaluate(ty, [*sum, value, 0])))
-                };
-                return values.scan(0, step).collect();
+                return [0]
+                    .into_iter()
+                    .chain(scan(Op::Add, ty, values.collect()))
+                    .take(lanes.len())
+                    .collect();
             }
             Op::SubgroupBallot => Some(values.enumerate().map(|(lane, vote)| vote << lane).sum()),
-            _ => self.combiner().and_then(|op| values.reduce(|a, b| op.evaluate(ty, [a, b, 0]))),
+            _ => self.combiner().and_then(|op| scan(op, ty, values.collect()).pop()),
         };
         vec![result.unwrap_or(0); lanes.len()]
     }
@@ -71,6 +72,16 @@ impl AtomicOp {
         };
         op.evaluate(ty, [old, first, 0])
     }
+}
+
+/// An inclusive scan by doubling distances, which fixes the order in which floats are added.
+fn scan(op: Op, ty: Scalar, mut values: Vec<u64>) -> Vec<u64> {
+    for distance in (0..values.len().next_power_of_two().ilog2()).map(|round| 1 << round) {
+        for lane in (distance..values.len()).rev() {
+            values[lane] = op.evaluate(ty, [values[lane - distance], values[lane], 0]);
+        }
+    }
+    values
 }
 
 fn clamp(ty: Scalar, value: u64, low: u64, high: u64) -> u64 {

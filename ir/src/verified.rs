@@ -47,7 +47,7 @@ pub struct Listing {
     pub regions: Vec<(Ident, Option<Ident>)>,
     /// Each `assert`'s text.
     pub assertions: Vec<Ident>,
-    /// The names that `let` and `for` gave to values, by ascending statement.
+    /// The names that `let` and `for` gave to values, by ascending step.
     pub names: Vec<(StepId, Ident)>,
     /// The stretches between grid-wide points: one more than there are such points.
     pub phases: Vec<Phase>,

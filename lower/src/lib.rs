@@ -1,1 +1,32 @@
-//! Lowers a verified twinlane program to structured SSA and a launch plan.
+//! Lowers a verified twinlane program to kernels in structured SSA, and the plan that launches them.
+//!
+//! This crate serves twinlane's code generators and runtime. What `twinlane` does not re-export is
+//! internal, and changes without notice.
+
+mod builder;
+mod display;
+mod error;
+mod expand;
+mod grid;
+mod launches;
+mod lower;
+mod options;
+mod passes;
+mod plan;
+mod spelling;
+#[doc(hidden)]
+pub mod ssa;
+mod target;
+mod translate;
+mod world;
+
+pub use error::CompileError;
+pub use options::{OptLevel, Options};
+pub use plan::{Action, Argument, ArgumentSource, Compiled, EntryPoint, Features, GridRule, Plan, Status};
+pub use world::{check_collective_lengths, check_collectives};
+#[doc(hidden)]
+pub use {
+    lower::lower,
+    spelling::{ascii_name, push_decimal, push_hexadecimal, region_comment},
+    target::Target,
+};

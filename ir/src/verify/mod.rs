@@ -60,6 +60,7 @@ pub fn verify(program: &Program) -> Result<Verified, Error> {
     let mut verifier = Verifier::new(program)?;
     verifier.body(&program.body.0)?;
     verifier.end_phase();
+    verifier.listing.names.sort_by_key(|(step, _)| *step);
     if verifier.needs_uniformity || verifier.listing.phases.len() > 1 {
         let graph = dependence::Graph::of(&verifier.listing);
         verifier.check_uniformity(&graph)?;

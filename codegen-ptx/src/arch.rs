@@ -1,0 +1,61 @@
+//! The GPU architectures that we emit for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use twinlane_lower::CompileError;
+
+/// Each architecture, with the lowest PTX version that has it.
+const KNOWN: [(&str, &str); 11] = [
+    ("sm_75", "6.3"),
+    ("sm_80", "7.0"),
+    ("sm_86", "7.1"),
+    ("sm_87", "7.4"),
+    ("sm_89", "7.8"),
+    ("sm_90", "7.8"),
+    ("sm_100", "8.6"),
+    ("sm_103", "8.8"),
+    ("sm_110", "9.0"),
+    ("sm_120", "8.7"),
+    ("sm_121", "8.8"),
+];
+
+/// An NVIDIA architecture, such as `sm_90`. Its PTX also runs on every later one.
+///
+/// The default is the oldest, `sm_75`, which asks the least of a driver.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Arch(usize);
+
+impl Arch {
+    pub(crate) fn name(self) -> &'static str {
+        KNOWN[self.0].0
+    }
+
+    /// The lowest version that serves, so that the oldest drivers can load it.
+    pub(crate) fn ptx_version(self, needs_version_7: bool) -> &'static str {
+        KNOWN[self.0.max(needs_version_7.into())].1
+    }
+
+    /// Whether it has `redux.sync`, which came with `sm_80`.
+    pub(crate) fn has_redux(self) -> bool {
+        self != Self::default()
+    }
+}
+
+impl FromStr for Arch {
+    type Err = CompileError;
+
+    fn from_str(name: &str) -> Result<Self, CompileError> {
+        let all = || (0..KNOWN.len()).map(Self);
+        all().find(|arch| arch.name() == name).ok_or_else(|| {
+            let names: Vec<&str> = all().map(Self::name).collect();
+            CompileError::unsupported(name, format!("the PTX generator ({})", names.join(", ")))
+        })
+    }
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

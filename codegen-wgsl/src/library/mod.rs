@@ -1,0 +1,114 @@
+//! WGSL functions for what the language lacks or a driver can't be trusted with.
+//!
+//! They stand in the `.wgsl` files here, one to a paragraph. A module gets those that it calls, and
+//! those that they call. Words in capitals are filled in for each type.
+
+use std::sync::LazyLock;
+
+use twinlane_ir::internal::Scalar;
+
+use crate::dialect::Dialect;
+
+struct Function {
+    name: String,
+    text: String,
+}
+
+/// Sorted by name: first for 64-bit integers as pairs, and then for native ones.
+static FUNCTIONS: LazyLock<[Vec<Function>; 2]> = LazyLock::new(|| [false, true].map(all_functions));
+
+fn all_functions(has_64_bits: bool) -> Vec<Function> {
+    use Scalar::*;
+    let mut functions = Vec::new();
+    let mut add = |template: &str, words: &[(&str, String)]| {
+        let text = words
+            .iter()
+            .fold(template.replace('\r', ""), |text, (word, filling)| text.replace(word, filling));
+        for paragraph in text.split("\n\n") {
+            if let Some((name, _)) =
+                paragraph.lines().find_map(|line| line.strip_prefix("fn ")?.split_once('('))
+            {
+                functions.push(Function { name: name.to_owned(), text: paragraph.trim_end().to_owned() });
+            }
+        }
+    };
+    add(include_str!("bits.wgsl"), &[]);
+    for float in [F16, F32, F64] {
+        let pattern = |bits: u64| format!("{bits:#x}{}", if float == F64 { "lu" } else { "u" });
+        let format = float.float_format();
+        let words = [
+            ("FLOAT", float.to_string()),
+            ("BITS", float.unsigned().to_string()),
+            ("KEY", float.signed().to_string()),
+            ("SIGN", pattern(float.sign_bit())),
+            ("INFINITY", pattern(format.infinity())),
+            ("WHOLE", pattern(float.round(f64::from(format.fraction_bits).exp2()))),
+        ];
+        add(include_str!("float.wgsl"), &words);
+        for integer in [U32, I32, U64, I64].into_iter().filter(|integer| has_64_bits || integer.width() == 32)
+        {
+            let (least, greatest) = integer.limits();
+            let words = [
+                ("FLOAT", float.to_string()),
+                ("INTEGER", integer.to_string()),
+                ("TOO_LARGE", pattern(float.round((greatest + 1) as f64))),
+                ("LEAST", if least == 0 { format!("{integer}(0)") } else { "~GREATEST".into() }),
+                (
+                    "GREATEST",
+                    format!(
+                        "{greatest}{}{}",
+                        if integer.width() == 64 { "l" } else { "" },
+                        &integer.name()[..1]
+                    ),
+                ),
+            ];
+            add(include_str!("truncate.wgsl"), &words);
+        }
+    }
+    for integer in [U64, I64] {
+        let template = if has_64_bits { include_str!("native.wgsl") } else { include_str!("pairs.wgsl") };
+        add(template, &[("INTEGER", integer.to_string())]);
+    }
+    functions.sort_by(|a, b| a.name.cmp(&b.name));
+    functions.dedup_by(|a, b| a.name == b.name);
+    functions
+}
+
+/// The functions that one module uses.
+pub(crate) struct Library {
+    dialect: Dialect,
+    used: Vec<&'static Function>,
+}
+
+impl Library {
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, used: Vec::new() }
+    }
+
+    /// The name of the function that does `operation` on `ty`, which the module then has.
+    pub fn function(&mut self, ty: Scalar, operation: &str) -> &'static str {
+        let mut at = |ty: Scalar| self.include(&[ty.name(), "_", operation].concat());
+        at(ty)
+            .or_else(|| at(ty.unsigned()))
+            .unwrap_or_else(|| unreachable!("the library has no `{operation}` for `{ty}`"))
+    }
+
+    fn include(&mut self, name: &str) -> Option<&'static str> {
+        let functions = &FUNCTIONS[usize::from(self.dialect.has_64_bits())];
+        let function =
+            &functions[functions.binary_search_by(|function| function.name.as_str().cmp(name)).ok()?];
+        if !self.used.iter().any(|used| std::ptr::eq(*used, function)) {
+            self.used.push(function);
+            for word in function.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
+                if word.contains('_') {
+                    self.include(word);
+                }
+            }
+        }
+        Some(&function.name)
+    }
+
+    pub fn print(&self, out: &mut String) {
+        self.used.iter().for_each(|function| out.extend(["\n", &function.text, "\n"]));
+    }
+}

@@ -1,0 +1,70 @@
+//! Types and literals.
+
+use std::fmt::Write;
+
+use twinlane_ir::internal::{Op, Scalar};
+use twinlane_lower::{push_decimal, push_hexadecimal};
+
+use crate::dialect::Dialect;
+use crate::library::Library;
+
+/// Whether values of this type are pairs of words, low word first.
+pub(crate) fn is_pair(ty: Scalar, dialect: Dialect) -> bool {
+    ty.width() == 64 && !dialect.has_64_bits()
+}
+
+pub(crate) fn type_name(ty: Scalar, dialect: Dialect) -> &'static str {
+    if is_pair(ty, dialect) { "vec2u" } else { ty.name() }
+}
+
+pub(crate) fn push_literal(out: &mut String, ty: Scalar, bits: u64, dialect: Dialect, library: &mut Library) {
+    let suffix = match ty {
+        Scalar::Bool => return out.push_str(if bits == 0 { "false" } else { "true" }),
+        Scalar::U32 => "u",
+        Scalar::I32 => "i",
+        Scalar::U64 => "lu",
+        Scalar::I64 => "li",
+        Scalar::F16 => "h",
+        Scalar::F32 => "f",
+        Scalar::F64 => "lf",
+    };
+    let mut push_each = |before: &[&str], ty: Scalar, parts: &[u64], library: &mut Library| {
+        out.extend(before.iter().copied());
+        for (position, &part) in parts.iter().enumerate() {
+            out.push_str(if position == 0 { "(" } else { ", " });
+            push_literal(out, ty, part, dialect, library);
+        }
+        out.push(')');
+    };
+    if is_pair(ty, dialect) {
+        push_each(&["vec2u"], Scalar::U32, &[bits & 0xffff_ffff, bits >> 32], library);
+    } else if ty.is_float() && !is_plain_float(ty, bits) {
+        let name = library.function(ty, "from_bits");
+        push_each(&[name], ty.unsigned(), &[bits], library);
+    } else if ty.is_float() {
+        let number = ty.to_f64(bits);
+        _ = if ty == Scalar::F64 {
+            write!(out, "{number:?}{suffix}")
+        } else {
+            write!(out, "{:?}{suffix}", number as f32)
+        };
+    } else if ty.is_signed() && bits == ty.sign_bit() {
+        // The digits of the least value don't fit before they are negated.
+        out.extend(["(", "-"]);
+        push_decimal(out, ty.limits().1);
+        out.extend([suffix, " - 1", suffix, ")"]);
+    } else if !ty.is_signed() && bits > 0xffff {
+        out.push_str("0x");
+        push_hexadecimal(out, bits, bits.ilog2() / 4 + 1);
+        out.push_str(suffix);
+    } else {
+        push_decimal(out, ty.to_i128(bits));
+        out.push_str(suffix);
+    }
+}
+
+/// WGSL has no literal for infinity or NaN, and a compiler may lose a subnormal or the sign of a zero.
+fn is_plain_float(ty: Scalar, bits: u64) -> bool {
+    let (format, magnitude) = (ty.float_format(), Op::Abs.evaluate(ty, [bits, 0, 0]));
+    bits == 0 || (1 << format.fraction_bits..format.infinity()).contains(&magnitude)
+}

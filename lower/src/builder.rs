@@ -1,0 +1,172 @@
+//! Appends instructions to a kernel, with Rust's operators so that recipes read as formulas.
+
+use std::cell::RefCell;
+
+use twinlane_ir::internal::{Builtin, Op, Scalar};
+
+use crate::expand;
+use crate::ssa::{Inst, Item, Kernel, Value};
+use crate::target::Target;
+
+pub(crate) struct Builder<'a> {
+    pub kernel: RefCell<Kernel>,
+    pub target: Target<'a>,
+}
+
+/// A value that can make more values.
+#[derive(Clone, Copy)]
+pub(crate) struct Term<'a> {
+    pub builder: &'a Builder<'a>,
+    pub value: Value,
+    pub ty: Scalar,
+}
+
+impl<'a> Builder<'a> {
+    pub fn define(&'a self, inst: Inst, ty: Scalar) -> Term<'a> {
+        Term { builder: self, value: self.kernel.borrow_mut().push(Item { inst, ty, name: None }), ty }
+    }
+
+    pub fn emit(&self, inst: Inst) {
+        self.kernel.borrow_mut().push(Item { inst, ty: Scalar::Bool, name: None });
+    }
+
+    pub fn constant(&'a self, ty: Scalar, bits: u64) -> Term<'a> {
+        self.define(Inst::Constant(bits), ty)
+    }
+
+    pub fn u32(&'a self, number: u32) -> Term<'a> {
+        self.constant(Scalar::U32, number.into())
+    }
+
+    /// A built-in value as the device gives it.
+    pub fn builtin(&'a self, builtin: Builtin) -> Term<'a> {
+        match (builtin, self.target.subgroup_size) {
+            (Builtin::SubgroupSize, Some(size)) => self.u32(size),
+            _ => self.define(Inst::Builtin(builtin), Scalar::U32),
+        }
+    }
+
+    /// An operation, expanded until the target has all its parts. It adds no guards.
+    pub fn apply(&'a self, op: Op, operands: &[Term<'a>]) -> Term<'a> {
+        expand::operation(op, operands).unwrap_or_else(|| self.primitive(op, operands))
+    }
+
+    /// An operation, as it is.
+    pub fn primitive(&'a self, op: Op, operands: &[Term<'a>]) -> Term<'a> {
+        let ty = generic_type(op, operands);
+        let operands = std::array::from_fn(|index| operands.get(index).map_or(Value(0), |term| term.value));
+        self.define(Inst::Apply { op, ty, operands }, op.result(ty))
+    }
+}
+
+/// The `T` of an operation on these operands.
+pub(crate) fn generic_type(op: Op, operands: &[Term<'_>]) -> Scalar {
+    operands[usize::from(op == Op::Select)].ty
+}
+
+/// A term, or a Rust number that takes the type of the term beside it.
+pub(crate) trait Operand<'a>: Copy {
+    fn typed(self, builder: &'a Builder<'a>, ty: Scalar) -> Term<'a>;
+}
+
+impl<'a> Operand<'a> for Term<'a> {
+    fn typed(self, _: &'a Builder<'a>, _: Scalar) -> Term<'a> {
+        self
+    }
+}
+
+impl<'a> Operand<'a> for i128 {
+    fn typed(self, builder: &'a Builder<'a>, ty: Scalar) -> Term<'a> {
+        builder.constant(ty, if ty.is_float() { ty.round(self as f64) } else { ty.wrap(self) })
+    }
+}
+
+impl<'a> Operand<'a> for f64 {
+    fn typed(self, builder: &'a Builder<'a>, ty: Scalar) -> Term<'a> {
+        builder.constant(ty, ty.round(self))
+    }
+}
+
+macro_rules! binary_methods {
+    ($($method:ident $op:ident),*) => {$(
+        pub fn $method(self, other: impl Operand<'a>) -> Self {
+            self.binary(Op::$op, other)
+        }
+    )*};
+}
+
+impl<'a> Term<'a> {
+    binary_methods!(eq Eq, ne Ne, lt Lt, gt Gt, ge Ge, min Min, max Max);
+
+    /// `operand`, with this term's type.
+    pub fn like(self, operand: impl Operand<'a>) -> Self {
+        operand.typed(self.builder, self.ty)
+    }
+
+    pub fn unary(self, op: Op) -> Self {
+        self.builder.apply(op, &[self])
+    }
+
+    pub fn binary(self, op: Op, other: impl Operand<'a>) -> Self {
+        let ty = op.info().operands[1].resolve(self.ty);
+        self.builder.apply(op, &[self, other.typed(self.builder, ty)])
+    }
+
+    /// `self * factor + addend`, for floats.
+    pub fn fma(self, factor: impl Operand<'a>, addend: impl Operand<'a>) -> Self {
+        self.builder.apply(Op::Fma, &[self, self.like(factor), self.like(addend)])
+    }
+
+    /// `if_true` where this is true, and `if_false` elsewhere.
+    pub fn select(self, if_true: Self, if_false: impl Operand<'a>) -> Self {
+        self.builder.apply(Op::Select, &[self, if_true, if_true.like(if_false)])
+    }
+
+    pub fn convert(self, to: Scalar) -> Self {
+        self.unary(Op::Convert(to))
+    }
+
+    pub fn bitcast(self, to: Scalar) -> Self {
+        self.unary(Op::Bitcast(to))
+    }
+
+    /// The same bits, as an unsigned integer.
+    pub fn bits(self) -> Self {
+        self.bitcast(self.ty.unsigned())
+    }
+
+    pub fn as_constant(self) -> Option<u64> {
+        self.builder.kernel.borrow().constant(self.value)
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident $method:ident $op:ident),*) => {$(
+        impl<'a, T: Operand<'a>> std::ops::$operator<T> for Term<'a> {
+            type Output = Self;
+
+            fn $method(self, other: T) -> Self {
+                self.binary(Op::$op, other)
+            }
+        }
+    )*};
+}
+
+operators!(Add add Add, Sub sub Sub, Mul mul Mul, Div div Div, Rem rem Rem, Shl shl Shl, Shr shr Shr);
+operators!(BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor);
+
+impl std::ops::Neg for Term<'_> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        self.unary(Op::Neg)
+    }
+}
+
+impl std::ops::Not for Term<'_> {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        self.unary(Op::Not)
+    }
+}

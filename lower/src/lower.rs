@@ -1,0 +1,149 @@
+//! Lowers a whole program: its launches, their kernels, and the plan.
+
+use twinlane_ir::DataType;
+use twinlane_ir::internal::{Array, Scalar, Space, Step, Verified};
+
+use crate::builder::Builder;
+use crate::error::CompileError;
+use crate::launches::{Stage, schedule};
+use crate::options::Options;
+use crate::passes;
+use crate::plan::{Action, Argument, ArgumentSource, EntryPoint, Features, GridRule, Plan, Status};
+use crate::ssa::{Inst, Kernel, Module, Value};
+use crate::target::Target;
+use crate::translate::Translator;
+use crate::world::check_collectives;
+
+/// Lowers and optimises a program for a target.
+///
+/// # Errors
+/// If a collective can't be served by a world of one rank.
+pub fn lower<'a>(
+    program: &'a Verified,
+    target: Target<'_>,
+    options: &Options,
+) -> Result<Module<'a>, CompileError> {
+    check_collectives(program)?;
+    let signature = &program.signature;
+    let schedule = schedule(program, !options.any_grid);
+    let grid_limit = if schedule.needs_flat_grid { [target.grid_limit[0], 1, 1] } else { target.grid_limit };
+    let arrays = stored_arrays(program);
+    let context = passes::Context {
+        arrays: &arrays,
+        join_count: program.variables.len(),
+        workgroup_size: signature.workgroup_size,
+        grid_limit,
+    };
+
+    let (mut kernels, mut actions) = (Vec::new(), Vec::new());
+    let mut values = vec![(Value(0), Scalar::Bool); program.steps.len()];
+    let mut regions = OpenRegions::default();
+    for stage in schedule.stages {
+        match stage {
+            Stage::Collective(collective) => actions.push(Action::Collective(collective)),
+            Stage::Launch(phases) => {
+                let steps = program.phases[phases.start].steps.start as usize
+                    ..program.phases[phases.end - 1].steps.end as usize;
+                let builder =
+                    Builder { kernel: Kernel { items: Vec::with_capacity(2 * steps.len()) }.into(), target };
+                Translator::new(program, &builder, options, &mut values)
+                    .launch(phases, regions.at(program, steps.start));
+                let mut kernel = builder.kernel.take();
+                passes::run(&mut kernel, &context, options.opt_level);
+                actions.push(Action::Launch(kernels.len()));
+                kernels.push(kernel);
+            }
+        }
+    }
+    // Some loaders refuse a module with no entry point.
+    if kernels.is_empty() {
+        kernels.push(Kernel::default());
+    }
+
+    let mut free_bindings =
+        (0..).filter(|binding| signature.buffers.iter().all(|buffer| buffer.binding != *binding));
+    let mut free_binding = || free_bindings.next().unwrap_or_default();
+    let plan = Plan {
+        signature: signature.clone(),
+        entry_points: kernels.iter().map(|kernel| entry_point(kernel, &arrays)).collect(),
+        actions,
+        arguments: arguments(&kernels),
+        arguments_binding: free_binding(),
+        status: (!program.assertions.is_empty())
+            .then(|| Status { binding: free_binding(), assertions: program.assertions.clone() }),
+        grid: if options.any_grid { GridRule::Folded } else { GridRule::AtMost(grid_limit) },
+        features: Features {
+            f16: program.types.contains(Scalar::F16),
+            f64: program.types.contains(Scalar::F64),
+            subgroups: program.uses_subgroups,
+        },
+    };
+    Ok(Module { program, arrays, kernels, plan })
+}
+
+/// Follows which regions are open, from one launch's start to the next.
+#[derive(Default)]
+struct OpenRegions {
+    position: usize,
+    open: Vec<u32>,
+}
+
+impl OpenRegions {
+    fn at(&mut self, program: &Verified, position: usize) -> &[u32] {
+        for step in &program.steps[std::mem::replace(&mut self.position, position)..position] {
+            match step {
+                Step::EnterRegion(region) => self.open.push(*region),
+                Step::LeaveRegion => _ = self.open.pop(),
+                _ => {}
+            }
+        }
+        &self.open
+    }
+}
+
+/// The type as which an element is kept in memory.
+pub(crate) fn stored_type(element: DataType) -> DataType {
+    match element {
+        DataType::Bool => DataType::U32,
+        DataType::BF16 => DataType::U16,
+        other => other,
+    }
+}
+
+fn stored_arrays(program: &Verified) -> Vec<Array> {
+    let status = (!program.assertions.is_empty()).then(|| Array {
+        name: "status".into(),
+        space: Space::WriteBuffer,
+        element: DataType::U32,
+        count: Some(Status::BYTES as u32 / 4),
+        is_atomic: true,
+    });
+    let arrays =
+        program.arrays.iter().map(|array| Array { element: stored_type(array.element), ..array.clone() });
+    arrays.chain(status).collect()
+}
+
+fn entry_point(kernel: &Kernel, arrays: &[Array]) -> EntryPoint {
+    let used = arrays.iter().zip(kernel.used_arrays(arrays.len()));
+    let shared = used.filter(|(array, is_used)| *is_used && array.space == Space::Shared);
+    let sizes =
+        shared.map(|(array, _)| u64::from(array.count.unwrap_or(0)) * array.element.size_bytes() as u64);
+    EntryPoint { name: String::new(), shared_bytes: sizes.map(|bytes| bytes.next_multiple_of(16)).sum() }
+}
+
+/// The scalars that the kernels read, the wide ones first so that none needs padding.
+fn arguments(kernels: &[Kernel]) -> Vec<Argument> {
+    let items = kernels.iter().flat_map(|kernel| &kernel.items);
+    let mut sources: Vec<(bool, ArgumentSource)> = items
+        .filter_map(|item| {
+            if let Inst::Argument(source) = item.inst { Some((item.ty.width() < 64, source)) } else { None }
+        })
+        .collect();
+    sources.sort_unstable();
+    sources.dedup();
+    let place = |end: &mut u32, (is_word, source): (bool, ArgumentSource)| {
+        let size = if is_word { 4 } else { 8 };
+        Some(Argument { source, offset: std::mem::replace(end, *end + size), size })
+    };
+    sources.into_iter().scan(0, place).collect()
+}

@@ -1,0 +1,30 @@
+//! What a caller may choose about compiling.
+
+/// How hard the optimiser works. Results are the same at every level.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum OptLevel {
+    /// No optimisation: every operation and every check is emitted.
+    O0,
+    /// All that keeps one invocation for each thread.
+    O1,
+    /// All optimisations.
+    #[default]
+    O2,
+}
+
+/// Options for compiling. Start from `Options::default()`, and set the fields that matter.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Options {
+    /// How hard the optimiser works.
+    pub opt_level: OptLevel,
+    /// Leaves out checks. The caller promises no access out of bounds, no read of unwritten shared
+    /// memory, and no division by zero or of `MIN` by -1.
+    pub unchecked: bool,
+    /// Allows fusing and approximate functions, with no care for NaN.
+    pub fast_math: bool,
+    /// Makes code that serves any grid, by folding it into one that fits. Without this the code is
+    /// shorter, but serves only grids within the target's limit on each axis.
+    pub any_grid: bool,
+}

@@ -1,0 +1,87 @@
+//! Intervals of integers, and what operations do to them.
+
+use twinlane_ir::internal::{Op, Scalar};
+
+/// The numbers from `low` to `high`, both included. A `bool` is 0 or 1. Floats are not tracked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Interval {
+    pub low: i128,
+    pub high: i128,
+}
+
+impl Interval {
+    pub fn new(low: impl Into<i128>, high: impl Into<i128>) -> Self {
+        Self { low: low.into(), high: high.into() }
+    }
+
+    pub fn exactly(number: i128) -> Self {
+        Self::new(number, number)
+    }
+
+    pub fn whole(ty: Scalar) -> Self {
+        let (low, high) = ty.limits();
+        Self { low, high }
+    }
+
+    pub fn single(self) -> Option<i128> {
+        (self.low == self.high).then_some(self.low)
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self::new(self.low.min(other.low), self.high.max(other.high))
+    }
+
+    /// `None` if they have no number in common.
+    pub fn intersection(self, other: Self) -> Option<Self> {
+        Some(Self::new(self.low.max(other.low), self.high.min(other.high)))
+            .filter(|both| both.low <= both.high)
+    }
+
+    /// What `op` gives at the integer type or `bool` `ty`; comparisons are left to `Facts`.
+    pub fn of_operation(op: Op, ty: Scalar, operands: [Self; 3]) -> Self {
+        let whole = Self::whole(op.result(ty));
+        // A result that may wrap could be anything.
+        let fits = |exact: &Self| whole.low <= exact.low && exact.high <= whole.high;
+        Self::before_wrapping(op, ty, operands).filter(fits).unwrap_or(whole)
+    }
+
+    fn before_wrapping(op: Op, ty: Scalar, [a, b, c]: [Self; 3]) -> Option<Self> {
+        let both_natural = a.low >= 0 && b.low >= 0;
+        let is_shift_count = b.low >= 0 && b.high < ty.width().into();
+        Some(match op {
+            Op::Add => Self::new(a.low + b.low, a.high + b.high),
+            Op::Sub => Self::new(a.low - b.high, a.high - b.low),
+            Op::Neg => Self::new(-a.high, -a.low),
+            Op::Not if ty.is_signed() => Self::new(!a.high, !a.low),
+            Op::Not => Self::new(Self::whole(ty).high - a.high, Self::whole(ty).high - a.low),
+            Op::Mul => a.corners(b, i128::checked_mul)?,
+            Op::Div if b.low > 0 => a.corners(b, i128::checked_div)?,
+            Op::Rem if both_natural && b.low > 0 => Self::new(0, a.high.min(b.high - 1)),
+            Op::Shl if is_shift_count => a.corners(b, |x, count| x.checked_mul(1 << count))?,
+            Op::Shr if is_shift_count => a.corners(b, |x, count| Some(x >> count))?,
+            Op::And if both_natural => Self::new(0, a.high.min(b.high)),
+            Op::And if b.low >= 0 => Self::new(0, b.high),
+            Op::Or if both_natural => Self::new(a.low.max(b.low), ones_covering(a.high | b.high)),
+            Op::Xor if both_natural => Self::new(0, ones_covering(a.high | b.high)),
+            Op::Min => Self::new(a.low.min(b.low), a.high.min(b.high)),
+            Op::Max => Self::new(a.low.max(b.low), a.high.max(b.high)),
+            Op::Abs => Self::new(0, a.low.abs().max(a.high.abs())),
+            Op::Select => b.union(c),
+            Op::Popcount | Op::Clz | Op::Ctz => Self::new(0, ty.width()),
+            Op::Convert(to) | Op::Bitcast(to) if to.is_integer() => a,
+            _ => return None,
+        })
+    }
+
+    /// The bounds of a function that is monotonic in each operand.
+    fn corners(self, other: Self, function: impl Fn(i128, i128) -> Option<i128>) -> Option<Self> {
+        let edge =
+            |x| Some(Self::exactly(function(x, other.low)?).union(Self::exactly(function(x, other.high)?)));
+        Some(edge(self.low)?.union(edge(self.high)?))
+    }
+}
+
+/// The least number of the form `2^n - 1` that is at least `number`.
+pub(super) fn ones_covering(number: i128) -> i128 {
+    (1 << (128 - number.leading_zeros())) - 1
+}

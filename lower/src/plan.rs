@@ -1,0 +1,178 @@
+//! The plan: all that a host needs, beside the emitted text, to run a program.
+//!
+//! A host works out the buffers' lengths and the grid from the signature, uploads the inputs,
+//! zeroes the outputs and the status buffer, and then takes the actions in order.
+//!
+//! Every entry point has the same interface:
+//! - In PTX, a pointer for each buffer in declaration order, a pointer to the status buffer if
+//!   there is one, and then one parameter for each argument. An empty buffer's pointer is not used.
+//! - In WGSL, group 0 has each buffer at its binding, the status buffer, and a uniform buffer of the
+//!   arguments if there are any. A buffer's binding is a whole number of words, and at least 8 bytes.
+
+use twinlane_ir::Ident;
+use twinlane_ir::internal::{Collective, Signature};
+
+use crate::error::CompileError;
+
+/// Emitted text, with the plan that launches it.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    text: String,
+    plan: Plan,
+}
+
+impl Compiled {
+    #[doc(hidden)]
+    pub fn new(text: String, plan: Plan) -> Self {
+        Self { text, plan }
+    }
+
+    /// One module, which holds all of the program's entry points.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The names of the entry points in the text.
+    pub fn entry_points(&self) -> impl Iterator<Item = &str> {
+        self.plan.entry_points.iter().map(|entry| entry.name.as_str())
+    }
+
+    #[doc(hidden)]
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+}
+
+/// How to run a compiled program.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The kernel's header.
+    pub signature: Signature,
+    /// At least one, although none may be launched.
+    pub entry_points: Vec<EntryPoint>,
+    /// What to do, in order. Each is done and visible before the next starts.
+    pub actions: Vec<Action>,
+    /// The scalars that the code reads, by ascending offset.
+    pub arguments: Vec<Argument>,
+    /// The WGSL binding of the uniform buffer of arguments.
+    pub arguments_binding: u32,
+    /// Where failed assertions are reported, if the kernel has any.
+    pub status: Option<Status>,
+    /// Which grids the code serves.
+    pub grid: GridRule,
+    /// What the device must have.
+    pub features: Features,
+}
+
+/// One kernel in the emitted module.
+#[derive(Clone, Debug)]
+pub struct EntryPoint {
+    /// Its name in the text.
+    pub name: String,
+    /// The shared memory that a workgroup takes, with each array rounded up to 16 bytes.
+    pub shared_bytes: u64,
+}
+
+/// One thing for the host to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Launch the entry point at this position over the grid, unless the grid is empty.
+    Launch(usize),
+    /// With one rank: copy the input to the output if they are different buffers. Their lengths
+    /// must have passed [`check_collective_lengths`](crate::check_collective_lengths).
+    Collective(Collective),
+}
+
+/// One scalar that the host passes, little-endian and extended with zeros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Argument {
+    /// Where its value comes from.
+    pub source: ArgumentSource,
+    /// Its place in the block of arguments, in bytes. Blocks have no padding.
+    pub offset: u32,
+    /// 4 or 8 bytes.
+    pub size: u32,
+}
+
+/// Where an [`Argument`]'s value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ArgumentSource {
+    /// The parameter at this position. A `bool` is 0 or 1.
+    Param(u32),
+    /// The number of elements of the buffer at this position.
+    Length(u32),
+    /// The workgroups on this axis, before folding.
+    Grid(u8),
+}
+
+/// A hidden buffer of four `u32`s. The first stays zero, or becomes one more than the position of a
+/// failed assertion; the rest are then the `gid` of an invocation that failed it.
+#[derive(Clone, Debug)]
+pub struct Status {
+    /// Its WGSL binding.
+    pub binding: u32,
+    /// Each assertion's text.
+    pub assertions: Vec<Ident>,
+}
+
+impl Status {
+    /// The buffer's size.
+    pub const BYTES: usize = 16;
+}
+
+/// Which grids a plan serves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GridRule {
+    /// A precondition: the code relies on the grid being within this. For another grid, compile
+    /// again with [`Options::any_grid`](crate::Options::any_grid).
+    AtMost([u32; 3]),
+    /// Any grid: the code works out its place from a folded one.
+    Folded,
+}
+
+impl GridRule {
+    /// The longest axis of a folded grid, which every target allows.
+    const FOLDED_AXIS: u64 = 1 << 15;
+
+    /// Whether the code serves this grid.
+    pub fn serves(self, grid: [u32; 3]) -> bool {
+        match self {
+            Self::AtMost(limit) => grid.iter().zip(limit).all(|(&size, limit)| size <= limit),
+            Self::Folded => true,
+        }
+    }
+
+    /// What to launch for a grid that the code serves, and that is not empty.
+    ///
+    /// # Errors
+    /// If it is too large to fold.
+    pub fn physical_grid(self, grid: [u32; 3]) -> Result<[u32; 3], CompileError> {
+        if self != Self::Folded {
+            return Ok(grid);
+        }
+        let total = grid.iter().fold(1, |total: u64, &size| total.saturating_mul(size.into()));
+        CompileError::check_limit("workgroups in a grid that must be folded", total, u32::MAX)?;
+        // Powers of two keep the folded grid within 2^32 workgroups, so that its numbering can't wrap.
+        let rows = total.div_ceil(Self::FOLDED_AXIS);
+        let layers = rows.div_ceil(Self::FOLDED_AXIS).next_power_of_two();
+        Ok([total.min(Self::FOLDED_AXIS), rows.div_ceil(layers), layers].map(|size| size as u32))
+    }
+}
+
+/// What a program needs of a device. It does not depend on the options.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Features {
+    /// `f16` values.
+    pub f16: bool,
+    /// `f64` values.
+    pub f64: bool,
+    /// Subgroup operations or built-in values.
+    pub subgroups: bool,
+}
+
+impl Plan {
+    /// The size of the block of arguments.
+    pub fn argument_bytes(&self) -> u32 {
+        self.arguments.last().map_or(0, |last| last.offset + last.size)
+    }
+}

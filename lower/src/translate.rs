@@ -1,0 +1,283 @@
+//! Turns the verified steps of one launch into instructions, writing out every check and guard.
+
+use std::ops::Range;
+
+use twinlane_ir::DataType;
+use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, Scalar, Space, Step, StepId, Verified};
+
+use crate::builder::{Builder, Term};
+use crate::expand::{guarded_shuffle, round_to_bf16};
+use crate::grid::Grid;
+use crate::lower::stored_type;
+use crate::options::Options;
+use crate::plan::ArgumentSource;
+use crate::ssa::{Element, Inst, Value};
+
+/// Shared arrays that take more rounds than this to zero are zeroed by a loop.
+const UNROLLED_ZEROING: u32 = 4;
+
+pub(crate) struct Translator<'a> {
+    program: &'a Verified,
+    builder: &'a Builder<'a>,
+    grid: Grid<'a>,
+    is_checked: bool,
+    /// Each step's value; it is shared between launches, which set what they read.
+    values: &'a mut [(Value, Scalar)],
+    /// For each open block: if it is the right side of `&&` or `||`, whether that side runs.
+    /// Such a block is not a branch: that predicate joins the guards of its accesses.
+    open: Vec<Option<Term<'a>>>,
+}
+
+impl<'a> Translator<'a> {
+    pub fn new(
+        program: &'a Verified,
+        builder: &'a Builder<'a>,
+        options: &Options,
+        values: &'a mut [(Value, Scalar)],
+    ) -> Self {
+        let grid = Grid::new(builder, program.signature.workgroup_size, options.any_grid);
+        Self { program, builder, grid, is_checked: !options.unchecked, values, open: Vec::new() }
+    }
+
+    /// `regions` are those that are open where the first of `phases` starts.
+    pub fn launch(mut self, phases: Range<usize>, regions: &[u32]) {
+        let phases = &self.program.phases[phases];
+        let own = phases[0].steps.start..phases[phases.len() - 1].steps.end;
+        let mut replay: Vec<StepId> = phases.iter().flat_map(|phase| &phase.replay).copied().collect();
+        replay.retain(|&id| id < own.start);
+        replay.sort_unstable();
+        replay.dedup();
+
+        if self.is_checked && !self.builder.target.zeroes_shared_memory {
+            self.zero_shared_arrays(own.clone());
+        }
+        self.steps(replay.into_iter());
+        regions.iter().for_each(|&region| self.builder.emit(Inst::Label(region)));
+        self.steps(own);
+    }
+
+    fn steps(&mut self, ids: impl Iterator<Item = StepId>) {
+        // After a jump: how many blocks have opened in the code that it skips.
+        let mut skipped_depth = None;
+        for id in ids {
+            let step = self.program.steps[id as usize];
+            skipped_depth = match (skipped_depth, step) {
+                (None, _) | (Some(0), Step::Else | Step::End) => {
+                    if let Some(term) = self.step(step) {
+                        self.values[id as usize] = (term.value, term.ty);
+                        self.name(id, term.value);
+                    }
+                    matches!(step, Step::Break | Step::Continue | Step::Return).then_some(0)
+                }
+                (Some(depth), _) => {
+                    Some(depth + u32::from(step.opens_block()) - u32::from(step == Step::End))
+                }
+            };
+        }
+    }
+
+    fn name(&self, id: StepId, value: Value) {
+        if let Ok(name) = self.program.names.binary_search_by_key(&id, |(step, _)| *step) {
+            self.builder.kernel.borrow_mut().items[value.index()].name.get_or_insert(name as u32);
+        }
+    }
+
+    fn term(&self, id: StepId) -> Term<'a> {
+        let (value, ty) = self.values[id as usize];
+        Term { builder: self.builder, value, ty }
+    }
+
+    fn step(&mut self, step: Step) -> Option<Term<'a>> {
+        let builder = self.builder;
+        let inst = match step {
+            Step::Constant(constant) => return Some(builder.constant(constant.ty, constant.bits)),
+            Step::Builtin(builtin) => return Some(self.grid.builtin(builtin)),
+            Step::Param(param) => return Some(self.param(param)),
+            Step::Len(array) => return Some(self.length(array)),
+            Step::Read(join) => {
+                return Some(builder.define(Inst::Phi(join), self.program.variables[join as usize].1));
+            }
+            Step::Apply { op, operands, .. } => {
+                return Some(self.guarded(op, &operands.map(|operand| self.term(operand))[..op.arity()]));
+            }
+            Step::Load { array, index } => {
+                return Some(self.load(array, Inst::Load(self.element(array, index))));
+            }
+            Step::UniformLoad { array, index } => return Some(self.uniform_load(array, self.term(index))),
+            Step::Atomic { op, array, index, operands } => {
+                let inst = Inst::Atomic(
+                    op,
+                    self.element(array, index),
+                    operands.map(|operand| self.term(operand).value),
+                );
+                return Some(self.load(array, inst));
+            }
+            Step::For { start, end, step, .. } => {
+                return Some(self.open_for([start, end, step].map(|id| self.term(id))));
+            }
+            Step::Store { array, index, value } => {
+                let stored = match self.program.arrays[array as usize].element {
+                    DataType::Bool => self.term(value).convert(Scalar::U32),
+                    DataType::BF16 => round_to_bf16(self.term(value)),
+                    _ => self.term(value),
+                };
+                Inst::Store(self.element(array, index), stored.value)
+            }
+            Step::Assert { condition, assertion } => {
+                self.assert(self.term(condition), assertion);
+                return None;
+            }
+            Step::Lazy { condition, when } => {
+                let runs = if when { self.term(condition) } else { !self.term(condition) };
+                self.open.push(Some(self.predicate().map_or(runs, |outer| outer & runs)));
+                return None;
+            }
+            Step::End if self.open.pop().flatten().is_some() => return None,
+            Step::End => Inst::End,
+            Step::Write { variable, value } => Inst::Feed { join: variable, value: self.term(value).value },
+            Step::Clear(array) => Inst::Clear(array),
+            Step::Barrier => Inst::Barrier,
+            Step::If { condition } => Inst::If(self.term(condition).value),
+            Step::Else => Inst::Else,
+            Step::Loop => Inst::Loop,
+            Step::While { condition } => Inst::While(self.term(condition).value),
+            Step::Break => Inst::Break,
+            Step::Continue => Inst::Continue,
+            Step::Return => Inst::Return,
+            Step::EnterRegion(region) => Inst::Label(region),
+            Step::LeaveRegion => return None,
+        };
+        self.open.extend(inst.opens_block().then_some(None));
+        builder.emit(inst);
+        None
+    }
+
+    fn predicate(&self) -> Option<Term<'a>> {
+        self.open.last().copied().flatten()
+    }
+
+    fn param(&self, param: u32) -> Term<'a> {
+        let argument = Inst::Argument(ArgumentSource::Param(param));
+        match self.program.signature.params[param as usize].1 {
+            Scalar::Bool => self.builder.define(argument, Scalar::U32).ne(0),
+            ty => self.builder.define(argument, ty),
+        }
+    }
+
+    fn length(&self, array: ArrayId) -> Term<'a> {
+        let signature = &self.program.signature;
+        let is_buffer = (array as usize) < signature.buffers.len();
+        let owner = if is_buffer { signature.length_owner(array as usize) } else { array as usize };
+        match self.program.arrays[owner].count {
+            Some(count) => self.builder.u32(count),
+            None => self.builder.define(Inst::Argument(ArgumentSource::Length(owner as u32)), Scalar::U32),
+        }
+    }
+
+    /// An operation, with what makes its edge cases those of the language.
+    fn guarded(&self, op: Op, operands: &[Term<'a>]) -> Term<'a> {
+        let (x, y) = (operands[0], operands[operands.len() - 1]);
+        // Code that `&&` skips is still evaluated, and the caller has promised nothing about it.
+        let is_checked = self.is_checked || self.predicate().is_some();
+        match op {
+            // Dividing by one gives just what the language asks of both faults.
+            Op::Div | Op::Rem if is_checked && x.ty.is_signed() => {
+                let is_fault = y.eq(0) | (x.eq(x.ty.limits().0) & y.eq(-1));
+                x.binary(op, is_fault.select(y.like(1), y))
+            }
+            Op::Div | Op::Rem if is_checked && x.ty.is_integer() => x.binary(op, y.max(1)),
+            Op::Shl | Op::Shr | Op::Rotl | Op::Rotr => x.binary(op, y & i128::from(x.ty.width() - 1)),
+            Op::SubgroupShuffle => guarded_shuffle(x, y),
+            _ => self.builder.apply(op, operands),
+        }
+    }
+
+    fn element(&self, array: ArrayId, index: StepId) -> Element {
+        let index = self.term(index);
+        let in_bounds = self.is_checked.then(|| index.lt(self.length(array)));
+        let guard = self.predicate().into_iter().chain(in_bounds).reduce(|runs, in_bounds| runs & in_bounds);
+        Element { array, index: index.value, guard: guard.map(|guard| guard.value) }
+    }
+
+    /// The value of `inst`, which reads an element of `array` as it is kept in memory.
+    fn load(&self, array: ArrayId, inst: Inst) -> Term<'a> {
+        match self.program.arrays[array as usize].element {
+            DataType::Bool => self.builder.define(inst, Scalar::U32).ne(0),
+            DataType::BF16 => (self.builder.define(inst, Scalar::U32) << 16).bitcast(Scalar::F32),
+            element => self.builder.define(inst, element.scalar()),
+        }
+    }
+
+    /// Its barriers can't be guarded, so it always reads, and always in bounds.
+    fn uniform_load(&self, array: ArrayId, index: Term<'a>) -> Term<'a> {
+        let length = self.length(array);
+        let element = Element { array, index: index.min(length - 1).value, guard: None };
+        index.lt(length).select(self.load(array, Inst::UniformLoad(element)), 0)
+    }
+
+    fn open_for(&mut self, [start, end, step]: [Term<'a>; 3]) -> Term<'a> {
+        let (start, ceiling) = match step.as_constant() {
+            Some(1) => (start, None),
+            _ => (step.gt(0).select(start, end), Some((step.like(step.ty.limits().1) - step).value)),
+        };
+        self.open.push(None);
+        self.builder
+            .define(Inst::For { start: start.value, end: end.value, step: step.value, ceiling }, start.ty)
+    }
+
+    /// The first invocation to fail claims the status buffer, and leaves its `gid` there.
+    fn assert(&self, condition: Term<'a>, assertion: u32) {
+        let builder = self.builder;
+        let word = |index, guard: Term<'a>| Element {
+            array: self.program.arrays.len() as ArrayId,
+            index: builder.u32(index).value,
+            guard: Some(guard.value),
+        };
+        let fails = !condition;
+        let claim = [builder.u32(0).value, builder.u32(assertion + 1).value];
+        let is_first =
+            fails & builder.define(Inst::Atomic(AtomicOp::Cas, word(0, fails), claim), Scalar::U32).eq(0);
+        for axis in 0..3 {
+            let id = self.grid.builtin(Builtin::GlobalId(axis));
+            builder.emit(Inst::Store(word(1 + u32::from(axis), is_first), id.value));
+        }
+    }
+
+    fn zero_shared_arrays(&self, steps: Range<StepId>) {
+        let (builder, arrays) = (self.builder, &self.program.arrays);
+        let accesses = steps.filter_map(|id| self.program.steps[id as usize].access());
+        let mut shared: Vec<ArrayId> = accesses
+            .map(|(array, ..)| array)
+            .filter(|&array| arrays[array as usize].space == Space::Shared)
+            .collect();
+        shared.sort_unstable();
+        shared.dedup();
+        if shared.is_empty() {
+            return;
+        }
+        let invocations: u32 = self.program.signature.workgroup_size.iter().product();
+        let first = self.grid.local_index();
+        for array in shared {
+            let (length, declared) = (self.length(array), &arrays[array as usize]);
+            let zero = builder.constant(stored_type(declared.element).scalar(), 0).value;
+            let rounds = declared.count.unwrap_or(0).div_ceil(invocations);
+            if rounds <= UNROLLED_ZEROING {
+                for index in (0..rounds).map(|round| first + i128::from(round * invocations)) {
+                    builder.emit(Inst::Store(
+                        Element { array, index: index.value, guard: Some(index.lt(length).value) },
+                        zero,
+                    ));
+                }
+            } else {
+                let step = builder.u32(invocations).value;
+                let index = builder.define(
+                    Inst::For { start: first.value, end: length.value, step, ceiling: None },
+                    Scalar::U32,
+                );
+                builder.emit(Inst::Store(Element { array, index: index.value, guard: None }, zero));
+                builder.emit(Inst::End);
+            }
+        }
+        builder.emit(Inst::Barrier);
+    }
+}

@@ -1,0 +1,44 @@
+//! From a program to text, with no device.
+
+use twinlane_ir::Program;
+use twinlane_ir::internal::verify;
+
+use crate::{Arch, CompileError, Compiled, Dialect, Options};
+
+/// What to compile to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// PTX, for CUDA.
+    Ptx(Arch),
+    /// WGSL, for WebGPU.
+    Wgsl(Dialect),
+}
+
+/// Verifies, optimises and prints a program.
+///
+/// # Errors
+/// If the program is invalid, or needs a feature or a limit that the target lacks.
+pub fn compile(program: &Program, target: Target, options: &Options) -> Result<Compiled, CompileError> {
+    let verified = verify(program)?;
+    match target {
+        Target::Ptx(arch) => twinlane_codegen_ptx::compile(&verified, arch, options),
+        Target::Wgsl(dialect) => twinlane_codegen_wgsl::compile(&verified, dialect, options),
+    }
+}
+
+/// Makes every check that needs no target: [`Program::verify`], and that the collectives can be served.
+///
+/// # Errors
+/// The first rule that the program breaks.
+pub fn check(program: &Program) -> Result<(), twinlane_ir::Error> {
+    twinlane_lower::check_collectives(&verify(program)?)
+}
+
+/// The lowered form as text, for people to read. Its format changes without notice.
+///
+/// # Errors
+/// If the program is invalid.
+pub fn lowered_text(program: &Program, options: &Options) -> Result<String, CompileError> {
+    Ok(twinlane_lower::lower(&verify(program)?, twinlane_lower::Target::NEUTRAL, options)?.to_string())
+}
