@@ -1,0 +1,129 @@
+//! Searches a graph breadth first, by dispatching the kernel `queue_delta` once for each wave.
+//!
+//! ```text
+//! cargo run -p twinlane-conformance --example search -- conformance/tests/data/sqlite-vdbe.edges --source 0
+//! ```
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use twinlane::prelude::*;
+
+const KERNEL: &str = include_str!("../cases/kernels/queue_delta.lane");
+/// Keeps a stray large number from taking all of the memory.
+const MAX_NODES: u32 = 1 << 28;
+
+/// Finds the nodes that a source reaches in a directed graph
+#[derive(Parser)]
+struct Arguments {
+    /// One edge a line, as `source target [kind]`. `#` starts a comment, and `# Nodes: N` gives the count
+    file: PathBuf,
+    /// The node to start from
+    #[arg(long)]
+    source: u32,
+    /// Follow an edge if its kind, by default 1, has one of these bits
+    #[arg(long, default_value_t = u32::MAX)]
+    mask: u32,
+    /// reference, wgpu, cuda, ptx-sim or auto
+    #[arg(long, default_value = "auto")]
+    backend: String,
+}
+
+/// Node `n` has the edges `offsets[n]..offsets[n + 1]`.
+pub(crate) struct Graph {
+    offsets: Vec<u32>,
+    targets: Vec<u32>,
+    kinds: Vec<u32>,
+}
+
+impl Graph {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let (mut declared, mut used, mut edges) = (None, 0, Vec::new());
+        for (index, line) in text.lines().enumerate() {
+            let fault = |problem: &str| format!("line {}: {problem}", index + 1);
+            let number = |word: &str| {
+                word.parse().map_err(|_| fault(&format!("`{word}` is not a number from 0 to {}", u32::MAX)))
+            };
+            if let Some(rest) = line.strip_prefix("# Nodes:") {
+                declared = Some(number(rest.split_whitespace().next().unwrap_or_default())?);
+            }
+            let fields = line.split('#').next().unwrap_or_default().split_whitespace();
+            let edge = match fields.map(number).collect::<Result<Vec<u32>, _>>()?[..] {
+                [] => None,
+                [from, to] => Some([from, to, 1]),
+                [from, to, kind] => Some([from, to, kind]),
+                _ => return Err(fault(&format!("expected `source target [kind]`, but found `{line}`"))),
+            };
+            used = edge.map_or(used, |[from, to, _]| used.max(from.max(to).saturating_add(1)));
+            edges.extend(edge);
+            match declared.unwrap_or(used) {
+                nodes if nodes > MAX_NODES => return Err(fault(&format!("more than {MAX_NODES} nodes"))),
+                nodes if nodes < used => {
+                    return Err(fault(&format!("node {} is past the {nodes} nodes declared", used - 1)));
+                }
+                _ => {}
+            }
+        }
+        edges.sort_unstable();
+        let first_edge = |node| edges.partition_point(|edge| edge[0] < node) as u32;
+        let [targets, kinds] = [1, 2].map(|field| edges.iter().map(|edge| edge[field]).collect());
+        Ok(Self { offsets: (0..=declared.unwrap_or(used)).map(first_edge).collect(), targets, kinds })
+    }
+}
+
+/// The nodes at each distance from `source`, in no set order. The first wave is the source alone.
+pub(crate) fn search(
+    backend: &dyn Backend,
+    config: &DispatchConfig,
+    graph: &Graph,
+    source: u32,
+    mask: u32,
+) -> Result<Vec<Vec<u32>>, Box<dyn Error>> {
+    let nodes = graph.offsets.len() - 1;
+    if source as usize >= nodes {
+        return Err(format!("there is no node {source}: the graph has {nodes}, numbered from 0").into());
+    }
+    let config = config.clone().with_param("allow", mask);
+    let pipeline = backend.compile_native(&KERNEL.parse()?, &config)?;
+
+    let mut seen = vec![0u32; nodes.div_ceil(32)];
+    seen[source as usize / 32] = 1 << (source % 32);
+    let (mut waves, mut queue, room) = (Vec::new(), vec![source], vec![0; nodes]);
+    while !queue.is_empty() {
+        let Graph { offsets, targets, kinds } = graph;
+        let inputs: [&[u32]; 8] =
+            [&queue, &[queue.len() as u32], offsets, targets, kinds, &seen, &room, &[0]];
+        let results = pipeline.dispatch(&inputs.map(bytes), &config)?;
+        let [now_seen, next, next_len] = [0, 1, 2].map(|result| words(&results[result]));
+        seen = now_seen;
+        waves.push(std::mem::replace(&mut queue, next[..next_len[0] as usize].to_vec()));
+    }
+    Ok(waves)
+}
+
+pub(crate) fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+pub(crate) fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+fn run(Arguments { file, source, mask, backend }: Arguments) -> Result<(), Box<dyn Error>> {
+    let text = std::fs::read_to_string(&file).map_err(|error| error.to_string());
+    let graph = text.and_then(|text| Graph::parse(&text));
+    let graph = graph.map_err(|error| format!("{}: {error}", file.display()))?;
+    let backend = twinlane_conformance::acquire_backend(&backend)?;
+    let waves = search(&*backend, &DispatchConfig::default(), &graph, source, mask)?;
+    let reached = waves.concat();
+    let sum: u64 = reached.iter().copied().map(u64::from).sum();
+    println!("{}: reached {}, sum of ids {sum}, depth {}", backend.name(), reached.len(), waves.len() - 1);
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    let outcome = run(Arguments::parse()).inspect_err(|error| eprintln!("error: {error}"));
+    outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
