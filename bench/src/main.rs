@@ -1,0 +1,93 @@
+//! Measures twinlane against hand-written CUDA, and prints Markdown.
+
+mod compiler;
+mod figures;
+#[allow(unsafe_code)]
+mod gpu;
+mod kernels;
+mod launch;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Parser, ValueEnum};
+use twinlane_tools::{Nvrtc, ToolError};
+
+use crate::kernels::{KERNELS, Kernel};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Measures twinlane against hand-written CUDA, and prints Markdown
+#[derive(Parser)]
+struct Arguments {
+    /// The parts to run [default: all]
+    #[arg(value_enum, value_name = "PART")]
+    parts: Vec<Part>,
+    /// Take the baselines of the gpu part from this folder, so that it needs no NVRTC
+    #[arg(long, value_name = "FOLDER")]
+    baselines: Option<PathBuf>,
+    /// Only write NVRTC's PTX of the baselines to this folder
+    #[arg(long, value_name = "FOLDER", exclusive = true)]
+    write_baselines: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    /// Compile times and instruction counts, which need no GPU
+    Compiler,
+    /// Run times on an NVIDIA GPU
+    Gpu,
+}
+
+fn main() -> ExitCode {
+    let Arguments { parts, baselines, write_baselines: folder } = Arguments::parse();
+    if let Some(folder) = folder {
+        return report(write_baselines(&folder));
+    }
+    let mut status = ExitCode::SUCCESS;
+    for part in Part::value_variants().iter().filter(|part| parts.is_empty() || parts.contains(part)) {
+        let outcome = match part {
+            Part::Compiler => compiler::run(),
+            Part::Gpu => gpu::run(baselines.as_deref()),
+        };
+        if outcome.is_err() {
+            status = report(outcome);
+        }
+    }
+    status
+}
+
+fn report(outcome: Result<()>) -> ExitCode {
+    outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn write_baselines(folder: &Path) -> Result<()> {
+    let nvrtc = Nvrtc::find()?;
+    fs::create_dir_all(folder).map_err(at(folder))?;
+    for kernel in &KERNELS {
+        let path = baseline_path(folder, kernel);
+        fs::write(&path, nvrtc.compile(kernel.cuda, gpu::BASELINE_ARCH)?).map_err(at(&path))?;
+    }
+    Ok(())
+}
+
+fn baseline_path(folder: &Path, kernel: &Kernel) -> PathBuf {
+    folder.join(kernel.name).with_extension("ptx")
+}
+
+/// Puts a path before an error about it.
+fn at(path: &Path) -> impl Fn(std::io::Error) -> String {
+    move |error| format!("{}: {error}", path.display())
+}
+
+/// A tool that is missing is reported as skipped. One that is broken is an error.
+fn optional<T>(found: std::result::Result<T, ToolError>) -> Result<Option<T>> {
+    match found {
+        Err(error @ ToolError::Missing { .. }) => {
+            println!("skipped: {error}\n");
+            Ok(None)
+        }
+        found => Ok(Some(found?)),
+    }
+}
