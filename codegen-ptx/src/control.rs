@@ -1,7 +1,7 @@
 //! Branches and loops, as labels and predicates.
 
 use twinlane_ir::internal::Scalar;
-use twinlane_lower::ssa::{Inst, Value};
+use twinlane_lower::ssa::{Inst, Kernel, Value};
 
 use crate::entry::Entry;
 use crate::writer::{Class, Guard, Operand, Register, typed};
@@ -25,10 +25,25 @@ pub(crate) enum Block {
     },
 }
 
+/// The `if` with no `else` that the kernel ends with, if there is one.
+pub(crate) fn closing_branch(kernel: &Kernel) -> Option<Value> {
+    let mut depth = 0;
+    let (value, item) = kernel.iter().rev().find(|(_, item)| {
+        depth += i32::from(item.inst == Inst::End) - i32::from(item.inst.opens_block());
+        depth == 0 || (depth == 1 && item.inst == Inst::Else)
+    })?;
+    matches!(item.inst, Inst::If(_)).then_some(value)
+}
+
 impl Entry<'_> {
     /// Gives a `For`'s counter.
     pub(crate) fn control(&mut self, value: Value) -> Option<Register> {
         match self.kernel[value].inst {
+            // Leaving at once spares the warp from meeting again after the branch.
+            Inst::If(condition) if Some(value) == self.closing_branch => {
+                self.body.line(Some(Guard(self.predicate_of(condition), false)), &["ret"], &[]);
+                self.open.push(Block::Predicated);
+            }
             Inst::If(condition) if self.is_short(value) => {
                 self.predicate = Some(Guard(self.predicate_of(condition), true));
                 self.open.push(Block::Predicated);

@@ -4,7 +4,7 @@ use twinlane_ir::internal::{Builtin, Scalar, Space};
 use twinlane_lower::ssa::{Inst, Kernel, Module, Value};
 use twinlane_lower::{ArgumentSource, ascii_name, push_decimal, region_comment};
 
-use crate::control::Block;
+use crate::control::{Block, closing_branch};
 use crate::writer::{Class, Guard, Operand, Register, Registers, Writer};
 
 pub(crate) struct Entry<'a> {
@@ -22,6 +22,7 @@ pub(crate) struct Entry<'a> {
     /// The address of each array that has been used.
     bases: Vec<Option<Register>>,
     pub open: Vec<Block>,
+    pub closing_branch: Option<Value>,
     pub labels: u32,
     /// In a short branch, which has no jump around it: what its effects are to depend on.
     pub predicate: Option<Guard>,
@@ -42,6 +43,7 @@ impl<'a> Entry<'a> {
             joins: vec![None; module.program.variables.len()],
             bases: vec![None; module.arrays.len()],
             open: Vec::new(),
+            closing_branch: closing_branch(kernel),
             labels: 0,
             predicate: None,
         }

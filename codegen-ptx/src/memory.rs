@@ -96,13 +96,16 @@ impl<'a> Entry<'a> {
         {
             return Operand::Address(base, offset as u32);
         }
-        // The wide form keeps a byte offset past 4 GiB whole.
-        let (class, opcode) = if array.space == Space::Shared {
-            (Class::Word, "mad.lo.u32")
-        } else {
-            (Class::Double, "mad.wide.u32")
-        };
-        Operand::Address(self.define(class, &[opcode], &[index, Operand::u32(size), base.into()]), 0)
+        if array.space == Space::Shared {
+            return Operand::Address(
+                self.define(Class::Word, &["mad.lo.u32"], &[index, Operand::u32(size), base.into()]),
+                0,
+            );
+        }
+        // The wide product keeps a byte offset past 4 GiB whole. ptxas makes one instruction of
+        // these two, but four of a `mad.wide`.
+        let offset = self.define(Class::Double, &["mul.wide.u32"], &[index, Operand::u32(size)]);
+        Operand::Address(self.define(Class::Double, &["add.s64"], &[base.into(), offset.into()]), 0)
     }
 
     /// A register for what `element` gives, which is zero if its guard fails.

@@ -164,6 +164,8 @@ impl Body<'_, '_> {
                 self.globals.library.function(to, if ty.is_signed() { "from_i32" } else { "from_u32" }),
             ),
             Op::IsNan | Op::IsInf | Op::IsFinite => Form::Library(spelled_out(op)),
+            // lavapipe gets these two wrong for ordinary numbers.
+            Op::Round | Op::Trunc if ty == Scalar::F64 => Form::Library(spelled_out(op)),
             Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Min | Op::Max | Op::Round
                 if ty.is_float() && !self.globals.fast_math =>
             {

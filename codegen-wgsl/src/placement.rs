@@ -74,7 +74,7 @@ pub(crate) fn inlined(kernel: &Kernel, arrays: &[Array], ends: &[Value], join_co
 }
 
 /// WGSL works out constant expressions when it compiles, and refuses those that overflow, divide
-/// by zero or index out of bounds, even where they never run. A `let` hides a constant from that.
+/// by zero or index out of bounds, even where they never run. A variable hides a constant from that.
 fn is_refused_as_constant(kernel: &Kernel, arrays: &[Array], user: Inst, operand: Value, bits: u64) -> bool {
     match (user, user.element()) {
         (Inst::Apply { op, ty, operands }, _) => {

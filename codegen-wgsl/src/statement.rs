@@ -140,7 +140,8 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 
     pub fn bind(&mut self, value: Value) {
-        self.declare("let ", value);
+        // A constant has a statement only to hide it from the compiler, and naga sees through a `let`.
+        self.declare(if self.kernel.constant(value).is_some() { "var " } else { "let " }, value);
         self.expression(value, Level::Any);
         self.text(";\n");
     }

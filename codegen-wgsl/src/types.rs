@@ -64,7 +64,8 @@ pub(crate) fn push_literal(out: &mut String, ty: Scalar, bits: u64, dialect: Dia
 }
 
 /// WGSL has no literal for infinity or NaN, and a compiler may lose a subnormal or the sign of a zero.
+/// The shortest digits of the greatest float are above it, which Tint refuses.
 fn is_plain_float(ty: Scalar, bits: u64) -> bool {
     let (format, magnitude) = (ty.float_format(), Op::Abs.evaluate(ty, [bits, 0, 0]));
-    bits == 0 || (1 << format.fraction_bits..format.infinity()).contains(&magnitude)
+    bits == 0 || (1 << format.fraction_bits..format.infinity() - 1).contains(&magnitude)
 }

@@ -1,6 +1,6 @@
 // Float operations that must be exact with infinities and NaN. A driver may assume that neither
 // occurs, so these look at the bits. `FLOAT` is the type, `BITS` and `KEY` are the unsigned and signed
-// integers that hold it, and the other words in capitals are bit patterns.
+// integers that hold it, and the other words in capitals are its constants, as bits.
 
 fn FLOAT_magnitude(x: FLOAT) -> BITS { return FLOAT_bits(x) & (SIGN - 1); }
 
@@ -41,8 +41,22 @@ fn FLOAT_min(a: FLOAT, b: FLOAT) -> FLOAT { return select(b, a, FLOAT_below(a, b
 
 fn FLOAT_max(a: FLOAT, b: FLOAT) -> FLOAT { return select(b, a, FLOAT_below(b, a) || FLOAT_is_nan(b)); }
 
-// From `WHOLE` up, every float is whole already.
+// The bits that stand for less than 1, in a float that is at least 1.
+fn FLOAT_fraction_mask(x: FLOAT) -> BITS {
+    let exponent = u32((min(FLOAT_magnitude(x), WHOLE) - ONE) >> FRACTION_WIDTH);
+    return (BITS(1) << (FRACTION_WIDTH - exponent)) - 1;
+}
+
+fn FLOAT_trunc(x: FLOAT) -> FLOAT {
+    if FLOAT_magnitude(x) < ONE { return FLOAT_from_bits(FLOAT_bits(x) & SIGN); }
+    return FLOAT_from_bits(FLOAT_bits(x) & ~FLOAT_fraction_mask(x));
+}
+
 fn FLOAT_round(x: FLOAT) -> FLOAT {
-    let rounded = FLOAT_magnitude(round(x)) | (FLOAT_bits(x) & SIGN);
-    return select(x, FLOAT_from_bits(rounded), FLOAT_magnitude(x) < WHOLE);
+    let bits = FLOAT_bits(x);
+    if FLOAT_magnitude(x) >= WHOLE { return x; }
+    if FLOAT_magnitude(x) < ONE { return FLOAT_from_bits((bits & SIGN) | select(0, ONE, FLOAT_magnitude(x) > HALF)); }
+    let fraction = FLOAT_fraction_mask(x);
+    let is_odd = (bits & (fraction + 1)) != 0;
+    return FLOAT_from_bits((bits + (fraction >> 1u) + BITS(is_odd)) & ~fraction);
 }

@@ -41,6 +41,9 @@ fn all_functions(has_64_bits: bool) -> Vec<Function> {
             ("BITS", float.unsigned().to_string()),
             ("KEY", float.signed().to_string()),
             ("SIGN", pattern(float.sign_bit())),
+            ("FRACTION_WIDTH", format!("{}u", format.fraction_bits)),
+            ("HALF", pattern(float.round(0.5))),
+            ("ONE", pattern(float.round(1.0))),
             ("INFINITY", pattern(format.infinity())),
             ("WHOLE", pattern(float.round(f64::from(format.fraction_bits).exp2()))),
         ];

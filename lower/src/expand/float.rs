@@ -128,7 +128,10 @@ fn pow<'a>(base: Term<'a>, exponent: Term<'a>) -> Term<'a> {
     let of_zero =
         exponent.gt(0).select(base.like(0), exponent.lt(0).select(base.like(f64::INFINITY), exponent));
     let general = size.eq(0).select(of_zero, exact_exp2(exponent * size.unary(Op::Log2)));
-    let is_one = exponent.eq(0) | base.eq(1) | (size.eq(1) & exponent.unary(Op::IsInf));
+    // Where subnormals are flushed, two of them would multiply infinity by zero.
+    let is_negligible =
+        exponent.unary(Op::Abs).lt(f64::from(f32::MIN_POSITIVE)) & size.gt(0) & size.unary(Op::IsFinite);
+    let is_one = exponent.eq(0) | is_negligible | base.eq(1) | (size.eq(1) & exponent.unary(Op::IsInf));
     let magnitude = is_one.select(base.like(1), general);
 
     let is_whole = |x: Term<'a>| x.unary(Op::Trunc).eq(x);

@@ -23,8 +23,9 @@ pub(crate) fn operation<'a>(op: Op, operands: &[Term<'a>]) -> Option<Term<'a>> {
             let zero = x.builder.constant(to, 0);
             Some(x.select(zero.like(1), zero))
         }
-        Op::Convert(to) if ty.is_integer() && to.is_integer() && ty.width() == to.width() => {
-            Some(x.bitcast(to))
+        // naga extends by the sign of the result's type, so width and sign never change at once.
+        Op::Convert(to) if ty.is_integer() && to.is_integer() && ty.is_signed() != to.is_signed() => {
+            Some(x.convert(if ty.is_signed() { to.signed() } else { to.unsigned() }).bitcast(to))
         }
         Op::Clamp => Some(x.max(operands[1]).min(operands[2])),
         _ if op.is_subgroup() => subgroup::operation(op, operands),

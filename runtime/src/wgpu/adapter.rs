@@ -111,7 +111,8 @@ fn capabilities(device: &wgpu::Device) -> Capabilities {
         driver: driver(&info),
         device: info.name,
         f16: features.contains(Features::SHADER_F16),
-        f64: features.contains(Features::SHADER_F64),
+        // Exact `f64` operations work on the bits, as 64-bit integers.
+        f64: features.contains(Features::SHADER_F64 | Features::SHADER_INT64),
         // A ballot has 64 bits.
         subgroups: features.contains(Features::SUBGROUP) && info.subgroup_max_size <= 64,
         max_workgroup_size: [

@@ -1,0 +1,170 @@
+//! What users are promised of the emitted text.
+
+use twinlane::{CompileError, Dialect, Options, Target};
+use twinlane_ptx_sim::{Memory, Module};
+use twinlane_tools::{Ptxas, available};
+
+use crate::{compile, options, ptx, wgsl};
+
+const ADD_ONE: &str = include_str!("../../cases/kernels/add_one.lane");
+
+/// The lines of `text` that have `part`.
+fn lines_with<'a>(text: &'a str, part: &str) -> Vec<&'a str> {
+    text.lines().map(str::trim).filter(|line| line.contains(part)).collect()
+}
+
+#[test]
+fn only_read_buffers_are_loaded_through_the_read_only_cache() {
+    let text = ptx("kernel k(a: read u32[8], b: read_write u32[8]) workgroup(8) { b[lid.x] += a[lid.x]; }");
+    assert_eq!(lines_with(&text, "ld.global.nc.u32").len(), 1, "{text}");
+    assert_eq!(lines_with(&text, "ld.global.u32").len(), 1, "{text}");
+}
+
+#[test]
+fn an_atomic_whose_result_is_unused_is_a_reduction() {
+    let text = ptx("kernel k(a: read_write u32[3]) workgroup(8) {
+        atomic_add(a[0], 1);
+        let unused = atomic_max(a[1], 1);
+        a[2] = atomic_or(a[1], 2);
+    }");
+    assert_eq!((lines_with(&text, "red.").len(), lines_with(&text, "atom.").len()), (2, 1), "{text}");
+}
+
+#[test]
+fn a_short_branch_is_predicated_and_a_long_one_is_jumped_over() {
+    let jumps = |statements: usize, after: &str| {
+        let branch = "a[gid.x] = a[gid.x] * 3;".repeat(statements);
+        let text = format!(
+            "kernel k(a: read_write u32[]) workgroup(8) {{ if gid.x < len(a) {{ {branch} }} {after} }}"
+        );
+        lines_with(&ptx(&text), "bra").len()
+    };
+    assert_eq!([jumps(1, "a[0] = 1;"), jumps(8, "a[0] = 1;"), jumps(8, "")], [0, 1, 0]);
+}
+
+#[test]
+fn each_architecture_gets_the_lowest_version_that_has_it() {
+    let versions = [
+        ("sm_75", "6.3"),
+        ("sm_80", "7.0"),
+        ("sm_86", "7.1"),
+        ("sm_87", "7.4"),
+        ("sm_89", "7.8"),
+        ("sm_90", "7.8"),
+        ("sm_100", "8.6"),
+        ("sm_103", "8.8"),
+        ("sm_110", "9.0"),
+        ("sm_120", "8.7"),
+        ("sm_121", "8.8"),
+    ];
+    let ptxas = available(Ptxas::find());
+    for (arch, version) in versions {
+        let compiled = compile(ADD_ONE, Target::Ptx(arch.parse().unwrap()), &Options::default());
+        assert_eq!(lines_with(compiled.text(), ".version"), [format!(".version {version}")]);
+        if let Some(ptxas) = &ptxas {
+            ptxas.assemble(compiled.text(), arch).unwrap();
+        }
+    }
+    let error = "sm_61".parse::<twinlane::Arch>().unwrap_err().to_string();
+    assert!(error.contains("sm_61") && error.contains("sm_75, sm_80"), "{error}");
+}
+
+#[test]
+fn a_label_stays_one_ascii_comment() {
+    let text = r#"kernel k(a: output u32[1]) workgroup(1) { region "Δ\n*/ a[0] = 9;\u{2028}" in "outer" { a[0] = 1; } }"#;
+    for emitted in [ptx(text), wgsl(text)] {
+        assert!(emitted.is_ascii());
+        assert_eq!(lines_with(&emitted, "9;"), [r#"// region "\u{394}\n*/ a[0] = 9;\u{2028}" in "outer""#]);
+    }
+}
+
+#[test]
+fn wgsl_reads_as_it_was_written() {
+    let text = wgsl(
+        "kernel sums(input: read u32[64], out: output u32[8]) workgroup(8) {
+        var total = 0;
+        for column in 0..8 { total += input[lid.x * 8 + column]; }
+        if total > 9 { out[lid.x] = 2; } else if total > 4 { out[lid.x] = 1; }
+        while total > 100 { total /= 2; }
+        out[0] = total;
+    }",
+    );
+    let body: Vec<&str> = text.lines().skip_while(|line| !line.starts_with("fn sums")).skip(1).collect();
+    let expected = "    var total = 0u;
+    for (var column = 0u; column < 8u; column++) {
+        total = total + input[lid.x * 8u + column];
+    }
+    if total > 9u {
+        out[lid.x] = 2u;
+    } else if total > 4u {
+        out[lid.x] = 1u;
+    }
+    while total > 100u {
+        total = total / 2u;
+    }
+    out[0u] = total;
+}";
+    assert_eq!(body.join("\n"), expected);
+}
+
+/// No CPU driver shows this fault, so the text is all that can be checked.
+#[test]
+fn a_signed_remainder_is_never_left_to_the_driver() {
+    let text = "kernel k(a: read_write i32[2]) workgroup(1) { a[0] %= a[1]; }";
+    assert!(!wgsl(text).contains('%') && !ptx(text).contains("rem."));
+}
+
+#[test]
+fn a_byte_offset_past_4_gib_is_whole() {
+    let text = "kernel far(a: read_write u64[], i: u32) workgroup(1) { a[i] = 7; a[600000000] = a[i] + 1; }";
+    let compiled = compile(text, Target::Ptx(twinlane::Arch::default()), &Options::default());
+    let (index, length) = (700_000_000u32, 800_000_000u32);
+    // The simulator touches only the pages that are used.
+    let mut memory = Memory::new();
+    let base = memory.allocate(8 * length as usize).unwrap();
+    let module = Module::parse(compiled.text()).unwrap();
+    let params: [&[u8]; 3] = [&base.to_le_bytes(), &index.to_le_bytes(), &length.to_le_bytes()];
+    module.entry("far").unwrap().launch(&mut memory, [1; 3], [1; 3], &params).unwrap();
+    for (element, expected) in [(u64::from(index), 7u64), (600_000_000, 8)] {
+        let mut bytes = [0; 8];
+        memory.read(base + 8 * element, &mut bytes).unwrap();
+        assert_eq!(bytes, expected.to_le_bytes());
+    }
+}
+
+#[test]
+fn launches_are_split_only_where_order_needs_it() {
+    let entry_points = |second: &str, options: &Options| {
+        let header = "kernel k(a: output u32[64], b: output u32[64]) workgroup(8)";
+        let text = format!("{header} {{ a[gid.x] = 1; grid_barrier(); {second} }}");
+        compile(&text, Target::Wgsl(Dialect::Standard), options).entry_points().count()
+    };
+    let default = Options::default();
+    assert_eq!(entry_points("", &default), 1);
+    assert_eq!(entry_points("b[63 - gid.x] = 2;", &default), 1);
+    assert_eq!(entry_points("b[gid.x] = a[gid.x];", &default), 1);
+    assert_eq!(entry_points("b[gid.x] = a[63 - gid.x];", &default), 2);
+    // With more workgroups on y, `gid.x` no longer tells invocations apart.
+    assert_eq!(entry_points("b[gid.x] = a[gid.x];", &options(|options| options.any_grid = true)), 2);
+}
+
+#[test]
+fn a_missing_feature_or_a_limit_is_named() {
+    let refusal = |text: &str, target| {
+        twinlane::compile(&text.parse().unwrap(), target, &Options::default()).unwrap_err()
+    };
+    let error = refusal("kernel k(a: output f64[1]) workgroup(1) {}", Target::Wgsl(Dialect::Standard));
+    assert!(matches!(error, CompileError::Unsupported { .. }));
+    assert_eq!(error.to_string(), "the kernel needs the feature `f64`, which standard WGSL does not have");
+
+    let ptx = Target::Ptx(twinlane::Arch::default());
+    assert_eq!(
+        refusal("kernel k(a: output u32[1]) workgroup(64, 32) {}", ptx).to_string(),
+        "past the limit on invocations in a workgroup: 2048 asked for, and the target has 1024",
+    );
+    assert_eq!(
+        refusal("kernel k(a: output u32[1]) workgroup(1) { shared s: u32[16384]; a[0] = s[0]; }", ptx)
+            .to_string(),
+        "past the limit on bytes of shared memory: 65536 asked for, and the target has 49152",
+    );
+}

@@ -1,0 +1,130 @@
+//! The bounds of the float functions, which are those of the WGSL specification.
+
+use std::f64::consts::PI;
+
+use crate::row::{Allowed, Arithmetic};
+use crate::types::Ty;
+
+/// What WGSL may give, where `bound` gives the exact result and the error allowed around it.
+///
+/// Any subnormal operand or result may be flushed to zero, and what is not finite is unspecified.
+pub fn on_wgsl(
+    from: Ty,
+    to: Ty,
+    operands: [f64; 3],
+    bound: impl Fn([f64; 3]) -> Option<(f64, f64)>,
+) -> Allowed {
+    let (least_normal, greatest, _) = to.float_limits();
+    let mut options = Vec::new();
+    for flushed in 0..8 {
+        let flush = |index: usize| flushed >> index & 1 == 1 && operands[index].abs() < from.float_limits().0;
+        let seen =
+            std::array::from_fn(|index| if flush(index) { operands[index] * 0.0 } else { operands[index] });
+        match bound(seen) {
+            Some((exact, error))
+                if operands.iter().all(|x| x.is_finite()) && exact.abs() <= greatest - error =>
+            {
+                options.push(Allowed::Near(exact, error));
+                options.extend((exact.abs() - error < least_normal).then_some(Allowed::Near(0.0, 0.0)));
+            }
+            _ => return Allowed::Anything,
+        }
+    }
+    Allowed::AnyOf(options)
+}
+
+pub struct Function {
+    pub text: &'static str,
+    pub takes_f64: bool,
+    exact: fn(f64, f64) -> f64,
+    /// The error allowed at a type, from the operands and the exact result; `None` outside the domain.
+    error: fn(Ty, f64, f64, f64) -> Option<f64>,
+}
+
+impl Function {
+    pub fn allowed(&self, ty: Ty, x: f64, y: f64, arithmetic: Arithmetic) -> Allowed {
+        let bound = |[x, y, _]: [f64; 3]| {
+            let exact = (self.exact)(x, y);
+            // An `f16` function is worked out in `f32`, and rounded.
+            let (working, rounding) = if ty == Ty::F16 { (Ty::F32, ty.ulp(exact)) } else { (ty, 0.0) };
+            Some((exact, (self.error)(working, x, y, exact)? + rounding))
+        };
+        let exact = (self.exact)(x, y);
+        let is_special = !x.is_finite() || !y.is_finite() || x == 0.0 || exact.is_nan();
+        match arithmetic {
+            Arithmetic::Wgsl => on_wgsl(ty, ty, [x, y, 0.0], bound),
+            // Elsewhere, infinities, NaN and poles give what C gives.
+            Arithmetic::Ieee if is_special && !exact.is_finite() => Allowed::Bits(ty.nearest(exact)),
+            Arithmetic::Ieee if !x.is_finite() || !y.is_finite() => Allowed::Near(exact, ty.ulp(exact)),
+            Arithmetic::Ieee => match bound([x, y, 0.0]) {
+                Some((exact, error)) if exact.abs() + error <= ty.float_limits().1 => {
+                    Allowed::Near(exact, error)
+                }
+                _ => Allowed::Anything,
+            },
+        }
+    }
+}
+
+fn exp_error(ty: Ty, x: f64, _: f64, exact: f64) -> Option<f64> {
+    Some((3.0 + 2.0 * x.abs()) * ty.ulp(exact))
+}
+
+fn log_error(ty: Ty, x: f64, _: f64, exact: f64) -> Option<f64> {
+    Some(if (0.5..=2.0).contains(&x) { 2f64.powi(-21) } else { 3.0 * ty.ulp(exact) })
+}
+
+fn sine_error(_: Ty, x: f64, _: f64, _: f64) -> Option<f64> {
+    (x.abs() <= PI).then_some(2f64.powi(-11))
+}
+
+/// Inherited from `sin(x) / cos(x)`.
+fn tan_error(ty: Ty, x: f64, y: f64, exact: f64) -> Option<f64> {
+    let part = sine_error(ty, x, y, exact).filter(|part| x.cos().abs() > 2.0 * part)?;
+    Some(part * (1.0 + exact.abs()) / (x.cos().abs() - part) + 2.5 * ty.ulp(exact))
+}
+
+/// Inherited from `(exp(x) ± exp(-x)) * 0.5`.
+fn hyperbolic_error(ty: Ty, x: f64, y: f64, exact: f64) -> Option<f64> {
+    let parts = exp_error(ty, x, y, x.exp())? + exp_error(ty, x, y, (-x).exp())?;
+    (x.abs() <= 88.0).then(|| parts * 0.5 + ty.ulp(exact))
+}
+
+/// Inherited from `exp2(y * log2(|x|))`.
+fn pow_error(ty: Ty, x: f64, y: f64, exact: f64) -> Option<f64> {
+    if x == 0.0 || y == 0.0 {
+        return Some(0.0);
+    }
+    let (logarithm, power) = (x.abs().log2(), y * x.abs().log2());
+    let of_power = y.abs() * log_error(ty, x.abs(), y, logarithm)? + ty.ulp(power);
+    (of_power < 1.0).then_some(exact.abs() * (of_power.exp2() - 1.0) + exp_error(ty, power, y, exact)?)
+}
+
+const fn function(
+    text: &'static str,
+    exact: fn(f64, f64) -> f64,
+    error: fn(Ty, f64, f64, f64) -> Option<f64>,
+) -> Function {
+    Function { text, takes_f64: false, exact, error }
+}
+
+pub static FUNCTIONS: [Function; 15] = [
+    Function {
+        takes_f64: true,
+        ..function("rsqrt(A)", |x, _| x.sqrt().recip(), |ty, _, _, exact| Some(2.0 * ty.ulp(exact)))
+    },
+    function("exp(A)", |x, _| x.exp(), exp_error),
+    function("exp2(A)", |x, _| x.exp2(), exp_error),
+    function("log(A)", |x, _| x.ln(), log_error),
+    function("log2(A)", |x, _| x.log2(), log_error),
+    function("pow(A, B)", f64::powf, pow_error),
+    function("sin(A)", |x, _| x.sin(), sine_error),
+    function("cos(A)", |x, _| x.cos(), sine_error),
+    function("tan(A)", |x, _| x.tan(), tan_error),
+    function("asin(A)", |x, _| x.asin(), |_, _, _, _| Some(6.81e-5)),
+    function("acos(A)", |x, _| x.acos(), |_, _, _, _| Some(6.77e-5)),
+    function("atan(A)", |x, _| x.atan(), |ty, _, _, exact| Some(4096.0 * ty.ulp(exact))),
+    function("sinh(A)", |x, _| x.sinh(), hyperbolic_error),
+    function("cosh(A)", |x, _| x.cosh(), hyperbolic_error),
+    function("tanh(A)", |x, _| x.tanh(), |_, x, _, _| Some(if x.abs() >= 20.0 { 0.0 } else { 1e-5 })),
+];

@@ -1,0 +1,129 @@
+//! Every operation, at every type that it takes, on every combination of edge values.
+//!
+//! Operands come from buffers, from one literal, and from literals alone; optimised and at `-O 0`.
+//! Expected values come from Rust's arithmetic, and floats are judged by the bounds of docs/language.md.
+
+mod accuracy;
+mod floats;
+mod integers;
+mod kernel;
+mod row;
+mod types;
+
+use kernel::Kernel;
+use row::{Arithmetic, Row};
+use twinlane::prelude::*;
+use twinlane::{CompileError, Dialect, OptLevel, Options, Target, WgpuSettings};
+use twinlane_conformance::SimBackend;
+use twinlane_tools::{Ptxas, Tint, available, skip_unless_required};
+use types::Ty;
+
+const LEVELS: [OptLevel; 2] = [OptLevel::O0, OptLevel::O2];
+
+fn table() -> Vec<Row> {
+    integers::rows().into_iter().chain(floats::rows()).collect()
+}
+
+/// Runs `check` on each row at each level, and fails with all that it finds.
+fn check_rows(rows: &[Row], check: impl Fn(&Row, OptLevel) -> Vec<String>) {
+    let faults = rows.iter().flat_map(|row| LEVELS.map(|level| (row, level))).flat_map(|(row, level)| {
+        check(row, level).into_iter().take(3).map(move |fault| format!("{row} at {level:?}: {fault}"))
+    });
+    let faults: Vec<String> = faults.collect();
+    assert!(!rows.is_empty() && faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
+}
+
+fn whole_table_on(backend: &dyn Backend) {
+    check_rows(&table(), |row, level| {
+        Kernel::all_forms(row)
+            .iter()
+            .flat_map(|kernel| kernel.faults(backend, level, Arithmetic::Ieee))
+            .collect()
+    });
+}
+
+/// A driver compiles too slowly for every literal, so it gets a sample of those forms.
+fn sample_on_wgpu(native_int64: bool, takes: impl Fn(&Row) -> bool) {
+    let mut settings = WgpuSettings::default();
+    settings.native_int64 = native_int64;
+    let backend = match WgpuBackend::acquire_with(&settings) {
+        Ok(backend) => backend,
+        Err(error) => return skip_unless_required("wgpu", &error.message()),
+    };
+    let capabilities = backend.capabilities();
+    let mut rows = table();
+    for (ty, is_present) in [(Ty::F16, capabilities.f16), (Ty::F64, capabilities.f64)] {
+        if !is_present && native_int64 {
+            skip_unless_required("wgpu", &format!("the adapter has no {ty}"));
+        }
+        rows.retain(|row| is_present || !row.has(ty));
+    }
+    rows.retain(takes);
+    check_rows(&rows, |row, level| Kernel::sample(row).faults(&backend, level, Arithmetic::Wgsl));
+}
+
+#[test]
+fn on_the_reference() {
+    whole_table_on(&ReferenceBackend::acquire().unwrap());
+}
+
+#[test]
+fn on_the_simulator() {
+    whole_table_on(&SimBackend::acquire().unwrap());
+}
+
+#[test]
+fn on_cuda() {
+    match CudaBackend::acquire() {
+        Ok(backend) => whole_table_on(&backend),
+        Err(error) => skip_unless_required("cuda", &error.message()),
+    }
+}
+
+#[test]
+fn on_wgpu() {
+    sample_on_wgpu(true, |_| true);
+}
+
+#[test]
+fn on_wgpu_with_pairs_of_words() {
+    sample_on_wgpu(false, |row| row.has(Ty::U64) || row.has(Ty::I64));
+}
+
+/// The emitted text at `level`; `-O 0` goes without `--fast-math`, and `-O 2` both ways.
+fn texts(row: &Row, level: OptLevel, target: Target) -> Result<Vec<String>, CompileError> {
+    let program = Kernel::sample(row).program();
+    let has_floats = [Ty::F16, Ty::F32, Ty::F64].into_iter().any(|ty| row.has(ty));
+    let modes = if level == OptLevel::O2 && has_floats { &[false, true][..] } else { &[false] };
+    let emit = |&fast_math: &bool| {
+        let mut options = Options::default();
+        (options.opt_level, options.fast_math) = (level, fast_math);
+        Ok(twinlane::compile(&program, target, &options)?.text().to_owned())
+    };
+    modes.iter().map(emit).collect()
+}
+
+#[test]
+fn tint_accepts_the_standard_wgsl() {
+    let Some(tint) = available(Tint::find()) else { return };
+    check_rows(&table(), |row, level| match texts(row, level, Target::Wgsl(Dialect::Standard)) {
+        Err(CompileError::Unsupported { feature, .. }) if feature == "f64" && row.has(Ty::F64) => Vec::new(),
+        Err(error) => vec![error.to_string()],
+        Ok(texts) => {
+            texts.iter().filter_map(|text| tint.validate(text).err()).map(|error| error.to_string()).collect()
+        }
+    });
+}
+
+#[test]
+fn ptxas_accepts_the_ptx() {
+    let Some(ptxas) = available(Ptxas::find()) else { return };
+    check_rows(&table(), |row, level| {
+        let texts = texts(row, level, Target::Ptx("sm_75".parse().unwrap())).unwrap();
+        texts
+            .iter()
+            .filter_map(|text| ptxas.assemble(text, "sm_75").err())
+            .map(|error| error.to_string())
+            .collect()
+    });
+}
