@@ -4,6 +4,7 @@ use twinlane_ir::internal::Scalar;
 use twinlane_lower::ssa::{Inst, Kernel, Value};
 
 use crate::entry::Entry;
+use crate::indirect;
 use crate::writer::{Class, Guard, Operand, Register, typed};
 
 /// An `if` with at most this many instructions, and no block inside, is predicated, not jumped over.
@@ -41,7 +42,7 @@ impl Entry<'_> {
         match self.kernel[value].inst {
             // Leaving at once spares the warp from meeting again after the branch.
             Inst::If(condition) if Some(value) == self.closing_branch => {
-                self.body.line(Some(Guard(self.predicate_of(condition), false)), &["ret"], &[]);
+                self.leave(Some(Guard(self.predicate_of(condition), false)));
                 self.open.push(Block::Predicated);
             }
             Inst::If(condition) if self.is_short(value) => {
@@ -65,7 +66,7 @@ impl Entry<'_> {
             }
             Inst::Continue => self.jump(self.predicate, self.loop_labels().0),
             Inst::Break => self.jump(self.predicate, self.loop_labels().1),
-            Inst::Return => self.body.line(self.predicate, &["ret"], &[]),
+            Inst::Return => self.leave(self.predicate),
             _ => self.close(),
         }
         None
@@ -78,6 +79,13 @@ impl Entry<'_> {
 
     pub(crate) fn jump(&mut self, guard: Option<Guard>, label: u32) {
         self.body.line(guard, &["bra"], &[Operand::Label(label)]);
+    }
+
+    fn leave(&mut self, guard: Option<Guard>) {
+        match self.workgroup_loop {
+            Some(_) => self.jump(guard, indirect::NEXT),
+            None => self.body.line(guard, &["ret"], &[]),
+        }
     }
 
     fn is_short(&self, branch: Value) -> bool {

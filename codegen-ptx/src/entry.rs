@@ -2,9 +2,10 @@
 
 use twinlane_ir::internal::{Builtin, Scalar, Space};
 use twinlane_lower::ssa::{Inst, Kernel, Module, Value};
-use twinlane_lower::{ArgumentSource, ascii_name, push_decimal, region_comment};
+use twinlane_lower::{ArgumentSource, EntryPoint, ascii_name, push_decimal, region_comment};
 
 use crate::control::{Block, closing_branch};
+use crate::indirect::{self, GRID_PARAMETER, WorkgroupLoop};
 use crate::writer::{Class, Guard, Operand, Register, Registers, Writer};
 
 pub(crate) struct Entry<'a> {
@@ -23,14 +24,16 @@ pub(crate) struct Entry<'a> {
     bases: Vec<Option<Register>>,
     pub open: Vec<Block>,
     pub closing_branch: Option<Value>,
+    pub workgroup_loop: Option<WorkgroupLoop>,
+    /// The last label that is in use.
     pub labels: u32,
     /// In a short branch, which has no jump around it: what its effects are to depend on.
     pub predicate: Option<Guard>,
 }
 
 impl<'a> Entry<'a> {
-    pub fn new(module: &'a Module<'a>, kernel: &'a Kernel, fast_math: bool) -> Self {
-        Self {
+    pub fn new(module: &'a Module<'a>, kernel: &'a Kernel, fast_math: bool, is_indirect: bool) -> Self {
+        let mut entry = Self {
             module,
             kernel,
             fast_math,
@@ -44,18 +47,28 @@ impl<'a> Entry<'a> {
             bases: vec![None; module.arrays.len()],
             open: Vec::new(),
             closing_branch: closing_branch(kernel),
+            workgroup_loop: None,
             labels: 0,
             predicate: None,
+        };
+        if is_indirect {
+            entry.workgroup_loop =
+                Some(WorkgroupLoop::open(&mut entry.registers, &mut entry.prologue, &mut entry.body));
+            entry.labels = indirect::NEXT;
         }
+        entry
     }
 
-    pub fn print(mut self, name: &str, out: &mut String) {
+    pub fn print(mut self, entry: &EntryPoint, out: &mut String) {
         for (value, _) in self.kernel.iter() {
             if let Some(result) = self.instruction(value) {
                 self.values[value.index()] = result;
             }
         }
-        self.header(name, out);
+        if let Some(workgroups) = self.workgroup_loop {
+            workgroups.close(&mut self.body, entry.shared_bytes > 0);
+        }
+        self.header(&entry.name, out);
         self.registers.declare(out);
         self.declare_arrays(out);
         out.extend(["\n", &self.prologue.0, &self.body.0, "    ret;\n}\n"]);
@@ -69,7 +82,8 @@ impl<'a> Entry<'a> {
         let scalars = self.module.plan.arguments.iter().map(|argument| {
             (if argument.size == 8 { ".b64 " } else { ".b32 " }, self.argument_name(argument.source))
         });
-        for (position, (ty, name)) in pointers.chain(scalars).enumerate() {
+        let grid = self.workgroup_loop.map(|_| (".u64 ", GRID_PARAMETER.to_owned()));
+        for (position, (ty, name)) in pointers.chain(scalars).chain(grid).enumerate() {
             out.extend([if position == 0 { "\n" } else { ",\n" }, "    .param ", ty, &name]);
         }
         // Knowing the block's size, ptxas keeps to the registers that let it launch.
@@ -184,6 +198,13 @@ impl<'a> Entry<'a> {
     fn input(&mut self, inst: Inst, class: Class) -> Register {
         if let Some(&(_, register)) = self.inputs.iter().find(|(known, _)| *known == inst) {
             return register;
+        }
+        match (inst, self.workgroup_loop) {
+            (Inst::Argument(ArgumentSource::Grid(axis)), Some(workgroups)) => {
+                return workgroups.grid[axis as usize];
+            }
+            (Inst::Builtin(Builtin::WorkgroupId(0)), Some(workgroups)) => return workgroups.number,
+            _ => {}
         }
         let register = match inst {
             Inst::Argument(source) => self.read_early(

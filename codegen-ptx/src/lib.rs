@@ -5,13 +5,14 @@
 mod arch;
 mod control;
 mod entry;
+mod indirect;
 mod memory;
 mod operation;
 mod writer;
 
 pub use arch::Arch;
 use twinlane_ir::internal::{Op, Scalar, Signature, Verified};
-use twinlane_lower::{CompileError, Compiled, Options, Plan, Target, ascii_name, lower};
+use twinlane_lower::{ArgumentSource, CompileError, Compiled, Options, Plan, Target, ascii_name, lower};
 
 const GRID_LIMIT: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 const WARP_SIZE: u32 = 32;
@@ -22,6 +23,29 @@ const WARP_SIZE: u32 = 32;
 /// If the program is past a limit that all NVIDIA GPUs have, or a collective can't be served.
 #[doc(hidden)]
 pub fn compile(program: &Verified, arch: Arch, options: &Options) -> Result<Compiled, CompileError> {
+    generate(program, arch, options, false)
+}
+
+/// Like [`compile`], for a grid that is in device memory, of fewer than 2^32 workgroups.
+///
+/// Each entry point takes one more parameter, a pointer to the grid's three `u32`s. Launch it with
+/// any number of blocks on x, and one on y and z: they share out the workgroups.
+///
+/// # Errors
+/// As for [`compile`].
+#[doc(hidden)]
+pub fn compile_indirect(program: &Verified, arch: Arch, options: &Options) -> Result<Compiled, CompileError> {
+    let mut options = options.clone();
+    options.any_grid = true;
+    generate(program, arch, &options, true)
+}
+
+fn generate(
+    program: &Verified,
+    arch: Arch,
+    options: &Options,
+    is_indirect: bool,
+) -> Result<Compiled, CompileError> {
     check_workgroup(&program.signature)?;
     let prints = |op: Op, ty: Scalar| operation::prints(op, ty, arch, options.fast_math);
     let target = Target {
@@ -31,7 +55,12 @@ pub fn compile(program: &Verified, arch: Arch, options: &Options) -> Result<Comp
         prints: &prints,
     };
     let mut module = lower(program, target, options)?;
-    check_resources(&module.plan)?;
+    // These come last, so no other argument moves.
+    module
+        .plan
+        .arguments
+        .retain(|argument| !(is_indirect && matches!(argument.source, ArgumentSource::Grid(_))));
+    check_resources(&module.plan, is_indirect)?;
     name_entry_points(&mut module.plan);
 
     let mut text = String::with_capacity(2048);
@@ -44,7 +73,7 @@ pub fn compile(program: &Verified, arch: Arch, options: &Options) -> Result<Comp
         "\n.address_size 64\n",
     ]);
     for (kernel, entry) in module.kernels.iter().zip(&module.plan.entry_points) {
-        entry::Entry::new(&module, kernel, options.fast_math).print(&entry.name, &mut text);
+        entry::Entry::new(&module, kernel, options.fast_math, is_indirect).print(entry, &mut text);
     }
     Ok(Compiled::new(text, module.plan))
 }
@@ -55,10 +84,11 @@ fn check_workgroup(signature: &Signature) -> Result<(), CompileError> {
     CompileError::check_limit("workgroup size on z", signature.workgroup_size[2], 64u32)
 }
 
-fn check_resources(plan: &Plan) -> Result<(), CompileError> {
+fn check_resources(plan: &Plan, is_indirect: bool) -> Result<(), CompileError> {
     let shared = plan.entry_points.iter().map(|entry| entry.shared_bytes).max().unwrap_or(0);
     CompileError::check_limit("bytes of shared memory", shared, 48u32 << 10)?;
-    let pointers = plan.signature.buffers.len() as u32 + u32::from(plan.status.is_some());
+    let pointers =
+        plan.signature.buffers.len() as u32 + u32::from(plan.status.is_some()) + u32::from(is_indirect);
     CompileError::check_limit("bytes of kernel parameters", 8 * pointers + plan.argument_bytes(), 4096u32)
 }
 

@@ -168,3 +168,41 @@ fn a_missing_feature_or_a_limit_is_named() {
         "past the limit on bytes of shared memory: 65536 asked for, and the target has 49152",
     );
 }
+
+#[test]
+fn any_number_of_blocks_shares_out_a_grid_from_memory() {
+    let program: twinlane::ir::Program = "kernel k(out: read_write u32[48]) workgroup(4) {
+        shared sum: u32[1];
+        atomic_add(sum[0], wid.x + 10 * wid.y + 100 * wid.z);
+        barrier();
+        if lid.x == 3 { return; }
+        out[(wid.z * num_workgroups.y + wid.y) * 12 + gid.x] += sum[0] + 1;
+    }"
+    .parse()
+    .unwrap();
+    let verified = twinlane::ir::internal::verify(&program).unwrap();
+    let compiled =
+        twinlane_codegen_ptx::compile_indirect(&verified, twinlane::Arch::default(), &Options::default())
+            .unwrap();
+    available(Ptxas::find()).iter().for_each(|ptxas| drop(ptxas.assemble(compiled.text(), "sm_90").unwrap()));
+    let module = Module::parse(compiled.text()).unwrap();
+    for (grid, blocks) in [([3u32, 2, 2], 1), ([3, 2, 2], 5), ([3, 2, 2], 40), ([3, 0, 2], 2)] {
+        let mut memory = Memory::new();
+        let (out, grid_at) = (memory.allocate(192).unwrap(), memory.allocate(12).unwrap());
+        memory.fill(out, 192, 0).unwrap();
+        memory.write(grid_at, grid.map(u32::to_le_bytes).as_flattened()).unwrap();
+        let params: [&[u8]; 2] = [&out.to_le_bytes(), &grid_at.to_le_bytes()];
+        module.entry("k").unwrap().launch(&mut memory, [blocks, 1, 1], [4, 1, 1], &params).unwrap();
+        let expected = (0..48u32).map(|i| match i % 4 == 3 || grid[1] == 0 {
+            true => 0,
+            false => 4 * (i / 4 % 3 + 10 * (i / 12 % 2) + 100 * (i / 24)) + 1,
+        });
+        let mut bytes = [0; 192];
+        memory.read(out, &mut bytes).unwrap();
+        assert_eq!(
+            bytes.to_vec(),
+            expected.flat_map(u32::to_le_bytes).collect::<Vec<u8>>(),
+            "{blocks} blocks"
+        );
+    }
+}
