@@ -2,7 +2,10 @@
 
 use twinlane_ir::Program;
 
-use crate::{Capabilities, DispatchConfig, Error, Pending, Pipeline, Telemetry, engine};
+use crate::{
+    Buffer, Capabilities, Destination, DispatchConfig, Error, Outcome, Pending, Pipeline, Prepared, Sequence,
+    Telemetry, engine,
+};
 
 /// Something that runs programs.
 ///
@@ -10,7 +13,8 @@ use crate::{Capabilities, DispatchConfig, Error, Pending, Pipeline, Telemetry, e
 /// both in declaration order, as little-endian bytes. [`BackendExt`](crate::BackendExt) takes typed
 /// slices instead.
 ///
-/// An implementation needs only the first three methods.
+/// An implementation needs only the first three methods. Those for resident buffers then give
+/// [`Error::Unsupported`].
 pub trait Backend: Send + Sync {
     /// A short name, such as `reference`, `wgpu` or `cuda`.
     fn name(&self) -> &str;
@@ -58,7 +62,7 @@ pub trait Backend: Send + Sync {
         self.dispatch_borrowed(program, inputs, config).map(|results| refill(outputs, results))
     }
 
-    /// Starts a dispatch. `wgpu` and `cuda` return once it is submitted; by default it runs at once.
+    /// Starts a dispatch. twinlane's backends return without waiting for it; by default it runs at once.
     ///
     /// # Errors
     /// If it can't be started. What goes wrong later comes from [`Pending::await_result`].
@@ -85,6 +89,47 @@ pub trait Backend: Send + Sync {
         }))
     }
 
+    /// Allocates a buffer of zeros that stays on the device. It may be empty.
+    ///
+    /// # Errors
+    /// If it is past the device's limit for a buffer, or the device is out of memory.
+    fn allocate(&self, _bytes: usize) -> Result<Buffer, Error> {
+        Err(Error::unsupported(self.name(), "resident buffers"))
+    }
+
+    /// Runs a sequence and waits for it. It sees all that sequences started before it do.
+    ///
+    /// # Errors
+    /// If any part of it is refused, and then nothing has run. If an `assert` fails or the device does,
+    /// the buffers that it writes hold unspecified bytes.
+    fn run(&self, _sequence: &Sequence<'_>) -> Result<Outcome, Error> {
+        Err(Error::unsupported(self.name(), "sequences"))
+    }
+
+    /// Runs a sequence, and refills one vector for each of its reads, as in `&mut [&mut ranks, &mut count]`.
+    ///
+    /// # Errors
+    /// As [`run`](Self::run), or if the vectors don't fit the reads; they are then untouched.
+    fn run_into(&self, _sequence: &Sequence<'_>, _reads: &mut [&mut dyn Destination]) -> Result<Outcome, Error> {
+        Err(Error::unsupported(self.name(), "sequences"))
+    }
+
+    /// Starts a sequence, which then runs to its end whatever becomes of the handle.
+    ///
+    /// # Errors
+    /// If any part of it is refused. What goes wrong later comes from the handle.
+    fn run_async(&self, sequence: &Sequence<'_>) -> Result<Pending<Outcome>, Error> {
+        self.run(sequence).map(|outcome| Pending::ready(Ok(outcome)))
+    }
+
+    /// Checks, compiles and records a sequence, to run it many times. Nothing runs yet.
+    ///
+    /// # Errors
+    /// If any part of it is refused, or the device fails.
+    fn prepare(&self, _sequence: &Sequence<'_>) -> Result<Prepared, Error> {
+        Err(Error::unsupported(self.name(), "prepared sequences"))
+    }
+
     /// Sets every counter to zero.
     fn reset_telemetry(&self) {}
 
@@ -108,4 +153,43 @@ pub(crate) fn refill(outputs: &mut Vec<Vec<u8>>, results: Vec<Vec<u8>>) {
             *output = result;
         }
     }
+}
+
+/// Every method of `Backend`, for a type that has a backend in the given field.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! backend_methods {
+    ($field:tt) => {
+        $crate::backend_methods! { $field:
+            name() -> &str;
+            capabilities() -> $crate::Capabilities;
+            dispatch(program: &$crate::internal::Program, inputs: &[Vec<u8>], config: &$crate::DispatchConfig)
+                -> Result<Vec<Vec<u8>>, $crate::Error>;
+            dispatch_borrowed(program: &$crate::internal::Program, inputs: &[&[u8]], config: &$crate::DispatchConfig)
+                -> Result<Vec<Vec<u8>>, $crate::Error>;
+            dispatch_into(
+                program: &$crate::internal::Program,
+                inputs: &[&[u8]],
+                config: &$crate::DispatchConfig,
+                outputs: &mut Vec<Vec<u8>>
+            ) -> Result<(), $crate::Error>;
+            dispatch_async(program: &$crate::internal::Program, inputs: &[Vec<u8>], config: &$crate::DispatchConfig)
+                -> Result<$crate::Pending, $crate::Error>;
+            compile_native(program: &$crate::internal::Program, config: &$crate::DispatchConfig)
+                -> Result<$crate::Pipeline<'_>, $crate::Error>;
+            allocate(bytes: usize) -> Result<$crate::Buffer, $crate::Error>;
+            run(sequence: &$crate::Sequence<'_>) -> Result<$crate::Outcome, $crate::Error>;
+            run_into(sequence: &$crate::Sequence<'_>, reads: &mut [&mut dyn $crate::Destination])
+                -> Result<$crate::Outcome, $crate::Error>;
+            run_async(sequence: &$crate::Sequence<'_>) -> Result<$crate::Pending<$crate::Outcome>, $crate::Error>;
+            prepare(sequence: &$crate::Sequence<'_>) -> Result<$crate::Prepared, $crate::Error>;
+            reset_telemetry() -> ();
+            telemetry_snapshot() -> $crate::Telemetry;
+        }
+    };
+    ($field:tt: $($method:ident($($argument:ident: $ty:ty),*) -> $result:ty;)*) => {$(
+        fn $method(&self, $($argument: $ty),*) -> $result {
+            $crate::Backend::$method(&self.$field, $($argument),*)
+        }
+    )*};
 }

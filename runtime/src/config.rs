@@ -12,6 +12,7 @@ pub struct DispatchConfig {
     workgroup_size: Option<[u32; 3]>,
     params: Vec<(Ident, Value)>,
     options: Options,
+    is_timed: bool,
 }
 
 impl DispatchConfig {
@@ -52,6 +53,13 @@ impl DispatchConfig {
         self
     }
 
+    /// Measures the time on the device, for the telemetry. On a step, it times the whole sequence.
+    #[must_use]
+    pub fn with_timing(mut self, is_timed: bool) -> Self {
+        self.is_timed = is_timed;
+        self
+    }
+
     /// Leaves out the checks that make every operation defined.
     ///
     /// # Safety
@@ -72,6 +80,11 @@ impl DispatchConfig {
     /// The workgroup size, if it was overridden.
     pub fn workgroup_size(&self) -> Option<[u32; 3]> {
         self.workgroup_size
+    }
+
+    /// Whether the time on the device is measured.
+    pub fn is_timed(&self) -> bool {
+        self.is_timed
     }
 
     /// The value of a parameter, if it was set.

@@ -127,7 +127,119 @@ pub enum Error {
         message: String,
     },
 
-    /// The device or its driver failed: out of memory, a lost device, or code that it refused.
+    /// The backend lacks a part of the [`Backend`](crate::Backend) trait.
+    #[error("the {backend} backend does not have {feature}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// The backend's name.
+        backend: String,
+        /// What it lacks.
+        feature: String,
+    },
+
+    /// A buffer or a pipeline was made by another backend, which may be of the same kind.
+    #[error("a {what} belongs to another backend; only the one that made it, and its clones, can use it")]
+    #[non_exhaustive]
+    Foreign {
+        /// `buffer` or `pipeline`.
+        what: &'static str,
+    },
+
+    /// A range of bytes is not within its buffer.
+    #[error("the bytes {start}..{end} are not within a buffer of {}", count(.len, "byte"))]
+    #[non_exhaustive]
+    OutOfBounds {
+        /// The range's first byte.
+        start: usize,
+        /// The byte after its last.
+        end: usize,
+        /// The size of the buffer, or of the part.
+        len: usize,
+    },
+
+    /// A part of a buffer starts where it can't be used.
+    #[error("{subject} starts at byte {offset} of its buffer, which must be a multiple of {alignment}")]
+    #[non_exhaustive]
+    Misaligned {
+        /// What the part is used as.
+        subject: String,
+        /// Where it starts in its allocation.
+        offset: usize,
+        /// What that must be a multiple of.
+        alignment: usize,
+    },
+
+    /// One allocation is used twice in a step that writes it, even in parts that don't meet, or twice in swaps.
+    #[error("{first} and {second} are in one buffer, which is written; give each a buffer of its own")]
+    #[non_exhaustive]
+    Aliased {
+        /// One use.
+        first: String,
+        /// The other.
+        second: String,
+    },
+
+    /// A step has more or fewer buffers than its kernel declares.
+    #[error("the kernel has {}{}, but the step gives {given}", count(.expected.len(), "buffer"), names(.expected))]
+    #[non_exhaustive]
+    BufferCount {
+        /// The names of all the kernel's buffers.
+        expected: Vec<String>,
+        /// How many were given.
+        given: usize,
+    },
+
+    /// The buffer given for an `output` is not of its declared length.
+    #[error("the output `{buffer}` has {expected_bytes} bytes, but was given {given_bytes}; `Buffer::slice` gives a part")]
+    #[non_exhaustive]
+    OutputSize {
+        /// The output's name.
+        buffer: String,
+        /// The size that the kernel declares.
+        expected_bytes: usize,
+        /// The size of what was given.
+        given_bytes: usize,
+    },
+
+    /// A sequence is put together wrongly, or its uploads or reads are asked for wrongly.
+    #[error("the sequence {problem}")]
+    #[non_exhaustive]
+    Sequence {
+        /// What is wrong.
+        problem: String,
+    },
+
+    /// The device or the host is out of memory. The backend still works.
+    #[error("out of memory ({backend}): {message}")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The backend's name, or `host`.
+        backend: String,
+        /// What was being done, and the driver's own words.
+        message: String,
+    },
+
+    /// The device is gone, with all its buffers. Acquire a new backend.
+    #[error("the {backend} backend lost its device: {message}")]
+    #[non_exhaustive]
+    DeviceLost {
+        /// The backend's name.
+        backend: String,
+        /// What was being done, and the driver's own words.
+        message: String,
+    },
+
+    /// The driver could not compile the generated code. The backend still works.
+    #[error("the {backend} backend's driver refused the code: {message}")]
+    #[non_exhaustive]
+    DriverCompile {
+        /// The backend's name.
+        backend: String,
+        /// The compiler's own words.
+        message: String,
+    },
+
+    /// The device or its driver failed in some other way.
     #[error("the {backend} backend failed: {message}")]
     #[non_exhaustive]
     Device {
@@ -147,6 +259,30 @@ impl Error {
     /// An [`Error::Device`].
     pub fn device(backend: impl Into<String>, message: impl Into<String>) -> Self {
         Self::Device { backend: backend.into(), message: message.into() }
+    }
+
+    /// An [`Error::Unsupported`].
+    pub fn unsupported(backend: impl Into<String>, feature: impl Into<String>) -> Self {
+        Self::Unsupported { backend: backend.into(), feature: feature.into() }
+    }
+
+    /// An [`Error::OutOfMemory`].
+    pub fn out_of_memory(backend: impl Into<String>, message: impl Into<String>) -> Self {
+        Self::OutOfMemory { backend: backend.into(), message: message.into() }
+    }
+
+    /// An [`Error::DeviceLost`].
+    pub fn device_lost(backend: impl Into<String>, message: impl Into<String>) -> Self {
+        Self::DeviceLost { backend: backend.into(), message: message.into() }
+    }
+
+    /// An [`Error::DriverCompile`].
+    pub fn driver_compile(backend: impl Into<String>, message: impl Into<String>) -> Self {
+        Self::DriverCompile { backend: backend.into(), message: message.into() }
+    }
+
+    pub(crate) fn sequence(problem: impl Into<String>) -> Self {
+        Self::Sequence { problem: problem.into() }
     }
 
     /// An [`Error::Assertion`].

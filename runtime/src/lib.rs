@@ -4,6 +4,7 @@
 
 mod backend;
 mod binding;
+mod buffer;
 mod capabilities;
 mod config;
 #[cfg(feature = "cuda")]
@@ -14,6 +15,7 @@ mod executor;
 mod pending;
 mod pipeline;
 mod reference;
+mod sequence;
 mod telemetry;
 mod typed;
 mod value;
@@ -21,6 +23,7 @@ mod value;
 mod wgpu;
 
 pub use backend::Backend;
+pub use buffer::Buffer;
 pub use capabilities::Capabilities;
 pub use config::DispatchConfig;
 #[cfg(feature = "cuda")]
@@ -29,6 +32,7 @@ pub use error::Error;
 pub use pending::Pending;
 pub use pipeline::Pipeline;
 pub use reference::ReferenceBackend;
+pub use sequence::{Destination, Outcome, Prepared, Repeat, Sequence, Step};
 pub use telemetry::Telemetry;
 pub use typed::{BackendExt, Elements, Outputs};
 pub use value::Value;
@@ -39,8 +43,11 @@ pub use self::wgpu::{WgpuBackend, WgpuSettings};
 /// What twinlane's other crates share. It is not part of the API, and changes without notice.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::executor::{Device, Executor, Launch, ptx_capabilities};
-    pub use crate::telemetry::Counters;
+    pub use twinlane_ir::Program;
+
+    pub use crate::executor::{
+        Batch, Command, Device, Download, Executor, Grid, Launch, Loaded, Span, Upload, ptx_capabilities,
+    };
     #[cfg(feature = "wgpu")]
     pub use crate::wgpu::wgpu_device;
 }

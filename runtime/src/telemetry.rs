@@ -1,6 +1,7 @@
 //! Counts of what a backend has done.
 
 use std::sync::Mutex;
+use std::time::Duration;
 
 use crate::engine::lock;
 
@@ -14,16 +15,31 @@ pub struct Telemetry {
     pub host_upload_bytes: u64,
     /// The bytes of parameters and lengths sent, in a buffer or with a launch.
     pub param_upload_bytes: u64,
-    /// The bytes of the buffers allocated for single dispatches, with padding and staging buffers.
+    /// The bytes of transient and staging buffers that were asked for, whether or not the pool had them.
     pub transient_allocation_bytes_requested: u64,
     /// Copies from a buffer on the device to the host.
     pub downloads: u64,
     /// The bytes of those copies, padding aside.
     pub download_bytes: u64,
     /// Kernel launches. A program with grid-wide points may take several, and an empty grid none.
+    /// The runtime's own small kernels count, and so do launches that the device finds to be empty.
     pub launches: u64,
     /// Programs compiled for the device.
     pub compilations: u64,
+    /// Programs that were found in the cache.
+    pub cache_hits: u64,
+    /// Batches of work handed to the device.
+    pub submissions: u64,
+    /// Times that the host waited for a batch.
+    pub waits: u64,
+    /// Allocations of resident, transient and staging buffers.
+    pub allocations: u64,
+    /// Those that were given back to the driver.
+    pub frees: u64,
+    /// Transient and staging buffers that the pool had.
+    pub pool_hits: u64,
+    /// The time on the device of the dispatches and sequences that asked for timing.
+    pub device_time: Duration,
 }
 
 /// A backend's running [`Telemetry`].

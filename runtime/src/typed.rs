@@ -1,9 +1,9 @@
-//! Dispatching with typed slices in place of bytes.
+//! Typed slices in place of bytes.
 
 use bytemuck::Pod;
 use twinlane_ir::{BufferDecl, Program};
 
-use crate::{Backend, DispatchConfig, Error};
+use crate::{Backend, Buffer, DispatchConfig, Error, Sequence, Step};
 
 /// A `Vec`, array or slice of plain data, as an input of [`BackendExt::dispatch_typed`].
 pub trait Elements {
@@ -33,7 +33,7 @@ elements! {
     [const N: usize] [T; N];
 }
 
-/// Typed dispatches, for every [`Backend`].
+/// Typed dispatches, and sequences that do one thing, for every [`Backend`].
 pub trait BackendExt: Backend {
     /// Dispatches with typed inputs, such as `&[&offsets, &weights]`.
     ///
@@ -58,6 +58,67 @@ pub trait BackendExt: Backend {
         let results = self.dispatch_borrowed(program, &bytes, config)?;
         let written = program.buffers.iter().filter(|buffer| buffer.access().is_writable());
         Ok(Outputs(written.cloned().zip(results).collect()))
+    }
+
+    /// A new resident buffer that holds `data`.
+    ///
+    /// # Errors
+    /// As [`Backend::allocate`].
+    fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer, Error> {
+        let buffer = self.allocate(size_of_val(data))?;
+        self.write(&buffer, data).map(|()| buffer)
+    }
+
+    /// New resident buffers, as in `upload_all([&offsets, &targets])`, with one submission.
+    ///
+    /// # Errors
+    /// As [`Backend::allocate`].
+    fn upload_all<const N: usize>(&self, data: [&dyn Elements; N]) -> Result<[Buffer; N], Error> {
+        let buffers = data.iter().map(|data| self.allocate(data.bytes().len())).collect::<Result<Vec<_>, _>>()?;
+        let uploads = buffers.iter().zip(data);
+        self.run(&uploads.fold(Sequence::new(), |all, (buffer, data)| all.upload(buffer, data.bytes())))?;
+        Ok(std::array::from_fn(|position| buffers[position].clone()))
+    }
+
+    /// Runs [`Sequence::upload`] alone.
+    ///
+    /// # Errors
+    /// As [`Backend::run`].
+    fn write<T: Pod>(&self, buffer: &Buffer, data: &[T]) -> Result<(), Error> {
+        self.run(&Sequence::new().upload(buffer, data)).map(drop)
+    }
+
+    /// Runs [`Step::zero`] alone.
+    ///
+    /// # Errors
+    /// As [`Backend::run`].
+    fn zero(&self, buffer: &Buffer) -> Result<(), Error> {
+        self.run(&Sequence::new().step(Step::zero(buffer))).map(drop)
+    }
+
+    /// Runs [`Step::copy`] alone.
+    ///
+    /// # Errors
+    /// As [`Backend::run`].
+    fn copy(&self, from: &Buffer, to: &Buffer) -> Result<(), Error> {
+        self.run(&Sequence::new().step(Step::copy(from, to))).map(drop)
+    }
+
+    /// The elements of a buffer, or of a part of one.
+    ///
+    /// # Errors
+    /// As [`Backend::run_into`].
+    fn read<T: Pod>(&self, buffer: &Buffer) -> Result<Vec<T>, Error> {
+        let mut elements = Vec::new();
+        self.read_into(buffer, &mut elements).map(|()| elements)
+    }
+
+    /// Refills `elements` with those of a buffer, or of a part of one.
+    ///
+    /// # Errors
+    /// As [`Backend::run_into`].
+    fn read_into<T: Pod>(&self, buffer: &Buffer, elements: &mut Vec<T>) -> Result<(), Error> {
+        self.run_into(&Sequence::new().read(buffer), &mut [elements]).map(drop)
     }
 }
 

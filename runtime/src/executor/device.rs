@@ -1,27 +1,50 @@
 //! The little that the executor asks of a device.
 
-use twinlane_ir::internal::Verified;
-use twinlane_lower::{CompileError, Compiled, Options, Plan};
+use std::time::Duration;
 
-use crate::telemetry::Counters;
+use twinlane_ir::internal::Verified;
+use twinlane_lower::{CompileError, Compiled, Options};
+
+use super::command::{Batch, Command};
 use crate::{Capabilities, Error};
 
 /// Something that runs generated code.
 ///
-/// A dispatch is one batch: `begin`; allocations, uploads and zeroing; launches and copies; reads;
-/// `submit`; and perhaps `wait`. Commands take effect in order, at any time before `wait` returns.
-/// No size is zero. A batch is dropped before the buffers and the module that it uses, waited for
-/// or not. The executor counts each call in the telemetry.
-pub trait Device: Send + Sync + 'static {
-    /// Code, ready to launch.
+/// The executor checks all that a user passes, pools memory, caches code and counts the telemetry. It
+/// turns work into [`Command`]s, has the device `record` them, and `submit`s [`Batch`]es of recordings.
+///
+/// - **A device is one queue**: batches take effect in the order of their `submit`s, from whichever
+///   threads, and so does all within a batch.
+/// - No size is zero.
+/// - All that a batch uses outlives its `Submission`; and all that a recording's commands name outlives
+///   the `Recording`. Memory, modules, staging and recordings may outlive the device.
+/// - Faults are [`Error::out_of_memory`], [`Error::device_lost`], [`Error::driver_compile`] or else
+///   [`Error::device`].
+pub trait Device: Sized + Send + Sync + 'static {
+    /// Code, ready to launch. It is unloaded on drop.
     type Module: Send + Sync;
     /// Memory, which is freed on drop.
-    type Buffer: Send;
-    /// The commands of one dispatch.
-    type Batch: Send;
+    type Memory: Send + Sync + 'static;
+    /// Memory that both the host and the device reach, which is freed on drop.
+    type Staging: Send;
+    /// Commands, in the form in which the device replays them.
+    type Recording: Send + Sync;
+    /// A batch under way. Once it is dropped, what the batch used may be freed, so the drop waits for the
+    /// batch unless the driver keeps all that alive.
+    type Submission: Send;
 
-    /// Whether arguments are uploaded to a buffer, or else go with each launch.
+    /// Whether it takes WGSL's interface: arguments in a buffer, and indirect launches of ordinary code.
+    /// Otherwise it takes PTX's: arguments go with each launch, and indirect launches need code of their own.
     const ARGUMENTS_IN_BUFFER: bool = false;
+    /// What the offsets and sizes of transfers, copies and zeroing are multiples of: 1 or 4. Memory is
+    /// padded to a multiple of it.
+    const COPY_ALIGNMENT: usize = 1;
+    /// Whether a batch's staging has room for its uploads too.
+    const STAGES_UPLOADS: bool = false;
+    /// Whether `submit` does the work itself. Work that must not block then goes to a thread.
+    const RUNS_ON_HOST: bool = false;
+    /// Whether pooled memory has just the size asked for, so that the device can catch stray accesses.
+    const EXACT_SIZES: bool = false;
 
     /// The backend's name.
     fn name(&self) -> &str;
@@ -29,87 +52,40 @@ pub trait Device: Send + Sync + 'static {
     /// The executor refuses whatever goes past these. It asks once.
     fn capabilities(&self) -> Capabilities;
 
-    /// Runs the code generator for this device.
-    fn generate(&self, program: &Verified, options: &Options) -> Result<Compiled, CompileError>;
+    /// Runs the code generator. `indirect` asks for code for [`Grid::Indirect`](super::Grid::Indirect),
+    /// and is never set with `ARGUMENTS_IN_BUFFER`.
+    fn generate(&self, program: &Verified, options: &Options, indirect: bool) -> Result<Compiled, CompileError>;
 
     /// Hands generated code to the driver.
     fn load(&self, compiled: &Compiled) -> Result<Self::Module, Error>;
 
-    /// Starts a batch.
-    fn begin(&self) -> Result<Self::Batch, Error>;
+    /// Allocates memory at a multiple of 256 bytes. Later batches see zeros if `zeroed`, and else anything.
+    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Self::Memory, Error>;
 
-    /// How much to allocate for contents of this size, which may be zero.
-    fn padded(&self, bytes: usize) -> usize {
-        bytes.max(1)
-    }
+    /// Allocates staging memory.
+    fn allocate_staging(&self, bytes: usize) -> Result<Self::Staging, Error>;
 
-    /// Allocates memory, with any contents.
-    fn allocate(&self, bytes: usize) -> Result<Self::Buffer, Error>;
+    /// Makes at least one command ready, and runs none. `is_kept` says that they are part of a prepared
+    /// sequence, and worth more effort; any recording may be submitted many times, also at once.
+    fn record(&self, commands: &[Command<Self>], is_kept: bool) -> Result<Self::Recording, Error>;
 
-    /// Sets the start of a buffer. `bytes` may be gone as soon as this returns.
-    fn upload(&self, batch: &mut Self::Batch, buffer: &Self::Buffer, bytes: &[u8]) -> Result<(), Error>;
+    /// Sets a batch going, without waiting for it. After an error, nothing of it is still under way.
+    fn submit(&self, batch: Batch<'_, Self>) -> Result<Self::Submission, Error>;
 
-    /// Zeroes the start of a buffer.
-    fn zero(&self, batch: &mut Self::Batch, buffer: &Self::Buffer, bytes: usize) -> Result<(), Error>;
+    /// Whether `wait` would return at once, with or without an error.
+    fn is_done(&self, submission: &mut Self::Submission) -> bool;
 
-    /// Copies the start of one buffer to another.
-    fn copy(
+    /// Waits for a batch, once. If it was timed, gives the time that its recordings took.
+    fn wait(&self, submission: &mut Self::Submission) -> Result<Option<Duration>, Error>;
+
+    /// Shows `visit` at least the first `bytes` of the staging of a batch that has been waited for, and that
+    /// has downloads. It is called once for each such batch, before the staging is used again.
+    fn read_staging(
         &self,
-        batch: &mut Self::Batch,
-        from: &Self::Buffer,
-        to: &Self::Buffer,
+        staging: &mut Self::Staging,
         bytes: usize,
+        visit: &mut dyn FnMut(&[u8]),
     ) -> Result<(), Error>;
-
-    /// Launches one entry point.
-    fn launch(
-        &self,
-        batch: &mut Self::Batch,
-        module: &Self::Module,
-        launch: &Launch<'_, Self::Buffer>,
-    ) -> Result<(), Error>;
-
-    /// Asks for the start of a buffer, which nothing later in the batch changes, to come back from
-    /// `wait`. A device counts the staging memory that it allocates for this.
-    fn read(
-        &self,
-        batch: &mut Self::Batch,
-        buffer: &Self::Buffer,
-        bytes: usize,
-        counters: &Counters,
-    ) -> Result<(), Error>;
-
-    /// Ends a batch and sets it going, without waiting for it.
-    fn submit(&self, _batch: &mut Self::Batch) -> Result<(), Error> {
-        Ok(())
-    }
-
-    /// Waits for a submitted batch, and gives what each of its reads asked for.
-    fn wait(&self, batch: &mut Self::Batch) -> Result<Vec<Vec<u8>>, Error>;
-}
-
-/// One launch of one entry point.
-pub struct Launch<'a, Buffer> {
-    /// The plan that this is a part of; its signature has the workgroup size.
-    pub plan: &'a Plan,
-    /// A position in the plan's entry points.
-    pub entry: usize,
-    /// The workgroups on each axis, folded already. None is zero.
-    pub grid: [u32; 3],
-    /// The kernel's buffers, then those of the status and of the arguments, where there are such.
-    pub buffers: &'a [Buffer],
-    /// The block of arguments.
-    pub arguments: &'a [u8],
-}
-
-impl<Buffer> Launch<'_, Buffer> {
-    /// The little-endian bytes of each `.param` of a PTX entry point.
-    pub fn ptx_parameters(&self, address: impl Fn(&Buffer) -> u64) -> Vec<Vec<u8>> {
-        let pointers = self.buffers.iter().map(|buffer| address(buffer).to_le_bytes().to_vec());
-        let scalars = (self.plan.arguments.iter())
-            .map(|argument| self.arguments[argument.offset as usize..][..argument.size as usize].to_vec());
-        pointers.chain(scalars).collect()
-    }
 }
 
 /// What everything that runs our PTX has, from `sm_75` on.
