@@ -1,0 +1,98 @@
+//! Modules, their functions, and launches.
+
+use std::sync::Arc;
+
+use twinlane_ptx_sim::{ErrorKind, Module};
+
+use crate::code::{Code, Result, violation};
+use crate::driver::{Driver, Handle};
+
+/// A launch, with its own copy of the parameters.
+#[derive(Clone)]
+pub struct Launch {
+    module: Handle,
+    entry: Arc<str>,
+    grid: [u32; 3],
+    block: [u32; 3],
+    parameters: Vec<Vec<u8>>,
+}
+
+/// The word after a directive such as `.version`.
+fn directive<'a>(ptx: &'a str, name: &str) -> Option<&'a str> {
+    ptx.lines()
+        .find_map(|line| line.trim().strip_prefix(name)?.split([' ', '\t', ',']).find(|w| !w.is_empty()))
+}
+
+impl Driver {
+    /// An error has the compiler's log.
+    pub fn load(&mut self, device: usize, ptx: &str) -> std::result::Result<Handle, (Code, String)> {
+        let version = directive(ptx, ".version").and_then(|text| text.split_once('.'));
+        let version = version.and_then(|(major, minor)| Some([major.parse().ok()?, minor.parse().ok()?]));
+        if let Some([major, minor]) = version.filter(|version| *version > self.settings.newest_ptx) {
+            return Err((Code::UnsupportedPtxVersion, format!("unsupported .version {major}.{minor}")));
+        }
+        let target = directive(ptx, ".target").and_then(|text| text.strip_prefix("sm_")?.parse::<u32>().ok());
+        if let Some(target) = target.filter(|&target| target > self.settings.architectures[device]) {
+            return Err((Code::InvalidPtx, format!("sm_{target} is newer than the device")));
+        }
+        let module = Module::parse(ptx).map_err(|error| (Code::InvalidPtx, error.to_string()))?;
+        let handle = self.new_handle();
+        self.modules.0.insert(handle, (device, Arc::new(module)));
+        Ok(handle)
+    }
+
+    pub fn unload(&mut self, device: usize, module: Handle) -> Result {
+        self.modules.remove(device, module)?;
+        self.functions.0.retain(|_, (_, function)| function.0 != module);
+        Ok(())
+    }
+
+    pub fn function(&mut self, device: usize, module: Handle, name: &str) -> Result<Handle> {
+        self.modules.get(device, module)?.entry(name).map_err(|_| Code::NotFound)?;
+        let handle = self.new_handle();
+        self.functions.0.insert(handle, (device, (module, name.into())));
+        Ok(handle)
+    }
+
+    /// `parameter` is given a position and a size.
+    pub fn describe_launch(
+        &mut self,
+        device: usize,
+        function: Handle,
+        [grid, block]: [[u32; 3]; 2],
+        parameter: impl Fn(usize, usize) -> Result<Vec<u8>>,
+    ) -> Result<Launch> {
+        let (module, entry) = self.functions.get(device, function)?.clone();
+        let fits = |size: [u32; 3], most: [u32; 3]| (0..3).all(|axis| (1..=most[axis]).contains(&size[axis]));
+        let legal = fits(grid, [i32::MAX as u32, 65_535, 65_535]) && fits(block, [1024, 1024, 64]);
+        if !legal || block.iter().product::<u32>() > 1024 {
+            return Err(violation!(InvalidValue, "a grid of {grid:?} with blocks of {block:?}"));
+        }
+        let code = self.modules.get(device, module)?.entry(&entry).expect("the function was found in it");
+        let sizes = code.parameter_sizes().iter().enumerate();
+        let parameters = sizes.map(|(index, &size)| parameter(index, size)).collect::<Result<Vec<_>>>()?;
+        let pointers =
+            parameters.iter().filter_map(|bytes| Some(u64::from_le_bytes(bytes[..].try_into().ok()?)));
+        for address in pointers.filter(|&address| self.owner(address, 0).is_some()) {
+            self.check_range(device, address, 0)?;
+        }
+        Ok(Launch { module, entry, grid, block, parameters })
+    }
+
+    /// An error says which rule the kernel broke. A `trap` breaks none, but loses the context.
+    pub fn run_kernel(&mut self, device: usize, launch: &Launch) -> std::result::Result<(), String> {
+        let (_, module) = self.modules.0.get(&launch.module).ok_or("its module has been unloaded")?;
+        let entry = module.entry(&launch.entry).expect("the function was found in it");
+        let parameters: Vec<&[u8]> = launch.parameters.iter().map(Vec::as_slice).collect();
+        self.counts.kernels_run += 1;
+        let trapped = match entry.launch(&mut self.memory, launch.grid, launch.block, &parameters) {
+            Ok(()) => false,
+            Err(error) if error.kind() == ErrorKind::Trap => true,
+            Err(error) => return Err(error.to_string()),
+        };
+        if std::mem::take(&mut self.fault_next_kernel) || trapped {
+            self.contexts[device].sticky = Some(Code::LaunchFailed);
+        }
+        Ok(())
+    }
+}
