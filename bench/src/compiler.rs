@@ -50,14 +50,10 @@ pub fn run() -> Result<()> {
 }
 
 fn print_times(arch: Arch, nvrtc: Option<&Nvrtc>) -> Result<()> {
-    print_header(&[
-        "To PTX, µs",
-        "To WGSL, µs",
-        "NVRTC, ms",
-        "Empty, ms",
-        "NVRTC ÷ ours",
-        "Less empty ÷ ours",
-    ]);
+    print_header(
+        "Kernel",
+        &["To PTX, µs", "To WGSL, µs", "NVRTC, ms", "Empty, ms", "NVRTC ÷ ours", "Less empty ÷ ours"],
+    );
     let print = |name, figures: [Option<f64>; 6]| {
         print_row(name, &figures.into_iter().zip([1, 1, 1, 1, 0, 0]).collect::<Vec<_>>());
     };
@@ -118,7 +114,7 @@ fn print_machine_code(
         Ok((nvdisasm.instructions(&cubin)?.len() as f64, cubin.registers().into()))
     };
     println!("ptxas {}. A star marks a kernel with an open-ended loop.\n", ptxas.version());
-    print_header(&["Our instructions", "NVRTC's", "Ours ÷ NVRTC's", "Our registers", "NVRTC's"]);
+    print_header("Kernel", &["Our instructions", "NVRTC's", "Ours ÷ NVRTC's", "Our registers", "NVRTC's"]);
     let mut ratios = Vec::new();
     for (kernel, baseline) in KERNELS.iter().zip(baselines) {
         let compiled = compile(&kernel.lane.parse()?, Target::Ptx(arch), &Options::default())?;

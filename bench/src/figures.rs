@@ -16,8 +16,8 @@ pub fn geometric_mean(values: impl Iterator<Item = Option<f64>>) -> Option<f64> 
     Some((logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
 }
 
-pub fn print_header(titles: &[&str]) {
-    println!("| Kernel | {} |\n|---|{}", titles.join(" | "), "--:|".repeat(titles.len()));
+pub fn print_header(subject: &str, titles: &[&str]) {
+    println!("| {subject} | {} |\n|---|{}", titles.join(" | "), "--:|".repeat(titles.len()));
 }
 
 /// Each cell is a figure and its number of decimals.

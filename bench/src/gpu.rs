@@ -27,19 +27,23 @@ const RUNS: usize = 15;
 pub fn run(folder: Option<&Path>) -> Result<()> {
     println!("## Run time on a GPU\n");
     let driver = match CudaBackend::acquire() {
+        Ok(backend) if is_simulator(&backend) => {
+            println!("skipped: the device is a simulator\n");
+            return Ok(());
+        }
         Ok(backend) => backend.capabilities().driver,
         Err(error) => {
             println!("skipped: {error}\n");
             return Ok(());
         }
     };
-    let Some(baselines) = baselines(folder)? else { return Ok(()) };
+    let Some(baselines) = baselines(folder, &KERNELS)? else { return Ok(()) };
     let context = CudaContext::new(0)?;
     let l2_bytes = u32::try_from(context.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?)?;
     let words = (l2_bytes / 4 * L2_MULTIPLE).max(1024);
     println!("{} ({driver}), with {:.0} MiB of L2.\n", context.name()?, mebibytes(l2_bytes as usize));
 
-    print_header(&["Data, MiB", "Ours, µs", "Baseline, µs", "Ours ÷ baseline"]);
+    print_header("Kernel", &["Data, MiB", "Ours, µs", "Baseline, µs", "Ours ÷ baseline"]);
     let mut ratios = Vec::new();
     for (kernel, baseline) in KERNELS.iter().zip(baselines) {
         let workload = kernel.workload(words);
@@ -55,9 +59,14 @@ pub fn run(folder: Option<&Path>) -> Result<()> {
     mean.map(drop).ok_or_else(|| "not every kernel could be measured".into())
 }
 
+/// Whether this is the stand-in for the driver, whose times mean nothing.
+pub fn is_simulator(backend: &CudaBackend) -> bool {
+    backend.capabilities().device.contains("simulator")
+}
+
 /// Each baseline's PTX, from the folder or else from NVRTC.
-fn baselines(folder: Option<&Path>) -> Result<Option<Vec<String>>> {
-    let each = |ptx: &dyn Fn(&Kernel) -> Result<String>| KERNELS.iter().map(ptx).collect::<Result<_>>();
+pub fn baselines(folder: Option<&Path>, kernels: &[Kernel]) -> Result<Option<Vec<String>>> {
+    let each = |ptx: &dyn Fn(&Kernel) -> Result<String>| kernels.iter().map(ptx).collect::<Result<_>>();
     let Some(folder) = folder else {
         let compile = |nvrtc: Nvrtc| each(&|kernel| Ok(nvrtc.compile(kernel.cuda, BASELINE_ARCH)?));
         return optional(Nvrtc::find())?.map(compile).transpose();

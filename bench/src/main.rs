@@ -1,6 +1,7 @@
-//! Measures twinlane against hand-written CUDA, and prints Markdown.
+//! Measures twinlane against hand-written CUDA and wgpu, and prints Markdown.
 
 mod compiler;
+mod dispatch;
 mod figures;
 #[allow(unsafe_code)]
 mod gpu;
@@ -18,13 +19,13 @@ use crate::kernels::{KERNELS, Kernel};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Measures twinlane against hand-written CUDA, and prints Markdown
+/// Measures twinlane against hand-written CUDA and wgpu, and prints Markdown
 #[derive(Parser)]
 struct Arguments {
     /// The parts to run [default: all]
     #[arg(value_enum, value_name = "PART")]
     parts: Vec<Part>,
-    /// Take the baselines of the gpu part from this folder, so that it needs no NVRTC
+    /// Take the baselines for CUDA from this folder, so that NVRTC is not needed
     #[arg(long, value_name = "FOLDER")]
     baselines: Option<PathBuf>,
     /// Only write NVRTC's PTX of the baselines to this folder
@@ -36,6 +37,8 @@ struct Arguments {
 enum Part {
     /// Compile times and instruction counts, which need no GPU
     Compiler,
+    /// The cost of a dispatch and of a round, on wgpu and on CUDA
+    Dispatch,
     /// Run times on an NVIDIA GPU
     Gpu,
 }
@@ -49,6 +52,7 @@ fn main() -> ExitCode {
     for part in Part::value_variants().iter().filter(|part| parts.is_empty() || parts.contains(part)) {
         let outcome = match part {
             Part::Compiler => compiler::run(),
+            Part::Dispatch => dispatch::run(baselines.as_deref()),
             Part::Gpu => gpu::run(baselines.as_deref()),
         };
         if outcome.is_err() {

@@ -2,14 +2,9 @@
 
 use twinlane::prelude::*;
 
-use crate::{bytes, input_and_out, on_every_backend, run, store_one_more};
+use crate::{bytes, input_and_out, on_every_backend, pattern, run, store_one_more};
 
 const COUNTS: [u32; 12] = [1, 7, 8, 63, 64, 65, 127, 128, 255, 256, 257, 1024];
-
-/// Distinct words, none of them zero.
-fn pattern(count: u32) -> Vec<u32> {
-    (1..=count).map(|n| n.wrapping_mul(0x9e37_79b1)).collect()
-}
 
 /// The collectives that copy `input` to `out`.
 fn copies(group: CommGroup) -> [Node; 2] {

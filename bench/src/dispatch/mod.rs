@@ -1,0 +1,151 @@
+//! What the host pays for a warm dispatch, and for a round of a repeat.
+
+#[allow(unsafe_code)]
+mod by_cuda;
+mod by_wgpu;
+mod rounds;
+mod warm;
+
+use std::path::Path;
+use std::time::Instant;
+
+use twinlane::{Backend, CudaBackend, Error, WgpuBackend, WgpuSettings, wgpu};
+
+use crate::Result;
+use crate::figures::median;
+use crate::gpu::{baselines, is_simulator};
+use crate::kernels::{KERNELS, Kernel};
+
+const ADD_ONE: &Kernel = &KERNELS[0];
+
+/// One way to do a piece of work, which refills a vector with the result.
+type Side<'a> = Box<dyn FnMut(&mut Vec<u8>) -> Result<()> + 'a>;
+
+/// Ways to do the same work, all of which have been seen to give the right result.
+struct Contest<'a>(Vec<Side<'a>>);
+
+impl<'a> Contest<'a> {
+    fn new(mut sides: Vec<Side<'a>>, expected: &[u32]) -> Result<Self> {
+        for (number, side) in sides.iter_mut().enumerate() {
+            // The second run is the warm one.
+            for _ in 0..2 {
+                let mut result = Vec::new();
+                side(&mut result)?;
+                if result != bytemuck::cast_slice::<u32, u8>(expected) {
+                    return Err(
+                        format!("side {number} gave a wrong result for {} words", expected.len()).into()
+                    );
+                }
+            }
+        }
+        Ok(Self(sides))
+    }
+
+    /// Each side's median microseconds. They take turns, and a tenth as many turns warm them up.
+    fn measure(mut self, turns: usize) -> Result<Vec<f64>> {
+        let (sides, warm_up) = (self.0.len(), turns / 10);
+        let (mut samples, mut results) = (vec![Vec::new(); sides], vec![Vec::new(); sides]);
+        for turn in 0..warm_up + turns {
+            for side in (0..sides).map(|place| (place + turn) % sides) {
+                let start = Instant::now();
+                self.0[side](&mut results[side])?;
+                samples[side].push(start.elapsed().as_secs_f64() * 1e6);
+            }
+        }
+        Ok(samples.into_iter().map(|mut samples| median(samples.split_off(warm_up))).collect())
+    }
+}
+
+fn print_verdict(target: &str, is_met: bool) {
+    println!("\nThe target, {target}, is {}.\n", if is_met { "met" } else { "missed" });
+}
+
+pub fn run(folder: Option<&Path>) -> Result<()> {
+    let on_wgpu = on_wgpu();
+    on_cuda(folder).and(on_wgpu)
+}
+
+/// Prints the heading, and the device or why there is none.
+fn introduce<B: Backend>(name: &str, acquired: std::result::Result<B, Error>) -> Option<B> {
+    println!("## Dispatch on {name}\n");
+    let backend = acquired.inspect_err(|error| println!("skipped: {error}\n")).ok()?;
+    let capabilities = backend.capabilities();
+    println!("{} ({}).\n", capabilities.device, capabilities.driver);
+    Some(backend)
+}
+
+fn on_wgpu() -> Result<()> {
+    let Some(backend) = introduce("wgpu", WgpuBackend::acquire()) else { return Ok(()) };
+    warm::report(&backend, |input| Ok(by_wgpu::add_one(backend.device(), backend.queue(), input)))?;
+    rounds::report(&backend, Some(&borrow_device(&backend)?))
+}
+
+/// A backend on the same adapter, whose device is made as a user's would be: with wgpu's defaults.
+fn borrow_device(like: &WgpuBackend) -> Result<WgpuBackend> {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
+    let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all())).into_iter();
+    let adapter = adapters.find(|adapter| adapter.get_info() == like.device().adapter_info());
+    let request = adapter.ok_or("a new instance lacks the adapter")?.request_device(&Default::default());
+    let (device, queue) = pollster::block_on(request)?;
+    Ok(WgpuBackend::from_device(device, queue, &WgpuSettings::default())?)
+}
+
+fn on_cuda(folder: Option<&Path>) -> Result<()> {
+    let Some(backend) = introduce("cuda", CudaBackend::acquire()) else { return Ok(()) };
+    let Some(ptx) = baselines(folder, std::slice::from_ref(ADD_ONE))? else { return Ok(()) };
+    let by_hand = |input: Vec<u32>| by_cuda::add_one(&ptx[0], input);
+    if is_simulator(&backend) {
+        warm::contest(&backend, warm::SIZES[0].0, by_hand)?;
+        rounds::check(&backend)?;
+        println!("Every side gives the right result. The times are skipped: the device is a simulator.\n");
+        return Ok(());
+    }
+    warm::report(&backend, by_hand)?;
+    rounds::report(&backend, None)
+}
+
+#[cfg(test)]
+mod tests {
+    use twinlane::ReferenceBackend;
+    use twinlane_tools::{Nvrtc, available, skip_unless_required};
+
+    use super::*;
+    use crate::gpu::BASELINE_ARCH;
+
+    #[test]
+    fn every_side_on_wgpu_gives_the_right_result() {
+        match WgpuBackend::acquire() {
+            Ok(backend) => {
+                let by_hand = |input| Ok(by_wgpu::add_one(backend.device(), backend.queue(), input));
+                warm::contest(&backend, 1000, by_hand).unwrap();
+                rounds::check(&borrow_device(&backend).unwrap()).unwrap();
+            }
+            Err(error) => skip_unless_required("wgpu", &error.to_string()),
+        }
+    }
+
+    #[test]
+    fn every_side_on_cuda_gives_the_right_result() {
+        match CudaBackend::acquire() {
+            Ok(backend) => {
+                let Some(nvrtc) = available(Nvrtc::find()) else { return };
+                let ptx = nvrtc.compile(ADD_ONE.cuda, BASELINE_ARCH).unwrap();
+                warm::contest(&backend, 1000, |input| by_cuda::add_one(&ptx, input)).unwrap();
+                rounds::check(&backend).unwrap();
+            }
+            Err(error) => skip_unless_required("cuda", &error.to_string()),
+        }
+    }
+
+    #[test]
+    fn a_side_that_only_copies_its_input_is_refused() {
+        let idle = |input: Vec<u32>| -> Result<Side<'static>> {
+            Ok(Box::new(move |result| {
+                *result = bytemuck::cast_slice(&input).to_vec();
+                Ok(())
+            }))
+        };
+        let refusal = warm::contest(&ReferenceBackend::default(), 5, idle).err().unwrap();
+        assert_eq!(refusal.to_string(), "side 0 gave a wrong result for 5 words");
+    }
+}

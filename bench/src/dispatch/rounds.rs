@@ -1,0 +1,91 @@
+//! A round of `Repeat::until_clear`, beside the same step with the flag read back by the host.
+
+use std::sync::LazyLock;
+
+use twinlane::prelude::*;
+
+use super::{Contest, Side, print_verdict};
+use crate::Result;
+use crate::figures::{print_header, print_row};
+
+const WORDS: u32 = 256;
+const ROUNDS: u32 = 500;
+const TURNS: usize = 31;
+const TARGET: f64 = 3.0;
+
+static START: LazyLock<Vec<u32>> = LazyLock::new(|| (0..WORDS).collect());
+
+/// How the kernel declares what it writes. An `output` must also be zeroed, in live rounds only.
+const ACCESSES: [&str; 2] = ["read_write", "output"];
+
+/// Adds one to every word, and asks for another round until the first is [`ROUNDS`].
+fn program(access: &str) -> Result<Program> {
+    let text = format!(
+        "kernel climb(current: read u32[], next: {access} u32[{WORDS}], again: read_write u32[1]) workgroup(256) {{
+            let value = current[gid.x] + 1;
+            next[gid.x] = value;
+            if gid.x == 0 {{ again[0] = u32(value < {ROUNDS}); }}
+        }}"
+    );
+    Ok(text.parse()?)
+}
+
+/// The host's loop, a repeat, and a prepared repeat. Each uploads the start and reads the end.
+fn sides<'a>(backend: &'a dyn Backend, access: &str) -> Result<[Side<'a>; 3]> {
+    let [a, b, again] = backend.upload_all([&*START, &*START, &[0u32]])?;
+    let pipeline = backend.compile_native(&program(access)?, &DispatchConfig::default())?;
+    let step = |from, to| pipeline.step([from, to, &again]);
+
+    let repeat = Repeat::until_clear(&again, u32::MAX, [step(&a, &b)]).swap(&a, &b);
+    let whole = Sequence::new().upload(&a, &START).repeat(repeat).read(&b);
+    let mut prepared = backend.prepare(&whole)?;
+    let turns = [(&a, &b), (&b, &a)]
+        .map(|(from, to)| (Sequence::new().step(step(from, to)).read(&again), to.clone()));
+    let host_loop = move |result: &mut Vec<u8>| {
+        backend.write(&a, &START)?;
+        let mut flag = vec![1u32];
+        for (round, written) in turns.iter().cycle() {
+            backend.run_into(round, &mut [&mut flag])?;
+            if flag[0] == 0 {
+                backend.read_into(written, result)?;
+                break;
+            }
+        }
+        Ok(())
+    };
+    Ok([
+        Box::new(host_loop),
+        Box::new(move |result| Ok(backend.run_into(&whole, &mut [result]).map(drop)?)),
+        Box::new(move |result| Ok(prepared.run_into(&mut [result]).map(drop)?)),
+    ])
+}
+
+fn contest<'a>(backends: &[&'a dyn Backend], access: &str) -> Result<Contest<'a>> {
+    let each: Vec<_> = backends.iter().map(|&backend| sides(backend, access)).collect::<Result<_>>()?;
+    Contest::new(each.into_iter().flatten().collect(), &Vec::from_iter(ROUNDS..ROUNDS + WORDS))
+}
+
+/// Checks every side's result, and times nothing.
+pub fn check(backend: &dyn Backend) -> Result<()> {
+    ACCESSES.iter().try_for_each(|access| contest(&[backend], access).map(drop))
+}
+
+/// The target is for `own`, whose device we created.
+pub fn report(own: &dyn Backend, borrowed: Option<&dyn Backend>) -> Result<()> {
+    let titles =
+        ["With a readback, µs", "Round, µs", "Prepared, µs", "Readback ÷ round", "Readback ÷ prepared"];
+    print_header("Device, and what the step writes", &titles);
+    let backends = Vec::from_iter([own].into_iter().chain(borrowed));
+    let mut worst = f64::INFINITY;
+    for access in ACCESSES {
+        let times = contest(&backends, access)?.measure(TURNS)?;
+        worst = worst.min(times[0] / times[1]);
+        for (device, times) in ["ours", "borrowed"].iter().zip(times.chunks(3)) {
+            let each = times.iter().map(|time| (Some(time / f64::from(ROUNDS)), 1));
+            let ratios = times[1..].iter().map(|time| (Some(times[0] / time), 2));
+            print_row(&format!("{device}, `{access}`"), &Vec::from_iter(each.chain(ratios)));
+        }
+    }
+    print_verdict(&format!("a round at least {TARGET} times cheaper on a device of ours"), worst >= TARGET);
+    Ok(())
+}
