@@ -63,13 +63,17 @@ extern "C" fn cuGetErrorString(code: u32, out: Out<*const c_char>) -> Code {
 }
 
 fn attribute(driver: &Driver, attribute: u32, device: usize) -> Result<u32> {
+    const MULTIPROCESSOR_COUNT: u32 = 16;
     const L2_CACHE_SIZE: u32 = 38;
+    const MAX_THREADS_PER_MULTIPROCESSOR: u32 = 39;
     const COMPUTE_CAPABILITY_MAJOR: u32 = 75;
     const COMPUTE_CAPABILITY_MINOR: u32 = 76;
     const MEMORY_POOLS_SUPPORTED: u32 = 115;
     match attribute {
         COMPUTE_CAPABILITY_MAJOR => Ok(driver.settings.architectures[device] / 10),
         COMPUTE_CAPABILITY_MINOR => Ok(driver.settings.architectures[device] % 10),
+        MULTIPROCESSOR_COUNT => Ok(3),
+        MAX_THREADS_PER_MULTIPROCESSOR => Ok(1024),
         L2_CACHE_SIZE | MEMORY_POOLS_SUPPORTED => Ok(0),
         _ => Err(violation!(NotSupported, "the simulator lacks attribute {attribute}")),
     }

@@ -4,7 +4,8 @@ use std::io::Write;
 
 use crate::ToolError;
 
-const NAMES: [&str; 8] = ["reference", "wgpu", "ptx-sim", "cuda", "ptxas", "nvdisasm", "nvrtc", "tint"];
+const NAMES: [&str; 9] =
+    ["reference", "wgpu", "ptx-sim", "cuda", "cuda-sim", "ptxas", "nvdisasm", "nvrtc", "tint"];
 
 /// For tests: gives the tool, or reports the test as skipped and gives `None` if it is missing.
 ///
@@ -24,7 +25,8 @@ pub fn available<T>(found: Result<T, ToolError>) -> Option<T> {
 
 /// For tests: prints `skipped: REASON` where the test runner cannot capture it.
 ///
-/// `name` is what is lacking: `reference`, `wgpu`, `ptx-sim`, `cuda`, `ptxas`, `nvdisasm`, `nvrtc` or `tint`.
+/// `name` is what is lacking: `reference`, `wgpu`, `ptx-sim`, `cuda`, `cuda-sim`, `ptxas`, `nvdisasm`,
+/// `nvrtc` or `tint`.
 ///
 /// # Panics
 /// If the comma-separated `TWINLANE_REQUIRE` holds `name`. Also if either has an unknown name, since a

@@ -1,62 +1,133 @@
 //! The executor's commands, in CUDA's terms.
 
 use std::ffi::CString;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
+use cudarc::driver::CudaStream;
 use cudarc::driver::sys::CUresult;
 use twinlane_codegen_ptx::Arch;
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
 
 use super::NAME;
-use super::driver::Driver;
-use super::handles::{Context, Memory, Module, Stream};
-use crate::engine::host_zeros;
-use crate::executor::{Device, Launch, ptx_capabilities};
-use crate::telemetry::Counters;
+use super::context::{Context, Current};
+use super::driver::{Driver, Fault, Gpu};
+use super::memory::{Memory, Pinned};
+use super::module::Module;
+use super::shared::Shared;
+use super::stream::{Event, Fence, Operation, Stream, capture};
+use crate::engine::lock;
+use crate::executor::{Batch, Command, Device, Grid, Span, ptx_capabilities};
 use crate::{Capabilities, Error};
 
 /// That of `Arch::default()`, whose PTX the driver compiles for every later GPU too.
-const OLDEST_ARCHITECTURE: i32 = 75;
+const OLDEST_ARCHITECTURE: u32 = 75;
 
 pub struct CudaDevice {
-    context: Arc<Context>,
-    capabilities: Capabilities,
+    stream: Stream,
+    /// Held while a batch is queued, so that no two interleave.
+    queueing: Mutex<()>,
+    pub context: Arc<Context>,
+    gpu: Gpu,
+    driver: String,
 }
 
-/// Each dispatch has a stream of its own, so that it waits for no other.
-pub struct Batch {
-    stream: Stream,
-    /// Each read's address and size. A copy to pageable memory blocks, so they are made by `wait`.
-    reads: Vec<(u64, usize)>,
+pub struct Recording {
+    operations: Vec<Operation>,
+    shared: Vec<Arc<dyn Shared>>,
+}
+
+pub struct Submission {
+    fence: Fence,
+    timestamps: Option<[Event; 2]>,
 }
 
 impl CudaDevice {
-    /// An error says why there is no GPU to use.
-    pub fn open() -> Result<Self, String> {
-        let driver = Driver::load()?;
-        let mut refusals = Vec::new();
-        for ordinal in 0..driver.gpu_count()? {
-            match Self::open_gpu(&driver, ordinal) {
-                Ok(device) => return Ok(device),
-                Err(reason) => refusals.push(format!("GPU {ordinal}: {reason}")),
-            }
-        }
-        Err(if refusals.is_empty() { "NVIDIA's driver found no GPU".into() } else { refusals.join("; ") })
-    }
-
-    fn open_gpu(driver: &Driver, ordinal: i32) -> Result<Self, String> {
-        let gpu = driver.gpu(ordinal)?;
-        let name = format!("{} (sm_{})", gpu.name, gpu.architecture);
+    /// Opens a GPU, with the user's stream and its context if there is one. An error says why it can't be used.
+    pub fn open(driver: &Driver, ordinal: usize, stream: Option<Arc<CudaStream>>) -> Result<Self, String> {
+        let count = driver.gpu_count()?;
+        let found = i32::try_from(ordinal).ok().filter(|&ordinal| ordinal < count);
+        let gpu =
+            driver.gpu(found.ok_or_else(|| format!("there is no GPU {ordinal}: the driver has {count}"))?)?;
         if gpu.architecture < OLDEST_ARCHITECTURE {
+            let name = &gpu.name;
             return Err(format!(
                 "{name} is too old: twinlane needs sm_{OLDEST_ARCHITECTURE} (Turing) or later"
             ));
         }
+        let context = Arc::new(match &stream {
+            Some(stream) => Context::Borrowed(Arc::clone(stream.context())),
+            None => Context::retain(&gpu)?,
+        });
+        let stream = match stream {
+            Some(stream) => Stream::Borrowed(stream),
+            None => Stream::new(&context.enter()?)?,
+        };
         let (major, minor) = driver.version;
-        let capabilities = ptx_capabilities(name, format!("CUDA {major}.{minor}"), gpu.memory_bytes as u64);
-        Ok(Self { context: Context::retain(&gpu)?, capabilities })
+        Ok(Self { stream, queueing: Mutex::new(()), context, gpu, driver: format!("CUDA {major}.{minor}") })
     }
+
+    fn translate(&self, command: &Command<Self>) -> Operation {
+        let launch = match command {
+            Command::Zero(span) => return Operation::Zero { to: address(span), bytes: span.bytes() },
+            Command::Copy { from, to } => {
+                return Operation::Copy { to: address(to), from: address(from), bytes: from.bytes() };
+            }
+            Command::Launch(launch) => launch,
+        };
+        let block = launch.plan().signature.workgroup_size;
+        let grid = match launch.grid {
+            Grid::Direct(grid) => grid,
+            Grid::Indirect { at_most, .. } => {
+                [at_most.min(self.gpu.resident_blocks(block.iter().product())), 1, 1]
+            }
+        };
+        let function = launch.code.module.function(launch.entry);
+        Operation::Launch { function, grid, block, parameters: launch.ptx_parameters(Memory::address) }
+    }
+
+    /// Queues a batch whose uploads are staged, and gives its timestamps.
+    fn queue(&self, current: &Current<'_>, batch: &Batch<'_, Self>) -> Result<Option<[Event; 2]>, Fault> {
+        let staged = |offset| (batch.staging.as_deref().expect("a batch with transfers has staging"), offset);
+        let timestamp = || batch.is_timed.then(|| self.stream.timestamp(current)).transpose();
+        let _queueing = lock(&self.queueing);
+        for upload in batch.uploads {
+            self.stream.upload(current, address(&upload.to), staged(upload.staged_at), upload.data.len())?;
+        }
+        let start = timestamp()?;
+        for operation in batch.recordings.iter().flat_map(|recording| &recording.operations) {
+            self.stream.queue(current, operation)?;
+        }
+        let end = timestamp()?;
+        for download in batch.downloads {
+            let from = &download.from;
+            self.stream.download(current, address(from), staged(download.staged_at), from.bytes())?;
+        }
+        Ok(start.zip(end).map(Into::into))
+    }
+}
+
+fn address(span: &Span<CudaDevice>) -> u64 {
+    span.memory().address() + span.offset() as u64
+}
+
+fn spans(command: &Command<CudaDevice>) -> Vec<&Span<CudaDevice>> {
+    match command {
+        Command::Zero(span) => vec![span],
+        Command::Copy { from, to } => vec![from, to],
+        Command::Launch(launch) => {
+            let words = if let Grid::Indirect { words, .. } = &launch.grid { Some(words) } else { None };
+            launch.buffers.iter().flatten().chain(words).collect()
+        }
+    }
+}
+
+fn distinct<'a>(slices: impl Iterator<Item = &'a Arc<dyn Shared>>) -> Vec<Arc<dyn Shared>> {
+    let mut slices: Vec<_> = slices.cloned().collect();
+    slices.sort_by_key(|slice| Arc::as_ptr(slice).addr());
+    slices.dedup_by(|a, b| Arc::ptr_eq(a, b));
+    slices
 }
 
 fn c_string(text: &str) -> Result<CString, Error> {
@@ -65,72 +136,105 @@ fn c_string(text: &str) -> Result<CString, Error> {
 
 impl Device for CudaDevice {
     type Module = Module;
-    type Buffer = Memory;
-    type Batch = Batch;
+    type Memory = Memory;
+    type Staging = Pinned;
+    type Recording = Recording;
+    type Submission = Submission;
+
+    const STAGES_UPLOADS: bool = true;
 
     fn name(&self) -> &str {
         NAME
     }
 
     fn capabilities(&self) -> Capabilities {
-        self.capabilities.clone()
+        ptx_capabilities(self.gpu.name.clone(), self.driver.clone(), self.gpu.memory_bytes as u64)
     }
 
-    fn generate(&self, program: &Verified, options: &Options) -> Result<Compiled, CompileError> {
-        twinlane_codegen_ptx::compile(program, Arch::default(), options)
+    fn generate(
+        &self,
+        program: &Verified,
+        options: &Options,
+        indirect: bool,
+    ) -> Result<Compiled, CompileError> {
+        let compile =
+            if indirect { twinlane_codegen_ptx::compile_indirect } else { twinlane_codegen_ptx::compile };
+        compile(program, Arch::default(), options)
     }
 
     fn load(&self, compiled: &Compiled) -> Result<Module, Error> {
         let entry_points = compiled.entry_points().map(c_string).collect::<Result<Vec<_>, _>>()?;
-        Module::load(&self.context, &c_string(compiled.text())?, &entry_points).map_err(|fault| {
-            if !fault.is(CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
-                return fault.into();
+        Module::load(&self.context.enter()?, &c_string(compiled.text())?, &entry_points).map_err(|fault| {
+            if fault.is_sticky() || fault.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
+                fault.into()
+            } else if fault.is(CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+                let message = format!("the driver, for {}, is too old for this PTX; update it", self.driver);
+                Error::driver_compile(NAME, format!("{message}: {fault}"))
+            } else {
+                Error::driver_compile(NAME, fault)
             }
-            let driver = &self.capabilities.driver;
-            Error::device(
-                NAME,
-                format!("the driver, for {driver}, is too old for this PTX; update it: {fault}"),
-            )
         })
     }
 
-    fn begin(&self) -> Result<Batch, Error> {
-        Ok(Batch { stream: Stream::new(&self.context)?, reads: Vec::new() })
+    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Memory, Error> {
+        Ok(Memory::allocate(&self.context.enter()?, bytes, zeroed.then_some(&self.stream))?)
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Memory, Error> {
-        Ok(Memory::allocate(&self.context, bytes)?)
+    fn allocate_staging(&self, bytes: usize) -> Result<Pinned, Error> {
+        Ok(Pinned::allocate(&self.context.enter()?, bytes)?)
     }
 
-    fn upload(&self, batch: &mut Batch, buffer: &Memory, bytes: &[u8]) -> Result<(), Error> {
-        Ok(batch.stream.upload(buffer, bytes)?)
+    fn record(&self, commands: &[Command<Self>], is_kept: bool) -> Result<Recording, Error> {
+        let mut operations: Vec<_> = commands.iter().map(|command| self.translate(command)).collect();
+        if is_kept {
+            match capture(&self.context.enter()?, &operations) {
+                Ok(graph) => operations = vec![graph],
+                // Another thread waited for the whole context. The launches serve as they are.
+                Err(fault) if fault.is(CUresult::CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) => {}
+                Err(fault) => return Err(fault.into()),
+            }
+        }
+        let shared = distinct(commands.iter().flat_map(spans).filter_map(|span| span.memory().shared()));
+        Ok(Recording { operations, shared })
     }
 
-    fn zero(&self, batch: &mut Batch, buffer: &Memory, bytes: usize) -> Result<(), Error> {
-        Ok(batch.stream.zero(buffer, bytes)?)
+    fn submit(&self, mut batch: Batch<'_, Self>) -> Result<Submission, Error> {
+        if let Some(staging) = &mut batch.staging {
+            for upload in batch.uploads {
+                staging.bytes()[upload.staged_at..][..upload.data.len()].copy_from_slice(upload.data);
+            }
+        }
+        let transferred =
+            batch.uploads.iter().map(|it| &it.to).chain(batch.downloads.iter().map(|it| &it.from));
+        let recorded = batch.recordings.iter().flat_map(|recording| &recording.shared);
+        let shared = distinct(transferred.filter_map(|span| span.memory().shared()).chain(recorded));
+
+        let (current, stream) = (self.context.enter()?, self.stream.handle());
+        let (fence, timestamps) = self.stream.fenced(&current, || {
+            shared.iter().try_for_each(|slice| slice.acquire(&current, stream))?;
+            let timestamps = self.queue(&current, &batch)?;
+            shared.iter().try_for_each(|slice| slice.release(&current, stream))?;
+            Ok(timestamps)
+        })?;
+        Ok(Submission { fence, timestamps })
     }
 
-    fn copy(&self, batch: &mut Batch, from: &Memory, to: &Memory, bytes: usize) -> Result<(), Error> {
-        Ok(batch.stream.copy(from, to, bytes)?)
+    fn is_done(&self, submission: &mut Submission) -> bool {
+        submission.fence.is_done()
     }
 
-    fn launch(&self, batch: &mut Batch, module: &Module, launch: &Launch<'_, Memory>) -> Result<(), Error> {
-        let shape = [launch.grid, launch.plan.signature.workgroup_size];
-        Ok(batch.stream.launch(module, launch.entry, shape, &mut launch.ptx_parameters(Memory::address))?)
+    fn wait(&self, submission: &mut Submission) -> Result<Option<Duration>, Error> {
+        submission.fence.wait()?;
+        Ok(submission.timestamps.as_ref().map(|[start, end]| start.until(end)).transpose()?)
     }
 
-    fn read(&self, batch: &mut Batch, buffer: &Memory, bytes: usize, _: &Counters) -> Result<(), Error> {
-        batch.reads.push((buffer.start(bytes)?, bytes));
+    fn read_staging(
+        &self,
+        staging: &mut Pinned,
+        _: usize,
+        visit: &mut dyn FnMut(&[u8]),
+    ) -> Result<(), Error> {
+        visit(staging.bytes());
         Ok(())
-    }
-
-    fn wait(&self, batch: &mut Batch) -> Result<Vec<Vec<u8>>, Error> {
-        batch.stream.wait()?;
-        let download = |&(address, length): &(u64, usize)| {
-            let mut bytes = host_zeros(NAME, length)?;
-            batch.stream.download(address, &mut bytes)?;
-            Ok(bytes)
-        };
-        batch.reads.iter().map(download).collect()
     }
 }

@@ -9,7 +9,7 @@ use std::{fmt, ptr};
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute, CUresult};
 
 /// cudarc looks a symbol up at its first call, and panics if it is missing. So all calls go through
-/// `api`, each of whose symbols [`Driver::load`] looks for first. CUDA 11.0 has them all.
+/// `api`, each of whose symbols [`Driver::load`] looks for first. CUDA 11.4 has them all.
 macro_rules! symbols {
     ($($name:ident)*) => {
         pub mod api {
@@ -24,9 +24,12 @@ symbols! {
     cuDeviceGetCount cuDeviceGet cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2
     cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
     cuModuleLoadDataEx cuModuleGetFunction cuModuleUnload cuLaunchKernel
-    cuStreamCreate cuStreamSynchronize cuStreamDestroy_v2
-    cuMemAlloc_v2 cuMemFree_v2 cuMemsetD8Async
+    cuStreamCreate cuStreamSynchronize cuStreamWaitEvent cuStreamDestroy_v2
+    cuEventCreate cuEventRecord cuEventQuery cuEventSynchronize cuEventElapsedTime cuEventDestroy_v2
+    cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost cuMemsetD8Async
     cuMemcpyHtoDAsync_v2 cuMemcpyDtoDAsync_v2 cuMemcpyDtoHAsync_v2
+    cuStreamBeginCapture_v2 cuStreamEndCapture cuGraphDestroy
+    cuGraphInstantiateWithFlags cuGraphLaunch cuGraphExecDestroy
 }
 
 /// Makes one call to the driver, and gives a [`Fault`] that names it. The caller supplies `unsafe`.
@@ -52,6 +55,14 @@ impl Fault {
 
     pub fn is(&self, code: CUresult) -> bool {
         self.code == code
+    }
+
+    /// Whether the context is beyond use, so that every later call fails too.
+    pub fn is_sticky(&self) -> bool {
+        // By number, since cudarc names only the codes of the CUDA that it is set up for. In turn: the driver
+        // is shutting down; ECC and NVLink errors; a contained error; an illegal address; a timeout; a
+        // destroyed context; an assertion; faults of a kernel; leaked tensor memory; an external device.
+        matches!(self.code as u32, 4 | 214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 911)
     }
 
     pub fn with_detail(self, detail: String) -> Self {
@@ -88,7 +99,13 @@ impl From<Fault> for String {
 
 impl From<Fault> for crate::Error {
     fn from(fault: Fault) -> Self {
-        Self::device(super::NAME, fault)
+        if fault.is_sticky() {
+            Self::device_lost(super::NAME, fault)
+        } else if fault.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
+            Self::out_of_memory(super::NAME, fault)
+        } else {
+            Self::device(super::NAME, fault)
+        }
     }
 }
 
@@ -101,15 +118,23 @@ pub struct Driver {
 /// One GPU, as the driver describes it.
 pub struct Gpu {
     handle: CUdevice,
+    /// The driver's name for it, and its architecture.
     pub name: String,
     /// The `N` of `sm_N`.
-    pub architecture: c_int,
+    pub architecture: u32,
     pub memory_bytes: usize,
+    multiprocessors: u32,
+    threads_per_multiprocessor: u32,
 }
 
 impl Gpu {
     pub fn handle(&self) -> CUdevice {
         self.handle
+    }
+
+    /// The most blocks of this many threads that can run at once.
+    pub fn resident_blocks(&self, threads: u32) -> u32 {
+        self.multiprocessors.max(1) * (self.threads_per_multiprocessor / threads.max(1)).clamp(1, 32)
     }
 }
 
@@ -123,7 +148,7 @@ impl Driver {
         let is_missing = |name: &&&str| unsafe { sys::culib().get::<*const ()>(name.as_bytes()).is_err() };
         if let Some(name) = SYMBOLS.iter().find(is_missing) {
             return Err(format!(
-                "NVIDIA's driver is too old, since it lacks `{name}`; install one for CUDA 11 or later"
+                "NVIDIA's driver is too old, since it lacks `{name}`; install one for CUDA 11.4 or later"
             ));
         }
         let mut version = 0;
@@ -142,21 +167,30 @@ impl Driver {
     }
 
     pub fn gpu(&self, ordinal: c_int) -> Result<Gpu, Fault> {
-        use CUdevice_attribute::{
-            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR as MAJOR,
-            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR as MINOR,
-        };
-        let (mut handle, mut major, mut minor, mut memory_bytes) = (0, 0, 0, 0);
-        let mut name = [0u8; 256];
+        use CUdevice_attribute::*;
+        let (mut handle, mut memory_bytes, mut name) = (0, 0, [0u8; 256]);
         // SAFETY: each pointer is to a live local of the right type, and the name's length is its own.
         unsafe {
             call!(cuDeviceGet(&mut handle, ordinal))?;
             call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, handle))?;
-            call!(cuDeviceGetAttribute(&mut major, MAJOR, handle))?;
-            call!(cuDeviceGetAttribute(&mut minor, MINOR, handle))?;
             call!(cuDeviceTotalMem_v2(&mut memory_bytes, handle))?;
         }
-        Ok(Gpu { handle, name: text_before_nul(&name), architecture: major * 10 + minor, memory_bytes })
+        let get = |attribute: CUdevice_attribute| {
+            let mut value = 0;
+            // SAFETY: the pointer is to a live integer.
+            unsafe { call!(cuDeviceGetAttribute(&mut value, attribute, handle)) }
+                .map(|()| value.unsigned_abs())
+        };
+        let architecture = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10
+            + get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        Ok(Gpu {
+            handle,
+            name: format!("{} (sm_{architecture})", text_before_nul(&name)),
+            architecture,
+            memory_bytes,
+            multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            threads_per_multiprocessor: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+        })
     }
 }
 

@@ -1,0 +1,114 @@
+//! What the `cuda` backend asks of the driver.
+
+use twinlane_cuda_sim::{Counts, Settings, Simulator};
+use twinlane_runtime::{Backend, BackendExt, CudaBackend, DispatchConfig, Error, Sequence, Step};
+
+use crate::raw::{Rig, make};
+use crate::{add_one, add_one_to, bytes, simulated};
+
+/// How much some counts grow during `action`.
+fn growth<const N: usize>(
+    simulator: &Simulator,
+    counts: fn(Counts) -> [u64; N],
+    action: impl FnOnce(),
+) -> [u64; N] {
+    let before = counts(simulator.counts());
+    action();
+    let after = counts(simulator.counts());
+    std::array::from_fn(|index| after[index] - before[index])
+}
+
+#[test]
+fn add_one_takes_one_upload_one_launch_one_download_and_one_wait() {
+    simulated(|simulator| {
+        let backend = CudaBackend::acquire().unwrap();
+        let counts = |it: Counts| [it.uploads, it.launches, it.downloads, it.waits, it.pageable_copies];
+        assert_eq!(growth(simulator, counts, || add_one_to(&backend)), [1, 1, 1, 1, 0]);
+        let warm = simulator.objects();
+        (0..100).for_each(|_| add_one_to(&backend));
+        assert_eq!(simulator.objects(), warm);
+    });
+}
+
+#[test]
+fn a_prepared_sequence_is_one_graph_launch() {
+    simulated(|simulator| {
+        let backend = CudaBackend::acquire().unwrap();
+        let [a, b] = backend.upload_all([&[0u32], &[0u32]]).unwrap();
+        let steps = [Step::launch(&add_one(), [&a, &b]), Step::launch(&add_one(), [&b, &a])];
+        let mut prepared = backend.prepare(&Sequence::new().steps(steps).read(&a)).unwrap();
+        for expected in [2, 4, 6] {
+            let run = || assert_eq!(prepared.run().unwrap().get::<u32>(0).unwrap(), [expected]);
+            assert_eq!(growth(simulator, |it| [it.graph_launches, it.launches, it.waits], run), [1, 0, 1]);
+        }
+    });
+}
+
+#[test]
+fn an_asynchronous_dispatch_neither_waits_nor_needs_to_be_waited_for() {
+    simulated(|simulator| {
+        let backend = CudaBackend::acquire().unwrap();
+        let start =
+            || backend.dispatch_async(&add_one(), &[bytes(&[1])], &DispatchConfig::default()).unwrap();
+        let mut pending = Vec::new();
+        let counts = |it: Counts| [it.launches, it.kernels_run, it.waits];
+        assert_eq!(growth(simulator, counts, || pending.extend([start(), start()])), [2, 0, 0]);
+        assert_eq!(pollster::block_on(pending.remove(0)).unwrap(), [bytes(&[2])]);
+        drop((pending, backend));
+    });
+}
+
+#[test]
+fn threads_capture_allocate_and_wait_at_once() {
+    simulated(|_| {
+        let backend = CudaBackend::acquire().unwrap();
+        let work = |first: u32| {
+            for value in first..first + 50 {
+                let [a, b] = backend.upload_all([&[value], &[0u32]]).unwrap();
+                let steps = std::iter::repeat_n(Step::launch(&add_one(), [&a, &b]), 20);
+                let mut prepared = backend.prepare(&Sequence::new().steps(steps).read(&b)).unwrap();
+                assert_eq!(prepared.run().unwrap().get::<u32>(0).unwrap(), [value + 1]);
+            }
+        };
+        std::thread::scope(|scope| (0..8).for_each(|thread| drop(scope.spawn(move || work(thread * 100)))));
+    });
+}
+
+#[test]
+fn the_threads_own_context_stays_current() {
+    simulated(|_| {
+        let _rig = Rig::new(1);
+        let current = || -> cudarc::driver::sys::CUcontext { make!(cuCtxGetCurrent()) };
+        let before = current();
+        add_one_to(&CudaBackend::from_ordinal(0).unwrap());
+        assert_eq!(current(), before);
+    });
+}
+
+#[test]
+fn a_device_can_be_chosen_and_an_old_one_is_passed_over() {
+    simulated(|simulator| {
+        simulator.configure(Settings { architectures: [61, 86, 120, 0], ..Settings::default() });
+        let names = CudaBackend::devices().unwrap();
+        assert_eq!(names.len(), 3);
+        assert_eq!(names[2], "twinlane CUDA simulator 2, not a GPU (sm_120)");
+        let backends = [CudaBackend::acquire().unwrap(), CudaBackend::from_ordinal(2).unwrap()];
+        assert_eq!(backends.each_ref().map(|backend| backend.capabilities().device), names[1..]);
+        backends.iter().for_each(add_one_to);
+
+        let refuses = |outcome: Result<CudaBackend, Error>, words: &str| {
+            let error = outcome.unwrap_err();
+            assert!(
+                matches!(error, Error::Unavailable { .. }) && error.to_string().contains(words),
+                "{error}"
+            );
+        };
+        refuses(CudaBackend::from_ordinal(0), "(sm_61) is too old: twinlane needs sm_75");
+        refuses(CudaBackend::from_ordinal(3), "there is no GPU 3");
+        drop(backends);
+        simulator.configure(Settings { architectures: [70, 0, 0, 0], ..Settings::default() });
+        refuses(CudaBackend::acquire(), "(sm_70) is too old");
+        simulator.configure(Settings { architectures: [0; 4], ..Settings::default() });
+        refuses(CudaBackend::acquire(), "CUDA_ERROR_NO_DEVICE");
+    });
+}

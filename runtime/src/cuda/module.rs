@@ -1,0 +1,44 @@
+//! PTX that the driver has compiled.
+
+use std::ffi::{CStr, CString, c_void};
+use std::ptr;
+
+use cudarc::driver::sys::{self, CUjit_option};
+
+use super::context::{Current, Handle, Owned};
+use super::driver::{Fault, api, call, text_before_nul};
+
+pub struct Module {
+    _module: Owned<sys::CUmodule>,
+    functions: Vec<Handle<sys::CUfunc_st>>,
+}
+
+impl Module {
+    /// A fault carries the compiler's log.
+    pub fn load(current: &Current<'_>, ptx: &CStr, entry_points: &[CString]) -> Result<Self, Fault> {
+        let mut log = vec![0u8; 16 << 10];
+        let mut options =
+            [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        // A number is passed as the pointer itself.
+        let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len())];
+        let (mut handle, image) = (ptr::null_mut(), ptx.as_ptr().cast());
+        // SAFETY: the text ends in a NUL, both arrays have two items, and the log outlives the call. The
+        // executor keeps a module until the batches that use it have ended.
+        let module = unsafe {
+            call!(cuModuleLoadDataEx(&mut handle, image, 2, options.as_mut_ptr(), values.as_mut_ptr()))
+                .map_err(|fault| fault.with_detail(text_before_nul(&log)))?;
+            Owned::new(current, handle, api::cuModuleUnload)
+        };
+        let find = |name: &CString| {
+            let mut function = ptr::null_mut();
+            // SAFETY: the module is loaded, and the name ends in a NUL.
+            unsafe { call!(cuModuleGetFunction(&mut function, handle, name.as_ptr())) }?;
+            Ok(Handle(function))
+        };
+        Ok(Self { functions: entry_points.iter().map(find).collect::<Result<_, Fault>>()?, _module: module })
+    }
+
+    pub fn function(&self, entry: usize) -> Handle<sys::CUfunc_st> {
+        Handle(self.functions[entry].0)
+    }
+}
