@@ -27,14 +27,15 @@ pub use twinlane_codegen_ptx::Arch;
 pub use twinlane_codegen_wgsl::Dialect;
 pub use twinlane_ir as ir;
 pub use twinlane_lower::{CompileError, Compiled, OptLevel, Options};
-#[cfg(feature = "cuda")]
-pub use twinlane_runtime::CudaBackend;
 pub use twinlane_runtime::{
-    Backend, BackendExt, Capabilities, DispatchConfig, Elements, Error, Outputs, Pending, Pipeline,
-    ReferenceBackend, Telemetry, Value, best_backend,
+    Backend, BackendExt, Buffer, Capabilities, Destination, DispatchConfig, Elements, Error, Outcome,
+    Outputs, Pending, Pipeline, Prepared, ReferenceBackend, Repeat, Sequence, Step, Telemetry, Value,
+    best_backend,
 };
+#[cfg(feature = "cuda")]
+pub use twinlane_runtime::{CudaBackend, SharedSlice, cudarc};
 #[cfg(feature = "wgpu")]
-pub use twinlane_runtime::{WgpuBackend, WgpuSettings};
+pub use twinlane_runtime::{WgpuBackend, WgpuSettings, wgpu};
 
 /// All that it takes to build a program and run it. The error types are left out, since their names
 /// are so common.
@@ -45,8 +46,8 @@ pub mod prelude {
         AssignOp, BufferAccess, BufferDecl, CollectiveOp, CommGroup, DataType, Expr, Ident, Node, Program,
     };
     pub use crate::{
-        Backend, BackendExt, Capabilities, DispatchConfig, OptLevel, Outputs, Pending, Pipeline,
-        ReferenceBackend, Telemetry, Value, best_backend,
+        Backend, BackendExt, Buffer, Capabilities, DispatchConfig, OptLevel, Outcome, Outputs, Pending,
+        Pipeline, Prepared, ReferenceBackend, Repeat, Sequence, Step, Telemetry, Value, best_backend,
     };
     #[cfg(feature = "wgpu")]
     pub use crate::{WgpuBackend, WgpuSettings};

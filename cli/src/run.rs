@@ -33,7 +33,7 @@ pub struct Run {
     /// Print one JSON object, from each result's name to its numbers
     #[arg(long)]
     json: bool,
-    /// Print the backend's counters on standard error
+    /// Print the backend's counters and the time on the device on standard error
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
@@ -63,7 +63,7 @@ impl Run {
             note(&format!("backend: {} ({})", backend.name(), backend.capabilities().device));
         }
         backend.reset_telemetry();
-        let contents = backend.dispatch(&program, &inputs, &config)?;
+        let contents = backend.dispatch(&program, &inputs, &config.with_timing(self.stats))?;
         if self.stats {
             note(&stats(backend.telemetry_snapshot()));
         }
@@ -93,13 +93,20 @@ fn json(results: &[(&BufferDecl, Vec<u8>)]) -> String {
 fn stats(telemetry: Telemetry) -> String {
     let counters = [
         ("compilations", telemetry.compilations),
+        ("cache_hits", telemetry.cache_hits),
+        ("submissions", telemetry.submissions),
+        ("waits", telemetry.waits),
         ("launches", telemetry.launches),
         ("host_upload_operations", telemetry.host_upload_operations),
         ("host_upload_bytes", telemetry.host_upload_bytes),
         ("param_upload_bytes", telemetry.param_upload_bytes),
         ("transient_allocation_bytes_requested", telemetry.transient_allocation_bytes_requested),
+        ("allocations", telemetry.allocations),
+        ("frees", telemetry.frees),
+        ("pool_hits", telemetry.pool_hits),
         ("downloads", telemetry.downloads),
         ("download_bytes", telemetry.download_bytes),
+        ("device_time_ns", u64::try_from(telemetry.device_time.as_nanos()).unwrap_or(u64::MAX)),
     ];
     counters.map(|(name, count)| format!("{name}: {count}")).join("\n")
 }

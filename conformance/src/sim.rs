@@ -1,17 +1,17 @@
 //! The PTX simulator as a backend.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use twinlane::ir::Program;
 use twinlane::ir::internal::Verified;
-use twinlane::{
-    Arch, Backend, Capabilities, CompileError, Compiled, DispatchConfig, Error, Options, Pipeline, Telemetry,
-};
+use twinlane::{Arch, Backend, Capabilities, CompileError, Compiled, Error, Options};
 use twinlane_ptx_sim::{Memory, Module};
-use twinlane_runtime::internal::{Counters, Device, Executor, Launch, ptx_capabilities};
+use twinlane_runtime::internal::{Batch, Command, Device, Executor, Grid, Span, ptx_capabilities};
 
 const NAME: &str = "ptx-sim";
 const MEMORY_BYTES: u64 = 16 << 30;
+/// The blocks of an indirect launch: few and odd, so that they share out the workgroups unevenly.
+const INDIRECT_BLOCKS: u32 = 3;
 
 /// Runs the emitted PTX on a strict simulator, on the CPU, within the limits of an NVIDIA GPU.
 ///
@@ -30,37 +30,10 @@ impl SimBackend {
 }
 
 impl Backend for SimBackend {
-    fn name(&self) -> &str {
-        NAME
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        self.0.capabilities()
-    }
-
-    fn dispatch(
-        &self,
-        program: &Program,
-        inputs: &[Vec<u8>],
-        config: &DispatchConfig,
-    ) -> Result<Vec<Vec<u8>>, Error> {
-        self.0.dispatch(program, inputs, config)
-    }
-
-    fn compile_native(&self, program: &Program, config: &DispatchConfig) -> Result<Pipeline<'_>, Error> {
-        self.0.compile_native(program, config)
-    }
-
-    fn reset_telemetry(&self) {
-        self.0.reset_telemetry();
-    }
-
-    fn telemetry_snapshot(&self) -> Telemetry {
-        self.0.telemetry_snapshot()
-    }
+    twinlane_runtime::backend_methods!(0);
 }
 
-/// Every command runs at once, so a batch is only what it has read.
+/// A batch runs as it is submitted.
 #[derive(Clone, Default)]
 struct Simulator(Arc<Mutex<Memory>>);
 
@@ -86,10 +59,37 @@ fn fault(error: twinlane_ptx_sim::Error) -> Error {
     Error::device(NAME, error.to_string())
 }
 
+fn address(span: &Span<Simulator>) -> u64 {
+    span.memory().address + span.offset() as u64
+}
+
+fn run(command: &Command<Simulator>, memory: &mut Memory) -> Result<(), twinlane_ptx_sim::Error> {
+    match command {
+        Command::Zero(span) => memory.fill(address(span), span.bytes(), 0),
+        Command::Copy { from, to } => memory.copy(address(to), address(from), to.bytes()),
+        Command::Launch(launch) => {
+            let entry = launch.code.module.entry(&launch.plan().entry_points[launch.entry].name)?;
+            let parameters = launch.ptx_parameters(|allocation| allocation.address);
+            let parameters: Vec<&[u8]> = parameters.iter().map(Vec::as_slice).collect();
+            let grid = match launch.grid {
+                Grid::Direct(grid) => grid,
+                Grid::Indirect { at_most, .. } => [at_most.min(INDIRECT_BLOCKS), 1, 1],
+            };
+            entry.launch(memory, grid, launch.plan().signature.workgroup_size, &parameters)
+        }
+    }
+}
+
 impl Device for Simulator {
     type Module = Module;
-    type Buffer = Allocation;
-    type Batch = Vec<Vec<u8>>;
+    type Memory = Allocation;
+    type Staging = Vec<u8>;
+    type Recording = Vec<Command<Self>>;
+    /// How long it took, if it was timed.
+    type Submission = Option<Duration>;
+
+    const RUNS_ON_HOST: bool = true;
+    const EXACT_SIZES: bool = true;
 
     fn name(&self) -> &str {
         NAME
@@ -100,68 +100,72 @@ impl Device for Simulator {
         ptx_capabilities("a PTX simulator on the CPU".into(), driver.into(), MEMORY_BYTES)
     }
 
-    fn generate(&self, program: &Verified, options: &Options) -> Result<Compiled, CompileError> {
-        twinlane_codegen_ptx::compile(program, Arch::default(), options)
+    fn generate(
+        &self,
+        program: &Verified,
+        options: &Options,
+        indirect: bool,
+    ) -> Result<Compiled, CompileError> {
+        let compile =
+            if indirect { twinlane_codegen_ptx::compile_indirect } else { twinlane_codegen_ptx::compile };
+        compile(program, Arch::default(), options)
     }
 
     fn load(&self, compiled: &Compiled) -> Result<Module, Error> {
-        Module::parse(compiled.text()).map_err(fault)
+        Module::parse(compiled.text()).map_err(|error| Error::driver_compile(NAME, error.to_string()))
     }
 
-    fn begin(&self) -> Result<Self::Batch, Error> {
-        Ok(Vec::new())
+    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Allocation, Error> {
+        let address =
+            self.memory().allocate(bytes).map_err(|error| Error::out_of_memory(NAME, error.to_string()))?;
+        let allocation = Allocation { simulator: self.clone(), address };
+        if zeroed {
+            self.memory().fill(address, bytes, 0).map_err(fault)?;
+        }
+        Ok(allocation)
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Allocation, Error> {
-        let address = self.memory().allocate(bytes).map_err(fault)?;
-        Ok(Allocation { simulator: self.clone(), address })
+    fn allocate_staging(&self, bytes: usize) -> Result<Vec<u8>, Error> {
+        Ok(vec![0; bytes])
     }
 
-    fn upload(&self, _: &mut Self::Batch, buffer: &Allocation, bytes: &[u8]) -> Result<(), Error> {
-        self.memory().write(buffer.address, bytes).map_err(fault)
+    fn record(&self, commands: &[Command<Self>], _is_kept: bool) -> Result<Self::Recording, Error> {
+        Ok(commands.to_vec())
     }
 
-    fn zero(&self, _: &mut Self::Batch, buffer: &Allocation, bytes: usize) -> Result<(), Error> {
-        self.memory().fill(buffer.address, bytes, 0).map_err(fault)
+    fn submit(&self, batch: Batch<'_, Self>) -> Result<Self::Submission, Error> {
+        let mut memory = self.memory();
+        for upload in batch.uploads {
+            memory.write(address(&upload.to), upload.data).map_err(fault)?;
+        }
+        let start = batch.is_timed.then(Instant::now);
+        for command in batch.recordings.iter().copied().flatten() {
+            run(command, &mut memory).map_err(fault)?;
+        }
+        let time = start.map(|start| start.elapsed());
+        let staging = batch.staging.map(Vec::as_mut_slice).unwrap_or_default();
+        for download in batch.downloads {
+            let place = &mut staging[download.staged_at..][..download.from.bytes()];
+            memory.read(address(&download.from), place).map_err(fault)?;
+        }
+        Ok(time)
     }
 
-    fn copy(
+    fn is_done(&self, _: &mut Self::Submission) -> bool {
+        true
+    }
+
+    fn wait(&self, time: &mut Self::Submission) -> Result<Option<Duration>, Error> {
+        Ok(*time)
+    }
+
+    fn read_staging(
         &self,
-        _: &mut Self::Batch,
-        from: &Allocation,
-        to: &Allocation,
-        bytes: usize,
+        staging: &mut Vec<u8>,
+        _: usize,
+        visit: &mut dyn FnMut(&[u8]),
     ) -> Result<(), Error> {
-        self.memory().copy(to.address, from.address, bytes).map_err(fault)
-    }
-
-    fn launch(
-        &self,
-        _: &mut Self::Batch,
-        module: &Module,
-        launch: &Launch<'_, Allocation>,
-    ) -> Result<(), Error> {
-        let entry = module.entry(&launch.plan.entry_points[launch.entry].name).map_err(fault)?;
-        let parameters = launch.ptx_parameters(|buffer| buffer.address);
-        let parameters: Vec<&[u8]> = parameters.iter().map(Vec::as_slice).collect();
-        let block = launch.plan.signature.workgroup_size;
-        entry.launch(&mut self.memory(), launch.grid, block, &parameters).map_err(fault)
-    }
-
-    fn read(
-        &self,
-        reads: &mut Self::Batch,
-        buffer: &Allocation,
-        bytes: usize,
-        _: &Counters,
-    ) -> Result<(), Error> {
-        let mut contents = vec![0; bytes];
-        self.memory().read(buffer.address, &mut contents).map_err(fault)?;
-        reads.push(contents);
+        visit(staging);
         Ok(())
-    }
-
-    fn wait(&self, reads: &mut Self::Batch) -> Result<Vec<Vec<u8>>, Error> {
-        Ok(std::mem::take(reads))
     }
 }

@@ -44,8 +44,7 @@ pub trait Backend: Send + Sync {
         inputs: &[&[u8]],
         config: &DispatchConfig,
     ) -> Result<Vec<Vec<u8>>, Error> {
-        let owned: Vec<Vec<u8>> = inputs.iter().map(|input| input.to_vec()).collect();
-        self.dispatch(program, &owned, config)
+        self.dispatch(program, &own(inputs), config)
     }
 
     /// Dispatches with borrowed inputs, and refills `outputs` with the results.
@@ -110,7 +109,11 @@ pub trait Backend: Send + Sync {
     ///
     /// # Errors
     /// As [`run`](Self::run), or if the vectors don't fit the reads; they are then untouched.
-    fn run_into(&self, _sequence: &Sequence<'_>, _reads: &mut [&mut dyn Destination]) -> Result<Outcome, Error> {
+    fn run_into(
+        &self,
+        _sequence: &Sequence<'_>,
+        _reads: &mut [&mut dyn Destination],
+    ) -> Result<Outcome, Error> {
         Err(Error::unsupported(self.name(), "sequences"))
     }
 
@@ -141,6 +144,10 @@ pub trait Backend: Send + Sync {
 
 pub(crate) fn borrow(inputs: &[Vec<u8>]) -> Vec<&[u8]> {
     inputs.iter().map(Vec::as_slice).collect()
+}
+
+pub(crate) fn own(inputs: &[&[u8]]) -> Vec<Vec<u8>> {
+    inputs.iter().map(|input| input.to_vec()).collect()
 }
 
 /// Keeps each of the caller's allocations that is large enough.

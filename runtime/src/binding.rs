@@ -8,10 +8,9 @@ use twinlane_lower::{CompileError, check_collective_lengths};
 use crate::error::{count, names};
 use crate::{Capabilities, DispatchConfig, Error};
 
-/// All that one dispatch gives to a kernel, checked.
-pub struct Binding<'a> {
-    /// For each buffer, its contents; `None` for an output.
-    pub inputs: Vec<Option<&'a [u8]>>,
+/// All that one dispatch gives to a kernel beside its data, checked.
+#[derive(Clone)]
+pub struct Binding {
     /// For each buffer, its number of elements.
     pub lengths: Vec<u32>,
     /// For each buffer, its size in bytes.
@@ -22,23 +21,24 @@ pub struct Binding<'a> {
     pub grid: [u32; 3],
 }
 
-impl<'a> Binding<'a> {
+impl Binding {
+    /// Takes the inputs' sizes in bytes. The grid is left empty.
     pub fn new(
         program: &Verified,
-        inputs: &[&'a [u8]],
+        inputs: impl Iterator<Item = usize>,
         config: &DispatchConfig,
         device: &Capabilities,
     ) -> Result<Self, Error> {
         let signature = &program.signature;
-        let inputs = place_inputs(signature, inputs)?;
+        let inputs = place_inputs(signature, &inputs.collect::<Vec<_>>())?;
         let lengths = signature.buffers.iter().zip(&inputs);
         let lengths = lengths.map(|(buffer, input)| input.map_or(Ok(0), |input| input_length(buffer, input)));
         let lengths = lengths.collect::<Result<_, _>>()?;
         let params = params(signature, config)?;
-        let mut binding = Self { inputs, lengths, sizes: Vec::new(), params, grid: [0; 3] };
+        let mut binding = Self { lengths, sizes: Vec::new(), params, grid: [0; 3] };
 
         for (position, buffer) in signature.buffers.iter().enumerate() {
-            if let (None, Some(length)) = (binding.inputs[position], &buffer.length) {
+            if let (None, Some(length)) = (inputs[position], &buffer.length) {
                 binding.lengths[position] =
                     binding.evaluate(length, || format!("the length of `{}`", buffer.name))?;
             }
@@ -46,11 +46,25 @@ impl<'a> Binding<'a> {
         for collective in program.grid_points.iter().filter_map(|point| point.collective) {
             check_collective_lengths(signature, collective, &binding.lengths)?;
         }
-        binding.grid = binding.choose_grid(signature, config)?;
         let sizes = signature.buffers.iter().zip(&binding.lengths);
         binding.sizes =
             sizes.map(|(buffer, &length)| size(buffer, length, device)).collect::<Result<_, _>>()?;
         Ok(binding)
+    }
+
+    /// For one of the executor's own kernels, whose buffers have elements of one size.
+    pub fn of_helper(
+        buffers: &[crate::Buffer],
+        element_bytes: usize,
+        params: &[u32],
+        workgroups: u32,
+    ) -> Self {
+        Self {
+            lengths: buffers.iter().map(|buffer| (buffer.len() / element_bytes) as u32).collect(),
+            sizes: buffers.iter().map(crate::Buffer::len).collect(),
+            params: params.iter().map(|&param| param.into()).collect(),
+            grid: [workgroups, 1, 1],
+        }
     }
 
     pub fn has_invocations(&self) -> bool {
@@ -62,7 +76,8 @@ impl<'a> Binding<'a> {
             .map_err(|fault| Error::LaunchExpression { subject: subject(), fault: fault.to_string() })
     }
 
-    fn choose_grid(&self, signature: &Signature, config: &DispatchConfig) -> Result<[u32; 3], Error> {
+    /// Sets the configuration's grid, or else the kernel's default one.
+    pub fn with_grid(self, signature: &Signature, config: &DispatchConfig) -> Result<Self, Error> {
         let size = signature.workgroup_size;
         let grid = match config.grid() {
             Some(grid) => grid,
@@ -71,13 +86,8 @@ impl<'a> Binding<'a> {
                 std::array::from_fn(|axis| threads[axis].div_ceil(size[axis]))
             }
         };
-        for ((axis, workgroups), size) in ('x'..='z').zip(grid).zip(size) {
-            let invocations = u64::from(workgroups) * u64::from(size);
-            if invocations > 1 << 32 {
-                return Err(Error::GridTooLarge { axis, invocations });
-            }
-        }
-        Ok(if grid.contains(&0) { [0; 3] } else { grid })
+        check_axes(grid, size)?;
+        Ok(Self { grid: if grid.contains(&0) { [0; 3] } else { grid }, ..self })
     }
 
     fn threads(&self, signature: &Signature) -> Result<[u32; 3], Error> {
@@ -91,7 +101,18 @@ impl<'a> Binding<'a> {
     }
 }
 
-fn place_inputs<'a>(signature: &Signature, inputs: &[&'a [u8]]) -> Result<Vec<Option<&'a [u8]>>, Error> {
+pub fn check_axes(grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<(), Error> {
+    for ((axis, workgroups), size) in ('x'..='z').zip(grid).zip(workgroup_size) {
+        let invocations = u64::from(workgroups) * u64::from(size);
+        if invocations > 1 << 32 {
+            return Err(Error::GridTooLarge { axis, invocations });
+        }
+    }
+    Ok(())
+}
+
+/// For each buffer, its input's size; `None` for an output.
+fn place_inputs(signature: &Signature, inputs: &[usize]) -> Result<Vec<Option<usize>>, Error> {
     let declared = || signature.buffers.iter().filter(|buffer| buffer.access.is_input());
     if declared().count() != inputs.len() {
         let expected = declared().map(|buffer| buffer.name.to_string()).collect();
@@ -102,12 +123,12 @@ fn place_inputs<'a>(signature: &Signature, inputs: &[&'a [u8]]) -> Result<Vec<Op
     Ok(signature.buffers.iter().map(place).collect())
 }
 
-fn input_length(buffer: &Buffer, input: &[u8]) -> Result<u32, Error> {
+fn input_length(buffer: &Buffer, given_bytes: usize) -> Result<u32, Error> {
     let (element, expected_elements) = (buffer.element, buffer.count());
-    let length = (input.len() / element.size_bytes()) as u64;
-    let is_whole = input.len().is_multiple_of(element.size_bytes());
+    let length = (given_bytes / element.size_bytes()) as u64;
+    let is_whole = given_bytes.is_multiple_of(element.size_bytes());
     if !is_whole || expected_elements.is_some_and(|expected| u64::from(expected) != length) {
-        let (buffer, given_bytes) = (buffer.name.to_string(), input.len());
+        let buffer = buffer.name.to_string();
         return Err(Error::InputSize { buffer, element, expected_elements, given_bytes });
     }
     check_buffer_limit("elements", buffer, length, u32::MAX.into())?;

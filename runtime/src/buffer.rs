@@ -17,6 +17,8 @@ pub struct Buffer {
     storage: Arc<Storage>,
     offset: usize,
     len: usize,
+    /// Where the bytes that anyone can see end.
+    used: usize,
 }
 
 struct Storage {
@@ -78,12 +80,23 @@ impl Buffer {
     ) -> Self {
         owner.record(|count| count.allocations += u64::from(import.is_none()));
         let storage = Storage { memory: Box::new(memory), len, owner: Arc::clone(owner), import };
-        Self { storage: Arc::new(storage), offset: 0, len }
+        Self { storage: Arc::new(storage), offset: 0, len, used: len }
     }
 
     /// Another part of the same allocation, counted from the allocation's start.
     pub(crate) fn at(&self, offset: usize, len: usize) -> Self {
-        Self { storage: Arc::clone(&self.storage), offset, len }
+        Self { storage: Arc::clone(&self.storage), offset, len, used: self.used }
+    }
+
+    /// The first bytes of a pooled buffer, the rest of which then counts as padding.
+    pub(crate) fn padded_part(&self, len: usize) -> Self {
+        Self { used: len, ..self.at(0, len) }
+    }
+
+    /// It, with its start rounded down to one multiple and its end up to another.
+    pub(crate) fn widened(&self, start: usize, end: usize) -> Self {
+        let offset = self.offset / start * start;
+        self.at(offset, self.end().next_multiple_of(end) - offset)
     }
 
     pub(crate) fn offset(&self) -> usize {
@@ -100,7 +113,7 @@ impl Buffer {
 
     /// Whether only padding follows it.
     pub(crate) fn is_last(&self) -> bool {
-        self.end() == self.storage.len
+        self.end() == self.used
     }
 
     pub(crate) fn belongs_to(&self, owner: &Arc<Counters>) -> bool {

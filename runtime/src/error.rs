@@ -190,7 +190,9 @@ pub enum Error {
     },
 
     /// The buffer given for an `output` is not of its declared length.
-    #[error("the output `{buffer}` has {expected_bytes} bytes, but was given {given_bytes}; `Buffer::slice` gives a part")]
+    #[error(
+        "the output `{buffer}` has {expected_bytes} bytes, but was given {given_bytes}; `Buffer::slice` gives a part"
+    )]
     #[non_exhaustive]
     OutputSize {
         /// The output's name.

@@ -20,14 +20,17 @@ mod telemetry;
 mod typed;
 mod value;
 #[cfg(feature = "wgpu")]
-mod wgpu;
+mod webgpu;
 
 pub use backend::Backend;
 pub use buffer::Buffer;
 pub use capabilities::Capabilities;
 pub use config::DispatchConfig;
 #[cfg(feature = "cuda")]
-pub use cuda::CudaBackend;
+pub use cuda::{CudaBackend, SharedSlice};
+/// The version of cudarc whose streams and slices [`CudaBackend`] takes.
+#[cfg(feature = "cuda")]
+pub use cudarc;
 pub use error::Error;
 pub use pending::Pending;
 pub use pipeline::Pipeline;
@@ -38,7 +41,10 @@ pub use typed::{BackendExt, Elements, Outputs};
 pub use value::Value;
 
 #[cfg(feature = "wgpu")]
-pub use self::wgpu::{WgpuBackend, WgpuSettings};
+pub use self::webgpu::{WgpuBackend, WgpuSettings};
+/// The version of wgpu whose devices and buffers [`WgpuBackend`] takes.
+#[cfg(feature = "wgpu")]
+pub use wgpu;
 
 /// What twinlane's other crates share. It is not part of the API, and changes without notice.
 #[doc(hidden)]
@@ -49,7 +55,7 @@ pub mod internal {
         Batch, Command, Device, Download, Executor, Grid, Launch, Loaded, Span, Upload, ptx_capabilities,
     };
     #[cfg(feature = "wgpu")]
-    pub use crate::wgpu::wgpu_device;
+    pub use crate::webgpu::wgpu_device;
 }
 
 /// The best backend that works here: `cuda`, else `wgpu`, else `reference`.

@@ -1,36 +1,166 @@
-//! A dispatch that has been started.
+//! Work that has been started.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::task::{Context, Poll, Waker};
 
 use crate::Error;
+use crate::engine::lock;
 
-type Outcome = Result<Vec<Vec<u8>>, Error>;
+/// A dispatch or a sequence that has been started: poll it, wait for it, or `.await` it on any executor.
+///
+/// It borrows nothing, and may be dropped at any time. The work goes on regardless.
+#[must_use = "the results, and any error, come from `await_result` or `.await`"]
+pub struct Pending<T = Vec<Vec<u8>>>(State<T>);
 
-/// A dispatch that has been started. It borrows nothing, and may be dropped at any time.
-#[must_use = "the results, and any error, come from `await_result`"]
-pub struct Pending(Box<dyn FnOnce() -> Outcome + Send>);
+enum State<T> {
+    /// No thread is waiting for it yet.
+    Flying(Box<dyn Flight<T>>),
+    Promised(Arc<Promise<T>>),
+    Ended(Result<T, Error>),
+}
 
-impl Pending {
-    /// A dispatch for which `wait` blocks, and gives the results.
-    pub fn new(wait: impl FnOnce() -> Result<Vec<Vec<u8>>, Error> + Send + 'static) -> Self {
-        Self(Box::new(wait))
+/// Work that goes on with no help from the host.
+pub(crate) trait Flight<T>: Send {
+    /// Whether `wait` would return at once; `None` if only waiting can tell.
+    fn is_done(&mut self) -> Option<bool>;
+    fn wait(self: Box<Self>) -> Result<T, Error>;
+}
+
+impl<T, F: FnOnce() -> Result<T, Error> + Send> Flight<T> for F {
+    fn is_done(&mut self) -> Option<bool> {
+        None
     }
 
-    /// A dispatch that has ended already.
-    pub fn ready(outcome: Result<Vec<Vec<u8>>, Error>) -> Self {
-        Self::new(move || outcome)
-    }
-
-    /// Blocks until the dispatch ends, and gives its results.
-    ///
-    /// # Errors
-    /// If an `assert` failed, or the device did.
-    pub fn await_result(self) -> Result<Vec<Vec<u8>>, Error> {
-        self.0()
+    fn wait(self: Box<Self>) -> Result<T, Error> {
+        self()
     }
 }
 
-impl fmt::Debug for Pending {
+/// Where another thread leaves a result.
+pub(crate) struct Promise<T> {
+    slot: Mutex<(Option<Result<T, Error>>, Option<Waker>)>,
+    kept: Condvar,
+}
+
+impl<T> Promise<T> {
+    pub(crate) fn keep(&self, result: Result<T, Error>) {
+        let (_, waker) = std::mem::replace(&mut *lock(&self.slot), (Some(result), None));
+        self.kept.notify_all();
+        waker.into_iter().for_each(Waker::wake);
+    }
+
+    fn take(&self, waker: Option<&Waker>) -> Option<Result<T, Error>> {
+        let mut slot = lock(&self.slot);
+        if waker.is_some() {
+            slot.1 = waker.cloned();
+        }
+        slot.0.take()
+    }
+
+    fn wait(&self) -> Result<T, Error> {
+        let mut slot = lock(&self.slot);
+        loop {
+            match slot.0.take() {
+                Some(result) => return result,
+                None => slot = self.kept.wait(slot).unwrap_or_else(PoisonError::into_inner),
+            }
+        }
+    }
+}
+
+/// Runs work for which another thread waits, and would wait for ever after a panic.
+pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::device("host", "the work panicked")))
+}
+
+impl<T: Send + 'static> Pending<T> {
+    /// Work for which `wait` blocks, and gives the results. Polling calls `wait` on another thread.
+    pub fn new(wait: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Self {
+        Self::flying(wait)
+    }
+
+    /// Work that has ended already.
+    pub fn ready(outcome: Result<T, Error>) -> Self {
+        Self(State::Ended(outcome))
+    }
+
+    /// Whether the work has ended, well or not. It does not block.
+    pub fn is_ready(&mut self) -> bool {
+        self.advance(None)
+    }
+
+    /// Blocks until the work ends, and gives its results.
+    ///
+    /// # Errors
+    /// If an `assert` failed, or the device did.
+    pub fn await_result(self) -> Result<T, Error> {
+        match self.0 {
+            State::Flying(flight) => flight.wait(),
+            State::Promised(promise) => promise.wait(),
+            State::Ended(result) => result,
+        }
+    }
+
+    pub(crate) fn flying(flight: impl Flight<T> + 'static) -> Self {
+        Self(State::Flying(Box::new(flight)))
+    }
+
+    pub(crate) fn promised() -> (Self, Arc<Promise<T>>) {
+        let promise = Arc::new(Promise { slot: Mutex::new((None, None)), kept: Condvar::new() });
+        (Self(State::Promised(Arc::clone(&promise))), promise)
+    }
+
+    /// Says whether the work has ended. If not, `waker` is woken when it does.
+    fn advance(&mut self, waker: Option<&Waker>) -> bool {
+        if let State::Flying(flight) = &mut self.0 {
+            match (flight.is_done(), waker) {
+                (Some(true), _) => return true,
+                (Some(false), None) => return false,
+                _ => *self = self.take().watched(),
+            }
+        }
+        if let State::Promised(promise) = &self.0 {
+            let Some(result) = promise.take(waker) else { return false };
+            self.0 = State::Ended(result);
+        }
+        true
+    }
+
+    /// Has a new thread do the waiting.
+    fn watched(self) -> Self {
+        let (pending, promise) = Self::promised();
+        let watch = move || promise.keep(guarded(|| self.await_result()));
+        match std::thread::Builder::new().name("twinlane".into()).spawn(watch) {
+            Ok(_) => pending,
+            Err(error) => {
+                Self::ready(Err(Error::out_of_memory("host", format!("starting a thread: {error}"))))
+            }
+        }
+    }
+
+    fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::ready(Err(Error::sequence("has given its results already"))))
+    }
+}
+
+impl<T> Unpin for Pending<T> {}
+
+impl<T: Send + 'static> Future for Pending<T> {
+    type Output = Result<T, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        if self.advance(Some(context.waker())) {
+            Poll::Ready(self.take().await_result())
+        } else {
+            Poll::Pending
+        }
+    }
+}
+
+impl<T> fmt::Debug for Pending<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pending").finish_non_exhaustive()
     }

@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::backend::{borrow, refill};
-use crate::{DispatchConfig, Error, Pending};
+use crate::engine::NativePipeline;
+use crate::{Buffer, DispatchConfig, Error, Pending, Step};
 
 type Start<'a> = dyn Fn(&[&[u8]], &DispatchConfig) -> Result<Pending, Error> + Send + Sync + 'a;
 
@@ -20,6 +21,7 @@ pub struct Pipeline<'backend>(Kind<'backend>);
 
 #[derive(Clone)]
 enum Kind<'backend> {
+    Native(Arc<dyn NativePipeline>),
     Owned(Arc<Start<'static>>),
     Borrowing(Arc<Start<'backend>>),
 }
@@ -45,13 +47,26 @@ impl<'backend> Pipeline<'backend> {
     /// backend, as one from the default [`compile_native`](crate::Backend::compile_native) does.
     pub fn detach(self) -> Option<Pipeline<'static>> {
         match self.0 {
+            Kind::Native(native) => Some(Pipeline::native(native)),
             Kind::Owned(start) => Some(Pipeline(Kind::Owned(start))),
             Kind::Borrowing(_) => None,
         }
     }
 
+    /// As [`Step::launch`], for a sequence on the backend that made this pipeline.
+    pub fn step<'a>(&self, buffers: impl IntoIterator<Item = &'a Buffer>) -> Step {
+        let native =
+            if let Kind::Native(native) = &self.0 { Some(Arc::clone(native).into_any()) } else { None };
+        Step::of_pipeline(native, buffers.into_iter().cloned().collect())
+    }
+
+    pub(crate) fn native(native: Arc<dyn NativePipeline>) -> Self {
+        Self(Kind::Native(native))
+    }
+
     fn start(&self, inputs: &[&[u8]], config: &DispatchConfig) -> Result<Pending, Error> {
         match &self.0 {
+            Kind::Native(native) => native.dispatch_async(inputs, config),
             Kind::Owned(start) => start(inputs, config),
             Kind::Borrowing(start) => start(inputs, config),
         }
@@ -74,7 +89,8 @@ impl<'backend> Pipeline<'backend> {
         inputs: &[&[u8]],
         config: &DispatchConfig,
     ) -> Result<Vec<Vec<u8>>, Error> {
-        self.start(inputs, config)?.await_result()
+        let mut outputs = Vec::new();
+        self.dispatch_into(inputs, config, &mut outputs).map(|()| outputs)
     }
 
     /// Dispatches with borrowed inputs, and refills `outputs` with the results.
@@ -87,7 +103,10 @@ impl<'backend> Pipeline<'backend> {
         config: &DispatchConfig,
         outputs: &mut Vec<Vec<u8>>,
     ) -> Result<(), Error> {
-        self.dispatch_borrowed(inputs, config).map(|results| refill(outputs, results))
+        match &self.0 {
+            Kind::Native(native) => native.dispatch_into(inputs, config, outputs),
+            _ => self.start(inputs, config)?.await_result().map(|results| refill(outputs, results)),
+        }
     }
 
     /// Starts a dispatch.

@@ -26,7 +26,7 @@ pub struct Telemetry {
     pub launches: u64,
     /// Programs compiled for the device.
     pub compilations: u64,
-    /// Programs that were found in the cache.
+    /// Launches of a program or a pipeline that found it compiled already.
     pub cache_hits: u64,
     /// Batches of work handed to the device.
     pub submissions: u64,

@@ -74,7 +74,8 @@ pub trait BackendExt: Backend {
     /// # Errors
     /// As [`Backend::allocate`].
     fn upload_all<const N: usize>(&self, data: [&dyn Elements; N]) -> Result<[Buffer; N], Error> {
-        let buffers = data.iter().map(|data| self.allocate(data.bytes().len())).collect::<Result<Vec<_>, _>>()?;
+        let buffers =
+            data.iter().map(|data| self.allocate(data.bytes().len())).collect::<Result<Vec<_>, _>>()?;
         let uploads = buffers.iter().zip(data);
         self.run(&uploads.fold(Sequence::new(), |all, (buffer, data)| all.upload(buffer, data.bytes())))?;
         Ok(std::array::from_fn(|position| buffers[position].clone()))

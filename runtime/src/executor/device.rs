@@ -54,7 +54,12 @@ pub trait Device: Sized + Send + Sync + 'static {
 
     /// Runs the code generator. `indirect` asks for code for [`Grid::Indirect`](super::Grid::Indirect),
     /// and is never set with `ARGUMENTS_IN_BUFFER`.
-    fn generate(&self, program: &Verified, options: &Options, indirect: bool) -> Result<Compiled, CompileError>;
+    fn generate(
+        &self,
+        program: &Verified,
+        options: &Options,
+        indirect: bool,
+    ) -> Result<Compiled, CompileError>;
 
     /// Hands generated code to the driver.
     fn load(&self, compiled: &Compiled) -> Result<Self::Module, Error>;

@@ -1,115 +1,163 @@
-//! Compiles for a device, and follows the plan on it.
+//! Follows plans on a device.
+//!
+//! A checked sequence becomes commands (`writer`, with `copies` and `control`), which the device records
+//! (`script`) and runs in batches (`job`). A dispatch is a sequence of one step, over transient buffers.
 
+mod code;
+mod command;
+mod control;
+mod copies;
 mod device;
 mod job;
+mod memory;
+mod pool;
+mod script;
+mod writer;
 
-use std::fmt;
+use std::collections::VecDeque;
+use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-use twinlane_lower::{CompileError, Compiled, Plan};
-
-use crate::binding::Binding;
-use crate::engine::{Engine, Kernel, backend_methods, lock};
+use crate::engine::{Dispatch, Engine, Kernel, Runtime};
+use crate::sequence::{Summary, Work, check_destinations};
 use crate::telemetry::Counters;
-use crate::{Capabilities, Error, Pending};
-pub use device::{Device, Launch, ptx_capabilities};
-use job::Job;
+use crate::{Buffer, Capabilities, Destination, Error, Outcome, Pending};
+use code::{Helpers, Variant};
+pub use command::{Batch, Command, Download, Grid, Launch, Loaded, Span, Upload};
+pub use device::{Device, ptx_capabilities};
+use job::{InFlight, Job};
+use memory::Staging;
+use pool::Pool;
+use script::Script;
 
 /// The backend that runs programs on a [`Device`]. Clones share the device and the telemetry.
-pub struct Executor<D>(Arc<Shared<D>>);
+pub type Executor<D> = Runtime<OnDevice<D>>;
 
-struct Shared<D> {
+/// The engine that follows plans.
+pub struct OnDevice<D: Device>(Arc<Shared<D>>);
+
+pub struct Shared<D: Device> {
+    /// Batches whose handles were dropped, oldest first. What they use is held until they end.
+    abandoned: Mutex<VecDeque<InFlight<D>>>,
+    transients: Arc<Pool<Buffer>>,
+    stagings: Arc<Pool<Staging<D>>>,
+    helpers: Helpers<D>,
     device: D,
     capabilities: Capabilities,
-    counters: Counters,
-}
-
-/// Generated code that the driver has taken.
-pub struct Loaded<D: Device> {
-    compiled: Compiled,
-    module: D::Module,
+    counters: Arc<Counters>,
 }
 
 impl<D: Device> Executor<D> {
     /// Makes a backend of a device.
     pub fn new(device: D) -> Self {
-        Self(Arc::new(Shared { capabilities: device.capabilities(), device, counters: Counters::default() }))
+        Self::of(OnDevice(Arc::new(Shared {
+            abandoned: Mutex::default(),
+            transients: Pool::new(),
+            stagings: Pool::new(),
+            helpers: Helpers::default(),
+            capabilities: device.capabilities(),
+            device,
+            counters: Arc::default(),
+        })))
     }
 
     /// The device that it runs on.
     pub fn device(&self) -> &D {
-        &self.0.device
+        &self.engine.device
     }
 
-    /// The kernel's code for this grid, which is compiled now if none so far serves.
-    fn code(&self, kernel: &Kernel<Self>, grid: [u32; 3]) -> Result<Arc<Loaded<D>>, Error> {
-        let mut variants = lock(&kernel.code);
-        if let Some(loaded) = variants.iter().find(|loaded| loaded.compiled.plan().grid.serves(grid)) {
-            return Ok(Arc::clone(loaded));
-        }
-        let device = &self.0.device;
-        let mut compiled = device.generate(&kernel.program, &kernel.options)?;
-        if !compiled.plan().grid.serves(grid) {
-            let mut options = kernel.options.clone();
-            options.any_grid = true;
-            compiled = device.generate(&kernel.program, &options)?;
-        }
-        self.check_limits(compiled.plan())?;
-        let loaded = Arc::new(Loaded { module: device.load(&compiled)?, compiled });
-        self.0.counters.record(|count| count.compilations += 1);
-        variants.push(Arc::clone(&loaded));
-        Ok(loaded)
-    }
-
-    /// The limits that only the plan can be held against.
-    fn check_limits(&self, plan: &Plan) -> Result<(), CompileError> {
-        let limits = &self.0.capabilities;
-        plan.entry_points.iter().try_for_each(|entry| limits.check_shared(entry.shared_bytes))?;
-        let status = plan.status.as_ref().map(|status| status.binding);
-        let arguments = (!plan.arguments.is_empty()).then_some(plan.arguments_binding);
-        let highest = status.max(arguments).unwrap_or(0);
-        CompileError::check_limit("binding numbers, with the hidden ones", highest, limits.max_binding)
+    /// A buffer over the user's own memory, which is aligned and padded as the device's own is. Imports
+    /// of one allocation have one `identity`.
+    ///
+    /// # Errors
+    /// If it is past the device's limit for a buffer.
+    pub fn import(&self, memory: D::Memory, bytes: usize, identity: u64) -> Result<Buffer, Error> {
+        self.check_size(bytes)?;
+        Ok(Buffer::new(memory, bytes, &self.engine.counters, Some(identity)))
     }
 }
 
-impl<D: Device> Engine for Executor<D> {
-    /// At most two: for ordinary grids, and for any.
-    type Code = Mutex<Vec<Arc<Loaded<D>>>>;
+impl<D: Device> Engine for OnDevice<D> {
+    type Code = Mutex<Vec<Variant<D>>>;
+    type Script = Script<D>;
 
     fn name(&self) -> &str {
-        self.0.device.name()
+        self.device.name()
     }
 
     fn capabilities(&self) -> &Capabilities {
-        &self.0.capabilities
+        &self.capabilities
     }
 
-    fn counters(&self) -> &Counters {
-        &self.0.counters
+    fn counters(&self) -> &Arc<Counters> {
+        &self.counters
     }
 
     fn compile(&self, kernel: &Kernel<Self>, grid: [u32; 3]) -> Result<(), Error> {
-        self.code(kernel, grid).map(drop)
+        self.code(kernel, Some(grid), false).map(drop)
     }
 
-    fn start(&self, kernel: &Kernel<Self>, binding: &Binding<'_>) -> Result<Pending, Error> {
-        let job = Job::submit(Arc::clone(&self.0), self.code(kernel, binding.grid)?, binding)?;
-        Ok(Pending::new(move || job.wait()))
+    fn dispatch(
+        &self,
+        dispatch: Dispatch<Self>,
+        inputs: &[&[u8]],
+        outputs: &mut Vec<Vec<u8>>,
+    ) -> Result<(), Error> {
+        let script = Arc::new(Script::of_dispatch(self, &dispatch)?);
+        let (sizes, given) = (script.read_sizes(), outputs.len());
+        outputs.resize_with(given.max(sizes.len()), Vec::new);
+        let mut reads: Vec<_> =
+            outputs[..sizes.len()].iter_mut().map(|read| read as &mut dyn Destination).collect();
+        let result =
+            check_destinations(&sizes, &mut reads).and_then(|()| self.run(&script, inputs, &mut reads));
+        outputs.truncate(if result.is_ok() { sizes.len() } else { given });
+        result.map(drop)
+    }
+
+    fn start_dispatch(&self, dispatch: &Dispatch<Self>, inputs: &[&[u8]]) -> Result<Option<Pending>, Error> {
+        if D::RUNS_ON_HOST {
+            return Ok(None);
+        }
+        let script = Arc::new(Script::of_dispatch(self, dispatch)?);
+        Ok(Some(Job::start(self, &script, inputs)?.into_pending(Outcome::into_reads)))
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Buffer, Error> {
+        self.release_abandoned();
+        self.new_buffer(bytes, true)
+    }
+
+    fn script(&self, work: Work<Self>, is_kept: bool) -> Result<Script<D>, Error> {
+        Script::new(self, work, is_kept)
+    }
+
+    fn run(
+        &self,
+        script: &Arc<Script<D>>,
+        uploads: &[&[u8]],
+        reads: &mut [&mut dyn Destination],
+    ) -> Result<Summary, Error> {
+        Job::start(self, script, uploads)?.finish(reads)
+    }
+
+    fn start(&self, script: &Arc<Script<D>>, uploads: &[&[u8]]) -> Result<Option<Pending<Outcome>>, Error> {
+        if D::RUNS_ON_HOST || script.batch_after(0).end < script.limit {
+            return Ok(None);
+        }
+        Ok(Some(Job::start(self, script, uploads)?.into_pending(|outcome| outcome)))
     }
 }
 
-impl<D: Device> crate::Backend for Executor<D> {
-    backend_methods!();
-}
-
-impl<D> Clone for Executor<D> {
+impl<D: Device> Clone for OnDevice<D> {
     fn clone(&self) -> Self {
         Self(Arc::clone(&self.0))
     }
 }
 
-impl<D> fmt::Debug for Executor<D> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.capabilities.device.fmt(f)
+impl<D: Device> Deref for OnDevice<D> {
+    type Target = Shared<D>;
+
+    fn deref(&self) -> &Shared<D> {
+        &self.0
     }
 }

@@ -50,14 +50,21 @@ pub struct Memory<'a> {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(program: &Verified, binding: &Binding<'a>, counters: &Counters) -> Result<Self, Error> {
+    pub fn new(
+        program: &Verified,
+        binding: &Binding,
+        inputs: &[&'a [u8]],
+        counters: &Counters,
+    ) -> Result<Self, Error> {
+        let mut inputs = inputs.iter().copied();
         let invocations = program.signature.workgroup_size.iter().product::<u32>() as usize;
         let mut memory = Self { arrays: Vec::new(), shared: Vec::new() };
         for (position, array) in program.arrays.iter().enumerate() {
             let (space, element, element_bytes) = (array.space, array.element, array.element.size_bytes());
             let length = binding.lengths.get(position).copied().or(array.count).unwrap_or(0);
             let size = length as usize * element_bytes;
-            let input = binding.inputs.get(position).copied().flatten().unwrap_or_default();
+            let declared = program.signature.buffers.get(position).filter(|buffer| buffer.access.is_input());
+            let input = declared.and_then(|_| inputs.next()).unwrap_or_default();
             let (bytes, stride) = match space {
                 Space::ReadBuffer => (input.into(), 0),
                 Space::WriteBuffer => {

@@ -18,7 +18,7 @@ const MAX_REGISTER_BYTES: u64 = 1 << 30;
 pub fn run_grid(
     program: &Verified,
     code: &Code,
-    binding: &Binding<'_>,
+    binding: &Binding,
     subgroup_size: u32,
     memory: &mut Memory<'_>,
 ) -> Result<(), Error> {

@@ -10,8 +10,8 @@ use bytemuck::Pod;
 
 use crate::Buffer;
 pub(crate) use check::{Call, Rounds, Task, Work, check_device_grid};
-pub(crate) use outcome::{Summary, check_destinations, with_new_vectors};
 pub use outcome::{Destination, Outcome};
+pub(crate) use outcome::{Summary, check_destinations, with_new_vectors};
 pub use prepared::Prepared;
 pub use repeat::Repeat;
 pub(crate) use repeat::Swaps;

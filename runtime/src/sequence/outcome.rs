@@ -52,7 +52,9 @@ pub fn check_destinations(sizes: &[usize], into: &mut [&mut dyn Destination]) ->
         let each = vector.element_bytes();
         if bytes.checked_rem(each) != Some(0) {
             let size = count(bytes, "byte");
-            return Err(Error::sequence(format!("reads {size}, which is no whole number of {each}-byte elements")));
+            return Err(Error::sequence(format!(
+                "reads {size}, which is no whole number of {each}-byte elements"
+            )));
         }
         if !vector.make_room(bytes) {
             return Err(Error::out_of_memory("host", format!("a read needs {bytes} bytes")));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::backend::borrow;
+use crate::backend::{borrow, own};
 use crate::engine::Runnable;
 use crate::error::count;
 use crate::{Destination, Error, Outcome, Pending};
@@ -19,7 +19,7 @@ pub struct Prepared {
 
 impl Prepared {
     pub(crate) fn new(runnable: Arc<dyn Runnable>, uploads: &[&[u8]]) -> Self {
-        Self { runnable, uploads: uploads.iter().map(|data| data.to_vec()).collect() }
+        Self { runnable, uploads: own(uploads) }
     }
 
     /// Replaces the data of the upload at this position, for all later runs.

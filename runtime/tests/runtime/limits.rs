@@ -1,19 +1,24 @@
 //! A device's features and limits are checked before it is asked to do anything.
 
+use std::convert::Infallible;
+use std::time::Duration;
+
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
-use twinlane_runtime::internal::{Counters, Device, Executor, Launch};
+use twinlane_runtime::internal::{Batch, Command, Device, Executor};
 use twinlane_runtime::{Backend, Capabilities, Error};
 
 use crate::{parse, plain};
 
-/// Has little, and fails to start any batch.
+/// Has little, and fails to submit any batch.
 struct Small;
 
 impl Device for Small {
     type Module = ();
-    type Buffer = ();
-    type Batch = std::convert::Infallible;
+    type Memory = ();
+    type Staging = ();
+    type Recording = ();
+    type Submission = Infallible;
 
     fn name(&self) -> &str {
         "small"
@@ -28,7 +33,7 @@ impl Device for Small {
         has
     }
 
-    fn generate(&self, program: &Verified, options: &Options) -> Result<Compiled, CompileError> {
+    fn generate(&self, program: &Verified, options: &Options, _: bool) -> Result<Compiled, CompileError> {
         twinlane_codegen_wgsl::compile(program, Default::default(), options)
     }
 
@@ -36,36 +41,32 @@ impl Device for Small {
         Ok(())
     }
 
-    fn begin(&self) -> Result<Self::Batch, Error> {
-        Err(Error::device("small", "it was reached"))
-    }
-
-    fn allocate(&self, _: usize) -> Result<(), Error> {
+    fn allocate(&self, _: usize, _: bool) -> Result<(), Error> {
         Ok(())
     }
 
-    fn upload(&self, batch: &mut Self::Batch, _: &(), _: &[u8]) -> Result<(), Error> {
-        match *batch {}
+    fn allocate_staging(&self, _: usize) -> Result<(), Error> {
+        Ok(())
     }
 
-    fn zero(&self, batch: &mut Self::Batch, _: &(), _: usize) -> Result<(), Error> {
-        match *batch {}
+    fn record(&self, _: &[Command<Self>], _: bool) -> Result<(), Error> {
+        Ok(())
     }
 
-    fn copy(&self, batch: &mut Self::Batch, _: &(), _: &(), _: usize) -> Result<(), Error> {
-        match *batch {}
+    fn submit(&self, _: Batch<'_, Self>) -> Result<Infallible, Error> {
+        Err(Error::device("small", "it was reached"))
     }
 
-    fn launch(&self, batch: &mut Self::Batch, _: &(), _: &Launch<'_, ()>) -> Result<(), Error> {
-        match *batch {}
+    fn is_done(&self, submission: &mut Infallible) -> bool {
+        match *submission {}
     }
 
-    fn read(&self, batch: &mut Self::Batch, _: &(), _: usize, _: &Counters) -> Result<(), Error> {
-        match *batch {}
+    fn wait(&self, submission: &mut Infallible) -> Result<Option<Duration>, Error> {
+        match *submission {}
     }
 
-    fn wait(&self, batch: &mut Self::Batch) -> Result<Vec<Vec<u8>>, Error> {
-        match *batch {}
+    fn read_staging(&self, _: &mut (), _: usize, _: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+        Ok(())
     }
 }
 

@@ -23,7 +23,8 @@ fn telemetry_counts_what_add_one_does() {
     (expected.host_upload_operations, expected.host_upload_bytes) = (2, 32 + 4);
     expected.param_upload_bytes = 4;
     // The input, the output, the uniform buffer, and the output's staging buffer.
-    expected.transient_allocation_bytes_requested = 32 + 32 + 16 + 32;
+    expected.transient_allocation_bytes_requested = 32 + 32 + 256 + 32;
+    (expected.allocations, expected.submissions, expected.waits) = (4, 1, 1);
     (expected.downloads, expected.download_bytes) = (1, 32);
     (expected.launches, expected.compilations) = (1, 1);
     assert_eq!(backend.telemetry_snapshot(), expected);
@@ -36,9 +37,9 @@ fn a_refused_shader_gives_the_compilers_message() {
     let Some(backend) = wgpu() else { return };
     let (device, program) = (wgpu_device(&backend), parse(ADD_ONE));
     let verified = twinlane_ir::internal::verify(&program).unwrap();
-    let plan = device.generate(&verified, &Options::default()).unwrap().plan().clone();
+    let plan = device.generate(&verified, &Options::default(), false).unwrap().plan().clone();
     let refusal = |text: &str| match device.load(&Compiled::new(text.into(), plan.clone())) {
-        Err(error @ Error::Device { .. }) => error.message(),
+        Err(error @ Error::DriverCompile { .. }) => error.message(),
         _ => panic!("{text} was not refused"),
     };
     let undefined = refusal("fn f() -> u32 { return nowhere; }");

@@ -44,11 +44,16 @@ impl Module {
         Ok(Self { pipelines: compiled.entry_points().map(pipeline).collect(), layout })
     }
 
-    pub fn bind(&self, device: &wgpu::Device, plan: &Plan, buffers: &[wgpu::Buffer]) -> wgpu::BindGroup {
+    pub fn bind<'a>(
+        &self,
+        device: &wgpu::Device,
+        plan: &Plan,
+        buffers: impl Iterator<Item = wgpu::BufferBinding<'a>>,
+    ) -> wgpu::BindGroup {
         let entries: Vec<_> = (bindings(plan).zip(buffers))
             .map(|((binding, _), buffer)| wgpu::BindGroupEntry {
                 binding,
-                resource: buffer.as_entire_binding(),
+                resource: wgpu::BindingResource::Buffer(buffer),
             })
             .collect();
         device.create_bind_group(&wgpu::BindGroupDescriptor {

@@ -1,5 +1,7 @@
 //! Chooses an adapter, and opens it with all that it has.
 
+use std::sync::Arc;
+
 use twinlane_codegen_wgsl::Dialect;
 use wgpu::{Adapter, AdapterInfo, DeviceType, Features};
 
@@ -7,24 +9,15 @@ use super::device::WgpuDevice;
 use super::faults::{Faults, describe};
 use super::{ALLOW_STOPPED_LOOPS, NAME, WgpuSettings};
 use crate::executor::Executor;
-use crate::{Backend, BackendExt, Capabilities, DispatchConfig, Error};
+use crate::{Backend, BackendExt, Buffer, Capabilities, DispatchConfig, Error};
 
 pub fn open_best(settings: &WgpuSettings) -> Result<Executor<WgpuDevice>, Error> {
-    let mut adapters = adapters();
-    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
-        DeviceType::DiscreteGpu => 0,
-        DeviceType::IntegratedGpu => 1,
-        DeviceType::VirtualGpu | DeviceType::Other => 2,
-        DeviceType::Cpu => 3,
-    });
     let mut refusals = Vec::new();
-    for adapter in &adapters {
+    for adapter in &adapters() {
         match open(adapter, settings) {
             Ok(backend) => return Ok(backend),
-            Err(reason) => {
-                let info = adapter.get_info();
-                refusals.push(format!("{} ({}) {reason}", info.name, driver(&info)));
-            }
+            Err(Error::Unavailable { reason, .. }) => refusals.push(reason),
+            Err(other) => refusals.push(other.message()),
         }
     }
     if refusals.is_empty() {
@@ -35,23 +28,36 @@ pub fn open_best(settings: &WgpuSettings) -> Result<Executor<WgpuDevice>, Error>
     Err(Error::unavailable(NAME, refusals.join("; ")))
 }
 
-fn adapters() -> Vec<Adapter> {
+/// The best comes first.
+pub fn adapters() -> Vec<Adapter> {
     // Making an instance panics on a platform for which wgpu has no backend.
     if wgpu::Instance::enabled_backend_features().is_empty() {
         return Vec::new();
     }
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     descriptor.backends = wgpu::Backends::PRIMARY;
-    // Otherwise a debug build would load the driver's validation layers.
-    descriptor.flags = wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL;
+    // Otherwise a debug build would load the driver's validation layers, and every indirect launch would
+    // cost a launch more. Only our own kernel writes their grids, and it keeps within the limits.
+    descriptor.flags = wgpu::InstanceFlags::empty();
     let descriptor = descriptor.with_env();
     let backends = descriptor.backends;
-    pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(backends))
+    let mut adapters = pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(backends));
+    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
+        DeviceType::DiscreteGpu => 0,
+        DeviceType::IntegratedGpu => 1,
+        DeviceType::VirtualGpu | DeviceType::Other => 2,
+        DeviceType::Cpu => 3,
+    });
+    adapters
 }
 
-/// An error is the rest of a sentence that starts with the adapter's name.
-fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Executor<WgpuDevice>, String> {
-    let mut wanted = Features::SHADER_F16 | Features::SHADER_F64 | Features::SUBGROUP;
+fn refusal(info: &AdapterInfo, reason: &str) -> Error {
+    Error::unavailable(NAME, format!("{} ({}) {reason}", info.name, driver(info)))
+}
+
+pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Executor<WgpuDevice>, Error> {
+    let mut wanted =
+        Features::SHADER_F16 | Features::SHADER_F64 | Features::SUBGROUP | Features::TIMESTAMP_QUERY;
     wanted.set(Features::SHADER_INT64, settings.native_int64);
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("twinlane"),
@@ -59,29 +65,45 @@ fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Executor<WgpuDevic
         required_limits: adapter.limits(),
         ..Default::default()
     };
-    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
-        .map_err(|error| format!("could not be opened: {}", describe(&error)))?;
-    let has_int64 = device.features().contains(Features::SHADER_INT64);
-    let backend = Executor::new(WgpuDevice {
-        dialect: if has_int64 { Dialect::Naga } else { Dialect::NagaWithoutInt64 },
-        capabilities: capabilities(&device),
-        faults: Faults::watch(&device),
-        device,
-        queue,
-    });
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(|error| {
+        refusal(&adapter.get_info(), &format!("could not be opened: {}", describe(&error)))
+    })?;
+    let faults = Faults::watch(&device);
+    adopt(device, queue, faults, settings)
+}
 
-    if adapter.get_info().device_type == DeviceType::Cpu && !settings.allow_stopped_loops {
-        let stopped =
-            stopped_loop(&backend).map_err(|error| format!("failed a trial: {}", error.message()))?;
+/// Makes a backend of an open device, if it is sound.
+pub fn adopt(
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    faults: Arc<Faults>,
+    settings: &WgpuSettings,
+) -> Result<Executor<WgpuDevice>, Error> {
+    let (info, limits) = (device.adapter_info(), device.limits());
+    // Our code takes these for granted, as WebGPU's defaults do.
+    let alignment =
+        limits.min_storage_buffer_offset_alignment.max(limits.min_uniform_buffer_offset_alignment);
+    if limits.max_compute_workgroups_per_dimension < 65_535 || alignment as usize > Buffer::ALIGNMENT {
+        return Err(refusal(
+            &info,
+            "allows fewer than 65535 workgroups on an axis, or aligns bindings past 256 bytes",
+        ));
+    }
+    let backend =
+        || WgpuDevice::new(device.clone(), queue.clone(), Arc::clone(&faults), settings).map(Executor::new);
+    if info.device_type == DeviceType::Cpu && !settings.allow_stopped_loops {
+        // On a backend of its own, so that the user's starts with nothing counted, cached or pooled.
+        let stopped = stopped_loop(&backend()?)
+            .map_err(|error| refusal(&info, &format!("failed a trial: {}", error.message())))?;
         if let Some(rounds) = stopped {
-            return Err(format!(
+            let reason = format!(
                 "silently stops loops after {rounds} rounds, which gives wrong results; install a newer \
                  driver, or insist with {ALLOW_STOPPED_LOOPS}=1 or `WgpuSettings::allow_stopped_loops`"
-            ));
+            );
+            return Err(refusal(&info, &reason));
         }
-        backend.reset_telemetry();
     }
-    Ok(backend)
+    backend()
 }
 
 /// Runs a long loop, and gives the rounds that ran if they were too few.
@@ -103,7 +125,7 @@ fn driver(info: &AdapterInfo) -> String {
     words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(", ")
 }
 
-fn capabilities(device: &wgpu::Device) -> Capabilities {
+pub fn capabilities(device: &wgpu::Device, dialect: Dialect) -> Capabilities {
     let (info, features, limits) = (device.adapter_info(), device.features(), device.limits());
     // Metal counts the buffer of arguments among the others.
     let all_buffers = limits.max_buffers_and_acceleration_structures_per_shader_stage;
@@ -112,7 +134,7 @@ fn capabilities(device: &wgpu::Device) -> Capabilities {
         device: info.name,
         f16: features.contains(Features::SHADER_F16),
         // Exact `f64` operations work on the bits, as 64-bit integers.
-        f64: features.contains(Features::SHADER_F64 | Features::SHADER_INT64),
+        f64: features.contains(Features::SHADER_F64) && dialect == Dialect::Naga,
         // A ballot has 64 bits.
         subgroups: features.contains(Features::SUBGROUP) && info.subgroup_max_size <= 64,
         max_workgroup_size: [

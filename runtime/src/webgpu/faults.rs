@@ -1,0 +1,104 @@
+//! Turns each way in which wgpu reports a fault into an error. Left alone, most of them panic.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use wgpu::ErrorFilter;
+
+use super::NAME;
+use crate::Error;
+use crate::engine::lock;
+
+/// What the device has reported outside every error scope. A user's device keeps its own callbacks, so
+/// it is not watched.
+#[derive(Default)]
+pub struct Faults {
+    lost: OnceLock<String>,
+    uncaptured: Mutex<Option<String>>,
+}
+
+impl Faults {
+    pub fn watch(device: &wgpu::Device) -> Arc<Self> {
+        let faults = Arc::new(Self::default());
+        let (on_loss, on_error) = (Arc::clone(&faults), Arc::clone(&faults));
+        device.set_device_lost_callback(move |reason, message| {
+            on_loss.lost.get_or_init(|| format!("{reason:?} {message}").trim().into());
+        });
+        device.on_uncaptured_error(Arc::new(move |error| {
+            lock(&on_error.uncaptured).get_or_insert_with(|| describe(&error));
+        }));
+        faults
+    }
+
+    /// Makes calls to wgpu, and gives the first fault that they raise. `doing` starts its message.
+    pub fn guard<T>(
+        &self,
+        device: &wgpu::Device,
+        doing: &str,
+        calls: impl FnOnce() -> Result<T, String>,
+    ) -> Result<T, Error> {
+        let say = |message: &str| format!("{doing}: {message}");
+        if let Some(message) = self.lost.get() {
+            return Err(Error::device_lost(NAME, say(message)));
+        }
+        let (outcome, scoped) = scoped(device, calls);
+        let is_out_of_memory = matches!(scoped, Some(wgpu::Error::OutOfMemory { .. }));
+        let reported = (self.lost.get().cloned())
+            .or_else(|| scoped.map(|error| describe(&error)))
+            .or_else(|| lock(&self.uncaptured).take());
+        let message = match (reported, outcome) {
+            (None, Ok(value)) => return Ok(value),
+            (Some(message), Ok(_)) | (None, Err(message)) => message,
+            (Some(reported), Err(message)) => format!("{message}\n{reported}"),
+        };
+        if self.lost.get().is_some() || is_lost(device) {
+            return Err(Error::device_lost(NAME, say(&message)));
+        }
+        Err(if is_out_of_memory {
+            Error::out_of_memory(NAME, say(&message))
+        } else {
+            Error::device(NAME, say(&message))
+        })
+    }
+}
+
+/// What the calls give, and the gravest fault that they raise.
+fn scoped<T>(
+    device: &wgpu::Device,
+    calls: impl FnOnce() -> Result<T, String>,
+) -> (Result<T, String>, Option<wgpu::Error>) {
+    // Scopes belong to a thread, so other threads' faults don't land here.
+    let filters = [ErrorFilter::Validation, ErrorFilter::Internal, ErrorFilter::OutOfMemory];
+    let scopes = filters.map(|filter| device.push_error_scope(filter));
+    // wgpu has no way but a panic to say that the device was lost during a wait.
+    let outcome = catch_unwind(AssertUnwindSafe(calls)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        Err(text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("wgpu panicked").into())
+    });
+    (outcome, scopes.into_iter().rev().map(|scope| pollster::block_on(scope.pop())).fold(None, Option::or))
+}
+
+/// Needs no callback: only a lost device refuses a buffer and raises no fault.
+fn is_lost(device: &wgpu::Device) -> bool {
+    let descriptor = wgpu::BufferDescriptor {
+        label: None,
+        size: 4,
+        usage: wgpu::BufferUsages::COPY_DST,
+        mapped_at_creation: true,
+    };
+    let probe =
+        || device.create_buffer(&descriptor).get_mapped_range(..).map(drop).map_err(|error| describe(&error));
+    matches!(scoped(device, probe), (Err(_), None))
+}
+
+/// An error with its causes, which wgpu includes for some errors and not for others.
+pub fn describe(error: &dyn std::error::Error) -> String {
+    let mut text = error.to_string().trim().to_owned();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(cause.trim()) {
+            text = format!("{text}: {}", cause.trim());
+        }
+    }
+    text
+}
