@@ -9,7 +9,7 @@ use crate::error::{count, names};
 use crate::{Capabilities, DispatchConfig, Error};
 
 /// All that one dispatch gives to a kernel beside its data, checked.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Binding {
     /// For each buffer, its number of elements.
     pub lengths: Vec<u32>,

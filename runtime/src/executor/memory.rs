@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::pool::{Lease, Pool, size_class};
 use super::{Device, OnDevice};
+use crate::engine::lock;
 use crate::telemetry::Counters;
 use crate::{Buffer, Error};
 
@@ -56,10 +57,17 @@ impl<D: Device> OnDevice<D> {
         idle.map_or_else(|| Ok(pool.adopt(size, allocate(size)?)), Ok)
     }
 
+    /// Says whether there was any.
+    fn free_idle_memory(&self) -> bool {
+        let replays = std::mem::take(&mut *lock(&self.replays));
+        drop(replays);
+        self.transients.empty() | self.stagings.empty()
+    }
+
     /// Tries once more if the pools were holding memory.
     fn making_room<T>(&self, allocate: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
         match allocate() {
-            Err(Error::OutOfMemory { .. }) if self.transients.empty() | self.stagings.empty() => allocate(),
+            Err(Error::OutOfMemory { .. }) if self.free_idle_memory() => allocate(),
             result => result,
         }
     }

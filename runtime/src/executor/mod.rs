@@ -11,6 +11,7 @@ mod device;
 mod job;
 mod memory;
 mod pool;
+mod replays;
 mod script;
 mod writer;
 
@@ -28,6 +29,7 @@ pub use device::{Device, ptx_capabilities};
 use job::{InFlight, Job};
 use memory::Staging;
 use pool::Pool;
+use replays::Replay;
 use script::Script;
 
 /// The backend that runs programs on a [`Device`]. Clones share the device and the telemetry.
@@ -39,6 +41,8 @@ pub struct OnDevice<D: Device>(Arc<Shared<D>>);
 pub struct Shared<D: Device> {
     /// Batches whose handles were dropped, oldest first. What they use is held until they end.
     abandoned: Mutex<VecDeque<InFlight<D>>>,
+    /// The one last used comes last.
+    replays: Mutex<Vec<Replay<D>>>,
     transients: Arc<Pool<Buffer>>,
     stagings: Arc<Pool<Staging<D>>>,
     helpers: Helpers<D>,
@@ -52,6 +56,7 @@ impl<D: Device> Executor<D> {
     pub fn new(device: D) -> Self {
         Self::of(OnDevice(Arc::new(Shared {
             abandoned: Mutex::default(),
+            replays: Mutex::default(),
             transients: Pool::new(),
             stagings: Pool::new(),
             helpers: Helpers::default(),
@@ -103,7 +108,7 @@ impl<D: Device> Engine for OnDevice<D> {
         inputs: &[&[u8]],
         outputs: &mut Vec<Vec<u8>>,
     ) -> Result<(), Error> {
-        let script = Arc::new(Script::of_dispatch(self, &dispatch)?);
+        let script = self.dispatch_script(&dispatch)?;
         let (sizes, given) = (script.read_sizes(), outputs.len());
         outputs.resize_with(given.max(sizes.len()), Vec::new);
         let mut reads: Vec<_> =
@@ -118,7 +123,7 @@ impl<D: Device> Engine for OnDevice<D> {
         if D::RUNS_ON_HOST {
             return Ok(None);
         }
-        let script = Arc::new(Script::of_dispatch(self, dispatch)?);
+        let script = self.dispatch_script(dispatch)?;
         Ok(Some(Job::start(self, &script, inputs)?.into_pending(Outcome::into_reads)))
     }
 

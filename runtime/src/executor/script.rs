@@ -113,6 +113,8 @@ impl<D: Device> Script<D> {
             vec![Task::Launch(Call { kernel: Arc::clone(&kernel), binding, buffers, grid_source: None })];
         let mut script =
             Self::new(engine, Work { uploads, tasks, rounds: Rounds::none(), reads, is_timed }, false)?;
+        script.scratch.requested_bytes +=
+            dispatch.binding.sizes.iter().map(|&size| size.max(1)).sum::<usize>();
         script.scratch.leases.extend(leases);
         Ok(script)
     }

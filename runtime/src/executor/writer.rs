@@ -36,6 +36,8 @@ pub struct Scratch<D: Device> {
     pub argument_bytes: u64,
     pub reports: Vec<Report<D>>,
     pub leases: Vec<Lease<Buffer>>,
+    /// What was asked for in those.
+    pub requested_bytes: usize,
 }
 
 pub struct Writer<'a, D: Device> {
@@ -50,8 +52,14 @@ impl<'a, D: Device> Writer<'a, D> {
     pub fn new(engine: &'a OnDevice<D>, [arguments, control]: [usize; 2]) -> Self {
         let block = |capacity| Block { contents: Vec::new(), capacity, buffer: None };
         let (arguments, control) = (block(arguments), block(control));
-        let scratch =
-            Scratch { arguments, control, argument_bytes: 0, reports: Vec::new(), leases: Vec::new() };
+        let scratch = Scratch {
+            arguments,
+            control,
+            argument_bytes: 0,
+            reports: Vec::new(),
+            leases: Vec::new(),
+            requested_bytes: 0,
+        };
         Self { engine, commands: Vec::new(), scratch, is_gated: false }
     }
 
@@ -59,6 +67,7 @@ impl<'a, D: Device> Writer<'a, D> {
     pub fn transient(&mut self, bytes: usize) -> Result<Buffer, Error> {
         let lease = self.engine.transient(bytes)?;
         let buffer = lease.padded_part(bytes);
+        self.scratch.requested_bytes += bytes;
         self.scratch.leases.push(lease);
         Ok(buffer)
     }

@@ -29,6 +29,8 @@ pub struct WgpuDevice {
     dialect: Dialect,
     faults: Arc<Faults>,
     stopwatches: Mutex<Vec<Stopwatch>>,
+    /// Held from a batch's first upload to its submission, since any submission sets uploads going.
+    turn: Mutex<()>,
 }
 
 /// wgpu keeps alive whatever work in flight uses, so dropping this needs no wait.
@@ -53,6 +55,7 @@ impl WgpuDevice {
             placeholders: faults.guard(&device, "setting up", || Ok(Placeholders::new(&device)))?,
             dialect: if has_int64 { Dialect::Naga } else { Dialect::NagaWithoutInt64 },
             stopwatches: Mutex::default(),
+            turn: Mutex::default(),
             device,
             queue,
             faults,
@@ -153,6 +156,7 @@ impl Device for WgpuDevice {
             }
             Ok((encoder.finish(), stopwatch))
         })?;
+        let _turn = lock(&self.turn);
         self.guard("submitting the commands", || {
             batch.uploads.iter().try_for_each(|upload| self.upload(upload))?;
             Ok(Submission {

@@ -52,6 +52,7 @@ impl Faults {
             (Some(reported), Err(message)) => format!("{message}\n{reported}"),
         };
         if self.lost.get().is_some() || is_lost(device) {
+            self.lost.get_or_init(|| message.clone());
             return Err(Error::device_lost(NAME, say(&message)));
         }
         Err(if is_out_of_memory {
