@@ -37,7 +37,7 @@ pub fn run(folder: Option<&Path>) -> Result<()> {
             return Ok(());
         }
     };
-    let Some(baselines) = baselines(folder, &KERNELS)? else { return Ok(()) };
+    let Some(baselines) = baselines(folder)? else { return Ok(()) };
     let context = CudaContext::new(0)?;
     let l2_bytes = u32::try_from(context.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?)?;
     let words = (l2_bytes / 4 * L2_MULTIPLE).max(1024);
@@ -65,8 +65,8 @@ pub fn is_simulator(backend: &CudaBackend) -> bool {
 }
 
 /// Each baseline's PTX, from the folder or else from NVRTC.
-pub fn baselines(folder: Option<&Path>, kernels: &[Kernel]) -> Result<Option<Vec<String>>> {
-    let each = |ptx: &dyn Fn(&Kernel) -> Result<String>| kernels.iter().map(ptx).collect::<Result<_>>();
+fn baselines(folder: Option<&Path>) -> Result<Option<Vec<String>>> {
+    let each = |ptx: &dyn Fn(&Kernel) -> Result<String>| KERNELS.iter().map(ptx).collect::<Result<_>>();
     let Some(folder) = folder else {
         let compile = |nvrtc: Nvrtc| each(&|kernel| Ok(nvrtc.compile(kernel.cuda, BASELINE_ARCH)?));
         return optional(Nvrtc::find())?.map(compile).transpose();

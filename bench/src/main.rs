@@ -25,7 +25,7 @@ struct Arguments {
     /// The parts to run [default: all]
     #[arg(value_enum, value_name = "PART")]
     parts: Vec<Part>,
-    /// Take the baselines for CUDA from this folder, so that NVRTC is not needed
+    /// Take the baselines of the gpu part from this folder, so that it needs no NVRTC
     #[arg(long, value_name = "FOLDER")]
     baselines: Option<PathBuf>,
     /// Only write NVRTC's PTX of the baselines to this folder
@@ -52,7 +52,7 @@ fn main() -> ExitCode {
     for part in Part::value_variants().iter().filter(|part| parts.is_empty() || parts.contains(part)) {
         let outcome = match part {
             Part::Compiler => compiler::run(),
-            Part::Dispatch => dispatch::run(baselines.as_deref()),
+            Part::Dispatch => dispatch::run(),
             Part::Gpu => gpu::run(baselines.as_deref()),
         };
         if outcome.is_err() {

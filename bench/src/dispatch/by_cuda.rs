@@ -9,6 +9,8 @@ use cudarc::driver::{CudaContext, sys};
 use super::Side;
 use crate::Result;
 
+const PTX: &str = include_str!("add_one.ptx");
+
 /// What the driver has given so far; the rest is null.
 struct Held {
     context: Arc<CudaContext>,
@@ -39,9 +41,8 @@ impl Drop for Held {
     }
 }
 
-/// `ptx` is that of the baseline.
-pub fn add_one(ptx: &str, words: Vec<u32>) -> Result<Side<'static>> {
-    let (bytes, ptx) = (size_of_val(&words[..]), CString::new(ptx)?);
+pub fn add_one(words: Vec<u32>) -> Result<Side<'static>> {
+    let (bytes, ptx) = (size_of_val(&words[..]), CString::new(PTX)?);
     let mut held = Held {
         context: CudaContext::new(0)?,
         stream: std::ptr::null_mut(),
@@ -63,7 +64,7 @@ pub fn add_one(ptx: &str, words: Vec<u32>) -> Result<Side<'static>> {
         let ([mut input, mut out], mut count) = (held.buffers, words.len() as u32);
         let grid = (count.div_ceil(256), 1, 1);
         let mut arguments = [(&raw mut input).cast(), (&raw mut out).cast(), (&raw mut count).cast()];
-        // SAFETY: every buffer has `count` words, the arguments are the baseline's, and the host touches the
+        // SAFETY: every buffer has `count` words, the arguments are the kernel's, and the host touches the
         // pinned memory only while the stream is idle.
         unsafe {
             held.pinned.cast::<u32>().copy_from_nonoverlapping(words.as_ptr(), words.len());

@@ -6,17 +6,13 @@ mod by_wgpu;
 mod rounds;
 mod warm;
 
-use std::path::Path;
 use std::time::Instant;
 
 use twinlane::{Backend, CudaBackend, Error, WgpuBackend, WgpuSettings, wgpu};
 
 use crate::Result;
 use crate::figures::median;
-use crate::gpu::{baselines, is_simulator};
-use crate::kernels::{KERNELS, Kernel};
-
-const ADD_ONE: &Kernel = &KERNELS[0];
+use crate::gpu::is_simulator;
 
 /// One way to do a piece of work, which refills a vector with the result.
 type Side<'a> = Box<dyn FnMut(&mut Vec<u8>) -> Result<()> + 'a>;
@@ -60,9 +56,9 @@ fn print_verdict(target: &str, is_met: bool) {
     println!("\nThe target, {target}, is {}.\n", if is_met { "met" } else { "missed" });
 }
 
-pub fn run(folder: Option<&Path>) -> Result<()> {
+pub fn run() -> Result<()> {
     let on_wgpu = on_wgpu();
-    on_cuda(folder).and(on_wgpu)
+    on_cuda().and(on_wgpu)
 }
 
 /// Prints the heading, and the device or why there is none.
@@ -90,27 +86,24 @@ fn borrow_device(like: &WgpuBackend) -> Result<WgpuBackend> {
     Ok(WgpuBackend::from_device(device, queue, &WgpuSettings::default())?)
 }
 
-fn on_cuda(folder: Option<&Path>) -> Result<()> {
+fn on_cuda() -> Result<()> {
     let Some(backend) = introduce("cuda", CudaBackend::acquire()) else { return Ok(()) };
-    let Some(ptx) = baselines(folder, std::slice::from_ref(ADD_ONE))? else { return Ok(()) };
-    let by_hand = |input: Vec<u32>| by_cuda::add_one(&ptx[0], input);
     if is_simulator(&backend) {
-        warm::contest(&backend, warm::SIZES[0].0, by_hand)?;
+        warm::contest(&backend, warm::SIZES[0].0, by_cuda::add_one)?;
         rounds::check(&backend)?;
         println!("Every side gives the right result. The times are skipped: the device is a simulator.\n");
         return Ok(());
     }
-    warm::report(&backend, by_hand)?;
+    warm::report(&backend, by_cuda::add_one)?;
     rounds::report(&backend, None)
 }
 
 #[cfg(test)]
 mod tests {
     use twinlane::ReferenceBackend;
-    use twinlane_tools::{Nvrtc, available, skip_unless_required};
+    use twinlane_tools::skip_unless_required;
 
     use super::*;
-    use crate::gpu::BASELINE_ARCH;
 
     #[test]
     fn every_side_on_wgpu_gives_the_right_result() {
@@ -128,9 +121,7 @@ mod tests {
     fn every_side_on_cuda_gives_the_right_result() {
         match CudaBackend::acquire() {
             Ok(backend) => {
-                let Some(nvrtc) = available(Nvrtc::find()) else { return };
-                let ptx = nvrtc.compile(ADD_ONE.cuda, BASELINE_ARCH).unwrap();
-                warm::contest(&backend, 1000, |input| by_cuda::add_one(&ptx, input)).unwrap();
+                warm::contest(&backend, 1000, by_cuda::add_one).unwrap();
                 rounds::check(&backend).unwrap();
             }
             Err(error) => skip_unless_required("cuda", &error.to_string()),

@@ -2,10 +2,11 @@
 
 use twinlane::{Backend, DispatchConfig};
 
-use super::{ADD_ONE, Contest, Side, print_verdict};
+use super::{Contest, Side, print_verdict};
 use crate::Result;
 use crate::figures::{print_header, print_row};
 
+const ADD_ONE: &str = include_str!("../../../kernels/add_one.lane");
 /// Words, and how many turns are timed.
 pub const SIZES: [(u32, usize); 3] = [(256, 5001), (16 << 10, 2001), (1 << 20, 101)];
 const TARGET: f64 = 1.1;
@@ -19,7 +20,7 @@ pub fn contest<'a>(
     let input: Vec<u32> = (0..words).map(|n| (!n).wrapping_mul(0x9e37_79b1)).collect();
     let expected: Vec<u32> = input.iter().map(|word| word.wrapping_add(1)).collect();
     let ours = |is_pipeline: bool| -> Result<Side<'a>> {
-        let (program, config) = (ADD_ONE.lane.parse()?, DispatchConfig::default());
+        let (program, config) = (ADD_ONE.parse()?, DispatchConfig::default());
         let (pipeline, input) = (backend.compile_native(&program, &config)?, input.clone());
         let mut outputs = vec![Vec::new()];
         Ok(Box::new(move |result| {

@@ -3,7 +3,10 @@
 use twinlane::prelude::*;
 
 use crate::repeats::Descent;
-use crate::{PICKY, add_one, bytes, counted, kernel, on_every_backend, once_on_every_backend, run, scramble};
+use crate::{
+    PICKY, add_one, bytes, counted, has_a_device, kernel, on_every_backend, once_on_every_backend, run,
+    scramble,
+};
 
 /// The bounds that the manual states.
 const CACHED_PROGRAMS: u32 = 256;
@@ -99,7 +102,8 @@ fn a_steady_loop_compiles_and_allocates_nothing() {
         (0..3).for_each(turn);
         let ((), count) = counted(backend, || (3..20).for_each(turn));
         assert_eq!((count.compilations, count.allocations, count.frees), (0, 0, 0));
-        assert!(count.cache_hits >= 17 * 4 && count.pool_hits >= 17 * 4, "{count:?}");
+        assert!(count.cache_hits >= 17 * 4, "{count:?}");
+        assert!(count.pool_hits >= 17 * 4 || !has_a_device(backend), "{count:?}");
     });
 }
 
@@ -123,7 +127,10 @@ fn a_pooled_buffer_never_shows_an_earlier_dispatchs_bytes() {
             assert_eq!(results, [vec![0; pried], vec![0; 4]], "{pried} bytes after {flooded}");
             assert_eq!(backend.read::<u8>(&backend.allocate(pried).unwrap()).unwrap(), vec![0; pried]);
         }
-        assert!(backend.telemetry_snapshot().pool_hits >= 7, "the pool was not used");
+        assert!(
+            backend.telemetry_snapshot().pool_hits >= 7 || !has_a_device(backend),
+            "the pool was not used"
+        );
     });
 }
 
@@ -137,5 +144,28 @@ fn the_pools_give_back_what_a_burst_took_beyond_their_bounds() {
         }
         let count = backend.telemetry_snapshot();
         assert!(count.allocations - count.frees <= 2 * POOLED_BUFFERS, "{count:?}");
+    });
+}
+
+#[test]
+fn a_dispatch_like_the_last_takes_its_own_inputs_parameters_and_grid() {
+    let program = kernel(
+        "kernel pick(input: read u32[], out: output u32[4], term: u32) workgroup(1) {
+        if input[gid.x] != 0 { out[gid.x] = input[gid.x] + term; }
+    }",
+    );
+    let turns: [(&[u32], u32, u32, [u32; 4]); 6] = [
+        (&[1, 2, 3, 4], 10, 4, [11, 12, 13, 14]),
+        (&[5, 0, 0, 6], 10, 4, [15, 0, 0, 16]),
+        (&[5, 0, 7, 6], 20, 4, [25, 0, 27, 26]),
+        (&[5, 0, 7, 6], 20, 2, [25, 0, 0, 0]),
+        (&[5, 0, 7], 20, 4, [25, 0, 27, 0]),
+        (&[1, 2, 3, 0], 10, 4, [11, 12, 13, 0]),
+    ];
+    on_every_backend(|backend, config| {
+        for (input, term, workgroups, expected) in turns {
+            let config = config.clone().with_param("term", term).with_grid([workgroups, 1, 1]);
+            assert_eq!(run(backend, &program, &[input], &config), [expected]);
+        }
     });
 }

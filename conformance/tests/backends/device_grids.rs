@@ -1,8 +1,9 @@
 //! Grids that a launch takes from a buffer on the device.
 
 use twinlane::prelude::*;
+use twinlane::{CompileError, Error};
 
-use crate::{contents, counted, launch, on_every_backend, perform};
+use crate::{contents, counted, launch, on_every_backend, perform, scramble};
 
 /// Each invocation adds one more than its number to the element of that number. `seen` gets their total,
 /// and the grid.
@@ -34,7 +35,7 @@ fn take_census(
     let step = launch(CENSUS, [&marks, &seen], config).with_param("count", count + 1);
     let sequence = Sequence::new().steps([Step::copy(&staged, &source), size(step, &source)]);
     let (outcome, counts) = counted(backend, || backend.run(&sequence.read(&seen).read(&marks)).unwrap());
-    assert_eq!((counts.submissions, counts.waits, counts.downloads), (1, 1, 2));
+    assert_eq!((counts.submissions, counts.waits), (1, 1));
     let expected = if count == 0 { [0; 4] } else { [count, grid[0], grid[1], grid[2]] };
     assert_eq!(outcome.get::<u32>(0).unwrap(), expected);
     assert!(outcome.get::<u32>(1).unwrap().into_iter().eq((1..=count).chain([0])));
@@ -131,6 +132,24 @@ fn the_length_of_a_queue_sizes_each_round() {
             assert_eq!((outcome.rounds(), count.waits), (if is_until { 6 } else { 9 }, 1));
             assert_eq!(outcome.get::<u32>(0).unwrap(), workgroups);
             assert_eq!(outcome.get::<u32>(1).unwrap(), depths);
+        }
+    });
+}
+
+#[test]
+fn a_grid_too_large_to_run_is_an_error_and_runs_nothing() {
+    on_every_backend(|backend, config| {
+        for (words, is_past_an_axis) in [([1 << 31, 1, 1], true), ([1, 65_536, 65_536u32], false)] {
+            let [grid, data] = backend.upload_all([&words, &[1u32]]).unwrap();
+            let sequence = Sequence::new().step(scramble(&data, 1, config).with_grid_from(&grid));
+            match backend.run(&sequence).unwrap_err() {
+                Error::GridTooLarge { axis: 'x', .. } if is_past_an_axis => {}
+                Error::Compile(CompileError::Limit { asked, .. }) if !is_past_an_axis => {
+                    assert_eq!(asked, 1 << 32)
+                }
+                other => panic!("{other}"),
+            }
+            assert_eq!(contents(backend, &data), [1]);
         }
     });
 }

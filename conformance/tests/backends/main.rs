@@ -60,6 +60,11 @@ fn counted<T>(backend: &dyn Backend, work: impl FnOnce() -> T) -> (T, Telemetry)
     (work(), backend.telemetry_snapshot())
 }
 
+/// The reference works on a dispatch's own vectors, so it neither transfers them nor needs a pool.
+fn has_a_device(backend: &dyn Backend) -> bool {
+    backend.name() != "reference"
+}
+
 fn kernel(text: &str) -> Program {
     text.parse().unwrap_or_else(|error| panic!("{error}"))
 }

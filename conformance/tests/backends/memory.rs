@@ -50,6 +50,8 @@ fn alone(name: &str, test: impl FnOnce()) {
     }
     let mut command = Command::new(env::current_exe().unwrap());
     command.args(["--exact", &format!("memory::{name}")]).env(MARK, "1").stderr(Stdio::inherit());
+    // With no memory left, printing a backtrace can hang.
+    command.env("RUST_BACKTRACE", "0");
     let output = command.output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && printed.contains(" 1 passed"), "{}\n{printed}", output.status);
@@ -79,6 +81,8 @@ fn memory_is_flat_over_100_000_dispatches() {
 
 #[cfg(target_os = "linux")]
 mod exhaustion {
+    use std::io::{Write, stderr};
+
     use twinlane::Error;
     use twinlane::prelude::*;
 
@@ -106,10 +110,11 @@ mod exhaustion {
     }
 
     /// Whether its buffers are in this process's own memory, which is all that a test may use up.
-    fn is_on_host(backend: &dyn Backend) -> bool {
+    /// So are lavapipe's, but it does not report a mapping that fails.
+    fn can_run_out(backend: &dyn Backend) -> bool {
         let device = backend.capabilities().device.to_lowercase();
         ["reference", "ptx-sim"].contains(&backend.name())
-            || ["llvmpipe", "simulator"].iter().any(|word| device.contains(word))
+            || ["swiftshader", "simulator"].iter().any(|word| device.contains(word))
     }
 
     #[test]
@@ -118,8 +123,10 @@ mod exhaustion {
             let vast =
                 kernel("kernel vast(out: output u8[n], n: u32) workgroup(1) threads(1) { out[0] = 1; }");
             once_on_every_backend(|backend, config| {
-                if !is_on_host(backend) {
-                    return println!("its memory is not this process's to limit");
+                if !can_run_out(backend) {
+                    let device = backend.capabilities().device;
+                    // The runner captures `eprintln!`, but not a write to the handle.
+                    return writeln!(stderr(), "skipped: using up the memory of {device}").unwrap();
                 }
                 let pipeline = backend.compile_native(&kernel(SCRAMBLE), config).unwrap();
                 let (mut mix, kept) = (Mix::new(backend, &pipeline), backend.upload(&pattern(9)).unwrap());

@@ -64,13 +64,22 @@ fn a_replayed_repeat_starts_afresh_and_may_settle_in_another_round() {
             .step(Step::zero(&calls))
             .repeat(descent.until_clear(70, [scramble(&calls, 1, config)]));
         let mut prepared = backend.prepare(&sequence.read(&first).read(&calls)).unwrap();
-        for last in [3u32, 40, 1, 75, 32, 2] {
-            prepared.set_upload(0, &[last]).unwrap();
-            let (outcome, rounds) = (prepared.run().unwrap(), last.min(70));
+        let check = |outcome: Outcome, last: u32| {
+            let rounds = last.min(70);
             assert_eq!((outcome.rounds(), outcome.settled()), (rounds, last <= 70));
             assert_eq!(outcome.get::<u32>(0).unwrap(), [last - rounds]);
             assert_eq!(outcome.get::<u32>(1).unwrap(), scrambled(&[0], vec![1; rounds as usize]));
+        };
+        let lasts = [3u32, 40, 1, 75, 32, 2];
+        for last in lasts {
+            prepared.set_upload(0, &[last]).unwrap();
+            check(prepared.run().unwrap(), last);
         }
+        let in_flight = lasts.map(|last| {
+            prepared.set_upload(0, &[last]).unwrap();
+            (prepared.run_async().unwrap(), last)
+        });
+        in_flight.into_iter().rev().for_each(|(pending, last)| check(pending.await_result().unwrap(), last));
     });
 }
 

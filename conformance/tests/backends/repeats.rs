@@ -207,3 +207,16 @@ fn an_assert_that_fails_in_one_round_fails_the_repeat() {
         }
     });
 }
+
+#[test]
+fn thousands_of_rounds_keep_their_count_and_their_swaps() {
+    once_on_every_backend(|backend, config| {
+        let descent = Descent::new(backend, config, 9000);
+        let repeat = Repeat::times(4099, [descent.step.clone()]).swap(&descent.current, &descent.next);
+        descent.check(backend, &backend.run(&descent.sequence(repeat)).unwrap(), 4099);
+
+        let descent = Descent::new(backend, config, 1002);
+        let mut prepared = backend.prepare(&descent.sequence(descent.until_clear(u32::MAX, []))).unwrap();
+        descent.check(backend, &prepared.run().unwrap(), 1002);
+    });
+}

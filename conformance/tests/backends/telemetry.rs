@@ -4,21 +4,23 @@ use std::time::{Duration, Instant};
 
 use twinlane::prelude::*;
 
-use crate::{add_one, counted, on_every_backend, once_on_every_backend, run, scramble};
+use crate::{add_one, counted, has_a_device, on_every_backend, once_on_every_backend, run, scramble};
 
 #[test]
 fn adding_one_takes_one_upload_one_launch_and_one_download() {
     on_every_backend(|backend, config| {
         assert_eq!(run(backend, &add_one(8), &[&[1; 8]], config), [[2; 8]]);
         let count = backend.telemetry_snapshot();
-        // wgpu may send the arguments in a buffer of their own.
-        let arguments = u64::from(backend.name() == "wgpu");
-        assert!((1..=1 + arguments).contains(&count.host_upload_operations), "{count:?}");
-        assert!(
-            (32..=32 + arguments * count.param_upload_bytes).contains(&count.host_upload_bytes),
-            "{count:?}"
-        );
-        assert_eq!((count.downloads, count.download_bytes), (1, 32));
+        if has_a_device(backend) {
+            // wgpu may send the arguments in a buffer of their own.
+            let arguments = u64::from(backend.name() == "wgpu");
+            assert!((1..=1 + arguments).contains(&count.host_upload_operations), "{count:?}");
+            assert!(
+                (32..=32 + arguments * count.param_upload_bytes).contains(&count.host_upload_bytes),
+                "{count:?}"
+            );
+            assert_eq!((count.downloads, count.download_bytes), (1, 32));
+        }
         assert_eq!((count.compilations, count.launches, count.submissions, count.waits), (1, 1, 1, 1));
         backend.reset_telemetry();
         assert_eq!(backend.telemetry_snapshot(), Telemetry::default());
@@ -45,10 +47,8 @@ fn steps_on_resident_buffers_move_no_data() {
         let sequence = Sequence::new().steps([step(1), step(2).with_grid([0, 1, 1]), step(3)]);
         let (_, count) = counted(backend, || backend.run(&sequence).unwrap());
         assert_eq!((count.launches, count.downloads), (2, 0));
-        assert!(
-            count.param_upload_bytes >= 8 && count.host_upload_bytes <= count.param_upload_bytes,
-            "{count:?}"
-        );
+        assert!(count.param_upload_bytes >= 8 || !has_a_device(backend), "{count:?}");
+        assert!(count.host_upload_bytes <= count.param_upload_bytes, "{count:?}");
     });
 }
 
