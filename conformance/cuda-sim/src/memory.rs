@@ -48,7 +48,9 @@ impl Driver {
     pub fn pin(&mut self, device: usize, bytes: usize) -> Result<*mut u8> {
         let used = self.pinned.0.values().map(|(_, (_, block))| block.len()).sum();
         check_size(bytes, used, self.settings.pinned_bytes)?;
-        let (serial, mut block) = (self.new_handle(), vec![JUNK; bytes]);
+        let (serial, mut block) = (self.new_handle(), Vec::new());
+        block.try_reserve_exact(bytes).map_err(|_| Code::OutOfMemory)?;
+        block.resize(bytes, JUNK);
         let start = block.as_mut_ptr();
         self.pinned.0.insert(start.addr(), (device, (serial, block)));
         Ok(start)

@@ -61,8 +61,9 @@ impl Fault {
     pub fn is_sticky(&self) -> bool {
         // By number, since cudarc names only the codes of the CUDA that it is set up for. In turn: the driver
         // is shutting down; ECC and NVLink errors; a contained error; an illegal address; a timeout; a
-        // destroyed context; an assertion; faults of a kernel; leaked tensor memory; an external device.
-        matches!(self.code as u32, 4 | 214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 911)
+        // destroyed context; an assertion; faults of a kernel; leaked tensor memory; the end of
+        // an MPS client; an external device.
+        matches!(self.code as u32, 4 | 214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810 | 911)
     }
 
     pub fn with_detail(self, detail: String) -> Self {
