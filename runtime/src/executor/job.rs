@@ -65,13 +65,17 @@ impl<D: Device> Job<D> {
         let has_arguments = script.has_arguments.load(Ordering::Acquire);
         let blocks = [&scratch.control].into_iter().chain((!has_arguments).then_some(&scratch.arguments));
         let given = script.uploads.iter().zip(data).filter_map(|(to, &data)| Some((to.clone()?, data)));
-        let uploads: Vec<_> = given.chain(blocks.filter_map(block_upload)).collect();
+        let uploads: Vec<_> = given.chain(blocks.clone().filter_map(block_upload)).collect();
+        let bytes = uploads.iter().map(|(_, data)| data.len()).sum::<usize>()
+            - blocks.map(|block| block.padding).sum::<usize>();
 
         let mut job = Self { flight: None, script: Arc::clone(script), engine: engine.clone() };
         job.submit(&uploads, script.batch_after(0))?;
         script.has_arguments.store(true, Ordering::Release);
         engine.counters.record(|count| {
-            count.param_upload_bytes += if has_arguments { 0 } else { scratch.argument_bytes }
+            count.host_upload_operations += uploads.len() as u64;
+            count.host_upload_bytes += bytes as u64;
+            count.param_upload_bytes += if has_arguments { 0 } else { scratch.argument_bytes };
         });
         Ok(job)
     }
@@ -117,8 +121,6 @@ impl<D: Device> Job<D> {
         })?;
         self.engine.counters.record(|count| {
             count.submissions += 1;
-            count.host_upload_operations += uploads.len() as u64;
-            count.host_upload_bytes += uploads.iter().map(|upload| upload.data.len() as u64).sum::<u64>();
             count.launches += tracks.iter().map(|track| track.launches).sum::<u64>();
             count.param_upload_bytes += tracks.iter().map(|track| track.argument_bytes).sum::<u64>();
             count.downloads += downloads.len() as u64;

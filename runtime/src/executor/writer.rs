@@ -15,9 +15,22 @@ use crate::{Buffer, Error};
 /// A transient buffer that is filled from the host before any command runs.
 pub struct Block {
     pub contents: Vec<u8>,
+    /// How much of the contents only keeps the rest aligned.
+    pub padding: usize,
     /// The size of `buffer`. If the contents outgrow it, the commands are written anew.
     pub capacity: usize,
     pub buffer: Option<Buffer>,
+}
+
+impl Block {
+    /// Gives where the bytes start.
+    fn append(&mut self, bytes: &[u8], alignment: usize) -> usize {
+        let offset = self.contents.len().next_multiple_of(alignment);
+        self.padding += offset - self.contents.len();
+        self.contents.resize(offset, 0);
+        self.contents.extend(bytes);
+        offset
+    }
 }
 
 /// Where one kernel's failed assertions are reported.
@@ -50,7 +63,7 @@ pub struct Writer<'a, D: Device> {
 
 impl<'a, D: Device> Writer<'a, D> {
     pub fn new(engine: &'a OnDevice<D>, [arguments, control]: [usize; 2]) -> Self {
-        let block = |capacity| Block { contents: Vec::new(), capacity, buffer: None };
+        let block = |capacity| Block { contents: Vec::new(), padding: 0, capacity, buffer: None };
         let (arguments, control) = (block(arguments), block(control));
         let scratch = Scratch {
             arguments,
@@ -208,7 +221,7 @@ impl<'a, D: Device> Writer<'a, D> {
 
     fn in_control(&mut self, bytes: &[u8], alignment: usize) -> Result<Buffer, Error> {
         let buffer = self.control_block()?;
-        Ok(buffer.at(append(&mut self.scratch.control.contents, bytes, alignment), bytes.len()))
+        Ok(buffer.at(self.scratch.control.append(bytes, alignment), bytes.len()))
     }
 
     fn in_arguments(&mut self, bytes: &[u8]) -> Result<Buffer, Error> {
@@ -217,7 +230,8 @@ impl<'a, D: Device> Writer<'a, D> {
             None => self.transient(self.scratch.arguments.capacity)?,
         };
         let block = &mut self.scratch.arguments;
-        Ok(block.buffer.insert(buffer).at(append(&mut block.contents, bytes, Buffer::ALIGNMENT), bytes.len()))
+        let offset = block.append(bytes, Buffer::ALIGNMENT);
+        Ok(block.buffer.insert(buffer).at(offset, bytes.len()))
     }
 }
 
@@ -225,13 +239,6 @@ struct Arguments {
     bytes: Vec<u8>,
     /// Where they are, for a device that takes them in a buffer.
     buffer: Option<Buffer>,
-}
-
-fn append(contents: &mut Vec<u8>, bytes: &[u8], alignment: usize) -> usize {
-    let offset = contents.len().next_multiple_of(alignment);
-    contents.resize(offset, 0);
-    contents.extend(bytes);
-    offset
 }
 
 fn argument_bytes(plan: &Plan, binding: &Binding) -> Vec<u8> {

@@ -51,7 +51,7 @@ impl Faults {
             (Some(message), Ok(_)) | (None, Err(message)) => message,
             (Some(reported), Err(message)) => format!("{message}\n{reported}"),
         };
-        if self.lost.get().is_some() || is_lost(device) {
+        if self.lost.get().is_some() || (!is_out_of_memory && is_lost(device)) {
             self.lost.get_or_init(|| message.clone());
             return Err(Error::device_lost(NAME, say(&message)));
         }
@@ -79,17 +79,10 @@ fn scoped<T>(
     (outcome, scopes.into_iter().rev().map(|scope| pollster::block_on(scope.pop())).fold(None, Option::or))
 }
 
-/// Needs no callback: only a lost device refuses a buffer and raises no fault.
+/// Needs neither a callback nor memory: only a lost device finds no fault with a buffer that has no use.
 fn is_lost(device: &wgpu::Device) -> bool {
-    let descriptor = wgpu::BufferDescriptor {
-        label: None,
-        size: 4,
-        usage: wgpu::BufferUsages::COPY_DST,
-        mapped_at_creation: true,
-    };
-    let probe =
-        || device.create_buffer(&descriptor).get_mapped_range(..).map(drop).map_err(|error| describe(&error));
-    matches!(scoped(device, probe), (Err(_), None))
+    let (_, fault) = scoped(device, || Ok(super::device::buffer(device, 4, wgpu::BufferUsages::empty())));
+    fault.is_none()
 }
 
 /// An error with its causes, which wgpu includes for some errors and not for others.
