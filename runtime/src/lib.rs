@@ -17,6 +17,7 @@ mod pipeline;
 mod reference;
 mod sequence;
 mod telemetry;
+mod threads;
 mod typed;
 mod value;
 #[cfg(feature = "wgpu")]

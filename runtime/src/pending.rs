@@ -6,8 +6,8 @@ use std::pin::Pin;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::{Context, Poll, Waker};
 
-use crate::Error;
 use crate::engine::lock;
+use crate::{Error, threads};
 
 /// A dispatch or a sequence that has been started: poll it, wait for it, or `.await` it on any executor.
 ///
@@ -129,16 +129,11 @@ impl<T: Send + 'static> Pending<T> {
         true
     }
 
-    /// Has a new thread do the waiting.
+    /// Has another thread do the waiting.
     fn watched(self) -> Self {
         let (pending, promise) = Self::promised();
         let watch = move || promise.keep(guarded(|| self.await_result()));
-        match std::thread::Builder::new().name("twinlane".into()).spawn(watch) {
-            Ok(_) => pending,
-            Err(error) => {
-                Self::ready(Err(Error::out_of_memory("host", format!("starting a thread: {error}"))))
-            }
-        }
+        threads::spawn(watch).map_or_else(|error| Self::ready(Err(error)), |()| pending)
     }
 
     fn take(&mut self) -> Self {

@@ -1,11 +1,11 @@
-//! A thread that runs, in order, the work that can't be left to a device. It lives only while there is some.
+//! Runs, in order, the work that can't be left to a device. It holds a thread only while there is some.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use super::lock;
 use crate::pending::guarded;
-use crate::{Error, Pending};
+use crate::{Error, Pending, threads};
 
 /// Does the work, and calls back before it hands over the result.
 type Job = Box<dyn FnOnce(&dyn Fn()) + Send>;
@@ -32,8 +32,7 @@ impl Worker {
         let mut queue = lock(&self.queue);
         if !queue.has_thread {
             let worker = Arc::clone(self);
-            let thread = std::thread::Builder::new().name("twinlane".into()).spawn(move || worker.serve());
-            thread.map_err(|error| Error::out_of_memory("host", format!("starting a thread: {error}")))?;
+            threads::spawn(move || worker.serve())?;
             queue.has_thread = true;
         }
         let (pending, promise) = Pending::promised();
