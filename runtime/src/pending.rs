@@ -41,13 +41,19 @@ impl<T, F: FnOnce() -> Result<T, Error> + Send> Flight<T> for F {
 
 /// Where another thread leaves a result.
 pub(crate) struct Promise<T> {
-    slot: Mutex<(Option<Result<T, Error>>, Option<Waker>)>,
+    slot: Mutex<Slot<T>>,
     kept: Condvar,
+}
+
+struct Slot<T> {
+    result: Option<Result<T, Error>>,
+    waker: Option<Waker>,
 }
 
 impl<T> Promise<T> {
     pub(crate) fn keep(&self, result: Result<T, Error>) {
-        let (_, waker) = std::mem::replace(&mut *lock(&self.slot), (Some(result), None));
+        let Slot { waker, .. } =
+            std::mem::replace(&mut *lock(&self.slot), Slot { result: Some(result), waker: None });
         self.kept.notify_all();
         waker.into_iter().for_each(Waker::wake);
     }
@@ -55,15 +61,15 @@ impl<T> Promise<T> {
     fn take(&self, waker: Option<&Waker>) -> Option<Result<T, Error>> {
         let mut slot = lock(&self.slot);
         if waker.is_some() {
-            slot.1 = waker.cloned();
+            slot.waker = waker.cloned();
         }
-        slot.0.take()
+        slot.result.take()
     }
 
     fn wait(&self) -> Result<T, Error> {
         let mut slot = lock(&self.slot);
         loop {
-            match slot.0.take() {
+            match slot.result.take() {
                 Some(result) => return result,
                 None => slot = self.kept.wait(slot).unwrap_or_else(PoisonError::into_inner),
             }
@@ -109,7 +115,8 @@ impl<T: Send + 'static> Pending<T> {
     }
 
     pub(crate) fn promised() -> (Self, Arc<Promise<T>>) {
-        let promise = Arc::new(Promise { slot: Mutex::new((None, None)), kept: Condvar::new() });
+        let promise =
+            Arc::new(Promise { slot: Mutex::new(Slot { result: None, waker: None }), kept: Condvar::new() });
         (Self(State::Promised(Arc::clone(&promise))), promise)
     }
 
