@@ -41,7 +41,7 @@ impl Drop for Held {
     }
 }
 
-pub fn add_one(words: Vec<u32>) -> Result<Side<'static>> {
+pub fn add_one(words: Vec<u32>, zeroes: bool) -> Result<Side<'static>> {
     let (bytes, ptx) = (size_of_val(&words[..]), CString::new(PTX)?);
     let mut held = Held {
         context: CudaContext::new(0)?,
@@ -69,6 +69,9 @@ pub fn add_one(words: Vec<u32>) -> Result<Side<'static>> {
         unsafe {
             held.pinned.cast::<u32>().copy_from_nonoverlapping(words.as_ptr(), words.len());
             sys::cuMemcpyHtoDAsync_v2(input, held.pinned, bytes, held.stream).result()?;
+            if zeroes {
+                result::memset_d8_async(out, 0, bytes, held.stream)?;
+            }
             result::launch_kernel(function, grid, (256, 1, 1), 0, held.stream, &mut arguments)?;
             sys::cuMemcpyDtoHAsync_v2(held.pinned, out, bytes, held.stream).result()?;
             stream::synchronize(held.stream)?;

@@ -6,7 +6,7 @@ use super::Side;
 
 const SHADER: &str = include_str!("../../../kernels/add_one.wgsl");
 
-pub fn add_one(device: &wgpu::Device, queue: &wgpu::Queue, words: Vec<u32>) -> Side<'static> {
+pub fn add_one(device: &wgpu::Device, queue: &wgpu::Queue, words: Vec<u32>, zeroes: bool) -> Side<'static> {
     let source = wgpu::ShaderSource::Wgsl(SHADER.into());
     let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label: None,
@@ -38,6 +38,9 @@ pub fn add_one(device: &wgpu::Device, queue: &wgpu::Queue, words: Vec<u32>) -> S
     Box::new(move |result| {
         queue.write_buffer(&input, 0, bytemuck::cast_slice(&words));
         let mut encoder = device.create_command_encoder(&Default::default());
+        if zeroes {
+            encoder.clear_buffer(&out, 0, None);
+        }
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&pipeline);
         pass.set_bind_group(0, &bind_group, &[]);

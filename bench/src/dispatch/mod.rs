@@ -72,7 +72,9 @@ fn introduce<B: Backend>(name: &str, acquired: std::result::Result<B, Error>) ->
 
 fn on_wgpu() -> Result<()> {
     let Some(backend) = introduce("wgpu", WgpuBackend::acquire()) else { return Ok(()) };
-    warm::report(&backend, |input| Ok(by_wgpu::add_one(backend.device(), backend.queue(), input)))?;
+    warm::report(&backend, |input, zeroes| {
+        Ok(by_wgpu::add_one(backend.device(), backend.queue(), input, zeroes))
+    })?;
     rounds::report(&backend, Some(&borrow_device(&backend)?))
 }
 
@@ -109,7 +111,8 @@ mod tests {
     fn every_side_on_wgpu_gives_the_right_result() {
         match WgpuBackend::acquire() {
             Ok(backend) => {
-                let by_hand = |input| Ok(by_wgpu::add_one(backend.device(), backend.queue(), input));
+                let by_hand =
+                    |input, zeroes| Ok(by_wgpu::add_one(backend.device(), backend.queue(), input, zeroes));
                 warm::contest(&backend, 1000, by_hand).unwrap();
                 rounds::check(&borrow_device(&backend).unwrap()).unwrap();
             }
@@ -130,7 +133,7 @@ mod tests {
 
     #[test]
     fn a_side_that_only_copies_its_input_is_refused() {
-        let idle = |input: Vec<u32>| -> Result<Side<'static>> {
+        let idle = |input: Vec<u32>, _| -> Result<Side<'static>> {
             Ok(Box::new(move |result| {
                 *result = bytemuck::cast_slice(&input).to_vec();
                 Ok(())

@@ -11,11 +11,12 @@ const ADD_ONE: &str = include_str!("../../../kernels/add_one.lane");
 pub const SIZES: [(u32, usize); 3] = [(256, 5001), (16 << 10, 2001), (1 << 20, 101)];
 const TARGET: f64 = 1.1;
 
-/// The hand-written side, a pipeline, and a program that is found in the cache each time.
+/// The hand-written side, the same when it zeroes its output first as we must, a pipeline, and a program that
+/// is found in the cache each time.
 pub fn contest<'a>(
     backend: &'a dyn Backend,
     words: u32,
-    by_hand: impl Fn(Vec<u32>) -> Result<Side<'static>>,
+    by_hand: impl Fn(Vec<u32>, bool) -> Result<Side<'static>>,
 ) -> Result<Contest<'a>> {
     let input: Vec<u32> = (0..words).map(|n| (!n).wrapping_mul(0x9e37_79b1)).collect();
     let expected: Vec<u32> = input.iter().map(|word| word.wrapping_add(1)).collect();
@@ -35,18 +36,31 @@ pub fn contest<'a>(
             Ok(())
         }))
     };
-    Contest::new(vec![by_hand(input.clone())?, ours(true)?, ours(false)?], &expected)
+    Contest::new(
+        vec![by_hand(input.clone(), false)?, by_hand(input.clone(), true)?, ours(true)?, ours(false)?],
+        &expected,
+    )
 }
 
-pub fn report(backend: &dyn Backend, by_hand: impl Fn(Vec<u32>) -> Result<Side<'static>>) -> Result<()> {
+pub fn report(
+    backend: &dyn Backend,
+    by_hand: impl Fn(Vec<u32>, bool) -> Result<Side<'static>>,
+) -> Result<()> {
     print_header(
         "Words",
-        &["By hand, µs", "Pipeline, µs", "Program, µs", "Pipeline ÷ hand", "Program ÷ hand"],
+        &[
+            "By hand, µs",
+            "With zeroing, µs",
+            "Pipeline, µs",
+            "Program, µs",
+            "Pipeline ÷ hand",
+            "Program ÷ hand",
+        ],
     );
     let mut worst: f64 = 0.0;
     for (words, turns) in SIZES {
         let times = contest(backend, words, &by_hand)?.measure(turns)?;
-        let ratios = [times[1] / times[0], times[2] / times[0]];
+        let ratios = [times[2] / times[0], times[3] / times[0]];
         worst = ratios.into_iter().fold(worst, f64::max);
         let cells = times.iter().map(|&time| (Some(time), 1)).chain(ratios.map(|ratio| (Some(ratio), 2)));
         print_row(&words.to_string(), &Vec::from_iter(cells));

@@ -11,6 +11,7 @@ use crate::{
 /// The bounds that the manual states.
 const CACHED_PROGRAMS: u32 = 256;
 const POOLED_BUFFERS: u64 = 256;
+const KEPT_DISPATCHES: u64 = 16;
 
 /// Every one of these has the same name and signature.
 fn constant(value: u32) -> Program {
@@ -143,7 +144,8 @@ fn the_pools_give_back_what_a_burst_took_beyond_their_bounds() {
             assert_eq!(pending.await_result().unwrap(), [bytes(&[turn + 1; 8])]);
         }
         let count = backend.telemetry_snapshot();
-        assert!(count.allocations - count.frees <= 2 * POOLED_BUFFERS, "{count:?}");
+        // There are two pools, and a kept dispatch of this program holds at most three buffers.
+        assert!(count.allocations - count.frees <= 2 * POOLED_BUFFERS + 3 * KEPT_DISPATCHES, "{count:?}");
     });
 }
 

@@ -1,6 +1,7 @@
 //! Memory over a long run, and running out of it. Each test has a process to itself.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::RefCell;
 use std::env;
 use std::process::{Command, Stdio};
 use std::sync::atomic::AtomicIsize;
@@ -60,6 +61,7 @@ fn alone(name: &str, test: impl FnOnce()) {
 #[test]
 fn memory_is_flat_over_100_000_dispatches() {
     alone("memory_is_flat_over_100_000_dispatches", || {
+        let leaks = RefCell::new(Vec::new());
         once_on_every_backend(|backend, config| {
             let pipeline = backend.compile_native(&kernel(SCRAMBLE), config).unwrap();
             let mut mix = Mix::new(backend, &pipeline);
@@ -71,11 +73,18 @@ fn memory_is_flat_over_100_000_dispatches() {
             let (bytes, buffers, compilations) = live_after(0..2000);
             let after = live_after(2000..102_000);
             // One kind of dispatch that leaked 8 bytes a time would leak 100,000.
-            assert!(after.0 - bytes < 64 << 10, "{bytes} live bytes grew to {}", after.0);
+            if after.0 - bytes >= 64 << 10 {
+                leaks.borrow_mut().push(format!(
+                    "on {}, {bytes} live bytes grew to {}",
+                    backend.name(),
+                    after.0
+                ));
+            }
             // How far dropped work overlaps the next decides how many the pools hold.
             assert!(after.1 <= buffers + 8, "{buffers} live buffers grew to {}", after.1);
             assert_eq!(after.2, compilations);
         });
+        assert_eq!(leaks.into_inner(), [""; 0]);
     });
 }
 
