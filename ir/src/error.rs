@@ -47,11 +47,25 @@ impl From<&Origin> for Location {
     }
 }
 
+/// Text that quotes a user's, on one line and with the middle left out if it is long.
+pub(crate) fn brief(text: &str) -> String {
+    const KEPT_AT_EACH_END: usize = 200;
+    let head = text.char_indices().nth(KEPT_AT_EACH_END).map_or(text.len(), |(at, _)| at);
+    let tail = text.char_indices().nth_back(KEPT_AT_EACH_END).map_or(0, |(at, _)| at);
+    let kept = if head < tail { [&text[..head], " ... ", &text[tail..]] } else { [text, "", ""] };
+    let mut line = String::new();
+    for c in kept.into_iter().flat_map(str::chars) {
+        if c.is_control() { line.extend(c.escape_debug()) } else { line.push(c) }
+    }
+    line
+}
+
 impl Location {
     fn region_path(&self) -> Option<String> {
         const SHOWN: usize = 8;
         let hidden = self.regions.len().saturating_sub(SHOWN);
-        let labels: Vec<String> = self.regions[hidden..].iter().map(|label| format!("{label:?}")).collect();
+        let labels: Vec<String> =
+            self.regions[hidden..].iter().map(|label| brief(&format!("{label:?}"))).collect();
         (!labels.is_empty())
             .then(|| format!("{}{}", if hidden > 0 { "... > " } else { "" }, labels.join(" > ")))
     }
@@ -89,19 +103,19 @@ struct Details {
 impl Error {
     #[doc(hidden)]
     pub fn new(kind: ErrorKind, location: impl Into<Location>, message: impl Into<String>) -> Self {
-        let (message, location) = (message.into(), location.into());
+        let (message, location) = (brief(&message.into()), location.into());
         Self(Box::new(Details { kind, message, location, notes: Vec::new(), help: None }))
     }
 
     #[doc(hidden)]
     #[must_use]
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
-        self.0.help = Some(help.into());
+        self.0.help = Some(brief(&help.into()));
         self
     }
 
     pub(crate) fn with_note(mut self, location: impl Into<Location>, note: impl Into<String>) -> Self {
-        self.0.notes.push((note.into(), location.into()));
+        self.0.notes.push((brief(&note.into()), location.into()));
         self
     }
 

@@ -128,7 +128,7 @@ impl Literal {
             let magnitude = u128::from_str_radix(digits, radix)
                 .map_err(|_| format!("the integer `{text}` is too large for any type"))?;
             Self::Integer { negative, magnitude }
-        } else if is_decimal(body) {
+        } else if is_decimal(body) && !text.contains("._") {
             Self::Decimal(Decimal(plain[..usize::from(negative) + body.len()].into()))
         } else {
             return Err(format!(

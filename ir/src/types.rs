@@ -54,6 +54,10 @@ const TYPES: [(DataType, &str, usize, Scalar); 13] = [
 ];
 
 impl DataType {
+    pub(crate) fn name(self) -> &'static str {
+        TYPES[self as usize].1
+    }
+
     /// The bytes that one element takes in a buffer.
     pub fn size_bytes(self) -> usize {
         TYPES[self as usize].2
@@ -106,7 +110,7 @@ impl DataType {
 
 impl fmt::Display for DataType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(TYPES[*self as usize].1)
+        f.pad(self.name())
     }
 }
 

@@ -112,8 +112,8 @@ impl Cursor<'_> {
             Head::Load(_) => return Ok(Some(self.finish(head, operands, start))),
             Head::Apply(op) => (op.info().name, op.arity()),
             Head::Atomic(op, _) => (op.name(), 1 + op.arity()),
-            Head::UniformLoad(_) => ("uniform_load", 1),
-            _ => ("a conversion", 1),
+            Head::ConvertToPacked(to) => (to.name(), 1),
+            _ => ("uniform_load", 1),
         };
         let has_comma = self.eat(",");
         if !self.eat(")") {
@@ -165,7 +165,7 @@ impl Cursor<'_> {
                     stack.push(open(head, takes_element));
                     continue;
                 }
-                Token::Word(name) if is_builtin(name) && !self.shadowed.hides(name) => {
+                Token::Word(name) if is_builtin(name) && !self.shadowed.hides(name) && !self.sees(1, "[") => {
                     Head::Builtin(self.builtin()?)
                 }
                 Token::Word(_) | Token::Name(_) => {

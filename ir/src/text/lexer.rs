@@ -142,8 +142,8 @@ fn unescape(text: &str) -> Result<Cow<'_, str>, String> {
 /// The character that the text after a backslash stands for, and that text's length.
 fn escaped_char(escape: &str) -> Option<(char, usize)> {
     let code = |digits: &str| {
-        let digits = digits.replace('_', "");
-        char::from_u32(u32::from_str_radix(&digits, 16).ok().filter(|_| !digits.starts_with('+'))?)
+        let number = u32::from_str_radix(&digits.replace('_', ""), 16).ok();
+        char::from_u32(number.filter(|_| !digits.starts_with(['+', '_']))?)
     };
     match escape.chars().next()? {
         'n' => Some(('\n', 1)),
@@ -151,7 +151,9 @@ fn escaped_char(escape: &str) -> Option<(char, usize)> {
         't' => Some(('\t', 1)),
         '0' => Some(('\0', 1)),
         c @ ('\\' | '\'' | '"' | '`') => Some((c, 1)),
-        'x' => Some((code(escape.get(1..3)?).filter(char::is_ascii)?, 3)),
+        'x' => {
+            Some((code(escape.get(1..3).filter(|digits| !digits.ends_with('_'))?).filter(char::is_ascii)?, 3))
+        }
         'u' => {
             let (digits, _) = escape.strip_prefix("u{")?.split_once('}')?;
             Some((code(digits)?, digits.len() + 3))

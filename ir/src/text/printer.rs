@@ -86,9 +86,7 @@ impl<W: Write> Printer<W> {
         let (out, operands) = (&mut self.out, expr.operands());
         let after_first = match &*expr.head() {
             Head::Literal(literal) => return write!(out, "{literal}"),
-            Head::Name(name) if is_builtin(name.as_str()) && !self.shadowed.hides(name.as_str()) => {
-                return backticked(out, name.as_str());
-            }
+            Head::Name(name) if is_builtin(name.as_str()) => return backticked(out, name.as_str()),
             Head::Name(name) => return write!(out, "{}", quoted(name)),
             Head::Builtin(builtin) if self.shadowed.hides(builtin.parts().0) => {
                 return write!(out, "::{builtin}");
@@ -300,8 +298,8 @@ pub(crate) fn first_line(node: &Node) -> String {
 
     impl Write for Short {
         fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0.push_str(text);
-            if self.0.len() > 120 { Err(fmt::Error) } else { Ok(()) }
+            text.chars()
+                .try_for_each(|c| if self.0.len() < 120 { self.0.write_char(c) } else { Err(fmt::Error) })
         }
     }
 

@@ -32,6 +32,7 @@ impl Graph {
             is_reached: true,
             versions: vec![NONE; listing.variables.len()],
             changes: Vec::new(),
+            history: Vec::new(),
             clears: vec![NONE; listing.arrays.len()],
             open: Vec::new(),
         };
@@ -74,6 +75,8 @@ struct Tracer<'a> {
     versions: Vec<NodeId>,
     /// Each change to `versions` in the open blocks, with the version before it.
     changes: Vec<(VariableId, NodeId)>,
+    /// The variable of every change to `versions` so far, those that undo one included.
+    history: Vec<VariableId>,
     /// Each private array's declaration.
     clears: Vec<NodeId>,
     open: Vec<Open>,
@@ -89,8 +92,10 @@ struct Open {
     /// For an `if`: the versions at the end of each arm that is done and can be left by its end.
     arms: Vec<FxHashMap<VariableId, NodeId>>,
     has_else: bool,
-    /// For a loop: each outer variable that it writes, with its versions at the head and after.
+    /// For a loop: each outer variable that it writes, in order, with its versions at the head and after.
     carried: Option<Vec<(VariableId, NodeId, NodeId)>>,
+    /// For a loop: how long the history was at its last jump to the head, and at its last jump out.
+    jumped_at: [usize; 2],
 }
 
 impl Tracer<'_> {
@@ -131,6 +136,7 @@ impl Tracer<'_> {
     }
 
     fn set(&mut self, variable: VariableId, version: NodeId) {
+        self.history.push(variable);
         self.changes.push((variable, std::mem::replace(&mut self.versions[variable as usize], version)));
     }
 
@@ -147,6 +153,7 @@ impl Tracer<'_> {
             arms: Vec::new(),
             has_else: false,
             carried,
+            jumped_at: [self.history.len(); 2],
         });
     }
 
@@ -168,19 +175,22 @@ impl Tracer<'_> {
                 _ => {}
             }
         }
+        carried.sort_unstable();
         carried
     }
 
     /// Any exit from a loop decides how often all of its body runs.
     fn jump(&mut self, id: StepId, leaves: bool) {
-        let Some((open, carried)) =
-            self.open.iter().rev().find_map(|open| Some((open, open.carried.as_ref()?)))
-        else {
-            return;
-        };
-        self.graph.link(open.step, id);
-        for &(variable, head, after) in carried {
-            self.graph.link(if leaves { after } else { head }, self.versions[variable as usize]);
+        let innermost = self.open.iter_mut().rfind(|open| open.carried.is_some());
+        let Some(Open { step, carried: Some(carried), jumped_at, .. }) = innermost else { return };
+        self.graph.link(*step, id);
+        // The other variables are linked already, so many exits with many variables stay linear.
+        let since = std::mem::replace(&mut jumped_at[usize::from(leaves)], self.history.len());
+        for &variable in &self.history[since..] {
+            if let Ok(at) = carried.binary_search_by_key(&variable, |&(variable, ..)| variable) {
+                let (_, head, after) = carried[at];
+                self.graph.link(if leaves { after } else { head }, self.versions[variable as usize]);
+            }
         }
     }
 
@@ -196,6 +206,7 @@ impl Tracer<'_> {
     fn end_arm(&mut self, open: &mut Open) {
         let mut versions = FxHashMap::default();
         for (variable, before) in self.changes.drain(open.first_change..).rev() {
+            self.history.push(variable);
             versions
                 .entry(variable)
                 .or_insert(std::mem::replace(&mut self.versions[variable as usize], before));

@@ -1,6 +1,6 @@
 //! Checks a kernel's arguments, workgroup size and launch expressions.
 
-use super::{MAX_ARGUMENTS, MAX_BINDING, MAX_STATEMENTS};
+use super::{MAX_ARGUMENTS, MAX_BINDING, MAX_LAUNCH_TERMS};
 use crate::error::{Error, ErrorKind, Location};
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
@@ -23,9 +23,11 @@ pub(super) fn signature(program: &Program) -> Result<Signature, Error> {
     if let Some(param) = program.params.iter().find(|param| param.ty.is_packed()) {
         return Err(packed_value(&param.name.origin, param.ty));
     }
+    let mut room = MAX_LAUNCH_TERMS;
     let threads = match &program.threads {
         Some(threads) => {
-            let [x, y, z] = threads.each_ref().map(|size| launch_expr(program, &program.name, size));
+            let [x, y, z] =
+                threads.each_ref().map(|size| launch_expr(program, &program.name, size, &mut room));
             Some([x?, y?, z?])
         }
         None => None,
@@ -33,7 +35,7 @@ pub(super) fn signature(program: &Program) -> Result<Signature, Error> {
     Ok(Signature {
         name: program.name.clone(),
         buffers: (0..program.buffers.len())
-            .map(|position| buffer(program, position))
+            .map(|position| buffer(program, position, &mut room))
             .collect::<Result<_, _>>()?,
         params: program.params.iter().map(|param| (param.name.clone(), param.ty.scalar())).collect(),
         workgroup_size: program.workgroup_size,
@@ -61,7 +63,7 @@ fn check_names(program: &Program) -> Result<(), Error> {
     }
 }
 
-fn buffer(program: &Program, position: usize) -> Result<Buffer, Error> {
+fn buffer(program: &Program, position: usize, room: &mut usize) -> Result<Buffer, Error> {
     let BufferDecl { name, binding, access, element, length } = &program.buffers[position];
     if let Some(other) = program.buffers[..position].iter().find(|other| other.binding == *binding) {
         let message = format!("`{}` and `{name}` both have binding {binding}", other.name);
@@ -81,12 +83,12 @@ fn buffer(program: &Program, position: usize) -> Result<Buffer, Error> {
         }
         _ => {}
     }
-    let length = length.as_ref().map(|length| launch_expr(program, name, length)).transpose()?;
+    let length = length.as_ref().map(|length| launch_expr(program, name, length, room)).transpose()?;
     Ok(Buffer { name: name.clone(), binding: *binding, access: *access, element: *element, length })
 }
 
-/// `owner` is the output or the kernel that the expression belongs to.
-fn launch_expr(program: &Program, owner: &Ident, root: &Expr) -> Result<LaunchExpr, Error> {
+/// `owner` is the output or the kernel that the expression belongs to, and `room` the terms left.
+fn launch_expr(program: &Program, owner: &Ident, root: &Expr, room: &mut usize) -> Result<LaunchExpr, Error> {
     // Each head is met before its operands, right to left, which is postfix order backwards.
     let mut terms = Vec::new();
     let mut pending = vec![root];
@@ -97,9 +99,8 @@ fn launch_expr(program: &Program, owner: &Ident, root: &Expr) -> Result<LaunchEx
                 "a launch expression has integer literals, `u32` parameters, `len()` of inputs, `+ - * / %`, `min` and `max`",
             )
         };
-        if terms.len() == MAX_STATEMENTS {
-            return Err(refuse(format!("too many terms: the limit is {MAX_STATEMENTS}")));
-        }
+        let too_many = || refuse(format!("too many terms: the limit is {MAX_LAUNCH_TERMS}"));
+        *room = room.checked_sub(1).ok_or_else(too_many)?;
         terms.push(launch_term(program, &expr.head()).map_err(refuse)?);
         pending.extend(expr.operands());
     }

@@ -29,7 +29,7 @@ use scope::Scopes;
 
 /// Statements, with a shared region counted each time it appears.
 const MAX_STATEMENTS: usize = 1_000_000;
-/// Operations and statements together.
+/// Operations and statements together, counted again wherever a later phase works them out again.
 const MAX_STEPS: usize = 8_000_000;
 /// `if`s and loops within each other. Browsers stop at 63, and lowering needs the rest.
 const MAX_NESTING: u32 = 48;
@@ -38,6 +38,8 @@ const MAX_REGION_NESTING: u32 = 10_000;
 const MAX_PRIVATE_BYTES: u64 = 8 << 10;
 /// Buffers and parameters together.
 const MAX_ARGUMENTS: usize = 4096;
+/// All launch expressions together.
+const MAX_LAUNCH_TERMS: usize = 1_000_000;
 const MAX_BINDING: u32 = 65_535;
 
 impl Program {
@@ -80,6 +82,8 @@ struct Verifier<'a> {
     scopes: Scopes<'a>,
     private_bytes: u64,
     needs_uniformity: bool,
+    /// In order, the steps that only join the conditions of a long `else if` chain.
+    chain_links: Vec<StepId>,
     /// The working stacks of `expression`, kept to save allocating them for each statement.
     stacks: expression::Stacks<'a>,
 }
@@ -116,6 +120,7 @@ impl<'a> Verifier<'a> {
             scopes: Scopes::default(),
             private_bytes: 0,
             needs_uniformity: false,
+            chain_links: Vec::new(),
             stacks: expression::Stacks::default(),
         };
         verifier.declare_arguments(program);

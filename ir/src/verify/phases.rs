@@ -1,7 +1,7 @@
 //! Finds, for each phase, the earlier steps that work out again what it uses from before.
 
-use super::Verifier;
 use super::dependence::Graph;
+use super::{MAX_STEPS, Verifier};
 use crate::error::{Error, ErrorKind};
 use crate::verified::{Space, Step, StepId};
 
@@ -16,6 +16,7 @@ impl Verifier<'_> {
         let markers = self.block_markers();
         // The last phase whose search reached each node.
         let mut seen_by = vec![0; graph.node_count()];
+        let mut operations = self.listing.steps.len();
         for phase in 1..self.listing.phases.len() {
             let steps = self.listing.phases[phase].steps.clone();
             let mut replay = Vec::new();
@@ -33,7 +34,15 @@ impl Verifier<'_> {
                     }
                     pending.extend(graph.dependences(node));
                 }
+                if operations + replay.len() > MAX_STEPS {
+                    let message = format!(
+                        "too many operations, with those that are worked out again after grid-wide points: \
+                         the limit is {MAX_STEPS}"
+                    );
+                    return Err(Error::new(ErrorKind::Limit, self.location_of(user), message).with_help(HELP));
+                }
             }
+            operations += replay.len();
             replay.sort_unstable();
             self.listing.phases[phase].replay = replay;
         }

@@ -127,18 +127,21 @@ impl<'a> Verifier<'a> {
 
     /// Gives whether this arm, or an earlier one beside it, is taken.
     fn open_if(&mut self, expr: &'a Expr, arm: Option<Arm>) -> Result<StepId, Error> {
-        let origin = expr.origin();
         let (condition, taken) = if let Some(Arm::Beside { taken }) = arm {
-            let untaken = self.apply(Op::Not, [taken; 3], origin)?;
+            let untaken = self.link(Op::Not, [taken; 3])?;
             self.push(Step::Lazy { condition: untaken, when: true });
             let holds = self.condition(expr)?;
-            let condition = self.apply(Op::LazyAnd, [untaken, holds, 0], origin)?;
-            (condition, self.apply(Op::Or, [taken, condition, 0], origin)?)
+            let condition = self.link(Op::LazyAnd, [untaken, holds, 0])?;
+            (condition, self.link(Op::Or, [taken, condition, 0])?)
         } else {
             self.condition(expr).map(|condition| (condition, condition))?
         };
-        self.push_value(Step::If { condition }, Scalar::Bool, origin);
+        self.push_value(Step::If { condition }, Scalar::Bool, expr.origin());
         Ok(taken)
+    }
+
+    fn link(&mut self, op: Op, conditions: [StepId; 3]) -> Result<StepId, Error> {
+        self.apply(op, conditions, &UNKNOWN).inspect(|&link| self.chain_links.push(link))
     }
 
     fn otherwise(&mut self, open: &mut Open, is_else_if: bool, context: &mut Context) -> Result<(), Error> {
@@ -150,7 +153,7 @@ impl<'a> Verifier<'a> {
             context.arm = Some(Arm::Beside { taken: open.taken });
         } else if is_beside {
             self.push(Step::End);
-            let condition = self.apply(Op::Not, [open.taken; 3], &UNKNOWN)?;
+            let condition = self.link(Op::Not, [open.taken; 3])?;
             self.push(Step::If { condition });
         } else {
             self.push(Step::Else);

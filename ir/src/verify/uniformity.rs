@@ -89,8 +89,10 @@ impl Verifier<'_> {
     fn blame(&self, step: StepId, message: String, path: &[StepId]) -> Error {
         let mut error = Error::new(ErrorKind::Uniformity, self.location_of(step), message);
         let kind = |id: StepId| self.listing.steps[id as usize];
+        let is_link = |id: StepId| self.chain_links.binary_search(&id).is_ok();
         let is_control = |id: &&StepId| {
-            kind(**id).opens_block()
+            is_link(**id)
+                || kind(**id).opens_block()
                 || matches!(kind(**id), Step::While { .. } | Step::Break | Step::Continue | Step::Return)
         };
         let control: Vec<StepId> = path.iter().take_while(is_control).copied().collect();
@@ -107,8 +109,9 @@ impl Verifier<'_> {
         let source = path[path.len() - 1];
         let cause = self.divergence(source).unwrap_or_default();
         error = match control.last() {
+            // A link is no condition that the user wrote, but the step after it is.
             Some(&id) => error.with_note(
-                self.location_of(id),
+                self.location_of(if is_link(id) { path[control.len()] } else { id }),
                 format!("this condition is not uniform: it depends on {cause}"),
             ),
             None => error.with_note(self.location_of(source), format!("it depends on {cause}")),
