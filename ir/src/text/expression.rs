@@ -1,5 +1,9 @@
 //! Parses expressions, with an explicit stack so that their depth is no danger.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
 use super::cursor::Cursor;
 use super::lexer::Token;
 use crate::error::{Error, ErrorKind};
@@ -34,10 +38,10 @@ enum Pending {
 }
 
 fn operator(symbol: &str, prefix: bool) -> Option<Op> {
-    Op::ALL
-        .iter()
-        .copied()
-        .find(|op| op.info().name == symbol && (op.info().syntax == Syntax::Prefix) == prefix)
+    static OPERATORS: LazyLock<FxHashMap<(&str, bool), Op>> = LazyLock::new(|| {
+        Op::ALL.iter().map(|&op| ((op.info().name, op.info().syntax == Syntax::Prefix), op)).collect()
+    });
+    OPERATORS.get(&(symbol, prefix)).copied()
 }
 
 impl Cursor<'_> {

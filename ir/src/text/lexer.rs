@@ -68,16 +68,19 @@ pub(super) fn tokenize(text: &str) -> Vec<(Token<'_>, Range<usize>)> {
 }
 
 fn next_token(text: &str) -> (Token<'_>, usize) {
+    let first = text.bytes().next().unwrap_or(0);
     match text.chars().next() {
         None => (Token::End, 0),
         Some('"') => quoted(text, '"', Token::String),
         Some('`') => quoted(text, '`', Token::Name),
         Some('0'..='9') => number(text),
         Some(c) if starts_word(c) => word(text),
-        Some(c) => match SYMBOLS.iter().find(|symbol| text.starts_with(**symbol)) {
-            Some(symbol) => (Token::Symbol(symbol), symbol.len()),
-            None => (Token::Invalid(format!("the character {c:?} has no meaning here")), c.len_utf8()),
-        },
+        Some(c) => {
+            match SYMBOLS.iter().find(|symbol| symbol.as_bytes()[0] == first && text.starts_with(**symbol)) {
+                Some(symbol) => (Token::Symbol(symbol), symbol.len()),
+                None => (Token::Invalid(format!("the character {c:?} has no meaning here")), c.len_utf8()),
+            }
+        }
     }
 }
 

@@ -88,7 +88,7 @@ fn a_program_with_each_required_spelling() {
 #[test]
 fn rusts_operators() {
     let [a, b] = ["a", "b"].map(|name| move || Expr::var(name));
-    let all = -a() * b() / !a() % b() + a() - (b() - a()) << b() >> a() & b() ^ a() | b();
+    let all = (-a() * b() / !a() % b() + a() - (b() - a())) << b() >> a() & b() ^ a() | b();
     assert_eq!(all.to_string(), "-a * b / !a % b + a - (b - a) << b >> a & b ^ a | b");
 }
 

@@ -102,10 +102,16 @@ fn one_past_each_limit() {
 #[test]
 fn a_million_levels_of_statements_in_text() {
     on_small_stack(|| {
-        let blocks = [("if true{", TOO_DEEP), ("for i in 0..1{", TOO_DEEP), ("while true{", TOO_DEEP)];
-        for (open, message) in blocks.into_iter().chain([("region\"\"{", TOO_MANY_REGIONS)]) {
-            assert_short_refusal(check(&kernel(&nested(open, "", "}", MILLION))), Limit, message);
-        }
+        let control = nested("if true{for i in n..n{while true{", "", "}}}", MILLION.div_ceil(3));
+        assert_short_refusal(check(&kernel(&control)), Limit, TOO_DEEP);
+        let regions = nested("region\"\"{", "", "}", MILLION);
+        assert_short_refusal(check(&kernel(&regions)), Limit, TOO_MANY_REGIONS);
+    });
+}
+
+#[test]
+fn a_million_arms_or_unfinished_levels_in_text() {
+    on_small_stack(|| {
         let arms = "if true{}else ".repeat(MILLION + 1) + "{}";
         assert_short_refusal(check(&kernel(&arms)), Limit, TOO_MANY_STATEMENTS);
         // The parser gives up with a deep tree in its hands.
@@ -129,18 +135,20 @@ fn a_million_levels_of_expressions_in_text() {
 #[test]
 fn a_million_built_levels() {
     on_small_stack(|| {
-        let refuse = |wrap, message| {
-            assert_short_refusal(
-                built(vec![wrapped(Node::barrier(), MILLION, wrap)]).verify(),
-                Limit,
-                message,
-            );
+        let refuse = |depth, wrap, message| {
+            assert_short_refusal(built(vec![wrapped(Node::barrier(), depth, wrap)]).verify(), Limit, message);
         };
-        refuse(|inner| Node::if_then(Expr::bool(true), vec![inner]), TOO_DEEP);
-        refuse(|inner| Node::loop_for("i", Expr::gid_x(), Expr::gid_y(), vec![inner]), TOO_DEEP);
-        refuse(|inner| Node::loop_while(Expr::bool(true), vec![inner]), TOO_DEEP);
-        refuse(|inner| Node::region("r", vec![inner]), TOO_MANY_REGIONS);
-        refuse(|inner| Node::if_then_else(Expr::bool(true), vec![], vec![inner]), TOO_MANY_STATEMENTS);
+        let control: fn(Node) -> Node = |inner| {
+            let counted = Node::loop_for("i", Expr::gid_x(), Expr::gid_y(), vec![inner]);
+            Node::if_then(Expr::bool(true), vec![Node::loop_while(Expr::bool(true), vec![counted])])
+        };
+        refuse(MILLION.div_ceil(3), control, TOO_DEEP);
+        refuse(MILLION, |inner| Node::region("r", vec![inner]), TOO_MANY_REGIONS);
+        refuse(
+            MILLION,
+            |inner| Node::if_then_else(Expr::bool(true), vec![], vec![inner]),
+            TOO_MANY_STATEMENTS,
+        );
         let deep = wrapped(Expr::f32(1.0), MILLION, |inner| inner + Expr::f32(1.0));
         let verdict = built(vec![Node::store("out", Expr::gid_x(), deep)]).verify();
         assert_short_refusal(verdict, Type, "the assigned value must be `u32`");

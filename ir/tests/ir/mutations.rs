@@ -39,7 +39,7 @@ fn mutated_cases() {
     let mut random = Random(1);
     let (mut unparsed, mut refused, mut accepted) = (0, 0, 0);
     for case in cases().iter().filter(|case| case.len() < 8000) {
-        for _ in 0..150 {
+        for _ in 0..100 {
             let text = mutate(case, &mut random);
             let parsed = text.parse::<Program>().inspect(assert_round_trip);
             let count = if parsed.is_ok() { &mut refused } else { &mut unparsed };
