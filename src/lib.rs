@@ -55,3 +55,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../docs/runtime.md")]
 struct RuntimeManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

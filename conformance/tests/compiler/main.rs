@@ -5,6 +5,7 @@ mod limits;
 mod optimiser;
 mod options;
 mod random;
+mod subgroups;
 
 use std::sync::LazyLock;
 
