@@ -46,20 +46,6 @@ pub(crate) enum Expected {
     Anything,
 }
 
-/// Why a test is malformed.
-pub(crate) enum Malformed {
-    /// One of its lines is to blame.
-    At(Error),
-    /// The test as a whole is.
-    Whole(String),
-}
-
-impl From<Error> for Malformed {
-    fn from(error: Error) -> Self {
-        Self::At(error)
-    }
-}
-
 impl Expectation {
     /// The elements that this covers in a buffer of `length`.
     pub fn elements(&self, length: usize) -> Range<usize> {
@@ -70,11 +56,7 @@ impl Expectation {
 impl Case {
     /// Checks as much as the kernel allows: it has no `program` after a syntax error, and no
     /// `signature` if it was refused.
-    pub fn new(
-        test: &Test,
-        program: Option<&Program>,
-        signature: Option<&Signature>,
-    ) -> Result<Self, Malformed> {
+    pub fn new(test: &Test, program: Option<&Program>, signature: Option<&Signature>) -> Result<Self, Error> {
         let mut case = Self {
             grid: test.grid,
             inputs: program.iter().flat_map(|program| &program.buffers).map(|_| None).collect(),
@@ -151,14 +133,15 @@ impl Case {
         Ok(())
     }
 
-    fn check_sizes(&mut self, test: &Test, signature: &Signature) -> Result<(), Malformed> {
-        let unset = |name: &Ident| Malformed::Whole(format!("the test does not set {}", ticked(name)));
+    fn check_sizes(&mut self, test: &Test, signature: &Signature) -> Result<(), Error> {
+        let unset =
+            |name: &Ident| test.error(ErrorKind::Header, format!("the test does not set {}", ticked(name)));
         let bits = |name: &Ident| {
             let (_, value) = self.params.iter().find(|(set, _)| set == name).ok_or_else(|| unset(name))?;
             Ok(value.data_type().load(&value.to_le_bytes()))
         };
         let params: Vec<u64> =
-            signature.params.iter().map(|(name, _)| bits(name)).collect::<Result<_, Malformed>>()?;
+            signature.params.iter().map(|(name, _)| bits(name)).collect::<Result<_, Error>>()?;
         let mut lengths: Vec<u32> =
             self.inputs.iter().map(|set| set.as_ref().map_or(0, |v| v.count)).collect();
         for (buffer, input) in signature.buffers.iter().zip(&self.inputs) {
@@ -179,7 +162,10 @@ impl Case {
         for (index, buffer) in signature.buffers.iter().enumerate() {
             if let Some(length) = &buffer.length {
                 lengths[index] = length.evaluate(&params, &lengths).map_err(|fault| {
-                    Malformed::Whole(format!("in the length of {}, {fault}", ticked(&buffer.name)))
+                    test.error(
+                        ErrorKind::Header,
+                        format!("in the length of {}, {fault}", ticked(&buffer.name)),
+                    )
                 })?;
             }
         }

@@ -4,8 +4,7 @@ use twinlane::ir::internal::test_block::{Line, Spanned, Test};
 use twinlane::ir::internal::{LaneFile, Verified, verify};
 use twinlane::ir::{DataType, Error, ErrorKind, Program};
 
-use crate::case::{Case, Malformed, error_texts};
-use crate::source::end_of;
+use crate::case::{Case, error_texts};
 
 /// A file whose tests could be read. Its kernel may be one that they expect to be refused.
 #[derive(Debug)]
@@ -29,13 +28,7 @@ impl CaseFile {
                 return Err(refusal.to_string());
             }
             let signature = verified.as_ref().ok().map(|verified| &verified.signature);
-            Case::new(test, program.as_ref().ok(), signature).map_err(|fault| match fault {
-                Malformed::At(error) => error.to_string(),
-                Malformed::Whole(message) => {
-                    let (line, column) = start_of(test, text);
-                    format!("{name}:{line}:{column}: {message}")
-                }
-            })
+            Case::new(test, program.as_ref().ok(), signature).map_err(|fault| fault.to_string())
         };
         let cases: Vec<_> = tests.iter().map(case).collect();
         Ok(Self { name: name.to_owned(), tests: tests.into_iter().zip(cases).collect(), program, verified })
@@ -62,10 +55,4 @@ pub fn check_file(name: &str, text: &str) -> Result<usize, Vec<String>> {
 /// The line and column at which a line of a test starts.
 pub(crate) fn position(line: &Spanned<Line>) -> (usize, usize) {
     line.error(ErrorKind::Syntax, "").line_and_column().unwrap_or((1, 1))
-}
-
-/// A test with no lines keeps no position, so its name is looked for.
-fn start_of(test: &Test, text: &str) -> (usize, usize) {
-    let by_name = || end_of(&text[..text.find(&format!("test {:?}", test.name)).unwrap_or(0)]);
-    test.lines.first().map_or_else(by_name, position)
 }

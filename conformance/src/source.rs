@@ -75,7 +75,7 @@ fn decode(name: &str, bytes: Vec<u8>) -> Result<String, String> {
 }
 
 /// The line and column, both from 1, of what follows `text`.
-pub(crate) fn end_of(text: &str) -> (usize, usize) {
+fn end_of(text: &str) -> (usize, usize) {
     let last_line = text.trim_start_matches('\u{feff}').rsplit('\n').next().unwrap_or_default();
     (text.matches('\n').count() + 1, last_line.chars().count() + 1)
 }

@@ -43,7 +43,10 @@ fn check(program: impl FnOnce() -> Program + Send, expected: impl Fn(u32) -> u32
                 .for_each(|ptxas| ptxas.check(emit(Target::Ptx(Arch::default())).text(), "sm_75").unwrap());
             let wgsl = emit(Target::Wgsl(Dialect::Standard));
             tint.iter().for_each(|tint| tint.validate(wgsl.text()).unwrap());
-            validate_with_naga(wgsl.text());
+            // naga's time grows with the square of a function's length: minutes, for the longest here.
+            if wgsl.text().len() < 1_500_000 {
+                validate_with_naga(wgsl.text());
+            }
         }
     };
     std::thread::scope(|scope| {

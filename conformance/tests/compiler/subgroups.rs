@@ -4,6 +4,8 @@ use std::path::Path;
 use std::process::Command;
 
 use twinlane::prelude::*;
+use twinlane::{Options, Target};
+use twinlane_ptx_sim::{Memory, Module};
 use twinlane_tools::skip_unless_required;
 
 /// With 16 lanes, lavapipe 26 overruns its own stack while compiling any comparison of `f64`s.
@@ -39,4 +41,39 @@ fn the_cases_hold_at_every_size() {
             .unwrap();
         assert!(output.status.success(), "at size {size}:\n{}", String::from_utf8_lossy(&output.stdout));
     }
+}
+
+/// The simulator's backend takes PTX for `sm_75`, which reduces by shuffles.
+#[test]
+fn later_architectures_reduce_in_one_instruction() {
+    let text = "kernel k(out: output i32[240]) workgroup(40) {
+        let x = i32(lid.x) * 3 - 7;
+        let at = 6 * lid.x;
+        out[at] = subgroup_add(x); out[at + 1] = subgroup_min(x); out[at + 2] = i32(subgroup_max(u32(x)));
+        out[at + 3] = subgroup_and(x | 1); out[at + 4] = subgroup_or(x & 62); out[at + 5] = subgroup_xor(x);
+    }";
+    let compiled = crate::compile(text, Target::Ptx("sm_90".parse().unwrap()), &Options::default());
+    assert_eq!(compiled.text().matches("redux.sync").count(), 6);
+    let mut memory = Memory::new();
+    let out = memory.allocate(960).unwrap();
+    let module = Module::parse(compiled.text()).unwrap();
+    module.entry("k").unwrap().launch(&mut memory, [1; 3], [40, 1, 1], &[&out.to_le_bytes()]).unwrap();
+
+    let of_warp = |lanes: std::ops::Range<i32>| {
+        let values = || lanes.clone().map(|lane| lane * 3 - 7);
+        let reductions = [
+            values().sum(),
+            values().min().unwrap(),
+            values().max_by_key(|&x| x as u32).unwrap(),
+            values().fold(-1, |all, x| all & (x | 1)),
+            values().fold(0, |any, x| any | (x & 62)),
+            values().fold(0, |odd, x| odd ^ x),
+        ];
+        reductions.repeat(lanes.len())
+    };
+    let expected: Vec<u8> =
+        [0..32, 32..40].into_iter().flat_map(of_warp).flat_map(i32::to_le_bytes).collect();
+    let mut bytes = vec![0; 960];
+    memory.read(out, &mut bytes).unwrap();
+    assert_eq!(bytes, expected);
 }

@@ -24,8 +24,8 @@ fn each_fault_of_a_line_is_placed() {
         ("u32", "a = [1]; expect out = [1] within 1 ulp;", "3:10", "for floats"),
         ("i8", "a = [1]; expect out = reference within 1 abs;", "3:10", "for floats"),
         ("u32", "expect error \"input\"; ignore out;", "3:23", "has no results"),
-        ("u32", "ignore out;", "3:1", "does not set `a`"),
-        ("u32", "", "2:1", "does not set `a`"),
+        ("u32", "ignore out;", "2:6", "does not set `a`"),
+        ("u32", "", "2:6", "does not set `a`"),
         ("u32", "a = [1] ignore out;", "3:9", "expected `;`"),
     ];
     for (ty, lines, place, words) in rows {
@@ -36,15 +36,19 @@ fn each_fault_of_a_line_is_placed() {
 #[test]
 fn parameters_and_declared_sizes_are_checked() {
     let rows = [
-        ("a = [1, 2];", "does not set `n`"),
-        ("n = [1]; a = [1, 2];", "takes one value"),
-        ("a = [1]; n = 1;", "2 elements, but 1 are given"),
-        ("a = [1, 2]; n = 0;", "division by zero"),
-        ("expect n = [1];", "is a parameter"),
+        ("a = [1, 2];", "2:6", "does not set `n`"),
+        ("n = [1]; a = [1, 2];", "3:1", "takes one value"),
+        ("a = [1]; n = 1;", "3:1", "2 elements, but 1 are given"),
+        ("a = [1, 2]; n = 0;", "2:6", "division by zero"),
+        ("expect n = [1];", "3:1", "is a parameter"),
     ];
-    for (lines, words) in rows {
+    for (lines, place, words) in rows {
         let kernel = "kernel k(a: read u32[2], n: u32, out: output u32[4 / n]) workgroup(1) {}";
-        fails(reference(), &format!("{kernel}\ntest \"it\" {{\n{lines} }}"), &["<text>:3:1", words]);
+        fails(
+            reference(),
+            &format!("{kernel}\ntest \"it\" {{\n{lines} }}"),
+            &[&format!("<text>:{place}"), words],
+        );
     }
 }
 

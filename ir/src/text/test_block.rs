@@ -21,6 +21,13 @@ pub struct Test {
     pub lines: Vec<Spanned<Line>>,
 }
 
+impl Test {
+    /// An error that points at the test's name.
+    pub fn error(&self, kind: ErrorKind, message: impl Into<String>) -> Error {
+        Error::new(kind, &self.name.origin, message)
+    }
+}
+
 /// Something with its place in the file.
 #[derive(Clone, Debug)]
 pub struct Spanned<T> {
