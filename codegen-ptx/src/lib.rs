@@ -62,10 +62,10 @@ fn check_resources(plan: &Plan) -> Result<(), CompileError> {
     CompileError::check_limit("bytes of kernel parameters", 8 * pointers + plan.argument_bytes(), 4096u32)
 }
 
-/// Every other name in the text has a `$`, so these can clash only with PTX's own words.
+/// Every other name in the text has a `$`, so these can clash only with the few that ptxas predefines.
 fn name_entry_points(plan: &mut Plan) {
     let mut name = ascii_name(plan.signature.name.as_str());
-    if matches!(name.as_str(), "WARP_SZ" | "function_name" | "inlined_at") {
+    if matches!(name.as_str(), "A7" | "WARP_SZ" | "function_name" | "inlined_at") {
         name.push('_');
     }
     for (number, entry) in plan.entry_points.iter_mut().enumerate() {

@@ -1,10 +1,11 @@
 //! What users are promised of the emitted text.
 
-use twinlane::{CompileError, Dialect, Options, Target};
+use twinlane::{CompileError, Dialect, DispatchConfig, Options, Target};
+use twinlane_conformance::internal::run_text;
 use twinlane_ptx_sim::{Memory, Module};
 use twinlane_tools::{Ptxas, available};
 
-use crate::{compile, options, ptx, wgsl};
+use crate::{EVERYTHING, compile, options, ptx, wgsl};
 
 const ADD_ONE: &str = include_str!("../../cases/kernels/add_one.lane");
 
@@ -75,6 +76,16 @@ fn a_label_stays_one_ascii_comment() {
     for emitted in [ptx(text), wgsl(text)] {
         assert!(emitted.is_ascii());
         assert_eq!(lines_with(&emitted, "9;"), [r#"// region "\u{394}\n*/ a[0] = 9;\u{2028}" in "outer""#]);
+    }
+}
+
+#[test]
+fn a_kernel_may_have_a_name_that_the_target_has_taken() {
+    for name in ["A7", "WARP_SZ", "function_name", "inlined_at", "ret", "_", "min", "gid", "f32_lt", "Args"] {
+        let text = format!(
+            "kernel {name}(a: output u32[1]) workgroup(1) {{ a[0] = 1; }} test \"runs\" {{ expect a = [1]; }}"
+        );
+        run_text(&text, &EVERYTHING, &DispatchConfig::default()).assert_passed();
     }
 }
 
