@@ -40,7 +40,7 @@ impl<'a> Entry<'a> {
             inputs: Vec::new(),
             body: Writer(String::with_capacity(32 * kernel.items.len())),
             values: vec![Operand::u32(0); kernel.items.len()],
-            joins: vec![None; module.program.variables.len()],
+            joins: vec![None; kernel.joins.len()],
             bases: vec![None; module.arrays.len()],
             open: Vec::new(),
             closing_branch: closing_branch(kernel),

@@ -19,14 +19,14 @@ struct Uses {
 }
 
 /// For each instruction, whether it is written at its uses and has no statement of its own.
-pub(crate) fn inlined(kernel: &Kernel, arrays: &[Array], ends: &[Value], join_count: usize) -> Vec<bool> {
+pub(crate) fn inlined(kernel: &Kernel, arrays: &[Array], ends: &[Value]) -> Vec<bool> {
     let length = kernel.items.len();
     let mut starts = vec![Value(0); length];
     for (value, _) in kernel.iter().filter(|(_, item)| item.inst.opens_block()) {
         starts[ends[value.index()].index()] = value;
     }
     let (mut uses, mut inlined) = (vec![Uses::default(); length], vec![false; length]);
-    let mut next_feeds = vec![Value(u32::MAX); join_count];
+    let mut next_feeds = vec![Value(u32::MAX); kernel.joins.len()];
     // The next statement that may change memory, or that starts or ends a block.
     let mut next_effect = Value(u32::MAX);
     let mut loops: Vec<Value> = Vec::new();

@@ -1,5 +1,6 @@
 //! The statements of one entry point.
 
+use rustc_hash::FxHashMap;
 use twinlane_ir::internal::{Op, Scalar, Space};
 use twinlane_lower::ssa::{Inst, Kernel, Value};
 use twinlane_lower::{push_decimal, region_comment};
@@ -16,8 +17,9 @@ pub(crate) struct Body<'a, 'm> {
     pub inlined: Vec<bool>,
     pub use_counts: Vec<u32>,
     ends: Vec<Value>,
-    /// The names of the values that have a user's name, and of the joins; empty until declared.
-    names: Vec<String>,
+    /// The names of the values that have a user's name.
+    names: FxHashMap<Value, String>,
+    /// Each join's name; empty until it is declared.
     pub joins: Vec<String>,
     /// For each open block, where it starts, and whether an `else if` has taken over its brace.
     open: Vec<(Value, bool)>,
@@ -29,7 +31,6 @@ pub(crate) struct Body<'a, 'm> {
 impl<'a, 'm> Body<'a, 'm> {
     pub fn new(globals: &'a mut Globals<'m>, kernel: &'a Kernel, out: &'a mut String) -> Self {
         let (module, ends) = (globals.module, kernel.block_ends());
-        let join_count = module.program.variables.len();
         let is_writable = |array: u32| module.arrays[array as usize].space == Space::WriteBuffer;
         let mut accesses = kernel
             .iter()
@@ -37,10 +38,10 @@ impl<'a, 'm> Body<'a, 'm> {
         let buffer_accesses =
             accesses.next().map(|(first, _)| (first, accesses.next_back().map_or(first, |(last, _)| last)));
         Self {
-            inlined: inlined(kernel, &module.arrays, &ends, join_count),
+            inlined: inlined(kernel, &module.arrays, &ends),
             use_counts: kernel.use_counts(),
-            names: vec![String::new(); module.program.names.len()],
-            joins: vec![String::new(); join_count],
+            names: FxHashMap::default(),
+            joins: vec![String::new(); kernel.joins.len()],
             open: Vec::new(),
             depth: 1,
             globals,
@@ -80,7 +81,7 @@ impl<'a, 'm> Body<'a, 'm> {
     pub fn declare(&mut self, keyword: &str, value: Value) {
         if let Some(name) = self.kernel[value].name.filter(|_| self.kernel.constant(value).is_none()) {
             let wanted = &self.globals.module.program.names[name as usize].1;
-            self.names[name as usize] = self.globals.namer.claim(wanted.as_str());
+            self.names.insert(value, self.globals.namer.claim(wanted.as_str()));
         }
         self.start_line(keyword);
         self.name(value);
@@ -88,8 +89,8 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 
     pub fn name(&mut self, value: Value) {
-        match self.kernel[value].name.filter(|_| self.kernel.constant(value).is_none()) {
-            Some(name) => self.out.push_str(&self.names[name as usize]),
+        match self.names.get(&value) {
+            Some(name) => self.out.push_str(name),
             None => {
                 self.out.push('_');
                 push_decimal(self.out, value.0.into());
@@ -149,8 +150,10 @@ impl<'a, 'm> Body<'a, 'm> {
     fn feed(&mut self, join: usize, value: Value) {
         let is_first = self.joins[join].is_empty();
         if is_first {
-            self.joins[join] =
-                self.globals.namer.claim(self.globals.module.program.variables[join].0.as_str());
+            self.joins[join] = self
+                .globals
+                .namer
+                .claim(self.globals.module.program.variables[self.kernel.joins[join] as usize].0.as_str());
         }
         self.start_line(if is_first { "var " } else { "" });
         self.out.extend([&self.joins[join], " = "]);

@@ -43,6 +43,8 @@ pub struct Listing {
     pub arrays: Vec<Array>,
     /// Each `var`.
     pub variables: Vec<(Ident, Scalar)>,
+    /// Each variable's first `Write`.
+    pub declarations: Vec<StepId>,
     /// Each region's label, and its source's.
     pub regions: Vec<(Ident, Option<Ident>)>,
     /// Each `assert`'s text.

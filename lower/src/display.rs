@@ -87,7 +87,10 @@ impl Listing<'_> {
 
     fn instruction(&self, value: Value) -> String {
         let program = self.module.program;
-        let join = |join: u32| format!("{}.{join}", Quoted(program.variables[join as usize].0.as_str()));
+        let join = |join: u32| {
+            let (name, _) = &program.variables[self.kernel.joins[join as usize] as usize];
+            format!("{}.{join}", Quoted(name.as_str()))
+        };
         match self.kernel[value].inst {
             Inst::Constant(_) => self.value(value),
             Inst::Builtin(builtin) => builtin.to_string(),

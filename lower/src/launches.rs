@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use twinlane_ir::internal::{Builtin, Collective, Phase, Space, Step, Verified};
 
+use crate::options::{OptLevel, Options};
+
 pub(crate) enum Stage {
     /// These phases run as one kernel.
     Launch(Range<usize>),
@@ -59,19 +61,30 @@ fn has_effect(program: &Verified, phase: &Phase) -> bool {
     })
 }
 
-/// With `may_assume_flat_grid`, phases in which invocations keep to their own elements are joined too.
-pub(crate) fn schedule(program: &Verified, may_assume_flat_grid: bool) -> Schedule {
-    let may_join_own = may_assume_flat_grid && program.signature.workgroup_size[1..] == [1, 1];
+fn uses_shared_memory(program: &Verified, phase: &Phase) -> bool {
+    let mut accesses = steps(program, phase).iter().filter_map(Step::access);
+    accesses.any(|(array, ..)| program.arrays[array as usize].space == Space::Shared)
+}
+
+pub(crate) fn schedule(program: &Verified, options: &Options) -> Schedule {
+    let may_join = options.opt_level > OptLevel::O0 && program.phases.len() > 1;
+    let may_join_own = !options.any_grid && program.signature.workgroup_size[1..] == [1, 1];
     let mut schedule = Schedule { stages: Vec::new(), needs_flat_grid: false };
     let mut launch_uses: Vec<Use> = Vec::new();
+    // Two phases that each fit in shared memory may not fit together.
+    let mut shared_phases = 0;
     for (number, phase) in program.phases.iter().enumerate() {
+        let is_shared = usize::from(may_join && uses_shared_memory(program, phase));
+        shared_phases += is_shared;
         if has_effect(program, phase) {
-            let phase_uses = if program.phases.len() > 1 { uses(program, phase) } else { Vec::new() };
+            let phase_uses = if may_join { uses(program, phase) } else { Vec::new() };
             let both = || launch_uses.iter().zip(&phase_uses);
             let conflicts = || both().filter(|(a, b)| a.touches && b.touches && (a.writes || b.writes));
             match schedule.stages.last_mut() {
                 Some(Stage::Launch(phases))
-                    if conflicts().all(|(a, b)| may_join_own && !a.strays && !b.strays) =>
+                    if may_join
+                        && shared_phases <= 1
+                        && conflicts().all(|(a, b)| may_join_own && !a.strays && !b.strays) =>
                 {
                     phases.end = number + 1;
                     schedule.needs_flat_grid |= conflicts().next().is_some();
@@ -79,7 +92,7 @@ pub(crate) fn schedule(program: &Verified, may_assume_flat_grid: bool) -> Schedu
                 }
                 _ => {
                     schedule.stages.push(Stage::Launch(number..number + 1));
-                    launch_uses = phase_uses;
+                    (launch_uses, shared_phases) = (phase_uses, is_shared);
                 }
             }
         }

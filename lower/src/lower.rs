@@ -25,15 +25,10 @@ pub fn lower<'a>(
 ) -> Result<Module<'a>, CompileError> {
     check_collectives(program)?;
     let signature = &program.signature;
-    let schedule = schedule(program, !options.any_grid);
+    let schedule = schedule(program, options);
     let grid_limit = if schedule.needs_flat_grid { [target.grid_limit[0], 1, 1] } else { target.grid_limit };
     let arrays = stored_arrays(program);
-    let context = passes::Context {
-        arrays: &arrays,
-        join_count: program.variables.len(),
-        workgroup_size: signature.workgroup_size,
-        grid_limit,
-    };
+    let context = passes::Context { arrays: &arrays, workgroup_size: signature.workgroup_size, grid_limit };
 
     let (mut kernels, mut actions) = (Vec::new(), Vec::new());
     let mut values = vec![(Value(0), Scalar::Bool); program.steps.len()];
@@ -44,8 +39,10 @@ pub fn lower<'a>(
             Stage::Launch(phases) => {
                 let steps = program.phases[phases.start].steps.start as usize
                     ..program.phases[phases.end - 1].steps.end as usize;
-                let builder =
-                    Builder { kernel: Kernel { items: Vec::with_capacity(2 * steps.len()) }.into(), target };
+                let builder = Builder {
+                    kernel: Kernel { items: Vec::with_capacity(2 * steps.len()), joins: Vec::new() }.into(),
+                    target,
+                };
                 Translator::new(program, &builder, options, &mut values)
                     .launch(phases, regions.at(program, steps.start));
                 let mut kernel = builder.kernel.take();
@@ -89,7 +86,8 @@ struct OpenRegions {
 }
 
 impl OpenRegions {
-    fn at(&mut self, program: &Verified, position: usize) -> &[u32] {
+    /// The innermost one.
+    fn at(&mut self, program: &Verified, position: usize) -> Option<u32> {
         for step in &program.steps[std::mem::replace(&mut self.position, position)..position] {
             match step {
                 Step::EnterRegion(region) => self.open.push(*region),
@@ -97,7 +95,7 @@ impl OpenRegions {
                 _ => {}
             }
         }
-        &self.open
+        self.open.last().copied()
     }
 }
 

@@ -43,6 +43,8 @@ impl Value {
 pub struct Kernel {
     /// The instructions, in order.
     pub items: Vec<Item>,
+    /// The variable that each join comes from.
+    pub joins: Vec<VariableId>,
 }
 
 /// An instruction, with what is known of its value.
@@ -79,11 +81,11 @@ pub enum Inst {
         ty: Scalar,
         operands: [Value; 3],
     },
-    /// A join has the number of the variable that it comes from.
-    Phi(VariableId),
+    /// A join is a position in [`Kernel::joins`].
+    Phi(u32),
     /// A join's first `Feed` comes before all its other uses, in a block around them.
     Feed {
-        join: VariableId,
+        join: u32,
         value: Value,
     },
 
@@ -92,7 +94,7 @@ pub enum Inst {
     /// A load between two barriers. It has no guard.
     UniformLoad(Element),
     Store(Element, Value),
-    /// Zero if the guard is false. The second operand is for `Cas` alone.
+    /// Zero if the guard is false. The second operand is `Value(0)` but for `Cas`.
     Atomic(AtomicOp, Element, [Value; 2]),
     /// Declares a private array, and zeroes it.
     Clear(ArrayId),

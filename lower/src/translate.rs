@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use twinlane_ir::DataType;
-use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, Scalar, Space, Step, StepId, Verified};
+use twinlane_ir::internal::{
+    ArrayId, AtomicOp, Builtin, Op, Scalar, Space, Step, StepId, VariableId, Verified,
+};
 
 use crate::builder::{Builder, Term};
 use crate::expand::{guarded_shuffle, round_to_bf16};
@@ -26,6 +29,7 @@ pub(crate) struct Translator<'a> {
     /// For each open block: if it is the right side of `&&` or `||`, whether that side runs.
     /// Such a block is not a branch: that predicate joins the guards of its accesses.
     open: Vec<Option<Term<'a>>>,
+    joins: FxHashMap<VariableId, u32>,
 }
 
 impl<'a> Translator<'a> {
@@ -36,11 +40,19 @@ impl<'a> Translator<'a> {
         values: &'a mut [(Value, Scalar)],
     ) -> Self {
         let grid = Grid::new(builder, program.signature.workgroup_size, options.any_grid);
-        Self { program, builder, grid, is_checked: !options.unchecked, values, open: Vec::new() }
+        Self {
+            program,
+            builder,
+            grid,
+            is_checked: !options.unchecked,
+            values,
+            open: Vec::new(),
+            joins: FxHashMap::default(),
+        }
     }
 
-    /// `regions` are those that are open where the first of `phases` starts.
-    pub fn launch(mut self, phases: Range<usize>, regions: &[u32]) {
+    /// `region` is the one in which the first of `phases` starts.
+    pub fn launch(mut self, phases: Range<usize>, region: Option<u32>) {
         let phases = &self.program.phases[phases];
         let own = phases[0].steps.start..phases[phases.len() - 1].steps.end;
         let mut replay: Vec<StepId> = phases.iter().flat_map(|phase| &phase.replay).copied().collect();
@@ -51,9 +63,25 @@ impl<'a> Translator<'a> {
         if self.is_checked && !self.builder.target.zeroes_shared_memory {
             self.zero_shared_arrays(own.clone());
         }
+        self.number_joins(replay.iter().copied().chain(own.clone()));
         self.steps(replay.into_iter());
-        regions.iter().for_each(|&region| self.builder.emit(Inst::Label(region)));
+        region.into_iter().for_each(|region| self.builder.emit(Inst::Label(region)));
         self.steps(own);
+    }
+
+    /// A replay leaves out a declaration whose value is never used, so such a join starts here.
+    fn number_joins(&mut self, ids: impl Iterator<Item = StepId>) {
+        for id in ids {
+            let Step::Write { variable, .. } = self.program.steps[id as usize] else { continue };
+            let join = self.joins.len() as u32;
+            if *self.joins.entry(variable).or_insert(join) == join {
+                self.builder.kernel.borrow_mut().joins.push(variable);
+                if id != self.program.declarations[variable as usize] {
+                    let zero = self.builder.constant(self.program.variables[variable as usize].1, 0);
+                    self.builder.emit(Inst::Feed { join, value: zero.value });
+                }
+            }
+        }
     }
 
     fn steps(&mut self, ids: impl Iterator<Item = StepId>) {
@@ -94,8 +122,9 @@ impl<'a> Translator<'a> {
             Step::Builtin(builtin) => return Some(self.grid.builtin(builtin)),
             Step::Param(param) => return Some(self.param(param)),
             Step::Len(array) => return Some(self.length(array)),
-            Step::Read(join) => {
-                return Some(builder.define(Inst::Phi(join), self.program.variables[join as usize].1));
+            Step::Read(variable) => {
+                let ty = self.program.variables[variable as usize].1;
+                return Some(builder.define(Inst::Phi(self.joins[&variable]), ty));
             }
             Step::Apply { op, operands, .. } => {
                 return Some(self.guarded(op, &operands.map(|operand| self.term(operand))[..op.arity()]));
@@ -104,12 +133,9 @@ impl<'a> Translator<'a> {
                 return Some(self.load(array, Inst::Load(self.element(array, index))));
             }
             Step::UniformLoad { array, index } => return Some(self.uniform_load(array, self.term(index))),
-            Step::Atomic { op, array, index, operands } => {
-                let inst = Inst::Atomic(
-                    op,
-                    self.element(array, index),
-                    operands.map(|operand| self.term(operand).value),
-                );
+            Step::Atomic { op, array, index, operands: [first, second] } => {
+                let second = if op == AtomicOp::Cas { self.term(second).value } else { Value(0) };
+                let inst = Inst::Atomic(op, self.element(array, index), [self.term(first).value, second]);
                 return Some(self.load(array, inst));
             }
             Step::For { start, end, step, .. } => {
@@ -134,7 +160,9 @@ impl<'a> Translator<'a> {
             }
             Step::End if self.open.pop().flatten().is_some() => return None,
             Step::End => Inst::End,
-            Step::Write { variable, value } => Inst::Feed { join: variable, value: self.term(value).value },
+            Step::Write { variable, value } => {
+                Inst::Feed { join: self.joins[&variable], value: self.term(value).value }
+            }
             Step::Clear(array) => Inst::Clear(array),
             Step::Barrier => Inst::Barrier,
             Step::If { condition } => Inst::If(self.term(condition).value),

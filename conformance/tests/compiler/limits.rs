@@ -6,9 +6,10 @@ use std::sync::Arc;
 use twinlane::prelude::*;
 use twinlane::{Arch, Dialect, Target};
 use twinlane_conformance::SimBackend;
+use twinlane_conformance::internal::{Settings, Source, run};
 use twinlane_tools::{Ptxas, Tint, available};
 
-use crate::{LEVELS, options};
+use crate::{INTERPRETERS, LEVELS, options};
 
 const HEADER: &str = "kernel k(a: read u32[4], out: output u32[4]) workgroup(4)";
 const INPUT: [u32; 4] = [0, 3, 47, 999];
@@ -132,4 +133,12 @@ fn expressions_ten_thousand_deep() {
 fn four_kib_of_private_arrays() {
     let body = "var notes: u32[1024]; for i in 0..1024 step 2 { notes[i] = i + x; } out[lid.x] = notes[x] + notes[x + 1];";
     check(|| parsed(body), |x| x + x.next_multiple_of(2));
+}
+
+/// The harness skips a case that is past a device's limit, which would hide a limit that is wrong.
+#[test]
+fn no_built_in_case_is_past_a_limit_of_the_interpreters() {
+    let report = run(&Source::built_in(), &INTERPRETERS, &Settings::default());
+    report.assert_passed();
+    assert_eq!(report.skips(), Vec::<String>::new());
 }

@@ -11,6 +11,8 @@ struct Generator {
     names: Vec<(String, bool)>,
     /// Whether barriers may stand anywhere, for the verifier to accept or refuse.
     has_barriers: bool,
+    /// Whether to keep to what can be worked out again after a grid-wide point.
+    is_replayable: bool,
     budget: i32,
 }
 
@@ -52,7 +54,11 @@ impl Generator {
                 let (ty, op) = (self.pick(&["i32", "i64", "u64"]), self.pick(&["-", "*", "/", "%", "&"]));
                 format!("u32(-{ty}({}) {op} {ty}(i32({})) >> 1)", self.number(deeper), self.number(deeper))
             }
-            _ => format!("{}[{}]", self.pick(&["a", "b", "own"]), self.number(deeper)),
+            _ => format!(
+                "{}[{}]",
+                self.pick(&["a", "b", "own"][..3 - usize::from(self.is_replayable)]),
+                self.number(deeper)
+            ),
         }
     }
 
@@ -68,8 +74,11 @@ impl Generator {
             2 => format!("!({})", self.condition(depth - 1)),
             3 => format!("i32({}) {comparison} i32({})", self.number(1), self.number(1)),
             4..=6 => format!("{} {comparison} {}", self.number(0), self.number(0)),
-            7 => format!("{} {comparison} {}", self.number(depth), self.number(0)),
-            _ => format!("atomic_add(calls[gid.x], 1) {comparison} {}", self.number(0)),
+            7 if !self.is_replayable => {
+                let element = self.pick(&["calls[gid.x]", "tally[lid.x]"]);
+                format!("atomic_add({element}, 1) {comparison} {}", self.number(0))
+            }
+            _ => format!("{} {comparison} {}", self.number(depth), self.number(0)),
         }
     }
 
@@ -102,12 +111,13 @@ impl Generator {
                     self.names[..=at].iter().rfind(|(_, is_variable)| *is_variable).unwrap().0.clone();
                 format!("{variable} {} {};", self.pick(&["=", "=", "+="]), self.number(2))
             }
+            5 if self.is_replayable => format!("calls[9 - gid.x] += {};", self.number(1)),
             5 => format!("own[{}] = {};", self.number(1), self.number(1)),
             6 | 7 if self.has_barriers && self.below(2) == 0 => {
                 self.pick(&["barrier();", "v0 = uniform_load(flags[v1]);"])
             }
             6 | 7 => format!("out[gid.x] = out[gid.x] * 31 + {};", self.number(2)),
-            8 if self.below(4) == 0 => "return;".into(),
+            8 if !self.is_replayable && self.below(4) == 0 => "return;".into(),
             8 if in_loop => self.pick(&["break;", "continue;"]),
             8 => "let kept = v0; v0 = v1; v1 = kept;".into(),
             9..=11 => {
@@ -146,11 +156,21 @@ impl Generator {
 
 fn case(seed: u64, has_barriers: bool, budget: i32) -> String {
     let names = vec![("v0".into(), true), ("v1".into(), true)];
-    let mut generator = Generator { random: SplitMix64::new(seed), names, has_barriers, budget };
-    let body: String = (0..5).map(|_| generator.statement(3, false)).collect();
+    let mut generator =
+        Generator { random: SplitMix64::new(seed), names, has_barriers, is_replayable: true, budget };
+    let mut body: String = (0..seed % 3)
+        .map(|_| {
+            generator.statement(2, false)
+                + &generator.statement(2, false)
+                + "grid_barrier();
+"
+        })
+        .collect();
+    generator.is_replayable = false;
+    body.extend((0..5).map(|_| generator.statement(3, false)));
     format!(
         "kernel k(a: read u32[], b: read u32[8], out: output u32[12], calls: output u32[10], n: u32) workgroup(4) {{
-        shared flags: u32[2]; var own: u32[4]; var v0 = n; var v1 = {start};
+        shared flags: u32[2]; shared tally: u32[4]; var own: u32[4]; var v0 = n; var v1 = {start};
         {body}
         out[gid.x] += v0 * 3 + v1 + own[1];
         }}

@@ -104,6 +104,7 @@ impl<'a> Verifier<'a> {
             steps: Vec::with_capacity(64),
             arrays: Vec::new(),
             variables: Vec::new(),
+            declarations: Vec::new(),
             regions: Vec::new(),
             assertions: Vec::new(),
             names: Vec::new(),

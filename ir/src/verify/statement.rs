@@ -257,7 +257,8 @@ impl<'a> Verifier<'a> {
             let variable = self.listing.variables.len() as u32;
             self.listing.variables.push((name.clone(), ty));
             self.scopes.declare(name, Meaning::Variable(variable));
-            self.push(Step::Write { variable, value });
+            let declaration = self.push(Step::Write { variable, value });
+            self.listing.declarations.push(declaration);
         } else {
             self.bind(name, value);
         }

@@ -21,7 +21,7 @@ pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) {
     let mut needs = Needs {
         parents: vec![None; length],
         next: vec![None; length],
-        first_feeds: vec![None; context.join_count],
+        first_feeds: vec![None; kernel.joins.len()],
         first_writes: vec![None; context.arrays.len()],
     };
     let mut pending = needs.find_effects(kernel, context);

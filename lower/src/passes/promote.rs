@@ -1,7 +1,6 @@
 //! Completes SSA. Translation makes a `Phi` of every read of a variable and a `Feed` of every write;
 //! this keeps only the `Phi`s where paths really meet, and the `Feed`s that one of those can see.
 
-use super::Context;
 use crate::ssa::{Inst, Kernel, Value};
 
 /// What a join holds, as of the instruction `since`.
@@ -21,12 +20,12 @@ struct Join {
     has_phi: bool,
 }
 
-pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) {
-    if context.join_count == 0 {
+pub(super) fn run(kernel: &mut Kernel) {
+    if kernel.joins.is_empty() {
         return;
     }
-    let (ends, next_feeds) = (kernel.block_ends(), next_feeds(kernel, context.join_count));
-    let mut joins = vec![Join::default(); context.join_count];
+    let (ends, next_feeds) = (kernel.block_ends(), next_feeds(kernel));
+    let mut joins = vec![Join::default(); kernel.joins.len()];
     let mut replacements: Vec<Value> = kernel.iter().map(|(value, _)| value).collect();
     let mut kept = vec![true; kernel.items.len()];
     // The `If`, `Else` or loop that starts each open block.
@@ -85,9 +84,9 @@ pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) {
 }
 
 /// For each `Phi`, the next `Feed` of its join.
-fn next_feeds(kernel: &Kernel, join_count: usize) -> Vec<Value> {
+fn next_feeds(kernel: &Kernel) -> Vec<Value> {
     const NEVER: Value = Value(u32::MAX);
-    let (mut of_join, mut of_phi) = (vec![NEVER; join_count], vec![NEVER; kernel.items.len()]);
+    let (mut of_join, mut of_phi) = (vec![NEVER; kernel.joins.len()], vec![NEVER; kernel.items.len()]);
     for (value, item) in kernel.iter().rev() {
         match item.inst {
             Inst::Feed { join, .. } => of_join[join as usize] = value,

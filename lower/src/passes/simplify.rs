@@ -17,7 +17,7 @@ pub(super) fn run(kernel: &Kernel, context: &Context<'_>) -> Kernel {
     let length = kernel.items.len();
     let mut pass = Simplifier {
         context,
-        out: Kernel { items: Vec::with_capacity(length) },
+        out: Kernel { items: Vec::with_capacity(length), joins: kernel.joins.clone() },
         facts: Facts::with_capacity(length),
         numbers: FxHashMap::with_capacity_and_hasher(length, Default::default()),
         numbered: Vec::with_capacity(length),
