@@ -56,3 +56,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../docs/runtime.md")]
 struct RuntimeManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -1,5 +1,9 @@
 //! Parses expressions, with an explicit stack so that their depth is no danger.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
 use super::cursor::Cursor;
 use super::lexer::Token;
 use crate::error::{Error, ErrorKind};
@@ -34,10 +38,10 @@ enum Pending {
 }
 
 fn operator(symbol: &str, prefix: bool) -> Option<Op> {
-    Op::ALL
-        .iter()
-        .copied()
-        .find(|op| op.info().name == symbol && (op.info().syntax == Syntax::Prefix) == prefix)
+    static OPERATORS: LazyLock<FxHashMap<(&str, bool), Op>> = LazyLock::new(|| {
+        Op::ALL.iter().map(|&op| ((op.info().name, op.info().syntax == Syntax::Prefix), op)).collect()
+    });
+    OPERATORS.get(&(symbol, prefix)).copied()
 }
 
 impl Cursor<'_> {
@@ -112,8 +116,8 @@ impl Cursor<'_> {
             Head::Load(_) => return Ok(Some(self.finish(head, operands, start))),
             Head::Apply(op) => (op.info().name, op.arity()),
             Head::Atomic(op, _) => (op.name(), 1 + op.arity()),
-            Head::UniformLoad(_) => ("uniform_load", 1),
-            _ => ("a conversion", 1),
+            Head::ConvertToPacked(to) => (to.name(), 1),
+            _ => ("uniform_load", 1),
         };
         let has_comma = self.eat(",");
         if !self.eat(")") {
@@ -165,7 +169,7 @@ impl Cursor<'_> {
                     stack.push(open(head, takes_element));
                     continue;
                 }
-                Token::Word(name) if is_builtin(name) && !self.shadowed.hides(name) => {
+                Token::Word(name) if is_builtin(name) && !self.shadowed.hides(name) && !self.sees(1, "[") => {
                     Head::Builtin(self.builtin()?)
                 }
                 Token::Word(_) | Token::Name(_) => {

@@ -68,16 +68,19 @@ pub(super) fn tokenize(text: &str) -> Vec<(Token<'_>, Range<usize>)> {
 }
 
 fn next_token(text: &str) -> (Token<'_>, usize) {
+    let first = text.bytes().next().unwrap_or(0);
     match text.chars().next() {
         None => (Token::End, 0),
         Some('"') => quoted(text, '"', Token::String),
         Some('`') => quoted(text, '`', Token::Name),
         Some('0'..='9') => number(text),
         Some(c) if starts_word(c) => word(text),
-        Some(c) => match SYMBOLS.iter().find(|symbol| text.starts_with(**symbol)) {
-            Some(symbol) => (Token::Symbol(symbol), symbol.len()),
-            None => (Token::Invalid(format!("the character {c:?} has no meaning here")), c.len_utf8()),
-        },
+        Some(c) => {
+            match SYMBOLS.iter().find(|symbol| symbol.as_bytes()[0] == first && text.starts_with(**symbol)) {
+                Some(symbol) => (Token::Symbol(symbol), symbol.len()),
+                None => (Token::Invalid(format!("the character {c:?} has no meaning here")), c.len_utf8()),
+            }
+        }
     }
 }
 
@@ -142,8 +145,8 @@ fn unescape(text: &str) -> Result<Cow<'_, str>, String> {
 /// The character that the text after a backslash stands for, and that text's length.
 fn escaped_char(escape: &str) -> Option<(char, usize)> {
     let code = |digits: &str| {
-        let digits = digits.replace('_', "");
-        char::from_u32(u32::from_str_radix(&digits, 16).ok().filter(|_| !digits.starts_with('+'))?)
+        let number = u32::from_str_radix(&digits.replace('_', ""), 16).ok();
+        char::from_u32(number.filter(|_| !digits.starts_with(['+', '_']))?)
     };
     match escape.chars().next()? {
         'n' => Some(('\n', 1)),
@@ -151,7 +154,9 @@ fn escaped_char(escape: &str) -> Option<(char, usize)> {
         't' => Some(('\t', 1)),
         '0' => Some(('\0', 1)),
         c @ ('\\' | '\'' | '"' | '`') => Some((c, 1)),
-        'x' => Some((code(escape.get(1..3)?).filter(char::is_ascii)?, 3)),
+        'x' => {
+            Some((code(escape.get(1..3).filter(|digits| !digits.ends_with('_'))?).filter(char::is_ascii)?, 3))
+        }
         'u' => {
             let (digits, _) = escape.strip_prefix("u{")?.split_once('}')?;
             Some((code(digits)?, digits.len() + 3))
