@@ -19,7 +19,7 @@ pub fn add_one(device: &wgpu::Device, queue: &wgpu::Queue, words: Vec<u32>, zero
     let size = size_of_val(&words[..]) as u64;
     let [input, out, staging] = [
         BufferUsages::STORAGE | BufferUsages::COPY_DST,
-        BufferUsages::STORAGE | BufferUsages::COPY_SRC,
+        BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
         BufferUsages::MAP_READ | BufferUsages::COPY_DST,
     ]
     .map(|usage| {

@@ -108,9 +108,9 @@ mod exhaustion {
         let mut usual = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
         // SAFETY: the pointer is to a live `rlimit`.
         assert_eq!(unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut usual) }, 0);
-        // SAFETY: as above.
         let set = |limit: libc::rlimit| {
-            assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &raw const limit) }, 0)
+            // SAFETY: as above.
+            assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &raw const limit) }, 0);
         };
         set(libc::rlimit { rlim_cur: (mapped + room) as libc::rlim_t, ..usual });
         let result = work();

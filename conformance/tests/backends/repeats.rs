@@ -63,7 +63,10 @@ impl Descent {
         assert_eq!(outcome.get::<u32>(0).unwrap(), expected[0]);
         assert_eq!(outcome.get::<u32>(1).unwrap(), expected[1][1..]);
         let latest = [&self.current, &self.next].map(|buffer| outcome.latest(buffer));
-        assert_eq!(latest[1], *if rounds > 0 && rounds % 2 == 0 { &self.current } else { &self.next });
+        assert_eq!(
+            latest[1],
+            *if rounds > 0 && rounds.is_multiple_of(2) { &self.current } else { &self.next }
+        );
         assert_eq!(latest.map(|buffer| contents(backend, &buffer)), expected);
         assert_eq!(outcome.latest(&self.again), self.again);
     }
