@@ -169,8 +169,8 @@ impl Case {
                 })?;
             }
         }
-        let grid = self.grid.unwrap_or_else(|| default_grid(signature, &params, &lengths));
-        self.has_large_grid = grid.iter().any(|&size| size > 65_535);
+        let grid = self.grid.or_else(|| signature.default_grid(&params, &lengths)?.ok());
+        self.has_large_grid = grid.iter().flatten().any(|&size| size > 65_535);
         for expectation in &self.expectations {
             let name = &signature.buffers[expectation.buffer].name;
             check_count(expectation, name, lengths[expectation.buffer] as usize)
@@ -246,14 +246,4 @@ fn check_count(expectation: &Expectation, name: &Ident, length: usize) -> Result
         }
         _ => Ok(()),
     }
-}
-
-/// An axis that can't be worked out counts as empty, since the dispatch is then refused.
-fn default_grid(signature: &Signature, params: &[u64], lengths: &[u32]) -> [u32; 3] {
-    let writable = signature.buffers.iter().zip(lengths).filter(|(buffer, _)| buffer.access.is_writable());
-    let threads = match &signature.threads {
-        Some(axes) => axes.each_ref().map(|axis| axis.evaluate(params, lengths).unwrap_or(0)),
-        None => [writable.map(|(_, &length)| length).max().unwrap_or(0), 1, 1],
-    };
-    std::array::from_fn(|axis| threads[axis].div_ceil(signature.workgroup_size[axis]))
 }

@@ -131,6 +131,20 @@ impl Signature {
         }
     }
 
+    /// The workgroups that cover `threads`, or else the longest writable buffer, if there is one.
+    pub fn default_grid(&self, params: &[u64], lengths: &[u32]) -> Option<Result<[u32; 3], LaunchFault>> {
+        let threads = match &self.threads {
+            Some(axes) => axes.each_ref().map(|axis| axis.evaluate(params, lengths)),
+            None => {
+                let writable =
+                    self.buffers.iter().zip(lengths).filter(|(buffer, _)| buffer.access.is_writable());
+                [writable.map(|(_, &length)| length).max()?, 1, 1].map(Ok)
+            }
+        };
+        let cover = |axis: usize| Ok(threads[axis]?.div_ceil(self.workgroup_size[axis]));
+        Some(cover(0).and_then(|x| Ok([x, cover(1)?, cover(2)?])))
+    }
+
     /// A buffer's name as `.lane` text has it.
     pub fn buffer_name(&self, buffer: usize) -> Quoted<'_> {
         Quoted(self.buffers[buffer].name.as_str())

@@ -7,6 +7,7 @@ mod builder;
 mod display;
 mod error;
 mod expand;
+mod fills;
 mod grid;
 mod launches;
 mod lower;

@@ -5,8 +5,9 @@ use twinlane_ir::internal::{Array, Scalar, Space, Step, Verified};
 
 use crate::builder::Builder;
 use crate::error::CompileError;
+use crate::fills::filled_buffers;
 use crate::launches::{Stage, schedule};
-use crate::options::Options;
+use crate::options::{OptLevel, Options};
 use crate::passes;
 use crate::plan::{Action, Argument, ArgumentSource, EntryPoint, Features, GridRule, Plan, Status};
 use crate::ssa::{Inst, Kernel, Module, Value};
@@ -64,6 +65,11 @@ pub fn lower<'a>(
         signature: signature.clone(),
         entry_points: kernels.iter().map(|kernel| entry_point(kernel, &arrays)).collect(),
         actions,
+        fills: if options.opt_level > OptLevel::O0 {
+            filled_buffers(program)
+        } else {
+            vec![false; signature.buffers.len()]
+        },
         arguments: arguments(&kernels),
         arguments_binding: free_binding(),
         status: (!program.assertions.is_empty())

@@ -1,7 +1,8 @@
 //! The plan: all that a host needs, beside the emitted text, to run a program.
 //!
 //! A host works out the buffers' lengths and the grid from the signature, uploads the inputs,
-//! zeroes the outputs and the status buffer, and then takes the actions in order.
+//! zeroes the status buffer and the outputs (but for any that the launch overwrites), and then takes
+//! the actions in order.
 //!
 //! Every entry point has the same interface:
 //! - In PTX, a pointer for each buffer in declaration order, a pointer to the status buffer if
@@ -52,6 +53,8 @@ pub struct Plan {
     pub entry_points: Vec<EntryPoint>,
     /// What to do, in order. Each is done and visible before the next starts.
     pub actions: Vec<Action>,
+    /// For each buffer, whether each invocation overwrites the element at its `gid.x`, and none reads any.
+    pub fills: Vec<bool>,
     /// The scalars that the code reads, by ascending offset.
     pub arguments: Vec<Argument>,
     /// The WGSL binding of the uniform buffer of arguments.
@@ -171,6 +174,12 @@ pub struct Features {
 }
 
 impl Plan {
+    /// Whether a launch over `grid` leaves nothing of what a buffer of `length` held before.
+    pub fn overwrites(&self, buffer: usize, length: u32, grid: [u32; 3]) -> bool {
+        let invocations = u64::from(grid[0]) * u64::from(self.signature.workgroup_size[0]);
+        self.fills[buffer] && !grid.contains(&0) && invocations >= length.into()
+    }
+
     /// The size of the block of arguments.
     pub fn argument_bytes(&self) -> u32 {
         self.arguments.last().map_or(0, |last| last.offset + last.size)

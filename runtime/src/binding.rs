@@ -81,23 +81,12 @@ impl Binding {
         let size = signature.workgroup_size;
         let grid = match config.grid() {
             Some(grid) => grid,
-            None => {
-                let threads = self.threads(signature)?;
-                std::array::from_fn(|axis| threads[axis].div_ceil(size[axis]))
-            }
+            None => signature.default_grid(&self.params, &self.lengths).ok_or(Error::NoGrid)?.map_err(
+                |fault| Error::LaunchExpression { subject: "`threads`".into(), fault: fault.to_string() },
+            )?,
         };
         check_axes(grid, size)?;
         Ok(Self { grid: if grid.contains(&0) { [0; 3] } else { grid }, ..self })
-    }
-
-    fn threads(&self, signature: &Signature) -> Result<[u32; 3], Error> {
-        if let Some(threads) = &signature.threads {
-            let [x, y, z] = threads.each_ref().map(|expr| self.evaluate(expr, || "`threads`".into()));
-            return Ok([x?, y?, z?]);
-        }
-        let buffers = signature.buffers.iter().zip(&self.lengths);
-        let writable = buffers.filter(|(buffer, _)| buffer.access.is_writable());
-        writable.map(|(_, &length)| [length, 1, 1]).max().ok_or(Error::NoGrid)
     }
 }
 

@@ -15,15 +15,17 @@ const TARGET: f64 = 3.0;
 
 static START: LazyLock<Vec<u32>> = LazyLock::new(|| (0..WORDS).collect());
 
-/// How the kernel declares what it writes. An `output` must also be zeroed, in live rounds only.
-const ACCESSES: [&str; 2] = ["read_write", "output"];
+/// How the kernel declares what it writes, and how it writes it. An `output` that is added to must
+/// also be zeroed, in live rounds only.
+type Access = (&'static str, &'static str);
+const ACCESSES: [Access; 3] = [("read_write", "="), ("output", "="), ("output", "+=")];
 
 /// Adds one to every word, and asks for another round until the first is [`ROUNDS`].
-fn program(access: &str) -> Result<Program> {
+fn program((access, assignment): Access) -> Result<Program> {
     let text = format!(
         "kernel climb(current: read u32[], next: {access} u32[{WORDS}], again: read_write u32[1]) workgroup(256) {{
             let value = current[gid.x] + 1;
-            next[gid.x] = value;
+            next[gid.x] {assignment} value;
             if gid.x == 0 {{ again[0] = u32(value < {ROUNDS}); }}
         }}"
     );
@@ -31,7 +33,7 @@ fn program(access: &str) -> Result<Program> {
 }
 
 /// The host's loop, a repeat, and a prepared repeat. Each uploads the start and reads the end.
-fn sides<'a>(backend: &'a dyn Backend, access: &str) -> Result<[Side<'a>; 3]> {
+fn sides<'a>(backend: &'a dyn Backend, access: Access) -> Result<[Side<'a>; 3]> {
     let [a, b, again] = backend.upload_all([&*START, &*START, &[0u32]])?;
     let pipeline = backend.compile_native(&program(access)?, &DispatchConfig::default())?;
     let step = |from, to| pipeline.step([from, to, &again]);
@@ -60,14 +62,14 @@ fn sides<'a>(backend: &'a dyn Backend, access: &str) -> Result<[Side<'a>; 3]> {
     ])
 }
 
-fn contest<'a>(backends: &[&'a dyn Backend], access: &str) -> Result<Contest<'a>> {
+fn contest<'a>(backends: &[&'a dyn Backend], access: Access) -> Result<Contest<'a>> {
     let each: Vec<_> = backends.iter().map(|&backend| sides(backend, access)).collect::<Result<_>>()?;
     Contest::new(each.into_iter().flatten().collect(), &Vec::from_iter(ROUNDS..ROUNDS + WORDS))
 }
 
 /// Checks every side's result, and times nothing.
 pub fn check(backend: &dyn Backend) -> Result<()> {
-    ACCESSES.iter().try_for_each(|access| contest(&[backend], access).map(drop))
+    ACCESSES.into_iter().try_for_each(|access| contest(&[backend], access).map(drop))
 }
 
 /// The target is for `own`, whose device we created.
@@ -76,16 +78,24 @@ pub fn report(own: &dyn Backend, borrowed: Option<&dyn Backend>) -> Result<()> {
         ["With a readback, µs", "Round, µs", "Prepared, µs", "Readback ÷ round", "Readback ÷ prepared"];
     print_header("Device, and what the step writes", &titles);
     let backends = Vec::from_iter([own].into_iter().chain(borrowed));
-    let mut worst = f64::INFINITY;
+    let mut ratios = Vec::new();
     for access in ACCESSES {
         let times = contest(&backends, access)?.measure(TURNS)?;
-        worst = worst.min(times[0] / times[1]);
+        ratios.push(times[0] / times[1]);
         for (device, times) in ["ours", "borrowed"].iter().zip(times.chunks(3)) {
             let each = times.iter().map(|time| (Some(time / f64::from(ROUNDS)), 1));
             let ratios = times[1..].iter().map(|time| (Some(times[0] / time), 2));
-            print_row(&format!("{device}, `{access}`"), &Vec::from_iter(each.chain(ratios)));
+            print_row(
+                &format!("{device}, `{}` by `{}`", access.0, access.1),
+                &Vec::from_iter(each.chain(ratios)),
+            );
         }
     }
-    print_verdict(&format!("a round at least {TARGET} times cheaper on a device of ours"), worst >= TARGET);
+    for ((access, assignment), ratio) in ACCESSES.into_iter().zip(ratios) {
+        let target = format!(
+            "a round at least {TARGET} times cheaper on a device of ours, with `{access}` by `{assignment}`"
+        );
+        print_verdict(&target, ratio >= TARGET);
+    }
     Ok(())
 }

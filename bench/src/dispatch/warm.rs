@@ -11,7 +11,7 @@ const ADD_ONE: &str = include_str!("../../../kernels/add_one.lane");
 pub const SIZES: [(u32, usize); 3] = [(256, 5001), (16 << 10, 2001), (1 << 20, 101)];
 const TARGET: f64 = 1.1;
 
-/// The hand-written side, the same when it zeroes its output first as we must, a pipeline, and a program that
+/// The hand-written side, the same when it zeroes its output first, a pipeline, and a program that
 /// is found in the cache each time.
 pub fn contest<'a>(
     backend: &'a dyn Backend,

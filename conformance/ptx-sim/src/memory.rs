@@ -1,5 +1,6 @@
 //! Global memory: allocations far apart from each other.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -20,8 +21,10 @@ const CAPACITY: u64 = 64 << 30;
 /// Addresses are above 4 GiB, multiples of 256, and never used twice.
 #[derive(Default)]
 pub struct Memory {
-    /// Entry `i` owns stretch `i + 1`.
-    allocations: Vec<Option<Box<Allocation>>>,
+    /// The live ones. Entry `i` owns stretch `i + 1`.
+    allocations: BTreeMap<usize, Allocation>,
+    /// How many there have been.
+    made: usize,
     allocated: u64,
     /// The addresses of the `.global` variables of each module that has run here.
     modules: Vec<(Arc<[Variable]>, Vec<u64>)>,
@@ -56,12 +59,13 @@ impl Memory {
         if size > free {
             fail!(OutOfMemory, "cannot allocate {size} bytes: {free} are free");
         }
-        let stretch = self.allocations.len() as u64 + 1;
+        let stretch = self.made as u64 + 1;
         if stretch >> (64 - STRETCH_BITS) != 0 {
             fail!(OutOfMemory, "all addresses have been used: start a new memory");
         }
         let allocation = Allocation { size, cells: Cells::new(size)?, marks: Default::default() };
-        self.allocations.push(Some(Box::new(allocation)));
+        self.allocations.insert(self.made, allocation);
+        self.made += 1;
         self.allocated += size;
         Ok(stretch << STRETCH_BITS | START)
     }
@@ -69,7 +73,7 @@ impl Memory {
     /// Frees the allocation that starts at `address`.
     pub fn free(&mut self, address: u64) -> Result<()> {
         let (index, offset) = split(address);
-        match self.allocations.get_mut(index).and_then(|slot| slot.take_if(|_| offset == 0)) {
+        match (offset == 0).then(|| self.allocations.remove(&index)).flatten() {
             Some(allocation) => self.allocated -= allocation.size,
             None => fail!(WildAddress, "no allocation starts at {address:#x}"),
         }
@@ -115,16 +119,16 @@ impl Memory {
     #[inline]
     fn find(&self, address: u64, length: u64) -> Result<(&Allocation, u64)> {
         let (index, offset) = split(address);
-        match self.allocations.get(index) {
-            Some(Some(found)) if offset <= found.size && length <= found.size - offset => Ok((found, offset)),
-            Some(Some(found)) => fail!(
+        match self.allocations.get(&index) {
+            Some(found) if offset <= found.size && length <= found.size - offset => Ok((found, offset)),
+            Some(found) => fail!(
                 WildAddress,
                 "{length} bytes at offset {} lie outside the allocation of {} bytes at {:#x}",
                 offset as i64,
                 found.size,
                 address.wrapping_sub(offset)
             ),
-            Some(None) => fail!(WildAddress, "global address {address:#x} has been freed"),
+            None if index < self.made => fail!(WildAddress, "global address {address:#x} has been freed"),
             None => fail!(WildAddress, "global address {address:#x} is in no allocation"),
         }
     }
@@ -139,7 +143,7 @@ impl Memory {
     ) -> Result<(&mut Cells, u64)> {
         self.find(address, length)?;
         let (index, offset) = split(address);
-        let allocation = self.allocations[index].as_mut().expect("it was just found");
+        let allocation = self.allocations.get_mut(&index).expect("it was just found");
         if let Some(mark) = mark {
             let (word, bits) = ((offset / 64) as usize, low_bits(length as u32) << (offset % 64));
             if allocation.marks[1 - mark as usize].get(word).is_some_and(|other| other & bits != 0) {
@@ -157,7 +161,7 @@ impl Memory {
 
     pub(crate) fn clear_marks(&mut self) {
         for index in self.marked.drain(..) {
-            if let Some(allocation) = &mut self.allocations[index] {
+            if let Some(allocation) = self.allocations.get_mut(&index) {
                 allocation.marks = Default::default();
             }
         }

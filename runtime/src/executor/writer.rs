@@ -124,6 +124,7 @@ impl<'a, D: Device> Writer<'a, D> {
         let (most, grid) = (binding.grid, &words);
         self.control(gate, Some(Sizing { source, plan, most, grid, arguments: arguments.buffer.as_ref() }))?;
         let at_most = most.into_iter().fold(1, u32::saturating_mul).max(1);
+        self.zero_outputs(plan, buffers, |_| false)?;
         self.follow(&code, Some(Grid::Indirect { words: Span::new(words), at_most }), buffers, arguments)
     }
 
@@ -152,7 +153,22 @@ impl<'a, D: Device> Writer<'a, D> {
             }
         };
         let arguments = self.arguments(plan, binding, false)?;
+        self.zero_outputs(plan, buffers, |at| plan.overwrites(at, binding.lengths[at], binding.grid))?;
         self.follow(&code, grid, buffers, arguments)
+    }
+
+    fn zero_outputs(
+        &mut self,
+        plan: &Plan,
+        buffers: &[Buffer],
+        is_overwritten: impl Fn(usize) -> bool,
+    ) -> Result<(), Error> {
+        for (position, (declared, buffer)) in plan.signature.buffers.iter().zip(buffers).enumerate() {
+            if !declared.access.is_input() && !is_overwritten(position) {
+                self.copy(None, buffer)?;
+            }
+        }
+        Ok(())
     }
 
     fn follow(
@@ -163,11 +179,6 @@ impl<'a, D: Device> Writer<'a, D> {
         arguments: Arguments,
     ) -> Result<(), Error> {
         let plan = code.compiled.plan();
-        for (declared, buffer) in plan.signature.buffers.iter().zip(buffers) {
-            if !declared.access.is_input() {
-                self.copy(None, buffer)?;
-            }
-        }
         let report = plan.status.is_some().then(|| self.report(code)).transpose()?;
         let bound = buffers.iter().chain(&report).chain(&arguments.buffer);
         let spans: Vec<_> =
