@@ -171,3 +171,17 @@ fn a_dispatch_like_the_last_takes_its_own_inputs_parameters_and_grid() {
         }
     });
 }
+
+#[test]
+fn dropped_handles_give_their_staging_back() {
+    once_on_every_backend(|backend, _| {
+        let buffer = backend.allocate(4).unwrap();
+        let turn = |value: u32| {
+            drop(backend.run_async(&Sequence::new().upload(&buffer, &[value]).read(&buffer)).unwrap());
+            assert_eq!(backend.read::<u32>(&buffer).unwrap(), [value]);
+        };
+        // At most two are in use at once: the dropped handle's, and the read's.
+        let ((), count) = counted(backend, || (0..50).for_each(turn));
+        assert!(count.allocations <= 2, "{count:?}");
+    });
+}

@@ -165,3 +165,12 @@ fn each_listed_adapter_can_be_chosen_and_a_clone_shares_its_buffers() {
         assert_eq!(contents(&backend, &buffer), [4, 7]);
     }
 }
+
+#[test]
+fn reads_past_the_largest_buffer_are_refused_by_name() {
+    let Some(Host { backend, .. }) = Host::open() else { return };
+    let buffer = backend.allocate(100 << 20).unwrap();
+    let error = backend.run(&Sequence::new().read(&buffer).read(&buffer).read(&buffer)).unwrap_err();
+    assert!(error.message().contains("bytes read back at once: 314572800 asked for"), "{error}");
+    assert_eq!(backend.read::<u32>(&buffer.slice(..4).unwrap()).unwrap(), [0]);
+}

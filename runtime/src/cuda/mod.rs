@@ -78,8 +78,9 @@ impl CudaBackend {
         with_driver(|driver| Self::open(driver, ordinal, None))
     }
 
-    /// Works in your own stream and its context, in order with what you queue there. Don't use the backend
-    /// while you are capturing that stream.
+    /// Works in your own stream and its context, in order with what you queue there; but wait for a
+    /// [`Pending`](crate::Pending) before your own work touches its buffers, since it may be queued later.
+    /// Don't use the backend while you are capturing that stream.
     ///
     /// # Errors
     /// [`Error::Unavailable`] if the GPU or the driver is too old, or for the per-thread stream.

@@ -16,7 +16,7 @@ use crate::engine::lock;
 ///
 /// Work takes effect in the order in which it is queued, yours and the backend's alike, on the slice's own
 /// stream and on any that cudarc's event tracking covers. The host does not wait for that. Clones are the
-/// same buffer.
+/// same buffer. A [`Pending`](crate::Pending) may not be queued yet, so wait for it first.
 pub struct SharedSlice<T>(pub(super) Arc<Inner<T>>);
 
 pub(super) struct Inner<T> {

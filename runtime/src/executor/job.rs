@@ -27,6 +27,21 @@ pub struct InFlight<D: Device> {
     _script: Arc<Script<D>>,
 }
 
+impl<D: Device> InFlight<D> {
+    /// Shows what a batch that has been waited for brought back. Its staging can then be used again.
+    fn bring_back(&mut self, device: &D, visit: &mut dyn FnMut(&Layout, &[u8])) -> Result<(), Error> {
+        let layout = &self.layout;
+        match self.staging.as_mut().filter(|_| !layout.parts.is_empty()) {
+            Some(staging) => {
+                device.read_staging(&mut staging.memory, layout.bytes, &mut |staged| visit(layout, staged))?
+            }
+            None => visit(layout, &[]),
+        }
+        self.staging.iter_mut().for_each(|staging| staging.is_reusable = true);
+        Ok(())
+    }
+}
+
 /// What a batch brings back, and where that is in its staging.
 #[derive(Default)]
 struct Layout {
@@ -145,15 +160,12 @@ impl<D: Device> Job<D> {
             summary.device_time = time.map(|time| time + summary.device_time.unwrap_or(Duration::ZERO));
 
             let mut has_ended = Ok(false);
-            let mut visit = |staged: &[u8]| {
-                has_ended = self.review(&flight.layout, staged, flight.rounds.end, &mut summary, reads);
+            let submitted = flight.rounds.end;
+            let mut visit = |layout: &Layout, staged: &[u8]| {
+                has_ended = self.review(layout, staged, submitted, &mut summary, reads);
             };
-            match flight.staging.as_mut().filter(|_| !flight.layout.parts.is_empty()) {
-                Some(staging) => device.read_staging(&mut staging.memory, flight.layout.bytes, &mut visit)?,
-                None => visit(&[]),
-            }
-            flight.staging.iter_mut().for_each(|staging| staging.is_reusable = true);
-            let next = self.script.batch_after(flight.rounds.end);
+            flight.bring_back(device, &mut visit)?;
+            let next = self.script.batch_after(submitted);
             drop(flight);
             if !has_ended? {
                 self.submit(&[], next)?;
@@ -212,9 +224,17 @@ impl<D: Device> Drop for Job<D> {
 impl<D: Device> OnDevice<D> {
     /// Lets go of the abandoned batches that have ended.
     pub(super) fn release_abandoned(&self) {
-        let mut abandoned = lock(&self.abandoned);
-        while abandoned.front_mut().is_some_and(|flight| self.device.is_done(&mut flight.submission)) {
-            abandoned.pop_front();
+        let next_ended = || {
+            let mut abandoned = lock(&self.abandoned);
+            let has_ended = self.device.is_done(&mut abandoned.front_mut()?.submission);
+            has_ended.then(|| abandoned.pop_front())?
+        };
+        while let Some(mut flight) = next_ended() {
+            // No one is left to tell of a fault; the staging is then freed, and not pooled.
+            _ = self
+                .device
+                .wait(&mut flight.submission)
+                .and_then(|_| flight.bring_back(&self.device, &mut |_, _| {}));
         }
     }
 }

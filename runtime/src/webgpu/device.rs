@@ -131,6 +131,8 @@ impl Device for WgpuDevice {
     }
 
     fn allocate_staging(&self, bytes: usize) -> Result<Readback, Error> {
+        let most = self.device.limits().max_buffer_size;
+        CompileError::check_limit("bytes read back at once", bytes as u64, most)?;
         self.guard("allocating a staging buffer", || Ok(Readback::new(&self.device, bytes as u64)))
     }
 
