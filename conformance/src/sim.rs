@@ -4,9 +4,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use twinlane::ir::internal::Verified;
-use twinlane::{Arch, Backend, Capabilities, CompileError, Compiled, Error, Options};
+use twinlane::{Backend, Capabilities, CompileError, Compiled, Error, Options};
 use twinlane_ptx_sim::{Memory, Module};
-use twinlane_runtime::internal::{Batch, Command, Device, Executor, Grid, Span, ptx_capabilities};
+use twinlane_runtime::internal::{
+    Batch, Command, Device, Executor, Grid, Span, generate_ptx, ptx_capabilities,
+};
 
 const NAME: &str = "ptx-sim";
 const MEMORY_BYTES: u64 = 16 << 30;
@@ -106,9 +108,7 @@ impl Device for Simulator {
         options: &Options,
         indirect: bool,
     ) -> Result<Compiled, CompileError> {
-        let compile =
-            if indirect { twinlane_codegen_ptx::compile_indirect } else { twinlane_codegen_ptx::compile };
-        compile(program, Arch::default(), options)
+        generate_ptx(program, options, indirect)
     }
 
     fn load(&self, compiled: &Compiled) -> Result<Module, Error> {

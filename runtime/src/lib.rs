@@ -53,7 +53,8 @@ pub mod internal {
     pub use twinlane_ir::Program;
 
     pub use crate::executor::{
-        Batch, Command, Device, Download, Executor, Grid, Launch, Loaded, Span, Upload, ptx_capabilities,
+        Batch, Command, Device, Download, Executor, Grid, Launch, Loaded, Span, Upload, generate_ptx,
+        ptx_capabilities,
     };
     #[cfg(feature = "wgpu")]
     pub use crate::webgpu::wgpu_device;

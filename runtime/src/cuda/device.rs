@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::CUresult;
-use twinlane_codegen_ptx::Arch;
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
 
@@ -18,7 +17,7 @@ use super::module::Module;
 use super::shared::Shared;
 use super::stream::{Event, Fence, Operation, Stream, capture};
 use crate::engine::lock;
-use crate::executor::{Batch, Command, Device, Grid, Span, ptx_capabilities};
+use crate::executor::{Batch, Command, Device, Grid, Span, generate_ptx, ptx_capabilities};
 use crate::{Capabilities, Error};
 
 /// That of `Arch::default()`, whose PTX the driver compiles for every later GPU too.
@@ -157,9 +156,7 @@ impl Device for CudaDevice {
         options: &Options,
         indirect: bool,
     ) -> Result<Compiled, CompileError> {
-        let compile =
-            if indirect { twinlane_codegen_ptx::compile_indirect } else { twinlane_codegen_ptx::compile };
-        compile(program, Arch::default(), options)
+        generate_ptx(program, options, indirect)
     }
 
     fn load(&self, compiled: &Compiled) -> Result<Module, Error> {

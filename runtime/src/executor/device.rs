@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use twinlane_codegen_ptx::{Arch, compile, compile_indirect};
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
 
@@ -91,6 +92,12 @@ pub trait Device: Sized + Send + Sync + 'static {
         bytes: usize,
         visit: &mut dyn FnMut(&[u8]),
     ) -> Result<(), Error>;
+}
+
+/// [`Device::generate`] for everything that runs our PTX, so that the simulator runs what a GPU gets.
+pub fn generate_ptx(program: &Verified, options: &Options, indirect: bool) -> Result<Compiled, CompileError> {
+    let compile = if indirect { compile_indirect } else { compile };
+    compile(program, Arch::default(), options)
 }
 
 /// What everything that runs our PTX has, from `sm_75` on.

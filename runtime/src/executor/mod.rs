@@ -25,7 +25,7 @@ use crate::telemetry::Counters;
 use crate::{Buffer, Capabilities, Destination, Error, Outcome, Pending};
 use code::{Helpers, Variant};
 pub use command::{Batch, Command, Download, Grid, Launch, Loaded, Span, Upload};
-pub use device::{Device, ptx_capabilities};
+pub use device::{Device, generate_ptx, ptx_capabilities};
 use job::{InFlight, Job};
 use memory::Staging;
 use pool::Pool;
