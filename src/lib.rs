@@ -17,14 +17,16 @@
 //! # Ok::<(), twinlane::Error>(())
 //! ```
 //!
-//! The features `cuda` and `wgpu`, both on by default, add those backends. The compiler and the
-//! reference backend need neither.
+//! The features `cuda` and `wgpu` add those backends, and `graph` the graph analyses. All are on by
+//! default. The compiler and the reference backend need none of them.
 
 mod compile;
 
 pub use compile::{Target, check, compile, lowered_text};
 pub use twinlane_codegen_ptx::Arch;
 pub use twinlane_codegen_wgsl::Dialect;
+#[cfg(feature = "graph")]
+pub use twinlane_graph as graph;
 pub use twinlane_ir as ir;
 pub use twinlane_lower::{CompileError, Compiled, OptLevel, Options};
 pub use twinlane_runtime::{
@@ -43,7 +45,8 @@ pub mod prelude {
     #[cfg(feature = "cuda")]
     pub use crate::CudaBackend;
     pub use crate::ir::{
-        AssignOp, BufferAccess, BufferDecl, CollectiveOp, CommGroup, DataType, Expr, Ident, Node, Program,
+        Array, AssignOp, BF16, BufferAccess, BufferDecl, Builder, CollectiveOp, CommGroup, DataType, Expr,
+        F16, Ident, IntoVal, Node, Program, Val, Var,
     };
     pub use crate::{
         Backend, BackendExt, Buffer, Capabilities, DispatchConfig, OptLevel, Outcome, Outputs, Pending,

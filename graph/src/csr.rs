@@ -1,0 +1,174 @@
+//! A graph on the host.
+
+use petgraph::visit::{EdgeRef, GraphProp, IntoEdgeReferences, NodeIndexable};
+
+use crate::Error;
+use crate::error::zeros;
+
+/// A directed edge. Make one from `(from, to)`, whose kind is 1, or from `(from, to, kind)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Edge {
+    /// The node that it leaves.
+    pub from: u32,
+    /// The node that it enters.
+    pub to: u32,
+    /// A mask of kinds. The edge counts when it shares a bit with an analysis's mask.
+    pub kind: u32,
+}
+
+impl From<(u32, u32)> for Edge {
+    fn from((from, to): (u32, u32)) -> Self {
+        Self { from, to, kind: 1 }
+    }
+}
+
+impl From<(u32, u32, u32)> for Edge {
+    fn from((from, to, kind): (u32, u32, u32)) -> Self {
+        Self { from, to, kind }
+    }
+}
+
+/// A directed graph in compressed sparse rows: node `n` has the edges `offsets[n]..offsets[n + 1]`.
+///
+/// No nodes, no edges, self-loops and repeated edges are all valid.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Graph {
+    offsets: Vec<u32>,
+    targets: Vec<u32>,
+    kinds: Vec<u32>,
+}
+
+impl Graph {
+    /// With these limits, no counter or index in a kernel overflows.
+    pub(crate) const MAX_NODES: u64 = 1_000_000_000;
+    pub(crate) const MAX_EDGES: u64 = 4_000_000_000;
+
+    /// Takes the three arrays as they are. There is one offset more than there are nodes.
+    ///
+    /// # Errors
+    /// If the offsets fall or don't span the targets, a target is out of range, or the kinds are not one
+    /// for each target.
+    pub fn from_csr(offsets: Vec<u32>, targets: Vec<u32>, kinds: Vec<u32>) -> Result<Self, Error> {
+        check_counts(offsets.len().saturating_sub(1), targets.len())?;
+        if let Some(node) = offsets.windows(2).position(|row| row[0] > row[1]) {
+            return Err(Error::FallingOffsets { node: node as u32, start: offsets[node], end: offsets[node + 1] });
+        }
+        let ends = offsets.first().zip(offsets.last()).map(|(&first, &last)| [first, last]);
+        if ends != Some([0, targets.len() as u32]) {
+            return Err(Error::OffsetEnds { ends, targets: targets.len() });
+        }
+        if kinds.len() != targets.len() {
+            return Err(Error::KindCount { kinds: kinds.len(), targets: targets.len() });
+        }
+        let graph = Self { offsets, targets, kinds };
+        check_edges(graph.node_count(), graph.edges())?;
+        Ok(graph)
+    }
+
+    /// Builds the graph of the nodes `0..nodes`. Each node's edges keep their order.
+    ///
+    /// # Errors
+    /// If an edge names a node out of range.
+    pub fn from_edges(nodes: u32, edges: impl IntoIterator<Item: Into<Edge>>) -> Result<Self, Error> {
+        let edges: Vec<Edge> = edges.into_iter().map(Into::into).collect();
+        check_counts(nodes as usize, edges.len())?;
+        check_edges(nodes, edges.iter().copied())?;
+        Self::sorted(nodes, edges.len(), || edges.iter().copied())
+    }
+
+    /// Copies a petgraph graph, whose node indices become the node numbers. `kind` gives each edge's kind.
+    /// An undirected edge becomes one in each direction, and a removed node's index a node with no edges.
+    ///
+    /// # Errors
+    /// If it is too large.
+    pub fn from_petgraph<G>(graph: G, mut kind: impl FnMut(G::EdgeRef) -> u32) -> Result<Self, Error>
+    where
+        G: IntoEdgeReferences + NodeIndexable + GraphProp,
+    {
+        check_counts(graph.node_bound(), 0)?;
+        let edges = graph.edge_references().flat_map(|edge| {
+            let [from, to] = [edge.source(), edge.target()].map(|node| graph.to_index(node) as u32);
+            let (kind, goes_back) = (kind(edge), !graph.is_directed() && from != to);
+            std::iter::once((from, to, kind)).chain(goes_back.then_some((to, from, kind)))
+        });
+        Self::from_edges(graph.node_bound() as u32, edges)
+    }
+
+    /// The same graph with every edge turned round.
+    ///
+    /// # Errors
+    /// If the host has no memory for it.
+    pub fn reversed(&self) -> Result<Self, Error> {
+        let turned = || self.edges().map(|edge| Edge { from: edge.to, to: edge.from, ..edge });
+        Self::sorted(self.node_count(), self.targets.len(), turned)
+    }
+
+    /// A counting sort, by source, of `count` edges that are in range.
+    fn sorted<I: Iterator<Item = Edge>>(nodes: u32, count: usize, edges: impl Fn() -> I) -> Result<Self, Error> {
+        // While edges are placed, the cursor of node n stands at n + 1, where its row's end belongs.
+        let mut offsets = zeros(nodes as usize + 2)?;
+        edges().for_each(|edge| offsets[edge.from as usize + 2] += 1);
+        (2..offsets.len()).for_each(|at| offsets[at] += offsets[at - 1]);
+        let (mut targets, mut kinds) = (zeros(count)?, zeros(count)?);
+        edges().for_each(|edge| {
+            let cursor = &mut offsets[edge.from as usize + 1];
+            (targets[*cursor as usize], kinds[*cursor as usize]) = (edge.to, edge.kind);
+            *cursor += 1;
+        });
+        offsets.pop();
+        Ok(Self { offsets, targets, kinds })
+    }
+
+    /// How many nodes there are.
+    pub fn node_count(&self) -> u32 {
+        self.offsets.len() as u32 - 1
+    }
+
+    /// How many edges there are.
+    pub fn edge_count(&self) -> u32 {
+        self.targets.len() as u32
+    }
+
+    /// Where each node's edges start, and then where the last one's end.
+    pub fn offsets(&self) -> &[u32] {
+        &self.offsets
+    }
+
+    /// The node that each edge enters.
+    pub fn targets(&self) -> &[u32] {
+        &self.targets
+    }
+
+    /// Each edge's mask of kinds.
+    pub fn kinds(&self) -> &[u32] {
+        &self.kinds
+    }
+
+    /// Every edge, by source.
+    pub fn edges(&self) -> impl Iterator<Item = Edge> + '_ {
+        (0..self.node_count()).flat_map(|node| self.edges_from(node))
+    }
+
+    /// The edges that leave `node`; none if it is out of range.
+    pub fn edges_from(&self, node: u32) -> impl Iterator<Item = Edge> + '_ {
+        let row = match self.offsets.get(node as usize..) {
+            Some(&[start, end, ..]) => start as usize..end as usize,
+            _ => 0..0,
+        };
+        let ends = self.targets[row.clone()].iter().zip(&self.kinds[row]);
+        ends.map(move |(&to, &kind)| Edge { from: node, to, kind })
+    }
+}
+
+fn check_counts(nodes: usize, edges: usize) -> Result<(), Error> {
+    Error::check_size("nodes", nodes as u64, Graph::MAX_NODES)?;
+    Error::check_size("edges", edges as u64, Graph::MAX_EDGES)
+}
+
+fn check_edges(nodes: u32, edges: impl Iterator<Item = Edge>) -> Result<(), Error> {
+    match edges.enumerate().find(|(_, edge)| edge.from.max(edge.to) >= nodes) {
+        Some((edge, Edge { from, to, .. })) => Err(Error::EdgeOutOfRange { edge, from, to, nodes }),
+        None => Ok(()),
+    }
+}

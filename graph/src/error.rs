@@ -1,0 +1,144 @@
+//! Why a graph or an analysis was refused.
+
+/// What went wrong. An analysis that fails gives no part of its answer.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A node's edges end before they start.
+    #[error("the offsets fall from {start} to {end} at node {node}; each must be at least the one before")]
+    #[non_exhaustive]
+    FallingOffsets {
+        /// The node.
+        node: u32,
+        /// Its offset.
+        start: u32,
+        /// The next node's.
+        end: u32,
+    },
+    /// The offsets are empty, or don't run from 0 to the number of targets.
+    #[error("the offsets must start with 0 and end with {targets}, the number of targets, but {}", span(*.ends))]
+    #[non_exhaustive]
+    OffsetEnds {
+        /// The first offset and the last, if there are any.
+        ends: Option<[u32; 2]>,
+        /// How many targets there are.
+        targets: usize,
+    },
+    /// There is not one kind for each target.
+    #[error("there are {kinds} kinds for {targets} targets; give one for each")]
+    #[non_exhaustive]
+    KindCount {
+        /// How many kinds there are.
+        kinds: usize,
+        /// How many targets there are.
+        targets: usize,
+    },
+    /// An edge leaves or enters a node that the graph does not have.
+    #[error("edge {edge} goes from {from} to {to}, but the graph has {}", numbered(*.nodes))]
+    #[non_exhaustive]
+    EdgeOutOfRange {
+        /// The edge's position, from 0.
+        edge: usize,
+        /// Its source.
+        from: u32,
+        /// Its target.
+        to: u32,
+        /// How many nodes the graph has.
+        nodes: u32,
+    },
+    /// An entry, an exit or a member of a set is not in the graph.
+    #[error("the {role} {node} is out of range: the graph has {}", numbered(*.nodes))]
+    #[non_exhaustive]
+    NodeOutOfRange {
+        /// What the node was given as, such as `entry`.
+        role: &'static str,
+        /// The node.
+        node: u32,
+        /// How many nodes the graph has.
+        nodes: u32,
+    },
+    /// A bitset has too many words, or too few.
+    #[error("a bitset for {nodes} nodes has {} words, not {words}", .nodes.div_ceil(32))]
+    #[non_exhaustive]
+    SetLength {
+        /// How many words it has.
+        words: usize,
+        /// How many nodes it is for.
+        nodes: u32,
+    },
+    /// A bitset's last word has a bit set that stands for no node.
+    #[error("bit {bit} is set in a bitset for {nodes} nodes; its spare bits must be clear")]
+    #[non_exhaustive]
+    SpareBits {
+        /// The lowest such bit, counted from the start of the set.
+        bit: u32,
+        /// How many nodes it is for.
+        nodes: u32,
+    },
+    /// A set was made for a graph of another size.
+    #[error("the set is for {set_nodes} nodes, but the graph has {nodes}; make it with the graph's node count")]
+    #[non_exhaustive]
+    SetMismatch {
+        /// How many nodes the set is for.
+        set_nodes: u32,
+        /// How many the graph has.
+        nodes: u32,
+    },
+    /// The budget is zero.
+    #[error("a budget of zero allows no round; give at least 1, or leave it unset")]
+    ZeroBudget,
+    /// The fixed point was not reached in time.
+    #[error("no fixed point within the budget of {budget} rounds; raise it, or leave it unset")]
+    #[non_exhaustive]
+    Budget {
+        /// The rounds that were allowed.
+        budget: u32,
+    },
+    /// Something is past a limit of the device, or of this library.
+    #[error("too many {what}: {asked} are needed, and the limit is {available}; split the work")]
+    #[non_exhaustive]
+    TooLarge {
+        /// What is counted, such as `nodes`.
+        what: &'static str,
+        /// How many are needed.
+        asked: u64,
+        /// How many there can be.
+        available: u64,
+    },
+    /// The host can't hold an array.
+    #[error("the host has no memory for an array of {bytes} bytes")]
+    #[non_exhaustive]
+    HostMemory {
+        /// Its size.
+        bytes: u64,
+    },
+    /// The backend failed.
+    #[error(transparent)]
+    Backend(#[from] twinlane_runtime::Error),
+}
+
+impl Error {
+    pub(crate) fn check_node(role: &'static str, node: u32, nodes: u32) -> Result<(), Self> {
+        if node < nodes { Ok(()) } else { Err(Self::NodeOutOfRange { role, node, nodes }) }
+    }
+
+    pub(crate) fn check_size(what: &'static str, asked: u64, available: u64) -> Result<(), Self> {
+        if asked <= available { Ok(()) } else { Err(Self::TooLarge { what, asked, available }) }
+    }
+}
+
+/// So many zeros, or an error where `vec!` would abort.
+pub(crate) fn zeros(words: usize) -> Result<Vec<u32>, Error> {
+    let mut zeros = Vec::new();
+    zeros.try_reserve_exact(words).map_err(|_| Error::HostMemory { bytes: 4 * words as u64 })?;
+    zeros.resize(words, 0);
+    Ok(zeros)
+}
+
+fn span(ends: Option<[u32; 2]>) -> String {
+    ends.map_or("there are none".into(), |[first, last]| format!("they run from {first} to {last}"))
+}
+
+fn numbered(nodes: u32) -> String {
+    nodes.checked_sub(1).map_or("no nodes".into(), |last| format!("the nodes 0 to {last}"))
+}

@@ -1,0 +1,89 @@
+//! A graph on a device.
+
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use twinlane_runtime::{Backend, BackendExt, Buffer};
+
+use crate::scratch::Scratch;
+use crate::{Direction, Error, Graph};
+
+/// A graph that stays on a device, in both directions, with the scratch of its analyses.
+///
+/// Threads may share it; their analyses then take turns. Dropping it frees all that it holds.
+pub struct ResidentGraph<'backend> {
+    pub(crate) backend: &'backend dyn Backend,
+    /// The offsets of both directions, so that a kernel that follows both binds one buffer fewer.
+    pub(crate) offsets: Buffer,
+    /// Forward, then backward.
+    rows: [[Buffer; 3]; 2],
+    /// The bits that every edge has.
+    common_kinds: u32,
+    /// The bits that any edge has, if every edge has one.
+    used_kinds: Option<u32>,
+    scratch: Mutex<Scratch>,
+}
+
+impl<'backend> ResidentGraph<'backend> {
+    /// Uploads the graph and its reverse: 16 bytes for each edge, and 8 for each node.
+    ///
+    /// # Errors
+    /// If the backend has no resident buffers, or no room for these.
+    pub fn upload(backend: &'backend dyn Backend, graph: &Graph) -> Result<Self, Error> {
+        let offset_bytes = size_of_val(graph.offsets());
+        let second_at = offset_bytes.next_multiple_of(Buffer::ALIGNMENT);
+        let largest = (second_at + offset_bytes).max(size_of_val(graph.targets()));
+        let limit = backend.capabilities().max_buffer_bytes;
+        Error::check_size("bytes in one of the graph's buffers", largest as u64, limit)?;
+
+        let offsets = backend.allocate(second_at + offset_bytes)?;
+        let upload = |graph: &Graph, at: usize| -> Result<[Buffer; 3], Error> {
+            let part = offsets.slice(at..at + offset_bytes)?;
+            backend.write(&part, graph.offsets())?;
+            Ok([part, backend.upload(graph.targets())?, backend.upload(graph.kinds())?])
+        };
+        let rows = [upload(graph, 0)?, upload(&graph.reversed()?, second_at)?];
+        let common_kinds = graph.kinds().iter().fold(u32::MAX, |common, kind| common & kind);
+        let used_kinds = graph.kinds().iter().try_fold(0, |used, &kind| (kind != 0).then_some(used | kind));
+        Ok(Self { backend, offsets, rows, common_kinds, used_kinds, scratch: Mutex::default() })
+    }
+
+    /// How many nodes there are.
+    pub fn node_count(&self) -> u32 {
+        (self.rows[0][0].len() / 4 - 1) as u32
+    }
+
+    /// How many edges there are.
+    pub fn edge_count(&self) -> u32 {
+        (self.rows[0][1].len() / 4) as u32
+    }
+
+    /// The offsets, targets and kinds of the graph or its reverse, for your own launches. Don't write them.
+    pub fn buffers(&self, direction: Direction) -> [&Buffer; 3] {
+        self.rows[direction as usize].each_ref()
+    }
+
+    /// Frees the scratch now. The next analysis allocates what it needs.
+    pub fn release_scratch(&self) {
+        *self.scratch() = Scratch::default();
+    }
+
+    /// An analysis holds this while it runs.
+    pub(crate) fn scratch(&self) -> MutexGuard<'_, Scratch> {
+        self.scratch.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether a kernel may leave the kinds unread.
+    pub(crate) fn counts_every_edge(&self, mask: u32) -> bool {
+        self.common_kinds & mask != 0 || self.used_kinds.is_some_and(|used| used & !mask == 0)
+    }
+}
+
+impl fmt::Debug for ResidentGraph<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("ResidentGraph").field("backend", &self.backend.name()))
+            .field("nodes", &self.node_count())
+            .field("edges", &self.edge_count())
+            .finish_non_exhaustive()
+    }
+}
