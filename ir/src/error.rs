@@ -78,9 +78,12 @@ impl Location {
             let mark = AnnotationKind::Primary.span(span.range.start..end);
             group =
                 group.element(Snippet::source(&span.source.text).path(&span.source.name).annotation(mark));
-        } else if let Some(statement) = &self.statement {
-            group = group.element(Level::NOTE.with_name("at").message(statement));
+        } else if let Some(call) = self.origin.call() {
+            let (line, column) = (call.line() as usize, call.column() as usize);
+            group =
+                group.element(annotate_snippets::Origin::path(call.file()).line(line).char_column(column));
         }
+        group = group.elements(self.statement.iter().map(|text| Level::NOTE.with_name("at").message(text)));
         group.elements(self.region_path().map(|path| Level::NOTE.with_name("in region").message(path)))
     }
 }

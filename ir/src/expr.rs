@@ -174,6 +174,30 @@ impl Head {
     }
 }
 
+/// Calls a macro with each built-in value's method, text and meaning.
+macro_rules! with_builtins {
+    ($each:ident $($rule:ident)?) => { $each! { $($rule)?
+        gid_x "gid.x" Builtin::GlobalId(0);
+        gid_y "gid.y" Builtin::GlobalId(1);
+        gid_z "gid.z" Builtin::GlobalId(2);
+        lid_x "lid.x" Builtin::LocalId(0);
+        lid_y "lid.y" Builtin::LocalId(1);
+        lid_z "lid.z" Builtin::LocalId(2);
+        wid_x "wid.x" Builtin::WorkgroupId(0);
+        wid_y "wid.y" Builtin::WorkgroupId(1);
+        wid_z "wid.z" Builtin::WorkgroupId(2);
+        num_workgroups_x "num_workgroups.x" Builtin::NumWorkgroups(0);
+        num_workgroups_y "num_workgroups.y" Builtin::NumWorkgroups(1);
+        num_workgroups_z "num_workgroups.z" Builtin::NumWorkgroups(2);
+        workgroup_size_x "workgroup_size.x" Builtin::WorkgroupSize(0);
+        workgroup_size_y "workgroup_size.y" Builtin::WorkgroupSize(1);
+        workgroup_size_z "workgroup_size.z" Builtin::WorkgroupSize(2);
+        subgroup_lane "subgroup_lane" Builtin::SubgroupLane;
+        subgroup_size "subgroup_size" Builtin::SubgroupSize;
+    } };
+}
+pub(crate) use with_builtins;
+
 macro_rules! constructors {
     (builtins $($name:ident $text:literal $builtin:expr;)*) => {$(
         #[doc = concat!("`", $text, "`")]
@@ -204,25 +228,7 @@ macro_rules! constructors {
 // The traits are implemented too; these spellings work without importing them.
 #[allow(clippy::should_implement_trait)]
 impl Expr {
-    constructors! { builtins
-        gid_x "gid.x" Builtin::GlobalId(0);
-        gid_y "gid.y" Builtin::GlobalId(1);
-        gid_z "gid.z" Builtin::GlobalId(2);
-        lid_x "lid.x" Builtin::LocalId(0);
-        lid_y "lid.y" Builtin::LocalId(1);
-        lid_z "lid.z" Builtin::LocalId(2);
-        wid_x "wid.x" Builtin::WorkgroupId(0);
-        wid_y "wid.y" Builtin::WorkgroupId(1);
-        wid_z "wid.z" Builtin::WorkgroupId(2);
-        num_workgroups_x "num_workgroups.x" Builtin::NumWorkgroups(0);
-        num_workgroups_y "num_workgroups.y" Builtin::NumWorkgroups(1);
-        num_workgroups_z "num_workgroups.z" Builtin::NumWorkgroups(2);
-        workgroup_size_x "workgroup_size.x" Builtin::WorkgroupSize(0);
-        workgroup_size_y "workgroup_size.y" Builtin::WorkgroupSize(1);
-        workgroup_size_z "workgroup_size.z" Builtin::WorkgroupSize(2);
-        subgroup_lane "subgroup_lane" Builtin::SubgroupLane;
-        subgroup_size "subgroup_size" Builtin::SubgroupSize;
-    }
+    with_builtins!(constructors builtins);
 
     constructors! { atomics
         atomic_add Add; atomic_sub Sub; atomic_min Min; atomic_max Max;

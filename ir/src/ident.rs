@@ -21,6 +21,17 @@ impl Ident {
     pub(crate) fn at(text: &str, origin: Origin) -> Self {
         Self { text: text.into(), origin }
     }
+
+    /// The same text, from another place.
+    pub(crate) fn written_at(&self, origin: Origin) -> Self {
+        Self { text: self.text.clone(), origin }
+    }
+
+    /// `name`, as the Rust caller wrote it.
+    #[track_caller]
+    pub(crate) fn here(name: impl Into<Self>) -> Self {
+        Self { origin: Origin::caller(), ..name.into() }
+    }
 }
 
 impl From<&str> for Ident {

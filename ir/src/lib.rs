@@ -2,6 +2,7 @@
 //!
 //! Most users reach this as `twinlane::ir`.
 
+mod build;
 mod error;
 mod eval;
 mod expr;
@@ -19,6 +20,10 @@ mod types;
 mod verified;
 mod verify;
 
+pub use build::{
+    Array, Atomic, BF16, Bits, Builder, Element, F16, Float, Integer, IntoVal, Number, ShortFloat, Val,
+    ValueType, Var,
+};
 pub use error::{Error, ErrorKind};
 pub use expr::Expr;
 pub use ident::Ident;

@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
+use std::panic::Location;
 use std::sync::Arc;
 
 /// A text that was parsed, with the name to call it by in errors.
@@ -26,28 +27,46 @@ impl Span {
     }
 }
 
-/// The source text behind a name, expression or statement; built ones have none.
+/// The source text behind a name, expression or statement, or the Rust call that built it.
 ///
 /// All origins are equal, so that they never tell two programs apart.
 #[derive(Clone, Debug, Default)]
-pub struct Origin(Option<Arc<Span>>);
+pub struct Origin(Place);
+
+#[derive(Clone, Debug, Default)]
+enum Place {
+    #[default]
+    Unknown,
+    Text(Arc<Span>),
+    Call(&'static Location<'static>),
+}
 
 impl Origin {
     pub(crate) fn new(source: &Arc<Source>, range: Range<usize>) -> Self {
-        Self(Some(Arc::new(Span { source: source.clone(), range })))
+        Self(Place::Text(Arc::new(Span { source: source.clone(), range })))
+    }
+
+    /// The nearest call that is not within a `#[track_caller]` function.
+    #[track_caller]
+    pub(crate) fn caller() -> Self {
+        Self(Place::Call(Location::caller()))
     }
 
     pub(crate) fn span(&self) -> Option<&Span> {
-        self.0.as_deref()
+        if let Place::Text(span) = &self.0 { Some(span) } else { None }
+    }
+
+    pub(crate) fn call(&self) -> Option<&'static Location<'static>> {
+        if let Place::Call(call) = self.0 { Some(call) } else { None }
     }
 
     /// This origin if it is known, else `fallback`.
     pub(crate) fn or<'a>(&'a self, fallback: &'a Self) -> &'a Self {
-        if self.0.is_some() { self } else { fallback }
+        if matches!(self.0, Place::Unknown) { fallback } else { self }
     }
 }
 
-pub(crate) static UNKNOWN: Origin = Origin(None);
+pub(crate) static UNKNOWN: Origin = Origin(Place::Unknown);
 
 impl PartialEq for Origin {
     fn eq(&self, _: &Self) -> bool {

@@ -1,7 +1,9 @@
 //! A whole kernel, and the arguments that it declares.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use crate::error::Error;
 use crate::expr::Expr;
 use crate::ident::Ident;
 use crate::literal::Literal;
@@ -36,13 +38,33 @@ pub struct Program {
     pub(crate) params: Vec<ParamDecl>,
     pub(crate) threads: Option<[Expr; 3]>,
     pub(crate) body: Block,
+    pub(crate) misuse: Misuse,
+}
+
+/// Why a builder wrote a name that it never declared, for the verifier to report instead.
+///
+/// That name alone makes the program invalid, so this never tells two programs apart.
+#[derive(Clone, Default)]
+pub(crate) struct Misuse(pub Option<Error>);
+
+impl PartialEq for Misuse {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Misuse {}
+
+impl Hash for Misuse {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 impl Program {
     /// A kernel named `main`, with no parameters.
     pub fn wrapped(buffers: Vec<BufferDecl>, workgroup_size: [u32; 3], nodes: Vec<Node>) -> Self {
         let body = Block(Arc::new(nodes));
-        Self { buffers, workgroup_size, name: "main".into(), params: Vec::new(), threads: None, body }
+        let (name, misuse) = ("main".into(), Misuse::default());
+        Self { buffers, workgroup_size, name, params: Vec::new(), threads: None, body, misuse }
     }
 
     /// Names the kernel.

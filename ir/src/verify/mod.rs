@@ -59,6 +59,9 @@ impl Program {
 /// # Errors
 /// The first rule that the program breaks.
 pub fn verify(program: &Program) -> Result<Verified, Error> {
+    if let Some(misuse) = &program.misuse.0 {
+        return Err(misuse.clone());
+    }
     let mut verifier = Verifier::new(program)?;
     verifier.body(&program.body.0)?;
     verifier.end_phase();
