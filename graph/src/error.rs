@@ -84,6 +84,54 @@ pub enum Error {
         /// How many the graph has.
         nodes: u32,
     },
+    /// A bit matrix has too many words, or too few.
+    #[error("{rows} rows of {columns} bits take {} words each, but there are {words} in all", .columns.div_ceil(32))]
+    #[non_exhaustive]
+    MatrixLength {
+        /// How many words it has.
+        words: usize,
+        /// How many rows it is for.
+        rows: u32,
+        /// How many columns it is for.
+        columns: u32,
+    },
+    /// A bit to set is outside its matrix, or a row's spare bit is set.
+    #[error("there is no bit at row {row}, column {column}: the matrix has {rows} rows of {columns}, from 0")]
+    #[non_exhaustive]
+    BitOutOfRange {
+        /// The bit's row.
+        row: u32,
+        /// Its column.
+        column: u32,
+        /// How many rows the matrix has.
+        rows: u32,
+        /// How many columns it has.
+        columns: u32,
+    },
+    /// Gen or kill sets don't have a row for each node and a column for each fact.
+    #[error("the {role} sets are {rows} by {columns}, but must be {nodes} by {facts}: nodes by facts")]
+    #[non_exhaustive]
+    FactsMismatch {
+        /// `gen` or `kill`.
+        role: &'static str,
+        /// How many rows they have.
+        rows: u32,
+        /// How many columns they have.
+        columns: u32,
+        /// How many nodes the graph has.
+        nodes: u32,
+        /// How many columns the gen sets have.
+        facts: u32,
+    },
+    /// A fact at the boundary is not one of the problem's.
+    #[error("the boundary's fact {fact} is out of range: there are {facts}, numbered from 0")]
+    #[non_exhaustive]
+    FactOutOfRange {
+        /// The fact.
+        fact: u32,
+        /// How many there are.
+        facts: u32,
+    },
     /// The budget is zero.
     #[error("a budget of zero allows no round; give at least 1, or leave it unset")]
     ZeroBudget,

@@ -3,15 +3,23 @@
 //! Build a [`Graph`], upload it once as a [`ResidentGraph`], and ask it questions. Most users reach this as
 //! `twinlane::graph`.
 
+mod bit_matrix;
 mod csr;
+mod dataflow;
+mod dominators;
 mod error;
 mod file;
+mod fixed_point;
 mod node_set;
+mod order;
 mod resident;
 mod scratch;
 mod settings;
 
+pub use bit_matrix::BitMatrix;
 pub use csr::{Edge, Graph};
+pub use dataflow::{Dataflow, Facts, Meet};
+pub use dominators::Dominators;
 pub use error::Error;
 pub use file::{FileError, FileErrorKind, GraphFile};
 pub use node_set::NodeSet;
