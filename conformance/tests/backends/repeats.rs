@@ -3,8 +3,8 @@
 use twinlane::prelude::*;
 
 use crate::{
-    PICKY, assert_unlucky, contents, counted, launch, on_every_backend, once_on_every_backend, pattern,
-    scramble, scrambled,
+    PICKY, assert_unlucky, contents, counted, has_a_device, launch, on_every_backend, once_on_every_backend,
+    pattern, scramble, scrambled,
 };
 
 /// Word 0 counts down, and each other word is mixed with the one before. `next` must start as zeros.
@@ -221,5 +221,36 @@ fn thousands_of_rounds_keep_their_count_and_their_swaps() {
         let descent = Descent::new(backend, config, 1002);
         let mut prepared = backend.prepare(&descent.sequence(descent.until_clear(u32::MAX, []))).unwrap();
         descent.check(backend, &prepared.run().unwrap(), 1002);
+    });
+}
+
+#[test]
+fn the_rounds_expected_change_the_batches_but_not_the_result() {
+    once_on_every_backend(|backend, config| {
+        // Batches end after 4, 8, 16, 32 and 64 rounds; an odd number is rounded up.
+        for (expected, last, waits) in [(4, 3, 1), (3, 4, 1), (4, 5, 2), (4, 41, 5), (0, 3, 2), (100, 99, 1)]
+        {
+            let descent = Descent::new(backend, config, last);
+            let sequence = descent.sequence(descent.until_clear(1000, []).expecting(expected));
+            let (outcome, count) = counted(backend, || backend.prepare(&sequence).unwrap().run().unwrap());
+            assert!(!has_a_device(backend) || count.waits == waits, "{last} of {expected}: {count:?}");
+            descent.check(backend, &outcome, last);
+        }
+    });
+}
+
+#[test]
+fn a_large_read_comes_back_once_however_many_batches_there_are() {
+    once_on_every_backend(|backend, config| {
+        let large = pattern(100_000);
+        let buffer = backend.upload(&large).unwrap();
+        for (last, limit) in [(1, 1000), (2, 1000), (69, 1000), (70, 1000), (69, 80), (90, 80)] {
+            let descent = Descent::new(backend, config, last);
+            let sequence = descent.sequence(descent.until_clear(limit, [])).read(&buffer);
+            let (outcome, count) = counted(backend, || backend.run(&sequence).unwrap());
+            assert!(outcome.get::<u32>(2).unwrap() == large && count.download_bytes < 410_000, "{count:?}");
+            assert_eq!(outcome.settled(), last <= limit);
+            descent.check(backend, &outcome, last.min(limit));
+        }
     });
 }

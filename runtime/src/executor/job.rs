@@ -95,16 +95,16 @@ impl<D: Device> Job<D> {
         Ok(job)
     }
 
-    /// What a batch that ends with these rounds downloads. If it may be the last, it has the reads too,
-    /// for each round that may be the last live one, so that settling needs no further wait.
+    /// What a batch that ends with these rounds downloads. If it has the reads, it has them for each
+    /// round that may be the last live one, so that settling needs no further wait.
     fn wanted(&self, rounds: &Range<u32>) -> Vec<Buffer> {
         let Script { scratch, swaps, is_gated, .. } = &*self.script;
         let mut wanted: Vec<Buffer> = scratch.reports.iter().map(|report| report.buffer.clone()).collect();
         wanted.extend(scratch.control.buffer.as_ref().map(|block| block.at(0, STATE_BYTES)));
-        if *is_gated || rounds.end == self.script.limit {
+        if self.script.reads_after(rounds) {
             for read in self.script.reads.iter().flatten() {
                 let [last, other] = [1, 2].map(|back| swaps.in_round(rounds.end.saturating_sub(back), read));
-                wanted.extend((*is_gated && other != last).then_some(other));
+                wanted.extend((*is_gated && !rounds.is_empty() && other != last).then_some(other));
                 wanted.push(last);
             }
         }
@@ -157,15 +157,19 @@ impl<D: Device> Job<D> {
                 count.waits += 1;
                 count.device_time += time.unwrap_or_default();
             });
-            summary.device_time = time.map(|time| time + summary.device_time.unwrap_or(Duration::ZERO));
+            summary.device_time =
+                summary.device_time.into_iter().chain(time).reduce(Duration::saturating_add);
 
             let mut has_ended = Ok(false);
-            let submitted = flight.rounds.end;
+            let rounds = flight.rounds.clone();
             let mut visit = |layout: &Layout, staged: &[u8]| {
-                has_ended = self.review(layout, staged, submitted, &mut summary, reads);
+                has_ended = self.review(layout, staged, &rounds, &mut summary, reads);
             };
             flight.bring_back(device, &mut visit)?;
-            let next = self.script.batch_after(submitted);
+            let next = match summary.settled {
+                true => summary.rounds..summary.rounds,
+                false => self.script.batch_after(rounds.end),
+            };
             drop(flight);
             if !has_ended? {
                 self.submit(&[], next)?;
@@ -179,11 +183,11 @@ impl<D: Device> Job<D> {
         &self,
         layout: &Layout,
         staged: &[u8],
-        submitted: u32,
+        rounds: &Range<u32>,
         summary: &mut Summary,
         reads: &mut [&mut dyn Destination],
     ) -> Result<bool, Error> {
-        let script = &*self.script;
+        let (script, submitted) = (&*self.script, rounds.end);
         let mut parts = layout.parts.iter().map(|(part, start)| (part, &staged[*start..][..part.len()]));
         for (report, (_, bytes)) in script.scratch.reports.iter().zip(&mut parts) {
             let status = report.code.compiled.plan().status.as_ref();
@@ -194,7 +198,7 @@ impl<D: Device> Job<D> {
             Some(state) if script.is_gated => (state.rounds, state.settled),
             _ => (submitted, !script.is_gated && submitted == script.limit),
         };
-        if !summary.settled && submitted < script.limit {
+        if !summary.settled && submitted < script.limit || !script.reads_after(rounds) {
             return Ok(false);
         }
         for (read, into) in script.reads.iter().zip(reads) {

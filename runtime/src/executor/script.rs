@@ -17,6 +17,8 @@ const RUN_OF_ROUNDS: u32 = 16;
 /// The rounds in a batch of a repeat that may settle: a quarter of those so far, within these bounds. So
 /// few are wasted, and few waits are needed.
 const GATED_BATCH: [u32; 2] = [32, 1024];
+/// Reads of up to so many bytes cost less than a wait, so they come with each batch that may be the last.
+const CHEAP_READS: usize = 256 << 10;
 /// The rounds in a batch of any other, which bounds the driver's memory for commands.
 const PLAIN_BATCH: u32 = 4096;
 
@@ -50,6 +52,7 @@ pub struct Script<D: Device> {
     /// `None` for an empty one.
     pub reads: Vec<Option<Buffer>>,
     pub limit: u32,
+    first_batch: u32,
     pub is_gated: bool,
     pub swaps: Swaps,
     pub is_timed: bool,
@@ -88,6 +91,7 @@ impl<D: Device> Script<D> {
             uploads,
             reads: work.reads.into_iter().map(unless_empty).collect(),
             limit: work.rounds.limit,
+            first_batch: work.rounds.expected.unwrap_or(GATED_BATCH[0]).clamp(1, GATED_BATCH[1]),
             is_gated: work.rounds.flag.is_some(),
             swaps: work.rounds.swaps,
             is_timed: work.is_timed,
@@ -127,10 +131,19 @@ impl<D: Device> Script<D> {
     pub fn batch_after(&self, rounds: u32) -> Range<u32> {
         let [fewest, most] = GATED_BATCH;
         let size = match self.is_gated {
+            // Every batch starts at an even round, as a run of rounds must.
+            true if rounds == 0 => self.first_batch.next_multiple_of(2),
+            true if rounds < fewest => rounds,
             true => (rounds / 4).clamp(fewest, most).next_multiple_of(RUN_OF_ROUNDS),
             false => PLAIN_BATCH,
         };
         rounds..rounds.saturating_add(size).min(self.limit)
+    }
+
+    /// Whether a batch of these rounds brings the reads back. One of no rounds is there to do so.
+    pub fn reads_after(&self, rounds: &Range<u32>) -> bool {
+        let bytes = || self.reads.iter().flatten().map(Buffer::len).sum::<usize>();
+        rounds.is_empty() || rounds.end == self.limit || self.is_gated && bytes() <= CHEAP_READS
     }
 
     /// What a batch of these rounds runs. The first batch has the steps that run once too.
@@ -187,7 +200,7 @@ fn write<D: Device>(writer: &mut Writer<'_, D>, work: &Work<OnDevice<D>>) -> Res
     let once = std::mem::take(&mut writer.commands);
 
     let mut parts = Parts { once, rounds: Default::default(), endings: Default::default() };
-    let Rounds { tasks, limit, flag, swaps } = &work.rounds;
+    let Rounds { tasks, limit, flag, swaps, .. } = &work.rounds;
     let flag_in = |round: usize| flag.as_ref().map(|flag| swaps.in_round(round as u32, flag));
     for (round, tasks) in tasks.iter().enumerate().take(*limit as usize) {
         if round == 1 && swaps.0.is_empty() {

@@ -27,13 +27,20 @@ pub struct Rounds<E: Engine> {
     /// Those of the first round, and of the second.
     pub tasks: [Vec<Task<E>>; 2],
     pub limit: u32,
+    pub expected: Option<u32>,
     pub flag: Option<Buffer>,
     pub swaps: Swaps,
 }
 
 impl<E: Engine> Rounds<E> {
     pub fn none() -> Self {
-        Self { tasks: [Vec::new(), Vec::new()], limit: 0, flag: None, swaps: Swaps::default() }
+        Self {
+            tasks: [Vec::new(), Vec::new()],
+            limit: 0,
+            expected: None,
+            flag: None,
+            swaps: Swaps::default(),
+        }
     }
 }
 
@@ -126,7 +133,8 @@ impl<E: Engine> Checker<'_, E> {
         let flag = repeat.flag.as_ref().map(|flag| self.words("the flag", flag, 1)).transpose()?;
         let first = self.tasks(&repeat.steps)?;
         let second = first.iter().map(|task| task.swapped(&repeat.swaps)).collect();
-        Ok(Rounds { tasks: [first, second], limit: repeat.limit, flag, swaps: repeat.swaps.clone() })
+        let Repeat { limit, expected, .. } = *repeat;
+        Ok(Rounds { tasks: [first, second], limit, expected, flag, swaps: repeat.swaps.clone() })
     }
 
     fn tasks(&self, steps: &[Step]) -> Result<Vec<Task<E>>, Error> {

@@ -8,6 +8,7 @@ use crate::{Buffer, Step};
 pub struct Repeat {
     pub(super) steps: Vec<Step>,
     pub(super) limit: u32,
+    pub(super) expected: Option<u32>,
     pub(super) flag: Option<Buffer>,
     pub(super) swaps: Swaps,
 }
@@ -15,7 +16,8 @@ pub struct Repeat {
 impl Repeat {
     /// Runs the steps `rounds` times.
     pub fn times(rounds: u32, steps: impl IntoIterator<Item = Step>) -> Self {
-        Self { steps: steps.into_iter().collect(), limit: rounds, flag: None, swaps: Swaps::default() }
+        let steps = steps.into_iter().collect();
+        Self { steps, limit: rounds, expected: None, flag: None, swaps: Swaps::default() }
     }
 
     /// Runs the steps until a round leaves `flag` zero, or `limit` rounds have run.
@@ -25,6 +27,12 @@ impl Repeat {
     /// round always runs, and the round that leaves it zero is counted.
     pub fn until_clear(flag: &Buffer, limit: u32, steps: impl IntoIterator<Item = Step>) -> Self {
         Self { flag: Some(flag.clone()), ..Self::times(limit, steps) }
+    }
+
+    /// Says that [`until_clear`](Self::until_clear) usually ends within so many rounds. The host then submits
+    /// about that many before it first waits, so fewer are submitted in vain. Results are the same.
+    pub fn expecting(self, rounds: u32) -> Self {
+        Self { expected: Some(rounds), ..self }
     }
 
     /// Has two whole buffers of one size change places between rounds, with no copy.
