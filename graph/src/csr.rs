@@ -52,7 +52,11 @@ impl Graph {
     pub fn from_csr(offsets: Vec<u32>, targets: Vec<u32>, kinds: Vec<u32>) -> Result<Self, Error> {
         check_counts(offsets.len().saturating_sub(1), targets.len())?;
         if let Some(node) = offsets.windows(2).position(|row| row[0] > row[1]) {
-            return Err(Error::FallingOffsets { node: node as u32, start: offsets[node], end: offsets[node + 1] });
+            return Err(Error::FallingOffsets {
+                node: node as u32,
+                start: offsets[node],
+                end: offsets[node + 1],
+            });
         }
         let ends = offsets.first().zip(offsets.last()).map(|(&first, &last)| [first, last]);
         if ends != Some([0, targets.len() as u32]) {
@@ -105,7 +109,11 @@ impl Graph {
     }
 
     /// A counting sort, by source, of `count` edges that are in range.
-    fn sorted<I: Iterator<Item = Edge>>(nodes: u32, count: usize, edges: impl Fn() -> I) -> Result<Self, Error> {
+    fn sorted<I: Iterator<Item = Edge>>(
+        nodes: u32,
+        count: usize,
+        edges: impl Fn() -> I,
+    ) -> Result<Self, Error> {
         // While edges are placed, the cursor of node n stands at n + 1, where its row's end belongs.
         let mut offsets = zeros(nodes as usize + 2)?;
         edges().for_each(|edge| offsets[edge.from as usize + 2] += 1);

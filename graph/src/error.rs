@@ -76,7 +76,9 @@ pub enum Error {
         nodes: u32,
     },
     /// A set was made for a graph of another size.
-    #[error("the set is for {set_nodes} nodes, but the graph has {nodes}; make it with the graph's node count")]
+    #[error(
+        "the set is for {set_nodes} nodes, but the graph has {nodes}; make it with the graph's node count"
+    )]
     #[non_exhaustive]
     SetMismatch {
         /// How many nodes the set is for.

@@ -4,12 +4,15 @@
 //! `twinlane::graph`.
 
 mod bit_matrix;
+mod closure;
 mod csr;
 mod dataflow;
 mod dominators;
 mod error;
 mod file;
 mod fixed_point;
+mod hops;
+pub mod kernels;
 mod node_set;
 mod order;
 mod resident;
@@ -17,6 +20,7 @@ mod scratch;
 mod settings;
 
 pub use bit_matrix::BitMatrix;
+pub use closure::UNREACHED;
 pub use csr::{Edge, Graph};
 pub use dataflow::{Dataflow, Facts, Meet};
 pub use dominators::Dominators;

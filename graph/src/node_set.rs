@@ -111,7 +111,8 @@ pub(crate) fn insert(words: &mut [u32], bit: u32) -> bool {
 /// The positions of the bits that are set, ascending.
 pub(crate) fn members(words: &[u32]) -> impl Iterator<Item = u32> + '_ {
     words.iter().enumerate().filter(|(_, word)| **word != 0).flat_map(|(at, &word)| {
-        let rests = std::iter::successors(Some(word), |rest| Some(rest & (rest - 1)).filter(|&rest| rest != 0));
+        let rests =
+            std::iter::successors(Some(word), |rest| Some(rest & (rest - 1)).filter(|&rest| rest != 0));
         rests.map(move |rest| (at as u32).wrapping_mul(32) + rest.trailing_zeros())
     })
 }

@@ -73,6 +73,14 @@ impl<'backend> ResidentGraph<'backend> {
         self.scratch.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The word of `offsets` at which a direction's start.
+    pub(crate) fn offsets_at(&self, direction: Direction) -> u32 {
+        match direction {
+            Direction::Forward => 0,
+            Direction::Backward => (self.offsets.len() / 4) as u32 - (self.node_count() + 1),
+        }
+    }
+
     /// Whether a kernel may leave the kinds unread.
     pub(crate) fn counts_every_edge(&self, mask: u32) -> bool {
         self.common_kinds & mask != 0 || self.used_kinds.is_some_and(|used| used & !mask == 0)

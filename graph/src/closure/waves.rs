@@ -1,0 +1,83 @@
+//! Closures by waves: the host's side.
+
+use std::sync::LazyLock;
+
+use twinlane_ir::Program;
+use twinlane_runtime::{Repeat, Sequence, Step};
+
+use super::Search;
+use super::wave_kernel::{self, HEADER, RUN, Record, WAVES, WORKGROUP};
+use crate::kernels::queues::MOST_INVOCATIONS;
+use crate::{Error, Solved, Strategy};
+
+static SET: LazyLock<[Program; 2]> = LazyLock::new(|| kernels(Record::Set));
+static DEPTHS: LazyLock<[Program; 2]> = LazyLock::new(|| kernels(Record::Depths));
+
+fn kernels(record: Record) -> [Program; 2] {
+    [wave_kernel::start(record), wave_kernel::wave(record)]
+}
+
+/// A frontier is large when it has more than one in so many of the graph's runs. Beamer, Asanović and
+/// Patterson found 14 best for the share of edges, and little to lose on either side.
+const DENSE_SHARE: u32 = 16;
+/// Most searches end within so many launches, since narrow waves share one.
+const USUAL_LAUNCHES: u32 = 4;
+
+impl Search<'_> {
+    /// Gives the words that `record` describes.
+    pub fn in_waves(self, record: Record) -> Result<Solved<Vec<u32>>, Error> {
+        let Self { graph, direction, settings, budget, .. } = self;
+        let ([start, wave], words) = match record {
+            Record::Set => (&*SET, self.seeds.words().len()),
+            Record::Depths => (&*DEPTHS, graph.node_count() as usize),
+        };
+        let (seeds, capacity): (Vec<u32>, _) = (self.seeds.iter().collect(), self.queue_capacity());
+        let mut scratch = graph.scratch();
+        let seed_list = scratch.part(graph.backend, "seeds", seeds.len())?;
+        let reached = scratch.part(graph.backend, "reached", words)?;
+        let [queue, next] = scratch.whole(graph.backend, "queues", (HEADER + 2 * capacity) as usize)?;
+        let header_bytes = 4 * HEADER as usize;
+        let headers = [queue.slice(..header_bytes)?, next.slice(..header_bytes)?];
+
+        let launch = |kernel, buffers: Vec<_>| {
+            Step::launch(kernel, [&graph.offsets, &reached].into_iter().chain(buffers))
+                .with_param("offsets_at", graph.offsets_at(direction))
+                .with_param("capacity", capacity)
+                .with_param("nodes", graph.node_count())
+        };
+        let ([_, targets, kinds], [_, sources, source_kinds]) =
+            (graph.buffers(direction), graph.buffers(direction.opposite()));
+        let wave = launch(wave, vec![&next, &queue, targets, kinds, sources, source_kinds])
+            .with_param("allow", settings.mask)
+            .with_param("all_count", graph.counts_every_edge(settings.mask))
+            .with_param("source_offsets_at", graph.offsets_at(direction.opposite()))
+            .with_param("budget", budget)
+            .with_grid([MOST_INVOCATIONS / WORKGROUP, 1, 1])
+            .with_threads_from(&queue);
+        let sequence = Sequence::new()
+            .upload(&seed_list, &seeds)
+            .steps(headers.iter().chain([&reached]).map(Step::zero))
+            .step(launch(start, vec![&queue, &seed_list]))
+            .repeat(Repeat::until_clear(&next, budget, [wave]).swap(&queue, &next).expecting(USUAL_LAUNCHES))
+            .read(&headers[1])
+            .read(&reached);
+
+        let (mut header, mut value): (Vec<u32>, _) = Default::default();
+        let outcome = graph.backend.run_into(&sequence, &mut [&mut header, &mut value])?;
+        match header[WAVES as usize] {
+            rounds if outcome.settled() && rounds <= budget => Ok(Solved { value, rounds }),
+            _ => Err(Error::Budget { budget }),
+        }
+    }
+
+    /// A queue that overflows makes the next wave dense, so its capacity is the threshold too.
+    fn queue_capacity(self) -> u32 {
+        let all_runs = self.graph.edge_count() / RUN + self.graph.node_count().min(self.graph.edge_count());
+        let usual = match self.settings.strategy {
+            Strategy::QueueWaves => all_runs,
+            _ => (all_runs / DENSE_SHARE).max(WORKGROUP),
+        };
+        let room = (self.graph.backend.capabilities().max_buffer_bytes / 8).saturating_sub(HEADER.into());
+        usual.min(self.settings.queue_capacity.unwrap_or(u32::MAX)).min(room.try_into().unwrap_or(u32::MAX))
+    }
+}
