@@ -1,19 +1,20 @@
 //! Searches a graph breadth first, by dispatching the kernel `queue_delta` once for each wave.
+//! `twinlane::graph` does the same with no help from the host.
 //!
 //! ```text
 //! cargo run -p twinlane-conformance --example search -- conformance/tests/data/sqlite-vdbe.edges --source 0
 //! ```
 
 use std::error::Error;
+use std::fs::File;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use twinlane::graph::{Graph, GraphFile};
 use twinlane::prelude::*;
 
 const KERNEL: &str = include_str!("../cases/kernels/queue_delta.lane");
-/// Keeps a stray large number from taking all of the memory.
-const MAX_NODES: u32 = 1 << 28;
 
 /// Finds the nodes that a source reaches in a directed graph
 #[derive(Parser)]
@@ -31,48 +32,6 @@ struct Arguments {
     backend: String,
 }
 
-/// Node `n` has the edges `offsets[n]..offsets[n + 1]`.
-pub(crate) struct Graph {
-    offsets: Vec<u32>,
-    targets: Vec<u32>,
-    kinds: Vec<u32>,
-}
-
-impl Graph {
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let (mut declared, mut used, mut edges) = (None, 0, Vec::new());
-        for (index, line) in text.lines().enumerate() {
-            let fault = |problem: &str| format!("line {}: {problem}", index + 1);
-            let number = |word: &str| {
-                word.parse().map_err(|_| fault(&format!("`{word}` is not a number from 0 to {}", u32::MAX)))
-            };
-            if let Some(rest) = line.strip_prefix("# Nodes:") {
-                declared = Some(number(rest.split_whitespace().next().unwrap_or_default())?);
-            }
-            let fields = line.split('#').next().unwrap_or_default().split_whitespace();
-            let edge = match fields.map(number).collect::<Result<Vec<u32>, _>>()?[..] {
-                [] => None,
-                [from, to] => Some([from, to, 1]),
-                [from, to, kind] => Some([from, to, kind]),
-                _ => return Err(fault(&format!("expected `source target [kind]`, but found `{line}`"))),
-            };
-            used = edge.map_or(used, |[from, to, _]| used.max(from.max(to).saturating_add(1)));
-            edges.extend(edge);
-            match declared.unwrap_or(used) {
-                nodes if nodes > MAX_NODES => return Err(fault(&format!("more than {MAX_NODES} nodes"))),
-                nodes if nodes < used => {
-                    return Err(fault(&format!("node {} is past the {nodes} nodes declared", used - 1)));
-                }
-                _ => {}
-            }
-        }
-        edges.sort_unstable();
-        let first_edge = |node| edges.partition_point(|edge| edge[0] < node) as u32;
-        let [targets, kinds] = [1, 2].map(|field| edges.iter().map(|edge| edge[field]).collect());
-        Ok(Self { offsets: (0..=declared.unwrap_or(used)).map(first_edge).collect(), targets, kinds })
-    }
-}
-
 /// The nodes at each distance from `source`, in no set order. The first wave is the source alone.
 pub(crate) fn search(
     backend: &dyn Backend,
@@ -81,7 +40,7 @@ pub(crate) fn search(
     source: u32,
     mask: u32,
 ) -> Result<Vec<Vec<u32>>, Box<dyn Error>> {
-    let nodes = graph.offsets.len() - 1;
+    let nodes = graph.node_count() as usize;
     if source as usize >= nodes {
         return Err(format!("there is no node {source}: the graph has {nodes}, numbered from 0").into());
     }
@@ -92,7 +51,7 @@ pub(crate) fn search(
     seen[source as usize / 32] = 1 << (source % 32);
     let (mut waves, mut queue, room) = (Vec::new(), vec![source], vec![0; nodes]);
     while !queue.is_empty() {
-        let Graph { offsets, targets, kinds } = graph;
+        let (offsets, targets, kinds) = (graph.offsets(), graph.targets(), graph.kinds());
         let inputs: [&[u32]; 8] =
             [&queue, &[queue.len() as u32], offsets, targets, kinds, &seen, &room, &[0]];
         let results = pipeline.dispatch(&inputs.map(bytes), &config)?;
@@ -112,9 +71,8 @@ pub(crate) fn words(bytes: &[u8]) -> Vec<u32> {
 }
 
 fn run(Arguments { file, source, mask, backend }: Arguments) -> Result<(), Box<dyn Error>> {
-    let text = std::fs::read_to_string(&file).map_err(|error| error.to_string());
-    let graph = text.and_then(|text| Graph::parse(&text));
-    let graph = graph.map_err(|error| format!("{}: {error}", file.display()))?;
+    let bytes = File::open(&file).map_err(|error| format!("{}: {error}", file.display()))?;
+    let graph = GraphFile::read(bytes).map_err(|error| format!("{}: {error}", file.display()))?.into_graph();
     let backend = twinlane_conformance::acquire_backend(&backend)?;
     let waves = search(&*backend, &DispatchConfig::default(), &graph, source, mask)?;
     let reached = waves.concat();

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use twinlane::graph::{Graph, GraphFile};
 use twinlane::prelude::*;
 
-use crate::example::{Graph, search};
+use crate::example::search;
 use crate::on_every_backend;
 
 const EDGES: &str = include_str!("../data/sqlite-vdbe.edges");
@@ -35,7 +36,7 @@ fn distances(edges: &[(u32, u32)]) -> BTreeMap<u32, usize> {
 
 #[test]
 fn each_block_of_sqlites_interpreter_is_found_once_and_at_its_distance() {
-    let graph = Graph::parse(EDGES).unwrap();
+    let graph = GraphFile::read(EDGES.as_bytes()).unwrap().into_graph();
     let distances = distances(&pairs(EDGES));
     let reachable: Vec<u32> = BTreeMap::from_iter(pairs(DOMINATORS)).into_keys().collect();
     on_every_backend(|backend, config| {
@@ -52,7 +53,7 @@ fn each_block_of_sqlites_interpreter_is_found_once_and_at_its_distance() {
 
 #[test]
 fn the_mask_chooses_the_edges() {
-    let graph = Graph::parse("# Nodes: 5\n1 2 2 # kind 2\n\n0 1\n2 3 6\n3 0\n").unwrap();
+    let graph = Graph::from_edges(5, [(1, 2, 2), (0, 1, 1), (2, 3, 6), (3, 0, 1)]).unwrap();
     on_every_backend(|backend, config| {
         let waves = |source, mask| search(backend, config, &graph, source, mask).unwrap();
         assert_eq!(waves(0, 1), [[0], [1]]);
@@ -62,18 +63,8 @@ fn the_mask_chooses_the_edges() {
 }
 
 #[test]
-fn a_bad_line_or_source_is_named() {
-    let cases = [
-        ("0 1\n2\n", "line 2: expected `source target [kind]`, but found `2`"),
-        ("0 1 1 1", "line 1: expected `source target [kind]`, but found `0 1 1 1`"),
-        ("0 -1", "line 1: `-1` is not a number from 0 to 4294967295"),
-        ("# Nodes: 2\n0 2", "line 2: node 2 is past the 2 nodes declared"),
-        ("0 4294967295", "line 1: more than 268435456 nodes"),
-    ];
-    for (text, message) in cases {
-        assert_eq!(Graph::parse(text).err().as_deref(), Some(message));
-    }
-    let graph = Graph::parse("0 1").unwrap();
+fn a_bad_source_is_named() {
+    let graph = Graph::from_edges(2, [(0, 1)]).unwrap();
     let error = search(&ReferenceBackend::default(), &DispatchConfig::default(), &graph, 2, 1).unwrap_err();
     assert_eq!(error.to_string(), "there is no node 2: the graph has 2, numbered from 0");
 }

@@ -1,0 +1,58 @@
+//! Backends and graphs for the tests.
+
+use std::fs::File;
+use std::path::Path;
+
+use twinlane::graph::{Graph, GraphFile};
+use twinlane::prelude::*;
+use twinlane_conformance::acquire_backend;
+use twinlane_conformance::internal::SplitMix64;
+use twinlane_tools::skip_unless_required;
+
+/// Around the ends of a word and of a workgroup.
+pub const SIZES: [u32; 8] = [1, 2, 31, 32, 33, 255, 256, 257];
+
+/// Runs a case on each of these backends. The last line printed says which one failed.
+pub fn on_backends(names: &[&str], mut case: impl FnMut(&dyn Backend)) {
+    for name in names {
+        match acquire_backend(name) {
+            Ok(backend) => {
+                println!("on {name}");
+                case(&*backend);
+            }
+            Err(error) => skip_unless_required(name, &error.to_string()),
+        }
+    }
+}
+
+pub fn on_every_backend(case: impl FnMut(&dyn Backend)) {
+    on_backends(&["reference", "wgpu", "ptx-sim", "cuda"], case);
+}
+
+pub struct Random(SplitMix64);
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self(SplitMix64::new(seed))
+    }
+
+    pub fn below(&mut self, bound: u32) -> u32 {
+        (self.0.draw() % u64::from(bound)) as u32
+    }
+
+    pub fn several(&mut self, count: u32, bound: u32) -> Vec<u32> {
+        (0..count).map(|_| self.below(bound)).collect()
+    }
+
+    /// It has self-loops, repeated edges, kinds from 0 to 7, and a node with far more edges than the rest.
+    pub fn graph(&mut self, nodes: u32, edges: u32) -> Graph {
+        let hub = self.below(nodes);
+        let end = |random: &mut Self| if random.below(8) == 0 { hub } else { random.below(nodes) };
+        let edges: Vec<_> = (0..edges).map(|_| (end(self), end(self), self.below(8))).collect();
+        Graph::from_edges(nodes, edges).unwrap()
+    }
+}
+
+pub fn read_graph(path: impl AsRef<Path>) -> Graph {
+    GraphFile::read(File::open(path).unwrap()).unwrap().into_graph()
+}

@@ -1,0 +1,4 @@
+//! The tests of `twinlane-graph` that need no backend.
+
+mod files;
+mod inputs;
