@@ -1,10 +1,12 @@
 //! The `twinlane` command.
 
+mod backend;
 mod bindings;
 mod check;
 mod data;
 mod devices;
 mod emit;
+mod graph;
 mod output;
 mod run;
 
@@ -24,6 +26,8 @@ enum Command {
     Run(run::Run),
     /// List the backends, with their devices and limits
     Devices,
+    #[command(subcommand)]
+    Graph(graph::Graph),
 }
 
 /// A refused kernel or bad data, in words for the user. Wrong usage is left to clap.
@@ -35,6 +39,7 @@ fn main() -> ExitCode {
         Command::Emit(emit) => emit.execute(),
         Command::Run(run) => run.execute(),
         Command::Devices => devices::list(),
+        Command::Graph(graph) => graph.execute(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

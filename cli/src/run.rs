@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::builder::PossibleValuesParser;
 use twinlane::ir::BufferDecl;
 use twinlane::ir::internal::Quoted;
 use twinlane::{DispatchConfig, Telemetry};
-use twinlane_conformance::acquire_backend;
-use twinlane_conformance::internal::{BACKENDS, CompileFlags, note, print};
+use twinlane_conformance::internal::{CompileFlags, note, print};
 
+use crate::backend::BackendFlag;
 use crate::data::{self, show};
 use crate::{Fault, bindings, load, output};
 
@@ -17,10 +16,8 @@ use crate::{Fault, bindings, load, output};
 pub struct Run {
     /// A .lane file
     file: PathBuf,
-    /// Where to run it; auto is the best that works here
-    #[arg(long, value_name = "B", default_value = "auto")]
-    #[arg(value_parser = PossibleValuesParser::new(BACKENDS.into_iter().chain(["auto"])))]
-    backend: String,
+    #[command(flatten)]
+    backend: BackendFlag,
     /// The workgroups on each axis, in place of the kernel's default grid
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = grid)]
     grid: Option<[u32; 3]>,
@@ -58,11 +55,7 @@ impl Run {
         let config = self.grid.into_iter().fold(self.flags.config(), DispatchConfig::with_grid);
         let (inputs, config) = bindings::inputs(&program, &self.inputs, config)?;
 
-        let backend = acquire_backend(&self.backend)?;
-        if self.backend == "auto" {
-            note(&format!("backend: {} ({})", backend.name(), backend.capabilities().device));
-        }
-        backend.reset_telemetry();
+        let backend = self.backend.acquire()?;
         let contents = backend.dispatch(&program, &inputs, &config.with_timing(self.stats))?;
         if self.stats {
             note(&stats(backend.telemetry_snapshot()));

@@ -2,5 +2,6 @@
 
 mod commands;
 mod files;
+mod graphs;
 mod numbers;
 mod support;

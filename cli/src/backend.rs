@@ -1,0 +1,26 @@
+//! `--backend`.
+
+use clap::builder::PossibleValuesParser;
+use twinlane::{Backend, Error};
+use twinlane_conformance::acquire_backend;
+use twinlane_conformance::internal::{BACKENDS, note};
+
+#[derive(clap::Args)]
+pub struct BackendFlag {
+    /// Where to run it; auto is the best that works here
+    #[arg(long, value_name = "B", default_value = "auto")]
+    #[arg(value_parser = PossibleValuesParser::new(BACKENDS.into_iter().chain(["auto"])))]
+    backend: String,
+}
+
+impl BackendFlag {
+    /// The backend, with its counters at zero. One that the user left to us is named.
+    pub fn acquire(&self) -> Result<Box<dyn Backend>, Error> {
+        let backend = acquire_backend(&self.backend)?;
+        if self.backend == "auto" {
+            note(&format!("backend: {} ({})", backend.name(), backend.capabilities().device));
+        }
+        backend.reset_telemetry();
+        Ok(backend)
+    }
+}
