@@ -5,6 +5,7 @@ mod dispatch;
 mod figures;
 #[allow(unsafe_code)]
 mod gpu;
+mod graph;
 mod kernels;
 mod launch;
 
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
+use twinlane::{Backend, Error};
 use twinlane_tools::{Nvrtc, ToolError};
 
 use crate::kernels::{KERNELS, Kernel};
@@ -31,6 +33,8 @@ struct Arguments {
     /// Only write NVRTC's PTX of the baselines to this folder
     #[arg(long, value_name = "FOLDER", exclusive = true)]
     write_baselines: Option<PathBuf>,
+    #[command(flatten)]
+    graph: graph::Options,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -41,10 +45,12 @@ enum Part {
     Dispatch,
     /// Run times on an NVIDIA GPU
     Gpu,
+    /// Graph analyses on wgpu and on CUDA, beside petgraph and a loop through the host
+    Graph,
 }
 
 fn main() -> ExitCode {
-    let Arguments { parts, baselines, write_baselines: folder } = Arguments::parse();
+    let Arguments { parts, baselines, write_baselines: folder, graph } = Arguments::parse();
     if let Some(folder) = folder {
         return report(write_baselines(&folder));
     }
@@ -54,6 +60,7 @@ fn main() -> ExitCode {
             Part::Compiler => compiler::run(),
             Part::Dispatch => dispatch::run(),
             Part::Gpu => gpu::run(baselines.as_deref()),
+            Part::Graph => graph::run(&graph),
         };
         if outcome.is_err() {
             status = report(outcome);
@@ -78,6 +85,15 @@ fn write_baselines(folder: &Path) -> Result<()> {
 
 fn baseline_path(folder: &Path, kernel: &Kernel) -> PathBuf {
     folder.join(kernel.name).with_extension("ptx")
+}
+
+/// Prints the heading, and the device or why there is none.
+fn introduce<B: Backend>(heading: &str, acquired: std::result::Result<B, Error>) -> Option<B> {
+    println!("## {heading}\n");
+    let backend = acquired.inspect_err(|error| println!("skipped: {error}\n")).ok()?;
+    let capabilities = backend.capabilities();
+    println!("{} ({}).\n", capabilities.device, capabilities.driver);
+    Some(backend)
 }
 
 /// Puts a path before an error about it.

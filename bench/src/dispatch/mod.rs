@@ -8,11 +8,11 @@ mod warm;
 
 use std::time::Instant;
 
-use twinlane::{Backend, CudaBackend, Error, WgpuBackend, WgpuSettings, wgpu};
+use twinlane::{CudaBackend, WgpuBackend, WgpuSettings, wgpu};
 
-use crate::Result;
 use crate::figures::median;
 use crate::gpu::is_simulator;
+use crate::{Result, introduce};
 
 /// One way to do a piece of work, which refills a vector with the result.
 type Side<'a> = Box<dyn FnMut(&mut Vec<u8>) -> Result<()> + 'a>;
@@ -61,17 +61,8 @@ pub fn run() -> Result<()> {
     on_cuda().and(on_wgpu)
 }
 
-/// Prints the heading, and the device or why there is none.
-fn introduce<B: Backend>(name: &str, acquired: std::result::Result<B, Error>) -> Option<B> {
-    println!("## Dispatch on {name}\n");
-    let backend = acquired.inspect_err(|error| println!("skipped: {error}\n")).ok()?;
-    let capabilities = backend.capabilities();
-    println!("{} ({}).\n", capabilities.device, capabilities.driver);
-    Some(backend)
-}
-
 fn on_wgpu() -> Result<()> {
-    let Some(backend) = introduce("wgpu", WgpuBackend::acquire()) else { return Ok(()) };
+    let Some(backend) = introduce("Dispatch on wgpu", WgpuBackend::acquire()) else { return Ok(()) };
     warm::report(&backend, |input, zeroes| {
         Ok(by_wgpu::add_one(backend.device(), backend.queue(), input, zeroes))
     })?;
@@ -89,7 +80,7 @@ fn borrow_device(like: &WgpuBackend) -> Result<WgpuBackend> {
 }
 
 fn on_cuda() -> Result<()> {
-    let Some(backend) = introduce("cuda", CudaBackend::acquire()) else { return Ok(()) };
+    let Some(backend) = introduce("Dispatch on cuda", CudaBackend::acquire()) else { return Ok(()) };
     if is_simulator(&backend) {
         warm::contest(&backend, warm::SIZES[0].0, by_cuda::add_one)?;
         rounds::check(&backend)?;
