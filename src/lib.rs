@@ -57,9 +57,17 @@ pub mod prelude {
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/builder.md")]
+struct BuilderManual;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/runtime.md")]
 struct RuntimeManual;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "graph"))]
+#[doc = include_str!("../docs/graph.md")]
+struct GraphManual;

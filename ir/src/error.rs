@@ -31,7 +31,7 @@ pub enum ErrorKind {
     Limit,
 }
 
-/// A place in a program: a stretch of its text, or else a statement within regions.
+/// A place in a program: a stretch of its text, or else a Rust call and its statement.
 #[derive(Clone, Debug, Default)]
 pub struct Location {
     pub(crate) origin: Origin,
@@ -90,7 +90,7 @@ impl Location {
 
 /// A kernel that was refused: what is wrong, where, and how to mend it.
 ///
-/// It prints with the source line and a caret, or with a built program's statement and region path.
+/// It prints with the source line and a caret, or with a built program's call site and statement.
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
@@ -138,6 +138,11 @@ impl Error {
     /// The line and column of the fault, both from 1, if the program was parsed from text.
     pub fn line_and_column(&self) -> Option<(usize, usize)> {
         self.0.location.origin.span().map(|span| span.line_and_column())
+    }
+
+    /// The Rust call that wrote the fault, if the program was built.
+    pub fn call_site(&self) -> Option<&'static std::panic::Location<'static>> {
+        self.0.location.origin.call()
     }
 
     /// The labels of the regions around the fault, outermost first.

@@ -10,6 +10,8 @@ use crate::types::{DataType, Scalar};
 
 /// An expression. Build one with the functions here, or with Rust's operators. Clones are cheap.
 ///
+/// [`Program::build`](crate::Program::build) is the typed, shorter way to write a kernel.
+///
 /// ```
 /// use twinlane_ir::Expr;
 ///
@@ -53,22 +55,30 @@ pub(crate) enum Head {
 
 impl Expr {
     pub(crate) fn new(head: Head, operands: Vec<Expr>, origin: Origin) -> Self {
+        Self::Term(Arc::new(Term { head, operands, origin }))
+    }
+
+    #[track_caller]
+    fn built(head: Head, operands: Vec<Expr>) -> Self {
         match head {
-            Head::Builtin(Builtin::GlobalId(axis)) if origin.span().is_none() => Self::InvocationId { axis },
-            _ => Self::Term(Arc::new(Term { head, operands, origin })),
+            Head::Builtin(Builtin::GlobalId(axis)) => Self::InvocationId { axis },
+            _ => Self::new(head, operands, Origin::caller()),
         }
     }
 
-    fn built(head: Head, operands: Vec<Expr>) -> Self {
-        Self::new(head, operands, Origin::default())
-    }
-
-    pub(crate) fn literal(literal: Literal) -> Self {
+    #[track_caller]
+    fn literal(literal: Literal) -> Self {
         Self::built(Head::Literal(literal), Vec::new())
     }
 
+    #[track_caller]
     fn constant(ty: Scalar, bits: u64) -> Self {
         Self::literal(Literal::Typed(Constant { ty, bits }))
+    }
+
+    /// A size in the header, which has no origin but its owner's.
+    pub(crate) fn count(count: u32) -> Self {
+        Self::new(Head::Literal(Literal::count(count)), Vec::new(), Origin::default())
     }
 
     pub(crate) fn head(&self) -> std::borrow::Cow<'_, Head> {
@@ -93,78 +103,93 @@ impl Expr {
     }
 
     /// A `bool` literal.
+    #[track_caller]
     pub fn bool(value: bool) -> Self {
         Self::constant(Scalar::Bool, value.into())
     }
 
     /// A `u32` literal.
+    #[track_caller]
     pub fn u32(value: u32) -> Self {
         Self::constant(Scalar::U32, value.into())
     }
 
     /// An `i32` literal.
+    #[track_caller]
     pub fn i32(value: i32) -> Self {
         Self::constant(Scalar::I32, (value as u32).into())
     }
 
     /// A `u64` literal.
+    #[track_caller]
     pub fn u64(value: u64) -> Self {
         Self::constant(Scalar::U64, value)
     }
 
     /// An `i64` literal.
+    #[track_caller]
     pub fn i64(value: i64) -> Self {
         Self::constant(Scalar::I64, value as u64)
     }
 
     /// The `f16` literal nearest to `value`. A NaN loses its sign and payload.
+    #[track_caller]
     pub fn f16(value: f32) -> Self {
         Self::literal(Literal::float(Scalar::F16, value.into()))
     }
 
     /// An `f32` literal. A NaN loses its sign and payload.
+    #[track_caller]
     pub fn f32(value: f32) -> Self {
         Self::literal(Literal::float(Scalar::F32, value.into()))
     }
 
     /// An `f64` literal. A NaN loses its sign and payload.
+    #[track_caller]
     pub fn f64(value: f64) -> Self {
         Self::literal(Literal::float(Scalar::F64, value))
     }
 
     /// The value of a constant, a variable or a parameter.
+    #[track_caller]
     pub fn var(name: impl Into<Ident>) -> Self {
-        Self::built(Head::Name(name.into()), Vec::new())
+        Self::built(Head::Name(Ident::here(name)), Vec::new())
     }
 
     /// `len(array)`: the number of elements.
+    #[track_caller]
     pub fn len(array: impl Into<Ident>) -> Self {
-        Self::built(Head::Len(array.into()), Vec::new())
+        Self::built(Head::Len(Ident::here(array)), Vec::new())
     }
 
     /// `array[index]`, or zero out of bounds.
+    #[track_caller]
     pub fn load(array: impl Into<Ident>, index: Expr) -> Self {
-        Self::built(Head::Load(array.into()), vec![index])
+        Self::built(Head::Load(Ident::here(array)), vec![index])
     }
 
     /// `uniform_load(array[index])`: a load from a shared array, between two barriers.
+    #[track_caller]
     pub fn uniform_load(array: impl Into<Ident>, index: Expr) -> Self {
-        Self::built(Head::UniformLoad(array.into()), vec![index])
+        Self::built(Head::UniformLoad(Ident::here(array)), vec![index])
     }
 
     /// `T(value)`: converts to the type `to`.
+    #[track_caller]
     pub fn cast(to: DataType, value: Expr) -> Self {
         Self::built(Head::to_type(to, Op::Convert), vec![value])
     }
 
     /// `bitcast<T>(value)`: the same bits, as the type `to`.
+    #[track_caller]
     pub fn bitcast(to: DataType, value: Expr) -> Self {
         Self::built(Head::to_type(to, Op::Bitcast), vec![value])
     }
 
     /// `atomic_cas(array[index], expected, new)`: stores `new` if the old value is `expected`.
+    #[track_caller]
     pub fn atomic_cas(array: impl Into<Ident>, index: Expr, expected: Expr, new: Expr) -> Self {
-        Self::built(Head::Atomic(AtomicOp::Cas, array.into()), vec![index, expected, new])
+        Self::built(Head::Atomic(AtomicOp::Cas, Ident::here(array)), vec![index, expected, new])
     }
 }
 
@@ -201,24 +226,28 @@ pub(crate) use with_builtins;
 macro_rules! constructors {
     (builtins $($name:ident $text:literal $builtin:expr;)*) => {$(
         #[doc = concat!("`", $text, "`")]
+        #[track_caller]
         pub fn $name() -> Self {
             Self::built(Head::Builtin($builtin), Vec::new())
         }
     )*};
     (atomics $($name:ident $op:ident;)*) => {$(
         #[doc = concat!("`", stringify!($name), "(array[index], value)`: gives the old value.")]
+        #[track_caller]
         pub fn $name(array: impl Into<Ident>, index: Expr, value: Expr) -> Self {
-            Self::built(Head::Atomic(AtomicOp::$op, array.into()), vec![index, value])
+            Self::built(Head::Atomic(AtomicOp::$op, Ident::here(array)), vec![index, value])
         }
     )*};
     (operators $($name:ident($($operand:ident),*) $op:ident $text:literal;)*) => {$(
         #[doc = concat!("`", $text, "`")]
+        #[track_caller]
         pub fn $name($($operand: Expr),*) -> Self {
             Self::built(Head::Apply(Op::$op), vec![$($operand),*])
         }
     )*};
     (functions $($name:ident($($operand:ident),*) $op:ident;)*) => {$(
         #[doc = concat!("The function `", stringify!($name), "` of the kernel language.")]
+        #[track_caller]
         pub fn $name($($operand: Expr),*) -> Self {
             Self::built(Head::Apply(Op::$op), vec![$($operand),*])
         }
@@ -271,6 +300,7 @@ macro_rules! rust_operators {
         impl std::ops::$operator for Expr {
             type Output = Expr;
 
+            #[track_caller]
             fn $method(self $(, $other: Expr)?) -> Expr {
                 Expr::$method(self $(, $other)?)
             }

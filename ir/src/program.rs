@@ -6,7 +6,6 @@ use std::sync::Arc;
 use crate::error::Error;
 use crate::expr::Expr;
 use crate::ident::Ident;
-use crate::literal::Literal;
 use crate::node::{Block, Node};
 use crate::types::DataType;
 
@@ -61,23 +60,26 @@ impl Hash for Misuse {
 
 impl Program {
     /// A kernel named `main`, with no parameters.
+    #[track_caller]
     pub fn wrapped(buffers: Vec<BufferDecl>, workgroup_size: [u32; 3], nodes: Vec<Node>) -> Self {
         let body = Block(Arc::new(nodes));
-        let (name, misuse) = ("main".into(), Misuse::default());
+        let (name, misuse) = (Ident::here("main"), Misuse::default());
         Self { buffers, workgroup_size, name, params: Vec::new(), threads: None, body, misuse }
     }
 
     /// Names the kernel.
     #[must_use]
+    #[track_caller]
     pub fn with_name(mut self, name: impl Into<Ident>) -> Self {
-        self.name = name.into();
+        self.name = Ident::here(name);
         self
     }
 
     /// Adds a scalar parameter, which is set at each dispatch.
     #[must_use]
+    #[track_caller]
     pub fn with_param(mut self, name: impl Into<Ident>, ty: DataType) -> Self {
-        self.params.push(ParamDecl { name: name.into(), ty });
+        self.params.push(ParamDecl { name: Ident::here(name), ty });
         self
     }
 
@@ -107,7 +109,7 @@ impl Program {
 
 /// What `threads` has on an axis that it leaves out.
 pub(crate) fn one_thread() -> Expr {
-    Expr::literal(Literal::count(1))
+    Expr::count(1)
 }
 
 /// What a kernel may do with a buffer, and whether it is passed in and comes back.
@@ -152,21 +154,25 @@ pub struct BufferDecl {
 
 impl BufferDecl {
     /// A buffer with the given access.
+    #[track_caller]
     pub fn storage(name: impl Into<Ident>, binding: u32, access: BufferAccess, element: DataType) -> Self {
-        Self { name: name.into(), binding, access, element, length: None }
+        Self { name: Ident::here(name), binding, access, element, length: None }
     }
 
     /// An input, of any length unless [`with_count`](Self::with_count) fixes it.
+    #[track_caller]
     pub fn read(name: impl Into<Ident>, binding: u32, element: DataType) -> Self {
         Self::storage(name, binding, BufferAccess::ReadOnly, element)
     }
 
     /// An input that also comes back.
+    #[track_caller]
     pub fn read_write(name: impl Into<Ident>, binding: u32, element: DataType) -> Self {
         Self::storage(name, binding, BufferAccess::ReadWrite, element)
     }
 
     /// A result that starts as zeros. It needs a count or a length.
+    #[track_caller]
     pub fn output(name: impl Into<Ident>, binding: u32, element: DataType) -> Self {
         Self::storage(name, binding, BufferAccess::Output, element)
     }
@@ -174,7 +180,7 @@ impl BufferDecl {
     /// Fixes the number of elements.
     #[must_use]
     pub fn with_count(self, count: u32) -> Self {
-        self.with_length(Expr::literal(Literal::count(count)))
+        self.with_length(Expr::count(count))
     }
 
     /// Gives an output a length that the host works out at each dispatch, such as `len(input)`.

@@ -1,6 +1,7 @@
 //! The IR's tests: its errors, its rules, the builder, the text form and the limits.
 
 mod builder;
+mod call_sites;
 mod floats;
 mod grid_wide;
 mod limits;
@@ -9,5 +10,6 @@ mod rendering;
 mod round_trip;
 mod support;
 mod syntax_errors;
+mod typed_builder;
 mod uniformity;
 mod verifier_errors;

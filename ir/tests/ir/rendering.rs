@@ -43,16 +43,19 @@ help: move it out of that condition, or pass the value through a shared array an
 }
 
 #[test]
-fn a_built_program_gets_its_statement_and_region_path() {
-    let store = Node::store("out", Expr::gid_x(), Expr::f32(1.5));
+fn a_built_program_gets_its_call_site_statement_and_region_path() {
+    let (store, line) = (Node::store("out", Expr::gid_x(), Expr::f32(1.5)), line!());
     let inner = vec![Node::region("done", vec![]), Node::region("a \"b\"", vec![store])];
     let program = built(vec![Node::region("scan", vec![Node::if_then(Expr::bool(true), inner)])]);
     let error = program.verify().unwrap_err();
-    let expected = r#"the assigned value must be `u32`, and this is `f32`
- |
+    let expected = format!(
+        r#"the assigned value must be `u32`, and this is `f32`
+--> {}:{line}:60
  = at: out[gid.x] = 1.5f32
  = in region: "scan" > "a \"b\""
-help: nothing converts by itself: write `u32(...)` where that is meant"#;
+help: nothing converts by itself: write `u32(...)` where that is meant"#,
+        file!()
+    );
     assert_eq!(error.to_string(), expected);
     assert_eq!(error.region_path(), ["scan".into(), "a \"b\"".into()]);
     assert_eq!(error.line_and_column(), None);

@@ -1,5 +1,6 @@
 //! The runtime through its public API. What all backends must agree on is tested in `conformance`.
 
+mod builder;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod inputs;
