@@ -57,7 +57,7 @@ impl EdgeList {
             self.node(line, source, "the source", contents)?,
             self.node(line, target, "the target", contents)?,
         ];
-        contents.push(line, ends, read_kind(line, kind, source.contains(&b'.'))?)
+        contents.push(line, ends, read_kind(line, kind, digits(source).is_none())?)
     }
 
     fn node(

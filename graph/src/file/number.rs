@@ -12,19 +12,15 @@ pub fn digits(field: &[u8]) -> Option<u64> {
     field.iter().try_fold(0, append).filter(|_| !field.is_empty())
 }
 
-/// Digits, or a whole number as pandas and NumPy write floats: `7.0`, `1.200000e+01`.
+/// Digits, or a whole number as pandas, NumPy and R write floats: `7.0`, `1.200000e+01`, `1e+05`.
 pub fn whole(field: &[u8]) -> Option<u64> {
     digits(field).or_else(|| {
         let text = str::from_utf8(field).ok()?;
-        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, ""));
-        let (integer, fraction) = mantissa.split_once('.')?;
-        // In `1.000` the point may mark thousands, and `1.2E+08` has lost digits.
-        if exponent.is_empty() && fraction.len() == 3 {
+        // In `1.000` the point may mark thousands.
+        if text.ends_with(".000") || !field.first()?.is_ascii_digit() {
             return None;
         }
-        let shift = if exponent.is_empty() { 0 } else { exponent.parse().ok()? };
-        let (shifted, rest) = fraction.split_at_checked(shift)?;
-        rest.bytes().all(|byte| byte == b'0').then(|| digits([integer, shifted].concat().as_bytes()))?
+        text.parse::<f64>().ok().filter(|value| value.fract() == 0.0).map(|value| value as u64)
     })
 }
 
