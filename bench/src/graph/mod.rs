@@ -177,7 +177,7 @@ fn print_rows(subject: &str, races: &[Vec<Lap>], edges: &[f64]) -> Vec<(Lap, f64
     let rows: Vec<_> = (0..races[0].len()).map(of_runner).collect();
     for (lap, rate) in &rows {
         let (time, ratio) = (Some(lap.seconds * 1e3), Some(lap.seconds / rows[0].0.seconds));
-        let cells = [(time, 3), (Some(rate / 1e6), 2), (lap.rounds, 0), (lap.waits, 0), (ratio, 3)];
+        let cells = [(time, 3), (Some(rate / 1e6), 3), (lap.rounds, 0), (lap.waits, 0), (ratio, 3)];
         print_row(&format!("{subject}, {}", lap.name), &cells);
     }
     rows
