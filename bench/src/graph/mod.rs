@@ -194,7 +194,7 @@ fn verdict(rows: &[(Lap, f64)], target: f64) -> String {
         if petgraph < 1.0 { ("petgraph wins", 1.0 / petgraph) } else { ("petgraph loses", petgraph) };
     format!(
         "closure is {naive:.2} times as fast as the naive loop, so the target of {target} is {outcome}; \
-         {winner} by {lead:.1} times"
+         {winner} by {lead:.2} times"
     )
 }
 
