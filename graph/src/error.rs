@@ -138,7 +138,7 @@ pub enum Error {
     #[error("a budget of zero allows no round; give at least 1, or leave it unset")]
     ZeroBudget,
     /// The fixed point was not reached in time.
-    #[error("no fixed point within the budget of {budget} rounds; raise it, or leave it unset")]
+    #[error("no fixed point within the budget of {budget} {}; raise it, or leave it unset", if *.budget == 1 { "round" } else { "rounds" })]
     #[non_exhaustive]
     Budget {
         /// The rounds that were allowed.
@@ -162,6 +162,9 @@ pub enum Error {
         /// Its size.
         bytes: u64,
     },
+    /// A graph file can't be read.
+    #[error(transparent)]
+    File(#[from] crate::FileError),
     /// The backend failed.
     #[error(transparent)]
     Backend(#[from] twinlane_runtime::Error),

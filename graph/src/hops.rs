@@ -41,7 +41,8 @@ impl ResidentGraph<'_> {
     /// The batch is one submission, which uploads the frontiers and clears all else on the device.
     ///
     /// # Errors
-    /// If a frontier is for another graph, they don't fit in one buffer together, or the backend fails.
+    /// If a frontier is for another graph, the backend fails, or one buffer can't hold the frontiers'
+    /// bits, or 4 bytes for each of their members.
     pub fn one_hop(
         &self,
         frontiers: &[NodeSet],

@@ -57,8 +57,8 @@ impl Settings {
         Self { mask, ..self }
     }
 
-    /// Allows at most so many rounds, the one that finds nothing new included. Past them comes
-    /// [`Error::Budget`].
+    /// Allows at most so many rounds. If they don't show that the fixed point is reached, which may take a
+    /// round that finds nothing new, the analysis gives [`Error::Budget`].
     pub fn with_budget(self, rounds: u32) -> Self {
         Self { budget: Some(rounds), ..self }
     }

@@ -6,6 +6,7 @@ use twinlane_ir::Program;
 use twinlane_runtime::{Buffer, Repeat, Sequence, Step};
 
 use super::Search;
+use crate::fixed_point::settle;
 use crate::kernels::{GraphNames, backward_step, forward_step, step_into};
 use crate::{Direction, Error, Solved};
 
@@ -23,7 +24,12 @@ impl Search<'_> {
         let kernel = if self.direction == Direction::Forward { &FORWARD } else { &BACKWARD };
         let step =
             Step::launch(kernel, graph.buffers(Direction::Forward).into_iter().chain([&set, &changed]));
-        self.settle(Sequence::new().upload(&set, self.seeds.words()), self.repeat(step, &changed), &set)
+        settle(
+            graph.backend,
+            Sequence::new().upload(&set, self.seeds.words()),
+            self.repeat(step, &changed),
+            &set,
+        )
     }
 
     /// The set only grows, so the one from two rounds ago needs no clearing before it is added to.
@@ -34,19 +40,10 @@ impl Search<'_> {
         let step =
             Step::launch(&INTO, graph.buffers(self.direction).into_iter().chain([&from, &into, &changed]));
         let start = Sequence::new().upload(&from, self.seeds.words()).step(Step::zero(&into));
-        self.settle(start, self.repeat(step, &changed).swap(&from, &into), &into)
+        settle(graph.backend, start, self.repeat(step, &changed).swap(&from, &into), &into)
     }
 
     fn repeat(self, step: Step, changed: &Buffer) -> Repeat {
         Repeat::until_clear(changed, self.budget, [step.with_param("allow", self.settings.mask)])
-    }
-
-    fn settle(self, start: Sequence<'_>, rounds: Repeat, set: &Buffer) -> Result<Solved<Vec<u32>>, Error> {
-        let mut value = Vec::new();
-        let outcome = self.graph.backend.run_into(&start.repeat(rounds).read(set), &mut [&mut value])?;
-        match outcome.settled() {
-            true => Ok(Solved { value, rounds: outcome.rounds() }),
-            false => Err(Error::Budget { budget: self.budget }),
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! The kernels of a search in waves.
 //!
-//! A queue holds runs of edges rather than nodes. So no invocation has a long row to itself, a node with
+//! A queue holds runs of edges rather than nodes. So many invocations expand a long row, a node with
 //! no edges costs nothing, and the queue's length measures the next wave's work. That length picks the wave:
 //!
 //! | The queue | The wave |
@@ -72,11 +72,24 @@ impl<'k> Frontier<'k> {
             Record::Set => Bits(self.reached).insert(node),
             Record::Depths => self.is_unreached(node).and(|| self.reached.atomic_max(node, !wave).eq(0)),
         };
-        // Once the queue has overflowed, its count no longer matters.
-        self.k.if_then(is_first.and(|| self.next.load(COUNT).le(self.capacity)), || self.queue_edges(node));
+        self.k.if_then(is_first, || self.queue_edges(node));
+    }
+
+    /// The same for an unreached node that no other invocation can reach in this wave.
+    fn reach_own(self, node: Word<'k>, wave: Word<'k>) {
+        match self.record {
+            Record::Set => Bits(self.reached).add(node),
+            Record::Depths => self.reached.store(node, !wave),
+        }
+        self.queue_edges(node);
     }
 
     fn queue_edges(self, node: Word<'k>) {
+        // Once the queue has overflowed, its count no longer matters.
+        self.k.if_then(self.next.load(COUNT).le(self.capacity), || self.append_runs(node));
+    }
+
+    fn append_runs(self, node: Word<'k>) {
         let Self { k, offsets, offsets_at, next, capacity, .. } = self;
         let (start, end) = (offsets.load(offsets_at + node), offsets.load(offsets_at + node + 1));
         let runs = ((end - start + (RUN - 1)) / RUN).named("runs");
@@ -151,7 +164,7 @@ pub fn wave(record: Record) -> Program {
                         k.break_loop();
                     });
                 });
-                k.if_then(is_found.get(), || frontier.reach(node, wave));
+                k.if_then(is_found.get(), || frontier.reach_own(node, wave));
             });
         };
         let sparse = || {

@@ -1,6 +1,6 @@
 //! Checks a dataflow problem, and runs it on a resident graph.
 
-use twinlane_runtime::{BackendExt, Buffer, Sequence, Step};
+use twinlane_runtime::{BackendExt, Buffer, Repeat, Sequence, Step};
 
 use super::{Dataflow, Facts, Meet, kernel};
 use crate::fixed_point::{max_bytes, settle};
@@ -68,7 +68,7 @@ impl ResidentGraph<'_> {
             .with_param("run_length", self.node_count().isqrt().clamp(32, 256))
             .with_param("is_backward", u32::from(problem.direction == Direction::Backward))
             .with_param("at_sources", if problem.boundary.is_some() { problem.meet.identity() } else { 0 });
-        settle(self.backend, setup, round, [&arriving, &changed], budget)
+        settle(self.backend, setup, Repeat::until_clear(&changed, budget, [round]), &arriving)
     }
 
     /// All the nodes, of which there are some, in reverse postorder. Any order gives the same answer, so

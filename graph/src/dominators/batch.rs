@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use twinlane_runtime::{Backend, Buffer, Sequence, Step};
+use twinlane_runtime::{Backend, Buffer, Repeat, Sequence, Step};
 
 use super::kernel::ROUND;
 use crate::fixed_point::{max_bytes, settle};
@@ -98,7 +98,7 @@ impl Batch {
         let round = Step::launch(&ROUND, buffers.iter().chain([&excluded, &changed]))
             .with_param("tiles", first_tiles[first_tiles.len() - 1]);
 
-        let mut solved = settle(backend, setup, round, [&excluded, &changed], budget)?;
+        let mut solved = settle(backend, setup, Repeat::until_clear(&changed, budget, [round]), &excluded)?;
         solved.value.iter_mut().for_each(|word| *word = !*word);
         Ok(solved)
     }

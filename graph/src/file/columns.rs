@@ -6,7 +6,7 @@ use super::number::is_numeric;
 
 const SOURCE_NAMES: [&str; 4] = ["source", "src", "from", "u"];
 const TARGET_NAMES: [&str; 6] = ["target", "dst", "dest", "destination", "to", "v"];
-const KIND_NAMES: [&str; 3] = ["kind", "kinds", "mask"];
+const KIND_NAMES: [&str; 4] = ["kind", "kinds", "mask", "type"];
 
 /// The positions of an edge's parts among a line's fields.
 pub struct Columns {
@@ -31,14 +31,12 @@ impl Columns {
             return Ok(None);
         }
         let find = |known: &[&str]| names.iter().position(|name| known.contains(&stem(name).as_str()));
-        let kind = find(&KIND_NAMES);
+        // A third column with another name, such as `weight`, is no mask.
+        let (kind, count) = (find(&KIND_NAMES).or((names.len() == 2).then_some(2)), names.len().max(3));
         match (find(&SOURCE_NAMES), find(&TARGET_NAMES)) {
-            (Some(source), Some(target)) => {
-                let kind = kind.or((source.max(target) == 1).then_some(2));
-                Ok(Some(Self { source, target, kind, count: names.len().max(3), is_tabbed }))
-            }
+            (Some(source), Some(target)) => Ok(Some(Self { source, target, kind, count, is_tabbed })),
             (None | Some(0), None | Some(1)) if !names[0].is_empty() && matches!(kind, None | Some(2)) => {
-                Ok(Some(Self { is_tabbed, ..Self::PLAIN }))
+                Ok(Some(Self { kind, is_tabbed, ..Self::PLAIN }))
             }
             _ => Err(line.syntax_error(
                 line.data,

@@ -137,7 +137,7 @@ fn read_kind(line: &Line<'_>, field: &[u8], has_floats: bool) -> Result<u32, Fil
         _ => digits(field),
     };
     kind.and_then(|kind| kind.try_into().ok()).ok_or_else(|| {
-        let help = "which is a mask of bits, from 0 to 4294967295; if this column holds weights or labels, remove it";
+        let help = "which is a mask of bits, from 0 to 4294967295; if this column holds weights or labels, say so in a header: `source target weight`";
         line.syntax_error(field, format!("{} is not a kind, {help}", Shown(field)))
     })
 }

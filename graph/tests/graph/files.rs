@@ -224,3 +224,11 @@ fn every_small_change_gives_a_graph_or_a_place_in_the_file() {
         }
     }
 }
+
+#[test]
+fn a_column_that_the_header_calls_something_else_is_no_kind() {
+    for text in ["source,target,weight\n0,1,0\n1,2,0.5\n", "a\tb\ttime\n0\t1\t1700000000000\n1\t2\t2\n"] {
+        let graph = GraphFile::read(text.as_bytes()).unwrap().into_graph();
+        assert_eq!((graph.targets(), graph.kinds()), (&[1, 2][..], &[1, 1][..]), "{text}");
+    }
+}
