@@ -29,10 +29,12 @@ pub use twinlane_codegen_wgsl::Dialect;
 pub use twinlane_graph as graph;
 pub use twinlane_ir as ir;
 pub use twinlane_lower::{CompileError, Compiled, OptLevel, Options};
+#[doc(hidden)]
+pub use twinlane_lower::{Pass, PassSet};
 pub use twinlane_runtime::{
-    Backend, BackendExt, Buffer, Capabilities, Destination, DispatchConfig, Elements, Error, Outcome,
-    Outputs, Pending, Pipeline, Prepared, ReferenceBackend, Repeat, Sequence, Step, Telemetry, Value,
-    best_backend,
+    Access, AccessKind, Backend, BackendExt, Buffer, Capabilities, Destination, DispatchConfig, Elements,
+    Error, OutOfBoundsEntry, OutOfBoundsList, Outcome, Outputs, Pending, Pipeline, Prepared,
+    ReferenceBackend, Repeat, Sequence, Site, Step, Telemetry, Value, best_backend,
 };
 #[cfg(feature = "cuda")]
 pub use twinlane_runtime::{CudaBackend, SharedSlice, cudarc};

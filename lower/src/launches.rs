@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use twinlane_ir::internal::{Builtin, Collective, Phase, Space, Step, Verified};
 
-use crate::options::{OptLevel, Options};
+use crate::options::Options;
+use crate::pass::Pass;
 
 pub(crate) enum Stage {
     /// These phases run as one kernel.
@@ -67,7 +68,7 @@ fn uses_shared_memory(program: &Verified, phase: &Phase) -> bool {
 }
 
 pub(crate) fn schedule(program: &Verified, options: &Options) -> Schedule {
-    let may_join = options.opt_level > OptLevel::O0 && program.phases.len() > 1;
+    let may_join = options.runs(Pass::JoinLaunches) && program.phases.len() > 1;
     let may_join_own = !options.any_grid && program.signature.workgroup_size[1..] == [1, 1];
     let mut schedule = Schedule { stages: Vec::new(), needs_flat_grid: false };
     let mut launch_uses: Vec<Use> = Vec::new();

@@ -12,6 +12,7 @@ mod grid;
 mod launches;
 mod lower;
 mod options;
+mod pass;
 mod passes;
 mod plan;
 mod spelling;
@@ -28,6 +29,7 @@ pub use world::{check_collective_lengths, check_collectives};
 #[doc(hidden)]
 pub use {
     lower::lower,
+    pass::{Pass, PassSet},
     spelling::{ascii_name, push_decimal, push_hexadecimal, region_comment},
     target::Target,
 };

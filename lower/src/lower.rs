@@ -7,7 +7,8 @@ use crate::builder::Builder;
 use crate::error::CompileError;
 use crate::fills::filled_buffers;
 use crate::launches::{Stage, schedule};
-use crate::options::{OptLevel, Options};
+use crate::options::Options;
+use crate::pass::Pass;
 use crate::passes;
 use crate::plan::{Action, Argument, ArgumentSource, EntryPoint, Features, GridRule, Plan, Status};
 use crate::ssa::{Inst, Kernel, Module, Value};
@@ -47,7 +48,7 @@ pub fn lower<'a>(
                 Translator::new(program, &builder, options, &mut values)
                     .launch(phases, regions.at(program, steps.start));
                 let mut kernel = builder.kernel.take();
-                passes::run(&mut kernel, &context, options.opt_level);
+                passes::run(&mut kernel, &context, options);
                 actions.push(Action::Launch(kernels.len()));
                 kernels.push(kernel);
             }
@@ -65,7 +66,7 @@ pub fn lower<'a>(
         signature: signature.clone(),
         entry_points: kernels.iter().map(|kernel| entry_point(kernel, &arrays)).collect(),
         actions,
-        fills: if options.opt_level > OptLevel::O0 {
+        fills: if options.runs(Pass::SkipZeroing) {
             filled_buffers(program)
         } else {
             vec![false; signature.buffers.len()]

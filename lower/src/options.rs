@@ -1,5 +1,7 @@
 //! What a caller may choose about compiling.
 
+use crate::pass::{Pass, PassSet};
+
 /// How hard the optimiser works. Results are the same at every level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -27,4 +29,15 @@ pub struct Options {
     /// Makes code that serves any grid, by folding it into one that fits. Without this the code is
     /// shorter, but serves only grids within the target's limit on each axis.
     pub any_grid: bool,
+    /// The passes that are left out, whatever the level. It is not part of the API.
+    #[doc(hidden)]
+    pub disabled_passes: PassSet,
+}
+
+impl Options {
+    /// Whether these options run `pass`. It is not part of the API.
+    #[doc(hidden)]
+    pub fn runs(&self, pass: Pass) -> bool {
+        self.opt_level >= pass.level() && !self.disabled_passes.contains(pass)
+    }
 }

@@ -1,7 +1,7 @@
 //! What a caller may choose about one dispatch.
 
 use twinlane_ir::Ident;
-use twinlane_lower::{OptLevel, Options};
+use twinlane_lower::{OptLevel, Options, PassSet};
 
 use crate::Value;
 
@@ -43,6 +43,14 @@ impl DispatchConfig {
     #[must_use]
     pub fn with_opt_level(mut self, level: OptLevel) -> Self {
         self.options.opt_level = level;
+        self
+    }
+
+    /// Leaves these passes out. It is not part of the API.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_disabled_passes(mut self, passes: PassSet) -> Self {
+        self.options.disabled_passes = passes;
         self
     }
 

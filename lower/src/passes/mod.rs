@@ -10,7 +10,8 @@ mod simplify;
 
 use twinlane_ir::internal::Array;
 
-use crate::options::OptLevel;
+use crate::options::Options;
+use crate::pass::Pass;
 use crate::ssa::Kernel;
 
 /// What the passes know of a kernel's surroundings.
@@ -21,14 +22,16 @@ pub(crate) struct Context<'a> {
     pub grid_limit: [u32; 3],
 }
 
-pub(crate) fn run(kernel: &mut Kernel, context: &Context<'_>, level: OptLevel) {
+pub(crate) fn run(kernel: &mut Kernel, context: &Context<'_>, options: &Options) {
     check::run(kernel, "translation");
     promote::run(kernel);
     check::run(kernel, "promote");
-    if level > OptLevel::O0 {
+    if options.runs(Pass::Simplify) {
         *kernel = simplify::run(kernel, context);
-        check::run(kernel, "simplify");
+        check::run(kernel, Pass::Simplify.name());
+    }
+    if options.runs(Pass::DeadCode) {
         dead_code::run(kernel, context);
-        check::run(kernel, "dead_code");
+        check::run(kernel, Pass::DeadCode.name());
     }
 }

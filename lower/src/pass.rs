@@ -1,0 +1,58 @@
+//! The table of optimisations that can be switched off one by one.
+
+use crate::options::OptLevel;
+
+macro_rules! passes {
+    ($($(#[$doc:meta])* $pass:ident $name:literal $level:ident;)*) => {
+        /// An optimisation. No result depends on whether it runs.
+        ///
+        /// `promote` is not among them, since the lowered form is not whole without it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Pass {
+            $($(#[$doc])* $pass,)*
+        }
+
+        impl Pass {
+            /// Every pass, in the order in which they run.
+            pub const ALL: &[Self] = &[$(Self::$pass),*];
+
+            /// What docs and messages call it.
+            pub fn name(self) -> &'static str {
+                [$($name),*][self as usize]
+            }
+
+            /// The lowest level at which it runs.
+            pub fn level(self) -> OptLevel {
+                [$(OptLevel::$level),*][self as usize]
+            }
+        }
+    };
+}
+
+passes! {
+    /// Runs both sides of a `grid_barrier()` in one launch, where their order can't matter.
+    JoinLaunches "join_launches" O1;
+    /// Constant folding, value numbering and range analysis.
+    Simplify "simplify" O1;
+    /// Drops what no effect needs.
+    DeadCode "dead_code" O1;
+    /// Tells the host which outputs are overwritten whole.
+    SkipZeroing "skip_zeroing" O1;
+}
+
+/// A set of passes, with a bit for each position in [`Pass::ALL`]. The default is empty.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PassSet(pub u32);
+
+impl PassSet {
+    /// Whether `pass` is in the set.
+    pub fn contains(self, pass: Pass) -> bool {
+        self.0 & 1 << pass as u32 != 0
+    }
+}
+
+impl FromIterator<Pass> for PassSet {
+    fn from_iter<I: IntoIterator<Item = Pass>>(passes: I) -> Self {
+        Self(passes.into_iter().fold(0, |bits, pass| bits | 1 << pass as u32))
+    }
+}
