@@ -61,11 +61,31 @@ pub(crate) fn brief(text: &str) -> String {
 }
 
 impl Location {
-    fn region_path(&self) -> Option<String> {
+    /// `FILE:LINE:COLUMN`, in the text or of the Rust call.
+    pub fn position(&self) -> Option<String> {
+        let in_text = self.origin.span().map(|span| {
+            let (line, column) = span.line_and_column();
+            format!("{}:{line}:{column}", span.source.name)
+        });
+        in_text.or_else(|| self.origin.call().map(ToString::to_string))
+    }
+
+    /// The first line of the statement, where it was kept.
+    pub fn statement(&self) -> Option<&str> {
+        self.statement.as_deref()
+    }
+
+    /// The labels of the regions around it, outermost first.
+    pub fn regions(&self) -> &[Ident] {
+        &self.regions
+    }
+
+    /// The innermost of these regions, as messages show them.
+    pub fn path_of(regions: &[impl fmt::Debug]) -> Option<String> {
         const SHOWN: usize = 8;
-        let hidden = self.regions.len().saturating_sub(SHOWN);
+        let hidden = regions.len().saturating_sub(SHOWN);
         let labels: Vec<String> =
-            self.regions[hidden..].iter().map(|label| brief(&format!("{label:?}"))).collect();
+            regions[hidden..].iter().map(|label| brief(&format!("{label:?}"))).collect();
         (!labels.is_empty())
             .then(|| format!("{}{}", if hidden > 0 { "... > " } else { "" }, labels.join(" > ")))
     }
@@ -84,7 +104,8 @@ impl Location {
                 group.element(annotate_snippets::Origin::path(call.file()).line(line).char_column(column));
         }
         group = group.elements(self.statement.iter().map(|text| Level::NOTE.with_name("at").message(text)));
-        group.elements(self.region_path().map(|path| Level::NOTE.with_name("in region").message(path)))
+        let path = Self::path_of(&self.regions);
+        group.elements(path.map(|path| Level::NOTE.with_name("in region").message(path)))
     }
 }
 

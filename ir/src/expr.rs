@@ -38,8 +38,10 @@ pub struct Term {
     pub(crate) origin: Origin,
 }
 
+/// All of an expression but its operands.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Head {
+#[allow(missing_docs)]
+pub enum Head {
     Literal(Literal),
     Name(Ident),
     Builtin(Builtin),
@@ -194,7 +196,7 @@ impl Expr {
 }
 
 impl Head {
-    pub fn to_type(to: DataType, op: fn(Scalar) -> Op) -> Self {
+    pub(crate) fn to_type(to: DataType, op: fn(Scalar) -> Op) -> Self {
         if to.is_packed() { Self::ConvertToPacked(to) } else { Self::Apply(op(to.scalar())) }
     }
 }

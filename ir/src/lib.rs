@@ -12,6 +12,7 @@ mod literal;
 mod node;
 mod op;
 mod origin;
+mod outline;
 mod program;
 mod signature;
 mod text;
@@ -35,12 +36,15 @@ pub use types::DataType;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::error::Location;
+    pub use crate::expr::Head;
     pub use crate::float_format::FloatFormat;
     pub use crate::literal::{Constant, Literal};
+    pub use crate::node::Kind;
     pub use crate::op::{AtomicOp, Builtin, Class, Op, OpInfo, Slot, Syntax};
+    pub use crate::outline::{Entry, Outline, Part};
     pub use crate::signature::{Buffer, LaunchExpr, LaunchFault, LaunchTerm, Signature};
     pub use crate::text::{LaneFile, Quoted, test_block};
     pub use crate::types::Scalar;
     pub use crate::verified::*;
-    pub use crate::verify::verify;
+    pub use crate::verify::{locate, verify};
 }

@@ -145,8 +145,10 @@ pub struct Statement {
     pub(crate) origin: Origin,
 }
 
+/// All of a statement but its operands and blocks.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
+#[allow(missing_docs)]
+pub enum Kind {
     /// Operands: the value.
     Declare {
         name: Ident,

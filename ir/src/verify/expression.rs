@@ -57,6 +57,7 @@ impl<'a> Verifier<'a> {
                 self.stacks.values.truncate(first);
                 let value = self.finish(expr, operands)?;
                 self.stacks.values.push(value);
+                self.recorded.iter_mut().for_each(|recorded| recorded.push(value));
                 continue;
             };
             if let (1, Head::Apply(op @ (Op::LazyAnd | Op::LazyOr))) = (done, &*expr.head()) {

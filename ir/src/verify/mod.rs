@@ -59,10 +59,21 @@ impl Program {
 /// # Errors
 /// The first rule that the program breaks.
 pub fn verify(program: &Program) -> Result<Verified, Error> {
+    verify_recording(program, None).map(|verifier| Verified(verifier.listing))
+}
+
+/// The type of each expression in the body, in the order of the text but each after its operands.
+pub(crate) fn expression_types(program: &Program) -> Result<Vec<Scalar>, Error> {
+    let Verifier { recorded, facts, .. } = verify_recording(program, Some(Vec::new()))?;
+    Ok(recorded.into_iter().flatten().map(|value| facts[value as usize].ty).collect())
+}
+
+fn verify_recording(program: &Program, recorded: Option<Vec<StepId>>) -> Result<Verifier<'_>, Error> {
     if let Some(misuse) = &program.misuse.0 {
         return Err(misuse.clone());
     }
     let mut verifier = Verifier::new(program)?;
+    verifier.recorded = recorded;
     verifier.body(&program.body.0)?;
     verifier.end_phase();
     verifier.listing.names.sort_by_key(|(step, _)| *step);
@@ -71,7 +82,23 @@ pub fn verify(program: &Program) -> Result<Verified, Error> {
         verifier.check_uniformity(&graph)?;
         verifier.plan_replays(&graph)?;
     }
-    Ok(Verified(verifier.listing))
+    Ok(verifier)
+}
+
+/// Where these steps of a verified program were written, each with its statement.
+///
+/// It lists the program again, so that a [`Verified`] need not carry what only a report uses.
+///
+/// # Errors
+/// If the program is invalid.
+pub fn locate(program: &Program, steps: &[StepId]) -> Result<Vec<Location>, Error> {
+    let mut verifier = Verifier::new(program)?;
+    verifier.body(&program.body.0)?;
+    let locate = |&step: &StepId| {
+        let (node, _) = verifier.statements[verifier.facts[step as usize].statement as usize];
+        Location { statement: Some(first_line(node)), ..verifier.location_of(step) }
+    };
+    Ok(steps.iter().map(locate).collect())
 }
 
 struct Verifier<'a> {
@@ -89,6 +116,8 @@ struct Verifier<'a> {
     chain_links: Vec<StepId>,
     /// The working stacks of `expression`, kept to save allocating them for each statement.
     stacks: expression::Stacks<'a>,
+    /// If they were asked for, the values of the expressions so far.
+    recorded: Option<Vec<StepId>>,
 }
 
 #[derive(Clone, Copy)]
@@ -126,6 +155,7 @@ impl<'a> Verifier<'a> {
             needs_uniformity: false,
             chain_links: Vec::new(),
             stacks: expression::Stacks::default(),
+            recorded: None,
         };
         verifier.declare_arguments(program);
         Ok(verifier)

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::thread;
 
 use twinlane_ir::ErrorKind::{self, Header, Limit, Syntax, Type};
+use twinlane_ir::internal::Outline;
 use twinlane_ir::{BufferDecl, DataType, Error, Expr, Node, Program};
 
 use crate::support::{assert_accepted, assert_refused, built, check, kernel};
@@ -26,13 +27,14 @@ fn wrapped<T>(inner: T, depth: usize, wrap: fn(T) -> T) -> T {
     (0..depth).fold(inner, |inner, _| wrap(inner))
 }
 
-/// Parses, verifies, prints, clones, compares, hashes and drops. `body` has one `7`, at its far end.
+/// Parses, verifies, prints, clones, outlines, compares, hashes and drops. `body` has one `7`, at its far end.
 fn exercise(body: &str) {
     let program: Program = kernel(body).parse().unwrap();
     program.verify().unwrap();
     let text = program.to_string();
     let (again, other): (Program, Program) = (text.parse().unwrap(), text.replace('7', "6").parse().unwrap());
     assert!(again == program && program.clone() == program && other != program);
+    assert!(Outline::of(&program).program() == program);
     let state = RandomState::new();
     assert_eq!(state.hash_one(&again), state.hash_one(&program));
 }

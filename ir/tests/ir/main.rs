@@ -6,6 +6,7 @@ mod floats;
 mod grid_wide;
 mod limits;
 mod mutations;
+mod outline;
 mod rendering;
 mod round_trip;
 mod support;

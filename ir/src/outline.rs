@@ -1,0 +1,253 @@
+//! A program as one flat list, in which a walk is a loop and a rewrite is a splice.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::Error;
+use crate::expr::{Expr, Head};
+use crate::ident::Ident;
+use crate::node::{Kind, Node};
+use crate::op::Builtin;
+use crate::origin::Origin;
+use crate::program::{BufferAccess, BufferDecl, Program};
+use crate::types::{DataType, Scalar};
+use crate::verify::expression_types;
+
+/// One node of the tree, without its children.
+#[derive(Clone)]
+#[allow(missing_docs)]
+pub enum Part {
+    /// Its child, if it has one, is its length.
+    Buffer {
+        name: Ident,
+        binding: u32,
+        access: BufferAccess,
+        element: DataType,
+    },
+    Param {
+        name: Ident,
+        ty: DataType,
+    },
+    /// Its children are the three axes.
+    Threads,
+    /// Its children are statements.
+    Block,
+    /// Its child is a block.
+    Region {
+        generator: Ident,
+        source_region: Option<Ident>,
+    },
+    Collective(Node),
+    /// Its children are its operands, and then its blocks.
+    Statement(Kind),
+    /// Its children are its operands.
+    Term(Head),
+}
+
+impl Part {
+    /// The name that this declares.
+    pub fn declares(&self) -> Option<&Ident> {
+        match self {
+            Self::Buffer { name, .. }
+            | Self::Param { name, .. }
+            | Self::Statement(Kind::Declare { name, .. } | Kind::Array { name, .. } | Kind::For(name)) => {
+                Some(name)
+            }
+            _ => None,
+        }
+    }
+
+    /// The names that this declares or uses. Labels and the texts of assertions are not names.
+    pub fn names_mut(&mut self) -> Vec<&mut Ident> {
+        match self {
+            Self::Buffer { name, .. }
+            | Self::Param { name, .. }
+            | Self::Collective(Node::AllReduce { buffer: name, .. } | Node::Broadcast { buffer: name, .. })
+            | Self::Statement(Kind::Declare { name, .. } | Kind::Array { name, .. } | Kind::For(name))
+            | Self::Statement(Kind::Assign { name, .. } | Kind::Store { array: name, .. })
+            | Self::Term(Head::Name(name) | Head::Len(name) | Head::Load(name))
+            | Self::Term(Head::UniformLoad(name) | Head::Atomic(_, name)) => vec![name],
+            Self::Collective(
+                Node::AllGather { input, output, .. } | Node::ReduceScatter { input, output, .. },
+            ) => vec![input, output],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The names that this uses.
+    pub fn uses(&self) -> Vec<Ident> {
+        if self.declares().is_some() {
+            return Vec::new();
+        }
+        self.clone().names_mut().into_iter().map(|name| name.clone()).collect()
+    }
+}
+
+/// A part, and how many others it is within.
+#[derive(Clone)]
+#[allow(missing_docs)]
+pub struct Entry {
+    pub depth: usize,
+    pub part: Part,
+}
+
+/// A program in the order of its text: each part, and then its children, one level deeper.
+///
+/// The roots are the arguments, `threads`, and last the body. A subtree that the program shares is
+/// listed each time it appears. Edits must leave each part with the children that it takes.
+#[derive(Clone)]
+#[allow(missing_docs)]
+pub struct Outline {
+    pub name: Ident,
+    pub workgroup_size: [u32; 3],
+    pub entries: Vec<Entry>,
+}
+
+/// A subtree that is still to be listed.
+enum Tree<'a> {
+    Buffer(&'a BufferDecl),
+    Leaf(Part),
+    Threads(&'a [Expr]),
+    Block(&'a [Node]),
+    Node(&'a Node),
+    Expr(&'a Expr),
+}
+
+impl<'a> Tree<'a> {
+    fn split(self) -> (Part, Vec<Self>) {
+        let exprs = |exprs: &'a [Expr]| exprs.iter().map(Self::Expr);
+        match self {
+            Self::Buffer(&BufferDecl { ref name, binding, access, element, ref length }) => (
+                Part::Buffer { name: name.clone(), binding, access, element },
+                exprs(length.as_slice()).collect(),
+            ),
+            Self::Leaf(part) => (part, Vec::new()),
+            Self::Threads(axes) => (Part::Threads, exprs(axes).collect()),
+            Self::Block(nodes) => (Part::Block, nodes.iter().map(Self::Node).collect()),
+            Self::Expr(expr) => (Part::Term(expr.head().into_owned()), exprs(expr.operands()).collect()),
+            Self::Node(node) => {
+                let part = match node {
+                    Node::Statement(statement) => Part::Statement(statement.kind.clone()),
+                    Node::Region { generator, source_region, .. } => {
+                        Part::Region { generator: generator.clone(), source_region: source_region.clone() }
+                    }
+                    collective => Part::Collective(collective.clone()),
+                };
+                let blocks = (0..).map_while(|index| node.block(index)).map(Self::Block);
+                (part, exprs(node.operands()).chain(blocks).collect())
+            }
+        }
+    }
+}
+
+/// The finished children of a part, by their sort.
+#[derive(Default)]
+struct Children {
+    exprs: Vec<Expr>,
+    nodes: Vec<Node>,
+    blocks: Vec<Vec<Node>>,
+}
+
+impl Outline {
+    /// Lists a program.
+    pub fn of(program: &Program) -> Self {
+        let params =
+            program.params.iter().map(|param| Part::Param { name: param.name.clone(), ty: param.ty });
+        let roots = (program.buffers.iter().map(Tree::Buffer))
+            .chain(params.map(Tree::Leaf))
+            .chain(program.threads.iter().map(|axes| Tree::Threads(axes)))
+            .chain([Tree::Block(&program.body.0)]);
+        let mut pending: Vec<(usize, Tree<'_>)> = roots.rev().map(|root| (0, root)).collect();
+        let mut entries = Vec::new();
+        while let Some((depth, tree)) = pending.pop() {
+            let (part, children) = tree.split();
+            entries.push(Entry { depth, part });
+            pending.extend(children.into_iter().rev().map(|child| (depth + 1, child)));
+        }
+        Self { name: program.name.clone(), workgroup_size: program.workgroup_size, entries }
+    }
+
+    /// Builds the program that this lists. Only its names remember where they were written.
+    pub fn program(&self) -> Program {
+        let mut program = Program::wrapped(Vec::new(), self.workgroup_size, Vec::new()).with_name(&self.name);
+        // What has been finished at each depth, for the parent that is open above it.
+        let mut levels: Vec<Children> = Vec::new();
+        for at in self.children_first() {
+            let Entry { depth, part } = self.entries[at].clone();
+            levels.resize_with(depth + 2, Children::default);
+            let Children { mut exprs, nodes, mut blocks } = std::mem::take(&mut levels[depth + 1]);
+            let siblings = &mut levels[depth];
+            match part {
+                Part::Buffer { name, binding, access, element } => {
+                    program.buffers.push(BufferDecl { name, binding, access, element, length: exprs.pop() });
+                }
+                Part::Param { name, ty } => program = program.with_param(name, ty),
+                Part::Threads => program.threads = exprs.try_into().ok(),
+                Part::Block if depth == 0 => program.body.0 = Arc::new(nodes),
+                Part::Block => siblings.blocks.push(nodes),
+                Part::Region { generator, source_region } => {
+                    let body = Arc::new(blocks.pop().unwrap_or_default());
+                    siblings.nodes.push(Node::Region { generator, source_region, body });
+                }
+                Part::Collective(node) => siblings.nodes.push(node),
+                Part::Statement(kind) => {
+                    siblings.nodes.push(Node::new(kind, exprs, blocks, Origin::default()))
+                }
+                Part::Term(Head::Builtin(Builtin::GlobalId(axis))) => {
+                    siblings.exprs.push(Expr::InvocationId { axis });
+                }
+                Part::Term(head) => siblings.exprs.push(Expr::new(head, exprs, Origin::default())),
+            }
+        }
+        program
+    }
+
+    /// Every position, each after those of its children.
+    fn children_first(&self) -> Vec<usize> {
+        let (mut order, mut open) = (Vec::with_capacity(self.entries.len()), Vec::new());
+        for (at, entry) in self.entries.iter().enumerate() {
+            order.extend(open.drain(entry.depth..).rev());
+            open.push(at);
+        }
+        order.extend(open.into_iter().rev());
+        order
+    }
+
+    /// The position of the body, which all of the header comes before.
+    pub fn body(&self) -> usize {
+        self.entries.iter().position(|entry| matches!(entry.part, Part::Block)).unwrap_or_default()
+    }
+
+    /// The positions of the part at `at` and of all that is within it.
+    pub fn subtree(&self, at: usize) -> Range<usize> {
+        let within = self.entries[at + 1..].iter().take_while(|entry| entry.depth > self.entries[at].depth);
+        at..at + 1 + within.count()
+    }
+
+    /// The positions of a part's children.
+    pub fn children(&self, at: usize) -> Vec<usize> {
+        self.subtree(at).filter(|&child| self.entries[child].depth == self.entries[at].depth + 1).collect()
+    }
+
+    /// Puts `forest`, which is whole subtrees from any one depth, in place of the subtree at `at`.
+    pub fn replace(&mut self, at: usize, forest: &[Entry]) {
+        let depth = self.entries[at].depth;
+        let moved = |entry: &Entry| Entry { depth: entry.depth - forest[0].depth + depth, ..entry.clone() };
+        self.entries.splice(self.subtree(at), forest.iter().map(moved));
+    }
+
+    /// The type of each entry that is a term.
+    ///
+    /// # Errors
+    /// If the program is invalid.
+    pub fn types(&self) -> Result<Vec<Option<Scalar>>, Error> {
+        let (mut in_body, body) = (expression_types(&self.program())?.into_iter(), self.body());
+        let mut types = vec![None; self.entries.len()];
+        for at in self.children_first() {
+            if let Part::Term(_) = self.entries[at].part {
+                types[at] = if at < body { Some(Scalar::U32) } else { in_body.next() };
+            }
+        }
+        Ok(types)
+    }
+}
