@@ -10,13 +10,15 @@ use crate::literal::Literal;
 use crate::origin::Origin;
 use crate::types::Scalar;
 
-/// `test "name" [grid(...)] { ... }`
+/// `test "name" [grid(...)] [workgroup(...)] { ... }`
 #[derive(Clone, Debug)]
 pub struct Test {
     /// Its name.
     pub name: Ident,
     /// The grid, in workgroups, if the test overrides it.
     pub grid: Option<[u32; 3]>,
+    /// The workgroup size, if the test overrides it.
+    pub workgroup: Option<[u32; 3]>,
     /// Its lines, in order.
     pub lines: Vec<Spanned<Line>>,
 }
@@ -100,13 +102,14 @@ impl Cursor<'_> {
         while self.eat("test") {
             let name = self.string()?;
             let grid = if self.eat("grid") { Some(self.axes(1, Self::count)?) } else { None };
+            let workgroup = if self.eat("workgroup") { Some(self.axes(1, Self::count)?) } else { None };
             self.expect("{")?;
             let mut lines = Vec::new();
             while !self.eat("}") {
                 lines.push(self.spanned(Self::test_line)?);
                 self.expect(";")?;
             }
-            tests.push(Test { name, grid, lines });
+            tests.push(Test { name, grid, workgroup, lines });
         }
         Ok(tests)
     }
