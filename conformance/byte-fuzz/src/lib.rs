@@ -1,0 +1,64 @@
+//! What must hold of each reader on any bytes. `scripts/fuzz-readers` looks for bytes on which it doesn't.
+
+// The command's readers, which are in no library.
+#[path = "../../../cli/src/data/npy.rs"]
+mod npy;
+#[path = "../../../cli/src/data/number.rs"]
+mod number;
+#[path = "../../../cli/src/data/text.rs"]
+mod text;
+
+use twinlane::graph::{Graph, GraphFile};
+use twinlane::ir::{DataType, Program};
+use twinlane::{Dialect, Options, Target};
+
+/// An error can be shown. A valid kernel prints and parses back, and compiles or is refused.
+pub fn lane(bytes: &[u8]) {
+    let parsed = String::from_utf8_lossy(bytes).parse::<Program>();
+    let program = match parsed.and_then(|program| twinlane::check(&program).map(|()| program)) {
+        Ok(program) => program,
+        Err(error) => return assert!(!error.to_string().is_empty()),
+    };
+    assert!(program.to_string().parse::<Program>().is_ok_and(|again| again == program), "{program}");
+    for target in [Target::Ptx(Default::default()), Target::Wgsl(Dialect::Standard)] {
+        match twinlane::compile(&program, target, &Options::default()) {
+            Ok(compiled) => assert!(!compiled.text().is_empty()),
+            Err(error) => assert!(!error.to_string().is_empty()),
+        }
+    }
+}
+
+/// The first byte picks the element type, and the rest is a `.npy` file or text. What is read is whole
+/// elements, and comes back from a `.npy` file.
+pub fn data(bytes: &[u8]) {
+    use DataType::*;
+    const TYPES: [DataType; 13] = [Bool, U8, I8, U16, I16, U32, I32, U64, I64, F16, BF16, F32, F64];
+    let Some((&choice, file)) = bytes.split_first() else { return };
+    let element = TYPES[usize::from(choice) % TYPES.len()];
+    let read = match file.starts_with(npy::MAGIC) {
+        true => npy::decode(file, element),
+        false => text::parse(&String::from_utf8_lossy(file), element).map_err(|fault| {
+            assert!(fault.line >= 1 && fault.column >= 1);
+            fault.message
+        }),
+    };
+    if let Ok(elements) = read {
+        assert_eq!(elements.len() % element.size_bytes(), 0);
+        assert_eq!(
+            npy::encode(&elements, element).and_then(|file| npy::decode(&file, element)),
+            Ok(elements)
+        );
+    }
+}
+
+/// What is read is a valid graph.
+pub fn graph(bytes: &[u8]) {
+    // Under the usual limit, the time would go to clearing the offsets of nodes that have no edges.
+    match GraphFile::read_with_max_nodes(bytes, 1 << 12).map(GraphFile::into_graph) {
+        Ok(graph) => {
+            let [offsets, targets, kinds] = [graph.offsets(), graph.targets(), graph.kinds()].map(Vec::from);
+            assert_eq!(Graph::from_csr(offsets, targets, kinds).ok(), Some(graph));
+        }
+        Err(error) => assert!(error.line() >= 1 && !error.to_string().is_empty()),
+    }
+}
