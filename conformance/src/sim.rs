@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use twinlane::ir::internal::Verified;
 use twinlane::{Backend, Capabilities, CompileError, Compiled, Error, Options};
-use twinlane_ptx_sim::{Memory, Module};
+use twinlane_ptx_sim::{Control, Memory, Module};
 use twinlane_runtime::internal::{
     Batch, Command, Device, Executor, Grid, Span, generate_ptx, ptx_capabilities,
 };
@@ -29,6 +29,26 @@ impl SimBackend {
     pub fn acquire() -> Result<Self, Error> {
         Ok(Self(Executor::new(Simulator::default())))
     }
+
+    /// A new simulator that reorders blocks, and interleaves warps and lanes, so that a result which depends
+    /// on order shows. One seed always gives one order. It keeps the step budget, and shares nothing else.
+    #[must_use]
+    pub fn with_schedule(self, seed: u64) -> Self {
+        self.with(|control| control.schedule = Some(seed))
+    }
+
+    /// A new simulator that fails a dispatch with [`Error::StepBudget`] once its threads have branched
+    /// backwards more than `steps` times in all. It keeps the schedule, and shares nothing else.
+    #[must_use]
+    pub fn with_step_budget(self, steps: u64) -> Self {
+        self.with(|control| control.steps = Some(steps))
+    }
+
+    fn with(self, change: impl FnOnce(&mut Control)) -> Self {
+        let mut control = self.0.device().control;
+        change(&mut control);
+        Self(Executor::new(Simulator { memory: Arc::default(), control }))
+    }
 }
 
 impl Backend for SimBackend {
@@ -37,11 +57,35 @@ impl Backend for SimBackend {
 
 /// A batch runs as it is submitted.
 #[derive(Clone, Default)]
-struct Simulator(Arc<Mutex<Memory>>);
+struct Simulator {
+    memory: Arc<Mutex<Memory>>,
+    control: Control,
+}
 
 impl Simulator {
     fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn run_all<'a>(
+        &self,
+        commands: impl Iterator<Item = &'a Command<Self>>,
+        memory: &mut Memory,
+    ) -> Result<(), Error> {
+        let mut control = self.control;
+        for command in commands {
+            // The launches of one dispatch share a budget.
+            if matches!(command, Command::Launch(launch) if launch.entry == 0) {
+                control = self.control;
+            }
+            run(command, memory, &mut control).map_err(|error| {
+                match self.control.steps.zip(error.endless_loop()) {
+                    Some((budget, place)) => Error::step_budget(budget, place),
+                    None => fault(error),
+                }
+            })?;
+        }
+        Ok(())
     }
 }
 
@@ -65,7 +109,11 @@ fn address(span: &Span<Simulator>) -> u64 {
     span.memory().address + span.offset() as u64
 }
 
-fn run(command: &Command<Simulator>, memory: &mut Memory) -> Result<(), twinlane_ptx_sim::Error> {
+fn run(
+    command: &Command<Simulator>,
+    memory: &mut Memory,
+    control: &mut Control,
+) -> Result<(), twinlane_ptx_sim::Error> {
     match command {
         Command::Zero(span) => memory.fill(address(span), span.bytes(), 0),
         Command::Copy { from, to } => memory.copy(address(to), address(from), to.bytes()),
@@ -77,7 +125,7 @@ fn run(command: &Command<Simulator>, memory: &mut Memory) -> Result<(), twinlane
                 Grid::Direct(grid) => grid,
                 Grid::Indirect { at_most, .. } => [at_most.min(INDIRECT_BLOCKS), 1, 1],
             };
-            entry.launch(memory, grid, launch.plan().signature.workgroup_size, &parameters)
+            entry.launch_with(memory, grid, launch.plan().signature.workgroup_size, &parameters, control)
         }
     }
 }
@@ -139,9 +187,7 @@ impl Device for Simulator {
             memory.write(address(&upload.to), upload.data).map_err(fault)?;
         }
         let start = batch.is_timed.then(Instant::now);
-        for command in batch.recordings.iter().copied().flatten() {
-            run(command, &mut memory).map_err(fault)?;
-        }
+        self.run_all(batch.recordings.iter().copied().flatten(), &mut memory)?;
         let time = start.map(|start| start.elapsed());
         let staging = batch.staging.map(Vec::as_mut_slice).unwrap_or_default();
         for download in batch.downloads {

@@ -3,6 +3,8 @@
 use twinlane_ir::DataType;
 use twinlane_lower::CompileError;
 
+use crate::Access;
+
 /// Why a backend could not be had, or a dispatch failed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -117,6 +119,26 @@ pub enum Error {
         text: String,
         /// An invocation that failed it.
         gid: [u32; 3],
+    },
+
+    /// The reference's race detector found two accesses that race.
+    #[error("a race on {}[{}]: no barrier orders these accesses\n  {first}\n  {second}", .first.array.escape_debug(), .first.index)]
+    #[non_exhaustive]
+    Race {
+        /// The one that ran first.
+        first: Box<Access>,
+        /// The other.
+        second: Box<Access>,
+    },
+
+    /// A dispatch went round its loops more often than the backend's step budget allows.
+    #[error("the step budget of {budget} ran out in the loop at {place}")]
+    #[non_exhaustive]
+    StepBudget {
+        /// The steps that were allowed.
+        budget: u64,
+        /// The loop that did not end.
+        place: String,
     },
 
     /// A backend was given a setting that it can't take.
@@ -290,6 +312,11 @@ impl Error {
     /// An [`Error::Assertion`].
     pub fn assertion(text: impl Into<String>, gid: [u32; 3]) -> Self {
         Self::Assertion { text: text.into(), gid }
+    }
+
+    /// An [`Error::StepBudget`].
+    pub fn step_budget(budget: u64, place: impl Into<String>) -> Self {
+        Self::StepBudget { budget, place: place.into() }
     }
 
     /// What is wrong and how to mend it, on one line, with no source text.

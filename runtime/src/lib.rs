@@ -12,6 +12,7 @@ mod cuda;
 mod engine;
 mod error;
 mod executor;
+mod finding;
 mod pending;
 mod pipeline;
 mod reference;
@@ -33,6 +34,7 @@ pub use cuda::{CudaBackend, SharedSlice};
 #[cfg(feature = "cuda")]
 pub use cudarc;
 pub use error::Error;
+pub use finding::{Access, AccessKind, OutOfBoundsEntry, OutOfBoundsList, Site};
 pub use pending::Pending;
 pub use pipeline::Pipeline;
 pub use reference::ReferenceBackend;

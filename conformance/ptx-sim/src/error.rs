@@ -30,6 +30,8 @@ pub enum ErrorKind {
     MemberMask,
     /// The kernel ran `trap`.
     Trap,
+    /// The launch has used up its [`steps`](crate::Control::steps).
+    StepBudget,
 }
 
 /// A refused module, launch or memory access.
@@ -45,6 +47,8 @@ struct Details {
 }
 
 impl Error {
+    pub(crate) const BUDGET_PREFIX: &str = "the step budget ran out in the loop at ";
+
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(Details { kind, message: message.into(), line: None, block_and_thread: None }))
     }
@@ -71,6 +75,11 @@ impl Error {
     /// The number, from 1, and the text of the PTX line to blame.
     pub fn line(&self) -> Option<(u32, &str)> {
         self.0.line.as_ref().map(|(number, text)| (*number, text.as_str()))
+    }
+
+    /// Where the loop is that used up the steps: its label, its line, and a thread that runs it.
+    pub fn endless_loop(&self) -> Option<String> {
+        self.to_string().strip_prefix(Self::BUDGET_PREFIX).map(String::from)
     }
 
     /// The `%ctaid` of the block to blame.

@@ -16,6 +16,8 @@ pub(crate) struct Kernel {
     pub layouts: [Layout; 4],
     /// Whether any instruction is `ld.global.nc`.
     pub reads_non_coherently: bool,
+    /// The operand of each branch backwards, and the name of its label.
+    pub loop_labels: Vec<(usize, String)>,
 }
 
 pub(crate) struct Instruction {

@@ -28,12 +28,15 @@
 //! # Ok::<(), twinlane_ptx_sim::Error>(())
 //! ```
 //!
-//! Blocks run one after another, and the warps of a block take turns. Memory is sequentially consistent, so
-//! a missing fence goes unseen. Whether an instruction exists at the module's `.version` and `.target` is
+//! Blocks run one after another, and the warps of a block take turns; a [`Control`] reorders them by a seed,
+//! and limits their steps. Memory is sequentially consistent, so a missing fence goes unseen.
+//!
+//! Whether an instruction exists at the module's `.version` and `.target` is
 //! left to ptxas. Function calls, dynamic shared memory, packed `f16x2` arithmetic, textures and matrix
 //! instructions are refused.
 
 mod cells;
+mod control;
 mod error;
 mod isa;
 mod kernel;
@@ -43,6 +46,7 @@ mod module;
 mod parse;
 mod run;
 
+pub use control::Control;
 pub use error::{Error, ErrorKind};
 pub use memory::Memory;
 pub use module::{Entry, Module};

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::control::Control;
 use crate::error::{Result, fail};
 use crate::kernel::Kernel;
 use crate::layout::{Space, Variable};
@@ -63,9 +64,21 @@ impl Entry {
         block: [u32; 3],
         params: &[&[u8]],
     ) -> Result<()> {
+        self.launch_with(memory, grid, block, params, &mut Control::default())
+    }
+
+    /// As [`launch`](Self::launch), in the order that `control` gives. It takes the steps used from there.
+    pub fn launch_with(
+        &self,
+        memory: &mut Memory,
+        grid: [u32; 3],
+        block: [u32; 3],
+        params: &[&[u8]],
+        control: &mut Control,
+    ) -> Result<()> {
         self.check_shape(grid, block)?;
         self.check_sizes(params)?;
-        let outcome = crate::run::grid(self, memory, grid, block, params);
+        let outcome = crate::run::grid(self, memory, grid, block, params, control);
         memory.clear_marks();
         outcome
     }

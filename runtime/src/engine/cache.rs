@@ -20,7 +20,7 @@ pub struct Cache<E: Engine>(Mutex<Vec<Entry<E>>>);
 
 struct Entry<E: Engine> {
     /// The copy last asked for, whose body the next is likely to share.
-    program: Program,
+    program: Arc<Program>,
     hash: u64,
     variants: Arc<Variants<E>>,
 }
@@ -30,23 +30,25 @@ impl<E: Engine> Cache<E> {
         Self(Mutex::default())
     }
 
-    pub fn variants(&self, program: &Program) -> Arc<Variants<E>> {
+    /// The program's kernels, and a copy of it that has its own source positions.
+    pub fn variants(&self, program: &Program) -> (Arc<Variants<E>>, Arc<Program>) {
         let mut entries = lock(&self.0);
         let mut recent = (0..entries.len()).rev().take(RECENT_PROGRAMS);
-        let found = recent.find(|&position| entries[position].program == *program).ok_or(()).or_else(|()| {
+        let found = recent.find(|&position| *entries[position].program == *program).ok_or(()).or_else(|()| {
             let hash = FxBuildHasher.hash_one(program);
-            entries.iter().position(|entry| entry.hash == hash && entry.program == *program).ok_or(hash)
+            entries.iter().position(|entry| entry.hash == hash && *entry.program == *program).ok_or(hash)
         });
         let (hash, variants) = match found.map(|position| entries.remove(position)) {
             Ok(entry) => (entry.hash, entry.variants),
             Err(hash) => (hash, Arc::new(Variants { program: program.clone(), kernels: Mutex::default() })),
         };
         let evicted = (entries.len() == KEPT_PROGRAMS).then(|| entries.remove(0));
-        entries.push(Entry { program: program.clone(), hash, variants: Arc::clone(&variants) });
+        let source = Arc::new(program.clone());
+        entries.push(Entry { program: Arc::clone(&source), hash, variants: Arc::clone(&variants) });
         // Unloading code may wait for the device, which other threads need not do.
         drop(entries);
         drop(evicted);
-        variants
+        (variants, source)
     }
 }
 

@@ -83,6 +83,8 @@ impl<E: Engine> Kernel<E> {
 #[derive(Clone)]
 pub struct Dispatch<E: Engine> {
     pub kernel: Arc<Kernel<E>>,
+    /// The caller's own program. The kernel may come from an equal one that was written elsewhere.
+    pub source: Arc<Program>,
     pub binding: Arc<Binding>,
     pub is_timed: bool,
 }

@@ -31,18 +31,24 @@ impl<E: Engine> Runtime<E> {
         Self { engine, cache: Arc::new(Cache::new()), worker: Arc::default() }
     }
 
-    pub(crate) fn kernel(&self, program: &Program, config: &DispatchConfig) -> Result<Arc<Kernel<E>>, Error> {
-        self.cache.variants(program).kernel(&self.engine, config)
+    pub(crate) fn kernel(
+        &self,
+        program: &Program,
+        config: &DispatchConfig,
+    ) -> Result<(Arc<Kernel<E>>, Arc<Program>), Error> {
+        let (variants, source) = self.cache.variants(program);
+        Ok((variants.kernel(&self.engine, config)?, source))
     }
 
     pub(crate) fn pipeline_kernel(
         &self,
         pipeline: Option<&(dyn Any + Send + Sync)>,
         config: &DispatchConfig,
-    ) -> Result<Arc<Kernel<E>>, Error> {
+    ) -> Result<(Arc<Kernel<E>>, Arc<Program>), Error> {
         let pipeline = pipeline.and_then(|pipeline| pipeline.downcast_ref::<Compiled<E>>());
         let ours = pipeline.filter(|pipeline| Arc::ptr_eq(&pipeline.runtime.cache, &self.cache));
-        ours.ok_or(Error::Foreign { what: "pipeline" })?.variants.kernel(&self.engine, config)
+        let Compiled { variants, source, .. } = ours.ok_or(Error::Foreign { what: "pipeline" })?;
+        Ok((variants.kernel(&self.engine, config)?, Arc::clone(source)))
     }
 
     pub(crate) fn check_size(&self, bytes: usize) -> Result<(), CompileError> {
@@ -51,7 +57,8 @@ impl<E: Engine> Runtime<E> {
     }
 
     fn compiled(&self, program: &Program) -> Compiled<E> {
-        Compiled { runtime: self.clone(), variants: self.cache.variants(program) }
+        let (variants, source) = self.cache.variants(program);
+        Compiled { runtime: self.clone(), variants, source }
     }
 
     fn scripted(&self, sequence: &Sequence<'_>, is_kept: bool) -> Result<Arc<Scripted<E>>, Error> {
@@ -170,6 +177,7 @@ pub trait NativePipeline: Any + Send + Sync {
 
 struct Compiled<E: Engine> {
     variants: Arc<Variants<E>>,
+    source: Arc<Program>,
     runtime: Runtime<E>,
 }
 
@@ -181,7 +189,7 @@ impl<E: Engine> Compiled<E> {
         let binding = Binding::new(&kernel.program, sizes, config, engine.capabilities())?;
         let binding = Arc::new(binding.with_grid(&kernel.program.signature, config)?);
         engine.compile(&kernel, binding.grid)?;
-        Ok(Dispatch { kernel, binding, is_timed: config.is_timed() })
+        Ok(Dispatch { kernel, source: Arc::clone(&self.source), binding, is_timed: config.is_timed() })
     }
 }
 

@@ -100,7 +100,7 @@ impl<D: Device> Script<D> {
 
     /// One step over transient buffers, with the inputs as uploads and the results as reads.
     pub fn of_dispatch(engine: &OnDevice<D>, dispatch: &Dispatch<OnDevice<D>>) -> Result<Self, Error> {
-        let Dispatch { kernel, binding, is_timed } = dispatch.clone();
+        let Dispatch { kernel, source, binding, is_timed } = dispatch.clone();
         let leases = binding.sizes.iter().map(|&size| engine.transient(size.max(1)));
         let leases = leases.collect::<Result<Vec<_>, _>>()?;
         let buffers: Vec<Buffer> =
@@ -113,8 +113,8 @@ impl<D: Device> Script<D> {
                 .collect()
         };
         let (uploads, reads) = (those(|access| access.is_input()), those(|access| access.is_writable()));
-        let tasks =
-            vec![Task::Launch(Call { kernel: Arc::clone(&kernel), binding, buffers, grid_source: None })];
+        let call = Call { kernel: Arc::clone(&kernel), source, binding, buffers, grid_source: None };
+        let tasks = vec![Task::Launch(call)];
         let mut script =
             Self::new(engine, Work { uploads, tasks, rounds: Rounds::none(), reads, is_timed }, false)?;
         script.scratch.requested_bytes +=

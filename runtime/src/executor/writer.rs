@@ -113,7 +113,7 @@ impl<'a, D: Device> Writer<'a, D> {
     }
 
     fn call(&mut self, call: &Call<OnDevice<D>>, gate: Option<Gate>) -> Result<(), Error> {
-        let Call { kernel, binding, buffers, grid_source } = call;
+        let Call { kernel, binding, buffers, grid_source, .. } = call;
         let Some(source) = grid_source else {
             return self.launch(kernel, binding, buffers, self.is_gated);
         };

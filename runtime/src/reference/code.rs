@@ -75,6 +75,10 @@ pub enum Instruction {
         counter: Counter,
         body: Target,
     },
+    /// Goes back to a `while`'s condition.
+    Repeat {
+        body: Target,
+    },
     /// Waits for the workgroup, which then does this together.
     Meet(Meeting),
     Return,
@@ -98,6 +102,8 @@ pub enum Meeting {
 pub struct Code {
     /// The last is a `Return`.
     pub instructions: Vec<Instruction>,
+    /// The step that each instruction but the last comes from. The foot of a loop has its opener.
+    pub steps: Vec<StepId>,
     pub registers: usize,
     /// Whether invocations wait for each other, and so need registers of their own.
     pub meets: bool,
@@ -112,13 +118,15 @@ impl Code {
         let mut translator = Translator { steps: &steps, partners, registers, loops: Vec::new() };
 
         // Targets are positions of steps, until it is known where each step's instructions start.
-        let (mut instructions, mut starts) = (Vec::new(), Vec::new());
-        for (position, (_, step)) in steps.iter().enumerate() {
+        let (mut instructions, mut starts, mut origins) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, (id, step)) in steps.iter().enumerate() {
             starts.push(instructions.len() as Target);
             let instruction = translator.translate(position);
             let fence =
                 matches!(step, Step::UniformLoad { .. }).then_some(Instruction::Meet(Meeting::Barrier));
             instructions.extend([fence, instruction, fence].into_iter().flatten());
+            let origin = if *step == Step::End { steps[translator.partners[position]].0 } else { *id };
+            origins.resize(instructions.len(), origin);
         }
         starts.push(instructions.len() as Target);
         instructions.push(Instruction::Return);
@@ -126,13 +134,14 @@ impl Code {
             if let Instruction::Jump(target)
             | Instruction::JumpIf { target, .. }
             | Instruction::EnterFor { exit: target, .. }
+            | Instruction::Repeat { body: target }
             | Instruction::RepeatFor { body: target, .. } = instruction
             {
                 *target = starts[*target as usize];
             }
         }
         let meets = instructions.iter().any(|instruction| matches!(instruction, Instruction::Meet(_)));
-        Self { instructions, registers: translator.registers.count, meets }
+        Self { instructions, steps: origins, registers: translator.registers.count, meets }
     }
 }
 
@@ -221,7 +230,7 @@ impl Translator<'_> {
                 self.loops.pop_if(|end| *end as usize == position)?;
                 match self.counter(partner as usize) {
                     Some(counter) => Instruction::RepeatFor { counter, body: partner + 1 },
-                    None => Instruction::Jump(partner),
+                    None => Instruction::Repeat { body: partner },
                 }
             }
             Step::Break => Instruction::Jump(loop_end + 1),

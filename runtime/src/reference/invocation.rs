@@ -2,13 +2,15 @@
 
 use twinlane_ir::internal::Builtin;
 
-use super::code::{Counter, Instruction, Meeting, Target};
+use super::code::{Code, Counter, Instruction, Meeting, Target};
 use super::memory::{Memory, Place};
 use super::registers::Register;
+use super::watch::Watch;
+use crate::AccessKind;
 
 /// What the invocations of one workgroup have in common.
 pub struct Workgroup<'a> {
-    pub instructions: &'a [Instruction],
+    pub code: &'a Code,
     pub params: &'a [u64],
     pub grid: [u32; 3],
     pub size: [u32; 3],
@@ -26,8 +28,17 @@ pub struct Invocation {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stop {
     Returned,
-    Waiting { meeting: Meeting, resume: Target },
-    Failed { assertion: u32 },
+    Waiting {
+        meeting: Meeting,
+        resume: Target,
+    },
+    Failed {
+        assertion: u32,
+    },
+    /// The watch has ended its turn, or has found something.
+    Paused {
+        resume: Target,
+    },
 }
 
 impl Workgroup<'_> {
@@ -47,33 +58,46 @@ impl Workgroup<'_> {
         }
     }
 
-    /// Runs from `next` on.
+    /// Runs from `next` on. Unless it is `WATCHED`, the watch costs nothing.
     #[inline]
-    pub fn run(
+    pub fn run<const WATCHED: bool>(
         &self,
         invocation: &Invocation,
         mut next: Target,
         registers: &mut [u64],
         memory: &mut Memory<'_>,
+        watch: &mut Watch<'_>,
     ) -> Stop {
+        let instructions = self.code.instructions.as_slice();
         loop {
-            let instruction = &self.instructions[next as usize];
+            let (at, instruction) = (next, &instructions[next as usize]);
             next += 1;
             let get = |register: Register| registers[register as usize];
             let place = |array, index| Place { array, index: get(index), invocation: invocation.position };
             let number = |counter: Counter, register| counter.ty.to_i128(get(register));
+            let mut must_stop = false;
+            let mut see = |kind, place, old, memory: &Memory<'_>| {
+                WATCHED && watch.access((self, invocation), at, (kind, place, old), memory)
+            };
             let (to, value) = match *instruction {
                 Instruction::Constant { to, bits } => (to, bits),
                 Instruction::Builtin { to, builtin } => (to, self.builtin(invocation, builtin).into()),
                 Instruction::Param { to, position } => (to, self.params[position as usize]),
                 Instruction::Len { to, array } => (to, memory.length(array).into()),
                 Instruction::Copy { to, from } => (to, get(from)),
-                Instruction::Apply { to, op, ty, operands: [a, b, c] } => {
-                    (to, op.evaluate(ty, [get(a), get(b), get(c)]))
+                Instruction::Apply { to, op, ty, operands: [a, b, c] } => match watch.evaluator() {
+                    Some(evaluate) if WATCHED => (to, evaluate(op, ty, [get(a), get(b), get(c)])),
+                    _ => (to, op.evaluate(ty, [get(a), get(b), get(c)])),
+                },
+                Instruction::Load { to, array, index } => {
+                    let value = memory.load(place(array, index));
+                    must_stop = see(AccessKind::Load, place(array, index), value, memory);
+                    (to, value)
                 }
-                Instruction::Load { to, array, index } => (to, memory.load(place(array, index))),
                 Instruction::Atomic { to, op, array, index, operands } => {
-                    (to, memory.atomic(place(array, index), op, operands.map(get)))
+                    let old = memory.atomic(place(array, index), op, operands.map(get));
+                    must_stop = see(AccessKind::Atomic, place(array, index), old, memory);
+                    (to, old)
                 }
                 Instruction::EnterFor { counter, start, exit } => {
                     if number(counter, counter.step) <= 0
@@ -88,19 +112,29 @@ impl Workgroup<'_> {
                     let sum = number(counter, counter.value) + number(counter, counter.step);
                     if sum < number(counter, counter.end) {
                         next = body;
+                        must_stop = WATCHED && watch.repeat(self.code, at);
                     }
                     (counter.value, counter.ty.wrap(sum))
                 }
                 Instruction::Store { array, index, value } => {
+                    let old = if WATCHED { memory.load(place(array, index)) } else { 0 };
                     memory.store(place(array, index), get(value));
+                    if see(AccessKind::Store, place(array, index), old, memory) {
+                        return Stop::Paused { resume: next };
+                    }
                     continue;
+                }
+                Instruction::Repeat { body } if WATCHED && watch.repeat(self.code, at) => {
+                    return Stop::Paused { resume: body };
                 }
                 Instruction::Clear(array) => {
                     memory.clear_private(array, invocation.position);
                     continue;
                 }
                 Instruction::JumpIf { condition, when, .. } if (get(condition) != 0) != when => continue,
-                Instruction::Jump(target) | Instruction::JumpIf { target, .. } => {
+                Instruction::Jump(target)
+                | Instruction::JumpIf { target, .. }
+                | Instruction::Repeat { body: target } => {
                     next = target;
                     continue;
                 }
@@ -111,6 +145,9 @@ impl Workgroup<'_> {
                 Instruction::Return => return Stop::Returned,
             };
             registers[to as usize] = value;
+            if must_stop {
+                return Stop::Paused { resume: next };
+            }
         }
     }
 }

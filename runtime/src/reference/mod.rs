@@ -3,23 +3,28 @@
 mod code;
 mod invocation;
 mod memory;
+mod order;
+mod race;
 mod registers;
 mod schedule;
 mod sequence;
+mod watch;
 
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use twinlane_ir::Program;
 use twinlane_ir::internal::Space;
 
 use crate::backend::refill;
 use crate::binding::Binding;
-use crate::engine::{Dispatch, Engine, Kernel, Runtime, host_zeros};
+use crate::engine::{Dispatch, Engine, Kernel, Runtime, host_zeros, lock};
 use crate::sequence::{Summary, Task, Work};
 use crate::telemetry::Counters;
-use crate::{Backend, Buffer, Capabilities, Destination, Error};
+use crate::{Backend, Buffer, Capabilities, Destination, Error, OutOfBoundsList};
 use code::Code;
 use memory::Memory;
+use watch::{Checks, Evaluator, Event, Halt, Watch};
 
 const NAME: &str = "reference";
 
@@ -32,6 +37,7 @@ pub struct ReferenceBackend(Runtime<Reference>);
 #[derive(Clone)]
 struct Reference {
     subgroup_size: u32,
+    checks: Checks,
     shared: Arc<Shared>,
 }
 
@@ -40,6 +46,7 @@ struct Shared {
     counters: Arc<Counters>,
     /// Sequences run one at a time, so that they can lock their buffers in any order.
     turn: Mutex<()>,
+    out_of_bounds: Mutex<OutOfBoundsList>,
 }
 
 impl Default for ReferenceBackend {
@@ -57,8 +64,13 @@ impl Default for ReferenceBackend {
             max_binding: u32::MAX,
             max_buffer_bytes: 8 << 30,
         };
-        let shared = Arc::new(Shared { capabilities, counters: Arc::default(), turn: Mutex::default() });
-        Self(Runtime::of(Reference { subgroup_size: 32, shared }))
+        let shared = Arc::new(Shared {
+            capabilities,
+            counters: Arc::default(),
+            turn: Mutex::default(),
+            out_of_bounds: Mutex::default(),
+        });
+        Self(Runtime::of(Reference { subgroup_size: 32, checks: Checks::default(), shared }))
     }
 }
 
@@ -82,6 +94,53 @@ impl ReferenceBackend {
         }
         let message = format!("a subgroup size must be 4, 8, 16, 32 or 64, not {subgroup_size}");
         Err(Error::Setting { message })
+    }
+
+    /// Makes a dispatch or a sequence fail with [`Error::Race`] at its first race. It is off by default.
+    ///
+    /// It takes 8 bytes for each element of a writable buffer or a shared array.
+    #[must_use]
+    pub fn with_race_detection(mut self, is_on: bool) -> Self {
+        self.0.engine.checks.detects_races = is_on;
+        self
+    }
+
+    /// Shuffles the workgroups, and interleaves the invocations of each, so that a result which depends on
+    /// order shows. One seed always gives one order. By default, each runs in turn.
+    #[must_use]
+    pub fn with_schedule(mut self, seed: u64) -> Self {
+        self.0.engine.checks.schedule = Some(seed);
+        self
+    }
+
+    /// Makes a dispatch, or a step of a sequence, fail with [`Error::StepBudget`] once its invocations have
+    /// gone back to the start of a loop more than `steps` times in all. By default there is no limit.
+    #[must_use]
+    pub fn with_step_budget(mut self, steps: u64) -> Self {
+        self.0.engine.checks.step_budget = Some(steps);
+        self
+    }
+
+    /// Works out every operation but atomics and those of subgroups with `evaluator`, to imitate a device
+    /// that rounds otherwise. It is not part of the API.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_evaluator(mut self, evaluator: Evaluator) -> Self {
+        self.0.engine.checks.evaluator = Some(evaluator);
+        self
+    }
+
+    /// Lists the accesses that fall out of bounds, for [`take_out_of_bounds`](Self::take_out_of_bounds).
+    /// They stay legal. It is off by default.
+    #[must_use]
+    pub fn with_out_of_bounds_list(mut self, is_on: bool) -> Self {
+        self.0.engine.checks.lists_out_of_bounds = is_on;
+        self
+    }
+
+    /// What this backend and its clones have listed since the last call, in failed dispatches too.
+    pub fn take_out_of_bounds(&self) -> OutOfBoundsList {
+        std::mem::take(&mut lock(&self.0.engine.shared.out_of_bounds))
     }
 }
 
@@ -122,21 +181,41 @@ impl Reference {
     fn interpret(
         &self,
         kernel: &Kernel<Self>,
+        source: &Program,
         binding: &Binding,
         inputs: &[&[u8]],
     ) -> Result<Vec<Vec<u8>>, Error> {
         let (program, phases) = (&kernel.program, self.code(kernel)?);
-        let mut memory = Memory::new(program, binding, inputs, self.counters())?;
-        for (position, code) in phases.iter().enumerate() {
-            if binding.has_invocations() {
-                self.counters().record(|count| count.launches += 1);
-                schedule::run_grid(program, code, binding, self.subgroup_size, &mut memory)?;
+        let attempt = |racing: Option<Event>, counters: &Counters| {
+            let mut memory = Memory::new(program, binding, inputs, counters)?;
+            let mut watch = Watch::new(program, self.checks, &memory, racing)?;
+            let ending = phases.iter().enumerate().try_for_each(|(position, code)| {
+                if binding.has_invocations() {
+                    counters.record(|count| count.launches += 1);
+                    schedule::run_grid(program, code, binding, self.subgroup_size, &mut memory, &mut watch)?;
+                }
+                if let Some(collective) = program.grid_points.get(position).and_then(|at| at.collective) {
+                    memory.copy(collective.input, collective.output);
+                }
+                Ok::<(), Halt>(())
+            });
+            if self.checks.lists_out_of_bounds && racing.is_none() {
+                watch.list_strays(source, &mut lock(&self.shared.out_of_bounds))?;
             }
-            if let Some(collective) = program.grid_points.get(position).and_then(|point| point.collective) {
-                memory.copy(collective.input, collective.output);
+            ending.map(|()| memory.into_results())
+        };
+        Err(match attempt(None, self.counters()) {
+            Ok(results) => return Ok(results),
+            Err(Halt::Failed(error)) => error,
+            Err(Halt::EndlessLoop(step)) => {
+                watch::loop_error(source, program, step, self.checks.step_budget.unwrap_or(u64::MAX))?
             }
-        }
-        Ok(memory.into_results())
+            Err(Halt::Race(second)) => match attempt(Some(*second), &Counters::default()) {
+                Err(Halt::Race(first)) => watch::race_error(source, program, [*first, *second])?,
+                Err(Halt::Failed(error)) => error,
+                _ => Error::device(NAME, "a race did not come again; please report this kernel"),
+            },
+        })
     }
 }
 
@@ -167,7 +246,7 @@ impl Engine for Reference {
         inputs: &[&[u8]],
         outputs: &mut Vec<Vec<u8>>,
     ) -> Result<(), Error> {
-        let interpret = || self.interpret(&dispatch.kernel, &dispatch.binding, inputs);
+        let interpret = || self.interpret(&dispatch.kernel, &dispatch.source, &dispatch.binding, inputs);
         self.batch(dispatch.is_timed, interpret).map(|(results, _)| refill(outputs, results))
     }
 

@@ -75,7 +75,8 @@ impl Reference {
         Ok(())
     }
 
-    fn run_call(&self, Call { kernel, binding, buffers, grid_source }: &Call<Self>) -> Result<(), Error> {
+    fn run_call(&self, call: &Call<Self>) -> Result<(), Error> {
+        let Call { kernel, source, binding, buffers, grid_source } = call;
         let signature = &kernel.program.signature;
         let mut binding = Cow::Borrowed(&**binding);
         if let Some(source) = grid_source {
@@ -90,7 +91,7 @@ impl Reference {
         let inputs = bound().filter(|(declared, _)| declared.access.is_input()).filter_map(|(_, buffer)| {
             Some(&locked[first_user(buffer)].as_ref()?[buffer.offset()..buffer.end()])
         });
-        let results = self.interpret(kernel, &binding, &inputs.collect::<Vec<_>>())?;
+        let results = self.interpret(kernel, source, &binding, &inputs.collect::<Vec<_>>())?;
         drop(locked);
         for ((_, buffer), result) in
             bound().filter(|(declared, _)| declared.access.is_writable()).zip(results)

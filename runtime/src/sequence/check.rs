@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use twinlane_ir::Program;
 use twinlane_ir::internal::Buffer as Declared;
 use twinlane_lower::CompileError;
 
@@ -56,6 +57,8 @@ pub enum Task<E: Engine> {
 
 pub struct Call<E: Engine> {
     pub kernel: Arc<Kernel<E>>,
+    /// The caller's own program, for the places in reports.
+    pub source: Arc<Program>,
     /// With a `grid_source`, its grid is the upper bound.
     pub binding: Arc<Binding>,
     pub buffers: Vec<Buffer>,
@@ -69,6 +72,7 @@ impl<E: Engine> Task<E> {
             Self::Copy { from, to } => Self::Copy { from: from.as_ref().map(swap), to: swap(to) },
             Self::Launch(call) => Self::Launch(Call {
                 kernel: Arc::clone(&call.kernel),
+                source: Arc::clone(&call.source),
                 binding: Arc::clone(&call.binding),
                 buffers: call.buffers.iter().map(swap).collect(),
                 grid_source: (call.grid_source.as_ref())
@@ -160,7 +164,7 @@ impl<E: Engine> Checker<'_, E> {
     fn call(&self, step: &Step, code: &Code, buffers: &[Buffer]) -> Result<Call<E>, Error> {
         let default = DispatchConfig::default();
         let config = step.config.as_ref().unwrap_or(&default);
-        let kernel = match code {
+        let (kernel, source) = match code {
             Code::Program(program) => self.0.kernel(program, config)?,
             Code::Pipeline(pipeline) => self.0.pipeline_kernel(pipeline.as_deref(), config)?,
         };
@@ -185,7 +189,7 @@ impl<E: Engine> Checker<'_, E> {
             }
             None => binding = binding.with_grid(signature, config)?,
         }
-        Ok(Call { kernel, binding: Arc::new(binding), buffers: buffers.to_vec(), grid_source })
+        Ok(Call { kernel, source, binding: Arc::new(binding), buffers: buffers.to_vec(), grid_source })
     }
 
     fn check_buffers(&self, declared: &[Declared], buffers: &[Buffer]) -> Result<(), Error> {

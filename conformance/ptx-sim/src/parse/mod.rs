@@ -209,7 +209,7 @@ impl Parser<'_> {
         kernel.instructions.push(Instruction {
             form,
             line,
-            first: 0,
+            first: kernel.operands.len() as u32,
             results: 0,
             sources: 0,
             guarded: false,
@@ -219,6 +219,9 @@ impl Parser<'_> {
             let target = self.scopes.label(label, scope).map_err(|error| error.at_line(self.source, line))?;
             kernel.operands[operand] = Operand::Immediate(target.into());
             is_target[target as usize] = true;
+            if kernel.instructions[target as usize].first as usize <= operand {
+                kernel.loop_labels.push((operand, label.into()));
+            }
         }
         slots::assign(&mut kernel, registers.len(), &is_target);
         Ok(kernel)

@@ -17,7 +17,11 @@ impl Warp {
         let uniform = form.mode.space == Space::Param
             && matches!(instruction.sources(machine.kernel)[0], Operand::Immediate(_));
         let mut values = [0; 4];
-        for (position, lane) in Lanes(active).enumerate() {
+        let first = machine.turn.first_lane;
+        machine.turn.accesses -=
+            u64::from(matches!(form.mode.space, Space::Global | Space::Generic | Space::Shared));
+        let lanes = Lanes(active.rotate_right(first)).map(|lane| (lane + first as usize) % 32);
+        for (position, lane) in lanes.enumerate() {
             if (position == 0 || !uniform)
                 && let Err(error) = self.access_lane(machine, form, lane, &mut values)
             {

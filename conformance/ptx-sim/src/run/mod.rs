@@ -1,16 +1,22 @@
-//! Runs a grid: block after block, and within a block, warp after warp between barriers.
+//! Runs a grid: block after block, and within a block, warp after warp between barriers, or as a
+//! seed has it.
 
 mod access;
+mod budget;
 mod collective;
 mod execute;
+mod order;
 mod warp;
 
 use crate::cells::Cells;
+use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Kernel;
 use crate::layout::Space;
 use crate::memory::Memory;
 use crate::module::Entry;
+use budget::Budget;
+use order::{Order, Turn};
 use warp::{Storage, Warp};
 
 /// What the warps of the running block have in common.
@@ -29,6 +35,10 @@ struct Machine<'a> {
     inputs: [[u64; 32]; 6],
     /// What finished warps have left for others to use.
     spare: Vec<Storage>,
+    order: Option<Order>,
+    /// What is left of the running warp's turn.
+    turn: Turn,
+    budget: Option<Budget>,
 }
 
 /// The lanes of a mask, ascending.
@@ -54,6 +64,7 @@ pub(crate) fn grid(
     grid_size: [u32; 3],
     block_size: [u32; 3],
     params: &[&[u8]],
+    control: &mut Control,
 ) -> Result<()> {
     let kernel = &entry.kernel;
     let mut cells: [Cells; 4] = Default::default();
@@ -70,19 +81,34 @@ pub(crate) fn grid(
     }
     let globals = memory.globals(&entry.globals)?;
     let (block, inputs, spare) = ([0; 3], [[0; 32]; 6], Vec::new());
-    let mut machine =
-        Machine { entry, kernel, memory, globals, grid_size, block_size, block, cells, inputs, spare };
+    let mut machine = Machine {
+        entry,
+        kernel,
+        memory,
+        globals,
+        grid_size,
+        block_size,
+        block,
+        cells,
+        inputs,
+        spare,
+        order: control.schedule.map(Order::new),
+        turn: Turn::WHOLE,
+        budget: control.steps.map(|steps| Budget::new(steps, kernel)),
+    };
     let threads: u32 = block_size.iter().product();
     let mut warps: Vec<Warp> = (0..threads).step_by(32).map(|first| Warp::new(first, block_size)).collect();
-    for z in 0..grid_size[2] {
-        for y in 0..grid_size[1] {
-            for x in 0..grid_size[0] {
-                machine.block = [x, y, z];
-                machine.run_block(&mut warps)?;
-            }
-        }
-    }
-    Ok(())
+    let [width, height, depth] = grid_size.map(u64::from);
+    let blocks = width * height * depth;
+    let (mut number, stride) = machine.order.as_mut().map_or((0, 1), |order| order.walk(blocks));
+    let outcome = (0..blocks).try_for_each(|_| {
+        machine.block =
+            [number % width, number / width % height, number / width / height].map(|at| at as u32);
+        number = (number + stride) % blocks;
+        machine.run_block(&mut warps)
+    });
+    control.steps = machine.budget.map(|budget| budget.left);
+    outcome
 }
 
 impl Machine<'_> {
@@ -90,7 +116,13 @@ impl Machine<'_> {
         self.cells[Space::Shared as usize].forget();
         warps.iter_mut().for_each(Warp::restart);
         loop {
-            for warp in warps.iter_mut().filter(|warp| warp.ready() != 0) {
+            let ready = warps.iter().filter(|warp| warp.ready() != 0).count();
+            let (skipped, taken) = match &mut self.order {
+                Some(order) => (order.below(ready.max(1) as u64) as usize, 1),
+                None => (0, ready),
+            };
+            for warp in warps.iter_mut().filter(|warp| warp.ready() != 0).skip(skipped).take(taken) {
+                self.turn = self.order.as_mut().map_or(Turn::WHOLE, |order| order.turn(warp.ready()));
                 warp.take_turn(self)?;
             }
             if warps.iter().all(|warp| warp.ready() == 0) && !self.pass_barrier(warps)? {

@@ -2,7 +2,7 @@
 //!
 //! Each lane has its own place in the code. Those furthest behind run together, so lanes that took different
 //! branches meet again where the paths join. Lanes that keep polling memory step aside now and then, so that
-//! the thread they wait for can run.
+//! the thread they wait for can run. Under a schedule, a turn has only some lanes, and only so many accesses.
 
 use super::{Lanes, Machine};
 use crate::cells::{Cells, junk, zeroed_words};
@@ -91,7 +91,7 @@ impl Warp {
         if !self.started {
             self.start(machine)?;
         }
-        self.resting = 0;
+        self.resting = !machine.turn.lanes;
         while self.ready() & !self.resting != 0 {
             let (mut pc, mut lanes, mut join) = (u32::MAX, 0, u32::MAX);
             for lane in Lanes(self.ready() & !self.resting) {
@@ -132,6 +132,9 @@ impl Warp {
                 }
                 Op::Branch => {
                     next = self.read(machine, instruction.sources(kernel)[0], 0) as u32;
+                    if next <= pc {
+                        machine.spend(self, active, pc)?;
+                    }
                     if next <= pc && self.polls >= PATIENCE {
                         self.polls = 0;
                         self.resting |= active;
@@ -153,6 +156,10 @@ impl Warp {
                     }
                     self.execute(machine, pc, active)?;
                     pc += 1;
+                    if machine.turn.accesses == 0 {
+                        self.resting = u32::MAX;
+                        break;
+                    }
                     continue;
                 }
             }

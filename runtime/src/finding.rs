@@ -1,0 +1,133 @@
+//! What the reference reports when it watches a kernel's accesses.
+
+use std::fmt;
+
+use twinlane_ir::internal::Location;
+
+use crate::error::count;
+
+/// What an access does to its element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AccessKind {
+    /// A load, or a `uniform_load`.
+    Load,
+    /// A plain store.
+    Store,
+    /// An atomic operation.
+    Atomic,
+}
+
+/// One invocation's access to one element.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Access {
+    /// What it does.
+    pub kind: AccessKind,
+    /// The name of the buffer or array.
+    pub array: String,
+    /// The element.
+    pub index: u32,
+    /// The invocation.
+    pub gid: [u32; 3],
+    /// The invocation's workgroup.
+    pub wid: [u32; 3],
+    /// Where it is written.
+    pub site: Site,
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = match self.kind {
+            AccessKind::Load => "loads",
+            AccessKind::Store => "stores",
+            AccessKind::Atomic => "updates",
+        };
+        let Self { array, index, gid: [x, y, z], wid: [wx, wy, wz], site, .. } = self;
+        let array = array.escape_debug();
+        write!(f, "gid ({x}, {y}, {z}) of workgroup ({wx}, {wy}, {wz}) {verb} {array}[{index}] at {site}")
+    }
+}
+
+/// A place in a program.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Site {
+    /// `FILE:LINE:COLUMN` in the `.lane` text, or of the Rust call that built it.
+    pub position: Option<String>,
+    /// The first line of the statement, as `.lane` text.
+    pub statement: String,
+    /// The labels of the regions around it, outermost first.
+    pub regions: Vec<String>,
+}
+
+impl Site {
+    pub(crate) fn new(location: &Location) -> Self {
+        Self {
+            position: location.position(),
+            statement: location.statement().unwrap_or_default().into(),
+            regions: location.regions().iter().map(|label| label.as_str().into()).collect(),
+        }
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.position.iter().try_for_each(|position| write!(f, "{position} "))?;
+        write!(f, "`{}`", self.statement)?;
+        Location::path_of(&self.regions).iter().try_for_each(|path| write!(f, " in region {path}"))
+    }
+}
+
+/// The accesses that fell out of bounds, from
+/// [`ReferenceBackend::take_out_of_bounds`](crate::ReferenceBackend::take_out_of_bounds).
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OutOfBoundsList {
+    /// One for each load, store or atomic of a statement, and at most 100.
+    pub entries: Vec<OutOfBoundsEntry>,
+    /// The accesses for which there was no entry left.
+    pub unlisted: u64,
+}
+
+/// The times that one load, store or atomic fell out of bounds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OutOfBoundsEntry {
+    /// The first of them.
+    pub first: Access,
+    /// The array's length then.
+    pub length: u32,
+    /// How many there were.
+    pub count: u64,
+}
+
+impl OutOfBoundsList {
+    pub(crate) const MAX_ENTRIES: usize = 100;
+
+    pub(crate) fn add(&mut self, entry: OutOfBoundsEntry) {
+        let Access { kind, array, site, .. } = &entry.first;
+        let is_same = |other: &Access| (kind, array, site) == (&other.kind, &other.array, &other.site);
+        match self.entries.iter().position(|other| is_same(&other.first)) {
+            Some(position) => self.entries[position].count += entry.count,
+            None if self.entries.len() < Self::MAX_ENTRIES => self.entries.push(entry),
+            None => self.unlisted += entry.count,
+        }
+    }
+}
+
+/// A line for each entry.
+impl fmt::Display for OutOfBoundsList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.entries.is_empty() {
+            return f.write_str("no access fell out of bounds");
+        }
+        let lines = self.entries.iter().map(|entry| {
+            let (times, length) = (count(entry.count, "time"), count(entry.length, "element"));
+            format!("out of bounds {times}, first with {length}: {}", entry.first)
+        });
+        let rest = (self.unlisted > 0)
+            .then(|| format!("out of bounds {} in other statements", count(self.unlisted, "time")));
+        f.write_str(&lines.chain(rest).collect::<Vec<_>>().join("\n"))
+    }
+}

@@ -1,0 +1,130 @@
+//! Finds races, with one word of history for each element.
+//!
+//! Two accesses to an element race when they differ both in who makes them and in their effect, where all
+//! loads have one effect and so have all stores of one value. "Who" is the invocation within one barrier
+//! interval, and the workgroup within one phase, so a history has a [`Summary`] for each of the two.
+//!
+//! A history tells that an access races, but not with which. The dispatch is then run again, in the same
+//! order, up to the first access that [`Event::races_with`] it.
+
+use twinlane_ir::internal::{Space, Verified};
+
+use super::NAME;
+use super::memory::Memory;
+use super::watch::Event;
+use crate::Error;
+use crate::engine::host_zeros;
+
+/// Numbers the barrier intervals of a dispatch, from 1. Workgroups run one after another.
+#[derive(Clone, Copy, Default)]
+pub struct Clock {
+    pub interval: u64,
+    /// The first interval of the running workgroup.
+    pub workgroup: u64,
+    /// No interval of an earlier phase is this late.
+    pub phase: u64,
+}
+
+impl Event {
+    /// The language's rule, for an array in `space` that no atomic names.
+    pub fn races_with(&self, other: &Self, space: Space) -> bool {
+        let is_unordered = if self.clock.workgroup == other.clock.workgroup {
+            self.clock.interval == other.clock.interval && self.place.invocation != other.place.invocation
+        } else {
+            self.clock.phase == other.clock.phase && space.is_buffer()
+        };
+        (self.place.array, self.place.index) == (other.place.array, other.place.index)
+            && self.stored != other.stored
+            && is_unordered
+    }
+}
+
+/// Accesses among which there is no race. So they have one effect, or else one party made them all.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Summary(u64);
+
+impl Summary {
+    const BITS: u32 = 3;
+    const LOADS: u64 = 1;
+    /// Alone, it means that all stored what the element now holds.
+    const STORES: u64 = 2;
+    const MIXED: u64 = Self::LOADS | Self::STORES;
+    const SEVERAL_PARTIES: u64 = 4;
+
+    /// With one more access, unless that races. `is_new_party` compares it with the latest.
+    #[inline]
+    fn with(self, effect: u64, changes: bool, is_new_party: bool) -> Option<Self> {
+        if self == Self::default() {
+            return Some(Self(effect));
+        }
+        let effects = if changes { Self::MIXED } else { effect };
+        let bits = self.0 | effects | if is_new_party { Self::SEVERAL_PARTIES } else { 0 };
+        (bits != Self::MIXED | Self::SEVERAL_PARTIES).then_some(Self(bits))
+    }
+}
+
+/// What has happened to one element. All zeros is nothing.
+struct History {
+    /// When the latest access was.
+    interval: u64,
+    /// Who made it.
+    invocation: u64,
+    in_interval: Summary,
+    in_phase: Summary,
+}
+
+impl History {
+    /// A workgroup here has at most 1,024 invocations. That leaves 48 bits for intervals, or months of them.
+    const INVOCATION_BITS: u32 = 10;
+
+    #[inline]
+    fn unpack(mut word: u64) -> Self {
+        let mut take = |bits: u32| {
+            let field = word & ((1 << bits) - 1);
+            word >>= bits;
+            field
+        };
+        let (in_phase, in_interval) = (Summary(take(Summary::BITS)), Summary(take(Summary::BITS)));
+        let invocation = take(Self::INVOCATION_BITS);
+        Self { interval: word, invocation, in_interval, in_phase }
+    }
+
+    #[inline]
+    fn pack(self) -> u64 {
+        let latest = self.interval << Self::INVOCATION_BITS | self.invocation;
+        (latest << Summary::BITS | self.in_interval.0) << Summary::BITS | self.in_phase.0
+    }
+}
+
+pub struct Detector {
+    /// For each array, its histories, and whether workgroups share it. One that can't race has none.
+    arrays: Vec<(Vec<u64>, bool)>,
+}
+
+impl Detector {
+    pub fn new(program: &Verified, memory: &Memory<'_>) -> Result<Self, Error> {
+        let arrays = program.arrays.iter().zip(0..).map(|(array, id)| {
+            let can_race = matches!(array.space, Space::WriteBuffer | Space::Shared) && !array.is_atomic;
+            let length = if can_race { memory.length(id) as usize } else { 0 };
+            Ok((host_zeros(NAME, length)?, array.space.is_buffer()))
+        });
+        Ok(Self { arrays: arrays.collect::<Result<_, Error>>()? })
+    }
+
+    /// Records an access, or gives `None` if it races. `changes` says that it stored a new value.
+    #[inline]
+    pub fn record(&mut self, event: &Event, changes: bool) -> Option<()> {
+        let (histories, is_buffer) = &mut self.arrays[event.place.array as usize];
+        let Some(word) = histories.get_mut(event.place.index as usize) else { return Some(()) };
+        let (old, clock, invocation) = (History::unpack(*word), event.clock, event.place.invocation as u64);
+        let effect = if event.stored.is_some() { Summary::STORES } else { Summary::LOADS };
+        let since = |start: u64, summary| if old.interval >= start { summary } else { Summary::default() };
+
+        let in_interval = since(clock.interval, old.in_interval);
+        let in_interval = in_interval.with(effect, changes, old.invocation != invocation)?;
+        let in_phase = since(if *is_buffer { clock.phase } else { clock.workgroup }, old.in_phase);
+        let in_phase = in_phase.with(effect, changes, old.interval < clock.workgroup)?;
+        *word = History { interval: clock.interval, invocation, in_interval, in_phase }.pack();
+        Some(())
+    }
+}

@@ -1,0 +1,239 @@
+//! All that the reference does only on request: it looks for races and for accesses out of bounds, counts
+//! steps, and cuts turns short.
+
+use std::collections::BTreeMap;
+
+use twinlane_ir::Program;
+use twinlane_ir::internal::{Builtin, Op, Scalar, Space, StepId, Verified, locate};
+
+use super::code::{Code, Instruction, Target};
+use super::invocation::{Invocation, Workgroup};
+use super::memory::{Memory, Place};
+use super::order::Chooser;
+use super::race::{Clock, Detector};
+use crate::{Access, AccessKind, Error, OutOfBoundsEntry, OutOfBoundsList, Site};
+
+/// What stands in for [`Op::evaluate`].
+pub type Evaluator = fn(Op, Scalar, [u64; 3]) -> u64;
+
+#[derive(Clone, Copy, Default)]
+pub struct Checks {
+    pub detects_races: bool,
+    pub lists_out_of_bounds: bool,
+    pub schedule: Option<u64>,
+    pub step_budget: Option<u64>,
+    pub evaluator: Option<Evaluator>,
+}
+
+/// One access.
+#[derive(Clone, Copy)]
+pub struct Event {
+    pub kind: AccessKind,
+    pub place: Place,
+    /// What the element holds after it, unless it is a load.
+    pub stored: Option<u64>,
+    pub clock: Clock,
+    step: StepId,
+    gid: [u32; 3],
+    wid: [u32; 3],
+}
+
+impl Event {
+    fn access(&self, program: &Verified, site: Site) -> Access {
+        let array = program.arrays[self.place.array as usize].name.as_str().into();
+        Access { kind: self.kind, array, index: self.place.index as u32, gid: self.gid, wid: self.wid, site }
+    }
+}
+
+/// Why a dispatch is stopped.
+pub enum Halt {
+    Failed(Error),
+    /// This access races with another.
+    Race(Box<Event>),
+    /// The budget ran out in the loop that this step opens.
+    EndlessLoop(StepId),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+enum Search {
+    None,
+    AnyRace(Detector),
+    PartnerOf(Event),
+}
+
+/// The watch over one dispatch.
+pub struct Watch<'a> {
+    program: &'a Verified,
+    checks: Checks,
+    search: Search,
+    /// For each step, its first access out of bounds, the array's length, and their number.
+    strays: BTreeMap<StepId, (Event, u32, u64)>,
+    steps: u64,
+    /// For each instruction of the phase that repeats a loop, the steps so far when it last did.
+    repeated_at: Vec<u64>,
+    pub clock: Clock,
+    pub chooser: Option<Chooser>,
+    /// The accesses that others could see, until the running invocation steps aside.
+    pub turn: u64,
+    pub halt: Option<Halt>,
+}
+
+impl<'a> Watch<'a> {
+    /// With `racing`, it looks only for the access that this one races with.
+    pub fn new(
+        program: &'a Verified,
+        checks: Checks,
+        memory: &Memory<'_>,
+        racing: Option<Event>,
+    ) -> Result<Self, Error> {
+        let search = match racing {
+            Some(event) => Search::PartnerOf(event),
+            None if checks.detects_races => Search::AnyRace(Detector::new(program, memory)?),
+            None => Search::None,
+        };
+        Ok(Self {
+            program,
+            checks,
+            search,
+            strays: BTreeMap::new(),
+            steps: 0,
+            repeated_at: Vec::new(),
+            clock: Clock::default(),
+            chooser: checks.schedule.map(Chooser::new),
+            turn: u64::MAX,
+            halt: None,
+        })
+    }
+
+    pub fn is_on(&self) -> bool {
+        let Checks { detects_races, lists_out_of_bounds, schedule, step_budget, evaluator } = self.checks;
+        detects_races || lists_out_of_bounds || schedule.or(step_budget).is_some() || evaluator.is_some()
+    }
+
+    #[inline]
+    pub fn evaluator(&self) -> Option<Evaluator> {
+        self.checks.evaluator
+    }
+
+    pub fn start_phase(&mut self, code: &Code) {
+        self.clock.phase = self.clock.interval + 1;
+        if self.checks.step_budget.is_some() {
+            self.repeated_at = vec![0; code.instructions.len()];
+        }
+    }
+
+    pub fn start_workgroup(&mut self) {
+        self.clock.interval += 1;
+        self.clock.workgroup = self.clock.interval;
+    }
+
+    /// Sees the access that the instruction `at` has just made to an element that held `old`. Gives whether
+    /// the invocation must stop.
+    #[inline]
+    pub fn access(
+        &mut self,
+        (workgroup, invocation): (&Workgroup<'_>, &Invocation),
+        at: Target,
+        (kind, place, old): (AccessKind, Place, u64),
+        memory: &Memory<'_>,
+    ) -> bool {
+        let (space, length) = (self.program.arrays[place.array as usize].space, memory.length(place.array));
+        let is_within = place.index < length.into();
+        let matters = match is_within {
+            true => matches!(space, Space::WriteBuffer | Space::Shared),
+            false => self.checks.lists_out_of_bounds,
+        };
+        if !matters {
+            return false;
+        }
+        let event = Event {
+            kind,
+            place,
+            stored: (kind != AccessKind::Load).then(|| memory.load(place)),
+            clock: self.clock,
+            step: workgroup.code.steps[at as usize],
+            gid: [0, 1, 2].map(|axis| workgroup.builtin(invocation, Builtin::GlobalId(axis))),
+            wid: workgroup.id,
+        };
+        if !is_within {
+            self.strays.entry(event.step).or_insert((event, length, 0)).2 += 1;
+            return false;
+        }
+        let races = match &mut self.search {
+            Search::None => false,
+            Search::AnyRace(detector) => {
+                detector.record(&event, event.stored.is_some_and(|new| new != old)).is_none()
+            }
+            Search::PartnerOf(racing) => racing.races_with(&event, space),
+        };
+        if races {
+            self.halt = Some(Halt::Race(Box::new(event)));
+        }
+        self.turn -= 1;
+        races || self.turn == 0
+    }
+
+    /// Counts the step of going round a loop again from the instruction `at`. Gives whether to stop.
+    #[inline]
+    pub fn repeat(&mut self, code: &Code, at: Target) -> bool {
+        let Some(budget) = self.checks.step_budget else { return false };
+        self.steps += 1;
+        self.repeated_at[at as usize] = self.steps;
+        if self.steps > budget {
+            self.halt = Some(Halt::EndlessLoop(self.endless_loop(code, at)));
+        }
+        self.steps > budget
+    }
+
+    /// The loops around an endless one stand still, and those within it keep ending. So it is the outermost
+    /// around `at` that went round in the second half of the budget.
+    #[cold]
+    fn endless_loop(&self, code: &Code, at: Target) -> StepId {
+        let outermost = (at as usize..code.instructions.len()).rfind(|&foot| match code.instructions[foot] {
+            Instruction::Repeat { body } | Instruction::RepeatFor { body, .. } => {
+                body <= at && self.repeated_at[foot] > self.steps / 2
+            }
+            _ => false,
+        });
+        code.steps[outermost.unwrap_or(at as usize)]
+    }
+
+    /// Adds the accesses that fell out of bounds to `list`.
+    pub fn list_strays(&self, source: &Program, list: &mut OutOfBoundsList) -> Result<(), Error> {
+        if self.strays.is_empty() {
+            return Ok(());
+        }
+        let steps: Vec<StepId> = self.strays.keys().copied().take(OutOfBoundsList::MAX_ENTRIES).collect();
+        let mut sites = sites(source, self.program, &steps)?.into_iter();
+        for &(event, length, count) in self.strays.values() {
+            match sites.next() {
+                Some(site) => {
+                    list.add(OutOfBoundsEntry { first: event.access(self.program, site), length, count })
+                }
+                None => list.unlisted += count,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn sites(source: &Program, program: &Verified, steps: &[StepId]) -> Result<Vec<Site>, Error> {
+    let mut source = source.clone();
+    source.workgroup_size = program.signature.workgroup_size;
+    Ok(locate(&source, steps)?.iter().map(Site::new).collect())
+}
+
+pub fn race_error(source: &Program, program: &Verified, events: [Event; 2]) -> Result<Error, Error> {
+    let sites = sites(source, program, &events.map(|event| event.step))?;
+    let [first, second] = [0, 1].map(|which| Box::new(events[which].access(program, sites[which].clone())));
+    Ok(Error::Race { first, second })
+}
+
+pub fn loop_error(source: &Program, program: &Verified, step: StepId, budget: u64) -> Result<Error, Error> {
+    Ok(Error::step_budget(budget, sites(source, program, &[step])?[0].to_string()))
+}
