@@ -8,18 +8,17 @@ use twinlane::ir::internal::test_block::{Data, Line, Spanned, Test, Tolerance};
 use twinlane::ir::internal::{Quoted, Signature};
 use twinlane::ir::{BufferDecl, Error, ErrorKind, Ident, Program};
 
+use crate::file::position;
 use crate::values::Values;
 
 /// A well-formed test.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Case {
     pub grid: Option<[u32; 3]>,
     /// For each buffer, what the test sets it to.
     pub inputs: Vec<Option<Values>>,
     /// The parameters that the test sets.
     pub params: Vec<(Ident, Value)>,
-    /// For each buffer, its number of elements. A test that expects an error may have none.
-    pub lengths: Vec<u32>,
     pub expectations: Vec<Expectation>,
     /// If there are any, the dispatch must be refused with all of them in its message.
     pub error_texts: Vec<Ident>,
@@ -36,7 +35,9 @@ pub(crate) struct Expectation {
     pub expected: Expected,
     pub tolerance: Tolerance,
     /// The position among the test's lines.
-    pub line: usize,
+    line: usize,
+    /// The line and column in the file, if it comes from one.
+    pub place: Option<(usize, usize)>,
 }
 
 #[derive(Debug)]
@@ -47,6 +48,11 @@ pub(crate) enum Expected {
 }
 
 impl Expectation {
+    /// One for all of a buffer, that no file holds.
+    pub fn whole(buffer: usize, expected: Expected, tolerance: Tolerance) -> Self {
+        Self { buffer, range: None, expected, tolerance, line: 0, place: None }
+    }
+
     /// The elements that this covers in a buffer of `length`.
     pub fn elements(&self, length: usize) -> Range<usize> {
         self.range.as_ref().map_or(0..length, |range| range.start as usize..range.end as usize)
@@ -61,13 +67,12 @@ impl Case {
             grid: test.grid,
             inputs: program.iter().flat_map(|program| &program.buffers).map(|_| None).collect(),
             params: Vec::new(),
-            lengths: Vec::new(),
             expectations: Vec::new(),
             error_texts: error_texts(test).cloned().collect(),
             has_large_grid: false,
         };
         let mut set = HashSet::new();
-        for (position, line) in test.lines.iter().enumerate() {
+        for (index, line) in test.lines.iter().enumerate() {
             match (&line.item, program) {
                 (Line::Set { name, .. }, _) if !set.insert(name) => {
                     Err(line.error(ErrorKind::Name, format!("{} is set twice", ticked(name))))?;
@@ -85,7 +90,8 @@ impl Case {
                         range,
                         expected,
                         tolerance,
-                        line: position,
+                        line: index,
+                        place: Some(position(line)),
                     });
                 }
                 (Line::Ignore { name, range }, Some(program)) => case.expectations.push(Expectation {
@@ -93,7 +99,8 @@ impl Case {
                     range: range.clone(),
                     expected: Expected::Anything,
                     tolerance: Tolerance::Exact,
-                    line: position,
+                    line: index,
+                    place: None,
                 }),
                 (Line::ExpectError(_), _) | (_, None) => {}
             }
@@ -176,7 +183,6 @@ impl Case {
             check_count(expectation, name, lengths[expectation.buffer] as usize)
                 .map_err(|message| test.lines[expectation.line].error(ErrorKind::Type, message))?;
         }
-        self.lengths = lengths;
         Ok(())
     }
 }
@@ -226,12 +232,22 @@ fn expected(
     data: Option<&Data>,
     tolerance: Tolerance,
 ) -> Result<Expected, Error> {
-    let element = buffer.element();
-    if matches!(tolerance, Tolerance::Ulp(_) | Tolerance::Absolute(_)) && !element.scalar().is_float() {
-        let message = format!("a tolerance is for floats, but {} holds `{element}`", ticked(buffer.name()));
-        return Err(line.error(ErrorKind::Type, message));
+    check_tolerance(buffer, tolerance).map_err(|message| line.error(ErrorKind::Type, message))?;
+    let values = |data| Values::new(line, data, buffer.element()).map(Expected::Values);
+    data.map_or(Ok(Expected::Reference), values)
+}
+
+pub(crate) fn check_tolerance(buffer: &BufferDecl, tolerance: Tolerance) -> Result<(), String> {
+    let (name, element) = (ticked(buffer.name()), buffer.element());
+    match tolerance {
+        Tolerance::Ulp(_) | Tolerance::Absolute(_) if !element.scalar().is_float() => {
+            Err(format!("a tolerance is for floats, but {name} holds `{element}`"))
+        }
+        Tolerance::Absolute(distance) if distance.is_nan() || distance < 0.0 => {
+            Err(format!("the tolerance of {name} must be zero or more, not {distance}"))
+        }
+        _ => Ok(()),
     }
-    data.map_or(Ok(Expected::Reference), |data| Values::new(line, data, element).map(Expected::Values))
 }
 
 fn check_count(expectation: &Expectation, name: &Ident, length: usize) -> Result<(), String> {

@@ -1,14 +1,25 @@
 //! The columns of a report: the backends that run tests, and the validators that read emitted text.
 
-use twinlane::{Backend, Error};
+use std::path::Path;
+use std::time::Duration;
+
+use twinlane::{Backend, Error, ReferenceBackend};
 use twinlane_tools::{Ptxas, Tint, ToolError, skip_unless_required};
 
-use crate::acquire_backend;
 use crate::backends::{BACKENDS, WGPU_NO_INT64};
+use crate::host::{Direct, Host, Pool, Watchdog, WorkerCommand};
+use crate::report::Heading;
+use crate::settings::{Settings, TIMEOUT};
+use crate::snapshots::Snapshots;
 use crate::validator::Validator;
+use crate::{SimBackend, acquire_backend};
 
 /// The name of each validator.
 pub const VALIDATORS: [&str; 3] = ["naga", "tint", "ptxas"];
+
+/// The simulator counts steps only about as the reference does, and also those of loops that lowering adds.
+const SIMULATOR_SLACK: u64 = 2;
+const SIMULATOR_EXTRA_STEPS: u64 = 1 << 20;
 
 /// A backend or a validator, which may have turned out to be missing.
 pub struct Column {
@@ -19,26 +30,61 @@ pub struct Column {
 }
 
 pub(crate) enum Judge {
-    Backend(Box<dyn Backend>),
+    Backend(Box<dyn Host>),
     Validator(Validator),
+    Snapshots(Snapshots),
     /// Not here, which is a skip.
     Missing(String),
     /// Required but not here, or here but not working, which is a failure.
     Broken(String),
 }
 
-impl Column {
-    /// A column for any backend.
-    pub fn of(backend: impl Backend + 'static) -> Self {
-        Self {
-            name: backend.name().to_owned(),
-            judge: Judge::Backend(Box::new(backend)),
-            is_for_int64: false,
+impl Judge {
+    fn of(host: Result<impl Host + 'static, Error>) -> Self {
+        match host {
+            Ok(host) => Self::Backend(Box::new(host)),
+            Err(Error::Unavailable { reason, .. }) => Self::Missing(reason),
+            Err(error) => Self::Broken(error.to_string()),
         }
     }
+}
 
-    /// The columns that `names` or `required` name, each once. No `names` means all that there are.
+impl Column {
+    /// A column for any backend, under a watchdog.
+    pub fn of(backend: impl Backend + 'static) -> Self {
+        Self::watched(Box::new(backend), TIMEOUT)
+    }
+
+    /// A column for any backend, where a dispatch that takes longer than `timeout` has hung.
+    pub fn watched(backend: Box<dyn Backend>, timeout: Duration) -> Self {
+        let name = backend.name().to_owned();
+        Self::new(&name, Judge::Backend(Box::new(Watchdog::new(backend, timeout))))
+    }
+
+    /// A column for the backend of this name, in processes that `command` starts.
+    pub fn in_workers(name: &str, command: &WorkerCommand, timeout: Duration) -> Self {
+        Self::new(name, Judge::of(Pool::new(command, name, timeout)))
+    }
+
+    /// A column that compares emitted text with the snapshots in `folder`, or that `updates` them.
+    pub fn snapshots(folder: &Path, updates: bool) -> Self {
+        Self::new("snapshots", Judge::Snapshots(Snapshots::new(folder, updates)))
+    }
+
+    /// The columns that `names` or `required` name, each once, and all in this process. No `names` means
+    /// all that there are.
     pub fn select(names: &[impl AsRef<str>], required: &[impl AsRef<str>]) -> Vec<Self> {
+        Self::select_with(names, required, &Settings::default(), None)
+    }
+
+    /// As [`select`](Self::select), with the limits and the schedule of `settings`. Given `workers`, the
+    /// backends that call a driver live in those.
+    pub(crate) fn select_with(
+        names: &[impl AsRef<str>],
+        required: &[impl AsRef<str>],
+        settings: &Settings,
+        workers: Option<&WorkerCommand>,
+    ) -> Vec<Self> {
         let required: Vec<&str> = required.iter().map(AsRef::as_ref).collect();
         let mut wanted: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
         if names.is_empty() {
@@ -48,8 +94,8 @@ impl Column {
         for &name in wanted.iter().chain(&required) {
             let is_new = |name: &str| columns.iter().all(|column| column.name != name);
             // Only once acquired does `auto` say which backend it is.
-            let acquired = is_new(name).then(|| Self::acquire(name)).filter(|column| is_new(&column.name));
-            let Some(mut column) = acquired else { continue };
+            let acquired = is_new(name).then(|| Self::acquire(name, settings, workers));
+            let Some(mut column) = acquired.filter(|column| is_new(&column.name)) else { continue };
             column.is_for_int64 = names.is_empty() && name == WGPU_NO_INT64;
             if let Some(reason) = column.missing().filter(|_| required.contains(&name)) {
                 column.judge = Judge::Broken(format!("required, but missing: {reason}"));
@@ -85,38 +131,62 @@ impl Column {
         if let Judge::Missing(reason) = &self.judge { Some(reason) } else { None }
     }
 
-    /// What stands behind it, if it is here.
-    pub(crate) fn describe(&self) -> Option<String> {
-        match &self.judge {
-            Judge::Backend(backend) => {
-                let device = backend.capabilities();
-                Some(format!("{} ({})", device.device, device.driver))
-            }
-            Judge::Validator(validator) => Some(validator.describe()),
-            Judge::Missing(_) | Judge::Broken(_) => None,
+    /// Whether it is a backend, here or not, and does not just read emitted text.
+    pub(crate) fn runs_tests(&self) -> bool {
+        match self.judge {
+            Judge::Backend(_) => true,
+            Judge::Validator(_) | Judge::Snapshots(_) => false,
+            Judge::Missing(_) | Judge::Broken(_) => !VALIDATORS.contains(&self.name()),
         }
     }
 
-    fn acquire(name: &str) -> Self {
+    /// What stands behind it, if it is here.
+    pub(crate) fn heading(&self) -> Option<Heading> {
+        let (device, driver) = match &self.judge {
+            Judge::Backend(host) => {
+                let device = host.capabilities();
+                (device.device, Some(device.driver))
+            }
+            Judge::Validator(validator) => validator.describe(),
+            Judge::Snapshots(snapshots) => (snapshots.describe(), None),
+            Judge::Missing(_) | Judge::Broken(_) => return None,
+        };
+        Some(Heading { name: self.name.clone(), device, driver })
+    }
+
+    fn new(name: &str, judge: Judge) -> Self {
+        let name = match &judge {
+            Judge::Backend(host) if name == "auto" => host.name(),
+            _ => name,
+        };
+        Self { name: name.to_owned(), judge, is_for_int64: false }
+    }
+
+    fn acquire(name: &str, settings: &Settings, workers: Option<&WorkerCommand>) -> Self {
         let tool = |found: Result<Validator, ToolError>| match found {
             Ok(validator) => Judge::Validator(validator),
             Err(error @ ToolError::Missing { .. }) => Judge::Missing(error.to_string()),
             Err(error) => Judge::Broken(error.to_string()),
         };
-        let judge = match name {
-            "naga" => Judge::Validator(Validator::Naga),
-            "tint" => tool(Tint::find().map(Validator::Tint)),
-            "ptxas" => tool(Ptxas::find().map(Validator::Ptxas)),
-            _ => match acquire_backend(name) {
-                Ok(backend) => Judge::Backend(backend),
-                Err(Error::Unavailable { reason, .. }) => Judge::Missing(reason),
-                Err(error) => Judge::Broken(error.to_string()),
-            },
+        let seeds = settings.schedule.into_iter();
+        let judge = match (name, workers) {
+            ("naga", _) => Judge::Validator(Validator::Naga),
+            ("tint", _) => tool(Tint::find().map(Validator::Tint)),
+            ("ptxas", _) => tool(Ptxas::find().map(Validator::Ptxas)),
+            ("reference", _) => {
+                let reference = ReferenceBackend::default().with_step_budget(settings.step_budget);
+                Judge::of(Ok(Direct(Box::new(seeds.fold(reference, ReferenceBackend::with_schedule)))))
+            }
+            ("ptx-sim", _) => Judge::of(SimBackend::acquire().map(|simulator| {
+                let steps = settings.step_budget.saturating_mul(SIMULATOR_SLACK);
+                let simulator = simulator.with_step_budget(steps.saturating_add(SIMULATOR_EXTRA_STEPS));
+                Direct(Box::new(seeds.fold(simulator, SimBackend::with_schedule)))
+            })),
+            (_, Some(command)) => return Self::in_workers(name, command, settings.timeout),
+            (_, None) => {
+                Judge::of(acquire_backend(name).map(|backend| Watchdog::new(backend, settings.timeout)))
+            }
         };
-        let name = match &judge {
-            Judge::Backend(backend) if name == "auto" => backend.name(),
-            _ => name,
-        };
-        Self { name: name.to_owned(), judge, is_for_int64: false }
+        Self::new(name, judge)
     }
 }

@@ -1,15 +1,97 @@
 //! What the `conformance` and `twinlane` commands have in common.
 
 use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::time::Duration;
 
+use clap::builder::PossibleValuesParser;
 use twinlane::{DispatchConfig, OptLevel};
+
+use crate::backends::BACKENDS;
+use crate::column::{Column, VALIDATORS};
+use crate::host::WorkerCommand;
+use crate::settings::{STEP_BUDGET, Settings, TIMEOUT};
+
+/// The hidden subcommand that makes a process a worker.
+pub const WORKER: &str = "__worker";
+
+/// The options of every subcommand that runs kernels.
+#[derive(Clone, Debug, clap::Args)]
+pub struct RunFlags {
+    /// The backends and validators to use [default: all]
+    #[arg(long, value_name = "B,B", value_delimiter = ',', value_parser = column_names())]
+    backends: Vec<String>,
+    /// Use these too, and fail if one is missing
+    #[arg(long, value_name = "B,B", value_delimiter = ',', value_parser = column_names())]
+    require: Vec<String>,
+    /// How long wgpu or cuda may take over one dispatch before it counts as hung
+    #[arg(long, value_name = "SECONDS", default_value_t = TIMEOUT.as_secs_f64(), value_parser = seconds)]
+    timeout: f64,
+    /// How many cases to run at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Reorder the workgroups and invocations of reference and ptx-sim by this seed
+    #[arg(long, value_name = "SEED")]
+    schedule: Option<u64>,
+    /// How many loop iterations one dispatch may take on the reference, over all its invocations
+    #[arg(long, value_name = "N", default_value_t = STEP_BUDGET)]
+    step_budget: u64,
+    #[command(flatten)]
+    compile: CompileFlags,
+}
+
+fn column_names() -> PossibleValuesParser {
+    BACKENDS.into_iter().chain(["auto"]).chain(VALIDATORS).into()
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    let is_usable = |seconds: &f64| Duration::try_from_secs_f64(*seconds).is_ok_and(|time| !time.is_zero());
+    text.parse().ok().filter(is_usable).ok_or("it must be a number of seconds above zero")
+}
+
+impl RunFlags {
+    /// The settings that these options stand for.
+    pub fn settings(&self) -> Settings {
+        Settings {
+            config: self.compile.config(),
+            step_budget: self.step_budget,
+            schedule: self.schedule,
+            timeout: Duration::from_secs_f64(self.timeout),
+            jobs: self.jobs,
+            shows_progress: true,
+            ..Settings::default()
+        }
+    }
+
+    /// The level, if one was given.
+    pub(crate) fn opt_level(&self) -> Option<OptLevel> {
+        self.compile.opt_level
+    }
+
+    /// The columns that were asked for, else `default_names`, else all; and a note of each that is missing.
+    ///
+    /// The backends that call a driver live in copies of this executable, which must serve [`WORKER`].
+    pub fn columns(&self, default_names: &[&str]) -> Vec<Column> {
+        let asked: Vec<&str> = self.backends.iter().map(String::as_str).collect();
+        let names = if asked.is_empty() { default_names } else { &asked };
+        // On Linux this link holds even if the file is replaced during a long run.
+        let link = cfg!(target_os = "linux").then(|| "/proc/self/exe".into());
+        let program = std::env::current_exe().ok().map(|path| link.unwrap_or(path));
+        let workers = program.map(|program| WorkerCommand { program, arguments: vec![WORKER.into()] });
+        let columns = Column::select_with(names, &self.require, &self.settings(), workers.as_ref());
+        for column in &columns {
+            column.missing().inspect(|reason| note(&format!("skipped: {}: {reason}", column.name())));
+        }
+        columns
+    }
+}
 
 /// The options that change generated code.
 #[derive(Clone, Debug, clap::Args)]
 pub struct CompileFlags {
-    /// How hard to optimise: 0, 1 or 2
-    #[arg(short = 'O', value_name = "N", default_value = "2", value_parser = opt_level)]
-    opt_level: OptLevel,
+    /// How hard to optimise: 0, 1 or 2 [default: 2]
+    #[arg(short = 'O', value_name = "N", value_parser = opt_level)]
+    opt_level: Option<OptLevel>,
     /// Allow fusing and approximate functions, with no care for NaN
     #[arg(long)]
     fast_math: bool,
@@ -31,7 +113,9 @@ fn opt_level(text: &str) -> Result<OptLevel, &'static str> {
 impl CompileFlags {
     /// A configuration with these options and nothing else.
     pub fn config(&self) -> DispatchConfig {
-        let config = DispatchConfig::default().with_opt_level(self.opt_level).with_fast_math(self.fast_math);
+        let config = DispatchConfig::default()
+            .with_opt_level(self.opt_level.unwrap_or_default())
+            .with_fast_math(self.fast_math);
         if !self.unchecked {
             return config;
         }

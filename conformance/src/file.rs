@@ -18,11 +18,16 @@ pub(crate) struct CaseFile {
 }
 
 impl CaseFile {
-    pub fn parse(name: &str, text: &str) -> Result<Self, String> {
-        let LaneFile { kernel: program, tests } =
-            LaneFile::parse(name, text).map_err(|error| error.to_string())?;
+    /// A kernel with no tests.
+    pub fn of(name: &str, program: Result<Program, Error>) -> Self {
         let verified =
             program.clone().and_then(|program| twinlane::check(&program).and_then(|()| verify(&program)));
+        Self { name: name.to_owned(), program, verified, tests: Vec::new() }
+    }
+
+    pub fn parse(name: &str, text: &str) -> Result<Self, String> {
+        let LaneFile { kernel, tests } = LaneFile::parse(name, text).map_err(|error| error.to_string())?;
+        let Self { name, program, verified, .. } = Self::of(name, kernel);
         let case = |test: &Test| {
             if let (Err(refusal), None) = (&verified, error_texts(test).next()) {
                 return Err(refusal.to_string());
@@ -31,7 +36,7 @@ impl CaseFile {
             Case::new(test, program.as_ref().ok(), signature).map_err(|fault| fault.to_string())
         };
         let cases: Vec<_> = tests.iter().map(case).collect();
-        Ok(Self { name: name.to_owned(), tests: tests.into_iter().zip(cases).collect(), program, verified })
+        Ok(Self { name, tests: tests.into_iter().zip(cases).collect(), program, verified })
     }
 
     pub fn uses_int64(&self) -> bool {

@@ -1,24 +1,34 @@
 //! Runs twinlane cases on every backend, and compares the results.
 //!
-//! The `conformance` command is the way in. The library offers the PTX simulator as a backend, and
-//! every backend by its name.
+//! The `conformance` command runs `.lane` files. In a test of your own, [`Check`] checks a program on
+//! every backend at hand, and [`check_backend`] puts a backend through the built-in cases.
 
 mod backends;
+mod baseline;
 mod case;
+mod check;
 mod column;
 mod command;
 mod compare;
+mod fault;
 mod file;
+mod host;
+mod parallel;
 mod random;
+mod reduce;
 mod report;
 mod run;
+mod settings;
 mod sim;
+mod snapshots;
 mod source;
 mod trial;
 mod validator;
 mod values;
 
 pub use backends::acquire_backend;
+pub use check::{Check, check_backend};
+pub use report::Report;
 pub use sim::SimBackend;
 
 /// What twinlane's commands and tests share. It is not part of the API, and changes without notice.
@@ -27,10 +37,14 @@ pub mod internal {
     pub use crate::backends::BACKENDS;
     pub use crate::case::ticked;
     pub use crate::column::{Column, VALIDATORS};
-    pub use crate::command::{CompileFlags, note, print};
+    pub use crate::command::{CompileFlags, RunFlags, WORKER, note, print};
     pub use crate::file::check_file;
+    pub use crate::host::{WorkerCommand, serve};
+    pub use crate::parallel::{in_parallel, progress_bar};
     pub use crate::random::SplitMix64;
-    pub use crate::report::Report;
-    pub use crate::run::{Settings, run, run_text};
+    pub use crate::reduce::{Limits, ReduceArguments, ReduceError, Reduced, reduce, reduce_with};
+    pub use crate::report::{FailureKind, Outcome, Report, Row};
+    pub use crate::run::{judge_text, judge_text_with, run, run_text};
+    pub use crate::settings::Settings;
     pub use crate::source::{Source, read_text};
 }

@@ -1,31 +1,18 @@
-//! Runs files on columns, in parallel.
+//! Runs files on columns.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
-
+use indicatif::ProgressBar;
 use twinlane::DispatchConfig;
 use twinlane::ir::internal::test_block::Test;
 
 use crate::case::Case;
-use crate::column::{Column, Judge, VALIDATORS};
+use crate::column::{Column, Judge};
+use crate::fault::guarded;
 use crate::file::CaseFile;
-use crate::report::{Outcome, Report, Row};
+use crate::parallel::{in_parallel, progress_bar};
+use crate::report::{FailureKind, Outcome, Report, Row};
+pub(crate) use crate::settings::Settings;
 use crate::source::Source;
 use crate::trial::Trial;
-
-/// naga and drivers' compilers recurse over the text that they are given.
-const STACK_BYTES: usize = 64 << 20;
-
-/// How to run.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    /// The compile options. Each test adds its parameters and its grid.
-    pub config: DispatchConfig,
-    /// Only the tests run that have this text in their name, or in their file's.
-    pub filter: String,
-}
 
 /// A piece of work that gives rows.
 type Job<'a> = Box<dyn Fn() -> Vec<Row> + Sync + 'a>;
@@ -35,76 +22,75 @@ pub fn run_text(text: &str, columns: &[Column], config: &DispatchConfig) -> Repo
     run(&[Source::new("<text>", text)], columns, &Settings { config: config.clone(), ..Settings::default() })
 }
 
-/// Runs each test on each backend, and gives each file's kernel to each validator.
+/// The rows of one file's text, worked out on this thread. A column that is not here gives none.
+pub fn judge_text(name: &str, text: &str, columns: &[&Column], config: &DispatchConfig) -> Vec<Row> {
+    judge_text_with(name, text, columns, &Settings { config: config.clone(), ..Settings::default() })
+}
+
+/// As [`judge_text`], with a step budget or a schedule of one's own.
+pub fn judge_text_with(name: &str, text: &str, columns: &[&Column], settings: &Settings) -> Vec<Row> {
+    let source = Source::new(name, text);
+    let file = parse(&source);
+    jobs(&source, &file, columns, settings).iter().flat_map(|job| job()).collect()
+}
+
+/// Runs each test on each backend, and gives each file's kernel to each validator, in parallel.
 pub fn run(sources: &[Source], columns: &[Column], settings: &Settings) -> Report {
-    let mut rows: Vec<Row> = columns.iter().filter_map(absence).collect();
-    let parse = |Source { name, text }: &Source| CaseFile::parse(name, text.as_ref().map_err(String::clone)?);
-    let files = in_parallel(sources, parse);
-    let jobs: Vec<Job<'_>> = (sources.iter().zip(&files))
-        .flat_map(|(source, file)| match file {
-            Ok(file) => jobs(file, columns, settings),
-            Err(fault) => vec![verdict(&source.name, Outcome::Failed(fault.clone()))],
+    let files = in_parallel(sources, settings.jobs, parse);
+    let borrowed: Vec<&Column> = columns.iter().collect();
+    let jobs: Vec<(&Source, Job<'_>)> = (sources.iter().zip(&files))
+        .flat_map(|(source, file)| {
+            jobs(source, file, &borrowed, settings).into_iter().map(move |job| (source, job))
         })
         .collect();
-    rows.extend(in_parallel(&jobs, |job| job()).into_iter().flatten());
-    rows.extend(nothing_ran(&rows, columns));
-    let present = columns.iter().filter_map(|column| Some((column.name.clone(), column.describe()?)));
-    Report { columns: present.collect(), rows }
+    let bar = if settings.shows_progress { progress_bar(jobs.len() as u64) } else { ProgressBar::hidden() };
+    let rows = in_parallel(&jobs, settings.jobs, |(source, job)| {
+        bar.set_message(source.name.replace(char::is_control, "\u{fffd}"));
+        let rows = job();
+        bar.inc(1);
+        rows
+    });
+    Report::new(columns, rows.into_iter().flatten())
 }
 
-fn absence(column: &Column) -> Option<Row> {
-    let outcome = match &column.judge {
-        Judge::Missing(reason) => Outcome::Skipped(reason.clone()),
-        Judge::Broken(reason) => Outcome::Failed(reason.clone()),
-        Judge::Backend(_) | Judge::Validator(_) => return None,
+fn parse(Source { name, text, .. }: &Source) -> Result<CaseFile, Outcome> {
+    let malformed = |fault: String| Outcome::Failed(FailureKind::Malformed, fault);
+    let text = text.as_ref().map_err(|fault| malformed(fault.clone()))?;
+    guarded(|| CaseFile::parse(name, text))?.map_err(malformed)
+}
+
+fn jobs<'a>(
+    source: &'a Source,
+    file: &'a Result<CaseFile, Outcome>,
+    columns: &'a [&'a Column],
+    settings: &'a Settings,
+) -> Vec<Job<'a>> {
+    let verdict = |outcome: Outcome| -> Job<'a> {
+        Box::new(move || vec![Row::new(&source.name, None, None, outcome.clone())])
     };
-    Some(Row { file: None, test: None, column: Some(column.name.clone()), outcome })
-}
-
-/// Validators alone make a run only if no backend was asked for.
-fn nothing_ran(rows: &[Row], columns: &[Column]) -> Option<Row> {
-    let wants_tests = columns.iter().any(|column| !VALIDATORS.contains(&column.name()));
-    let counts = |row: &Row| match row.outcome {
-        Outcome::Passed => row.test.is_some() || !wants_tests,
-        Outcome::Failed(_) => true,
-        Outcome::Skipped(_) => false,
+    let file = match file {
+        Ok(file) => file,
+        Err(outcome) => return vec![verdict(outcome.clone())],
     };
-    let outcome =
-        Outcome::Failed("nothing ran: no test was found, or all were skipped or filtered out".into());
-    let is_idle = !columns.is_empty() && !rows.iter().any(counts);
-    is_idle.then_some(Row { file: None, test: None, column: None, outcome })
-}
-
-fn row(file: &str, test: Option<&Test>, column: Option<&Column>, outcome: Outcome) -> Row {
-    let (test, column) = (test.map(|test| test.name.to_string()), column.map(|column| column.name.clone()));
-    Row { file: Some(file.to_owned()), test, column, outcome }
-}
-
-/// A job that only says something of a whole file.
-fn verdict(file: &str, outcome: Outcome) -> Job<'_> {
-    Box::new(move || vec![row(file, None, None, outcome.clone())])
-}
-
-fn jobs<'a>(file: &'a CaseFile, columns: &'a [Column], settings: &'a Settings) -> Vec<Job<'a>> {
     let takes_all = file.name.contains(&settings.filter);
     let mut jobs: Vec<Job<'a>> = Vec::new();
     for (test, case) in &file.tests {
         if takes_all || test.name.as_str().contains(&settings.filter) {
-            jobs.push(Box::new(move || try_case(file, test, case, columns, &settings.config)));
+            jobs.push(Box::new(move || try_case(file, test, case, columns, settings)));
         }
     }
     if takes_all && file.tests.is_empty() {
-        let outcome = match &file.verified {
+        jobs.push(verdict(match &file.verified {
             Ok(_) => Outcome::Skipped("the file has no tests".into()),
-            Err(refusal) => Outcome::Failed(refusal.to_string()),
-        };
-        jobs.push(verdict(&file.name, outcome));
+            Err(refusal) => Outcome::Failed(FailureKind::Malformed, refusal.to_string()),
+        }));
     }
     if !jobs.is_empty() {
-        let validation = |column| {
-            Box::new(move || validate(file, column, &settings.config).into_iter().collect()) as Job<'a>
-        };
-        jobs.extend(columns.iter().map(validation));
+        for column in columns.iter().filter(|column| !column.runs_tests()) {
+            jobs.push(Box::new(move || {
+                validate(source, file, column, &settings.config).into_iter().collect()
+            }));
+        }
     }
     jobs
 }
@@ -113,66 +99,32 @@ fn try_case(
     file: &CaseFile,
     test: &Test,
     case: &Result<Case, String>,
-    columns: &[Column],
-    config: &DispatchConfig,
+    columns: &[&Column],
+    settings: &Settings,
 ) -> Vec<Row> {
-    let mut trial =
-        match case.as_ref().map_err(String::clone).and_then(|case| Trial::new(file, test, case, config)) {
-            Ok(trial) => trial,
-            Err(fault) => return vec![row(&file.name, Some(test), None, Outcome::Failed(fault))],
-        };
-    let on_column = |column: &Column| match &column.judge {
-        Judge::Backend(backend) if !column.is_for_int64 || file.uses_int64() => {
-            Some(row(&file.name, Some(test), Some(column), guarded(|| trial.on(&**backend))))
-        }
-        _ => None,
-    };
-    columns.iter().filter_map(on_column).collect()
+    let name = Some(test.name.as_str());
+    let trial = case.as_ref().map_err(String::clone).and_then(|case| {
+        let inputs = case.inputs.iter().flatten().map(|values| values.bytes()).collect::<Result<_, _>>()?;
+        Ok(Trial::new(file, case, inputs, settings))
+    });
+    match trial {
+        Ok(trial) => trial.rows(name, columns),
+        Err(fault) => vec![Row::new(&file.name, name, None, Outcome::Failed(FailureKind::Malformed, fault))],
+    }
 }
 
-fn validate(file: &CaseFile, column: &Column, config: &DispatchConfig) -> Option<Row> {
-    let (Judge::Validator(validator), Ok(program), Ok(_)) = (&column.judge, &file.program, &file.verified)
-    else {
-        return None;
-    };
+fn validate(source: &Source, file: &CaseFile, column: &Column, config: &DispatchConfig) -> Option<Row> {
+    let (Ok(program), Ok(_)) = (&file.program, &file.verified) else { return None };
     let mut variants = vec![config.options().clone()];
     if file.tests.iter().any(|(_, case)| case.as_ref().is_ok_and(|case| case.has_large_grid)) {
         let mut any_grid = config.options().clone();
         any_grid.any_grid = true;
         variants.push(any_grid);
     }
-    Some(row(
-        &file.name,
-        None,
-        Some(column),
-        guarded(|| validator.judge(program, file.uses_int64(), &variants)),
-    ))
-}
-
-fn guarded(work: impl FnOnce() -> Outcome) -> Outcome {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
-        let message =
-            payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        Outcome::Failed(format!("panicked: {}", message.unwrap_or("with no message")))
-    })
-}
-
-/// Maps `items` on every core, and keeps their order.
-fn in_parallel<T: Sync, R: Send + Sync>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let results: Vec<OnceLock<R>> = items.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let claims = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        for index in claims.take_while(|&index| index < items.len()) {
-            results[index].get_or_init(|| work(&items[index]));
-        }
+    let outcome = match &column.judge {
+        Judge::Validator(validator) => guarded(|| validator.judge(program, file.uses_int64(), &variants)),
+        Judge::Snapshots(snapshots) => guarded(|| snapshots.judge(source, program, config.options())),
+        Judge::Backend(_) | Judge::Missing(_) | Judge::Broken(_) => return None,
     };
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(items.len()) {
-            if thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, worker).is_err() {
-                worker();
-            }
-        }
-    });
-    results.into_iter().filter_map(OnceLock::into_inner).collect()
+    Some(Row::new(&file.name, None, Some(column), outcome.unwrap_or_else(Outcome::from)))
 }

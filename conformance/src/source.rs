@@ -1,6 +1,6 @@
 //! Where cases come from: files, folders, and those built in.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
@@ -10,6 +10,8 @@ const BUILT_IN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/built_in.
 #[derive(Clone, Debug)]
 pub struct Source {
     pub(crate) name: String,
+    /// Its path from the folder that was searched, which is also that of its snapshots.
+    pub(crate) relative_path: PathBuf,
     /// Or why it could not be read.
     pub(crate) text: Result<String, String>,
 }
@@ -17,13 +19,15 @@ pub struct Source {
 impl Source {
     /// Text that reports call `name`.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { name: name.into(), text: Ok(text.into()) }
+        let name = name.into();
+        Self { relative_path: file_name(Path::new(&name)), name, text: Ok(text.into()) }
     }
 
     /// The cases that come with the harness.
     pub fn built_in() -> Vec<Self> {
         let source = |&(name, bytes): &(&str, &[u8])| Self {
             name: name.to_owned(),
+            relative_path: name.into(),
             text: decode(name, bytes.to_vec()),
         };
         BUILT_IN.iter().map(source).collect()
@@ -31,8 +35,13 @@ impl Source {
 
     /// A file, or every `.lane` file under a folder. What can't be read fails when it is run.
     pub fn under(path: &Path) -> Vec<Self> {
-        let file = |path: &Path| Self { name: path.display().to_string(), text: read_text(path) };
-        let fault = |reason: String| Self { name: path.display().to_string(), text: Err(reason) };
+        let source = |found: &Path, text| {
+            let inner = found.strip_prefix(path).ok().filter(|inner| inner.file_name().is_some());
+            let relative_path = inner.map_or_else(|| file_name(found), Path::to_owned);
+            Self { name: found.display().to_string(), relative_path, text }
+        };
+        let file = |found: &Path| source(found, read_text(found));
+        let fault = |reason: String| source(path, Err(reason));
         if !path.is_dir() {
             return vec![file(path)];
         }
@@ -50,6 +59,10 @@ impl Source {
         }
         sources
     }
+}
+
+fn file_name(path: &Path) -> PathBuf {
+    path.file_name().unwrap_or("kernel".as_ref()).into()
 }
 
 /// Reads a UTF-8 file.

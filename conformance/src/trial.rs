@@ -1,115 +1,210 @@
-//! One case, tried on backends and judged.
+//! One case, screened on the reference, then tried on backends and judged.
 
 use std::collections::HashMap;
 
-use twinlane::ir::internal::test_block::{Test, Tolerance};
+use twinlane::ir::internal::test_block::Tolerance;
 use twinlane::ir::{BufferDecl, DataType, Expr, Node, Program};
-use twinlane::{Backend, CompileError, DispatchConfig, Error, ReferenceBackend};
+use twinlane::{Backend, DispatchConfig, Error, ReferenceBackend};
 
+use crate::baseline::{fits_every_device, lacks_a_feature};
 use crate::case::{Case, Expected, ticked};
+use crate::column::{Column, Judge};
 use crate::compare::Comparison;
-use crate::file::{CaseFile, position};
-use crate::report::Outcome;
+use crate::fault::{Answer, Cause, Fault, guarded};
+use crate::file::CaseFile;
+use crate::host::Host;
+use crate::report::{FailureKind, Outcome, Row};
+use crate::settings::Settings;
 
-type Results = Vec<Vec<u8>>;
+/// The schedules that a kernel with atomics is tried on, if none is chosen.
+const SCHEDULES: [u64; 2] = [1, 2];
+const REFERENCE_SUBGROUP_SIZE: u32 = 32;
 
-/// A case with its inputs made, and the reference's results once they have been needed.
+/// A case with its inputs made, and the reference's answers once they have been needed.
 pub(crate) struct Trial<'a> {
     file: &'a CaseFile,
-    test: &'a Test,
     case: &'a Case,
     inputs: Vec<Vec<u8>>,
     config: DispatchConfig,
-    /// By subgroup size, for a kernel to which that matters.
-    references: HashMap<Option<u32>, Result<Results, Error>>,
+    settings: &'a Settings,
+    /// By subgroup size.
+    references: HashMap<u32, Answer>,
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(
-        file: &'a CaseFile,
-        test: &'a Test,
-        case: &'a Case,
-        base: &DispatchConfig,
-    ) -> Result<Self, String> {
-        let inputs = case.inputs.iter().flatten().map(|values| values.bytes()).collect::<Result<_, _>>()?;
-        let config = case.grid.into_iter().fold(base.clone(), DispatchConfig::with_grid);
+    pub fn new(file: &'a CaseFile, case: &'a Case, inputs: Vec<Vec<u8>>, settings: &'a Settings) -> Self {
+        let config = case.grid.into_iter().fold(settings.config.clone(), DispatchConfig::with_grid);
         let config = case.params.iter().fold(config, |config, (name, value)| config.with_param(name, *value));
-        Ok(Self { file, test, case, inputs, config, references: HashMap::new() })
+        Self { file, case, inputs, config, settings, references: HashMap::new() }
     }
 
-    pub fn on(&mut self, backend: &dyn Backend) -> Outcome {
+    /// One row for each backend; or one for them all, if the reference shows that none should run it.
+    pub fn rows(mut self, test: Option<&str>, columns: &[&Column]) -> Vec<Row> {
+        let file = self.file;
+        let takers = columns.iter().filter(|column| !column.is_for_int64 || file.uses_int64());
+        let hosts: Vec<(&Column, &dyn Host)> = takers
+            .filter_map(|&column| match &column.judge {
+                Judge::Backend(host) => Some((column, &**host)),
+                _ => None,
+            })
+            .collect();
+        if hosts.is_empty() {
+            return Vec::new();
+        }
+        let row = |column, outcome| Row::new(&file.name, test, column, outcome);
+        let mut rows = match guarded(|| self.screen()).unwrap_or_else(|fault| Some(fault.into())) {
+            Some(verdict) => vec![row(None, verdict)],
+            None => (hosts.into_iter())
+                .map(|(column, host)| row(Some(column), guarded(|| self.on(host)).unwrap_or_else(Into::into)))
+                .collect(),
+        };
+        if self.settings.lists_out_of_bounds {
+            rows.extend(self.out_of_bounds().map(|list| row(None, Outcome::Noted(list))));
+        }
+        rows
+    }
+
+    /// The verdict on the case itself, if it races, runs on, is refused or depends on order.
+    fn screen(&mut self) -> Option<Outcome> {
+        let (program, kernel) = self.file.program.as_ref().ok().zip(self.file.verified.as_ref().ok())?;
+        let expects_error = !self.case.error_texts.is_empty();
+        let plain = match self.reference(program, REFERENCE_SUBGROUP_SIZE).clone() {
+            Ok(results) => results,
+            Err(fault) => {
+                return match fault.cause {
+                    Cause::Race | Cause::Budget => Some(self.judge_fault(fault)),
+                    // An `assert` may hold with the subgroups of another backend.
+                    Cause::Refusal if !expects_error && !kernel.uses_subgroups => {
+                        Some(fault.after("on the reference: ").into())
+                    }
+                    _ => None,
+                };
+            }
+        };
+        // With no race, only atomics can tell one order from another.
+        let has_atomics = kernel.arrays.iter().any(|array| array.is_atomic);
+        if expects_error || !has_atomics || self.compare(program, &plain, &plain).is_err() {
+            return None;
+        }
+        let seeds = self.settings.schedule.map_or(SCHEDULES.to_vec(), |seed| vec![seed]);
+        seeds.into_iter().find_map(|seed| {
+            let context = format!("the result depends on the order of invocations; with schedule {seed}, ");
+            let reordered = self.interpreter().with_schedule(seed);
+            let how = match reordered.dispatch(program, &self.inputs, &self.config).map_err(Fault::from) {
+                Ok(results) => self.compare(program, &plain, &results).err()?,
+                Err(fault) if fault.cause == Cause::Race => {
+                    return Some(fault.after(&format!("with schedule {seed}, ")).into());
+                }
+                Err(fault) => fault.detail,
+            };
+            Some(Outcome::Failed(FailureKind::Order, context + &how))
+        })
+    }
+
+    fn on(&mut self, host: &dyn Host) -> Outcome {
         let program = match &self.file.program {
             Ok(program) => program,
-            Err(syntax) => return self.judge_error(&syntax.clone().into()),
+            Err(syntax) => return self.judge_fault(Error::from(syntax.clone()).into()),
         };
-        match (backend.dispatch(program, &self.inputs, &self.config), self.case.error_texts.first()) {
-            (Err(error), _) => self.judge_error(&error),
-            (Ok(_), Some(text)) => {
-                Outcome::Failed(format!("expected an error with {text:?}, but the kernel ran"))
+        let size = match self.subgroup_size(program, host) {
+            Ok(size) => size,
+            Err(fault) => return self.judge_backend_fault(fault, host),
+        };
+        // Other subgroups may bring a race or an endless loop that the screening did not see.
+        if let Err(fault @ Fault { cause: Cause::Race | Cause::Budget, .. }) = self.reference(program, size) {
+            let fault = fault.clone().after(&format!("with subgroups of {size}, "));
+            return self.judge_fault(fault);
+        }
+        let mismatch = |how| Outcome::Failed(FailureKind::Mismatch, how);
+        let answer = host.dispatch(program, &self.inputs, &self.config);
+        match (answer, self.case.error_texts.first(), &self.references[&size]) {
+            (Err(fault), ..) => self.judge_backend_fault(fault, host),
+            (Ok(_), Some(text), _) => {
+                mismatch(format!("expected an error with {text:?}, but the kernel ran"))
             }
-            (Ok(results), None) => self
-                .judge_results(program, backend, &results)
-                .map_or_else(Outcome::Failed, |()| Outcome::Passed),
+            (Ok(_), None, Err(fault)) => {
+                mismatch(format!("the kernel ran, but on the reference: {}", fault.detail))
+            }
+            (Ok(results), None, Ok(reference)) => {
+                self.compare(program, reference, &results).map_or_else(mismatch, |()| Outcome::Passed)
+            }
         }
     }
 
-    fn judge_error(&self, error: &Error) -> Outcome {
-        let message = error.message();
+    /// Passes a fault that the test expects, and fails any other.
+    fn judge_fault(&self, fault: Fault) -> Outcome {
         let texts = &self.case.error_texts;
-        let lacking = texts.iter().find(|text| !message.contains(text.as_str()));
-        match (error, lacking) {
+        let is_expectable = match fault.cause {
             // A device that breaks has refused nothing, and its words may quote emitted text.
-            (Error::Device { .. }, _) => Outcome::Failed(error.to_string()),
-            (_, None) if !texts.is_empty() => Outcome::Passed,
-            (Error::Compile(CompileError::Unsupported { .. } | CompileError::Limit { .. }), _) => {
-                Outcome::Skipped(message)
-            }
-            (_, Some(text)) => Outcome::Failed(format!("expected an error with {text:?}, but got: {error}")),
-            (_, None) => Outcome::Failed(error.to_string()),
+            Cause::Driver | Cause::Crash | Cause::Hang => false,
+            // The report of a race quotes names, which a test may expect for another reason.
+            Cause::Race => texts.iter().any(|text| text.as_str().contains("race")),
+            Cause::Refusal | Cause::MissingFeature | Cause::Limit | Cause::Budget => !texts.is_empty(),
+        };
+        match texts.iter().find(|text| !fault.message.contains(text.as_str())) {
+            _ if !is_expectable => fault.into(),
+            None => Outcome::Passed,
+            Some(text) => fault.after(&format!("expected an error with {text:?}, but got: ")).into(),
         }
     }
 
-    fn judge_results(
-        &mut self,
-        program: &Program,
-        backend: &dyn Backend,
-        results: &Results,
-    ) -> Result<(), String> {
-        let returned = program.buffers.iter().enumerate().filter(|(_, buffer)| buffer.access().is_writable());
-        let sizes = returned
-            .clone()
-            .map(|(at, buffer)| self.case.lengths[at] as usize * buffer.element().size_bytes());
-        let (sizes, given): (Vec<usize>, Vec<usize>) =
-            (sizes.collect(), results.iter().map(Vec::len).collect());
+    /// Also skips what the device has reason to turn down.
+    fn judge_backend_fault(&self, fault: Fault, host: &dyn Host) -> Outcome {
+        let outcome = self.judge_fault(fault.clone());
+        let (Outcome::Failed(..), Ok(kernel)) = (&outcome, &self.file.verified) else { return outcome };
+        let objection = match (fault.cause, self.references.get(&REFERENCE_SUBGROUP_SIZE)) {
+            (Cause::MissingFeature, _) => (!lacks_a_feature(kernel, &host.capabilities()))
+                .then_some("the kernel has no optional feature that the device says it lacks"),
+            (Cause::Limit, Some(Err(Fault { cause: Cause::Limit, .. }))) => None,
+            (Cause::Limit, reference) => {
+                let results = reference.into_iter().flatten().flatten();
+                let bytes = self.inputs.iter().chain(results).map(Vec::len).sum();
+                let size = self.config.workgroup_size().unwrap_or(kernel.signature.workgroup_size);
+                fits_every_device(kernel, size, bytes)
+                    .then_some("the kernel is within WebGPU's default limits, which every backend must serve")
+            }
+            _ => return outcome,
+        };
+        match objection {
+            Some(objection) => fault.after(&format!("{objection}, yet: ")).into(),
+            None => Outcome::Skipped(fault.message),
+        }
+    }
+
+    /// Holds `results` against what the test expects, and the rest against `reference`.
+    fn compare(&self, program: &Program, reference: &[Vec<u8>], results: &[Vec<u8>]) -> Result<(), String> {
+        let sizes = |buffers: &[Vec<u8>]| buffers.iter().map(Vec::len).collect::<Vec<_>>();
+        let (sizes, given) = (sizes(reference), sizes(results));
         if sizes != given {
             return Err(format!("expected results of {sizes:?} bytes, but got {given:?}"));
         }
 
-        let (file, test, case) = (self.file, self.test, self.case);
+        let returned = program.buffers.iter().enumerate().filter(|(_, buffer)| buffer.access().is_writable());
         let mut mismatches = Vec::new();
-        for (slot, ((at, buffer), actual)) in returned.zip(results).enumerate() {
+        for (((at, buffer), actual), reference) in returned.zip(results).zip(reference) {
             let (name, element) = (ticked(buffer.name()), buffer.element());
-            let mut is_covered = vec![false; case.lengths[at] as usize];
-            for expectation in case.expectations.iter().filter(|expectation| expectation.buffer == at) {
+            let mut is_covered = vec![false; actual.len() / element.size_bytes()];
+            for expectation in self.case.expectations.iter().filter(|expectation| expectation.buffer == at) {
                 let elements = expectation.elements(is_covered.len());
                 is_covered[elements.clone()].fill(true);
                 let bytes = elements.start * element.size_bytes()..elements.end * element.size_bytes();
                 let expected = match &expectation.expected {
                     Expected::Anything => continue,
                     Expected::Values(values) => &values.bytes()?,
-                    Expected::Reference => &self.reference(program, backend)?[slot][bytes.clone()],
+                    Expected::Reference => &reference[bytes.clone()],
                 };
                 let (tolerance, start) = (expectation.tolerance, elements.start);
                 let comparison = Comparison { element, tolerance, start, expected, actual: &actual[bytes] };
-                mismatches.extend(comparison.mismatch(|_| true).map(|how| {
-                    let (line, column) = position(&test.lines[expectation.line]);
-                    format!("{}:{line}:{column}: {name} is not as expected: {how}", file.name)
+                mismatches.extend(comparison.mismatch(|_| true).map(|how| match expectation.place {
+                    Some((line, column)) => {
+                        format!("{}:{line}:{column}: {name} is not as expected: {how}", self.file.name)
+                    }
+                    None => format!("{name} is not as on the reference: {how}"),
                 }));
             }
             if is_covered.contains(&false) {
-                let expected = &self.reference(program, backend)?[slot];
-                let comparison =
-                    Comparison { element, tolerance: Tolerance::Exact, start: 0, expected, actual };
+                let tolerance = Tolerance::Exact;
+                let comparison = Comparison { element, tolerance, start: 0, expected: reference, actual };
                 let mismatch = comparison.mismatch(|index| !is_covered[index]);
                 mismatches.extend(mismatch.map(|how| format!("{name} is not as on the reference: {how}")));
             }
@@ -117,30 +212,42 @@ impl<'a> Trial<'a> {
         if mismatches.is_empty() { Ok(()) } else { Err(mismatches.join("\n")) }
     }
 
-    /// The reference's results, with the subgroups that `backend` has.
-    fn reference(&mut self, program: &Program, backend: &dyn Backend) -> Result<&Results, String> {
-        let uses_subgroups = self.file.verified.as_ref().is_ok_and(|verified| verified.uses_subgroups);
-        let size = uses_subgroups.then(|| subgroup_size(backend, program.workgroup_size)).transpose()?;
-        let results = self.references.entry(size).or_insert_with(|| {
-            let reference =
-                size.into_iter().try_fold(ReferenceBackend::acquire()?, ReferenceBackend::with_subgroup_size);
-            reference?.dispatch(program, &self.inputs, &self.config)
-        });
-        results.as_ref().map_err(|error| format!("the kernel ran, but on the reference: {error}"))
+    fn interpreter(&self) -> ReferenceBackend {
+        ReferenceBackend::default().with_race_detection(true).with_step_budget(self.settings.step_budget)
     }
-}
 
-/// Asks a kernel with the same workgroup, since a driver may choose the size by that.
-fn subgroup_size(backend: &dyn Backend, workgroup_size: [u32; 3]) -> Result<u32, String> {
-    let buffers = vec![BufferDecl::output("size", 0, DataType::U32).with_count(1)];
-    let probe = Program::wrapped(
-        buffers,
-        workgroup_size,
-        vec![Node::store("size", Expr::u32(0), Expr::subgroup_size())],
-    );
-    let results =
-        backend.dispatch(&probe, &[], &DispatchConfig::default()).map_err(|error| error.to_string());
-    let word =
-        results.and_then(|results| results.concat().try_into().map_err(|bytes| format!("got {bytes:?}")));
-    word.map(u32::from_le_bytes).map_err(|why| format!("cannot observe the subgroup size: {why}"))
+    fn reference(&mut self, program: &Program, subgroup_size: u32) -> &Answer {
+        if !self.references.contains_key(&subgroup_size) {
+            let reference = self.interpreter().with_subgroup_size(subgroup_size);
+            let answer = reference.and_then(|it| it.dispatch(program, &self.inputs, &self.config));
+            self.references.insert(subgroup_size, answer.map_err(Fault::from));
+        }
+        &self.references[&subgroup_size]
+    }
+
+    /// Asks a kernel with the same workgroup, since a driver may choose the size by that.
+    fn subgroup_size(&self, program: &Program, host: &dyn Host) -> Result<u32, Fault> {
+        if !self.file.verified.as_ref().is_ok_and(|kernel| kernel.uses_subgroups) {
+            return Ok(REFERENCE_SUBGROUP_SIZE);
+        }
+        let probe = Program::wrapped(
+            vec![BufferDecl::output("size", 0, DataType::U32).with_count(1)],
+            self.config.workgroup_size().unwrap_or(program.workgroup_size),
+            vec![Node::store("size", Expr::u32(0), Expr::subgroup_size())],
+        );
+        let word = host.dispatch(&probe, &[], &DispatchConfig::default()).and_then(|results| {
+            results.concat().try_into().map_err(|bytes| Fault::new(Cause::Driver, format!("got {bytes:?}")))
+        });
+        word.map(u32::from_le_bytes).map_err(|fault| fault.after("cannot observe the subgroup size: "))
+    }
+
+    /// The accesses that fell out of bounds on the reference, one on each line, if any did.
+    fn out_of_bounds(&self) -> Option<String> {
+        let program = self.file.program.as_ref().ok()?;
+        let reference = self.interpreter().with_race_detection(false).with_out_of_bounds_list(true);
+        // A dispatch that fails has its own row, and still lists what it did before.
+        let _ = guarded(|| reference.dispatch(program, &self.inputs, &self.config));
+        let list = reference.take_out_of_bounds();
+        (!list.entries.is_empty()).then(|| list.to_string())
+    }
 }

@@ -5,7 +5,7 @@ use twinlane::ir::Program;
 use twinlane::{CompileError, Dialect, Options, Target};
 use twinlane_tools::{Ptxas, Tint};
 
-use crate::report::Outcome;
+use crate::report::{FailureKind, Outcome};
 
 const ARCHES: [&str; 3] = ["sm_75", "sm_90", "sm_120"];
 
@@ -17,11 +17,14 @@ pub(crate) enum Validator {
 }
 
 impl Validator {
-    pub fn describe(&self) -> String {
+    /// What it does, and its version if it tells.
+    pub fn describe(&self) -> (String, Option<String>) {
         match self {
-            Self::Naga => "validates the naga dialect".to_owned(),
-            Self::Tint(_) => "validates standard WGSL".to_owned(),
-            Self::Ptxas(ptxas) => format!("version {}, for {}", ptxas.version(), ARCHES.join(", ")),
+            Self::Naga => ("validates the naga dialect".to_owned(), None),
+            Self::Tint(_) => ("validates standard WGSL".to_owned(), None),
+            Self::Ptxas(ptxas) => {
+                (format!("assembles for {}", ARCHES.join(", ")), Some(format!("ptxas {}", ptxas.version())))
+            }
         }
     }
 
@@ -33,11 +36,11 @@ impl Validator {
                 Err(error @ (CompileError::Unsupported { .. } | CompileError::Limit { .. })) => {
                     Err(Outcome::Skipped(error.to_string()))
                 }
-                Err(error) => Err(Outcome::Failed(error.to_string())),
+                Err(error) => Err(Outcome::Failed(FailureKind::Refused, error.to_string())),
             };
             let refused = |target: &str, reason: String| {
                 let grid = if options.any_grid { ", for any grid" } else { "" };
-                Outcome::Failed(format!("{target}{grid}: {reason}"))
+                Outcome::Failed(FailureKind::Invalid, format!("{target}{grid}: {reason}"))
             };
             match self {
                 Self::Naga => {

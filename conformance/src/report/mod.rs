@@ -2,58 +2,47 @@
 
 mod json;
 mod junit;
+mod row;
+mod table;
 mod text;
 
-/// How one thing fared in one column.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Outcome {
-    Passed,
-    Failed(String),
-    Skipped(String),
-}
+use crate::column::{Column, Judge};
+pub use row::{FailureKind, Outcome, Row};
 
-/// One outcome, and what it is of. What it does not concern is `None`.
+/// A column that is present, and what stands behind it.
 #[derive(Clone, Debug)]
-pub(crate) struct Row {
-    pub file: Option<String>,
-    pub test: Option<String>,
-    pub column: Option<String>,
-    pub outcome: Outcome,
+pub(crate) struct Heading {
+    pub name: String,
+    pub device: String,
+    /// With its version.
+    pub driver: Option<String>,
 }
 
-impl Row {
-    fn title(&self) -> String {
-        let file = self.file.as_ref().map(|file| file.replace(char::is_control, "\u{fffd}"));
-        let test = self.test.as_ref().map(|test| format!("{test:?}"));
-        let column = self.column.as_ref().map(|column| format!("[{column}]"));
-        let parts: Vec<String> = [file, test, column].into_iter().flatten().collect();
-        if parts.is_empty() { "the run".to_owned() } else { parts.join(" ") }
-    }
-}
-
-/// The outcomes of a run, in the order of its files, tests and columns.
+/// What a check found: how each case fared on each backend.
 #[derive(Clone, Debug)]
+#[must_use = "a failure shows only in the report"]
 pub struct Report {
-    /// The name of each column that is present, and what stands behind it.
-    pub(crate) columns: Vec<(String, String)>,
-    pub(crate) rows: Vec<Row>,
+    columns: Vec<Heading>,
+    /// In the order of files, tests and columns.
+    rows: Vec<Row>,
 }
 
 impl Report {
-    /// How many tests and files passed, once for each backend or validator.
+    /// Adds a row for each column that is not here, and a failure if nothing ran.
+    pub(crate) fn new(columns: &[Column], rows: impl IntoIterator<Item = Row>) -> Self {
+        let mut rows: Vec<Row> = columns.iter().filter_map(absence).chain(rows).collect();
+        rows.extend(nothing_ran(&rows, columns));
+        Self { columns: columns.iter().filter_map(Column::heading).collect(), rows }
+    }
+
+    /// How many cases passed, once for each backend.
     pub fn passed(&self) -> usize {
         Totals::of(&self.rows).passed
     }
 
-    /// Each failure: the file, the test, the column, and what went wrong.
+    /// Each failure: the case, the backend, and what went wrong.
     pub fn failures(&self) -> Vec<String> {
-        let failure = |row: &Row| match &row.outcome {
-            Outcome::Failed(detail) => {
-                Some(format!("{}\n    {}", row.title(), detail.replace('\n', "\n    ")))
-            }
-            _ => None,
-        };
-        self.rows.iter().filter_map(failure).collect()
+        self.rows.iter().filter_map(|row| Some(row.paragraph(row.failure()?.1))).collect()
     }
 
     /// Each skip, with its reason.
@@ -65,12 +54,38 @@ impl Report {
         self.rows.iter().filter_map(skip).collect()
     }
 
-    /// For tests: panics with the failures, if there are any.
+    /// For tests.
+    ///
+    /// # Panics
+    /// With the text of the report, if anything failed.
     #[track_caller]
     pub fn assert_passed(&self) {
-        let failures = self.failures();
-        assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
+        assert!(Totals::of(&self.rows).failed == 0, "the conformance check failed:\n{}", self.to_text());
     }
+}
+
+fn absence(column: &Column) -> Option<Row> {
+    let outcome = match &column.judge {
+        Judge::Missing(reason) => Outcome::Skipped(reason.clone()),
+        Judge::Broken(reason) => Outcome::Failed(FailureKind::NotRun, reason.clone()),
+        Judge::Backend(_) | Judge::Validator(_) | Judge::Snapshots(_) => return None,
+    };
+    Some(Row { file: None, test: None, column: Some(column.name.clone()), outcome })
+}
+
+/// Validators alone make a run only if no backend was asked for.
+fn nothing_ran(rows: &[Row], columns: &[Column]) -> Option<Row> {
+    let wants_tests = columns.iter().any(Column::runs_tests);
+    let is_validator = |name: &String| columns.iter().any(|it| it.name == *name && !it.runs_tests());
+    let counts = |row: &Row| match row.outcome {
+        Outcome::Passed => !wants_tests || !row.column.as_ref().is_some_and(is_validator),
+        Outcome::Failed(..) => true,
+        Outcome::Skipped(_) | Outcome::Noted(_) => false,
+    };
+    let message = "nothing ran: no test was found, or all were skipped or filtered out";
+    let outcome = Outcome::Failed(FailureKind::NotRun, message.into());
+    let is_idle = !columns.is_empty() && !rows.iter().any(counts);
+    is_idle.then_some(Row { file: None, test: None, column: None, outcome })
 }
 
 #[derive(Default)]
@@ -86,8 +101,9 @@ impl Totals {
         for row in rows {
             match row.outcome {
                 Outcome::Passed => totals.passed += 1,
-                Outcome::Failed(_) => totals.failed += 1,
+                Outcome::Failed(..) => totals.failed += 1,
                 Outcome::Skipped(_) => totals.skipped += 1,
+                Outcome::Noted(_) => {}
             }
         }
         totals

@@ -1,0 +1,181 @@
+//! The harness for a user's own tests.
+
+use std::time::Duration;
+
+use twinlane::ir::Program;
+use twinlane::ir::internal::test_block::Tolerance;
+use twinlane::{Backend, DispatchConfig, Elements};
+
+use crate::backends::{BACKENDS, WGPU_NO_INT64};
+use crate::case::{Case, Expectation, Expected, check_tolerance, ticked};
+use crate::column::Column;
+use crate::file::CaseFile;
+use crate::parallel::in_parallel;
+use crate::report::{FailureKind, Outcome, Report, Row};
+use crate::run::run;
+use crate::settings::Settings;
+use crate::source::Source;
+use crate::trial::Trial;
+
+/// Checks a program on every backend at hand against the reference, with the race detector on.
+///
+/// Results must be equal bit for bit, unless a buffer is given a rule of its own. A later rule for a
+/// buffer replaces an earlier one.
+///
+/// ```
+/// use twinlane::prelude::*;
+/// use twinlane_conformance::Check;
+///
+/// let program: Program = "
+///     kernel divide(x: read f32[], out: output f32[len(x)], by: f32) workgroup(64) {
+///         out[gid.x] = x[gid.x] / by;
+///     }"
+/// .parse()?;
+/// Check::new(&program, &[&[1.0f32, 2.0, 3.0]])
+///     .with_config(DispatchConfig::default().with_param("by", 3.0f32))
+///     .within_ulp("out", 3)
+///     .assert_passed();
+/// # Ok::<(), twinlane::Error>(())
+/// ```
+#[must_use = "nothing is checked before `run` or `assert_passed`"]
+pub struct Check<'a> {
+    program: &'a Program,
+    inputs: Vec<&'a dyn Elements>,
+    settings: Settings,
+    /// `None` ignores the buffer.
+    rules: Vec<(String, Option<Tolerance>)>,
+    own_backends: Vec<Box<dyn Backend>>,
+}
+
+impl<'a> Check<'a> {
+    /// A check with these inputs: the `read` and `read_write` buffers, in declaration order.
+    pub fn new(program: &'a Program, inputs: &[&'a dyn Elements]) -> Self {
+        let (inputs, settings) = (inputs.to_vec(), Settings::default());
+        Self { program, inputs, settings, rules: Vec::new(), own_backends: Vec::new() }
+    }
+
+    /// Sets the parameters, the grid and the compile options.
+    pub fn with_config(mut self, config: DispatchConfig) -> Self {
+        self.settings.config = config;
+        self
+    }
+
+    /// Checks this backend too.
+    pub fn with_backend(mut self, backend: impl Backend + 'static) -> Self {
+        self.own_backends.push(Box::new(backend));
+        self
+    }
+
+    /// Sets how many loop iterations the reference may run, over all invocations; by default 50 million.
+    pub fn with_step_budget(mut self, steps: u64) -> Self {
+        self.settings.step_budget = steps;
+        self
+    }
+
+    /// Sets how long a device may take before it counts as hung; by default a minute.
+    pub fn with_timeout(mut self, timeout: Duration) -> Self {
+        self.settings.timeout = timeout;
+        self
+    }
+
+    /// Lets the floats of a buffer differ by this many units in the last place.
+    pub fn within_ulp(self, buffer: &str, ulps: u64) -> Self {
+        self.rule(buffer, Some(Tolerance::Ulp(ulps)))
+    }
+
+    /// Lets the floats of a buffer differ by this much.
+    pub fn within_abs(self, buffer: &str, distance: f64) -> Self {
+        self.rule(buffer, Some(Tolerance::Absolute(distance)))
+    }
+
+    /// Lets the elements of a buffer stand in any order.
+    pub fn unordered(self, buffer: &str) -> Self {
+        self.rule(buffer, Some(Tolerance::Unordered))
+    }
+
+    /// Leaves a buffer out of the comparison.
+    pub fn ignore(self, buffer: &str) -> Self {
+        self.rule(buffer, None)
+    }
+
+    /// Runs the check. A wrong program, input or rule is a failure in the report, and a backend that is
+    /// not here a skip.
+    pub fn run(mut self) -> Report {
+        let mut columns = Column::select_with(&BACKENDS, &[] as &[&str], &self.settings, None);
+        columns.iter_mut().for_each(|column| column.is_for_int64 = column.name == WGPU_NO_INT64);
+        let timeout = self.settings.timeout;
+        columns.extend(self.own_backends.drain(..).map(|backend| Column::watched(backend, timeout)));
+
+        let file = CaseFile::of(self.program.name(), Ok(self.program.clone()));
+        let rows = match self.case(&file) {
+            Ok(case) => {
+                let inputs: Vec<Vec<u8>> = self.inputs.iter().map(|input| input.bytes().to_vec()).collect();
+                let (settings, columns) = (&self.settings, columns.iter().collect::<Vec<_>>());
+                // A test's own thread has too small a stack for some compilers.
+                let judge = |(): &()| Trial::new(&file, &case, inputs.clone(), settings).rows(None, &columns);
+                in_parallel(&[()], None, judge).concat()
+            }
+            Err(fault) => {
+                vec![Row::new(&file.name, None, None, Outcome::Failed(FailureKind::Malformed, fault))]
+            }
+        };
+        Report::new(&columns, rows)
+    }
+
+    /// Runs the check, and prints what was skipped.
+    ///
+    /// # Panics
+    /// With the report, if anything failed.
+    #[track_caller]
+    pub fn assert_passed(self) {
+        let report = self.run();
+        report.assert_passed();
+        report.skips().iter().for_each(|skip| eprintln!("skipped: {skip}"));
+    }
+
+    fn rule(mut self, buffer: &str, tolerance: Option<Tolerance>) -> Self {
+        self.rules.retain(|(other, _)| other != buffer);
+        self.rules.push((buffer.to_owned(), tolerance));
+        self
+    }
+
+    fn case(&self, file: &CaseFile) -> Result<Case, String> {
+        file.verified.as_ref().map_err(ToString::to_string)?;
+        let buffers = &self.program.buffers;
+        let declared: Vec<_> = buffers.iter().filter(|buffer| buffer.access().is_input()).collect();
+        // With one missing, the reference's word on the count is the error to give.
+        for (buffer, input) in
+            declared.iter().zip(&self.inputs).filter(|_| declared.len() == self.inputs.len())
+        {
+            let (element, given) = (buffer.element(), input.element_bytes());
+            if element.size_bytes() != given {
+                let name = ticked(buffer.name());
+                return Err(format!("{name} holds `{element}`, but its input has elements of size {given}"));
+            }
+        }
+        let expectation = |(name, tolerance): &(String, Option<Tolerance>)| {
+            let found = buffers.iter().position(|it| it.name() == name && it.access().is_writable());
+            let at =
+                found.ok_or_else(|| format!("{} is no `output` or `read_write` buffer", ticked(name)))?;
+            let expected = if tolerance.is_some() { Expected::Reference } else { Expected::Anything };
+            let tolerance = tolerance.unwrap_or(Tolerance::Exact);
+            check_tolerance(&buffers[at], tolerance).map(|()| Expectation::whole(at, expected, tolerance))
+        };
+        let expectations = self.rules.iter().map(expectation).collect::<Result<_, _>>()?;
+        Ok(Case { expectations, ..Case::default() })
+    }
+}
+
+/// Puts a backend of your own through the built-in cases, from several threads at once.
+///
+/// A dispatch that panics, or that takes more than a minute, fails its case. A case is skipped only if
+/// it needs a feature that the backend's [`Capabilities`](twinlane::Capabilities) lack, or more than
+/// WebGPU's default limits.
+///
+/// ```no_run
+/// # use twinlane::ReferenceBackend as MyBackend;
+/// twinlane_conformance::check_backend(MyBackend::default()).assert_passed();
+/// ```
+pub fn check_backend(backend: impl Backend + 'static) -> Report {
+    run(&Source::built_in(), &[Column::of(backend)], &Settings::default())
+}

@@ -1,0 +1,62 @@
+//! The inside of a worker process.
+
+use std::io;
+use std::process::{self, ExitCode};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::Duration;
+
+use twinlane::ir::Program;
+
+use super::wire::{Frame, Request};
+use super::{Direct, Host};
+use crate::acquire_backend;
+use crate::command::note;
+use crate::fault::{Answer, Fault};
+use crate::parallel::roomy_thread;
+
+/// How long a worker whose harness has gone may take to end by itself.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// Answers dispatches from standard input on the backend of this name, until that input ends.
+pub fn serve(backend: &str) -> ExitCode {
+    let (sender, requests) = mpsc::channel();
+    // This thread sees the harness go even while the driver hangs, so no worker outlives it.
+    thread::spawn(move || {
+        let mut input = io::stdin().lock();
+        let _ = std::iter::from_fn(|| Frame::read(&mut input)).try_for_each(|frame| sender.send(frame));
+        drop(sender);
+        thread::sleep(GRACE);
+        // `exit` would run the driver's handlers, which may wait for the work that hangs.
+        process::abort();
+    });
+    let served = thread::scope(|scope| {
+        let thread = roomy_thread().spawn_scoped(scope, move || answer_all(backend, &requests))?;
+        thread.join().unwrap_or_else(|_| Err(io::Error::other("it panicked")))
+    });
+    served.map_or_else(
+        |error| {
+            note(&format!("error: the worker for {backend} stopped: {error}"));
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn answer_all(name: &str, requests: &Receiver<Frame>) -> io::Result<()> {
+    let backend = acquire_backend(name).map(Direct);
+    let device = backend.as_ref().map(|backend| (backend.name(), backend.capabilities()));
+    Frame::of_greeting(device).write(&mut io::stdout().lock())?;
+    let Ok(backend) = backend else { return Ok(()) };
+    for frame in requests {
+        let request = frame.into_request().ok_or_else(|| io::Error::other("a request is malformed"))?;
+        Frame::of_answer(answer(&backend, &request)).write(&mut io::stdout().lock())?;
+    }
+    Ok(())
+}
+
+fn answer(backend: &Direct, request: &Request) -> Answer {
+    let program =
+        request.text.parse::<Program>().map_err(|error| Fault::from(twinlane::Error::from(error)))?;
+    backend.dispatch(&program, &request.inputs, &request.config)
+}

@@ -1,0 +1,46 @@
+//! What may be chosen about a run.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use twinlane::DispatchConfig;
+
+/// Ends an endless loop in seconds, and is many times what any built-in case takes.
+pub(crate) const STEP_BUDGET: u64 = 50_000_000;
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// How to run.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The compile options. Each test adds its parameters and its grid.
+    pub config: DispatchConfig,
+    /// Only the tests run that have this text in their name, or in their file's.
+    pub filter: String,
+    /// The steps that one dispatch may take on the reference.
+    pub step_budget: u64,
+    /// The seed that reorders the interpreters' workgroups and invocations.
+    pub schedule: Option<u64>,
+    /// How long one dispatch may take in a worker process.
+    pub timeout: Duration,
+    /// How many cases run at once; by default one for each core.
+    pub jobs: Option<NonZeroUsize>,
+    /// Whether the report lists the accesses that fell out of bounds.
+    pub lists_out_of_bounds: bool,
+    /// Whether a terminal shows progress.
+    pub shows_progress: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            config: DispatchConfig::default(),
+            filter: String::new(),
+            step_budget: STEP_BUDGET,
+            schedule: None,
+            timeout: TIMEOUT,
+            jobs: None,
+            lists_out_of_bounds: false,
+            shows_progress: false,
+        }
+    }
+}
