@@ -1,0 +1,71 @@
+//! `conformance reduce`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use twinlane::OptLevel;
+
+use super::{Limits, ReduceError, Reduced, reduce_with};
+use crate::column::Column;
+use crate::command::{RunFlags, note, print};
+use crate::settings::Settings;
+use crate::source::read_text;
+
+/// The options of `conformance reduce`.
+#[derive(Clone, Debug, clap::Args)]
+#[command(mut_arg("opt_level", |level| level.help("Try only this level: 0, 1 or 2 [default: each]")))]
+pub struct ReduceArguments {
+    /// A .lane file with a test that fails
+    file: PathBuf,
+    /// Try only the tests with this text in their name
+    #[arg(long, value_name = "TEXT")]
+    filter: Option<String>,
+    /// Write the case here [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Stop after so many runs of the failing backend
+    #[arg(long, value_name = "N", default_value_t = Limits::default().trials)]
+    max_trials: usize,
+    /// Stop after so long
+    #[arg(long, value_name = "N", default_value_t = Limits::default().time.as_secs())]
+    max_seconds: u64,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+impl ReduceArguments {
+    /// Runs the subcommand. It succeeds if a case was written.
+    pub fn run(&self) -> ExitCode {
+        let done = self.reduce().and_then(|reduced| self.write(&reduced));
+        done.inspect_err(|message| note(&format!("error: {message}")))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    }
+
+    fn reduce(&self) -> Result<Reduced, String> {
+        let (name, text) = (self.file.display().to_string(), read_text(&self.file)?);
+        let columns = self.flags.columns(&[]);
+        let columns: Vec<&Column> = columns.iter().collect();
+        let limits = Limits { trials: self.max_trials, time: Duration::from_secs(self.max_seconds) };
+        let mut settings =
+            Settings { filter: self.filter.clone().unwrap_or_default(), ..self.flags.settings() };
+        let levels =
+            self.flags.opt_level().map_or(vec![OptLevel::O2, OptLevel::O1, OptLevel::O0], |only| vec![only]);
+        let attempts = levels.into_iter().map(|level| {
+            settings.config = settings.config.clone().with_opt_level(level);
+            reduce_with(&name, &text, &columns, &settings, limits)
+        });
+        ReduceError::first_success(attempts).map_err(|error| error.to_string())
+    }
+
+    /// A case that can't be written goes to standard output, so that the work is not lost.
+    fn write(&self, Reduced { text, failure, blame, trials, is_complete }: &Reduced) -> Result<(), String> {
+        let ending = if *is_complete { "" } else { ", and stopped at --max-trials or --max-seconds" };
+        note(&format!("{failure}: reduced in {trials} trials{ending}\nblame: {blame}"));
+        let Some(path) = &self.output else { return print(text) };
+        std::fs::write(path, text).or_else(|error| {
+            print(text)?;
+            Err(format!("cannot write {}: {error}", path.display()))
+        })
+    }
+}

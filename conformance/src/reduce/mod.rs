@@ -1,0 +1,224 @@
+//! Shrinks a failing test while the same failure stays, and says what is to blame.
+//!
+//! `mutate` proposes edits, and `search` keeps those that are valid, that `oracle` has an answer for,
+//! and in which the `failure` recurs.
+
+mod blame;
+mod command;
+mod failure;
+mod latitude;
+mod mutate;
+mod oracle;
+mod search;
+mod subject;
+
+use std::fmt;
+use std::time::Duration;
+
+use twinlane::DispatchConfig;
+
+use crate::column::Column;
+use crate::file::CaseFile;
+use crate::report::{FailureKind, Outcome, Row};
+use crate::run::judge_text_with;
+use crate::settings::Settings;
+use blame::Language;
+pub use command::ReduceArguments;
+use failure::Failure;
+use oracle::Oracle;
+use search::Search;
+use subject::Subject;
+
+/// An endless loop spends all of the budget at each trial, so it is first reduced with this one.
+const HASTY_STEPS: u64 = 1 << 14;
+
+/// When to stop short of a fixed point.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The most candidates that the failing backend or validator is given.
+    pub trials: usize,
+    /// No trial starts after so long.
+    pub time: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { trials: 10_000, time: Duration::from_secs(300) }
+    }
+}
+
+/// A small case that fails as the original did.
+#[derive(Clone, Debug)]
+pub struct Reduced {
+    /// A whole `.lane` file.
+    pub text: String,
+    /// The kind of failure and where it shows, such as `mismatch on wgpu`.
+    pub failure: String,
+    /// The first pass with which it fails, or else the stage that is at fault.
+    pub blame: String,
+    /// How many candidates the failing backend or validator was given.
+    pub trials: usize,
+    /// False if a limit stopped the search.
+    pub is_complete: bool,
+}
+
+/// Why there is no reduced case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ReduceError {
+    /// There is no test, or each was skipped or filtered out.
+    NothingRan,
+    /// Every test that ran passes.
+    NothingFails,
+    /// The options leave results open: `unchecked` or `fast_math`.
+    LooseOptions,
+    /// The file, its kernel or its failing test is not valid, as this message says.
+    Malformed(String),
+    /// The reference does not give what the test expects, as this message says.
+    NoOracle(String),
+    /// With this failure, no result that the language fixes is wrong; or it did not come again.
+    NotFixed(String),
+}
+
+impl ReduceError {
+    /// The first case, or else the first error that is about a failure.
+    fn first_success(attempts: impl Iterator<Item = Result<Reduced, Self>>) -> Result<Reduced, Self> {
+        let mut first = Self::NothingFails;
+        for attempt in attempts {
+            match attempt {
+                Ok(reduced) => return Ok(reduced),
+                Err(error) if first == Self::NothingFails => first = error,
+                Err(_) => {}
+            }
+        }
+        Err(first)
+    }
+}
+
+impl fmt::Display for ReduceError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NothingRan => f.write_str("no test was found, or all were skipped or filtered out"),
+            Self::NothingFails => f.write_str("no test fails, so there is nothing to reduce"),
+            Self::LooseOptions => f.write_str(
+                "--unchecked and --fast-math leave results open, so a smaller kernel may differ with no fault; \
+                 reduce without them",
+            ),
+            Self::Malformed(message) => write!(f, "only a valid kernel and test can be reduced: {message}"),
+            Self::NoOracle(message) => write!(
+                f,
+                "the reference itself disagrees with the test, so there is nothing to compare smaller \
+                 kernels with; mend the test or the reference first: {message}"
+            ),
+            Self::NotFixed(message) => write!(
+                f,
+                "the failure does not come again once the results that the language leaves open are ignored, \
+                 such as inexact floats on WGSL; give those a tolerance, with `within`: {message}"
+            ),
+        }
+    }
+}
+
+impl std::error::Error for ReduceError {}
+
+/// Reduces the first test of a file's text that fails on one of `columns`.
+///
+/// # Errors
+/// If none fails, or none can be reduced; the error is then that of the first.
+pub fn reduce(
+    name: &str,
+    text: &str,
+    columns: &[&Column],
+    config: &DispatchConfig,
+    limits: Limits,
+) -> Result<Reduced, ReduceError> {
+    reduce_with(name, text, columns, &Settings { config: config.clone(), ..Settings::default() }, limits)
+}
+
+/// [`reduce`], with a filter, a schedule and a step budget.
+///
+/// # Errors
+/// As [`reduce`].
+pub fn reduce_with(
+    name: &str,
+    text: &str,
+    columns: &[&Column],
+    settings: &Settings,
+    limits: Limits,
+) -> Result<Reduced, ReduceError> {
+    if settings.config.options().unchecked || settings.config.options().fast_math {
+        return Err(ReduceError::LooseOptions);
+    }
+    let file = CaseFile::parse(name, text).map_err(ReduceError::Malformed)?;
+    let job = Job { file, text, columns, settings, limits };
+    let rows = judge_text_with(name, text, columns, settings);
+    if !rows.iter().any(|row| matches!(row.outcome, Outcome::Passed | Outcome::Failed(..))) {
+        return Err(ReduceError::NothingRan);
+    }
+    ReduceError::first_success(rows.iter().map(|row| job.reduce_row(row)))
+}
+
+struct Job<'a> {
+    file: CaseFile,
+    text: &'a str,
+    columns: &'a [&'a Column],
+    settings: &'a Settings,
+    limits: Limits,
+}
+
+impl Job<'_> {
+    fn reduce_row(&self, row: &Row) -> Result<Reduced, ReduceError> {
+        let (kind, message) = row.failure().ok_or(ReduceError::NothingFails)?;
+        let (Ok(program), Ok(verified), false) =
+            (&self.file.program, &self.file.verified, kind == FailureKind::Malformed)
+        else {
+            return Err(ReduceError::Malformed(message.to_owned()));
+        };
+        if kind == FailureKind::Mismatch {
+            self.check_expectations(row)?;
+        }
+        let column = self.columns.iter().copied().find(|column| Some(column.name()) == row.column.as_deref());
+        let failure = Failure { column, kind, settings: self.settings.clone() };
+
+        // WGSL's latitude lets the case pass on every backend, but PTX may be wrong within it too.
+        let steps = self.settings.step_budget;
+        let mut approaches = vec![(&latitude::WGSL, steps)];
+        if column.and_then(Language::of) == Some(Language::Ptx) {
+            approaches.push((&latitude::IEEE, steps));
+        }
+        if column.is_none() && kind == FailureKind::Budget && steps > HASTY_STEPS {
+            approaches.insert(0, (&latitude::WGSL, HASTY_STEPS));
+        }
+        // A validator's row is of no one test, and two tests may have one name.
+        for (test, case) in &self.file.tests {
+            let is_meant = row.test.as_ref().is_none_or(|name| name == test.name.as_str());
+            let (true, Ok(case)) = (is_meant, case) else { continue };
+            let subject = Subject::new(program, test, case).map_err(ReduceError::Malformed)?;
+            let grid = subject.launch(&verified.signature).map(|(_, grid)| grid);
+            for &(evaluators, most_steps) in &approaches {
+                let oracle = Oracle::new(&subject, verified.uses_subgroups, evaluators, most_steps);
+                let mut search = Search::new(subject.clone(), oracle, &failure, self.limits);
+                if search.attempt(|_| {}) {
+                    mutate::shrink(&mut search, grid);
+                    if most_steps == steps || failure.recurs(&search.text, steps).is_some() {
+                        return Ok(self.conclude(&failure, &search));
+                    }
+                }
+            }
+        }
+        Err(ReduceError::NotFixed(message.to_owned()))
+    }
+
+    /// The reference stands in for a test's own values, so it must agree with them.
+    fn check_expectations(&self, failed: &Row) -> Result<(), ReduceError> {
+        let rows = judge_text_with(&self.file.name, self.text, &[&failure::reference()], self.settings);
+        let disagreement = rows.iter().filter(|row| row.test == failed.test).find_map(Row::failure);
+        disagreement.map_or(Ok(()), |(_, message)| Err(ReduceError::NoOracle(message.to_owned())))
+    }
+
+    fn conclude(&self, failure: &Failure<'_>, search: &Search<'_>) -> Reduced {
+        let is_complete = !search.is_spent();
+        let blame = blame::blame(failure, &search.text, search.oracle.step_budget, self.columns);
+        let text = failure.comment(&search.message, &blame) + &search.text;
+        Reduced { text, failure: failure.summary(), blame, trials: search.trials, is_complete }
+    }
+}

@@ -1,0 +1,4 @@
+//! The fuzzer and the reducer.
+
+mod reduce;
+mod reduce_mocks;
