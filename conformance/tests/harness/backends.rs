@@ -1,10 +1,12 @@
 //! Backends that misbehave or lack something, and the real ones.
 
+use std::time::Duration;
+
 use twinlane::{CompileError, DispatchConfig, Error, ReferenceBackend};
 use twinlane_conformance::acquire_backend;
-use twinlane_conformance::internal::{Column, run_text};
+use twinlane_conformance::internal::{Column, FailureKind, Row, judge_text, run_text};
 
-use crate::support::{copy, fails, mock, on, passes, reference};
+use crate::support::{Mock, copy, fails, kinds, mock, on, passes, reference};
 
 #[test]
 fn a_panic_fails_its_own_case_only() {
@@ -30,6 +32,38 @@ fn a_missing_feature_is_a_skip_and_no_run() {
     assert_eq!((report.passed(), report.failures().len(), report.skips().len()), (1, 0, 1));
     assert!(report.skips()[0].contains("[mock]: the kernel needs the feature `f64`"), "{:?}", report.skips());
     fails(lacking(), &text, &["nothing ran"]);
+}
+
+#[test]
+fn a_backend_may_turn_down_only_what_some_device_lacks() {
+    let lacking = || mock(|_| Err(CompileError::unsupported("f64", "the mock").into()));
+    fails(lacking(), &copy("u32", "a = [1];"), &["no optional feature", "`f64`"]);
+
+    let cramped = || mock(|_| Err(CompileError::check_limit("room", 1u32, 0u32).unwrap_err().into()));
+    let kernel = |size: u32, cells: u32| {
+        format!(
+            "kernel k(out: output u32[1]) workgroup({size}) {{ shared s: u32[{cells}]; }} test \"it\" {{}}"
+        )
+    };
+    fails(cramped(), &kernel(256, 4096), &["every backend must serve", "room"]);
+    for text in [kernel(257, 4096), kernel(256, 4097)] {
+        assert_eq!(on(cramped(), &text).skips().len(), 1, "{text}");
+    }
+}
+
+#[test]
+fn a_backend_that_keeps_hanging_is_given_up() {
+    let stuck = Mock(|_| {
+        loop {
+            std::thread::park();
+        }
+    });
+    let columns = [Column::watched(Box::new(stuck), Duration::from_millis(10)), reference()];
+    let text = copy("u32", &["a = [1];"; 5].join("} test \"again\" {"));
+    let rows = judge_text("k.lane", &text, &[&columns[0], &columns[1]], &DispatchConfig::default());
+    assert_eq!(kinds(&rows), [Some(FailureKind::Hung), None].repeat(5));
+    let was_tried = |row: &&Row| row.failure().is_some_and(|(_, detail)| detail.starts_with("hung"));
+    assert_eq!(rows.iter().filter(was_tried).count(), 3);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use tempfile::TempDir;
 use twinlane::DispatchConfig;
 use twinlane_conformance::internal::{Column, run_text};
 
+use crate::screening::{BY_TWOS, RACY};
 use crate::support::copy;
 
 struct Run {
@@ -28,6 +29,8 @@ fn conformance(arguments: &str) -> Run {
         ("bad.lane", copy("u32", "a = [1]; expect out = [2];").into_bytes()),
         ("latin.lane", b"\n// caf\xe9".to_vec()),
         ("wide.lane", utf16),
+        ("racy.lane", format!("{RACY} test \"it\" {{ expect error \"race\"; }}").into_bytes()),
+        ("loop.lane", format!("{BY_TWOS} test \"it\" {{ n = 200; }}").into_bytes()),
     ];
     for (name, contents) in files {
         fs::write(folder.path().join(name), contents).unwrap();
@@ -169,6 +172,45 @@ fn ptxas_gets_each_architecture_and_the_text_for_large_grids_and_may_refuse() {
 }
 
 #[test]
+fn the_interpreters_take_a_schedule_and_a_budget() {
+    let arguments = "loop.lane --backends reference,ptx-sim --schedule 3 --jobs 1";
+    ends(&format!("{arguments} --step-budget 100"), 0, "2 passed, 0 failed, 0 skipped");
+    let run = ends(&format!("{arguments} --step-budget 50"), 1, "0 passed, 1 failed, 0 skipped");
+    assert!(run.out.contains("step budget of 50") && run.out.contains("loop.lane:2"), "{}", run.out);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_pinned_race_does_not_stand_in_for_a_missing_backend() {
+    ends("racy.lane --backends ptx-sim", 0, "1 passed, 0 failed, 0 skipped");
+    ends("racy.lane --backends wgpu", 1, "0 passed, 1 failed, 1 skipped");
+}
+
+#[test]
+fn every_form_lists_the_accesses_out_of_bounds() {
+    for format in ["text", "table", "json", "junit"] {
+        let run = conformance(&format!("good --backends ptx-sim --out-of-bounds --format {format}"));
+        assert!(run.code == 0 && run.out.contains("loads a[1]"), "{}", run.out);
+    }
+}
+
+#[test]
+fn snapshots_are_a_column() {
+    ends("good --backends reference --snapshots kept", 1, "3 passed, 2 failed, 0 skipped");
+    ends("good --backends reference --snapshots kept --update-snapshots", 0, "5 passed, 0 failed, 0 skipped");
+}
+
+#[test]
+fn a_driver_runs_in_workers() {
+    if Column::available(&["wgpu"]).is_empty() {
+        return;
+    }
+    let mut command = Command::new(env!("CARGO_BIN_EXE_conformance"));
+    let output = command.args(["--backends", "wgpu", "--filter", "add_one", "--jobs", "2"]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
+
+#[test]
 fn junit_is_all_that_standard_output_holds() {
     let run = conformance("bad.lane --backends reference,ptxas --format junit");
     assert_eq!(run.code, 1);
@@ -177,7 +219,9 @@ fn junit_is_all_that_standard_output_holds() {
 
 #[test]
 fn wrong_usage_exits_with_2() {
-    for arguments in ["--unchecked", "--backends opencl", "--require opencl", "-O 3", "--format yaml"] {
+    let names = ["--backends opencl", "--require opencl", "--format yaml"];
+    let numbers = ["-O 3", "--jobs 0", "--timeout 0", "--timeout inf", "--timeout nan", "--schedule x"];
+    for arguments in [&names[..], &numbers, &["--unchecked", "--update-snapshots"]].concat() {
         let run = conformance(arguments);
         assert_eq!((run.code, run.out.as_str()), (2, ""), "{arguments}");
     }

@@ -2,14 +2,14 @@
 
 use twinlane::ir::Program;
 use twinlane::{Backend, Capabilities, DispatchConfig, Error, ReferenceBackend};
-use twinlane_conformance::internal::{Column, Report, run_text};
+use twinlane_conformance::internal::{Column, FailureKind, Outcome, Report, Row, run_text};
 
-type Outcome = Result<Vec<Vec<u8>>, Error>;
+pub type Answer = Result<Vec<Vec<u8>>, Error>;
 
 /// The reference, with its answer passed through a function.
-struct Mock<F>(F);
+pub struct Mock<F>(pub F);
 
-impl<F: Fn(Outcome) -> Outcome + Send + Sync> Backend for Mock<F> {
+impl<F: Fn(Answer) -> Answer + Send + Sync> Backend for Mock<F> {
     fn name(&self) -> &str {
         "mock"
     }
@@ -18,12 +18,12 @@ impl<F: Fn(Outcome) -> Outcome + Send + Sync> Backend for Mock<F> {
         Capabilities::default()
     }
 
-    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Outcome {
+    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Answer {
         self.0(ReferenceBackend::default().dispatch(program, inputs, config))
     }
 }
 
-pub fn mock(answer: impl Fn(Outcome) -> Outcome + Send + Sync + 'static) -> Column {
+pub fn mock(answer: impl Fn(Answer) -> Answer + Send + Sync + 'static) -> Column {
     Column::of(Mock(answer))
 }
 
@@ -39,6 +39,12 @@ pub fn liar(offset: usize, bytes: &[u8]) -> Column {
 
 pub fn reference() -> Column {
     Column::of(ReferenceBackend::default())
+}
+
+/// How each row failed, or `None` where it passed.
+pub fn kinds(rows: &[Row]) -> Vec<Option<FailureKind>> {
+    assert!(rows.iter().all(|row| row.failure().is_some() || row.outcome == Outcome::Passed), "{rows:?}");
+    rows.iter().map(|row| row.failure().map(|(kind, _)| kind)).collect()
 }
 
 pub fn on(column: Column, text: &str) -> Report {

@@ -1,0 +1,108 @@
+//! What the reference finds in a case before any backend runs it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use twinlane::{DispatchConfig, ReferenceBackend};
+use twinlane_conformance::internal::{
+    Column, FailureKind, Outcome, Row, Settings, judge_text, judge_text_with,
+};
+
+use crate::support::{copy, fails, kinds, liar, mock, passes, reference};
+
+pub const RACY: &str = "kernel k(out: output u32[1]) workgroup(8) { out[0] = gid.x; }";
+/// Race-free, but who gets which ticket is open.
+pub const TICKETS: &str = "kernel k(next: output u32[1], out: output u32[64]) workgroup(8) {
+    out[gid.x] = atomic_add(next[0], 1);
+}";
+/// Ends only if `n` is even.
+pub const BY_TWOS: &str = "kernel k(out: output u32[1], n: u32) workgroup(1) {
+    while out[0] != n { out[0] += 2; }
+}";
+
+/// The rows of a text on two backends, and how many dispatches reached those.
+fn watched(text: &str, settings: &Settings) -> (Vec<Row>, usize) {
+    let dispatches = Arc::new(AtomicUsize::new(0));
+    let counting = || {
+        let dispatches = dispatches.clone();
+        mock(move |outcome| {
+            dispatches.fetch_add(1, Ordering::Relaxed);
+            outcome
+        })
+    };
+    let rows = judge_text_with("k.lane", text, &[&counting(), &counting()], settings);
+    (rows, dispatches.load(Ordering::Relaxed))
+}
+
+#[test]
+fn a_race_fails_once_and_reaches_no_backend() {
+    let (rows, dispatches) = watched(&format!("{RACY} test \"it\" {{ ignore out; }}"), &Settings::default());
+    assert_eq!((kinds(&rows), dispatches, &rows[0].column), (vec![Some(FailureKind::Race)], 0, &None));
+    assert!(rows[0].failure().unwrap().1.contains("race on out[0]"), "{rows:?}");
+}
+
+#[test]
+fn a_test_can_pin_a_race_but_not_by_accident() {
+    let pinned = format!("{RACY} test \"it\" {{ expect error \"race\"; }}");
+    let (rows, dispatches) = watched(&pinned, &Settings::default());
+    assert_eq!((kinds(&rows), dispatches), (vec![None], 0));
+    passes(reference(), &pinned);
+    fails(reference(), &pinned.replace("\"race\"", "\"out\""), &["race on out[0]"]);
+    fails(reference(), &pinned.replace("\"race\"", "\"race on out[1]\""), &["but got"]);
+    fails(reference(), &pinned.replace("gid.x", "1"), &["but the kernel ran"]);
+}
+
+#[test]
+fn a_race_that_only_small_subgroups_have_fails_on_those() {
+    let text = "kernel k(out: output u32[1]) workgroup(32) { out[0] = subgroup_min(lid.x); } test \"it\" {}";
+    let narrow = Column::of(ReferenceBackend::default().with_subgroup_size(8).unwrap());
+    let rows = judge_text("k.lane", text, &[&reference(), &narrow], &DispatchConfig::default());
+    assert_eq!(kinds(&rows), [None, Some(FailureKind::Race)]);
+}
+
+#[test]
+fn a_case_that_runs_out_of_steps_reaches_no_backend() {
+    let settings = Settings { step_budget: 1000, ..Settings::default() };
+    let (rows, dispatches) = watched(&format!("{BY_TWOS} test \"it\" {{ n = 4000; }}"), &settings);
+    assert_eq!((kinds(&rows), dispatches), (vec![Some(FailureKind::Budget)], 0));
+    assert!(rows[0].failure().unwrap().1.contains("while out[0] != n"), "{rows:?}");
+    let (rows, dispatches) = watched(&format!("{BY_TWOS} test \"it\" {{ n = 1000; }}"), &settings);
+    assert_eq!((kinds(&rows), dispatches), (vec![None, None], 2));
+}
+
+#[test]
+fn a_result_that_depends_on_order_shows_by_itself() {
+    for schedule in [None, Some(77)] {
+        let settings = Settings { schedule, ..Settings::default() };
+        let (rows, _) = watched(&format!("{TICKETS} test \"it\" {{}}"), &settings);
+        assert_eq!(kinds(&rows), [Some(FailureKind::Order)]);
+        assert_eq!(rows[0].failure().unwrap().1.contains("schedule 77"), schedule.is_some());
+        let text = format!("{TICKETS} test \"it\" {{ expect out = range(64) unordered; }}");
+        assert_eq!(kinds(&watched(&text, &settings).0), [None, None]);
+    }
+}
+
+#[test]
+fn accesses_out_of_bounds_are_listed_on_request_and_fail_nothing() {
+    let settings = Settings { lists_out_of_bounds: true, ..Settings::default() };
+    let notes = |lines: &str, settings: &Settings| {
+        let rows = watched(&copy("u32", lines), settings).0;
+        assert!(rows.iter().all(|row| row.failure().is_none()));
+        let note = |row: Row| if let Outcome::Noted(list) = row.outcome { Some(list) } else { None };
+        rows.into_iter().filter_map(note).collect::<String>()
+    };
+    let listed = notes("a = range(3);", &settings);
+    assert!(listed.contains("loads a[3]") && listed.contains("stores out[3]"), "{listed}");
+    assert_eq!(notes("a = range(4);", &settings), "");
+    assert_eq!(notes("a = range(3);", &Settings::default()), "");
+}
+
+#[test]
+fn kinds_of_failure_are_told_apart() {
+    let refuser = mock(|_| Err(twinlane::Error::driver_compile("mock", "no")));
+    let columns = [&reference(), &liar(0, &[9]), &refuser, &mock(|_| panic!("no"))];
+    let judge = |text: &str| kinds(&judge_text("k.lane", text, &columns, &DispatchConfig::default()));
+    let failures = [FailureKind::Mismatch, FailureKind::Refused, FailureKind::Crashed].map(Some);
+    assert_eq!(judge(&copy("u32", "a = [1];")), [&[None], &failures[..]].concat());
+    assert_eq!(judge(&copy("u32", "b = [1];")), [Some(FailureKind::Malformed)]);
+}
