@@ -8,6 +8,7 @@ mod gpu;
 mod graph;
 mod kernels;
 mod launch;
+mod reference;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -47,6 +48,8 @@ enum Part {
     Gpu,
     /// Graph analyses on wgpu and on CUDA, beside petgraph and a loop through the host
     Graph,
+    /// The speed of the reference interpreter, with its race detector off and on
+    Reference,
 }
 
 fn main() -> ExitCode {
@@ -61,6 +64,7 @@ fn main() -> ExitCode {
             Part::Dispatch => dispatch::run(),
             Part::Gpu => gpu::run(baselines.as_deref()),
             Part::Graph => graph::run(&graph),
+            Part::Reference => reference::run(),
         };
         if outcome.is_err() {
             status = report(outcome);

@@ -14,6 +14,10 @@ pub struct BackendFlag {
 }
 
 impl BackendFlag {
+    pub fn name(&self) -> &str {
+        &self.backend
+    }
+
     /// The backend, with its counters at zero. One that the user left to us is named.
     pub fn acquire(&self) -> Result<Box<dyn Backend>, Error> {
         let backend = acquire_backend(&self.backend)?;

@@ -9,6 +9,7 @@ mod emit;
 mod graph;
 mod output;
 mod run;
+mod watch;
 
 use std::path::Path;
 use std::process::ExitCode;

@@ -9,6 +9,7 @@ use twinlane_conformance::internal::{CompileFlags, note, print};
 
 use crate::backend::BackendFlag;
 use crate::data::{self, show};
+use crate::watch::WatchFlags;
 use crate::{Fault, bindings, load, output};
 
 /// Run a kernel once, and print its results
@@ -34,6 +35,8 @@ pub struct Run {
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
+    watch: WatchFlags,
+    #[command(flatten)]
     flags: CompileFlags,
 }
 
@@ -50,15 +53,18 @@ fn setting(text: &str) -> Result<String, &'static str> {
 
 impl Run {
     pub fn execute(self) -> Result<(), Fault> {
+        self.watch.check_usage(&self.backend);
         let program = load(&self.file)?;
         let files = bindings::outputs(&program, &self.outputs, &self.file)?;
         let config = self.grid.into_iter().fold(self.flags.config(), DispatchConfig::with_grid);
         let (inputs, config) = bindings::inputs(&program, &self.inputs, config)?;
 
-        let backend = self.backend.acquire()?;
-        let contents = backend.dispatch(&program, &inputs, &config.with_timing(self.stats))?;
+        let config = config.with_timing(self.stats);
+        let (contents, telemetry) = self.watch.run(&self.backend, |backend| {
+            Ok((backend.dispatch(&program, &inputs, &config)?, backend.telemetry_snapshot()))
+        })?;
         if self.stats {
-            note(&stats(backend.telemetry_snapshot()));
+            note(&stats(telemetry));
         }
 
         let results: Vec<_> = bindings::results(&program).into_iter().zip(contents).collect();

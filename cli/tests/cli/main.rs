@@ -5,3 +5,4 @@ mod files;
 mod graphs;
 mod numbers;
 mod support;
+mod watching;

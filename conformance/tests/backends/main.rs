@@ -21,6 +21,7 @@ mod search;
 mod sequences;
 mod telemetry;
 mod threads;
+mod watched;
 
 use twinlane::Error;
 use twinlane::prelude::*;

@@ -13,9 +13,12 @@ use twinlane_tools::skip_unless_required;
 pub const SIZES: [u32; 8] = [1, 2, 31, 32, 33, 255, 256, 257];
 
 /// Runs a case on each of these backends. The last line printed says which one failed.
+///
+/// The reference looks for races, and runs in a shuffled order.
 pub fn on_backends(names: &[&str], mut case: impl FnMut(&dyn Backend)) {
     for name in names {
-        match acquire_backend(name) {
+        let watched = || Box::new(ReferenceBackend::default().with_race_detection(true).with_schedule(1));
+        match if *name == "reference" { Ok(watched() as Box<dyn Backend>) } else { acquire_backend(name) } {
             Ok(backend) => {
                 println!("on {name}");
                 case(&*backend);

@@ -3,20 +3,7 @@
 use twinlane_ir::{Array, Builder, Program, Val, Var};
 use twinlane_runtime::{Backend, BackendExt};
 
-use crate::{bytes, parse, plain, reference};
-
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, count: u32) -> u32 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (((self.0 >> 32) * u64::from(count)) >> 32) as u32
-    }
-
-    fn words(&mut self, count: usize, limit: u32) -> Vec<u32> {
-        (0..count).map(|_| self.below(limit)).collect()
-    }
-}
+use crate::{Random, bytes, parse, plain, reference};
 
 fn queue_delta(k: &Builder) {
     let (queue, queue_len) = (k.read::<u32>("queue"), k.read::<u32>("queue_len").with_count(1));

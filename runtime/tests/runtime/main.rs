@@ -7,7 +7,9 @@ mod inputs;
 mod limits;
 mod outsider;
 mod pipelines;
+mod races;
 mod reference;
+mod watching;
 #[cfg(feature = "wgpu")]
 mod wgpu;
 
@@ -17,6 +19,19 @@ use twinlane_runtime::{DispatchConfig, ReferenceBackend};
 const ADD_ONE: &str = "kernel add_one(input: read u32[], out: output u32[len(input)]) workgroup(128) {
     out[gid.x] = input[gid.x] + 1;
 }";
+
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, count: u32) -> u32 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (((self.0 >> 32) * u64::from(count)) >> 32) as u32
+    }
+
+    fn words(&mut self, count: usize, limit: u32) -> Vec<u32> {
+        (0..count).map(|_| self.below(limit)).collect()
+    }
+}
 
 fn parse(text: &str) -> Program {
     text.parse().unwrap()

@@ -1,6 +1,7 @@
 //! The simulator against hand-written PTX, and against NVRTC's PTX for CUDA C with known results.
 
 mod approximations;
+mod control;
 mod floats;
 mod host;
 mod integers;

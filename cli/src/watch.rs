@@ -1,0 +1,83 @@
+//! The flags of `run` that look for faults in a kernel.
+
+use clap::error::ErrorKind;
+use twinlane::{Backend, Error, ReferenceBackend};
+use twinlane_conformance::SimBackend;
+use twinlane_conformance::internal::note;
+
+use crate::backend::BackendFlag;
+
+#[derive(clap::Args)]
+pub struct WatchFlags {
+    /// Fail at the first race. It runs on the reference, and then on another --backend if one is named
+    #[arg(long)]
+    sanitize: bool,
+    /// List the accesses that fall out of bounds on standard error. It uses the reference, as --sanitize does
+    #[arg(long)]
+    out_of_bounds: bool,
+    /// Reorder workgroups and invocations by this seed, on the reference and on ptx-sim
+    #[arg(long, value_name = "SEED")]
+    schedule: Option<u64>,
+    /// Fail after so many rounds of loops in all, on the reference and on ptx-sim
+    #[arg(long, value_name = "STEPS")]
+    step_budget: Option<u64>,
+}
+
+impl WatchFlags {
+    fn needs_reference(&self) -> bool {
+        self.sanitize || self.out_of_bounds
+    }
+
+    fn steers(&self) -> bool {
+        self.schedule.is_some() || self.step_budget.is_some()
+    }
+
+    /// Ends the process, as clap does, if a flag would have no effect.
+    pub fn check_usage(&self, backend: &BackendFlag) {
+        let name = backend.name();
+        if self.steers() && !self.needs_reference() && !matches!(name, "auto" | "reference" | "ptx-sim") {
+            let message = format!(
+                "the {name} backend takes no --schedule or --step-budget; \
+                use --backend reference or ptx-sim, or add --sanitize to run on the reference first\n"
+            );
+            clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
+        }
+    }
+
+    /// Does `work` on each backend that the flags call for, and gives what it gave on the last.
+    pub fn run<T>(
+        &self,
+        backend: &BackendFlag,
+        work: impl Fn(&dyn Backend) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        match backend.name() {
+            "reference" => return self.on_reference(&work),
+            "auto" if self.needs_reference() || self.steers() => {
+                note("backend: reference");
+                return self.on_reference(&work);
+            }
+            _ if self.needs_reference() => _ = self.on_reference(&work)?,
+            _ => {}
+        }
+        if backend.name() != "ptx-sim" {
+            return work(&*backend.acquire()?);
+        }
+        let simulator = self.schedule.into_iter().fold(SimBackend::acquire()?, SimBackend::with_schedule);
+        work(&self.step_budget.into_iter().fold(simulator, SimBackend::with_step_budget))
+    }
+
+    fn on_reference<T>(&self, work: &impl Fn(&dyn Backend) -> Result<T, Error>) -> Result<T, Error> {
+        let reference = ReferenceBackend::default()
+            .with_race_detection(self.sanitize)
+            .with_out_of_bounds_list(self.out_of_bounds);
+        let reference = self.schedule.into_iter().fold(reference, ReferenceBackend::with_schedule);
+        let reference = self.step_budget.into_iter().fold(reference, ReferenceBackend::with_step_budget);
+        let outcome = work(&reference);
+        let list = reference.take_out_of_bounds();
+        // A run that was cut short can't say that there are none.
+        if self.out_of_bounds && (outcome.is_ok() || !list.entries.is_empty()) {
+            note(&list.to_string());
+        }
+        outcome
+    }
+}

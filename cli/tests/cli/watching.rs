@@ -1,0 +1,66 @@
+//! `run --sanitize`, and the other flags that look for faults in a kernel.
+
+use crate::support::{Folder, SAXPY};
+
+const RACY: &str = "kernel k(out: output u32[1]) workgroup(2) {\n    out[0] = gid.x;\n}";
+
+#[test]
+fn sanitize_reports_a_race_whatever_the_backend() {
+    let folder = Folder::with(RACY);
+    assert_eq!(folder.run("").ok(), "out = [1]\n");
+    for backend in ["", "--backend reference", "--backend ptx-sim", "--backend cuda"] {
+        let run = folder.twinlane(&format!("run k.lane --sanitize --out out=out.txt {backend}"));
+        assert!(
+            run.err.contains("gid (1, 0, 0) of workgroup (0, 0, 0) stores out[0] at k.lane:2:5"),
+            "{run:?}"
+        );
+        run.refused(1, "a race on out[0]");
+    }
+    assert_eq!(folder.file_count(), 1);
+}
+
+#[test]
+fn a_clean_kernel_then_runs_on_the_backend_that_was_named() {
+    let run = Folder::with(SAXPY)
+        .twinlane("run k.lane --sanitize --stats --backend ptx-sim --in x=1 --in y=3 --in a=2");
+    // The reference uploads nothing for a dispatch.
+    assert!(run.err.contains("host_upload_bytes: 8"), "{run:?}");
+    assert_eq!(run.ok(), "y = [5.0]\n");
+}
+
+#[test]
+fn accesses_out_of_bounds_are_listed_and_are_no_failure() {
+    let folder = Folder::with("kernel k(out: output u32[1]) workgroup(4) {\n    out[gid.x] = 7;\n}");
+    let run = folder.run("--out-of-bounds");
+    let expected = "out of bounds 3 times, first with 1 element: \
+        gid (1, 0, 0) of workgroup (0, 0, 0) stores out[1] at k.lane:2:5 `out[gid.x] = 7`\n";
+    assert_eq!(run.err, expected);
+    assert_eq!(run.ok(), "out = [7]\n");
+    assert_eq!(Folder::with(RACY).run("--out-of-bounds").err, "no access fell out of bounds\n");
+}
+
+#[test]
+fn a_schedule_changes_a_result_that_depends_on_order() {
+    let folder = Folder::with(
+        "kernel k(out: output u32[1]) workgroup(8) threads(512) { atomic_exchange(out[0], gid.x); }",
+    );
+    for backend in ["reference", "ptx-sim"] {
+        let run = |flags: &str| folder.twinlane(&format!("run k.lane --backend {backend} {flags}")).ok();
+        assert_eq!(run(""), "out = [511]\n");
+        assert_ne!(run("--schedule 1"), run("--schedule 2"));
+        assert_eq!(run("--schedule 1"), run("--schedule 1"));
+    }
+}
+
+#[test]
+fn a_step_budget_ends_an_endless_loop() {
+    let folder = Folder::with(
+        "kernel k(out: output u32[1]) workgroup(1) { region \"spin\" {\n    while out[0] < 9 { out[0] &= 3; }\n} }",
+    );
+    let run = |backend: &str| folder.twinlane(&format!("run k.lane --step-budget 1000 {backend}"));
+    run("").refused(1, r#"1000 ran out in the loop at k.lane:2:5 `while out[0] < 9"#);
+    run("--backend ptx-sim").refused(1, "the step budget of 1000 ran out in the loop at label `");
+    run("--backend ptx-sim").refused(1, r#"region "spin", at PTX line"#);
+    run("--backend wgpu").refused(2, "the wgpu backend takes no --schedule or --step-budget");
+    run("--backend wgpu --sanitize").refused(1, "k.lane:2:5");
+}
