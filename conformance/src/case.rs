@@ -15,6 +15,7 @@ use crate::values::Values;
 #[derive(Debug, Default)]
 pub(crate) struct Case {
     pub grid: Option<[u32; 3]>,
+    pub workgroup: Option<[u32; 3]>,
     /// For each buffer, what the test sets it to.
     pub inputs: Vec<Option<Values>>,
     /// The parameters that the test sets.
@@ -65,6 +66,7 @@ impl Case {
     pub fn new(test: &Test, program: Option<&Program>, signature: Option<&Signature>) -> Result<Self, Error> {
         let mut case = Self {
             grid: test.grid,
+            workgroup: test.workgroup,
             inputs: program.iter().flat_map(|program| &program.buffers).map(|_| None).collect(),
             params: Vec::new(),
             expectations: Vec::new(),
@@ -176,7 +178,10 @@ impl Case {
                 })?;
             }
         }
-        let grid = self.grid.or_else(|| signature.default_grid(&params, &lengths)?.ok());
+        // A size of zero is the dispatch's to refuse.
+        let workgroup_size = self.workgroup.unwrap_or(signature.workgroup_size).map(|size| size.max(1));
+        let resized = || Signature { workgroup_size, ..signature.clone() };
+        let grid = self.grid.or_else(|| resized().default_grid(&params, &lengths)?.ok());
         self.has_large_grid = grid.iter().flatten().any(|&size| size > 65_535);
         for expectation in &self.expectations {
             let name = &signature.buffers[expectation.buffer].name;

@@ -12,6 +12,7 @@ mod command;
 mod compare;
 mod fault;
 mod file;
+mod fuzz;
 mod host;
 mod parallel;
 mod random;
@@ -39,6 +40,9 @@ pub mod internal {
     pub use crate::column::{Column, VALIDATORS};
     pub use crate::command::{CompileFlags, RunFlags, WORKER, note, print};
     pub use crate::file::check_file;
+    pub use crate::fuzz::{
+        Campaign, Coverage, Finding, Floats, FuzzArguments, Profile, Size, Summary, generate,
+    };
     pub use crate::host::{WorkerCommand, serve};
     pub use crate::parallel::{in_parallel, progress_bar};
     pub use crate::random::SplitMix64;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use twinlane_conformance::internal::{Column, ReduceArguments, RunFlags, Settings, Source, WORKER, note, print, run, serve};
+use twinlane_conformance::internal::{Column, FuzzArguments, ReduceArguments, RunFlags, Settings, Source, WORKER, note, print, run, serve};
 
 /// Runs the tests of .lane files on every backend, and compares the results
 #[derive(Parser)]
@@ -20,6 +20,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Tries seeded random programs, and shrinks those that fail
+    Fuzz(Box<FuzzArguments>),
     /// Shrinks a failing test to a small case, and says what is to blame
     Reduce(Box<ReduceArguments>),
     /// Serves one backend to the harness that started it
@@ -63,6 +65,7 @@ fn main() -> ExitCode {
     let Arguments { command, cases } = Arguments::parse();
     match command {
         None => run_cases(cases),
+        Some(Command::Fuzz(arguments)) => arguments.run(),
         Some(Command::Reduce(arguments)) => arguments.run(),
         Some(Command::Worker { backend }) => serve(&backend),
     }

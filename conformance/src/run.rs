@@ -30,8 +30,17 @@ pub fn judge_text(name: &str, text: &str, columns: &[&Column], config: &Dispatch
 /// As [`judge_text`], with a step budget or a schedule of one's own.
 pub fn judge_text_with(name: &str, text: &str, columns: &[&Column], settings: &Settings) -> Vec<Row> {
     let source = Source::new(name, text);
-    let file = parse(&source);
-    jobs(&source, &file, columns, settings).iter().flat_map(|job| job()).collect()
+    judge_parsed(&source, &parse(&source), columns, settings)
+}
+
+/// As [`judge_text_with`], for a file that is judged many times.
+pub(crate) fn judge_parsed(
+    source: &Source,
+    file: &Result<CaseFile, Outcome>,
+    columns: &[&Column],
+    settings: &Settings,
+) -> Vec<Row> {
+    jobs(source, file, columns, settings).iter().flat_map(|job| job()).collect()
 }
 
 /// Runs each test on each backend, and gives each file's kernel to each validator, in parallel.

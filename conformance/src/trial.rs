@@ -34,6 +34,7 @@ pub(crate) struct Trial<'a> {
 impl<'a> Trial<'a> {
     pub fn new(file: &'a CaseFile, case: &'a Case, inputs: Vec<Vec<u8>>, settings: &'a Settings) -> Self {
         let config = case.grid.into_iter().fold(settings.config.clone(), DispatchConfig::with_grid);
+        let config = case.workgroup.into_iter().fold(config, DispatchConfig::with_workgroup_size);
         let config = case.params.iter().fold(config, |config, (name, value)| config.with_param(name, *value));
         Self { file, case, inputs, config, settings, references: HashMap::new() }
     }

@@ -8,7 +8,7 @@ use crate::report::{FailureKind, Outcome};
 
 /// The text that a column runs or reads.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Language {
+pub(crate) enum Language {
     Ptx,
     Wgsl,
 }

@@ -22,7 +22,7 @@ use crate::file::CaseFile;
 use crate::report::{FailureKind, Outcome, Row};
 use crate::run::judge_text_with;
 use crate::settings::Settings;
-use blame::Language;
+pub(crate) use blame::Language;
 pub use command::ReduceArguments;
 use failure::Failure;
 use oracle::Oracle;

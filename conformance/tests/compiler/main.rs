@@ -1,10 +1,9 @@
-//! The compiler as a whole: what it emits, what it proves, its limits, and random programs.
+//! The compiler as a whole: what it emits, what it proves, and its limits.
 
 mod emitted;
 mod limits;
 mod optimiser;
 mod options;
-mod random;
 mod subgroups;
 
 use std::sync::LazyLock;

@@ -1,4 +1,7 @@
 //! The fuzzer and the reducer.
 
+mod campaign;
+mod generator;
 mod reduce;
 mod reduce_mocks;
+mod reduce_passes;

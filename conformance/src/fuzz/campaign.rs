@@ -1,0 +1,218 @@
+//! Tries the programs of many seeds on backends and validators.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::ops::RangeInclusive;
+use std::sync::{Mutex, PoisonError};
+
+use indicatif::ProgressBar;
+use twinlane::ir::Program;
+use twinlane::{Arch, Dialect, OptLevel, Target};
+
+use super::{Coverage, Profile, generate};
+use crate::column::Column;
+use crate::fault::guarded;
+use crate::file::CaseFile;
+use crate::parallel::{in_parallel, progress_bar};
+use crate::reduce::{Language, Limits, ReduceError, Reduced, reduce_with};
+use crate::report::{FailureKind, Outcome, Row};
+use crate::run::judge_parsed;
+use crate::settings::Settings;
+use crate::source::Source;
+
+/// The backends that take a schedule.
+const INTERPRETERS: [&str; 2] = ["reference", "ptx-sim"];
+/// Seeds are handed to the threads so many at a time, so that any count takes little memory.
+const BATCH: usize = 4096;
+
+/// What to run the programs on, and how.
+pub struct Campaign<'a> {
+    /// With a seed, it decides a program.
+    pub profile: Profile,
+    /// The backends and validators.
+    pub columns: &'a [Column],
+    /// Without a schedule here, three programs in four get their seed as one.
+    pub settings: Settings,
+    /// The optimisation levels. One that gives the same code as an earlier one is left out.
+    pub levels: Vec<OptLevel>,
+    /// Validators get the programs whose seed is a multiple of this.
+    pub sample: NonZeroU64,
+    /// How far to reduce a failing program, if at all.
+    pub reduction: Option<Limits>,
+    /// No more programs start after so many have failed.
+    pub max_failures: usize,
+}
+
+/// A program that failed.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// Its seed.
+    pub seed: u64,
+    /// The whole file.
+    pub text: String,
+    /// The level at which it first failed.
+    pub level: OptLevel,
+    /// Where and how.
+    pub row: Row,
+    /// What the reducer made of it, if it was asked.
+    pub reduced: Option<Result<Reduced, ReduceError>>,
+}
+
+/// What a campaign did.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// How many programs were tried.
+    pub programs: u64,
+    /// By column: how many runs passed, each of one program at one level.
+    pub passed: BTreeMap<String, u64>,
+    /// By column and reason: how many runs were skipped.
+    pub skipped: BTreeMap<(String, String), u64>,
+    /// By ascending seed.
+    pub findings: Vec<Finding>,
+    /// What the programs had in them.
+    pub coverage: Coverage,
+}
+
+impl<'a> Campaign<'a> {
+    /// Runs every program on all of `columns` at every level, and reduces each that fails.
+    pub fn new(columns: &'a [Column], profile: Profile) -> Self {
+        Self {
+            profile,
+            columns,
+            settings: Settings::default(),
+            levels: vec![OptLevel::O2, OptLevel::O1, OptLevel::O0],
+            sample: NonZeroU64::MIN,
+            reduction: Some(Limits::default()),
+            max_failures: usize::MAX,
+        }
+    }
+
+    /// Tries each seed, and tells `report` of each failure as soon as it is reduced.
+    pub fn run(&self, mut seeds: RangeInclusive<u64>, report: impl Fn(&Finding) + Sync) -> Summary {
+        let count = seeds.size_hint().0 as u64;
+        let bar = if self.settings.shows_progress { progress_bar(count) } else { ProgressBar::hidden() };
+        let shared = Mutex::new(Summary::default());
+        let summary = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let goes_on = || summary().findings.len() < self.max_failures;
+        while goes_on() && !seeds.is_empty() {
+            let batch: Vec<u64> = seeds.by_ref().take(BATCH).collect();
+            in_parallel(&batch, self.settings.jobs, |&seed| {
+                if let Some(finding) = goes_on().then(|| self.try_seed(seed, &shared)).flatten() {
+                    bar.suspend(|| report(&finding));
+                    let findings = &mut summary().findings;
+                    findings.push(finding);
+                    bar.set_message(format!("{} failed", findings.len()));
+                }
+                bar.inc(1);
+            });
+        }
+        let mut summary = std::mem::take(&mut *summary());
+        summary.findings.sort_by_key(|finding| finding.seed);
+        summary
+    }
+
+    fn try_seed(&self, seed: u64, summary: &Mutex<Summary>) -> Option<Finding> {
+        let summary = || summary.lock().unwrap_or_else(PoisonError::into_inner);
+        let (name, text) = (format!("seed-{seed}.lane"), generate(seed, &self.profile));
+        summary().programs += 1;
+        let (file, program) = match guarded(|| read(&name, &text)).unwrap_or_else(|fault| Err(fault.detail)) {
+            Ok(read) => read,
+            Err(fault) => {
+                let row = Row::new(&name, None, None, Outcome::Failed(FailureKind::Malformed, fault));
+                return Some(Finding { seed, text, level: OptLevel::default(), row, reduced: None });
+            }
+        };
+        if let (Ok(verified), [(test, _)]) = (&file.verified, &file.tests[..]) {
+            summary().coverage.add(verified, test);
+        }
+
+        let mut settings = self.settings.clone();
+        settings.schedule = settings.schedule.or((seed % 4 != 0).then_some(seed));
+        let rescheduled = self.interpreters(&settings);
+        let columns = self.columns.iter().filter(|column| column.runs_tests() || seed % self.sample == 0);
+        let columns: Vec<&Column> = columns
+            .map(|column| rescheduled.iter().find(|new| new.name == column.name).unwrap_or(column))
+            .collect();
+        let (source, file) = (Source::new(&name, &text), Ok(file));
+        let mut codes = Codes::default();
+        for &level in &self.levels {
+            settings.config = settings.config.with_opt_level(level);
+            let takers = codes.new_for(&columns, &program, &settings);
+            for row in judge_parsed(&source, &file, &takers, &settings) {
+                match (&row.outcome, row.column.clone()) {
+                    (Outcome::Failed(..), column) => {
+                        let is_failing = |it: &&Column| column.as_ref().is_none_or(|name| *name == it.name);
+                        let failing: Vec<&Column> = takers.into_iter().filter(is_failing).collect();
+                        let reduced = self
+                            .reduction
+                            .map(|limits| reduce_with(&name, &text, &failing, &settings, limits));
+                        return Some(Finding { seed, text, level, row, reduced });
+                    }
+                    (Outcome::Passed, Some(column)) => *summary().passed.entry(column).or_default() += 1,
+                    (Outcome::Skipped(why), Some(column)) => {
+                        *summary().skipped.entry((column, why.clone())).or_default() += 1
+                    }
+                    _ => {}
+                }
+            }
+        }
+        None
+    }
+
+    /// Those of the columns that take a schedule, made anew with that of `settings`.
+    fn interpreters(&self, settings: &Settings) -> Vec<Column> {
+        let names = self.columns.iter().map(Column::name).filter(|name| INTERPRETERS.contains(name));
+        names.flat_map(|name| Column::select_with(&[name], &[] as &[&str], settings, None)).collect()
+    }
+}
+
+/// The file and its kernel, which must come back the same from being printed.
+fn read(name: &str, text: &str) -> Result<(CaseFile, Program), String> {
+    let file = CaseFile::parse(name, text)?;
+    let program = file.program.clone().map_err(|error| error.to_string())?;
+    match program.to_string().parse::<Program>() {
+        Ok(again) if again == program => Ok((file, program)),
+        Ok(_) => Err("the kernel, printed and parsed, is another kernel".to_owned()),
+        Err(error) => Err(format!("the kernel, printed, does not parse: {error}")),
+    }
+}
+
+/// The code that the levels so far have given, as text and plan.
+#[derive(Default)]
+struct Codes {
+    seen: Vec<(String, String)>,
+    levels: usize,
+}
+
+impl Codes {
+    /// The columns for which this level's code is new.
+    fn new_for<'a>(
+        &mut self,
+        columns: &[&'a Column],
+        program: &Program,
+        settings: &Settings,
+    ) -> Vec<&'a Column> {
+        let options = settings.config.options();
+        let mut is_new = |language: Language, target: Target| {
+            let is_used = columns.iter().any(|column| Language::of(column) == Some(language));
+            // Unoptimised code is as good as always new, and not worth compiling twice.
+            let compiled = (is_used && options.opt_level > OptLevel::O0)
+                .then(|| guarded(|| twinlane::compile(program, target, options)));
+            let Some(Ok(Ok(compiled))) = compiled else { return true };
+            let code = (compiled.text().to_owned(), format!("{:?}", compiled.plan()));
+            let is_new = !self.seen.contains(&code);
+            self.seen.push(code);
+            is_new
+        };
+        let new_ptx = is_new(Language::Ptx, Target::Ptx(Arch::default()));
+        let new_wgsl = is_new(Language::Wgsl, Target::Wgsl(Dialect::Naga));
+        self.levels += 1;
+        let takes = |column: &&Column| match Language::of(column) {
+            Some(Language::Ptx) => new_ptx,
+            Some(Language::Wgsl) => new_wgsl,
+            // The reference has no levels, and a stranger may make anything of them.
+            None => column.name() != "reference" || self.levels == 1,
+        };
+        columns.iter().copied().filter(takes).collect()
+    }
+}

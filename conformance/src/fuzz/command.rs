@@ -1,0 +1,204 @@
+//! `conformance fuzz`.
+
+use std::fmt::Write;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::ValueEnum;
+
+use super::{Campaign, Finding, Floats, Profile, Size, Summary, generate};
+use crate::column::{Column, Judge, VALIDATORS};
+use crate::command::{RunFlags, note, print};
+use crate::reduce::{Language, Limits};
+use crate::settings::{STEP_BUDGET, Settings, TIMEOUT};
+
+const USAGE_ERROR: u8 = 2;
+const DEFAULT_SAMPLE: NonZeroU64 = NonZeroU64::new(20).unwrap();
+
+/// The options of `conformance fuzz`.
+#[derive(Clone, Debug, clap::Args)]
+#[command(mut_arg("opt_level", |level| level.help("Try only this level: 0, 1 or 2 [default: each]")))]
+#[command(mut_arg("unchecked", |flag| flag.hide(true)), mut_arg("fast_math", |flag| flag.hide(true)))]
+pub struct FuzzArguments {
+    /// The first program's seed; the others follow it
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// How many programs to try
+    #[arg(long, value_name = "N", default_value = "100")]
+    count: NonZeroU64,
+    /// How long the programs are
+    #[arg(long, value_enum, default_value_t)]
+    size: Size,
+    /// Which float results are compared [default: portable if wgpu is among the backends, else strict]
+    #[arg(long, value_enum)]
+    floats: Option<Floats>,
+    /// Give one program in N to the validators, all three if none is named [default: 20, or with no backend 1]
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZeroU64>,
+    /// Write each failing case into this folder [default: standard output]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Stop after so many programs have failed
+    #[arg(long, value_name = "N", default_value = "10")]
+    max_failures: NonZeroUsize,
+    /// Reduce each failure for at most so long; 0 leaves it whole
+    #[arg(long, value_name = "N", default_value_t = 60)]
+    reduce_seconds: u64,
+    /// List how many programs had each operation, statement and feature
+    #[arg(long)]
+    coverage: bool,
+    /// Print the first program, with strict floats unless --floats says otherwise, and run nothing
+    #[arg(long)]
+    print: bool,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+fn spelling(value: impl ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+impl FuzzArguments {
+    /// Runs the subcommand. It succeeds if something ran, and nothing failed.
+    pub fn run(&self) -> ExitCode {
+        let options = self.flags.settings().config.options().clone();
+        let outcome = match self.seed.checked_add(self.count.get() - 1) {
+            _ if options.unchecked || options.fast_math => {
+                note("error: --unchecked and --fast-math leave results open, so there is nothing to compare");
+                return ExitCode::from(USAGE_ERROR);
+            }
+            _ if self.print => print(&generate(
+                self.seed,
+                &Profile { size: self.size, floats: self.floats.unwrap_or_default() },
+            ))
+            .map(|()| true),
+            None => {
+                note(&format!("error: --seed and --count go past the last seed, {}", u64::MAX));
+                return ExitCode::from(USAGE_ERROR);
+            }
+            Some(last) => self.fuzz(last),
+        };
+        let has_passed = outcome.inspect_err(|message| note(&format!("error: {message}"))) == Ok(true);
+        if has_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    }
+
+    fn columns(&self) -> Result<Vec<Column>, String> {
+        let mut columns = self.flags.columns(&[]);
+        if self.sample.is_some() && columns.iter().all(Column::runs_tests) {
+            for column in Column::select(&VALIDATORS, &[] as &[&str]) {
+                column.missing().inspect(|reason| note(&format!("skipped: {}: {reason}", column.name())));
+                columns.push(column);
+            }
+        }
+        let wants_tests = columns.iter().any(Column::runs_tests);
+        columns.retain(|column| column.missing().is_none());
+        for column in &columns {
+            if let Judge::Broken(reason) = &column.judge {
+                return Err(format!("{}: {reason}", column.name()));
+            }
+        }
+        if columns.is_empty() || wants_tests && !columns.iter().any(Column::runs_tests) {
+            return Err("nothing ran: all that was asked for is missing".to_owned());
+        }
+        Ok(columns)
+    }
+
+    fn fuzz(&self, last_seed: u64) -> Result<bool, String> {
+        let columns = self.columns()?;
+        let runs_wgsl = |column: &Column| column.runs_tests() && Language::of(column) == Some(Language::Wgsl);
+        let floats = if columns.iter().any(runs_wgsl) { Floats::Portable } else { Floats::Strict };
+        let profile = Profile { size: self.size, floats: self.floats.unwrap_or(floats) };
+        let mut campaign = Campaign::new(&columns, profile);
+        campaign.settings = self.flags.settings();
+        campaign.levels.retain(|&level| self.flags.opt_level().is_none_or(|only| level == only));
+        campaign.sample = self
+            .sample
+            .or(columns.iter().any(Column::runs_tests).then_some(DEFAULT_SAMPLE))
+            .unwrap_or(NonZeroU64::MIN);
+        campaign.max_failures = self.max_failures.get();
+        let time = Duration::from_secs(self.reduce_seconds);
+        campaign.reduction = (!time.is_zero()).then(|| Limits { time, ..Limits::default() });
+
+        let summary = campaign.run(self.seed..=last_seed, |finding| {
+            // The run fails anyway, and the summary's own write reports a broken output.
+            let _ = print(&self.describe(finding, &campaign));
+        });
+        print(&self.conclude(&summary, profile))?;
+        if summary.passed.is_empty() && summary.findings.is_empty() {
+            return Err("nothing ran: every program was skipped".to_owned());
+        }
+        Ok(summary.findings.is_empty())
+    }
+
+    /// Says what failed and how to see it again, and saves the case.
+    fn describe(
+        &self,
+        Finding { seed, text, level, row, reduced }: &Finding,
+        campaign: &Campaign<'_>,
+    ) -> String {
+        let (kind, detail) = row.failure().map_or(("failure", ""), |(kind, detail)| (kind.name(), detail));
+        let (column, level) = (row.column.as_deref().unwrap_or("reference"), *level as u8);
+        let mut report = format!(
+            "FAIL seed {seed}: {kind} on {column} at -O {level}\n    {}\n",
+            detail.replace('\n', "\n    ")
+        );
+        let (size, floats) = (spelling(campaign.profile.size), spelling(campaign.profile.floats));
+        let Settings { schedule, step_budget, timeout, .. } = campaign.settings;
+        let unusual = [
+            schedule.map(|seed| format!(" --schedule {seed}")),
+            (step_budget != STEP_BUDGET).then(|| format!(" --step-budget {step_budget}")),
+            (timeout != TIMEOUT).then(|| format!(" --timeout {}", timeout.as_secs_f64())),
+        ];
+        let unusual: String = unusual.into_iter().flatten().collect();
+        let _ = writeln!(
+            report,
+            "  again: conformance fuzz --seed {seed} --count 1 --size {size} --floats {floats} \
+             --backends {column} -O {level}{unusual}"
+        );
+        let (case, remark) = match reduced {
+            Some(Ok(reduced)) => (&reduced.text, format!("blame: {}", reduced.blame)),
+            Some(Err(error)) => (text, format!("not reduced: {error}")),
+            None => (text, "not reduced".to_owned()),
+        };
+        let _ = writeln!(report, "  {remark}");
+        let saved = self
+            .out
+            .as_deref()
+            .map(|folder| save(folder, &format!("seed-{seed}-{size}-{floats}.lane"), case));
+        let _ = match saved {
+            Some(Ok(path)) => writeln!(report, "  case: {}\n", path.display()),
+            Some(Err(message)) => writeln!(report, "  {message}\n\n{case}"),
+            None => writeln!(report, "\n{case}"),
+        };
+        report
+    }
+
+    fn conclude(&self, summary: &Summary, profile: Profile) -> String {
+        let mut text = summary.coverage.to_text(self.coverage);
+        for ((column, reason), runs) in &summary.skipped {
+            let _ = writeln!(text, "{column}: {runs} runs skipped: {reason}");
+        }
+        for (column, runs) in &summary.passed {
+            let _ = writeln!(text, "{column}: {runs} runs passed");
+        }
+        let (size, floats, failed) =
+            (spelling(profile.size), spelling(profile.floats), summary.findings.len());
+        let ending = if summary.programs < self.count.get() { ", and stopped at --max-failures" } else { "" };
+        let _ = writeln!(
+            text,
+            "{} programs from seed {} ({size}, {floats} floats): {failed} failed{ending}",
+            summary.programs, self.seed
+        );
+        text
+    }
+}
+
+fn save(folder: &Path, name: &str, text: &str) -> Result<PathBuf, String> {
+    let path = folder.join(name);
+    match std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text)) {
+        Ok(()) => Ok(path),
+        Err(error) => Err(format!("cannot write {}: {error}", path.display())),
+    }
+}

@@ -1,0 +1,74 @@
+//! Keeps float operations to operands on which the language fixes the answer.
+
+use twinlane::ir::internal::{Class, Op, Scalar};
+
+use super::Generator;
+use super::literal::typed;
+use super::value::{Place, spell};
+use crate::fuzz::Floats;
+
+impl Generator {
+    /// `op` in a form whose result is fixed, or `None` if it is fixed on any operands.
+    pub(super) fn float_operation(&self, op: Op, ty: Scalar, place: Place) -> Option<String> {
+        use Op::*;
+        let is_strict = self.floats == Floats::Strict;
+        match op {
+            Convert(to) if to.is_float() && !is_strict && ty != Scalar::Bool => Some(match ty.is_float() {
+                true => whole(to, &format!("{to}({})", self.quarters(ty, place))),
+                false => format!("{to}({} % 2048)", self.value(ty, place)),
+            }),
+            _ if !ty.is_float() => None,
+            // `max` drops a NaN, whose payload is not fixed.
+            Bitcast(to) if to != ty => Some(format!("bitcast<{to}>(max({}, -inf))", self.value(ty, place))),
+            _ if op == Rsqrt || op.info().class == Class::ShortFloat => Some(self.approximate(op, ty, place)),
+            _ if is_strict => None,
+            Div | Sqrt => Some(self.approximate(op, ty, place)),
+            Neg | Abs | Floor | Ceil | Trunc | Add | Sub | Mul | Fma | SubgroupAdd | SubgroupExclusiveAdd => {
+                let operands: Vec<String> = (0..op.arity()).map(|_| self.quarters(ty, place)).collect();
+                Some(whole(ty, &spell(op, &operands)))
+            }
+            _ => None,
+        }
+    }
+
+    /// So few quarters that a product, or a sum over a subgroup, is exact in any order, even as `f16`.
+    fn quarters(&self, ty: Scalar, place: Place) -> String {
+        format!("({ty}({} % 16) * 0.25)", self.value(Scalar::I32, place))
+    }
+
+    /// The result to the nearest eighth, at arguments where no permitted error can change that.
+    fn approximate(&self, op: Op, ty: Scalar, place: Place) -> String {
+        let draw = || ty.round(f64::from(self.dice.between(64, 240)) / 256.0);
+        let second = draw();
+        let is_clear = |&first: &u64| {
+            let eighths = ty.to_f64(op.evaluate(ty, [first, second, 0])) * 8.0;
+            (eighths - eighths.round()).abs() < 0.25
+        };
+        let mut clear = std::iter::repeat_with(draw).filter(is_clear).map(|bits| typed(ty, bits));
+        let arms: Vec<String> = clear.by_ref().take(2).collect();
+        let operands = [format!("select({}, {})", self.condition(place), arms.join(", ")), typed(ty, second)];
+        format!("{ty}(i32(round({} * 8.0)))", spell(op, &operands[..op.arity()]))
+    }
+
+    /// A `u32` that changes with the value that `name` has, but not with a NaN's payload.
+    pub(super) fn digest(&self, name: &str, ty: Scalar) -> String {
+        let bits = |ty: Scalar, value: &str| {
+            format!("bitcast<{}>(select(is_nan({name}), 7.0, {value}))", ty.unsigned())
+        };
+        let halves = |value: &str| format!("(u32({value}) ^ u32({value} >> 32) * 3)");
+        match ty {
+            Scalar::U32 => name.to_owned(),
+            Scalar::Bool | Scalar::I32 => format!("u32({name})"),
+            Scalar::U64 | Scalar::I64 => halves(name),
+            Scalar::F32 => bits(ty, name),
+            Scalar::F64 => halves(&bits(ty, name)),
+            Scalar::F16 if self.floats == Floats::Strict => bits(ty, &format!("f32({name})")),
+            Scalar::F16 => format!("(u32(i32({name})) * 2 + u32({name} < round({name})))"),
+        }
+    }
+}
+
+/// Sixteenths as a whole number. The way through an integer drops the sign of a zero, which WGSL may lose.
+fn whole(ty: Scalar, sixteenths: &str) -> String {
+    format!("{ty}(i32({sixteenths} * 16.0))")
+}

@@ -1,0 +1,256 @@
+//! The kernel's arguments and launch shape, and the test that goes with them.
+
+use twinlane::ir::DataType;
+use twinlane::ir::internal::{Constant, Scalar, Space};
+
+use super::dice::Dice;
+use super::memory::{Array, Role};
+use super::scope::{Kind, Local, Traits};
+use super::{Feature, Generator};
+
+/// In a grid that must be folded, only one workgroup in this many does anything.
+pub(super) const FOLDED_STRIDE: u32 = 32_768;
+
+/// The shape with which the test runs.
+pub(super) struct Launch {
+    pub size: [u32; 3],
+    /// Without the idle workgroups of a folded grid.
+    pub grid: [u32; 3],
+    /// The axis that is past a device's limit, if any.
+    pub folded_axis: Option<usize>,
+    sizing: Sizing,
+}
+
+/// What decides the grid.
+#[derive(Clone, Copy, PartialEq)]
+enum Sizing {
+    Test,
+    Threads,
+    LongestBuffer,
+}
+
+impl Launch {
+    pub fn new(dice: &Dice) -> Self {
+        if dice.one_in(800) {
+            let (axis, mut grid) = (dice.below(3) as usize, [1; 3]);
+            grid[axis] = 3;
+            return Self {
+                size: [dice.between(1, 2), 1, 1],
+                grid,
+                folded_axis: Some(axis),
+                sizing: Sizing::Test,
+            };
+        }
+        let size = match dice.below(8) {
+            0 => [dice.between(1, 9), dice.between(2, 5), 1],
+            1 => [dice.between(1, 4), dice.between(1, 4), dice.between(2, 3)],
+            2..=4 => [dice.pick(&[32, 33, 40, 48, 64, 64, 65, 96]), 1, 1],
+            _ => [dice.pick(&[1, 2, 3, 4, 7, 8, 8, 12, 16, 31]), 1, 1],
+        };
+        let most = (100 / size.iter().product::<u32>()).clamp(2, 5);
+        let grid = match dice.below(60) {
+            0 => [0, 1, 1],
+            1..=12 if most > 2 => dice.pick(&[[2, 2, 1], [1, 3, 1], [1, 2, 2], [2, 1, 2], [1, 1, 3]]),
+            _ => [dice.between(1, most), 1, 1],
+        };
+        let sizings = [Sizing::Test, Sizing::Threads, Sizing::LongestBuffer];
+        let sizing = dice.pick(&sizings[..if grid[1..] == [1, 1] { 3 } else { 2 }]);
+        Self { size, grid, folded_axis: None, sizing }
+    }
+
+    /// Whether `gid.x` tells invocations apart.
+    pub fn is_flat(&self) -> bool {
+        self.size[1..] == [1, 1] && self.grid[1..] == [1, 1] && self.folded_axis.is_none()
+    }
+
+    pub fn workgroup_invocations(&self) -> u32 {
+        self.size.iter().product()
+    }
+
+    pub fn invocations(&self) -> u32 {
+        self.workgroup_invocations() * self.grid.iter().product::<u32>()
+    }
+
+    /// A number of threads for which the default grid is right on this axis.
+    fn threads(&self, axis: usize, dice: &Dice) -> u32 {
+        (self.size[axis] * self.grid[axis]).saturating_sub(dice.below(self.size[axis].min(4)))
+    }
+}
+
+/// The header and the test, as they grow.
+#[derive(Default)]
+pub(super) struct Header {
+    arguments: Vec<String>,
+    pub test_lines: Vec<String>,
+    /// What a launch expression may start from, with its value in the test.
+    known: Vec<(String, u32)>,
+    /// Each buffer's length as a launch expression, in the order of `Generator::arrays`.
+    lengths: Vec<String>,
+    buffers: u32,
+}
+
+fn axes<T: ToString>(values: [T; 3]) -> String {
+    let values = values.map(|value| value.to_string());
+    values[..values.iter().rposition(|value| value != "1").unwrap_or(0) + 1].join(", ")
+}
+
+impl Generator {
+    pub(super) fn arguments(&mut self) {
+        for _ in 0..self.dice.below(3) {
+            self.parameter();
+        }
+        for _ in 0..self.dice.between(1, 3) {
+            self.input("read", Space::ReadBuffer);
+        }
+        for _ in 0..self.dice.between(1, 2) {
+            match self.dice.below(3) {
+                0 => self.input("read_write", Space::WriteBuffer),
+                _ => {
+                    let (element, length) = (self.some_element(), self.some_length(Space::WriteBuffer));
+                    self.output(element, length, self.launch_expression(length));
+                }
+            }
+        }
+    }
+
+    fn parameter(&mut self) {
+        let (name, ty) = (self.fresh_name("p"), self.dice.pick(&[Scalar::U32, self.some_type()]));
+        let bits = self.edge_bits(ty);
+        self.header.arguments.push(format!("{name}: {ty}"));
+        self.header.test_lines.push(format!("{name} = {};", Constant { ty, bits }));
+        if ty == Scalar::U32 && bits < 1000 {
+            self.header.known.push((name.clone(), bits as u32));
+        }
+        self.locals.push(Local { name, ty, traits: Traits::ALL, kind: Kind::Constant });
+    }
+
+    fn some_element(&self) -> DataType {
+        use DataType::*;
+        let ty = self.some_type();
+        let packed = [U8, I8, U16, I16, BF16].into_iter().filter(|element| element.scalar() == ty);
+        self.dice
+            .among(packed.filter(|_| self.has(Feature::Packed)))
+            .filter(|_| !self.dice.one_in(3))
+            .unwrap_or(ty.into())
+    }
+
+    fn some_length(&self, space: Space) -> u32 {
+        let (dice, invocations) = (&self.dice, self.launch.invocations());
+        let length = match dice.below(12) {
+            0 if dice.one_in(2) => 0,
+            1 | 2 => dice.pick(&[1, 4, 8, 16, 32]),
+            3 | 4 => dice.among(&self.arrays).map_or(invocations, |array| array.length),
+            5..=9 if space == Space::ReadBuffer => dice.between(1, 40),
+            5 => invocations * 2 + 1,
+            _ => (invocations + 2).saturating_sub(dice.below(5)),
+        };
+        let sets_grid = space == Space::WriteBuffer && self.launch.sizing == Sizing::LongestBuffer;
+        if sets_grid { length.min(self.launch.size[0] * self.launch.grid[0]) } else { length }
+    }
+
+    fn declare_buffer(&mut self, name: &str, access: &str, element: DataType, length: &str) {
+        let position = self.header.buffers;
+        let binding =
+            if self.has(Feature::Bindings) { format!(" @{}", 40 - 3 * position) } else { String::new() };
+        self.header.buffers += 1;
+        self.header.arguments.push(format!("{name}: {access} {element}[{length}]{binding}"));
+    }
+
+    fn input(&mut self, access: &str, space: Space) {
+        let (name, element, length) = (self.fresh_name("in"), self.some_element(), self.some_length(space));
+        let fixed = if length > 0 && self.dice.one_in(3) { length.to_string() } else { String::new() };
+        self.declare_buffer(&name, access, element, &fixed);
+        self.header.test_lines.push(format!("{name} = {};", self.data(element, length)));
+        self.header.known.push((format!("len({name})"), length));
+        self.header.lengths.push(format!("len({name})"));
+        self.arrays.push(Array { name, space, element, length, role: Role::Frozen, is_tally: false });
+    }
+
+    fn output(&mut self, element: DataType, length: u32, spelt: String) {
+        let name = self.fresh_name("out");
+        self.declare_buffer(&name, "output", element, &spelt);
+        self.header.lengths.push(spelt);
+        let is_tally = element == DataType::F32 && self.has(Feature::Atomics) && self.dice.one_in(2);
+        self.arrays.push(Array {
+            name,
+            space: Space::WriteBuffer,
+            element,
+            length,
+            role: Role::Frozen,
+            is_tally,
+        });
+    }
+
+    /// Adds an output that is like one of the buffers, and gives both their names.
+    pub(super) fn twin(&mut self) -> Option<(String, String)> {
+        let longest = self.launch.size[0] * self.launch.grid[0];
+        let fits =
+            |&at: &usize| self.launch.sizing != Sizing::LongestBuffer || self.arrays[at].length <= longest;
+        let at = self.dice.among((0..self.arrays.len()).filter(fits))?;
+        let Array { name, element, length, .. } = self.arrays[at].clone();
+        self.output(element, length, self.header.lengths[at].clone());
+        let twin = self.arrays.last_mut()?;
+        twin.is_tally = false;
+        Some((name, twin.name.clone()))
+    }
+
+    /// Adds the output for a trace, which nothing else touches.
+    pub(super) fn trace_buffer(&mut self) -> String {
+        let name = self.fresh_name("trace");
+        let length = match self.launch.sizing {
+            Sizing::LongestBuffer => self.launch.threads(0, &self.dice),
+            _ => (self.launch.invocations() + 2).saturating_sub(self.dice.below(4)),
+        };
+        self.declare_buffer(&name, "output", DataType::U32, &self.launch_expression(length));
+        name
+    }
+
+    fn launch_expression(&self, wanted: u32) -> String {
+        let exact = self.header.known.iter().find(|known| known.1 == wanted);
+        let (base, value) = match (self.dice.below(4), exact, self.dice.among(&self.header.known)) {
+            (1.., Some((text, _)), _) => return text.clone(),
+            (2.., _, Some((text, value))) => (text, *value),
+            _ => return wanted.to_string(),
+        };
+        let operand = self.dice.between(1, 9);
+        let (text, value) = match self.dice.below(6) {
+            0 => (format!("{base} * {operand}"), value * operand),
+            1 => (format!("{base} / {operand}"), value / operand),
+            2 => (format!("{base} % {operand}"), value % operand),
+            3 => (format!("min({base}, {operand})"), value.min(operand)),
+            4 => (format!("max({base}, {operand})"), value.max(operand)),
+            _ => (base.clone(), value),
+        };
+        format!("{text} {} {}", if value > wanted { "-" } else { "+" }, value.abs_diff(wanted))
+    }
+
+    /// The whole file, around the body that has been written.
+    pub(super) fn finish(mut self, seed: u64) -> String {
+        let name = if self.has(Feature::AwkwardNames) { self.fresh_name("fuzz") } else { "fuzz".to_owned() };
+        let Self { launch, dice, .. } = &self;
+        let (mut size, mut shape, mut overrides) = (launch.size, String::new(), String::new());
+        if launch.sizing == Sizing::Threads || launch.sizing == Sizing::Test && dice.one_in(3) {
+            let surplus = if launch.sizing == Sizing::Test { dice.below(50) } else { 0 };
+            let threads = [0, 1, 2].map(|axis| self.launch_expression(launch.threads(axis, dice) + surplus));
+            shape = format!(" threads({})", axes(threads));
+        }
+        if launch.sizing == Sizing::Test {
+            let mut grid = launch.grid;
+            if let Some(axis) = launch.folded_axis {
+                grid[axis] = 2 * FOLDED_STRIDE + dice.between(1, 9);
+            }
+            overrides = format!(" grid({})", axes(grid));
+        }
+        if dice.one_in(6) {
+            overrides += &format!(" workgroup({})", axes(size));
+            size = dice.pick(&[[1, 1, 1], [4, 1, 1], [64, 1, 1], [2, 2, 2]]);
+        }
+        format!(
+            "kernel {name}(\n    {},\n) workgroup({}){shape} {{\n{}}}\n\ntest \"seed {seed}\"{overrides} {{\n    {}\n}}\n",
+            self.header.arguments.join(",\n    "),
+            axes(size),
+            self.body,
+            self.header.test_lines.join("\n    "),
+        )
+    }
+}

@@ -1,0 +1,85 @@
+//! Literals and test data, which lean to the edges of each type.
+
+use twinlane::ir::DataType;
+use twinlane::ir::internal::{Constant, Scalar};
+
+use super::Generator;
+
+/// A literal with its suffix.
+pub(super) fn typed(ty: Scalar, bits: u64) -> String {
+    let constant = Constant { ty, bits };
+    match ty {
+        Scalar::Bool => constant.to_string(),
+        _ if ty.is_float() => format!("{constant}_{ty}"),
+        _ => format!("{constant}{ty}"),
+    }
+}
+
+impl Generator {
+    pub(super) fn edge_bits(&self, ty: Scalar) -> u64 {
+        let dice = &self.dice;
+        let nudge = i128::from(dice.pick(&[-1, 0, 0, 1]));
+        if !ty.is_float() {
+            return ty.wrap(match dice.below(8) {
+                0..=2 => dice.below(10).into(),
+                3 => dice.pick(&[0, -1, -2, ty.sign_bit().into(), i128::from(ty.sign_bit()) - 1]) + nudge,
+                4 => dice.pick(&[16, 32, 64, 128, 256, 1 << 16, 1 << 31, 1 << 32]) + nudge,
+                5 => dice.pick(&[1, 1, -1]) * (1 << dice.below(ty.width())) + nudge,
+                _ => dice.draw().into(),
+            });
+        }
+        let format = ty.float_format();
+        let magnitude = match dice.below(8) {
+            0..=2 => ty.round(f64::from(dice.below(24)) / 4.0),
+            3 => dice.pick(&[0, format.infinity(), format.infinity() - 1, format.nan()]),
+            4 => ty.wrap(dice.pick(&[2, 1 << format.fraction_bits, ty.round(0.5).into()]) + nudge),
+            5 => ty.wrap(
+                i128::from(ty.round((1u128 << dice.pick(&[0, 10, 23, 31, 32, 52, 63, 64])) as f64)) + nudge,
+            ),
+            6 => ty.round(f64::from(dice.below(1 << 24)) / 65536.0),
+            _ => dice.draw() & ty.mask(),
+        };
+        if dice.one_in(3) { magnitude ^ ty.sign_bit() } else { magnitude }
+    }
+
+    pub(super) fn literal(&self, ty: Scalar) -> String {
+        let bits = self.edge_bits(ty);
+        match self.dice.below(8) {
+            0 if ty.is_integer() && ty.to_i128(bits) >= 0 => format!("{bits:#x}{ty}"),
+            1 => format!("{ty}({})", Constant { ty, bits }),
+            _ => typed(ty, bits),
+        }
+    }
+
+    /// Literals with no suffix, for a place that gives them the type `ty`.
+    pub(super) fn untyped(&self, ty: Scalar) -> String {
+        let literal = || Constant { ty, bits: self.edge_bits(ty) };
+        match self.dice.below(6) {
+            0 if ty.is_integer() => {
+                format!("({} {} {})", literal(), self.dice.pick(&["+", "-", "*", "/", "%", "^"]), literal())
+            }
+            0 if ty.is_float() => self.dice.below(100).to_string(),
+            _ => literal().to_string(),
+        }
+    }
+
+    /// What a test sets a buffer to.
+    pub(super) fn data(&self, element: DataType, length: u32) -> String {
+        let ty = element.scalar();
+        let mut literal = || {
+            let bytes = &mut [0; 8][..element.size_bytes()];
+            element.store(self.edge_bits(ty), bytes);
+            Constant { ty, bits: element.load(bytes) }.to_string()
+        };
+        match self.dice.below(12) {
+            0 if length <= 128 && ty != Scalar::Bool => format!("range({length})"),
+            1 => format!("[{}; {length}]", literal()),
+            2.. if length <= 48 => {
+                let literals: Vec<String> =
+                    std::iter::repeat_with(&mut literal).take(length as usize).collect();
+                format!("[{}]", literals.join(", "))
+            }
+            _ => format!("random({length}, seed {})", self.dice.below(1000)),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Names, and what the verifier will know of the values behind them.
+
+use twinlane::ir::internal::{Quoted, Scalar};
+
+use super::{Feature, Generator};
+
+/// Names that mean something to WGSL, to PTX or to our own parser, or that differ only in what gets escaped.
+const AWKWARD: [&str; 36] = [
+    "type",
+    "main",
+    "array",
+    "min",
+    "_",
+    "__x",
+    "Δx",
+    "a b",
+    "a_b",
+    "a-b",
+    "for",
+    "loop",
+    "u32",
+    "vec4",
+    "step",
+    "len",
+    "select",
+    "region",
+    "barrier",
+    "test",
+    "expect",
+    "kernel",
+    "read",
+    "bitcast",
+    "arguments",
+    "status",
+    "%r1",
+    "tid",
+    "WARP_SZ",
+    "0",
+    "*/",
+    "a\nb",
+    "`",
+    "nan",
+    "fn",
+    "変数",
+];
+const BUILT_IN: [&str; 7] =
+    ["gid", "lid", "wid", "num_workgroups", "workgroup_size", "subgroup_lane", "subgroup_size"];
+
+/// What is promised of a value, or of the conditions under which a statement runs.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Traits {
+    /// The same in all of a workgroup.
+    pub uniform: bool,
+    /// Can be worked out again after a grid-wide point.
+    pub replayable: bool,
+}
+
+impl Traits {
+    pub const ALL: Self = Self { uniform: true, replayable: true };
+    pub const REPLAYABLE: Self = Self { uniform: false, replayable: true };
+
+    pub fn includes(self, other: Self) -> bool {
+        (self.uniform || !other.uniform) && (self.replayable || !other.replayable)
+    }
+
+    pub fn is_none(self) -> bool {
+        !self.uniform && !self.replayable
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Local {
+    /// As it is spelt.
+    pub name: String,
+    pub ty: Scalar,
+    pub traits: Traits,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Constant,
+    Variable,
+    /// Relied on for termination or to avoid races, so never assigned at random, nor shadowed.
+    Protected,
+    /// Left behind at a grid-wide point. It still hides what it shadowed.
+    Stale,
+}
+
+impl Generator {
+    /// A name that nothing has had yet.
+    pub(super) fn fresh_name(&mut self, stem: &str) -> String {
+        let pool: &[&str] =
+            if self.has(Feature::ShadowedBuiltins) && self.dice.one_in(3) { &BUILT_IN } else { &AWKWARD };
+        let awkward = Quoted(self.dice.pick(pool)).to_string();
+        let is_awkward = self.has(Feature::AwkwardNames) && !self.names.contains(&awkward);
+        let name = if is_awkward { awkward } else { format!("{stem}{}", self.names.len()) };
+        self.names.push(name.clone());
+        name
+    }
+
+    /// Brings a name into scope, perhaps over another.
+    pub(super) fn declare(&mut self, ty: Scalar, traits: Traits, kind: Kind) -> String {
+        let may_shadow = self.has(Feature::Shadowing) && kind != Kind::Protected && self.dice.one_in(3);
+        let shadowed =
+            self.dice.among(self.visible().filter(|old| may_shadow && old.kind != Kind::Protected));
+        let name = shadowed.map(|old| old.name.clone()).unwrap_or_else(|| self.fresh_name("v"));
+        self.locals.push(Local { name: name.clone(), ty, traits, kind });
+        name
+    }
+
+    /// Writes a `let` that later lines can rely on.
+    pub(super) fn pin(&mut self, ty: Scalar, traits: Traits, value: &str) -> String {
+        let name = self.declare(ty, traits, Kind::Protected);
+        self.line(format!("let {name} = {value};"));
+        name
+    }
+
+    pub(super) fn visible(&self) -> impl DoubleEndedIterator<Item = &Local> {
+        self.visible_from(0)
+    }
+
+    pub(super) fn visible_from(&self, first: usize) -> impl DoubleEndedIterator<Item = &Local> {
+        let is_visible = |&(at, local): &(usize, &Local)| {
+            local.kind != Kind::Stale && self.locals[at + 1..].iter().all(|later| later.name != local.name)
+        };
+        self.locals.iter().enumerate().skip(first).filter(is_visible).map(|(_, local)| local)
+    }
+
+    pub(super) fn builtin(&self, name: &str) -> String {
+        format!("{}{name}", if self.has(Feature::ShadowedBuiltins) { "::" } else { "" })
+    }
+
+    /// Some of the traits that a new value can have here.
+    pub(super) fn some_traits(&self) -> Traits {
+        let meets = self.has(Feature::Shared) || self.has(Feature::Subgroups);
+        Traits {
+            uniform: self.is_converged() && self.dice.one_in(if meets { 3 } else { 10 }),
+            replayable: self.flow.control.replayable && self.dice.one_in(2),
+        }
+    }
+
+    /// Whether all of the workgroup gets here together.
+    pub(super) fn is_converged(&self) -> bool {
+        self.flow.control.uniform && !self.has_diverged
+    }
+}

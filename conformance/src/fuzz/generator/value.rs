@@ -1,0 +1,185 @@
+//! Expressions, from the table of operations.
+
+use twinlane::ir::internal::{Op, Scalar, Slot, Syntax};
+
+use super::literal::typed;
+use super::scope::Traits;
+use super::{Feature, Generator};
+
+/// What is asked of an expression.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub traits: Traits,
+    /// Whether all of the workgroup evaluates it together.
+    pub is_converged: bool,
+    pub depth: u32,
+}
+
+impl Place {
+    pub fn deeper(self) -> Self {
+        Self { depth: self.depth.saturating_sub(1), ..self }
+    }
+
+    pub fn shallow(self) -> Self {
+        Self { depth: 0, ..self }
+    }
+}
+
+pub(super) fn spell(op: Op, operands: &[String]) -> String {
+    let name = op.info().name;
+    match (op, op.info().syntax) {
+        (Op::Bitcast(to), _) => format!("bitcast<{to}>({})", operands[0]),
+        (_, Syntax::Prefix) => format!("{name}({})", operands[0]),
+        (_, Syntax::Infix(_)) => format!("({} {name} {})", operands[0], operands[1]),
+        (_, Syntax::Call) => format!("{name}({})", operands.join(", ")),
+    }
+}
+
+impl Generator {
+    pub(super) fn place(&self, traits: Traits) -> Place {
+        Place {
+            traits,
+            is_converged: self.is_converged(),
+            depth: self.dice.between(1, self.expression_depth),
+        }
+    }
+
+    pub(super) fn anywhere(&self) -> Place {
+        self.place(Traits::default())
+    }
+
+    pub(super) fn some_type(&self) -> Scalar {
+        self.dice.pick(&self.types)
+    }
+
+    pub(super) fn some_integer_type(&self) -> Scalar {
+        self.dice.among(self.types.iter().copied().filter(|ty| ty.is_integer())).unwrap_or(Scalar::U32)
+    }
+
+    /// An expression whose type does not rest on its place.
+    pub(super) fn value(&self, ty: Scalar, place: Place) -> String {
+        let made = match self.dice.below(12) {
+            _ if place.depth == 0 => None,
+            0 => None,
+            1 | 2 => self.load(ty, place.deeper()),
+            3 => self.effect(ty, place.deeper()).or_else(|| self.operation(ty, place.deeper())),
+            _ => self.operation(ty, place.deeper()),
+        };
+        made.unwrap_or_else(|| self.leaf(ty, place))
+    }
+
+    /// An expression for a place that gives it its type.
+    pub(super) fn placed(&self, ty: Scalar, place: Place) -> String {
+        if self.dice.one_in(4) { self.untyped(ty) } else { self.value(ty, place) }
+    }
+
+    pub(super) fn word(&self, place: Place) -> String {
+        self.value(Scalar::U32, place)
+    }
+
+    fn leaf(&self, ty: Scalar, place: Place) -> String {
+        let local = || {
+            let fits = self.visible().filter(|local| local.ty == ty && local.traits.includes(place.traits));
+            self.dice.among_latest(fits).map(|local| local.name.clone())
+        };
+        match self.dice.below(10) {
+            0 => Some(self.literal(ty)),
+            1 if ty == Scalar::U32 => Some(self.launch_value(place)),
+            1 | 2 => self.spread_load(ty, place),
+            3 => None,
+            // Inputs have the edge values, which noise would take ages to hit.
+            _ => local()
+                .or_else(|| self.spread_load(ty, place))
+                .or_else(|| Some(self.edge_or_noise(ty, place))),
+        }
+        .unwrap_or_else(|| self.noise(ty, place))
+    }
+
+    fn edge_or_noise(&self, ty: Scalar, place: Place) -> String {
+        let other = if self.dice.one_in(2) { self.literal(ty) } else { self.noise(ty, place) };
+        format!("select({}, {}, {other})", self.noise(Scalar::Bool, place), self.literal(ty))
+    }
+
+    /// A value that differs between invocations, or if it must be uniform, between workgroups.
+    pub(super) fn noise(&self, ty: Scalar, place: Place) -> String {
+        let source = if place.traits.uniform { &self.ids.group_noise } else { &self.ids.noise };
+        let word = || format!("({source} * {})", self.dice.draw() as u32 | 1);
+        match ty {
+            Scalar::Bool => format!("({} > {})", word(), self.dice.between(1, 3) << 30),
+            Scalar::U32 => word(),
+            Scalar::I32 => format!("i32({})", word()),
+            Scalar::U64 | Scalar::I64 => format!("({ty}({source}) * {})", typed(ty, self.dice.draw() | 1)),
+            Scalar::F32 | Scalar::F64 if self.dice.one_in(3) => {
+                format!("bitcast<{ty}>({})", self.noise(ty.unsigned(), place))
+            }
+            _ => format!("({ty}(i32({}) >> 22 | 1) * 0.25)", word()),
+        }
+    }
+
+    fn launch_value(&self, place: Place) -> String {
+        let own = usize::from(!place.traits.uniform);
+        match self.dice.below(6) {
+            0 => format!("len({})", self.dice.pick(&self.arrays).name),
+            1 if self.has(Feature::Subgroups) => {
+                self.builtin(self.dice.pick(&["subgroup_size", "subgroup_lane"][..1 + own]))
+            }
+            _ => {
+                let name =
+                    self.dice.pick(&["wid", "num_workgroups", "workgroup_size", "gid", "lid"][..3 + 2 * own]);
+                self.builtin(&format!("{name}.{}", self.dice.pick(&["x", "x", "x", "y", "z"])))
+            }
+        }
+    }
+
+    fn operation(&self, result: Scalar, place: Place) -> Option<String> {
+        let may_meet = place.is_converged && place.traits.is_none();
+        let (op, ty) = self.dice.among(self.operations[result as usize].iter().copied())?;
+        Some(match op {
+            _ if op.is_subgroup() && !may_meet => return None,
+            Op::LazyAnd | Op::LazyOr => self.lazy(op, place),
+            _ => self.float_operation(op, ty, place).unwrap_or_else(|| self.apply(op, ty, place)),
+        })
+    }
+
+    /// `op` on any operands.
+    pub(super) fn apply(&self, op: Op, ty: Scalar, place: Place) -> String {
+        let slots = op.info().operands;
+        // One operand must fix the type, and the others may take it from there.
+        let anchor = self.dice.among((0..slots.len()).filter(|&at| slots[at] == Slot::T));
+        let operand = |(at, slot): (usize, &Slot)| match slot.resolve(ty) {
+            ty if Some(at) == anchor => self.value(ty, place),
+            Scalar::Bool => self.condition(place),
+            ty => self.placed(ty, place),
+        };
+        spell(op, &slots.iter().enumerate().map(operand).collect::<Vec<_>>())
+    }
+
+    fn lazy(&self, op: Op, place: Place) -> String {
+        let uniform = place.traits.uniform || place.is_converged && self.dice.one_in(4);
+        let left = self.condition(Place { traits: Traits { uniform, ..place.traits }, ..place });
+        let place = Place { is_converged: place.is_converged && uniform, ..place };
+        let ty = self.dice.pick(&[Scalar::U32, Scalar::I32]);
+        let effect = self.effect(ty, place).map(|effect| format!("({effect} & 1 == 0)"));
+        spell(op, &[left, effect.unwrap_or_else(|| self.condition(place))])
+    }
+
+    pub(super) fn comparison(&self) -> &'static str {
+        self.dice.pick(&["<", "<", "<=", "<=", ">", ">=", "==", "!="])
+    }
+
+    /// A `bool` that tends to go both ways.
+    pub(super) fn condition(&self, place: Place) -> String {
+        let inner = place.deeper();
+        match self.dice.below(10) {
+            0 | 1 if place.depth > 0 => self.lazy(self.dice.pick(&[Op::LazyAnd, Op::LazyOr]), inner),
+            2 if place.depth > 0 => format!("!{}", self.condition(inner)),
+            3 | 4 => self.value(Scalar::Bool, place),
+            5 if place.depth > 0 => self.at_the_edge(inner),
+            6 => format!("({} % {} {} 1)", self.word(inner), self.dice.between(2, 5), self.comparison()),
+            _ => {
+                let ty = Some(self.some_type()).filter(|&ty| ty != Scalar::Bool).unwrap_or(Scalar::U32);
+                format!("({} {} {})", self.value(ty, inner), self.comparison(), self.placed(ty, inner))
+            }
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Finds faults with seeded random programs.
+//!
+//! `generator` writes the program for a seed, `campaign` tries many on backends and reduces those that
+//! fail, and `coverage` says what they had in them.
+
+mod campaign;
+mod command;
+mod coverage;
+mod generator;
+mod profile;
+
+pub use campaign::{Campaign, Finding, Summary};
+pub use command::FuzzArguments;
+pub use coverage::Coverage;
+pub use generator::generate;
+pub use profile::{Floats, Profile, Size};

@@ -1,0 +1,80 @@
+//! What holds for the programs themselves, whatever runs them.
+
+use std::collections::HashSet;
+
+use twinlane::DispatchConfig;
+use twinlane::ir::internal::{LaneFile, verify};
+use twinlane_conformance::internal::{
+    Column, Coverage, Floats, Profile, Size, SplitMix64, check_file, generate, judge_text,
+};
+
+const PORTABLE: Profile = Profile { size: Size::Small, floats: Floats::Portable };
+
+fn coverage_of(texts: impl Iterator<Item = String>) -> Coverage {
+    let mut coverage = Coverage::default();
+    for text in texts {
+        let LaneFile { kernel, tests } = LaneFile::parse("fuzz", &text).unwrap();
+        coverage.add(&verify(&kernel.unwrap()).unwrap_or_else(|error| panic!("{error}\n{text}")), &tests[0]);
+    }
+    coverage
+}
+
+#[test]
+fn a_seed_and_a_profile_name_one_program() {
+    let kernels = |profile: Profile| -> Vec<String> {
+        (0..100).map(|seed| generate(seed, &profile).split("\ntest ").next().unwrap().to_owned()).collect()
+    };
+    let first = kernels(Profile::default());
+    assert_eq!(first, std::thread::spawn(move || kernels(Profile::default())).join().unwrap());
+    assert_eq!(first.iter().collect::<HashSet<_>>().len(), 100);
+    assert!(kernels(PORTABLE).concat().len() < first.concat().len());
+}
+
+#[test]
+fn the_programs_are_valid_and_cover_the_language() {
+    for profile in [Profile::default(), Profile { size: Size::Normal, ..PORTABLE }] {
+        assert_eq!(coverage_of((0..3000).map(|seed| generate(seed, &profile))).missing(), [""; 0]);
+    }
+}
+
+#[test]
+fn coverage_names_what_no_program_had() {
+    let text =
+        "kernel k(a: read_write i16[]) workgroup(4) { a[gid.x] >>= 1; } test \"it\" grid(1) { a = []; }";
+    let missing = coverage_of([text.to_owned()].into_iter()).missing();
+    let is_missing = |item: &&str| missing.iter().any(|name| name == item);
+    let had = [
+        ">> of i32",
+        "load of writable buffer i16",
+        "store of writable buffer i16",
+        "gid.x",
+        "overridden grid",
+    ];
+    assert_eq!(had.into_iter().find(is_missing), None);
+    assert!([">> of u32", "load of read buffer i16", "gid.y", "while", "threads"].iter().all(is_missing));
+}
+
+/// A barrier more changes no result, so wherever the verifier allows one, the interpreters must find all
+/// of the workgroup there, and Tint's own analysis must agree.
+#[test]
+fn the_barriers_that_the_verifier_accepts_are_uniform() {
+    let columns = Column::available(&["ptx-sim", "naga", "tint"]);
+    let columns: Vec<&Column> = columns.iter().collect();
+    let (mut random, mut accepted, mut refused) = (SplitMix64::new(1), 0, 0);
+    for seed in 0..1200 {
+        let text = generate(seed, &PORTABLE);
+        let in_blocks: Vec<usize> = text.match_indices("\n        ").map(|(at, _)| at).collect();
+        let Some(&at) = in_blocks.get(random.draw() as usize % in_blocks.len().max(1)) else { continue };
+        let text = format!("{} barrier();{}", &text[..at], &text[at..]);
+        if let Err(faults) = check_file("fuzz", &text) {
+            assert!(faults[0].contains("uniform control flow"), "{}", faults[0]);
+            refused += 1;
+            continue;
+        }
+        accepted += 1;
+        for row in judge_text("fuzz", &text, &columns, &DispatchConfig::default()) {
+            assert_eq!(row.failure(), None, "{text}");
+        }
+    }
+    assert!(accepted > 100 && refused > 100, "{accepted} were accepted, and {refused} refused");
+}
