@@ -60,7 +60,7 @@ impl<'a> Check<'a> {
         self
     }
 
-    /// Checks this backend too.
+    /// Checks this backend too. If its name is taken, the report adds `'` to it.
     pub fn with_backend(mut self, backend: impl Backend + 'static) -> Self {
         self.own_backends.push(Box::new(backend));
         self
@@ -103,8 +103,14 @@ impl<'a> Check<'a> {
     pub fn run(mut self) -> Report {
         let mut columns = Column::select_with(&BACKENDS, &[] as &[&str], &self.settings, None);
         columns.iter_mut().for_each(|column| column.is_for_int64 = column.name == WGPU_NO_INT64);
-        let timeout = self.settings.timeout;
-        columns.extend(self.own_backends.drain(..).map(|backend| Column::watched(backend, timeout)));
+        for backend in self.own_backends.drain(..) {
+            let mut column = Column::watched(backend, self.settings.timeout);
+            // A report tells its columns apart by name.
+            while columns.iter().any(|other| other.name == column.name) {
+                column.name.push('\'');
+            }
+            columns.push(column);
+        }
 
         let file = CaseFile::of(self.program.name(), Ok(self.program.clone()));
         let rows = match self.case(&file) {

@@ -31,9 +31,10 @@ fn fails_once(check: Check<'_>, words: &str) {
 
 #[test]
 fn a_right_program_passes_on_every_backend_or_says_why_not() {
-    let report = scaling(&program(SCALE)).with_backend(Mock(|outcome| outcome)).run();
+    let own = ReferenceBackend::default();
+    let report = scaling(&program(SCALE)).with_backend(Mock(|outcome| outcome)).with_backend(own).run();
     report.assert_passed();
-    for name in ["reference", "wgpu", "cuda", "ptx-sim", "mock"] {
+    for name in ["reference", "wgpu", "cuda", "ptx-sim", "mock", "reference'"] {
         let has_passed = |line: &str| line.split_whitespace().take(2).eq([name, "1"]);
         let is_skipped = report.skips().iter().any(|skip| skip.starts_with(&format!("[{name}]")));
         assert!(report.to_text().lines().any(has_passed) != is_skipped, "{}", report.to_text());
