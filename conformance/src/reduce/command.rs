@@ -7,7 +7,7 @@ use std::time::Duration;
 use twinlane::OptLevel;
 
 use super::{Limits, ReduceError, Reduced, reduce_with};
-use crate::column::Column;
+use crate::column::{Column, Judge};
 use crate::command::{RunFlags, note, print};
 use crate::settings::Settings;
 use crate::source::read_text;
@@ -15,6 +15,7 @@ use crate::source::read_text;
 /// The options of `conformance reduce`.
 #[derive(Clone, Debug, clap::Args)]
 #[command(mut_arg("opt_level", |level| level.help("Try only this level: 0, 1 or 2 [default: each]")))]
+#[command(mut_arg("unchecked", |flag| flag.hide(true)), mut_arg("fast_math", |flag| flag.hide(true)))]
 pub struct ReduceArguments {
     /// A .lane file with a test that fails
     file: PathBuf,
@@ -45,6 +46,11 @@ impl ReduceArguments {
     fn reduce(&self) -> Result<Reduced, String> {
         let (name, text) = (self.file.display().to_string(), read_text(&self.file)?);
         let columns = self.flags.columns(&[]);
+        for column in &columns {
+            if let Judge::Broken(reason) = &column.judge {
+                return Err(format!("{}: {reason}", column.name()));
+            }
+        }
         let columns: Vec<&Column> = columns.iter().collect();
         let limits = Limits { trials: self.max_trials, time: Duration::from_secs(self.max_seconds) };
         let mut settings =

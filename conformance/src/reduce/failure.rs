@@ -55,10 +55,6 @@ impl Failure<'_> {
 
     /// The comment at the head of a reduced case.
     pub fn comment(&self, message: &str, blame: &str) -> String {
-        let mut lines = message.lines();
-        let (first, actual) =
-            (lines.next().unwrap_or_default(), lines.find_map(|line| line.strip_prefix("+[")));
-        let actual = actual.and_then(|line| line.split_once("] ")).map(|(_, value)| format!("; got {value}"));
         let level = match self.settings.config.options().opt_level {
             OptLevel::O0 => " -O 0",
             OptLevel::O1 => " -O 1",
@@ -66,12 +62,26 @@ impl Failure<'_> {
         };
         let schedule = self.settings.schedule.map(|seed| format!(" --schedule {seed}")).unwrap_or_default();
         let lines: [String; COMMENT_LINES] = [
-            format!("Failure: {}: {first}{}", self.summary(), actual.unwrap_or_default()),
+            format!("Failure: {}: {}", self.summary(), gist(message)),
             format!("Blame: {blame}."),
             format!("Run: conformance {FILE} --backends {}{level}{schedule}", self.column_name()),
         ];
         lines.map(|line| format!("// {}\n", line.replace(char::is_control, " "))).concat()
     }
+}
+
+/// The first line, with the one that it leads to, or with the first wrong value of its diff.
+fn gist(message: &str) -> String {
+    let mut lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
+    let first = lines.next().unwrap_or_default();
+    let sequel = if first.ends_with(':') {
+        lines.next().map(|line| format!(" {line}"))
+    } else {
+        lines
+            .find_map(|line| line.strip_prefix("+[")?.split_once("] "))
+            .map(|(_, value)| format!("; got {value}"))
+    };
+    first.to_owned() + &sequel.unwrap_or_default()
 }
 
 pub(super) fn reference() -> Column {

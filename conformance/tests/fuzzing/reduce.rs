@@ -5,7 +5,7 @@ use std::process::Command;
 use twinlane::ir::internal::{Head, Kind, Op, Part, Scalar};
 use twinlane::{CompileError, DispatchConfig, OptLevel, Pass, ReferenceBackend};
 use twinlane_conformance::internal::FailureKind::{Budget, Crashed, Mismatch, Race, Refused};
-use twinlane_conformance::internal::{Column, Settings, judge_text};
+use twinlane_conformance::internal::{Column, Profile, Settings, generate, judge_text};
 use twinlane_conformance::internal::{Limits, ReduceError, reduce, reduce_with};
 
 use crate::reduce_mocks::*;
@@ -138,7 +138,7 @@ fn a_fault_is_not_traded_for_a_legal_difference() {
     // In each, the faulty operation hides a legal difference in its first operand.
     let rows = [
         ("f32", "out[gid.x] = max(a[gid.x] * 0.1, 100.0);", [Op::Max, Op::Min], "max("),
-        ("u32", "out[gid.x] = bitcast<u32>(max(a[4], 2.0));", [Op::Max, Op::Sub], "max("),
+        ("u32", "out[gid.x] = bitcast<u32>(max(a[4], 2.0));", [Op::Max, Op::Add], "max("),
         ("u32", "shared s: u32[1]; out[gid.x] = atomic_add(s[0], 1) >> 8;", [Op::Shr, Op::Rotr], ">>"),
     ];
     for (ty, body, mistake, spelling) in rows {
@@ -247,16 +247,13 @@ fn a_limit_leaves_a_case_that_still_fails() {
 
 #[test]
 fn a_deep_program_shrinks_on_a_small_stack() {
-    let sum = format!("{}(n >> 1){}", "(n + ".repeat(20_000), ")".repeat(20_000));
-    let body = format!("{}out[0] = {sum};{}", "region \"r\" {".repeat(50), "}".repeat(50));
+    let sum = format!("{}(n >> 1){}", "(n + ".repeat(10_000), ")".repeat(10_000));
+    let body = format!("{}out[0] = {sum};{}", "region \"r\" {".repeat(3), "}".repeat(3));
     let text =
         format!("kernel k(out: output u32[1], n: u32) workgroup(1) {{ {body} }} test \"it\" {{ n = 1; }}");
-    let work = move || {
-        let (column, limits) =
-            (rotating("reference", reference()), Limits { trials: 20, ..Limits::default() });
-        reduce("k", &text, &[&column], &DispatchConfig::default(), limits).unwrap().text.len() < 1 << 20
-    };
-    assert!(std::thread::Builder::new().stack_size(512 << 10).spawn(work).unwrap().join().unwrap());
+    let work = move || reduced(&text, &[&rotating("reference", reference())], Mismatch);
+    let case = std::thread::Builder::new().stack_size(512 << 10).spawn(work).unwrap().join().unwrap();
+    assert!(case.text.contains("    out[0] = 1 >> 1;\n") && case.trials < 200, "{case:?}");
 }
 
 #[test]
@@ -287,4 +284,42 @@ fn the_command_writes_a_case_or_says_why_not() {
         let (status, _, message) = run(arguments);
         assert!(status == 1 && message.contains(words), "{arguments:?}: {message}");
     }
+}
+
+#[test]
+fn generated_programs_shrink_to_a_few_statements() {
+    let column = rotating("mock", simulator());
+    let programs = (0..200).map(|seed| generate(seed, &Profile::default()));
+    let failing: Vec<String> =
+        programs.filter(|text| failures(text, &column) == [Mismatch]).take(4).collect();
+    assert_eq!(failing.len(), 4);
+    for text in failing {
+        let case = reduced(&text, &[&column], Mismatch);
+        assert!(statements(&case.text) <= 6, "{text}\n{}", case.text);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn text_that_a_validator_refuses_shrinks_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = "#!/bin/sh\n[ $1 = --version ] && echo 'mock, V1' && exit\n\
+                  grep -q popc input.ptx && echo 'no popc here' && exit 1\n: > output.cubin\n";
+    // A shell writes it, since a file that this process has open for writing can't be run by its children.
+    let mut writer = Command::new("sh");
+    writer.current_dir(&folder).args(["-c", "printf %s \"$0\" > ptxas && chmod +x ptxas", script]);
+    assert!(writer.status().unwrap().success());
+    std::fs::write(folder.path().join("long.lane"), LONG).unwrap();
+    let run = |ptxas: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_conformance"));
+        command.current_dir(&folder).env("TWINLANE_PTXAS", ptxas);
+        command.args(["reduce", "long.lane", "--backends", "ptxas", "--require", "ptxas"]).output().unwrap()
+    };
+    let text = String::from_utf8(run("ptxas").stdout).unwrap();
+    assert!(
+        text.starts_with("// Failure: invalid on ptxas") && text.contains("PTX printer or ptxas"),
+        "{text}"
+    );
+    assert!(statements(&text) <= 2 && text.contains("popcount("), "{text}");
+    assert!(String::from_utf8(run("absent").stderr).unwrap().contains("ptxas: required, but missing"));
 }

@@ -45,8 +45,9 @@ pub fn faulty(
     Column::of(Faulty { name, real, tamper: Box::new(tamper) })
 }
 
+/// A fault may make a loop endless.
 pub fn simulator() -> SimBackend {
-    SimBackend::acquire().unwrap()
+    SimBackend::acquire().unwrap().with_step_budget(1 << 20)
 }
 
 /// A backend under another name, with no fault.

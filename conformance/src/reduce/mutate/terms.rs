@@ -10,6 +10,8 @@ use crate::reduce::subject::elements;
 /// How many invocations' values are looked at, and how many of the distinct ones are tried.
 const WATCHED: u32 = 64;
 const TRIED: usize = 3;
+/// In levels of an expression.
+const LEAST_SHORTCUT: usize = 4;
 
 /// Replaces each expression, the outer ones first: by zero or one, by an operand of its type, or by
 /// a value that it has in a run. Literals become simpler.
@@ -37,7 +39,8 @@ fn replace_at(search: &mut Search<'_>, at: usize, ty: Scalar, types: &[Option<Sc
     if by_any(search, &plain_values(ty)) {
         return true;
     }
-    let by_operand = operands(&search.best.outline, at, types).into_iter().any(|operand| {
+    let inner = [shortcuts(&search.best.outline, at), operands(&search.best.outline, at, types)].concat();
+    let by_operand = inner.into_iter().any(|operand| {
         let tree = search.best.outline.entries[search.best.outline.subtree(operand)].to_vec();
         search.attempt(|subject| subject.outline.replace(at, &tree))
     });
@@ -46,6 +49,16 @@ fn replace_at(search: &mut Search<'_>, at: usize, ty: Scalar, types: &[Option<Sc
 
 fn literal(depth: usize, value: Constant) -> Entry {
     Entry { depth, part: Part::Term(Head::Literal(Literal::Typed(value))) }
+}
+
+/// The terms half of the way down to the deepest one within `at`, a quarter of the way, and so on.
+/// Without them a long chain would lose one link a trial.
+fn shortcuts(outline: &Outline, at: usize) -> Vec<usize> {
+    let depth = |inner: usize| outline.entries[inner].depth - outline.entries[at].depth;
+    let deepest = outline.subtree(at).max_by_key(|&inner| depth(inner)).unwrap_or(at);
+    let levels =
+        (1..).map(|halvings| depth(deepest) >> halvings).take_while(|&level| level >= LEAST_SHORTCUT);
+    levels.filter_map(|level| (at..deepest).rfind(|&inner| depth(inner) == level)).collect()
 }
 
 /// The nearest terms within `at` that have its type, and its other operands too: where the place

@@ -1,0 +1,49 @@
+//! Leaving passes out, which blame rests on.
+
+use std::collections::HashSet;
+
+use twinlane::ir::Program;
+use twinlane::{Arch, Backend, DispatchConfig, OptLevel, Pass, Target};
+use twinlane_conformance::internal::{Column, Settings, Source, run};
+
+use crate::reduce_mocks::simulator;
+
+fn without(passes: &[Pass]) -> DispatchConfig {
+    DispatchConfig::default().with_disabled_passes(passes.iter().copied().collect())
+}
+
+/// Between them, these give each pass something to do.
+fn programs() -> [Program; 2] {
+    let bodies =
+        ["a[gid.x] = 1 + 2;", "let unused = a[gid.x] * gid.y; a[gid.x] = 1; grid_barrier(); a[gid.x] += 1;"];
+    bodies.map(|body| format!("kernel k(a: output u32[4]) workgroup(4) {{ {body} }}").parse().unwrap())
+}
+
+#[test]
+fn each_pass_has_a_switch_of_its_own() {
+    let compiled = |config: DispatchConfig| {
+        let compile = |program| twinlane::compile(&program, Target::Ptx(Arch::default()), config.options());
+        format!("{:?}", programs().map(compile))
+    };
+    let variants: HashSet<String> = Pass::ALL.chunks(1).chain([&[][..]]).map(without).map(compiled).collect();
+    assert_eq!(variants.len(), Pass::ALL.len() + 1);
+    assert_eq!(compiled(without(Pass::ALL)), compiled(without(&[]).with_opt_level(OptLevel::O0)));
+}
+
+#[test]
+fn a_backend_keeps_their_code_apart() {
+    let (backend, [_, two_phases]) = (simulator(), programs());
+    let launches = [&[][..], &[Pass::JoinLaunches], &[]].map(|passes| {
+        backend.reset_telemetry();
+        backend.dispatch(&two_phases, &[], &without(passes)).unwrap();
+        backend.telemetry_snapshot().launches
+    });
+    assert_eq!(launches, [1, 2, 1]);
+}
+
+/// No level gives the printers what `simplify` leaves behind, but the search for a pass to blame does.
+#[test]
+fn the_cases_pass_with_dead_code_left_in() {
+    let settings = Settings { config: without(&[Pass::DeadCode]), ..Settings::default() };
+    run(&Source::built_in(), &Column::available(&["ptx-sim", "naga"]), &settings).assert_passed();
+}
