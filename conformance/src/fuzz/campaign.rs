@@ -127,7 +127,7 @@ impl<'a> Campaign<'a> {
         }
 
         let mut settings = self.settings.clone();
-        settings.schedule = settings.schedule.or((seed % 4 != 0).then_some(seed));
+        settings.schedule = settings.schedule.or((!seed.is_multiple_of(4)).then_some(seed));
         let rescheduled = self.interpreters(&settings);
         let columns = self.columns.iter().filter(|column| column.runs_tests() || seed % self.sample == 0);
         let columns: Vec<&Column> = columns

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use twinlane::DispatchConfig;
 use twinlane::ir::internal::{LaneFile, verify};
+use twinlane::{Arch, DispatchConfig, Options, Target};
 use twinlane_conformance::internal::{
     Column, Coverage, Floats, Profile, Size, SplitMix64, check_file, generate, judge_text,
 };
@@ -35,6 +35,19 @@ fn the_programs_are_valid_and_cover_the_language() {
     for profile in [Profile::default(), Profile { size: Size::Normal, ..PORTABLE }] {
         assert_eq!(coverage_of((0..3000).map(|seed| generate(seed, &profile))).missing(), [""; 0]);
     }
+}
+
+#[test]
+fn grid_barriers_are_joined_split_and_joined_on_a_grid_that_forbids_it() {
+    let (mut joined, mut split, mut forbidden) = (0, 0, 0);
+    for text in (0..3000).map(|seed| generate(seed, &PORTABLE)).filter(|text| text.contains("grid_barrier")) {
+        let LaneFile { kernel, tests } = LaneFile::parse("fuzz", &text).unwrap();
+        let compiled = twinlane::compile(&kernel.unwrap(), Target::Ptx(Arch::default()), &Options::default());
+        let plan = compiled.as_ref().unwrap().plan();
+        *(if plan.entry_points.len() == 1 { &mut joined } else { &mut split }) += 1;
+        forbidden += u32::from(tests[0].grid.is_some_and(|grid| !plan.grid.serves(grid)));
+    }
+    assert!(joined > 30 && split > 30 && forbidden > 0, "{joined}, {split}, {forbidden}");
 }
 
 #[test]

@@ -42,6 +42,7 @@ impl Launch {
             };
         }
         let size = match dice.below(8) {
+            _ if dice.one_in(80) => dice.pick(&[[256, 1, 1], [130, 1, 1], [16, 12, 1]]),
             0 => [dice.between(1, 9), dice.between(2, 5), 1],
             1 => [dice.between(1, 4), dice.between(1, 4), dice.between(2, 3)],
             2..=4 => [dice.pick(&[32, 33, 40, 48, 64, 64, 65, 96]), 1, 1],

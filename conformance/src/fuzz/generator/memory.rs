@@ -129,9 +129,12 @@ impl Generator {
 
     /// A load that brings each invocation another of an input's values.
     pub(super) fn spread_load(&self, ty: Scalar, place: Place) -> Option<String> {
-        let Array { name, .. } =
-            self.dice.among(self.readable(ty, place).filter(|array| self.is_open(array)))?;
-        Some(format!("{name}[({} >> 8) % len({name})]", self.noise(Scalar::U32, place)))
+        let array = self.dice.among(self.readable(ty, place).filter(|array| self.is_open(array)))?;
+        Some(self.spread_over(array, place))
+    }
+
+    pub(super) fn spread_over(&self, Array { name, .. }: &Array, place: Place) -> String {
+        format!("{name}[({} >> 8) % len({name})]", self.noise(Scalar::U32, place))
     }
 
     /// An expression that does something besides giving a value.

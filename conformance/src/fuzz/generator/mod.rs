@@ -30,11 +30,14 @@ use super::{Floats, Profile, Size};
 #[derive(Clone, Copy, PartialEq)]
 enum Feature {
     Asserts,
+    /// Writable buffers are touched at `gid.x` alone.
     AtGid,
     Atomics,
     AwkwardNames,
     Bindings,
     Branches,
+    /// Half of all leaves are literals, for our folder and those of WGSL compilers.
+    Constants,
     ForLoops,
     GridPoints,
     LoopExits,
@@ -52,13 +55,14 @@ enum Feature {
 }
 
 /// In how many programs of ten each feature is on.
-const FEATURES: [(Feature, u32); 20] = [
+const FEATURES: [(Feature, u32); 21] = [
     (Feature::Asserts, 2),
     (Feature::AtGid, 3),
     (Feature::Atomics, 5),
     (Feature::AwkwardNames, 3),
     (Feature::Bindings, 1),
     (Feature::Branches, 8),
+    (Feature::Constants, 2),
     (Feature::ForLoops, 6),
     (Feature::GridPoints, 3),
     (Feature::LoopExits, 7),

@@ -76,16 +76,19 @@ impl Generator {
         for _ in 0..if self.has(Feature::Shared) { self.dice.between(1, 2) } else { 0 } {
             self.shared_array();
         }
+        let mut first_reads = Vec::new();
         for at in 0..self.arrays.len() {
             let array = &self.arrays[at];
             // A buffer that the last phase wrote is mostly read in this one.
             let is_frozen = array.space == Space::ReadBuffer
                 || self.dice.below(8) < if array.is_writable() { 5 } else { 1 };
-            let was_written = array.is_writable();
+            let is_unwritten_shared = array.space == Space::Shared && self.dice.one_in(3);
+            first_reads.extend((array.is_writable() || is_unwritten_shared).then_some(at));
             self.arrays[at].role = if is_frozen { Role::Frozen } else { self.writing_role(array) };
-            if was_written || self.arrays[at].space == Space::Shared && self.dice.one_in(3) {
-                self.read(&self.arrays[at].clone());
-            }
+        }
+        // Only now, since an index may come from any other array.
+        for at in first_reads {
+            self.read(&self.arrays[at].clone());
         }
         self.binding();
         self.binding();

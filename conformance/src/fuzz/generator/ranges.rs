@@ -1,6 +1,6 @@
 //! Aims at range analysis: indices and comparisons that are just inside, or just outside, what can be proved.
 
-use twinlane::ir::internal::{Op, Scalar, Slot};
+use twinlane::ir::internal::{Op, Scalar, Slot, Space};
 
 use super::Generator;
 use super::literal::typed;
@@ -50,6 +50,9 @@ impl Generator {
     /// A value with so few possibilities that the invocations try them all.
     fn narrow(&self, ty: Scalar, place: Place) -> Ranged {
         let dice = &self.dice;
+        if let Some(load) = self.packed_load(ty, place).filter(|_| dice.one_in(3)) {
+            return load;
+        }
         let noise = format!("({} >> {})", self.noise(Scalar::U32, place), dice.between(9, 20));
         let axis = dice.pick(&[0, 0, 1, 2]);
         let of_axis = |name: &str| self.builtin(&format!("{name}.{}", ["x", "y", "z"][axis]));
@@ -83,6 +86,16 @@ impl Generator {
         let converted = if ty == Scalar::U32 { word } else { format!("{ty}({word})") };
         let text = if offset == 0 { converted } else { format!("({converted} + {})", typed(ty, offset)) };
         Ranged { text, values }
+    }
+
+    fn packed_load(&self, ty: Scalar, place: Place) -> Option<Ranged> {
+        let is_packed = |array: &&Array| array.element.is_packed() && array.element.scalar() == ty;
+        let array = self
+            .dice
+            .among(self.arrays.iter().filter(is_packed).filter(|it| it.space == Space::ReadBuffer))?;
+        let count = 1 << (8 * array.element.size_bytes());
+        let least = if ty.is_signed() { -count / 2 } else { 0 };
+        Some(Ranged { text: self.spread_over(array, place), values: vec![least, least + count - 1] })
     }
 
     /// Compares a value with the least or the greatest that it can be.

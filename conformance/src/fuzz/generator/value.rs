@@ -84,6 +84,7 @@ impl Generator {
         };
         match self.dice.below(10) {
             0 => Some(self.literal(ty)),
+            4.. if self.has(Feature::Constants) && !self.dice.one_in(4) => Some(self.literal(ty)),
             1 if ty == Scalar::U32 => Some(self.launch_value(place)),
             1 | 2 => self.spread_load(ty, place),
             3 => None,
