@@ -16,7 +16,8 @@ pub(super) fn shrink_grid(search: &mut Search<'_>) {
     search.attempt(|subject| {
         subject.outline.workgroup_size = subject.workgroup.take().unwrap_or(subject.outline.workgroup_size);
     });
-    let shapes: [fn(&mut Subject) -> Option<&mut [u32; 3]>; 3] = [
+    type Shape = fn(&mut Subject) -> Option<&mut [u32; 3]>;
+    let shapes: [Shape; 3] = [
         |subject| subject.grid.as_mut(),
         |subject| subject.workgroup.as_mut(),
         |subject| Some(&mut subject.outline.workgroup_size),
