@@ -194,7 +194,7 @@ fn an_input_that_matters_is_written_out() {
         }
         Ok(())
     });
-    let case = reduced(&text, &[&column], Mismatch);
+    let case = reduced(text, &[&column], Mismatch);
     assert!(case.text.contains("a[0] == 0") && case.text.contains("    a = [0];\n"), "{}", case.text);
 }
 
