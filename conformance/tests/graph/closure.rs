@@ -221,7 +221,7 @@ fn debians_packages_give_the_recorded_answers() {
     use Direction::{Backward, Forward};
     let Some(folder) = std::env::var_os("TWINLANE_GRAPHS") else {
         return skip_unless_required(
-            "debian-deps",
+            "graphs",
             "TWINLANE_GRAPHS does not name a folder with debian-deps.edges",
         );
     };
