@@ -3,13 +3,13 @@
 use std::num::NonZeroU64;
 use std::process::Command;
 
-use twinlane::ir::internal::Op;
+use twinlane::ir::internal::{Op, Outline};
 use twinlane::{DispatchConfig, OptLevel};
 use twinlane_conformance::internal::{
     Campaign, Column, FailureKind, Floats, Profile, Size, Summary, generate, run_text,
 };
 
-use crate::reduce_mocks::{mistaking, simulator};
+use crate::reduce_mocks::{faulty, mistaking, simulator};
 
 fn assert_clean(summary: &Summary) {
     if let Some(finding) = summary.findings.first() {
@@ -54,6 +54,40 @@ fn a_wrong_backend_is_caught_at_its_level_and_reduced() {
     let config = DispatchConfig::default().with_opt_level(OptLevel::O1);
     assert_eq!(run_text(case, &columns, &config).failures().len(), 1, "{case}");
     run_text(case, &[Column::of(simulator())], &config).assert_passed();
+}
+
+/// Coverage says what programs have. This says that what they have reaches their results.
+#[test]
+fn each_of_these_mistakes_changes_a_result() {
+    let mistakes = [
+        (" barrier();", ""),
+        ("grid_barrier();", ""),
+        (" <= ", " < "),
+        (" && ", " || "),
+        ("break;", "continue;"),
+        ("return;", ""),
+        ("sat_add(", "max("),
+        ("trunc(", "floor("),
+        ("is_inf(", "is_nan("),
+        ("tanh(", "sinh("),
+        ("atomic_min(", "atomic_max("),
+        ("subgroup_xor(", "subgroup_or("),
+        ("subgroup_exclusive_add(", "subgroup_add("),
+    ];
+    for (right, wrong) in mistakes {
+        let columns = [faulty("wrong", simulator().with_step_budget(100_000), move |outline, _| {
+            *outline = Outline::of(&outline.program().to_string().replace(right, wrong).parse()?);
+            Ok(())
+        })];
+        let mut campaign = Campaign::new(&columns, Profile::default());
+        (campaign.levels, campaign.reduction) = (vec![OptLevel::O2], None);
+        let has_it = |seed: &u64| generate(*seed, &campaign.profile).contains(right);
+        let is_caught = |seed: u64| {
+            let findings = campaign.run(seed..=seed, |_| {}).findings;
+            findings.iter().any(|finding| matches!(finding.row.failure(), Some((FailureKind::Mismatch, _))))
+        };
+        assert!((0..5000).filter(has_it).take(40).any(is_caught), "`{wrong}` passes for `{right}`");
+    }
 }
 
 fn fuzz(arguments: &str) -> (Option<i32>, String) {

@@ -138,7 +138,7 @@ impl Generator {
             }
         }
         let (budget, expression_depth) = match profile.size {
-            Size::Small => (dice.between(2, 8), 2),
+            Size::Small => (dice.between(1, 6), 2),
             Size::Normal => (dice.between(4, 24), dice.pick(&[2, 2, 3])),
         };
         Self {
