@@ -5,7 +5,9 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use twinlane_conformance::internal::{Column, FuzzArguments, ReduceArguments, RunFlags, Settings, Source, WORKER, note, print, run, serve};
+use twinlane_conformance::internal::{
+    Column, FuzzArguments, ReduceArguments, RunFlags, Settings, Source, WORKER, note, print, run, serve,
+};
 
 /// Runs the tests of .lane files on every backend, and compares the results
 #[derive(Parser)]

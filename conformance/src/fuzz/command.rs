@@ -12,14 +12,17 @@ use super::{Campaign, Finding, Floats, Profile, Size, Summary, generate};
 use crate::column::{Column, Judge, VALIDATORS};
 use crate::command::{RunFlags, note, print};
 use crate::reduce::{Language, Limits};
-use crate::settings::{STEP_BUDGET, Settings, TIMEOUT};
+use crate::settings::{Settings, TIMEOUT};
 
 const USAGE_ERROR: u8 = 2;
+/// Generated programs need far fewer steps. With this, a loop that is compiled into an endless one ends in a second.
+const STEP_BUDGET: &str = "500000";
 const DEFAULT_SAMPLE: NonZeroU64 = NonZeroU64::new(20).unwrap();
 
 /// The options of `conformance fuzz`.
 #[derive(Clone, Debug, clap::Args)]
 #[command(mut_arg("opt_level", |level| level.help("Try only this level: 0, 1 or 2 [default: each]")))]
+#[command(mut_arg("step_budget", |steps| steps.default_value(STEP_BUDGET)))]
 #[command(mut_arg("unchecked", |flag| flag.hide(true)), mut_arg("fast_math", |flag| flag.hide(true)))]
 pub struct FuzzArguments {
     /// The first program's seed; the others follow it
@@ -148,7 +151,7 @@ impl FuzzArguments {
         let Settings { schedule, step_budget, timeout, .. } = campaign.settings;
         let unusual = [
             schedule.map(|seed| format!(" --schedule {seed}")),
-            (step_budget != STEP_BUDGET).then(|| format!(" --step-budget {step_budget}")),
+            (step_budget.to_string() != STEP_BUDGET).then(|| format!(" --step-budget {step_budget}")),
             (timeout != TIMEOUT).then(|| format!(" --timeout {}", timeout.as_secs_f64())),
         ];
         let unusual: String = unusual.into_iter().flatten().collect();

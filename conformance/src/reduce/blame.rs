@@ -56,9 +56,9 @@ fn stage(failure: &Failure<'_>, column: &Column, text: &str, steps: u64, columns
     let (other_language, usual) =
         if language == Some(Language::Ptx) { (Language::Wgsl, "wgpu") } else { (Language::Ptx, "ptx-sim") };
     let suspects = match language {
-        Some(Language::Ptx) => format!("the PTX printer or {}", column.name()),
-        Some(Language::Wgsl) => format!("the WGSL printer or {}", column.name()),
-        None => column.name().to_owned(),
+        Some(Language::Ptx) => format!("lowering for PTX, its printer or {}", column.name()),
+        Some(Language::Wgsl) => format!("lowering for WGSL, its printer or {}", column.name()),
+        None => format!("lowering or {}", column.name()),
     };
     if failure.kind == FailureKind::Invalid {
         return format!(", and only the text is refused, so suspect {suspects}");
@@ -81,7 +81,5 @@ fn stage(failure: &Failure<'_>, column: &Column, text: &str, steps: u64, columns
     } else {
         at_hand.into_iter().find_map(|other| verdict(other))
     };
-    found.unwrap_or_else(|| {
-        format!(", and no other target gives a verdict here, so suspect lowering, or {suspects}")
-    })
+    found.unwrap_or_else(|| format!(", and no other target gives a verdict here, so suspect {suspects}"))
 }

@@ -112,14 +112,19 @@ fn with_no_pass_to_blame_the_other_target_decides() {
     let ptx = rotating("ptx-sim", simulator());
     let blame = |other: Column| reduced(LONG, &[&ptx, &other], Mismatch).blame;
     assert!(
-        blame(sound("wgpu", reference())).ends_with("passes on wgpu, so suspect the PTX printer or ptx-sim")
+        blame(sound("wgpu", reference()))
+            .ends_with("passes on wgpu, so suspect lowering for PTX, its printer or ptx-sim")
     );
     assert!(blame(rotating("wgpu", reference())).ends_with("on wgpu too, so suspect lowering"));
     let lacking =
         faulty("wgpu", reference(), |_, _| Err(CompileError::unsupported("f64", "the mock").into()));
     assert!(blame(lacking).contains("no other target gives a verdict"));
     let wgsl = reduced(LONG, &[&rotating("wgpu", reference())], Mismatch);
-    assert!(wgsl.blame.ends_with("passes on ptx-sim, so suspect the WGSL printer or wgpu"), "{}", wgsl.blame);
+    assert!(
+        wgsl.blame.ends_with("passes on ptx-sim, so suspect lowering for WGSL, its printer or wgpu"),
+        "{}",
+        wgsl.blame
+    );
 }
 
 /// As WGSL allows, products round toward zero, and a NaN has another payload.
@@ -317,7 +322,7 @@ fn text_that_a_validator_refuses_shrinks_too() {
     };
     let text = String::from_utf8(run("ptxas").stdout).unwrap();
     assert!(
-        text.starts_with("// Failure: invalid on ptxas") && text.contains("PTX printer or ptxas"),
+        text.starts_with("// Failure: invalid on ptxas") && text.contains("PTX, its printer or ptxas"),
         "{text}"
     );
     assert!(statements(&text) <= 2 && text.contains("popcount("), "{text}");
