@@ -7,7 +7,7 @@ use twinlane::{DispatchConfig, Value};
 use twinlane_conformance::internal::ticked;
 
 use crate::data;
-use crate::output::Destination;
+use twinlane_conformance::internal::Destination;
 
 /// Where one result is to be written.
 pub struct OutputFile {

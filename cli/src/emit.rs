@@ -6,8 +6,8 @@ use clap::error::ErrorKind;
 use twinlane::{Arch, Dialect, Target};
 use twinlane_conformance::internal::{CompileFlags, print};
 
-use crate::output::{Destination, replace};
 use crate::{Fault, load};
+use twinlane_conformance::internal::{Destination, replace};
 
 /// Print a kernel as PTX or WGSL, or in one of the compiler's own forms
 #[derive(clap::Args)]

@@ -7,7 +7,6 @@ mod data;
 mod devices;
 mod emit;
 mod graph;
-mod output;
 mod run;
 mod watch;
 

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use twinlane::ir::BufferDecl;
 use twinlane::ir::internal::Quoted;
 use twinlane::{DispatchConfig, Telemetry};
-use twinlane_conformance::internal::{CompileFlags, note, print};
+use twinlane_conformance::internal::{CompileFlags, note, print, replace};
 
 use crate::backend::BackendFlag;
 use crate::data::{self, show};
 use crate::watch::WatchFlags;
-use crate::{Fault, bindings, load, output};
+use crate::{Fault, bindings, load};
 
 /// Run a kernel once, and print its results
 #[derive(clap::Args)]
@@ -73,7 +73,7 @@ impl Run {
             let (buffer, bytes) = &results[file.result];
             encoded.push((&file.destination, data::encode(&file.path, buffer.element(), bytes)?));
         }
-        output::replace(&encoded)?;
+        replace(&encoded)?;
         Ok(print(&if self.json { json(&results) } else { results.iter().map(line).collect() })?)
     }
 }

@@ -179,7 +179,7 @@ impl Case {
             }
         }
         // A size of zero is the dispatch's to refuse.
-        let workgroup_size = self.workgroup.unwrap_or(signature.workgroup_size).map(|size| size.max(1));
+        let workgroup_size = self.workgroup.unwrap_or(signature.workgroup_size);
         let resized = || Signature { workgroup_size, ..signature.clone() };
         let grid = self.grid.or_else(|| resized().default_grid(&params, &lengths)?.ok());
         self.has_large_grid = grid.iter().flatten().any(|&size| size > 65_535);

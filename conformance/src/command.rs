@@ -63,6 +63,10 @@ impl RunFlags {
         }
     }
 
+    pub(crate) fn requires(&self, name: &str) -> bool {
+        self.require.iter().any(|required| required == name)
+    }
+
     /// The level, if one was given.
     pub(crate) fn opt_level(&self) -> Option<OptLevel> {
         self.compile.opt_level

@@ -14,6 +14,7 @@ mod fault;
 mod file;
 mod fuzz;
 mod host;
+mod output;
 mod parallel;
 mod random;
 mod reduce;
@@ -44,6 +45,7 @@ pub mod internal {
         Campaign, Coverage, Finding, Floats, FuzzArguments, Profile, Size, Summary, generate,
     };
     pub use crate::host::{WorkerCommand, serve};
+    pub use crate::output::{Destination, replace};
     pub use crate::parallel::{in_parallel, progress_bar};
     pub use crate::random::SplitMix64;
     pub use crate::reduce::{Limits, ReduceArguments, ReduceError, Reduced, reduce, reduce_with};

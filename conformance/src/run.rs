@@ -1,5 +1,7 @@
 //! Runs files on columns.
 
+use std::collections::BTreeSet;
+
 use indicatif::ProgressBar;
 use twinlane::DispatchConfig;
 use twinlane::ir::internal::test_block::Test;
@@ -131,7 +133,18 @@ fn validate(source: &Source, file: &CaseFile, column: &Column, config: &Dispatch
         variants.push(any_grid);
     }
     let outcome = match &column.judge {
-        Judge::Validator(validator) => guarded(|| validator.judge(program, file.uses_int64(), &variants)),
+        Judge::Validator(validator) => guarded(|| {
+            let judge = |workgroup_size| {
+                let mut resized = program.clone();
+                resized.workgroup_size = workgroup_size;
+                validator.judge(&resized, file.uses_int64(), &variants)
+            };
+            let cases =
+                file.tests.iter().flat_map(|(_, case)| case).filter(|case| case.error_texts.is_empty());
+            let sizes: BTreeSet<_> = cases.filter_map(|case| case.workgroup).collect();
+            let failure = sizes.into_iter().map(judge).find(|outcome| matches!(outcome, Outcome::Failed(..)));
+            failure.unwrap_or_else(|| judge(program.workgroup_size))
+        }),
         Judge::Snapshots(snapshots) => guarded(|| snapshots.judge(source, program, config.options())),
         Judge::Backend(_) | Judge::Missing(_) | Judge::Broken(_) => return None,
     };

@@ -30,6 +30,19 @@ pub struct Settings {
     pub shows_progress: bool,
 }
 
+impl Settings {
+    /// The options that bring a failure back, for a command whose own step budget is `usual_budget`.
+    pub(crate) fn unusual_flags(&self, usual_budget: u64) -> String {
+        let Self { schedule, step_budget, timeout, .. } = *self;
+        let flags = [
+            schedule.map(|seed| format!(" --schedule {seed}")),
+            (step_budget != usual_budget).then(|| format!(" --step-budget {step_budget}")),
+            (timeout != TIMEOUT).then(|| format!(" --timeout {}", timeout.as_secs_f64())),
+        ];
+        flags.into_iter().flatten().collect()
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {

@@ -78,6 +78,8 @@ impl<'a> Trial<'a> {
                     Cause::Refusal if !expects_error && !kernel.uses_subgroups => {
                         Some(fault.after("on the reference: ").into())
                     }
+                    // With nothing to compare with, no backend could pass.
+                    Cause::Limit if !expects_error => Some(fault.after("on the reference: ").into()),
                     _ => None,
                 };
             }
@@ -135,12 +137,19 @@ impl<'a> Trial<'a> {
     /// Passes a fault that the test expects, and fails any other.
     fn judge_fault(&self, fault: Fault) -> Outcome {
         let texts = &self.case.error_texts;
+        let names = |word: &str| {
+            texts
+                .iter()
+                .flat_map(|text| text.as_str().split(|c: char| !c.is_alphanumeric()))
+                .any(|it| it == word)
+        };
         let is_expectable = match fault.cause {
             // A device that breaks has refused nothing, and its words may quote emitted text.
             Cause::Driver | Cause::Crash | Cause::Hang => false,
-            // The report of a race quotes names, which a test may expect for another reason.
-            Cause::Race => texts.iter().any(|text| text.as_str().contains("race")),
-            Cause::Refusal | Cause::MissingFeature | Cause::Limit | Cause::Budget => !texts.is_empty(),
+            // These are faults of the test, unless it asks for them by name.
+            Cause::Race => names("race"),
+            Cause::Budget => names("budget"),
+            Cause::Refusal | Cause::MissingFeature | Cause::Limit => !texts.is_empty(),
         };
         match texts.iter().find(|text| !fault.message.contains(text.as_str())) {
             _ if !is_expectable => fault.into(),

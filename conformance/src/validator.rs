@@ -46,12 +46,12 @@ impl Validator {
                 Self::Naga => {
                     let text = emit(Target::Wgsl(Dialect::Naga))?;
                     naga(&text, Capabilities::all()).map_err(|reason| refused("the naga dialect", reason))?;
-                    if uses_int64 {
-                        let text = emit(Target::Wgsl(Dialect::NagaWithoutInt64))?;
-                        naga(&text, Capabilities::all() - Capabilities::SHADER_INT64)
-                            .map_err(|reason| refused("the naga dialect without int64", reason))?;
+                    match uses_int64.then(|| emit(Target::Wgsl(Dialect::NagaWithoutInt64))) {
+                        // That dialect has no `f64`, so a kernel with one has just the text above.
+                        None | Some(Err(Outcome::Skipped(_))) => Ok(()),
+                        Some(text) => naga(&text?, Capabilities::all() - Capabilities::SHADER_INT64)
+                            .map_err(|reason| refused("the naga dialect without int64", reason)),
                     }
-                    Ok(())
                 }
                 Self::Tint(tint) => tint
                     .validate(&emit(Target::Wgsl(Dialect::Standard))?)

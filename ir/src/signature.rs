@@ -141,7 +141,7 @@ impl Signature {
                 [writable.map(|(_, &length)| length).max()?, 1, 1].map(Ok)
             }
         };
-        let cover = |axis: usize| Ok(threads[axis]?.div_ceil(self.workgroup_size[axis]));
+        let cover = |axis: usize| Ok(threads[axis]?.div_ceil(self.workgroup_size[axis].max(1)));
         Some(cover(0).and_then(|x| Ok([x, cover(1)?, cover(2)?])))
     }
 

@@ -323,6 +323,13 @@ impl Error {
     pub fn message(&self) -> String {
         let text = match self {
             Self::Compile(CompileError::Invalid(error)) => error.message(),
+            Self::Race { first, .. } => {
+                let (array, index) = (first.array.escape_debug(), first.index);
+                let region = twinlane_ir::internal::Location::path_of(&first.site.regions);
+                let region = region.map(|path| format!(" in region {path}")).unwrap_or_default();
+                format!("a race on {array}[{index}]{region}: no barrier orders two accesses")
+            }
+            Self::StepBudget { budget, .. } => format!("the step budget of {budget} ran out in a loop"),
             _ => self.to_string(),
         };
         text.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")

@@ -35,7 +35,7 @@ pub struct Campaign<'a> {
     pub settings: Settings,
     /// The optimisation levels. One that gives the same code as an earlier one is left out.
     pub levels: Vec<OptLevel>,
-    /// Validators get the programs whose seed is a multiple of this.
+    /// Validators get the first program, and then one in so many.
     pub sample: NonZeroU64,
     /// How far to reduce a failing program, if at all.
     pub reduction: Option<Limits>,
@@ -89,7 +89,7 @@ impl<'a> Campaign<'a> {
 
     /// Tries each seed, and tells `report` of each failure as soon as it is reduced.
     pub fn run(&self, mut seeds: RangeInclusive<u64>, report: impl Fn(&Finding) + Sync) -> Summary {
-        let count = seeds.size_hint().0 as u64;
+        let (first, count) = (*seeds.start(), seeds.size_hint().0 as u64);
         let bar = if self.settings.shows_progress { progress_bar(count) } else { ProgressBar::hidden() };
         let shared = Mutex::new(Summary::default());
         let summary = || shared.lock().unwrap_or_else(PoisonError::into_inner);
@@ -97,7 +97,8 @@ impl<'a> Campaign<'a> {
         while goes_on() && !seeds.is_empty() {
             let batch: Vec<u64> = seeds.by_ref().take(BATCH).collect();
             in_parallel(&batch, self.settings.jobs, |&seed| {
-                if let Some(finding) = goes_on().then(|| self.try_seed(seed, &shared)).flatten() {
+                let is_sampled = (seed - first) % self.sample == 0;
+                if let Some(finding) = goes_on().then(|| self.try_seed(seed, is_sampled, &shared)).flatten() {
                     bar.suspend(|| report(&finding));
                     let findings = &mut summary().findings;
                     findings.push(finding);
@@ -111,25 +112,27 @@ impl<'a> Campaign<'a> {
         summary
     }
 
-    fn try_seed(&self, seed: u64, summary: &Mutex<Summary>) -> Option<Finding> {
+    fn try_seed(&self, seed: u64, is_sampled: bool, summary: &Mutex<Summary>) -> Option<Finding> {
         let summary = || summary.lock().unwrap_or_else(PoisonError::into_inner);
         let (name, text) = (format!("seed-{seed}.lane"), generate(seed, &self.profile));
         summary().programs += 1;
-        let (file, program) = match guarded(|| read(&name, &text)).unwrap_or_else(|fault| Err(fault.detail)) {
-            Ok(read) => read,
-            Err(fault) => {
-                let row = Row::new(&name, None, None, Outcome::Failed(FailureKind::Malformed, fault));
-                return Some(Finding { seed, text, level: OptLevel::default(), row, reduced: None });
-            }
-        };
+        let (file, mut program) =
+            match guarded(|| read(&name, &text)).unwrap_or_else(|fault| Err(fault.detail)) {
+                Ok(read) => read,
+                Err(fault) => {
+                    let row = Row::new(&name, None, None, Outcome::Failed(FailureKind::Malformed, fault));
+                    return Some(Finding { seed, text, level: OptLevel::default(), row, reduced: None });
+                }
+            };
         if let (Ok(verified), [(test, _)]) = (&file.verified, &file.tests[..]) {
             summary().coverage.add(verified, test);
+            program.workgroup_size = test.workgroup.unwrap_or(program.workgroup_size);
         }
 
         let mut settings = self.settings.clone();
         settings.schedule = settings.schedule.or((!seed.is_multiple_of(4)).then_some(seed));
         let rescheduled = self.interpreters(&settings);
-        let columns = self.columns.iter().filter(|column| column.runs_tests() || seed % self.sample == 0);
+        let columns = self.columns.iter().filter(|column| column.runs_tests() || is_sampled);
         let columns: Vec<&Column> = columns
             .map(|column| rescheduled.iter().find(|new| new.name == column.name).unwrap_or(column))
             .collect();

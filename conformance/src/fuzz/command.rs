@@ -12,17 +12,16 @@ use super::{Campaign, Finding, Floats, Profile, Size, Summary, generate};
 use crate::column::{Column, Judge, VALIDATORS};
 use crate::command::{RunFlags, note, print};
 use crate::reduce::{Language, Limits};
-use crate::settings::{Settings, TIMEOUT};
 
 const USAGE_ERROR: u8 = 2;
 /// Generated programs need far fewer steps. With this, a loop that is compiled into an endless one ends in a second.
-const STEP_BUDGET: &str = "500000";
+const STEP_BUDGET: u64 = 500_000;
 const DEFAULT_SAMPLE: NonZeroU64 = NonZeroU64::new(20).unwrap();
 
 /// The options of `conformance fuzz`.
 #[derive(Clone, Debug, clap::Args)]
 #[command(mut_arg("opt_level", |level| level.help("Try only this level: 0, 1 or 2 [default: each]")))]
-#[command(mut_arg("step_budget", |steps| steps.default_value(STEP_BUDGET)))]
+#[command(mut_arg("step_budget", |steps| steps.default_value(STEP_BUDGET.to_string())))]
 #[command(mut_arg("unchecked", |flag| flag.hide(true)), mut_arg("fast_math", |flag| flag.hide(true)))]
 pub struct FuzzArguments {
     /// The first program's seed; the others follow it
@@ -37,7 +36,7 @@ pub struct FuzzArguments {
     /// Which float results are compared [default: portable if wgpu is among the backends, else strict]
     #[arg(long, value_enum)]
     floats: Option<Floats>,
-    /// Give one program in N to the validators, all three if none is named [default: 20, or with no backend 1]
+    /// Give one program in N to the validators, and use all three if --backends names none [default: 20, or with no backend 1]
     #[arg(long, value_name = "N")]
     sample: Option<NonZeroU64>,
     /// Write each failing case into this folder [default: standard output]
@@ -129,10 +128,19 @@ impl FuzzArguments {
             let _ = print(&self.describe(finding, &campaign));
         });
         print(&self.conclude(&summary, profile))?;
-        if summary.passed.is_empty() && summary.findings.is_empty() {
+        if !summary.findings.is_empty() {
+            return Ok(false);
+        }
+        // A validator's passes don't stand in for a backend's.
+        let has_run = |column: &&Column| summary.passed.contains_key(column.name());
+        let wants_tests = columns.iter().any(Column::runs_tests);
+        if !columns.iter().filter(has_run).any(|column| column.runs_tests() == wants_tests) {
             return Err("nothing ran: every program was skipped".to_owned());
         }
-        Ok(summary.findings.is_empty())
+        match columns.iter().find(|column| self.flags.requires(column.name()) && !has_run(column)) {
+            Some(idle) => Err(format!("{} is required, but skipped every program", idle.name())),
+            None => Ok(true),
+        }
     }
 
     /// Says what failed and how to see it again, and saves the case.
@@ -148,13 +156,7 @@ impl FuzzArguments {
             detail.replace('\n', "\n    ")
         );
         let (size, floats) = (spelling(campaign.profile.size), spelling(campaign.profile.floats));
-        let Settings { schedule, step_budget, timeout, .. } = campaign.settings;
-        let unusual = [
-            schedule.map(|seed| format!(" --schedule {seed}")),
-            (step_budget.to_string() != STEP_BUDGET).then(|| format!(" --step-budget {step_budget}")),
-            (timeout != TIMEOUT).then(|| format!(" --timeout {}", timeout.as_secs_f64())),
-        ];
-        let unusual: String = unusual.into_iter().flatten().collect();
+        let unusual = campaign.settings.unusual_flags(STEP_BUDGET);
         let _ = writeln!(
             report,
             "  again: conformance fuzz --seed {seed} --count 1 --size {size} --floats {floats} \

@@ -9,6 +9,7 @@ use twinlane::OptLevel;
 use super::{Limits, ReduceError, Reduced, reduce_with};
 use crate::column::{Column, Judge};
 use crate::command::{RunFlags, note, print};
+use crate::output::{Destination, replace};
 use crate::settings::Settings;
 use crate::source::read_text;
 
@@ -38,7 +39,8 @@ pub struct ReduceArguments {
 impl ReduceArguments {
     /// Runs the subcommand. It succeeds if a case was written.
     pub fn run(&self) -> ExitCode {
-        let done = self.reduce().and_then(|reduced| self.write(&reduced));
+        let destination = self.output.as_deref().map(|path| Destination::new(path, &self.file)).transpose();
+        let done = destination.and_then(|destination| write(&self.reduce()?, destination.as_ref()));
         done.inspect_err(|message| note(&format!("error: {message}")))
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
     }
@@ -63,15 +65,13 @@ impl ReduceArguments {
         });
         ReduceError::first_success(attempts).map_err(|error| error.to_string())
     }
+}
 
-    /// A case that can't be written goes to standard output, so that the work is not lost.
-    fn write(&self, Reduced { text, failure, blame, trials, is_complete }: &Reduced) -> Result<(), String> {
-        let ending = if *is_complete { "" } else { ", and stopped at --max-trials or --max-seconds" };
-        note(&format!("{failure}: reduced in {trials} trials{ending}\nblame: {blame}"));
-        let Some(path) = &self.output else { return print(text) };
-        std::fs::write(path, text).or_else(|error| {
-            print(text)?;
-            Err(format!("cannot write {}: {error}", path.display()))
-        })
-    }
+/// A case that can't be written goes to standard output, so that the work is not lost.
+fn write(reduced: &Reduced, destination: Option<&Destination>) -> Result<(), String> {
+    let Reduced { text, failure, blame, trials, is_complete } = reduced;
+    let ending = if *is_complete { "" } else { ", and stopped at --max-trials or --max-seconds" };
+    note(&format!("{failure}: reduced in {trials} trials{ending}\nblame: {blame}"));
+    let Some(destination) = destination else { return print(text) };
+    replace(&[(destination, text.clone().into_bytes())]).or_else(|error| print(text).and(Err(error)))
 }

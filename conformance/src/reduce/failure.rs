@@ -5,7 +5,7 @@ use twinlane::{OptLevel, ReferenceBackend};
 use crate::column::Column;
 use crate::report::{FailureKind, Row};
 use crate::run::judge_text_with;
-use crate::settings::Settings;
+use crate::settings::{STEP_BUDGET, Settings};
 
 /// What a reduced case's comment calls its file, which is likely to be moved.
 const FILE: &str = "FILE";
@@ -60,11 +60,11 @@ impl Failure<'_> {
             OptLevel::O1 => " -O 1",
             _ => "",
         };
-        let schedule = self.settings.schedule.map(|seed| format!(" --schedule {seed}")).unwrap_or_default();
+        let flags = self.settings.unusual_flags(STEP_BUDGET);
         let lines: [String; COMMENT_LINES] = [
             format!("Failure: {}: {}", self.summary(), gist(message)),
             format!("Blame: {blame}."),
-            format!("Run: conformance {FILE} --backends {}{level}{schedule}", self.column_name()),
+            format!("Run: conformance {FILE} --backends {}{level}{flags}", self.column_name()),
         ];
         lines.map(|line| format!("// {}\n", line.replace(char::is_control, " "))).concat()
     }

@@ -150,7 +150,9 @@ pub fn reduce_with(
     }
     let file = CaseFile::parse(name, text).map_err(ReduceError::Malformed)?;
     let job = Job { file, text, columns, settings, limits };
-    let rows = judge_text_with(name, text, columns, settings);
+    let mut rows = judge_text_with(name, text, columns, settings);
+    // A run's filter also matches the file's name, which here would pick every test.
+    rows.retain(|row| row.test.as_ref().is_none_or(|test| test.contains(&settings.filter)));
     if !rows.iter().any(|row| matches!(row.outcome, Outcome::Passed | Outcome::Failed(..))) {
         return Err(ReduceError::NothingRan);
     }
@@ -173,7 +175,7 @@ impl Job<'_> {
         else {
             return Err(ReduceError::Malformed(message.to_owned()));
         };
-        if kind == FailureKind::Mismatch {
+        if kind == FailureKind::Mismatch || row.column.is_some() && row.test.is_some() {
             self.check_expectations(row)?;
         }
         let column = self.columns.iter().copied().find(|column| Some(column.name()) == row.column.as_deref());

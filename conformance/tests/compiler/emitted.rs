@@ -217,3 +217,27 @@ fn any_number_of_blocks_shares_out_a_grid_from_memory() {
         );
     }
 }
+
+/// A driver on the CPU sees buffer writes with or without one, so no run can show that it is missing.
+#[test]
+fn a_barrier_between_buffer_accesses_is_a_storage_barrier_too() {
+    let bodies = [
+        ("a[lid.x] = 1; barrier(); out[lid.x] = a[7 - lid.x];", true),
+        ("s[lid.x] = a[7 - lid.x]; barrier(); a[lid.x] = s[0];", true),
+        ("bytes[lid.x] = 1; barrier(); out[lid.x] = bytes[7 - lid.x];", true),
+        ("atomic_add(a[0], 1); barrier(); out[lid.x] = a[0];", true),
+        ("a[lid.x] = 1; let n = uniform_load(s[0]); out[lid.x] = a[7 - lid.x] + n;", true),
+        ("for i in 0..8 { barrier(); a[(lid.x + i) % 8] += 1; }", true),
+        ("for i in 0..8 { a[(lid.x + i) % 8] += 1; barrier(); }", true),
+        ("s[lid.x] = 1; barrier(); out[lid.x] = s[7 - lid.x];", false),
+    ];
+    for (body, is_needed) in bodies {
+        let text = wgsl(&format!(
+            "kernel k(a: read_write u32[8], bytes: read_write u8[8], out: output u32[8]) workgroup(8) {{
+                shared s: u32[8];
+                {body}
+            }}"
+        ));
+        assert_eq!(text.contains("storageBarrier();"), is_needed, "{text}");
+    }
+}

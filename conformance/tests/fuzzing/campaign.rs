@@ -128,3 +128,11 @@ fn a_failure_is_saved_and_its_command_brings_it_back() {
     let (code, again) = fuzz(&format!("{} --reduce-seconds 0", after("  again: conformance ")));
     assert_eq!((code, again.lines().next()), (Some(1), text.lines().next()));
 }
+
+#[test]
+fn a_required_validator_gets_a_program_however_few_there_are() {
+    let arguments = "fuzz --backends ptx-sim --require naga --seed 1 --count 2".split(' ');
+    let output = Command::new(env!("CARGO_BIN_EXE_conformance")).args(arguments).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.contains("naga: "), "{report}");
+}

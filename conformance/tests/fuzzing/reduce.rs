@@ -328,3 +328,27 @@ fn text_that_a_validator_refuses_shrinks_too() {
     assert!(statements(&text) <= 2 && text.contains("popcount("), "{text}");
     assert!(String::from_utf8(run("absent").stderr).unwrap().contains("ptxas: required, but missing"));
 }
+
+#[test]
+fn the_command_keeps_the_kernel_and_writes_a_case_that_fails_as_it_says() {
+    let folder = tempfile::tempdir().unwrap();
+    let conformance = |line: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_conformance"));
+        command.args(line.split(' ')).current_dir(folder.path()).output().unwrap()
+    };
+    let text = r#"kernel k(out: output u32[1], n: u32) workgroup(1) { for i in 0..n { out[0] += i; } }
+        test "no invocation" workgroup(0) { n = 1; }
+        test "long" { n = 5000; }"#;
+    let file = folder.path().join("long.lane");
+    std::fs::write(&file, text).unwrap();
+    let reduce = "reduce long.lane --backends reference --step-budget 1000";
+
+    assert_eq!(conformance(&format!("{reduce} -o long.lane")).status.code(), Some(1));
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), text);
+    assert!(matches!(conformance(&format!("{reduce} --filter invocation")).status.code(), Some(0 | 1)));
+
+    assert!(conformance(&format!("{reduce} --filter long -o FILE")).status.success());
+    let case = std::fs::read_to_string(folder.path().join("FILE")).unwrap();
+    let again = conformance(case.lines().find_map(|line| line.strip_prefix("// Run: conformance ")).unwrap());
+    assert!(String::from_utf8_lossy(&again.stdout).contains("step budget of 1000"), "{case}");
+}

@@ -106,3 +106,25 @@ fn kinds_of_failure_are_told_apart() {
     assert_eq!(judge(&copy("u32", "a = [1];")), [&[None], &failures[..]].concat());
     assert_eq!(judge(&copy("u32", "b = [1];")), [Some(FailureKind::Malformed)]);
 }
+
+#[test]
+fn an_expected_error_is_not_found_in_the_report_of_a_race_or_a_loop() {
+    let racy = r#"kernel k(trace: output u32[1]) workgroup(2) { trace[0] = lid.x; } test "t" { expect error "trace"; }"#;
+    let endless = |text: &str| {
+        format!(
+            r#"kernel k(out: output u32[1]) workgroup(1) {{ while out[0] == 0 {{ }} }} test "t" {{ expect error "{text}"; }}"#
+        )
+    };
+    let settings = Settings { step_budget: 1000, ..Settings::default() };
+    let kinds_of = |text: &str| kinds(&watched(text, &settings).0);
+    assert_eq!(kinds_of(racy), [Some(FailureKind::Race)]);
+    assert_eq!(kinds_of(&endless("out")), [Some(FailureKind::Budget)]);
+    assert_eq!(kinds_of(&endless("step budget")), [None]);
+}
+
+#[test]
+fn a_case_that_the_reference_has_no_room_for_fails() {
+    let text =
+        r#"kernel k(out: output u32[1]) workgroup(2048) { out[0] = 1; } test "t" { expect out = [2]; }"#;
+    assert_eq!(kinds(&watched(text, &Settings::default()).0), [Some(FailureKind::Refused)]);
+}

@@ -152,7 +152,16 @@ impl Generator {
             Scalar::Bool => self.condition(place),
             ty => self.placed(ty, place),
         };
-        spell(op, &slots.iter().enumerate().map(operand).collect::<Vec<_>>())
+        let mut operands: Vec<String> = slots.iter().enumerate().map(operand).collect();
+        // Some edge cases take an edge on each side at once, as `MIN / -1` does.
+        if ty.is_integer() && slots == [Slot::T; 2] && !op.is_subgroup() && self.dice.one_in(6) {
+            let (is_edge, (least, greatest)) = (self.noise(Scalar::Bool, place), ty.limits());
+            let edges = [self.dice.pick(&[least, least, greatest]), self.dice.pick(&[-1, -1, 0, least])];
+            for (operand, edge) in operands.iter_mut().zip(edges) {
+                *operand = format!("select({is_edge}, {}, {operand})", typed(ty, ty.wrap(edge)));
+            }
+        }
+        spell(op, &operands)
     }
 
     fn lazy(&self, op: Op, place: Place) -> String {
@@ -161,6 +170,9 @@ impl Generator {
         let place = Place { is_converged: place.is_converged && uniform, ..place };
         let ty = self.dice.pick(&[Scalar::U32, Scalar::I32]);
         let effect = self.effect(ty, place).map(|effect| format!("({effect} & 1 == 0)"));
+        if effect.is_some() && self.dice.one_in(3) {
+            return spell(op, &[left, self.lazy(self.dice.pick(&[Op::LazyAnd, Op::LazyOr]), place)]);
+        }
         spell(op, &[left, effect.unwrap_or_else(|| self.condition(place))])
     }
 

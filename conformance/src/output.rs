@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 /// A file that was found to be writable.
-#[derive(PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Destination {
     /// With links followed, so that a link stays one.
     path: PathBuf,
