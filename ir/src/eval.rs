@@ -7,8 +7,22 @@ impl Op {
     /// The result's bits when `T` is `ty`. Operands past the arity are ignored.
     ///
     /// A subgroup operation is evaluated for a subgroup of one lane; see [`Op::evaluate_lanes`].
-    #[inline]
-    pub fn evaluate(self, ty: Scalar, [a, b, c]: [u64; 3]) -> u64 {
+    #[inline(always)]
+    pub fn evaluate(self, ty: Scalar, operands: [u64; 3]) -> u64 {
+        // Most of what the reference runs is on `u32`, so it gets a copy in which the type is a constant.
+        match ty {
+            Scalar::U32 => self.at_type(Scalar::U32, operands),
+            _ => self.at_any_type(ty, operands),
+        }
+    }
+
+    #[inline(never)]
+    fn at_any_type(self, ty: Scalar, operands: [u64; 3]) -> u64 {
+        self.at_type(ty, operands)
+    }
+
+    #[inline(always)]
+    fn at_type(self, ty: Scalar, [a, b, c]: [u64; 3]) -> u64 {
         match self {
             Op::Select if a != 0 => b,
             Op::Select => c,
@@ -84,6 +98,7 @@ fn scan(op: Op, ty: Scalar, mut values: Vec<u64>) -> Vec<u64> {
     values
 }
 
+#[inline(never)]
 fn clamp(ty: Scalar, value: u64, low: u64, high: u64) -> u64 {
     Op::Min.evaluate(ty, [Op::Max.evaluate(ty, [value, low, 0]), high, 0])
 }
@@ -115,7 +130,7 @@ fn saturate(ty: Scalar, number: i128) -> u64 {
     ty.wrap(number.clamp(least, greatest))
 }
 
-#[inline]
+#[inline(always)]
 fn integer(op: Op, ty: Scalar, a: u64, b: u64) -> u64 {
     let (x, y) = (ty.to_i128(a), ty.to_i128(b));
     let width = ty.width();

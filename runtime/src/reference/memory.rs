@@ -89,6 +89,10 @@ impl<'a> Memory<'a> {
         self.arrays[array as usize].length
     }
 
+    pub fn is_read_only(&self, array: ArrayId) -> bool {
+        self.arrays[array as usize].space == Space::ReadBuffer
+    }
+
     #[inline]
     pub fn load(&self, place: Place) -> u64 {
         let array = &self.arrays[place.array as usize];

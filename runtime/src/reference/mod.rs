@@ -2,6 +2,7 @@
 
 mod code;
 mod invocation;
+mod lockstep;
 mod memory;
 mod order;
 mod race;

@@ -7,6 +7,7 @@ use twinlane_lower::CompileError;
 use super::NAME;
 use super::code::{Code, Meeting, Target};
 use super::invocation::{Invocation, Stop, Workgroup};
+use super::lockstep::Lanes;
 use super::memory::Memory;
 use super::order::Chooser;
 use super::watch::{Halt, Watch};
@@ -16,6 +17,8 @@ use crate::engine::host_zeros;
 
 /// The registers of all the invocations that are under way at once.
 const MAX_REGISTER_BYTES: u64 = 1 << 30;
+/// Up to so many stay in the CPU's caches, so that it pays to start in lockstep.
+const CHEAP_REGISTER_BYTES: u64 = 256 << 10;
 
 /// Runs one phase over a whole grid.
 pub fn run_grid<'a>(
@@ -31,7 +34,8 @@ pub fn run_grid<'a>(
     let invocations: Vec<Invocation> = invocations.collect();
     let all_registers = code.registers as u64 * invocations.len() as u64;
     // A schedule must not refuse a kernel that runs without one.
-    let is_apart = code.meets || (watch.chooser.is_some() && all_registers * 8 <= MAX_REGISTER_BYTES);
+    let room = if watch.chooser.is_some() { MAX_REGISTER_BYTES } else { CHEAP_REGISTER_BYTES };
+    let is_apart = code.meets || all_registers * 8 <= room;
     let (stride, registers) =
         if is_apart { (code.registers, all_registers) } else { (0, code.registers as u64) };
     CompileError::check_limit("bytes of live values in a workgroup", registers * 8, MAX_REGISTER_BYTES)
@@ -75,7 +79,10 @@ impl Scheduler<'_> {
         memory.start_workgroup();
         watch.start_workgroup();
         let round = if watch.is_on() { Self::run_watched_round } else { Self::run_round };
-        let mut next = 0;
+        let lanes =
+            Lanes { invocations: &self.invocations, registers: &mut self.registers, stride: self.stride };
+        let mut next =
+            if self.stride > 0 && !watch.sees_everything() { lanes.run(&self.workgroup, memory) } else { 0 };
         while let Some(Stop::Waiting { meeting, resume }) = round(self, next, memory, watch)? {
             watch.clock.interval += u64::from(meeting == Meeting::Barrier);
             self.meet(meeting);
@@ -95,7 +102,9 @@ impl Scheduler<'_> {
         for invocation in &self.invocations {
             let registers = &mut self.registers[invocation.position * self.stride..];
             let stop = self.workgroup.run::<false>(invocation, next, registers, memory, watch);
-            self.arrive(invocation, stop, &mut common)?;
+            if !matches!((stop, common), (Stop::Returned, Some(Stop::Returned))) {
+                self.arrive(invocation, stop, &mut common)?;
+            }
         }
         Ok(common)
     }

@@ -115,6 +115,11 @@ impl<'a> Watch<'a> {
         detects_races || lists_out_of_bounds || schedule.or(step_budget).is_some() || evaluator.is_some()
     }
 
+    /// Whether it must see operations, and loads from `read` buffers.
+    pub fn sees_everything(&self) -> bool {
+        self.checks.lists_out_of_bounds || self.checks.evaluator.is_some()
+    }
+
     #[inline]
     pub fn evaluator(&self) -> Option<Evaluator> {
         self.checks.evaluator
