@@ -19,7 +19,7 @@ const LINE_CHARACTERS: usize = 400;
 /// How long a worker that is ending may take to end, and its last words to arrive.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// How to start a process that calls [`serve`](super::serve). The backend's name is its last argument.
+/// How to start a process that calls `serve`. The backend's name is its last argument.
 #[derive(Clone, Debug)]
 pub struct WorkerCommand {
     /// The executable.
