@@ -17,8 +17,7 @@ fn kernels(record: Record) -> [Program; 2] {
     [wave_kernel::start(record), wave_kernel::wave(record)]
 }
 
-/// A frontier is large when it has more than one in so many of the graph's runs. Beamer, Asanović and
-/// Patterson found 14 best for the share of edges, and little to lose on either side.
+/// A frontier is large when it has more than one in so many of the graph's runs. It is not tuned on a GPU.
 const DENSE_SHARE: u32 = 16;
 /// Most searches end within so many launches, since narrow waves share one.
 const USUAL_LAUNCHES: u32 = 4;
