@@ -1,7 +1,7 @@
 //! Our kernel and its baseline as two launches over the same data, and the check that they agree.
 
 use twinlane::{Arch, Options, Target, compile};
-use twinlane_lower::{Action, ArgumentSource};
+use twinlane_lower::Action;
 use twinlane_ptx_sim::{Memory, Module};
 
 use crate::Result;
@@ -29,17 +29,15 @@ pub fn pair(kernel: &Kernel, arch: Arch, baseline_ptx: String, workload: &Worklo
     if !is_plain {
         return Err(format!("{}: its plan is not one launch with 32-bit arguments", kernel.name).into());
     }
-    let scalars = plan.arguments.iter().map(|argument| match argument.source {
-        ArgumentSource::Param(position) => workload.params[position as usize],
-        ArgumentSource::Length(buffer) => workload.buffers[buffer as usize].len() as u32,
-        ArgumentSource::Grid(axis) => grid[usize::from(axis)],
-    });
+    let params: Vec<u64> = workload.params.iter().map(|&bits| bits.into()).collect();
+    let lengths: Vec<u32> = workload.buffers.iter().map(|buffer| buffer.len() as u32).collect();
+    let arguments = plan.pack_arguments(&params, &lengths, grid);
     let ours = Launch {
         ptx: compiled.text().into(),
         entry: plan.entry_points[0].name.clone(),
-        grid: plan.grid.physical_grid(grid)?,
+        grid: plan.physical_grid(grid)?,
         block,
-        scalars: scalars.collect(),
+        scalars: arguments.chunks(4).map(bytemuck::pod_read_unaligned).collect(),
     };
     let scalars = [&workload.params[..], &workload.lengths].concat();
     Ok([ours, Launch { ptx: baseline_ptx, entry: kernel.name.into(), grid, block, scalars }])

@@ -145,11 +145,7 @@ impl GridRule {
         }
     }
 
-    /// What to launch for a grid that the code serves, and that is not empty.
-    ///
-    /// # Errors
-    /// If it is too large to fold.
-    pub fn physical_grid(self, grid: [u32; 3]) -> Result<[u32; 3], CompileError> {
+    fn physical_grid(self, grid: [u32; 3]) -> Result<[u32; 3], CompileError> {
         if self != Self::Folded {
             return Ok(grid);
         }
@@ -178,6 +174,28 @@ impl Plan {
     pub fn overwrites(&self, buffer: usize, length: u32, grid: [u32; 3]) -> bool {
         let invocations = u64::from(grid[0]) * u64::from(self.signature.workgroup_size[0]);
         self.fills[buffer] && !grid.contains(&0) && invocations >= length.into()
+    }
+
+    /// The blocks to launch for a grid that the code serves, and that is not empty.
+    ///
+    /// # Errors
+    /// If it is too large to fold.
+    pub fn physical_grid(&self, grid: [u32; 3]) -> Result<[u32; 3], CompileError> {
+        self.grid.physical_grid(grid)
+    }
+
+    /// The block of arguments, from the parameters' bits, the buffers' lengths and the grid.
+    pub fn pack_arguments(&self, params: &[u64], lengths: &[u32], grid: [u32; 3]) -> Vec<u8> {
+        let mut block = Vec::with_capacity(self.argument_bytes() as usize);
+        for argument in &self.arguments {
+            let bits: u64 = match argument.source {
+                ArgumentSource::Param(position) => params[position as usize],
+                ArgumentSource::Length(buffer) => lengths[buffer as usize].into(),
+                ArgumentSource::Grid(axis) => grid[usize::from(axis)].into(),
+            };
+            block.extend(&bits.to_le_bytes()[..argument.size as usize]);
+        }
+        block
     }
 
     /// The size of the block of arguments.

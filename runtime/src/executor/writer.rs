@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use twinlane_lower::{Action, ArgumentSource, Plan, Status};
+use twinlane_lower::{Action, Plan, Status};
 
 use super::control::{Gate, STATE_BYTES, Sizing};
 use super::pool::Lease;
@@ -140,14 +140,11 @@ impl<'a, D: Device> Writer<'a, D> {
         let plan = code.compiled.plan();
         let grid = match (binding.has_invocations(), is_gated) {
             (false, _) => None,
-            (true, false) => Some(Grid::Direct(plan.grid.physical_grid(binding.grid)?)),
+            (true, false) => Some(Grid::Direct(plan.physical_grid(binding.grid)?)),
             (true, true) => {
                 check_device_grid(binding.grid, plan.signature.workgroup_size)?;
-                let grid = if D::ARGUMENTS_IN_BUFFER {
-                    plan.grid.physical_grid(binding.grid)?
-                } else {
-                    binding.grid
-                };
+                let grid =
+                    if D::ARGUMENTS_IN_BUFFER { plan.physical_grid(binding.grid)? } else { binding.grid };
                 let words = Span::new(self.in_control(grid.map(u32::to_le_bytes).as_flattened(), 4)?);
                 Some(Grid::Indirect { words, at_most: binding.grid.into_iter().product() })
             }
@@ -216,7 +213,7 @@ impl<'a, D: Device> Writer<'a, D> {
 
     /// `are_steered` says that the control kernel writes the grid into them.
     fn arguments(&mut self, plan: &Plan, binding: &Binding, are_steered: bool) -> Result<Arguments, Error> {
-        let bytes = argument_bytes(plan, binding);
+        let bytes = plan.pack_arguments(&binding.params, &binding.lengths, binding.grid);
         if !D::ARGUMENTS_IN_BUFFER || bytes.is_empty() {
             return Ok(Arguments { bytes, buffer: None });
         }
@@ -250,17 +247,4 @@ struct Arguments {
     bytes: Vec<u8>,
     /// Where they are, for a device that takes them in a buffer.
     buffer: Option<Buffer>,
-}
-
-fn argument_bytes(plan: &Plan, binding: &Binding) -> Vec<u8> {
-    let mut block = Vec::with_capacity(plan.argument_bytes() as usize);
-    for argument in &plan.arguments {
-        let bits: u64 = match argument.source {
-            ArgumentSource::Param(position) => binding.params[position as usize],
-            ArgumentSource::Length(buffer) => binding.lengths[buffer as usize].into(),
-            ArgumentSource::Grid(axis) => binding.grid[usize::from(axis)].into(),
-        };
-        block.extend(&bits.to_le_bytes()[..argument.size as usize]);
-    }
-    block
 }
