@@ -1,4 +1,6 @@
-//! What a caller may decide about a launch: the order of its threads, and how long it may run.
+//! What a caller may decide about a launch: the order of its threads, how long it may run, and what is counted.
+
+use crate::traffic::Traffic;
 
 /// The order and the budget of launches. By default, each block and warp runs in turn, with no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -10,4 +12,7 @@ pub struct Control {
     /// The steps that are left. A thread that takes a branch backwards uses one, and a launch that needs
     /// more ends in [`ErrorKind::StepBudget`](crate::ErrorKind::StepBudget).
     pub steps: Option<u64>,
+    /// Counts that each launch adds to. Without a schedule, the lanes of a warp run together wherever they
+    /// can; a schedule parts them, which makes more requests.
+    pub traffic: Option<Traffic>,
 }

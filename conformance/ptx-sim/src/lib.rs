@@ -29,7 +29,8 @@
 //! ```
 //!
 //! Blocks run one after another, and the warps of a block take turns; a [`Control`] reorders them by a seed,
-//! and limits their steps. Memory is sequentially consistent, so a missing fence goes unseen.
+//! limits their steps and counts their [`Traffic`]. Memory is sequentially consistent, so a missing fence
+//! goes unseen.
 //!
 //! Whether an instruction exists at the module's `.version` and `.target` is
 //! left to ptxas. Function calls, dynamic shared memory, packed `f16x2` arithmetic, textures and matrix
@@ -45,8 +46,10 @@ mod memory;
 mod module;
 mod parse;
 mod run;
+mod traffic;
 
 pub use control::Control;
 pub use error::{Error, ErrorKind};
 pub use memory::Memory;
 pub use module::{Entry, Module};
+pub use traffic::Traffic;

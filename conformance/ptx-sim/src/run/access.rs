@@ -16,6 +16,12 @@ impl Warp {
         // Every thread reads the parameters, so it pays to look each up only once for the warp.
         let uniform = form.mode.space == Space::Param
             && matches!(instruction.sources(machine.kernel)[0], Operand::Immediate(_));
+        if let Some(traffic) = &mut machine.traffic {
+            let [bases, offsets, ..] = &machine.inputs;
+            let places =
+                Lanes(active).map(|lane| form.mode.space.resolve(bases[lane].wrapping_add(offsets[lane])));
+            traffic.record(places.filter(|(space, _)| *space == Space::Global).map(|(_, address)| address));
+        }
         let mut values = [0; 4];
         let first = machine.turn.first_lane;
         machine.turn.accesses -=

@@ -15,6 +15,7 @@ use crate::kernel::Kernel;
 use crate::layout::Space;
 use crate::memory::Memory;
 use crate::module::Entry;
+use crate::traffic::Traffic;
 use budget::Budget;
 use order::{Order, Turn};
 use warp::{Storage, Warp};
@@ -39,6 +40,7 @@ struct Machine<'a> {
     /// What is left of the running warp's turn.
     turn: Turn,
     budget: Option<Budget>,
+    traffic: Option<Traffic>,
 }
 
 /// The lanes of a mask, ascending.
@@ -95,6 +97,7 @@ pub(crate) fn grid(
         order: control.schedule.map(Order::new),
         turn: Turn::WHOLE,
         budget: control.steps.map(|steps| Budget::new(steps, kernel)),
+        traffic: control.traffic,
     };
     let threads: u32 = block_size.iter().product();
     let mut warps: Vec<Warp> = (0..threads).step_by(32).map(|first| Warp::new(first, block_size)).collect();
@@ -108,6 +111,7 @@ pub(crate) fn grid(
         machine.run_block(&mut warps)
     });
     control.steps = machine.budget.map(|budget| budget.left);
+    control.traffic = machine.traffic;
     outcome
 }
 

@@ -10,3 +10,4 @@ mod scale;
 mod strictness;
 mod support;
 mod threads;
+mod traffic;
