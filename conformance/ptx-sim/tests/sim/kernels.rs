@@ -145,6 +145,47 @@ fn queue_delta(k: &mut Compiled) {
     assert_eq!(k.download::<u32>(buffers[5], 63), now_seen);
 }
 
+fn gather(k: &mut Compiled) {
+    let (src, index) = (words(1, 90, 1 << 32), words(2, 700, 90));
+    let arguments = [k.upload(&src), k.upload(&index), k.upload(&index), 700];
+    k.launch(covering(700), BLOCK, &arguments);
+    let expected: Vec<u32> = index.iter().map(|&at| src[at as usize]).collect();
+    assert_eq!(k.download::<u32>(arguments[2], 700), expected);
+}
+
+fn transpose(k: &mut Compiled) {
+    let src = floats(1, 37 * 21);
+    let arguments = [k.upload(&src), k.upload(&src), 37, 21];
+    k.launch([3, 2, 1], [16, 16, 1], &arguments);
+    let columns: Vec<f32> = (0..37).flat_map(|x| src[x..].iter().step_by(37).copied()).collect();
+    assert_eq!(k.download::<f32>(arguments[1], src.len()), columns);
+}
+
+fn prefix_sum(k: &mut Compiled) {
+    let input = words(1, 700, 1000);
+    let arguments = [k.upload(&input), k.upload(&input), 700];
+    k.launch(covering(700), BLOCK, &arguments);
+    let sums: Vec<u32> = (0..700).map(|at| input[at / 256 * 256..=at].iter().sum()).collect();
+    assert_eq!(k.download::<u32>(arguments[1], 700), sums);
+}
+
+fn convolve(k: &mut Compiled) {
+    let (signal, taps) = (floats(1, 310), floats(2, 11));
+    let arguments = [k.upload(&signal), k.upload(&taps), k.upload(&signal), 11, 300];
+    k.launch(covering(300), BLOCK, &arguments);
+    let dot = |window: &[f32]| taps.iter().zip(window).fold(0.0, |sum, (tap, x)| tap.mul_add(*x, sum));
+    assert_eq!(k.download::<f32>(arguments[2], 300), signal.windows(11).map(dot).collect::<Vec<_>>());
+}
+
+fn binary_search(k: &mut Compiled) {
+    let (mut sorted, keys) = (words(1, 99, 200), words(2, 300, 210));
+    sorted.sort();
+    let arguments = [k.upload(&sorted), k.upload(&keys), k.upload(&keys), 99, 300];
+    k.launch(covering(300), BLOCK, &arguments);
+    let below = |key| sorted.iter().filter(|&element| element < key).count() as u32;
+    assert_eq!(k.download::<u32>(arguments[2], 300), keys.iter().map(below).collect::<Vec<_>>());
+}
+
 #[test]
 fn every_kernel_gives_the_right_result() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../kernels");
@@ -166,6 +207,11 @@ fn every_kernel_gives_the_right_result() {
             "saxpy" => saxpy,
             "spmv" => spmv,
             "stencil" => stencil,
+            "gather" => gather,
+            "transpose" => transpose,
+            "prefix_sum" => prefix_sum,
+            "convolve" => convolve,
+            "binary_search" => binary_search,
             _ => panic!("{name}.cu has no check here"),
         };
         for arch in ["compute_75", "compute_90"] {
