@@ -6,8 +6,13 @@ pub struct Kernel {
     pub name: &'static str,
     pub lane: &'static str,
     pub cuda: &'static str,
-    /// With such a loop, unrolling decides the number of instructions, which then says little.
-    pub has_open_loop: bool,
+    pub wgsl: &'static str,
+    /// The form of `lane` that keeps the promises of `--unchecked`, where it does not itself.
+    pub unchecked_lane: Option<&'static str>,
+    /// Whether it stays in bounds only on whole workgroups.
+    pub needs_whole_workgroups: bool,
+    /// With such a loop, unrolling decides the number of instructions, so one iteration is counted instead.
+    pub open_loop: Option<Marker>,
     make_workload: fn(&mut Data, u32) -> Workload,
 }
 
@@ -18,30 +23,76 @@ impl Kernel {
     }
 }
 
-macro_rules! kernels {
-    ($($name:ident $has_open_loop:literal,)*) => {
-        [$(Kernel {
+/// What tells how far a loop was unrolled: each iteration has `each` machine instructions of this name.
+#[derive(Clone, Copy)]
+pub struct Marker {
+    pub opcode: &'static str,
+    pub each: usize,
+}
+
+const fn marked(opcode: &'static str, each: usize) -> Option<Marker> {
+    Some(Marker { opcode, each })
+}
+
+macro_rules! kernel {
+    ($name:ident) => {
+        Kernel {
             name: stringify!($name),
             lane: include_str!(concat!("../../kernels/", stringify!($name), ".lane")),
             cuda: include_str!(concat!("../../kernels/", stringify!($name), ".cu")),
-            has_open_loop: $has_open_loop,
+            wgsl: include_str!(concat!("../../kernels/", stringify!($name), ".wgsl")),
+            unchecked_lane: None,
+            needs_whole_workgroups: false,
+            open_loop: None,
             make_workload: $name,
-        }),*]
+        }
     };
 }
 
-pub static KERNELS: [Kernel; 10] = kernels![
-    add_one false,
-    saxpy false,
-    hash_bucket false,
-    reduce_sum false,
-    stencil false,
-    histogram true,
-    matmul true,
-    spmv true,
-    queue_delta true,
-    dominator_step true,
+/// The kernels that the targets were set for.
+pub static KERNELS: [Kernel; 10] = [
+    kernel!(add_one),
+    kernel!(saxpy),
+    kernel!(hash_bucket),
+    Kernel { needs_whole_workgroups: true, ..kernel!(reduce_sum) },
+    kernel!(stencil),
+    Kernel {
+        unchecked_lane: Some(include_str!("histogram_unchecked.lane")),
+        open_loop: marked("ATOMS", 1),
+        ..kernel!(histogram)
+    },
+    Kernel { open_loop: marked("FFMA", 1), ..kernel!(matmul) },
+    Kernel { open_loop: marked("FFMA", 1), ..kernel!(spmv) },
+    Kernel { open_loop: marked("ATOMG.E.OR", 1), ..kernel!(queue_delta) },
+    Kernel { open_loop: marked("LDG", 2), ..kernel!(dominator_step) },
 ];
+
+/// More kernels, which show how far the figures carry over. They have means of their own.
+pub static OTHERS: [Kernel; 5] = [
+    kernel!(gather),
+    kernel!(transpose),
+    kernel!(prefix_sum),
+    Kernel { open_loop: marked("FFMA", 1), ..kernel!(convolve) },
+    Kernel { open_loop: marked("LDG", 1), ..kernel!(binary_search) },
+];
+
+pub fn all() -> impl Iterator<Item = &'static Kernel> {
+    KERNELS.iter().chain(&OTHERS)
+}
+
+/// Kernels that share a table and a mean. There is at least one.
+pub struct Group {
+    pub title: &'static str,
+    pub kernels: Vec<&'static Kernel>,
+}
+
+/// The kernels of these names, or all of them if there is no name.
+pub fn groups(names: &[String]) -> Vec<Group> {
+    let is_wanted = |kernel: &&Kernel| names.is_empty() || names.iter().any(|name| name == kernel.name);
+    let groups = [("The main kernels", &KERNELS[..]), ("The other kernels", &OTHERS[..])]
+        .map(|(title, kernels)| Group { title, kernels: kernels.iter().filter(is_wanted).collect() });
+    groups.into_iter().filter(|group| !group.kernels.is_empty()).collect()
+}
 
 /// The arguments of one launch. No index that follows from them is out of bounds.
 pub struct Workload {
@@ -156,4 +207,37 @@ fn dominator_step(data: &mut Data, n: u32) -> Workload {
     let (offsets, edges) = data.offsets(nodes, 2);
     let buffers = vec![offsets, data.below(edges, nodes), data.words(n), zeros(n)];
     Workload::new(buffers, &[ROW_WORDS, 0], &[n], [n, 1])
+}
+
+/// Rows of 256 words in a shuffled order, as in a look-up of embeddings. Each word is read once.
+fn gather(data: &mut Data, n: u32) -> Workload {
+    const ROW_WORDS: u32 = 256;
+    let mut rows: Vec<(u32, u32)> = data.words(n / ROW_WORDS).into_iter().zip(0..).collect();
+    rows.sort_unstable();
+    let shuffled = rows.into_iter().flat_map(|(_, row)| row * ROW_WORDS..(row + 1) * ROW_WORDS);
+    let index = shuffled.chain(n - n % ROW_WORDS..n).collect();
+    Workload::new(vec![data.words(n), index, zeros(n)], &[], &[n], [n, 1])
+}
+
+fn transpose(data: &mut Data, n: u32) -> Workload {
+    let width = n.isqrt().next_multiple_of(8);
+    let height = n / width / 8 * 8;
+    let buffers = vec![data.floats(width * height), zeros(width * height)];
+    Workload::new(buffers, &[width, height], &[], [width, height])
+}
+
+fn prefix_sum(data: &mut Data, n: u32) -> Workload {
+    add_one(data, n)
+}
+
+fn convolve(data: &mut Data, n: u32) -> Workload {
+    const TAPS: u32 = 33;
+    let places = n + 1 - TAPS;
+    Workload::new(vec![data.floats(n), data.floats(TAPS), zeros(places)], &[], &[TAPS, places], [places, 1])
+}
+
+fn binary_search(data: &mut Data, n: u32) -> Workload {
+    let (mut sorted, keys) = (data.words(n), n / 8);
+    sorted.sort_unstable();
+    Workload::new(vec![sorted, data.words(keys), zeros(keys)], &[], &[n, keys], [keys, 1])
 }

@@ -1,11 +1,21 @@
 //! Our kernel and its baseline as two launches over the same data, and the check that they agree.
 
-use twinlane::{Arch, Options, Target, compile};
+use twinlane::{Arch, OptLevel, Options, Target, compile};
 use twinlane_lower::Action;
-use twinlane_ptx_sim::{Memory, Module};
+use twinlane_ptx_sim::{Control, Memory, Module, Traffic};
 
 use crate::Result;
 use crate::kernels::{Kernel, Workload};
+
+/// What the parts that need no GPU compile for, in our words and in NVRTC's.
+pub const ARCH: &str = "sm_90";
+pub const NVRTC_ARCH: &str = "compute_90";
+
+pub fn options(level: OptLevel, unchecked: bool) -> Options {
+    let mut options = Options::default();
+    (options.opt_level, options.unchecked) = (level, unchecked);
+    options
+}
 
 /// An entry point that takes a pointer to each of a workload's buffers, and then `scalars`.
 pub struct Launch {
@@ -13,45 +23,60 @@ pub struct Launch {
     pub entry: String,
     pub grid: [u32; 3],
     pub block: [u32; 3],
-    pub scalars: Vec<u32>,
+    /// The little-endian bytes of each.
+    pub scalars: Vec<Vec<u8>>,
 }
 
 /// Ours, and then the baseline.
-pub fn pair(kernel: &Kernel, arch: Arch, baseline_ptx: String, workload: &Workload) -> Result<[Launch; 2]> {
-    let compiled = compile(&kernel.lane.parse()?, Target::Ptx(arch), &Options::default())?;
+pub fn pair(
+    kernel: &Kernel,
+    arch: Arch,
+    options: &Options,
+    baseline_ptx: &str,
+    workload: &Workload,
+) -> Result<[Launch; 2]> {
+    let source = kernel.unchecked_lane.filter(|_| options.unchecked).unwrap_or(kernel.lane);
+    let compiled = compile(&source.parse()?, Target::Ptx(arch), options)?;
     let plan = compiled.plan();
     let block = plan.signature.workgroup_size;
     let grid = [workload.threads[0].div_ceil(block[0]), workload.threads[1].div_ceil(block[1]), 1];
-    let is_plain = plan.actions == [Action::Launch(0)]
-        && plan.status.is_none()
-        && plan.grid.serves(grid)
-        && plan.arguments.iter().all(|argument| argument.size == 4);
-    if !is_plain {
-        return Err(format!("{}: its plan is not one launch with 32-bit arguments", kernel.name).into());
+    if plan.actions != [Action::Launch(0)] || plan.status.is_some() || !plan.grid.serves(grid) {
+        return Err(format!("{}: its plan is not one plain launch", kernel.name).into());
     }
     let params: Vec<u64> = workload.params.iter().map(|&bits| bits.into()).collect();
     let lengths: Vec<u32> = workload.buffers.iter().map(|buffer| buffer.len() as u32).collect();
-    let arguments = plan.pack_arguments(&params, &lengths, grid);
+    let packed = plan.pack_arguments(&params, &lengths, grid);
+    let scalars =
+        plan.arguments.iter().map(|each| packed[each.offset as usize..][..each.size as usize].into());
     let ours = Launch {
         ptx: compiled.text().into(),
         entry: plan.entry_points[0].name.clone(),
         grid: plan.physical_grid(grid)?,
         block,
-        scalars: arguments.chunks(4).map(bytemuck::pod_read_unaligned).collect(),
+        scalars: scalars.collect(),
     };
-    let scalars = [&workload.params[..], &workload.lengths].concat();
-    Ok([ours, Launch { ptx: baseline_ptx, entry: kernel.name.into(), grid, block, scalars }])
+    let scalars =
+        workload.params.iter().chain(&workload.lengths).map(|word| word.to_le_bytes().into()).collect();
+    Ok([ours, Launch { ptx: baseline_ptx.into(), entry: kernel.name.into(), grid, block, scalars }])
 }
 
-/// Runs both launches on the simulator, and compares what they leave.
-pub fn check_on_simulator(kernel: &Kernel, arch: Arch, baseline_ptx: &str) -> Result<()> {
-    // Not a whole number of workgroups, so that the guards matter.
-    let workload = kernel.workload(5000);
-    let [ours, baseline] = pair(kernel, arch, baseline_ptx.into(), &workload)?;
-    compare(kernel, &workload, [simulate(&ours, &workload)?, simulate(&baseline, &workload)?])
+/// Runs both launches on the simulator, and compares what they leave. Gives our PTX.
+pub fn check_on_simulator(
+    kernel: &Kernel,
+    arch: Arch,
+    options: &Options,
+    baseline_ptx: &str,
+) -> Result<String> {
+    // If it may be, not a whole number of workgroups, so that the guards matter.
+    let workload =
+        kernel.workload(if options.unchecked && kernel.needs_whole_workgroups { 5120 } else { 5000 });
+    let [ours, baseline] = pair(kernel, arch, options, baseline_ptx, &workload)?;
+    compare(kernel, &workload, [simulate(&ours, &workload)?.0, simulate(&baseline, &workload)?.0])?;
+    Ok(ours.ptx)
 }
 
-fn simulate(launch: &Launch, workload: &Workload) -> Result<Vec<Vec<u32>>> {
+/// What a launch leaves in every buffer, and what it asks of global memory.
+pub fn simulate(launch: &Launch, workload: &Workload) -> Result<(Vec<Vec<u32>>, Traffic)> {
     let (mut memory, mut addresses) = (Memory::new(), Vec::new());
     for buffer in &workload.buffers {
         let address = memory.allocate(size_of_val(&buffer[..]))?;
@@ -59,18 +84,17 @@ fn simulate(launch: &Launch, workload: &Workload) -> Result<Vec<Vec<u32>>> {
         addresses.push(address);
     }
     let pointers = addresses.iter().map(bytemuck::bytes_of);
-    let params: Vec<&[u8]> = pointers.chain(launch.scalars.iter().map(bytemuck::bytes_of)).collect();
-    Module::parse(&launch.ptx)?.entry(&launch.entry)?.launch(
-        &mut memory,
-        launch.grid,
-        launch.block,
-        &params,
-    )?;
+    let params: Vec<&[u8]> = pointers.chain(launch.scalars.iter().map(Vec::as_slice)).collect();
+    let mut control = Control::default();
+    control.traffic = Some(Traffic::default());
+    (Module::parse(&launch.ptx)?.entry(&launch.entry)?)
+        .launch_with(&mut memory, launch.grid, launch.block, &params, &mut control)
+        .map_err(|error| format!("{}: {error}", launch.entry))?;
     let mut results = workload.buffers.clone();
     for (result, &address) in results.iter_mut().zip(&addresses) {
         memory.read(address, bytemuck::cast_slice_mut(result))?;
     }
-    Ok(results)
+    Ok((results, control.traffic.ok_or("the simulator counted no traffic")?))
 }
 
 /// Checks that ours and the baseline left the same bits in every buffer, and that they did something.
@@ -98,16 +122,21 @@ mod tests {
 
     use super::*;
     use crate::gpu::BASELINE_ARCH;
-    use crate::kernels::KERNELS;
+    use crate::kernels::{KERNELS, all};
 
-    fn check(nvrtc: &Nvrtc, kernel: &Kernel, cuda: &str) -> Result<()> {
-        check_on_simulator(kernel, Arch::default(), &nvrtc.compile(cuda, BASELINE_ARCH)?)
+    fn check(kernel: &Kernel, options: &Options, baseline: &str) -> Result<String> {
+        check_on_simulator(kernel, Arch::default(), options, baseline)
     }
 
     #[test]
     fn every_baseline_agrees_with_our_kernel() {
         let Some(nvrtc) = available(Nvrtc::find()) else { return };
-        KERNELS.iter().for_each(|kernel| check(&nvrtc, kernel, kernel.cuda).unwrap());
+        for kernel in all() {
+            let baseline = nvrtc.compile(kernel.cuda, BASELINE_ARCH).unwrap();
+            for options in [Options::default(), options(OptLevel::O1, true)] {
+                check(kernel, &options, &baseline).unwrap();
+            }
+        }
     }
 
     #[test]
@@ -117,7 +146,8 @@ mod tests {
             unsigned i = blockIdx.x * 256 + threadIdx.x;
             if (i + 1 < n) out[i] = input[i] + 1;
         }"#;
-        let message = check(&nvrtc, &KERNELS[0], short).unwrap_err().to_string();
+        let short = nvrtc.compile(short, BASELINE_ARCH).unwrap();
+        let message = check(&KERNELS[0], &Options::default(), &short).unwrap_err().to_string();
         assert!(message.starts_with("add_one: element 4999 of buffer 1 "), "{message}");
     }
 }

@@ -8,17 +8,21 @@ mod gpu;
 mod graph;
 mod kernels;
 mod launch;
+mod machine;
 mod reference;
+mod traffic;
+mod wgsl;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use clap::builder::PossibleValuesParser;
 use clap::{Parser, ValueEnum};
 use twinlane::{Backend, Error};
 use twinlane_tools::{Nvrtc, ToolError};
 
-use crate::kernels::{KERNELS, Kernel};
+use crate::kernels::Kernel;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -28,6 +32,10 @@ struct Arguments {
     /// The parts to run [default: all]
     #[arg(value_enum, value_name = "PART")]
     parts: Vec<Part>,
+    /// Measure only these kernels, in the parts that have a row for each [default: all]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(kernels::all().map(|kernel| kernel.name)))]
+    kernels: Vec<String>,
     /// Take the baselines of the gpu part from this folder, so that it needs no NVRTC
     #[arg(long, value_name = "FOLDER")]
     baselines: Option<PathBuf>,
@@ -36,12 +44,18 @@ struct Arguments {
     write_baselines: Option<PathBuf>,
     #[command(flatten)]
     graph: graph::Options,
+    #[command(flatten)]
+    machine: machine::Options,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
-    /// Compile times and instruction counts, which need no GPU
+    /// Compile times, beside NVRTC's
     Compiler,
+    /// Machine instructions on sm_90, checked and unchecked, beside NVRTC's
+    Machine,
+    /// Requests to global memory and their sectors, counted by the simulator, beside NVRTC's
+    Traffic,
     /// The cost of a dispatch and of a round, on wgpu and on CUDA
     Dispatch,
     /// Run times on an NVIDIA GPU
@@ -50,21 +64,27 @@ enum Part {
     Graph,
     /// The speed of the reference interpreter, with its race detector off and on
     Reference,
+    /// The length of our WGSL and its run time on wgpu, beside the hand-written
+    Wgsl,
 }
 
 fn main() -> ExitCode {
-    let Arguments { parts, baselines, write_baselines: folder, graph } = Arguments::parse();
+    let Arguments { parts, kernels: names, machine, baselines, write_baselines: folder, graph } = Arguments::parse();
     if let Some(folder) = folder {
         return report(write_baselines(&folder));
     }
+    let groups = kernels::groups(&names);
     let mut status = ExitCode::SUCCESS;
     for part in Part::value_variants().iter().filter(|part| parts.is_empty() || parts.contains(part)) {
         let outcome = match part {
-            Part::Compiler => compiler::run(),
+            Part::Compiler => compiler::run(&groups),
+            Part::Machine => machine::run(&groups, &machine),
+            Part::Traffic => traffic::run(&groups),
             Part::Dispatch => dispatch::run(),
-            Part::Gpu => gpu::run(baselines.as_deref()),
+            Part::Gpu => gpu::run(&groups, baselines.as_deref()),
             Part::Graph => graph::run(&graph),
             Part::Reference => reference::run(),
+            Part::Wgsl => wgsl::run(),
         };
         if outcome.is_err() {
             status = report(outcome);
@@ -80,7 +100,7 @@ fn report(outcome: Result<()>) -> ExitCode {
 fn write_baselines(folder: &Path) -> Result<()> {
     let nvrtc = Nvrtc::find()?;
     fs::create_dir_all(folder).map_err(at(folder))?;
-    for kernel in &KERNELS {
+    for kernel in kernels::all() {
         let path = baseline_path(folder, kernel);
         fs::write(&path, nvrtc.compile(kernel.cuda, gpu::BASELINE_ARCH)?).map_err(at(&path))?;
     }

@@ -22,7 +22,7 @@ mod skip;
 mod tint;
 
 pub use error::ToolError;
-pub use nvdisasm::Nvdisasm;
+pub use nvdisasm::{Listing, Nvdisasm};
 pub use nvrtc::Nvrtc;
 pub use ptxas::{Cubin, Ptxas};
 pub use skip::{available, skip_unless_required};

@@ -17,31 +17,50 @@ impl Nvdisasm {
         Ok(Self { program: Program::find(TOOL, "TWINLANE_NVDISASM", TOOL)? })
     }
 
-    /// The instructions of every kernel, such as `@P0 EXIT`, in order.
-    ///
-    /// Padding is left out: each `NOP`, and the branch to itself that closes a kernel.
-    pub fn instructions(&self, cubin: &Cubin) -> Result<Vec<String>, ToolError> {
+    /// The code of every kernel in `cubin`.
+    pub fn list(&self, cubin: &Cubin) -> Result<Listing, ToolError> {
         let folder = self.program.stage("input.cubin", cubin.bytes())?;
         let listing = self.program.run(folder.path(), &["--print-code", "input.cubin"])?.stdout;
-        Ok(parse(&String::from_utf8_lossy(&listing)))
+        Ok(Listing::parse(&String::from_utf8_lossy(&listing)))
     }
 }
 
-/// A listing has labels, as `.L_x_0:`, and instructions, as ``/*0100*/  BRA `(.L_x_0);``.
-fn parse(listing: &str) -> Vec<String> {
-    let mut instructions = Vec::new();
-    let mut self_branches = Vec::new();
-    for line in listing.lines().map(str::trim) {
-        if let Some(label) = line.strip_suffix(':') {
-            self_branches.push(format!("BRA `({label})"));
-        } else if let Some(text) = instruction(line) {
-            if text != "NOP" && !self_branches.contains(&text) {
-                instructions.push(text);
+/// Machine code without its padding: each `NOP`, and the branch to itself that closes a kernel.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    instructions: Vec<String>,
+    labels: Vec<(String, usize)>,
+}
+
+impl Listing {
+    /// Reads nvdisasm's text, which has labels, as `.L_x_0:`, and instructions, as
+    /// ``/*0100*/  BRA `(.L_x_0);``.
+    pub fn parse(text: &str) -> Self {
+        let mut listing = Self::default();
+        let mut self_branches = Vec::new();
+        for line in text.lines().map(str::trim) {
+            if let Some(label) = line.strip_suffix(':') {
+                self_branches.push(format!("BRA `({label})"));
+                listing.labels.push((label.into(), listing.instructions.len()));
+            } else if let Some(text) = instruction(line) {
+                if text != "NOP" && !self_branches.contains(&text) {
+                    listing.instructions.push(text);
+                }
+                self_branches.clear();
             }
-            self_branches.clear();
         }
+        listing
     }
-    instructions
+
+    /// Each instruction, such as `@P0 EXIT`, in order.
+    pub fn instructions(&self) -> &[String] {
+        &self.instructions
+    }
+
+    /// Each label, and the number of instructions before it.
+    pub fn labels(&self) -> &[(String, usize)] {
+        &self.labels
+    }
 }
 
 fn instruction(line: &str) -> Option<String> {

@@ -82,7 +82,8 @@ fn padding_is_not_listed() {
     let Some(nvdisasm) = available(Nvdisasm::find()) else { return };
     for arch in ["sm_75", "sm_90", "sm_120"] {
         let cubin = ptxas.assemble(&module("", "st.global.u32 [%p], 7;"), arch).unwrap();
-        let listed = nvdisasm.instructions(&cubin).unwrap();
+        let listing = nvdisasm.list(&cubin).unwrap();
+        let listed = listing.instructions();
         assert!(listed.iter().any(|text| text.starts_with("STG")), "{listed:?}");
         assert_eq!(listed.last().unwrap(), "EXIT", "{listed:?}");
     }
@@ -101,7 +102,7 @@ fn the_baselines_have_their_known_sizes() {
         let path = format!("{}/../../kernels/{name}.cu", env!("CARGO_MANIFEST_DIR"));
         let ptx = nvrtc.compile(&std::fs::read_to_string(path).unwrap(), "compute_90").unwrap();
         let cubin = ptxas.assemble(&ptx, "sm_90").unwrap();
-        let counted = (nvdisasm.instructions(&cubin).unwrap().len(), cubin.registers());
+        let counted = (nvdisasm.list(&cubin).unwrap().instructions().len(), cubin.registers());
         assert_eq!(counted, (instructions, registers), "{name}");
     }
 }
