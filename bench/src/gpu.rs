@@ -47,14 +47,16 @@ pub fn run(groups: &[Group], folder: Option<&Path>) -> Result<()> {
     let words = (l2_bytes / 4 * L2_MULTIPLE).max(1024);
     if is_simulator(&backend) {
         for kernel in groups.iter().flat_map(|group| &group.kernels) {
-            measure(&context, kernel, &baselines, &kernel.workload(words))?;
+            measure(&context, kernel, &for_stand_in(&baselines.ptx(kernel)?), &kernel.workload(words))?;
         }
         println!("Both sides leave equal buffers. The times are skipped: the device is a simulator.\n");
         return Ok(());
     }
     let driver = backend.capabilities().driver;
     println!("{} ({driver}), with {:.0} MiB of L2.\n", context.name()?, mebibytes(l2_bytes as usize));
-    print_tables(groups, words, |kernel, workload| measure(&context, kernel, &baselines, workload))
+    print_tables(groups, words, |kernel, workload| {
+        measure(&context, kernel, &baselines.ptx(kernel)?, workload)
+    })
 }
 
 /// It goes on after a kernel that can't be measured, and then fails.
@@ -113,6 +115,12 @@ pub fn is_simulator(backend: &CudaBackend) -> bool {
     backend.capabilities().device.contains("simulator")
 }
 
+/// The stand-in is a driver for CUDA 12.0, and NVRTC stamps its own version on PTX that needs nothing newer.
+fn for_stand_in(ptx: &str) -> String {
+    let lines = ptx.lines().map(|line| if line.starts_with(".version ") { ".version 8.0" } else { line });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 /// Where the baselines' PTX comes from.
 enum Baselines<'a> {
     Folder(&'a Path),
@@ -156,12 +164,12 @@ impl Times {
 fn measure(
     context: &Arc<CudaContext>,
     kernel: &Kernel,
-    baselines: &Baselines,
+    baseline: &str,
     workload: &Workload,
 ) -> Result<Times> {
-    let (baseline, options) = (baselines.ptx(kernel)?, Options::default());
-    check_on_simulator(kernel, Arch::default(), &options, &baseline)?;
-    let launches = pair(kernel, Arch::default(), &options, &baseline, workload)?;
+    let options = Options::default();
+    check_on_simulator(kernel, Arch::default(), &options, baseline)?;
+    let launches = pair(kernel, Arch::default(), &options, baseline, workload)?;
     let load =
         |launch: &Launch| context.load_module(Ptx::from_src(&launch.ptx))?.load_function(&launch.entry);
     let functions = [load(&launches[0])?, load(&launches[1])?];

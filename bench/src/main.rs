@@ -3,6 +3,7 @@
 mod compiler;
 mod dispatch;
 mod figures;
+mod first_result;
 #[allow(unsafe_code)]
 mod gpu;
 mod graph;
@@ -42,6 +43,9 @@ struct Arguments {
     /// Only write NVRTC's PTX of the baselines to this folder
     #[arg(long, value_name = "FOLDER", exclusive = true)]
     write_baselines: Option<PathBuf>,
+    /// Only time the first result of one kernel, as the first-result part has each of its processes do
+    #[arg(long, hide = true, value_name = "DEVICE", requires = "kernels")]
+    sample_first_result: Option<first_result::Device>,
     #[command(flatten)]
     graph: graph::Options,
     #[command(flatten)]
@@ -58,6 +62,8 @@ enum Part {
     Traffic,
     /// The cost of a dispatch and of a round, on wgpu and on CUDA
     Dispatch,
+    /// The whole time from a program to its first result, on wgpu and on CUDA, with no shader cache
+    FirstResult,
     /// Run times on an NVIDIA GPU
     Gpu,
     /// Graph analyses on wgpu and on CUDA, beside petgraph and a loop through the host
@@ -69,11 +75,22 @@ enum Part {
 }
 
 fn main() -> ExitCode {
-    let Arguments { parts, kernels: names, machine, baselines, write_baselines: folder, graph } = Arguments::parse();
+    let Arguments {
+        parts,
+        kernels: names,
+        sample_first_result,
+        machine,
+        baselines,
+        write_baselines: folder,
+        graph,
+    } = Arguments::parse();
     if let Some(folder) = folder {
         return report(write_baselines(&folder));
     }
     let groups = kernels::groups(&names);
+    if let Some(device) = sample_first_result {
+        return report(first_result::print_sample(groups[0].kernels[0], device));
+    }
     let mut status = ExitCode::SUCCESS;
     for part in Part::value_variants().iter().filter(|part| parts.is_empty() || parts.contains(part)) {
         let outcome = match part {
@@ -81,10 +98,11 @@ fn main() -> ExitCode {
             Part::Machine => machine::run(&groups, &machine),
             Part::Traffic => traffic::run(&groups),
             Part::Dispatch => dispatch::run(),
+            Part::FirstResult => first_result::run(&groups),
             Part::Gpu => gpu::run(&groups, baselines.as_deref()),
             Part::Graph => graph::run(&graph),
             Part::Reference => reference::run(),
-            Part::Wgsl => wgsl::run(),
+            Part::Wgsl => wgsl::run(&groups),
         };
         if outcome.is_err() {
             status = report(outcome);

@@ -15,6 +15,7 @@ const WORDS: u32 = 20_000;
 const STREAMING: [&str; 3] = ["add_one", "saxpy", "hash_bucket"];
 
 /// The traffic of one kernel.
+#[derive(Debug)]
 struct Counts {
     /// At `-O 1` and at `-O 2`.
     ours: [Traffic; 2],
@@ -78,4 +79,21 @@ pub fn run(groups: &[Group]) -> Result<()> {
         println!();
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use twinlane_tools::available;
+
+    use super::*;
+    use crate::kernels::all;
+
+    #[test]
+    fn no_kernel_touches_more_sectors_than_its_baseline() {
+        let Some(nvrtc) = available(Nvrtc::find()) else { return };
+        for kernel in all() {
+            let counts = Counts::measure(&nvrtc, kernel).unwrap();
+            assert!(counts.has_no_more_sectors(), "{}: {counts:?}", kernel.name);
+        }
+    }
 }
