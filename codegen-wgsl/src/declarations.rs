@@ -6,8 +6,8 @@ use twinlane_lower::{ArgumentSource, push_decimal};
 
 use crate::dialect::Dialect;
 use crate::library::Library;
-use crate::memory::{Accessor, element_type};
-use crate::names::Namer;
+use crate::memory::{Accessors, element_type};
+use crate::names::{Name, Namer, Scope};
 use crate::statement::Body;
 use crate::types::type_name;
 
@@ -18,43 +18,57 @@ pub(crate) struct Globals<'a> {
     pub fast_math: bool,
     pub namer: Namer,
     pub library: Library,
-    pub arrays: Vec<String>,
+    pub arrays: Vec<Name>,
     /// Each argument's field in `args`, in the plan's order.
-    pub fields: Vec<String>,
-    pub accessors: Vec<Accessor>,
+    pub fields: Vec<Name>,
+    pub accessors: Accessors,
 }
 
-/// The module's text, and its entry points' names.
-pub(crate) fn print(module: &Module<'_>, dialect: Dialect, fast_math: bool) -> (String, Vec<String>) {
-    let mut namer = Namer::default();
-    let entry_names: Vec<String> =
-        module.kernels.iter().map(|_| namer.claim(module.plan.signature.name.as_str())).collect();
+/// Gives the module's text, and names its entry points.
+pub(crate) fn print(module: &mut Module<'_>, dialect: Dialect, fast_math: bool) -> String {
+    let declared = module.kernels.len() + module.arrays.len() + module.plan.arguments.len();
+    let mut namer = Namer::with_capacity(declared + module.program.names.len() + 4);
+    for entry in &mut module.plan.entry_points {
+        let name = namer.claim(module.plan.signature.name.as_str());
+        entry.name = namer[name].to_owned();
+    }
+    let module = &*module;
     let arrays = module.arrays.iter().map(|array| namer.claim(array.name.as_str())).collect();
-    let (library, fields) = (Library::new(dialect), field_names(module));
-    let mut globals =
-        Globals { module, dialect, fast_math, namer, library, arrays, fields, accessors: Vec::new() };
+    let (library, fields) = (Library::new(dialect), field_names(module, &mut namer));
+    let mut globals = Globals {
+        module,
+        dialect,
+        fast_math,
+        namer,
+        library,
+        arrays,
+        fields,
+        accessors: Accessors::default(),
+    };
 
-    let mut out = String::with_capacity(2048);
+    let items: usize = module.kernels.iter().map(|kernel| kernel.items.len()).sum();
+    let mut out = String::with_capacity(256 + 64 * declared + 16 * items);
     globals.directives(&mut out);
     globals.bindings(&mut out);
-    for (kernel, name) in module.kernels.iter().zip(&entry_names) {
-        globals.entry_header(kernel, name, &mut out);
-        Body::new(&mut globals, kernel, &mut out).print();
+    for (kernel, entry) in module.kernels.iter().zip(&module.plan.entry_points) {
+        globals.entry_header(kernel, &entry.name, &mut out);
+        out = Body::new(&mut globals, kernel, out).print();
         out.push_str("}\n");
     }
-    globals.accessors.iter().for_each(|accessor| out.extend(["\n", &accessor.text]));
+    out.push_str(&globals.accessors.text);
     globals.library.print(&mut out);
-    (out, entry_names)
+    out
 }
 
-fn field_names(module: &Module<'_>) -> Vec<String> {
-    let (signature, mut namer) = (&module.plan.signature, Namer::default());
-    let name = |source| match source {
-        ArgumentSource::Param(param) => namer.claim(signature.params[param as usize].0.as_str()),
-        ArgumentSource::Length(buffer) => {
-            namer.claim(&["len_", signature.buffers[buffer as usize].name.as_str()].concat())
-        }
-        ArgumentSource::Grid(axis) => namer.claim(["grid_x", "grid_y", "grid_z"][axis as usize]),
+fn field_names(module: &Module<'_>, namer: &mut Namer) -> Vec<Name> {
+    let signature = &module.plan.signature;
+    let name = |source| {
+        let (prefix, wanted) = match source {
+            ArgumentSource::Param(param) => ("", signature.params[param as usize].0.as_str()),
+            ArgumentSource::Length(buffer) => ("len_", signature.buffers[buffer as usize].name.as_str()),
+            ArgumentSource::Grid(axis) => ("grid_", ["x", "y", "z"][axis as usize]),
+        };
+        namer.claim_in(Scope::Fields, prefix, wanted)
     };
     module.plan.arguments.iter().map(|argument| argument.source).map(name).collect()
 }
@@ -87,7 +101,7 @@ impl Globals<'_> {
             .iter()
             .map(|buffer| buffer.binding)
             .chain(plan.status.iter().map(|status| status.binding));
-        for (array, name) in self.module.arrays.iter().zip(&self.arrays) {
+        for (array, &name) in self.module.arrays.iter().zip(&self.arrays) {
             let declaration = match array.space {
                 Space::ReadBuffer => "var<storage> ",
                 Space::WriteBuffer => "var<storage, read_write> ",
@@ -97,7 +111,7 @@ impl Globals<'_> {
             if let Some(binding) = array.space.is_buffer().then(|| bindings.next()).flatten() {
                 push_binding(out, binding);
             }
-            out.extend([declaration, name, ": array<", element_type(array, self.dialect)]);
+            put!(*out, declaration, &self.namer[name], ": array<", element_type(array, self.dialect));
             if let (Space::Shared, Some(count)) = (array.space, array.count) {
                 out.push_str(", ");
                 push_decimal(out, count.into());
@@ -109,13 +123,13 @@ impl Globals<'_> {
         }
         push_binding(out, plan.arguments_binding);
         out.push_str("var<uniform> args: Args;\n\nstruct Args {\n");
-        for (argument, field) in plan.arguments.iter().zip(&self.fields) {
+        for (argument, &field) in plan.arguments.iter().zip(&self.fields) {
             let ty = match argument.source {
                 ArgumentSource::Param(param) => plan.signature.params[param as usize].1,
                 _ => Scalar::U32,
             };
             let passed_as = if ty.width() < 32 { Scalar::U32 } else { ty };
-            out.extend(["    ", field, ": ", type_name(passed_as, self.dialect), ",\n"]);
+            put!(*out, "    ", &self.namer[field], ": ", type_name(passed_as, self.dialect), ",\n");
         }
         out.push_str("}\n");
     }
@@ -129,26 +143,28 @@ impl Globals<'_> {
         }
         // naga refuses `subgroup_invocation_id` unless the workgroup is a line.
         let counts_lanes = axes > 1 && self.dialect != Dialect::Standard;
-        let mut inputs: Vec<&str> = Vec::new();
-        let mut prologue = "";
+        put!(*out, ")\nfn ", name, "(");
+        let (mut declared, mut prologue) = (0u8, "");
         for item in &kernel.items {
-            let input = match item.inst {
-                Inst::Builtin(Builtin::GlobalId(_)) => "@builtin(global_invocation_id) gid: vec3u",
-                Inst::Builtin(Builtin::LocalId(_)) => "@builtin(local_invocation_id) lid: vec3u",
-                Inst::Builtin(Builtin::WorkgroupId(_)) => "@builtin(workgroup_id) wid: vec3u",
-                Inst::Builtin(Builtin::NumWorkgroups(_)) => "@builtin(num_workgroups) num_workgroups: vec3u",
-                Inst::Builtin(Builtin::SubgroupSize) => "@builtin(subgroup_size) subgroup_size: u32",
-                Inst::Builtin(Builtin::SubgroupLane) if counts_lanes => {
+            let Inst::Builtin(builtin) = item.inst else { continue };
+            let (bit, input) = match builtin {
+                Builtin::GlobalId(_) => (1, "@builtin(global_invocation_id) gid: vec3u"),
+                Builtin::LocalId(_) => (2, "@builtin(local_invocation_id) lid: vec3u"),
+                Builtin::WorkgroupId(_) => (4, "@builtin(workgroup_id) wid: vec3u"),
+                Builtin::NumWorkgroups(_) => (8, "@builtin(num_workgroups) num_workgroups: vec3u"),
+                Builtin::SubgroupSize => (16, "@builtin(subgroup_size) subgroup_size: u32"),
+                Builtin::SubgroupLane if counts_lanes => {
                     prologue = "    let subgroup_lane = subgroupExclusiveAdd(1u);\n";
                     continue;
                 }
-                Inst::Builtin(Builtin::SubgroupLane) => "@builtin(subgroup_invocation_id) subgroup_lane: u32",
-                _ => continue,
+                Builtin::SubgroupLane => (32, "@builtin(subgroup_invocation_id) subgroup_lane: u32"),
+                Builtin::WorkgroupSize(_) => continue,
             };
-            if !inputs.contains(&input) {
-                inputs.push(input);
+            if declared & bit == 0 {
+                put!(*out, if declared == 0 { "" } else { ", " }, input);
+                declared |= bit;
             }
         }
-        out.extend([")\nfn ", name, "(", &inputs.join(", "), ") {\n", prologue]);
+        put!(*out, ") {\n", prologue);
     }
 }

@@ -115,42 +115,43 @@ fn spelled_out(op: Op) -> &'static str {
 
 impl Body<'_, '_> {
     /// A value at one of its uses.
+    #[inline]
     pub(crate) fn operand(&mut self, value: Value, place: Level) {
-        if self.inlined[value.index()] { self.expression(value, place) } else { self.name(value) }
+        if self.slots[value.index()].is_inlined { self.expression(value, place) } else { self.name(value) }
     }
 
     /// What a pure instruction computes. Placement bounds how deep this recurses.
     pub(crate) fn expression(&mut self, value: Value, place: Level) {
-        let item = self.kernel[value];
+        let kernel = self.kernel;
+        let item = &kernel[value];
         match item.inst {
             Inst::Constant(bits) => {
                 let needs_parentheses =
                     place == Level::Unary && item.ty != Scalar::Bool && bits & item.ty.sign_bit() != 0;
-                self.text(if needs_parentheses { "(" } else { "" });
-                push_literal(self.out, item.ty, bits, self.globals.dialect, &mut self.globals.library);
-                self.text(if needs_parentheses { ")" } else { "" });
+                self.parenthesised(needs_parentheses, |body| body.literal(item.ty, bits));
             }
             Inst::Builtin(builtin) => self.builtin(builtin),
-            Inst::Argument(source) => {
-                let arguments = &self.globals.module.plan.arguments;
-                let field =
-                    arguments.iter().position(|argument| argument.source == source).unwrap_or_default();
-                if item.ty == Scalar::F16 {
-                    let function = self.globals.library.function(item.ty, "from_bits");
-                    self.out.extend([function, "(args.", &self.globals.fields[field], ")"]);
-                } else {
-                    self.out.extend(["args.", &self.globals.fields[field]]);
-                }
+            Inst::Argument(source) if item.ty == Scalar::F16 => {
+                put!(self.out, self.globals.library.function(item.ty, "from_bits"));
+                self.parenthesised(true, |body| body.argument(source));
             }
-            Inst::Phi(join) => self.out.push_str(&self.joins[join as usize]),
+            Inst::Argument(source) => self.argument(source),
+            Inst::Phi(join) => self.joins[join as usize].into_iter().for_each(|name| self.word(name)),
             Inst::Apply { op, ty, operands } => self.operation(op, ty, &operands[..op.arity()], place),
-            _ => self.read(value),
+            _ => self.guarded_read(value),
         }
+    }
+
+    pub(crate) fn literal(&mut self, ty: Scalar, bits: u64) {
+        push_literal(&mut self.out, ty, bits, self.globals.dialect, &mut self.globals.library);
     }
 
     fn builtin(&mut self, builtin: Builtin) {
         let (name, axis) = builtin.parts();
-        self.out.extend([name, axis.map_or("", |axis| [".x", ".y", ".z"][axis as usize])]);
+        self.text(name);
+        if let Some(axis) = axis {
+            self.text([".x", ".y", ".z"][axis as usize]);
+        }
     }
 
     fn form(&mut self, op: Op, ty: Scalar) -> Form {
@@ -186,7 +187,7 @@ impl Body<'_, '_> {
                 let is_run = matches!(op, Op::And | Op::Or)
                     && matches!(body.kernel[operands[0]].inst, Inst::Apply { op: inner, .. } if inner == op);
                 body.operand(operands[0], if is_run { Level::Any } else { left });
-                body.out.extend([" ", symbol, " "]);
+                put!(body.out, " ", symbol, " ");
                 body.operand(operands[1], right);
             }),
             Form::Call(name) if op == Op::Select => self.call(name, &[operands[2], operands[1], operands[0]]),
@@ -199,18 +200,24 @@ impl Body<'_, '_> {
     }
 
     fn parenthesised(&mut self, is_needed: bool, print: impl FnOnce(&mut Self)) {
-        self.text(if is_needed { "(" } else { "" });
+        if is_needed {
+            self.text("(");
+        }
         print(self);
-        self.text(if is_needed { ")" } else { "" });
+        if is_needed {
+            self.text(")");
+        }
     }
 
     pub(crate) fn call(&mut self, name: &str, arguments: &[Value]) {
-        self.out.extend([name, "("]);
+        put!(self.out, name, "(");
         for (position, &argument) in arguments.iter().enumerate() {
             // A bare `a < b, c > d` would be read as a template list.
             let may_open_template =
                 position + 1 < arguments.len() && self.kernel[argument].ty == Scalar::Bool;
-            self.text(if position == 0 { "" } else { ", " });
+            if position > 0 {
+                self.text(", ");
+            }
             self.operand(argument, if may_open_template { Level::Sum } else { Level::Any });
         }
         self.text(")");

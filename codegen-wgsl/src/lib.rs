@@ -2,9 +2,15 @@
 //!
 //! This crate serves `twinlane`. What that does not re-export is internal, and changes without notice.
 
+/// Appends each piece to a `String`. Unlike a loop, this lets a literal be copied without a call.
+macro_rules! put {
+    ($out:expr, $($piece:expr),+) => {{ $($out.push_str($piece);)+ }};
+}
+
 mod declarations;
 mod dialect;
 mod expression;
+mod guards;
 mod library;
 mod memory;
 mod names;
@@ -31,8 +37,7 @@ pub fn compile(program: &Verified, dialect: Dialect, options: &Options) -> Resul
     let target =
         Target { grid_limit: GRID_LIMIT, zeroes_shared_memory: true, subgroup_size: None, prints: &prints };
     let mut module = lower(program, target, options)?;
-    let (text, names) = declarations::print(&module, dialect, options.fast_math);
-    module.plan.entry_points.iter_mut().zip(names).for_each(|(entry, name)| entry.name = name);
+    let text = declarations::print(&mut module, dialect, options.fast_math);
     Ok(Compiled::new(text, module.plan))
 }
 

@@ -5,8 +5,11 @@ use twinlane_ir::internal::{Array, ArrayId, AtomicOp, Scalar, Space};
 use twinlane_lower::push_decimal;
 use twinlane_lower::ssa::{Element, Inst, Value};
 
+use crate::declarations::Globals;
 use crate::dialect::Dialect;
 use crate::expression::Level;
+use crate::guards::{self, Guarding};
+use crate::names::{Name, Scope};
 use crate::statement::Body;
 use crate::types::{push_literal, type_name};
 
@@ -23,16 +26,17 @@ pub(crate) fn element_type(array: &Array, dialect: Dialect) -> &'static str {
     }
 }
 
-/// A function that does one kind of access to one array.
-pub(crate) struct Accessor {
-    array: ArrayId,
-    kind: Kind,
-    name: String,
+/// The functions that each do one kind of access to one array.
+#[derive(Default)]
+pub(crate) struct Accessors {
+    /// By array and kind. It is empty until there is one.
+    names: Vec<[Option<Name>; Kind::COUNT]>,
     pub text: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
+    BoundedLoad,
     PackedLoad,
     PackedStore,
     Cas,
@@ -40,17 +44,26 @@ enum Kind {
 }
 
 impl Kind {
-    fn verb(self) -> &'static str {
-        ["load", "store", "cas", "add"][self as usize]
+    const COUNT: usize = 5;
+
+    fn prefix(self) -> &'static str {
+        ["load_", "load_", "store_", "cas_", "add_"][self as usize]
     }
 
-    /// The function's parameters, result and body.
-    fn definition(self, array: &Array, name: &str) -> String {
+    /// The function's parameters, result and body. `zero` is that of the array's elements.
+    fn definition(self, array: &Array, name: &str, dialect: Dialect, zero: &str) -> String {
         let (ty, width) = (array.element.scalar(), 8 * array.element.size_bytes());
-        let per_word = 32 / width;
-        let (word, shift) = (format!("{name}[_i / {per_word}u]"), format!("_i % {per_word}u * {width}u"));
+        let packing =
+            || (format!("{name}[_i / {}u]", 32 / width), format!("_i % {}u * {width}u", 32 / width));
         match self {
+            Self::BoundedLoad => {
+                let (head, tail) =
+                    ("(_i: u32, _length: u32) -> ", "[select(0u, _i, _i < _length)], _i < _length);\n}\n");
+                [head, element_type(array, dialect), " {\n    return select(", zero, ", ", name, tail]
+                    .concat()
+            }
             Self::PackedLoad => {
+                let (word, shift) = packing();
                 let word =
                     if array.space == Space::ReadBuffer { word } else { format!("atomicLoad(&{word})") };
                 format!(
@@ -58,14 +71,17 @@ impl Kind {
                 )
             }
             // Neither step disturbs a bit that is right already, so equal stores don't race either.
-            Self::PackedStore => format!(
-                "(_i: u32, _value: {ty}) {{\n    \
+            Self::PackedStore => {
+                let (word, shift) = packing();
+                format!(
+                    "(_i: u32, _value: {ty}) {{\n    \
                      let _mask = {mask:#x}u << ({shift});\n    \
                      let _bits = (u32(_value) << ({shift})) & _mask;\n    \
                      atomicAnd(&{word}, _bits | ~_mask);\n    \
                      atomicOr(&{word}, _bits);\n}}\n",
-                mask = (1 << width) - 1,
-            ),
+                    mask = (1 << width) - 1,
+                )
+            }
             // WGSL's own exchange may fail although the values are equal.
             Self::Cas => format!(
                 "(_i: u32, _expected: {ty}, _new: {ty}) -> {ty} {{\n    \
@@ -110,7 +126,7 @@ impl<'m> Body<'_, 'm> {
     /// The statement for an instruction that names an array.
     pub(crate) fn memory(&mut self, value: Value) {
         let item = self.kernel[value];
-        let is_used = self.use_counts[value.index()] > 0;
+        let slot = self.slots[value.index()];
         match (item.inst, item.inst.element().and_then(|element| element.guard)) {
             (Inst::Clear(id), _) => self.clear(id),
             (Inst::UniformLoad(_), _) => {
@@ -119,23 +135,23 @@ impl<'m> Body<'_, 'm> {
                 self.storage_barrier(value);
             }
             (Inst::Store(element, stored), guard) => self.guarded(guard, |body| body.store(element, stored)),
-            (Inst::Atomic(..), guard) if !is_used => self.guarded(guard, |body| body.read(value)),
-            (_, None) => self.bind(value),
+            (Inst::Atomic(..), guard) if slot.uses == 0 => self.guarded(guard, |body| body.read(value, None)),
+            (_, guard) if guard.is_none() || slot.guarding != Guarding::Branch => self.bind(value),
             (_, guard) => {
                 self.declare("var ", value);
-                push_literal(self.out, item.ty, 0, self.globals.dialect, &mut self.globals.library);
+                self.literal(item.ty, 0);
                 self.text(";\n");
                 self.guarded(guard, |body| {
                     body.name(value);
                     body.text(" = ");
-                    body.read(value);
+                    body.read(value, None);
                 });
             }
         }
     }
 
     fn guarded(&mut self, guard: Option<Value>, statement: impl FnOnce(&mut Self)) {
-        self.start_line("");
+        self.indent();
         if let Some(guard) = guard {
             self.text("if ");
             self.operand(guard, Level::Any);
@@ -148,28 +164,52 @@ impl<'m> Body<'_, 'm> {
     fn clear(&mut self, id: ArrayId) {
         let array = self.array(id);
         self.start_line("var ");
-        self.out.extend([
-            &self.globals.arrays[id as usize],
-            " = array<",
-            element_type(array, self.globals.dialect),
-            ", ",
-        ]);
-        push_decimal(self.out, array.count.unwrap_or(0).into());
+        self.word(self.globals.arrays[id as usize]);
+        put!(self.out, " = array<", element_type(array, self.globals.dialect), ", ");
+        push_decimal(&mut self.out, array.count.unwrap_or(0).into());
         self.text(">();\n");
     }
 
-    /// `before`, then `array[index]`, then `after`.
-    fn place(&mut self, before: &str, element: Element, after: &str) {
-        self.out.extend([before, &self.globals.arrays[element.array as usize], "["]);
-        self.operand(element.index, Level::Any);
-        self.out.extend(["]", after]);
+    /// `array[index]`.
+    fn place(&mut self, element: Element) {
+        self.word(self.globals.arrays[element.array as usize]);
+        self.text("[");
+        self.selected(element.guard, (Scalar::U32, 0), |body| body.operand(element.index, Level::Any));
+        self.text("]");
     }
 
-    /// The expression for a load or an atomic, without its guard.
-    pub(crate) fn read(&mut self, value: Value) {
+    /// What `print` writes, but a constant where there is a guard and it fails.
+    fn selected(&mut self, guard: Option<Value>, (ty, bits): (Scalar, u64), print: impl FnOnce(&mut Self)) {
+        let Some(guard) = guard else { return print(self) };
+        self.text("select(");
+        self.literal(ty, bits);
+        self.text(", ");
+        print(self);
+        self.text(", ");
+        self.operand(guard, Level::Any);
+        self.text(")");
+    }
+
+    /// The expression for a load or an atomic, whose guard needs no branch.
+    pub(crate) fn guarded_read(&mut self, value: Value) {
+        let item = &self.kernel[value];
+        match (item.inst, self.slots[value.index()].guarding) {
+            (Inst::Load(element), Guarding::Function) => {
+                let bound = guards::bound(self.kernel, element);
+                self.accessor(Kind::BoundedLoad, Element { guard: None, ..element }, bound.as_slice());
+            }
+            (inst, _) => {
+                let guard = inst.element().and_then(|element| element.guard);
+                self.selected(guard, (item.ty, 0), |body| body.read(value, guard));
+            }
+        }
+    }
+
+    /// The expression for a load or an atomic. Where `guard` fails, it reads element 0 and changes nothing.
+    fn read(&mut self, value: Value, guard: Option<Value>) {
         let inst = self.kernel[value].inst;
         let Some(element) = inst.element() else { unreachable!("only accesses read") };
-        let array = self.array(element.array);
+        let (array, element) = (self.array(element.array), Element { guard, ..element });
         let is_float_bits = array.is_atomic && array.element == DataType::F32;
         let function = match inst {
             Inst::Atomic(AtomicOp::Cas, _, [expected, new]) => {
@@ -179,25 +219,32 @@ impl<'m> Body<'_, 'm> {
                 return self.accessor(Kind::FloatAdd, element, &[addend]);
             }
             Inst::Atomic(op, _, [operand, _]) => {
-                self.place(atomic_function(op), element, ", ");
-                self.operand(operand, Level::Any);
+                let ty = array.element.scalar();
+                self.text(atomic_function(op));
+                self.place(element);
+                self.text(", ");
+                let identity = (ty, guards::identity(op, ty).unwrap_or(0));
+                self.selected(guard, identity, |body| body.operand(operand, Level::Any));
                 return self.text(")");
             }
             Inst::UniformLoad(_) => "workgroupUniformLoad(&",
             _ if array.element.is_packed() => return self.accessor(Kind::PackedLoad, element, &[]),
             _ if array.is_atomic => "atomicLoad(&",
-            _ => return self.place("", element, ""),
+            _ => return self.place(element),
         };
-        self.text(if is_float_bits { "bitcast<f32>(" } else { "" });
-        self.place(function, element, if is_float_bits { "))" } else { ")" });
+        put!(self.out, if is_float_bits { "bitcast<f32>(" } else { "" }, function);
+        self.place(element);
+        self.text(if is_float_bits { "))" } else { ")" });
     }
 
     fn store(&mut self, element: Element, stored: Value) {
-        let array = self.array(element.array);
+        let (array, element) = (self.array(element.array), Element { guard: None, ..element });
         if array.element.is_packed() {
             self.accessor(Kind::PackedStore, element, &[stored]);
         } else if array.is_atomic {
-            self.place("atomicStore(&", element, ", ");
+            self.text("atomicStore(&");
+            self.place(element);
+            self.text(", ");
             if array.element.scalar() == Scalar::F32 {
                 self.call("bitcast<u32>", &[stored]);
             } else {
@@ -205,21 +252,36 @@ impl<'m> Body<'_, 'm> {
             }
             self.text(")");
         } else {
-            self.place("", element, " = ");
+            self.place(element);
+            self.text(" = ");
             self.operand(stored, Level::Any);
         }
     }
 
     fn accessor(&mut self, kind: Kind, element: Element, operands: &[Value]) {
-        let (array, globals) = (self.array(element.array), &mut *self.globals);
-        let known = globals.accessors.iter().find(|known| known.array == element.array && known.kind == kind);
-        let name = known.map(|known| known.name.clone()).unwrap_or_else(|| {
-            let array_name = &globals.arrays[element.array as usize];
-            let name = globals.namer.claim(&format!("{}_{array_name}", kind.verb()));
-            let text = format!("fn {name}{}", kind.definition(array, array_name));
-            globals.accessors.push(Accessor { array: element.array, kind, name: name.clone(), text });
-            name
-        });
-        self.call(&name, &[&[element.index], operands].concat());
+        let known =
+            self.globals.accessors.names.get(element.array as usize).and_then(|names| names[kind as usize]);
+        let name = known.unwrap_or_else(|| self.define(kind, element.array));
+        self.word(name);
+        self.text("(");
+        self.selected(element.guard, (Scalar::U32, 0), |body| body.operand(element.index, Level::Any));
+        for &operand in operands {
+            self.text(", ");
+            self.operand(operand, Level::Any);
+        }
+        self.text(")");
+    }
+
+    fn define(&mut self, kind: Kind, id: ArrayId) -> Name {
+        let array = self.array(id);
+        let Globals { namer, arrays, accessors, dialect, library, .. } = &mut *self.globals;
+        let name = namer.claim_in(Scope::Module, kind.prefix(), array.name.as_str());
+        let mut zero = String::new();
+        push_literal(&mut zero, array.element.scalar(), 0, *dialect, library);
+        let definition = kind.definition(array, &namer[arrays[id as usize]], *dialect, &zero);
+        put!(accessors.text, "\nfn ", &namer[name], &definition);
+        accessors.names.resize(arrays.len(), [None; Kind::COUNT]);
+        accessors.names[id as usize][kind as usize] = Some(name);
+        name
     }
 }

@@ -3,9 +3,12 @@
 //! Our own names stay clear of these: temporaries start with `_`, the library's functions with a
 //! type and `_`, and the rest are listed below.
 
+use std::collections::hash_map::Entry;
+use std::num::NonZeroU32;
+
 use rustc_hash::FxHashMap;
 use twinlane_ir::internal::Scalar;
-use twinlane_lower::ascii_name;
+use twinlane_lower::{ascii_name, push_decimal};
 
 /// WGSL's keywords and reserved words, what we use of its predeclared names, and our own. Sorted.
 #[rustfmt::skip]
@@ -40,31 +43,143 @@ const TAKEN: &[&str] = &[
     "wid", "with", "workgroup", "workgroupBarrier", "workgroupUniformLoad", "writeonly", "yield",
 ];
 
-#[derive(Default)]
+/// A bit for the fingerprint of each taken word, so that few names need a search.
+static MAY_BE_TAKEN: [u64; 128] = {
+    let (mut bits, mut position) = ([0; 128], 0);
+    while position < TAKEN.len() {
+        let bit = (fingerprint(TAKEN[position]) >> 51) as usize;
+        bits[bit / 64] |= 1 << (bit % 64);
+        position += 1;
+    }
+    bits
+};
+
+const fn fingerprint(name: &str) -> u64 {
+    let (mut hash, mut rest) = (0u64, name.as_bytes());
+    while let [byte, others @ ..] = rest {
+        hash = (hash.rotate_left(5) ^ *byte as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        rest = others;
+    }
+    hash
+}
+
+fn is_taken(name: &str, fingerprint: u64) -> bool {
+    let bit = (fingerprint >> 51) as usize;
+    MAY_BE_TAKEN[bit / 64] >> (bit % 64) & 1 == 1 && TAKEN.binary_search(&name).is_ok()
+}
+
+/// Whether `ascii_name` would leave it as it is.
+fn is_plain(name: &str) -> bool {
+    let mut previous = 0;
+    name.len() < 32
+        && name.as_bytes().first().is_some_and(u8::is_ascii_alphabetic)
+        && name.bytes().all(|byte| {
+            let follows_underscore = std::mem::replace(&mut previous, byte) == b'_';
+            byte.is_ascii_alphanumeric() || (byte == b'_' && !follows_underscore)
+        })
+}
+
+fn starts_with_type(name: &str) -> bool {
+    let head = &name.as_bytes()[..name.bytes().position(|byte| byte == b'_').unwrap_or(name.len())];
+    head.len() >= 3 && Scalar::ALL.iter().any(|ty| ty.name().as_bytes() == head)
+}
+
+/// A place in a [`Namer`]'s text.
+#[derive(Clone, Copy)]
+pub(crate) struct Name {
+    start: u32,
+    end: NonZeroU32,
+}
+
+/// Names need be distinct only within one of these.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope {
+    Module,
+    /// The fields of `Args`.
+    Fields,
+}
+
 pub(crate) struct Namer {
-    /// Each name that is in use, with the last suffix that was tried after it.
-    used: FxHashMap<String, u32>,
+    /// All names, end to end.
+    text: String,
+    /// The fingerprint of each name in use, with the last suffix that was tried after it. If two names
+    /// share one, the second gets a suffix that it did not need.
+    used: FxHashMap<u64, u32>,
+}
+
+impl std::ops::Index<Name> for Namer {
+    type Output = str;
+
+    #[inline]
+    fn index(&self, name: Name) -> &str {
+        &self.text[name.start as usize..name.end.get() as usize]
+    }
 }
 
 impl Namer {
-    pub fn claim(&mut self, wanted: &str) -> String {
-        let mut name = ascii_name(wanted);
-        if Scalar::ALL.iter().any(|ty| {
-            name.strip_prefix(ty.name()).is_some_and(|rest| matches!(rest.bytes().next(), None | Some(b'_')))
-        }) {
-            name.insert_str(0, "v_");
-        } else if TAKEN.binary_search(&name.as_str()).is_ok() {
-            name.push('_');
+    pub fn with_capacity(names: usize) -> Self {
+        let used = FxHashMap::with_capacity_and_hasher(names, Default::default());
+        Self { text: String::with_capacity(12 * names), used }
+    }
+
+    pub fn claim(&mut self, wanted: &str) -> Name {
+        self.claim_in(Scope::Module, "", wanted)
+    }
+
+    /// Claims the name that `name` has in another scope, or one near it.
+    pub fn claim_again(&mut self, name: Name) -> Name {
+        let start = self.text.len();
+        self.text.extend_from_within(name.start as usize..name.end.get() as usize);
+        self.claim_from(Scope::Module, start)
+    }
+
+    /// `prefix` is empty, or a word of ours and `_`.
+    pub fn claim_in(&mut self, scope: Scope, prefix: &str, wanted: &str) -> Name {
+        let start = self.text.len();
+        if !prefix.is_empty() {
+            self.text.push_str(prefix);
         }
-        if let Some(&last) = self.used.get(&name) {
-            let numbered = |suffix| format!("{}_{suffix}", name.trim_end_matches('_'));
-            let suffix =
-                (last + 1..).find(|&suffix| !self.used.contains_key(&numbered(suffix))).unwrap_or(last);
-            let free = numbered(suffix);
-            self.used.insert(std::mem::replace(&mut name, free), suffix);
+        if is_plain(wanted) {
+            self.text.push_str(wanted)
+        } else {
+            self.text.push_str(&ascii_name(wanted))
         }
-        self.used.insert(name.clone(), 0);
-        name
+        self.claim_from(scope, start)
+    }
+
+    /// Makes a name of the end of the text.
+    fn claim_from(&mut self, scope: Scope, start: usize) -> Name {
+        let wanted = &self.text[start..];
+        let mut key = fingerprint(wanted);
+        if starts_with_type(wanted) {
+            self.text.insert_str(start, "v_");
+            key = fingerprint(&self.text[start..]);
+        } else if is_taken(wanted, key) {
+            self.text.push('_');
+            key = fingerprint(&self.text[start..]);
+        }
+        match self.used.entry(key ^ scope as u64) {
+            Entry::Vacant(entry) => _ = entry.insert(0),
+            Entry::Occupied(entry) => {
+                let (key, mut suffix) = (*entry.key(), *entry.get());
+                let stem = start + self.text[start..].trim_end_matches('_').len();
+                loop {
+                    suffix += 1;
+                    self.text.truncate(stem);
+                    self.text.push('_');
+                    push_decimal(&mut self.text, suffix.into());
+                    if let Entry::Vacant(free) =
+                        self.used.entry(fingerprint(&self.text[start..]) ^ scope as u64)
+                    {
+                        free.insert(0);
+                        break;
+                    }
+                }
+                self.used.insert(key, suffix);
+            }
+        }
+        // No name is empty.
+        Name { start: start as u32, end: NonZeroU32::new(self.text.len() as u32).unwrap_or(NonZeroU32::MIN) }
     }
 }
 
@@ -74,7 +189,10 @@ mod tests {
 
     #[test]
     fn no_taken_word_is_handed_out() {
-        let mut namer = Namer::default();
-        assert!(TAKEN.iter().all(|word| !TAKEN.contains(&namer.claim(word).as_str())));
+        let mut namer = Namer::with_capacity(0);
+        for word in TAKEN {
+            let name = namer.claim(word);
+            assert!(!TAKEN.contains(&&namer[name]), "{word}");
+        }
     }
 }

@@ -1,87 +1,126 @@
 //! The statements of one entry point.
 
-use rustc_hash::FxHashMap;
-use twinlane_ir::internal::{Op, Scalar, Space};
+use twinlane_ir::internal::{Op, Scalar};
 use twinlane_lower::ssa::{Inst, Kernel, Value};
-use twinlane_lower::{push_decimal, region_comment};
+use twinlane_lower::{ArgumentSource, push_decimal, region_comment};
 
 use crate::declarations::Globals;
 use crate::expression::Level;
-use crate::placement::inlined;
+use crate::names::Name;
+use crate::placement::{Placement, Slot};
 use crate::types::is_pair;
 
 pub(crate) struct Body<'a, 'm> {
     pub globals: &'a mut Globals<'m>,
     pub kernel: &'a Kernel,
-    pub out: &'a mut String,
-    pub inlined: Vec<bool>,
-    pub use_counts: Vec<u32>,
-    ends: Vec<Value>,
-    /// The names of the values that have a user's name.
-    names: FxHashMap<Value, String>,
-    /// Each join's name; empty until it is declared.
-    pub joins: Vec<String>,
-    /// For each open block, where it starts, and whether an `else if` has taken over its brace.
-    open: Vec<(Value, bool)>,
+    pub out: String,
+    pub slots: Vec<Slot>,
+    /// Each join's name, once it is declared.
+    pub joins: Vec<Option<Name>>,
+    /// The `let` of each argument that has one, in the plan's order. It is empty if none has.
+    hoisted: Vec<Option<Name>>,
+    /// For each open block, whether an `else if` has taken over its brace.
+    open: Vec<bool>,
+    /// The last loop that was in no other.
+    outer_loop: Option<Value>,
     depth: usize,
     /// The first and the last access to a writable buffer.
     buffer_accesses: Option<(Value, Value)>,
 }
 
 impl<'a, 'm> Body<'a, 'm> {
-    pub fn new(globals: &'a mut Globals<'m>, kernel: &'a Kernel, out: &'a mut String) -> Self {
-        let (module, ends) = (globals.module, kernel.block_ends());
-        let is_writable = |array: u32| module.arrays[array as usize].space == Space::WriteBuffer;
-        let mut accesses = kernel
-            .iter()
-            .filter(|(_, item)| item.inst.element().is_some_and(|element| is_writable(element.array)));
-        let buffer_accesses =
-            accesses.next().map(|(first, _)| (first, accesses.next_back().map_or(first, |(last, _)| last)));
-        Self {
-            inlined: inlined(kernel, &module.arrays, &ends),
-            use_counts: kernel.use_counts(),
-            names: FxHashMap::default(),
-            joins: vec![String::new(); kernel.joins.len()],
+    /// Goes on from `out`, which ends with the entry point's opening brace.
+    pub fn new(globals: &'a mut Globals<'m>, kernel: &'a Kernel, out: String) -> Self {
+        let Placement { slots, hoisted, buffer_accesses } = Placement::new(kernel, &globals.module.arrays);
+        let mut body = Self {
+            joins: vec![None; kernel.joins.len()],
+            hoisted: Vec::new(),
             open: Vec::new(),
+            outer_loop: None,
             depth: 1,
             globals,
             kernel,
             out,
-            ends,
+            slots,
             buffer_accesses,
-        }
+        };
+        hoisted.into_iter().rev().for_each(|argument| body.hoist(argument));
+        body
     }
 
-    pub fn print(mut self) {
+    pub fn print(mut self) -> String {
         let mut next = self.statement_from(0);
         while let Some(value) = next {
             let last = self.statement(value);
             next = self.statement_from(last.index() + 1);
         }
+        self.out
+    }
+
+    fn field(&self, source: ArgumentSource) -> usize {
+        let arguments = &self.globals.module.plan.arguments;
+        arguments.iter().position(|argument| argument.source == source).unwrap_or_default()
+    }
+
+    fn hoist(&mut self, argument: Value) {
+        let Inst::Argument(source) = self.kernel[argument].inst else { return };
+        let field = self.field(source);
+        self.hoisted.resize(self.globals.fields.len(), None);
+        if self.hoisted[field].is_none() {
+            let Globals { namer, fields, .. } = &mut *self.globals;
+            let name = namer.claim_again(fields[field]);
+            put!(self.out, "    let ", &namer[name], " = args.", &namer[fields[field]], ";\n");
+            self.hoisted[field] = Some(name);
+        }
+    }
+
+    /// An argument, as it is passed.
+    pub fn argument(&mut self, source: ArgumentSource) {
+        let field = self.field(source);
+        match self.hoisted.get(field) {
+            Some(&Some(name)) => self.word(name),
+            _ => put!(self.out, "args.", &self.globals.namer[self.globals.fields[field]]),
+        }
     }
 
     /// The first instruction from `index` on that has a statement of its own.
     fn statement_from(&self, index: usize) -> Option<Value> {
-        (index..self.inlined.len()).find(|&index| !self.inlined[index]).map(|index| Value(index as u32))
+        let skipped = self.slots[index..].iter().position(|slot| !slot.is_inlined)?;
+        Some(Value((index + skipped) as u32))
+    }
+
+    fn end_of(&self, start: Value) -> Value {
+        self.slots[start.index()].partner
     }
 
     fn statement_after(&self, value: Value) -> Option<(Value, Inst)> {
         self.statement_from(value.index() + 1).map(|next| (next, self.kernel[next].inst))
     }
 
+    #[inline(always)]
     pub fn text(&mut self, text: &str) {
         self.out.push_str(text);
     }
 
+    pub fn word(&mut self, name: Name) {
+        self.out.push_str(&self.globals.namer[name]);
+    }
+
+    #[inline(always)]
     pub fn start_line(&mut self, text: &str) {
-        self.out.extend(std::iter::repeat_n("    ", self.depth).chain([text]));
+        self.indent();
+        self.text(text);
+    }
+
+    pub fn indent(&mut self) {
+        (0..self.depth).for_each(|_| self.text("    "));
     }
 
     /// Starts a line with `keyword NAME = `, and so gives `value` its name.
     pub fn declare(&mut self, keyword: &str, value: Value) {
         if let Some(name) = self.kernel[value].name.filter(|_| self.kernel.constant(value).is_none()) {
             let wanted = &self.globals.module.program.names[name as usize].1;
-            self.names.insert(value, self.globals.namer.claim(wanted.as_str()));
+            self.slots[value.index()].name = Some(self.globals.namer.claim(wanted.as_str()));
         }
         self.start_line(keyword);
         self.name(value);
@@ -89,11 +128,11 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 
     pub fn name(&mut self, value: Value) {
-        match self.names.get(&value) {
-            Some(name) => self.out.push_str(name),
+        match self.slots[value.index()].name {
+            Some(name) => self.word(name),
             None => {
                 self.out.push('_');
-                push_decimal(self.out, value.0.into());
+                push_decimal(&mut self.out, value.0.into());
             }
         }
     }
@@ -125,7 +164,7 @@ impl<'a, 'm> Body<'a, 'm> {
                 self.text(" { break; }\n");
             }
             Inst::End => {
-                if let Some((_, false)) = self.open.pop() {
+                if let Some(false) = self.open.pop() {
                     self.depth -= 1;
                     self.start_line("}\n");
                 }
@@ -134,7 +173,8 @@ impl<'a, 'm> Body<'a, 'm> {
             Inst::Continue => self.start_line("continue;\n"),
             Inst::Return => self.start_line("return;\n"),
             Inst::Label(region) => {
-                self.start_line(&(region_comment(self.globals.module.program, region) + "\n"))
+                self.start_line(&region_comment(self.globals.module.program, region));
+                self.text("\n");
             }
         }
         value
@@ -148,24 +188,19 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 
     fn feed(&mut self, join: usize, value: Value) {
-        let is_first = self.joins[join].is_empty();
-        if is_first {
-            self.joins[join] = self
-                .globals
-                .namer
-                .claim(self.globals.module.program.variables[self.kernel.joins[join] as usize].0.as_str());
-        }
-        self.start_line(if is_first { "var " } else { "" });
-        self.out.extend([&self.joins[join], " = "]);
+        self.start_line(if self.joins[join].is_none() { "var " } else { "" });
+        let wanted = &self.globals.module.program.variables[self.kernel.joins[join] as usize].0;
+        let name = *self.joins[join].get_or_insert_with(|| self.globals.namer.claim(wanted.as_str()));
+        self.word(name);
+        self.text(" = ");
         self.operand(value, Level::Any);
         self.text(";\n");
     }
 
     /// Orders buffer accesses at the barrier `at`, if there can be some on both sides of it.
     pub fn storage_barrier(&mut self, at: Value) {
-        let outermost_loop =
-            self.open.iter().map(|(start, _)| *start).find(|&start| self.kernel[start].inst.is_loop());
-        let (from, to) = outermost_loop.map_or((at, at), |start| (start, self.ends[start.index()]));
+        let outer_loop = self.outer_loop.map(|start| (start, self.end_of(start)));
+        let (from, to) = outer_loop.filter(|&(_, end)| end > at).unwrap_or((at, at));
         if self.buffer_accesses.is_some_and(|(first, last)| first < to && last > from) {
             self.start_line("storageBarrier();\n");
         }
@@ -178,15 +213,19 @@ impl<'a, 'm> Body<'a, 'm> {
 
     fn enter(&mut self, start: Value, brace: &str) {
         self.text(brace);
-        self.open.push((start, false));
+        if self.kernel[start].inst.is_loop() && self.outer_loop.is_none_or(|outer| self.end_of(outer) < start)
+        {
+            self.outer_loop = Some(start);
+        }
+        self.open.push(false);
         self.depth += 1;
     }
 
     fn otherwise(&mut self, value: Value) -> Value {
         self.depth -= 1;
         if let Some((inner, Inst::If(condition))) = self.statement_after(value)
-            && self.statement_from(self.ends[inner.index()].index() + 1) == Some(self.ends[value.index()])
-            && let Some((_, is_handed_over)) = self.open.last_mut()
+            && self.statement_from(self.end_of(inner).index() + 1) == Some(self.end_of(value))
+            && let Some(is_handed_over) = self.open.last_mut()
         {
             *is_handed_over = true;
             self.start_line("} else if ");
@@ -227,7 +266,7 @@ impl<'a, 'm> Body<'a, 'm> {
             }
             Some(ceiling) => {
                 let add = if is_pair { self.globals.library.function(ty, "add") } else { "" };
-                self.out.extend([" = ", add, if is_pair { "(" } else { "" }]);
+                put!(self.out, " = ", add, if is_pair { "(" } else { "" });
                 self.operation(Op::Min, ty, &[counter, ceiling], Level::Any);
                 self.text(if is_pair { ", " } else { " + " });
                 self.operand(step, Level::Product);

@@ -17,7 +17,26 @@ pub(crate) fn type_name(ty: Scalar, dialect: Dialect) -> &'static str {
     if is_pair(ty, dialect) { "vec2u" } else { ty.name() }
 }
 
+#[inline]
 pub(crate) fn push_literal(out: &mut String, ty: Scalar, bits: u64, dialect: Dialect, library: &mut Library) {
+    if ty == Scalar::U32 {
+        push_unsigned(out, bits);
+        out.push('u');
+    } else {
+        push_other_literal(out, ty, bits, dialect, library);
+    }
+}
+
+fn push_unsigned(out: &mut String, bits: u64) {
+    if bits > 0xffff {
+        out.push_str("0x");
+        push_hexadecimal(out, bits, bits.ilog2() / 4 + 1);
+    } else {
+        push_decimal(out, bits.into());
+    }
+}
+
+fn push_other_literal(out: &mut String, ty: Scalar, bits: u64, dialect: Dialect, library: &mut Library) {
     let suffix = match ty {
         Scalar::Bool => return out.push_str(if bits == 0 { "false" } else { "true" }),
         Scalar::U32 => "u",
@@ -43,6 +62,11 @@ pub(crate) fn push_literal(out: &mut String, ty: Scalar, bits: u64, dialect: Dia
         push_each(&[name], ty.unsigned(), &[bits], library);
     } else if ty.is_float() {
         let number = ty.to_f64(bits);
+        // Most are whole, and need no search for the shortest digits.
+        if number.abs() < 1e6 && f64::from(number as i32) == number {
+            push_decimal(out, (number as i32).into());
+            return put!(out, ".0", suffix);
+        }
         _ = if ty == Scalar::F64 {
             write!(out, "{number:?}{suffix}")
         } else {
@@ -53,9 +77,8 @@ pub(crate) fn push_literal(out: &mut String, ty: Scalar, bits: u64, dialect: Dia
         out.extend(["(", "-"]);
         push_decimal(out, ty.limits().1);
         out.extend([suffix, " - 1", suffix, ")"]);
-    } else if !ty.is_signed() && bits > 0xffff {
-        out.push_str("0x");
-        push_hexadecimal(out, bits, bits.ilog2() / 4 + 1);
+    } else if !ty.is_signed() {
+        push_unsigned(out, bits);
         out.push_str(suffix);
     } else {
         push_decimal(out, ty.to_i128(bits));

@@ -15,7 +15,8 @@ struct Function {
 }
 
 /// Sorted by name: first for 64-bit integers as pairs, and then for native ones.
-static FUNCTIONS: LazyLock<[Vec<Function>; 2]> = LazyLock::new(|| [false, true].map(all_functions));
+static FUNCTIONS: [LazyLock<Vec<Function>>; 2] =
+    [LazyLock::new(|| all_functions(false)), LazyLock::new(|| all_functions(true))];
 
 fn all_functions(has_64_bits: bool) -> Vec<Function> {
     use Scalar::*;
@@ -81,19 +82,26 @@ fn all_functions(has_64_bits: bool) -> Vec<Function> {
 pub(crate) struct Library {
     dialect: Dialect,
     used: Vec<&'static Function>,
+    /// The answers of [`Self::function`] so far.
+    asked: Vec<(Scalar, &'static str, &'static str)>,
 }
 
 impl Library {
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, used: Vec::new() }
+        Self { dialect, used: Vec::new(), asked: Vec::new() }
     }
 
     /// The name of the function that does `operation` on `ty`, which the module then has.
-    pub fn function(&mut self, ty: Scalar, operation: &str) -> &'static str {
+    pub fn function(&mut self, ty: Scalar, operation: &'static str) -> &'static str {
+        if let Some(&(.., name)) = self.asked.iter().find(|asked| (asked.0, asked.1) == (ty, operation)) {
+            return name;
+        }
         let mut at = |ty: Scalar| self.include(&[ty.name(), "_", operation].concat());
-        at(ty)
+        let name = at(ty)
             .or_else(|| at(ty.unsigned()))
-            .unwrap_or_else(|| unreachable!("the library has no `{operation}` for `{ty}`"))
+            .unwrap_or_else(|| unreachable!("the library has no `{operation}` for `{ty}`"));
+        self.asked.push((ty, operation, name));
+        name
     }
 
     fn include(&mut self, name: &str) -> Option<&'static str> {
