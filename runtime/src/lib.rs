@@ -59,7 +59,7 @@ pub mod internal {
         ptx_capabilities,
     };
     #[cfg(feature = "wgpu")]
-    pub use crate::webgpu::wgpu_device;
+    pub use crate::webgpu::{ShaderSettings, wgpu_device};
 }
 
 /// The best backend that works here: `cuda`, else `wgpu`, else `reference`.

@@ -3,15 +3,18 @@
 mod adapter;
 mod device;
 mod faults;
+#[allow(unsafe_code)]
 mod module;
 mod readback;
 mod recording;
+mod settings;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::executor::{Device, Executor};
 use crate::{Backend, Buffer, Error};
 use device::{USAGE, WgpuDevice};
+pub use settings::ShaderSettings;
 
 const NAME: &str = "wgpu";
 

@@ -3,6 +3,8 @@
 use twinlane_lower::{Compiled, Plan};
 use wgpu::{BindGroupLayoutEntry, BufferBindingType, CompilationMessage, CompilationMessageType};
 
+use super::ShaderSettings;
+
 pub struct Module {
     layout: wgpu::BindGroupLayout,
     /// One for each entry point.
@@ -12,11 +14,19 @@ pub struct Module {
 impl Module {
     /// Gives the compiler's message if it refuses the text. Other faults go to the error scopes.
     pub fn new(device: &wgpu::Device, compiled: &Compiled) -> Result<Self, String> {
-        // The forced bound on loops, one of the checks that this leaves on, is 2^64 rounds.
-        let shader = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: None,
-            source: wgpu::ShaderSource::Wgsl(compiled.text().into()),
-        });
+        let source = wgpu::ShaderSource::Wgsl(compiled.text().into());
+        let descriptor = wgpu::ShaderModuleDescriptor { label: None, source };
+        // SAFETY: only our generator makes this text, and unchecked code is `unsafe` to ask for.
+        // - Each index is proved to be in bounds, or is compared with a length. The index is one value,
+        //   never loaded again, and nothing is assumed of what memory holds, so a race can't get it past.
+        // - Lengths are those of the bound spans, in a uniform buffer that no user's kernel can write. A
+        //   binding is whole words, so it holds the word of each packed element, and an empty one has length 0.
+        // - Proofs rest on the plan's rule for grids, which the executor tests, and `control.lane` keeps.
+        // - No divisor is 0, or -1 under the least integer.
+        // - The bound on loops stays on wherever one might not end.
+        let shader = unsafe {
+            device.create_shader_module_trusted(descriptor, ShaderSettings::of(compiled, 0).checks)
+        };
         let info = pollster::block_on(shader.get_compilation_info());
         let is_error = |message: &&CompilationMessage| message.message_type == CompilationMessageType::Error;
         if let Some(error) = info.messages.iter().find(is_error) {
@@ -31,17 +41,20 @@ impl Module {
             bind_group_layouts: &[Some(&layout)],
             ..Default::default()
         });
-        let pipeline = |name| {
+        let pipeline = |(entry, name)| {
             device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(name),
                 layout: Some(&pipeline_layout),
                 module: &shader,
                 entry_point: Some(name),
-                compilation_options: Default::default(),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    zero_initialize_workgroup_memory: ShaderSettings::of(compiled, entry).zeroes_shared,
+                    ..Default::default()
+                },
                 cache: None,
             })
         };
-        Ok(Self { pipelines: compiled.entry_points().map(pipeline).collect(), layout })
+        Ok(Self { pipelines: compiled.entry_points().enumerate().map(pipeline).collect(), layout })
     }
 
     pub fn bind<'a>(
