@@ -80,8 +80,9 @@ fn is_plain(name: &str) -> bool {
 }
 
 fn starts_with_type(name: &str) -> bool {
-    let head = &name.as_bytes()[..name.bytes().position(|byte| byte == b'_').unwrap_or(name.len())];
-    head.len() >= 3 && Scalar::ALL.iter().any(|ty| ty.name().as_bytes() == head)
+    let is_head = |ty: &Scalar| name.split('_').next() == Some(ty.name());
+    matches!(name.as_bytes(), [b'b', b'o', ..] | [b'f' | b'i' | b'u', b'0'..=b'9', ..])
+        && Scalar::ALL.iter().any(is_head)
 }
 
 /// A place in a [`Namer`]'s text.
@@ -185,7 +186,7 @@ impl Namer {
 
 #[cfg(test)]
 mod tests {
-    use super::{Namer, TAKEN};
+    use super::{Namer, Scalar, TAKEN};
 
     #[test]
     fn no_taken_word_is_handed_out() {
@@ -193,6 +194,15 @@ mod tests {
         for word in TAKEN {
             let name = namer.claim(word);
             assert!(!TAKEN.contains(&&namer[name]), "{word}");
+        }
+    }
+
+    #[test]
+    fn no_name_of_the_library_is_handed_out() {
+        let mut namer = Namer::with_capacity(0);
+        for ty in Scalar::ALL {
+            let name = namer.claim(&format!("{ty}_min"));
+            assert_eq!(&namer[name], format!("v_{ty}_min"));
         }
     }
 }

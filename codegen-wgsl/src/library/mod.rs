@@ -3,7 +3,7 @@
 //! They stand in the `.wgsl` files here, one to a paragraph. A module gets those that it calls, and
 //! those that they call. Words in capitals are filled in for each type.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use twinlane_ir::internal::Scalar;
 
@@ -12,6 +12,8 @@ use crate::dialect::Dialect;
 struct Function {
     name: String,
     text: String,
+    /// The functions that its text names, once a module has used it.
+    calls: OnceLock<Vec<&'static Function>>,
 }
 
 /// Sorted by name: first for 64-bit integers as pairs, and then for native ones.
@@ -29,7 +31,8 @@ fn all_functions(has_64_bits: bool) -> Vec<Function> {
             if let Some((name, _)) =
                 paragraph.lines().find_map(|line| line.strip_prefix("fn ")?.split_once('('))
             {
-                functions.push(Function { name: name.to_owned(), text: paragraph.trim_end().to_owned() });
+                let (name, text) = (name.to_owned(), paragraph.trim_end().to_owned());
+                functions.push(Function { name, text, calls: OnceLock::new() });
             }
         }
     };
@@ -96,27 +99,27 @@ impl Library {
         if let Some(&(.., name)) = self.asked.iter().find(|asked| (asked.0, asked.1) == (ty, operation)) {
             return name;
         }
-        let mut at = |ty: Scalar| self.include(&[ty.name(), "_", operation].concat());
-        let name = at(ty)
+        let at = |ty: Scalar| self.find(&[ty.name(), "_", operation].concat());
+        let function = at(ty)
             .or_else(|| at(ty.unsigned()))
             .unwrap_or_else(|| unreachable!("the library has no `{operation}` for `{ty}`"));
-        self.asked.push((ty, operation, name));
-        name
+        self.include(function);
+        self.asked.push((ty, operation, &function.name));
+        &function.name
     }
 
-    fn include(&mut self, name: &str) -> Option<&'static str> {
+    fn find(&self, name: &str) -> Option<&'static Function> {
         let functions = &FUNCTIONS[usize::from(self.dialect.has_64_bits())];
-        let function =
-            &functions[functions.binary_search_by(|function| function.name.as_str().cmp(name)).ok()?];
+        Some(&functions[functions.binary_search_by(|function| function.name.as_str().cmp(name)).ok()?])
+    }
+
+    fn include(&mut self, function: &'static Function) {
         if !self.used.iter().any(|used| std::ptr::eq(*used, function)) {
             self.used.push(function);
-            for word in function.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
-                if word.contains('_') {
-                    self.include(word);
-                }
-            }
+            let words = function.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            let calls = function.calls.get_or_init(|| words.filter_map(|word| self.find(word)).collect());
+            calls.iter().for_each(|called| self.include(called));
         }
-        Some(&function.name)
     }
 
     pub fn print(&self, out: &mut String) {
