@@ -163,3 +163,41 @@ fn take_turns(rig: &Rig<'_>, sides: &[Side], runs: usize) -> Result<Vec<f64>> {
     samples.iter_mut().for_each(|samples| samples.sort_by(f64::total_cmp));
     Ok(samples.iter().map(|samples| samples[runs / 10]).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernels::{KERNELS, all};
+
+    fn backend() -> Option<WgpuBackend> {
+        let backend = WgpuBackend::acquire()
+            .map_err(|error| twinlane_tools::skip_unless_required("wgpu", &error.message()))
+            .ok()?;
+        if backend.device().features().contains(wgpu::Features::TIMESTAMP_QUERY) {
+            return Some(backend);
+        }
+        twinlane_tools::skip_unless_required("wgpu", "the device has no timestamps");
+        None
+    }
+
+    #[test]
+    fn every_baseline_agrees_with_our_kernel() {
+        let Some(backend) = backend() else { return };
+        for kernel in all() {
+            let contest = Contest::new(&backend, kernel, ShaderSettings::of).unwrap();
+            contest.prepare(&kernel.workload(FEWEST_WORDS)).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_baseline_is_zeroed_only_where_it_needs_it() {
+        let Some(backend) = backend() else { return };
+        let zeroed = |name| {
+            let kernel = KERNELS.iter().find(|kernel| kernel.name == name).unwrap();
+            let contest = Contest::new(&backend, kernel, ShaderSettings::of).unwrap();
+            let (_, [_, baseline, _]) = contest.prepare(&kernel.workload(FEWEST_WORDS)).unwrap();
+            baseline.zeroed
+        };
+        assert_eq!(["add_one", "matmul", "stencil", "histogram"].map(zeroed), [&[][..], &[], &[1], &[1]]);
+    }
+}

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::kernels::Workload;
 
 /// What an output holds before a launch, unless it is zeroed.
-pub const STALE: u32 = 0xdead_beef;
+const STALE: u32 = 0xdead_beef;
 
 /// A shader with one entry point, which has a workload's buffers in order and then perhaps a uniform.
 pub struct Shader {

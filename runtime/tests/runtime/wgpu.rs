@@ -1,7 +1,7 @@
 //! What is particular to the wgpu backend.
 
 use twinlane_lower::{Compiled, Options};
-use twinlane_runtime::internal::{Device, wgpu_device};
+use twinlane_runtime::internal::{Device, ShaderSettings, wgpu_device};
 use twinlane_runtime::{Backend, Error, Telemetry, WgpuBackend};
 
 use crate::{ADD_ONE, bytes, parse, plain};
@@ -92,4 +92,19 @@ fn threads_may_start_drop_and_await_dispatches_in_any_order() {
             });
         }
     });
+}
+
+fn settings(body: &str) -> ShaderSettings {
+    let program = parse(&format!("kernel k(a: read_write u32[]) workgroup(64) {{ {body} }}"));
+    let verified = twinlane_ir::internal::verify(&program).unwrap();
+    let compiled = twinlane_codegen_wgsl::compile(&verified, Default::default(), &Options::default());
+    ShaderSettings::of(&compiled.unwrap(), 0)
+}
+
+#[test]
+fn only_a_loop_that_might_not_end_keeps_wgpus_bound() {
+    let is_bounded = |body| settings(body).checks.force_loop_bounding;
+    assert!(is_bounded("var i = a[0]; while i != 1 { i += 2; } a[1] = i;"));
+    assert!(is_bounded("for i in 0..a[0] { while a[i] != 1 { a[i] += 2; } }"));
+    assert!(!is_bounded("for i in 0..a[0] step a[1] { a[i] += 1; }"));
 }
