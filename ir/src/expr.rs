@@ -32,10 +32,12 @@ pub enum Expr {
 }
 
 /// Any other expression, as a head and its operands, so that one walk serves them all.
-pub struct Term {
+///
+/// It is made with an array of operands and kept with a slice, so that it is one allocation.
+pub struct Term<Operands: AsMut<[Expr]> + ?Sized = [Expr]> {
     pub(crate) head: Head,
-    pub(crate) operands: Vec<Expr>,
     pub(crate) origin: Origin,
+    pub(crate) operands: Operands,
 }
 
 /// All of an expression but its operands.
@@ -57,7 +59,15 @@ pub enum Head {
 
 impl Expr {
     pub(crate) fn new(head: Head, operands: Vec<Expr>, origin: Origin) -> Self {
-        Self::Term(Arc::new(Term { head, operands, origin }))
+        let mut operands = operands.into_iter();
+        let term: Arc<Term> = match [(); 4].map(|()| operands.next()) {
+            [None, ..] => Arc::new(Term { head, origin, operands: [] }),
+            [Some(a), None, ..] => Arc::new(Term { head, origin, operands: [a] }),
+            [Some(a), Some(b), None, _] => Arc::new(Term { head, origin, operands: [a, b] }),
+            [Some(a), Some(b), Some(c), None] => Arc::new(Term { head, origin, operands: [a, b, c] }),
+            _ => unreachable!("nothing takes more than three operands"),
+        };
+        Self::Term(term)
     }
 
     #[track_caller]

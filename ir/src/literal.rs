@@ -155,6 +155,9 @@ impl Literal {
     pub fn fit(&self, ty: Scalar) -> Result<Constant, String> {
         let bits = match *self {
             Self::Typed(constant) if constant.ty == ty => return Ok(constant),
+            Self::Integer { negative: false, magnitude: small @ ..=0x7fff_ffff } if ty.is_integer() => {
+                return Ok(Constant { ty, bits: small as u64 });
+            }
             Self::Integer { negative, magnitude } if ty.is_integer() => {
                 let (least, greatest) = ty.limits();
                 let number = i128::try_from(magnitude).unwrap_or(i128::MAX) * if negative { -1 } else { 1 };

@@ -23,6 +23,7 @@ pub enum Class {
 
 impl Class {
     /// Whether `ty` is one of them.
+    #[inline]
     pub fn contains(self, ty: Scalar) -> bool {
         match self {
             Self::Any => true,
@@ -61,6 +62,7 @@ pub enum Slot {
 
 impl Slot {
     /// The type in this slot when `T` is `ty`.
+    #[inline]
     pub fn resolve(self, ty: Scalar) -> Scalar {
         match self {
             Self::T => ty,
@@ -111,22 +113,37 @@ macro_rules! operations {
             Bitcast(Scalar),
         }
 
+        /// The positions in `TABLE`.
+        enum Row {
+            $($op,)*
+            Convert,
+            Bitcast,
+        }
+
+        /// The last two rows lack what depends on the type that they name.
+        static TABLE: [OpInfo; Row::Bitcast as usize + 1] = {
+            use {Slot::*, Syntax::*};
+            const BOOL: Slot = Fixed(Scalar::Bool);
+            const U32: Slot = Fixed(Scalar::U32);
+            [
+                $(OpInfo { name: $name, syntax: $syntax, class: Class::$class, operands: &$operands, result: $result },)*
+                OpInfo { name: "", syntax: Call, class: Class::Any, operands: &[T], result: T },
+                OpInfo { name: "bitcast", syntax: Call, class: Class::Number, operands: &[T], result: T },
+            ]
+        };
+
         impl Op {
             /// Every operation but the two that name a type.
             pub const ALL: &[Self] = &[$(Self::$op),*];
 
-            /// This operation's row of the table.
             #[inline]
-            pub fn info(self) -> OpInfo {
-                use {Slot::*, Syntax::*};
-                const BOOL: Slot = Fixed(Scalar::Bool);
-                const U32: Slot = Fixed(Scalar::U32);
-                let (name, syntax, class, operands, result): (_, _, _, &[Slot], _) = match self {
-                    $(Self::$op => ($name, $syntax, Class::$class, &$operands, $result),)*
-                    Self::Convert(to) => (to.name(), Call, Class::Any, &[T], Fixed(to)),
-                    Self::Bitcast(to) => ("bitcast", Call, Class::Number, &[T], Fixed(to)),
+            fn row(self) -> &'static OpInfo {
+                let row = match self {
+                    $(Self::$op => Row::$op,)*
+                    Self::Convert(_) => Row::Convert,
+                    Self::Bitcast(_) => Row::Bitcast,
                 };
-                OpInfo { name, syntax, class, operands, result }
+                &TABLE[row as usize]
             }
         }
     };
@@ -212,6 +229,16 @@ operations! {
 }
 
 impl Op {
+    /// This operation's row of the table.
+    #[inline(always)]
+    pub fn info(self) -> OpInfo {
+        match self {
+            Self::Convert(to) => OpInfo { name: to.name(), result: Slot::Fixed(to), ..*self.row() },
+            Self::Bitcast(to) => OpInfo { result: Slot::Fixed(to), ..*self.row() },
+            _ => *self.row(),
+        }
+    }
+
     /// Whether the result depends on the other lanes of the subgroup.
     #[inline]
     pub fn is_subgroup(self) -> bool {
@@ -224,7 +251,7 @@ impl Op {
     /// The number of operands.
     #[inline]
     pub fn arity(self) -> usize {
-        self.info().operands.len()
+        self.row().operands.len()
     }
 
     /// The result's type when `T` is `ty`.

@@ -145,14 +145,19 @@ impl Hash for Block {
     }
 }
 
-impl Drop for Term {
+impl<Operands: AsMut<[Expr]> + ?Sized> Drop for Term<Operands> {
     fn drop(&mut self) {
-        let mut pending = std::mem::take(&mut self.operands);
-        while let Some(expr) = pending.pop() {
-            if let Expr::Term(term) = expr
-                && let Some(mut term) = Arc::into_inner(term)
+        let detach = |operands: &mut [Expr], pending: &mut Vec<Expr>| {
+            let inner = operands.iter_mut().filter(|operand| !operand.operands().is_empty());
+            pending.extend(inner.map(|operand| std::mem::replace(operand, Expr::InvocationId { axis: 0 })));
+        };
+        let mut pending = Vec::new();
+        detach(self.operands.as_mut(), &mut pending);
+        while let Some(mut expr) = pending.pop() {
+            if let Expr::Term(term) = &mut expr
+                && let Some(term) = Arc::get_mut(term)
             {
-                pending.append(&mut term.operands);
+                detach(&mut term.operands, &mut pending);
             }
         }
     }

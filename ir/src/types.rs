@@ -59,6 +59,7 @@ impl DataType {
     }
 
     /// The bytes that one element takes in a buffer.
+    #[inline]
     pub fn size_bytes(self) -> usize {
         TYPES[self as usize].2
     }
@@ -69,12 +70,14 @@ impl DataType {
 
     /// The type that an element loads as, and that a store takes.
     #[doc(hidden)]
+    #[inline]
     pub fn scalar(self) -> Scalar {
         TYPES[self as usize].3
     }
 
     /// Whether this is narrower than the type that it loads as.
     #[doc(hidden)]
+    #[inline]
     pub fn is_packed(self) -> bool {
         Self::from(self.scalar()) != self
     }
@@ -134,6 +137,7 @@ impl Scalar {
         [Self::Bool, Self::U32, Self::I32, Self::F32, Self::U64, Self::I64, Self::F16, Self::F64];
 
     /// The name in `.lane` text.
+    #[inline]
     pub fn name(self) -> &'static str {
         TYPES[self as usize].1
     }
@@ -180,6 +184,7 @@ impl Scalar {
     }
 
     /// The unsigned type that holds this one's bits.
+    #[inline]
     pub fn unsigned(self) -> Self {
         if self.width() == 64 { Self::U64 } else { Self::U32 }
     }
@@ -244,6 +249,7 @@ impl Scalar {
 }
 
 impl From<Scalar> for DataType {
+    #[inline]
     fn from(scalar: Scalar) -> Self {
         TYPES[scalar as usize].0
     }

@@ -214,6 +214,7 @@ impl Step {
     }
 
     /// The array that this step reads or writes, with the index, and whether it writes.
+    #[inline]
     pub fn access(&self) -> Option<(ArrayId, StepId, bool)> {
         match *self {
             Self::Load { array, index } | Self::UniformLoad { array, index } => Some((array, index, false)),
@@ -225,6 +226,7 @@ impl Step {
     }
 
     /// Whether an `End` closes this step.
+    #[inline]
     pub fn opens_block(&self) -> bool {
         matches!(self, Self::Lazy { .. } | Self::If { .. } | Self::For { .. } | Self::Loop)
     }

@@ -23,7 +23,12 @@ pub(super) struct Graph {
 impl Graph {
     pub fn of(listing: &Listing) -> Self {
         let steps = &listing.steps;
-        let mut graph = Self { heads: vec![NONE; steps.len()], edges: Vec::new(), control: Vec::new() };
+        let mut graph = Self {
+            heads: Vec::with_capacity(steps.len() * 2),
+            edges: Vec::with_capacity(steps.len() * 3),
+            control: Vec::with_capacity(steps.len()),
+        };
+        graph.heads.resize(steps.len(), NONE);
         let start = graph.join([]);
         let mut tracer = Tracer {
             steps,
@@ -50,6 +55,7 @@ impl Graph {
             .map(|(to, _)| *to)
     }
 
+    #[inline]
     fn link(&mut self, from: NodeId, to: NodeId) {
         if to != NONE {
             let before = std::mem::replace(&mut self.heads[from as usize], self.edges.len() as u32);

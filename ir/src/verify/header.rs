@@ -32,12 +32,14 @@ pub(super) fn signature(program: &Program) -> Result<Signature, Error> {
         }
         None => None,
     };
+    let mut buffers = Vec::with_capacity(program.buffers.len());
+    for position in 0..program.buffers.len() {
+        buffers.push(buffer(program, position, &mut room)?);
+    }
     Ok(Signature {
-        name: program.name.clone(),
-        buffers: (0..program.buffers.len())
-            .map(|position| buffer(program, position, &mut room))
-            .collect::<Result<_, _>>()?,
-        params: program.params.iter().map(|param| (param.name.clone(), param.ty.scalar())).collect(),
+        name: program.name.bare(),
+        buffers,
+        params: program.params.iter().map(|param| (param.name.bare(), param.ty.scalar())).collect(),
         workgroup_size: program.workgroup_size,
         threads,
     })
@@ -50,12 +52,16 @@ pub(super) fn packed_value(location: impl Into<Location>, ty: DataType) -> Error
 
 fn check_names(program: &Program) -> Result<(), Error> {
     let buffers = program.buffers.iter().map(|buffer| &buffer.name);
-    let names: Vec<&Ident> = buffers.chain(program.params.iter().map(|param| &param.name)).collect();
-    if names.len() > MAX_ARGUMENTS {
+    let names = buffers.chain(program.params.iter().map(|param| &param.name));
+    if program.buffers.len() + program.params.len() > MAX_ARGUMENTS {
         let message = format!("too many arguments: the limit is {MAX_ARGUMENTS}");
         return Err(Error::new(ErrorKind::Limit, &program.name.origin, message));
     }
-    match names.iter().enumerate().find(|(position, name)| names[..*position].contains(name)) {
+    match names
+        .clone()
+        .enumerate()
+        .find(|&(position, name)| names.clone().take(position).any(|other| other == name))
+    {
         Some((_, name)) => {
             Err(Error::new(ErrorKind::Name, &name.origin, format!("two arguments are named `{name}`")))
         }
@@ -84,15 +90,15 @@ fn buffer(program: &Program, position: usize, room: &mut usize) -> Result<Buffer
         _ => {}
     }
     let length = length.as_ref().map(|length| launch_expr(program, name, length, room)).transpose()?;
-    Ok(Buffer { name: name.clone(), binding: *binding, access: *access, element: *element, length })
+    Ok(Buffer { name: name.bare(), binding: *binding, access: *access, element: *element, length })
 }
 
 /// `owner` is the output or the kernel that the expression belongs to, and `room` the terms left.
 fn launch_expr(program: &Program, owner: &Ident, root: &Expr, room: &mut usize) -> Result<LaunchExpr, Error> {
     // Each head is met before its operands, right to left, which is postfix order backwards.
-    let mut terms = Vec::new();
-    let mut pending = vec![root];
-    while let Some(expr) = pending.pop() {
+    let mut terms = Vec::with_capacity(1);
+    let (mut next, mut pending) = (Some(root), Vec::new());
+    while let Some(expr) = next {
         let refuse = |problem: String| {
             let message = format!("in a launch expression of `{owner}`: {problem}");
             Error::new(ErrorKind::Header, expr.origin().or(&owner.origin), message).with_help(
@@ -103,6 +109,7 @@ fn launch_expr(program: &Program, owner: &Ident, root: &Expr, room: &mut usize) 
         *room = room.checked_sub(1).ok_or_else(too_many)?;
         terms.push(launch_term(program, &expr.head()).map_err(refuse)?);
         pending.extend(expr.operands());
+        next = pending.pop();
     }
     terms.reverse();
     let expr = LaunchExpr(terms);

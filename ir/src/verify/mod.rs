@@ -16,9 +16,11 @@ mod header;
 mod phases;
 mod scope;
 mod statement;
+mod typing;
 mod uniformity;
 
 use crate::error::{Error, ErrorKind, Location};
+use crate::literal::Literal;
 use crate::node::Node;
 use crate::origin::{Origin, UNKNOWN};
 use crate::program::Program;
@@ -59,30 +61,25 @@ impl Program {
 /// # Errors
 /// The first rule that the program breaks.
 pub fn verify(program: &Program) -> Result<Verified, Error> {
-    verify_recording(program, None).map(|verifier| Verified(verifier.listing))
+    // Only an error needs a trace, so a program that is refused is gone through twice.
+    let mut verifier = Verifier::new(program, None)?;
+    if verifier.check(program).is_err() {
+        drop(verifier);
+        return traced(program).map(|verifier| Verified(verifier.listing));
+    }
+    Ok(Verified(verifier.listing))
+}
+
+fn traced(program: &Program) -> Result<Verifier<'_>, Error> {
+    let mut verifier = Verifier::new(program, Some(Trace::default()))?;
+    verifier.check(program)?;
+    Ok(verifier)
 }
 
 /// The type of each expression in the body, in the order of the text but each after its operands.
 pub(crate) fn expression_types(program: &Program) -> Result<Vec<Scalar>, Error> {
-    let Verifier { recorded, facts, .. } = verify_recording(program, Some(Vec::new()))?;
-    Ok(recorded.into_iter().flatten().map(|value| facts[value as usize].ty).collect())
-}
-
-fn verify_recording(program: &Program, recorded: Option<Vec<StepId>>) -> Result<Verifier<'_>, Error> {
-    if let Some(misuse) = &program.misuse.0 {
-        return Err(misuse.clone());
-    }
-    let mut verifier = Verifier::new(program)?;
-    verifier.recorded = recorded;
-    verifier.body(&program.body.0)?;
-    verifier.end_phase();
-    verifier.listing.names.sort_by_key(|(step, _)| *step);
-    if verifier.needs_uniformity || verifier.listing.phases.len() > 1 {
-        let graph = dependence::Graph::of(&verifier.listing);
-        verifier.check_uniformity(&graph)?;
-        verifier.plan_replays(&graph)?;
-    }
-    Ok(verifier)
+    let Verifier { trace, facts, .. } = traced(program)?;
+    Ok(trace.iter().flat_map(|trace| &trace.values).map(|&value| facts[value as usize].ty).collect())
 }
 
 /// Where these steps of a verified program were written, each with its statement.
@@ -92,10 +89,10 @@ fn verify_recording(program: &Program, recorded: Option<Vec<StepId>>) -> Result<
 /// # Errors
 /// If the program is invalid.
 pub fn locate(program: &Program, steps: &[StepId]) -> Result<Vec<Location>, Error> {
-    let mut verifier = Verifier::new(program)?;
+    let mut verifier = Verifier::new(program, Some(Trace::default()))?;
     verifier.body(&program.body.0)?;
     let locate = |&step: &StepId| {
-        let (node, _) = verifier.statements[verifier.facts[step as usize].statement as usize];
+        let (node, _) = verifier.statements[verifier.place_of(step).0 as usize];
         Location { statement: Some(first_line(node)), ..verifier.location_of(step) }
     };
     Ok(steps.iter().map(locate).collect())
@@ -104,7 +101,7 @@ pub fn locate(program: &Program, steps: &[StepId]) -> Result<Vec<Location>, Erro
 struct Verifier<'a> {
     listing: Listing,
     /// What is known of each step, beside it.
-    facts: Vec<Fact<'a>>,
+    facts: Vec<typing::Fact>,
     /// Each statement so far, with the region statement around it.
     statements: Vec<(&'a Node, Option<u32>)>,
     /// The innermost open region, as a position in `statements`.
@@ -112,34 +109,43 @@ struct Verifier<'a> {
     scopes: Scopes<'a>,
     private_bytes: u64,
     needs_uniformity: bool,
+    has_return: bool,
     /// In order, the steps that only join the conditions of a long `else if` chain.
     chain_links: Vec<StepId>,
-    /// The working stacks of `expression`, kept to save allocating them for each statement.
-    stacks: expression::Stacks<'a>,
-    /// If they were asked for, the values of the expressions so far.
-    recorded: Option<Vec<StepId>>,
+    /// The flexible literals that are too large to keep in their steps.
+    literals: Vec<&'a Literal>,
+    /// The working stacks of `expression` and `settle`, kept to save allocating them at each call.
+    unfinished: Vec<expression::Unfinished<'a>>,
+    unsettled: Vec<StepId>,
+    trace: Option<Trace<'a>>,
 }
 
-#[derive(Clone, Copy)]
-struct Fact<'a> {
-    /// The type of the step's value, if it has one. For a flexible step, its default type.
-    ty: Scalar,
-    flexible: Option<expression::Flexible<'a>>,
-    origin: &'a Origin,
-    statement: u32,
+/// What leads back from the steps to the program.
+#[derive(Default)]
+struct Trace<'a> {
+    /// Each step's statement and origin.
+    places: Vec<(u32, &'a Origin)>,
+    /// The value of each expression.
+    values: Vec<StepId>,
 }
 
 impl<'a> Verifier<'a> {
-    fn new(program: &'a Program) -> Result<Self, Error> {
+    fn new(program: &'a Program, trace: Option<Trace<'a>>) -> Result<Self, Error> {
+        if let Some(misuse) = &program.misuse.0 {
+            return Err(misuse.clone());
+        }
+        // A guess, from the outermost statements. Room that stays unused is never touched.
+        let statements = program.body.0.len().min(MAX_STATEMENTS) + 12;
+        let steps = statements * 12;
         let listing = Listing {
             signature: header::signature(program)?,
-            steps: Vec::with_capacity(64),
-            arrays: Vec::new(),
+            steps: Vec::with_capacity(steps),
+            arrays: Vec::with_capacity(program.buffers.len() + 2),
             variables: Vec::new(),
             declarations: Vec::new(),
             regions: Vec::new(),
             assertions: Vec::new(),
-            names: Vec::new(),
+            names: Vec::with_capacity(statements),
             phases: Vec::new(),
             grid_points: Vec::new(),
             types: TypeSet::default(),
@@ -147,25 +153,45 @@ impl<'a> Verifier<'a> {
         };
         let mut verifier = Self {
             listing,
-            facts: Vec::with_capacity(64),
-            statements: Vec::with_capacity(16),
+            facts: Vec::with_capacity(steps),
+            statements: Vec::with_capacity(statements * 2),
             region: None,
-            scopes: Scopes::default(),
+            scopes: Scopes::with_capacity(statements + program.buffers.len()),
             private_bytes: 0,
             needs_uniformity: false,
+            has_return: false,
             chain_links: Vec::new(),
-            stacks: expression::Stacks::default(),
-            recorded: None,
+            literals: Vec::new(),
+            unfinished: Vec::with_capacity(16),
+            unsettled: Vec::new(),
+            trace,
         };
         verifier.declare_arguments(program);
         Ok(verifier)
     }
 
+    fn check(&mut self, program: &'a Program) -> Result<(), Error> {
+        self.body(&program.body.0)?;
+        self.end_phase();
+        if !self.listing.names.is_sorted_by_key(|(step, _)| *step) {
+            self.listing.names.sort_by_key(|(step, _)| *step);
+        }
+        if self.needs_uniformity || self.listing.phases.len() > 1 {
+            let graph = dependence::Graph::of(&self.listing);
+            self.check_uniformity(&graph)?;
+            self.plan_replays(&graph)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     fn push_value(&mut self, step: Step, ty: Scalar, origin: &'a Origin) -> StepId {
-        let statement = self.statements.len() as u32 - 1;
+        if let Some(trace) = &mut self.trace {
+            trace.places.push((self.statements.len() as u32 - 1, origin));
+        }
         self.listing.types.insert(ty);
         self.listing.steps.push(step);
-        self.facts.push(Fact { ty, flexible: None, origin, statement });
+        self.facts.push(typing::Fact { ty, flexible: None });
         self.facts.len() as StepId - 1
     }
 
@@ -197,11 +223,17 @@ impl<'a> Verifier<'a> {
         self.locate(self.statements.len() as u32 - 1, origin)
     }
 
-    fn location_of(&self, step: StepId) -> Location {
-        let fact = &self.facts[step as usize];
-        self.locate(fact.statement, fact.origin)
+    /// A step's statement and origin. With no trace the error is not kept, so any place will do.
+    fn place_of(&self, step: StepId) -> (u32, &'a Origin) {
+        self.trace.as_ref().map_or((0, &UNKNOWN), |trace| trace.places[step as usize])
     }
 
+    fn location_of(&self, step: StepId) -> Location {
+        let (statement, origin) = self.place_of(step);
+        self.locate(statement, origin)
+    }
+
+    #[cold]
     fn past_limit(&self, what: &str, limit: impl std::fmt::Display) -> Error {
         Error::new(ErrorKind::Limit, self.here(&UNKNOWN), format!("too many {what}: the limit is {limit}"))
     }

@@ -1,6 +1,6 @@
 //! What each name stands for.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Verifier;
 use crate::error::{Error, ErrorKind};
@@ -16,16 +16,20 @@ pub(super) enum Meaning {
     Array(ArrayId),
 }
 
-#[derive(Default)]
 pub(super) struct Scopes<'a> {
-    visible: FxHashMap<&'a str, Meaning>,
+    visible: FxHashMap<&'a Ident, Meaning>,
     /// Each declaration in the open blocks, with what it shadows.
-    declared: Vec<(&'a str, Option<Meaning>)>,
+    declared: Vec<(&'a Ident, Option<Meaning>)>,
 }
 
 impl<'a> Scopes<'a> {
+    pub fn with_capacity(names: usize) -> Self {
+        let visible = FxHashMap::with_capacity_and_hasher(names, FxBuildHasher);
+        Self { visible, declared: Vec::with_capacity(names) }
+    }
+
     pub fn declare(&mut self, name: &'a Ident, meaning: Meaning) {
-        self.declared.push((name.as_str(), self.visible.insert(name.as_str(), meaning)));
+        self.declared.push((name, self.visible.insert(name, meaning)));
     }
 
     pub fn mark(&self) -> usize {
@@ -49,7 +53,7 @@ impl<'a> Verifier<'a> {
             let space = if decl.access.is_writable() { Space::WriteBuffer } else { Space::ReadBuffer };
             let count = self.listing.signature.buffers[position].count();
             let array =
-                Array { name: decl.name.clone(), space, element: decl.element, count, is_atomic: false };
+                Array { name: decl.name.bare(), space, element: decl.element, count, is_atomic: false };
             self.declare_array(&decl.name, array);
         }
         for (position, param) in program.params.iter().enumerate() {
@@ -66,17 +70,23 @@ impl<'a> Verifier<'a> {
         id
     }
 
+    #[cold]
     pub(super) fn name_error(&self, kind: ErrorKind, name: &Ident, message: String) -> Error {
         Error::new(kind, self.here(&name.origin), message)
     }
 
+    #[inline]
     pub(super) fn meaning(&self, name: &Ident) -> Result<Meaning, Error> {
-        self.scopes.visible.get(name.as_str()).copied().ok_or_else(|| {
-            self.name_error(ErrorKind::Name, name, format!("unknown name `{name}`"))
-                .with_help("declare it before this, in this block or one around it")
-        })
+        self.scopes.visible.get(name).copied().ok_or_else(|| self.unknown(name))
     }
 
+    #[cold]
+    fn unknown(&self, name: &Ident) -> Error {
+        self.name_error(ErrorKind::Name, name, format!("unknown name `{name}`"))
+            .with_help("declare it before this, in this block or one around it")
+    }
+
+    #[inline]
     pub(super) fn array(&self, name: &Ident) -> Result<(ArrayId, &Array), Error> {
         match self.meaning(name)? {
             Meaning::Array(id) => Ok((id, &self.listing.arrays[id as usize])),

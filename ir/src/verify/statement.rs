@@ -97,7 +97,7 @@ impl<'a> Verifier<'a> {
                     return Err(self.past_limit("regions within each other", MAX_REGION_NESTING));
                 }
                 self.push(Step::EnterRegion(self.listing.regions.len() as u32));
-                self.listing.regions.push((generator.clone(), source_region.clone()));
+                self.listing.regions.push((generator.bare(), source_region.as_ref().map(Ident::bare)));
                 self.region = Some(self.statements.len() as u32 - 1);
                 return Ok(Open { needs_end: false, ..open });
             }
@@ -185,7 +185,7 @@ impl<'a> Verifier<'a> {
     }
 
     fn bind(&mut self, name: &'a Ident, value: StepId) {
-        self.listing.names.push((value, name.clone()));
+        self.listing.names.push((value, name.bare()));
         self.scopes.declare(name, Meaning::Constant(value));
     }
 
@@ -215,9 +215,13 @@ impl<'a> Verifier<'a> {
             Kind::Continue if context.in_loop => Step::Continue,
             Kind::Break => return Err(self.misplaced("`break` must stand in a loop")),
             Kind::Continue => return Err(self.misplaced("`continue` must stand in a loop")),
-            Kind::Return => Step::Return,
+            Kind::Return => {
+                self.has_return = true;
+                Step::Return
+            }
             Kind::Barrier => {
-                self.needs_uniformity = true;
+                // Nothing else can keep an invocation from a statement.
+                self.needs_uniformity |= context.nesting > 0 || self.has_return;
                 Step::Barrier
             }
             Kind::GridBarrier => return self.grid_point(node, context),
@@ -255,7 +259,7 @@ impl<'a> Verifier<'a> {
         self.require(value, ty, "the value of this declaration")?;
         if mutable {
             let variable = self.listing.variables.len() as u32;
-            self.listing.variables.push((name.clone(), ty));
+            self.listing.variables.push((name.bare(), ty));
             self.scopes.declare(name, Meaning::Variable(variable));
             let declaration = self.push(Step::Write { variable, value });
             self.listing.declarations.push(declaration);
@@ -290,7 +294,7 @@ impl<'a> Verifier<'a> {
         let space = if shared { Space::Shared } else { Space::Private };
         let id = self.declare_array(
             name,
-            Array { name: name.clone(), space, element, count: Some(count), is_atomic: false },
+            Array { name: name.bare(), space, element, count: Some(count), is_atomic: false },
         );
         if !shared {
             self.private_bytes += u64::from(count) * element.size_bytes() as u64;
