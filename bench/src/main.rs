@@ -7,6 +7,7 @@ mod first_result;
 #[allow(unsafe_code)]
 mod gpu;
 mod graph;
+mod growth;
 mod kernels;
 mod launch;
 mod machine;
@@ -49,6 +50,8 @@ struct Arguments {
     #[command(flatten)]
     graph: graph::Options,
     #[command(flatten)]
+    growth: growth::Options,
+    #[command(flatten)]
     machine: machine::Options,
 }
 
@@ -56,6 +59,8 @@ struct Arguments {
 enum Part {
     /// Compile times, beside NVRTC's
     Compiler,
+    /// How the instructions and memory of a compile grow with the program
+    Growth,
     /// Machine instructions on sm_90, checked and unchecked, beside NVRTC's
     Machine,
     /// Requests to global memory and their sectors, counted by the simulator, beside NVRTC's
@@ -83,6 +88,7 @@ fn main() -> ExitCode {
         baselines,
         write_baselines: folder,
         graph,
+        growth,
     } = Arguments::parse();
     if let Some(folder) = folder {
         return report(write_baselines(&folder));
@@ -95,6 +101,7 @@ fn main() -> ExitCode {
     for part in Part::value_variants().iter().filter(|part| parts.is_empty() || parts.contains(part)) {
         let outcome = match part {
             Part::Compiler => compiler::run(&groups),
+            Part::Growth => growth::run(&growth),
             Part::Machine => machine::run(&groups, &machine),
             Part::Traffic => traffic::run(&groups),
             Part::Dispatch => dispatch::run(),
