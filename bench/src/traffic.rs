@@ -89,11 +89,13 @@ mod tests {
     use crate::kernels::all;
 
     #[test]
-    fn no_kernel_touches_more_sectors_than_its_baseline() {
+    fn no_kernel_touches_more_sectors_than_its_baseline_and_streams_take_fewer_requests() {
         let Some(nvrtc) = available(Nvrtc::find()) else { return };
         for kernel in all() {
             let counts = Counts::measure(&nvrtc, kernel).unwrap();
             assert!(counts.has_no_more_sectors(), "{}: {counts:?}", kernel.name);
+            let is_streaming = STREAMING.contains(&kernel.name);
+            assert!(!is_streaming || counts.has_a_third_of_the_requests(), "{}: {counts:?}", kernel.name);
         }
     }
 }

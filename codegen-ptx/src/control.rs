@@ -1,28 +1,26 @@
 //! Branches and loops, as labels and predicates.
 
 use twinlane_ir::internal::Scalar;
-use twinlane_lower::ssa::{Inst, Kernel, Value};
+use twinlane_lower::ssa::{Inst, Item, Kernel, Value};
 
 use crate::entry::Entry;
 use crate::indirect;
 use crate::writer::{Class, Guard, Operand, Register, typed};
 
-/// An `if` with at most this many instructions, and no block inside, is predicated, not jumped over.
-const SHORT_BRANCH: usize = 7;
-
 #[derive(Clone, Copy)]
 pub(crate) enum Block {
-    Predicated,
+    /// An `if` that needs no label: it holds only a jump, or the kernel ends with it.
+    Unlabelled,
     /// `next` is where to go past the arm that is being printed.
-    Branch {
-        next: u32,
-    },
+    Branch { next: u32 },
     /// `again` is where a `continue` goes; a `For`'s counter moves on there.
     Loop {
         start: Value,
         head: u32,
         again: u32,
         exit: u32,
+        /// For a counter that could overflow: what it must be under for another round to follow.
+        last: Option<Register>,
     },
 }
 
@@ -43,11 +41,12 @@ impl Entry<'_> {
             // Leaving at once spares the warp from meeting again after the branch.
             Inst::If(condition) if Some(value) == self.closing_branch => {
                 self.leave(Some(Guard(self.predicate_of(condition), false)));
-                self.open.push(Block::Predicated);
+                self.open.push(Block::Unlabelled);
             }
-            Inst::If(condition) if self.is_short(value) => {
+            // Other short branches are left to ptxas, which predicates them better than it takes them predicated.
+            Inst::If(condition) if self.is_lone_jump(value) => {
                 self.predicate = Some(Guard(self.predicate_of(condition), true));
-                self.open.push(Block::Predicated);
+                self.open.push(Block::Unlabelled);
             }
             Inst::If(condition) => {
                 let next = self.new_label();
@@ -55,11 +54,11 @@ impl Entry<'_> {
                 self.open.push(Block::Branch { next });
             }
             Inst::Else => self.otherwise(),
-            Inst::For { start, end, .. } => return Some(self.open_for(value, start, end)),
+            Inst::For { .. } => return Some(self.open_for(value)),
             Inst::Loop => {
                 let (head, exit) = (self.new_label(), self.new_label());
                 self.body.label(head);
-                self.open.push(Block::Loop { start: value, head, again: head, exit });
+                self.open.push(Block::Loop { start: value, head, again: head, exit, last: None });
             }
             Inst::While(condition) => {
                 self.jump(Some(Guard(self.predicate_of(condition), false)), self.loop_labels().1)
@@ -88,18 +87,8 @@ impl Entry<'_> {
         }
     }
 
-    fn is_short(&self, branch: Value) -> bool {
-        let following = self.kernel.items[branch.index() + 1..].iter().map(|item| item.inst);
-        let work = following
-            .filter(|inst| !matches!(inst, Inst::Constant(_) | Inst::Argument(_) | Inst::Builtin(_)));
-        let needs_branch = |inst: &Inst| match inst {
-            Inst::Apply { op, .. } => op.is_subgroup(),
-            _ => {
-                inst.opens_block()
-                    || matches!(inst, Inst::End | Inst::Barrier | Inst::UniformLoad(_) | Inst::Clear(_))
-            }
-        };
-        work.take(SHORT_BRANCH + 1).find(needs_branch) == Some(Inst::End)
+    fn is_lone_jump(&self, branch: Value) -> bool {
+        matches!(&self.kernel.items[branch.index() + 1..], [jump, end, ..] if jump.inst.is_jump() && end.inst == Inst::End)
     }
 
     /// Where the innermost loop goes on, and where it ends.
@@ -111,9 +100,7 @@ impl Entry<'_> {
     }
 
     fn otherwise(&mut self) {
-        self.predicate = self.predicate.map(|Guard(condition, when)| Guard(condition, !when));
-        if let Some(Block::Branch { next }) = self.open.pop_if(|block| matches!(block, Block::Branch { .. }))
-        {
+        if let Some(Block::Branch { next }) = self.leave_block() {
             let end = self.new_label();
             self.jump(None, end);
             self.body.label(next);
@@ -122,39 +109,60 @@ impl Entry<'_> {
     }
 
     /// The test stands before the loop and at its foot, so that a round takes one jump.
-    fn open_for(&mut self, value: Value, start: Value, end: Value) -> Register {
-        let ty = self.kernel[value].ty;
-        let [head, again, exit] = [(); 3].map(|()| self.new_label());
-        let counter = self.define(Class::of(ty), &["mov", typed(ty)], &[self.operand(start)]);
-        let runs = self.is_below(ty, counter.into(), end);
+    fn open_for(&mut self, value: Value) -> Register {
+        let Item { inst: Inst::For { start, end, step, ceiling, is_minor }, ty, .. } = self.kernel[value]
+        else {
+            unreachable!("it is a counter")
+        };
+        let ([head, again, exit], class) = ([(); 3].map(|()| self.new_label()), Class::of(ty));
+        let counter = self.define(class, &["mov", typed(ty)], &[self.operand(start)]);
+        let runs = self.is_below(ty, counter.into(), self.operand(end));
         self.jump(Some(Guard(runs, false)), exit);
+        // `end - step`, saturating. Testing against that before the step costs a round nothing.
+        let last = ceiling.map(|_| {
+            let (least, step) = (Operand::Immediate(ty, ty.wrap(ty.limits().0)), self.operand(step));
+            let floor = if ty.is_signed() {
+                self.define(class, &["add", typed(ty)], &[step, least]).into()
+            } else {
+                step
+            };
+            let end = self.define(class, &["max", typed(ty)], &[self.operand(end), floor]);
+            self.define(class, &["sub", typed(ty)], &[end.into(), step])
+        });
         self.body.label(head);
-        self.open.push(Block::Loop { start: value, head, again, exit });
+        if is_minor {
+            self.body.line(None, &[".pragma \"nounroll\""], &[]);
+        }
+        self.open.push(Block::Loop { start: value, head, again, exit, last });
         counter
     }
 
-    fn is_below(&mut self, ty: Scalar, counter: Operand<'_>, end: Value) -> Register {
-        self.define(Class::Predicate, &["setp.lt", typed(ty)], &[counter, self.operand(end)])
+    fn is_below(&mut self, ty: Scalar, counter: Operand<'_>, end: Operand<'_>) -> Register {
+        self.define(Class::Predicate, &["setp.lt", typed(ty)], &[counter, end])
+    }
+
+    fn leave_block(&mut self) -> Option<Block> {
+        self.addresses.leave_block(self.open.len());
+        self.open.pop()
     }
 
     fn close(&mut self) {
-        match self.open.pop() {
+        match self.leave_block() {
             Some(Block::Branch { next }) => self.body.label(next),
-            Some(Block::Loop { start, head, again, exit }) => {
+            Some(Block::Loop { start, head, again, exit, last }) => {
                 let mut repeats = None;
-                if let Inst::For { end, step, ceiling, .. } = self.kernel[start].inst {
+                if let Inst::For { end, step, .. } = self.kernel[start].inst {
                     let (counter, ty) = (self.operand(start), self.kernel[start].ty);
                     self.body.label(again);
-                    if let Some(ceiling) = ceiling {
-                        self.body.line(None, &["min", typed(ty)], &[counter, counter, self.operand(ceiling)]);
-                    }
+                    let early = last.map(|last| self.is_below(ty, counter, last.into()));
                     self.body.line(None, &["add", typed(ty)], &[counter, counter, self.operand(step)]);
-                    repeats = Some(Guard(self.is_below(ty, counter, end), true));
+                    let goes_on = early.unwrap_or_else(|| self.is_below(ty, counter, self.operand(end)));
+                    repeats = Some(Guard(goes_on, true));
                 }
                 self.jump(repeats, head);
                 self.body.label(exit);
             }
-            Some(Block::Predicated) | None => self.predicate = None,
+            Some(Block::Unlabelled) | None => self.predicate = None,
         }
     }
 }

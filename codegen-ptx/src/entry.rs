@@ -2,23 +2,25 @@
 
 use twinlane_ir::internal::{Builtin, Scalar, Space};
 use twinlane_lower::ssa::{Inst, Kernel, Module, Value};
-use twinlane_lower::{ArgumentSource, EntryPoint, ascii_name, push_decimal, region_comment};
+use twinlane_lower::{ArgumentSource, COARSENING, EntryPoint, ascii_name, push_decimal, region_comment};
 
+use crate::address::Addresses;
 use crate::control::{Block, closing_branch};
 use crate::indirect::{self, GRID_PARAMETER, WorkgroupLoop};
+use crate::uses::Uses;
 use crate::writer::{Class, Guard, Operand, Register, Registers, Writer};
 
 pub(crate) struct Entry<'a> {
     pub module: &'a Module<'a>,
     pub kernel: &'a Kernel,
     pub fast_math: bool,
-    pub use_counts: Vec<u32>,
+    pub uses: Uses,
     pub registers: Registers,
     /// Reads of parameters and special registers, each done once, before the body.
     prologue: Writer,
     inputs: Vec<(Inst, Register)>,
     pub body: Writer,
-    values: Vec<Operand<'static>>,
+    pub values: Vec<Operand<'static>>,
     joins: Vec<Option<Register>>,
     /// The address of each array that has been used.
     bases: Vec<Option<Register>>,
@@ -27,17 +29,20 @@ pub(crate) struct Entry<'a> {
     pub workgroup_loop: Option<WorkgroupLoop>,
     /// The last label that is in use.
     pub labels: u32,
-    /// In a short branch, which has no jump around it: what its effects are to depend on.
+    pub addresses: Addresses,
+    /// In a branch that holds only a jump: its condition.
     pub predicate: Option<Guard>,
 }
 
 impl<'a> Entry<'a> {
     pub fn new(module: &'a Module<'a>, kernel: &'a Kernel, fast_math: bool, is_indirect: bool) -> Self {
+        let uses = Uses::of(kernel);
         let mut entry = Self {
             module,
             kernel,
             fast_math,
-            use_counts: kernel.use_counts(),
+            addresses: Addresses::new(kernel, &module.arrays, &uses.loops),
+            uses,
             registers: Registers::default(),
             prologue: Writer(String::with_capacity(512)),
             inputs: Vec::new(),
@@ -60,10 +65,16 @@ impl<'a> Entry<'a> {
     }
 
     pub fn print(mut self, entry: &EntryPoint, out: &mut String) {
-        for (value, _) in self.kernel.iter() {
-            if let Some(result) = self.instruction(value) {
-                self.values[value.index()] = result;
+        let mut next = Value(0);
+        while next.index() < self.kernel.items.len() {
+            if self.is_vector(next) {
+                self.vector(next);
+                next.0 += COARSENING;
+            } else {
+                self.values[next.index()] = self.instruction(next).unwrap_or(Operand::u32(0));
+                next.0 += 1;
             }
+            self.drop_anchors(next);
         }
         if let Some(workgroups) = self.workgroup_loop {
             workgroups.close(&mut self.body, entry.shared_bytes > 0);
@@ -121,6 +132,7 @@ impl<'a> Entry<'a> {
                 distinct_name(signature.buffers[buffer as usize].name.as_str(), "$len", buffer)
             }
             ArgumentSource::Grid(axis) => distinct_name("grid", "$axis", axis.into()),
+            ArgumentSource::Reciprocal(divisor) => distinct_name("divisor", "$reciprocal", divisor),
         }
     }
 
@@ -129,12 +141,9 @@ impl<'a> Entry<'a> {
         let class = Class::of(item.ty);
         match item.inst {
             // Instructions on these two types take no immediates.
-            Inst::Constant(bits) if matches!(item.ty, Scalar::Bool | Scalar::F16) => {
-                let is_used = self.use_counts[value.index()] > 0;
-                is_used.then(|| {
-                    self.define(class, &["mov", class.bits()], &[Operand::Immediate(item.ty, bits)]).into()
-                })
-            }
+            Inst::Constant(bits) if matches!(item.ty, Scalar::Bool | Scalar::F16) => self.uses.is_used
+                [value.index()]
+            .then(|| self.define(class, &["mov", class.bits()], &[Operand::Immediate(item.ty, bits)]).into()),
             Inst::Constant(bits) => Some(Operand::Immediate(item.ty, bits)),
             Inst::Builtin(_) | Inst::Argument(_) => Some(self.input(item.inst, class).into()),
             Inst::Apply { op, ty, operands } => {
@@ -142,19 +151,28 @@ impl<'a> Entry<'a> {
             }
             Inst::Phi(join) => {
                 let join = self.join(join, class);
-                Some(self.define(class, &["mov", class.bits()], &[join.into()]).into())
+                let needs_copy = self.uses.outlives_join[value.index()];
+                Some(
+                    if needs_copy {
+                        self.define(class, &["mov", class.bits()], &[join.into()])
+                    } else {
+                        join
+                    }
+                    .into(),
+                )
             }
             Inst::Feed { join, value } => {
                 let class = Class::of(self.kernel[value].ty);
                 let operands = [self.join(join, class).into(), self.operand(value)];
-                self.body.line(self.predicate, &["mov", class.bits()], &operands);
+                self.body.line(None, &["mov", class.bits()], &operands);
                 None
             }
             Inst::Label(region) => {
                 self.body.0.extend(["    ", &region_comment(self.module.program, region), "\n"]);
                 None
             }
-            Inst::Load(_)
+            Inst::IsAligned(_)
+            | Inst::Load(_)
             | Inst::UniformLoad(_)
             | Inst::Store(..)
             | Inst::Atomic(..)
@@ -175,7 +193,7 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// An instruction whose result goes to a new register. It has no effect, so it needs no predicate.
+    /// An instruction whose result goes to a new register.
     pub fn define(&mut self, class: Class, opcode: &[&str], sources: &[Operand<'_>]) -> Register {
         let result = self.registers.fresh(class);
         let mut operands = [result.into(); 5];

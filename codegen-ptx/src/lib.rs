@@ -2,17 +2,21 @@
 //!
 //! This crate serves `twinlane`. What that does not re-export is internal, and changes without notice.
 
+mod address;
 mod arch;
 mod control;
 mod entry;
 mod indirect;
 mod memory;
 mod operation;
+mod uses;
 mod writer;
 
 pub use arch::Arch;
 use twinlane_ir::internal::{Op, Scalar, Signature, Verified};
-use twinlane_lower::{ArgumentSource, CompileError, Compiled, Options, Plan, Target, ascii_name, lower};
+use twinlane_lower::{
+    ArgumentSource, CompileError, Compiled, Options, PassSet, Plan, Target, ascii_name, lower,
+};
 
 const GRID_LIMIT: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 const WARP_SIZE: u32 = 32;
@@ -52,6 +56,7 @@ fn generate(
         grid_limit: GRID_LIMIT,
         zeroes_shared_memory: false,
         subgroup_size: Some(WARP_SIZE),
+        passes: PassSet::ALL,
         prints: &prints,
     };
     let mut module = lower(program, target, options)?;

@@ -1,8 +1,11 @@
 //! Loads, stores, atomics and barriers.
 
+use std::mem::discriminant;
+
 use twinlane_ir::DataType;
 use twinlane_ir::internal::{Array, AtomicOp, Scalar, Space};
-use twinlane_lower::ssa::{Element, Inst, Value};
+use twinlane_lower::COARSENING;
+use twinlane_lower::ssa::{Element, Inst, Item, Value};
 
 use crate::entry::Entry;
 use crate::writer::{Class, Guard, Operand, Register, typed};
@@ -27,6 +30,10 @@ fn ordering(array: &Array) -> &'static str {
     }
 }
 
+fn cache(array: &Array) -> &'static str {
+    if array.space == Space::ReadBuffer { ".nc" } else { "" }
+}
+
 fn element_type(array: &Array) -> &'static str {
     match array.element {
         DataType::U8 => ".u8",
@@ -42,6 +49,15 @@ impl<'a> Entry<'a> {
     /// Gives the register with what was read, if anything was.
     pub(crate) fn memory(&mut self, value: Value) -> Option<Register> {
         match self.kernel[value].inst {
+            Inst::IsAligned(array) => {
+                let base = self.base(array).into();
+                let low_bits = self.define(Class::Double, &["and.b64"], &[base, Operand::u32(15)]);
+                return Some(self.define(
+                    Class::Predicate,
+                    &["setp.eq.u64"],
+                    &[low_bits.into(), Operand::u32(0)],
+                ));
+            }
             Inst::Load(element) => return Some(self.load(element)),
             Inst::UniformLoad(element) => {
                 self.barrier();
@@ -50,7 +66,7 @@ impl<'a> Entry<'a> {
                 return Some(loaded);
             }
             Inst::Atomic(op, element, operands) => {
-                return self.atomic(op, element, operands, self.use_counts[value.index()] > 0);
+                return self.atomic(op, element, operands, self.uses.is_used[value.index()]);
             }
             Inst::Store(element, stored) => {
                 let (array, guard, address) = self.locate(element);
@@ -67,45 +83,49 @@ impl<'a> Entry<'a> {
         self.body.line(None, &["bar.sync 0"], &[]);
     }
 
-    fn locate(&mut self, element: Element) -> (&'a Array, Option<Guard>, Operand<'static>) {
-        let own = element.guard.map(|guard| self.predicate_of(guard));
-        let guard = match (self.predicate, own) {
-            (Some(Guard(branch, when)), Some(own)) => {
-                let branch = if when {
-                    branch
-                } else {
-                    self.define(Class::Predicate, &["not.pred"], &[branch.into()])
-                };
-                Some(Guard(self.define(Class::Predicate, &["and.pred"], &[branch.into(), own.into()]), true))
-            }
-            (branch, own) => branch.or(own.map(|own| Guard(own, true))),
+    /// Whether four accesses that can be one start at `first`.
+    pub(crate) fn is_vector(&self, first: Value) -> bool {
+        let lead = self.kernel[first].inst;
+        let Some(element) = lead.element().filter(|element| element.is_aligned) else { return false };
+        let is_part = |(offset, item): (u16, &Item)| {
+            discriminant(&item.inst) == discriminant(&lead)
+                && item.inst.element() == Some(Element { offset, ..element })
         };
-        (
-            &self.module.arrays[element.array as usize],
-            guard,
-            self.address(element.array, self.operand(element.index)),
-        )
+        let parts = self.kernel.items[first.index()..].get(..COARSENING as usize);
+        parts.is_some_and(|parts| (0..).zip(parts).all(is_part))
     }
 
-    fn address(&mut self, id: u32, index: Operand<'_>) -> Operand<'static> {
-        let (array, base) = (&self.module.arrays[id as usize], self.base(id));
-        let size = array.element.size_bytes() as u32;
-        if let Operand::Immediate(_, index) = index
-            && let Ok(offset) = i32::try_from(index * u64::from(size))
-            && array.count.is_none_or(|count| index < count.into())
-        {
-            return Operand::Address(base, offset as u32);
+    pub(crate) fn vector(&mut self, first: Value) {
+        let lead = self.kernel[first].inst;
+        let Some((array, guard, address)) = lead.element().map(|element| self.locate(element)) else {
+            return;
+        };
+        let class = Class::of(array.element.scalar());
+        let registers = [(); COARSENING as usize].map(|()| self.registers.fresh(class));
+        for (position, register) in (first.index()..).zip(registers) {
+            match self.kernel.items[position].inst {
+                Inst::Store(_, stored) => {
+                    self.body.line(None, &["mov", class.bits()], &[register.into(), self.operand(stored)])
+                }
+                _ => self.values[position] = register.into(),
+            }
         }
-        if array.space == Space::Shared {
-            return Operand::Address(
-                self.define(Class::Word, &["mad.lo.u32"], &[index, Operand::u32(size), base.into()]),
-                0,
-            );
+        let vector = Operand::Vector(registers[0]);
+        match lead {
+            Inst::Store(..) => {
+                self.body.line(guard, &["st.global.v4", element_type(array)], &[address, vector])
+            }
+            _ => self.body.line(
+                guard,
+                &["ld.global", cache(array), ".v4", element_type(array)],
+                &[vector, address],
+            ),
         }
-        // The wide product keeps a byte offset past 4 GiB whole. ptxas makes one instruction of
-        // these two, but four of a `mad.wide`.
-        let offset = self.define(Class::Double, &["mul.wide.u32"], &[index, Operand::u32(size)]);
-        Operand::Address(self.define(Class::Double, &["add.s64"], &[base.into(), offset.into()]), 0)
+    }
+
+    fn locate(&mut self, element: Element) -> (&'a Array, Option<Guard>, Operand<'static>) {
+        let guard = element.guard.map(|guard| Guard(self.predicate_of(guard), true));
+        (&self.module.arrays[element.array as usize], guard, self.element_address(element))
     }
 
     /// A register for what `element` gives, which is zero if its guard fails.
@@ -120,8 +140,7 @@ impl<'a> Entry<'a> {
     fn load(&mut self, element: Element) -> Register {
         let (array, guard, address) = self.locate(element);
         let result = self.destination(element, array.element.scalar());
-        let cache = if array.space == Space::ReadBuffer { ".nc" } else { "" };
-        let opcode = ["ld", ordering(array), state_space(array), cache, element_type(array)];
+        let opcode = ["ld", ordering(array), state_space(array), cache(array), element_type(array)];
         self.body.line(guard, &opcode, &[result.into(), address]);
         result
     }
@@ -164,8 +183,8 @@ impl<'a> Entry<'a> {
         let array = &self.module.arrays[id as usize];
         let (count, bits) = (array.count.unwrap_or(0), Class::of(array.element.scalar()).bits());
         let zero = |entry: &mut Self, index| {
-            let address = entry.address(id, index);
-            entry.body.line(None, &["st.local", bits], &[address, Operand::u32(0)]);
+            let (register, bytes) = entry.address(id, index);
+            entry.body.line(None, &["st.local", bits], &[Operand::Address(register, bytes), Operand::u32(0)]);
         };
         if count <= UNROLLED_CLEAR {
             return (0..count).for_each(|index| zero(self, Operand::u32(index)));

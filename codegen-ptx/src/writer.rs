@@ -57,6 +57,8 @@ pub(crate) enum Operand<'a> {
     Immediate(Scalar, u64),
     /// A register and a number of bytes after it.
     Address(Register, u32),
+    /// This register and the next three.
+    Vector(Register),
     Label(u32),
     /// A special register, a variable, or a parameter's address.
     Text(&'a str),
@@ -144,6 +146,13 @@ impl Writer {
                     push_decimal(&mut self.0, offset.into());
                 }
                 self.0.push(']');
+            }
+            Operand::Vector(Register(class, first)) => {
+                for (number, before) in (first..).zip(["{", ", ", ", ", ", "]) {
+                    self.0.push_str(before);
+                    self.operand(Register(class, number).into());
+                }
+                self.0.push('}');
             }
             Operand::Label(label) => {
                 out.push_str("$L");

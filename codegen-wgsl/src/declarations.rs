@@ -1,6 +1,6 @@
 //! A module's outline: its directives, bindings, shared arrays and entry points.
 
-use twinlane_ir::internal::{Builtin, Scalar, Space};
+use twinlane_ir::internal::{Builtin, LaunchTerm, Scalar, Space};
 use twinlane_lower::ssa::{Inst, Kernel, Module};
 use twinlane_lower::{ArgumentSource, push_decimal};
 
@@ -67,6 +67,10 @@ fn field_names(module: &Module<'_>, namer: &mut Namer) -> Vec<Name> {
             ArgumentSource::Param(param) => ("", signature.params[param as usize].0.as_str()),
             ArgumentSource::Length(buffer) => ("len_", signature.buffers[buffer as usize].name.as_str()),
             ArgumentSource::Grid(axis) => ("grid_", ["x", "y", "z"][axis as usize]),
+            ArgumentSource::Reciprocal(divisor) => match module.plan.divisors[divisor as usize].0[0] {
+                LaunchTerm::Param(param) => ("reciprocal_", signature.params[param].0.as_str()),
+                _ => ("", "reciprocal"),
+            },
         };
         namer.claim_in(Scope::Fields, prefix, wanted)
     };

@@ -20,7 +20,7 @@ mod types;
 
 pub use dialect::Dialect;
 use twinlane_ir::internal::{Op, Scalar, Verified};
-use twinlane_lower::{CompileError, Compiled, Options, Target, lower};
+use twinlane_lower::{CompileError, Compiled, OptLevel, Options, Pass, PassSet, Target, lower};
 
 /// What every WebGPU device allows.
 const GRID_LIMIT: [u32; 3] = [65_535; 3];
@@ -34,8 +34,19 @@ const GRID_LIMIT: [u32; 3] = [65_535; 3];
 pub fn compile(program: &Verified, dialect: Dialect, options: &Options) -> Result<Compiled, CompileError> {
     check(program, dialect)?;
     let prints = |op: Op, ty: Scalar| expression::prints(op, ty, options.fast_math);
-    let target =
-        Target { grid_limit: GRID_LIMIT, zeroes_shared_memory: true, subgroup_size: None, prints: &prints };
+    // Drivers reshape loops and divide by constants well. A reciprocal pays, but lengthens the text.
+    let passes = if options.opt_level < OptLevel::O2 {
+        PassSet::TIDYING
+    } else {
+        PassSet::TIDYING.with(Pass::HostDivisors)
+    };
+    let target = Target {
+        grid_limit: GRID_LIMIT,
+        zeroes_shared_memory: true,
+        subgroup_size: None,
+        passes,
+        prints: &prints,
+    };
     let mut module = lower(program, target, options)?;
     let text = declarations::print(&mut module, dialect, options.fast_math);
     Ok(Compiled::new(text, module.plan))

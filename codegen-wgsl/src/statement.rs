@@ -156,7 +156,8 @@ impl<'a, 'm> Body<'a, 'm> {
                 self.open_block(value, condition);
             }
             Inst::Else => return self.otherwise(value),
-            Inst::For { start, end, step, ceiling } => self.open_for(value, [start, end, step], ceiling),
+            Inst::IsAligned(_) => unreachable!("WGSL is not coarsened"),
+            Inst::For { start, end, step, ceiling, .. } => self.open_for(value, [start, end, step], ceiling),
             Inst::Loop => return self.open_loop(value),
             Inst::While(condition) => {
                 self.start_line("if !");

@@ -1,5 +1,6 @@
 //! What a host must know to launch a verified kernel: its arguments, and how its sizes are worked out.
 
+use std::convert::Infallible;
 use std::fmt;
 
 use crate::ident::Ident;
@@ -82,13 +83,41 @@ impl fmt::Display for LaunchFault {
 
 impl LaunchExpr {
     /// The operations that a launch expression may use.
-    pub(crate) const OPS: [Op; 7] = [Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem, Op::Min, Op::Max];
+    pub const OPS: [Op; 7] = [Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem, Op::Min, Op::Max];
 
     /// Works it out from the parameters' bits and the buffers' lengths; outputs' entries are not read.
     ///
     /// # Errors
     /// On overflow or division by zero.
     pub fn evaluate(&self, params: &[u64], lengths: &[u32]) -> Result<u32, LaunchFault> {
+        self.fold(params, lengths, |op, left, right| {
+            let result = match op {
+                Op::Add => left.checked_add(right),
+                Op::Sub => left.checked_sub(right),
+                Op::Mul => left.checked_mul(right),
+                Op::Div => left.checked_div(right),
+                Op::Rem => left.checked_rem(right),
+                Op::Min => Some(left.min(right)),
+                _ => Some(left.max(right)),
+            };
+            result.ok_or(LaunchFault { op, left, right })
+        })
+    }
+
+    /// Works it out as a kernel would, where nothing is an error.
+    pub fn evaluate_wrapping(&self, params: &[u64], lengths: &[u32]) -> u32 {
+        let Ok(value) = self.fold(params, lengths, |op, left, right| {
+            Ok::<_, Infallible>(op.evaluate(Scalar::U32, [left.into(), right.into(), 0]) as u32)
+        });
+        value
+    }
+
+    fn fold<E>(
+        &self,
+        params: &[u64],
+        lengths: &[u32],
+        apply: impl Fn(Op, u32, u32) -> Result<u32, E>,
+    ) -> Result<u32, E> {
         let mut values = Vec::new();
         for term in &self.0 {
             let value = match *term {
@@ -97,16 +126,7 @@ impl LaunchExpr {
                 LaunchTerm::Len(index) => lengths[index],
                 LaunchTerm::Apply(op) => {
                     let (right, left): (u32, u32) = values.pop().zip(values.pop()).unwrap_or_default();
-                    let result = match op {
-                        Op::Add => left.checked_add(right),
-                        Op::Sub => left.checked_sub(right),
-                        Op::Mul => left.checked_mul(right),
-                        Op::Div => left.checked_div(right),
-                        Op::Rem => left.checked_rem(right),
-                        Op::Min => Some(left.min(right)),
-                        _ => Some(left.max(right)),
-                    };
-                    result.ok_or(LaunchFault { op, left, right })?
+                    apply(op, left, right)?
                 }
             };
             values.push(value);

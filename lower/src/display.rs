@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use twinlane_ir::internal::{Constant, Op, Quoted, Syntax};
 
-use crate::plan::{Action, ArgumentSource, GridRule};
+use crate::plan::{Action, ArgumentSource, COARSENING, GridRule};
 use crate::spelling::region_comment;
 use crate::ssa::{Element, Inst, Kernel, Module, Value};
 
@@ -17,9 +17,20 @@ impl Display for Module<'_> {
             GridRule::AtMost(limit) => writeln!(f, "    require grid <= {limit:?}")?,
             GridRule::Folded => writeln!(f, "    fold the grid")?,
         }
+        if self.plan.is_coarsened {
+            writeln!(f, "    a block runs {COARSENING} workgroups")?;
+        }
+        let overwritten = self.plan.fills.iter().enumerate().filter(|(_, is_filled)| **is_filled);
+        for (buffer, _) in overwritten.filter(|&(buffer, _)| !signature.buffers[buffer].access.is_input()) {
+            writeln!(f, "    {} needs no zeroing where the grid covers it", signature.buffer_name(buffer))?;
+        }
         for action in &self.plan.actions {
             match action {
-                Action::Launch(kernel) => writeln!(f, "    launch kernel {kernel}")?,
+                Action::Launch(kernel) => {
+                    let entry = &self.plan.entry_points[*kernel];
+                    let zeroed = if entry.needs_zeroed_shared { ", with shared memory zeroed" } else { "" };
+                    writeln!(f, "    launch kernel {kernel}{zeroed}")?;
+                }
                 Action::Collective(collective) => {
                     let [input, output] =
                         [collective.input, collective.output].map(|at| signature.buffer_name(at));
@@ -82,7 +93,13 @@ impl Listing<'_> {
     fn access(&self, verb: &str, element: Element, operands: &[Value]) -> String {
         let operands: String = operands.iter().map(|&operand| format!(", {}", self.value(operand))).collect();
         let guard = element.guard.map(|guard| format!(" if {}", self.value(guard))).unwrap_or_default();
-        format!("{verb} {}[{}]{operands}{guard}", self.array(element.array), self.value(element.index))
+        let offset = if element.offset == 0 { String::new() } else { format!(" + {}", element.offset) };
+        let aligned = if element.is_aligned { " aligned" } else { "" };
+        format!(
+            "{verb}{aligned} {}[{}{offset}]{operands}{guard}",
+            self.array(element.array),
+            self.value(element.index)
+        )
     }
 
     fn instruction(&self, value: Value) -> String {
@@ -99,6 +116,8 @@ impl Listing<'_> {
             }
             Inst::Argument(ArgumentSource::Length(buffer)) => format!("len({})", self.array(buffer)),
             Inst::Argument(ArgumentSource::Grid(axis)) => format!("grid {axis}"),
+            Inst::Argument(ArgumentSource::Reciprocal(divisor)) => format!("reciprocal {divisor}"),
+            Inst::IsAligned(buffer) => format!("is_aligned({})", self.array(buffer)),
             Inst::Apply { op, operands, .. } => self.operation(op, &operands[..op.arity()]),
             Inst::Phi(from) => format!("phi {}", join(from)),
             Inst::Feed { join: to, value } => format!("feed {}, {}", join(to), self.value(value)),
@@ -108,11 +127,12 @@ impl Listing<'_> {
             Inst::Atomic(op, element, operands) => self.access(op.name(), element, &operands[..op.arity()]),
             Inst::Clear(array) => format!("clear {}", self.array(array)),
             Inst::If(condition) => format!("if {} {{", self.value(condition)),
-            Inst::For { start, end, step, ceiling } => {
+            Inst::For { start, end, step, ceiling, is_minor } => {
                 let ceiling =
                     ceiling.map(|ceiling| format!(" ceiling {}", self.value(ceiling))).unwrap_or_default();
+                let minor = if is_minor { " minor" } else { "" };
                 format!(
-                    "for {} in {} step {}{ceiling} {{",
+                    "for {} in {} step {}{ceiling}{minor} {{",
                     self.value(value),
                     self.values(&[start, end], ".."),
                     self.value(step)

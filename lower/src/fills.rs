@@ -1,6 +1,6 @@
 //! Finds the outputs that a kernel overwrites whole, which the host then need not zero.
 
-use twinlane_ir::internal::{Builtin, Op, Step, StepId, Verified};
+use twinlane_ir::internal::{Builtin, LaunchTerm, Op, Step, StepId, Verified};
 
 /// For each buffer: whether nothing reads it, and every invocation whose `gid.x` is in its bounds
 /// stores there.
@@ -12,32 +12,47 @@ pub(crate) fn filled_buffers(program: &Verified) -> Vec<bool> {
         return is_stored;
     }
     let is_own = |index: StepId| program.steps[index as usize] == Step::Builtin(Builtin::GlobalId(0));
+    // The buffer that stands for all of its length, or the parameter that is declared to be that length.
     let length_of = |array: u32| {
-        ((array as usize) < signature.buffers.len()).then(|| signature.length_owner(array as usize))
+        let owner =
+            ((array as usize) < signature.buffers.len()).then(|| signature.length_owner(array as usize))?;
+        Some(match signature.buffers[owner].length.as_ref().map(|length| &length.0[..]) {
+            Some(&[term @ (LaunchTerm::Param(_) | LaunchTerm::Constant(_))]) => term,
+            _ => LaunchTerm::Len(owner),
+        })
     };
-    // Whose length it is, if the condition is `gid.x < len(buffer)`.
-    let bound_in = |condition: StepId| match program.steps[condition as usize] {
-        Step::Apply { op: Op::Lt, operands: [index, bound, _], .. } if is_own(index) => {
+    // The bound, if the condition is `gid.x`, `comparison` and a length.
+    let bound_in = |condition: StepId, comparison: Op| match program.steps[condition as usize] {
+        Step::Apply { op, operands: [index, bound, _], .. } if op == comparison && is_own(index) => {
             match program.steps[bound as usize] {
                 Step::Len(array) => length_of(array),
+                Step::Param(param) => Some(LaunchTerm::Param(param as usize)),
+                Step::Constant(constant) => Some(LaunchTerm::Constant(constant.bits as u32)),
                 _ => None,
             }
         }
         _ => None,
     };
-    // That bound for each open block; `None` where anything else decides who enters.
-    let mut open: Vec<Option<usize>> = Vec::new();
-    let mut may_have_returned = false;
+    // For each open block, the bound that `gid.x` is under inside it; `None` where anything else decides.
+    let mut open: Vec<Option<LaunchTerm>> = Vec::new();
+    // The same for those who have not returned, if any may have.
+    let mut remaining: Option<Option<LaunchTerm>> = None;
+    let mut previous = Step::End;
     for step in &program.steps {
         match *step {
-            Step::If { condition } => open.push(bound_in(condition)),
+            Step::If { condition } => open.push(bound_in(condition, Op::Lt)),
             Step::Lazy { .. } | Step::For { .. } | Step::Loop => open.push(None),
             Step::Else => open.last_mut().into_iter().for_each(|bound| *bound = None),
             Step::End => _ = open.pop(),
-            Step::Return => may_have_returned = true,
-            Step::Store { array, index, .. } if is_own(index) && !may_have_returned => {
+            Step::Return => {
+                let bound =
+                    if let Step::If { condition } = previous { bound_in(condition, Op::Ge) } else { None };
+                remaining = Some(bound.filter(|_| remaining.is_none_or(|earlier| earlier == bound)));
+            }
+            Step::Store { array, index, .. } if is_own(index) => {
                 if let Some(length) = length_of(array) {
-                    is_stored[array as usize] |= open.iter().all(|&bound| bound == Some(length));
+                    is_stored[array as usize] |=
+                        open.iter().chain(&remaining).all(|&bound| bound == Some(length));
                 }
             }
             Step::Load { array, .. } | Step::Atomic { array, .. } => {
@@ -45,6 +60,7 @@ pub(crate) fn filled_buffers(program: &Verified) -> Vec<bool> {
             }
             _ => {}
         }
+        previous = *step;
     }
     is_stored.iter().zip(is_read).map(|(is_stored, is_read)| *is_stored && !is_read).collect()
 }

@@ -15,6 +15,7 @@ mod options;
 mod pass;
 mod passes;
 mod plan;
+mod shared_zeroing;
 mod spelling;
 #[doc(hidden)]
 pub mod ssa;
@@ -24,7 +25,9 @@ mod world;
 
 pub use error::CompileError;
 pub use options::{OptLevel, Options};
-pub use plan::{Action, Argument, ArgumentSource, Compiled, EntryPoint, Features, GridRule, Plan, Status};
+pub use plan::{
+    Action, Argument, ArgumentSource, COARSENING, Compiled, EntryPoint, Features, GridRule, Plan, Status,
+};
 pub use world::{check_collective_lengths, check_collectives};
 #[doc(hidden)]
 pub use {

@@ -8,9 +8,10 @@ use crate::error::CompileError;
 use crate::fills::filled_buffers;
 use crate::launches::{Stage, schedule};
 use crate::options::Options;
-use crate::pass::Pass;
+use crate::pass::{Pass, PassSet};
 use crate::passes;
 use crate::plan::{Action, Argument, ArgumentSource, EntryPoint, Features, GridRule, Plan, Status};
+use crate::shared_zeroing::arrays_to_zero;
 use crate::ssa::{Inst, Kernel, Module, Value};
 use crate::target::Target;
 use crate::translate::Translator;
@@ -30,26 +31,48 @@ pub fn lower<'a>(
     let schedule = schedule(program, options);
     let grid_limit = if schedule.needs_flat_grid { [target.grid_limit[0], 1, 1] } else { target.grid_limit };
     let arrays = stored_arrays(program);
-    let context = passes::Context { arrays: &arrays, workgroup_size: signature.workgroup_size, grid_limit };
+    let mut passes: PassSet = Pass::ALL
+        .iter()
+        .copied()
+        .filter(|&pass| options.runs(pass) && target.passes.contains(pass))
+        .collect();
+    // One launch grid serves all the kernels, and the pass builds on `simplify`.
+    if options.any_grid || schedule.stages.len() > 1 || !passes.contains(Pass::Simplify) {
+        passes = passes.without(Pass::Coarsen);
+    }
+    let context = passes::Context { arrays: &arrays, signature, grid_limit, target, passes };
 
-    let (mut kernels, mut actions) = (Vec::new(), Vec::new());
+    let (mut kernels, mut entry_points, mut actions) = (Vec::new(), Vec::new(), Vec::new());
+    let mut demands = passes::Demands::default();
     let mut values = vec![(Value(0), Scalar::Bool); program.steps.len()];
     let mut regions = OpenRegions::default();
     for stage in schedule.stages {
         match stage {
             Stage::Collective(collective) => actions.push(Action::Collective(collective)),
             Stage::Launch(phases) => {
-                let steps = program.phases[phases.start].steps.start as usize
-                    ..program.phases[phases.end - 1].steps.end as usize;
+                let steps =
+                    program.phases[phases.start].steps.start..program.phases[phases.end - 1].steps.end;
                 let builder = Builder {
                     kernel: Kernel { items: Vec::with_capacity(2 * steps.len()), joins: Vec::new() }.into(),
                     target,
                 };
-                Translator::new(program, &builder, options, &mut values)
-                    .launch(phases, regions.at(program, steps.start));
+                let proves = passes.contains(Pass::SkipSharedZeroing);
+                let zeroed = if options.unchecked {
+                    Vec::new()
+                } else {
+                    arrays_to_zero(program, steps.clone(), proves)
+                };
+                let needs_zeroed_shared = target.zeroes_shared_memory && !zeroed.is_empty();
+                Translator::new(program, &builder, options, &mut values).launch(
+                    phases,
+                    regions.at(program, steps.start as usize),
+                    &zeroed,
+                );
                 let mut kernel = builder.kernel.take();
-                passes::run(&mut kernel, &context, options);
+                passes::run(&mut kernel, &context, &mut demands);
                 actions.push(Action::Launch(kernels.len()));
+                let shared_bytes = shared_bytes(&kernel, &arrays);
+                entry_points.push(EntryPoint { name: String::new(), shared_bytes, needs_zeroed_shared });
                 kernels.push(kernel);
             }
         }
@@ -57,6 +80,7 @@ pub fn lower<'a>(
     // Some loaders refuse a module with no entry point.
     if kernels.is_empty() {
         kernels.push(Kernel::default());
+        entry_points.push(EntryPoint::default());
     }
 
     let mut free_bindings =
@@ -64,14 +88,17 @@ pub fn lower<'a>(
     let mut free_binding = || free_bindings.next().unwrap_or_default();
     let plan = Plan {
         signature: signature.clone(),
-        entry_points: kernels.iter().map(|kernel| entry_point(kernel, &arrays)).collect(),
+        entry_points,
         actions,
-        fills: if options.runs(Pass::SkipZeroing) {
+        fills: if passes.contains(Pass::SkipZeroing) {
             filled_buffers(program)
         } else {
             vec![false; signature.buffers.len()]
         },
         arguments: arguments(&kernels),
+        divisors: demands.divisors,
+        is_coarsened: demands.is_coarsened,
+        has_open_loop: kernels.iter().flat_map(|kernel| &kernel.items).any(|item| item.inst == Inst::Loop),
         arguments_binding: free_binding(),
         status: (!program.assertions.is_empty())
             .then(|| Status { binding: free_binding(), assertions: program.assertions.clone() }),
@@ -128,12 +155,15 @@ fn stored_arrays(program: &Verified) -> Vec<Array> {
     arrays.chain(status).collect()
 }
 
-fn entry_point(kernel: &Kernel, arrays: &[Array]) -> EntryPoint {
+fn shared_bytes(kernel: &Kernel, arrays: &[Array]) -> u64 {
+    if arrays.iter().all(|array| array.space != Space::Shared) {
+        return 0;
+    }
     let used = arrays.iter().zip(kernel.used_arrays(arrays.len()));
     let shared = used.filter(|(array, is_used)| *is_used && array.space == Space::Shared);
     let sizes =
         shared.map(|(array, _)| u64::from(array.count.unwrap_or(0)) * array.element.size_bytes() as u64);
-    EntryPoint { name: String::new(), shared_bytes: sizes.map(|bytes| bytes.next_multiple_of(16)).sum() }
+    sizes.map(|bytes| bytes.next_multiple_of(16)).sum()
 }
 
 /// The scalars that the kernels read, the wide ones first so that none needs padding.

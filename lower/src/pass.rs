@@ -32,12 +32,28 @@ macro_rules! passes {
 passes! {
     /// Runs both sides of a `grid_barrier()` in one launch, where their order can't matter.
     JoinLaunches "join_launches" O1;
-    /// Constant folding, value numbering and range analysis.
-    Simplify "simplify" O1;
-    /// Drops what no effect needs.
-    DeadCode "dead_code" O1;
     /// Tells the host which outputs are overwritten whole.
     SkipZeroing "skip_zeroing" O1;
+    /// Leaves shared arrays as they are found where every read follows a write.
+    SkipSharedZeroing "skip_shared_zeroing" O1;
+    /// Constant folding, value numbering and range analysis.
+    Simplify "simplify" O1;
+    /// Within `simplify`: a load takes the value that was just stored or loaded there.
+    ForwardStores "forward_stores" O1;
+    /// Within `simplify`: a constant that is added to an index goes into the address.
+    FoldOffsets "fold_offsets" O1;
+    /// Drops what no effect needs.
+    DeadCode "dead_code" O1;
+    /// Moves invariant work out of loops.
+    Hoist "hoist" O1;
+    /// One test ahead of a loop in place of its checks, and unrolling.
+    SplitLoops "split_loops" O1;
+    /// Four invocations for each thread, with vector accesses.
+    Coarsen "coarsen" O2;
+    /// Multiplies in place of dividing by a constant.
+    ConstantDivisors "constant_divisors" O1;
+    /// Multiplies in place of dividing by a value that the host knows.
+    HostDivisors "host_divisors" O1;
 }
 
 /// A set of passes, with a bit for each position in [`Pass::ALL`]. The default is empty.
@@ -45,6 +61,27 @@ passes! {
 pub struct PassSet(pub u32);
 
 impl PassSet {
+    /// Every pass.
+    pub const ALL: Self = Self((1 << Pass::ALL.len()) - 1);
+    /// The passes that only take work away. The rest reshape the code, for an assembler that does little.
+    pub const TIDYING: Self = Self::ALL
+        .without(Pass::FoldOffsets)
+        .without(Pass::Hoist)
+        .without(Pass::SplitLoops)
+        .without(Pass::Coarsen)
+        .without(Pass::ConstantDivisors)
+        .without(Pass::HostDivisors);
+
+    /// The set, and `pass`.
+    pub const fn with(self, pass: Pass) -> Self {
+        Self(self.0 | 1 << pass as u32)
+    }
+
+    /// The set, less `pass`.
+    pub const fn without(self, pass: Pass) -> Self {
+        Self(self.0 & !(1 << pass as u32))
+    }
+
     /// Whether `pass` is in the set.
     pub fn contains(self, pass: Pass) -> bool {
         self.0 & 1 << pass as u32 != 0

@@ -11,9 +11,12 @@
 //!   arguments if there are any. A buffer's binding is a whole number of words, and at least 8 bytes.
 
 use twinlane_ir::Ident;
-use twinlane_ir::internal::{Collective, Signature};
+use twinlane_ir::internal::{Collective, LaunchExpr, Signature};
 
 use crate::error::CompileError;
+
+/// The invocations that a thread runs in coarsened code.
+pub const COARSENING: u32 = 4;
 
 /// Emitted text, with the plan that launches it.
 #[derive(Clone, Debug)]
@@ -57,23 +60,31 @@ pub struct Plan {
     pub fills: Vec<bool>,
     /// The scalars that the code reads, by ascending offset.
     pub arguments: Vec<Argument>,
+    /// What [`ArgumentSource::Reciprocal`] refers to. These are worked out as a kernel would: they wrap.
+    pub divisors: Vec<LaunchExpr>,
     /// The WGSL binding of the uniform buffer of arguments.
     pub arguments_binding: u32,
     /// Where failed assertions are reported, if the kernel has any.
     pub status: Option<Status>,
     /// Which grids the code serves.
     pub grid: GridRule,
+    /// Whether a block runs [`COARSENING`] workgroups of the x axis, with the threads of one.
+    pub is_coarsened: bool,
+    /// Whether the code has a `while`, and so might never end.
+    pub has_open_loop: bool,
     /// What the device must have.
     pub features: Features,
 }
 
 /// One kernel in the emitted module.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct EntryPoint {
     /// Its name in the text.
     pub name: String,
     /// The shared memory that a workgroup takes, with each array rounded up to 16 bytes.
     pub shared_bytes: u64,
+    /// Whether the code relies on the device to zero it.
+    pub needs_zeroed_shared: bool,
 }
 
 /// One thing for the host to do.
@@ -106,6 +117,8 @@ pub enum ArgumentSource {
     Length(u32),
     /// The workgroups on this axis, before folding.
     Grid(u8),
+    /// `u32::MAX` divided by the divisor at this position, or by one if that is zero.
+    Reciprocal(u32),
 }
 
 /// A hidden buffer of four `u32`s. The first stays zero, or becomes one more than the position of a
@@ -181,7 +194,8 @@ impl Plan {
     /// # Errors
     /// If it is too large to fold.
     pub fn physical_grid(&self, grid: [u32; 3]) -> Result<[u32; 3], CompileError> {
-        self.grid.physical_grid(grid)
+        let [x, y, z] = self.grid.physical_grid(grid)?;
+        Ok([if self.is_coarsened { x.div_ceil(COARSENING) } else { x }, y, z])
     }
 
     /// The block of arguments, from the parameters' bits, the buffers' lengths and the grid.
@@ -192,6 +206,9 @@ impl Plan {
                 ArgumentSource::Param(position) => params[position as usize],
                 ArgumentSource::Length(buffer) => lengths[buffer as usize].into(),
                 ArgumentSource::Grid(axis) => grid[usize::from(axis)].into(),
+                ArgumentSource::Reciprocal(divisor) => (u32::MAX
+                    / self.divisors[divisor as usize].evaluate_wrapping(params, lengths).max(1))
+                .into(),
             };
             block.extend(&bits.to_le_bytes()[..argument.size as usize]);
         }

@@ -65,6 +65,16 @@ pub struct Element {
     pub array: ArrayId,
     pub index: Value,
     pub guard: Option<Value>,
+    /// How many elements past `index` it is; the sum does not wrap. Only passes that a target asks for set it.
+    pub offset: u16,
+    /// Whether `index` is a multiple of four, in a buffer that [`Inst::IsAligned`] holds for.
+    pub is_aligned: bool,
+}
+
+impl Element {
+    pub(crate) fn new(array: ArrayId, index: Value, guard: Option<Value>) -> Self {
+        Self { array, index, guard, offset: 0, is_aligned: false }
+    }
 }
 
 /// One instruction.
@@ -75,6 +85,8 @@ pub enum Inst {
     /// As the device gives it, so of the folded grid if the grid is folded.
     Builtin(Builtin),
     Argument(ArgumentSource),
+    /// Whether a buffer's address is a multiple of 16.
+    IsAligned(ArrayId),
     /// `ty` is the operation's `T`. Operands past its arity are `Value(0)`.
     Apply {
         op: Op,
@@ -109,6 +121,8 @@ pub enum Inst {
         end: Value,
         step: Value,
         ceiling: Option<Value>,
+        /// It does what another version of the code leaves over, and is not worth unrolling.
+        is_minor: bool,
     },
     Loop,
     /// Leaves the `Loop` directly around it if the value is false.
@@ -126,18 +140,14 @@ impl Inst {
     /// Calls `visit` on each operand.
     #[inline]
     pub fn for_each_operand_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
-        if let Self::Load(element)
-        | Self::UniformLoad(element)
-        | Self::Store(element, _)
-        | Self::Atomic(_, element, _) = self
-        {
+        if let Some(element) = self.element_mut() {
             visit(&mut element.index);
             element.guard.iter_mut().for_each(&mut visit);
         }
         match self {
             Self::Apply { op, operands, .. } => operands[..op.arity()].iter_mut().for_each(visit),
             Self::Atomic(op, _, operands) => operands[..op.arity()].iter_mut().for_each(visit),
-            Self::For { start, end, step, ceiling } => {
+            Self::For { start, end, step, ceiling, .. } => {
                 [start, end, step].into_iter().chain(ceiling).for_each(visit)
             }
             Self::Feed { value, .. } | Self::Store(_, value) | Self::If(value) | Self::While(value) => {
@@ -155,7 +165,12 @@ impl Inst {
 
     /// The element that this reads or writes.
     #[inline]
-    pub fn element(self) -> Option<Element> {
+    pub fn element(mut self) -> Option<Element> {
+        self.element_mut().copied()
+    }
+
+    #[inline]
+    pub(crate) fn element_mut(&mut self) -> Option<&mut Element> {
         match self {
             Self::Load(element)
             | Self::UniformLoad(element)
@@ -163,6 +178,13 @@ impl Inst {
             | Self::Atomic(_, element, _) => Some(element),
             _ => None,
         }
+    }
+
+    /// Whether other invocations must reach this at the same time.
+    #[inline]
+    pub fn is_meeting(self) -> bool {
+        matches!(self, Self::Barrier | Self::UniformLoad(_))
+            || matches!(self, Self::Apply { op, .. } if op.is_subgroup())
     }
 
     /// Whether an `End` closes this.
@@ -187,7 +209,10 @@ impl Inst {
     #[inline]
     pub fn is_pure(self) -> bool {
         use Inst::*;
-        matches!(self, Constant(_) | Builtin(_) | Argument(_) | Apply { .. } | Phi(_) | Load(_))
+        matches!(
+            self,
+            Constant(_) | Builtin(_) | Argument(_) | IsAligned(_) | Apply { .. } | Phi(_) | Load(_)
+        )
     }
 }
 

@@ -2,6 +2,8 @@
 
 use twinlane_ir::internal::{Op, Scalar};
 
+use crate::pass::PassSet;
+
 /// What a target does by itself. Lowering spells out the rest.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
@@ -11,6 +13,8 @@ pub struct Target<'a> {
     pub zeroes_shared_memory: bool,
     /// The subgroup size, if it is the same on every device.
     pub subgroup_size: Option<u32>,
+    /// The passes that pay on it, and whose results the generator can print.
+    pub passes: PassSet,
     /// Whether the generator prints this operation at this `T`. It is asked only about those that
     /// `expand` has a recipe for, and does not always use.
     pub prints: &'a dyn Fn(Op, Scalar) -> bool,
@@ -22,6 +26,7 @@ impl Target<'_> {
         grid_limit: [u32::MAX; 3],
         zeroes_shared_memory: true,
         subgroup_size: None,
+        passes: PassSet::TIDYING,
         prints: &|_, _| true,
     };
 }

@@ -4,9 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use twinlane_ir::DataType;
-use twinlane_ir::internal::{
-    ArrayId, AtomicOp, Builtin, Op, Scalar, Space, Step, StepId, VariableId, Verified,
-};
+use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, Scalar, Step, StepId, VariableId, Verified};
 
 use crate::builder::{Builder, Term};
 use crate::expand::{guarded_shuffle, round_to_bf16};
@@ -51,8 +49,8 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// `region` is the one in which the first of `phases` starts.
-    pub fn launch(mut self, phases: Range<usize>, region: Option<u32>) {
+    /// `region` is the one in which the first of `phases` starts. `zeroed` are shared arrays.
+    pub fn launch(mut self, phases: Range<usize>, region: Option<u32>, zeroed: &[ArrayId]) {
         let phases = &self.program.phases[phases];
         let own = phases[0].steps.start..phases[phases.len() - 1].steps.end;
         let mut replay: Vec<StepId> = phases.iter().flat_map(|phase| &phase.replay).copied().collect();
@@ -60,8 +58,8 @@ impl<'a> Translator<'a> {
         replay.sort_unstable();
         replay.dedup();
 
-        if self.is_checked && !self.builder.target.zeroes_shared_memory {
-            self.zero_shared_arrays(own.clone());
+        if !zeroed.is_empty() && !self.builder.target.zeroes_shared_memory {
+            self.zero_shared_arrays(zeroed);
         }
         self.number_joins(replay.iter().copied().chain(own.clone()));
         self.steps(replay.into_iter());
@@ -224,7 +222,7 @@ impl<'a> Translator<'a> {
         let index = self.term(index);
         let in_bounds = self.is_checked.then(|| index.lt(self.length(array)));
         let guard = self.predicate().into_iter().chain(in_bounds).reduce(|runs, in_bounds| runs & in_bounds);
-        Element { array, index: index.value, guard: guard.map(|guard| guard.value) }
+        Element::new(array, index.value, guard.map(|guard| guard.value))
     }
 
     /// The value of `inst`, which reads an element of `array` as it is kept in memory.
@@ -239,7 +237,7 @@ impl<'a> Translator<'a> {
     /// Its barriers can't be guarded, so it always reads, and always in bounds.
     fn uniform_load(&self, array: ArrayId, index: Term<'a>) -> Term<'a> {
         let length = self.length(array);
-        let element = Element { array, index: index.min(length - 1).value, guard: None };
+        let element = Element::new(array, index.min(length - 1).value, None);
         index.lt(length).select(self.load(array, Inst::UniformLoad(element)), 0)
     }
 
@@ -249,17 +247,17 @@ impl<'a> Translator<'a> {
             _ => (step.gt(0).select(start, end), Some((step.like(step.ty.limits().1) - step).value)),
         };
         self.open.push(None);
-        self.builder
-            .define(Inst::For { start: start.value, end: end.value, step: step.value, ceiling }, start.ty)
+        self.builder.define(
+            Inst::For { start: start.value, end: end.value, step: step.value, ceiling, is_minor: false },
+            start.ty,
+        )
     }
 
     /// The first invocation to fail claims the status buffer, and leaves its `gid` there.
     fn assert(&self, condition: Term<'a>, assertion: u32) {
         let builder = self.builder;
-        let word = |index, guard: Term<'a>| Element {
-            array: self.program.arrays.len() as ArrayId,
-            index: builder.u32(index).value,
-            guard: Some(guard.value),
+        let word = |index, guard: Term<'a>| {
+            Element::new(self.program.arrays.len() as ArrayId, builder.u32(index).value, Some(guard.value))
         };
         let fails = !condition;
         let claim = [builder.u32(0).value, builder.u32(assertion + 1).value];
@@ -271,38 +269,28 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn zero_shared_arrays(&self, steps: Range<StepId>) {
+    fn zero_shared_arrays(&self, shared: &[ArrayId]) {
         let (builder, arrays) = (self.builder, &self.program.arrays);
-        let accesses = steps.filter_map(|id| self.program.steps[id as usize].access());
-        let mut shared: Vec<ArrayId> = accesses
-            .map(|(array, ..)| array)
-            .filter(|&array| arrays[array as usize].space == Space::Shared)
-            .collect();
-        shared.sort_unstable();
-        shared.dedup();
-        if shared.is_empty() {
-            return;
-        }
         let invocations: u32 = self.program.signature.workgroup_size.iter().product();
         let first = self.grid.local_index();
-        for array in shared {
+        for &array in shared {
             let (length, declared) = (self.length(array), &arrays[array as usize]);
             let zero = builder.constant(stored_type(declared.element).scalar(), 0).value;
             let rounds = declared.count.unwrap_or(0).div_ceil(invocations);
             if rounds <= UNROLLED_ZEROING {
                 for index in (0..rounds).map(|round| first + i128::from(round * invocations)) {
                     builder.emit(Inst::Store(
-                        Element { array, index: index.value, guard: Some(index.lt(length).value) },
+                        Element::new(array, index.value, Some(index.lt(length).value)),
                         zero,
                     ));
                 }
             } else {
                 let step = builder.u32(invocations).value;
                 let index = builder.define(
-                    Inst::For { start: first.value, end: length.value, step, ceiling: None },
+                    Inst::For { start: first.value, end: length.value, step, ceiling: None, is_minor: false },
                     Scalar::U32,
                 );
-                builder.emit(Inst::Store(Element { array, index: index.value, guard: None }, zero));
+                builder.emit(Inst::Store(Element::new(array, index.value, None), zero));
                 builder.emit(Inst::End);
             }
         }

@@ -16,7 +16,7 @@ struct Needs {
     first_writes: Vec<Option<Value>>,
 }
 
-pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) {
+pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
     let length = kernel.items.len();
     let mut needs = Needs {
         parents: vec![None; length],
@@ -53,6 +53,7 @@ pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) {
         }
     }
     kernel.retain(&live);
+    kernel.items.len() < length
 }
 
 impl Needs {

@@ -1,6 +1,6 @@
 //! Range analysis: what is known of each value at one point of a forward walk.
 //!
-//! Each value has an interval, and a few other values that are known to be above it. Conditions add
+//! Each value has an interval, and a few other values that are known to be above it by some gap. Conditions add
 //! facts, which are taken back when their block ends.
 
 use twinlane_ir::internal::{Op, Scalar};
@@ -9,9 +9,10 @@ use super::interval::Interval;
 use crate::ssa::{Inst, Kernel, Value};
 
 /// These bound the work for one question or one condition, and so keep the walk linear.
-const PROOF_DEPTH: u32 = 3;
+const PROOF_DEPTH: u32 = 5;
+const PROOF_STEPS: u32 = 48;
 const BOUNDS_TRIED: usize = 4;
-const CONDITION_PARTS: usize = 64;
+const CONDITION_PARTS: u32 = 64;
 
 #[derive(Clone, Copy)]
 struct Knowledge {
@@ -20,9 +21,10 @@ struct Knowledge {
     bound: Option<u32>,
 }
 
+/// That a value is at least `gap` under `above`.
 struct Bound {
     above: Value,
-    is_strict: bool,
+    gap: i128,
     earlier: Option<u32>,
 }
 
@@ -70,36 +72,61 @@ impl Facts {
     }
 
     pub fn assume_below(&mut self, below: Value, above: Value, is_strict: bool) {
-        let (low, high, gap) = (self.interval(below), self.interval(above), i128::from(is_strict));
+        self.assume_gap(below, above, is_strict.into());
+    }
+
+    fn assume_gap(&mut self, below: Value, above: Value, gap: i128) {
+        let (low, high) = (self.interval(below), self.interval(above));
         self.narrow(below, Interval::new(low.low, high.high - gap));
         self.narrow(above, Interval::new(low.low + gap, high.high));
         let known = &mut self.known[below.index()];
         self.trail.push((below, *known));
-        self.bounds.push(Bound { above, is_strict, earlier: known.bound });
+        self.bounds.push(Bound { above, gap, earlier: known.bound });
         known.bound = Some(self.bounds.len() as u32 - 1);
     }
 
     pub fn assume(&mut self, kernel: &Kernel, condition: Value, truth: bool) {
-        let mut parts = vec![(condition, truth)];
-        for _ in 0..CONDITION_PARTS {
-            let Some((part, truth)) = parts.pop() else { return };
-            self.narrow(part, Interval::exactly(truth.into()));
-            let Inst::Apply { op, ty, operands: [a, b, _] } = kernel[part].inst else { continue };
-            match (op, truth) {
-                (Op::Not, _) => parts.push((a, !truth)),
-                (Op::And, true) | (Op::Or, false) => parts.extend([(b, truth), (a, truth)]),
-                _ if !ty.is_integer() => {}
-                (Op::Lt, true) | (Op::Ge, false) => self.assume_below(a, b, true),
-                (Op::Le, true) | (Op::Gt, false) => self.assume_below(a, b, false),
-                (Op::Gt, true) | (Op::Le, false) => self.assume_below(b, a, true),
-                (Op::Ge, true) | (Op::Lt, false) => self.assume_below(b, a, false),
-                (Op::Eq, true) | (Op::Ne, false) => {
-                    self.assume_below(a, b, false);
-                    self.assume_below(b, a, false);
-                }
-                (Op::Ne, true) | (Op::Eq, false) => self.exclude(a, self.interval(b)),
-                _ => {}
+        let mut parts = CONDITION_PARTS;
+        self.assume_parts(kernel, condition, truth, &mut parts);
+    }
+
+    fn assume_parts(&mut self, kernel: &Kernel, condition: Value, truth: bool, parts: &mut u32) {
+        let Some(rest) = parts.checked_sub(1) else { return };
+        *parts = rest;
+        self.narrow(condition, Interval::exactly(truth.into()));
+        let Inst::Apply { op, ty, operands: [a, b, _] } = kernel[condition].inst else { return };
+        match (op, truth) {
+            (Op::Not, _) => self.assume_parts(kernel, a, !truth, parts),
+            (Op::And, true) | (Op::Or, false) => {
+                self.assume_parts(kernel, a, truth, parts);
+                self.assume_parts(kernel, b, truth, parts);
             }
+            _ if !ty.is_integer() => {}
+            (Op::Lt, true) | (Op::Ge, false) => self.assume_order(kernel, a, b, true),
+            (Op::Le, true) | (Op::Gt, false) => self.assume_order(kernel, a, b, false),
+            (Op::Gt, true) | (Op::Le, false) => self.assume_order(kernel, b, a, true),
+            (Op::Ge, true) | (Op::Lt, false) => self.assume_order(kernel, b, a, false),
+            (Op::Eq, true) | (Op::Ne, false) => {
+                self.assume_below(a, b, false);
+                self.assume_below(b, a, false);
+            }
+            (Op::Ne, true) | (Op::Eq, false) => self.exclude(a, self.interval(b)),
+            _ => {}
+        }
+    }
+
+    /// A bound on a sum that can't wrap is a tighter one on its first term.
+    fn assume_order(&mut self, kernel: &Kernel, below: Value, above: Value, is_strict: bool) {
+        self.assume_below(below, above, is_strict);
+        if let Some((term, addend)) = self.exact_sum(kernel, below) {
+            self.assume_gap(term, above, i128::from(is_strict) + addend.low);
+        }
+    }
+
+    /// An unsigned difference that can't wrap is no more than its first operand.
+    pub fn bound_difference(&mut self, kernel: &Kernel, difference: Value, a: Value, b: Value) {
+        if self.compare(kernel, Op::Le, b, a) == Some(true) && kernel.constant(difference).is_none() {
+            self.assume_gap(difference, a, self.interval(b).low);
         }
     }
 
@@ -114,8 +141,9 @@ impl Facts {
     /// The result of comparing two integers, if it is certain.
     pub fn compare(&self, kernel: &Kernel, op: Op, a: Value, b: Value) -> Option<bool> {
         let less = |a, b| {
-            let proves = |a, b, is_strict| self.proves(kernel, a, b, is_strict, PROOF_DEPTH);
-            proves(a, b, true).then_some(true).or_else(|| proves(b, a, false).then_some(false))
+            let proves =
+                |a, b, gap| Proof { facts: self, kernel, steps: PROOF_STEPS }.holds(a, gap, b, PROOF_DEPTH);
+            proves(a, b, 1).then_some(true).or_else(|| proves(b, a, 0).then_some(false))
         };
         let equal = || {
             (a == b).then_some(true).or(self
@@ -135,34 +163,62 @@ impl Facts {
         }
     }
 
-    /// Whether `a` is surely below `b`, or with `is_strict` off, not above it.
-    fn proves(&self, kernel: &Kernel, a: Value, b: Value, is_strict: bool, depth: u32) -> bool {
-        if self.interval(a).high + i128::from(is_strict) <= self.interval(b).low || (a == b && !is_strict) {
-            return true;
-        }
-        let through =
-            |(above, gap): (Value, bool)| self.proves(kernel, above, b, is_strict && !gap, depth - 1);
-        let bound = |position: Option<u32>| position.map(|position| &self.bounds[position as usize]);
-        let assumed = std::iter::successors(bound(self.known[a.index()].bound), |later| bound(later.earlier));
-        depth > 0
-            && (assumed.take(BOUNDS_TRIED).map(|bound| (bound.above, bound.is_strict)).any(through)
-                || self.bounds_by_definition(kernel, a).into_iter().flatten().any(through))
+    /// The first term and the range of the second, if `value` is a sum that can't wrap.
+    fn exact_sum(&self, kernel: &Kernel, value: Value) -> Option<(Value, Interval)> {
+        let Inst::Apply { op: Op::Add, ty, operands: [a, b, _] } = kernel[value].inst else { return None };
+        let (first, second, whole) = (self.interval(a), self.interval(b), Interval::whole(ty));
+        (whole.low <= first.low + second.low && first.high + second.high <= whole.high).then_some((a, second))
     }
 
-    /// Operands that `value` is never above, each with whether it is surely below.
-    fn bounds_by_definition(&self, kernel: &Kernel, value: Value) -> [Option<(Value, bool)>; 2] {
+    /// Operands that `value` is under, each with the least gap, which may be negative.
+    fn bounds_by_definition(&self, kernel: &Kernel, value: Value) -> [Option<(Value, i128)>; 2] {
         let Inst::Apply { op, ty, operands: [a, b, _] } = kernel[value].inst else { return [None; 2] };
         let is_unsigned = matches!(ty, Scalar::U32 | Scalar::U64);
         match op {
-            Op::Min => [Some((a, false)), Some((b, false))],
-            Op::And if is_unsigned => [Some((a, false)), Some((b, false))],
-            Op::Shr if is_unsigned => [Some((a, false)), None],
-            Op::Div if is_unsigned && self.interval(b).low > 0 => [Some((a, false)), None],
-            Op::Rem if is_unsigned && self.interval(b).low > 0 => [Some((a, false)), Some((b, true))],
+            Op::Min => [Some((a, 0)), Some((b, 0))],
+            // If an unsigned sum wraps, it is smaller still.
+            Op::Add if is_unsigned || self.exact_sum(kernel, value).is_some() => {
+                [Some((a, -self.interval(b).high)), Some((b, -self.interval(a).high))]
+            }
+            Op::And if is_unsigned => [Some((a, 0)), Some((b, 0))],
+            Op::Shr if is_unsigned => [Some((a, 0)), None],
+            Op::Div if is_unsigned && self.interval(b).low > 0 => [Some((a, 0)), None],
+            Op::Rem if is_unsigned && self.interval(b).low > 0 => [Some((a, 0)), Some((b, 1))],
             Op::Sub if is_unsigned && self.interval(a).low >= self.interval(b).high => {
-                [Some((a, self.interval(b).low > 0)), None]
+                [Some((a, self.interval(b).low)), None]
             }
             _ => [None; 2],
         }
+    }
+}
+
+/// A search for a chain of bounds.
+struct Proof<'a> {
+    facts: &'a Facts,
+    kernel: &'a Kernel,
+    steps: u32,
+}
+
+impl Proof<'_> {
+    /// Whether surely `a + gap <= b`, in exact arithmetic.
+    fn holds(&mut self, a: Value, gap: i128, b: Value, depth: u32) -> bool {
+        let Self { facts, kernel, .. } = *self;
+        let (low, high) = (facts.interval(a), facts.interval(b));
+        if low.high + gap <= high.low || (a == b && gap <= 0) {
+            return true;
+        }
+        if a == b || low.low + gap > high.high || depth == 0 || self.steps == 0 {
+            return false;
+        }
+        self.steps -= 1;
+        let bound = |position: Option<u32>| position.map(|position| &facts.bounds[position as usize]);
+        let assumed =
+            std::iter::successors(bound(facts.known[a.index()].bound), |later| bound(later.earlier));
+        let mut through = |(above, known): (Value, i128)| self.holds(above, gap - known, b, depth - 1);
+        assumed.take(BOUNDS_TRIED).map(|bound| (bound.above, bound.gap)).any(&mut through)
+            || facts.bounds_by_definition(kernel, a).into_iter().flatten().any(&mut through)
+            || facts
+                .exact_sum(kernel, b)
+                .is_some_and(|(term, addend)| self.holds(a, gap - addend.low, term, depth - 1))
     }
 }

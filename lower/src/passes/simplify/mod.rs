@@ -3,15 +3,17 @@
 //! They work together since each feeds the others. A check that can't fail folds to `true` like any
 //! other comparison, and its guard is dropped; a branch that can't be taken is left out.
 
-use rustc_hash::FxHashMap;
-use twinlane_ir::DataType;
-use twinlane_ir::internal::{Builtin, Op, Scalar, Space};
+mod memory;
 
-use super::Context;
+use twinlane_ir::internal::{Op, Scalar};
+
+use self::memory::Content;
 use super::facts::Facts;
 use super::fold::{Folded, fold};
 use super::interval::Interval;
-use crate::ssa::{Element, Inst, Item, Kernel, Value};
+use super::numbering::Numbering;
+use super::{Context, join_ranges};
+use crate::ssa::{Inst, Item, Kernel, Value};
 
 pub(super) fn run(kernel: &Kernel, context: &Context<'_>) -> Kernel {
     let length = kernel.items.len();
@@ -19,8 +21,10 @@ pub(super) fn run(kernel: &Kernel, context: &Context<'_>) -> Kernel {
         context,
         out: Kernel { items: Vec::with_capacity(length), joins: kernel.joins.clone() },
         facts: Facts::with_capacity(length),
-        numbers: FxHashMap::with_capacity_and_hasher(length, Default::default()),
-        numbered: Vec::with_capacity(length),
+        join_ranges: join_ranges::run(kernel, context),
+        numbering: Numbering::with_capacity(length),
+        contents: vec![None; context.arrays.len()],
+        straight_since: Value(0),
         open: Vec::new(),
         is_reached: true,
     };
@@ -47,9 +51,12 @@ struct Simplifier<'a> {
     context: &'a Context<'a>,
     out: Kernel,
     facts: Facts,
-    /// The value that each pure instruction already has, in the open blocks.
-    numbers: FxHashMap<(Inst, Scalar), Value>,
-    numbered: Vec<(Inst, Scalar)>,
+    join_ranges: Vec<Option<Interval>>,
+    numbering: Numbering,
+    /// For each array, what its latest access left or found there.
+    contents: Vec<Option<Content>>,
+    /// The latest instruction that other code may have run before, or that lets others' stores be seen.
+    straight_since: Value,
     open: Vec<Block>,
     is_reached: bool,
 }
@@ -83,15 +90,17 @@ impl Simplifier<'_> {
         match item.inst {
             Inst::Constant(bits) => return Some(self.constant(item.ty, bits)),
             Inst::Builtin(builtin) => {
-                return Some(self.pure(item.inst, item.ty, self.builtin_interval(builtin)));
+                return Some(self.pure(item.inst, item.ty, self.context.interval(builtin)));
             }
-            Inst::Argument(_) => return Some(self.pure(item.inst, item.ty, Interval::whole(item.ty))),
+            Inst::Argument(source) => return Some(self.argument(source, item.ty)),
             Inst::Apply { op, ty, operands } => return Some(self.apply(op, ty, operands)),
             Inst::Load(_) | Inst::Store(..) | Inst::Atomic(..) => return Some(self.access(item)),
-            Inst::Phi(_) | Inst::UniformLoad(_) => {
-                return Some(self.push(item.inst, item.ty, Interval::whole(item.ty)));
+            Inst::Phi(join) => {
+                let interval = self.join_ranges[join as usize].unwrap_or(Interval::whole(item.ty));
+                return Some(self.push(item.inst, item.ty, interval));
             }
-            Inst::For { start, end, step, ceiling } => {
+            Inst::UniformLoad(_) => return Some(self.boundary(item.inst, item.ty, Interval::whole(item.ty))),
+            Inst::For { start, end, step, ceiling, .. } => {
                 return self.open_for(item.ty, start, end, step, ceiling);
             }
             Inst::If(condition) => self.open_if(condition),
@@ -119,8 +128,18 @@ impl Simplifier<'_> {
         self.out.push(Item { inst, ty, name: None })
     }
 
+    /// Pushes an instruction past which the contents of memory are not known.
+    fn boundary(&mut self, inst: Inst, ty: Scalar, interval: Interval) -> Value {
+        self.straight_since = self.push(inst, ty, interval);
+        self.straight_since
+    }
+
     fn emit(&mut self, inst: Inst) {
-        self.push(inst, Scalar::Bool, Interval::whole(Scalar::Bool));
+        let interval = Interval::whole(Scalar::Bool);
+        match inst {
+            Inst::Feed { .. } | Inst::If(_) | Inst::Label(_) => self.push(inst, Scalar::Bool, interval),
+            _ => self.boundary(inst, Scalar::Bool, interval),
+        };
         self.is_reached &= !inst.is_jump();
     }
 
@@ -130,15 +149,13 @@ impl Simplifier<'_> {
     }
 
     fn numbered(&mut self, inst: Inst, ty: Scalar, interval: Interval) -> Value {
-        let next = Value(self.out.items.len() as u32);
-        let value = *self.numbers.entry((inst, ty)).or_insert(next);
-        if value == next {
-            self.numbered.push((inst, ty));
-            self.push(inst, ty, interval);
-        } else {
-            self.facts.narrow(value, interval);
+        match self.numbering.find_or_add(&self.out, inst, ty) {
+            Some(value) => {
+                self.facts.narrow(value, interval);
+                value
+            }
+            None => self.push(inst, ty, interval),
         }
-        value
     }
 
     fn pure(&mut self, inst: Inst, ty: Scalar, interval: Interval) -> Value {
@@ -172,59 +189,21 @@ impl Simplifier<'_> {
             _ if ty.is_float() => Interval::whole(op.result(ty)),
             _ => Interval::of_operation(op, ty, operands.map(|operand| self.facts.interval(operand))),
         };
-        self.pure(Inst::Apply { op, ty, operands }, op.result(ty), interval)
-    }
-
-    fn builtin_interval(&self, builtin: Builtin) -> Interval {
-        let size = |axis: u8| u64::from(self.context.workgroup_size[axis as usize]);
-        // No axis has more than 2^32 invocations.
-        let groups = |axis: u8| u64::from(self.context.grid_limit[axis as usize]).min((1 << 32) / size(axis));
-        match builtin {
-            Builtin::GlobalId(axis) => Interval::new(0, groups(axis) * size(axis) - 1),
-            Builtin::LocalId(axis) => Interval::new(0, size(axis) - 1),
-            Builtin::WorkgroupId(axis) => Interval::new(0, groups(axis) - 1),
-            Builtin::NumWorkgroups(axis) => Interval::new(1, groups(axis)),
-            Builtin::WorkgroupSize(axis) => Interval::exactly(size(axis).into()),
-            Builtin::SubgroupLane => Interval::new(0, 63),
-            Builtin::SubgroupSize => Interval::new(4, 64),
+        let value = self.pure(Inst::Apply { op, ty, operands }, op.result(ty), interval);
+        if op == Op::Sub && matches!(ty, Scalar::U32 | Scalar::U64) {
+            self.facts.bound_difference(&self.out, value, operands[0], operands[1]);
         }
-    }
-
-    fn access(&mut self, Item { mut inst, ty, .. }: Item) -> Value {
-        let (Inst::Load(element) | Inst::Store(element, _) | Inst::Atomic(_, element, _)) = &mut inst else {
-            unreachable!("only these have guards")
-        };
-        match element.guard.and_then(|guard| self.out.constant(guard)) {
-            Some(0) => return self.constant(ty, 0),
-            Some(_) => element.guard = None,
-            None => {}
-        }
-        let Element { array, .. } = *element;
-        let array = &self.context.arrays[array as usize];
-        let interval = match array.element {
-            DataType::U8 => Interval::new(u8::MIN, u8::MAX),
-            DataType::I8 => Interval::new(i8::MIN, i8::MAX),
-            DataType::U16 => Interval::new(u16::MIN, u16::MAX),
-            DataType::I16 => Interval::new(i16::MIN, i16::MAX),
-            _ => Interval::whole(ty),
-        };
-        if array.space == Space::ReadBuffer {
-            self.pure(inst, ty, interval)
-        } else {
-            self.push(inst, ty, interval)
-        }
+        value
     }
 
     fn scope(&self) -> Scope {
-        Scope { facts: self.facts.mark(), numbered: self.numbered.len() }
+        Scope { facts: self.facts.mark(), numbered: self.numbering.mark() }
     }
 
     /// Ends an arm or a body, and says whether its end was reached.
     fn leave(&mut self, scope: Scope, marker: Inst) -> bool {
         self.facts.forget(scope.facts);
-        for key in self.numbered.drain(scope.numbered..) {
-            self.numbers.remove(&key);
-        }
+        self.numbering.forget(scope.numbered);
         self.emit(marker);
         std::mem::replace(&mut self.is_reached, true)
     }
@@ -244,7 +223,7 @@ impl Simplifier<'_> {
         }
         let range = Interval::new(self.facts.interval(start).low, self.facts.interval(end).high - 1);
         let ceiling = ceiling.filter(|&ceiling| range.high > self.facts.interval(ceiling).low);
-        let counter = self.push(Inst::For { start, end, step, ceiling }, ty, range);
+        let counter = self.boundary(Inst::For { start, end, step, ceiling, is_minor: false }, ty, range);
         self.open.push(Block::Loop(self.scope()));
         self.facts.assume_below(counter, end, true);
         self.facts.assume_below(start, counter, false);
