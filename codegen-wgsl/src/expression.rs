@@ -27,7 +27,8 @@ pub(crate) fn prints(op: Op, ty: Scalar, fast_math: bool) -> bool {
         Op::SubgroupAdd | Op::SubgroupExclusiveAdd => ty.width() == 32,
         // A driver's own `subgroupMin` need not treat NaN and zeros as `min` does.
         _ if op.is_subgroup() => ty.width() == 32 && (ty.is_integer() || fast_math),
-        Op::MulHi | Op::Rotl | Op::Rotr | Op::Tanh => false,
+        Op::MulHi => ty == Scalar::U32,
+        Op::Rotl | Op::Rotr | Op::Tanh => false,
         Op::Rsqrt => ty == Scalar::F32,
         Op::Convert(to) => !(ty == Scalar::F16 && to.is_integer()),
         _ => true,
@@ -164,7 +165,7 @@ impl Body<'_, '_> {
             Op::Convert(to) if is_pair(to, dialect) => Form::Call(
                 self.globals.library.function(to, if ty.is_signed() { "from_i32" } else { "from_u32" }),
             ),
-            Op::IsNan | Op::IsInf | Op::IsFinite => Form::Library(spelled_out(op)),
+            Op::MulHi | Op::IsNan | Op::IsInf | Op::IsFinite => Form::Library(spelled_out(op)),
             // lavapipe gets these two wrong for ordinary numbers.
             Op::Round | Op::Trunc if ty == Scalar::F64 => Form::Library(spelled_out(op)),
             Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Min | Op::Max | Op::Round

@@ -20,22 +20,34 @@ struct Function {
 static FUNCTIONS: [LazyLock<Vec<Function>>; 2] =
     [LazyLock::new(|| all_functions(false)), LazyLock::new(|| all_functions(true))];
 
+/// Those for `u32`, sorted too. They stand apart since the rest take far longer to fill in than a compile does.
+static WORD_FUNCTIONS: LazyLock<Vec<Function>> =
+    LazyLock::new(|| sorted(fill_in(include_str!("words.wgsl"), &[])));
+
+fn fill_in(template: &str, words: &[(&str, String)]) -> Vec<Function> {
+    let text =
+        words.iter().fold(template.replace('\r', ""), |text, (word, filling)| text.replace(word, filling));
+    let function = |paragraph: &str| {
+        let (name, _) = paragraph.lines().find_map(|line| line.strip_prefix("fn ")?.split_once('('))?;
+        Some(Function {
+            name: name.to_owned(),
+            text: paragraph.trim_end().to_owned(),
+            calls: OnceLock::new(),
+        })
+    };
+    text.split("\n\n").filter_map(function).collect()
+}
+
+fn sorted(mut functions: Vec<Function>) -> Vec<Function> {
+    functions.sort_by(|a, b| a.name.cmp(&b.name));
+    functions.dedup_by(|a, b| a.name == b.name);
+    functions
+}
+
 fn all_functions(has_64_bits: bool) -> Vec<Function> {
     use Scalar::*;
     let mut functions = Vec::new();
-    let mut add = |template: &str, words: &[(&str, String)]| {
-        let text = words
-            .iter()
-            .fold(template.replace('\r', ""), |text, (word, filling)| text.replace(word, filling));
-        for paragraph in text.split("\n\n") {
-            if let Some((name, _)) =
-                paragraph.lines().find_map(|line| line.strip_prefix("fn ")?.split_once('('))
-            {
-                let (name, text) = (name.to_owned(), paragraph.trim_end().to_owned());
-                functions.push(Function { name, text, calls: OnceLock::new() });
-            }
-        }
-    };
+    let mut add = |template: &str, words: &[(&str, String)]| functions.extend(fill_in(template, words));
     add(include_str!("bits.wgsl"), &[]);
     for float in [F16, F32, F64] {
         let pattern = |bits: u64| format!("{bits:#x}{}", if float == F64 { "lu" } else { "u" });
@@ -76,9 +88,7 @@ fn all_functions(has_64_bits: bool) -> Vec<Function> {
         let template = if has_64_bits { include_str!("native.wgsl") } else { include_str!("pairs.wgsl") };
         add(template, &[("INTEGER", integer.to_string())]);
     }
-    functions.sort_by(|a, b| a.name.cmp(&b.name));
-    functions.dedup_by(|a, b| a.name == b.name);
-    functions
+    sorted(functions)
 }
 
 /// The functions that one module uses.
@@ -109,7 +119,10 @@ impl Library {
     }
 
     fn find(&self, name: &str) -> Option<&'static Function> {
-        let functions = &FUNCTIONS[usize::from(self.dialect.has_64_bits())];
+        let functions = match name.split_once('_')? {
+            ("u32", _) => &WORD_FUNCTIONS,
+            _ => &FUNCTIONS[usize::from(self.dialect.has_64_bits())],
+        };
         Some(&functions[functions.binary_search_by(|function| function.name.as_str().cmp(name)).ok()?])
     }
 

@@ -19,10 +19,7 @@ fn u64_sub(a: vec2u, b: vec2u) -> vec2u { return vec2u(a.x - b.x, a.y - b.y - u3
 fn u64_neg(a: vec2u) -> vec2u { return u64_sub(vec2u(), a); }
 
 fn u64_mul(a: vec2u, b: vec2u) -> vec2u {
-    let first = (a.x >> 16u) * (b.x & 0xffffu) + (((a.x & 0xffffu) * (b.x & 0xffffu)) >> 16u);
-    let second = (a.x & 0xffffu) * (b.x >> 16u) + (first & 0xffffu);
-    let carry = (a.x >> 16u) * (b.x >> 16u) + (first >> 16u) + (second >> 16u);
-    return vec2u(a.x * b.x, carry + a.x * b.y + a.y * b.x);
+    return vec2u(a.x * b.x, u32_mul_hi(a.x, b.x) + a.x * b.y + a.y * b.x);
 }
 
 fn u64_eq(a: vec2u, b: vec2u) -> bool { return all(a == b); }
