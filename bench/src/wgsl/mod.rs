@@ -6,7 +6,7 @@ mod tokens;
 
 use twinlane::ir::BufferAccess;
 use twinlane::{Compiled, Dialect, Options, Target, WgpuBackend, compile, wgpu};
-use twinlane_lower::Action;
+use twinlane_lower::{Action, Plan};
 use twinlane_runtime::internal::ShaderSettings;
 
 use crate::figures::{geometric_mean, print_header, print_means, print_row, print_target};
@@ -25,7 +25,7 @@ const MOST_WORDS: u32 = FEWEST_WORDS << 11;
 const RUNS: usize = 60;
 
 /// The settings for an entry point of ours, which the baseline gets too.
-type Settings = fn(&Compiled, usize) -> ShaderSettings;
+type Settings = fn(&Plan, usize) -> ShaderSettings;
 
 pub fn run(groups: &[Group]) -> Result<()> {
     println!("## Tokens of WGSL\n");
@@ -106,7 +106,7 @@ impl<'a> Contest<'a> {
         let declared = &compiled.plan().signature.buffers;
         let writable: Vec<bool> = declared.iter().map(|buffer| buffer.access.is_writable()).collect();
         let shaders = [compiled.text(), kernel.wgsl, kernel.wgsl]
-            .map(|text| Shader::new(backend, text, &writable, settings(&compiled, 0)));
+            .map(|text| Shader::new(backend, text, &writable, settings(compiled.plan(), 0)));
         Ok(Self { backend, kernel, compiled, writable, shaders })
     }
 

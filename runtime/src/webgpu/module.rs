@@ -25,7 +25,7 @@ impl Module {
         // - No divisor is 0, or -1 under the least integer.
         // - The bound on loops stays on wherever one might not end.
         let shader = unsafe {
-            device.create_shader_module_trusted(descriptor, ShaderSettings::of(compiled, 0).checks)
+            device.create_shader_module_trusted(descriptor, ShaderSettings::of(compiled.plan(), 0).checks)
         };
         let info = pollster::block_on(shader.get_compilation_info());
         let is_error = |message: &&CompilationMessage| message.message_type == CompilationMessageType::Error;
@@ -48,7 +48,8 @@ impl Module {
                 module: &shader,
                 entry_point: Some(name),
                 compilation_options: wgpu::PipelineCompilationOptions {
-                    zero_initialize_workgroup_memory: ShaderSettings::of(compiled, entry).zeroes_shared,
+                    zero_initialize_workgroup_memory: ShaderSettings::of(compiled.plan(), entry)
+                        .zeroes_shared,
                     ..Default::default()
                 },
                 cache: None,

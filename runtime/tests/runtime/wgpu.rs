@@ -98,7 +98,7 @@ fn settings(body: &str) -> ShaderSettings {
     let program = parse(&format!("kernel k(a: read_write u32[]) workgroup(64) {{ {body} }}"));
     let verified = twinlane_ir::internal::verify(&program).unwrap();
     let compiled = twinlane_codegen_wgsl::compile(&verified, Default::default(), &Options::default());
-    ShaderSettings::of(&compiled.unwrap(), 0)
+    ShaderSettings::of(compiled.unwrap().plan(), 0)
 }
 
 #[test]
@@ -107,4 +107,12 @@ fn only_a_loop_that_might_not_end_keeps_wgpus_bound() {
     assert!(is_bounded("var i = a[0]; while i != 1 { i += 2; } a[1] = i;"));
     assert!(is_bounded("for i in 0..a[0] { while a[i] != 1 { a[i] += 2; } }"));
     assert!(!is_bounded("for i in 0..a[0] step a[1] { a[i] += 1; }"));
+}
+
+#[test]
+fn wgpu_zeroes_shared_memory_only_if_it_may_be_read_unwritten() {
+    let zeroes =
+        |store| settings(&format!("shared s: u32[64]; {store} barrier(); a[lid.x] = s[63 - lid.x];"));
+    assert!(zeroes("if a[0] == 1 { s[lid.x] = 1; }").zeroes_shared);
+    assert!(!zeroes("s[lid.x] = a[0];").zeroes_shared);
 }
