@@ -116,17 +116,26 @@ impl<'a> Campaign<'a> {
         let summary = || summary.lock().unwrap_or_else(PoisonError::into_inner);
         let (name, text) = (format!("seed-{seed}.lane"), generate(seed, &self.profile));
         summary().programs += 1;
+        let malformed = |fault: String| {
+            let row = Row::new(&name, None, None, Outcome::Failed(FailureKind::Malformed, fault));
+            Finding { seed, text: text.clone(), level: OptLevel::default(), row, reduced: None }
+        };
         let (file, mut program) =
             match guarded(|| read(&name, &text)).unwrap_or_else(|fault| Err(fault.detail)) {
                 Ok(read) => read,
-                Err(fault) => {
-                    let row = Row::new(&name, None, None, Outcome::Failed(FailureKind::Malformed, fault));
-                    return Some(Finding { seed, text, level: OptLevel::default(), row, reduced: None });
-                }
+                Err(fault) => return Some(malformed(fault)),
             };
         if let (Ok(verified), [(test, _)]) = (&file.verified, &file.tests[..]) {
             summary().coverage.add(verified, test);
             program.workgroup_size = test.workgroup.unwrap_or(program.workgroup_size);
+        }
+        if seed.is_multiple_of(Coverage::PASS_SAMPLE) {
+            match guarded(|| Coverage::passes_that_change(&program)) {
+                Ok(passes) => summary().coverage.add_passes(&passes),
+                Err(fault) => {
+                    return Some(malformed(format!("with one pass switched off: {}", fault.detail)));
+                }
+            }
         }
 
         let mut settings = self.settings.clone();

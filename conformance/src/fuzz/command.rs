@@ -48,7 +48,7 @@ pub struct FuzzArguments {
     /// Reduce each failure for at most so long; 0 leaves it whole
     #[arg(long, value_name = "N", default_value_t = 60)]
     reduce_seconds: u64,
-    /// List how many programs had each operation, statement and feature
+    /// List how many programs had each operation, statement and feature, and how many each pass changed
     #[arg(long)]
     coverage: bool,
     /// Print the first program, with strict floats unless --floats says otherwise, and run nothing

@@ -1,11 +1,13 @@
-//! Counts what the programs of a run had in them, from what the verifier made of each.
+//! Counts what the programs of a run had in them, from what the verifier made of each, and which
+//! passes changed them.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Write};
 
-use twinlane::ir::DataType;
 use twinlane::ir::internal::test_block::{Line, Test};
 use twinlane::ir::internal::{AtomicOp, Builtin, Op, Scalar, Space, Step, Verified};
+use twinlane::ir::{DataType, Program};
+use twinlane::{Arch, Options, Pass, PassSet, Target};
 
 const PACKED: [DataType; 5] = [DataType::U8, DataType::I8, DataType::U16, DataType::I16, DataType::BF16];
 const STATEMENTS: [&str; 16] = [
@@ -96,6 +98,7 @@ enum Item {
     For(Scalar),
     Statement(&'static str),
     Feature(&'static str),
+    ChangedBy(Pass),
 }
 
 fn access(verb: &'static str, space: Space, element: impl Into<DataType>) -> Item {
@@ -137,6 +140,7 @@ impl Item {
         all.extend(Scalar::ALL.into_iter().filter(|ty| ty.is_integer()).map(Self::For));
         all.extend(STATEMENTS.map(Self::Statement));
         all.extend(FEATURES.map(|(name, _)| Self::Feature(name)));
+        all.extend(Pass::ALL.iter().copied().map(Self::ChangedBy));
         all
     }
 
@@ -181,6 +185,7 @@ impl Item {
             Self::Builtin(_) | Self::Parameter(_) => "built-in values and parameters",
             Self::For(_) | Self::Statement(_) => "statements",
             Self::Feature(_) => "features",
+            Self::ChangedBy(_) => "passes, in a sample",
         }
     }
 }
@@ -197,15 +202,37 @@ impl fmt::Display for Item {
             Self::Parameter(ty) => write!(f, "parameter of {ty}"),
             Self::For(ty) => write!(f, "for over {ty}"),
             Self::Statement(name) | Self::Feature(name) => f.write_str(name),
+            Self::ChangedBy(pass) => write!(f, "changed by {}", pass.name()),
         }
     }
 }
 
-/// For each operation, statement and feature of the language, how many programs had it.
+/// For each operation, statement and feature of the language, how many programs had it; and for each
+/// pass, how many it changed.
 #[derive(Clone, Debug, Default)]
 pub struct Coverage(HashMap<Item, u64>);
 
 impl Coverage {
+    /// Finding the passes takes a compile for each, so a run does it for one program in so many.
+    pub const PASS_SAMPLE: u64 = 32;
+
+    /// The passes without which the PTX or the plan is another.
+    pub fn passes_that_change(program: &Program) -> Vec<Pass> {
+        let without = |passes: PassSet| {
+            let mut options = Options::default();
+            options.disabled_passes = passes;
+            let compiled = twinlane::compile(program, Target::Ptx(Arch::default()), &options).ok()?;
+            Some((compiled.text().to_owned(), format!("{:?}", compiled.plan())))
+        };
+        let usual = without(PassSet::default());
+        Pass::ALL.iter().copied().filter(|&pass| without(PassSet::default().with(pass)) != usual).collect()
+    }
+
+    /// Counts one more program for each of `passes`.
+    pub fn add_passes(&mut self, passes: &[Pass]) {
+        passes.iter().for_each(|&pass| *self.0.entry(Item::ChangedBy(pass)).or_default() += 1);
+    }
+
     /// Counts one more program.
     pub fn add(&mut self, program: &Verified, test: &Test) {
         let steps = (0..).zip(&program.steps).filter_map(|(at, &step)| Item::of_step(program, at, step));

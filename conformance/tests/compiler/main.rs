@@ -1,9 +1,12 @@
 //! The compiler as a whole: what it emits, what it proves, and its limits.
 
+mod coarsening;
+mod divisors;
 mod emitted;
 mod limits;
 mod optimiser;
 mod options;
+mod passes_off;
 mod subgroups;
 
 use std::sync::LazyLock;

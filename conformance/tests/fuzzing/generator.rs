@@ -12,9 +12,14 @@ const PORTABLE: Profile = Profile { size: Size::Small, floats: Floats::Portable 
 
 fn coverage_of(texts: impl Iterator<Item = String>) -> Coverage {
     let mut coverage = Coverage::default();
-    for text in texts {
+    for (position, text) in (0u64..).zip(texts) {
         let LaneFile { kernel, tests } = LaneFile::parse("fuzz", &text).unwrap();
-        coverage.add(&verify(&kernel.unwrap()).unwrap_or_else(|error| panic!("{error}\n{text}")), &tests[0]);
+        let mut kernel = kernel.unwrap();
+        coverage.add(&verify(&kernel).unwrap_or_else(|error| panic!("{error}\n{text}")), &tests[0]);
+        if position.is_multiple_of(Coverage::PASS_SAMPLE) {
+            kernel.workgroup_size = tests[0].workgroup.unwrap_or(kernel.workgroup_size);
+            coverage.add_passes(&Coverage::passes_that_change(&kernel));
+        }
     }
     coverage
 }
@@ -31,7 +36,7 @@ fn a_seed_and_a_profile_name_one_program() {
 }
 
 #[test]
-fn the_programs_are_valid_and_cover_the_language() {
+fn the_programs_are_valid_and_cover_the_language_and_every_pass() {
     for profile in [Profile::default(), Profile { size: Size::Normal, ..PORTABLE }] {
         assert_eq!(coverage_of((0..3000).map(|seed| generate(seed, &profile))).missing(), [""; 0]);
     }
@@ -62,9 +67,11 @@ fn coverage_names_what_no_program_had() {
         "store of writable buffer i16",
         "gid.x",
         "overridden grid",
+        "changed by simplify",
     ];
     assert_eq!(had.into_iter().find(is_missing), None);
     assert!([">> of u32", "load of read buffer i16", "gid.y", "while", "threads"].iter().all(is_missing));
+    assert!(["changed by coarsen", "changed by hoist"].iter().all(is_missing));
 }
 
 /// A barrier more changes no result, so wherever the verifier allows one, the interpreters must find all

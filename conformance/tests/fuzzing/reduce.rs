@@ -5,7 +5,7 @@ use std::process::Command;
 use twinlane::ir::internal::{Head, Kind, Op, Part, Scalar};
 use twinlane::{CompileError, DispatchConfig, OptLevel, Pass, ReferenceBackend};
 use twinlane_conformance::internal::FailureKind::{Budget, Crashed, Mismatch, Race, Refused};
-use twinlane_conformance::internal::{Column, Profile, Settings, generate, judge_text};
+use twinlane_conformance::internal::{Column, Floats, Profile, Settings, generate, judge_text};
 use twinlane_conformance::internal::{Limits, ReduceError, reduce, reduce_with};
 
 use crate::reduce_mocks::*;
@@ -294,7 +294,9 @@ fn the_command_writes_a_case_or_says_why_not() {
 #[test]
 fn generated_programs_shrink_to_a_few_statements() {
     let column = rotating("mock", simulator());
-    let programs = (0..200).map(|seed| generate(seed, &Profile::default()));
+    // The reducer holds a backend that it does not know to no more than WGSL fixes.
+    let profile = Profile { floats: Floats::Portable, ..Profile::default() };
+    let programs = (0..200).map(|seed| generate(seed, &profile));
     let failing: Vec<String> =
         programs.filter(|text| failures(text, &column) == [Mismatch]).take(4).collect();
     assert_eq!(failing.len(), 4);

@@ -13,10 +13,19 @@ fn without(passes: &[Pass]) -> DispatchConfig {
 }
 
 /// Between them, these give each pass something to do.
-fn programs() -> [Program; 2] {
-    let bodies =
-        ["a[gid.x] = 1 + 2;", "let unused = a[gid.x] * gid.y; a[gid.x] = 1; grid_barrier(); a[gid.x] += 1;"];
-    bodies.map(|body| format!("kernel k(a: output u32[4]) workgroup(4) {{ {body} }}").parse().unwrap())
+fn programs() -> [Program; 7] {
+    let bodies = [
+        "a[gid.x] = 1 + 2;",
+        "let unused = a[gid.x] * gid.y; a[gid.x] = 1; grid_barrier(); a[gid.x] += 1;",
+        "shared s: u32[32]; s[lid.x] = 1; barrier(); a[gid.x] = s[31 - lid.x];",
+        "a[lid.x + 1] = gid.x / 7 + gid.x / n;",
+        "for i in 0..n { a[i] = n * n; }",
+        "a[n] = gid.x; a[0] = a[n];",
+        "a[gid.x] += n;",
+    ];
+    bodies.map(|body| {
+        format!("kernel k(a: output u32[256], n: u32) workgroup(32) {{ {body} }}").parse().unwrap()
+    })
 }
 
 #[test]
@@ -32,10 +41,10 @@ fn each_pass_has_a_switch_of_its_own() {
 
 #[test]
 fn a_backend_keeps_their_code_apart() {
-    let (backend, [_, two_phases]) = (simulator(), programs());
+    let (backend, [_, two_phases, ..]) = (simulator(), programs());
     let launches = [&[][..], &[Pass::JoinLaunches], &[]].map(|passes| {
         backend.reset_telemetry();
-        backend.dispatch(&two_phases, &[], &without(passes)).unwrap();
+        backend.dispatch(&two_phases, &[], &without(passes).with_param("n", 0u32)).unwrap();
         backend.telemetry_snapshot().launches
     });
     assert_eq!(launches, [1, 2, 1]);

@@ -54,6 +54,19 @@ impl Launch {
             1..=12 if most > 2 => dice.pick(&[[2, 2, 1], [1, 3, 1], [1, 2, 2], [2, 1, 2], [1, 1, 3]]),
             _ => [dice.between(1, most), 1, 1],
         };
+        Self::unfolded(size, grid, dice)
+    }
+
+    /// Some hundreds of invocations, in rows of whole warps.
+    pub fn wide(dice: &Dice) -> Self {
+        let width = if dice.one_in(30) { 1024 } else { dice.pick(&[32, 32, 64, 96, 128, 160, 256]) };
+        let (height, rows) =
+            if width < 128 && dice.one_in(6) { dice.pick(&[(2, 1), (1, 2)]) } else { (1, 1) };
+        let columns = dice.between(128, if height * rows == 1 { 420 } else { 200 });
+        Self::unfolded([width, height, 1], [columns.div_ceil(width), rows, 1], dice)
+    }
+
+    fn unfolded(size: [u32; 3], grid: [u32; 3], dice: &Dice) -> Self {
         let sizings = [Sizing::Test, Sizing::Threads, Sizing::LongestBuffer];
         let sizing = dice.pick(&sizings[..if grid[1..] == [1, 1] { 3 } else { 2 }]);
         Self { size, grid, folded_axis: None, sizing }
@@ -88,6 +101,8 @@ pub(super) struct Header {
     /// Each buffer's length as a launch expression, in the order of `Generator::arrays`.
     lengths: Vec<String>,
     buffers: u32,
+    /// The first so many of `Generator::locals`.
+    pub parameters: usize,
 }
 
 fn axes<T: ToString>(values: [T; 3]) -> String {
@@ -116,7 +131,9 @@ impl Generator {
 
     fn parameter(&mut self) {
         let (name, ty) = (self.fresh_name("p"), self.dice.pick(&[Scalar::U32, self.some_type()]));
-        let bits = self.edge_bits(ty);
+        let is_length = ty == Scalar::U32 && self.dice.one_in(2);
+        let bits = if is_length { self.some_length(Space::ReadBuffer).into() } else { self.edge_bits(ty) };
+        self.header.parameters += 1;
         self.header.arguments.push(format!("{name}: {ty}"));
         self.header.test_lines.push(format!("{name} = {};", Constant { ty, bits }));
         if ty == Scalar::U32 && bits < 1000 {
@@ -139,6 +156,14 @@ impl Generator {
         let (dice, invocations) = (&self.dice, self.launch.invocations());
         let length = match dice.below(12) {
             0 if dice.one_in(2) => 0,
+            1..=8 if self.has(Feature::Light) => {
+                let whole_chunks = 128 * dice.between(1, invocations / 128 + 1);
+                dice.pick(&[whole_chunks - 1, whole_chunks, whole_chunks + 1, invocations + dice.below(99)])
+            }
+            10 if space == Space::WriteBuffer => {
+                let known = dice.among(&self.header.known).map_or(invocations, |known| known.1);
+                dice.pick(&[known, known.saturating_sub(1), known / 2 + 1])
+            }
             1 | 2 => dice.pick(&[1, 4, 8, 16, 32]),
             3 | 4 => dice.among(&self.arrays).map_or(invocations, |array| array.length),
             5..=9 if space == Space::ReadBuffer => dice.between(1, 40),
@@ -206,6 +231,15 @@ impl Generator {
         name
     }
 
+    /// A length or a parameter, or a number that is about the grid's width.
+    pub(super) fn launch_bound(&self) -> String {
+        match self.dice.among(&self.header.known) {
+            Some((text, 128..)) if !self.dice.one_in(3) => text.clone(),
+            _ if self.dice.one_in(2) => format!("len({})", self.dice.pick(&self.arrays).name),
+            _ => self.some_length(Space::ReadBuffer).to_string(),
+        }
+    }
+
     fn launch_expression(&self, wanted: u32) -> String {
         let exact = self.header.known.iter().find(|known| known.1 == wanted);
         let (base, value) = match (self.dice.below(4), exact, self.dice.among(&self.header.known)) {
@@ -213,15 +247,24 @@ impl Generator {
             (2.., _, Some((text, value))) => (text, *value),
             _ => return wanted.to_string(),
         };
-        let operand = self.dice.between(1, 9);
+        let (operand, amount) = match self.dice.among(&self.header.known) {
+            Some((text, amount @ 1..)) if self.dice.one_in(3) => (text.clone(), *amount),
+            _ => {
+                let amount = self.dice.between(1, 9);
+                (amount.to_string(), amount)
+            }
+        };
         let (text, value) = match self.dice.below(6) {
-            0 => (format!("{base} * {operand}"), value * operand),
-            1 => (format!("{base} / {operand}"), value / operand),
-            2 => (format!("{base} % {operand}"), value % operand),
-            3 => (format!("min({base}, {operand})"), value.min(operand)),
-            4 => (format!("max({base}, {operand})"), value.max(operand)),
+            0 => (format!("{base} * {operand}"), value * amount),
+            1 => (format!("{base} / {operand}"), value / amount),
+            2 => (format!("{base} % {operand}"), value % amount),
+            3 => (format!("min({base}, {operand})"), value.min(amount)),
+            4 => (format!("max({base}, {operand})"), value.max(amount)),
             _ => (base.clone(), value),
         };
+        if value == wanted {
+            return text;
+        }
         format!("{text} {} {}", if value > wanted { "-" } else { "+" }, value.abs_diff(wanted))
     }
 

@@ -86,19 +86,34 @@ impl Generator {
         self.observe(Scalar::U32, &fuel);
     }
 
+    /// A body that is mostly short and straight enough to be unrolled.
+    pub(super) fn lean_loop_body(&mut self, first: impl FnOnce(&mut Self)) {
+        self.in_loop(Traits::default(), |this| {
+            first(this);
+            if this.dice.one_in(4) {
+                this.line(format!("if {} {{", this.noise(Scalar::Bool, this.anywhere())));
+                this.block(Traits::default(), |_| {});
+                this.line("}");
+            }
+        });
+    }
+
     fn loop_body(&mut self, traits: Traits, first: impl FnOnce(&mut Self)) {
-        let outer = self.flow;
-        let must_converge = outer.must_converge || traits.uniform;
-        self.flow =
-            Flow { control: traits, exit: Some(traits), must_converge, loops: outer.loops + 1, ..outer };
-        let fill = |this: &mut Self| {
+        self.in_loop(traits, |this| {
             first(this);
             this.statements(this.dice.between(1, 2));
             if this.has(super::Feature::LoopExits) && this.dice.one_in(2) {
                 this.branch();
             }
             this.statements(this.dice.below(3));
-        };
+        });
+    }
+
+    fn in_loop(&mut self, traits: Traits, fill: impl FnOnce(&mut Self)) {
+        let outer = self.flow;
+        let must_converge = outer.must_converge || traits.uniform;
+        self.flow =
+            Flow { control: traits, exit: Some(traits), must_converge, loops: outer.loops + 1, ..outer };
         self.scope(fill, |this| {
             if this.dice.one_in(8) {
                 this.perhaps_exit();

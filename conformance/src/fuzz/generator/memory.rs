@@ -61,9 +61,14 @@ impl Generator {
         self.has(Feature::Atomics) && array.space != Space::Private && (is_word || array.is_tally)
     }
 
-    /// Whether it is touched at `gid.x` alone, which lets launches be joined and zeroing be skipped.
+    /// Whether it is touched at `gid.x` alone, which lets launches be joined, zeroing be skipped and vectors be used.
     fn is_at_gid(&self, array: &Array) -> bool {
-        self.has(Feature::AtGid) && array.space == Space::WriteBuffer
+        self.has(Feature::AtGid) && (array.space == Space::WriteBuffer || self.has(Feature::Light))
+    }
+
+    /// Whether its one value may be stored at any index.
+    pub(super) fn is_flagged_anywhere(&self, array: &Array) -> bool {
+        matches!(array.role, Role::Flagged(_)) && !self.is_at_gid(array)
     }
 
     /// Whether it may be read at any index.
@@ -185,6 +190,19 @@ impl Generator {
         if array.is_readable() {
             self.observe(array.element.scalar(), &self.element(array, self.anywhere().shallow()));
         }
+    }
+
+    /// Reads an element back, perhaps after another store that may have hit it.
+    pub(super) fn store_then_load(&mut self) {
+        let is_own = |array: &&Array| matches!(array.role, Role::Owned(_) | Role::Private) && !array.is_tally;
+        let Some(array) = self.dice.among(self.arrays.iter().filter(is_own)).cloned() else { return };
+        let (ty, place) = (array.element.scalar(), self.anywhere().shallow());
+        let element = self.element(&array, place);
+        self.line(format!("{element} {};", self.assignment(ty, place)));
+        if self.dice.one_in(3) {
+            self.write(&array);
+        }
+        self.observe(ty, &element);
     }
 
     /// Uses each array that a workgroup has in common, then a barrier, then each again in a new role.

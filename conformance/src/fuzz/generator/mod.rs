@@ -4,6 +4,7 @@
 //! construction: `scope` tracks uniformity, `memory` gives arrays roles, and `loops` bounds iterations.
 
 mod dice;
+mod divisions;
 mod float;
 mod header;
 mod literal;
@@ -13,7 +14,10 @@ mod phase;
 mod ranges;
 mod scope;
 mod statement;
+mod streams;
+mod tiles;
 mod value;
+mod walks;
 
 use twinlane::ir::internal::{Op, Scalar};
 
@@ -30,7 +34,7 @@ use super::{Floats, Profile, Size};
 #[derive(Clone, Copy, PartialEq)]
 enum Feature {
     Asserts,
-    /// Writable buffers are touched at `gid.x` alone.
+    /// Writable buffers, and in a light kernel all buffers, are touched at `gid.x` alone.
     AtGid,
     Atomics,
     AwkwardNames,
@@ -38,8 +42,11 @@ enum Feature {
     Branches,
     /// Half of all leaves are literals, for our folder and those of WGSL compilers.
     Constants,
+    Divisions,
     ForLoops,
     GridPoints,
+    /// The kernel is one of those in `streams`.
+    Light,
     LoopExits,
     Packed,
     PrivateArrays,
@@ -55,7 +62,7 @@ enum Feature {
 }
 
 /// In how many programs of ten each feature is on.
-const FEATURES: [(Feature, u32); 21] = [
+const FEATURES: [(Feature, u32); 23] = [
     (Feature::Asserts, 2),
     (Feature::AtGid, 3),
     (Feature::Atomics, 5),
@@ -63,8 +70,10 @@ const FEATURES: [(Feature, u32); 21] = [
     (Feature::Bindings, 1),
     (Feature::Branches, 8),
     (Feature::Constants, 2),
+    (Feature::Divisions, 4),
     (Feature::ForLoops, 6),
     (Feature::GridPoints, 3),
+    (Feature::Light, 1),
     (Feature::LoopExits, 7),
     (Feature::Packed, 4),
     (Feature::PrivateArrays, 4),
@@ -128,7 +137,12 @@ impl Generator {
         fn some<T: Copy>(dice: &Dice, odds: &[(T, u32)]) -> Vec<T> {
             odds.iter().filter(|(_, tenths)| dice.below(10) < *tenths).map(|&(item, _)| item).collect()
         }
-        let (features, types) = (some(&dice, &FEATURES), some(&dice, &TYPES));
+        let (mut features, types) = (some(&dice, &FEATURES), some(&dice, &TYPES));
+        let is_light = features.contains(&Feature::Light);
+        if is_light {
+            features.retain(|feature| !streams::HEAVY.contains(feature));
+            features.extend(dice.one_in(2).then_some(Feature::AtGid));
+        }
         let is_on = |ty| ty == Scalar::Bool || types.contains(&ty);
         let rarity = dice.pick(&[1, 2, 5]);
         let mut operations: [Vec<(Op, Scalar)>; 8] = Default::default();
@@ -138,11 +152,12 @@ impl Generator {
             }
         }
         let (budget, expression_depth) = match profile.size {
+            _ if is_light => (dice.below(3), 1),
             Size::Small => (dice.between(1, 6), 2),
             Size::Normal => (dice.between(4, 24), dice.pick(&[2, 2, 3])),
         };
         Self {
-            launch: Launch::new(&dice),
+            launch: if is_light { Launch::wide(&dice) } else { Launch::new(&dice) },
             dice,
             floats: profile.floats,
             features,

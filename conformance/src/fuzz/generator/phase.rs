@@ -36,7 +36,11 @@ impl Generator {
         for phase in 1..=count {
             (self.is_last_phase, self.budget) = (phase == count, share);
             self.flow.control.replayable = !self.is_last_phase;
-            self.phase();
+            if self.has(Feature::Light) {
+                self.light_phase()
+            } else {
+                self.phase()
+            }
             if !self.is_last_phase {
                 self.grid_point();
             }
@@ -68,19 +72,30 @@ impl Generator {
         self.ids.noise = self.pin(Scalar::U32, Traits::REPLAYABLE, &mixed(&self.ids.global));
     }
 
-    fn phase(&mut self) {
-        let buffers = self.arrays.len();
+    pub(super) fn start_trace(&mut self) {
         self.ids.trace = self.fresh_name("mix");
         self.ids.trace_buffer = self.trace_buffer();
         self.line(format!("var {} = 1;", self.ids.trace));
+    }
+
+    fn phase(&mut self) {
+        let buffers = self.arrays.len();
+        self.start_trace();
+        let mut tiles = Vec::new();
         for _ in 0..if self.has(Feature::Shared) { self.dice.between(1, 2) } else { 0 } {
             self.shared_array();
+            let at = self.arrays.len() - 1;
+            if !self.arrays[at].is_tally && self.dice.one_in(3) {
+                self.fill_tile(&self.arrays[at].clone());
+                tiles.push(at);
+            }
         }
         let mut first_reads = Vec::new();
         for at in 0..self.arrays.len() {
             let array = &self.arrays[at];
             // A buffer that the last phase wrote is mostly read in this one.
             let is_frozen = array.space == Space::ReadBuffer
+                || tiles.contains(&at)
                 || self.dice.below(8) < if array.is_writable() { 5 } else { 1 };
             let is_unwritten_shared = array.space == Space::Shared && self.dice.one_in(3);
             first_reads.extend((array.is_writable() || is_unwritten_shared).then_some(at));

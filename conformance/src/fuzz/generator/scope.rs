@@ -127,6 +127,12 @@ impl Generator {
         self.locals.iter().enumerate().skip(first).filter(is_visible).map(|(_, local)| local)
     }
 
+    /// Those that nothing shadows.
+    pub(super) fn parameters(&self) -> impl Iterator<Item = &Local> {
+        let (parameters, rest) = self.locals.split_at(self.header.parameters);
+        parameters.iter().filter(move |parameter| rest.iter().all(|local| local.name != parameter.name))
+    }
+
     pub(super) fn builtin(&self, name: &str) -> String {
         format!("{}{name}", if self.has(Feature::ShadowedBuiltins) { "::" } else { "" })
     }

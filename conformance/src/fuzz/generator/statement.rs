@@ -36,7 +36,7 @@ impl Generator {
     fn statement(&mut self) {
         let may_nest = self.flow.nesting < MAX_NESTING;
         let may_loop = may_nest && self.flow.loops < 2;
-        match self.dice.below(24) {
+        match self.dice.below(28) {
             0..=2 if may_nest && self.has(Feature::Branches) => self.branch(),
             3 | 4 if may_loop && self.has(Feature::ForLoops) => self.for_loop(),
             5 if may_loop && self.has(Feature::WhileLoops) => self.while_loop(),
@@ -47,6 +47,12 @@ impl Generator {
             11 if self.has(Feature::Ranges) => self.observe(Scalar::Bool, &self.at_the_edge(self.anywhere())),
             12 if self.has(Feature::PrivateArrays) => self.private_array(),
             13 if self.has(Feature::Asserts) => self.assertion(),
+            14 | 15 if may_loop && self.has(Feature::ForLoops) => self.walking_loop(),
+            16 if may_loop && self.has(Feature::ForLoops) && self.has(Feature::Ranges) => {
+                self.wandering_index()
+            }
+            17 | 18 if self.has(Feature::Divisions) => self.division(),
+            19 => self.store_then_load(),
             _ => self.plain_statement(),
         }
     }

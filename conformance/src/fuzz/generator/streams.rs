@@ -1,0 +1,81 @@
+//! Aims at coarsening: light kernels that go element by element over some hundreds of them.
+
+use twinlane::ir::internal::{Scalar, Space};
+
+use super::memory::Role;
+use super::scope::{Kind, Traits};
+use super::{Feature, Generator};
+
+/// What would make a kernel too heavy, or let its invocations meet.
+pub(super) const HEAVY: [Feature; 8] = [
+    Feature::Asserts,
+    Feature::Atomics,
+    Feature::ForLoops,
+    Feature::GridPoints,
+    Feature::PrivateArrays,
+    Feature::Shared,
+    Feature::Subgroups,
+    Feature::WhileLoops,
+];
+
+impl Generator {
+    pub(super) fn light_phase(&mut self) {
+        self.start_trace();
+        for at in 0..self.arrays.len() {
+            if self.arrays[at].space == Space::WriteBuffer {
+                self.arrays[at].role = self.writing_role(&self.arrays[at]);
+            }
+        }
+        let (gid, bound) = (self.builtin("gid.x"), self.launch_bound());
+        let ordered = |comparison: &str, mirrored: &str| match self.dice.below(8) {
+            0 => format!("{gid} {} {bound}", self.comparison()),
+            1 | 2 => format!("{bound} {mirrored} {gid}"),
+            _ => format!("{gid} {comparison} {bound}"),
+        };
+        match self.dice.below(3) {
+            0 => {
+                self.line(format!("if {} {{", ordered("<", ">")));
+                self.scope(Self::element_work, |_| {});
+                self.line("}");
+            }
+            1 => {
+                self.line(format!("if {} {{ return; }}", ordered(">=", "<=")));
+                self.element_work();
+            }
+            _ => self.element_work(),
+        }
+        self.write_trace();
+    }
+
+    fn element_work(&mut self) {
+        let (gid, locals) = (self.builtin("gid.x"), self.locals.len());
+        for array in self.arrays.clone() {
+            match array.role {
+                _ if self.dice.one_in(4) => {}
+                Role::Frozen => {
+                    let index = if self.is_open(&array) { self.nudged(&gid) } else { gid.clone() };
+                    self.observe(array.element.scalar(), &format!("{}[{index}]", array.name));
+                }
+                _ => self.read(&array),
+            }
+        }
+        if self.dice.one_in(2) {
+            let id = self.dice.pick(&["lid.x", "wid.x", "num_workgroups.x"]);
+            self.observe(Scalar::U32, &self.builtin(id));
+        }
+        if self.dice.one_in(6) {
+            let counter = self.declare(Scalar::U32, Traits::default(), Kind::Protected);
+            self.line(format!("for {counter} in 0..{} {{", self.dice.between(1, 3)));
+            self.lean_loop_body(|this| this.observe(Scalar::U32, &counter));
+            self.locals.pop();
+        }
+        self.statements(self.budget);
+        for array in self.arrays.clone() {
+            self.write(&array);
+            if array.is_writable() && self.dice.one_in(6) {
+                self.read(&array);
+            }
+        }
+        self.observe_since(locals, self.arrays.len());
+    }
+}

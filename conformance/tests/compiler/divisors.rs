@@ -1,0 +1,103 @@
+//! Division by multiplying, against Rust's arithmetic.
+
+use twinlane::DispatchConfig;
+use twinlane::ir::internal::Scalar;
+use twinlane_conformance::internal::{SplitMix64, run_text};
+
+use crate::{INTERPRETERS, ptx};
+
+/// Those that fit `ty`, of both signs: small ones, the neighbours of powers of two, and some of every width.
+fn divisors(ty: Scalar) -> Vec<i128> {
+    let mut random = SplitMix64::new(7);
+    let near_powers = (0..=ty.width()).flat_map(|shift| [-1, 0, 1].map(|nudge| (1 << shift) + nudge));
+    let drawn = (0..ty.width()).map(|shift| i128::from((random.draw() & ty.mask()) >> shift));
+    let sizes = (0..=28).chain([100, 641, 1000, 6_700_417, 1_000_000_007]).chain(near_powers).chain(drawn);
+    fitting(ty, sizes)
+}
+
+/// A multiplier that is a little off first shows beside the greatest multiples of the divisor.
+fn dividends(ty: Scalar, divisor: i128) -> Vec<i128> {
+    let ((least, greatest), size) = (ty.limits(), divisor.abs().max(1));
+    let centres = [0, size, 2 * size, greatest / 2 / size * size, greatest / size * size, greatest, -least];
+    fitting(ty, centres.into_iter().flat_map(|centre| [centre - 1, centre, centre + 1]))
+}
+
+fn fitting(ty: Scalar, sizes: impl Iterator<Item = i128>) -> Vec<i128> {
+    let (least, greatest) = ty.limits();
+    let mut numbers: Vec<i128> = sizes.flat_map(|size| [size, -size]).collect();
+    numbers.retain(|number| (least..=greatest).contains(number));
+    numbers.sort_unstable();
+    numbers.dedup();
+    numbers
+}
+
+/// The lines of a test that sets `x`, and expects its quotients and remainders.
+fn expectations(ty: Scalar, divisor: i128) -> String {
+    let x = dividends(ty, divisor);
+    // Only `MIN / -1` is past the greatest, and it gives `MIN`.
+    let quotient = |&x: &i128| x.checked_div(divisor).filter(|&it| it <= ty.limits().1).unwrap_or(x);
+    let quotients: Vec<i128> = x.iter().map(quotient).collect();
+    let remainders: Vec<i128> = x.iter().map(|x| x.checked_rem(divisor).unwrap_or(0)).collect();
+    format!("x = {x:?}; expect q = {quotients:?}; expect r = {remainders:?};")
+}
+
+fn kernel(ty: Scalar, parameters: &str, divisor: &str) -> String {
+    format!(
+        "kernel k(x: read {ty}[], q: output {ty}[len(x)], r: output {ty}[len(x)], {parameters}) workgroup(8) {{
+            q[gid.x] = x[gid.x] / ({divisor});
+            r[gid.x] = x[gid.x] % ({divisor});
+        }}"
+    )
+}
+
+fn check(kernel: &str, tests: &str) {
+    run_text(&format!("{kernel}\n{tests}"), &INTERPRETERS, &DispatchConfig::default()).assert_passed();
+}
+
+fn divides(kernel: &str) -> bool {
+    ptx(kernel).split_whitespace().any(|word| word.starts_with("div.") || word.starts_with("rem."))
+}
+
+#[test]
+fn constant_divisors_of_every_type_give_rusts_results() {
+    for ty in [Scalar::U32, Scalar::I32, Scalar::U64, Scalar::I64] {
+        for divisor in divisors(ty) {
+            let kernel = kernel(ty, "", &divisor.to_string());
+            assert!(divisor.abs() <= 1 || !divides(&kernel), "{kernel}");
+            check(&kernel, &format!("test \"{ty} by {divisor}\" {{ {} }}", expectations(ty, divisor)));
+        }
+    }
+}
+
+#[test]
+fn parameters_of_every_type_give_rusts_results() {
+    for ty in [Scalar::U32, Scalar::I32, Scalar::U64, Scalar::I64] {
+        let kernel = kernel(ty, &format!("d: {ty}"), "d");
+        assert!(ty != Scalar::U32 || !divides(&kernel));
+        let test = |d| format!("test \"{ty} by {d}\" {{ d = {d}; {} }}\n", expectations(ty, d));
+        check(&kernel, &divisors(ty).into_iter().map(test).collect::<String>());
+    }
+}
+
+#[test]
+fn the_host_wraps_and_divides_by_zero_as_the_kernel_would() {
+    type Meaning = fn(u32, u32) -> u32;
+    let expressions: [(&str, Meaning); 6] = [
+        ("a + b", u32::wrapping_add),
+        ("a - b", u32::wrapping_sub),
+        ("a * b", u32::wrapping_mul),
+        ("a / b", |a, b| a.checked_div(b).unwrap_or(a)),
+        ("a % b", |a, b| a.checked_rem(b).unwrap_or(0)),
+        ("min(a, b) + 1", |a, b| a.min(b).wrapping_add(1)),
+    ];
+    let edges = [0, 1, 2, 7, 1 << 16, 1 << 31, u32::MAX];
+    for (text, meaning) in expressions {
+        let kernel = kernel(Scalar::U32, "a: u32, b: u32", text);
+        assert!(!divides(&kernel), "{text}");
+        let test = |(a, b)| {
+            let lines = expectations(Scalar::U32, meaning(a, b).into());
+            format!("test \"{text} at {a}, {b}\" {{ a = {a}; b = {b}; {lines} }}\n")
+        };
+        check(&kernel, &edges.iter().flat_map(|&a| edges.map(|b| test((a, b)))).collect::<String>());
+    }
+}
