@@ -31,13 +31,9 @@ pub(crate) struct Addresses {
 }
 
 impl Addresses {
-    /// `loops` has the innermost loop around each instruction.
-    pub fn new(kernel: &Kernel, arrays: &[Array], loops: &[Option<Value>]) -> Self {
+    pub fn new(kernel: &Kernel, arrays: &[Array], accesses_in_loops: &[(Element, Value)]) -> Self {
         let mut due_anchors = Vec::new();
-        for (item, &innermost) in kernel.items.iter().zip(loops) {
-            let Some((start, Element { array, index, .. })) = innermost.zip(item.inst.element()) else {
-                continue;
-            };
+        for &(Element { array, index, .. }, start) in accesses_in_loops {
             let anchor = match terms(kernel, &arrays[array as usize], index) {
                 Some([older, _]) if index > start => older,
                 _ => index,

@@ -28,8 +28,8 @@ pub(crate) enum Block {
 pub(crate) fn closing_branch(kernel: &Kernel) -> Option<Value> {
     let mut depth = 0;
     let (value, item) = kernel.iter().rev().find(|(_, item)| {
-        depth += i32::from(item.inst == Inst::End) - i32::from(item.inst.opens_block());
-        depth == 0 || (depth == 1 && item.inst == Inst::Else)
+        depth += i32::from(matches!(item.inst, Inst::End)) - i32::from(item.inst.opens_block());
+        depth == 0 || (depth == 1 && matches!(item.inst, Inst::Else))
     })?;
     matches!(item.inst, Inst::If(_)).then_some(value)
 }

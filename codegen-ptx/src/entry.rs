@@ -2,25 +2,30 @@
 
 use twinlane_ir::internal::{Builtin, Scalar, Space};
 use twinlane_lower::ssa::{Inst, Kernel, Module, Value};
-use twinlane_lower::{ArgumentSource, COARSENING, EntryPoint, ascii_name, push_decimal, region_comment};
+use twinlane_lower::{ArgumentSource, COARSENING, EntryPoint, push_decimal, region_comment};
 
 use crate::address::Addresses;
 use crate::control::{Block, closing_branch};
 use crate::indirect::{self, GRID_PARAMETER, WorkgroupLoop};
+use crate::names::Names;
 use crate::uses::Uses;
 use crate::writer::{Class, Guard, Operand, Register, Registers, Writer};
 
 pub(crate) struct Entry<'a> {
     pub module: &'a Module<'a>,
     pub kernel: &'a Kernel,
+    names: &'a Names,
     pub fast_math: bool,
     pub uses: Uses,
     pub registers: Registers,
     /// Reads of parameters and special registers, each done once, before the body.
     prologue: Writer,
-    inputs: Vec<(Inst, Register)>,
+    builtins: Vec<(Builtin, Register)>,
+    /// By their positions in the plan.
+    arguments: Vec<Option<Register>>,
     pub body: Writer,
-    pub values: Vec<Operand<'static>>,
+    /// Each value's register; a constant may have none.
+    pub values: Vec<Option<Register>>,
     joins: Vec<Option<Register>>,
     /// The address of each array that has been used.
     bases: Vec<Option<Register>>,
@@ -35,19 +40,27 @@ pub(crate) struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub fn new(module: &'a Module<'a>, kernel: &'a Kernel, fast_math: bool, is_indirect: bool) -> Self {
+    pub fn new(
+        module: &'a Module<'a>,
+        kernel: &'a Kernel,
+        names: &'a Names,
+        fast_math: bool,
+        is_indirect: bool,
+    ) -> Self {
         let uses = Uses::of(kernel);
         let mut entry = Self {
             module,
             kernel,
+            names,
             fast_math,
-            addresses: Addresses::new(kernel, &module.arrays, &uses.loops),
+            addresses: Addresses::new(kernel, &module.arrays, &uses.accesses_in_loops),
             uses,
             registers: Registers::default(),
-            prologue: Writer(String::with_capacity(512)),
-            inputs: Vec::new(),
-            body: Writer(String::with_capacity(32 * kernel.items.len())),
-            values: vec![Operand::u32(0); kernel.items.len()],
+            prologue: Writer(String::with_capacity(1024)),
+            builtins: Vec::new(),
+            arguments: vec![None; module.plan.arguments.len()],
+            body: Writer(String::with_capacity(2048 + 40 * kernel.items.len())),
+            values: vec![None; kernel.items.len()],
             joins: vec![None; kernel.joins.len()],
             bases: vec![None; module.arrays.len()],
             open: Vec::new(),
@@ -71,7 +84,7 @@ impl<'a> Entry<'a> {
                 self.vector(next);
                 next.0 += COARSENING;
             } else {
-                self.values[next.index()] = self.instruction(next).unwrap_or(Operand::u32(0));
+                self.values[next.index()] = self.instruction(next);
                 next.0 += 1;
             }
             self.drop_anchors(next);
@@ -82,20 +95,38 @@ impl<'a> Entry<'a> {
         self.header(&entry.name, out);
         self.registers.declare(out);
         self.declare_arrays(out);
-        out.extend(["\n", &self.prologue.0, &self.body.0, "    ret;\n}\n"]);
+        out.push('\n');
+        out.push_str(&self.prologue.0);
+        let mut body = self.body.0;
+        body.push_str("    ret;\n}\n");
+        // A long body is not copied.
+        if body.len() > out.capacity() {
+            body.insert_str(0, out);
+            *out = body;
+        } else {
+            out.push_str(&body);
+        }
     }
 
     fn header(&self, name: &str, out: &mut String) {
         out.extend(["\n.visible .entry ", name, "("]);
-        let buffers =
-            (0..self.module.arrays.len()).filter(|&array| self.module.arrays[array].space.is_buffer());
-        let pointers = buffers.map(|array| (".u64 ", self.array_name(array)));
-        let scalars = self.module.plan.arguments.iter().map(|argument| {
-            (if argument.size == 8 { ".b64 " } else { ".b32 " }, self.argument_name(argument.source))
-        });
-        let grid = self.workgroup_loop.map(|_| (".u64 ", GRID_PARAMETER.to_owned()));
-        for (position, (ty, name)) in pointers.chain(scalars).chain(grid).enumerate() {
-            out.extend([if position == 0 { "\n" } else { ",\n" }, "    .param ", ty, &name]);
+        let mut separator = "\n";
+        let mut declare = |declaration: &str, name: &str| {
+            out.push_str(std::mem::replace(&mut separator, ",\n"));
+            out.push_str(declaration);
+            out.push_str(name);
+        };
+        for (id, _) in self.module.arrays.iter().enumerate().filter(|(_, array)| array.space.is_buffer()) {
+            declare("    .param .u64 ", self.names.array(id));
+        }
+        for (position, argument) in self.module.plan.arguments.iter().enumerate() {
+            declare(
+                if argument.size == 8 { "    .param .b64 " } else { "    .param .b32 " },
+                self.names.argument(position),
+            );
+        }
+        if self.workgroup_loop.is_some() {
+            declare("    .param .u64 ", GRID_PARAMETER);
         }
         // Knowing the block's size, ptxas keeps to the registers that let it launch.
         for (before, size) in
@@ -111,60 +142,42 @@ impl<'a> Entry<'a> {
         for (id, array) in self.module.arrays.iter().enumerate() {
             if !array.space.is_buffer() && self.bases[id].is_some() {
                 let space = if array.space == Space::Shared { ".shared" } else { ".local" };
-                out.extend(["    ", space, " .align 16 .b8 ", &self.array_name(id), "["]);
+                out.extend(["    ", space, " .align 16 .b8 ", self.names.array(id), "["]);
                 push_decimal(out, i128::from(array.count.unwrap_or(0)) * array.element.size_bytes() as i128);
                 out.push_str("];\n");
             }
         }
     }
 
-    fn array_name(&self, array: usize) -> String {
-        distinct_name(self.module.arrays[array].name.as_str(), "$", array as u32)
-    }
-
-    fn argument_name(&self, source: ArgumentSource) -> String {
-        let signature = &self.module.plan.signature;
-        match source {
-            ArgumentSource::Param(param) => {
-                distinct_name(signature.params[param as usize].0.as_str(), "$p", param)
-            }
-            ArgumentSource::Length(buffer) => {
-                distinct_name(signature.buffers[buffer as usize].name.as_str(), "$len", buffer)
-            }
-            ArgumentSource::Grid(axis) => distinct_name("grid", "$axis", axis.into()),
-            ArgumentSource::Reciprocal(divisor) => distinct_name("divisor", "$reciprocal", divisor),
-        }
-    }
-
-    fn instruction(&mut self, value: Value) -> Option<Operand<'static>> {
-        let item = self.kernel[value];
+    /// Gives the register with its value.
+    fn instruction(&mut self, value: Value) -> Option<Register> {
+        let item = &self.kernel[value];
         let class = Class::of(item.ty);
         match item.inst {
             // Instructions on these two types take no immediates.
-            Inst::Constant(bits) if matches!(item.ty, Scalar::Bool | Scalar::F16) => self.uses.is_used
-                [value.index()]
-            .then(|| self.define(class, &["mov", class.bits()], &[Operand::Immediate(item.ty, bits)]).into()),
-            Inst::Constant(bits) => Some(Operand::Immediate(item.ty, bits)),
-            Inst::Builtin(_) | Inst::Argument(_) => Some(self.input(item.inst, class).into()),
-            Inst::Apply { op, ty, operands } => {
-                Some(self.operation(op, ty, operands.map(|operand| self.operand(operand))).into())
+            Inst::Constant(bits) => (matches!(item.ty, Scalar::Bool | Scalar::F16)
+                && self.uses.is_used[value.index()])
+            .then(|| self.define(class, &["mov", class.bits()], &[Operand::Immediate(item.ty, bits)])),
+            Inst::Builtin(builtin) => Some(self.builtin(builtin)),
+            Inst::Argument(source) => Some(self.argument(source, class)),
+            Inst::Apply { op, ty, operands: [a, b, c] } => {
+                let (first, arity) = (self.operand(a), op.arity());
+                let or_first =
+                    |position, operand| if position < arity { self.operand(operand) } else { first };
+                Some(self.operation(op, ty, [first, or_first(1, b), or_first(2, c)]))
             }
             Inst::Phi(join) => {
-                let join = self.join(join, class);
-                let needs_copy = self.uses.outlives_join[value.index()];
-                Some(
-                    if needs_copy {
-                        self.define(class, &["mov", class.bits()], &[join.into()])
-                    } else {
-                        join
-                    }
-                    .into(),
-                )
+                let (join, needs_copy) = (self.join(join, class), self.uses.outlives_join[value.index()]);
+                Some(if needs_copy {
+                    self.define(class, &["mov", class.bits()], &[join.into()])
+                } else {
+                    join
+                })
             }
             Inst::Feed { join, value } => {
                 let class = Class::of(self.kernel[value].ty);
-                let operands = [self.join(join, class).into(), self.operand(value)];
-                self.body.line(None, &["mov", class.bits()], &operands);
+                let (join, fed) = (self.join(join, class), self.operand(value));
+                self.body.definition(join, &["mov", class.bits()], &[fed]);
                 None
             }
             Inst::Label(region) => {
@@ -177,13 +190,17 @@ impl<'a> Entry<'a> {
             | Inst::Store(..)
             | Inst::Atomic(..)
             | Inst::Clear(_)
-            | Inst::Barrier => self.memory(value).map(Operand::from),
-            _ => self.control(value).map(Operand::from),
+            | Inst::Barrier => self.memory(value),
+            _ => self.control(value),
         }
     }
 
+    #[inline]
     pub fn operand(&self, value: Value) -> Operand<'static> {
-        self.values[value.index()]
+        match self.values[value.index()] {
+            Some(register) => register.into(),
+            None => Operand::Immediate(self.kernel[value].ty, self.kernel.constant(value).unwrap_or(0)),
+        }
     }
 
     pub fn predicate_of(&self, condition: Value) -> Register {
@@ -194,11 +211,10 @@ impl<'a> Entry<'a> {
     }
 
     /// An instruction whose result goes to a new register.
+    #[inline(always)]
     pub fn define(&mut self, class: Class, opcode: &[&str], sources: &[Operand<'_>]) -> Register {
         let result = self.registers.fresh(class);
-        let mut operands = [result.into(); 5];
-        operands[1..=sources.len()].copy_from_slice(sources);
-        self.body.line(None, opcode, &operands[..=sources.len()]);
+        self.body.definition(result, opcode, sources);
         result
     }
 
@@ -206,43 +222,47 @@ impl<'a> Entry<'a> {
         *self.joins[join as usize].get_or_insert_with(|| self.registers.fresh(class))
     }
 
-    fn read_early(&mut self, class: Class, opcode: &[&str], source: &str) -> Register {
+    #[inline(always)]
+    fn read_early(&mut self, class: Class, opcode: &[&str], sources: &[Operand<'_>]) -> Register {
         let result = self.registers.fresh(class);
-        self.prologue.line(None, opcode, &[result.into(), Operand::Text(source)]);
+        self.prologue.definition(result, opcode, sources);
         result
     }
 
-    /// A built-in value or an argument.
-    fn input(&mut self, inst: Inst, class: Class) -> Register {
-        if let Some(&(_, register)) = self.inputs.iter().find(|(known, _)| *known == inst) {
+    fn builtin(&mut self, builtin: Builtin) -> Register {
+        if let Some(&(_, register)) = self.builtins.iter().find(|(known, _)| *known == builtin) {
             return register;
         }
-        match (inst, self.workgroup_loop) {
-            (Inst::Argument(ArgumentSource::Grid(axis)), Some(workgroups)) => {
-                return workgroups.grid[axis as usize];
+        let register = match (builtin, self.workgroup_loop) {
+            (Builtin::WorkgroupId(0), Some(workgroups)) => workgroups.number,
+            (Builtin::GlobalId(axis), _) => {
+                let [block, thread] =
+                    [Builtin::WorkgroupId(axis), Builtin::LocalId(axis)].map(|part| self.builtin(part));
+                let size = Operand::u32(self.module.plan.signature.workgroup_size[axis as usize]);
+                self.read_early(Class::Word, &["mad.lo.u32"], &[block.into(), size, thread.into()])
             }
-            (Inst::Builtin(Builtin::WorkgroupId(0)), Some(workgroups)) => return workgroups.number,
-            _ => {}
+            _ => self.read_early(Class::Word, &["mov.u32"], &[Operand::Text(special_register(builtin))]),
+        };
+        self.builtins.push((builtin, register));
+        register
+    }
+
+    fn argument(&mut self, source: ArgumentSource, class: Class) -> Register {
+        if let (ArgumentSource::Grid(axis), Some(workgroups)) = (source, self.workgroup_loop) {
+            return workgroups.grid[axis as usize];
         }
-        let register = match inst {
-            Inst::Argument(source) => self.read_early(
+        let Some(position) = self.module.plan.arguments.iter().position(|argument| argument.source == source)
+        else {
+            unreachable!("the plan has each argument that is read")
+        };
+        let register = self.arguments[position].unwrap_or_else(|| {
+            self.read_early(
                 class,
                 &["ld.param", class.bits()],
-                &format!("[{}]", self.argument_name(source)),
-            ),
-            Inst::Builtin(Builtin::GlobalId(axis)) => {
-                let [block, thread] = [Builtin::WorkgroupId(axis), Builtin::LocalId(axis)]
-                    .map(|part| self.input(Inst::Builtin(part), class));
-                let size = Operand::u32(self.module.plan.signature.workgroup_size[axis as usize]);
-                let id = self.registers.fresh(class);
-                self.prologue.line(None, &["mad.lo.u32"], &[id.into(), block.into(), size, thread.into()]);
-                id
-            }
-            Inst::Builtin(builtin) => self.read_early(class, &["mov.u32"], special_register(builtin)),
-            _ => unreachable!("only these are inputs"),
-        };
-        self.inputs.push((inst, register));
-        register
+                &[Operand::Parameter(self.names.argument(position))],
+            )
+        });
+        *self.arguments[position].insert(register)
     }
 
     /// The register with an array's address: 32 bits wide in shared memory, and 64 elsewhere.
@@ -250,24 +270,18 @@ impl<'a> Entry<'a> {
         if let Some(base) = self.bases[array as usize] {
             return base;
         }
-        let name = self.array_name(array as usize);
+        let name = self.names.array(array as usize);
         let base = match self.module.arrays[array as usize].space {
-            Space::Shared => self.read_early(Class::Word, &["mov.u32"], &name),
-            Space::Private => self.read_early(Class::Double, &["mov.u64"], &name),
+            Space::Shared => self.read_early(Class::Word, &["mov.u32"], &[Operand::Text(name)]),
+            Space::Private => self.read_early(Class::Double, &["mov.u64"], &[Operand::Text(name)]),
             Space::ReadBuffer | Space::WriteBuffer => {
-                let pointer = self.read_early(Class::Double, &["ld.param.u64"], &format!("[{name}]"));
-                self.prologue.line(None, &["cvta.to.global.u64"], &[pointer.into(), pointer.into()]);
+                let pointer = self.read_early(Class::Double, &["ld.param.u64"], &[Operand::Parameter(name)]);
+                self.prologue.definition(pointer, &["cvta.to.global.u64"], &[pointer.into()]);
                 pointer
             }
         };
         *self.bases[array as usize].insert(base)
     }
-}
-
-fn distinct_name(name: &str, kind: &str, number: u32) -> String {
-    let mut name = ascii_name(name) + kind;
-    push_decimal(&mut name, number.into());
-    name
 }
 
 fn special_register(builtin: Builtin) -> &'static str {

@@ -26,7 +26,7 @@ impl WorkgroupLoop {
         let [x, y, z, number, remaining, stride] = [(); 6].map(|()| registers.fresh(Class::Word));
         let (pointer, goes_on) = (registers.fresh(Class::Double), registers.fresh(Class::Predicate));
         let mut line = |opcode, operands: &[Operand<'_>]| prologue.line(None, &[opcode], operands);
-        line("ld.param.u64", &[pointer.into(), Operand::Text(&format!("[{GRID_PARAMETER}]"))]);
+        line("ld.param.u64", &[pointer.into(), Operand::Parameter(GRID_PARAMETER)]);
         line("cvta.to.global.u64", &[pointer.into(), pointer.into()]);
         for (size, offset) in [(x, 0), (y, 4), (z, 8)] {
             line("ld.global.u32", &[size.into(), Operand::Address(pointer, offset)]);

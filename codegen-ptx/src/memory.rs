@@ -84,11 +84,16 @@ impl<'a> Entry<'a> {
     }
 
     /// Whether four accesses that can be one start at `first`.
+    #[inline]
     pub(crate) fn is_vector(&self, first: Value) -> bool {
-        let lead = self.kernel[first].inst;
-        let Some(element) = lead.element().filter(|element| element.is_aligned) else { return false };
+        let lead = &self.kernel[first].inst;
+        let (Inst::Load(element @ Element { is_aligned: true, .. })
+        | Inst::Store(element @ Element { is_aligned: true, .. }, _)) = *lead
+        else {
+            return false;
+        };
         let is_part = |(offset, item): (u16, &Item)| {
-            discriminant(&item.inst) == discriminant(&lead)
+            discriminant(&item.inst) == discriminant(lead)
                 && item.inst.element() == Some(Element { offset, ..element })
         };
         let parts = self.kernel.items[first.index()..].get(..COARSENING as usize);
@@ -101,16 +106,15 @@ impl<'a> Entry<'a> {
             return;
         };
         let class = Class::of(array.element.scalar());
-        let registers = [(); COARSENING as usize].map(|()| self.registers.fresh(class));
-        for (position, register) in (first.index()..).zip(registers) {
+        let registers: [Register; COARSENING as usize] = std::array::from_fn(|part| {
+            let position = first.index() + part;
             match self.kernel.items[position].inst {
-                Inst::Store(_, stored) => {
-                    self.body.line(None, &["mov", class.bits()], &[register.into(), self.operand(stored)])
-                }
-                _ => self.values[position] = register.into(),
+                Inst::Store(_, stored) => self.values[stored.index()]
+                    .unwrap_or_else(|| self.define(class, &["mov", class.bits()], &[self.operand(stored)])),
+                _ => *self.values[position].insert(self.registers.fresh(class)),
             }
-        }
-        let vector = Operand::Vector(registers[0]);
+        });
+        let vector = Operand::Vector(&registers);
         match lead {
             Inst::Store(..) => {
                 self.body.line(guard, &["st.global.v4", element_type(array)], &[address, vector])

@@ -1,13 +1,15 @@
 //! What the printer needs to know ahead of its walk.
 
-use twinlane_lower::ssa::{Inst, Kernel, Value};
+use twinlane_ir::internal::Scalar;
+use twinlane_lower::ssa::{Element, Inst, Item, Kernel, Value};
 
 pub(crate) struct Uses {
+    /// Only atomics, and constants that need a register, are asked about.
     pub is_used: Vec<bool>,
     /// For a `Phi`: whether its join may be fed before some use, so that it needs a register of its own.
     pub outlives_join: Vec<bool>,
-    /// The innermost loop around each instruction.
-    pub loops: Vec<Option<Value>>,
+    /// Each with the innermost loop around it.
+    pub accesses_in_loops: Vec<(Element, Value)>,
 }
 
 impl Uses {
@@ -16,8 +18,13 @@ impl Uses {
         let mut uses = Self {
             is_used: vec![false; length],
             outlives_join: vec![false; length],
-            loops: Vec::with_capacity(length),
+            accesses_in_loops: Vec::new(),
         };
+        let asks = |item: &Item| match item.inst {
+            Inst::Constant(_) => matches!(item.ty, Scalar::Bool | Scalar::F16),
+            ref inst => matches!(inst, Inst::Atomic(..) | Inst::Phi(_)),
+        };
+        let first_asked = kernel.items.iter().position(asks).unwrap_or(length);
         let mut last_feeds = vec![Value(0); kernel.joins.len()];
         // The innermost loop outside each open block.
         let (mut open, mut innermost) = (Vec::new(), None);
@@ -26,14 +33,18 @@ impl Uses {
                 open.push(innermost);
                 innermost = if item.inst.is_loop() { Some(value) } else { innermost };
             }
-            item.inst.for_each_operand(|operand| {
-                uses.is_used[operand.index()] = true;
-                if let Inst::Phi(join) = kernel[operand].inst {
-                    uses.outlives_join[operand.index()] |=
-                        last_feeds[join as usize] > operand || innermost > Some(operand);
-                }
-            });
-            uses.loops.push(innermost);
+            if value.index() > first_asked {
+                item.inst.for_each_operand(|operand| {
+                    uses.is_used[operand.index()] = true;
+                    if let Inst::Phi(join) = kernel[operand].inst {
+                        uses.outlives_join[operand.index()] |=
+                            last_feeds[join as usize] > operand || innermost > Some(operand);
+                    }
+                });
+            }
+            if let Some(start) = innermost {
+                uses.accesses_in_loops.extend(item.inst.element().map(|element| (element, start)));
+            }
             match item.inst {
                 Inst::Feed { join, .. } => last_feeds[join as usize] = value,
                 Inst::End => innermost = open.pop().flatten(),

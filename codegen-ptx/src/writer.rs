@@ -16,16 +16,18 @@ impl Class {
     const ALL: [Self; 4] = [Self::Predicate, Self::Half, Self::Word, Self::Double];
 
     pub fn of(ty: Scalar) -> Self {
-        match ty.width() {
-            1 => Self::Predicate,
-            16 => Self::Half,
-            32 => Self::Word,
-            _ => Self::Double,
+        match ty {
+            Scalar::Bool => Self::Predicate,
+            Scalar::F16 => Self::Half,
+            Scalar::U32 | Scalar::I32 | Scalar::F32 => Self::Word,
+            Scalar::U64 | Scalar::I64 | Scalar::F64 => Self::Double,
         }
     }
 
+    /// Slicing one text shows the compiler that all have one length.
+    #[inline(always)]
     fn prefix(self) -> &'static str {
-        ["%p", "%h", "%r", "%d"][self as usize]
+        &"%p%h%r%d"[2 * self as usize..2 * self as usize + 2]
     }
 
     /// The type suffix for an instruction that only moves or combines bits.
@@ -52,16 +54,18 @@ pub(crate) fn typed(ty: Scalar) -> &'static str {
 pub(crate) struct Register(Class, u32);
 
 #[derive(Clone, Copy)]
+#[repr(u8)]
 pub(crate) enum Operand<'a> {
     Register(Register),
     Immediate(Scalar, u64),
     /// A register and a number of bytes after it.
     Address(Register, u32),
-    /// This register and the next three.
-    Vector(Register),
+    Vector(&'a [Register]),
     Label(u32),
-    /// A special register, a variable, or a parameter's address.
+    /// A special register or a variable.
     Text(&'a str),
+    /// The address of the parameter of this name.
+    Parameter(&'a str),
 }
 
 impl Operand<'_> {
@@ -91,7 +95,11 @@ impl Registers {
 
     pub fn declare(&self, out: &mut String) {
         for (class, count) in Class::ALL.into_iter().zip(self.0).filter(|(_, count)| *count > 0) {
-            out.extend(["    .reg ", class.bits(), " ", class.prefix(), "<"]);
+            out.push_str("    .reg ");
+            out.push_str(class.bits());
+            out.push(' ');
+            out.push_str(class.prefix());
+            out.push('<');
             push_decimal(out, count.into());
             out.push_str(">;\n");
         }
@@ -102,33 +110,76 @@ pub(crate) struct Writer(pub String);
 
 impl Writer {
     /// One instruction; its opcode is the parts joined.
+    #[inline(always)]
     pub fn line(&mut self, guard: Option<Guard>, opcode: &[&str], operands: &[Operand<'_>]) {
+        self.start(guard, opcode);
+        self.finish(operands);
+    }
+
+    /// An instruction with no guard, whose first operand is `result`.
+    #[inline(always)]
+    pub fn definition(&mut self, result: Register, opcode: &[&str], sources: &[Operand<'_>]) {
+        self.start(None, opcode);
+        self.finish_definition(result, sources);
+    }
+
+    /// Inlined, the parts that are literals take a move each.
+    #[inline(always)]
+    fn start(&mut self, guard: Option<Guard>, opcode: &[&str]) {
         self.0.push_str("    ");
-        if let Some(Guard(predicate, when)) = guard {
-            self.0.push_str(if when { "@" } else { "@!" });
-            self.operand(predicate.into());
-            self.0.push(' ');
+        if let Some(guard) = guard {
+            self.guard(guard);
         }
-        opcode.iter().for_each(|part| self.0.push_str(part));
-        for (position, &operand) in operands.iter().enumerate() {
-            self.0.push_str(if position == 0 { " " } else { ", " });
-            self.operand(operand);
+        opcode.iter().filter(|part| !part.is_empty()).for_each(|part| self.0.push_str(part));
+    }
+
+    fn guard(&mut self, Guard(predicate, when): Guard) {
+        self.0.push_str(if when { "@" } else { "@!" });
+        self.register(predicate);
+        self.0.push(' ');
+    }
+
+    fn finish_definition(&mut self, result: Register, sources: &[Operand<'_>]) {
+        self.0.push(' ');
+        self.register(result);
+        self.rest(sources);
+    }
+
+    fn finish(&mut self, operands: &[Operand<'_>]) {
+        if let Some(first) = operands.first() {
+            self.0.push(' ');
+            self.operand(first);
+        }
+        self.rest(operands.get(1..).unwrap_or_default());
+    }
+
+    #[inline(always)]
+    fn rest(&mut self, operands: &[Operand<'_>]) {
+        for operand in operands {
+            self.0.push_str(", ");
+            match *operand {
+                Operand::Register(register) => self.register(register),
+                _ => self.operand(operand),
+            }
         }
         self.0.push_str(";\n");
     }
 
     pub fn label(&mut self, label: u32) {
-        self.operand(Operand::Label(label));
+        self.operand(&Operand::Label(label));
         self.0.push_str(":\n");
     }
 
-    fn operand(&mut self, operand: Operand<'_>) {
+    #[inline(always)]
+    fn register(&mut self, Register(class, number): Register) {
+        self.0.push_str(class.prefix());
+        push_decimal(&mut self.0, number.into());
+    }
+
+    fn operand(&mut self, operand: &Operand<'_>) {
         let out = &mut self.0;
-        match operand {
-            Operand::Register(Register(class, number)) => {
-                out.push_str(class.prefix());
-                push_decimal(out, number.into());
-            }
+        match *operand {
+            Operand::Register(register) => self.register(register),
             Operand::Immediate(ty, bits) if ty.is_float() => {
                 out.push_str(match ty {
                     Scalar::F16 => "0x",
@@ -137,20 +188,22 @@ impl Writer {
                 });
                 push_hexadecimal(out, bits, ty.width() / 4);
             }
-            Operand::Immediate(ty, bits) => push_decimal(out, ty.to_i128(bits)),
+            Operand::Immediate(ty, bits) => {
+                push_decimal(out, if ty.is_signed() { ty.to_i128(bits) } else { bits.into() })
+            }
             Operand::Address(base, offset) => {
                 out.push('[');
-                self.operand(base.into());
+                self.register(base);
                 if offset > 0 {
                     self.0.push('+');
                     push_decimal(&mut self.0, offset.into());
                 }
                 self.0.push(']');
             }
-            Operand::Vector(Register(class, first)) => {
-                for (number, before) in (first..).zip(["{", ", ", ", ", ", "]) {
-                    self.0.push_str(before);
-                    self.operand(Register(class, number).into());
+            Operand::Vector(registers) => {
+                for (position, &register) in registers.iter().enumerate() {
+                    self.0.push_str(if position == 0 { "{" } else { ", " });
+                    self.register(register);
                 }
                 self.0.push('}');
             }
@@ -159,6 +212,11 @@ impl Writer {
                 push_decimal(out, label.into());
             }
             Operand::Text(text) => out.push_str(text),
+            Operand::Parameter(name) => {
+                out.push('[');
+                out.push_str(name);
+                out.push(']');
+            }
         }
     }
 }

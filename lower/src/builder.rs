@@ -2,15 +2,32 @@
 
 use std::cell::RefCell;
 
-use twinlane_ir::internal::{Builtin, Op, Scalar};
+use twinlane_ir::internal::{Builtin, Op, Scalar, VariableId};
 
 use crate::expand;
+use crate::passes::{Context, Simplifier};
 use crate::ssa::{Inst, Item, Kernel, Value};
 use crate::target::Target;
 
 pub(crate) struct Builder<'a> {
-    pub kernel: RefCell<Kernel>,
+    sink: RefCell<Sink<'a>>,
     pub target: Target<'a>,
+}
+
+/// Where instructions go. Simplifying them as they come spares a list of all those that it drops.
+#[allow(clippy::large_enum_variant)]
+enum Sink<'a> {
+    Plain(Kernel),
+    Simplifying(Simplifier<'a>),
+}
+
+impl Sink<'_> {
+    fn kernel(&mut self) -> &mut Kernel {
+        match self {
+            Self::Plain(kernel) => kernel,
+            Self::Simplifying(simplifier) => &mut simplifier.out,
+        }
+    }
 }
 
 /// A value that can make more values.
@@ -22,12 +39,47 @@ pub(crate) struct Term<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn define(&'a self, inst: Inst, ty: Scalar) -> Term<'a> {
-        Term { builder: self, value: self.kernel.borrow_mut().push(Item { inst, ty, name: None }), ty }
+    /// `capacity` is about how many instructions there will be.
+    pub fn new(target: Target<'a>, capacity: usize) -> Self {
+        Self { sink: Sink::Plain(Kernel::with_capacity(capacity)).into(), target }
     }
 
-    pub fn emit(&self, inst: Inst) {
-        self.kernel.borrow_mut().push(Item { inst, ty: Scalar::Bool, name: None });
+    pub fn simplifying(context: &'a Context<'a>, capacity: usize) -> Self {
+        Self { sink: Sink::Simplifying(Simplifier::new(context, capacity)).into(), target: context.target }
+    }
+
+    pub fn finish(&self) -> Kernel {
+        match self.sink.replace(Sink::Plain(Kernel::default())) {
+            Sink::Plain(kernel) => kernel,
+            Sink::Simplifying(simplifier) => simplifier.out,
+        }
+    }
+
+    #[inline]
+    pub fn define(&'a self, inst: Inst, ty: Scalar) -> Term<'a> {
+        let value = match &mut *self.sink.borrow_mut() {
+            Sink::Plain(kernel) => kernel.push(Item { inst, ty, name: None }),
+            Sink::Simplifying(simplifier) => simplifier.add(inst, ty),
+        };
+        Term { builder: self, value, ty }
+    }
+
+    pub fn emit(&'a self, inst: Inst) {
+        self.define(inst, Scalar::Bool);
+    }
+
+    /// Gives a value the name at this position in the program, unless it has one.
+    pub fn name(&self, value: Value, name: u32) {
+        match &mut *self.sink.borrow_mut() {
+            Sink::Simplifying(simplifier) if !simplifier.is_reached => {}
+            sink => _ = sink.kernel().items[value.index()].name.get_or_insert(name),
+        }
+    }
+
+    pub fn new_join(&self, variable: VariableId) -> u32 {
+        let mut sink = self.sink.borrow_mut();
+        sink.kernel().joins.push(variable);
+        sink.kernel().joins.len() as u32 - 1
     }
 
     pub fn constant(&'a self, ty: Scalar, bits: u64) -> Term<'a> {
@@ -48,10 +100,13 @@ impl<'a> Builder<'a> {
 
     /// An operation, expanded until the target has all its parts. It adds no guards.
     pub fn apply(&'a self, op: Op, operands: &[Term<'a>]) -> Term<'a> {
-        expand::operation(op, operands).unwrap_or_else(|| self.primitive(op, operands))
+        let expanded =
+            if expand::is_native(op, operands[0].ty) { None } else { expand::operation(op, operands) };
+        expanded.unwrap_or_else(|| self.primitive(op, operands))
     }
 
     /// An operation, as it is.
+    #[inline]
     pub fn primitive(&'a self, op: Op, operands: &[Term<'a>]) -> Term<'a> {
         let ty = generic_type(op, operands);
         let operands = std::array::from_fn(|index| operands.get(index).map_or(Value(0), |term| term.value));
@@ -136,7 +191,7 @@ impl<'a> Term<'a> {
     }
 
     pub fn as_constant(self) -> Option<u64> {
-        self.builder.kernel.borrow().constant(self.value)
+        self.builder.sink.borrow_mut().kernel().constant(self.value)
     }
 }
 

@@ -15,6 +15,7 @@ mod options;
 mod pass;
 mod passes;
 mod plan;
+mod promote;
 mod shared_zeroing;
 mod spelling;
 #[doc(hidden)]
@@ -33,6 +34,6 @@ pub use world::{check_collective_lengths, check_collectives};
 pub use {
     lower::lower,
     pass::{Pass, PassSet},
-    spelling::{ascii_name, push_decimal, push_hexadecimal, region_comment},
+    spelling::{ascii_name, push_ascii_name, push_decimal, push_hexadecimal, region_comment},
     target::Target,
 };

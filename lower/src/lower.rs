@@ -40,7 +40,7 @@ pub fn lower<'a>(
     if options.any_grid || schedule.stages.len() > 1 || !passes.contains(Pass::Simplify) {
         passes = passes.without(Pass::Coarsen);
     }
-    let context = passes::Context { arrays: &arrays, signature, grid_limit, target, passes };
+    let context = passes::Context::new(program, &arrays, grid_limit, target, passes);
 
     let (mut kernels, mut entry_points, mut actions) = (Vec::new(), Vec::new(), Vec::new());
     let mut demands = passes::Demands::default();
@@ -52,9 +52,10 @@ pub fn lower<'a>(
             Stage::Launch(phases) => {
                 let steps =
                     program.phases[phases.start].steps.start..program.phases[phases.end - 1].steps.end;
-                let builder = Builder {
-                    kernel: Kernel { items: Vec::with_capacity(2 * steps.len()), joins: Vec::new() }.into(),
-                    target,
+                let capacity = steps.len() + steps.len() / 4 + 16;
+                let builder = match passes.contains(Pass::Simplify) {
+                    true => Builder::simplifying(&context, capacity),
+                    false => Builder::new(target, capacity),
                 };
                 let proves = passes.contains(Pass::SkipSharedZeroing);
                 let zeroed = if options.unchecked {
@@ -68,7 +69,7 @@ pub fn lower<'a>(
                     regions.at(program, steps.start as usize),
                     &zeroed,
                 );
-                let mut kernel = builder.kernel.take();
+                let mut kernel = builder.finish();
                 passes::run(&mut kernel, &context, &mut demands);
                 actions.push(Action::Launch(kernels.len()));
                 let shared_bytes = shared_bytes(&kernel, &arrays);
@@ -98,7 +99,10 @@ pub fn lower<'a>(
         arguments: arguments(&kernels),
         divisors: demands.divisors,
         is_coarsened: demands.is_coarsened,
-        has_open_loop: kernels.iter().flat_map(|kernel| &kernel.items).any(|item| item.inst == Inst::Loop),
+        has_open_loop: kernels
+            .iter()
+            .flat_map(|kernel| &kernel.items)
+            .any(|item| matches!(item.inst, Inst::Loop)),
         arguments_binding: free_binding(),
         status: (!program.assertions.is_empty())
             .then(|| Status { binding: free_binding(), assertions: program.assertions.clone() }),

@@ -5,8 +5,6 @@ use crate::options::OptLevel;
 macro_rules! passes {
     ($($(#[$doc:meta])* $pass:ident $name:literal $level:ident;)*) => {
         /// An optimisation. No result depends on whether it runs.
-        ///
-        /// `promote` is not among them, since the lowered form is not whole without it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Pass {
             $($(#[$doc])* $pass,)*

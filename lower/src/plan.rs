@@ -115,10 +115,10 @@ pub enum ArgumentSource {
     Param(u32),
     /// The number of elements of the buffer at this position.
     Length(u32),
-    /// The workgroups on this axis, before folding.
-    Grid(u8),
     /// `u32::MAX` divided by the divisor at this position, or by one if that is zero.
     Reciprocal(u32),
+    /// The workgroups on this axis, before folding. These come last, so that a target may leave them out.
+    Grid(u8),
 }
 
 /// A hidden buffer of four `u32`s. The first stays zero, or becomes one more than the position of a

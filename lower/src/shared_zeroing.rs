@@ -89,6 +89,14 @@ pub(crate) fn arrays_to_zero(program: &Verified, steps: Range<StepId>, proves: b
     arrays
 }
 
+fn mark_run(elements: &mut [u64], Range { mut start, end }: Range<usize>) {
+    while start < end {
+        let bits = (64 - start % 64).min(end - start);
+        elements[start / 64] |= u64::MAX >> (64 - bits) << (start % 64);
+        start += bits;
+    }
+}
+
 impl Walk<'_> {
     fn follow(&mut self, id: StepId, step: Step) {
         match step {
@@ -177,13 +185,20 @@ impl Walk<'_> {
         self.trials += 1;
 
         let (mut elements, mut rounds) = (vec![0u64; count.div_ceil(64)], 0);
-        let mut mark = |element: u32| {
-            if (element as usize) < count {
-                elements[element as usize / 64] |= 1 << (element % 64);
-            }
-        };
         for (y, z) in (0..layers).flat_map(|z| (0..height).map(move |y| (y, z))) {
             let row_start = index.at([1, 0, y, z, 0]);
+            if matches!(entry, Entry::Unknown)
+                && index.0[1] == 1
+                && let Some(end) = row_start.checked_add(width)
+            {
+                mark_run(&mut elements, row_start as usize..count.min(end as usize));
+                continue;
+            }
+            let mut mark = |element: u32| {
+                if (element as usize) < count {
+                    elements[element as usize / 64] |= 1 << (element % 64);
+                }
+            };
             for x in 0..width {
                 let (point, element) = ([1, x, y, z, 0], row_start.wrapping_add(index.0[1].wrapping_mul(x)));
                 match entry {

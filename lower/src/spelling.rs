@@ -7,47 +7,98 @@ use twinlane_ir::internal::Verified;
 /// Longer names are cut; generators make names distinct in any case.
 const MAX_NAME_LENGTH: usize = 64;
 
+/// Four bytes for each number under 1,000: its digits and then spaces. Then the same with leading zeros.
+static DIGITS: &str = {
+    const BYTES: [u8; 8000] = {
+        let (mut bytes, mut number) = ([b' '; 8000], 0);
+        while number < 1000 {
+            let (zeros, mut place) = ((number < 10) as usize + (number < 100) as usize, 0);
+            while place < 3 {
+                let digit = b'0' + (number / [100, 10, 1][place] % 10) as u8;
+                bytes[4 * number + place.saturating_sub(zeros)] = digit;
+                bytes[4000 + 4 * number + place] = digit;
+                place += 1;
+            }
+            number += 1;
+        }
+        bytes
+    };
+    match str::from_utf8(&BYTES) {
+        Ok(text) => text,
+        Err(_) => unreachable!(),
+    }
+};
+
 /// A name of ASCII letters, digits and single underscores, which starts with a letter.
 pub fn ascii_name(name: &str) -> String {
     let mut ascii = String::with_capacity(name.len() + 4);
-    for c in name.chars().take(MAX_NAME_LENGTH) {
+    push_ascii_name(&mut ascii, name);
+    ascii
+}
+
+/// Appends what [`ascii_name`] gives.
+pub fn push_ascii_name(out: &mut String, name: &str) {
+    let start = out.len();
+    let plain = name.bytes().take(MAX_NAME_LENGTH).take_while(u8::is_ascii_alphanumeric).count();
+    out.push_str(&name[..plain]);
+    for c in name[plain..].chars().take(MAX_NAME_LENGTH - plain) {
         if c.is_ascii_alphanumeric() {
-            ascii.push(c);
-        } else if c.is_alphanumeric() {
-            _ = write!(ascii, "u{:x}", u32::from(c));
-        } else if !ascii.is_empty() && !ascii.ends_with('_') {
-            ascii.push('_');
+            out.push(c);
+        } else if !c.is_ascii() && c.is_alphanumeric() {
+            _ = write!(out, "u{:x}", u32::from(c));
+        } else if out.len() > start && !out.ends_with('_') {
+            out.push('_');
         }
     }
-    if !ascii.starts_with(|c: char| c.is_ascii_alphabetic()) {
-        ascii.insert(0, 'v');
+    if !out.as_bytes().get(start).is_some_and(u8::is_ascii_alphabetic) {
+        out.insert(start, 'v');
     }
-    ascii
 }
 
 /// The one-line ASCII comment that marks the start of a region.
 pub fn region_comment(program: &Verified, region: u32) -> String {
     let (label, source) = &program.regions[region as usize];
-    let mut comment = format!("// region \"{}\"", label.as_str().escape_default());
-    if let Some(source) = source {
-        _ = write!(comment, " in \"{}\"", source.as_str().escape_default());
+    let mut comment = String::with_capacity(64);
+    for (before, text) in [("// region \"", Some(label)), (" in \"", source.as_ref())] {
+        let Some(text) = text.map(|text| text.as_str()) else { continue };
+        comment.push_str(before);
+        if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\'' | b'\\')) {
+            comment.push_str(text);
+        } else {
+            comment.extend(text.escape_default());
+        }
+        comment.push('"');
     }
     comment
 }
 
-/// Appends an integer of at most 64 bits. Printing is mostly this, and `write!` is several times slower.
+/// Appends an integer of at most 64 bits. Printing is mostly this, and `write!` is many times slower.
+#[inline(always)]
 pub fn push_decimal(out: &mut String, number: i128) {
-    if number < 0 {
-        out.push('-');
+    if (0..1000).contains(&number) {
+        push_digits(out, number as usize, 1 + usize::from(number >= 10) + usize::from(number >= 100));
+    } else {
+        if number < 0 {
+            out.push('-');
+        }
+        push_long_decimal(out, number.unsigned_abs() as u64);
     }
-    let mut digits = [0; 20];
-    let (mut rest, mut start) = (number.unsigned_abs() as u64, digits.len());
-    while start == digits.len() || rest > 0 {
-        start -= 1;
-        digits[start] = b'0' + (rest % 10) as u8;
-        rest /= 10;
+}
+
+fn push_long_decimal(out: &mut String, number: u64) {
+    if number < 1000 {
+        return push_decimal(out, number.into());
     }
-    out.extend(digits[start..].iter().map(|&digit| char::from(digit)));
+    push_decimal(out, (number / 1000).into());
+    push_digits(out, 1000 + (number % 1000) as usize, 3);
+}
+
+/// Copying a whole entry and cutting it is quicker than a call that copies less.
+#[inline(always)]
+fn push_digits(out: &mut String, entry: usize, count: usize) {
+    let end = out.len() + count;
+    out.push_str(&DIGITS[4 * entry..4 * entry + 4]);
+    out.truncate(end);
 }
 
 /// Appends the lowest `digits` hexadecimal digits of `bits`.

@@ -80,6 +80,7 @@ impl Element {
 /// One instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
+#[repr(u8)] // A tag of its own is quicker to match on than one hidden in a field.
 pub enum Inst {
     Constant(u64),
     /// As the device gives it, so of the folded grid if the grid is folded.
@@ -136,31 +137,57 @@ pub enum Inst {
     Label(u32),
 }
 
+/// Both walks over operands, which differ only in how they borrow. Every pass spends its time in them.
+macro_rules! visit_operands {
+    ($inst:expr, $visit:expr) => {{
+        let (element, operands, count) = match $inst {
+            Inst::Apply { op, operands: [a, b, c], .. } => {
+                let arity = op.arity();
+                $visit(a);
+                if arity > 1 {
+                    $visit(b);
+                }
+                if arity > 2 {
+                    $visit(c);
+                }
+                return;
+            }
+            Inst::For { start, end, step, ceiling, .. } => {
+                return [start, end, step].into_iter().chain(ceiling).for_each($visit);
+            }
+            Inst::Feed { value, .. } | Inst::If(value) | Inst::While(value) => return $visit(value),
+            Inst::Load(element) | Inst::UniformLoad(element) => (element, [None, None], 0),
+            Inst::Store(element, value) => (element, [Some(value), None], 1),
+            Inst::Atomic(op, element, [a, b]) => (element, [Some(a), Some(b)], op.arity()),
+            _ => return,
+        };
+        let Element { index, guard, .. } = element;
+        $visit(index);
+        if let Some(guard) = guard {
+            $visit(guard);
+        }
+        let [first, second] = operands;
+        if let Some(first) = first {
+            $visit(first);
+        }
+        if let (Some(second), 2) = (second, count) {
+            $visit(second);
+        }
+    }};
+}
+
 impl Inst {
     /// Calls `visit` on each operand.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_operand_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
-        if let Some(element) = self.element_mut() {
-            visit(&mut element.index);
-            element.guard.iter_mut().for_each(&mut visit);
-        }
-        match self {
-            Self::Apply { op, operands, .. } => operands[..op.arity()].iter_mut().for_each(visit),
-            Self::Atomic(op, _, operands) => operands[..op.arity()].iter_mut().for_each(visit),
-            Self::For { start, end, step, ceiling, .. } => {
-                [start, end, step].into_iter().chain(ceiling).for_each(visit)
-            }
-            Self::Feed { value, .. } | Self::Store(_, value) | Self::If(value) | Self::While(value) => {
-                visit(value)
-            }
-            _ => {}
-        }
+        visit_operands!(self, visit);
     }
 
     /// Calls `visit` on each operand.
-    #[inline]
-    pub fn for_each_operand(mut self, mut visit: impl FnMut(Value)) {
-        self.for_each_operand_mut(|operand| visit(*operand));
+    #[inline(always)]
+    pub fn for_each_operand(&self, mut visit: impl FnMut(Value)) {
+        let mut visit = |operand: &Value| visit(*operand);
+        visit_operands!(self, visit);
     }
 
     /// The element that this reads or writes.
@@ -226,7 +253,12 @@ impl std::ops::Index<Value> for Kernel {
 }
 
 impl Kernel {
+    pub(crate) fn with_capacity(instructions: usize) -> Self {
+        Self { items: Vec::with_capacity(instructions), joins: Vec::new() }
+    }
+
     /// Each instruction with its value.
+    #[inline]
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Value, &Item)> {
         self.items.iter().enumerate().map(|(index, item)| (Value(index as u32), item))
     }
@@ -258,13 +290,6 @@ impl Kernel {
         ends
     }
 
-    /// How often each value is an operand.
-    pub fn use_counts(&self) -> Vec<u32> {
-        let mut counts = vec![0; self.items.len()];
-        self.items.iter().for_each(|item| item.inst.for_each_operand(|operand| counts[operand.index()] += 1));
-        counts
-    }
-
     /// Which of `count` arrays the kernel names.
     pub fn used_arrays(&self, count: usize) -> Vec<bool> {
         let mut used = vec![false; count];
@@ -279,14 +304,17 @@ impl Kernel {
 
     /// Drops the instructions that are not kept. Nothing that is kept may use them.
     pub(crate) fn retain(&mut self, kept: &[bool]) {
-        let mut moved = vec![Value(0); self.items.len()];
-        let mut next = 0;
-        for index in (0..self.items.len()).filter(|&index| kept[index]) {
-            let mut item = self.items[index];
-            item.inst.for_each_operand_mut(|operand| *operand = moved[operand.index()]);
-            moved[index] = Value(next as u32);
-            self.items[next] = item;
-            next += 1;
+        let Some(first_gap) = kept.iter().position(|is_kept| !is_kept) else { return };
+        let mut moved = Vec::with_capacity(kept.len());
+        moved.extend((0..first_gap as u32).map(Value));
+        let mut next = first_gap;
+        for (index, &is_kept) in kept.iter().enumerate().skip(first_gap) {
+            moved.push(Value(next as u32));
+            if is_kept {
+                self.items[index].inst.for_each_operand_mut(|operand| *operand = moved[operand.index()]);
+                self.items[next] = self.items[index];
+                next += 1;
+            }
         }
         self.items.truncate(next);
     }

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
 use twinlane_ir::DataType;
-use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, Scalar, Step, StepId, VariableId, Verified};
+use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, Scalar, Step, StepId, Verified};
 
 use crate::builder::{Builder, Term};
 use crate::expand::{guarded_shuffle, round_to_bf16};
@@ -12,6 +11,7 @@ use crate::grid::Grid;
 use crate::lower::stored_type;
 use crate::options::Options;
 use crate::plan::ArgumentSource;
+use crate::promote::{self, Fate};
 use crate::ssa::{Element, Inst, Value};
 
 /// Shared arrays that take more rounds than this to zero are zeroed by a loop.
@@ -27,7 +27,8 @@ pub(crate) struct Translator<'a> {
     /// For each open block: if it is the right side of `&&` or `||`, whether that side runs.
     /// Such a block is not a branch: that predicate joins the guards of its accesses.
     open: Vec<Option<Term<'a>>>,
-    joins: FxHashMap<VariableId, u32>,
+    /// The first of the program's names whose step has not been passed.
+    next_name: usize,
 }
 
 impl<'a> Translator<'a> {
@@ -45,7 +46,7 @@ impl<'a> Translator<'a> {
             is_checked: !options.unchecked,
             values,
             open: Vec::new(),
-            joins: FxHashMap::default(),
+            next_name: 0,
         }
     }
 
@@ -61,35 +62,29 @@ impl<'a> Translator<'a> {
         if !zeroed.is_empty() && !self.builder.target.zeroes_shared_memory {
             self.zero_shared_arrays(zeroed);
         }
-        self.number_joins(replay.iter().copied().chain(own.clone()));
-        self.steps(replay.into_iter());
-        region.into_iter().for_each(|region| self.builder.emit(Inst::Label(region)));
-        self.steps(own);
-    }
-
-    /// A replay leaves out a declaration whose value is never used, so such a join starts here.
-    fn number_joins(&mut self, ids: impl Iterator<Item = StepId>) {
-        for id in ids {
-            let Step::Write { variable, .. } = self.program.steps[id as usize] else { continue };
-            let join = self.joins.len() as u32;
-            if *self.joins.entry(variable).or_insert(join) == join {
-                self.builder.kernel.borrow_mut().joins.push(variable);
-                if id != self.program.declarations[variable as usize] {
-                    let zero = self.builder.constant(self.program.variables[variable as usize].1, 0);
-                    self.builder.emit(Inst::Feed { join, value: zero.value });
-                }
+        let promotion = promote::run(self.program, replay.iter().copied().chain(own.clone()));
+        for &(variable, is_declared) in &promotion.joins {
+            let join = self.builder.new_join(variable);
+            // A replay leaves out a declaration whose value is never used, so such a join starts here.
+            if !is_declared {
+                let zero = self.builder.constant(self.program.variables[variable as usize].1, 0);
+                self.builder.emit(Inst::Feed { join, value: zero.value });
             }
         }
+        let (replayed, rest) = promotion.fates.split_at_checked(replay.len()).unwrap_or_default();
+        self.steps(replay.into_iter(), replayed);
+        region.into_iter().for_each(|region| self.builder.emit(Inst::Label(region)));
+        self.steps(own, rest);
     }
 
-    fn steps(&mut self, ids: impl Iterator<Item = StepId>) {
+    fn steps(&mut self, ids: impl Iterator<Item = StepId>, fates: &[Fate]) {
         // After a jump: how many blocks have opened in the code that it skips.
         let mut skipped_depth = None;
-        for id in ids {
+        for (position, id) in ids.enumerate() {
             let step = self.program.steps[id as usize];
             skipped_depth = match (skipped_depth, step) {
                 (None, _) | (Some(0), Step::Else | Step::End) => {
-                    if let Some(term) = self.step(step) {
+                    if let Some(term) = self.step(step, || fates[position]) {
                         self.values[id as usize] = (term.value, term.ty);
                         self.name(id, term.value);
                     }
@@ -102,9 +97,15 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn name(&self, id: StepId, value: Value) {
-        if let Ok(name) = self.program.names.binary_search_by_key(&id, |(step, _)| *step) {
-            self.builder.kernel.borrow_mut().items[value.index()].name.get_or_insert(name as u32);
+    /// Steps come in ascending order, as the names do.
+    fn name(&mut self, id: StepId, value: Value) {
+        let names = &self.program.names;
+        if names.get(self.next_name).is_some_and(|(step, _)| *step < id) {
+            self.next_name += names[self.next_name..].partition_point(|(step, _)| *step < id);
+        }
+        if names.get(self.next_name).is_some_and(|(step, _)| *step == id) {
+            self.builder.name(value, self.next_name as u32);
+            self.next_name += 1;
         }
     }
 
@@ -113,7 +114,8 @@ impl<'a> Translator<'a> {
         Term { builder: self.builder, value, ty }
     }
 
-    fn step(&mut self, step: Step) -> Option<Term<'a>> {
+    #[inline(always)]
+    fn step(&mut self, step: Step, fate: impl Fn() -> Fate) -> Option<Term<'a>> {
         let builder = self.builder;
         let inst = match step {
             Step::Constant(constant) => return Some(builder.constant(constant.ty, constant.bits)),
@@ -121,11 +123,16 @@ impl<'a> Translator<'a> {
             Step::Param(param) => return Some(self.param(param)),
             Step::Len(array) => return Some(self.length(array)),
             Step::Read(variable) => {
-                let ty = self.program.variables[variable as usize].1;
-                return Some(builder.define(Inst::Phi(self.joins[&variable]), ty));
+                return Some(match fate() {
+                    Fate::Join(join) => {
+                        builder.define(Inst::Phi(join), self.program.variables[variable as usize].1)
+                    }
+                    Fate::Forwarded(value) => self.term(value),
+                    Fate::Dropped => unreachable!("only a write is dropped"),
+                });
             }
-            Step::Apply { op, operands, .. } => {
-                return Some(self.guarded(op, &operands.map(|operand| self.term(operand))[..op.arity()]));
+            Step::Apply { op, operands: [a, b, c], .. } => {
+                return Some(self.guarded(op, &[self.term(a), self.term(b), self.term(c)][..op.arity()]));
             }
             Step::Load { array, index } => {
                 return Some(self.load(array, Inst::Load(self.element(array, index))));
@@ -158,8 +165,9 @@ impl<'a> Translator<'a> {
             }
             Step::End if self.open.pop().flatten().is_some() => return None,
             Step::End => Inst::End,
-            Step::Write { variable, value } => {
-                Inst::Feed { join: self.joins[&variable], value: self.term(value).value }
+            Step::Write { value, .. } => {
+                let Fate::Join(join) = fate() else { return None };
+                Inst::Feed { join, value: self.term(value).value }
             }
             Step::Clear(array) => Inst::Clear(array),
             Step::Barrier => Inst::Barrier,
@@ -212,7 +220,11 @@ impl<'a> Translator<'a> {
                 x.binary(op, is_fault.select(y.like(1), y))
             }
             Op::Div | Op::Rem if is_checked && x.ty.is_integer() => x.binary(op, y.max(1)),
-            Op::Shl | Op::Shr | Op::Rotl | Op::Rotr => x.binary(op, y & i128::from(x.ty.width() - 1)),
+            Op::Shl | Op::Shr | Op::Rotl | Op::Rotr
+                if y.as_constant().is_none_or(|count| count >= x.ty.width().into()) =>
+            {
+                x.binary(op, y & i128::from(x.ty.width() - 1))
+            }
             Op::SubgroupShuffle => guarded_shuffle(x, y),
             _ => self.builder.apply(op, operands),
         }

@@ -12,6 +12,14 @@ use crate::builder::{Term, generic_type};
 pub(crate) use float::round_to_bf16;
 pub(crate) use subgroup::guarded_shuffle;
 
+/// The commonest operations, which no target lacks, so that they need not be looked for below.
+#[inline]
+pub(crate) fn is_native(op: Op, ty: Scalar) -> bool {
+    use Op::*;
+    ty == Scalar::U32
+        && matches!(op, Add | Sub | Mul | Shl | Shr | And | Or | Xor | Eq | Ne | Lt | Le | Gt | Ge)
+}
+
 /// The expansion of an operation, or `None` if it is to be printed as it is.
 pub(crate) fn operation<'a>(op: Op, operands: &[Term<'a>]) -> Option<Term<'a>> {
     let (x, ty) = (operands[0], generic_type(op, operands));

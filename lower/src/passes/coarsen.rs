@@ -11,8 +11,8 @@
 
 use twinlane_ir::internal::{ArrayId, Builtin, Op, Scalar, Space};
 
-use super::rewriter::{Rewriter, operands_of, rewrite};
-use super::{Context, dead_code, simplify};
+use super::rewriter::{Rewriter, rewrite};
+use super::{Context, dead_code};
 use crate::builder::{Builder, Term};
 use crate::plan::{ArgumentSource, COARSENING};
 use crate::ssa::{Element, Inst, Kernel, Value};
@@ -41,6 +41,8 @@ struct Bulk {
     /// For each instruction, whether it is an access that moves to the start or the end.
     is_streamed: Vec<bool>,
     has_vectors: bool,
+    /// Whether anything but those accesses needs to know the invocation.
+    reads_place: bool,
 }
 
 pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
@@ -86,7 +88,7 @@ fn grid<'a>(builder: &'a Builder<'a>) -> Term<'a> {
 }
 
 /// Copies an instruction for the invocation `gid`.
-fn copy_for<'a>(rewriter: &mut Rewriter<'a>, value: Value, gid: Term<'a>, width: u32) {
+fn copy_for<'a>(rewriter: &mut Rewriter<'_, 'a>, value: Value, gid: Term<'a>, width: u32) {
     match rewriter.old[value].inst {
         Inst::Builtin(Builtin::GlobalId(0)) => rewriter.replace(value, gid),
         Inst::Builtin(Builtin::LocalId(0)) => rewriter.replace(value, gid % i128::from(width)),
@@ -98,7 +100,7 @@ fn copy_for<'a>(rewriter: &mut Rewriter<'a>, value: Value, gid: Term<'a>, width:
 }
 
 fn is_own(kernel: &Kernel, index: Value) -> bool {
-    kernel[index].inst == Inst::Builtin(Builtin::GlobalId(0))
+    matches!(kernel[index].inst, Inst::Builtin(Builtin::GlobalId(0)))
 }
 
 /// Whether the kernel is short, keeps to buffers, and leaves each invocation to itself.
@@ -135,22 +137,26 @@ fn is_light(kernel: &Kernel, context: &Context<'_>) -> bool {
 
 impl Bulk {
     fn of(written: &Kernel, context: &Context<'_>) -> Option<Self> {
-        let (mut kernel, mut bounds) = (written.clone(), Vec::new());
+        let (builder, mut bounds) = (Builder::simplifying(context, written.items.len()), Vec::new());
+        let mut rewriter = Rewriter::new(written, &builder);
         for (value, _) in written.iter() {
-            if let Some((bound, truth)) = comparison_with_bound(written, value) {
-                kernel.items[value.index()].inst = Inst::Constant(truth.into());
-                bounds.extend(Some(bound).filter(|bound| !bounds.contains(bound)));
-            }
+            let Some((bound, truth)) = comparison_with_bound(written, value) else {
+                rewriter.copy(value);
+                continue;
+            };
+            rewriter.replace(value, builder.constant(Scalar::Bool, truth.into()));
+            bounds.extend(Some(bound).filter(|bound| !bounds.contains(bound)));
         }
-        let mut kernel = simplify::run(&kernel, context);
+        let mut kernel = builder.finish();
         dead_code::run(&mut kernel, context);
-        if kernel.items.iter().any(|item| item.inst == Inst::Return) {
+        if kernel.items.iter().any(|item| matches!(item.inst, Inst::Return)) {
             return None;
         }
         let mut bulk = Self {
             streams: vec![Stream::default(); context.arrays.len()],
             is_streamed: vec![false; kernel.items.len()],
             has_vectors: true,
+            reads_place: false,
             kernel,
             bounds,
         };
@@ -161,7 +167,7 @@ impl Bulk {
     fn find_streams(&mut self, context: &Context<'_>) {
         let (kernel, mut depth) = (&self.kernel, 0);
         for (value, item) in kernel.iter() {
-            depth += i32::from(item.inst.opens_block()) - i32::from(item.inst == Inst::End);
+            depth += i32::from(item.inst.opens_block()) - i32::from(matches!(item.inst, Inst::End));
             let Some(Element { array, index, guard, offset, .. }) = item.inst.element() else { continue };
             let (stream, is_load) = (&mut self.streams[array as usize], matches!(item.inst, Inst::Load(_)));
             if depth == 0 && guard.is_none() && offset == 0 && is_own(kernel, index) {
@@ -177,7 +183,11 @@ impl Bulk {
             use Builtin::{GlobalId, LocalId, WorkgroupId};
             let mut any =
                 matches!(item.inst, Inst::Phi(_) | Inst::Builtin(GlobalId(0) | LocalId(0) | WorkgroupId(0)));
-            item.inst.for_each_operand(|operand| any |= varies[operand.index()]);
+            let mut reads_own = false;
+            item.inst.for_each_operand(|operand| {
+                any |= varies[operand.index()];
+                reads_own |= is_own(kernel, operand);
+            });
             varies[value.index()] = any;
             if let Some(Element { array, index, .. }) = item.inst.element() {
                 self.is_streamed[value.index()] &= !self.streams[array as usize].is_pinned;
@@ -185,6 +195,11 @@ impl Bulk {
                 let fits = context.arrays[array as usize].element.size_bytes() <= 4;
                 self.has_vectors &= (self.is_streamed[value.index()] && fits) || !varies[index.index()];
             }
+            self.reads_place |= match (item.inst, self.is_streamed[value.index()]) {
+                (Inst::Store(_, stored), true) => is_own(kernel, stored),
+                (Inst::Builtin(LocalId(0) | WorkgroupId(0)), _) => true,
+                (_, is_streamed) => !is_streamed && reads_own,
+            };
         }
     }
 
@@ -194,7 +209,7 @@ impl Bulk {
     }
 
     /// The invocations `first`, `first + stride` and so on.
-    fn write<'a>(&'a self, builder: &'a Builder<'a>, context: &Context<'_>, first: Term<'a>, stride: u32) {
+    fn write<'a>(&self, builder: &'a Builder<'a>, context: &Context<'_>, first: Term<'a>, stride: u32) {
         let element = |array, turn: usize| Element {
             offset: (turn as u32 * stride) as u16,
             is_aligned: self.has_vectors,
@@ -209,7 +224,7 @@ impl Bulk {
         }
         let mut rewriter = Rewriter::new(&self.kernel, builder);
         for (turn, distance) in (0..COARSENING).map(|turn| turn * stride).enumerate() {
-            let gid = if turn == 0 { first } else { first + i128::from(distance) };
+            let gid = if turn == 0 || !self.reads_place { first } else { first + i128::from(distance) };
             for (value, item) in self.kernel.iter() {
                 match (item.inst, self.is_streamed[value.index()]) {
                     (Inst::Load(from), true) => rewriter.replace(value, held[from.array as usize][turn]),
@@ -228,13 +243,16 @@ impl Bulk {
 
 /// If `value` compares `gid.x` with a bound of the launch: the bound, and the result under it.
 fn comparison_with_bound(kernel: &Kernel, value: Value) -> Option<(Inst, bool)> {
-    let forms = [(Op::Lt, 0, true), (Op::Ge, 0, false), (Op::Gt, 1, true), (Op::Le, 1, false)];
-    forms.into_iter().find_map(|(op, side, truth)| {
-        let operands = operands_of(kernel, value, op).filter(|operands| is_own(kernel, operands[side]))?;
-        match kernel[operands[1 - side]].inst {
-            Inst::Constant(bits) if bits < CHUNK.into() => None,
-            bound @ (Inst::Constant(_) | Inst::Argument(_)) => Some((bound, truth)),
-            _ => None,
-        }
-    })
+    let Inst::Apply { op, operands, .. } = kernel[value].inst else { return None };
+    let side = match op {
+        Op::Lt | Op::Ge => 0,
+        Op::Gt | Op::Le => 1,
+        _ => return None,
+    };
+    match kernel[operands[1 - side]].inst {
+        _ if !is_own(kernel, operands[side]) => None,
+        Inst::Constant(bits) if bits < CHUNK.into() => None,
+        bound @ (Inst::Constant(_) | Inst::Argument(_)) => Some((bound, matches!(op, Op::Lt | Op::Gt))),
+        _ => None,
+    }
 }

@@ -5,84 +5,107 @@ use twinlane_ir::internal::Space;
 use super::Context;
 use crate::ssa::{Inst, Kernel, Value};
 
-/// For each instruction, the others that it needs besides its operands.
+/// What an instruction needs besides its operands. Where it needs nothing, it names itself.
+#[derive(Clone, Copy)]
 struct Needs {
     /// The `If` or loop around it.
-    parents: Vec<Option<Value>>,
+    parent: Value,
     /// The next in a list that lives or dies as a whole: the feeds of a join, the writes of a
     /// private array, or the exits of a loop.
-    next: Vec<Option<Value>>,
-    first_feeds: Vec<Option<Value>>,
-    first_writes: Vec<Option<Value>>,
+    next: Value,
 }
 
+struct Liveness {
+    live: Vec<bool>,
+    needs: Vec<Needs>,
+    /// The start of the list of each join, and then of each array.
+    lists: Vec<Option<Value>>,
+    /// Instructions that came alive after the walk backwards had passed them.
+    late: Vec<Value>,
+}
+
+/// Gives whether it removed anything.
 pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
     let length = kernel.items.len();
-    let mut needs = Needs {
-        parents: vec![None; length],
-        next: vec![None; length],
-        first_feeds: vec![None; kernel.joins.len()],
-        first_writes: vec![None; context.arrays.len()],
+    let mut liveness = Liveness {
+        live: vec![false; length],
+        needs: Vec::with_capacity(length),
+        lists: vec![None; kernel.joins.len() + context.arrays.len()],
+        late: Vec::new(),
     };
-    let mut pending = needs.find_effects(kernel, context);
-    let mut live = vec![false; length];
-    while let Some(value) = pending.pop() {
-        if std::mem::replace(&mut live[value.index()], true) {
-            continue;
+    liveness.find_effects(kernel, context);
+    for position in (0..length as u32).rev().map(Value) {
+        let mut next = Some(position).filter(|position| liveness.live[position.index()]);
+        while let Some(value) = next {
+            liveness.follow(kernel, value, position);
+            next = liveness.late.pop();
         }
-        let inst = kernel[value].inst;
-        inst.for_each_operand(|operand| pending.push(operand));
-        pending.extend(needs.parents[value.index()]);
-        pending.extend(needs.next[value.index()]);
-        pending.extend(match inst {
-            Inst::Phi(join) => needs.first_feeds[join as usize],
-            Inst::Load(element) => needs.first_writes[element.array as usize],
-            _ => None,
-        });
     }
-    let mut following = None;
-    for (value, item) in kernel.iter().rev() {
-        let is_in_live_block = needs.parents[value.index()].is_none_or(|parent| live[parent.index()]);
-        live[value.index()] |= match item.inst {
-            Inst::End | Inst::Label(_) => is_in_live_block,
-            Inst::Else => is_in_live_block && following != Some(Inst::End),
-            _ => false,
-        };
+    let Liveness { mut live, needs, .. } = liveness;
+    let mut is_before_end = false;
+    for ((value, item), needs) in kernel.iter().rev().zip(needs.iter().rev()) {
+        if matches!(item.inst, Inst::End | Inst::Label(_))
+            || (matches!(item.inst, Inst::Else) && !is_before_end)
+        {
+            live[value.index()] = needs.parent == value || live[needs.parent.index()];
+        }
         if live[value.index()] {
-            following = Some(item.inst);
+            is_before_end = matches!(item.inst, Inst::End);
         }
     }
     kernel.retain(&live);
     kernel.items.len() < length
 }
 
-impl Needs {
-    /// Fills in the tables, and gives the instructions that are needed for their own sake.
-    fn find_effects(&mut self, kernel: &Kernel, context: &Context<'_>) -> Vec<Value> {
-        let mut effects = Vec::with_capacity(32);
-        let mut open: Vec<Value> = Vec::new();
+impl Liveness {
+    /// Fills in the tables, and marks the instructions that are needed for their own sake.
+    fn find_effects(&mut self, kernel: &Kernel, context: &Context<'_>) {
+        let (joins, mut parent) = (kernel.joins.len(), None);
+        let outer =
+            |needs: &[Needs], block: Value| Some(needs[block.index()].parent).filter(|&outer| outer != block);
         for (value, item) in kernel.iter() {
-            self.parents[value.index()] = open.last().copied();
-            let list = match item.inst {
-                Inst::Feed { join, .. } => Some(&mut self.first_feeds[join as usize]),
-                Inst::Clear(array) => Some(&mut self.first_writes[array as usize]),
+            let mut needs = Needs { parent: parent.unwrap_or(value), next: value };
+            let mut enlist = |list: usize| needs.next = self.lists[list].replace(value).unwrap_or(value);
+            match item.inst {
+                Inst::Feed { join, .. } => enlist(join as usize),
+                Inst::Clear(array) => enlist(joins + array as usize),
                 Inst::Store(element, _) if context.arrays[element.array as usize].space == Space::Private => {
-                    Some(&mut self.first_writes[element.array as usize])
+                    enlist(joins + element.array as usize);
                 }
-                Inst::Break | Inst::Continue | Inst::While(_) => open
-                    .iter()
-                    .rfind(|&&block| kernel[block].inst.is_loop())
-                    .map(|block| &mut self.next[block.index()]),
+                Inst::Break | Inst::Continue | Inst::While(_) => {
+                    let mut blocks = std::iter::successors(parent, |&block| outer(&self.needs, block));
+                    if let Some(left) = blocks.find(|&block| kernel[block].inst.is_loop()) {
+                        needs.next = std::mem::replace(&mut self.needs[left.index()].next, value);
+                    }
+                }
                 Inst::Store(..) | Inst::Atomic(..) | Inst::UniformLoad(_) | Inst::Barrier | Inst::Return => {
-                    effects.push(value);
-                    None
+                    self.live[value.index()] = true;
                 }
-                _ => None,
-            };
-            self.next[value.index()] = list.and_then(|first| first.replace(value));
-            open.pop_if(|_| item.inst == Inst::End);
-            open.extend(item.inst.opens_block().then_some(value));
+                Inst::If(_) | Inst::For { .. } | Inst::Loop => parent = Some(value),
+                Inst::End => parent = parent.and_then(|block| outer(&self.needs, block)),
+                _ => {}
+            }
+            self.needs.push(needs);
         }
-        effects
+    }
+
+    /// Marks all that `value` needs, with the walk at `position`.
+    #[inline]
+    fn follow(&mut self, kernel: &Kernel, value: Value, position: Value) {
+        let mut mark = |needed: Value| {
+            if !std::mem::replace(&mut self.live[needed.index()], true) && needed > position {
+                self.late.push(needed);
+            }
+        };
+        let (inst, Needs { parent, next }) = (&kernel[value].inst, self.needs[value.index()]);
+        inst.for_each_operand(&mut mark);
+        mark(parent);
+        mark(next);
+        let list = match inst {
+            Inst::Phi(join) => self.lists[*join as usize],
+            Inst::Load(element) => self.lists[kernel.joins.len() + element.array as usize],
+            _ => None,
+        };
+        list.into_iter().for_each(mark);
     }
 }

@@ -14,18 +14,33 @@ const PROOF_STEPS: u32 = 48;
 const BOUNDS_TRIED: usize = 4;
 const CONDITION_PARTS: u32 = 64;
 
+/// There is one for each value, so the interval's ends are kept as 64 bits and a sign.
 #[derive(Clone, Copy)]
 struct Knowledge {
-    interval: Interval,
-    /// The latest of its upper bounds, as a position in `Facts::bounds`.
-    bound: Option<u32>,
+    ends: [u64; 2],
+    signs: [i8; 2],
+    /// One more than the position of its latest upper bound in `Facts::bounds`; zero for none.
+    bound: u32,
+}
+
+impl Knowledge {
+    #[inline]
+    fn new(Interval { low, high }: Interval, bound: u32) -> Self {
+        Self { ends: [low as u64, high as u64], signs: [(low >> 64) as i8, (high >> 64) as i8], bound }
+    }
+
+    #[inline]
+    fn interval(&self) -> Interval {
+        let end = |at: usize| i128::from(self.signs[at]) << 64 | i128::from(self.ends[at]);
+        Interval { low: end(0), high: end(1) }
+    }
 }
 
 /// That a value is at least `gap` under `above`.
 struct Bound {
     above: Value,
     gap: i128,
-    earlier: Option<u32>,
+    earlier: u32,
 }
 
 #[derive(Default)]
@@ -42,12 +57,14 @@ impl Facts {
     }
 
     /// Adds the next value.
+    #[inline]
     pub fn push(&mut self, interval: Interval) {
-        self.known.push(Knowledge { interval, bound: None });
+        self.known.push(Knowledge::new(interval, 0));
     }
 
+    #[inline]
     pub fn interval(&self, value: Value) -> Interval {
-        self.known[value.index()].interval
+        self.known[value.index()].interval()
     }
 
     pub fn mark(&self) -> usize {
@@ -64,10 +81,10 @@ impl Facts {
     /// Facts that contradict each other hold only in code that never runs, so they are dropped.
     pub fn narrow(&mut self, value: Value, to: Interval) {
         let known = &mut self.known[value.index()];
-        if let Some(narrower) = known.interval.intersection(to).filter(|narrower| *narrower != known.interval)
-        {
+        let before = known.interval();
+        if let Some(narrower) = before.intersection(to).filter(|narrower| *narrower != before) {
             self.trail.push((value, *known));
-            known.interval = narrower;
+            *known = Knowledge::new(narrower, known.bound);
         }
     }
 
@@ -82,7 +99,7 @@ impl Facts {
         let known = &mut self.known[below.index()];
         self.trail.push((below, *known));
         self.bounds.push(Bound { above, gap, earlier: known.bound });
-        known.bound = Some(self.bounds.len() as u32 - 1);
+        known.bound = self.bounds.len() as u32;
     }
 
     pub fn assume(&mut self, kernel: &Kernel, condition: Value, truth: bool) {
@@ -211,7 +228,7 @@ impl Proof<'_> {
             return false;
         }
         self.steps -= 1;
-        let bound = |position: Option<u32>| position.map(|position| &facts.bounds[position as usize]);
+        let bound = |after: u32| facts.bounds.get((after as usize).wrapping_sub(1));
         let assumed =
             std::iter::successors(bound(facts.known[a.index()].bound), |later| bound(later.earlier));
         let mut through = |(above, known): (Value, i128)| self.holds(above, gap - known, b, depth - 1);

@@ -19,6 +19,7 @@ fn negated(comparison: Op) -> Option<Op> {
     pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == comparison).map(|pair| pair.1)
 }
 
+#[inline]
 pub(super) fn fold(
     kernel: &Kernel,
     facts: &Facts,
@@ -29,8 +30,8 @@ pub(super) fn fold(
     if op.is_subgroup() {
         return None;
     }
-    let mut constants = [Some(0); 3];
-    (0..op.arity()).for_each(|index| constants[index] = kernel.constant(operands[index]));
+    let constant = |at: usize| if at < op.arity() { kernel.constant(operands[at]) } else { Some(0) };
+    let constants = [kernel.constant(operands[0]), constant(1), constant(2)];
     let [a, b, c] = operands;
     match (op, constants) {
         (_, [Some(x), Some(y), Some(z)]) => Some(Folded::Constant(op.evaluate(ty, [x, y, z]))),

@@ -1,117 +1,145 @@
 //! Moves work that every round of a loop repeats to just before the loop.
 //!
-//! An index that grows with the counter is first regrouped as `counter * scale + base`, since the
-//! invariant terms of `(row + i) * n + column` are not subexpressions as it is written.
+//! An index that grows with the counter is regrouped as `counter * scale + base` where that is shorter,
+//! since the invariant terms of `(row + i) * n + column` are not subexpressions as it is written.
 
 use twinlane_ir::internal::{Op, Scalar};
 
 use super::Context;
-use super::rewriter::{Rewriter, can_move, rewrite, values};
+use super::rewriter::{Rewriter, can_move, is_fixed_before, rewrite, values};
 use crate::builder::Term;
 use crate::ssa::{Inst, Kernel, Value};
 
 /// Each moved value holds a register for all of the loop.
 const MOST_MOVED: usize = 32;
 /// How many operations deep an index is looked into.
-const DEPTH: u32 = 4;
+const DEPTH: usize = 4;
 
-/// `counter * scale + base`; an absent part is 1 or 0.
-#[derive(Clone, Copy)]
-struct Line<'a> {
-    scale: Option<Term<'a>>,
-    base: Option<Term<'a>>,
-    /// The operations that the written form takes in each round.
-    cost: u32,
-}
+/// The operations that lead from a counter to an index, the last first, each with its invariant operand.
+type Path = Vec<(Op, Value)>;
 
-#[derive(Clone, Copy)]
-enum Fate<'a> {
-    Stays,
-    Moved,
-    Regrouped(Value, Line<'a>),
+/// What a loop at `start` gives up.
+struct Change {
+    start: Value,
+    moved: Vec<Value>,
+    regrouped: Vec<(Value, Path)>,
 }
 
 pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
-    if !kernel.items.iter().any(|item| item.inst.is_loop()) {
+    let mut loops = kernel.iter().filter(|(_, item)| item.inst.is_loop()).peekable();
+    if loops.peek().is_none() {
         return false;
     }
-    let ends = kernel.block_ends();
+    let (ends, mut is_moved) = (kernel.block_ends(), vec![false; kernel.items.len()]);
+    let changes: Vec<Change> =
+        loops.filter_map(|(start, _)| Change::of(kernel, start, &ends, &mut is_moved)).collect();
+    if changes.is_empty() {
+        return false;
+    }
     rewrite(kernel, context.target, |mut rewriter| {
-        let mut fates = vec![Fate::Stays; ends.len()];
-        for (value, item) in rewriter.old.iter() {
-            if item.inst.is_loop() {
-                move_out(&mut rewriter, value, &ends, &mut fates);
+        let mut changes = changes.iter().peekable();
+        // Each regrouped index with its counter, scale and base; the next one last.
+        let mut due = Vec::new();
+        for (value, _) in rewriter.old.iter() {
+            if let Some(change) = changes.next_if(|change| change.start == value) {
+                change.moved.iter().for_each(|&moved| rewriter.copy(moved));
+                due.extend(
+                    change
+                        .regrouped
+                        .iter()
+                        .map(|(index, path)| (*index, value, line(&rewriter, value, path))),
+                );
+                due.sort_unstable_by_key(|&(index, ..)| std::cmp::Reverse(index));
             }
-            match fates[value.index()] {
-                Fate::Stays => rewriter.copy(value),
-                Fate::Moved => {}
-                Fate::Regrouped(counter, Line { scale, base, .. }) => {
-                    let scaled = scale.into_iter().fold(rewriter.term(counter), |term, scale| term * scale);
-                    rewriter.replace(value, base.into_iter().fold(scaled, |term, base| term + base));
-                }
+            if let Some((_, counter, [scale, base])) = due.pop_if(|(index, ..)| *index == value) {
+                let scaled = scale.into_iter().fold(rewriter.term(counter), |term, scale| term * scale);
+                rewriter.replace(value, base.into_iter().fold(scaled, |term, base| term + base));
+            } else if !is_moved[value.index()] {
+                rewriter.copy(value);
             }
         }
     });
     true
 }
 
-/// Writes what goes ahead of the loop at `start`. Loops inside it take their own turn.
-fn move_out<'a>(rewriter: &mut Rewriter<'a>, start: Value, ends: &[Value], fates: &mut [Fate<'a>]) {
-    let old = rewriter.old;
-    let (mut skipped_until, mut branch_until, mut moved) = (start, start, 0);
-    for value in values(start.0 + 1..ends[start.index()].0) {
-        let inst = old[value].inst;
-        if value <= skipped_until {
-            continue;
-        } else if inst.is_loop() {
-            skipped_until = ends[value.index()];
-        } else if inst.opens_block() {
-            branch_until = branch_until.max(ends[value.index()]);
-        } else if let Some(element) = inst.element() {
-            let index = element.index;
-            if index > start
-                && matches!(fates[index.index()], Fate::Stays)
-                && let Some(line) = line(rewriter, start, index, DEPTH)
-                && line.cost >= u32::from(line.scale.is_some()) + u32::from(line.base.is_some())
-            {
-                fates[index.index()] = Fate::Regrouped(start, line);
-            }
-        } else if value > branch_until && moved < MOST_MOVED && can_move(inst) {
-            let mut is_invariant = true;
-            inst.for_each_operand(|operand| {
-                is_invariant &= operand < start || matches!(fates[operand.index()], Fate::Moved);
-            });
-            if is_invariant {
-                rewriter.copy(value);
-                fates[value.index()] = Fate::Moved;
-                moved += usize::from(matches!(inst, Inst::Apply { .. }));
+impl Change {
+    /// Loops inside take their own turn.
+    fn of(kernel: &Kernel, start: Value, ends: &[Value], is_moved: &mut [bool]) -> Option<Self> {
+        let mut change = Self { start, moved: Vec::new(), regrouped: Vec::new() };
+        let (mut skipped_until, mut branch_until, mut operations) = (start, start, 0);
+        for value in values(start.0 + 1..ends[start.index()].0) {
+            let inst = kernel[value].inst;
+            if value <= skipped_until {
+                continue;
+            } else if inst.is_loop() {
+                skipped_until = ends[value.index()];
+            } else if inst.opens_block() {
+                branch_until = branch_until.max(ends[value.index()]);
+            } else if let Some(element) = inst.element() {
+                let is_new = change.regrouped.iter().all(|(index, _)| *index != element.index);
+                if is_new
+                    && change.regrouped.len() < MOST_MOVED
+                    && let Some(path) = long_path(kernel, start, element.index)
+                {
+                    change.regrouped.push((element.index, path));
+                }
+            } else if value > branch_until && operations < MOST_MOVED && can_move(inst) {
+                let mut is_invariant = true;
+                inst.for_each_operand(|operand| is_invariant &= operand < start || is_moved[operand.index()]);
+                if is_invariant {
+                    is_moved[value.index()] = true;
+                    change.moved.push(value);
+                    operations += usize::from(matches!(inst, Inst::Apply { .. }));
+                }
             }
         }
+        if operations == 0 && change.regrouped.is_empty() {
+            change.moved.iter().for_each(|value| is_moved[value.index()] = false);
+            return None;
+        }
+        Some(change)
     }
 }
 
-/// `value` as a line in the counter of the loop at `start`. All of it wraps, as the written form does.
-fn line<'a>(rewriter: &Rewriter<'a>, start: Value, value: Value, depth: u32) -> Option<Line<'a>> {
-    if value == start {
-        return Some(Line { scale: None, base: None, cost: 0 });
+fn is_scaling(op: Op) -> bool {
+    matches!(op, Op::Mul | Op::Shl)
+}
+
+/// The path from the counter `start` to `index`, if there is one and a line would be shorter.
+fn long_path(kernel: &Kernel, start: Value, index: Value) -> Option<Path> {
+    let (mut path, mut length, mut value) = ([(Op::Add, start); DEPTH], 0, index);
+    while value != start {
+        let Inst::Apply { op, ty: Scalar::U32, operands: [a, b, _] } = kernel[value].inst else {
+            return None;
+        };
+        let is_fixed = |operand| is_fixed_before(kernel, start, operand);
+        let (varying, fixed) = match op {
+            _ if value < start => return None,
+            Op::Add | Op::Sub | Op::Mul | Op::Shl if is_fixed(b) => (a, b),
+            Op::Add | Op::Mul if is_fixed(a) => (b, a),
+            _ => return None,
+        };
+        *path.get_mut(length)? = (op, fixed);
+        (length, value) = (length + 1, varying);
     }
-    let Inst::Apply { op, ty: Scalar::U32, operands: [a, b, _] } = rewriter.old[value].inst else {
-        return None;
-    };
-    if value < start || depth == 0 || !matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl) {
-        return None;
-    }
-    let with = |varying, fixed| {
-        let Line { scale, base, cost } = line(rewriter, start, varying, depth - 1)?;
-        let fixed = rewriter.before(start, fixed)?;
+    let path = &path[..length];
+    let has = |scaling: bool| usize::from(path.iter().any(|&(op, _)| is_scaling(op) == scaling));
+    // `counter - base` becomes a sum too, which is the form that `split_loops` knows.
+    (length > has(true) + has(false) || matches!(path, [(Op::Sub, _)])).then(|| path.to_vec())
+}
+
+/// The scale and the base, worked out now; an absent one is 1 or 0. All of it wraps, as the written form does.
+fn line<'a>(rewriter: &Rewriter<'_, 'a>, start: Value, path: &Path) -> [Option<Term<'a>>; 2] {
+    path.iter().rev().fold([None; 2], |[scale, base], &(op, fixed)| {
+        let fixed = rewriter.before(start, fixed);
         let apply = |part: Option<Term<'a>>, absent: i128| match (part, op) {
             (None, Op::Add | Op::Mul) => fixed,
             _ => part.unwrap_or_else(|| fixed.like(absent)).binary(op, fixed),
         };
-        Some(match op {
-            Op::Add | Op::Sub => Line { scale, base: Some(apply(base, 0)), cost: cost + 1 },
-            _ => Line { scale: Some(apply(scale, 1)), base: base.map(|_| apply(base, 0)), cost: cost + 1 },
-        })
-    };
-    with(a, b).or_else(|| matches!(op, Op::Add | Op::Mul).then(|| with(b, a))?)
+        if is_scaling(op) {
+            [Some(apply(scale, 1)), base.map(|_| apply(base, 0))]
+        } else {
+            [scale, Some(apply(base, 0))]
+        }
+    })
 }

@@ -38,6 +38,7 @@ impl Interval {
     }
 
     /// What `op` gives at the integer type or `bool` `ty`; comparisons are left to `Facts`.
+    #[inline]
     pub fn of_operation(op: Op, ty: Scalar, operands: [Self; 3]) -> Self {
         let whole = Self::whole(op.result(ty));
         // A result that may wrap could be anything.
@@ -54,10 +55,14 @@ impl Interval {
             Op::Neg => Self::new(-a.high, -a.low),
             Op::Not if ty.is_signed() => Self::new(!a.high, !a.low),
             Op::Not => Self::new(Self::whole(ty).high - a.high, Self::whole(ty).high - a.low),
+            Op::Mul if both_natural => Self::new(product(a.low, b.low)?, product(a.high, b.high)?),
             Op::Mul => a.corners(b, i128::checked_mul)?,
             Op::Div if b.low > 0 => a.corners(b, i128::checked_div)?,
             Op::Rem if both_natural && b.low > 0 => Self::new(0, a.high.min(b.high - 1)),
             Op::Shl if is_shift_count => a.corners(b, |x, count| x.checked_mul(1 << count))?,
+            Op::Shr if is_shift_count && both_natural => {
+                Self::new(a.low as u64 >> b.high, a.high as u64 >> b.low)
+            }
             Op::Shr if is_shift_count => a.corners(b, |x, count| Some(x >> count))?,
             Op::And if both_natural => Self::new(0, a.high.min(b.high)),
             Op::And if b.low >= 0 => Self::new(0, b.high),
@@ -79,6 +84,11 @@ impl Interval {
             |x| Some(Self::exactly(function(x, other.low)?).union(Self::exactly(function(x, other.high)?)));
         Some(edge(self.low)?.union(edge(self.high)?))
     }
+}
+
+/// Of two natural numbers of 64 bits, which is one instruction.
+fn product(a: i128, b: i128) -> Option<i128> {
+    (a as u64).checked_mul(b as u64).map(i128::from)
 }
 
 /// The least number of the form `2^n - 1` that is at least `number`.

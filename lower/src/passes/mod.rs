@@ -8,16 +8,16 @@ mod facts;
 mod fold;
 mod hoist;
 mod interval;
-mod join_ranges;
 mod numbering;
-mod promote;
 mod rewriter;
 mod simplify;
 mod split_loops;
+mod variable_ranges;
 
-use twinlane_ir::internal::{Array, Builtin, LaunchExpr, Signature};
+use twinlane_ir::internal::{Array, Builtin, LaunchExpr, Signature, Verified};
 
 use self::interval::Interval;
+pub(crate) use self::simplify::Simplifier;
 use crate::pass::{Pass, PassSet};
 use crate::ssa::Kernel;
 use crate::target::Target;
@@ -31,6 +31,7 @@ pub(crate) struct Context<'a> {
     pub target: Target<'a>,
     /// Those that are to run.
     pub passes: PassSet,
+    variable_ranges: Vec<Option<Interval>>,
 }
 
 /// What the passes ask of the host.
@@ -40,10 +41,9 @@ pub(crate) struct Demands {
     pub is_coarsened: bool,
 }
 
+/// Runs those that follow `simplify`, which has had its turn during translation.
 pub(crate) fn run(kernel: &mut Kernel, context: &Context<'_>, demands: &mut Demands) {
     check::run(kernel, "translation");
-    promote::run(kernel);
-    check::run(kernel, "promote");
     // Gives whether the pass ran and changed something.
     let mut run = |pass: Pass, work: &mut dyn FnMut(&mut Kernel) -> bool| {
         let has_changed = context.passes.contains(pass) && work(kernel);
@@ -52,22 +52,29 @@ pub(crate) fn run(kernel: &mut Kernel, context: &Context<'_>, demands: &mut Dema
         }
         has_changed
     };
-    run(Pass::Simplify, &mut |kernel| {
-        *kernel = simplify::run(kernel, context);
-        true
-    });
     run(Pass::DeadCode, &mut |kernel| dead_code::run(kernel, context));
-    let mut leaves_waste = run(Pass::Hoist, &mut |kernel| hoist::run(kernel, context));
-    leaves_waste |= run(Pass::SplitLoops, &mut |kernel| split_loops::run(kernel, context));
+    if run(Pass::Hoist, &mut |kernel| hoist::run(kernel, context)) {
+        run(Pass::DeadCode, &mut |kernel| dead_code::run(kernel, context));
+    }
+    run(Pass::SplitLoops, &mut |kernel| split_loops::run(kernel, context));
     demands.is_coarsened = run(Pass::Coarsen, &mut |kernel| coarsen::run(kernel, context));
     run(Pass::ConstantDivisors, &mut |kernel| divisors::run_on_constants(kernel, context));
     run(Pass::HostDivisors, &mut |kernel| divisors::run_on_arguments(kernel, context, &mut demands.divisors));
-    if leaves_waste || demands.is_coarsened {
-        run(Pass::DeadCode, &mut |kernel| dead_code::run(kernel, context));
-    }
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    pub fn new(
+        program: &'a Verified,
+        arrays: &'a [Array],
+        grid_limit: [u32; 3],
+        target: Target<'a>,
+        passes: PassSet,
+    ) -> Self {
+        let variable_ranges =
+            if passes.contains(Pass::Simplify) { variable_ranges::run(program) } else { Vec::new() };
+        Self { arrays, signature: &program.signature, grid_limit, target, passes, variable_ranges }
+    }
+
     fn interval(&self, builtin: Builtin) -> Interval {
         let size = |axis: u8| u64::from(self.signature.workgroup_size[axis as usize]);
         // No axis has more than 2^32 invocations.

@@ -8,19 +8,18 @@ use crate::builder::{Builder, Term};
 use crate::ssa::{Inst, Item, Kernel, Value};
 use crate::target::Target;
 
-/// How far below a value [`Rewriter::before`] looks.
+/// How far below a value [`is_fixed_before`] looks.
 const DEPTH: u32 = 5;
 
 /// Replaces a kernel by what `write` builds from it.
-pub(super) fn rewrite(kernel: &mut Kernel, target: Target<'_>, write: impl FnOnce(Rewriter<'_>)) {
-    let items = Vec::with_capacity(kernel.items.len() + 128);
-    let builder = Builder { kernel: Kernel { items, joins: Vec::new() }.into(), target };
+pub(super) fn rewrite(kernel: &mut Kernel, target: Target<'_>, write: impl FnOnce(Rewriter<'_, '_>)) {
+    let builder = Builder::new(target, 2 * kernel.items.len() + 64);
     write(Rewriter::new(kernel, &builder));
-    *kernel = builder.kernel.take();
+    *kernel = builder.finish();
 }
 
-pub(super) struct Rewriter<'a> {
-    pub old: &'a Kernel,
+pub(super) struct Rewriter<'k, 'a> {
+    pub old: &'k Kernel,
     pub builder: &'a Builder<'a>,
     /// What stands for each old value: its latest copy.
     moved: Vec<Value>,
@@ -28,8 +27,8 @@ pub(super) struct Rewriter<'a> {
     joins: Vec<Option<(Value, u32)>>,
 }
 
-impl<'a> Rewriter<'a> {
-    pub fn new(old: &'a Kernel, builder: &'a Builder<'a>) -> Self {
+impl<'k, 'a> Rewriter<'k, 'a> {
+    pub fn new(old: &'k Kernel, builder: &'a Builder<'a>) -> Self {
         Self { old, builder, moved: vec![Value(0); old.items.len()], joins: vec![None; old.joins.len()] }
     }
 
@@ -38,10 +37,12 @@ impl<'a> Rewriter<'a> {
         Term { builder: self.builder, value: self.moved[old.index()], ty: self.old[old].ty }
     }
 
+    #[inline]
     pub fn replace(&mut self, old: Value, new: Term<'a>) {
         self.moved[old.index()] = new.value;
-        let name = &mut self.builder.kernel.borrow_mut().items[new.value.index()].name;
-        *name = name.or(self.old[old].name);
+        if let Some(name) = self.old[old].name {
+            self.builder.name(new.value, name);
+        }
     }
 
     pub fn copy(&mut self, old: Value) {
@@ -54,39 +55,32 @@ impl<'a> Rewriter<'a> {
 
     /// `change` gets the copy, with its new operands.
     pub fn copy_with(&mut self, old: Value, change: impl FnOnce(&mut Inst)) {
-        let (mut item, mut kernel) = (self.old[old], self.builder.kernel.borrow_mut());
-        item.inst.for_each_operand_mut(|operand| *operand = self.moved[operand.index()]);
-        if let Inst::Feed { join, .. } | Inst::Phi(join) = &mut item.inst {
+        let Item { mut inst, ty, .. } = self.old[old];
+        inst.for_each_operand_mut(|operand| *operand = self.moved[operand.index()]);
+        if let Inst::Feed { join, .. } | Inst::Phi(join) = &mut inst {
             let known = &mut self.joins[*join as usize];
             // Each copy of a declaration starts a join of its own.
             *join = match *known {
                 Some((first, copy)) if first != old => copy,
-                _ => {
-                    kernel.joins.push(self.old.joins[*join as usize]);
-                    known.insert((old, kernel.joins.len() as u32 - 1)).1
-                }
+                _ => known.insert((old, self.builder.new_join(self.old.joins[*join as usize]))).1,
             };
         }
-        change(&mut item.inst);
-        self.moved[old.index()] = kernel.push(item);
+        change(&mut inst);
+        self.replace(old, self.builder.define(inst, ty));
     }
 
-    /// Works out `value` now, ahead of the old instruction `start`, if nothing from there on decides it.
-    pub fn before(&self, start: Value, value: Value) -> Option<Term<'a>> {
-        is_fixed_before(self.old, start, value).then(|| self.recompute(start, value))
-    }
-
-    fn recompute(&self, start: Value, value: Value) -> Term<'a> {
+    /// Works out `value` now, ahead of the old instruction `start`. [`is_fixed_before`] must hold.
+    pub fn before(&self, start: Value, value: Value) -> Term<'a> {
         if value < start {
             return self.term(value);
         }
         let Item { mut inst, ty, .. } = self.old[value];
-        inst.for_each_operand_mut(|operand| *operand = self.recompute(start, *operand).value);
+        inst.for_each_operand_mut(|operand| *operand = self.before(start, *operand).value);
         self.builder.define(inst, ty)
     }
 }
 
-pub(super) fn values(range: Range<u32>) -> impl Iterator<Item = Value> + Clone {
+pub(super) fn values(range: Range<u32>) -> impl DoubleEndedIterator<Item = Value> {
     range.map(Value)
 }
 
@@ -99,15 +93,15 @@ pub(super) fn can_move(inst: Inst) -> bool {
     }
 }
 
-/// Whether [`Rewriter::before`] can work out `value`.
+/// Whether nothing from `start` on decides `value`.
 pub(super) fn is_fixed_before(kernel: &Kernel, start: Value, value: Value) -> bool {
     fn within(depth: u32, kernel: &Kernel, start: Value, value: Value) -> bool {
-        let inst = kernel[value].inst;
-        let mut is_fixed = value < start || (depth > 0 && can_move(inst));
-        inst.for_each_operand(|operand| {
-            is_fixed = is_fixed && (value < start || within(depth - 1, kernel, start, operand));
-        });
-        is_fixed
+        value < start || {
+            let inst = &kernel[value].inst;
+            let mut is_fixed = depth > 0 && can_move(*inst);
+            inst.for_each_operand(|operand| is_fixed = is_fixed && within(depth - 1, kernel, start, operand));
+            is_fixed
+        }
     }
     within(DEPTH, kernel, start, value)
 }

@@ -8,14 +8,14 @@
 use twinlane_ir::internal::{Op, Scalar};
 
 use super::Context;
-use super::rewriter::{Rewriter, is_fixed_before, operands_of, rewrite, values};
+use super::rewriter::{Rewriter, can_move, is_fixed_before, operands_of, rewrite, values};
 use crate::builder::Term;
 use crate::ssa::{Element, Inst, Kernel, Value};
 
 const ROUNDS_AT_ONCE: u16 = 4;
 /// In instructions.
 const LONGEST_UNROLLED: u32 = 48;
-const LONGEST_COPIED: u32 = 128;
+const LONGEST_COPIED: u32 = u128::BITS;
 /// What the pass may add to a kernel, past which the instruction cache would pay for it.
 const MOST_GROWTH: u32 = 4096;
 /// Drivers unroll a loop of up to so many known rounds whole.
@@ -91,7 +91,7 @@ impl Split {
         gains.then_some(split)
     }
 
-    fn body(&self) -> impl Iterator<Item = Value> + use<> {
+    fn body(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
         values(self.counter.0 + 1..self.end.0)
     }
 
@@ -110,12 +110,12 @@ impl Split {
         is_fixed_before(kernel, self.counter, length).then_some((self.walk(kernel, index)?, Some(length)))
     }
 
-    fn write<'a>(&self, rewriter: &mut Rewriter<'a>) {
+    fn write<'a>(&self, rewriter: &mut Rewriter<'_, 'a>) {
         let (old, builder) = (rewriter.old, rewriter.builder);
         let Inst::For { start, end, .. } = old[self.counter].inst else { unreachable!("it is a counter") };
         let (start, end) = (rewriter.term(start), rewriter.term(end));
         let rounds = end.binary(Op::SatSub, start);
-        let fixed = |value: Option<Value>| value.and_then(|value| rewriter.before(self.counter, value));
+        let fixed = |value: Option<Value>| value.map(|value| rewriter.before(self.counter, value));
         let holds = self.conditions.iter().map(|&(walk, length)| {
             let length = fixed(length).unwrap_or_else(|| builder.u32(u32::MAX));
             match fixed(walk.base) {
@@ -140,13 +140,18 @@ impl Split {
         // The index that each walking access has in the first of the rounds.
         let mut first_indices = Vec::new();
         for round in 0..self.rounds_at_once {
-            rewriter.replace(self.counter, if round == 0 { counter } else { counter + i128::from(round) });
+            let needed = self.needed(old, round);
+            let is_needed = |value: Value| needed >> (value.0 - self.counter.0) & 1 != 0;
+            let is_moved_on = round > 0 && is_needed(self.counter);
+            rewriter.replace(self.counter, if is_moved_on { counter + i128::from(round) } else { counter });
             let mut position = 0;
-            for value in self.body() {
+            for value in self.body().filter(|&value| is_needed(value)) {
+                let Some(before) = old[value].inst.element() else {
+                    rewriter.copy(value);
+                    continue;
+                };
                 rewriter.copy_with(value, |inst| {
-                    let Some((before, element)) = old[value].inst.element().zip(inst.element_mut()) else {
-                        return;
-                    };
+                    let Some(element) = inst.element_mut() else { return };
                     element.guard = element.guard.filter(|_| self.check(old, before).is_none());
                     if self.walk(old, before.index).is_some() {
                         first_indices.extend((round == 0).then_some(element.index));
@@ -157,6 +162,27 @@ impl Split {
             }
         }
         builder.emit(Inst::End);
+    }
+
+    /// What a round of the bulk needs, as a bit for each instruction from the counter on.
+    fn needed(&self, kernel: &Kernel, round: u16) -> u128 {
+        let bit = |value: Value| value.0.checked_sub(self.counter.0).map_or(0, |place| 1 << place);
+        let mut needed = 0;
+        for value in self.body().rev() {
+            let mut inst = kernel[value].inst;
+            if needed & bit(value) == 0 && can_move(inst) {
+                continue;
+            }
+            needed |= bit(value);
+            if let Some(element) = inst.element_mut() {
+                element.guard = element.guard.filter(|_| self.check(kernel, *element).is_none());
+                if round > 0 && self.walk(kernel, element.index).is_some() {
+                    element.index = value;
+                }
+            }
+            inst.for_each_operand(|operand| needed |= bit(operand));
+        }
+        needed
     }
 }
 

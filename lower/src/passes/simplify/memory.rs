@@ -56,6 +56,7 @@ impl Simplifier<'_> {
             return known;
         }
         let since = self.push(inst, ty, interval);
+        self.contents.resize(self.context.arrays.len(), None);
         self.contents[element.array as usize] = match inst {
             // What is stored may be cut short.
             Inst::Store(..) if array.element.is_packed() => None,
@@ -68,7 +69,7 @@ impl Simplifier<'_> {
     /// Another invocation's store in between would be a race, and no two buffers overlap.
     fn known_content(&mut self, element: Element, ty: Scalar) -> Option<Value> {
         let known =
-            self.contents[element.array as usize].filter(|known| known.since >= self.straight_since)?;
+            self.contents.get(element.array as usize)?.filter(|known| known.since >= self.straight_since)?;
         let has_happened = known.element.guard.is_none_or(|guard| {
             Some(guard) == element.guard || self.facts.interval(guard).single() == Some(1)
         });

@@ -1,4 +1,4 @@
-//! One forward walk that rebuilds a kernel with folding, value numbering and range analysis.
+//! Takes a kernel's instructions in order, and keeps what is left after folding, value numbering and range analysis.
 //!
 //! They work together since each feeds the others. A check that can't fail folds to `true` like any
 //! other comparison, and its guard is dropped; a branch that can't be taken is left out.
@@ -8,57 +8,26 @@ mod memory;
 use twinlane_ir::internal::{Op, Scalar};
 
 use self::memory::Content;
+use super::Context;
 use super::facts::Facts;
 use super::fold::{Folded, fold};
 use super::interval::Interval;
 use super::numbering::Numbering;
-use super::{Context, join_ranges};
 use crate::ssa::{Inst, Item, Kernel, Value};
 
-pub(super) fn run(kernel: &Kernel, context: &Context<'_>) -> Kernel {
-    let length = kernel.items.len();
-    let mut pass = Simplifier {
-        context,
-        out: Kernel { items: Vec::with_capacity(length), joins: kernel.joins.clone() },
-        facts: Facts::with_capacity(length),
-        join_ranges: join_ranges::run(kernel, context),
-        numbering: Numbering::with_capacity(length),
-        contents: vec![None; context.arrays.len()],
-        straight_since: Value(0),
-        open: Vec::new(),
-        is_reached: true,
-    };
-    let mut moved = vec![Value(0); length];
-    // How many blocks have opened in code that is not reached.
-    let mut skipped_depth = 0;
-    for (old, &(mut item)) in kernel.iter() {
-        if !pass.is_reached && (skipped_depth > 0 || !matches!(item.inst, Inst::Else | Inst::End)) {
-            skipped_depth =
-                skipped_depth + u32::from(item.inst.opens_block()) - u32::from(item.inst == Inst::End);
-            continue;
-        }
-        item.inst.for_each_operand_mut(|operand| *operand = pass.sharpened(moved[operand.index()]));
-        if let Some(new) = pass.instruction(item) {
-            moved[old.index()] = new;
-            let name = &mut pass.out.items[new.index()].name;
-            *name = name.or(item.name);
-        }
-    }
-    pass.out
-}
-
-struct Simplifier<'a> {
+pub(crate) struct Simplifier<'a> {
     context: &'a Context<'a>,
-    out: Kernel,
+    pub out: Kernel,
     facts: Facts,
-    join_ranges: Vec<Option<Interval>>,
     numbering: Numbering,
     /// For each array, what its latest access left or found there.
     contents: Vec<Option<Content>>,
     /// The latest instruction that other code may have run before, or that lets others' stores be seen.
     straight_since: Value,
     open: Vec<Block>,
-    is_reached: bool,
+    pub is_reached: bool,
+    /// How many blocks have opened in code that is not reached.
+    skipped_depth: u32,
 }
 
 enum Block {
@@ -85,7 +54,33 @@ struct Scope {
     numbered: usize,
 }
 
-impl Simplifier<'_> {
+impl<'a> Simplifier<'a> {
+    pub fn new(context: &'a Context<'a>, capacity: usize) -> Self {
+        Self {
+            context,
+            out: Kernel::with_capacity(capacity),
+            facts: Facts::with_capacity(capacity),
+            numbering: Numbering::with_capacity(capacity),
+            contents: Vec::new(),
+            straight_since: Value(0),
+            open: Vec::new(),
+            is_reached: true,
+            skipped_depth: 0,
+        }
+    }
+
+    /// Gives what stands for the instruction's value. In code that is not reached, that means nothing.
+    pub fn add(&mut self, mut inst: Inst, ty: Scalar) -> Value {
+        if !self.is_reached && (self.skipped_depth > 0 || !matches!(inst, Inst::Else | Inst::End)) {
+            self.skipped_depth += u32::from(inst.opens_block());
+            self.skipped_depth -= u32::from(matches!(inst, Inst::End));
+            return Value(0);
+        }
+        inst.for_each_operand_mut(|operand| *operand = self.sharpened(*operand));
+        self.instruction(Item { inst, ty, name: None }).unwrap_or_default()
+    }
+
+    #[inline(always)]
     fn instruction(&mut self, item: Item) -> Option<Value> {
         match item.inst {
             Inst::Constant(bits) => return Some(self.constant(item.ty, bits)),
@@ -96,7 +91,8 @@ impl Simplifier<'_> {
             Inst::Apply { op, ty, operands } => return Some(self.apply(op, ty, operands)),
             Inst::Load(_) | Inst::Store(..) | Inst::Atomic(..) => return Some(self.access(item)),
             Inst::Phi(join) => {
-                let interval = self.join_ranges[join as usize].unwrap_or(Interval::whole(item.ty));
+                let interval = self.context.variable_ranges[self.out.joins[join as usize] as usize]
+                    .unwrap_or(Interval::whole(item.ty));
                 return Some(self.push(item.inst, item.ty, interval));
             }
             Inst::UniformLoad(_) => return Some(self.boundary(item.inst, item.ty, Interval::whole(item.ty))),
@@ -123,6 +119,7 @@ impl Simplifier<'_> {
         None
     }
 
+    #[inline(always)]
     fn push(&mut self, inst: Inst, ty: Scalar, interval: Interval) -> Value {
         self.facts.push(interval);
         self.out.push(Item { inst, ty, name: None })
@@ -148,6 +145,7 @@ impl Simplifier<'_> {
         self.numbered(Inst::Constant(bits), ty, interval)
     }
 
+    #[inline(always)]
     fn numbered(&mut self, inst: Inst, ty: Scalar, interval: Interval) -> Value {
         match self.numbering.find_or_add(&self.out, inst, ty) {
             Some(value) => {
@@ -158,6 +156,7 @@ impl Simplifier<'_> {
         }
     }
 
+    #[inline(always)]
     fn pure(&mut self, inst: Inst, ty: Scalar, interval: Interval) -> Value {
         match interval.single() {
             Some(number) => self.constant(ty, ty.wrap(number)),
@@ -166,10 +165,12 @@ impl Simplifier<'_> {
     }
 
     /// A constant in place of a value that is known here.
+    #[inline(always)]
     fn sharpened(&mut self, value: Value) -> Value {
-        let Item { inst, ty, .. } = self.out[value];
         match self.facts.interval(value).single() {
-            Some(number) if !matches!(inst, Inst::Constant(_)) => self.constant(ty, ty.wrap(number)),
+            Some(number) if self.out.constant(value).is_none() => {
+                self.constant(self.out[value].ty, self.out[value].ty.wrap(number))
+            }
             _ => value,
         }
     }
@@ -185,9 +186,10 @@ impl Simplifier<'_> {
                 None => break,
             }
         }
+        let of = |at: usize| self.facts.interval(operands[at]);
         let interval = match op {
             _ if ty.is_float() => Interval::whole(op.result(ty)),
-            _ => Interval::of_operation(op, ty, operands.map(|operand| self.facts.interval(operand))),
+            _ => Interval::of_operation(op, ty, [of(0), of(1), of(2)]),
         };
         let value = self.pure(Inst::Apply { op, ty, operands }, op.result(ty), interval);
         if op == Op::Sub && matches!(ty, Scalar::U32 | Scalar::U64) {

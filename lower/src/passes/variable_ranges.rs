@@ -1,0 +1,59 @@
+//! An interval for each variable that holds whatever is written to it, in any round of any loop.
+
+use twinlane_ir::internal::{Builtin, Scalar, Step, StepId, VariableId, Verified};
+
+use super::interval::Interval;
+
+/// How many operations deep a written value is looked into.
+const DEPTH: u32 = 3;
+
+/// The proof is by induction: if the variable is in the interval, so is all that is written to it.
+/// One pass over the writes makes the guess, and a second tests it.
+pub(super) fn run(program: &Verified) -> Vec<Option<Interval>> {
+    let mut guesses: Vec<Option<Interval>> = vec![None; program.variables.len()];
+    for is_test in [false, true].into_iter().filter(|_| !program.variables.is_empty()) {
+        for step in &program.steps {
+            let Step::Write { variable, value } = *step else { continue };
+            let (guess, ty) = (&mut guesses[variable as usize], program.variables[variable as usize].1);
+            let whole = Interval::whole(ty);
+            if ty.is_integer() && *guess != Some(whole) {
+                let written = Guess { program, variable, interval: *guess }.of(value, ty, DEPTH);
+                let both = guess.map_or(written, |guess| guess.union(written));
+                *guess = Some(if is_test && *guess != Some(both) { whole } else { both });
+            }
+        }
+    }
+    guesses
+}
+
+struct Guess<'a> {
+    program: &'a Verified,
+    variable: VariableId,
+    interval: Option<Interval>,
+}
+
+impl Guess<'_> {
+    /// For a step whose type is `ty`.
+    fn of(&self, id: StepId, ty: Scalar, depth: u32) -> Interval {
+        let whole = Interval::whole(ty);
+        let size = |axis: u8| self.program.signature.workgroup_size[axis as usize];
+        match self.program.steps[id as usize] {
+            _ if !ty.is_integer() => whole,
+            Step::Constant(constant) => Interval::exactly(ty.to_i128(constant.bits)),
+            Step::Builtin(Builtin::LocalId(axis)) => Interval::new(0, size(axis) - 1),
+            Step::Builtin(Builtin::WorkgroupSize(axis)) => Interval::exactly(size(axis).into()),
+            Step::Len(array) => {
+                self.program.arrays[array as usize].count.map_or(whole, |count| Interval::new(count, count))
+            }
+            Step::Read(variable) if variable == self.variable => self.interval.unwrap_or(whole),
+            Step::Apply { op, ty, operands } if depth > 0 && !ty.is_float() => {
+                let slots = op.info().operands;
+                let of = |at: usize| {
+                    slots.get(at).map_or(whole, |slot| self.of(operands[at], slot.resolve(ty), depth - 1))
+                };
+                Interval::of_operation(op, ty, [of(0), of(1), of(2)])
+            }
+            _ => whole,
+        }
+    }
+}
