@@ -44,7 +44,7 @@ impl Addresses {
             }
         }
         due_anchors.sort_unstable_by(|a, b| b.cmp(a));
-        Self { due_anchors, anchors: Vec::new(), recent: Vec::new() }
+        Self { due_anchors, anchors: Vec::new(), recent: Vec::with_capacity(16) }
     }
 
     pub fn leave_block(&mut self, depth: usize) {

@@ -13,11 +13,11 @@ pub(crate) enum Block {
     Unlabelled,
     /// `next` is where to go past the arm that is being printed.
     Branch { next: u32 },
-    /// `again` is where a `continue` goes; a `For`'s counter moves on there.
+    /// `again` is where a `continue` goes; a `For`'s counter moves on there. It is made when first needed.
     Loop {
         start: Value,
         head: u32,
-        again: u32,
+        again: Option<u32>,
         exit: u32,
         /// For a counter that could overflow: what it must be under for another round to follow.
         last: Option<Register>,
@@ -58,13 +58,20 @@ impl Entry<'_> {
             Inst::Loop => {
                 let (head, exit) = (self.new_label(), self.new_label());
                 self.body.label(head);
-                self.open.push(Block::Loop { start: value, head, again: head, exit, last: None });
+                self.open.push(Block::Loop { start: value, head, again: Some(head), exit, last: None });
             }
             Inst::While(condition) => {
-                self.jump(Some(Guard(self.predicate_of(condition), false)), self.loop_labels().1)
+                let exit = self.loop_label(false);
+                self.jump(Some(Guard(self.predicate_of(condition), false)), exit);
             }
-            Inst::Continue => self.jump(self.predicate, self.loop_labels().0),
-            Inst::Break => self.jump(self.predicate, self.loop_labels().1),
+            Inst::Continue => {
+                let again = self.loop_label(true);
+                self.jump(self.predicate, again);
+            }
+            Inst::Break => {
+                let exit = self.loop_label(false);
+                self.jump(self.predicate, exit);
+            }
             Inst::Return => self.leave(self.predicate),
             _ => self.close(),
         }
@@ -91,12 +98,16 @@ impl Entry<'_> {
         matches!(&self.kernel.items[branch.index() + 1..], [jump, end, ..] if jump.inst.is_jump() && end.inst == Inst::End)
     }
 
-    /// Where the innermost loop goes on, and where it ends.
-    fn loop_labels(&self) -> (u32, u32) {
-        let labels = |block: &Block| {
-            if let Block::Loop { again, exit, .. } = *block { Some((again, exit)) } else { None }
-        };
-        self.open.iter().rev().find_map(labels).unwrap_or_default()
+    /// Where the innermost loop goes on, or else where it ends.
+    fn loop_label(&mut self, goes_on: bool) -> u32 {
+        match self.open.iter_mut().rfind(|block| matches!(block, Block::Loop { .. })) {
+            Some(Block::Loop { again, .. }) if goes_on => *again.get_or_insert_with(|| {
+                self.labels += 1;
+                self.labels
+            }),
+            Some(Block::Loop { exit, .. }) => *exit,
+            _ => unreachable!("the jump is in a loop"),
+        }
     }
 
     fn otherwise(&mut self) {
@@ -114,10 +125,13 @@ impl Entry<'_> {
         else {
             unreachable!("it is a counter")
         };
-        let ([head, again, exit], class) = ([(); 3].map(|()| self.new_label()), Class::of(ty));
+        let ([head, exit], class) = ([(); 2].map(|()| self.new_label()), Class::of(ty));
         let counter = self.define(class, &["mov", typed(ty)], &[self.operand(start)]);
-        let runs = self.is_below(ty, counter.into(), self.operand(end));
-        self.jump(Some(Guard(runs, false)), exit);
+        let known = |bound| self.kernel.constant(bound).map(|bits| ty.to_i128(bits));
+        if known(start).zip(known(end)).is_none_or(|(start, end)| start >= end) {
+            let runs = self.is_below(ty, counter.into(), self.operand(end));
+            self.jump(Some(Guard(runs, false)), exit);
+        }
         // `end - step`, saturating. Testing against that before the step costs a round nothing.
         let last = ceiling.map(|_| {
             let (least, step) = (Operand::Immediate(ty, ty.wrap(ty.limits().0)), self.operand(step));
@@ -133,7 +147,7 @@ impl Entry<'_> {
         if is_minor {
             self.body.line(None, &[".pragma \"nounroll\""], &[]);
         }
-        self.open.push(Block::Loop { start: value, head, again, exit, last });
+        self.open.push(Block::Loop { start: value, head, again: None, exit, last });
         counter
     }
 
@@ -153,7 +167,7 @@ impl Entry<'_> {
                 let mut repeats = None;
                 if let Inst::For { end, step, .. } = self.kernel[start].inst {
                     let (counter, ty) = (self.operand(start), self.kernel[start].ty);
-                    self.body.label(again);
+                    again.into_iter().for_each(|again| self.body.label(again));
                     let early = last.map(|last| self.is_below(ty, counter, last.into()));
                     self.body.line(None, &["add", typed(ty)], &[counter, counter, self.operand(step)]);
                     let goes_on = early.unwrap_or_else(|| self.is_below(ty, counter, self.operand(end)));

@@ -59,11 +59,11 @@ impl<'a> Entry<'a> {
             prologue: Writer(String::with_capacity(1024)),
             builtins: Vec::new(),
             arguments: vec![None; module.plan.arguments.len()],
-            body: Writer(String::with_capacity(2048 + 40 * kernel.items.len())),
+            body: Writer(String::with_capacity(1024 + 40 * kernel.items.len())),
             values: vec![None; kernel.items.len()],
             joins: vec![None; kernel.joins.len()],
             bases: vec![None; module.arrays.len()],
-            open: Vec::new(),
+            open: Vec::with_capacity(8),
             closing_branch: closing_branch(kernel),
             workgroup_loop: None,
             labels: 0,
@@ -99,8 +99,8 @@ impl<'a> Entry<'a> {
         out.push_str(&self.prologue.0);
         let mut body = self.body.0;
         body.push_str("    ret;\n}\n");
-        // A long body is not copied.
-        if body.len() > out.capacity() {
+        // The first kernel, which is mostly the only one, keeps its place in memory.
+        if body.len() > out.len() {
             body.insert_str(0, out);
             *out = body;
         } else {
@@ -150,6 +150,7 @@ impl<'a> Entry<'a> {
     }
 
     /// Gives the register with its value.
+    #[inline(always)]
     fn instruction(&mut self, value: Value) -> Option<Register> {
         let item = &self.kernel[value];
         let class = Class::of(item.ty);

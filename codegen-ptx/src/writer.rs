@@ -159,6 +159,7 @@ impl Writer {
             self.0.push_str(", ");
             match *operand {
                 Operand::Register(register) => self.register(register),
+                Operand::Immediate(Scalar::U32, number) => push_decimal(&mut self.0, number.into()),
                 _ => self.operand(operand),
             }
         }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use twinlane_ir::internal::{Builtin, Collective, Phase, Space, Step, Verified};
 
 use crate::options::Options;
-use crate::pass::Pass;
+use crate::pass::{Pass, PassSet};
 
 pub(crate) enum Stage {
     /// These phases run as one kernel.
@@ -67,8 +67,8 @@ fn uses_shared_memory(program: &Verified, phase: &Phase) -> bool {
     accesses.any(|(array, ..)| program.arrays[array as usize].space == Space::Shared)
 }
 
-pub(crate) fn schedule(program: &Verified, options: &Options) -> Schedule {
-    let may_join = options.runs(Pass::JoinLaunches) && program.phases.len() > 1;
+pub(crate) fn schedule(program: &Verified, options: &Options, passes: PassSet) -> Schedule {
+    let may_join = passes.contains(Pass::JoinLaunches) && program.phases.len() > 1;
     let may_join_own = !options.any_grid && program.signature.workgroup_size[1..] == [1, 1];
     let mut schedule = Schedule { stages: Vec::new(), needs_flat_grid: false };
     let mut launch_uses: Vec<Use> = Vec::new();

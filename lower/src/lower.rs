@@ -28,14 +28,14 @@ pub fn lower<'a>(
 ) -> Result<Module<'a>, CompileError> {
     check_collectives(program)?;
     let signature = &program.signature;
-    let schedule = schedule(program, options);
-    let grid_limit = if schedule.needs_flat_grid { [target.grid_limit[0], 1, 1] } else { target.grid_limit };
-    let arrays = stored_arrays(program);
     let mut passes: PassSet = Pass::ALL
         .iter()
         .copied()
         .filter(|&pass| options.runs(pass) && target.passes.contains(pass))
         .collect();
+    let schedule = schedule(program, options, passes);
+    let grid_limit = if schedule.needs_flat_grid { [target.grid_limit[0], 1, 1] } else { target.grid_limit };
+    let arrays = stored_arrays(program);
     // One launch grid serves all the kernels, and the pass builds on `simplify`.
     if options.any_grid || schedule.stages.len() > 1 || !passes.contains(Pass::Simplify) {
         passes = passes.without(Pass::Coarsen);
@@ -99,10 +99,7 @@ pub fn lower<'a>(
         arguments: arguments(&kernels),
         divisors: demands.divisors,
         is_coarsened: demands.is_coarsened,
-        has_open_loop: kernels
-            .iter()
-            .flat_map(|kernel| &kernel.items)
-            .any(|item| matches!(item.inst, Inst::Loop)),
+        has_open_loop: demands.has_open_loop,
         arguments_binding: free_binding(),
         status: (!program.assertions.is_empty())
             .then(|| Status { binding: free_binding(), assertions: program.assertions.clone() }),
@@ -172,12 +169,14 @@ fn shared_bytes(kernel: &Kernel, arrays: &[Array]) -> u64 {
 
 /// The scalars that the kernels read, the wide ones first so that none needs padding.
 fn arguments(kernels: &[Kernel]) -> Vec<Argument> {
-    let items = kernels.iter().flat_map(|kernel| &kernel.items);
-    let mut sources: Vec<(bool, ArgumentSource)> = items
-        .filter_map(|item| {
-            if let Inst::Argument(source) = item.inst { Some((item.ty.width() < 64, source)) } else { None }
-        })
-        .collect();
+    let mut sources: Vec<(bool, ArgumentSource)> = Vec::with_capacity(32);
+    for kernel in kernels {
+        for item in &kernel.items {
+            if let Inst::Argument(source) = item.inst {
+                sources.push((item.ty.width() < 64, source));
+            }
+        }
+    }
     sources.sort_unstable();
     sources.dedup();
     let place = |end: &mut u32, (is_word, source): (bool, ArgumentSource)| {

@@ -86,10 +86,11 @@ pub fn push_decimal(out: &mut String, number: i128) {
 }
 
 fn push_long_decimal(out: &mut String, number: u64) {
-    if number < 1000 {
-        return push_decimal(out, number.into());
+    match number {
+        0..1000 => return push_decimal(out, number.into()),
+        1000..1_000_000 => push_decimal(out, (number / 1000).into()),
+        _ => push_long_decimal(out, number / 1000),
     }
-    push_decimal(out, (number / 1000).into());
     push_digits(out, 1000 + (number % 1000) as usize, 3);
 }
 

@@ -8,7 +8,7 @@ use super::Context;
 use super::rewriter::rewrite;
 use crate::builder::Term;
 use crate::plan::ArgumentSource;
-use crate::ssa::{Inst, Item, Kernel, Value};
+use crate::ssa::{Inst, Kernel, Value};
 
 const MOST_DIVISORS: usize = 16;
 /// How many operations deep a divisor may be.
@@ -48,13 +48,14 @@ fn replace(
     context: &Context<'_>,
     mut classify: impl FnMut(&Kernel, Value) -> Option<Divisor>,
 ) -> bool {
-    let division = |(value, item): (Value, &Item)| match item.inst {
-        Inst::Apply { op: op @ (Op::Div | Op::Rem), ty, operands: [x, y, _] } if ty.is_integer() => {
-            Some((value, op, [x, y], classify(kernel, y)?))
+    let mut divisions = Vec::new();
+    for (value, item) in kernel.iter() {
+        if let Inst::Apply { op: op @ (Op::Div | Op::Rem), ty, operands: [x, y, _] } = item.inst
+            && ty.is_integer()
+        {
+            divisions.extend(classify(kernel, y).map(|divisor| (value, op, [x, y], divisor)));
         }
-        _ => None,
-    };
-    let divisions: Vec<_> = kernel.iter().filter_map(division).collect();
+    }
     if divisions.is_empty() {
         return false;
     }

@@ -43,7 +43,6 @@ struct Bound {
     earlier: u32,
 }
 
-#[derive(Default)]
 pub(super) struct Facts {
     known: Vec<Knowledge>,
     bounds: Vec<Bound>,
@@ -53,7 +52,11 @@ pub(super) struct Facts {
 
 impl Facts {
     pub fn with_capacity(values: usize) -> Self {
-        Self { known: Vec::with_capacity(values), ..Self::default() }
+        Self {
+            known: Vec::with_capacity(values),
+            bounds: Vec::with_capacity(16),
+            trail: Vec::with_capacity(32),
+        }
     }
 
     /// Adds the next value.

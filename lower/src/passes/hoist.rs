@@ -26,10 +26,7 @@ struct Change {
 }
 
 pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
-    let mut loops = kernel.iter().filter(|(_, item)| item.inst.is_loop()).peekable();
-    if loops.peek().is_none() {
-        return false;
-    }
+    let loops = kernel.iter().filter(|(_, item)| item.inst.is_loop());
     let (ends, mut is_moved) = (kernel.block_ends(), vec![false; kernel.items.len()]);
     let changes: Vec<Change> =
         loops.filter_map(|(start, _)| Change::of(kernel, start, &ends, &mut is_moved)).collect();

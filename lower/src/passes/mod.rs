@@ -14,12 +14,12 @@ mod simplify;
 mod split_loops;
 mod variable_ranges;
 
-use twinlane_ir::internal::{Array, Builtin, LaunchExpr, Signature, Verified};
+use twinlane_ir::internal::{Array, Builtin, LaunchExpr, Op, Signature, Verified};
 
 use self::interval::Interval;
 pub(crate) use self::simplify::Simplifier;
 use crate::pass::{Pass, PassSet};
-use crate::ssa::Kernel;
+use crate::ssa::{Inst, Kernel};
 use crate::target::Target;
 
 /// What the passes know of a kernel's surroundings.
@@ -34,32 +34,47 @@ pub(crate) struct Context<'a> {
     variable_ranges: Vec<Option<Interval>>,
 }
 
-/// What the passes ask of the host.
+/// What the passes have to tell the host.
 #[derive(Default)]
 pub(crate) struct Demands {
     pub divisors: Vec<LaunchExpr>,
     pub is_coarsened: bool,
+    pub has_open_loop: bool,
 }
 
 /// Runs those that follow `simplify`, which has had its turn during translation.
 pub(crate) fn run(kernel: &mut Kernel, context: &Context<'_>, demands: &mut Demands) {
     check::run(kernel, "translation");
     // Gives whether the pass ran and changed something.
-    let mut run = |pass: Pass, work: &mut dyn FnMut(&mut Kernel) -> bool| {
+    let run = |pass: Pass, kernel: &mut Kernel, work: &mut dyn FnMut(&mut Kernel) -> bool| {
         let has_changed = context.passes.contains(pass) && work(kernel);
         if has_changed {
             check::run(kernel, pass.name());
         }
         has_changed
     };
-    run(Pass::DeadCode, &mut |kernel| dead_code::run(kernel, context));
-    if run(Pass::Hoist, &mut |kernel| hoist::run(kernel, context)) {
-        run(Pass::DeadCode, &mut |kernel| dead_code::run(kernel, context));
+    run(Pass::DeadCode, kernel, &mut |kernel| dead_code::run(kernel, context));
+    // One look spares most kernels several.
+    let (mut has_loop, mut divides) = (false, false);
+    for item in &kernel.items {
+        has_loop |= item.inst.is_loop();
+        divides |= matches!(item.inst, Inst::Apply { op: Op::Div | Op::Rem, .. });
+        demands.has_open_loop |= matches!(item.inst, Inst::Loop);
     }
-    run(Pass::SplitLoops, &mut |kernel| split_loops::run(kernel, context));
-    demands.is_coarsened = run(Pass::Coarsen, &mut |kernel| coarsen::run(kernel, context));
-    run(Pass::ConstantDivisors, &mut |kernel| divisors::run_on_constants(kernel, context));
-    run(Pass::HostDivisors, &mut |kernel| divisors::run_on_arguments(kernel, context, &mut demands.divisors));
+    if has_loop {
+        if run(Pass::Hoist, kernel, &mut |kernel| hoist::run(kernel, context)) {
+            run(Pass::DeadCode, kernel, &mut |kernel| dead_code::run(kernel, context));
+        }
+        run(Pass::SplitLoops, kernel, &mut |kernel| split_loops::run(kernel, context));
+    }
+    demands.is_coarsened = run(Pass::Coarsen, kernel, &mut |kernel| coarsen::run(kernel, context));
+    if divides || demands.is_coarsened {
+        run(Pass::ConstantDivisors, kernel, &mut |kernel| divisors::run_on_constants(kernel, context));
+    }
+    if divides {
+        let divisors = &mut demands.divisors;
+        run(Pass::HostDivisors, kernel, &mut |kernel| divisors::run_on_arguments(kernel, context, divisors));
+    }
 }
 
 impl<'a> Context<'a> {

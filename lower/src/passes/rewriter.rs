@@ -13,7 +13,7 @@ const DEPTH: u32 = 5;
 
 /// Replaces a kernel by what `write` builds from it.
 pub(super) fn rewrite(kernel: &mut Kernel, target: Target<'_>, write: impl FnOnce(Rewriter<'_, '_>)) {
-    let builder = Builder::new(target, 2 * kernel.items.len() + 64);
+    let builder = Builder::new(target, kernel.items.len() + 96);
     write(Rewriter::new(kernel, &builder));
     *kernel = builder.finish();
 }

@@ -39,7 +39,8 @@ struct Split {
 
 pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
     let mut growth = 0;
-    let splits: Vec<Split> = (kernel.iter().filter_map(|(value, _)| Split::of(kernel, value)))
+    let splits: Vec<Split> = (kernel.iter().filter(|(_, item)| item.inst.is_loop()))
+        .filter_map(|(value, _)| Split::of(kernel, value))
         .take_while(|split| {
             growth += (split.end.0 - split.counter.0) * u32::from(split.rounds_at_once);
             growth <= MOST_GROWTH

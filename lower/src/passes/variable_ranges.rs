@@ -16,11 +16,26 @@ pub(super) fn run(program: &Verified) -> Vec<Option<Interval>> {
             let Step::Write { variable, value } = *step else { continue };
             let (guess, ty) = (&mut guesses[variable as usize], program.variables[variable as usize].1);
             let whole = Interval::whole(ty);
-            if ty.is_integer() && *guess != Some(whole) {
-                let written = Guess { program, variable, interval: *guess }.of(value, ty, DEPTH);
-                let both = guess.map_or(written, |guess| guess.union(written));
-                *guess = Some(if is_test && *guess != Some(both) { whole } else { both });
-            }
+            let written = |interval| Guess { program, variable, interval }.of(value, ty, DEPTH);
+            *guess = match *guess {
+                _ if !ty.is_integer() || *guess == Some(whole) => continue,
+                None => Some(written(whole)),
+                Some(guess) => Some(match guess.union(written(guess)) {
+                    both if both == guess => guess,
+                    _ if is_test => whole,
+                    // An end that has moved will move again, so the write is tried from as far as that can go.
+                    Interval { low, high } => guess.union(written(Interval::new(
+                        if low == guess.low {
+                            low
+                        } else if low >= 0 {
+                            0
+                        } else {
+                            whole.low
+                        },
+                        if high == guess.high { high } else { whole.high },
+                    ))),
+                }),
+            };
         }
     }
     guesses
@@ -29,7 +44,7 @@ pub(super) fn run(program: &Verified) -> Vec<Option<Interval>> {
 struct Guess<'a> {
     program: &'a Verified,
     variable: VariableId,
-    interval: Option<Interval>,
+    interval: Interval,
 }
 
 impl Guess<'_> {
@@ -45,7 +60,7 @@ impl Guess<'_> {
             Step::Len(array) => {
                 self.program.arrays[array as usize].count.map_or(whole, |count| Interval::new(count, count))
             }
-            Step::Read(variable) if variable == self.variable => self.interval.unwrap_or(whole),
+            Step::Read(variable) if variable == self.variable => self.interval,
             Step::Apply { op, ty, operands } if depth > 0 && !ty.is_float() => {
                 let slots = op.info().operands;
                 let of = |at: usize| {
