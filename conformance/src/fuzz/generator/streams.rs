@@ -2,7 +2,7 @@
 
 use twinlane::ir::internal::{Scalar, Space};
 
-use super::memory::Role;
+use super::memory::{Array, Role};
 use super::scope::{Kind, Traits};
 use super::{Feature, Generator};
 
@@ -39,7 +39,10 @@ impl Generator {
                 self.line("}");
             }
             1 => {
-                self.line(format!("if {} {{ return; }}", ordered(">=", "<=")));
+                // Then an invocation may return although a later one of its thread goes on.
+                let chance = format!(" && {}", self.noise(Scalar::Bool, self.anywhere()));
+                let chance = self.dice.pick(&["", &chance]);
+                self.line(format!("if {}{chance} {{ return; }}", ordered(">=", "<=")));
                 self.element_work();
             }
             _ => self.element_work(),
@@ -70,10 +73,19 @@ impl Generator {
             self.locals.pop();
         }
         self.statements(self.budget);
-        for array in self.arrays.clone() {
-            self.write(&array);
-            if array.is_writable() && self.dice.one_in(6) {
-                self.read(&array);
+        let written: Vec<Array> = self.arrays.iter().filter(|array| array.is_writable()).cloned().collect();
+        written.iter().for_each(|array| self.write(array));
+        // A second store or a load shows whether the first kept its place. Past a branch, no load is forwarded.
+        if let Some(array) = self.dice.among(&written).filter(|_| !self.dice.one_in(4)) {
+            let stores = self.dice.one_in(2);
+            self.line(format!("if {} {{", self.noise(Scalar::Bool, self.anywhere())));
+            self.scope(
+                |this| if stores { this.write(array) } else { this.observe(Scalar::U32, "1") },
+                |_| {},
+            );
+            self.line("}");
+            if !stores {
+                self.read(array);
             }
         }
         self.observe_since(locals, self.arrays.len());

@@ -8,6 +8,9 @@ use super::memory::Array;
 impl Generator {
     /// No two invocations store to one element. The array must be frozen after the barrier that this ends with.
     pub(super) fn fill_tile(&mut self, array: &Array) {
+        if self.dice.one_in(8) {
+            return self.fill_between_reads(array);
+        }
         let (ty, name, counter) = (array.element.scalar(), &array.name, self.fresh_name("at"));
         let (local, size, place) = (&self.ids.local, &self.ids.group_size, self.anywhere());
         let store = |index: &str| format!("{name}[{index}] = {};", self.noise(ty, place));
@@ -41,5 +44,20 @@ impl Generator {
             _ => self.nudged(&self.ids.local),
         };
         self.observe(ty, &format!("{name}[{index}]"));
+    }
+
+    /// The first round reads what only the second writes.
+    fn fill_between_reads(&mut self, array: &Array) {
+        let (ty, name, counter) = (array.element.scalar(), &array.name, self.fresh_name("at"));
+        let (local, value) = (self.ids.local.clone(), self.noise(ty, self.anywhere()));
+        self.line(format!("for {counter} in 0..2 {{"));
+        let fill = |this: &mut Self| {
+            this.line(format!("{name}[{counter} * {} + {local}] = {value};", this.ids.group_size));
+            this.line("barrier();");
+            this.observe(ty, &format!("{name}[len({name}) - 1 - {local}]"));
+            this.line("barrier();");
+        };
+        self.scope(fill, |_| {});
+        self.line("}");
     }
 }
