@@ -32,15 +32,13 @@ fn an_atomic_whose_result_is_unused_is_a_reduction() {
 }
 
 #[test]
-fn a_short_branch_is_predicated_and_a_long_one_is_jumped_over() {
-    let jumps = |statements: usize, after: &str| {
-        let branch = "a[gid.x] = a[gid.x] * 3;".repeat(statements);
-        let text = format!(
-            "kernel k(a: read_write u32[]) workgroup(8) {{ if gid.x < len(a) {{ {branch} }} {after} }}"
-        );
-        lines_with(&ptx(&text), "bra").len()
+fn a_branch_that_only_leaves_and_one_that_ends_the_kernel_take_no_jump() {
+    let jumps = |body: &str| {
+        lines_with(&ptx(&format!("kernel k(a: read_write u32[]) workgroup(8) {{ {body} }}")), "bra").len()
     };
-    assert_eq!([jumps(1, "a[0] = 1;"), jumps(8, "a[0] = 1;"), jumps(8, "")], [0, 1, 0]);
+    assert_eq!(jumps("if gid.x < len(a) { a[gid.x] *= 3; }"), 0);
+    assert_eq!(jumps("if gid.x >= len(a) { return; } a[gid.x] *= 3;"), 0);
+    assert_eq!(jumps("if gid.x < len(a) { a[gid.x] *= 3; } a[0] = 1;"), 1);
 }
 
 #[test]
