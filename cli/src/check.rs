@@ -2,20 +2,24 @@
 
 use std::path::PathBuf;
 
-use twinlane_conformance::internal::{check_file, note, read_text};
+use twinlane_conformance::internal::{check_file, examples, input_name, note, read_text};
 
 use crate::Fault;
 
 /// Check that a file's kernel is valid and its tests are well formed
 #[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "twinlane check saxpy.lane",
+    "cat saxpy.lane | twinlane check -",
+]))]
 pub struct Check {
-    /// A .lane file
+    /// A .lane file, or - for standard input
     file: PathBuf,
 }
 
 impl Check {
     pub fn execute(self) -> Result<(), Fault> {
-        let name = self.file.display().to_string();
+        let name = input_name(&self.file);
         let tests =
             check_file(&name, &read_text(&self.file)?).map_err(|faults| faults.join("\n\nerror: "))?;
         note(&format!("{name}: ok, with {tests} test{}", if tests == 1 { "" } else { "s" }));

@@ -5,29 +5,39 @@ mod bindings;
 mod check;
 mod data;
 mod devices;
+mod diff;
 mod emit;
+mod form;
 mod graph;
+mod kernel;
 mod run;
 mod watch;
 
-use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
-use twinlane::ir::Program;
-use twinlane_conformance::internal::{note, read_text};
+use clap::{CommandFactory, Parser};
+use twinlane_conformance::internal::{Completions, examples, exit_status};
 
 /// Compiles .lane kernels to PTX and WGSL, and runs them
 #[derive(Parser)]
 #[command(name = "twinlane", version)]
+#[command(after_help = examples(&[
+    "twinlane run saxpy.lane --in x=1,2 --in y=10,20 --in a=2",
+    "twinlane emit saxpy.lane --target ptx",
+    "twinlane help run",
+]))]
 enum Command {
     Check(check::Check),
     Emit(emit::Emit),
     Run(run::Run),
     /// List the backends, with their devices and limits
+    #[command(after_help = examples(&["twinlane devices"]))]
     Devices,
+    Diff(diff::Diff),
     #[command(subcommand)]
     Graph(graph::Graph),
+    #[command(after_help = examples(&["twinlane completions bash > twinlane.bash"]))]
+    Completions(Completions),
 }
 
 /// A refused kernel or bad data, in words for the user. Wrong usage is left to clap.
@@ -39,20 +49,9 @@ fn main() -> ExitCode {
         Command::Emit(emit) => emit.execute(),
         Command::Run(run) => run.execute(),
         Command::Devices => devices::list(),
+        Command::Diff(diff) => diff.execute(),
         Command::Graph(graph) => graph.execute(),
+        Command::Completions(script) => script.print(Command::command()).map_err(Fault::from),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(fault) => {
-            note(&format!("error: {fault}"));
-            ExitCode::FAILURE
-        }
-    }
-}
-
-/// The kernel of a file, if it is valid.
-fn load(file: &Path) -> Result<Program, Fault> {
-    let program = Program::parse(&file.display().to_string(), &read_text(file)?)?;
-    twinlane::check(&program)?;
-    Ok(program)
+    exit_status(outcome.map(|()| true))
 }

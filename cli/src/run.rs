@@ -1,31 +1,40 @@
 //! `twinlane run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use twinlane::ir::BufferDecl;
 use twinlane::ir::internal::Quoted;
 use twinlane::{DispatchConfig, Telemetry};
-use twinlane_conformance::internal::{CompileFlags, note, print, replace};
+use twinlane_conformance::internal::{
+    CompileFlags, check_stdin_is_named_once, examples, is_standard_stream, note, print, replace, wrong_usage,
+};
 
 use crate::backend::BackendFlag;
 use crate::data::{self, show};
+use crate::kernel::Kernel;
 use crate::watch::WatchFlags;
-use crate::{Fault, bindings, load};
+use crate::{Fault, bindings};
 
 /// Run a kernel once, and print its results
 #[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "twinlane run saxpy.lane --in x=1,2 --in y=10,20 --in a=2",
+    "twinlane run saxpy.lane --in x=@x.csv --in y=0,0,0 --in a=2 --out y=y.npy",
+    "seq 3 | twinlane run saxpy.lane --in x=@- --in y=0,0,0 --in a=0.5 --json",
+    "twinlane run saxpy.lane --in x=1 --in y=10,20 --in a=2 --sanitize --out-of-bounds",
+]))]
 pub struct Run {
-    /// A .lane file
+    /// A .lane file, or - for standard input
     file: PathBuf,
     #[command(flatten)]
     backend: BackendFlag,
     /// The workgroups on each axis, in place of the kernel's default grid
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = grid)]
     grid: Option<[u32; 3]>,
-    /// Set a buffer or a parameter: NAME=1,2,3, or NAME=@FILE for .npy, raw .bin or numbers as text
+    /// Set a buffer or a parameter: NAME=1,2,3, or NAME=@FILE for .npy, raw .bin or numbers as text; @- is standard input
     #[arg(long = "in", value_name = "NAME=VALUES", value_parser = setting)]
     inputs: Vec<String>,
-    /// Also write a result to a file: .npy, raw .bin, or else numbers as text
+    /// Also write a result to a file: .npy, raw .bin, or else numbers as text. With -, print only that
     #[arg(long = "out", value_name = "NAME=FILE", value_parser = setting)]
     outputs: Vec<String>,
     /// Print one JSON object, from each result's name to its numbers
@@ -35,9 +44,9 @@ pub struct Run {
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
-    watch: WatchFlags,
-    #[command(flatten)]
     flags: CompileFlags,
+    #[command(flatten)]
+    watch: WatchFlags,
 }
 
 fn grid(text: &str) -> Result<[u32; 3], &'static str> {
@@ -54,8 +63,14 @@ fn setting(text: &str) -> Result<String, &'static str> {
 impl Run {
     pub fn execute(self) -> Result<(), Fault> {
         self.watch.check_usage(&self.backend);
-        let program = load(&self.file)?;
+        let piped = self.inputs.iter().filter(|setting| setting.ends_with("=@-")).map(|_| Path::new("-"));
+        check_stdin_is_named_once(piped.chain([&*self.file]));
+        let program = Kernel::load(&self.file)?.program;
         let files = bindings::outputs(&program, &self.outputs, &self.file)?;
+        let is_piped = files.iter().any(|file| is_standard_stream(&file.path));
+        if is_piped && self.json {
+            wrong_usage("--json and `--out NAME=-` both write to standard output; leave one out");
+        }
         let config = self.grid.into_iter().fold(self.flags.config(), DispatchConfig::with_grid);
         let (inputs, config) = bindings::inputs(&program, &self.inputs, config)?;
 
@@ -74,6 +89,9 @@ impl Run {
             encoded.push((&file.destination, data::encode(&file.path, buffer.element(), bytes)?));
         }
         replace(&encoded)?;
+        if is_piped {
+            return Ok(());
+        }
         Ok(print(&if self.json { json(&results) } else { results.iter().map(line).collect() })?)
     }
 }

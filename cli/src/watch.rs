@@ -1,13 +1,13 @@
 //! The flags of `run` that look for faults in a kernel.
 
-use clap::error::ErrorKind;
 use twinlane::{Backend, Error, ReferenceBackend};
 use twinlane_conformance::SimBackend;
-use twinlane_conformance::internal::note;
+use twinlane_conformance::internal::{note, wrong_usage};
 
 use crate::backend::BackendFlag;
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Finding faults")]
 pub struct WatchFlags {
     /// Fail at the first race. It runs on the reference, and then on another --backend if one is named
     #[arg(long)]
@@ -38,9 +38,9 @@ impl WatchFlags {
         if self.steers() && !self.needs_reference() && !matches!(name, "auto" | "reference" | "ptx-sim") {
             let message = format!(
                 "the {name} backend takes no --schedule or --step-budget; \
-                use --backend reference or ptx-sim, or add --sanitize to run on the reference first\n"
+                use --backend reference or ptx-sim, or add --sanitize to run on the reference first"
             );
-            clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
+            wrong_usage(&message);
         }
     }
 

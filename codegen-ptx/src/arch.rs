@@ -27,6 +27,11 @@ const KNOWN: [(&str, &str); 11] = [
 pub struct Arch(usize);
 
 impl Arch {
+    /// Every architecture that has a name here, oldest first.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..KNOWN.len()).map(Self)
+    }
+
     pub(crate) fn name(self) -> &'static str {
         KNOWN[self.0].0
     }
@@ -46,9 +51,8 @@ impl FromStr for Arch {
     type Err = CompileError;
 
     fn from_str(name: &str) -> Result<Self, CompileError> {
-        let all = || (0..KNOWN.len()).map(Self);
-        all().find(|arch| arch.name() == name).ok_or_else(|| {
-            let names: Vec<&str> = all().map(Self::name).collect();
+        Self::all().find(|arch| arch.name() == name).ok_or_else(|| {
+            let names: Vec<&str> = Self::all().map(Self::name).collect();
             CompileError::unsupported(name, format!("the PTX generator ({})", names.join(", ")))
         })
     }

@@ -1,6 +1,5 @@
 //! What the `conformance` and `twinlane` commands have in common.
 
-use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use crate::column::{Column, VALIDATORS};
 use crate::host::WorkerCommand;
 use crate::settings::{STEP_BUDGET, Settings, TIMEOUT};
 
-/// The hidden subcommand that makes a process a worker.
+/// The first argument, before a backend's name, that makes a process a worker.
 pub const WORKER: &str = "__worker";
 
 /// The options of every subcommand that runs kernels.
@@ -34,7 +33,7 @@ pub struct RunFlags {
     #[arg(long, value_name = "SEED")]
     schedule: Option<u64>,
     /// How many loop iterations one dispatch may take on the reference, over all its invocations
-    #[arg(long, value_name = "N", default_value_t = STEP_BUDGET)]
+    #[arg(long, value_name = "STEPS", default_value_t = STEP_BUDGET)]
     step_budget: u64,
     #[command(flatten)]
     compile: CompileFlags,
@@ -83,9 +82,7 @@ impl RunFlags {
         let program = std::env::current_exe().ok().map(|path| link.unwrap_or(path));
         let workers = program.map(|program| WorkerCommand { program, arguments: vec![WORKER.into()] });
         let columns = Column::select_with(names, &self.require, &self.settings(), workers.as_ref());
-        for column in &columns {
-            column.missing().inspect(|reason| note(&format!("skipped: {}: {reason}", column.name())));
-        }
+        columns.iter().for_each(Column::note_if_missing);
         columns
     }
 }
@@ -129,23 +126,4 @@ impl CompileFlags {
             config.with_unchecked()
         }
     }
-}
-
-/// Writes results to standard output. A reader that has gone, as `head` does, is no fault.
-///
-/// # Errors
-/// If the write fails in any other way.
-pub fn print(text: &str) -> Result<(), String> {
-    let mut out = io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(format!("cannot write the results: {error}"))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Writes a line to standard error, and unlike `eprintln!` never panics.
-pub fn note(line: &str) {
-    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }

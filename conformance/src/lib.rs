@@ -2,6 +2,8 @@
 //!
 //! The `conformance` command runs `.lane` files. In a test of your own, [`Check`] checks a program on
 //! every backend at hand, and [`check_backend`] puts a backend through the built-in cases.
+//!
+//! What these docs show is kept stable. The cases are not: a later release may have more.
 
 mod backends;
 mod baseline;
@@ -13,7 +15,9 @@ mod compare;
 mod fault;
 mod file;
 mod fuzz;
+mod help;
 mod host;
+mod input;
 mod output;
 mod parallel;
 mod random;
@@ -24,6 +28,7 @@ mod settings;
 mod sim;
 mod snapshots;
 mod source;
+mod terminal;
 mod trial;
 mod validator;
 mod values;
@@ -38,13 +43,17 @@ pub use sim::SimBackend;
 pub mod internal {
     pub use crate::backends::BACKENDS;
     pub use crate::case::ticked;
-    pub use crate::column::{Column, VALIDATORS};
-    pub use crate::command::{CompileFlags, RunFlags, WORKER, note, print};
+    pub use crate::column::Column;
+    pub use crate::command::{CompileFlags, RunFlags, WORKER};
     pub use crate::file::check_file;
     pub use crate::fuzz::{
         Campaign, Coverage, Finding, Floats, FuzzArguments, Profile, Size, Summary, generate,
     };
+    pub use crate::help::{Completions, examples};
     pub use crate::host::{WorkerCommand, serve};
+    pub use crate::input::{
+        check_stdin_is_named_once, decode_text, input_name, is_standard_stream, open, read_bytes, read_text,
+    };
     pub use crate::output::{Destination, replace};
     pub use crate::parallel::{in_parallel, progress_bar};
     pub use crate::random::SplitMix64;
@@ -52,5 +61,6 @@ pub mod internal {
     pub use crate::report::{FailureKind, Outcome, Report, Row};
     pub use crate::run::{judge_text, judge_text_with, run, run_text};
     pub use crate::settings::Settings;
-    pub use crate::source::{Source, read_text};
+    pub use crate::source::Source;
+    pub use crate::terminal::{exit_status, note, print, takes_colour, wrong_usage};
 }

@@ -3,16 +3,21 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use twinlane_conformance::internal::{
-    Column, FuzzArguments, ReduceArguments, RunFlags, Settings, Source, WORKER, note, print, run, serve,
+    Column, Completions, FuzzArguments, ReduceArguments, RunFlags, Settings, Source, WORKER,
+    check_stdin_is_named_once, examples, exit_status, print, run, serve, wrong_usage,
 };
 
 /// Runs the tests of .lane files on every backend, and compares the results
 #[derive(Parser)]
 #[command(name = "conformance", version, args_conflicts_with_subcommands = true)]
 #[command(disable_help_subcommand = true)]
+#[command(after_help = examples(&[
+    "conformance --filter saxpy",
+    "conformance saxpy.lane --backends reference,ptx-sim --format junit > report.xml",
+    "conformance saxpy.lane --backends reference --snapshots snapshots --update-snapshots",
+]))]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
@@ -22,18 +27,17 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Tries seeded random programs, and shrinks those that fail
+    /// Try seeded random programs, and shrink those that fail
     Fuzz(Box<FuzzArguments>),
-    /// Shrinks a failing test to a small case, and says what is to blame
+    /// Shrink a failing test to a small case, and say what is to blame
     Reduce(Box<ReduceArguments>),
-    /// Serves one backend to the harness that started it
-    #[command(name = WORKER, hide = true)]
-    Worker { backend: String },
+    #[command(after_help = examples(&["conformance completions bash > conformance.bash"]))]
+    Completions(Completions),
 }
 
 #[derive(Args)]
 struct Cases {
-    /// Files, or folders to search for .lane files [default: the built-in cases]
+    /// Files, folders to search for .lane files, or - for standard input [default: the built-in cases]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Run only the tests with this text in their name or their file's
@@ -57,19 +61,29 @@ struct Cases {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
+    /// Failures, skips and totals
     Text,
+    /// Each test on each backend
     Table,
+    /// For programs
     Json,
+    /// JUnit XML, for CI
     Junit,
 }
 
 fn main() -> ExitCode {
+    // Not a subcommand, which completions would offer even if it were hidden.
+    if let [_, first, backend] = &std::env::args_os().collect::<Vec<_>>()[..]
+        && first == WORKER
+    {
+        return serve(&backend.to_string_lossy());
+    }
     let Arguments { command, cases } = Arguments::parse();
     match command {
         None => run_cases(cases),
         Some(Command::Fuzz(arguments)) => arguments.run(),
         Some(Command::Reduce(arguments)) => arguments.run(),
-        Some(Command::Worker { backend }) => serve(&backend),
+        Some(Command::Completions(script)) => exit_status(script.print(Arguments::command()).map(|()| true)),
     }
 }
 
@@ -81,9 +95,9 @@ fn run_cases(cases: Cases) -> ExitCode {
         ..flags.settings()
     };
     if paths.is_empty() && settings.config.options().unchecked {
-        let message = "--unchecked needs a PATH: the built-in cases go out of bounds on purpose";
-        Arguments::command().error(ErrorKind::MissingRequiredArgument, message).exit();
+        wrong_usage("--unchecked needs a PATH: the built-in cases go out of bounds on purpose");
     }
+    check_stdin_is_named_once(&paths);
     let sources = if paths.is_empty() {
         Source::built_in()
     } else {
@@ -99,6 +113,5 @@ fn run_cases(cases: Cases) -> ExitCode {
         Format::Json => report.to_json(),
         Format::Junit => report.to_junit(),
     });
-    let is_printed = printed.inspect_err(|message| note(&format!("error: {message}"))).is_ok();
-    if is_printed && report.failures().is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    exit_status(printed.map(|()| report.failures().is_empty()))
 }

@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-/// A file that was found to be writable.
+use crate::input::is_standard_stream;
+use crate::terminal::unless_closed;
+
+/// A file that was found to be writable, or standard output, which is named `-`.
 #[derive(Debug, PartialEq)]
 pub struct Destination {
     /// With links followed, so that a link stays one.
@@ -24,6 +27,9 @@ impl Destination {
     }
 
     fn try_new(path: &Path) -> io::Result<Self> {
+        if is_standard_stream(path) {
+            return Ok(Self { path: path.to_owned() });
+        }
         let absolute = std::path::absolute(path)?;
         let names_folder = path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
         let (folder, name) = absolute
@@ -41,6 +47,7 @@ impl Destination {
     /// Writes `contents` beside the file. A device or a pipe can't be replaced, so it has no such copy.
     fn stage(&self, contents: &[u8]) -> io::Result<Option<NamedTempFile>> {
         let permissions = match fs::metadata(&self.path) {
+            _ if is_standard_stream(&self.path) => return Ok(None),
             Ok(old) if !old.is_file() => return Ok(None),
             Ok(old) if old.permissions().readonly() => return Err(io::ErrorKind::PermissionDenied.into()),
             Ok(old) => Some(old.permissions()),
@@ -66,13 +73,26 @@ pub fn replace(files: &[(&Destination, Vec<u8>)]) -> Result<(), String> {
     for ((Destination { path }, contents), copy) in files.iter().zip(copies) {
         let written = match copy {
             Some(copy) => copy.persist(path).map(drop).map_err(io::Error::from),
-            None => fs::write(path, contents),
+            None if is_standard_stream(path) => {
+                unless_closed(io::stdout().write_all(contents).and_then(|()| io::stdout().flush()))
+            }
+            None => unless_closed(fs::write(path, contents)),
         };
         written.map_err(|error| cannot_write(path, &error))?;
     }
     Ok(())
 }
 
+/// Replaces one file, and makes the folders that it needs.
+pub(crate) fn save(path: &Path, text: &str) -> Result<(), String> {
+    let destination =
+        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| Destination::try_new(path));
+    replace(&[(&destination.map_err(|error| cannot_write(path, &error))?, text.into())])
+}
+
 fn cannot_write(path: &Path, error: &io::Error) -> String {
+    if is_standard_stream(path) {
+        return format!("cannot write the results: {error}");
+    }
     format!("cannot write {}: {error}", path.display())
 }

@@ -9,6 +9,8 @@ use similar::TextDiff;
 use twinlane::ir::Program;
 use twinlane::{Arch, CompileError, Dialect, Options, Target};
 
+use crate::input::decode_text;
+use crate::output::save;
 use crate::report::{FailureKind, Outcome};
 use crate::source::Source;
 
@@ -68,8 +70,8 @@ impl Snapshots {
     fn check(&self, path: &Path, text: &str) -> Result<(), String> {
         let name = path.display().to_string();
         let (state, kept) = match fs::read(path) {
-            // A checkout on Windows may have changed the ends of lines.
-            Ok(bytes) => ("has changed", String::from_utf8_lossy(&bytes).replace("\r\n", "\n")),
+            // A checkout on Windows may have changed the ends of lines. What is no text differs in full.
+            Ok(bytes) => ("has changed", decode_text(&name, &bytes).unwrap_or_default()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => ("is missing", String::new()),
             Err(error) => return Err(format!("cannot read {name}: {error}")),
         };
@@ -77,9 +79,7 @@ impl Snapshots {
             return Ok(());
         }
         if self.updates {
-            let written =
-                path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
-            return written.map_err(|error| format!("cannot write {name}: {error}"));
+            return save(path, text);
         }
         let diff =
             TextDiff::from_lines(kept.as_str(), text).unified_diff().header(&name, "emitted").to_string();

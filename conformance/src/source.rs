@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::input::{decode_text, input_name, is_standard_stream, read_text};
+
 const BUILT_IN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
 
 /// The text of one `.lane` file.
@@ -28,7 +30,7 @@ impl Source {
         let source = |&(name, bytes): &(&str, &[u8])| Self {
             name: name.to_owned(),
             relative_path: name.into(),
-            text: decode(name, bytes.to_vec()),
+            text: decode_text(name, bytes),
         };
         BUILT_IN.iter().map(source).collect()
     }
@@ -38,18 +40,22 @@ impl Source {
         let source = |found: &Path, text| {
             let inner = found.strip_prefix(path).ok().filter(|inner| inner.file_name().is_some());
             let relative_path = inner.map_or_else(|| file_name(found), Path::to_owned);
-            Self { name: found.display().to_string(), relative_path, text }
+            Self { name: input_name(found), relative_path, text }
         };
         let file = |found: &Path| source(found, read_text(found));
         let fault = |reason: String| source(path, Err(reason));
-        if !path.is_dir() {
+        if is_standard_stream(path) || !path.is_dir() {
             return vec![file(path)];
         }
         let mut sources = Vec::new();
         for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {}
-                Ok(entry) if entry.path().extension().is_none_or(|extension| extension != "lane") => {}
+                Ok(entry)
+                    if entry
+                        .path()
+                        .extension()
+                        .is_none_or(|extension| !extension.eq_ignore_ascii_case("lane")) => {}
                 Ok(entry) => sources.push(file(entry.path())),
                 Err(error) => sources.push(fault(error.to_string())),
             }
@@ -62,33 +68,5 @@ impl Source {
 }
 
 fn file_name(path: &Path) -> PathBuf {
-    path.file_name().unwrap_or("kernel".as_ref()).into()
-}
-
-/// Reads a UTF-8 file.
-///
-/// # Errors
-/// Names the file, and says why it is unreadable or not UTF-8.
-pub fn read_text(path: &Path) -> Result<String, String> {
-    let name = path.display().to_string();
-    decode(&name, std::fs::read(path).map_err(|error| format!("cannot read {name}: {error}"))?)
-}
-
-fn decode(name: &str, bytes: Vec<u8>) -> Result<String, String> {
-    if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..] =
-        bytes[..]
-    {
-        return Err(format!("{name}:1:1: the file looks like UTF-16; save it as UTF-8"));
-    }
-    String::from_utf8(bytes).map_err(|error| {
-        let (before, rest) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
-        let (line, column) = end_of(&String::from_utf8_lossy(before));
-        format!("{name}:{line}:{column}: the byte {:#04x} is not UTF-8; save the file as UTF-8 text", rest[0])
-    })
-}
-
-/// The line and column, both from 1, of what follows `text`.
-fn end_of(text: &str) -> (usize, usize) {
-    let last_line = text.trim_start_matches('\u{feff}').rsplit('\n').next().unwrap_or_default();
-    (text.matches('\n').count() + 1, last_line.chars().count() + 1)
+    path.file_name().filter(|_| !is_standard_stream(path)).unwrap_or("kernel".as_ref()).into()
 }

@@ -5,11 +5,10 @@ mod number;
 pub mod show;
 pub mod text;
 
-use std::fs;
 use std::path::Path;
 
 use twinlane::ir::DataType;
-use twinlane_conformance::internal::read_text;
+use twinlane_conformance::internal::{decode_text, input_name, read_bytes};
 
 enum Kind {
     Npy,
@@ -29,14 +28,18 @@ impl Kind {
 
 /// The little-endian elements that a file holds.
 pub fn read(path: &Path, element: DataType) -> Result<Vec<u8>, String> {
-    let name = path.display();
-    let contents = || fs::read(path).map_err(|error| format!("cannot read {name}: {error}"));
-    match Kind::of(path) {
-        Kind::Npy => npy::decode(&contents()?, element).map_err(|fault| format!("{name}: {fault}")),
-        Kind::Raw => raw(contents()?, element).map_err(|fault| format!("{name}: {fault}")),
-        Kind::Text => text::parse(&read_text(path)?, element)
-            .map_err(|text::Fault { line, column, message }| format!("{name}:{line}:{column}: {message}")),
-    }
+    let (name, bytes) = (input_name(path), read_bytes(path)?);
+    let elements = match Kind::of(path) {
+        Kind::Raw => raw(bytes, element),
+        // Standard input has no name to go by, and no text starts as a NumPy file does.
+        Kind::Text if !bytes.starts_with(npy::MAGIC) => {
+            return text::parse(&decode_text(&name, &bytes)?, element).map_err(
+                |text::Fault { line, column, message }| format!("{name}:{line}:{column}: {message}"),
+            );
+        }
+        Kind::Npy | Kind::Text => npy::decode(&bytes, element),
+    };
+    elements.map_err(|fault| format!("{name}: {fault}"))
 }
 
 /// What a file of this name holds for these elements.

@@ -63,6 +63,9 @@ pub fn decode(file: &[u8], element: DataType) -> Result<Vec<u8>, String> {
 
 /// The header is a Python literal, and its parser bounds neither nesting nor sizes.
 fn check_header_is_plain(file: &[u8]) -> Result<(), String> {
+    if file.starts_with(b"PK") {
+        return Err("this is an archive, such as .npz; save one array with `numpy.save`".to_owned());
+    }
     let header = match *file.strip_prefix(MAGIC).ok_or("not a NumPy file, although its name ends in .npy")? {
         [1, _, a, b, ref rest @ ..] => rest.get(..u16::from_le_bytes([a, b]).into()),
         [_, _, a, b, c, d, ref rest @ ..] => rest.get(..u32::from_le_bytes([a, b, c, d]) as usize),

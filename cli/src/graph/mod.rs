@@ -2,21 +2,28 @@
 
 mod progress;
 
-use std::fs::File;
 use std::path::PathBuf;
 
 use twinlane::graph::{
     Direction, Dominators, Error, FileErrorKind, GraphFile, NodeSet, ResidentGraph, Settings,
 };
-use twinlane_conformance::internal::print;
+use twinlane_conformance::internal::{examples, input_name, is_standard_stream, open, print};
 
 use crate::Fault;
 use crate::backend::BackendFlag;
 
 /// Analyse a graph from an edge list or a Matrix Market file
 #[derive(clap::Subcommand)]
+#[command(after_help = examples(&[
+    "twinlane graph reach calls.edges --source 0,2",
+    "twinlane graph dominators calls.edges --entry 0",
+]))]
 pub enum Graph {
     /// Print the nodes that the sources reach, themselves included
+    #[command(after_help = examples(&[
+        "twinlane graph reach calls.edges --source 0,2",
+        "cat calls.edges | twinlane graph reach - --source 3 --backward --mask 0x1",
+    ]))]
     Reach {
         /// The nodes to start from, as the file numbers them
         #[arg(long = "source", value_name = "N[,N...]", required = true, value_delimiter = ',', value_parser = node)]
@@ -28,6 +35,7 @@ pub enum Graph {
         common: Common,
     },
     /// Print `node idom` for each node that the entry reaches
+    #[command(after_help = examples(&["twinlane graph dominators calls.edges --entry 0"]))]
     Dominators {
         /// The node to start from, as the file numbers it
         #[arg(long, value_name = "N", value_parser = node)]
@@ -39,7 +47,7 @@ pub enum Graph {
 
 #[derive(clap::Args)]
 pub struct Common {
-    /// An edge list, with `source target [kind]` on each line, or a Matrix Market file
+    /// An edge list, with `source target [kind]` on each line, or a Matrix Market file; - is standard input
     file: PathBuf,
     /// Follow only edges whose kind shares a bit with this, in decimal or 0x hex [default: all bits]
     #[arg(long, value_name = "M", value_parser = mask)]
@@ -99,12 +107,16 @@ fn dominators(common: &Common, entry: u32) -> Result<String, Fault> {
 
 impl Common {
     fn read(&self) -> Result<GraphFile, String> {
-        let name = self.file.display();
-        let opened = File::open(&self.file).map_err(|error| format!("cannot read {name}: {error}"))?;
-        let read = progress::reading(opened, |bytes| match self.max_nodes {
-            Some(max_nodes) => GraphFile::read_with_max_nodes(bytes, max_nodes),
-            None => GraphFile::read(bytes),
-        });
+        let name = input_name(&self.file);
+        let metadata =
+            self.file.metadata().ok().filter(|found| found.is_file() && !is_standard_stream(&self.file));
+        let read =
+            progress::reading(open(&self.file)?, metadata.map(|found| found.len()), |bytes| {
+                match self.max_nodes {
+                    Some(max_nodes) => GraphFile::read_with_max_nodes(bytes, max_nodes),
+                    None => GraphFile::read(bytes),
+                }
+            });
         let file = read.map_err(|error| {
             let help = match error.kind() {
                 FileErrorKind::NodeLimit => " with --max-nodes",
@@ -129,7 +141,7 @@ impl Common {
                 0 => "no nodes".to_owned(),
                 _ => format!("the nodes {first} to {}", nodes - 1 + first),
             };
-            format!("the {role} {number} is out of range: {} has {range}", self.file.display())
+            format!("the {role} {number} is out of range: {} has {range}", input_name(&self.file))
         })
     }
 

@@ -1,6 +1,5 @@
 //! Progress on standard error. It is drawn only on a terminal, and leaves no trace.
 
-use std::fs::File;
 use std::io::Read;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -13,8 +12,7 @@ use twinlane::Backend;
 const INTERVAL: Duration = Duration::from_millis(200);
 
 /// Runs `read`, and shows how much of the file it has taken.
-pub fn reading<T>(file: File, read: impl FnOnce(&mut dyn Read) -> T) -> T {
-    let length = file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
+pub fn reading<T>(file: impl Read, length: Option<u64>, read: impl FnOnce(&mut dyn Read) -> T) -> T {
     let template = match length {
         Some(_) => "reading {wide_bar} {bytes} of {total_bytes}, {eta} left",
         None => "reading {spinner} {bytes} in {elapsed}",

@@ -2,18 +2,20 @@
 
 use std::fmt::Write;
 use std::num::{NonZeroU64, NonZeroUsize};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::ValueEnum;
 
 use super::{Campaign, Finding, Floats, Profile, Size, Summary, generate};
-use crate::column::{Column, Judge, VALIDATORS};
-use crate::command::{RunFlags, note, print};
+use crate::column::{Column, VALIDATORS};
+use crate::command::RunFlags;
+use crate::help::examples;
+use crate::output::save;
 use crate::reduce::{Language, Limits};
+use crate::terminal::{exit_status, print, wrong_usage};
 
-const USAGE_ERROR: u8 = 2;
 /// Generated programs need far fewer steps. With this, a loop that is compiled into an endless one ends in a second.
 const STEP_BUDGET: u64 = 500_000;
 const DEFAULT_SAMPLE: NonZeroU64 = NonZeroU64::new(20).unwrap();
@@ -23,6 +25,10 @@ const DEFAULT_SAMPLE: NonZeroU64 = NonZeroU64::new(20).unwrap();
 #[command(mut_arg("opt_level", |level| level.help("Try only this level: 0, 1 or 2 [default: each]")))]
 #[command(mut_arg("step_budget", |steps| steps.default_value(STEP_BUDGET.to_string())))]
 #[command(mut_arg("unchecked", |flag| flag.hide(true)), mut_arg("fast_math", |flag| flag.hide(true)))]
+#[command(after_help = examples(&[
+    "conformance fuzz --count 10 --size small --backends reference,ptx-sim -o found",
+    "conformance fuzz --seed 7 --print > random.lane",
+]))]
 pub struct FuzzArguments {
     /// The first program's seed; the others follow it
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -40,13 +46,13 @@ pub struct FuzzArguments {
     #[arg(long, value_name = "N")]
     sample: Option<NonZeroU64>,
     /// Write each failing case into this folder [default: standard output]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
     /// Stop after so many programs have failed
     #[arg(long, value_name = "N", default_value = "10")]
     max_failures: NonZeroUsize,
     /// Reduce each failure for at most so long; 0 leaves it whole
-    #[arg(long, value_name = "N", default_value_t = 60)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     reduce_seconds: u64,
     /// List how many programs had each operation, statement and feature, and how many each pass changed
     #[arg(long)]
@@ -66,41 +72,27 @@ impl FuzzArguments {
     /// Runs the subcommand. It succeeds if something ran, and nothing failed.
     pub fn run(&self) -> ExitCode {
         let options = self.flags.settings().config.options().clone();
-        let outcome = match self.seed.checked_add(self.count.get() - 1) {
-            _ if options.unchecked || options.fast_math => {
-                note("error: --unchecked and --fast-math leave results open, so there is nothing to compare");
-                return ExitCode::from(USAGE_ERROR);
-            }
-            _ if self.print => print(&generate(
-                self.seed,
-                &Profile { size: self.size, floats: self.floats.unwrap_or_default() },
-            ))
-            .map(|()| true),
-            None => {
-                note(&format!("error: --seed and --count go past the last seed, {}", u64::MAX));
-                return ExitCode::from(USAGE_ERROR);
-            }
-            Some(last) => self.fuzz(last),
+        if options.unchecked || options.fast_math {
+            wrong_usage("--unchecked and --fast-math leave results open, so there is nothing to compare");
+        }
+        if self.print {
+            let profile = Profile { size: self.size, floats: self.floats.unwrap_or_default() };
+            return exit_status(print(&generate(self.seed, &profile)).map(|()| true));
+        }
+        let Some(last_seed) = self.seed.checked_add(self.count.get() - 1) else {
+            wrong_usage(&format!("--seed and --count go past the last seed, {}", u64::MAX));
         };
-        let has_passed = outcome.inspect_err(|message| note(&format!("error: {message}"))) == Ok(true);
-        if has_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        exit_status(self.fuzz(last_seed))
     }
 
     fn columns(&self) -> Result<Vec<Column>, String> {
         let mut columns = self.flags.columns(&[]);
         if self.sample.is_some() && columns.iter().all(Column::runs_tests) {
-            for column in Column::select(&VALIDATORS, &[] as &[&str]) {
-                column.missing().inspect(|reason| note(&format!("skipped: {}: {reason}", column.name())));
-                columns.push(column);
-            }
+            columns.extend(Column::select(&VALIDATORS).into_iter().inspect(Column::note_if_missing));
         }
         let wants_tests = columns.iter().any(Column::runs_tests);
         columns.retain(|column| column.missing().is_none());
-        for column in &columns {
-            if let Judge::Broken(reason) = &column.judge {
-                return Err(format!("{}: {reason}", column.name()));
-            }
-        }
+        columns.iter().try_for_each(Column::check)?;
         if columns.is_empty() || wants_tests && !columns.iter().any(Column::runs_tests) {
             return Err("nothing ran: all that was asked for is missing".to_owned());
         }
@@ -168,10 +160,10 @@ impl FuzzArguments {
             None => (text, "not reduced".to_owned()),
         };
         let _ = writeln!(report, "  {remark}");
-        let saved = self
-            .out
-            .as_deref()
-            .map(|folder| save(folder, &format!("seed-{seed}-{size}-{floats}.lane"), case));
+        let saved = self.output.as_deref().map(|folder| {
+            let path = folder.join(format!("seed-{seed}-{size}-{floats}.lane"));
+            save(&path, case).map(|()| path)
+        });
         let _ = match saved {
             Some(Ok(path)) => writeln!(report, "  case: {}\n", path.display()),
             Some(Err(message)) => writeln!(report, "  {message}\n\n{case}"),
@@ -197,13 +189,5 @@ impl FuzzArguments {
             summary.programs, self.seed
         );
         text
-    }
-}
-
-fn save(folder: &Path, name: &str, text: &str) -> Result<PathBuf, String> {
-    let path = folder.join(name);
-    match std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text)) {
-        Ok(()) => Ok(path),
-        Err(error) => Err(format!("cannot write {}: {error}", path.display())),
     }
 }

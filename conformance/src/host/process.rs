@@ -10,8 +10,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::wire::Frame;
-use crate::command::note;
 use crate::fault::{Cause, Fault};
+use crate::terminal::note;
 
 /// How many of a dead worker's last lines are shown, and how much of each.
 const LAST_LINES: usize = 10;

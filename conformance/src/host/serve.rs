@@ -11,9 +11,9 @@ use twinlane::ir::Program;
 use super::wire::{Frame, Request};
 use super::{Direct, Host};
 use crate::acquire_backend;
-use crate::command::note;
 use crate::fault::{Answer, Fault};
 use crate::parallel::roomy_thread;
+use crate::terminal::note;
 
 /// How long a worker whose harness has gone may take to end by itself.
 const GRACE: Duration = Duration::from_secs(1);

@@ -7,30 +7,36 @@ use std::time::Duration;
 use twinlane::OptLevel;
 
 use super::{Limits, ReduceError, Reduced, reduce_with};
-use crate::column::{Column, Judge};
-use crate::command::{RunFlags, note, print};
+use crate::column::Column;
+use crate::command::RunFlags;
+use crate::help::examples;
+use crate::input::{input_name, read_text};
 use crate::output::{Destination, replace};
 use crate::settings::Settings;
-use crate::source::read_text;
+use crate::terminal::{exit_status, note, print};
 
 /// The options of `conformance reduce`.
 #[derive(Clone, Debug, clap::Args)]
 #[command(mut_arg("opt_level", |level| level.help("Try only this level: 0, 1 or 2 [default: each]")))]
 #[command(mut_arg("unchecked", |flag| flag.hide(true)), mut_arg("fast_math", |flag| flag.hide(true)))]
+#[command(after_help = examples(&[
+    "conformance reduce failing.lane -o small.lane",
+    "conformance reduce failing.lane --backends ptx-sim -O 2 --max-seconds 10",
+]))]
 pub struct ReduceArguments {
-    /// A .lane file with a test that fails
+    /// A .lane file with a test that fails, or - for standard input
     file: PathBuf,
     /// Try only the tests with this text in their name
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
-    /// Write the case here [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    /// Write the case to this file, or with - to standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
     /// Stop after so many runs of the failing backend
     #[arg(long, value_name = "N", default_value_t = Limits::default().trials)]
     max_trials: usize,
     /// Stop after so long
-    #[arg(long, value_name = "N", default_value_t = Limits::default().time.as_secs())]
+    #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().time.as_secs())]
     max_seconds: u64,
     #[command(flatten)]
     flags: RunFlags,
@@ -39,20 +45,14 @@ pub struct ReduceArguments {
 impl ReduceArguments {
     /// Runs the subcommand. It succeeds if a case was written.
     pub fn run(&self) -> ExitCode {
-        let destination = self.output.as_deref().map(|path| Destination::new(path, &self.file)).transpose();
-        let done = destination.and_then(|destination| write(&self.reduce()?, destination.as_ref()));
-        done.inspect_err(|message| note(&format!("error: {message}")))
-            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+        let destination = Destination::new(&self.output, &self.file);
+        exit_status(destination.and_then(|destination| write(&self.reduce()?, &destination)).map(|()| true))
     }
 
     fn reduce(&self) -> Result<Reduced, String> {
-        let (name, text) = (self.file.display().to_string(), read_text(&self.file)?);
+        let (name, text) = (input_name(&self.file), read_text(&self.file)?);
         let columns = self.flags.columns(&[]);
-        for column in &columns {
-            if let Judge::Broken(reason) = &column.judge {
-                return Err(format!("{}: {reason}", column.name()));
-            }
-        }
+        columns.iter().try_for_each(Column::check)?;
         let columns: Vec<&Column> = columns.iter().collect();
         let limits = Limits { trials: self.max_trials, time: Duration::from_secs(self.max_seconds) };
         let mut settings =
@@ -68,10 +68,9 @@ impl ReduceArguments {
 }
 
 /// A case that can't be written goes to standard output, so that the work is not lost.
-fn write(reduced: &Reduced, destination: Option<&Destination>) -> Result<(), String> {
+fn write(reduced: &Reduced, destination: &Destination) -> Result<(), String> {
     let Reduced { text, failure, blame, trials, is_complete } = reduced;
     let ending = if *is_complete { "" } else { ", and stopped at --max-trials or --max-seconds" };
     note(&format!("{failure}: reduced in {trials} trials{ending}\nblame: {blame}"));
-    let Some(destination) = destination else { return print(text) };
     replace(&[(destination, text.clone().into_bytes())]).or_else(|error| print(text).and(Err(error)))
 }

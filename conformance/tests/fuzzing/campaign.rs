@@ -118,7 +118,7 @@ fn a_failure_is_saved_and_its_command_brings_it_back() {
     let folder = tempfile::tempdir().unwrap();
     let flags = "--step-budget 1 --reduce-seconds 0";
     let (code, text) = fuzz(&format!(
-        "fuzz --backends ptx-sim {flags} -j 1 --max-failures 1 --out {}",
+        "fuzz --backends ptx-sim {flags} -j 1 --max-failures 1 --output {}",
         folder.path().display()
     ));
     assert_eq!(code, Some(1), "{text}");

@@ -52,7 +52,8 @@ pub fn for_each_line(
 }
 
 fn not_text(line: u64) -> FileError {
-    let message = "this is not plain text; unpack the file if it is compressed, or save it as UTF-8";
+    let message = "this is not plain text, or is UTF-16 with no byte-order mark; \
+                   unpack the file if it is compressed, or save it as UTF-8";
     Place { line, column: 1 }.error(FileErrorKind::Unsupported, message)
 }
 

@@ -1,0 +1,105 @@
+//! `twinlane diff`.
+
+mod numbering;
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::styling::{AnsiColor, Style};
+use clap::parser::ValueSource;
+use clap::{Args, FromArgMatches};
+use similar::TextDiff;
+use twinlane_conformance::internal::{
+    check_stdin_is_named_once, examples, note, print, takes_colour, wrong_usage,
+};
+
+use crate::Fault;
+use crate::form::FormFlags;
+use crate::kernel::Kernel;
+
+/// After this the search for the shortest diff ends. A longer one is still right.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Compare the emitted text of two files, or of one file under two sets of options
+#[derive(Args)]
+#[command(after_help = examples(&[
+    "twinlane diff saxpy.lane edited.lane --target wgsl",
+    "twinlane diff saxpy.lane --target ptx --against='--arch sm_90'",
+    "twinlane diff saxpy.lane --target lowered -O 0 --against='-O 1' --ignore-numbering",
+]))]
+pub struct Diff {
+    /// The .lane file of the first side, or - for standard input
+    #[arg(value_name = "FILE")]
+    first: PathBuf,
+    /// The file of the second side [default: the same]
+    #[arg(value_name = "OTHER")]
+    second: Option<PathBuf>,
+    /// Options for the second side alone, as one argument. They add to those of both, or replace them
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    against: Option<String>,
+    /// Give the second side's registers, labels and temporaries the numbers that they have in the first
+    #[arg(long)]
+    ignore_numbering: bool,
+    #[command(flatten, next_help_heading = "Options of both sides")]
+    form: FormFlags,
+}
+
+impl Diff {
+    pub fn execute(self) -> Result<(), Fault> {
+        if self.second.is_none() && self.against.is_none() {
+            wrong_usage(
+                "there is nothing to compare with; give a second file, or options such as --against='-O 0'",
+            );
+        }
+        check_stdin_is_named_once([&self.first].into_iter().chain(&self.second));
+        let against: Vec<&str> = self.against.iter().flat_map(|options| options.split_whitespace()).collect();
+        let second_form = changed(self.form.clone(), &against).unwrap_or_else(|error| error.exit());
+        self.form.check_usage();
+        second_form.check_usage();
+
+        let first = Kernel::load(&self.first)?;
+        let other = self.second.as_deref().map(Kernel::load).transpose()?;
+        let second = other.as_ref().unwrap_or(&first);
+        let labels = [first.name.clone(), [&[&*second.name], &against[..]].concat().join(" ")];
+        let text =
+            |form: &FormFlags, kernel, label| form.text(kernel).map_err(|fault| format!("{label}: {fault}"));
+        let (old, new) = (text(&self.form, &first, &labels[0])?, text(&second_form, second, &labels[1])?);
+        let new = if self.ignore_numbering { numbering::like(&old, &new) } else { new };
+        if old == new {
+            note("no differences");
+            return Ok(());
+        }
+        let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&old, &new);
+        let diff = diff.unified_diff().header(&labels[0], &labels[1]).to_string();
+        Ok(print(&if takes_colour(&io::stdout()) { coloured(&diff) } else { diff })?)
+    }
+}
+
+/// `form`, with the flags that `words` set and no others.
+fn changed(mut form: FormFlags, words: &[&str]) -> Result<FormFlags, clap::Error> {
+    let command = clap::Command::new("--against").no_binary_name(true).override_usage("--against='OPTIONS'");
+    let mut matches = FormFlags::augment_args_for_update(command).try_get_matches_from(words)?;
+    // A switch that was not typed is there too, as `false`.
+    for id in matches.ids().cloned().collect::<Vec<_>>() {
+        if matches.value_source(id.as_str()) == Some(ValueSource::DefaultValue) {
+            matches.try_clear_id(id.as_str()).expect("the id is one of the matches'");
+        }
+    }
+    form.update_from_arg_matches(&matches)?;
+    Ok(form)
+}
+
+fn coloured(diff: &str) -> String {
+    let paint = |(index, line): (usize, &str)| {
+        let style = match line.chars().next() {
+            _ if index < 2 => Style::new().bold(),
+            Some('@') => AnsiColor::Cyan.on_default(),
+            Some('-') => AnsiColor::Red.on_default(),
+            Some('+') => AnsiColor::Green.on_default(),
+            _ => Style::new(),
+        };
+        format!("{style}{line}{style:#}\n")
+    };
+    diff.lines().enumerate().map(paint).collect()
+}

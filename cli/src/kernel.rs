@@ -1,0 +1,27 @@
+//! The `.lane` file that a command is given.
+
+use std::path::Path;
+
+use twinlane::ir::Program;
+use twinlane_conformance::internal::{input_name, read_text};
+
+use crate::Fault;
+
+/// A file whose kernel is valid.
+pub struct Kernel {
+    /// What messages call the file.
+    pub name: String,
+    /// Decoded, with LF at the ends of lines, as it was parsed.
+    #[allow(dead_code)]
+    pub text: String,
+    pub program: Program,
+}
+
+impl Kernel {
+    pub fn load(file: &Path) -> Result<Self, Fault> {
+        let (name, text) = (input_name(file), read_text(file)?);
+        let program = Program::parse(&name, &text)?;
+        twinlane::check(&program)?;
+        Ok(Self { name, text, program })
+    }
+}
