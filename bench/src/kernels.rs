@@ -1,6 +1,7 @@
 //! The benchmark kernels, and data for them at any size.
 
 use twinlane_conformance::internal::SplitMix64;
+use twinlane_lower::Plan;
 
 pub struct Kernel {
     pub name: &'static str,
@@ -38,9 +39,9 @@ macro_rules! kernel {
     ($name:ident) => {
         Kernel {
             name: stringify!($name),
-            lane: include_str!(concat!("../../kernels/", stringify!($name), ".lane")),
-            cuda: include_str!(concat!("../../kernels/", stringify!($name), ".cu")),
-            wgsl: include_str!(concat!("../../kernels/", stringify!($name), ".wgsl")),
+            lane: include_str!(concat!("../kernels/", stringify!($name), ".lane")),
+            cuda: include_str!(concat!("../kernels/", stringify!($name), ".cu")),
+            wgsl: include_str!(concat!("../kernels/", stringify!($name), ".wgsl")),
             unchecked_lane: None,
             needs_whole_workgroups: false,
             open_loop: None,
@@ -111,6 +112,15 @@ pub struct Workload {
 impl Workload {
     fn new(buffers: Vec<Vec<u32>>, params: &[u32], lengths: &[u32], threads: [u32; 2]) -> Self {
         Self { buffers, params: params.into(), lengths: lengths.into(), threads, unordered: None }
+    }
+
+    /// The workgroups of a plan over it, and the plan's block of arguments.
+    pub fn grid_and_arguments(&self, plan: &Plan) -> ([u32; 3], Vec<u8>) {
+        let block = plan.signature.workgroup_size;
+        let grid = [self.threads[0].div_ceil(block[0]), self.threads[1].div_ceil(block[1]), 1];
+        let params: Vec<u64> = self.params.iter().map(|&bits| bits.into()).collect();
+        let lengths: Vec<u32> = self.buffers.iter().map(|buffer| buffer.len() as u32).collect();
+        (grid, plan.pack_arguments(&params, &lengths, grid))
     }
 }
 

@@ -7,7 +7,7 @@ use twinlane::prelude::*;
 use crate::Result;
 use crate::figures::{median, print_header, print_row};
 
-const ADD_ONE: &str = include_str!("../../kernels/add_one.lane");
+const ADD_ONE: &str = include_str!("../kernels/add_one.lane");
 const INVOCATIONS: u32 = 1 << 22;
 const RUNS: usize = 9;
 

@@ -4,7 +4,7 @@ use twinlane::wgpu::{self, BufferUsages};
 
 use super::Side;
 
-const SHADER: &str = include_str!("../../../kernels/add_one.wgsl");
+const SHADER: &str = include_str!("../../kernels/add_one.wgsl");
 
 pub fn add_one(device: &wgpu::Device, queue: &wgpu::Queue, words: Vec<u32>, zeroes: bool) -> Side<'static> {
     let source = wgpu::ShaderSource::Wgsl(SHADER.into());

@@ -1,11 +1,11 @@
 //! What must hold of each reader on any bytes. `scripts/fuzz-readers` looks for bytes on which it doesn't.
 
-// The command's readers, which are in no library.
-#[path = "../../../cli/src/data/npy.rs"]
+// The command's readers, which are in no library. `data` is a link, so that a package of this crate has them.
+#[path = "data/npy.rs"]
 mod npy;
-#[path = "../../../cli/src/data/number.rs"]
+#[path = "data/number.rs"]
 mod number;
-#[path = "../../../cli/src/data/text.rs"]
+#[path = "data/text.rs"]
 mod text;
 
 use twinlane::graph::{Graph, GraphFile};
