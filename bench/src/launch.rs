@@ -39,13 +39,10 @@ pub fn pair(
     let compiled = compile(&source.parse()?, Target::Ptx(arch), options)?;
     let plan = compiled.plan();
     let block = plan.signature.workgroup_size;
-    let grid = [workload.threads[0].div_ceil(block[0]), workload.threads[1].div_ceil(block[1]), 1];
+    let (grid, packed) = workload.grid_and_arguments(plan);
     if plan.actions != [Action::Launch(0)] || plan.status.is_some() || !plan.grid.serves(grid) {
         return Err(format!("{}: its plan is not one plain launch", kernel.name).into());
     }
-    let params: Vec<u64> = workload.params.iter().map(|&bits| bits.into()).collect();
-    let lengths: Vec<u32> = workload.buffers.iter().map(|buffer| buffer.len() as u32).collect();
-    let packed = plan.pack_arguments(&params, &lengths, grid);
     let scalars =
         plan.arguments.iter().map(|each| packed[each.offset as usize..][..each.size as usize].into());
     let ours = Launch {

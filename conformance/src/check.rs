@@ -1,5 +1,6 @@
 //! The harness for a user's own tests.
 
+use std::fmt;
 use std::time::Duration;
 
 use twinlane::ir::Program;
@@ -101,7 +102,7 @@ impl<'a> Check<'a> {
     /// Runs the check. A wrong program, input or rule is a failure in the report, and a backend that is
     /// not here a skip.
     pub fn run(mut self) -> Report {
-        let mut columns = Column::select_with(&BACKENDS, &[] as &[&str], &self.settings, None);
+        let mut columns = Column::select_with(&BACKENDS, &[], &self.settings, None);
         columns.iter_mut().for_each(|column| column.is_for_int64 = column.name == WGPU_NO_INT64);
         for backend in self.own_backends.drain(..) {
             let mut column = Column::watched(backend, self.settings.timeout);
@@ -169,6 +170,12 @@ impl<'a> Check<'a> {
         };
         let expectations = self.rules.iter().map(expectation).collect::<Result<_, _>>()?;
         Ok(Case { expectations, ..Case::default() })
+    }
+}
+
+impl fmt::Debug for Check<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Check").field("kernel", &self.program.name()).finish_non_exhaustive()
     }
 }
 

@@ -11,11 +11,12 @@ use crate::host::{Direct, Host, Pool, Watchdog, WorkerCommand};
 use crate::report::Heading;
 use crate::settings::{Settings, TIMEOUT};
 use crate::snapshots::Snapshots;
+use crate::terminal::note;
 use crate::validator::Validator;
 use crate::{SimBackend, acquire_backend};
 
 /// The name of each validator.
-pub const VALIDATORS: [&str; 3] = ["naga", "tint", "ptxas"];
+pub(crate) const VALIDATORS: [&str; 3] = ["naga", "tint", "ptxas"];
 
 /// The simulator counts steps only about as the reference does, and also those of loops that lowering adds.
 const SIMULATOR_SLACK: u64 = 2;
@@ -71,22 +72,21 @@ impl Column {
         Self::new("snapshots", Judge::Snapshots(Snapshots::new(folder, updates)))
     }
 
-    /// The columns that `names` or `required` name, each once, and all in this process. No `names` means
-    /// all that there are.
-    pub fn select(names: &[impl AsRef<str>], required: &[impl AsRef<str>]) -> Vec<Self> {
-        Self::select_with(names, required, &Settings::default(), None)
+    /// The columns of these names, each once, and all in this process. No name means all that there are.
+    pub fn select(names: &[&str]) -> Vec<Self> {
+        Self::select_with(names, &[], &Settings::default(), None)
     }
 
-    /// As [`select`](Self::select), with the limits and the schedule of `settings`. Given `workers`, the
-    /// backends that call a driver live in those.
+    /// As [`select`](Self::select), with `required` too, and the limits and the schedule of `settings`.
+    /// Given `workers`, the backends that call a driver live in those.
     pub(crate) fn select_with(
-        names: &[impl AsRef<str>],
-        required: &[impl AsRef<str>],
+        names: &[&str],
+        required: &[String],
         settings: &Settings,
         workers: Option<&WorkerCommand>,
     ) -> Vec<Self> {
-        let required: Vec<&str> = required.iter().map(AsRef::as_ref).collect();
-        let mut wanted: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
+        let required: Vec<&str> = required.iter().map(String::as_str).collect();
+        let mut wanted = names.to_vec();
         if names.is_empty() {
             wanted.extend(BACKENDS.iter().chain(&VALIDATORS));
         }
@@ -110,7 +110,7 @@ impl Column {
     /// # Panics
     /// If `TWINLANE_REQUIRE` names what is missing.
     pub fn available(names: &[&str]) -> Vec<Self> {
-        let mut columns = Self::select(names, &[] as &[&str]);
+        let mut columns = Self::select(names);
         columns.retain(|column @ Self { name, .. }| {
             let known_as = if name == WGPU_NO_INT64 { "wgpu" } else { name };
             column
@@ -129,6 +129,16 @@ impl Column {
     /// Why it is skipped, if it is.
     pub fn missing(&self) -> Option<&str> {
         if let Judge::Missing(reason) = &self.judge { Some(reason) } else { None }
+    }
+
+    /// Says on standard error that it is skipped, if it is.
+    pub(crate) fn note_if_missing(&self) {
+        self.missing().inspect(|reason| note(&format!("skipped: {}: {reason}", self.name)));
+    }
+
+    /// Fails if it is required but missing, or is here but does not work.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        if let Judge::Broken(reason) = &self.judge { Err(format!("{}: {reason}", self.name)) } else { Ok(()) }
     }
 
     /// Whether it is a backend, here or not, and does not just read emitted text.

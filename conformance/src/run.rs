@@ -12,7 +12,7 @@ use crate::fault::guarded;
 use crate::file::CaseFile;
 use crate::parallel::{in_parallel, progress_bar};
 use crate::report::{FailureKind, Outcome, Report, Row};
-pub(crate) use crate::settings::Settings;
+use crate::settings::Settings;
 use crate::source::Source;
 use crate::trial::Trial;
 

@@ -113,17 +113,14 @@ impl<'a> Contest<'a> {
     /// The sides over `workload`, once ours and the baseline are seen to leave the same results.
     fn prepare(&self, workload: &Workload) -> Result<(Rig<'a>, [Side; 3])> {
         let plan = self.compiled.plan();
-        let (declared, block) = (&plan.signature.buffers, plan.signature.workgroup_size);
+        let declared = &plan.signature.buffers;
         let outputs: Vec<usize> =
             (0..declared.len()).filter(|&buffer| declared[buffer].access == BufferAccess::Output).collect();
         let rig = Rig::new(self.backend, workload, &self.writable, &outputs);
-        let grid = [workload.threads[0].div_ceil(block[0]), workload.threads[1].div_ceil(block[1]), 1];
+        let (grid, arguments) = workload.grid_and_arguments(plan);
 
-        let params: Vec<u64> = workload.params.iter().map(|&bits| bits.into()).collect();
-        let lengths: Vec<u32> = workload.buffers.iter().map(|buffer| buffer.len() as u32).collect();
-        let arguments = plan.pack_arguments(&params, &lengths, grid);
         let mut zeroed = outputs.clone();
-        zeroed.retain(|&buffer| !plan.overwrites(buffer, lengths[buffer], grid));
+        zeroed.retain(|&buffer| !plan.overwrites(buffer, workload.buffers[buffer].len() as u32, grid));
         let ours = rig.side(&self.shaders[0], &arguments, plan.physical_grid(grid)?, zeroed);
 
         // The baseline pays for zeroing only the outputs that come out wrong without it.

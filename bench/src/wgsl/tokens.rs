@@ -1,9 +1,10 @@
 //! The length of WGSL text, in tokens.
 
-use twinlane::{Dialect, OptLevel, Options, Target, compile};
+use twinlane::{Dialect, OptLevel, Target, compile};
 
 use crate::Result;
 use crate::kernels::Kernel;
+use crate::launch::options;
 
 /// The operators of several characters. None starts with one that comes before it.
 const OPERATORS: [&str; 21] = [
@@ -13,9 +14,8 @@ const OPERATORS: [&str; 21] = [
 
 /// The tokens of ours at `-O 1`, and of the baseline.
 pub fn of(kernel: &Kernel) -> Result<[usize; 2]> {
-    let mut options = Options::default();
-    options.opt_level = OptLevel::O1;
-    let ours = compile(&kernel.lane.parse()?, Target::Wgsl(Dialect::Standard), &options)?;
+    let ours =
+        compile(&kernel.lane.parse()?, Target::Wgsl(Dialect::Standard), &options(OptLevel::O1, false))?;
     Ok([ours.text(), kernel.wgsl].map(count))
 }
 

@@ -1,6 +1,7 @@
 //! Times twinlane, vyre and NVRTC from a program to text, and prints Markdown.
 
 mod check;
+// By path, since depending on the benchmark's crate would build wgpu here too.
 #[path = "../../src/figures.rs"]
 #[allow(dead_code)]
 mod figures;

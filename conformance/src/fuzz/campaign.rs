@@ -174,7 +174,7 @@ impl<'a> Campaign<'a> {
     /// Those of the columns that take a schedule, made anew with that of `settings`.
     fn interpreters(&self, settings: &Settings) -> Vec<Column> {
         let names = self.columns.iter().map(Column::name).filter(|name| INTERPRETERS.contains(name));
-        names.flat_map(|name| Column::select_with(&[name], &[] as &[&str], settings, None)).collect()
+        names.flat_map(|name| Column::select_with(&[name], &[], settings, None)).collect()
     }
 }
 

@@ -77,7 +77,7 @@ fn stage(failure: &Failure<'_>, column: &Column, text: &str, steps: u64, columns
         |other: &&&Column| Language::of(other) == Some(other_language) && !VALIDATORS.contains(&other.name());
     let at_hand: Vec<&&Column> = columns.iter().filter(is_other).collect();
     let found = if at_hand.is_empty() {
-        Column::select(&[usual], &[] as &[&str]).iter().find_map(verdict)
+        Column::select(&[usual]).iter().find_map(verdict)
     } else {
         at_hand.into_iter().find_map(|other| verdict(other))
     };

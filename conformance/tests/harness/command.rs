@@ -21,23 +21,27 @@ fn conformance(arguments: &str) -> Run {
     let folder = TempDir::new().unwrap();
     fs::create_dir_all(folder.path().join("good/deeper")).unwrap();
     fs::create_dir(folder.path().join("none")).unwrap();
-    let utf16: Vec<u8> = "\u{feff}kernel".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    fs::create_dir(folder.path().join("windows")).unwrap();
+    let marked = format!("\u{feff}{}", copy("u32", "a = [1];").replace('\n', "\r\n"));
+    let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let files = [
         ("good/one.lane", copy("u32", "a = [1]; } test \"second\" { a = [2];").into_bytes()),
         ("good/deeper/two.lane", copy("u64", "a = [1];").into_bytes()),
         ("good/notes.txt", b"no kernel".to_vec()),
         ("bad.lane", copy("u32", "a = [1]; expect out = [2];").into_bytes()),
         ("latin.lane", b"\n// caf\xe9".to_vec()),
-        ("wide.lane", utf16),
+        ("wide.lane", utf16[2..].to_vec()),
+        ("windows/WIDE.LANE", utf16),
         ("racy.lane", format!("{RACY} test \"it\" {{ expect error \"race\"; }}").into_bytes()),
         ("loop.lane", format!("{BY_TWOS} test \"it\" {{ n = 200; }}").into_bytes()),
     ];
     for (name, contents) in files {
         fs::write(folder.path().join(name), contents).unwrap();
     }
-    let output = Command::new(env!("CARGO_BIN_EXE_conformance"))
+    let output = Command::new(crate::EXECUTABLE)
         .args(arguments.split_whitespace())
         .current_dir(&folder)
+        .stdin(fs::File::open(folder.path().join("good/one.lane")).unwrap())
         .envs([("VK_DRIVER_FILES", "/nonexistent"), ("TWINLANE_PTXAS", "/nonexistent")])
         .output()
         .unwrap();
@@ -61,6 +65,27 @@ fn it_runs_files_and_folders() {
         0,
         "3 passed, 0 failed, 0 skipped",
     );
+}
+
+#[test]
+fn it_reads_standard_input_once_and_files_as_windows_saves_them() {
+    ends("- windows --backends reference", 0, "3 passed, 0 failed, 0 skipped");
+    let run = conformance("- good -");
+    assert!(run.code == 2 && run.err.contains("only once"), "{}", run.err);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_snapshot_is_replaced_and_never_written_in_place() {
+    let folder = TempDir::new().unwrap();
+    let path = |name| folder.path().join(name);
+    fs::write(path("k.lane"), copy("u32", "a = [1];")).unwrap();
+    fs::write(path("k.ptx.snap"), "old").unwrap();
+    fs::hard_link(path("k.ptx.snap"), path("same")).unwrap();
+    let arguments = "k.lane --backends reference --snapshots . --update-snapshots".split(' ');
+    Command::new(crate::EXECUTABLE).args(arguments).current_dir(&folder).output().unwrap();
+    assert!(fs::read_to_string(path("k.ptx.snap")).unwrap().contains(".entry copy"));
+    assert_eq!(fs::read_to_string(path("same")).unwrap(), "old");
 }
 
 #[test]
@@ -121,7 +146,7 @@ fn by_default_the_emulation_runs_only_what_has_64_bit_integers() {
     if Column::available(&["wgpu"]).is_empty() {
         return;
     }
-    let columns = Column::select(&[] as &[&str], &[] as &[&str]);
+    let columns = Column::select(&[]);
     let is_emulated = |text: &str| {
         let report = run_text(text, &columns, &DispatchConfig::default()).to_json();
         let report: serde_json::Value = serde_json::from_str(&report).unwrap();
@@ -155,7 +180,7 @@ fn ptxas_gets_each_architecture_and_the_text_for_large_grids_and_may_refuse() {
         let text = format!("kernel k(n: u32) workgroup(2) threads(n) {{}} test \"it\" {test}");
         fs::write(folder.path().join("k.lane"), text).unwrap();
         fs::write(&log, "").unwrap();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_conformance"));
+        let mut command = Command::new(crate::EXECUTABLE);
         command.args(["k.lane", "--backends", "ptxas"]).current_dir(&folder).env("TWINLANE_PTXAS", &ptxas);
         let output = command.output().unwrap();
         let report = String::from_utf8(output.stdout).unwrap();
@@ -205,7 +230,7 @@ fn a_driver_runs_in_workers() {
     if Column::available(&["wgpu"]).is_empty() {
         return;
     }
-    let mut command = Command::new(env!("CARGO_BIN_EXE_conformance"));
+    let mut command = Command::new(crate::EXECUTABLE);
     let output = command.args(["--backends", "wgpu", "--filter", "add_one", "--jobs", "2"]).output().unwrap();
     assert!(output.status.success(), "{output:?}");
 }
