@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::{Context, Poll, Waker};
 
-use crate::engine::lock;
+use crate::host::lock;
 use crate::{Error, threads};
 
 /// A dispatch or a sequence that has been started: poll it, wait for it, or `.await` it on any executor.
@@ -51,11 +51,13 @@ struct Slot<T> {
 }
 
 impl<T> Promise<T> {
-    pub(crate) fn keep(&self, result: Result<T, Error>) {
+    /// Gives the waker of the task that waits for it, if one does.
+    #[must_use]
+    pub(crate) fn keep(&self, result: Result<T, Error>) -> Option<Waker> {
         let Slot { waker, .. } =
             std::mem::replace(&mut *lock(&self.slot), Slot { result: Some(result), waker: None });
         self.kept.notify_all();
-        waker.into_iter().for_each(Waker::wake);
+        waker
     }
 
     fn take(&self, waker: Option<&Waker>) -> Option<Result<T, Error>> {
@@ -139,7 +141,7 @@ impl<T: Send + 'static> Pending<T> {
     /// Has another thread do the waiting.
     fn watched(self) -> Self {
         let (pending, promise) = Self::promised();
-        let watch = move || promise.keep(guarded(|| self.await_result()));
+        let watch = move || promise.keep(guarded(|| self.await_result())).into_iter().for_each(Waker::wake);
         threads::spawn(watch).map_or_else(|error| Self::ready(Err(error)), |()| pending)
     }
 

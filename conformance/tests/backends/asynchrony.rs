@@ -91,6 +91,28 @@ fn a_future_wakes_the_task_that_polled_it_last_and_may_also_be_waited_for_or_dro
     });
 }
 
+/// Uses the backend as it is woken, as the task of an executor that polls at once would.
+struct Eager(ReferenceBackend, Sender<Vec<u32>>);
+
+impl Wake for Eager {
+    fn wake(self: Arc<Self>) {
+        let Self(backend, results) = &*self;
+        let buffer = backend.allocate(4).unwrap();
+        drop(backend.run_async(&Sequence::new().upload(&buffer, &[7u32])).unwrap());
+        results.send(contents(backend, &buffer)).ok();
+    }
+}
+
+#[test]
+fn a_waker_may_wait_for_the_backend_that_woke_it() {
+    let (backend, (sender, results)) = (ReferenceBackend::default(), channel());
+    let waker = Waker::from(Arc::new(Eager(backend.clone(), sender)));
+    let _running = catch_running(&backend, |pending| {
+        Pin::new(pending).poll(&mut Context::from_waker(&waker)).is_pending()
+    });
+    assert_eq!(results.recv_timeout(PATIENCE), Ok(vec![7]));
+}
+
 #[test]
 fn sequences_start_with_no_wait_and_run_in_the_order_of_their_starts() {
     once_on_every_backend(|backend, config| {

@@ -14,10 +14,10 @@ use super::context::{Context, Current};
 use super::driver::{Driver, Fault, Gpu};
 use super::memory::{Memory, Pinned};
 use super::module::Module;
-use super::shared::Shared;
+use super::shared::{Shared, take_turns};
 use super::stream::{Event, Fence, Operation, Stream, capture};
-use crate::engine::lock;
 use crate::executor::{Batch, Command, Device, Grid, Span, generate_ptx, ptx_capabilities};
+use crate::host::lock;
 use crate::{Capabilities, Error};
 
 /// That of `Arch::default()`, whose PTX the driver compiles for every later GPU too.
@@ -206,6 +206,7 @@ impl Device for CudaDevice {
         let recorded = batch.recordings.iter().flat_map(|recording| &recording.shared);
         let shared = distinct(transferred.filter_map(|span| span.memory().shared()).chain(recorded));
 
+        let _turns = take_turns(&shared);
         let (current, stream) = (self.context.enter()?, self.stream.handle());
         let (fence, timestamps) = self.stream.fenced(&current, || {
             shared.iter().try_for_each(|slice| slice.acquire(&current, stream))?;

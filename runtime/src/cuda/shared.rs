@@ -1,7 +1,7 @@
 //! The user's own cudarc buffers.
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
 use bytemuck::Pod;
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
@@ -10,7 +10,7 @@ use cudarc::driver::{CudaSlice, CudaStream, CudaViewMut, DevicePtrMut};
 use super::context::Current;
 use super::driver::Fault;
 use super::stream::order;
-use crate::engine::lock;
+use crate::host::lock;
 
 /// A cudarc buffer that both your code and a [`CudaBackend`](super::CudaBackend) use, with no copy.
 ///
@@ -21,6 +21,8 @@ pub struct SharedSlice<T>(pub(super) Arc<Inner<T>>);
 
 pub(super) struct Inner<T> {
     slice: Mutex<CudaSlice<T>>,
+    /// Held by whoever is queueing work on it.
+    turn: Mutex<()>,
     pub stream: Arc<CudaStream>,
     pub bytes: usize,
 }
@@ -29,12 +31,13 @@ impl<T: Pod> SharedSlice<T> {
     /// Takes a slice, so that it can't be freed while a kernel uses it.
     pub fn new(slice: CudaSlice<T>) -> Self {
         let (stream, bytes) = (Arc::clone(slice.stream()), slice.num_bytes());
-        Self(Arc::new(Inner { slice: Mutex::new(slice), stream, bytes }))
+        Self(Arc::new(Inner { slice: Mutex::new(slice), turn: Mutex::default(), stream, bytes }))
     }
 
     /// Lends the buffer to your own copies and launches. A backend that needs it waits until `queue`
     /// returns, so `queue` itself must not run anything on it through a backend.
     pub fn with<R>(&self, queue: impl FnOnce(&mut CudaViewMut<'_, T>) -> R) -> R {
+        let _turn = lock(&self.0.turn);
         queue(&mut lock(&self.0.slice).as_view_mut())
     }
 
@@ -71,6 +74,9 @@ pub trait Shared: Send + Sync {
     /// The slice's own stream.
     fn stream(&self) -> CUstream;
 
+    /// What is held from `acquire` to `release`, since work queued between them would be in no order.
+    fn turn(&self) -> &Mutex<()>;
+
     /// Comes before work on the slice in `stream`.
     fn acquire(&self, current: &Current<'_>, stream: CUstream) -> Result<(), Fault> {
         self.claim(current)?;
@@ -94,5 +100,24 @@ impl<T> Shared for Inner<T> {
 
     fn stream(&self) -> CUstream {
         self.stream.cu_stream()
+    }
+
+    fn turn(&self) -> &Mutex<()> {
+        &self.turn
+    }
+}
+
+/// Takes the turns of distinct slices. It waits with none in hand, since a user may nest `with` in any order.
+pub fn take_turns(slices: &[Arc<dyn Shared>]) -> Vec<MutexGuard<'_, ()>> {
+    loop {
+        let turns = slices.iter().map(|slice| match slice.turn().try_lock() {
+            Ok(turn) => Ok(turn),
+            Err(TryLockError::Poisoned(turn)) => Ok(turn.into_inner()),
+            Err(TryLockError::WouldBlock) => Err(slice),
+        });
+        match turns.collect() {
+            Ok(turns) => return turns,
+            Err(busy) => drop(lock(busy.turn())),
+        }
     }
 }

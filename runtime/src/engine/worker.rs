@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::task::Waker;
 
-use super::lock;
+use crate::host::lock;
 use crate::pending::guarded;
 use crate::{Error, Pending, threads};
 
@@ -40,7 +41,7 @@ impl Worker {
         queue.jobs.push_back(Box::new(move |on_end| {
             let result = guarded(work);
             on_end();
-            promise.keep(result);
+            promise.keep(result).into_iter().for_each(wake_elsewhere);
         }));
         Ok(pending)
     }
@@ -76,4 +77,10 @@ impl Worker {
         queue.has_thread = job.is_some();
         job
     }
+}
+
+/// A waker may poll its task at once, and the task may wait for the worker, or panic.
+fn wake_elsewhere(waker: Waker) {
+    let sent = waker.clone();
+    threads::spawn(move || sent.wake()).unwrap_or_else(|_| waker.wake());
 }

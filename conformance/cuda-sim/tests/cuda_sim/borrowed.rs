@@ -1,5 +1,8 @@
 //! The `cuda` backend among the user's own cudarc objects.
 
+use std::thread;
+use std::time::Duration;
+
 use twinlane_cuda_sim::Counts;
 use twinlane_runtime::cudarc::driver::CudaContext;
 use twinlane_runtime::{Backend, BackendExt, CudaBackend, Error, Sequence, SharedSlice, Step};
@@ -39,6 +42,30 @@ fn work_is_in_order_with_the_users_on_any_stream_with_no_copy_and_no_wait() {
             assert_eq!(home.clone_dtoh(&output.into_inner().unwrap()).unwrap(), [21, 3, 4]);
         });
     }
+}
+
+#[test]
+fn a_backend_that_waits_for_one_slice_sees_what_is_queued_on_another_meanwhile() {
+    simulated(|_| {
+        let (context, backend) = (CudaContext::new(0).unwrap(), CudaBackend::from_ordinal(0).unwrap());
+        let streams = [(); 2].map(|()| context.new_stream().unwrap());
+        let slices = streams.each_ref().map(|stream| SharedSlice::new(stream.clone_htod(&[9u32]).unwrap()));
+        let [a, b] = slices.each_ref().map(|slice| backend.import(slice).unwrap());
+        let sequence = Sequence::new().read(&a).read(&b);
+        for (held, other) in [(0, 1), (1, 0)] {
+            let outcome = thread::scope(|scope| {
+                let reader = slices[held].with(|_| {
+                    let reader = scope.spawn(|| backend.run(&sequence));
+                    // Time for the backend to get as far as it can. The result is the same without it.
+                    thread::sleep(Duration::from_millis(100));
+                    slices[other].with(|view| streams[other].memcpy_htod(&[other as u32], view)).unwrap();
+                    reader
+                });
+                reader.join().unwrap().unwrap()
+            });
+            assert_eq!(outcome.get::<u32>(other).unwrap(), [other as u32]);
+        }
+    });
 }
 
 #[test]

@@ -1,0 +1,18 @@
+//! Locks and memory on the host, with no panic.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::Error;
+
+/// None of our locks guards anything that a panic could leave half changed.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Zeros on the host, or an error where `vec!` would abort.
+pub fn host_zeros<T: bytemuck::Zeroable>(backend: &str, length: usize) -> Result<Vec<T>, Error> {
+    bytemuck::try_zeroed_vec(length).map_err(|()| {
+        let bytes = length.saturating_mul(size_of::<T>());
+        Error::out_of_memory(backend, format!("the host was asked for {bytes} bytes"))
+    })
+}
