@@ -31,15 +31,19 @@ pub use twinlane_ir as ir;
 pub use twinlane_lower::{CompileError, Compiled, OptLevel, Options};
 #[doc(hidden)]
 pub use twinlane_lower::{Pass, PassSet};
+#[cfg(feature = "cuda")]
+pub use twinlane_runtime::CudaBackend;
+#[cfg(feature = "wgpu-31")]
+pub use twinlane_runtime::wgpu;
 pub use twinlane_runtime::{
     Access, AccessKind, Backend, BackendExt, Buffer, Capabilities, Destination, DispatchConfig, Elements,
     Error, OutOfBoundsEntry, OutOfBoundsList, Outcome, Outputs, Pending, Pipeline, Prepared,
     ReferenceBackend, Repeat, Sequence, Site, Step, Telemetry, Value, best_backend,
 };
-#[cfg(feature = "cuda")]
-pub use twinlane_runtime::{CudaBackend, SharedSlice, cudarc};
+#[cfg(feature = "cudarc-0_19")]
+pub use twinlane_runtime::{SharedSlice, cudarc};
 #[cfg(feature = "wgpu")]
-pub use twinlane_runtime::{WgpuBackend, WgpuSettings, wgpu};
+pub use twinlane_runtime::{WgpuBackend, WgpuSettings};
 
 /// All that it takes to build a program and run it. The error types are left out, since their names
 /// are so common.
@@ -62,7 +66,7 @@ pub mod prelude {
 #[doc = include_str!("../docs/builder.md")]
 struct BuilderManual;
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "wgpu-31"))]
 #[doc = include_str!("../docs/runtime.md")]
 struct RuntimeManual;
 

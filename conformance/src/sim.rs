@@ -21,13 +21,19 @@ const INDIRECT_BLOCKS: u32 = 3;
 #[derive(Clone, Debug)]
 pub struct SimBackend(Executor<Simulator>);
 
+impl Default for SimBackend {
+    fn default() -> Self {
+        Self(Executor::new(Simulator::default()))
+    }
+}
+
 impl SimBackend {
     /// A new simulator.
     ///
     /// # Errors
     /// Never; it has the form of the other backends' `acquire`.
     pub fn acquire() -> Result<Self, Error> {
-        Ok(Self(Executor::new(Simulator::default())))
+        Ok(Self::default())
     }
 
     /// A new simulator that reorders blocks, and interleaves warps and lanes, so that a result which depends
@@ -52,7 +58,7 @@ impl SimBackend {
 }
 
 impl Backend for SimBackend {
-    twinlane_runtime::backend_methods!(0);
+    twinlane_runtime::backend_methods!(this => &this.0);
 }
 
 /// A batch runs as it is submitted.

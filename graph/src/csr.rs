@@ -1,7 +1,5 @@
 //! A graph on the host.
 
-use petgraph::visit::{EdgeRef, GraphProp, IntoEdgeReferences, NodeIndexable};
-
 use crate::Error;
 use crate::error::zeros;
 
@@ -81,24 +79,6 @@ impl Graph {
         Self::sorted(nodes, edges.len(), || edges.iter().copied())
     }
 
-    /// Copies a petgraph graph, whose node indices become the node numbers. `kind` gives each edge's kind.
-    /// An undirected edge becomes one in each direction, and a removed node's index a node with no edges.
-    ///
-    /// # Errors
-    /// If it is too large.
-    pub fn from_petgraph<G>(graph: G, mut kind: impl FnMut(G::EdgeRef) -> u32) -> Result<Self, Error>
-    where
-        G: IntoEdgeReferences + NodeIndexable + GraphProp,
-    {
-        check_counts(graph.node_bound(), 0)?;
-        let edges = graph.edge_references().flat_map(|edge| {
-            let [from, to] = [edge.source(), edge.target()].map(|node| graph.to_index(node) as u32);
-            let (kind, goes_back) = (kind(edge), !graph.is_directed() && from != to);
-            std::iter::once((from, to, kind)).chain(goes_back.then_some((to, from, kind)))
-        });
-        Self::from_edges(graph.node_bound() as u32, edges)
-    }
-
     /// The same graph with every edge turned round.
     ///
     /// # Errors
@@ -169,7 +149,7 @@ impl Graph {
     }
 }
 
-fn check_counts(nodes: usize, edges: usize) -> Result<(), Error> {
+pub(crate) fn check_counts(nodes: usize, edges: usize) -> Result<(), Error> {
     Error::check_size("nodes", nodes as u64, Graph::MAX_NODES)?;
     Error::check_size("edges", edges as u64, Graph::MAX_EDGES)
 }

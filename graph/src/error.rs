@@ -1,7 +1,7 @@
 //! Why a graph or an analysis was refused.
 
 /// What went wrong. An analysis that fails gives no part of its answer.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A node's edges end before they start.

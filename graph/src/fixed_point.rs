@@ -7,11 +7,6 @@ use crate::{Error, Solved};
 /// Rounds over all nodes mostly settle within so many.
 const EXPECTED_ROUNDS: u32 = 8;
 
-/// The most bytes of a buffer of words that the device can hold and a kernel can index.
-pub(crate) fn max_bytes(backend: &dyn Backend) -> u64 {
-    backend.capabilities().max_buffer_bytes.min(4 * u64::from(u32::MAX))
-}
-
 /// Runs `setup`, then `rounds`, whose limit is the budget, and gives the words of `state`.
 pub(crate) fn settle(
     backend: &dyn Backend,
@@ -20,9 +15,9 @@ pub(crate) fn settle(
     state: &Buffer,
 ) -> Result<Solved<Vec<u32>>, Error> {
     let mut value = Vec::new();
-    let sequence = setup.repeat(rounds.expecting(EXPECTED_ROUNDS)).read(state);
+    let sequence = setup.repeat(rounds.with_expected_rounds(EXPECTED_ROUNDS)).read(state);
     let outcome = backend.run_into(&sequence, &mut [&mut value])?;
-    match outcome.settled() {
+    match outcome.is_settled() {
         true => Ok(Solved { value, rounds: outcome.rounds() }),
         false => Err(Error::Budget { budget: outcome.rounds() }),
     }

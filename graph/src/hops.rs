@@ -12,6 +12,7 @@ use crate::kernels::parts::{Bits, Rows, WORKGROUP};
 use crate::kernels::queues::{Queue, WIDE};
 use crate::kernels::{GraphNames, QueueNames, frontier_to_queue};
 use crate::node_set::word_count;
+use crate::scratch::max_bytes;
 use crate::{Direction, Error, NodeSet, ResidentGraph, Settings};
 
 static TO_QUEUE: LazyLock<Program> = LazyLock::new(|| frontier_to_queue("frontiers", &queue_names()));
@@ -57,7 +58,7 @@ impl ResidentGraph<'_> {
             return Ok(frontiers.to_vec());
         }
         let words = word_count(nodes);
-        let most_words = self.backend.capabilities().max_buffer_bytes / 4;
+        let most_words = max_bytes(self.backend) / 4;
         // A bit's position in the batch is a `u32`.
         let most_frontiers = most_words.min(u64::from(u32::MAX) / 32) / words as u64;
         Error::check_size("frontiers in a batch", frontiers.len() as u64, most_frontiers)?;

@@ -1,7 +1,18 @@
 //! Graph and dataflow analyses that run to their fixed point on the device.
 //!
-//! Build a [`Graph`], upload it once as a [`ResidentGraph`], and ask it questions. Most users reach this as
-//! `twinlane::graph`.
+//! Build a [`Graph`], upload it once as a [`ResidentGraph`], and ask it questions. Use it as
+//! `twinlane::graph`: only that is kept stable.
+//!
+//! ```
+//! # mod twinlane { pub use twinlane_graph as graph; }
+//! use twinlane::graph::{Graph, NodeSet, ResidentGraph, Settings};
+//! # let backend = twinlane_runtime::ReferenceBackend::default();
+//!
+//! let graph = ResidentGraph::upload(&backend, &Graph::from_edges(4, [(0, 1), (1, 2), (3, 0)])?)?;
+//! let reached = graph.reaching(&NodeSet::from_nodes(4, [0])?, &Settings::default())?;
+//! assert!(reached.value.iter().eq([0, 1, 2]));
+//! # Ok::<(), twinlane_graph::Error>(())
+//! ```
 
 mod bit_matrix;
 mod closure;
@@ -11,6 +22,8 @@ mod dominators;
 mod error;
 mod file;
 mod fixed_point;
+#[cfg(feature = "petgraph-0_8")]
+mod from_petgraph;
 mod hops;
 pub mod kernels;
 mod node_set;
@@ -28,6 +41,7 @@ pub use error::Error;
 pub use file::{FileError, FileErrorKind, GraphFile};
 pub use node_set::NodeSet;
 /// The version of petgraph that [`Graph::from_petgraph`] takes.
+#[cfg(feature = "petgraph-0_8")]
 pub use petgraph;
 pub use resident::ResidentGraph;
 pub use settings::{Direction, Settings, Solved, Strategy};

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use twinlane_runtime::{Backend, BackendExt, Buffer};
 
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, max_bytes};
 use crate::{Direction, Error, Graph};
 
 /// A graph that stays on a device, in both directions, with the scratch of its analyses.
@@ -33,7 +33,7 @@ impl<'backend> ResidentGraph<'backend> {
         let offset_bytes = size_of_val(graph.offsets());
         let second_at = offset_bytes.next_multiple_of(Buffer::ALIGNMENT);
         let largest = (second_at + offset_bytes).max(size_of_val(graph.targets()));
-        let limit = backend.capabilities().max_buffer_bytes;
+        let limit = max_bytes(backend);
         Error::check_size("bytes in one of the graph's buffers", largest as u64, limit)?;
 
         let offsets = backend.allocate(second_at + offset_bytes)?;

@@ -6,6 +6,11 @@ use twinlane_runtime::{Backend, Buffer};
 
 use crate::Error;
 
+/// The most bytes of a buffer of words that the device can hold and a kernel can index.
+pub fn max_bytes(backend: &dyn Backend) -> u64 {
+    backend.capabilities().max_buffer_bytes.min(4 * u64::from(u32::MAX))
+}
+
 /// Buffers by their role. They hold whatever their last use left.
 #[derive(Default)]
 pub struct Scratch(HashMap<&'static str, Vec<Buffer>>);

@@ -1,5 +1,7 @@
 //! The one trait through which programs are run.
 
+use std::fmt;
+
 use twinlane_ir::Program;
 
 use crate::{
@@ -14,7 +16,18 @@ use crate::{
 /// slices instead.
 ///
 /// An implementation needs only the first three methods. Those for resident buffers then give
-/// [`Error::Unsupported`].
+/// [`Error::Unsupported`]. A method that is added later will have a default too.
+///
+/// ```
+/// # mod twinlane { pub mod prelude { pub use {twinlane_ir::Program, twinlane_runtime::*}; } }
+/// use twinlane::prelude::*;
+///
+/// let double: Program = "kernel double(x: read_write u32[]) workgroup(64) { x[gid.x] *= 2; }".parse()?;
+/// let backend = ReferenceBackend::acquire()?;
+/// let results = backend.dispatch(&double, &[21u32.to_le_bytes().into()], &DispatchConfig::default())?;
+/// assert_eq!(results, [42u32.to_le_bytes()]);
+/// # Ok::<(), Error>(())
+/// ```
 pub trait Backend: Send + Sync {
     /// A short name, such as `reference`, `wgpu` or `cuda`.
     fn name(&self) -> &str;
@@ -142,6 +155,12 @@ pub trait Backend: Send + Sync {
     }
 }
 
+impl fmt::Debug for dyn Backend + '_ {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Backend").field(&self.name()).finish()
+    }
+}
+
 pub(crate) fn borrow(inputs: &[Vec<u8>]) -> Vec<&[u8]> {
     inputs.iter().map(Vec::as_slice).collect()
 }
@@ -160,43 +179,4 @@ pub(crate) fn refill(outputs: &mut Vec<Vec<u8>>, results: Vec<Vec<u8>>) {
             *output = result;
         }
     }
-}
-
-/// Every method of `Backend`, for a type that has a backend in the given field.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! backend_methods {
-    ($field:tt) => {
-        $crate::backend_methods! { $field:
-            name() -> &str;
-            capabilities() -> $crate::Capabilities;
-            dispatch(program: &$crate::internal::Program, inputs: &[Vec<u8>], config: &$crate::DispatchConfig)
-                -> Result<Vec<Vec<u8>>, $crate::Error>;
-            dispatch_borrowed(program: &$crate::internal::Program, inputs: &[&[u8]], config: &$crate::DispatchConfig)
-                -> Result<Vec<Vec<u8>>, $crate::Error>;
-            dispatch_into(
-                program: &$crate::internal::Program,
-                inputs: &[&[u8]],
-                config: &$crate::DispatchConfig,
-                outputs: &mut Vec<Vec<u8>>
-            ) -> Result<(), $crate::Error>;
-            dispatch_async(program: &$crate::internal::Program, inputs: &[Vec<u8>], config: &$crate::DispatchConfig)
-                -> Result<$crate::Pending, $crate::Error>;
-            compile_native(program: &$crate::internal::Program, config: &$crate::DispatchConfig)
-                -> Result<$crate::Pipeline<'_>, $crate::Error>;
-            allocate(bytes: usize) -> Result<$crate::Buffer, $crate::Error>;
-            run(sequence: &$crate::Sequence<'_>) -> Result<$crate::Outcome, $crate::Error>;
-            run_into(sequence: &$crate::Sequence<'_>, reads: &mut [&mut dyn $crate::Destination])
-                -> Result<$crate::Outcome, $crate::Error>;
-            run_async(sequence: &$crate::Sequence<'_>) -> Result<$crate::Pending<$crate::Outcome>, $crate::Error>;
-            prepare(sequence: &$crate::Sequence<'_>) -> Result<$crate::Prepared, $crate::Error>;
-            reset_telemetry() -> ();
-            telemetry_snapshot() -> $crate::Telemetry;
-        }
-    };
-    ($field:tt: $($method:ident($($argument:ident: $ty:ty),*) -> $result:ty;)*) => {$(
-        fn $method(&self, $($argument: $ty),*) -> $result {
-            $crate::Backend::$method(&self.$field, $($argument),*)
-        }
-    )*};
 }

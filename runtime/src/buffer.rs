@@ -12,6 +12,17 @@ use crate::telemetry::Counters;
 ///
 /// Clones and parts share the memory, which is freed when the last is dropped and no work uses it.
 /// Two handles are equal when they name the same bytes.
+///
+/// ```
+/// # mod twinlane { pub mod prelude { pub use {twinlane_ir::Program, twinlane_runtime::*}; } }
+/// use twinlane::prelude::*;
+///
+/// let backend = ReferenceBackend::acquire()?;
+/// let buffer = backend.upload(&[1u32, 2, 3])?;
+/// backend.zero(&buffer.slice(4..8)?)?;
+/// assert_eq!(backend.read::<u32>(&buffer)?, [1, 0, 3]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Buffer {
     storage: Arc<Storage>,

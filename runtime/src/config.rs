@@ -6,6 +6,17 @@ use twinlane_lower::{OptLevel, Options, PassSet};
 use crate::Value;
 
 /// The parameters, grid and compile options of a dispatch.
+///
+/// ```
+/// # mod twinlane { pub mod prelude { pub use {twinlane_ir::Program, twinlane_runtime::*}; } }
+/// use twinlane::prelude::*;
+///
+/// let fill: Program = "kernel fill(x: output u32[4], n: u32) workgroup(1) { x[gid.x] = n; }".parse()?;
+/// let config = DispatchConfig::default().with_param("n", 7u32).with_grid([3, 1, 1]);
+/// let results = ReferenceBackend::acquire()?.dispatch_typed(&fill, &[], &config)?;
+/// assert_eq!(results.get::<u32>("x")?, [7, 7, 7, 0]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct DispatchConfig {
     grid: Option<[u32; 3]>,

@@ -53,7 +53,8 @@ impl fmt::Display for Access {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Site {
-    position: Option<String>,
+    /// `FILE:LINE:COLUMN` in the `.lane` text, or of the Rust call that built it.
+    pub position: Option<String>,
     /// The first line of the statement, as `.lane` text.
     pub statement: String,
     /// The labels of the regions around it, outermost first.
@@ -61,11 +62,6 @@ pub struct Site {
 }
 
 impl Site {
-    /// `FILE:LINE:COLUMN` in the `.lane` text, or of the Rust call that built it.
-    pub fn position(&self) -> Option<&str> {
-        self.position.as_deref()
-    }
-
     pub(crate) fn new(location: &Location) -> Self {
         Self {
             position: location.position(),

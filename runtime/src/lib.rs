@@ -1,6 +1,6 @@
 //! Runs twinlane programs on CUDA, wgpu and a reference interpreter.
 //!
-//! Most users reach this through the `twinlane` crate.
+//! Depend on `twinlane`, not on this crate. What that does not re-export changes without notice.
 
 mod backend;
 mod binding;
@@ -8,11 +8,14 @@ mod buffer;
 mod capabilities;
 mod config;
 #[cfg(feature = "cuda")]
+#[cfg_attr(not(feature = "cudarc-0_19"), allow(dead_code, reason = "nothing can be borrowed"))]
 mod cuda;
 mod engine;
 mod error;
 mod executor;
 mod finding;
+mod forward;
+mod host;
 mod pending;
 mod pipeline;
 mod reference;
@@ -29,9 +32,11 @@ pub use buffer::Buffer;
 pub use capabilities::Capabilities;
 pub use config::DispatchConfig;
 #[cfg(feature = "cuda")]
-pub use cuda::{CudaBackend, SharedSlice};
+pub use cuda::CudaBackend;
+#[cfg(feature = "cudarc-0_19")]
+pub use cuda::SharedSlice;
 /// The version of cudarc whose streams and slices [`CudaBackend`] takes.
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cudarc-0_19")]
 pub use cudarc;
 pub use error::Error;
 pub use finding::{Access, AccessKind, OutOfBoundsEntry, OutOfBoundsList, Site};
@@ -46,7 +51,7 @@ pub use value::Value;
 #[cfg(feature = "wgpu")]
 pub use self::webgpu::{WgpuBackend, WgpuSettings};
 /// The version of wgpu whose devices and buffers [`WgpuBackend`] takes.
-#[cfg(feature = "wgpu")]
+#[cfg(feature = "wgpu-31")]
 pub use wgpu;
 
 /// What twinlane's other crates share. It is not part of the API, and changes without notice.

@@ -16,6 +16,19 @@ type Start<'a> = dyn Fn(&[&[u8]], &DispatchConfig) -> Result<Pending, Error> + S
 /// them too, and the pipeline keeps the last few such variants.
 ///
 /// To keep a pipeline beside its backend, or for longer, [`detach`](Self::detach) it.
+///
+/// ```
+/// # mod twinlane { pub mod prelude { pub use {twinlane_ir::Program, twinlane_runtime::*}; } }
+/// use twinlane::prelude::*;
+///
+/// let double: Program = "kernel double(x: read_write u32[]) workgroup(64) { x[gid.x] *= 2; }".parse()?;
+/// let (backend, config) = (ReferenceBackend::acquire()?, DispatchConfig::default());
+/// let pipeline = backend.compile_native(&double, &config)?;
+/// let once = pipeline.dispatch(&[5u32.to_le_bytes().into()], &config)?;
+/// assert_eq!(pipeline.dispatch(&once, &config)?, [20u32.to_le_bytes()]);
+/// assert_eq!(backend.telemetry_snapshot().compilations, 1);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Pipeline<'backend>(Kind<'backend>);
 

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::engine::lock;
+use crate::host::lock;
 
 /// What a backend has done since its counters were last reset.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

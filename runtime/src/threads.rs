@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use crate::Error;
-use crate::engine::lock;
+use crate::host::lock;
 
 /// How long a thread waits for more work before it ends.
 const PATIENCE: Duration = Duration::from_secs(60);

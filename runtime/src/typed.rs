@@ -5,16 +5,22 @@ use twinlane_ir::{BufferDecl, Program};
 
 use crate::{Backend, Buffer, DispatchConfig, Error, Sequence, Step};
 
-/// A `Vec`, array or slice of plain data, as an input of [`BackendExt::dispatch_typed`].
-pub trait Elements {
+/// A `Vec`, array or slice of plain data, as an input of [`BackendExt::dispatch_typed`]. It is sealed.
+pub trait Elements: sealed::Plain {
     /// The size of one element.
     fn element_bytes(&self) -> usize;
     /// All of the elements.
     fn bytes(&self) -> &[u8];
 }
 
+mod sealed {
+    pub trait Plain {}
+}
+
 macro_rules! elements {
     ($([$($generics:tt)*] $ty:ty;)*) => {$(
+        impl<T: Pod, $($generics)*> sealed::Plain for $ty {}
+
         impl<T: Pod, $($generics)*> Elements for $ty {
             fn element_bytes(&self) -> usize {
                 size_of::<T>()

@@ -5,6 +5,9 @@
 //! lane) gives repeatable junk, `.approx` instructions use up most of their stated error, and a float
 //! `mul` and `add` that name no rounding are fused.
 //!
+//! This crate serves `twinlane-conformance`, whose `SimBackend` is the stable way to use it. Its own API
+//! changes without notice.
+//!
 //! ```
 //! use twinlane_ptx_sim::{Memory, Module};
 //!

@@ -157,8 +157,14 @@ fn each_listed_adapter_can_be_chosen_and_a_clone_shares_its_buffers() {
     assert!(adapters.iter().any(|adapter| adapter.get_info() == default.get_info()));
     let mut settings = WgpuSettings::default();
     settings.allow_stopped_loops = true;
-    for adapter in adapters {
-        let backend = WgpuBackend::from_adapter(&adapter, &settings).unwrap();
+    let names = WgpuBackend::devices().unwrap();
+    assert_eq!(names.len(), adapters.len());
+    let error = WgpuBackend::from_ordinal(names.len(), &settings).unwrap_err();
+    assert!(error.message().contains(&format!("there is no adapter {}", names.len())), "{error}");
+    for (ordinal, adapter) in adapters.iter().enumerate() {
+        let chosen = WgpuBackend::from_ordinal(ordinal, &settings).unwrap().capabilities().device;
+        assert!(chosen == adapter.get_info().name && names[ordinal].starts_with(&chosen), "{chosen}");
+        let backend = WgpuBackend::from_adapter(adapter, &settings).unwrap();
         assert_eq!(backend.capabilities().device, adapter.get_info().name);
         let buffer = backend.upload(&[1u32, 2]).unwrap();
         perform(&backend.clone(), [scramble(&buffer, 1, &DispatchConfig::default())]);

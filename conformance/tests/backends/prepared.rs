@@ -66,7 +66,7 @@ fn a_replayed_repeat_starts_afresh_and_may_settle_in_another_round() {
         let mut prepared = backend.prepare(&sequence.read(&first).read(&calls)).unwrap();
         let check = |outcome: Outcome, last: u32| {
             let rounds = last.min(70);
-            assert_eq!((outcome.rounds(), outcome.settled()), (rounds, last <= 70));
+            assert_eq!((outcome.rounds(), outcome.is_settled()), (rounds, last <= 70));
             assert_eq!(outcome.get::<u32>(0).unwrap(), [last - rounds]);
             assert_eq!(outcome.get::<u32>(1).unwrap(), scrambled(&[0], vec![1; rounds as usize]));
         };

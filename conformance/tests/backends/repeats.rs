@@ -80,7 +80,7 @@ fn first_steps_run_once_and_the_repeated_ones_as_often_as_asked() {
             let repeat = Repeat::times(rounds, [scramble(&buffer, 2, config), scramble(&buffer, 3, config)]);
             let sequence = Sequence::new().upload(&buffer, &data).step(scramble(&buffer, 1, config));
             let outcome = backend.run(&sequence.repeat(repeat).read(&buffer)).unwrap();
-            assert_eq!((outcome.rounds(), outcome.settled()), (rounds, true));
+            assert_eq!((outcome.rounds(), outcome.is_settled()), (rounds, true));
             let terms = [vec![1], [2, 3].repeat(rounds as usize)].concat();
             assert_eq!(outcome.get::<u32>(0).unwrap(), scrambled(&data, terms), "{rounds} rounds");
         }
@@ -110,7 +110,7 @@ fn a_repeat_stops_with_the_round_that_leaves_its_flag_clear() {
                 let descent = Descent::new(backend, config, last);
                 let sequence = descent.sequence(descent.until_clear(limit, []));
                 let (outcome, count) = counted(backend, || backend.run(&sequence).unwrap());
-                assert!(outcome.settled());
+                assert!(outcome.is_settled());
                 descent.check(backend, &outcome, last);
                 assert_eq!(contents(backend, &descent.again), [0]);
                 assert!(count.waits <= last.div_ceil(32).into(), "{} waits", count.waits);
@@ -128,7 +128,7 @@ fn a_repeat_that_never_settles_stops_at_its_limit_and_says_so() {
             let descent = Descent::new(backend, config, limit + 1);
             let sequence = descent.sequence(descent.until_clear(limit, []));
             let (outcome, count) = counted(backend, || backend.run(&sequence).unwrap());
-            assert!(!outcome.settled());
+            assert!(!outcome.is_settled());
             descent.check(backend, &outcome, limit);
             assert_eq!(contents(backend, &descent.again), [if limit == 0 { 0 } else { 0x100 }]);
             assert!(count.waits <= limit.div_ceil(32).max(1).into(), "{} waits", count.waits);
@@ -184,7 +184,7 @@ fn a_flag_may_lie_among_other_words_of_a_swapped_buffer() {
             let steps = [launch(text, [&current, &next], config)];
             let repeat = Repeat::until_clear(&next.slice(4..).unwrap(), 99, steps).swap(&current, &next);
             let outcome = backend.run(&Sequence::new().repeat(repeat).read(&current).read(&next)).unwrap();
-            assert_eq!((outcome.rounds(), outcome.settled()), (last, true));
+            assert_eq!((outcome.rounds(), outcome.is_settled()), (last, true));
             assert_eq!(outcome.get::<u32>(0).unwrap(), [1, if last == 1 { 5 } else { 1 }, 77]);
             assert_eq!(outcome.get::<u32>(1).unwrap(), [0, 0, 77]);
         }
@@ -196,7 +196,7 @@ fn a_repeat_of_no_steps_settles_at_once() {
     once_on_every_backend(|backend, _| {
         let flag = backend.upload(&[1u32]).unwrap();
         let outcome = backend.run(&Sequence::new().repeat(Repeat::until_clear(&flag, 50, []))).unwrap();
-        assert_eq!((outcome.rounds(), outcome.settled()), (1, true));
+        assert_eq!((outcome.rounds(), outcome.is_settled()), (1, true));
     });
 }
 
@@ -231,7 +231,7 @@ fn the_rounds_expected_change_the_batches_but_not_the_result() {
         for (expected, last, waits) in [(4, 3, 1), (3, 4, 1), (4, 5, 2), (4, 41, 5), (0, 3, 2), (100, 99, 1)]
         {
             let descent = Descent::new(backend, config, last);
-            let sequence = descent.sequence(descent.until_clear(1000, []).expecting(expected));
+            let sequence = descent.sequence(descent.until_clear(1000, []).with_expected_rounds(expected));
             let (outcome, count) = counted(backend, || backend.prepare(&sequence).unwrap().run().unwrap());
             assert!(!has_a_device(backend) || count.waits == waits, "{last} of {expected}: {count:?}");
             descent.check(backend, &outcome, last);
@@ -249,7 +249,7 @@ fn a_large_read_comes_back_once_however_many_batches_there_are() {
             let sequence = descent.sequence(descent.until_clear(limit, [])).read(&buffer);
             let (outcome, count) = counted(backend, || backend.run(&sequence).unwrap());
             assert!(outcome.get::<u32>(2).unwrap() == large && count.download_bytes < 410_000, "{count:?}");
-            assert_eq!(outcome.settled(), last <= limit);
+            assert_eq!(outcome.is_settled(), last <= limit);
             descent.check(backend, &outcome, last.min(limit));
         }
     });

@@ -24,7 +24,7 @@ fn steps_run_in_order_with_one_submission_and_one_wait() {
             .read(&a.slice(392..408).unwrap());
         let (outcome, count) = counted(backend, || backend.run(&sequence).unwrap());
         assert_eq!((count.submissions, count.waits, count.compilations), (1, 1, 0));
-        assert_eq!((outcome.rounds(), outcome.settled()), (0, true));
+        assert_eq!((outcome.rounds(), outcome.is_settled()), (0, true));
         assert_eq!(outcome.get::<u32>(0).unwrap(), scrambled(&data, 1..200));
         assert_eq!(outcome.get::<u32>(1).unwrap(), [scrambled(&data[98..100], [1]), vec![0; 2]].concat());
         assert!(outcome.get::<u32>(2).is_err());

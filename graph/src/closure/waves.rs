@@ -8,6 +8,7 @@ use twinlane_runtime::{Repeat, Sequence, Step};
 use super::Search;
 use super::wave_kernel::{self, HEADER, RUN, Record, WAVES, WORKGROUP};
 use crate::kernels::queues::MOST_INVOCATIONS;
+use crate::scratch::max_bytes;
 use crate::{Error, Solved, Strategy};
 
 static SET: LazyLock<[Program; 2]> = LazyLock::new(|| kernels(Record::Set));
@@ -57,14 +58,18 @@ impl Search<'_> {
             .upload(&seed_list, &seeds)
             .steps(headers.iter().chain([&reached]).map(Step::zero))
             .step(launch(start, vec![&queue, &seed_list]))
-            .repeat(Repeat::until_clear(&next, budget, [wave]).swap(&queue, &next).expecting(USUAL_LAUNCHES))
+            .repeat(
+                Repeat::until_clear(&next, budget, [wave])
+                    .swap(&queue, &next)
+                    .with_expected_rounds(USUAL_LAUNCHES),
+            )
             .read(&headers[1])
             .read(&reached);
 
         let (mut header, mut value): (Vec<u32>, _) = Default::default();
         let outcome = graph.backend.run_into(&sequence, &mut [&mut header, &mut value])?;
         match header[WAVES as usize] {
-            rounds if outcome.settled() && rounds <= budget => Ok(Solved { value, rounds }),
+            rounds if outcome.is_settled() && rounds <= budget => Ok(Solved { value, rounds }),
             _ => Err(Error::Budget { budget }),
         }
     }
@@ -76,7 +81,7 @@ impl Search<'_> {
             Strategy::QueueWaves => all_runs,
             _ => (all_runs / DENSE_SHARE).max(WORKGROUP),
         };
-        let room = (self.graph.backend.capabilities().max_buffer_bytes / 8).saturating_sub(HEADER.into());
-        usual.min(self.settings.queue_capacity.unwrap_or(u32::MAX)).min(room.try_into().unwrap_or(u32::MAX))
+        let room = (max_bytes(self.graph.backend) / 8).saturating_sub(HEADER.into());
+        usual.min(self.settings.queue_capacity.unwrap_or(u32::MAX)).min(room as u32)
     }
 }

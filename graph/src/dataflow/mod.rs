@@ -40,7 +40,8 @@ impl Meet {
 /// Backward, its out set is the meet of its successors' in sets, and `in = gen | (out & !kill)`.
 ///
 /// ```
-/// use twinlane_graph::{BitMatrix, Dataflow, Direction, Graph, Meet, ResidentGraph, Settings};
+/// # mod twinlane { pub use twinlane_graph as graph; }
+/// use twinlane::graph::{BitMatrix, Dataflow, Direction, Graph, Meet, ResidentGraph, Settings};
 /// # let backend = twinlane_runtime::ReferenceBackend::default();
 ///
 /// // Liveness of x (0) and y (1) in   0: x = 1   1: y = x   2: if y goto 1   3: return

@@ -3,10 +3,10 @@
 use twinlane_runtime::{BackendExt, Buffer, Repeat, Sequence, Step};
 
 use super::{Dataflow, Facts, Meet, kernel};
-use crate::fixed_point::{max_bytes, settle};
+use crate::fixed_point::settle;
 use crate::node_set::word_count;
 use crate::order::Walk;
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, max_bytes};
 use crate::{BitMatrix, Direction, Error, Graph, ResidentGraph, Settings, Solved};
 
 impl ResidentGraph<'_> {

@@ -8,8 +8,9 @@ use std::ops::Range;
 use twinlane_runtime::{Backend, Buffer, Repeat, Sequence, Step};
 
 use super::kernel::ROUND;
-use crate::fixed_point::{max_bytes, settle};
+use crate::fixed_point::settle;
 use crate::order::Walk;
+use crate::scratch::max_bytes;
 use crate::{Error, Graph, Settings, Solved};
 
 /// The words of a triangle's rows before `place`.

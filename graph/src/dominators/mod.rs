@@ -18,7 +18,8 @@ use crate::{BitMatrix, Error, Graph, Settings};
 /// For [post-dominators](Self::post), read "every path from `b` to an exit" and "reaches no exit".
 ///
 /// ```
-/// use twinlane_graph::{Dominators, Graph, Settings};
+/// # mod twinlane { pub use twinlane_graph as graph; }
+/// use twinlane::graph::{Dominators, Graph, Settings};
 /// # let backend = twinlane_runtime::ReferenceBackend::default();
 ///
 /// let diamond = Graph::from_edges(5, [(0, 1), (0, 2), (1, 3), (2, 3), (4, 3)])?;

@@ -25,7 +25,8 @@ const NODES_FOR_EACH_EDGE: u64 = 16;
 /// A graph that was read from an edge list or a Matrix Market file.
 ///
 /// ```
-/// use twinlane_graph::GraphFile;
+/// # mod twinlane { pub use twinlane_graph as graph; }
+/// use twinlane::graph::GraphFile;
 ///
 /// let file = GraphFile::read("source,target\n0,1\n1,2\n".as_bytes())?;
 /// assert_eq!((file.graph().node_count(), file.graph().edge_count(), file.first_node()), (3, 2, 0));

@@ -1,5 +1,6 @@
 //! Building graphs and sets, and each way in which that is refused.
 
+#[cfg(feature = "petgraph-0_8")]
 use twinlane_graph::petgraph::graph::{DiGraph, UnGraph};
 use twinlane_graph::{Error, Graph, NodeSet};
 
@@ -8,6 +9,7 @@ fn arrays_an_edge_list_and_petgraph_give_one_graph() {
     let edges = [(2, 0, 4), (0, 1, 1), (2, 2, 0), (0, 1, 2)];
     let graph = Graph::from_csr(vec![0, 2, 2, 4], vec![1, 1, 0, 2], vec![1, 2, 4, 0]).unwrap();
     assert_eq!(Graph::from_edges(3, edges).unwrap(), graph);
+    #[cfg(feature = "petgraph-0_8")]
     assert_eq!(
         Graph::from_petgraph(&DiGraph::<(), u32>::from_edges(edges), |edge| *edge.weight()).unwrap(),
         graph
@@ -18,6 +20,7 @@ fn arrays_an_edge_list_and_petgraph_give_one_graph() {
 }
 
 #[test]
+#[cfg(feature = "petgraph-0_8")]
 fn an_undirected_edge_goes_both_ways() {
     let graph = Graph::from_petgraph(&UnGraph::<(), ()>::from_edges([(0, 1), (1, 1)]), |_| 1).unwrap();
     assert_eq!(graph, Graph::from_edges(2, [(0, 1), (1, 0), (1, 1)]).unwrap());

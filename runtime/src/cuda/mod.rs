@@ -1,5 +1,7 @@
 //! The backend for NVIDIA GPUs, through the CUDA driver.
 
+#[cfg(feature = "cudarc-0_19")]
+mod borrowed;
 #[allow(unsafe_code)]
 mod context;
 mod device;
@@ -15,20 +17,16 @@ mod stream;
 
 use std::sync::Arc;
 
-use bytemuck::Pod;
 use cudarc::driver::CudaStream;
 
 use crate::executor::Executor;
-use crate::{Backend, Buffer, Error};
+use crate::{Backend, Error};
 use device::CudaDevice;
 use driver::Driver;
-use memory::Memory;
-use shared::Shared;
+#[cfg(feature = "cudarc-0_19")]
 pub use shared::SharedSlice;
 
 const NAME: &str = "cuda";
-/// `CU_STREAM_PER_THREAD`.
-const PER_THREAD_STREAM: usize = 2;
 
 /// Runs programs as PTX on an NVIDIA GPU, from `sm_75` (Turing) on. It needs a driver for CUDA 11.4 or
 /// later, which it loads at run time, and no toolkit. Clones share the device and the telemetry.
@@ -78,43 +76,11 @@ impl CudaBackend {
         with_driver(|driver| Self::open(driver, ordinal, None))
     }
 
-    /// Works in your own stream and its context, in order with what you queue there; but wait for a
-    /// [`Pending`](crate::Pending) before your own work touches its buffers, since it may be queued later.
-    /// Don't use the backend while you are capturing that stream.
-    ///
-    /// # Errors
-    /// [`Error::Unavailable`] if the GPU or the driver is too old, or for the per-thread stream.
-    pub fn from_stream(stream: Arc<CudaStream>) -> Result<Self, Error> {
-        if stream.cu_stream().addr() == PER_THREAD_STREAM {
-            let reason = "the per-thread stream is a different one on each thread; pass any other stream";
-            return Err(Error::unavailable(NAME, reason));
-        }
-        with_driver(|driver| Self::open(driver, stream.context().ordinal(), Some(stream)))
-    }
-
     fn open(driver: &Driver, ordinal: usize, stream: Option<Arc<CudaStream>>) -> Result<Self, String> {
         CudaDevice::open(driver, ordinal, stream).map(|device| Self(Executor::new(device)))
-    }
-
-    /// Makes a buffer of your own memory, with no copy. It may be of any stream of this backend's context.
-    ///
-    /// # Errors
-    /// [`Error::Foreign`] if it is of another context, and [`Error::Misaligned`] if its address is not a
-    /// multiple of [`Buffer::ALIGNMENT`].
-    pub fn import<T: Pod>(&self, slice: &SharedSlice<T>) -> Result<Buffer, Error> {
-        let (context, slice) = (&self.0.device().context, Arc::clone(&slice.0));
-        if slice.stream.context().cu_ctx() != context.handle() {
-            return Err(Error::Foreign { what: "buffer" });
-        }
-        let (address, bytes) = (slice.claim(&context.enter()?)?, slice.bytes);
-        let (offset, alignment) = (address as usize % Buffer::ALIGNMENT, Buffer::ALIGNMENT);
-        if offset != 0 {
-            return Err(Error::Misaligned { subject: "an imported slice".into(), offset, alignment });
-        }
-        self.0.import(Memory::Imported(address, slice), bytes, address)
     }
 }
 
 impl Backend for CudaBackend {
-    crate::backend_methods!(0);
+    crate::backend_methods!(this => &this.0);
 }

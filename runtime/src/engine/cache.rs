@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxBuildHasher;
 use twinlane_ir::Program;
 
-use super::{Engine, Kernel, lock};
+use super::{Engine, Kernel};
+use crate::host::lock;
 use crate::{DispatchConfig, Error};
 
 const KEPT_PROGRAMS: usize = 256;

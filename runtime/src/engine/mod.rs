@@ -4,7 +4,7 @@ mod cache;
 mod runtime;
 mod worker;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use twinlane_ir::Program;
 use twinlane_ir::internal::Verified;
@@ -99,17 +99,4 @@ pub fn verify(program: &Program, config: &DispatchConfig) -> Result<Verified, Er
     let verified = twinlane_ir::internal::verify(resized.as_ref().unwrap_or(program))?;
     check_collectives(&verified)?;
     Ok(verified)
-}
-
-/// None of our locks guards anything that a panic could leave half changed.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Zeros on the host, or an error where `vec!` would abort.
-pub fn host_zeros<T: bytemuck::Zeroable>(backend: &str, length: usize) -> Result<Vec<T>, Error> {
-    bytemuck::try_zeroed_vec(length).map_err(|()| {
-        let bytes = length.saturating_mul(size_of::<T>());
-        Error::out_of_memory(backend, format!("the host was asked for {bytes} bytes"))
-    })
 }

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use twinlane_lower::{CompileError, Plan};
 
 use super::{Device, Loaded, OnDevice};
-use crate::engine::{Kernel, lock};
+use crate::engine::Kernel;
+use crate::host::lock;
 use crate::{DispatchConfig, Error};
 
 /// Code for one kernel, and whether it is a device's special code for indirect launches.

@@ -13,7 +13,7 @@ use super::pool::Lease;
 use super::script::Script;
 use super::writer::Block;
 use super::{Batch, Device, Download, OnDevice, Span, Upload};
-use crate::engine::lock;
+use crate::host::lock;
 use crate::pending::Flight;
 use crate::sequence::{Summary, with_new_vectors};
 use crate::{Buffer, Destination, Error, Outcome, Pending};

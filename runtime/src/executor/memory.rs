@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::pool::{Lease, Pool, size_class};
 use super::{Device, OnDevice};
-use crate::engine::lock;
+use crate::host::lock;
 use crate::telemetry::Counters;
 use crate::{Buffer, Error};
 

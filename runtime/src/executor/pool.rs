@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex};
 
-use crate::engine::lock;
+use crate::host::lock;
 
 const KEPT_BUFFERS: usize = 256;
 const KEPT_BYTES: usize = 1 << 30;

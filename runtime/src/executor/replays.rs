@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::script::Script;
 use super::{Device, OnDevice};
 use crate::Error;
-use crate::engine::{Dispatch, lock};
+use crate::engine::Dispatch;
+use crate::host::lock;
 
 const KEPT_SCRIPTS: usize = 16;
 /// Past this many bytes of buffers, the copies cost far more than a script does.

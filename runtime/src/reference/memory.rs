@@ -9,7 +9,7 @@ use twinlane_ir::internal::{ArrayId, AtomicOp, Space, Verified};
 use super::NAME;
 use crate::Error;
 use crate::binding::Binding;
-use crate::engine::host_zeros;
+use crate::host::host_zeros;
 use crate::telemetry::Counters;
 
 /// One element of an array, as one invocation names it.

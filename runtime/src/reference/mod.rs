@@ -19,7 +19,8 @@ use twinlane_ir::internal::Space;
 
 use crate::backend::refill;
 use crate::binding::Binding;
-use crate::engine::{Dispatch, Engine, Kernel, Runtime, host_zeros, lock};
+use crate::engine::{Dispatch, Engine, Kernel, Runtime};
+use crate::host::{host_zeros, lock};
 use crate::sequence::{Summary, Task, Work};
 use crate::telemetry::Counters;
 use crate::{Backend, Buffer, Capabilities, Destination, Error, OutOfBoundsList};
@@ -146,7 +147,7 @@ impl ReferenceBackend {
 }
 
 impl Backend for ReferenceBackend {
-    crate::backend_methods!(0);
+    crate::backend_methods!(this => &this.0);
 }
 
 impl Reference {

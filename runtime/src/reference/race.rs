@@ -13,7 +13,7 @@ use super::NAME;
 use super::memory::Memory;
 use super::watch::Event;
 use crate::Error;
-use crate::engine::host_zeros;
+use crate::host::host_zeros;
 
 /// Numbers the barrier intervals of a dispatch, from 1. Workgroups run one after another.
 #[derive(Clone, Copy, Default)]

@@ -13,7 +13,7 @@ use super::order::Chooser;
 use super::watch::{Halt, Watch};
 use crate::Error;
 use crate::binding::Binding;
-use crate::engine::host_zeros;
+use crate::host::host_zeros;
 
 /// The registers of all the invocations that are under way at once.
 const MAX_REGISTER_BYTES: u64 = 1 << 30;

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::Reference;
 use crate::binding::Binding;
-use crate::engine::lock;
+use crate::host::lock;
 use crate::sequence::{Call, GridSource, Rounds, Summary, Task, Work, check_device_grid};
 use crate::{Buffer, Destination, Error};
 

@@ -22,6 +22,21 @@ pub use step::Step;
 ///
 /// It is built in that order, and runs in that order with one submission and one wait, unless it
 /// has a long [`Repeat`]. All of it is checked before any of it runs.
+///
+/// ```
+/// # mod twinlane { pub mod prelude { pub use {twinlane_ir::Program, twinlane_runtime::*}; } }
+/// use twinlane::prelude::*;
+///
+/// let double: Program = "kernel double(x: read_write u32[]) workgroup(64) { x[gid.x] *= 2; }".parse()?;
+/// let backend = ReferenceBackend::acquire()?;
+/// let x = backend.allocate(8)?;
+/// let sequence = Sequence::new()
+///     .upload(&x, &[1u32, 3])
+///     .repeat(Repeat::times(4, [Step::launch(&double, [&x])]))
+///     .read(&x);
+/// assert_eq!(backend.run(&sequence)?.get::<u32>(0)?, [16, 48]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use = "a sequence does nothing until a backend runs it"]
 pub struct Sequence<'data> {

@@ -8,7 +8,7 @@ use super::Swaps;
 use crate::error::count;
 use crate::{Buffer, Error};
 
-/// A vector that a read can refill: any `Vec` of plain data.
+/// A vector that a read can refill: any `Vec` of plain data. It is sealed.
 pub trait Destination: sealed::Fill {}
 
 impl<T: Pod> Destination for Vec<T> {}
@@ -99,7 +99,7 @@ impl Outcome {
 
     /// False only if [`Repeat::until_clear`](crate::Repeat::until_clear) reached its limit with no round
     /// that left the flag zero.
-    pub fn settled(&self) -> bool {
+    pub fn is_settled(&self) -> bool {
         self.summary.settled
     }
 

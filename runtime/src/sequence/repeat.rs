@@ -31,7 +31,7 @@ impl Repeat {
 
     /// Says that [`until_clear`](Self::until_clear) usually ends within so many rounds. The host then submits
     /// about that many before it first waits, so fewer are submitted in vain. Results are the same.
-    pub fn expecting(self, rounds: u32) -> Self {
+    pub fn with_expected_rounds(self, rounds: u32) -> Self {
         Self { expected: Some(rounds), ..self }
     }
 

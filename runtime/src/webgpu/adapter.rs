@@ -13,19 +13,20 @@ use crate::{Backend, BackendExt, Buffer, Capabilities, DispatchConfig, Error};
 
 pub fn open_best(settings: &WgpuSettings) -> Result<Executor<WgpuDevice>, Error> {
     let mut refusals = Vec::new();
-    for adapter in &adapters() {
+    for adapter in &found()? {
         match open(adapter, settings) {
             Ok(backend) => return Ok(backend),
             Err(Error::Unavailable { reason, .. }) => refusals.push(reason),
             Err(other) => refusals.push(other.message()),
         }
     }
-    if refusals.is_empty() {
-        refusals.push(
-            "no Vulkan, Metal or DX12 adapter was found; install a driver for the GPU, or lavapipe".into(),
-        );
-    }
     Err(Error::unavailable(NAME, refusals.join("; ")))
+}
+
+/// The adapters, of which there is at least one.
+pub fn found() -> Result<Vec<Adapter>, Error> {
+    let reason = "no Vulkan, Metal or DX12 adapter was found; install a driver for the GPU, or lavapipe";
+    Some(adapters()).filter(|all| !all.is_empty()).ok_or_else(|| Error::unavailable(NAME, reason))
 }
 
 /// The best comes first.
@@ -51,8 +52,12 @@ pub fn adapters() -> Vec<Adapter> {
     adapters
 }
 
+pub fn title(info: &AdapterInfo) -> String {
+    format!("{} ({})", info.name, driver(info))
+}
+
 fn refusal(info: &AdapterInfo, reason: &str) -> Error {
-    Error::unavailable(NAME, format!("{} ({}) {reason}", info.name, driver(info)))
+    Error::unavailable(NAME, format!("{} {reason}", title(info)))
 }
 
 pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Executor<WgpuDevice>, Error> {

@@ -13,8 +13,8 @@ use super::module::Module;
 use super::readback::{Readback, Stopwatch};
 use super::recording::{Placeholders, Recording, SMALLEST_BINDING, copy, encode};
 use super::{NAME, WgpuSettings};
-use crate::engine::lock;
 use crate::executor::{Batch, Command, Device, Upload};
+use crate::host::lock;
 use crate::{Capabilities, Error};
 
 /// What every buffer must allow.
@@ -62,17 +62,7 @@ impl WgpuDevice {
         })
     }
 
-    /// Checks that a user's buffer can be bound on this device.
-    pub fn check_buffer(&self, buffer: &Buffer) -> Result<(), Error> {
-        self.guard("trying the buffer", || {
-            let mut encoder = self.device.create_command_encoder(&Default::default());
-            encoder.clear_buffer(buffer, 0, Some(0));
-            Ok(encoder.finish())
-        })
-        .map(drop)
-    }
-
-    fn guard<T>(&self, doing: &str, calls: impl FnOnce() -> Result<T, String>) -> Result<T, Error> {
+    pub fn guard<T>(&self, doing: &str, calls: impl FnOnce() -> Result<T, String>) -> Result<T, Error> {
         self.faults.guard(&self.device, doing, calls)
     }
 

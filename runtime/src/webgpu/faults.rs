@@ -7,7 +7,7 @@ use wgpu::ErrorFilter;
 
 use super::NAME;
 use crate::Error;
-use crate::engine::lock;
+use crate::host::lock;
 
 /// What the device has reported outside every error scope. A user's device keeps its own callbacks, so
 /// it is not watched.

@@ -1,20 +1,20 @@
 //! The backend for Vulkan, Metal and DX12, through wgpu.
 
 mod adapter;
+#[cfg(feature = "wgpu-31")]
+mod borrowed;
 mod device;
 mod faults;
 #[allow(unsafe_code)]
 mod module;
 mod readback;
 mod recording;
-mod settings;
-
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+mod safeguards;
 
 use crate::executor::{Device, Executor};
-use crate::{Backend, Buffer, Error};
-use device::{USAGE, WgpuDevice};
-pub use settings::ShaderSettings;
+use crate::{Backend, Error};
+use device::WgpuDevice;
+pub use safeguards::ShaderSettings;
 
 const NAME: &str = "wgpu";
 
@@ -67,60 +67,24 @@ impl WgpuBackend {
         adapter::open_best(&settings.with_environment()).map(Self)
     }
 
-    /// Every adapter here, in the order in which [`acquire`](Self::acquire) tries them.
-    pub fn adapters() -> Vec<wgpu::Adapter> {
-        adapter::adapters()
-    }
-
-    /// Opens a device of its own on this adapter.
+    /// The name and driver of each adapter, in the order in which [`acquire`](Self::acquire) tries them.
     ///
     /// # Errors
-    /// [`Error::Unavailable`] if it can't be opened, or stops long loops.
-    pub fn from_adapter(adapter: &wgpu::Adapter, settings: &WgpuSettings) -> Result<Self, Error> {
+    /// [`Error::Unavailable`] if there is none.
+    pub fn devices() -> Result<Vec<String>, Error> {
+        Ok(adapter::found()?.iter().map(|adapter| adapter::title(&adapter.get_info())).collect())
+    }
+
+    /// Opens the adapter at this position in [`devices`](Self::devices).
+    ///
+    /// # Errors
+    /// [`Error::Unavailable`] if there is no such adapter, it can't be opened, or it stops long loops.
+    pub fn from_ordinal(ordinal: usize, settings: &WgpuSettings) -> Result<Self, Error> {
+        let adapters = adapter::found()?;
+        let adapter = adapters.get(ordinal).ok_or_else(|| {
+            Error::unavailable(NAME, format!("there is no adapter {ordinal}: wgpu found {}", adapters.len()))
+        })?;
         adapter::open(adapter, &settings.with_environment()).map(Self)
-    }
-
-    /// Works on your device and its queue, within the features and limits that you opened it with. Its
-    /// callbacks for faults stay yours.
-    ///
-    /// Repeats that may settle and grids from the device are faster if its instance was made without
-    /// `InstanceFlags::VALIDATION_INDIRECT_CALL`.
-    ///
-    /// # Errors
-    /// [`Error::Unavailable`] if it has no compute limits to speak of, or stops long loops.
-    pub fn from_device(
-        device: wgpu::Device,
-        queue: wgpu::Queue,
-        settings: &WgpuSettings,
-    ) -> Result<Self, Error> {
-        adapter::adopt(device, queue, Default::default(), &settings.with_environment()).map(Self)
-    }
-
-    /// The device that it works on.
-    pub fn device(&self) -> &wgpu::Device {
-        &self.0.device().device
-    }
-
-    /// The queue to which it submits.
-    pub fn queue(&self) -> &wgpu::Queue {
-        &self.0.device().queue
-    }
-
-    /// A resident buffer that is your own, with no copy. It was made on [`device`](Self::device).
-    ///
-    /// # Errors
-    /// Unless it allows `STORAGE`, `COPY_SRC` and `COPY_DST`, and is a multiple of 4 bytes within the limit.
-    pub fn import(&self, buffer: &wgpu::Buffer) -> Result<Buffer, Error> {
-        let (size, usage) = (buffer.size(), buffer.usage());
-        if !usage.contains(USAGE) || !size.is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT) {
-            let message = format!(
-                "an imported buffer needs {USAGE:?} and a multiple of 4 bytes, but this has {usage:?} and {size}"
-            );
-            return Err(Error::Setting { message });
-        }
-        self.0.device().check_buffer(buffer)?;
-        let identity = BuildHasherDefault::<DefaultHasher>::default().hash_one(buffer);
-        self.0.import(buffer.clone(), usize::try_from(size).unwrap_or(usize::MAX), identity)
     }
 
     /// Never a driver that stops loops, whatever the environment says.
@@ -130,7 +94,7 @@ impl WgpuBackend {
 }
 
 impl Backend for WgpuBackend {
-    crate::backend_methods!(0);
+    crate::backend_methods!(this => &this.0);
 }
 
 /// The device behind the backend, so that a test can hand it code that we would never generate.

@@ -130,7 +130,7 @@ fn an_equal_program_from_another_file_is_reported_with_its_own_places() {
         let buffer = backend.allocate(16).unwrap();
         let dispatched = race(backend.dispatch(&program, &[], &plain()));
         let stepped = race(backend.run(&Sequence::new().step(Step::launch(&program, [&buffer]))));
-        assert_eq!(dispatched[1].site.position(), Some(expected));
+        assert_eq!(dispatched[1].site.position.as_deref(), Some(expected));
         assert_eq!(dispatched, stepped);
     }
 }
@@ -143,7 +143,10 @@ fn a_built_program_is_reported_by_its_rust_calls() {
         k.region("fill", || out.store(0, k.gid_x()));
     });
     for access in race(reference().with_race_detection(true).dispatch(&program, &[], &plain())) {
-        assert!(access.site.position().unwrap().starts_with(&format!("{}:{line}:", file!())), "{access}");
+        assert!(
+            access.site.position.as_deref().unwrap().starts_with(&format!("{}:{line}:", file!())),
+            "{access}"
+        );
         assert_eq!((&*access.site.statement, access.site.regions), ("out[0] = gid.x", vec!["fill".into()]));
     }
 }

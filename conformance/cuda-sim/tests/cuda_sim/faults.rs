@@ -110,7 +110,7 @@ fn each_call_of_a_repeat_can_fail() {
         assert_eq!(backend.run(&Sequence::new().repeat(swapping).read(&b))?.get::<u32>(0)?, [4]);
         let settling = Repeat::until_clear(&more, 4, [Step::launch(&count_down(), [&left, &more])]);
         let outcome = backend.run(&Sequence::new().repeat(settling))?;
-        assert_eq!((outcome.rounds(), outcome.settled()), (2, true));
+        assert_eq!((outcome.rounds(), outcome.is_settled()), (2, true));
         Ok(())
     });
 }
