@@ -1,4 +1,6 @@
-//! Finds and runs the outside judges of emitted code: ptxas, nvdisasm, NVRTC and Tint.
+//! Finds and runs the outside judges of emitted code: ptxas, nvdisasm, NVRTC, Tint and Chromium.
+//!
+//! This crate serves twinlane's commands and tests. Its API changes without notice.
 //!
 //! None needs a GPU. `scripts/install-tools` installs them, and `scripts/with-tools` sets these variables:
 //!
@@ -9,10 +11,12 @@
 //! | [`Nvrtc`] | `TWINLANE_NVRTC`, the library | the loader's path |
 //! | [`Tint`] | `TWINLANE_TINT`, the folder that holds `node_modules/webgpu` | Node's search from the current folder |
 //! | Node, for Tint | `TWINLANE_NODE`, the program | `PATH` |
+//! | [`Chromium`] | `TWINLANE_CHROMIUM`, the program | `PATH` |
 //!
 //! A test wraps `find` in [`available`], so that it is skipped where the tool is missing, unless
 //! `TWINLANE_REQUIRE` names the tool.
 
+mod chromium;
 mod error;
 mod nvdisasm;
 mod nvrtc;
@@ -21,6 +25,7 @@ mod ptxas;
 mod skip;
 mod tint;
 
+pub use chromium::{Chromium, Page};
 pub use error::ToolError;
 pub use nvdisasm::{Listing, Nvdisasm};
 pub use nvrtc::Nvrtc;

@@ -4,8 +4,19 @@ use std::io::Write;
 
 use crate::ToolError;
 
-const NAMES: [&str; 10] =
-    ["reference", "wgpu", "ptx-sim", "cuda", "cuda-sim", "ptxas", "nvdisasm", "nvrtc", "tint", "graphs"];
+const NAMES: [&str; 11] = [
+    "reference",
+    "wgpu",
+    "ptx-sim",
+    "cuda",
+    "cuda-sim",
+    "ptxas",
+    "nvdisasm",
+    "nvrtc",
+    "tint",
+    "chromium",
+    "graphs",
+];
 
 /// For tests: gives the tool, or reports the test as skipped and gives `None` if it is missing.
 ///
@@ -26,7 +37,7 @@ pub fn available<T>(found: Result<T, ToolError>) -> Option<T> {
 /// For tests: prints `skipped: REASON` where the test runner cannot capture it.
 ///
 /// `name` is what is lacking: `reference`, `wgpu`, `ptx-sim`, `cuda`, `cuda-sim`, `ptxas`, `nvdisasm`,
-/// `nvrtc`, `tint`, or `graphs` for the real graphs that are not kept here.
+/// `nvrtc`, `tint`, `chromium`, or `graphs` for the real graphs that are not kept here.
 ///
 /// # Panics
 /// If the comma-separated `TWINLANE_REQUIRE` holds `name`. Also if either has an unknown name, since a

@@ -1,5 +1,6 @@
 //! Each tool accepts good input, and refuses bad input in its own words.
 
+mod chromium;
 mod nvidia;
 mod skipping;
 mod tint;
