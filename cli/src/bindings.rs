@@ -111,7 +111,10 @@ fn elements(value: &str, element: DataType) -> Result<Vec<u8>, String> {
     }
     data::text::parse(value, element).map_err(|fault| {
         let is_file = value == "-" || Path::new(value).is_file();
-        let help = if is_file { "; to read a file, put `@` before its name" } else { "" };
-        fault.message + help
+        if is_file {
+            format!("{} is no number; to read that file, put `@` before it", ticked(value))
+        } else {
+            fault.message
+        }
     })
 }

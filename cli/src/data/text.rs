@@ -38,7 +38,6 @@ fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
 fn read(text: &str, element: DataType) -> Result<Vec<u8>, (&str, String)> {
     check_commas(text, element)?;
     check_parentheses(text)?;
-    check_last_cells(text)?;
     let mut bytes = Vec::new();
     let mut open: Vec<(&str, char)> = Vec::new();
     for line in lines(text) {
@@ -46,13 +45,7 @@ fn read(text: &str, element: DataType) -> Result<Vec<u8>, (&str, String)> {
         for piece in line.split_inclusive(is_separator) {
             let (word, mark) = piece.split_at(piece.strip_suffix(is_separator).unwrap_or(piece).len());
             if !word.is_empty() {
-                if element.scalar().is_integer() && word.ends_with(".000") && has_groups(word, '.') {
-                    return Err((
-                        word,
-                        format!("the point in `{word}` may mark thousands; write it without"),
-                    ));
-                }
-                number::append(word, element, &mut bytes).map_err(|message| (word, message))?;
+                append(word, element, &mut bytes).map_err(|message| (word, message))?;
                 follows_value = true;
             }
             match mark {
@@ -70,7 +63,25 @@ fn read(text: &str, element: DataType) -> Result<Vec<u8>, (&str, String)> {
             }
         }
     }
+    check_last_cells(text)?;
     open.pop().map_or(Ok(bytes), |(mark, _)| Err((mark, format!("this `{mark}` is never closed"))))
+}
+
+/// Appends one value, or names the habit of spreadsheets that keeps it from being one.
+fn append(word: &str, element: DataType, bytes: &mut Vec<u8>) -> Result<(), String> {
+    if element.scalar().is_integer() && word.ends_with(".000") && has_groups(word, '.') {
+        return Err(format!("the point in `{word}` may mark thousands; write it without"));
+    }
+    number::append(word, element, bytes).map_err(|message| match word.strip_prefix('"') {
+        Some("\"") => "a value is missing between these quotes".to_owned(),
+        Some(rest) if !rest.contains('"') => {
+            "a quoted cell must hold one number, with no grouping, and a point before its fraction".to_owned()
+        }
+        _ if bytes.is_empty() && word.trim_start_matches('"').starts_with(char::is_alphabetic) => {
+            message + "; put `# ` before a title or a header"
+        }
+        _ => message,
+    })
 }
 
 /// Refuses a table in which only some rows end in a separator, since their last cells are empty.

@@ -65,6 +65,17 @@ fn an_array_of_any_shape_is_read_by_rows() {
 }
 
 #[test]
+fn each_version_of_npy_is_read_also_from_standard_input() {
+    let first = npy("'>u2'", false, "(1, 2)", &[1, 2, 0, 3]);
+    // Versions 2 and 3 give the header's length in four bytes.
+    let later = |version| [&first[..6], &[version, 0, 0x76, 0, 0, 0], &first[10..]].concat();
+    for file in [later(2), later(3), first.clone()] {
+        let run = Folder::echoing("u16").piped("run k.lane --backend reference --in a=@-", file);
+        assert_eq!(run.ok(), "a = [258, 3]\n");
+    }
+}
+
+#[test]
 fn a_file_that_does_not_hold_the_type_is_refused() {
     let rows = [
         ("a.npy", npy("'<f4'", false, "(1,)", &[0; 4]), "astype('uint32')"),
@@ -77,6 +88,9 @@ fn a_file_that_does_not_hold_the_type_is_refused() {
         ("a.npy", npy("'<u4'", false, "(1,)", &[])[..20].to_vec(), "cut short"),
         ("a.npy", b"1, 2".to_vec(), "not a NumPy file"),
         ("a.bin", npy("'<u4'", false, "(1,)", &[0; 4]), "must end in .npy"),
+        ("a.npy", npy("'<i4'", false, "(1,)", &[0; 4]), "'<i4'"),
+        ("a.txt", npy("'<f4'", false, "(1,)", &[0; 4]), "astype('uint32')"),
+        ("a.npy", b"PK\x03\x04".to_vec(), ".npz"),
         ("a.bin", vec![0; 5], "5 bytes"),
         ("a.dat", vec![0xfa; 4], "not UTF-8"),
     ];

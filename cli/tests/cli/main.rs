@@ -1,8 +1,15 @@
 //! The `twinlane` binary, as its users meet it.
 
 mod commands;
+mod diffs;
 mod files;
 mod graphs;
+mod manifest;
+#[path = "../../../conformance/tests/harness/manners.rs"]
+mod manners;
 mod numbers;
+mod saved;
 mod support;
 mod watching;
+
+const EXECUTABLE: &str = env!("CARGO_BIN_EXE_twinlane");

@@ -1,6 +1,7 @@
 //! Runs the binary in a folder of its own.
 
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -49,13 +50,21 @@ impl Folder {
     }
 
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_twinlane"));
+        let mut command = Command::new(crate::EXECUTABLE);
         command.args(arguments.split_whitespace()).current_dir(&self.0);
         command
     }
 
     pub fn twinlane(&self, arguments: &str) -> Run {
         Run::of(&mut self.command(arguments))
+    }
+
+    /// Runs with `input` on standard input.
+    pub fn piped(&self, arguments: &str, input: impl AsRef<[u8]>) -> Run {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        writer.write_all(input.as_ref()).unwrap();
+        drop(writer);
+        Run::of(self.command(arguments).stdin(reader))
     }
 
     /// Runs `k.lane` on the reference.

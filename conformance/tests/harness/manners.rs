@@ -1,0 +1,115 @@
+//! How a command behaves in a shell. The tests of `twinlane` and of `conformance` both hold this module.
+#![cfg(target_os = "linux")]
+
+use std::path::Path;
+use std::process::{Command, Output};
+use std::{env, fs, io};
+
+use tempfile::TempDir;
+use twinlane_conformance::internal::note;
+
+use super::EXECUTABLE;
+
+const SAXPY: &str = include_str!("../../../kernels/saxpy.lane");
+
+fn name() -> &'static str {
+    EXECUTABLE.rsplit('/').next().unwrap()
+}
+
+/// A folder with the files that the examples name.
+fn folder() -> TempDir {
+    let files = [
+        ("saxpy.lane", SAXPY),
+        ("edited.lane", &SAXPY.replace("fma(a,", "fma(-a,")),
+        ("failing.lane", "kernel k(o: output u32[1]) workgroup(2) { o[0] = gid.x; } test \"a race\" {}"),
+        ("x.csv", "1,2,3\n"),
+        ("calls.edges", "0 1\n1 2\n2 3\n"),
+    ];
+    let folder = TempDir::new().unwrap();
+    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    folder
+}
+
+/// A shell that finds the command. Drivers and validators, which are slow to start, are hidden from it.
+fn shell(folder: &TempDir, line: &str) -> Command {
+    let path = format!("{}:{}", Path::new(EXECUTABLE).parent().unwrap().display(), env::var("PATH").unwrap());
+    let mut command = Command::new("bash");
+    command.args(["-c", line]).current_dir(folder).env_clear().envs([("PATH", &*path), ("TERM", "xterm")]);
+    command.envs(["VK_DRIVER_FILES", "TWINLANE_PTXAS", "TWINLANE_TINT"].map(|name| (name, "/nonexistent")));
+    command
+}
+
+#[track_caller]
+fn succeeds(folder: &TempDir, line: &str) -> String {
+    let Output { status, stdout, stderr } = shell(folder, line).output().unwrap();
+    let out = String::from_utf8(stdout).unwrap();
+    assert!(status.success(), "{line}\n{out}{}", String::from_utf8_lossy(&stderr));
+    out
+}
+
+/// The examples of a command and of all its subcommands, each of which must have some of its own.
+fn examples(folder: &TempDir, command: &str) -> Vec<String> {
+    let help = succeeds(folder, &format!("{command} --help"));
+    let section = |title: &'static str| {
+        help.lines().skip_while(move |line| *line != title).skip(1).map_while(|line| line.strip_prefix("  "))
+    };
+    let mut lines: Vec<String> = section("Examples:").map(str::to_owned).collect();
+    assert!(!lines.is_empty() && lines.iter().all(|line| line.contains(command)), "{help}");
+    for subcommand in section("Commands:").filter_map(|line| line.split(' ').next()) {
+        if subcommand != "help" {
+            lines.extend(examples(folder, &format!("{command} {subcommand}")));
+        }
+    }
+    lines
+}
+
+#[test]
+fn every_example_runs_and_a_closed_pipe_is_no_fault() {
+    let folder = folder();
+    let lines = examples(&folder, name());
+    assert!(lines.iter().any(|line| line.contains(" completions ")), "no subcommand was found");
+    for line in lines {
+        assert!(!succeeds(&folder, &line).contains('\x1b'), "{line}");
+        let (_, closed) = io::pipe().unwrap();
+        let mut command = shell(&folder, line.split(" > ").next().unwrap());
+        let status = command.stdout(closed.try_clone().unwrap()).stderr(closed).status().unwrap();
+        assert_eq!(status.code(), Some(0), "{line}");
+    }
+}
+
+#[test]
+fn a_full_disk_is_a_fault() {
+    let output = shell(&folder(), &format!("{} completions bash > /dev/full", name())).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(output.stderr.starts_with(b"error: cannot write the results"), "{output:?}");
+}
+
+#[test]
+fn bash_completes_and_other_shells_get_a_script() {
+    let (folder, name) = (folder(), name());
+    let typed = format!("COMP_WORDS=({name} compl); COMP_CWORD=1; _{name} {name} compl {name}");
+    let offered = succeeds(&folder, &format!("source <({name} completions bash); {typed}; echo $COMPREPLY"));
+    assert_eq!(offered, "completions\n");
+    for other in ["zsh", "fish", "powershell", "elvish"] {
+        assert!(succeeds(&folder, &format!("{name} completions {other}")).contains("step-budget"), "{other}");
+    }
+}
+
+#[test]
+fn colour_is_for_a_terminal_without_no_color() {
+    let (folder, name) = (folder(), name());
+    if Command::new("script").arg("--version").output().is_err() {
+        return note("skipped: colour on a terminal: util-linux's `script` is missing");
+    }
+    let ours: &[&str] = match name {
+        "twinlane" => &["check x.csv", "diff saxpy.lane edited.lane --target ptx"],
+        _ => &["reduce absent.lane"],
+    };
+    for arguments in [&["--help", "--unknown"], ours].concat() {
+        let is_coloured = |line: &str| succeeds(&folder, &format!("{line} 2>&1; true")).contains('\x1b');
+        let on_terminal = format!("script -qc '{name} {arguments}' /dev/null");
+        assert!(is_coloured(&on_terminal), "{arguments}");
+        assert!(!is_coloured(&format!("NO_COLOR=1 {on_terminal}")), "{arguments}");
+        assert!(!is_coloured(&format!("{name} {arguments}")), "{arguments}");
+    }
+}
