@@ -13,6 +13,7 @@ use crate::kernel::Kernel;
 #[command(after_help = examples(&[
     "twinlane emit saxpy.lane --target wgsl",
     "twinlane emit saxpy.lane --target ptx --arch sm_90 -o saxpy.ptx",
+    "twinlane emit saxpy.lane --target wgsl --manifest -o saxpy.json",
     "twinlane emit saxpy.lane --target lowered -O 0",
 ]))]
 pub struct Emit {

@@ -23,6 +23,9 @@ pub struct FormFlags {
     /// Make code that serves any grid, also one past the target's limit on an axis
     #[arg(long)]
     any_grid: bool,
+    /// Give the launch plan as JSON, in place of the PTX or WGSL that the same options give
+    #[arg(long)]
+    manifest: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -59,6 +62,9 @@ impl FormFlags {
         if self.dialect.is_some() && self.target != Form::Wgsl {
             wrong_usage("--dialect is for --target wgsl");
         }
+        if self.manifest && self.target().is_none() {
+            wrong_usage("--manifest is for --target ptx or wgsl");
+        }
     }
 
     /// The compiler's own forms have none.
@@ -80,6 +86,7 @@ impl FormFlags {
     pub fn text(&self, kernel: &Kernel) -> Result<String, Fault> {
         let (program, options) = (&kernel.program, self.options());
         Ok(match self.target() {
+            Some(target) if self.manifest => twinlane::compile(program, target, &options)?.manifest(),
             Some(target) => twinlane::compile(program, target, &options)?.text().to_owned(),
             None if self.target == Form::Ir => program.to_string(),
             None => twinlane::lowered_text(program, &options)?,

@@ -16,7 +16,7 @@ mod writer;
 pub use arch::Arch;
 use twinlane_ir::internal::{Op, Scalar, Signature, Verified};
 use twinlane_lower::{
-    ArgumentSource, CompileError, Compiled, Options, PassSet, Plan, Target, ascii_name, lower,
+    ArgumentSource, CompileError, Compiled, Language, Options, PassSet, Plan, Target, ascii_name, lower,
 };
 
 const GRID_LIMIT: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
@@ -82,7 +82,7 @@ fn generate(
     for (kernel, entry) in module.kernels.iter().zip(&module.plan.entry_points) {
         entry::Entry::new(&module, kernel, &names, options.fast_math, is_indirect).print(entry, &mut text);
     }
-    Ok(Compiled::new(text, module.plan))
+    Ok(Compiled::new(text, module.plan, Language::Ptx { arch: arch.name(), version }, options))
 }
 
 fn check_workgroup(signature: &Signature) -> Result<(), CompileError> {

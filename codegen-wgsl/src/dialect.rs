@@ -19,6 +19,15 @@ impl Dialect {
         self == Self::Naga
     }
 
+    /// Its name in a manifest.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Standard => "standard",
+            Self::Naga => "naga",
+            Self::NagaWithoutInt64 => "naga-without-int64",
+        }
+    }
+
     pub(crate) fn description(self) -> &'static str {
         match self {
             Self::Standard => "standard WGSL",

@@ -20,7 +20,8 @@ mod types;
 
 pub use dialect::Dialect;
 use twinlane_ir::internal::{Op, Scalar, Verified};
-use twinlane_lower::{CompileError, Compiled, OptLevel, Options, Pass, PassSet, Target, lower};
+use twinlane_lower::ssa::Module;
+use twinlane_lower::{CompileError, Compiled, Language, OptLevel, Options, Pass, PassSet, Target, lower};
 
 /// What every WebGPU device allows.
 const GRID_LIMIT: [u32; 3] = [65_535; 3];
@@ -49,7 +50,19 @@ pub fn compile(program: &Verified, dialect: Dialect, options: &Options) -> Resul
     };
     let mut module = lower(program, target, options)?;
     let text = declarations::print(&mut module, dialect, options.fast_math);
-    Ok(Compiled::new(text, module.plan))
+    let has_native_int64 = dialect.has_64_bits() && has_64_bits(&module);
+    Ok(Compiled::new(
+        text,
+        module.plan,
+        Language::Wgsl { dialect: dialect.name(), has_native_int64 },
+        options,
+    ))
+}
+
+/// Lowering may bring in such values, and the exact operations of `f64` work on its bits.
+fn has_64_bits(module: &Module<'_>) -> bool {
+    let values = module.kernels.iter().flat_map(|kernel| &kernel.items).map(|item| item.ty);
+    module.arrays.iter().map(|array| array.element.scalar()).chain(values).any(|ty| ty.width() == 64)
 }
 
 /// A device has lower limits than these, past which the text itself would be refused.

@@ -95,7 +95,9 @@ impl CollectiveOp {
     pub(crate) const ALL: [Self; 6] =
         [Self::Sum, Self::Min, Self::Max, Self::BitAnd, Self::BitOr, Self::BitXor];
 
-    pub(crate) fn name(self) -> &'static str {
+    /// The name in `.lane` text.
+    #[doc(hidden)]
+    pub fn name(self) -> &'static str {
         ["sum", "min", "max", "and", "or", "xor"][self as usize]
     }
 }

@@ -11,6 +11,7 @@ mod fills;
 mod grid;
 mod launches;
 mod lower;
+mod manifest;
 mod options;
 mod pass;
 mod passes;
@@ -33,6 +34,7 @@ pub use world::{check_collective_lengths, check_collectives};
 #[doc(hidden)]
 pub use {
     lower::lower,
+    manifest::Language,
     pass::{Pass, PassSet},
     spelling::{ascii_name, push_ascii_name, push_decimal, push_hexadecimal, region_comment},
     target::Target,

@@ -14,6 +14,8 @@ use twinlane_ir::Ident;
 use twinlane_ir::internal::{Collective, LaunchExpr, Signature};
 
 use crate::error::CompileError;
+use crate::manifest::{self, Language};
+use crate::options::Options;
 
 /// The invocations that a thread runs in coarsened code.
 pub const COARSENING: u32 = 4;
@@ -23,12 +25,14 @@ pub const COARSENING: u32 = 4;
 pub struct Compiled {
     text: String,
     plan: Plan,
+    language: Language,
+    options: Options,
 }
 
 impl Compiled {
     #[doc(hidden)]
-    pub fn new(text: String, plan: Plan) -> Self {
-        Self { text, plan }
+    pub fn new(text: String, plan: Plan, language: Language, options: &Options) -> Self {
+        Self { text, plan, language, options: options.clone() }
     }
 
     /// One module, which holds all of the program's entry points.
@@ -39,6 +43,12 @@ impl Compiled {
     /// The names of the entry points in the text.
     pub fn entry_points(&self) -> impl Iterator<Item = &str> {
         self.plan.entry_points.iter().map(|entry| entry.name.as_str())
+    }
+
+    /// The launch plan as versioned JSON. With the text, it is all that a host of your own needs.
+    /// `docs/embedding.md` defines the format.
+    pub fn manifest(&self) -> String {
+        manifest::write(&self.text, &self.plan, self.language, &self.options)
     }
 
     #[doc(hidden)]
@@ -148,7 +158,7 @@ pub enum GridRule {
 
 impl GridRule {
     /// The longest axis of a folded grid, which every target allows.
-    const FOLDED_AXIS: u64 = 1 << 15;
+    pub(crate) const FOLDED_AXIS: u64 = 1 << 15;
 
     /// Whether the code serves this grid.
     pub fn serves(self, grid: [u32; 3]) -> bool {
