@@ -71,6 +71,10 @@ struct BuilderManual;
 struct RuntimeManual;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+struct EmbeddingManual;
+
+#[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
 

@@ -3,6 +3,7 @@
 mod coarsening;
 mod divisors;
 mod emitted;
+mod hosts;
 mod limits;
 mod optimiser;
 mod options;

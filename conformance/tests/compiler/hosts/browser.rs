@@ -1,0 +1,155 @@
+//! The JavaScript host, in headless Chromium.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Mutex;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use twinlane::{CompileError, Dialect, DispatchConfig, Error, Options, Target};
+use twinlane_tools::{Chromium, Page, available};
+
+use super::{ByManifest, Job, Results, refusal};
+
+/// A few less than the cases that SwiftShader can run, so that a host which skips can't pass.
+const FLOOR: usize = 350;
+
+/// A page with the host, `browser.js` and the frozen shaders.
+fn open() -> Option<(Page, TempDir)> {
+    let chromium = available(Chromium::find())?;
+    let (tests, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"), TempDir::new().unwrap());
+    let frozen = fs::read_dir(tests.join("data/manifest-v1")).unwrap().map(|entry| entry.unwrap().path());
+    let scripts = ["../../hosts/javascript/twinlane.js", "compiler/hosts/browser.js"];
+    for file in frozen.chain(scripts.map(|path| tests.join(path))) {
+        fs::copy(&file, folder.path().join(file.file_name().unwrap())).unwrap();
+    }
+    let index = folder.path().join("index.html");
+    fs::write(&index, r#"<!doctype html><script type="module" src="browser.js"></script>"#).unwrap();
+    Some((chromium.open(&index).unwrap(), folder))
+}
+
+fn to_hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.map(|digit| char::from_digit(digit.into(), 16).unwrap()).collect()
+}
+
+fn from_hex(hex: &Value) -> Vec<u8> {
+    let hex = hex.as_str().unwrap();
+    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
+}
+
+fn dispatch(page: &Mutex<Page>, job: &Job<'_>) -> Results {
+    let values: Vec<String> = job.inputs.iter().chain(&job.params).map(|bytes| to_hex(bytes)).collect();
+    let request = json!({ "manifest": job.manifest, "wgsl": job.text, "values": values, "grid": job.grid });
+    let outcome = page.lock().unwrap().evaluate(&format!("dispatch({request})"));
+    let outcome = outcome.map_err(|error| Error::device("browser", error.to_string()))?;
+    if let Some(results) = outcome.as_array() {
+        return Ok(results.iter().map(from_hex).collect());
+    }
+    let message = outcome["message"].as_str().unwrap();
+    Err(match outcome["code"].as_str().unwrap() {
+        "feature" => CompileError::unsupported(message.split('`').nth(1).unwrap(), "the browser").into(),
+        "limit" => {
+            let [asked, available] = ["asked", "available"].map(|field| outcome[field].as_u64().unwrap());
+            let name = message.trim_start_matches("past the limit on ").split(':').next().unwrap();
+            CompileError::check_limit(name, asked, available).unwrap_err().into()
+        }
+        "device" | "manifest" => Error::device("browser", message),
+        _ => refusal(message),
+    })
+}
+
+#[test]
+fn the_javascript_host_passes_the_cases() {
+    let Some((mut page, _folder)) = open() else { return };
+    let device = page.evaluate("describe()").unwrap();
+    let has = |feature: &str| device["features"].as_array().unwrap().contains(&feature.into());
+    let page = Mutex::new(page);
+    let mut backend =
+        ByManifest::new("browser", Target::Wgsl(Dialect::Standard), move |job| dispatch(&page, job));
+    (backend.capabilities.f16, backend.capabilities.subgroups) = (has("shader-f16"), has("subgroups"));
+
+    let report = backend.check(&[""], DispatchConfig::default());
+    let (passed, skips) = (report.passed(), report.skips());
+    println!("{}", skips.join("\n"));
+    let summary = format!("{} cases in the browser, whose device lacks a feature or a limit", skips.len());
+    // The test runner does not capture a write to the handle.
+    let line =
+        format!("{passed} cases passed on {}; skipped: {summary}\n", device["device"].as_str().unwrap());
+    std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+    assert!(passed >= FLOOR, "only {passed} cases ran");
+}
+
+#[test]
+fn the_manuals_example_runs() {
+    let Some((mut page, folder)) = open() else { return };
+    let saxpy = include_str!("../../../../kernels/saxpy.lane");
+    let compiled = crate::compile(saxpy, Target::Wgsl(Dialect::Standard), &Options::default());
+    let (_, rest) = include_str!("../../../../docs/embedding.md").split_once("```js\n").unwrap();
+    let script = format!("{}export {{ y }};", rest.split_once("```").unwrap().0);
+    for (name, text) in
+        [("saxpy.wgsl", compiled.text()), ("saxpy.json", &compiled.manifest()), ("manual.js", &script)]
+    {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    assert_eq!(page.evaluate("import('./manual.js').then(({ y }) => [...y])"), Ok(json!([12, 24])));
+}
+
+const VALUES: &str = "{ keys: Uint32Array.of(7, 8, 9, 100, 23), weights: Int8Array.of(-1, 2, 3), \
+                        buckets: 2, scale: 0.5, wide: 2n ** 40n, negate: true }";
+
+/// `data/manifest-v1` was written by the first release, and is never written again.
+#[test]
+fn a_manifest_of_version_1_runs_for_good() {
+    let Some((mut page, _folder)) = open() else { return };
+    let mut run = |name: &str, changes: &str, options: &str, edit: &str| {
+        let script =
+            format!("frozen('{name}', {{ ...{VALUES}, {changes} }}, {options}, (m) => {{ {edit} }})");
+        page.evaluate(&script).unwrap()
+    };
+    // The keys modulo 3 are 1, 2, 0, 1 and 2.
+    let expected = json!({
+        "scaled": ["Float32Array", -1, -1.5, 0.5, -1, -1.5],
+        "counts": ["Uint32Array", 1, 2, 2],
+        "gathered": ["Uint32Array", 1, 2, 2],
+        "last": ["Uint32Array", 256 + 2],
+    });
+    assert_eq!(run("buckets", "", "{}", ""), expected);
+    assert_eq!(run("buckets-any-grid", "", "{}", ""), expected);
+    assert_eq!(run("buckets-any-grid", "", "{ grid: [70000, 1, 1] }", ""), expected);
+    assert_eq!(run("buckets", "", "{ grid: [0, 1, 1] }", "")["counts"], json!(["Uint32Array", 0, 0, 0]));
+    let grown = "m.later = 1; m.buffers[0].later = []; m.actions.forEach((action) => { action.later = {}; })";
+    assert_eq!(run("buckets", "", "{}", grown), expected);
+
+    let failed = run("buckets", "keys: Uint32Array.of(1, 2, 13)", "{}", "");
+    assert_eq!((&failed["text"], &failed["gid"]), (&json!("no \"13\" </script> Δ"), &json!([2, 0, 0])));
+
+    for (changes, options, edit, code, words) in [
+        ("", "{ grid: [70000, 1, 1] }", "", "any_grid", "65535"),
+        ("", "{ grid: [1, 1] }", "", "grid", "three"),
+        ("weights: Int8Array.of(1)", "{}", "", "length", "`weights`"),
+        ("buckets: 2 ** 32 - 1", "{}", "", "expression", "overflows"),
+        ("keys: Float32Array.of(1)", "{}", "", "input", "Uint32Array"),
+        ("keys: new ArrayBuffer(5)", "{}", "", "input", "whole elements"),
+        ("keys: [1, 2]", "{}", "", "input", "Uint32Array"),
+        ("buckets: -1", "{}", "", "input", "`buckets`"),
+        ("buckets: 1.5", "{}", "", "input", "`buckets`"),
+        ("scale: '1'", "{}", "", "input", "`scale`"),
+        ("wide: 2n ** 64n", "{}", "", "input", "`wide`"),
+        ("scaled: 1", "{}", "", "input", "no input"),
+        ("", "{}", "m.version = 2", "manifest", "version 2"),
+        ("", "{}", "m.actions.push({ kind: 'later' })", "manifest", "later"),
+        ("", "{}", "m.arguments.fields[0].kind = 'later'", "manifest", "later"),
+        ("", "{}", "m.default_grid[0].push('later')", "manifest", "later"),
+        ("", "{}", "m.default_grid[0] = [{ later: 0 }]", "manifest", "later"),
+        ("", "{}", "m.needs.features.push('later')", "feature", "later"),
+        ("", "{}", "m.needs.limits.maxComputeWorkgroupSizeX = 1e6", "limit", "SizeX"),
+        ("", "{}", "m.entry_points[0].name = 'absent'", "device", "absent"),
+    ] {
+        let error = run("buckets", changes, options, edit);
+        assert!(
+            error["code"] == code && error["message"].to_string().contains(words),
+            "{changes}{edit}: {error}"
+        );
+    }
+}

@@ -1,0 +1,171 @@
+//! Runs WGSL on wgpu, as its manifest says.
+
+use wgpu::{BufferBindingType, BufferUsages, Features};
+
+use super::manifest::{Command, Dispatch, Manifest, Result, list, number, text};
+
+/// A compiled kernel, on a device of its own.
+pub struct Kernel {
+    manifest: Manifest,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    /// The buffers, then the status and the arguments if there are any.
+    bindings: Vec<u32>,
+    layout: wgpu::BindGroupLayout,
+    pipelines: Vec<wgpu::ComputePipeline>,
+}
+
+impl Kernel {
+    pub fn load(adapter: &wgpu::Adapter, wgsl: &str, manifest: &str) -> Result<Self> {
+        let manifest = Manifest::parse(manifest, "wgsl")?;
+        let (device, queue) = request_device(adapter, &manifest)?;
+
+        // A layout derived from the shader would leave out the buffers that it never uses.
+        let storage = |slot, read_only| (slot, BufferBindingType::Storage { read_only });
+        let buffers = list(&manifest.0["buffers"]).iter().map(|it| storage(it, it["access"] == "read"));
+        let hidden =
+            [storage(&manifest.0["status"], false), (&manifest.0["arguments"], BufferBindingType::Uniform)];
+        let mut entries = Vec::new();
+        for (slot, ty) in buffers.chain(hidden).filter(|(slot, _)| !slot.is_null()) {
+            entries.push(wgpu::BindGroupLayoutEntry {
+                binding: number(&slot["binding"])?.try_into()?,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+                count: None,
+            });
+        }
+        let layout = device
+            .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
+        let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            bind_group_layouts: &[Some(&layout)],
+            ..Default::default()
+        });
+
+        let source = wgpu::ShaderSource::Wgsl(wgsl.into());
+        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+        let mut pipelines = Vec::new();
+        for entry_point in list(&manifest.0["entry_points"]) {
+            pipelines.push(device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: None,
+                layout: Some(&pipeline_layout),
+                module: &module,
+                entry_point: Some(text(&entry_point["name"])?),
+                compilation_options: Default::default(),
+                cache: None,
+            }));
+        }
+        let bindings = entries.iter().map(|entry| entry.binding).collect();
+        Ok(Self { manifest, device, queue, bindings, layout, pipelines })
+    }
+
+    /// Gives the `read_write` and `output` buffers. All is little-endian bytes, in declaration order.
+    pub fn run(&self, inputs: &[&[u8]], params: &[&[u8]], grid: Option<[u32; 3]>) -> Result<Vec<Vec<u8>>> {
+        let Dispatch { buffers, arguments, commands } = self.manifest.dispatch(inputs, params, grid)?;
+        let storage = BufferUsages::STORAGE | BufferUsages::COPY_SRC;
+        let mut bound: Vec<_> = (buffers.iter())
+            .map(|buffer| self.buffer(buffer.padded_bytes, storage, buffer.input.unwrap_or_default()))
+            .collect();
+        let status = &self.manifest.0["status"];
+        if !status.is_null() {
+            bound.push(self.buffer(number(&status["bytes"])?, storage, &[]));
+        }
+        if !arguments.is_empty() {
+            bound.push(self.buffer(arguments.len(), BufferUsages::UNIFORM, &arguments));
+        }
+        self.submit(&commands, &bound);
+
+        if !status.is_null() {
+            self.manifest.check_status(&self.read(&bound[buffers.len()])?)?;
+        }
+        let results = buffers.iter().zip(&bound).filter(|(buffer, _)| buffer.is_result);
+        results.map(|(buffer, memory)| Ok(self.read(memory)?[..buffer.bytes].to_vec())).collect()
+    }
+
+    fn submit(&self, commands: &[Command], bound: &[wgpu::Buffer]) {
+        let entries: Vec<_> = (self.bindings.iter().zip(bound))
+            .map(|(&binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
+            .collect();
+        let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &self.layout, entries: &entries };
+        let group = self.device.create_bind_group(&descriptor);
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        for command in commands {
+            match *command {
+                Command::Zero(buffer) => encoder.clear_buffer(&bound[buffer], 0, None),
+                Command::Copy { from, to } => {
+                    encoder.copy_buffer_to_buffer(&bound[from], 0, &bound[to], 0, None)
+                }
+                Command::Launch { entry_point, workgroups: [x, y, z] } => {
+                    let mut pass = encoder.begin_compute_pass(&Default::default());
+                    pass.set_pipeline(&self.pipelines[entry_point]);
+                    pass.set_bind_group(0, &group, &[]);
+                    pass.dispatch_workgroups(x, y, z);
+                }
+            }
+        }
+        self.queue.submit([encoder.finish()]);
+    }
+
+    /// What `contents` does not cover holds zeros.
+    fn buffer(&self, size: usize, usage: BufferUsages, contents: &[u8]) -> wgpu::Buffer {
+        let (size, usage) = (size as u64, usage | BufferUsages::COPY_DST);
+        let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+        let buffer = self.device.create_buffer(&descriptor);
+        let mut words = contents.to_vec();
+        words.resize(contents.len().next_multiple_of(4), 0);
+        self.queue.write_buffer(&buffer, 0, &words);
+        buffer
+    }
+
+    fn read(&self, buffer: &wgpu::Buffer) -> Result<Vec<u8>> {
+        let copy = self.buffer(buffer.size().try_into()?, BufferUsages::MAP_READ, &[]);
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        encoder.copy_buffer_to_buffer(buffer, 0, &copy, 0, None);
+        self.queue.submit([encoder.finish()]);
+        // If the mapping fails, so does asking for its range.
+        copy.map_async(wgpu::MapMode::Read, .., |_| {});
+        self.device.poll(wgpu::PollType::wait_indefinitely())?;
+        Ok(copy.get_mapped_range(..)?.to_vec())
+    }
+}
+
+/// Asks for the features that the manifest lists and no others, and for the adapter's own limits.
+fn request_device(adapter: &wgpu::Adapter, manifest: &Manifest) -> Result<(wgpu::Device, wgpu::Queue)> {
+    let (needs, limits) = (&manifest.0["needs"], adapter.limits());
+    let mut required_features = Features::empty();
+    for feature in list(&needs["features"]) {
+        required_features |= match text(feature)? {
+            "shader-f16" => Features::SHADER_F16,
+            "shader-f64" => Features::SHADER_F64,
+            "shader-int64" => Features::SHADER_INT64,
+            "subgroups" => Features::SUBGROUP,
+            other => return Err(format!("unknown feature {other}").into()),
+        };
+    }
+    if needs["max_subgroup_size"]
+        .as_u64()
+        .is_some_and(|most| most < adapter.get_info().subgroup_max_size.into())
+    {
+        return Err("the adapter's subgroups are too large for the kernel".into());
+    }
+    for (name, least) in needs["limits"].as_object().into_iter().flatten() {
+        let available: u64 = match name.as_str() {
+            "maxComputeWorkgroupSizeX" => limits.max_compute_workgroup_size_x.into(),
+            "maxComputeWorkgroupSizeY" => limits.max_compute_workgroup_size_y.into(),
+            "maxComputeWorkgroupSizeZ" => limits.max_compute_workgroup_size_z.into(),
+            "maxComputeInvocationsPerWorkgroup" => limits.max_compute_invocations_per_workgroup.into(),
+            "maxComputeWorkgroupStorageSize" => limits.max_compute_workgroup_storage_size.into(),
+            "maxStorageBuffersPerShaderStage" => limits.max_storage_buffers_per_shader_stage.into(),
+            "maxBindingsPerBindGroup" => limits.max_bindings_per_bind_group.into(),
+            "maxUniformBufferBindingSize" => limits.max_uniform_buffer_binding_size,
+            other => return Err(format!("unknown limit {other}").into()),
+        };
+        if number(least)? as u64 > available {
+            return Err(
+                format!("the kernel needs a {name} of {least}, and the adapter has {available}").into()
+            );
+        }
+    }
+    let descriptor =
+        wgpu::DeviceDescriptor { required_features, required_limits: limits, ..Default::default() };
+    Ok(pollster::block_on(adapter.request_device(&descriptor))?)
+}
