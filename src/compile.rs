@@ -15,7 +15,17 @@ pub enum Target {
     Wgsl(Dialect),
 }
 
-/// Verifies, optimises and prints a program.
+/// Verifies, optimises and prints a program. It needs no device and no driver.
+///
+/// ```
+/// use twinlane::{Dialect, Options, Target, compile};
+///
+/// let program = "kernel double(x: read_write u32[]) workgroup(64) { x[gid.x] *= 2; }".parse()?;
+/// let ptx = compile(&program, Target::Ptx("sm_90".parse()?), &Options::default())?;
+/// let wgsl = compile(&program, Target::Wgsl(Dialect::Standard), &Options::default())?;
+/// assert!(ptx.text().contains(".target sm_90") && wgsl.text().contains("@compute"));
+/// # Ok::<(), twinlane::CompileError>(())
+/// ```
 ///
 /// # Errors
 /// If the program is invalid, or needs a feature or a limit that the target lacks.
