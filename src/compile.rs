@@ -2,6 +2,7 @@
 
 use twinlane_ir::Program;
 use twinlane_ir::internal::verify;
+use twinlane_lower::verify_for;
 
 use crate::{Arch, CompileError, Compiled, Dialect, Options};
 
@@ -30,7 +31,7 @@ pub enum Target {
 /// # Errors
 /// If the program is invalid, or needs a feature or a limit that the target lacks.
 pub fn compile(program: &Program, target: Target, options: &Options) -> Result<Compiled, CompileError> {
-    let verified = verify(program)?;
+    let verified = verify_for(program, options)?;
     match target {
         Target::Ptx(arch) => twinlane_codegen_ptx::compile(&verified, arch, options),
         Target::Wgsl(dialect) => twinlane_codegen_wgsl::compile(&verified, dialect, options),
@@ -50,5 +51,6 @@ pub fn check(program: &Program) -> Result<(), twinlane_ir::Error> {
 /// # Errors
 /// If the program is invalid.
 pub fn lowered_text(program: &Program, options: &Options) -> Result<String, CompileError> {
-    Ok(twinlane_lower::lower(&verify(program)?, twinlane_lower::Target::NEUTRAL, options)?.to_string())
+    Ok(twinlane_lower::lower(&verify_for(program, options)?, twinlane_lower::Target::NEUTRAL, options)?
+        .to_string())
 }

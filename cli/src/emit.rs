@@ -14,7 +14,7 @@ use crate::kernel::Kernel;
     "twinlane emit saxpy.lane --target wgsl",
     "twinlane emit saxpy.lane --target ptx --arch sm_90 -o saxpy.ptx",
     "twinlane emit saxpy.lane --target wgsl --manifest -o saxpy.json",
-    "twinlane emit saxpy.lane --target lowered -O 0",
+    "twinlane emit saxpy.lane --after simplify",
 ]))]
 pub struct Emit {
     /// A .lane file, or - for standard input

@@ -1,17 +1,34 @@
 //! Which text to make of a kernel: its form, target and options. `emit` and `diff` share these flags.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use twinlane::{Arch, Dialect, Options, Target};
-use twinlane_conformance::internal::{CompileFlags, wrong_usage};
+use twinlane_conformance::internal::{CompileFlags, note, wrong_usage};
+use twinlane_inspect::{Point, lowered_at};
 
 use crate::Fault;
 use crate::kernel::Kernel;
 
 #[derive(Clone, clap::Args)]
 pub struct FormFlags {
-    /// The form of the text
+    /// The form of the text; it is required without --after
     #[arg(long, value_enum)]
-    target: Form,
+    target: Option<Form>,
+    #[command(flatten)]
+    code: CodeFlags,
+    /// Give the launch plan as JSON, in place of the PTX or WGSL that the same options give
+    #[arg(long)]
+    manifest: bool,
+    /// Give the lowered form as it is after this pass, for the target if one is named
+    #[arg(long, value_name = "PASS", value_parser = point())]
+    after: Option<Point>,
+    /// Mark the text with the lines that it comes from: .loc lines in PTX, and comments elsewhere
+    #[arg(long)]
+    line_info: bool,
+}
+
+/// What decides the code of both targets.
+#[derive(Clone, clap::Args)]
+pub struct CodeFlags {
     /// The architecture of the PTX [default: sm_75]
     #[arg(long, value_parser = arch())]
     arch: Option<Arch>,
@@ -23,9 +40,6 @@ pub struct FormFlags {
     /// Make code that serves any grid, also one past the target's limit on an axis
     #[arg(long)]
     any_grid: bool,
-    /// Give the launch plan as JSON, in place of the PTX or WGSL that the same options give
-    #[arg(long)]
-    manifest: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -49,31 +63,25 @@ enum DialectName {
 }
 
 /// Parses `--arch` from a list, so that clap can complete a name, and suggest the nearest.
-pub fn arch() -> impl TypedValueParser<Value = Arch> {
+fn arch() -> impl TypedValueParser<Value = Arch> {
     PossibleValuesParser::new(Arch::all().map(|arch| arch.to_string())).try_map(|name| name.parse::<Arch>())
 }
 
-impl FormFlags {
-    /// Ends the process if a flag is for another form.
-    pub fn check_usage(&self) {
-        if self.arch.is_some() && self.target != Form::Ptx {
-            wrong_usage("--arch is for --target ptx");
-        }
-        if self.dialect.is_some() && self.target != Form::Wgsl {
-            wrong_usage("--dialect is for --target wgsl");
-        }
-        if self.manifest && self.target().is_none() {
-            wrong_usage("--manifest is for --target ptx or wgsl");
-        }
+fn point() -> impl TypedValueParser<Value = Point> {
+    let names = Point::all().map(|point| PossibleValue::new(point.name()).help(point.description()));
+    PossibleValuesParser::new(names)
+        .try_map(|name| Point::all().find(|point| point.name() == name).ok_or("no such pass"))
+}
+
+impl CodeFlags {
+    pub fn arch(&self) -> Arch {
+        self.arch.unwrap_or_default()
     }
 
-    /// The compiler's own forms have none.
-    pub fn target(&self) -> Option<Target> {
-        match (self.target, self.dialect) {
-            (Form::Ptx, _) => Some(Target::Ptx(self.arch.unwrap_or_default())),
-            (Form::Wgsl, None | Some(DialectName::Standard)) => Some(Target::Wgsl(Dialect::Standard)),
-            (Form::Wgsl, Some(DialectName::Naga)) => Some(Target::Wgsl(Dialect::Naga)),
-            (Form::Ir | Form::Lowered, _) => None,
+    pub fn dialect(&self) -> Dialect {
+        match self.dialect {
+            None | Some(DialectName::Standard) => Dialect::Standard,
+            Some(DialectName::Naga) => Dialect::Naga,
         }
     }
 
@@ -82,13 +90,49 @@ impl FormFlags {
         options.any_grid = self.any_grid;
         options
     }
+}
+
+impl FormFlags {
+    /// Ends the process if a flag is for another form.
+    pub fn check_usage(&self) {
+        let is = |form| self.target == Some(form);
+        let faults = [
+            (self.target.is_none() && self.after.is_none(), "give --target ptx, wgsl, ir or lowered"),
+            (self.code.arch.is_some() && !is(Form::Ptx), "--arch is for --target ptx"),
+            (self.code.dialect.is_some() && !is(Form::Wgsl), "--dialect is for --target wgsl"),
+            (self.manifest && !is(Form::Ptx) && !is(Form::Wgsl), "--manifest is for --target ptx or wgsl"),
+            (
+                self.manifest && self.after.is_some(),
+                "--manifest and --after each say what to print; leave one out",
+            ),
+            (is(Form::Ir) && self.after.is_some(), "--after prints the lowered form; leave out --target ir"),
+            (is(Form::Ir) && self.line_info, "--line-info is for --target ptx, wgsl or lowered"),
+        ];
+        if let Some((_, message)) = faults.into_iter().find(|(is_wrong, _)| *is_wrong) {
+            wrong_usage(message);
+        }
+    }
 
     pub fn text(&self, kernel: &Kernel) -> Result<String, Fault> {
-        let (program, options) = (&kernel.program, self.options());
-        Ok(match self.target() {
-            Some(target) if self.manifest => twinlane::compile(program, target, &options)?.manifest(),
-            Some(target) => twinlane::compile(program, target, &options)?.text().to_owned(),
-            None if self.target == Form::Ir => program.to_string(),
+        let (program, mut options) = (&kernel.program, self.code.options());
+        options.line_info = self.line_info;
+        let (arch, dialect) = (self.code.arch(), self.code.dialect());
+        let target = match self.target {
+            Some(Form::Ptx) => Some((Target::Ptx(arch), twinlane_inspect::Target::Ptx(arch))),
+            Some(Form::Wgsl) => Some((Target::Wgsl(dialect), twinlane_inspect::Target::Wgsl(dialect))),
+            _ => None,
+        };
+        if let Some(point) = self.after {
+            let (text, has_run) = lowered_at(program, target.map(|(_, target)| target), &options, point)?;
+            if !has_run {
+                note(&format!("{} does not run here: this is the form at its place", point.name()));
+            }
+            return Ok(text);
+        }
+        Ok(match target {
+            Some((target, _)) if self.manifest => twinlane::compile(program, target, &options)?.manifest(),
+            Some((target, _)) => twinlane::compile(program, target, &options)?.text().to_owned(),
+            None if self.target == Some(Form::Ir) => program.to_string(),
             None => twinlane::lowered_text(program, &options)?,
         })
     }

@@ -12,7 +12,6 @@ pub struct Kernel {
     /// What messages call the file.
     pub name: String,
     /// Decoded, with LF at the ends of lines, as it was parsed.
-    #[allow(dead_code)]
     pub text: String,
     pub program: Program,
 }

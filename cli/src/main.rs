@@ -9,6 +9,7 @@ mod diff;
 mod emit;
 mod form;
 mod graph;
+mod inspect;
 mod kernel;
 mod run;
 mod watch;
@@ -34,6 +35,7 @@ enum Command {
     #[command(after_help = examples(&["twinlane devices"]))]
     Devices,
     Diff(diff::Diff),
+    Inspect(inspect::Inspect),
     #[command(subcommand)]
     Graph(graph::Graph),
     #[command(after_help = examples(&["twinlane completions bash > twinlane.bash"]))]
@@ -50,6 +52,7 @@ fn main() -> ExitCode {
         Command::Run(run) => run.execute(),
         Command::Devices => devices::list(),
         Command::Diff(diff) => diff.execute(),
+        Command::Inspect(inspect) => inspect.execute(),
         Command::Graph(graph) => graph.execute(),
         Command::Completions(script) => script.print(Command::command()).map_err(Fault::from),
     };

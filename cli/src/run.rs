@@ -43,6 +43,9 @@ pub struct Run {
     /// Print the backend's counters and the time on the device on standard error
     #[arg(long)]
     stats: bool,
+    /// Mark the code with the lines that it comes from, for NVIDIA's profiler
+    #[arg(long)]
+    line_info: bool,
     #[command(flatten)]
     flags: CompileFlags,
     #[command(flatten)]
@@ -74,7 +77,7 @@ impl Run {
         let config = self.grid.into_iter().fold(self.flags.config(), DispatchConfig::with_grid);
         let (inputs, config) = bindings::inputs(&program, &self.inputs, config)?;
 
-        let config = config.with_timing(self.stats);
+        let config = config.with_timing(self.stats).with_line_info(self.line_info);
         let (contents, telemetry) = self.watch.run(&self.backend, |backend| {
             Ok((backend.dispatch(&program, &inputs, &config)?, backend.telemetry_snapshot()))
         })?;

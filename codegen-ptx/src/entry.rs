@@ -1,12 +1,13 @@
 //! One entry point: its parameters and declarations, and the walk over its instructions.
 
 use twinlane_ir::internal::{Builtin, Scalar, Space};
-use twinlane_lower::ssa::{Inst, Kernel, Module, Value};
+use twinlane_lower::ssa::{Inst, Item, Kernel, Module, Value};
 use twinlane_lower::{ArgumentSource, COARSENING, EntryPoint, push_decimal, region_comment};
 
 use crate::address::Addresses;
 use crate::control::{Block, closing_branch};
 use crate::indirect::{self, GRID_PARAMETER, WorkgroupLoop};
+use crate::line_info::Marker;
 use crate::names::Names;
 use crate::uses::Uses;
 use crate::writer::{Class, Guard, Operand, Register, Registers, Writer};
@@ -79,7 +80,18 @@ impl<'a> Entry<'a> {
 
     pub fn print(mut self, entry: &EntryPoint, out: &mut String) {
         let mut next = Value(0);
-        while next.index() < self.kernel.items.len() {
+        let has_files =
+            self.module.program.positions.as_ref().is_some_and(|positions| !positions.files.is_empty());
+        let mut markers = has_files.then(<[Marker; 2]>::default);
+        let mut mark = |entry: &mut Self, item: Option<&Item>| {
+            if let Some([prologue, body]) = &mut markers {
+                let position = item.and_then(|item| entry.module.position(item));
+                prologue.mark(&mut entry.prologue.0, position);
+                body.mark(&mut entry.body.0, position);
+            }
+        };
+        mark(&mut self, None);
+        while let Some(item) = self.kernel.items.get(next.index()) {
             if self.is_vector(next) {
                 self.vector(next);
                 next.0 += COARSENING;
@@ -88,17 +100,20 @@ impl<'a> Entry<'a> {
                 next.0 += 1;
             }
             self.drop_anchors(next);
+            mark(&mut self, Some(item));
         }
         if let Some(workgroups) = self.workgroup_loop {
             workgroups.close(&mut self.body, entry.shared_bytes > 0);
         }
+        self.body.0.push_str("    ret;\n");
+        mark(&mut self, None);
         self.header(&entry.name, out);
         self.registers.declare(out);
         self.declare_arrays(out);
         out.push('\n');
         out.push_str(&self.prologue.0);
         let mut body = self.body.0;
-        body.push_str("    ret;\n}\n");
+        body.push_str("}\n");
         // The first kernel, which is mostly the only one, keeps its place in memory.
         if body.len() > out.len() {
             body.insert_str(0, out);

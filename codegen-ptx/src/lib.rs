@@ -7,6 +7,7 @@ mod arch;
 mod control;
 mod entry;
 mod indirect;
+mod line_info;
 mod memory;
 mod names;
 mod operation;
@@ -15,6 +16,7 @@ mod writer;
 
 pub use arch::Arch;
 use twinlane_ir::internal::{Op, Scalar, Signature, Verified};
+use twinlane_lower::ssa::Module;
 use twinlane_lower::{
     ArgumentSource, CompileError, Compiled, Language, Options, PassSet, Plan, Target, ascii_name, lower,
 };
@@ -45,12 +47,12 @@ pub fn compile_indirect(program: &Verified, arch: Arch, options: &Options) -> Re
     generate(program, arch, &options, true)
 }
 
-fn generate(
-    program: &Verified,
-    arch: Arch,
-    options: &Options,
-    is_indirect: bool,
-) -> Result<Compiled, CompileError> {
+/// What [`compile`] prints.
+///
+/// # Errors
+/// If the workgroup is too large, or a collective can't be served.
+#[doc(hidden)]
+pub fn lowered<'a>(program: &'a Verified, arch: Arch, options: &Options) -> Result<Module<'a>, CompileError> {
     check_workgroup(&program.signature)?;
     let prints = |op: Op, ty: Scalar| operation::prints(op, ty, arch, options.fast_math);
     let target = Target {
@@ -60,7 +62,16 @@ fn generate(
         passes: PassSet::ALL,
         prints: &prints,
     };
-    let mut module = lower(program, target, options)?;
+    lower(program, target, options)
+}
+
+fn generate(
+    program: &Verified,
+    arch: Arch,
+    options: &Options,
+    is_indirect: bool,
+) -> Result<Compiled, CompileError> {
+    let mut module = lowered(program, arch, options)?;
     // These come last, so no other argument moves.
     module
         .plan
@@ -78,6 +89,7 @@ fn generate(
         arch.name(),
         "\n.address_size 64\n",
     ]);
+    line_info::declare_files(&module, &mut text);
     let names = names::Names::new(&module);
     for (kernel, entry) in module.kernels.iter().zip(&module.plan.entry_points) {
         entry::Entry::new(&module, kernel, &names, options.fast_math, is_indirect).print(entry, &mut text);

@@ -33,6 +33,27 @@ const GRID_LIMIT: [u32; 3] = [65_535; 3];
 /// compilers, or a collective can't be served.
 #[doc(hidden)]
 pub fn compile(program: &Verified, dialect: Dialect, options: &Options) -> Result<Compiled, CompileError> {
+    let mut module = lowered(program, dialect, options)?;
+    let text = declarations::print(&mut module, dialect, options.fast_math);
+    let has_native_int64 = dialect.has_64_bits() && has_64_bits(&module);
+    Ok(Compiled::new(
+        text,
+        module.plan,
+        Language::Wgsl { dialect: dialect.name(), has_native_int64 },
+        options,
+    ))
+}
+
+/// What [`compile`] prints.
+///
+/// # Errors
+/// As for [`compile`].
+#[doc(hidden)]
+pub fn lowered<'a>(
+    program: &'a Verified,
+    dialect: Dialect,
+    options: &Options,
+) -> Result<Module<'a>, CompileError> {
     check(program, dialect)?;
     let prints = |op: Op, ty: Scalar| expression::prints(op, ty, options.fast_math);
     // Drivers reshape loops and divide by constants well. A reciprocal pays, but lengthens the text.
@@ -48,15 +69,7 @@ pub fn compile(program: &Verified, dialect: Dialect, options: &Options) -> Resul
         passes,
         prints: &prints,
     };
-    let mut module = lower(program, target, options)?;
-    let text = declarations::print(&mut module, dialect, options.fast_math);
-    let has_native_int64 = dialect.has_64_bits() && has_64_bits(&module);
-    Ok(Compiled::new(
-        text,
-        module.plan,
-        Language::Wgsl { dialect: dialect.name(), has_native_int64 },
-        options,
-    ))
+    lower(program, target, options)
 }
 
 /// Lowering may bring in such values, and the exact operations of `f64` work on its bits.

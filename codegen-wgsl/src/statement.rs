@@ -2,7 +2,7 @@
 
 use twinlane_ir::internal::{Op, Scalar};
 use twinlane_lower::ssa::{Inst, Kernel, Value};
-use twinlane_lower::{ArgumentSource, push_decimal, region_comment};
+use twinlane_lower::{ArgumentSource, PositionComments, push_decimal, region_comment};
 
 use crate::declarations::Globals;
 use crate::expression::Level;
@@ -50,7 +50,12 @@ impl<'a, 'm> Body<'a, 'm> {
 
     pub fn print(mut self) -> String {
         let mut next = self.statement_from(0);
+        let mut positions = PositionComments::default();
         while let Some(value) = next {
+            if let Some(comment) = positions.before(self.globals.module, &self.kernel[value]) {
+                self.start_line(&comment);
+                self.text("\n");
+            }
             let last = self.statement(value);
             next = self.statement_from(last.index() + 1);
         }

@@ -46,5 +46,5 @@ pub mod internal {
     pub use crate::text::{LaneFile, Quoted, test_block};
     pub use crate::types::Scalar;
     pub use crate::verified::*;
-    pub use crate::verify::{locate, verify};
+    pub use crate::verify::{line_starts, locate, verify, verify_with_positions};
 }

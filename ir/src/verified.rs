@@ -59,6 +59,26 @@ pub struct Listing {
     pub types: TypeSet,
     /// Whether it has a subgroup operation or built-in value.
     pub uses_subgroups: bool,
+    /// Where its steps were written, if that was asked for.
+    pub positions: Option<Positions>,
+}
+
+/// Where a program was written: in `.lane` text, or in the Rust that built it.
+#[derive(Debug)]
+pub struct Positions {
+    /// The names of the files.
+    pub files: Vec<String>,
+    /// For each step, if it is known.
+    pub steps: Vec<Option<Position>>,
+}
+
+/// A place in one of [`Positions::files`]. Lines and columns count from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Position {
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
 }
 
 /// A set of types.

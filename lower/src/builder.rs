@@ -1,17 +1,20 @@
 //! Appends instructions to a kernel, with Rust's operators so that recipes read as formulas.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
-use twinlane_ir::internal::{Builtin, Op, Scalar, VariableId};
+use twinlane_ir::internal::{Builtin, Op, Scalar, StepId, VariableId};
 
+use crate::evidence::KeptCheck;
 use crate::expand;
 use crate::passes::{Context, Simplifier};
-use crate::ssa::{Inst, Item, Kernel, Value};
+use crate::ssa::{Inst, Item, Kernel, NO_STEP, Value};
 use crate::target::Target;
 
 pub(crate) struct Builder<'a> {
     sink: RefCell<Sink<'a>>,
     pub target: Target<'a>,
+    /// The step that instructions are being made for.
+    pub step: Cell<StepId>,
 }
 
 /// Where instructions go. Simplifying them as they come spares a list of all those that it drops.
@@ -41,11 +44,15 @@ pub(crate) struct Term<'a> {
 impl<'a> Builder<'a> {
     /// `capacity` is about how many instructions there will be.
     pub fn new(target: Target<'a>, capacity: usize) -> Self {
-        Self { sink: Sink::Plain(Kernel::with_capacity(capacity)).into(), target }
+        Self { sink: Sink::Plain(Kernel::with_capacity(capacity)).into(), target, step: NO_STEP.into() }
     }
 
     pub fn simplifying(context: &'a Context<'a>, capacity: usize) -> Self {
-        Self { sink: Sink::Simplifying(Simplifier::new(context, capacity)).into(), target: context.target }
+        Self {
+            sink: Sink::Simplifying(Simplifier::new(context, capacity)).into(),
+            target: context.target,
+            step: NO_STEP.into(),
+        }
     }
 
     pub fn finish(&self) -> Kernel {
@@ -57,9 +64,10 @@ impl<'a> Builder<'a> {
 
     #[inline]
     pub fn define(&'a self, inst: Inst, ty: Scalar) -> Term<'a> {
+        let item = Item { inst, ty, name: None, step: self.step.get() };
         let value = match &mut *self.sink.borrow_mut() {
-            Sink::Plain(kernel) => kernel.push(Item { inst, ty, name: None }),
-            Sink::Simplifying(simplifier) => simplifier.add(inst, ty),
+            Sink::Plain(kernel) => kernel.push(item),
+            Sink::Simplifying(simplifier) => simplifier.add(item),
         };
         Term { builder: self, value, ty }
     }
@@ -74,6 +82,15 @@ impl<'a> Builder<'a> {
             Sink::Simplifying(simplifier) if !simplifier.is_reached => {}
             sink => _ = sink.kernel().items[value.index()].name.get_or_insert(name),
         }
+    }
+
+    /// `None` if the check `in_bounds` is decided, or is not reached.
+    pub fn kept_check(&self, index: Value, in_bounds: Value) -> Option<KeptCheck> {
+        let index = match &*self.sink.borrow() {
+            Sink::Plain(_) => None,
+            Sink::Simplifying(simplifier) => Some(simplifier.index_facts(index, in_bounds)?),
+        };
+        Some(KeptCheck { step: self.step.get(), index })
     }
 
     pub fn new_join(&self, variable: VariableId) -> u32 {

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use twinlane_ir::internal::{Constant, Op, Quoted, Syntax};
 
 use crate::plan::{Action, ArgumentSource, COARSENING, GridRule};
-use crate::spelling::region_comment;
+use crate::spelling::{PositionComments, region_comment};
 use crate::ssa::{Element, Inst, Kernel, Module, Value};
 
 impl Display for Module<'_> {
@@ -56,8 +56,11 @@ struct Listing<'a> {
 
 impl Display for Listing<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut depth = 1;
+        let (mut depth, mut positions) = (1, PositionComments::default());
         for (value, item) in self.kernel.iter().filter(|(_, item)| !matches!(item.inst, Inst::Constant(_))) {
+            if let Some(comment) = positions.before(self.module, item) {
+                writeln!(f, "{:1$}{comment}", "", 4 * depth)?;
+            }
             depth -= usize::from(matches!(item.inst, Inst::Else | Inst::End));
             write!(f, "{:1$}", "", 4 * depth)?;
             if item.inst.is_pure() || matches!(item.inst, Inst::Atomic(..) | Inst::UniformLoad(_)) {

@@ -6,6 +6,7 @@
 mod builder;
 mod display;
 mod error;
+mod evidence;
 mod expand;
 mod fills;
 mod grid;
@@ -33,9 +34,13 @@ pub use plan::{
 pub use world::{check_collective_lengths, check_collectives};
 #[doc(hidden)]
 pub use {
-    lower::lower,
+    evidence::{IndexFacts, KeptCheck},
+    lower::{lower, verify_for},
     manifest::Language,
     pass::{Pass, PassSet},
-    spelling::{ascii_name, push_ascii_name, push_decimal, push_hexadecimal, region_comment},
+    spelling::{
+        POSITION_COMMENT, PositionComments, ascii_name, ascii_path, push_ascii_name, push_decimal,
+        push_hexadecimal, region_comment,
+    },
     target::Target,
 };

@@ -1,7 +1,7 @@
 //! Lowers a whole program: its launches, their kernels, and the plan.
 
-use twinlane_ir::DataType;
-use twinlane_ir::internal::{Array, Scalar, Space, Step, Verified};
+use twinlane_ir::internal::{Array, Scalar, Space, Step, Verified, verify, verify_with_positions};
+use twinlane_ir::{DataType, Error, Program};
 
 use crate::builder::Builder;
 use crate::error::CompileError;
@@ -16,6 +16,14 @@ use crate::ssa::{Inst, Kernel, Module, Value};
 use crate::target::Target;
 use crate::translate::Translator;
 use crate::world::check_collectives;
+
+/// Verifies a program, and keeps what these options need of it.
+///
+/// # Errors
+/// If it is invalid.
+pub fn verify_for(program: &Program, options: &Options) -> Result<Verified, Error> {
+    if options.line_info { verify_with_positions(program) } else { verify(program) }
+}
 
 /// Lowers and optimises a program for a target.
 ///
@@ -43,7 +51,7 @@ pub fn lower<'a>(
     let context = passes::Context::new(program, &arrays, grid_limit, target, passes);
 
     let (mut kernels, mut entry_points, mut actions) = (Vec::new(), Vec::new(), Vec::new());
-    let mut demands = passes::Demands::default();
+    let (mut demands, mut kept_checks) = (passes::Demands::default(), Vec::new());
     let mut values = vec![(Value(0), Scalar::Bool); program.steps.len()];
     let mut regions = OpenRegions::default();
     for stage in schedule.stages {
@@ -64,11 +72,12 @@ pub fn lower<'a>(
                     arrays_to_zero(program, steps.clone(), proves)
                 };
                 let needs_zeroed_shared = target.zeroes_shared_memory && !zeroed.is_empty();
-                Translator::new(program, &builder, options, &mut values).launch(
+                let translator = Translator::new(program, &builder, options, &mut values);
+                kept_checks.extend(translator.launch(
                     phases,
                     regions.at(program, steps.start as usize),
                     &zeroed,
-                );
+                ));
                 let mut kernel = builder.finish();
                 passes::run(&mut kernel, &context, &mut demands);
                 actions.push(Action::Launch(kernels.len()));
@@ -110,7 +119,7 @@ pub fn lower<'a>(
             subgroups: program.uses_subgroups,
         },
     };
-    Ok(Module { program, arrays, kernels, plan })
+    Ok(Module { program, arrays, kernels, plan, passes, kept_checks })
 }
 
 /// Follows which regions are open, from one launch's start to the next.

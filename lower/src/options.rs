@@ -29,6 +29,9 @@ pub struct Options {
     /// Makes code that serves any grid, by folding it into one that fits. Without this the code is
     /// shorter, but serves only grids within the target's limit on each axis.
     pub any_grid: bool,
+    /// Says where each part of the text was written: by `.loc` lines in PTX, which NVIDIA's profiler
+    /// and debugger read, and by comments in WGSL. The code is otherwise the same.
+    pub line_info: bool,
     /// The passes that are left out, whatever the level. It is not part of the API.
     #[doc(hidden)]
     pub disabled_passes: PassSet,

@@ -3,11 +3,11 @@
 use crate::options::OptLevel;
 
 macro_rules! passes {
-    ($($(#[$doc:meta])* $pass:ident $name:literal $level:ident;)*) => {
+    ($($(#[doc = $doc:literal])* $pass:ident $name:literal $level:ident;)*) => {
         /// An optimisation. No result depends on whether it runs.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Pass {
-            $($(#[$doc])* $pass,)*
+            $($(#[doc = $doc])* $pass,)*
         }
 
         impl Pass {
@@ -17,6 +17,11 @@ macro_rules! passes {
             /// What docs and messages call it.
             pub fn name(self) -> &'static str {
                 [$($name),*][self as usize]
+            }
+
+            /// What it does, in a sentence.
+            pub fn description(self) -> &'static str {
+                [$(concat!($($doc),*)),*][self as usize].trim_ascii()
             }
 
             /// The lowest level at which it runs.
@@ -69,6 +74,11 @@ impl PassSet {
         .without(Pass::Coarsen)
         .without(Pass::ConstantDivisors)
         .without(Pass::HostDivisors);
+
+    /// Those that come after `pass`; with none, all.
+    pub fn after(pass: Option<Pass>) -> Self {
+        Self(Self::ALL.0 & u32::MAX << pass.map_or(0, |pass| pass as u32 + 1))
+    }
 
     /// The set, and `pass`.
     pub const fn with(self, pass: Pass) -> Self {

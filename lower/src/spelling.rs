@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use twinlane_ir::internal::Verified;
 
+use crate::ssa::{Item, Module};
+
 /// Longer names are cut; generators make names distinct in any case.
 const MAX_NAME_LENGTH: usize = 64;
 
@@ -70,6 +72,36 @@ pub fn region_comment(program: &Verified, region: u32) -> String {
         comment.push('"');
     }
     comment
+}
+
+/// A file's name as printable ASCII with no quote or backslash, since PTX has no escapes.
+pub fn ascii_path(path: &str) -> String {
+    let plain = |c| match c {
+        '\\' => '/',
+        ' ' | '!' | '#'..='~' => c,
+        _ => '?',
+    };
+    path.chars().map(plain).collect()
+}
+
+/// How a comment that gives a position starts. `FILE:LINE` follows, or `no line`.
+pub const POSITION_COMMENT: &str = "// at ";
+
+/// Gives a comment wherever the line that code comes from changes.
+#[derive(Default)]
+pub struct PositionComments(Option<(u32, u32)>);
+
+impl PositionComments {
+    /// For the code of `item`, which comes next.
+    #[inline]
+    pub fn before(&mut self, module: &Module<'_>, item: &Item) -> Option<String> {
+        let files = &module.program.positions.as_ref()?.files;
+        let line = module.position(item).map(|position| (position.file, position.line));
+        (std::mem::replace(&mut self.0, line) != line).then(|| match line {
+            Some((file, line)) => format!("{POSITION_COMMENT}{}:{line}", ascii_path(&files[file as usize])),
+            None => format!("{POSITION_COMMENT}no line"),
+        })
+    }
 }
 
 /// Appends an integer of at most 64 bits. Printing is mostly this, and `write!` is many times slower.

@@ -8,8 +8,12 @@
 //! Nothing is implicit. An index is in bounds wherever its guard holds, a divisor is not zero, a
 //! shift count is under the width, and every operation is one that the target has.
 
-use twinlane_ir::internal::{Array, ArrayId, AtomicOp, Builtin, Op, Scalar, VariableId, Verified};
+use twinlane_ir::internal::{
+    Array, ArrayId, AtomicOp, Builtin, Op, Position, Scalar, StepId, VariableId, Verified,
+};
 
+use crate::evidence::KeptCheck;
+use crate::pass::PassSet;
 use crate::plan::{ArgumentSource, Plan};
 
 /// A program, lowered for one target.
@@ -24,6 +28,17 @@ pub struct Module<'a> {
     pub kernels: Vec<Kernel>,
     /// How to launch them. The code generator names the entry points.
     pub plan: Plan,
+    /// Those that ran.
+    pub passes: PassSet,
+    /// In order. They are kept only if the program has its positions.
+    pub kept_checks: Vec<KeptCheck>,
+}
+
+impl Module<'_> {
+    /// Where an instruction was written, if the program has its positions and that is known.
+    pub fn position(&self, item: &Item) -> Option<Position> {
+        *self.program.positions.as_ref()?.steps.get(item.step as usize)?
+    }
 }
 
 /// An instruction, and so the value that it defines.
@@ -56,7 +71,12 @@ pub struct Item {
     pub ty: Scalar,
     /// The user's name for the value, as a position in the program's names.
     pub name: Option<u32>,
+    /// The step that it was made for; [`NO_STEP`] for what lowering adds to the kernel as a whole.
+    pub step: StepId,
 }
+
+/// Past every step. An `Option` would make each instruction larger.
+pub const NO_STEP: StepId = StepId::MAX;
 
 /// An element of an array, which is touched only if `guard` is absent or true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -6,6 +6,7 @@ use twinlane_ir::DataType;
 use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, Scalar, Step, StepId, Verified};
 
 use crate::builder::{Builder, Term};
+use crate::evidence::KeptCheck;
 use crate::expand::{guarded_shuffle, round_to_bf16};
 use crate::grid::Grid;
 use crate::lower::stored_type;
@@ -29,6 +30,7 @@ pub(crate) struct Translator<'a> {
     open: Vec<Option<Term<'a>>>,
     /// The first of the program's names whose step has not been passed.
     next_name: usize,
+    kept_checks: Vec<KeptCheck>,
 }
 
 impl<'a> Translator<'a> {
@@ -47,11 +49,12 @@ impl<'a> Translator<'a> {
             values,
             open: Vec::new(),
             next_name: 0,
+            kept_checks: Vec::new(),
         }
     }
 
     /// `region` is the one in which the first of `phases` starts. `zeroed` are shared arrays.
-    pub fn launch(mut self, phases: Range<usize>, region: Option<u32>, zeroed: &[ArrayId]) {
+    pub fn launch(mut self, phases: Range<usize>, region: Option<u32>, zeroed: &[ArrayId]) -> Vec<KeptCheck> {
         let phases = &self.program.phases[phases];
         let own = phases[0].steps.start..phases[phases.len() - 1].steps.end;
         let mut replay: Vec<StepId> = phases.iter().flat_map(|phase| &phase.replay).copied().collect();
@@ -75,6 +78,7 @@ impl<'a> Translator<'a> {
         self.steps(replay.into_iter(), replayed);
         region.into_iter().for_each(|region| self.builder.emit(Inst::Label(region)));
         self.steps(own, rest);
+        self.kept_checks
     }
 
     fn steps(&mut self, ids: impl Iterator<Item = StepId>, fates: &[Fate]) {
@@ -84,6 +88,7 @@ impl<'a> Translator<'a> {
             let step = self.program.steps[id as usize];
             skipped_depth = match (skipped_depth, step) {
                 (None, _) | (Some(0), Step::Else | Step::End) => {
+                    self.builder.step.set(id);
                     if let Some(term) = self.step(step, || fates[position]) {
                         self.values[id as usize] = (term.value, term.ty);
                         self.name(id, term.value);
@@ -135,7 +140,8 @@ impl<'a> Translator<'a> {
                 return Some(self.guarded(op, &[self.term(a), self.term(b), self.term(c)][..op.arity()]));
             }
             Step::Load { array, index } => {
-                return Some(self.load(array, Inst::Load(self.element(array, index))));
+                let element = self.element(array, index);
+                return Some(self.load(array, Inst::Load(element)));
             }
             Step::UniformLoad { array, index } => return Some(self.uniform_load(array, self.term(index))),
             Step::Atomic { op, array, index, operands: [first, second] } => {
@@ -230,9 +236,16 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn element(&self, array: ArrayId, index: StepId) -> Element {
+    fn element(&mut self, array: ArrayId, index: StepId) -> Element {
         let index = self.term(index);
         let in_bounds = self.is_checked.then(|| index.lt(self.length(array)));
+        if self.program.positions.is_some() {
+            // In `i < len(a) && a[i] > 0`, the check is the user's own.
+            let added =
+                in_bounds.filter(|check| self.predicate().is_none_or(|runs| runs.value != check.value));
+            self.kept_checks
+                .extend(added.and_then(|check| self.builder.kept_check(index.value, check.value)));
+        }
         let guard = self.predicate().into_iter().chain(in_bounds).reduce(|runs, in_bounds| runs & in_bounds);
         Element::new(array, index.value, guard.map(|guard| guard.value))
     }

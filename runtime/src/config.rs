@@ -72,6 +72,14 @@ impl DispatchConfig {
         self
     }
 
+    /// Marks the code with where the program was written, for a profiler. Equal programs share their
+    /// code, and so the marks of the first.
+    #[must_use]
+    pub fn with_line_info(mut self, line_info: bool) -> Self {
+        self.options.line_info = line_info;
+        self
+    }
+
     /// Measures the time on the device, for the telemetry. On a step, it times the whole sequence.
     #[must_use]
     pub fn with_timing(mut self, is_timed: bool) -> Self {

@@ -4,6 +4,7 @@ mod commands;
 mod diffs;
 mod files;
 mod graphs;
+mod inspecting;
 mod manifest;
 #[path = "../../../conformance/tests/harness/manners.rs"]
 mod manners;

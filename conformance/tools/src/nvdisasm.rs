@@ -20,7 +20,8 @@ impl Nvdisasm {
     /// The code of every kernel in `cubin`.
     pub fn list(&self, cubin: &Cubin) -> Result<Listing, ToolError> {
         let folder = self.program.stage("input.cubin", cubin.bytes())?;
-        let listing = self.program.run(folder.path(), &["--print-code", "input.cubin"])?.stdout;
+        let listing =
+            self.program.run(folder.path(), &["--print-code", "--print-line-info", "input.cubin"])?.stdout;
         Ok(Listing::parse(&String::from_utf8_lossy(&listing)))
     }
 }
@@ -30,6 +31,7 @@ impl Nvdisasm {
 pub struct Listing {
     instructions: Vec<String>,
     labels: Vec<(String, usize)>,
+    source_lines: Vec<Option<u32>>,
 }
 
 impl Listing {
@@ -37,14 +39,18 @@ impl Listing {
     /// ``/*0100*/  BRA `(.L_x_0);``.
     pub fn parse(text: &str) -> Self {
         let mut listing = Self::default();
-        let mut self_branches = Vec::new();
+        let (mut self_branches, mut source_line) = (Vec::new(), None);
         for line in text.lines().map(str::trim) {
-            if let Some(label) = line.strip_suffix(':') {
+            if line.starts_with("//## File ") {
+                source_line =
+                    line.rsplit(' ').next().and_then(|number| number.parse().ok()).filter(|&line| line > 0);
+            } else if let Some(label) = line.strip_suffix(':') {
                 self_branches.push(format!("BRA `({label})"));
                 listing.labels.push((label.into(), listing.instructions.len()));
             } else if let Some(text) = instruction(line) {
                 if text != "NOP" && !self_branches.contains(&text) {
                     listing.instructions.push(text);
+                    listing.source_lines.push(source_line);
                 }
                 self_branches.clear();
             }
@@ -55,6 +61,11 @@ impl Listing {
     /// Each instruction, such as `@P0 EXIT`, in order.
     pub fn instructions(&self) -> &[String] {
         &self.instructions
+    }
+
+    /// For each instruction, the line that a `.loc` in the PTX gave it.
+    pub fn source_lines(&self) -> &[Option<u32>] {
+        &self.source_lines
     }
 
     /// Each label, and the number of instructions before it.

@@ -14,6 +14,7 @@ mod dependence;
 mod expression;
 mod header;
 mod phases;
+mod positions;
 mod scope;
 mod statement;
 mod typing;
@@ -27,6 +28,7 @@ use crate::program::Program;
 use crate::text::first_line;
 use crate::types::Scalar;
 use crate::verified::{Listing, Phase, Step, StepId, TypeSet, Verified};
+pub use positions::{line_starts, verify_with_positions};
 use scope::Scopes;
 
 /// Statements, with a shared region counted each time it appears.
@@ -150,6 +152,7 @@ impl<'a> Verifier<'a> {
             grid_points: Vec::new(),
             types: TypeSet::default(),
             uses_subgroups: false,
+            positions: None,
         };
         let mut verifier = Self {
             listing,

@@ -9,13 +9,13 @@
 //! Where every access that varies is at `gid.x`, a thread's invocations are neighbours. With any
 //! other, neighbours stay in neighbouring lanes, so that no access touches more sectors than it did.
 
-use twinlane_ir::internal::{ArrayId, Builtin, Op, Scalar, Space};
+use twinlane_ir::internal::{ArrayId, Builtin, Op, Scalar, Space, StepId};
 
 use super::rewriter::{Rewriter, rewrite};
 use super::{Context, dead_code};
 use crate::builder::{Builder, Term};
 use crate::plan::{ArgumentSource, COARSENING};
-use crate::ssa::{Element, Inst, Kernel, Value};
+use crate::ssa::{Element, Inst, Kernel, NO_STEP, Value};
 
 const WARP: u32 = 32;
 const CHUNK: u32 = WARP * COARSENING;
@@ -25,8 +25,9 @@ const MOST_INSTRUCTIONS: u64 = 160;
 /// A buffer that every invocation surely accesses at its own `gid.x`.
 #[derive(Clone, Copy, Default)]
 struct Stream {
-    is_loaded: bool,
-    is_stored: bool,
+    /// The steps of its last load and its last store.
+    load: Option<StepId>,
+    store: Option<StepId>,
     /// Some other access could see the difference if these moved.
     is_pinned: bool,
 }
@@ -70,6 +71,7 @@ pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
         } else {
             bulk.write(builder, context, chunk * i128::from(CHUNK) + lane, WARP);
         }
+        builder.step.set(NO_STEP);
         builder.emit(Inst::Else);
         let first = chunk * i128::from(COARSENING);
         let (end, step) = ((first + i128::from(COARSENING)).min(warps).value, builder.u32(1).value);
@@ -77,6 +79,7 @@ pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
             .define(Inst::For { start: first.value, end, step, ceiling: None, is_minor: true }, Scalar::U32);
         let gid = warp * i128::from(WARP) + lane;
         written.old.iter().for_each(|(value, _)| copy_for(&mut written, value, gid, width));
+        builder.step.set(NO_STEP);
         builder.emit(Inst::End);
         builder.emit(Inst::End);
     });
@@ -89,6 +92,7 @@ fn grid<'a>(builder: &'a Builder<'a>) -> Term<'a> {
 
 /// Copies an instruction for the invocation `gid`.
 fn copy_for<'a>(rewriter: &mut Rewriter<'_, 'a>, value: Value, gid: Term<'a>, width: u32) {
+    rewriter.stand_for(value);
     match rewriter.old[value].inst {
         Inst::Builtin(Builtin::GlobalId(0)) => rewriter.replace(value, gid),
         Inst::Builtin(Builtin::LocalId(0)) => rewriter.replace(value, gid % i128::from(width)),
@@ -172,8 +176,8 @@ impl Bulk {
             let (stream, is_load) = (&mut self.streams[array as usize], matches!(item.inst, Inst::Load(_)));
             if depth == 0 && guard.is_none() && offset == 0 && is_own(kernel, index) {
                 self.is_streamed[value.index()] = true;
-                stream.is_pinned |= is_load && stream.is_stored;
-                *if is_load { &mut stream.is_loaded } else { &mut stream.is_stored } = true;
+                stream.is_pinned |= is_load && stream.store.is_some();
+                *if is_load { &mut stream.load } else { &mut stream.store } = Some(item.step);
             } else {
                 stream.is_pinned |= context.arrays[array as usize].space == Space::WriteBuffer;
             }
@@ -204,7 +208,7 @@ impl Bulk {
     }
 
     fn streams(&self) -> impl Iterator<Item = (ArrayId, Stream)> {
-        let moves = |stream: &Stream| !stream.is_pinned && (stream.is_loaded || stream.is_stored);
+        let moves = |stream: &Stream| !stream.is_pinned && stream.load.or(stream.store).is_some();
         (0..).zip(self.streams.iter().copied()).filter(move |(_, stream)| moves(stream))
     }
 
@@ -217,13 +221,15 @@ impl Bulk {
         };
         // What each stream's elements hold, for each turn.
         let mut held = vec![[first; COARSENING as usize]; self.streams.len()];
-        for (array, _) in self.streams().filter(|(_, stream)| stream.is_loaded) {
+        for (array, step) in self.streams().filter_map(|(array, stream)| Some((array, stream.load?))) {
+            builder.step.set(step);
             let ty = context.arrays[array as usize].element.scalar();
             held[array as usize] =
                 std::array::from_fn(|turn| builder.define(Inst::Load(element(array, turn)), ty));
         }
         let mut rewriter = Rewriter::new(&self.kernel, builder);
         for (turn, distance) in (0..COARSENING).map(|turn| turn * stride).enumerate() {
+            builder.step.set(NO_STEP);
             let gid = if turn == 0 || !self.reads_place { first } else { first + i128::from(distance) };
             for (value, item) in self.kernel.iter() {
                 match (item.inst, self.is_streamed[value.index()]) {
@@ -233,7 +239,8 @@ impl Bulk {
                 }
             }
         }
-        for (array, _) in self.streams().filter(|(_, stream)| stream.is_stored) {
+        for (array, step) in self.streams().filter_map(|(array, stream)| Some((array, stream.store?))) {
+            builder.step.set(step);
             for (turn, stored) in held[array as usize].iter().enumerate() {
                 builder.emit(Inst::Store(element(array, turn), stored.value));
             }

@@ -63,6 +63,7 @@ fn replace(
         let mut next = 0;
         for (value, op, operands, divisor) in divisions {
             rewriter.copy_all(std::mem::replace(&mut next, value.0 + 1)..value.0);
+            rewriter.stand_for(value);
             let [x, y] = operands.map(|operand| rewriter.term(operand));
             let result = match divisor {
                 Divisor::Constant(number) => by_constant(op, x, number),

@@ -183,6 +183,15 @@ impl Facts {
         }
     }
 
+    /// The latest few values that `value` has been taken to be under, each with the gap.
+    #[inline]
+    pub fn assumed_bounds(&self, value: Value) -> impl Iterator<Item = (Value, i128)> {
+        let bound = |after: u32| self.bounds.get((after as usize).wrapping_sub(1));
+        let bounds =
+            std::iter::successors(bound(self.known[value.index()].bound), move |later| bound(later.earlier));
+        bounds.take(BOUNDS_TRIED).map(|bound| (bound.above, bound.gap))
+    }
+
     /// The first term and the range of the second, if `value` is a sum that can't wrap.
     fn exact_sum(&self, kernel: &Kernel, value: Value) -> Option<(Value, Interval)> {
         let Inst::Apply { op: Op::Add, ty, operands: [a, b, _] } = kernel[value].inst else { return None };
@@ -231,11 +240,8 @@ impl Proof<'_> {
             return false;
         }
         self.steps -= 1;
-        let bound = |after: u32| facts.bounds.get((after as usize).wrapping_sub(1));
-        let assumed =
-            std::iter::successors(bound(facts.known[a.index()].bound), |later| bound(later.earlier));
         let mut through = |(above, known): (Value, i128)| self.holds(above, gap - known, b, depth - 1);
-        assumed.take(BOUNDS_TRIED).map(|bound| (bound.above, bound.gap)).any(&mut through)
+        facts.assumed_bounds(a).any(&mut through)
             || facts.bounds_by_definition(kernel, a).into_iter().flatten().any(&mut through)
             || facts
                 .exact_sum(kernel, b)

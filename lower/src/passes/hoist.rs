@@ -44,11 +44,12 @@ pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
                     change
                         .regrouped
                         .iter()
-                        .map(|(index, path)| (*index, value, line(&rewriter, value, path))),
+                        .map(|(index, path)| (*index, value, line(&rewriter, value, *index, path))),
                 );
                 due.sort_unstable_by_key(|&(index, ..)| std::cmp::Reverse(index));
             }
             if let Some((_, counter, [scale, base])) = due.pop_if(|(index, ..)| *index == value) {
+                rewriter.stand_for(value);
                 let scaled = scale.into_iter().fold(rewriter.term(counter), |term, scale| term * scale);
                 rewriter.replace(value, base.into_iter().fold(scaled, |term, base| term + base));
             } else if !is_moved[value.index()] {
@@ -126,7 +127,8 @@ fn long_path(kernel: &Kernel, start: Value, index: Value) -> Option<Path> {
 }
 
 /// The scale and the base, worked out now; an absent one is 1 or 0. All of it wraps, as the written form does.
-fn line<'a>(rewriter: &Rewriter<'_, 'a>, start: Value, path: &Path) -> [Option<Term<'a>>; 2] {
+fn line<'a>(rewriter: &Rewriter<'_, 'a>, start: Value, index: Value, path: &Path) -> [Option<Term<'a>>; 2] {
+    rewriter.stand_for(index);
     path.iter().rev().fold([None; 2], |[scale, base], &(op, fixed)| {
         let fixed = rewriter.before(start, fixed);
         let apply = |part: Option<Term<'a>>, absent: i128| match (part, op) {

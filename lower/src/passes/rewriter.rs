@@ -45,6 +45,11 @@ impl<'k, 'a> Rewriter<'k, 'a> {
         }
     }
 
+    /// What is written next is for the step of this old instruction.
+    pub fn stand_for(&self, old: Value) {
+        self.builder.step.set(self.old[old].step);
+    }
+
     pub fn copy(&mut self, old: Value) {
         self.copy_with(old, |_| {});
     }
@@ -55,7 +60,8 @@ impl<'k, 'a> Rewriter<'k, 'a> {
 
     /// `change` gets the copy, with its new operands.
     pub fn copy_with(&mut self, old: Value, change: impl FnOnce(&mut Inst)) {
-        let Item { mut inst, ty, .. } = self.old[old];
+        let Item { mut inst, ty, step, .. } = self.old[old];
+        self.builder.step.set(step);
         inst.for_each_operand_mut(|operand| *operand = self.moved[operand.index()]);
         if let Inst::Feed { join, .. } | Inst::Phi(join) = &mut inst {
             let known = &mut self.joins[*join as usize];

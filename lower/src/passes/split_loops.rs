@@ -114,6 +114,7 @@ impl Split {
     fn write<'a>(&self, rewriter: &mut Rewriter<'_, 'a>) {
         let (old, builder) = (rewriter.old, rewriter.builder);
         let Inst::For { start, end, .. } = old[self.counter].inst else { unreachable!("it is a counter") };
+        rewriter.stand_for(self.counter);
         let (start, end) = (rewriter.term(start), rewriter.term(end));
         let rounds = end.binary(Op::SatSub, start);
         let fixed = |value: Option<Value>| value.map(|value| rewriter.before(self.counter, value));
@@ -134,8 +135,7 @@ impl Split {
             builder.define(Inst::For { start, end, step, ceiling: None, is_minor }, Scalar::U32)
         };
         rewriter.replace(self.counter, open(start, middle, 1, true));
-        self.body().for_each(|value| rewriter.copy(value));
-        builder.emit(Inst::End);
+        rewriter.copy_all(self.counter.0 + 1..self.end.0 + 1);
 
         let counter = open(middle, end, self.rounds_at_once, false);
         // The index that each walking access has in the first of the rounds.
@@ -143,6 +143,7 @@ impl Split {
         for round in 0..self.rounds_at_once {
             let needed = self.needed(old, round);
             let is_needed = |value: Value| needed >> (value.0 - self.counter.0) & 1 != 0;
+            rewriter.stand_for(self.counter);
             let is_moved_on = round > 0 && is_needed(self.counter);
             rewriter.replace(self.counter, if is_moved_on { counter + i128::from(round) } else { counter });
             let mut position = 0;
@@ -162,7 +163,7 @@ impl Split {
                 });
             }
         }
-        builder.emit(Inst::End);
+        rewriter.copy(self.end);
     }
 
     /// What a round of the bulk needs, as a bit for each instruction from the counter on.

@@ -96,7 +96,7 @@ pub fn verify(program: &Program, config: &DispatchConfig) -> Result<Verified, Er
         program.workgroup_size = size;
         program
     });
-    let verified = twinlane_ir::internal::verify(resized.as_ref().unwrap_or(program))?;
+    let verified = twinlane_lower::verify_for(resized.as_ref().unwrap_or(program), config.options())?;
     check_collectives(&verified)?;
     Ok(verified)
 }

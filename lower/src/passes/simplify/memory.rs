@@ -4,6 +4,7 @@ use twinlane_ir::DataType;
 use twinlane_ir::internal::{LaunchTerm, Op, Scalar, Space};
 
 use super::Simplifier;
+use crate::evidence::IndexFacts;
 use crate::pass::Pass;
 use crate::passes::interval::Interval;
 use crate::passes::rewriter::operands_of;
@@ -64,6 +65,19 @@ impl Simplifier<'_> {
             _ => Some(Content { element, value: since, since }),
         };
         since
+    }
+
+    /// `None` if the check `in_bounds` is decided, or is not reached.
+    pub fn index_facts(&self, index: Value, in_bounds: Value) -> Option<IndexFacts> {
+        (self.is_reached && self.facts.interval(in_bounds).single().is_none()).then(|| {
+            let Interval { low, high } = self.facts.interval(index);
+            let under =
+                self.facts.assumed_bounds(index).find_map(|(above, gap)| match self.out[above].inst {
+                    Inst::Argument(source) if gap > 0 => Some(source),
+                    _ => None,
+                });
+            IndexFacts { range: [low as u32, high as u32], under }
+        })
     }
 
     /// Another invocation's store in between would be a race, and no two buffers overlap.

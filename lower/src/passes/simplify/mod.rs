@@ -5,7 +5,7 @@
 
 mod memory;
 
-use twinlane_ir::internal::{Op, Scalar};
+use twinlane_ir::internal::{Op, Scalar, StepId};
 
 use self::memory::Content;
 use super::Context;
@@ -13,7 +13,7 @@ use super::facts::Facts;
 use super::fold::{Folded, fold};
 use super::interval::Interval;
 use super::numbering::Numbering;
-use crate::ssa::{Inst, Item, Kernel, Value};
+use crate::ssa::{Inst, Item, Kernel, NO_STEP, Value};
 
 pub(crate) struct Simplifier<'a> {
     context: &'a Context<'a>,
@@ -28,6 +28,8 @@ pub(crate) struct Simplifier<'a> {
     pub is_reached: bool,
     /// How many blocks have opened in code that is not reached.
     skipped_depth: u32,
+    /// That of the instruction that is being added.
+    step: StepId,
 }
 
 enum Block {
@@ -66,18 +68,21 @@ impl<'a> Simplifier<'a> {
             open: Vec::new(),
             is_reached: true,
             skipped_depth: 0,
+            step: NO_STEP,
         }
     }
 
     /// Gives what stands for the instruction's value. In code that is not reached, that means nothing.
-    pub fn add(&mut self, mut inst: Inst, ty: Scalar) -> Value {
+    pub fn add(&mut self, mut item: Item) -> Value {
+        let inst = &mut item.inst;
+        self.step = item.step;
         if !self.is_reached && (self.skipped_depth > 0 || !matches!(inst, Inst::Else | Inst::End)) {
             self.skipped_depth += u32::from(inst.opens_block());
             self.skipped_depth -= u32::from(matches!(inst, Inst::End));
             return Value(0);
         }
         inst.for_each_operand_mut(|operand| *operand = self.sharpened(*operand));
-        self.instruction(Item { inst, ty, name: None }).unwrap_or_default()
+        self.instruction(item).unwrap_or_default()
     }
 
     #[inline(always)]
@@ -122,7 +127,7 @@ impl<'a> Simplifier<'a> {
     #[inline(always)]
     fn push(&mut self, inst: Inst, ty: Scalar, interval: Interval) -> Value {
         self.facts.push(interval);
-        self.out.push(Item { inst, ty, name: None })
+        self.out.push(Item { inst, ty, name: None, step: self.step })
     }
 
     /// Pushes an instruction past which the contents of memory are not known.

@@ -1,0 +1,36 @@
+//! `twinlane inspect`.
+
+use std::path::PathBuf;
+
+use twinlane_conformance::internal::{Destination, examples, replace};
+use twinlane_inspect::{Request, page};
+
+use crate::Fault;
+use crate::form::CodeFlags;
+use crate::kernel::Kernel;
+
+/// Write one HTML page with the source, the lowered form, PTX and WGSL side by side
+#[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "twinlane inspect saxpy.lane -o saxpy.html",
+    "twinlane inspect saxpy.lane --arch sm_90 -O 1 -o saxpy.html",
+]))]
+pub struct Inspect {
+    /// A .lane file, or - for standard input
+    file: PathBuf,
+    #[command(flatten)]
+    code: CodeFlags,
+    /// Write to this file, or with - to standard output
+    #[arg(short, long, value_name = "PAGE.html")]
+    output: PathBuf,
+}
+
+impl Inspect {
+    pub fn execute(self) -> Result<(), Fault> {
+        let Kernel { name, text, program } = &Kernel::load(&self.file)?;
+        let destination = Destination::new(&self.output, &self.file)?;
+        let (arch, dialect, options) = (self.code.arch(), self.code.dialect(), &self.code.options());
+        let page = page(&Request { name, text, program, arch, dialect, options })?;
+        Ok(replace(&[(&destination, page.into_bytes())])?)
+    }
+}

@@ -1,0 +1,21 @@
+//! Shows what the compiler makes of a kernel: as one HTML page, or as its lowered form after a pass.
+//!
+//! This crate serves the `twinlane` command. Its API is internal, and changes without notice.
+
+mod checks;
+mod highlight;
+mod html;
+mod listing;
+mod machine;
+mod page;
+mod passes;
+mod plan;
+mod regions;
+mod target;
+
+#[doc(hidden)]
+pub use {
+    page::{Request, page},
+    passes::{Point, lowered_at},
+    target::Target,
+};

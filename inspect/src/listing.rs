@@ -1,0 +1,73 @@
+//! A text as lines, each with the line of the source that it comes from.
+
+use twinlane_ir::internal::line_starts;
+use twinlane_lower::POSITION_COMMENT;
+
+use crate::highlight::{Highlighter, Language};
+use crate::html::Html;
+
+/// A browser grows slow with more.
+const MOST_LINES: usize = 20_000;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Line<'a> {
+    pub text: &'a str,
+    pub source: Option<u32>,
+}
+
+impl Line<'_> {
+    pub fn show(self, highlighter: &mut Highlighter, before: Html) -> Html {
+        // Apart, so that a long line wraps under its own start.
+        let (indent, code) = self.text.split_at(self.text.len() - self.text.trim_start().len());
+        let parts = [Html::text(indent), highlighter.line(code)].map(|part| part.within("span", &[]));
+        [before]
+            .into_iter()
+            .chain(parts)
+            .collect::<Html>()
+            .for_lines("div", self.source.map(|line| [line; 2]))
+    }
+}
+
+/// The lines of the source itself.
+pub(crate) fn of_source(text: &str) -> Vec<Line<'_>> {
+    let starts = line_starts(text);
+    let ends = starts.iter().skip(1).copied().chain([text.len()]);
+    let lines =
+        starts.iter().zip(ends).map(|(&start, end)| &text[start..end]).filter(|line| !line.is_empty());
+    (1..)
+        .zip(lines)
+        .map(|(number, line)| Line { text: line.trim_end_matches(['\r', '\n']), source: Some(number) })
+        .collect()
+}
+
+/// Of a text that was made with line information. That is taken out, which leaves the text as it is without.
+pub(crate) fn of_emitted(text: &str) -> Vec<Line<'_>> {
+    let (mut lines, mut source) = (Vec::new(), None);
+    for text in text.lines() {
+        let code = text.trim_start();
+        let marked = match (code.strip_prefix(".loc "), code.strip_prefix(POSITION_COMMENT)) {
+            (Some(location), _) => location.split(' ').nth(1),
+            (_, Some(position)) => position.rsplit(':').next(),
+            _ if code.starts_with(".file ") => Some(""),
+            _ => None,
+        };
+        match marked {
+            Some(number) => source = number.parse().ok().filter(|&number| number > 0),
+            None => {
+                // Outside a function, only PTX's labels have no indentation.
+                source =
+                    source.filter(|_| code.len() < text.len() || code.starts_with('$') || code.is_empty());
+                lines.push(Line { text, source: source.filter(|_| !code.is_empty()) });
+            }
+        }
+    }
+    lines
+}
+
+pub(crate) fn show(lines: &[Line<'_>], language: Language) -> Html {
+    let mut highlighter = Highlighter::new(language);
+    let shown = lines.iter().take(MOST_LINES).map(|line| line.show(&mut highlighter, Html::default()));
+    let left_out = lines.len().saturating_sub(MOST_LINES);
+    let note = (left_out > 0).then(|| Html::note(format_args!("{left_out} more lines are left out.")));
+    shown.collect::<Html>().classed("div", "code") + note.unwrap_or_default()
+}

@@ -1,0 +1,142 @@
+//! What a host does to run the kernel, and what it binds.
+
+use twinlane_ir::BufferAccess;
+use twinlane_ir::internal::{LaunchExpr, LaunchTerm, Quoted, Signature, Syntax};
+use twinlane_lower::{Action, ArgumentSource, COARSENING, GridRule, Plan};
+
+use crate::html::Html;
+use crate::target::Target;
+
+fn buffer(signature: &Signature, position: usize) -> Html {
+    Html::code(signature.buffer_name(position))
+}
+
+/// As it would be written.
+fn formula(signature: &Signature, expression: &LaunchExpr) -> String {
+    // Each value's text, and how tightly that binds.
+    let mut stack: Vec<(String, u8)> = Vec::new();
+    for &term in &expression.0 {
+        let value = match term {
+            LaunchTerm::Constant(number) => (number.to_string(), u8::MAX),
+            LaunchTerm::Param(param) => (Quoted(signature.params[param].0.as_str()).to_string(), u8::MAX),
+            LaunchTerm::Len(input) => (format!("len({})", signature.buffer_name(input)), u8::MAX),
+            LaunchTerm::Apply(op) => {
+                let (name, (right, left)) =
+                    (op.info().name, stack.pop().zip(stack.pop()).unwrap_or_default());
+                let at_least = |(text, binds): (String, u8), least: u8| {
+                    if binds < least { format!("({text})") } else { text }
+                };
+                match op.info().syntax {
+                    Syntax::Infix(binds) => {
+                        (at_least(left, binds) + &format!(" {name} {}", at_least(right, binds + 1)), binds)
+                    }
+                    _ => (format!("{name}({}, {})", left.0, right.0), u8::MAX),
+                }
+            }
+        };
+        stack.push(value);
+    }
+    stack.pop().unwrap_or_default().0
+}
+
+pub(crate) fn show_launches(plan: &Plan) -> Html {
+    let signature = &plan.signature;
+    let [x, y, z] = signature.workgroup_size;
+    let covered = match &signature.threads {
+        Some(axes) => Html::code(format_args!(
+            "threads({})",
+            axes.each_ref().map(|axis| formula(signature, axis)).join(", ")
+        )),
+        None => Html::text("the longest writable buffer"),
+    };
+    let mut steps = vec![
+        Html::text(format_args!(
+            "Unless a grid is given, take enough workgroups of {x} × {y} × {z} to cover "
+        )) + covered
+            + ".",
+    ];
+    steps.push(match plan.grid {
+        GridRule::AtMost([x, y, z]) => Html::prose(&format!(
+            "Test that the grid is within {x} × {y} × {z}. A larger one needs `--any-grid`."
+        )),
+        GridRule::Folded => Html::text("Fold the grid into one that every device allows."),
+    });
+    if plan.is_coarsened {
+        steps.push(Html::text(format_args!(
+            "Launch one block for every {COARSENING} workgroups on x: a thread runs {COARSENING} invocations."
+        )));
+    }
+    for (position, _) in signature.buffers.iter().enumerate().filter(|(_, buffer)| !buffer.access.is_input())
+    {
+        let condition = if plan.fills[position] { " only if the grid does not cover it." } else { "." };
+        steps.push(Html::text("Zero ") + buffer(signature, position) + condition);
+    }
+    steps.extend(
+        plan.status
+            .is_some()
+            .then(|| Html::text("Zero the status buffer, and read it at the end for a failed assertion.")),
+    );
+    steps.extend(plan.actions.iter().map(|action| match *action {
+        Action::Launch(entry) => {
+            let entry = &plan.entry_points[entry];
+            let shared = (entry.shared_bytes > 0)
+                .then(|| format!(", with {} bytes of shared memory", entry.shared_bytes));
+            Html::text("Launch ") + Html::code(&entry.name) + Html::text(shared.unwrap_or_default()) + "."
+        }
+        Action::Collective(collective) => {
+            let [input, output] =
+                [collective.input, collective.output].map(|position| buffer(signature, position));
+            let effect = match collective.input == collective.output {
+                true => Html::text("leave ") + input + " as it is.",
+                false => Html::text("copy ") + input + " to " + output + ".",
+            };
+            Html::text("For ") + Html::code(collective.kind.name()) + " with one rank, " + effect
+        }
+    }));
+    steps.into_iter().map(|step| step.within("li", &[])).collect::<Html>().within("ol", &[])
+}
+
+pub(crate) fn show_bindings(plan: &Plan, target: Target) -> Html {
+    let (signature, is_ptx) = (&plan.signature, matches!(target, Target::Ptx(_)));
+    let mut rows = Vec::new();
+    let mut row = |wgsl_place: String, name: Html, contents: Html| {
+        let place = if is_ptx { rows.len().to_string() } else { wgsl_place };
+        rows.push(Html::cells([Html::text(place), name, contents]).within("tr", &[]));
+    };
+    for (position, declared) in signature.buffers.iter().enumerate() {
+        let access = match declared.access {
+            BufferAccess::ReadOnly => "read",
+            BufferAccess::ReadWrite => "read_write",
+            _ => "output",
+        };
+        let length = declared.length.as_ref().map(|length| formula(signature, length)).unwrap_or_default();
+        let contents = Html::code(format_args!("{access} {}[{length}]", declared.element));
+        row(declared.binding.to_string(), buffer(signature, position), contents);
+    }
+    if let Some(status) = &plan.status {
+        row(status.binding.to_string(), Html::text("the status buffer"), Html::code("u32[4]"));
+    }
+    for argument in &plan.arguments {
+        let (value, ty) = match argument.source {
+            ArgumentSource::Param(param) => {
+                let (name, ty) = &signature.params[param as usize];
+                (Quoted(name.as_str()).to_string(), ty.name())
+            }
+            ArgumentSource::Length(position) => {
+                (format!("len({})", signature.buffer_name(position as usize)), "u32")
+            }
+            ArgumentSource::Grid(axis) => {
+                (format!("num_workgroups.{}", ["x", "y", "z"][usize::from(axis)]), "u32")
+            }
+            ArgumentSource::Reciprocal(divisor) => {
+                (format!("0xffffffff / ({})", formula(signature, &plan.divisors[divisor as usize])), "u32")
+            }
+        };
+        row(
+            format!("{}, at byte {}", plan.arguments_binding, argument.offset),
+            Html::code(value),
+            Html::code(ty),
+        );
+    }
+    Html::table(&[if is_ptx { "Parameter" } else { "Binding" }, "What", "Type"], rows.into_iter().collect())
+}

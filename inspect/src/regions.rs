@@ -1,0 +1,45 @@
+//! The tree of regions.
+
+use twinlane_ir::internal::{Step, Verified};
+
+use crate::html::Html;
+
+/// Deeper regions are indented no further.
+const DEEPEST: usize = 24;
+
+struct Region {
+    id: u32,
+    depth: usize,
+    lines: Option<[u32; 2]>,
+}
+
+pub(crate) fn show(program: &Verified) -> Html {
+    let (mut regions, mut open): (Vec<Region>, Vec<usize>) = Default::default();
+    let positions = program.positions.iter().flat_map(|positions| &positions.steps);
+    for (step, position) in program.steps.iter().zip(positions) {
+        let mut lines = position.map(|position| [position.line; 2]);
+        match *step {
+            Step::EnterRegion(id) => {
+                regions.push(Region { id, depth: open.len(), lines: None });
+                open.push(regions.len() - 1);
+            }
+            Step::LeaveRegion => lines = open.pop().and_then(|inner| regions[inner].lines),
+            _ => {}
+        }
+        if let Some((&innermost, [first, last])) = open.last().zip(lines) {
+            let known = regions[innermost].lines.get_or_insert([first, last]);
+            *known = [known[0].min(first), known[1].max(last)];
+        }
+    }
+    let row = |region: &Region| {
+        let (label, source) = &program.regions[region.id as usize];
+        let source = source.as_ref().map(|source| Html::text(" in ") + Html::code(source.as_str()));
+        let lines = region.lines.map(|[first, last]| {
+            Html::text(format_args!("lines {first} to {last}")).classed("span", "change")
+        });
+        let indent = Html::text("│  ".repeat(region.depth.min(DEEPEST))).classed("span", "indent");
+        (indent + Html::code(label.as_str()) + source.unwrap_or_default() + lines.unwrap_or_default())
+            .for_lines("div", region.lines)
+    };
+    if regions.is_empty() { Html::note("The kernel has none.") } else { regions.iter().map(row).collect() }
+}

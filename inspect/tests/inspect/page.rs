@@ -1,0 +1,139 @@
+//! The page, as Chromium shows it.
+
+use std::fs;
+
+use serde_json::json;
+use tempfile::TempDir;
+use twinlane_inspect::{Request, page};
+use twinlane_ir::Program;
+use twinlane_lower::Options;
+use twinlane_tools::{Chromium, Nvdisasm, Page, Ptxas, available};
+
+const KERNEL: &str = r#"kernel lookup(keys: read u32[], weights: read f32[], table: read f32[64], out: output f32[len(keys)], n: u32) workgroup(64) {
+    region "outer" {
+        if gid.x < len(keys) {
+            var sum = weights[gid.x];
+            region "inner" in "outer" {
+                for i in 0..n {
+                    sum += weights[i];
+                }
+            }
+            let entry = table[keys[gid.x] & 127];
+            out[gid.x] = sqrt(sum + entry + table[lid.x]);
+        }
+    }
+}
+"#;
+
+struct Open {
+    page: Page,
+    _folder: TempDir,
+}
+
+fn open(name: &str, text: &str) -> Option<Open> {
+    let chromium = available(Chromium::find())?;
+    let (program, options) = (&Program::parse(name, text).unwrap(), &Options::default());
+    let request =
+        Request { name, text, program, arch: "sm_90".parse().unwrap(), dialect: Default::default(), options };
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("page.html");
+    fs::write(&path, page(&request).unwrap()).unwrap();
+    Some(Open { page: chromium.open(&path).unwrap(), _folder: folder })
+}
+
+impl Open {
+    /// The text of each element that matches and can be seen.
+    fn shown(&mut self, selector: &str) -> Vec<String> {
+        let text = "(e) => e.matches('tr') ? [...e.cells].map((cell) => cell.textContent).join('|') : e.textContent.trim()";
+        let script = format!(
+            "[...document.querySelectorAll({})].filter((e) => e.checkVisibility()).map({text})",
+            json!(selector)
+        );
+        serde_json::from_value(self.page.evaluate(&script).unwrap()).unwrap()
+    }
+
+    fn lit(&mut self, pane: &str) -> String {
+        self.shown(&format!("#{pane} .lit")).join("\n")
+    }
+
+    fn click(&mut self, selector: &str) {
+        self.page.click(selector).unwrap();
+    }
+}
+
+#[test]
+fn a_line_lights_up_what_it_became_and_the_cards_explain_the_rest() {
+    let Some(mut page) = open("lookup.lane", KERNEL) else { return };
+    assert_eq!(page.shown(".lit"), [""; 0]);
+    let tops = "new Set([...document.querySelectorAll('.panes section')].map((pane) => pane.offsetTop)).size";
+    assert_eq!(page.page.evaluate(tops).unwrap(), 1, "the four panes stand side by side");
+    let colours =
+        "new Set([...document.querySelectorAll('#wgsl span')].map((e) => getComputedStyle(e).color)).size";
+    assert!(page.page.evaluate(colours).unwrap().as_u64() > Some(4));
+
+    page.click("#source [data-line='11']");
+    for (pane, own, others) in
+        [("lowered", "sqrt(", "load keys"), ("ptx", "sqrt.rn.f32", "bra"), ("wgsl", "sqrt(", "for (")]
+    {
+        let lit = page.lit(pane);
+        assert!(lit.contains(own) && !lit.contains(others), "{pane}: {lit}");
+    }
+    // And back, from what it became.
+    page.click("#wgsl [data-line='7']");
+    assert_eq!(page.lit("source"), "sum += weights[i];");
+    page.page.evaluate("document.dispatchEvent(new KeyboardEvent('keydown', { key: 'ArrowUp' }))").unwrap();
+    assert_eq!(page.lit("source"), "for i in 0..n {");
+
+    assert_eq!(
+        page.shown("#checks tr[data-line]"),
+        [
+            "4|load from weights|stays|stays|The index is under the length of keys, but nothing says that weights is as long.",
+            "7|load from weights|off the fast path|stays|The index is under n, but nothing says that weights is as long.",
+            "10|load from table|stays|stays|The index comes from the contents of keys. It may reach 127, and table has 64 elements.",
+        ]
+    );
+    assert_eq!(page.shown("#regions [data-line]"), ["outerlines 2 to 11", "│  inner in outerlines 5 to 7"]);
+    page.click("#regions [data-line='5']");
+    assert_eq!(page.shown("#source .lit").len(), 3);
+
+    assert_eq!(
+        page.shown("#plan li")[2..],
+        ["Zero out only if the grid does not cover it.", "Launch lookup."]
+    );
+    assert!(page.shown("#bindings tr").contains(&"4|n|u32".into()));
+    page.click("#bindings button[data-view='WGSL']");
+    let bindings = page.shown("#bindings tr");
+    assert_eq!(bindings[4..6], ["3|out|output f32[len(keys)]", "4, at byte 0|n|u32"]);
+
+    let changed = page.shown("#passes summary > code:first-child");
+    assert_eq!(changed, ["skip_zeroing", "simplify", "dead_code", "split_loops"]);
+    page.click("#passes .view:not(.hidden) details:last-of-type summary");
+    assert!(page.shown("#passes .diff > div:has(.added)").iter().any(|line| line.contains("step 4")));
+
+    if available(Ptxas::find()).is_some() && available(Nvdisasm::find()).is_some() {
+        page.click("#ptx button[data-view='Machine code']");
+        page.click("#source [data-line='11']");
+        assert!(page.lit("ptx").contains("STG"));
+        let usage = page.shown("#ptx .note").concat();
+        assert!(usage.starts_with("sm_90: ") && usage.contains(" registers, 0 bytes of spills"), "{usage}");
+    }
+}
+
+#[test]
+fn names_and_labels_stay_text_and_the_page_loads_nothing() {
+    let attack = "</script></style></title><img src=x onerror='window.ran=1'>&amp;<!--";
+    let text = format!(
+        "// {attack} \u{202e}\nkernel `{attack}`(`a{attack}`: read_write f64[], `\"{attack}`: u32) workgroup(8) {{\n\
+         region \"{attack}\" in \"\\\"{attack}\" {{ `a{attack}`[`\"{attack}`] = 1.0; assert(gid.x > 0, \"{attack}\"); }} }}"
+    );
+    let Some(mut page) = open(&format!("\"{attack}.lane"), &text) else { return };
+    let state =
+        "[document.querySelectorAll('img').length, document.scripts.length, window.ran ?? 0, document.title]";
+    assert_eq!(page.page.evaluate(state).unwrap(), json!([0, 1, 0, format!("{attack} · twinlane")]));
+    assert_eq!(page.shown("#regions code"), [attack.to_owned(), format!("\"{attack}")]);
+    assert_eq!(page.shown("#source [data-line]")[0], format!("// {attack} \\u{{202e}}"));
+    assert!(page.shown("#checks td").contains(&format!("store to `a{attack}`")));
+    // Standard WGSL has no `f64`, which is said in its place.
+    assert!(page.shown("#wgsl .refusal").concat().contains("f64"));
+    assert_eq!(page.page.requests().iter().filter(|address| !address.ends_with("favicon.ico")).count(), 1);
+}
