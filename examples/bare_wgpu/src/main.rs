@@ -9,7 +9,8 @@ pub(crate) mod manifest;
 use self::kernel::Kernel;
 use self::manifest::Result;
 
-fn main() -> Result<()> {
+/// Runs saxpy, and prints the result.
+pub fn main() -> Result<()> {
     let adapter = adapter()?;
     println!("on {}: y = {:?}", adapter.get_info().name, saxpy(&adapter, 2.0, &[1.0, 2.0], &[10.0, 20.0])?);
     Ok(())

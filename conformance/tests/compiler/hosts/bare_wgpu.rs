@@ -28,6 +28,7 @@ fn the_example_runs_its_own_shader_and_a_sample_of_the_cases() {
         Ok(backend) => twinlane::Backend::capabilities(&backend),
         Err(error) => return skip_unless_required("wgpu", &error.to_string()),
     };
+    example::main().unwrap();
     let adapter = example::adapter().unwrap();
     assert_eq!(example::saxpy(&adapter, 2.0, &[1.0, 2.0], &[10.0, 20.0]).unwrap(), [12.0, 24.0]);
     if !(capabilities.f16 && capabilities.f64 && capabilities.subgroups) {

@@ -2,7 +2,6 @@
 
 mod bare_wgpu;
 mod browser;
-#[allow(dead_code, reason = "the example's `main` is not called")]
 #[path = "../../../../examples/bare_wgpu/src/main.rs"]
 mod example;
 mod manifest;
@@ -46,7 +45,11 @@ impl<H: Fn(&Job<'_>) -> Results + Send + Sync + 'static> ByManifest<H> {
     fn check(self, paths: &[&str], config: DispatchConfig) -> Report {
         let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("cases");
         let sources: Vec<Source> = paths.iter().flat_map(|path| Source::under(&cases.join(path))).collect();
-        let report = run(&sources, &[Column::of(self)], &Settings { config, ..Settings::default() });
+        self.check_sources(&sources, config)
+    }
+
+    fn check_sources(self, sources: &[Source], config: DispatchConfig) -> Report {
+        let report = run(sources, &[Column::of(self)], &Settings { config, ..Settings::default() });
         report.assert_passed();
         report
     }

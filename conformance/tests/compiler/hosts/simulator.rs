@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 use twinlane::{Arch, DispatchConfig, OptLevel, Target};
+use twinlane_conformance::internal::{Profile, Source, generate};
 use twinlane_ptx_sim::{Memory, Module};
 
 use super::example::manifest::{Command, Manifest, Result, list, number, text};
@@ -102,6 +103,14 @@ fn every_case_runs_from_its_ptx_manifest() {
     let report = simulator(host).check(&[""], DispatchConfig::default());
     assert_eq!(report.skips(), [""; 0]);
     assert_eq!(seen.lock().unwrap().len(), 7, "only {seen:?} ran");
+}
+
+#[test]
+fn random_programs_run_from_their_ptx_manifests() {
+    let source = |seed| Source::new(format!("seed {seed}"), generate(seed, &Profile::default()));
+    let sources: Vec<Source> = (0..200).map(source).collect();
+    let host = simulator(|job| launch(job, false).map_err(refusal));
+    assert_eq!(host.check_sources(&sources, DispatchConfig::default()).passed(), sources.len());
 }
 
 #[test]
