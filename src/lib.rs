@@ -66,6 +66,10 @@ pub mod prelude {
 #[doc = include_str!("../docs/builder.md")]
 struct BuilderManual;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rewriting.md")]
+struct RewritingManual;
+
 #[cfg(all(doctest, feature = "wgpu-31"))]
 #[doc = include_str!("../docs/runtime.md")]
 struct RuntimeManual;

@@ -213,7 +213,13 @@ fn buffer<'a>(
     program.buffers.iter().enumerate().find(|(_, buffer)| buffer.name() == name.as_str()).ok_or_else(|| {
         let is_param = program.params().iter().any(|param| param.name() == name.as_str());
         let fault = if is_param { "is a parameter, and no result" } else { "is no argument of the kernel" };
-        line.error(ErrorKind::Name, format!("{} {fault}", ticked(name)))
+        let params = program
+            .params()
+            .iter()
+            .map(|param| param.name())
+            .filter(|_| matches!(line.item, Line::Set { .. }));
+        let names = program.buffers.iter().map(BufferDecl::name).chain(params).filter(|_| !is_param);
+        line.error(ErrorKind::Name, format!("{} {fault}", ticked(name))).with_suggestion(name.as_str(), names)
     })
 }
 

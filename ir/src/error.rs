@@ -2,10 +2,14 @@
 
 use std::fmt;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Group, Level, Renderer};
 
 use crate::ident::Ident;
-use crate::origin::Origin;
+use crate::location::{Location, brief};
+use crate::suggest::nearest;
+
+/// How many faults one error tells of.
+const MAX_FAULTS: usize = 20;
 
 /// The kind of rule that a refused kernel breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,87 +35,27 @@ pub enum ErrorKind {
     Limit,
 }
 
-/// A place in a program: a stretch of its text, or else a Rust call and its statement.
-#[derive(Clone, Debug, Default)]
-pub struct Location {
-    pub(crate) origin: Origin,
-    /// Outermost first.
-    pub(crate) regions: Vec<Ident>,
-    /// The first line of a built statement, as text.
-    pub(crate) statement: Option<String>,
-}
-
-impl From<&Origin> for Location {
-    fn from(origin: &Origin) -> Self {
-        Self { origin: origin.clone(), ..Self::default() }
-    }
-}
-
-/// Text that quotes a user's, on one line and with the middle left out if it is long.
-pub(crate) fn brief(text: &str) -> String {
-    const KEPT_AT_EACH_END: usize = 200;
-    let head = text.char_indices().nth(KEPT_AT_EACH_END).map_or(text.len(), |(at, _)| at);
-    let tail = text.char_indices().nth_back(KEPT_AT_EACH_END).map_or(0, |(at, _)| at);
-    let kept = if head < tail { [&text[..head], " ... ", &text[tail..]] } else { [text, "", ""] };
-    let mut line = String::new();
-    for c in kept.into_iter().flat_map(str::chars) {
-        if c.is_control() { line.extend(c.escape_debug()) } else { line.push(c) }
-    }
-    line
-}
-
-impl Location {
-    /// `FILE:LINE:COLUMN`, in the text or of the Rust call.
-    pub fn position(&self) -> Option<String> {
-        let in_text = self.origin.span().map(|span| {
-            let (line, column) = span.line_and_column();
-            format!("{}:{line}:{column}", span.source.name)
-        });
-        in_text.or_else(|| self.origin.call().map(ToString::to_string))
-    }
-
-    /// The first line of the statement, where it was kept.
-    pub fn statement(&self) -> Option<&str> {
-        self.statement.as_deref()
-    }
-
-    /// The labels of the regions around it, outermost first.
-    pub fn regions(&self) -> &[Ident] {
-        &self.regions
-    }
-
-    /// The innermost of these regions, as messages show them.
-    pub fn path_of(regions: &[impl fmt::Debug]) -> Option<String> {
-        const SHOWN: usize = 8;
-        let hidden = regions.len().saturating_sub(SHOWN);
-        let labels: Vec<String> =
-            regions[hidden..].iter().map(|label| brief(&format!("{label:?}"))).collect();
-        (!labels.is_empty())
-            .then(|| format!("{}{}", if hidden > 0 { "... > " } else { "" }, labels.join(" > ")))
-    }
-
-    fn annotate<'a>(&'a self, mut group: Group<'a>) -> Group<'a> {
-        if let Some(span) = self.origin.span() {
-            // Only the first line is marked: an expression can run on for thousands.
-            let text = &span.source.text[span.range.clone()];
-            let end = span.range.start + text.find(['\r', '\n']).unwrap_or(text.len());
-            let mark = AnnotationKind::Primary.span(span.range.start..end);
-            group =
-                group.element(Snippet::source(&span.source.text).path(&span.source.name).annotation(mark));
-        } else if let Some(call) = self.origin.call() {
-            let (line, column) = (call.line() as usize, call.column() as usize);
-            group =
-                group.element(annotate_snippets::Origin::path(call.file()).line(line).char_column(column));
-        }
-        group = group.elements(self.statement.iter().map(|text| Level::NOTE.with_name("at").message(text)));
-        let path = Self::path_of(&self.regions);
-        group.elements(path.map(|path| Level::NOTE.with_name("in region").message(path)))
-    }
-}
-
 /// A kernel that was refused: what is wrong, where, and how to mend it.
 ///
 /// It prints with the source line and a caret, or with a built program's call site and statement.
+///
+/// It may hold several faults, up to 20, in the order of the source. Printing shows them all, and
+/// [`faults`](Self::faults) gives each. The other methods tell of the first.
+///
+/// ```
+/// use twinlane_ir::{ErrorKind, Program};
+///
+/// let text = "kernel k(total: output u32[2]) workgroup(1) {
+///     totl[0] = 1;
+///     total[1] = 0.5;
+/// }";
+/// let error = text.parse::<Program>()?.verify().unwrap_err();
+/// assert_eq!(error.message(), "unknown name `totl`; did you mean `total`?");
+///
+/// let faults: Vec<_> = error.faults().map(|fault| (fault.kind(), fault.line_and_column())).collect();
+/// assert_eq!(faults, [(ErrorKind::Name, Some((2, 5))), (ErrorKind::Type, Some((3, 16)))]);
+/// # Ok::<(), twinlane_ir::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
@@ -122,13 +66,71 @@ struct Details {
     location: Location,
     notes: Vec<(String, Location)>,
     help: Option<String>,
+    /// The faults after this one, each by itself. One past the limit only shows that there are more.
+    later: Vec<Error>,
+}
+
+/// The faults found so far.
+#[derive(Default)]
+pub(crate) struct Faults(Vec<Error>);
+
+impl Faults {
+    pub fn push(&mut self, mut error: Error) {
+        let later = std::mem::take(&mut error.0.later);
+        self.0.extend([error].into_iter().chain(later));
+    }
+
+    /// The value of `result`, or else nothing, with its error kept.
+    #[inline]
+    pub fn keep<T>(&mut self, result: Result<T, Error>) -> Option<T> {
+        result.map_err(|error| self.push(error)).ok()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.0.len() > MAX_FAULTS
+    }
+
+    pub fn has_like(&self, error: &Error) -> bool {
+        self.0.iter().any(|known| known.0.message == error.0.message)
+    }
+
+    /// Fails with all of them as one error, if there are any, and starts anew.
+    #[inline]
+    pub fn take(&mut self) -> Result<(), Error> {
+        if self.is_empty() { Ok(()) } else { Err(Self::join(std::mem::take(&mut self.0))) }
+    }
+
+    #[cold]
+    fn join(mut faults: Vec<Error>) -> Error {
+        // A program that is not all of one text keeps the order of its statements.
+        let place = |fault: &Error| {
+            fault
+                .0
+                .location
+                .origin
+                .span()
+                .map(|span| (std::sync::Arc::as_ptr(&span.source), span.range.start))
+        };
+        let source = |fault: &Error| place(fault).map(|(source, _)| source);
+        if faults.iter().all(|fault| source(fault) == source(&faults[0])) {
+            faults.sort_by_key(place);
+        }
+        faults.truncate(MAX_FAULTS + 1);
+        let mut first = faults.remove(0);
+        first.0.later = faults;
+        first
+    }
 }
 
 impl Error {
     #[doc(hidden)]
     pub fn new(kind: ErrorKind, location: impl Into<Location>, message: impl Into<String>) -> Self {
         let (message, location) = (brief(&message.into()), location.into());
-        Self(Box::new(Details { kind, message, location, notes: Vec::new(), help: None }))
+        Self(Box::new(Details { kind, message, location, notes: Vec::new(), help: None, later: Vec::new() }))
     }
 
     #[doc(hidden)]
@@ -138,9 +140,25 @@ impl Error {
         self
     }
 
+    /// Names the candidate that is nearest to `written`, if any is near, in place of other help.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_suggestion<'a>(self, written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        match nearest(written, candidates) {
+            Some(name) => self.with_help(format!("did you mean `{name}`?")),
+            None => self,
+        }
+    }
+
     pub(crate) fn with_note(mut self, location: impl Into<Location>, note: impl Into<String>) -> Self {
         self.0.notes.push((brief(&note.into()), location.into()));
         self
+    }
+
+    /// Each fault as an error of its own, in the order of the source. There is at least one.
+    pub fn faults(&self) -> impl Iterator<Item = Self> {
+        let first = Self(Box::new(Details { later: Vec::new(), ..(*self.0).clone() }));
+        [first].into_iter().chain(self.0.later.iter().cloned()).take(MAX_FAULTS)
     }
 
     /// The kind of rule that was broken.
@@ -172,17 +190,22 @@ impl Error {
     }
 }
 
-/// Starts with the message, so that a caller may put `error: ` before it.
+/// Starts with the message, so that a caller may put `error: ` before it. Later faults have their own.
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { message, location, notes, help, .. } = &*self.0;
+        let Details { message, location, notes, help, later, .. } = &*self.0;
         let title = Group::with_title(Level::ERROR.no_name().primary_title(message));
         let mut groups = vec![location.annotate(title)];
         for (note, location) in notes {
             groups.push(location.annotate(Group::with_title(Level::NOTE.primary_title(note))));
         }
         groups.extend(help.iter().map(|help| Group::with_title(Level::HELP.primary_title(help))));
-        f.write_str(&Renderer::plain().render(&groups))
+        f.write_str(&Renderer::plain().render(&groups))?;
+        later.iter().take(MAX_FAULTS - 1).try_for_each(|fault| write!(f, "\n\nerror: {fault}"))?;
+        if later.len() >= MAX_FAULTS {
+            write!(f, "\n\nnote: there are more errors; these are the first {MAX_FAULTS}")?;
+        }
+        Ok(())
     }
 }
 

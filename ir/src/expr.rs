@@ -10,7 +10,8 @@ use crate::types::{DataType, Scalar};
 
 /// An expression. Build one with the functions here, or with Rust's operators. Clones are cheap.
 ///
-/// [`Program::build`](crate::Program::build) is the typed, shorter way to write a kernel.
+/// [`Program::build`](crate::Program::build) is the typed, shorter way to write a kernel, and
+/// [`kind`](Self::kind) tells what an expression is.
 ///
 /// ```
 /// use twinlane_ir::Expr;
@@ -100,7 +101,9 @@ impl Expr {
         }
     }
 
-    pub(crate) fn operands(&self) -> &[Expr] {
+    /// The expressions directly within this one, in the order in which they are evaluated.
+    #[inline]
+    pub fn operands(&self) -> &[Expr] {
         match self {
             Self::InvocationId { .. } => &[],
             Self::Term(term) => &term.operands,
@@ -206,6 +209,15 @@ impl Expr {
 }
 
 impl Head {
+    /// The value or the array that this names.
+    pub(crate) fn name_mut(&mut self) -> Option<&mut Ident> {
+        match self {
+            Self::Name(name) | Self::Len(name) | Self::Load(name) | Self::UniformLoad(name) => Some(name),
+            Self::Atomic(_, name) => Some(name),
+            Self::Literal(_) | Self::Builtin(_) | Self::Apply(_) | Self::ConvertToPacked(_) => None,
+        }
+    }
+
     pub(crate) fn to_type(to: DataType, op: fn(Scalar) -> Op) -> Self {
         if to.is_packed() { Self::ConvertToPacked(to) } else { Self::Apply(op(to.scalar())) }
     }

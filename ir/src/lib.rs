@@ -1,44 +1,66 @@
 //! The twinlane kernel IR: [`Program`] and its builder, the `.lane` text form, and the verifier.
 //!
 //! Most users reach this as `twinlane::ir`.
+//!
+//! | To | Use |
+//! |---|---|
+//! | write a kernel with Rust's types | [`Program::build`], with [`Builder`], [`Val`], [`Var`] and [`Array`] |
+//! | generate one as a tree | [`Program::wrapped`], with [`BufferDecl`], [`Node`] and [`Expr`] |
+//! | read and print `.lane` text | [`Program::parse`], `FromStr` and `Display` |
+//! | check one | [`Program::verify`], and [`Error`] |
+//! | look into one | [`Program::walk`], [`Node::kind`] and [`Expr::kind`] |
+//! | change one | [`Program::rewrite_exprs`], [`Program::rewrite_nodes`], or a [`Rewriter`] |
+//! | put one into another | [`Program::compose`] |
 
+mod argument;
 mod build;
+mod compose;
 mod error;
 mod eval;
 mod expr;
 mod float_format;
 mod ident;
 mod literal;
+mod location;
 mod node;
 mod op;
 mod origin;
 mod outline;
 mod program;
+mod rewrite;
 mod signature;
+mod suggest;
 mod text;
 mod tree;
 mod types;
 mod verified;
 mod verify;
+mod view;
+mod walk;
 
+pub use argument::{BufferAccess, BufferDecl, ParamDecl};
 pub use build::{
     Array, Atomic, BF16, Bits, Builder, Element, F16, Float, Integer, IntoVal, Number, ShortFloat, Val,
     ValueType, Var,
 };
+pub use compose::Composition;
 pub use error::{Error, ErrorKind};
 pub use expr::Expr;
 pub use ident::Ident;
 pub use node::{AssignOp, CollectiveOp, CommGroup, Node};
-pub use program::{BufferAccess, BufferDecl, ParamDecl, Program};
+pub use op::OpKind;
+pub use program::Program;
+pub use rewrite::Rewriter;
 pub use types::DataType;
+pub use view::{AtomicKind, BuiltinKind, ExprKind, LiteralValue, NodeKind};
 
 /// What twinlane's other crates share. It is not part of the API, and changes without notice.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::error::Location;
     pub use crate::expr::Head;
     pub use crate::float_format::FloatFormat;
     pub use crate::literal::{Constant, Literal};
+    pub use crate::location::Location;
     pub use crate::node::Kind;
     pub use crate::op::{AtomicOp, Builtin, Class, Op, OpInfo, Slot, Syntax};
     pub use crate::outline::{Entry, Outline, Part};

@@ -52,7 +52,7 @@ pub enum Literal {
 pub struct Decimal(Arc<str>);
 
 impl Decimal {
-    fn round(&self, ty: Scalar) -> u64 {
+    pub(crate) fn round(&self, ty: Scalar) -> u64 {
         let wide: f64 = self.0.parse().unwrap_or(f64::NAN);
         match ty {
             _ if wide.is_nan() => ty.float_format().nan(),

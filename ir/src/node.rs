@@ -9,6 +9,16 @@ use crate::origin::Origin;
 use crate::types::DataType;
 
 /// A statement. Regions and collectives are written as variants, the rest with the functions here.
+///
+/// [`kind`](Self::kind) tells what any statement is.
+///
+/// ```
+/// use twinlane_ir::{Expr, Node};
+///
+/// let store = Node::store("out", Expr::var("i"), Expr::u32(1));
+/// let fill = Node::loop_for("i", Expr::u32(0), Expr::len("out"), vec![store]);
+/// assert_eq!(fill.to_string(), "for i in 0u32..len(out) {\n    out[i] = 1u32;\n}\n");
+/// ```
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum Node {
@@ -133,6 +143,13 @@ impl AssignOp {
     pub(crate) const OPS: [Op; 10] =
         [Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem, Op::Shl, Op::Shr, Op::And, Op::Or, Op::Xor];
 
+    pub(crate) fn of(op: Op) -> Option<Self> {
+        use AssignOp::*;
+        [Add, Sub, Mul, Div, Rem, Shl, Shr, BitAnd, BitOr, BitXor]
+            .into_iter()
+            .find(|assign| assign.op() == op)
+    }
+
     fn op(self) -> Op {
         Self::OPS[self as usize]
     }
@@ -190,6 +207,24 @@ pub enum Kind {
     Assert(Ident),
 }
 
+impl Kind {
+    pub(crate) fn declares(&self) -> Option<&Ident> {
+        match self {
+            Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The name that this declares or writes to.
+    pub(crate) fn name_mut(&mut self) -> Option<&mut Ident> {
+        match self {
+            Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name) => Some(name),
+            Self::Assign { name, .. } | Self::Store { array: name, .. } => Some(name),
+            _ => None,
+        }
+    }
+}
+
 /// Statements that are shared by clones and dropped without recursion.
 #[derive(Clone, Default)]
 pub(crate) struct Block(pub Arc<Vec<Node>>);
@@ -210,7 +245,9 @@ impl Node {
         Self::new(kind, operands, blocks, Origin::caller())
     }
 
-    pub(crate) fn operands(&self) -> &[Expr] {
+    /// Its own expressions, in the order of the text; not those of its blocks.
+    #[inline]
+    pub fn operands(&self) -> &[Expr] {
         match self {
             Self::Statement(statement) => &statement.operands,
             _ => &[],
@@ -222,6 +259,22 @@ impl Node {
             Self::Statement(statement) => statement.blocks.get(index).map(|block| block.0.as_slice()),
             Self::Region { body, .. } if index == 0 => Some(body),
             _ => None,
+        }
+    }
+
+    pub(crate) fn declares(&self) -> Option<&Ident> {
+        if let Self::Statement(statement) = self { statement.kind.declares() } else { None }
+    }
+
+    /// The names that this itself declares or uses. Labels and the texts of assertions are not names.
+    pub(crate) fn names_mut(&mut self) -> Vec<&mut Ident> {
+        match self {
+            Self::Statement(statement) => Vec::from_iter(statement.kind.name_mut()),
+            Self::Region { .. } => Vec::new(),
+            Self::AllReduce { buffer, .. } | Self::Broadcast { buffer, .. } => vec![buffer],
+            Self::AllGather { input, output, .. } | Self::ReduceScatter { input, output, .. } => {
+                vec![input, output]
+            }
         }
     }
 
@@ -361,5 +414,15 @@ impl Node {
     #[track_caller]
     pub fn region(label: impl Into<Ident>, body: Vec<Node>) -> Self {
         Self::Region { generator: Ident::here(label), source_region: None, body: Arc::new(body) }
+    }
+
+    /// `region "label" in "source" { body }`
+    #[track_caller]
+    pub fn region_in(label: impl Into<Ident>, source: impl Into<Ident>, body: Vec<Node>) -> Self {
+        Self::Region {
+            generator: Ident::here(label),
+            source_region: Some(source.into()),
+            body: Arc::new(body),
+        }
     }
 }

@@ -101,8 +101,25 @@ pub struct OpInfo {
     pub result: Slot,
 }
 
+/// An operator's row has its public name after `as`. A function has one name for both.
 macro_rules! operations {
-    ($($op:ident $name:literal $syntax:expr, $class:ident $operands:expr => $result:expr;)*) => {
+    (
+        $($op:ident as $kind:ident $name:literal $syntax:expr, $class:ident $operands:expr => $result:expr;)*
+        @functions: $($function:ident $spelling:literal Call, $takes:ident $arguments:expr => $gives:expr;)*
+    ) => {
+        operations! {
+            $($op as $kind $name $syntax, $class $operands => $result;)*
+            $($function as $function $spelling Call, $takes $arguments => $gives;)*
+        }
+    };
+    ($($op:ident as $kind:ident $name:literal $syntax:expr, $class:ident $operands:expr => $result:expr;)*) => {
+        /// An operator or a function of the language, named as its constructor on [`Expr`](crate::Expr) is.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum OpKind {
+            $(#[doc = concat!("`", $name, "`")] $kind,)*
+        }
+
         /// An operation on values. None has an effect, and none is undefined.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Op {
@@ -136,6 +153,14 @@ macro_rules! operations {
             /// Every operation but the two that name a type.
             pub const ALL: &[Self] = &[$(Self::$op),*];
 
+            /// Its public name. The two that name a type have none.
+            pub(crate) fn kind(self) -> Option<OpKind> {
+                match self {
+                    $(Self::$op => Some(OpKind::$kind),)*
+                    Self::Convert(_) | Self::Bitcast(_) => None,
+                }
+            }
+
             #[inline]
             fn row(self) -> &'static OpInfo {
                 let row = match self {
@@ -150,27 +175,28 @@ macro_rules! operations {
 }
 
 operations! {
-    Neg "-" Prefix, Number [T] => T;
-    Not "!" Prefix, Bits [T] => T;
-    Mul "*" Infix(9), Number [T, T] => T;
-    Div "/" Infix(9), Number [T, T] => T;
-    Rem "%" Infix(9), Integer [T, T] => T;
-    Add "+" Infix(8), Number [T, T] => T;
-    Sub "-" Infix(8), Number [T, T] => T;
-    Shl "<<" Infix(7), Integer [T, U32] => T;
-    Shr ">>" Infix(7), Integer [T, U32] => T;
-    And "&" Infix(6), Bits [T, T] => T;
-    Xor "^" Infix(5), Bits [T, T] => T;
-    Or "|" Infix(4), Bits [T, T] => T;
-    Eq "==" Infix(COMPARISON), Any [T, T] => BOOL;
-    Ne "!=" Infix(COMPARISON), Any [T, T] => BOOL;
-    Lt "<" Infix(COMPARISON), Number [T, T] => BOOL;
-    Le "<=" Infix(COMPARISON), Number [T, T] => BOOL;
-    Gt ">" Infix(COMPARISON), Number [T, T] => BOOL;
-    Ge ">=" Infix(COMPARISON), Number [T, T] => BOOL;
-    LazyAnd "&&" Infix(2), Bool [T, T] => T;
-    LazyOr "||" Infix(1), Bool [T, T] => T;
+    Neg as Neg "-" Prefix, Number [T] => T;
+    Not as Not "!" Prefix, Bits [T] => T;
+    Mul as Mul "*" Infix(9), Number [T, T] => T;
+    Div as Div "/" Infix(9), Number [T, T] => T;
+    Rem as Rem "%" Infix(9), Integer [T, T] => T;
+    Add as Add "+" Infix(8), Number [T, T] => T;
+    Sub as Sub "-" Infix(8), Number [T, T] => T;
+    Shl as Shl "<<" Infix(7), Integer [T, U32] => T;
+    Shr as Shr ">>" Infix(7), Integer [T, U32] => T;
+    And as BitAnd "&" Infix(6), Bits [T, T] => T;
+    Xor as BitXor "^" Infix(5), Bits [T, T] => T;
+    Or as BitOr "|" Infix(4), Bits [T, T] => T;
+    Eq as Eq "==" Infix(COMPARISON), Any [T, T] => BOOL;
+    Ne as Ne "!=" Infix(COMPARISON), Any [T, T] => BOOL;
+    Lt as Lt "<" Infix(COMPARISON), Number [T, T] => BOOL;
+    Le as Le "<=" Infix(COMPARISON), Number [T, T] => BOOL;
+    Gt as Gt ">" Infix(COMPARISON), Number [T, T] => BOOL;
+    Ge as Ge ">=" Infix(COMPARISON), Number [T, T] => BOOL;
+    LazyAnd as And "&&" Infix(2), Bool [T, T] => T;
+    LazyOr as Or "||" Infix(1), Bool [T, T] => T;
 
+    @functions:
     Select "select" Call, Any [BOOL, T, T] => T;
     Min "min" Call, Number [T, T] => T;
     Max "max" Call, Number [T, T] => T;

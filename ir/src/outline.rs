@@ -1,17 +1,20 @@
-//! A program as one flat list, in which a walk is a loop and a rewrite is a splice.
+//! The walk of a program, written down: the reducer searches it by position, and tries edits that leave
+//! a statement with other operands than it had. Passes use a [`Rewriter`](crate::Rewriter).
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::argument::{BufferAccess, BufferDecl};
 use crate::error::Error;
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
 use crate::node::{Kind, Node};
 use crate::op::Builtin;
 use crate::origin::Origin;
-use crate::program::{BufferAccess, BufferDecl, Program};
+use crate::program::Program;
 use crate::types::{DataType, Scalar};
 use crate::verify::expression_types;
+use crate::walk::{Visit, walk};
 
 /// One node of the tree, without its children.
 #[derive(Clone)]
@@ -45,14 +48,21 @@ pub enum Part {
 }
 
 impl Part {
+    fn of(node: &Node) -> Self {
+        match node {
+            Node::Statement(statement) => Self::Statement(statement.kind.clone()),
+            Node::Region { generator, source_region, .. } => {
+                Self::Region { generator: generator.clone(), source_region: source_region.clone() }
+            }
+            collective => Self::Collective(collective.clone()),
+        }
+    }
+
     /// The name that this declares.
     pub fn declares(&self) -> Option<&Ident> {
         match self {
-            Self::Buffer { name, .. }
-            | Self::Param { name, .. }
-            | Self::Statement(Kind::Declare { name, .. } | Kind::Array { name, .. } | Kind::For(name)) => {
-                Some(name)
-            }
+            Self::Buffer { name, .. } | Self::Param { name, .. } => Some(name),
+            Self::Statement(kind) => kind.declares(),
             _ => None,
         }
     }
@@ -60,16 +70,10 @@ impl Part {
     /// The names that this declares or uses. Labels and the texts of assertions are not names.
     pub fn names_mut(&mut self) -> Vec<&mut Ident> {
         match self {
-            Self::Buffer { name, .. }
-            | Self::Param { name, .. }
-            | Self::Collective(Node::AllReduce { buffer: name, .. } | Node::Broadcast { buffer: name, .. })
-            | Self::Statement(Kind::Declare { name, .. } | Kind::Array { name, .. } | Kind::For(name))
-            | Self::Statement(Kind::Assign { name, .. } | Kind::Store { array: name, .. })
-            | Self::Term(Head::Name(name) | Head::Len(name) | Head::Load(name))
-            | Self::Term(Head::UniformLoad(name) | Head::Atomic(_, name)) => vec![name],
-            Self::Collective(
-                Node::AllGather { input, output, .. } | Node::ReduceScatter { input, output, .. },
-            ) => vec![input, output],
+            Self::Buffer { name, .. } | Self::Param { name, .. } => vec![name],
+            Self::Collective(node) => node.names_mut(),
+            Self::Statement(kind) => Vec::from_iter(kind.name_mut()),
+            Self::Term(head) => Vec::from_iter(head.name_mut()),
             _ => Vec::new(),
         }
     }
@@ -103,43 +107,6 @@ pub struct Outline {
     pub entries: Vec<Entry>,
 }
 
-/// A subtree that is still to be listed.
-enum Tree<'a> {
-    Buffer(&'a BufferDecl),
-    Leaf(Part),
-    Threads(&'a [Expr]),
-    Block(&'a [Node]),
-    Node(&'a Node),
-    Expr(&'a Expr),
-}
-
-impl<'a> Tree<'a> {
-    fn split(self) -> (Part, Vec<Self>) {
-        let exprs = |exprs: &'a [Expr]| exprs.iter().map(Self::Expr);
-        match self {
-            Self::Buffer(&BufferDecl { ref name, binding, access, element, ref length }) => (
-                Part::Buffer { name: name.clone(), binding, access, element },
-                exprs(length.as_slice()).collect(),
-            ),
-            Self::Leaf(part) => (part, Vec::new()),
-            Self::Threads(axes) => (Part::Threads, exprs(axes).collect()),
-            Self::Block(nodes) => (Part::Block, nodes.iter().map(Self::Node).collect()),
-            Self::Expr(expr) => (Part::Term(expr.head().into_owned()), exprs(expr.operands()).collect()),
-            Self::Node(node) => {
-                let part = match node {
-                    Node::Statement(statement) => Part::Statement(statement.kind.clone()),
-                    Node::Region { generator, source_region, .. } => {
-                        Part::Region { generator: generator.clone(), source_region: source_region.clone() }
-                    }
-                    collective => Part::Collective(collective.clone()),
-                };
-                let blocks = (0..).map_while(|index| node.block(index)).map(Self::Block);
-                (part, exprs(node.operands()).chain(blocks).collect())
-            }
-        }
-    }
-}
-
 /// The finished children of a part, by their sort.
 #[derive(Default)]
 struct Children {
@@ -151,20 +118,43 @@ struct Children {
 impl Outline {
     /// Lists a program.
     pub fn of(program: &Program) -> Self {
-        let params =
-            program.params.iter().map(|param| Part::Param { name: param.name.clone(), ty: param.ty });
-        let roots = (program.buffers.iter().map(Tree::Buffer))
-            .chain(params.map(Tree::Leaf))
-            .chain(program.threads.iter().map(|axes| Tree::Threads(axes)))
-            .chain([Tree::Block(&program.body.0)]);
-        let mut pending: Vec<(usize, Tree<'_>)> = roots.rev().map(|root| (0, root)).collect();
-        let mut entries = Vec::new();
-        while let Some((depth, tree)) = pending.pop() {
-            let (part, children) = tree.split();
-            entries.push(Entry { depth, part });
-            pending.extend(children.into_iter().rev().map(|child| (depth + 1, child)));
+        let (name, workgroup_size) = (program.name.clone(), program.workgroup_size);
+        let mut outline = Self { name, workgroup_size, entries: Vec::new() };
+        for BufferDecl { name, binding, access, element, length } in program.buffers.iter().cloned() {
+            outline.list(0, Part::Buffer { name, binding, access, element }, length.as_slice());
         }
-        Self { name: program.name.clone(), workgroup_size: program.workgroup_size, entries }
+        for param in &program.params {
+            outline.list(0, Part::Param { name: param.name.clone(), ty: param.ty }, &[]);
+        }
+        program.threads.iter().for_each(|axes| outline.list(0, Part::Threads, axes));
+        outline.list(0, Part::Block, &[]);
+        let mut depth = 1;
+        for visit in walk(program.body()) {
+            match visit {
+                Visit::Enter(node) => {
+                    outline.list(depth, Part::of(node), node.operands());
+                    if node.block(0).is_some() {
+                        outline.list(depth + 1, Part::Block, &[]);
+                        depth += 2;
+                    }
+                }
+                Visit::Else(..) => outline.list(depth - 1, Part::Block, &[]),
+                Visit::Leave(node) => {
+                    if node.block(1).is_some_and(<[Node]>::is_empty) {
+                        outline.list(depth - 1, Part::Block, &[]);
+                    }
+                    depth -= 2;
+                }
+            }
+        }
+        outline
+    }
+
+    fn list(&mut self, depth: usize, part: Part, operands: &[Expr]) {
+        self.entries.push(Entry { depth, part });
+        for (below, expr) in operands.iter().flat_map(Expr::walk_with_depth) {
+            self.entries.push(Entry { depth: depth + 1 + below, part: Part::Term(expr.head().into_owned()) });
+        }
     }
 
     /// Builds the program that this lists. Only its names remember where they were written.

@@ -3,9 +3,9 @@
 use std::convert::Infallible;
 use std::fmt;
 
+use crate::argument::BufferAccess;
 use crate::ident::Ident;
 use crate::op::Op;
-use crate::program::BufferAccess;
 use crate::text::Quoted;
 use crate::types::{DataType, Scalar};
 

@@ -1,4 +1,4 @@
-//! Walking, comparing, hashing and dropping trees of any depth, with no recursion.
+//! Comparing, hashing and dropping trees of any depth, with no recursion.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -6,45 +6,7 @@ use std::sync::Arc;
 use crate::expr::{Expr, Term};
 use crate::ident::Ident;
 use crate::node::{Block, CollectiveOp, CommGroup, Kind, Node};
-
-/// One moment in a walk over statements.
-#[derive(Clone, Copy)]
-pub(crate) enum Visit<'a> {
-    /// A statement begins. Its first block, if it has one, follows.
-    Enter(&'a Node),
-    /// An `if` goes on to its `else` block, which is not empty.
-    Else(&'a [Node]),
-    /// A statement with blocks ends.
-    Leave(&'a Node),
-}
-
-/// Visits statements in the order of their text.
-pub(crate) fn walk(nodes: &[Node]) -> impl Iterator<Item = Visit<'_>> {
-    let mut rest = nodes.iter();
-    // For each open statement: what follows it, and its `else` block if that is still to come.
-    let mut open: Vec<(&Node, std::slice::Iter<'_, Node>, &[Node])> = Vec::new();
-    std::iter::from_fn(move || {
-        if let Some(node) = rest.next() {
-            if let Some(block) = node.block(0) {
-                open.push((node, std::mem::replace(&mut rest, block.iter()), node.block(1).unwrap_or(&[])));
-            }
-            return Some(Visit::Enter(node));
-        }
-        let otherwise = std::mem::take(&mut open.last_mut()?.2);
-        if !otherwise.is_empty() {
-            rest = otherwise.iter();
-            return Some(Visit::Else(otherwise));
-        }
-        let (node, following, _) = open.pop()?;
-        rest = following;
-        Some(Visit::Leave(node))
-    })
-}
-
-/// Whether an `else` block is one `if`, and so an `else if`.
-pub(crate) fn is_else_if(otherwise: &[Node]) -> bool {
-    matches!(otherwise, [Node::Statement(only)] if only.kind == Kind::If)
-}
+use crate::walk::{Visit, walk};
 
 /// All of a statement but its operands and blocks.
 #[derive(PartialEq, Eq, Hash)]
@@ -134,13 +96,23 @@ impl Hash for Expr {
     }
 }
 
+impl Hash for Node {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        hash_nodes(std::slice::from_ref(self), state);
+    }
+}
+
 impl Hash for Block {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.len().hash(state);
-        for visit in walk(&self.0).take(HASHED_NODES) {
-            if let Visit::Enter(node) = visit {
-                (label(node), node.operands()).hash(state);
-            }
+        hash_nodes(&self.0, state);
+    }
+}
+
+fn hash_nodes(nodes: &[Node], state: &mut impl Hasher) {
+    nodes.len().hash(state);
+    for visit in walk(nodes).take(HASHED_NODES) {
+        if let Visit::Enter(node) = visit {
+            (label(node), node.operands()).hash(state);
         }
     }
 }

@@ -64,6 +64,10 @@ impl DataType {
         TYPES[self as usize].2
     }
 
+    pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+        TYPES.iter().map(|row| row.1)
+    }
+
     pub(crate) fn from_name(name: &str) -> Option<Self> {
         TYPES.iter().find(|row| row.1 == name).map(|row| row.0)
     }

@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use crate::error::Location;
 use crate::ident::Ident;
 use crate::literal::Constant;
+use crate::location::Location;
 use crate::node::{CollectiveOp, CommGroup};
 use crate::op::{AtomicOp, Builtin, Op};
 use crate::signature::Signature;

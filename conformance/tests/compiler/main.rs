@@ -1,6 +1,7 @@
 //! The compiler as a whole: what it emits, what it proves, and its limits.
 
 mod coarsening;
+mod composing;
 mod divisors;
 mod emitted;
 mod hosts;

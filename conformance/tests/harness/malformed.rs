@@ -8,6 +8,7 @@ fn each_fault_of_a_line_is_placed() {
         ("u32", "b = [1];", "3:1", "`b` is no argument"),
         ("u32", "a = [1]; expect b = [1];", "3:10", "`b` is no argument"),
         ("u32", "a = [1]; ignore b;", "3:10", "`b` is no argument"),
+        ("u32", "a = [1]; ignore outt;", "3:10", "did you mean `out`?"),
         ("u32", "a = [1]; a = [1];", "3:10", "set twice"),
         ("u32", "a = [1]; out = [1];", "3:10", "takes no input"),
         ("u32", "a = [1]; expect a = [1];", "3:10", "no result"),

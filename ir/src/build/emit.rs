@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::names::Names;
 use super::plan::{Fate, plan};
 use super::tape::{Call, Construct, Entry, Id, Tape};
+use crate::argument::{BufferDecl, ParamDecl};
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
 use crate::node::{AssignOp, Block, Kind, Node};
 use crate::op::Op;
-use crate::program::{BufferDecl, Misuse, ParamDecl, Program};
+use crate::program::{Misuse, Program};
 
 /// A statement whose blocks are being written.
 struct Open {
@@ -235,8 +236,9 @@ impl Emitter<'_> {
                 self.values[id] = Some(self.by_name(id));
             }
             match entry.call {
-                Call::Buffer { access, element, count } => {
-                    let (name, binding) = (self.name(id, id), program.buffers.len() as u32);
+                Call::Buffer { access, element, count, binding } => {
+                    let (name, binding) =
+                        (self.name(id, id), binding.unwrap_or(program.buffers.len() as u32));
                     let buffer =
                         BufferDecl { name, binding, access, element, length: self.operands(id).pop() };
                     program.buffers.push(count.into_iter().fold(buffer, BufferDecl::with_count));

@@ -67,6 +67,15 @@ impl<'k, T: Element> Array<'k, T> {
         self
     }
 
+    /// `@number`: gives a buffer this binding, in place of its position. Other arrays have none.
+    pub fn with_binding(self, number: u32) -> Self {
+        let entry = &mut self.handle.builder.tape.borrow_mut().entries[self.handle.id];
+        if let Call::Buffer { binding, .. } = &mut entry.call {
+            *binding = Some(number);
+        }
+        self
+    }
+
     /// `len(array)`: the number of elements.
     #[must_use]
     #[track_caller]

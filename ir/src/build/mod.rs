@@ -17,12 +17,13 @@ pub use memory::{Array, Var};
 pub use types::{Atomic, BF16, Bits, Element, F16, Float, Integer, Number, ShortFloat, ValueType};
 pub use value::{IntoVal, Val};
 
+use crate::argument::BufferAccess;
 use crate::expr::Head;
 use crate::ident::Ident;
 use crate::literal::Literal;
 use crate::op::Builtin;
 use crate::origin::Origin;
-use crate::program::{BufferAccess, Program};
+use crate::program::Program;
 use tape::{Call, Id, Tape};
 
 /// Writes a kernel: see [`Program::build`].
@@ -140,10 +141,12 @@ impl Builder {
         access: BufferAccess,
         length: [Operand<'_>; N],
     ) -> Array<'_, T> {
-        Array::new(self.argument(name, Call::Buffer { access, element: T::DATA_TYPE, count: None }, length))
+        let call = Call::Buffer { access, element: T::DATA_TYPE, count: None, binding: None };
+        Array::new(self.argument(name, call, length))
     }
 
-    /// Declares an input. Buffers are bound in the order of their declarations.
+    /// Declares an input. Buffers are bound in the order of their declarations, but for
+    /// [`Array::with_binding`].
     #[track_caller]
     pub fn read<T: Element>(&self, name: impl Into<Ident>) -> Array<'_, T> {
         self.buffer(name.into(), BufferAccess::ReadOnly, [])

@@ -4,7 +4,7 @@
 //! from. So any two calls whose order matters keep it, whatever the order of operands.
 
 use super::tape::{Call, Construct, Entry, Id};
-use crate::program::BufferAccess;
+use crate::argument::BufferAccess;
 
 /// An expression of this many operations gets a line of its own.
 const LONG_EXPRESSION: usize = 12;

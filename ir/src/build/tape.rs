@@ -1,12 +1,13 @@
 //! The record of a builder's calls, in the order in which they were made.
 
-use crate::error::{Error, ErrorKind, Location};
+use crate::argument::BufferAccess;
+use crate::error::{Error, ErrorKind};
 use crate::expr::Head;
 use crate::ident::Ident;
+use crate::location::Location;
 use crate::node::{Kind, Node};
 use crate::op::{AtomicOp, Op};
 use crate::origin::Origin;
-use crate::program::BufferAccess;
 use crate::types::DataType;
 
 /// A position on the tape.
@@ -19,6 +20,7 @@ pub(super) enum Call {
         access: BufferAccess,
         element: DataType,
         count: Option<u32>,
+        binding: Option<u32>,
     },
     Param(DataType),
     Threads,

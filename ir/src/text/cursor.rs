@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::lexer::{Token, tokenize};
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Faults};
 use crate::ident::Ident;
 use crate::literal::Literal;
 use crate::op::Builtin;
@@ -36,13 +36,19 @@ pub(super) struct Cursor<'a> {
     tokens: Vec<(Token<'a>, Range<usize>)>,
     pub position: usize,
     pub shadowed: Shadowed,
+    pub faults: Faults,
+    /// The latest position at which keywords were looked for in vain, and those keywords.
+    missed: (usize, Vec<&'static str>),
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(name: &str, text: &'a str) -> Self {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let source = Arc::new(Source { name: name.to_owned(), text: text.to_owned() });
-        Self { source, tokens: tokenize(text), position: 0, shadowed: Shadowed::default() }
+        // A carriage return alone ends a line too. As a line feed it moves nothing, and errors count it.
+        let lines: Vec<String> = text.split("\r\n").map(|line| line.replace('\r', "\n")).collect();
+        let source = Arc::new(Source { name: name.to_owned(), text: lines.join("\r\n") });
+        let (shadowed, faults, missed) = Default::default();
+        Self { source, tokens: tokenize(text), position: 0, shadowed, faults, missed }
     }
 
     fn entry(&self, position: usize) -> &(Token<'a>, Range<usize>) {
@@ -58,13 +64,44 @@ impl<'a> Cursor<'a> {
         matches!(self.peek(ahead), Token::Symbol(seen) | Token::Word(seen) if *seen == text)
     }
 
-    pub fn eat(&mut self, text: &str) -> bool {
+    /// Whether a line break comes before the token `ahead`.
+    pub fn starts_line(&self, ahead: usize) -> bool {
+        let at = self.position + ahead;
+        let gap = self.entry(at.saturating_sub(1)).1.end..self.entry(at).1.start;
+        self.source.text.get(gap).is_some_and(|gap| gap.contains('\n'))
+    }
+
+    pub fn eat(&mut self, text: &'static str) -> bool {
         let seen = self.sees(0, text);
+        if !seen && text.as_bytes()[0].is_ascii_alphabetic() {
+            self.miss(text);
+        }
         self.position += usize::from(seen);
         seen
     }
 
-    pub fn expect(&mut self, text: &str) -> Result<(), Error> {
+    /// Notes a word that could have stood here, for an error to suggest.
+    fn miss(&mut self, word: &'static str) {
+        if std::mem::replace(&mut self.missed.0, self.position) != self.position {
+            self.missed.1.clear();
+        }
+        self.missed.1.push(word);
+    }
+
+    /// If the word at `start` is all that was read, it may be one of `keywords`, misspelt.
+    pub fn suggest_keyword<'k>(
+        &self,
+        error: Error,
+        start: usize,
+        keywords: impl IntoIterator<Item = &'k str>,
+    ) -> Error {
+        match self.entry(start).0 {
+            Token::Word(word) if self.position == start + 1 => error.with_suggestion(word, keywords),
+            _ => error,
+        }
+    }
+
+    pub fn expect(&mut self, text: &'static str) -> Result<(), Error> {
         if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
     }
 
@@ -82,10 +119,19 @@ impl<'a> Cursor<'a> {
         let (token, range) = self.entry(self.position);
         let message = match token {
             Token::Invalid(message) => message.clone(),
+            Token::Unclosed(quote) => format!("this text never ends; close it with {quote}"),
             Token::End => format!("expected {what}, found the end of the file"),
             _ => format!("expected {what}, found `{}`", &self.source.text[range.clone()]),
         };
-        self.error_from(self.position, message)
+        let error = self.error_from(self.position, message);
+        match token {
+            Token::Word(word) if self.missed.0 == self.position => {
+                // A message that names one word needs no help.
+                let others = self.missed.1.iter().copied().filter(|missed| *missed != what.trim_matches('`'));
+                error.with_suggestion(word, others)
+            }
+            _ => error,
+        }
     }
 
     pub fn name(&mut self) -> Result<Ident, Error> {
@@ -114,7 +160,10 @@ impl<'a> Cursor<'a> {
 
     pub fn data_type(&mut self) -> Result<DataType, Error> {
         let ty = if let Token::Word(name) = self.peek(0) { DataType::from_name(name) } else { None };
-        let ty = ty.ok_or_else(|| self.expected("a type, such as `u32` or `f32`"))?;
+        let Some(ty) = ty else {
+            DataType::names().for_each(|name| self.miss(name));
+            return Err(self.expected("a type, such as `u32` or `f32`"));
+        };
         self.position += 1;
         Ok(ty)
     }
@@ -158,7 +207,7 @@ impl<'a> Cursor<'a> {
     /// Items up to `close`, split by commas, with perhaps one after the last.
     pub fn list<T>(
         &mut self,
-        close: &str,
+        close: &'static str,
         mut item: impl FnMut(&mut Self) -> Result<T, Error>,
     ) -> Result<Vec<T>, Error> {
         let mut items = Vec::new();

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
 use super::lexer::Token;
+use super::statement::CALL_STATEMENTS;
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head};
 use crate::op::{AtomicOp, Builtin, COMPARISON, Op, Syntax};
@@ -186,6 +187,17 @@ impl Cursor<'_> {
                             self.error_from(start, format!("`{name}` is not the built-in value here"));
                         return Err(error.with_help(help));
                     }
+                    if self.sees(0, ".") {
+                        let error = Error::new(
+                            ErrorKind::Name,
+                            &name.origin,
+                            format!("unknown built-in value `{name}`"),
+                        );
+                        return Err(error.with_suggestion(
+                            name.as_str(),
+                            Builtin::all(0).map(|builtin| builtin.parts().0),
+                        ));
+                    }
                     Head::Name(name)
                 }
                 _ => return Err(self.expected("an expression")),
@@ -218,11 +230,9 @@ impl Cursor<'_> {
         let atomic = AtomicOp::ALL.into_iter().find(|op| op.name() == name);
         if atomic.is_none() && name != "uniform_load" {
             self.position = start;
-            return Err(Error::new(
-                ErrorKind::Name,
-                &self.origin_from(start),
-                format!("unknown function `{name}`"),
-            ));
+            let error =
+                Error::new(ErrorKind::Name, &self.origin_from(start), format!("unknown function `{name}`"));
+            return Err(error.with_suggestion(name, callable_names()));
         }
         let array = self.name()?;
         self.expect("[")
@@ -245,6 +255,12 @@ impl Cursor<'_> {
         }
         Ok(Builtin::all(axis as u8)[index])
     }
+}
+
+/// Every word that a `(` may follow.
+fn callable_names() -> impl Iterator<Item = &'static str> {
+    let operations = Op::ALL.iter().map(|op| op.info().name).chain(AtomicOp::ALL.map(AtomicOp::name));
+    operations.chain(DataType::names()).chain(CALL_STATEMENTS).chain(["len", "uniform_load", "if", "while"])
 }
 
 pub(super) fn is_builtin(name: &str) -> bool {

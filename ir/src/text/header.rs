@@ -1,12 +1,24 @@
 //! Parses `kernel NAME(ARGUMENTS) workgroup(...) threads(...)`.
 
 use super::cursor::{Cursor, Shadowed};
+use crate::argument::{BufferAccess, BufferDecl, ParamDecl};
 use crate::error::Error;
-use crate::program::{BufferAccess, BufferDecl, ParamDecl, Program, one_thread};
+use crate::program::{Program, one_thread};
 
 impl Cursor<'_> {
     pub fn kernel(&mut self) -> Result<Program, Error> {
         self.expect("kernel")?;
+        let header = self.header();
+        if let Err(error) = &header {
+            self.skip_header(error.clone())?;
+            self.shadowed = Shadowed::default();
+        }
+        let body = self.body()?;
+        Ok(Program { body, ..header? })
+    }
+
+    /// Reads up to the `{`, and gives a program with no statements.
+    fn header(&mut self) -> Result<Program, Error> {
         let name = self.name()?;
         // A launch expression has no built-in values, and may name an argument that comes later.
         self.shadowed = Shadowed::ALL;
@@ -22,8 +34,10 @@ impl Cursor<'_> {
         let arguments =
             buffers.iter().map(|buffer| &buffer.name).chain(params.iter().map(|param| &param.name));
         arguments.for_each(|name| self.shadowed.declare(name));
-        let body = self.body()?;
-        Ok(Program { name, params, threads, ..Program::wrapped(buffers, workgroup_size, body) })
+        if !self.sees(0, "{") {
+            return Err(self.expected("`{`"));
+        }
+        Ok(Program { name, params, threads, ..Program::wrapped(buffers, workgroup_size, Vec::new()) })
     }
 
     fn argument(&mut self, buffers: &mut Vec<BufferDecl>, params: &mut Vec<ParamDecl>) -> Result<(), Error> {

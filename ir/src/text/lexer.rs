@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 /// Words that are never names unless they stand between backticks.
-const RESERVED: [&str; 11] =
+pub(super) const RESERVED: [&str; 11] =
     ["let", "var", "shared", "if", "else", "for", "in", "while", "break", "continue", "return"];
 const LITERAL_WORDS: [&str; 10] =
     ["true", "false", "inf", "nan", "inf_f16", "inf_f32", "inf_f64", "nan_f16", "nan_f32", "nan_f64"];
@@ -28,6 +28,8 @@ pub(super) enum Token<'a> {
     String(Cow<'a, str>),
     /// Reported only if the parser gets this far.
     Invalid(String),
+    /// The start of a text that never ends, so that what follows it can't be trusted.
+    Unclosed(char),
     End,
 }
 
@@ -115,7 +117,7 @@ fn quoted<'a>(text: &'a str, quote: char, token: fn(Cow<'a, str>) -> Token<'a>) 
             chars.next();
         }
     }
-    (Token::Invalid(format!("this text never ends; close it with {quote}")), 1)
+    (Token::Unclosed(quote), 1)
 }
 
 fn unescape(text: &str) -> Result<Cow<'_, str>, String> {

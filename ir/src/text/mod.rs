@@ -5,12 +5,13 @@ mod expression;
 mod header;
 mod lexer;
 mod printer;
+mod recovery;
 mod statement;
 pub mod test_block;
 
 use std::str::FromStr;
 
-use crate::error::Error;
+use crate::error::{Error, Faults};
 use crate::program::Program;
 use cursor::Cursor;
 pub use printer::Quoted;
@@ -33,22 +34,37 @@ impl LaneFile {
     /// If the tests can't be read.
     pub fn parse(name: &str, text: &str) -> Result<Self, Error> {
         let mut cursor = Cursor::new(name, text);
-        let mut tests = cursor.tests()?;
-        let kernel = cursor.kernel();
+        let mut tests = cursor.gathering(Cursor::tests)?;
+        let kernel = cursor.gathering(Cursor::kernel);
         if kernel.is_err() {
             cursor.skip_to_test();
         }
-        let later = cursor.tests().and_then(|later| cursor.end_of_file().map(|()| later));
-        match later {
-            Ok(later) => tests.extend(later),
-            Err(error) => return Err(kernel.err().unwrap_or(error)),
+        let mut faults = Faults::default();
+        tests.extend(faults.keep(cursor.gathering(Cursor::tests)).into_iter().flatten());
+        if faults.is_empty()
+            && let Err(error) = cursor.end_of_file()
+        {
+            faults.push(error);
         }
-        Ok(Self { kernel, tests })
+        if let Some(error) = kernel.as_ref().err().filter(|_| !faults.is_empty()) {
+            faults.push(error.clone());
+        }
+        faults.take().map(|()| Self { kernel, tests })
     }
 }
 
 impl Program {
-    /// Parses the kernel in `.lane` text, which errors call `file_name`.
+    /// Parses the kernel in `.lane` text, which errors call `file_name`. Its tests are left out.
+    ///
+    /// The text may start with a byte-order mark, and its lines may end in CRLF.
+    ///
+    /// ```
+    /// use twinlane_ir::Program;
+    ///
+    /// let error = Program::parse("k.lane", "kernel k() workgroup(1) { barier(); }").unwrap_err();
+    /// assert_eq!(error.message(), "unknown function `barier`; did you mean `barrier`?");
+    /// assert!(error.to_string().contains("k.lane:1:27"));
+    /// ```
     ///
     /// # Errors
     /// If the text breaks the grammar. Names and types are left to [`Program::verify`].

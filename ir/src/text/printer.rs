@@ -10,7 +10,7 @@ use crate::ident::Ident;
 use crate::node::{CommGroup, Kind, Node};
 use crate::op::{COMPARISON, Op, Syntax};
 use crate::program::{Program, one_thread};
-use crate::tree::{Visit, is_else_if, walk};
+use crate::walk::{Visit, is_else_if, walk};
 
 /// Deeper blocks are indented no further, which keeps the text's size linear.
 const MAX_INDENT: usize = 64;
@@ -194,7 +194,7 @@ impl<W: Write> Printer<W> {
                 write!(self.out, ", {text:?})")?;
             }
         }
-        if let Kind::Declare { name, .. } | Kind::Array { name, .. } | Kind::For(name) = kind {
+        if let Some(name) = kind.declares() {
             self.shadowed.declare(name);
         }
         Ok(())
@@ -222,7 +222,7 @@ impl<W: Write> Printer<W> {
                     handed_over.extend(opens.then_some(false));
                     depth += usize::from(opens);
                 }
-                Visit::Else(otherwise) => {
+                Visit::Else(_, otherwise) => {
                     continues_line = is_else_if(otherwise);
                     self.out.write_str(if continues_line { "} else " } else { "} else {\n" })?;
                     handed_over.push(continues_line);
@@ -270,8 +270,7 @@ impl<W: Write> Printer<W> {
             .try_for_each(|threads| self.axes(" threads(", threads, &one_thread(), Self::expr))?;
 
         self.shadowed = Shadowed::default();
-        program.buffers.iter().for_each(|buffer| self.shadowed.declare(&buffer.name));
-        program.params.iter().for_each(|param| self.shadowed.declare(&param.name));
+        program.argument_names().for_each(|name| self.shadowed.declare(name));
         Ok(())
     }
 

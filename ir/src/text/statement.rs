@@ -3,12 +3,17 @@
 use std::sync::Arc;
 
 use super::cursor::{Cursor, Shadowed};
-use super::lexer::Token;
+use super::lexer::{RESERVED, Token};
+use super::recovery::Skipped;
 use crate::error::Error;
 use crate::expr::Expr;
 use crate::ident::Ident;
 use crate::node::{AssignOp, Block, CollectiveOp, CommGroup, Kind, Node};
 use crate::op::Op;
+
+/// The statements that look like calls, but for atomics.
+pub(super) const CALL_STATEMENTS: [&str; 7] =
+    ["barrier", "grid_barrier", "assert", "all_gather", "reduce_scatter", "all_reduce", "broadcast"];
 
 /// A statement that is waiting for one of its blocks.
 struct Open {
@@ -22,18 +27,8 @@ struct Open {
     shadowed: Shadowed,
 }
 
-impl Open {
-    fn fill(&mut self, nodes: Vec<Node>) {
-        match &mut self.node {
-            Node::Statement(statement) => statement.blocks[self.block].0 = Arc::new(nodes),
-            Node::Region { body, .. } => *body = Arc::new(nodes),
-            _ => unreachable!("only statements and regions have blocks"),
-        }
-    }
-}
-
 impl Cursor<'_> {
-    pub fn body(&mut self) -> Result<Vec<Node>, Error> {
+    pub fn body(&mut self) -> Result<Block, Error> {
         self.expect("{")?;
         let mut stack = Vec::new();
         let mut nodes = Vec::new();
@@ -41,17 +36,19 @@ impl Cursor<'_> {
         // On an error, what was read may be deep: hand it to something that drops it safely.
         let unfinished = stack.into_iter().flat_map(|open| open.siblings.into_iter().chain([open.node]));
         drop(Block(Arc::new(unfinished.chain(nodes).collect())));
-        body
+        body.map(|nodes| Block(Arc::new(nodes)))
     }
 
     fn blocks(&mut self, stack: &mut Vec<Open>, nodes: &mut Vec<Node>) -> Result<Vec<Node>, Error> {
         loop {
             let ends_bare = stack.last().is_some_and(|open| open.is_bare) && !nodes.is_empty();
             if !ends_bare && !self.eat("}") {
-                let shadowed = self.shadowed;
-                let node = self.statement()?;
+                let (start, shadowed) = (self.position, self.shadowed);
+                let whole = self.statement().and_then(|node| {
+                    self.expect(if node.block(0).is_some() { "{" } else { ";" }).map(|()| node)
+                });
+                let node = whole.or_else(|error| self.stand_in(start, error))?;
                 if node.block(0).is_some() {
-                    self.expect("{")?;
                     stack.push(Open {
                         node,
                         block: 0,
@@ -60,25 +57,36 @@ impl Cursor<'_> {
                         shadowed,
                     });
                 } else {
-                    self.expect(";")?;
                     nodes.push(node);
                 }
                 continue;
             }
             let Some(open) = stack.last_mut() else { return Ok(std::mem::take(nodes)) };
-            open.fill(std::mem::take(nodes));
+            open.node.set_block(open.block, std::mem::take(nodes));
             self.shadowed = open.shadowed;
             if open.node.block(open.block + 1).is_some() && self.eat("else") {
                 open.block = 1;
                 open.is_bare = self.sees(0, "if");
-                if !open.is_bare {
-                    self.expect("{")?;
+                if !open.is_bare
+                    && let Err(error) = self.expect("{")
+                    && self.skip_statement(self.position - 1, error)? == Skipped::Statement
+                {
+                    open.is_bare = true;
+                    nodes.push(Node::barrier());
                 }
             } else if let Some(open) = stack.pop() {
                 *nodes = open.siblings;
                 nodes.push(open.node);
             }
         }
+    }
+
+    /// Passes over a faulty statement, and gives one of the same shape.
+    fn stand_in(&mut self, start: usize, error: Error) -> Result<Node, Error> {
+        Ok(match self.skip_statement(start, error)? {
+            Skipped::Head => Node::if_then(Expr::bool(true), Vec::new()),
+            Skipped::Statement => Node::barrier(),
+        })
     }
 
     /// A statement up to its `;`, or up to the `{` of its first block, which is left empty.
@@ -113,7 +121,11 @@ impl Cursor<'_> {
                 operands.push(self.expression()?);
                 Kind::Discard
             }
-            Token::Word(_) | Token::Name(_) => self.assignment(&mut operands)?,
+            Token::Word(_) | Token::Name(_) if !self.sees_test() => {
+                let keywords = RESERVED.into_iter().chain(["region"]);
+                self.assignment(&mut operands)
+                    .map_err(|error| self.suggest_keyword(error, start, keywords))?
+            }
             _ => return Err(self.expected("a statement or `}`")),
         };
         let blocks = match kind {
@@ -147,9 +159,9 @@ impl Cursor<'_> {
             }
             _ => {
                 let name = self.name()?;
-                let kind = self.declaration(keyword, name.clone(), operands)?;
+                let kind = self.declaration(keyword, name.clone(), operands);
                 self.shadowed.declare(&name);
-                kind
+                kind?
             }
         })
     }
@@ -230,10 +242,10 @@ impl Cursor<'_> {
     }
 
     fn group(&mut self) -> Result<CommGroup, Error> {
-        if !(self.sees(0, ",") && self.sees(1, "group")) {
+        if self.sees(1, ")") || !self.eat(",") {
             return Ok(CommGroup::WORLD);
         }
-        self.position += 2;
+        self.expect("group")?;
         self.expect("(")?;
         let group = CommGroup(self.count()?);
         self.close_call()?;

@@ -89,29 +89,34 @@ pub enum Tolerance {
 }
 
 impl Cursor<'_> {
-    pub(super) fn skip_to_test(&mut self) {
-        while *self.peek(0) != Token::End
-            && !(self.sees(0, "test") && matches!(self.peek(1), Token::String(_)))
-        {
-            self.position += 1;
-        }
-    }
-
     pub(super) fn tests(&mut self) -> Result<Vec<Test>, Error> {
         let mut tests = Vec::new();
         while self.eat("test") {
-            let name = self.string()?;
-            let grid = if self.eat("grid") { Some(self.axes(1, Self::count)?) } else { None };
-            let workgroup = if self.eat("workgroup") { Some(self.axes(1, Self::count)?) } else { None };
-            self.expect("{")?;
+            let header = self.test_header();
+            if let Err(error) = &header {
+                self.skip_header(error.clone())?;
+                self.position += 1;
+            }
             let mut lines = Vec::new();
             while !self.eat("}") {
-                lines.push(self.spanned(Self::test_line)?);
-                self.expect(";")?;
+                let start = self.position;
+                match self.spanned(Self::test_line).and_then(|line| self.expect(";").map(|()| line)) {
+                    Ok(line) => lines.push(line),
+                    Err(error) => _ = self.skip_statement(start, error)?,
+                }
             }
-            tests.push(Test { name, grid, workgroup, lines });
+            tests.extend(header.map(|header| Test { lines, ..header }));
         }
         Ok(tests)
+    }
+
+    /// Reads past the `{`, and gives a test with no lines.
+    fn test_header(&mut self) -> Result<Test, Error> {
+        let name = self.string()?;
+        let grid = if self.eat("grid") { Some(self.axes(1, Self::count)?) } else { None };
+        let workgroup = if self.eat("workgroup") { Some(self.axes(1, Self::count)?) } else { None };
+        self.expect("{")?;
+        Ok(Test { name, grid, workgroup, lines: Vec::new() })
     }
 
     fn spanned<T>(&mut self, read: fn(&mut Self) -> Result<T, Error>) -> Result<Spanned<T>, Error> {
@@ -126,15 +131,15 @@ impl Cursor<'_> {
             return Ok(Line::Ignore { name: self.name()?, range: self.range()? });
         }
         if !(is_keyword && self.eat("expect")) {
-            let name = self.name()?;
-            self.expect("=")?;
+            let (start, name) = (self.position, self.name()?);
+            self.expect("=").map_err(|error| self.suggest_keyword(error, start, ["expect", "ignore"]))?;
             return Ok(Line::Set { name, data: self.data()? });
         }
         if matches!(self.peek(1), Token::String(_)) && self.eat("error") {
             return Ok(Line::ExpectError(self.string()?));
         }
-        let (name, range) = (self.name()?, self.range()?);
-        self.expect("=")?;
+        let (start, name, range) = (self.position, self.name()?, self.range()?);
+        self.expect("=").map_err(|error| self.suggest_keyword(error, start, ["error"]))?;
         let data = if self.eat("reference") { None } else { Some(self.data()?) };
         Ok(Line::Expect { name, range, data, tolerance: self.tolerance()? })
     }

@@ -1,7 +1,7 @@
 //! Lists the evaluations of expressions.
 
 use super::header::packed_value;
-use super::scope::Meaning;
+use super::scope::{Meaning, Wanted};
 use super::{MAX_STEPS, Verifier};
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head, Term};
@@ -73,7 +73,7 @@ impl<'a> Verifier<'a> {
         let origin = &term.origin;
         let (step, ty) = match &term.head {
             Head::Literal(literal) => return Ok(self.literal(literal, origin)),
-            Head::Name(name) => match self.meaning(name)? {
+            Head::Name(name) => match self.meaning(name, Wanted::Value)? {
                 Meaning::Constant(value) => return Ok(value),
                 Meaning::Param(param) => {
                     (Step::Param(param), self.listing.signature.params[param as usize].1)

@@ -1,10 +1,12 @@
 //! Checks a kernel's arguments, workgroup size and launch expressions.
 
 use super::{MAX_ARGUMENTS, MAX_BINDING, MAX_LAUNCH_TERMS};
-use crate::error::{Error, ErrorKind, Location};
+use crate::argument::BufferDecl;
+use crate::error::{Error, ErrorKind, Faults};
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
-use crate::program::{BufferDecl, Program};
+use crate::location::Location;
+use crate::program::Program;
 use crate::signature::{Buffer, LaunchExpr, LaunchTerm, Signature};
 use crate::types::{DataType, Scalar};
 
@@ -12,30 +14,40 @@ fn fault(at: &Ident, message: String) -> Error {
     Error::new(ErrorKind::Header, &at.origin, message)
 }
 
-pub(super) fn signature(program: &Program) -> Result<Signature, Error> {
+/// With `faults` it is incomplete, but enough to check the body by.
+///
+/// # Errors
+/// If it is not even that.
+pub(super) fn signature(program: &Program, faults: &mut Faults) -> Result<Signature, Error> {
     check_names(program)?;
     let [x, y, z] = program.workgroup_size;
     if x.checked_mul(y).and_then(|plane| plane.checked_mul(z)).unwrap_or(0) == 0 {
         let message =
             format!("`workgroup({x}, {y}, {z})` must have at least one invocation, and fewer than 2^32");
-        return Err(fault(&program.name, message));
-    }
-    if let Some(param) = program.params.iter().find(|param| param.ty.is_packed()) {
-        return Err(packed_value(&param.name.origin, param.ty));
+        faults.push(fault(&program.name, message));
     }
     let mut room = MAX_LAUNCH_TERMS;
-    let threads = match &program.threads {
-        Some(threads) => {
-            let [x, y, z] =
-                threads.each_ref().map(|size| launch_expr(program, &program.name, size, &mut room));
-            Some([x?, y?, z?])
-        }
-        None => None,
-    };
     let mut buffers = Vec::with_capacity(program.buffers.len());
-    for position in 0..program.buffers.len() {
-        buffers.push(buffer(program, position, &mut room)?);
+    for (position, BufferDecl { name, binding, access, element, .. }) in program.buffers.iter().enumerate() {
+        if room == 0 {
+            faults.take()?;
+        }
+        let length = faults.keep(checked_length(program, position, &mut room)).flatten();
+        buffers.push(Buffer {
+            name: name.bare(),
+            binding: *binding,
+            access: *access,
+            element: *element,
+            length,
+        });
     }
+    for param in program.params.iter().filter(|param| param.ty.is_packed()) {
+        faults.push(packed_value(&param.name.origin, param.ty));
+    }
+    let threads = program.threads.as_ref().and_then(|threads| {
+        let mut axis = |size| faults.keep(launch_expr(program, &program.name, size, &mut room));
+        Some([axis(&threads[0])?, axis(&threads[1])?, axis(&threads[2])?])
+    });
     Ok(Signature {
         name: program.name.bare(),
         buffers,
@@ -51,8 +63,7 @@ pub(super) fn packed_value(location: impl Into<Location>, ty: DataType) -> Error
 }
 
 fn check_names(program: &Program) -> Result<(), Error> {
-    let buffers = program.buffers.iter().map(|buffer| &buffer.name);
-    let names = buffers.chain(program.params.iter().map(|param| &param.name));
+    let names = program.argument_names();
     if program.buffers.len() + program.params.len() > MAX_ARGUMENTS {
         let message = format!("too many arguments: the limit is {MAX_ARGUMENTS}");
         return Err(Error::new(ErrorKind::Limit, &program.name.origin, message));
@@ -69,8 +80,9 @@ fn check_names(program: &Program) -> Result<(), Error> {
     }
 }
 
-fn buffer(program: &Program, position: usize, room: &mut usize) -> Result<Buffer, Error> {
-    let BufferDecl { name, binding, access, element, length } = &program.buffers[position];
+/// Checks a buffer's declaration, and gives its length.
+fn checked_length(program: &Program, position: usize, room: &mut usize) -> Result<Option<LaunchExpr>, Error> {
+    let BufferDecl { name, binding, access, length, .. } = &program.buffers[position];
     if let Some(other) = program.buffers[..position].iter().find(|other| other.binding == *binding) {
         let message = format!("`{}` and `{name}` both have binding {binding}", other.name);
         return Err(fault(name, message).with_help("give each buffer a binding of its own"));
@@ -89,8 +101,7 @@ fn buffer(program: &Program, position: usize, room: &mut usize) -> Result<Buffer
         }
         _ => {}
     }
-    let length = length.as_ref().map(|length| launch_expr(program, name, length, room)).transpose()?;
-    Ok(Buffer { name: name.bare(), binding: *binding, access: *access, element: *element, length })
+    length.as_ref().map(|length| launch_expr(program, name, length, room)).transpose()
 }
 
 /// `owner` is the output or the kernel that the expression belongs to, and `room` the terms left.
@@ -107,7 +118,8 @@ fn launch_expr(program: &Program, owner: &Ident, root: &Expr, room: &mut usize) 
         };
         let too_many = || refuse(format!("too many terms: the limit is {MAX_LAUNCH_TERMS}"));
         *room = room.checked_sub(1).ok_or_else(too_many)?;
-        terms.push(launch_term(program, &expr.head()).map_err(refuse)?);
+        let term = launch_term(program, &expr.head());
+        terms.push(term.map_err(|problem| suggest(program, &expr.head(), refuse(problem)))?);
         pending.extend(expr.operands());
         next = pending.pop();
     }
@@ -120,6 +132,16 @@ fn launch_expr(program: &Program, owner: &Ident, root: &Expr, room: &mut usize) 
         Some(Ok(number)) => LaunchExpr(vec![LaunchTerm::Constant(number)]),
         _ => expr,
     })
+}
+
+fn suggest(program: &Program, head: &Head, error: Error) -> Error {
+    let params = program.params.iter().filter(|param| param.ty == DataType::U32);
+    let inputs = program.buffers.iter().filter(|buffer| buffer.access.is_input());
+    match head {
+        Head::Name(name) => error.with_suggestion(name.as_str(), params.map(|param| param.name())),
+        Head::Len(name) => error.with_suggestion(name.as_str(), inputs.map(|buffer| buffer.name())),
+        _ => error,
+    }
 }
 
 fn launch_term(program: &Program, head: &Head) -> Result<LaunchTerm, String> {

@@ -15,13 +15,15 @@ mod expression;
 mod header;
 mod phases;
 mod positions;
+mod recovery;
 mod scope;
 mod statement;
 mod typing;
 mod uniformity;
 
-use crate::error::{Error, ErrorKind, Location};
+use crate::error::{Error, ErrorKind, Faults};
 use crate::literal::Literal;
+use crate::location::Location;
 use crate::node::Node;
 use crate::origin::{Origin, UNKNOWN};
 use crate::program::Program;
@@ -52,7 +54,7 @@ impl Program {
     /// Compiling and dispatching do this too.
     ///
     /// # Errors
-    /// The first rule that the program breaks.
+    /// The rules that the program breaks: the first in each statement, but for what follows from another.
     pub fn verify(&self) -> Result<(), Error> {
         verify(self).map(drop)
     }
@@ -61,7 +63,7 @@ impl Program {
 /// Verifies a program, and gives it with its names resolved and its types known.
 ///
 /// # Errors
-/// The first rule that the program breaks.
+/// The rules that the program breaks.
 pub fn verify(program: &Program) -> Result<Verified, Error> {
     // Only an error needs a trace, so a program that is refused is gone through twice.
     let mut verifier = Verifier::new(program, None)?;
@@ -119,6 +121,7 @@ struct Verifier<'a> {
     /// The working stacks of `expression` and `settle`, kept to save allocating them at each call.
     unfinished: Vec<expression::Unfinished<'a>>,
     unsettled: Vec<StepId>,
+    faults: Faults,
     trace: Option<Trace<'a>>,
 }
 
@@ -129,6 +132,7 @@ struct Trace<'a> {
     places: Vec<(u32, &'a Origin)>,
     /// The value of each expression.
     values: Vec<StepId>,
+    recovery: recovery::Recovery,
 }
 
 impl<'a> Verifier<'a> {
@@ -139,8 +143,9 @@ impl<'a> Verifier<'a> {
         // A guess, from the outermost statements. Room that stays unused is never touched.
         let statements = program.body.0.len().min(MAX_STATEMENTS) + 12;
         let steps = statements * 12;
+        let mut faults = Faults::default();
         let listing = Listing {
-            signature: header::signature(program)?,
+            signature: header::signature(program, &mut faults)?,
             steps: Vec::with_capacity(steps),
             arrays: Vec::with_capacity(program.buffers.len() + 2),
             variables: Vec::new(),
@@ -167,6 +172,7 @@ impl<'a> Verifier<'a> {
             literals: Vec::new(),
             unfinished: Vec::with_capacity(16),
             unsettled: Vec::new(),
+            faults,
             trace,
         };
         verifier.declare_arguments(program);

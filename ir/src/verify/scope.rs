@@ -5,6 +5,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Verifier;
 use crate::error::{Error, ErrorKind};
 use crate::ident::Ident;
+use crate::op::Builtin;
 use crate::program::Program;
 use crate::verified::{Array, ArrayId, Space, StepId, VariableId};
 
@@ -14,6 +15,13 @@ pub(super) enum Meaning {
     Param(u32),
     Variable(VariableId),
     Array(ArrayId),
+}
+
+/// What a name's place takes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Wanted {
+    Value,
+    Array,
 }
 
 pub(super) struct Scopes<'a> {
@@ -30,6 +38,11 @@ impl<'a> Scopes<'a> {
 
     pub fn declare(&mut self, name: &'a Ident, meaning: Meaning) {
         self.declared.push((name, self.visible.insert(name, meaning)));
+    }
+
+    /// Makes a name unknown for the rest of the block.
+    pub fn hide(&mut self, name: &'a Ident) {
+        self.declared.push((name, self.visible.remove(name)));
     }
 
     pub fn mark(&self) -> usize {
@@ -76,19 +89,29 @@ impl<'a> Verifier<'a> {
     }
 
     #[inline]
-    pub(super) fn meaning(&self, name: &Ident) -> Result<Meaning, Error> {
-        self.scopes.visible.get(name).copied().ok_or_else(|| self.unknown(name))
+    pub(super) fn meaning(&self, name: &Ident, wanted: Wanted) -> Result<Meaning, Error> {
+        self.scopes.visible.get(name).copied().ok_or_else(|| self.unknown(name, wanted))
     }
 
     #[cold]
-    fn unknown(&self, name: &Ident) -> Error {
-        self.name_error(ErrorKind::Name, name, format!("unknown name `{name}`"))
-            .with_help("declare it before this, in this block or one around it")
+    fn unknown(&self, name: &Ident, wanted: Wanted) -> Error {
+        let error = self
+            .name_error(ErrorKind::Name, name, format!("unknown name `{name}`"))
+            .with_help("declare it before this, in this block or one around it");
+        if !self.trace.as_ref().is_some_and(|trace| trace.recovery.is_news(name)) {
+            return error;
+        }
+        let fits = |meaning: &Meaning| matches!(meaning, Meaning::Array(_)) == (wanted == Wanted::Array);
+        let declared = self.scopes.visible.iter().filter(|(_, meaning)| fits(meaning));
+        let builtins = (0..3).flat_map(Builtin::all).filter(|_| wanted == Wanted::Value);
+        let builtins: Vec<String> = builtins.map(|builtin| builtin.to_string()).collect();
+        let names = declared.map(|(name, _)| name.as_str()).chain(builtins.iter().map(String::as_str));
+        error.with_suggestion(name.as_str(), names)
     }
 
     #[inline]
     pub(super) fn array(&self, name: &Ident) -> Result<(ArrayId, &Array), Error> {
-        match self.meaning(name)? {
+        match self.meaning(name, Wanted::Array)? {
             Meaning::Array(id) => Ok((id, &self.listing.arrays[id as usize])),
             _ => Err(self.name_error(
                 ErrorKind::Name,

@@ -1,7 +1,7 @@
 //! Checks statements and lists their steps.
 
 use super::header::packed_value;
-use super::scope::Meaning;
+use super::scope::{Meaning, Wanted};
 use super::{MAX_NESTING, MAX_PRIVATE_BYTES, MAX_REGION_NESTING, MAX_STATEMENTS, Verifier};
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head};
@@ -10,9 +10,9 @@ use crate::literal::Constant;
 use crate::node::{Kind, Node};
 use crate::op::Op;
 use crate::origin::UNKNOWN;
-use crate::tree::{Visit, is_else_if, walk};
 use crate::types::{DataType, Scalar};
 use crate::verified::{Array, Space, Step, StepId};
+use crate::walk::{Visit, is_else_if, walk};
 
 /// How many `else if`s may nest, in all, on the way to a statement. Later arms are listed as `if`s
 /// in a row, since WGSL limits nesting. That is done here so that uniformity is judged on the same
@@ -58,15 +58,22 @@ impl<'a> Verifier<'a> {
                 (Visit::Enter(node), _) => {
                     self.statements.push((node, self.region));
                     if self.statements.len() > MAX_STATEMENTS {
-                        return Err(self.past_limit("statements", MAX_STATEMENTS));
+                        return self.recover(node, self.past_limit("statements", MAX_STATEMENTS));
                     }
                     if node.block(0).is_some() {
-                        stack.push(self.open(node, &mut context)?);
-                    } else {
-                        self.simple_statement(node, context)?;
+                        let mut open =
+                            Open { outer: context, scope: self.scopes.mark(), taken: 0, needs_end: true };
+                        if let Err(error) = self.open(node, &mut open, &mut context) {
+                            self.recover(node, error)?;
+                            // Any `bool` will do for an `else if` to go on from.
+                            open.taken = self.push(Step::Loop);
+                        }
+                        stack.push(open);
+                    } else if let Err(error) = self.simple_statement(node, context) {
+                        self.recover(node, error)?;
                     }
                 }
-                (Visit::Else(otherwise), Some(open)) => {
+                (Visit::Else(_, otherwise), Some(open)) => {
                     self.otherwise(open, is_else_if(otherwise), &mut context)?
                 }
                 (Visit::Leave(node), Some(open)) => {
@@ -84,11 +91,10 @@ impl<'a> Verifier<'a> {
                 (_, None) => unreachable!("a walk leaves only what it entered"),
             }
         }
-        Ok(())
+        self.faults.take()
     }
 
-    fn open(&mut self, node: &'a Node, context: &mut Context) -> Result<Open, Error> {
-        let mut open = Open { outer: *context, scope: self.scopes.mark(), taken: 0, needs_end: true };
+    fn open(&mut self, node: &'a Node, open: &mut Open, context: &mut Context) -> Result<(), Error> {
         let statement = match node {
             Node::Statement(statement) => statement,
             Node::Region { generator, source_region, .. } => {
@@ -99,7 +105,8 @@ impl<'a> Verifier<'a> {
                 self.push(Step::EnterRegion(self.listing.regions.len() as u32));
                 self.listing.regions.push((generator.bare(), source_region.as_ref().map(Ident::bare)));
                 self.region = Some(self.statements.len() as u32 - 1);
-                return Ok(Open { needs_end: false, ..open });
+                open.needs_end = false;
+                return Ok(());
             }
             _ => unreachable!("only statements and regions have blocks"),
         };
@@ -118,7 +125,7 @@ impl<'a> Verifier<'a> {
                 self.push_value(Step::While { condition }, Scalar::Bool, statement.operands[0].origin());
             }
         }
-        Ok(open)
+        Ok(())
     }
 
     fn condition(&mut self, expr: &'a Expr) -> Result<StepId, Error> {
@@ -310,7 +317,7 @@ impl<'a> Verifier<'a> {
     }
 
     fn assignment(&mut self, name: &Ident, op: Option<Op>, expr: &'a Expr) -> Result<Step, Error> {
-        let (what, help) = match self.meaning(name)? {
+        let (what, help) = match self.meaning(name, Wanted::Value)? {
             Meaning::Variable(variable) => {
                 let ty = self.listing.variables[variable as usize].1;
                 return Ok(Step::Write {

@@ -2,7 +2,7 @@
 
 use super::Verifier;
 use super::dependence::{Graph, NodeId};
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Faults};
 use crate::op::Builtin;
 use crate::verified::{Space, Step, StepId};
 
@@ -11,6 +11,8 @@ const UNSEEN: NodeId = NodeId::MAX;
 impl Verifier<'_> {
     pub(super) fn check_uniformity(&self, graph: &Graph) -> Result<(), Error> {
         // The node through which each was first reached. What one search has cleared, the next skips.
+        // It also skips what led to a fault, so each cause is blamed once.
+        let mut faults = Faults::default();
         let mut reached_from = vec![UNSEEN; graph.node_count()];
         for (id, step) in (0..).zip(&self.listing.steps) {
             let (name, index) = match *step {
@@ -24,19 +26,18 @@ impl Verifier<'_> {
                 let message = format!(
                     "`{name}` must be reached by all of the workgroup together, in uniform control flow"
                 );
-                return Err(self.blame(id, message, &path));
-            }
-            if let Some(path) =
+                faults.push(self.blame(id, message, &path));
+            } else if let Some(path) =
                 index.and_then(|index| self.path_to_divergence(graph, index, &mut reached_from))
             {
-                return Err(self.blame(
-                    id,
-                    "the index of `uniform_load` must be uniform".into(),
-                    &path[path.len() - 1..],
-                ));
+                let message = "the index of `uniform_load` must be uniform".into();
+                faults.push(self.blame(id, message, &path[path.len() - 1..]));
+            }
+            if faults.is_full() {
+                break;
             }
         }
-        Ok(())
+        faults.take()
     }
 
     /// Why this step's value differs between invocations, if it does so by itself.

@@ -5,7 +5,7 @@ use std::thread;
 
 use twinlane_ir::ErrorKind::{self, Header, Limit, Syntax, Type};
 use twinlane_ir::internal::Outline;
-use twinlane_ir::{BufferDecl, DataType, Error, Expr, Node, Program};
+use twinlane_ir::{BufferDecl, Composition, DataType, Error, Expr, ExprKind, LiteralValue, Node, Program};
 
 use crate::support::{assert_accepted, assert_refused, built, check, kernel};
 
@@ -27,7 +27,11 @@ fn wrapped<T>(inner: T, depth: usize, wrap: fn(T) -> T) -> T {
     (0..depth).fold(inner, |inner, _| wrap(inner))
 }
 
-/// Parses, verifies, prints, clones, outlines, compares, hashes and drops. `body` has one `7`, at its far end.
+fn is_seven(expr: &Expr) -> bool {
+    matches!(expr.kind(), ExprKind::Literal { value: LiteralValue::Integer(7), .. })
+}
+
+/// Parses, verifies, prints, clones, outlines, rewrites, compares, hashes and drops. `body` has one `7`, at its far end.
 fn exercise(body: &str) {
     let program: Program = kernel(body).parse().unwrap();
     program.verify().unwrap();
@@ -35,6 +39,12 @@ fn exercise(body: &str) {
     let (again, other): (Program, Program) = (text.parse().unwrap(), text.replace('7', "6").parse().unwrap());
     assert!(again == program && program.clone() == program && other != program);
     assert!(Outline::of(&program).program() == program);
+    assert_eq!(
+        program.walk().flat_map(Node::operands).flat_map(Expr::walk).filter(|it| is_seven(it)).count(),
+        1
+    );
+    let six = kernel("n = 6;").parse::<Program>().unwrap().body()[0].operands()[0].clone();
+    assert!(program.rewrite_exprs(|expr| if is_seven(&expr) { six.clone() } else { expr }) == other);
     let state = RandomState::new();
     assert_eq!(state.hash_one(&again), state.hash_one(&program));
 }
@@ -67,6 +77,17 @@ fn expressions_at_the_limits() {
             exercise(&format!("let x = {}; grid_barrier(); out[0] = x;", nested(open, "7", close, 10_000)));
         }
         exercise(&format!("if {} {{ barrier(); }}", nested("true && (", "n > 7", ")", 10_000)));
+    });
+}
+
+#[test]
+fn a_guest_at_the_limits_is_composed() {
+    on_small_stack(|| {
+        let store = format!("out[0] = {}; return;", nested("a[", "n", "]", 10_000));
+        let guest: Program = kernel(&nested("region \"r\" {", &store, "}", 9_999)).parse().unwrap();
+        let both = Program::wrapped(vec![], [4, 1, 1], vec![]).compose(Composition::of(&guest)).unwrap();
+        // One region more, and the flag's declaration.
+        assert_eq!(both.walk().count(), guest.walk().count() + 2);
     });
 }
 

@@ -246,3 +246,12 @@ fn long_chains_need_no_stack_and_make_short_lines() {
     let text = std::thread::Builder::new().stack_size(256 << 10).spawn(build).unwrap().join().unwrap();
     assert!(text.lines().skip(1).all(|line| line.len() < 200));
 }
+
+#[test]
+fn a_buffer_may_choose_its_binding() {
+    let program = Program::build("k", [1, 1, 1], |k| {
+        k.read::<u32>("a").with_binding(7);
+        k.read::<u32>("b");
+    });
+    assert_eq!(program, "kernel k(a: read u32[] @7, b: read u32[]) workgroup(1) {}".parse().unwrap());
+}

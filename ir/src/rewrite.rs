@@ -1,0 +1,240 @@
+//! Rewrites trees of any depth from their leaves up, with no recursion.
+
+use std::mem::take;
+use std::sync::Arc;
+
+use crate::expr::Expr;
+use crate::ident::Ident;
+use crate::node::{Block, Node};
+use crate::program::Program;
+use crate::walk::{Visit, walk};
+
+/// A pass over a program's statements, for [`Program::rewrite`]. By default each method changes nothing.
+///
+/// The calls come in the order of the text, each part before its whole. For one statement they are:
+/// [`expr`](Self::expr) for all within its operands; for each of its blocks
+/// [`enter_block`](Self::enter_block), the calls for the statements there, and
+/// [`leave_block`](Self::leave_block); and last [`node`](Self::node). What a method gives is not visited.
+///
+/// ```
+/// use twinlane_ir::{Node, NodeKind, Program, Rewriter};
+///
+/// /// Drops what follows a `return` in its block.
+/// struct Unreachable;
+///
+/// impl Rewriter for Unreachable {
+///     fn leave_block(&mut self, mut nodes: Vec<Node>) -> Vec<Node> {
+///         if let Some(exit) = nodes.iter().position(|node| node.kind() == NodeKind::Return) {
+///             nodes.truncate(exit + 1);
+///         }
+///         nodes
+///     }
+/// }
+///
+/// let program: Program = "kernel k() workgroup(1) { return; barrier(); }".parse()?;
+/// assert_eq!(program.rewrite(&mut Unreachable).body(), [Node::return_early()]);
+/// # Ok::<(), twinlane_ir::Error>(())
+/// ```
+pub trait Rewriter {
+    /// Gives what takes the place of an expression, whose operands are rewritten already.
+    fn expr(&mut self, expr: Expr) -> Expr {
+        expr
+    }
+
+    /// Gives what takes the place of a statement, whose operands and blocks are rewritten already.
+    fn node(&mut self, node: Node) -> Vec<Node> {
+        vec![node]
+    }
+
+    /// A block of `owner` begins, which is as it was before the pass. The kernel's body has no owner.
+    /// An `if` always has two blocks.
+    fn enter_block(&mut self, owner: Option<&Node>) {
+        let _ = owner;
+    }
+
+    /// The innermost open block ends. Gives what takes the place of its rewritten statements.
+    fn leave_block(&mut self, nodes: Vec<Node>) -> Vec<Node> {
+        nodes
+    }
+}
+
+struct OnExprs<F>(F);
+
+impl<F: FnMut(Expr) -> Expr> Rewriter for OnExprs<F> {
+    fn expr(&mut self, expr: Expr) -> Expr {
+        self.0(expr)
+    }
+}
+
+struct OnNodes<F>(F);
+
+impl<F: FnMut(Node) -> Vec<Node>> Rewriter for OnNodes<F> {
+    fn node(&mut self, node: Node) -> Vec<Node> {
+        self.0(node)
+    }
+}
+
+impl Program {
+    /// The program as a pass leaves it. The header stays as it is, and the result is not verified.
+    ///
+    /// What is kept remembers where it was written, and what the pass builds has the pass's call site.
+    #[must_use]
+    pub fn rewrite(&self, rewriter: &mut (impl Rewriter + ?Sized)) -> Self {
+        // Each open statement, after those before it in its block.
+        let mut open: Vec<(Vec<Node>, Node)> = Vec::new();
+        let mut nodes = Vec::new();
+        rewriter.enter_block(None);
+        for visit in walk(self.body()) {
+            let (old, finished) = match visit {
+                Visit::Enter(old) => {
+                    let node = old.map_operands(|operand| operand.rewrite(|expr| rewriter.expr(expr)));
+                    if old.block(0).is_some() {
+                        open.push((take(&mut nodes), node));
+                        rewriter.enter_block(Some(old));
+                    } else {
+                        nodes.extend(rewriter.node(node));
+                    }
+                    continue;
+                }
+                Visit::Else(old, _) | Visit::Leave(old) => (old, rewriter.leave_block(take(&mut nodes))),
+            };
+            let (before, mut node) = open.pop().expect("a walk leaves only what it entered");
+            match (visit, old.block(1)) {
+                (Visit::Else(..), _) => {
+                    node.set_block(0, finished);
+                    open.push((before, node));
+                    rewriter.enter_block(Some(old));
+                    continue;
+                }
+                (_, None) => node.set_block(0, finished),
+                // A walk passes over an empty `else`.
+                (_, Some([])) => {
+                    node.set_block(0, finished);
+                    rewriter.enter_block(Some(old));
+                    node.set_block(1, rewriter.leave_block(Vec::new()));
+                }
+                (_, Some(_)) => node.set_block(1, finished),
+            }
+            nodes = before;
+            nodes.extend(rewriter.node(node));
+        }
+        self.clone().with_body(rewriter.leave_block(nodes))
+    }
+
+    /// [`rewrite`](Self::rewrite) with a pass that only replaces expressions, each after its operands.
+    #[must_use]
+    pub fn rewrite_exprs(&self, replace: impl FnMut(Expr) -> Expr) -> Self {
+        self.rewrite(&mut OnExprs(replace))
+    }
+
+    /// [`rewrite`](Self::rewrite) with a pass that only replaces statements, each after those within it.
+    ///
+    /// ```
+    /// use twinlane_ir::{NodeKind, Program};
+    ///
+    /// let program: Program = r#"kernel k(n: u32) workgroup(1) { assert(n > 0, "none"); }"#.parse()?;
+    /// let trusting = program.rewrite_nodes(|node| match node.kind() {
+    ///     NodeKind::Assert { .. } => vec![],
+    ///     _ => vec![node],
+    /// });
+    /// assert!(trusting.body().is_empty());
+    /// # Ok::<(), twinlane_ir::Error>(())
+    /// ```
+    #[must_use]
+    pub fn rewrite_nodes(&self, replace: impl FnMut(Node) -> Vec<Node>) -> Self {
+        self.rewrite(&mut OnNodes(replace))
+    }
+}
+
+/// The name that `rename` gives for this one, if it gives any, in the same place.
+fn apply_renaming(name: &mut Ident, rename: impl FnOnce(&str) -> Option<Ident>) {
+    if let Some(new) = rename(name.as_str()) {
+        *name = new.written_at(name.origin.clone());
+    }
+}
+
+impl Node {
+    pub(crate) fn set_block(&mut self, index: usize, nodes: Vec<Node>) {
+        match self {
+            Self::Statement(statement) => statement.blocks[index] = Block(Arc::new(nodes)),
+            Self::Region { body, .. } => *body = Arc::new(nodes),
+            _ => unreachable!("only statements and regions have blocks"),
+        }
+    }
+
+    /// The same statement, with each of its [`operands`](Self::operands) replaced.
+    #[must_use]
+    pub fn map_operands(&self, mut replace: impl FnMut(&Expr) -> Expr) -> Self {
+        let mut node = self.clone();
+        if let Self::Statement(statement) = &mut node {
+            statement.operands.iter_mut().for_each(|operand| *operand = replace(operand));
+        }
+        node
+    }
+
+    /// The same statement, with each of its [`blocks`](Self::blocks) replaced.
+    #[must_use]
+    pub fn map_blocks(&self, mut replace: impl FnMut(&[Self]) -> Vec<Self>) -> Self {
+        let mut node = self.clone();
+        self.blocks().enumerate().for_each(|(index, block)| node.set_block(index, replace(block)));
+        node
+    }
+
+    /// The same statement, with the names that it declares or writes to, or a collective's buffers,
+    /// replaced where `rename` gives one. Its operands and blocks stay as they are.
+    #[must_use]
+    pub fn map_names(&self, mut rename: impl FnMut(&str) -> Option<Ident>) -> Self {
+        let mut node = self.clone();
+        node.names_mut().into_iter().for_each(|name| apply_renaming(name, &mut rename));
+        node
+    }
+}
+
+impl Expr {
+    /// Replaces each expression within this one after its operands, from left to right, and last itself.
+    #[must_use]
+    pub fn rewrite(&self, mut replace: impl FnMut(Self) -> Self) -> Self {
+        // Each expression that is under way, with its operands so far.
+        let mut open = Vec::new();
+        let (mut old, mut operands) = (self, Vec::new());
+        loop {
+            if let Some(next) = old.operands().get(operands.len()) {
+                open.push((std::mem::replace(&mut old, next), take(&mut operands)));
+                continue;
+            }
+            let new = replace(old.with_operands(operands));
+            let Some(parent) = open.pop() else { return new };
+            (old, operands) = parent;
+            operands.push(new);
+        }
+    }
+
+    /// The same expression, with each of its [`operands`](Self::operands) replaced.
+    #[must_use]
+    pub fn map_operands(&self, replace: impl FnMut(&Self) -> Self) -> Self {
+        self.with_operands(self.operands().iter().map(replace).collect())
+    }
+
+    /// The same expression, with the value or the array that it names replaced where `rename` gives one.
+    /// Its operands stay as they are.
+    #[must_use]
+    pub fn map_names(&self, mut rename: impl FnMut(&str) -> Option<Ident>) -> Self {
+        let mut head = self.head().into_owned();
+        let Some(name) = head.name_mut() else { return self.clone() };
+        apply_renaming(name, &mut rename);
+        Self::new(head, self.operands().to_vec(), self.origin().clone())
+    }
+
+    /// Shares this expression if the operands are the very ones that it has.
+    fn with_operands(&self, operands: Vec<Self>) -> Self {
+        let is_same = |pair: (&Self, &Self)| match pair {
+            (Self::Term(old), Self::Term(new)) => Arc::ptr_eq(old, new),
+            (Self::InvocationId { axis: old }, Self::InvocationId { axis: new }) => old == new,
+            _ => false,
+        };
+        if self.operands().iter().zip(&operands).all(is_same) {
+            return self.clone();
+        }
+        Self::new(self.head().into_owned(), operands, self.origin().clone())
+    }
+}

@@ -1,0 +1,93 @@
+//! Goes on after a syntax error, from where the next statement is likely to start.
+
+use super::cursor::Cursor;
+use super::lexer::Token;
+use crate::error::Error;
+
+/// What was last passed over.
+#[derive(PartialEq)]
+pub(super) enum Skipped {
+    Statement,
+    /// A statement's head, with the `{` that opens its block.
+    Head,
+}
+
+impl Cursor<'_> {
+    pub fn sees_test(&self) -> bool {
+        self.sees(0, "test") && matches!(self.peek(1), Token::String(_))
+    }
+
+    /// Whether the block that was being read can't go on.
+    fn is_past_block(&self) -> bool {
+        *self.peek(0) == Token::End || self.sees_test()
+    }
+
+    pub fn skip_to_test(&mut self) {
+        while !self.is_past_block() {
+            self.position += 1;
+        }
+    }
+
+    /// Keeps an error, and fails if there is no use in reading on.
+    fn report(&mut self, error: Error) -> Result<(), Error> {
+        let is_lost = self.is_past_block() || matches!(self.peek(0), Token::Unclosed(_));
+        // A block that never ends is most likely the work of an earlier fault.
+        if !self.is_past_block() || self.faults.is_empty() {
+            self.faults.push(error.clone());
+        }
+        if is_lost || self.faults.is_full() { Err(error) } else { Ok(()) }
+    }
+
+    /// Gives what `read` gives, or else all the errors that it met.
+    pub fn gathering<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        let result = read(self);
+        self.faults.take().and(result)
+    }
+
+    /// Reports a fault in a header, and goes on to its `{`.
+    pub fn skip_header(&mut self, error: Error) -> Result<(), Error> {
+        self.report(error.clone())?;
+        while !self.sees(0, "{") {
+            if self.is_past_block() {
+                return Err(error);
+            }
+            self.position += 1;
+        }
+        Ok(())
+    }
+
+    /// Reports a fault in the statement that began at `start`, and passes over the rest of it.
+    pub fn skip_statement(&mut self, start: usize, error: Error) -> Result<Skipped, Error> {
+        self.report(error)?;
+        let fault = std::mem::replace(&mut self.position, start);
+        let has_block = ["if", "else", "for", "while", "region"].iter().any(|word| self.sees(0, word));
+        // Within one line, a `;` or a `}` between brackets ends nothing: `for (;;)`, `= if a { b };`.
+        let (mut brackets, mut braces) = (0, 0);
+        while !self.is_past_block() {
+            let is_after_fault = self.position >= fault;
+            if is_after_fault && self.sees(0, "}") && braces == 0 && self.position > start {
+                break;
+            }
+            // The line before lacks only its `;` or its `{`.
+            if self.position == fault && fault > start && self.starts_line(0) && brackets == 0 {
+                return Ok(if has_block { Skipped::Head } else { Skipped::Statement });
+            }
+            let symbol = if let Token::Symbol(symbol) = *self.peek(0) { symbol } else { "" };
+            let ends_line = self.starts_line(1);
+            self.position += 1;
+            match symbol {
+                "{" if has_block || ends_line => return Ok(Skipped::Head),
+                ";" if is_after_fault && (ends_line || brackets <= 0 && braces == 0) => break,
+                "(" | "[" => brackets += 1,
+                ")" | "]" => brackets -= 1,
+                "{" => braces += 1,
+                "}" => braces -= 1,
+                _ => {}
+            }
+            if symbol == "}" && ends_line {
+                break;
+            }
+        }
+        Ok(Skipped::Statement)
+    }
+}

@@ -1,0 +1,208 @@
+//! What an expression is.
+
+use crate::expr::{Expr, Head};
+use crate::literal::{Constant, Literal};
+use crate::op::{AtomicOp, Builtin, Op, OpKind};
+use crate::types::{DataType, Scalar};
+
+/// What an [`Expr`] is. The variants are named after its constructors; end each pattern with `..`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum ExprKind<'a> {
+    /// `7`, `1.5f64` or `true`.
+    #[non_exhaustive]
+    Literal {
+        /// The value. With no suffix, it is as it was written, to the precision of [`LiteralValue`].
+        value: LiteralValue,
+        /// `None` if it has no suffix, and so takes the type that its place needs.
+        data_type: Option<DataType>,
+    },
+    /// The value of a constant, a variable or a parameter.
+    #[non_exhaustive]
+    Var {
+        /// Its name.
+        name: &'a str,
+    },
+    /// `gid.x`, `subgroup_lane` and the like.
+    #[non_exhaustive]
+    Builtin {
+        /// Which one.
+        builtin: BuiltinKind,
+        /// 0, 1 or 2 for x, y or z, if it has an axis.
+        axis: Option<u8>,
+    },
+    /// `len(array)`
+    #[non_exhaustive]
+    Len {
+        /// The array's name.
+        array: &'a str,
+    },
+    /// An operator or a function of values.
+    #[non_exhaustive]
+    Op {
+        /// Which one.
+        op: OpKind,
+        /// From left to right.
+        operands: &'a [Expr],
+    },
+    /// `T(value)`
+    #[non_exhaustive]
+    Cast {
+        /// `T`
+        to: DataType,
+        /// What is converted.
+        value: &'a Expr,
+    },
+    /// `bitcast<T>(value)`
+    #[non_exhaustive]
+    Bitcast {
+        /// `T`
+        to: DataType,
+        /// What has the bits.
+        value: &'a Expr,
+    },
+    /// `array[index]`
+    #[non_exhaustive]
+    Load {
+        /// The array's name.
+        array: &'a str,
+        /// The element's position.
+        index: &'a Expr,
+    },
+    /// `uniform_load(array[index])`
+    #[non_exhaustive]
+    UniformLoad {
+        /// The array's name.
+        array: &'a str,
+        /// The element's position.
+        index: &'a Expr,
+    },
+    /// `atomic_add(array[index], value)` and the like.
+    #[non_exhaustive]
+    Atomic {
+        /// Which one.
+        op: AtomicKind,
+        /// The array's name.
+        array: &'a str,
+        /// The element's position.
+        index: &'a Expr,
+        /// The value; for `atomic_cas`, the expected one and the new one.
+        values: &'a [Expr],
+    },
+}
+
+/// The value of a literal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum LiteralValue {
+    /// `true` or `false`.
+    Bool(bool),
+    /// An integer. One with no suffix may stand in a float's place.
+    Integer(i128),
+    /// A float.
+    Float(f64),
+}
+
+/// Declares the public twin of an enum of the compiler's.
+macro_rules! twin {
+    ($(#[$doc:meta])* $public:ident of $private:ident { $($variant:ident $text:literal $source:pat,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $public {
+            $(#[doc = concat!("`", $text, "`")] $variant,)*
+        }
+
+        impl $public {
+            fn of(private: $private) -> Self {
+                use $private::*;
+                match private {
+                    $($source => Self::$variant,)*
+                }
+            }
+        }
+    };
+}
+
+twin! {
+    /// An atomic operation.
+    AtomicKind of AtomicOp {
+        Add "atomic_add" Add,
+        Sub "atomic_sub" Sub,
+        Min "atomic_min" Min,
+        Max "atomic_max" Max,
+        And "atomic_and" And,
+        Or "atomic_or" Or,
+        Xor "atomic_xor" Xor,
+        Exchange "atomic_exchange" Exchange,
+        Cas "atomic_cas" Cas,
+    }
+}
+
+twin! {
+    /// A built-in value.
+    BuiltinKind of Builtin {
+        Gid "gid" GlobalId(_),
+        Lid "lid" LocalId(_),
+        Wid "wid" WorkgroupId(_),
+        NumWorkgroups "num_workgroups" NumWorkgroups(_),
+        WorkgroupSize "workgroup_size" WorkgroupSize(_),
+        SubgroupLane "subgroup_lane" SubgroupLane,
+        SubgroupSize "subgroup_size" SubgroupSize,
+    }
+}
+
+impl ExprKind<'_> {
+    fn builtin(builtin: Builtin) -> Self {
+        Self::Builtin { builtin: BuiltinKind::of(builtin), axis: builtin.parts().1 }
+    }
+
+    fn literal(literal: &Literal) -> Self {
+        let value = match *literal {
+            Literal::Typed(Constant { ty: Scalar::Bool, bits }) => LiteralValue::Bool(bits != 0),
+            Literal::Typed(Constant { ty, bits }) if ty.is_float() => LiteralValue::Float(ty.to_f64(bits)),
+            Literal::Typed(Constant { ty, bits }) => LiteralValue::Integer(ty.to_i128(bits)),
+            Literal::Integer { negative, magnitude } => {
+                let magnitude = i128::try_from(magnitude).unwrap_or(i128::MAX);
+                LiteralValue::Integer(if negative { -magnitude } else { magnitude })
+            }
+            Literal::Decimal(ref decimal) => LiteralValue::Float(f64::from_bits(decimal.round(Scalar::F64))),
+        };
+        let data_type = matches!(literal, Literal::Typed(_)).then(|| literal.default_type().into());
+        Self::Literal { value, data_type }
+    }
+}
+
+impl Expr {
+    /// What this is.
+    ///
+    /// ```
+    /// use twinlane_ir::{Expr, ExprKind, OpKind};
+    ///
+    /// let sum = Expr::load("a", Expr::gid_x()) + Expr::u32(1);
+    /// let ExprKind::Op { op: OpKind::Add, operands: [left, _], .. } = sum.kind() else { panic!() };
+    /// assert!(matches!(left.kind(), ExprKind::Load { array: "a", .. }));
+    /// ```
+    pub fn kind(&self) -> ExprKind<'_> {
+        let (head, operands) = match self {
+            Self::InvocationId { axis } => return ExprKind::builtin(Builtin::GlobalId(*axis)),
+            Self::Term(term) => (&term.head, &term.operands),
+        };
+        match head {
+            Head::Literal(literal) => ExprKind::literal(literal),
+            Head::Name(name) => ExprKind::Var { name: name.as_str() },
+            Head::Builtin(builtin) => ExprKind::builtin(*builtin),
+            Head::Len(array) => ExprKind::Len { array: array.as_str() },
+            Head::Apply(Op::Convert(to)) => ExprKind::Cast { to: (*to).into(), value: &operands[0] },
+            Head::Apply(Op::Bitcast(to)) => ExprKind::Bitcast { to: (*to).into(), value: &operands[0] },
+            Head::Apply(op) => ExprKind::Op { op: op.kind().expect("it names no type"), operands },
+            Head::ConvertToPacked(to) => ExprKind::Cast { to: *to, value: &operands[0] },
+            Head::Load(array) => ExprKind::Load { array: array.as_str(), index: &operands[0] },
+            Head::UniformLoad(array) => ExprKind::UniformLoad { array: array.as_str(), index: &operands[0] },
+            Head::Atomic(op, array) => {
+                let (op, array) = (AtomicKind::of(*op), array.as_str());
+                ExprKind::Atomic { op, array, index: &operands[0], values: &operands[1..] }
+            }
+        }
+    }
+}

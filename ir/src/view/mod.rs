@@ -1,0 +1,9 @@
+//! What a statement or an expression is, for users to match on.
+//!
+//! These types are kept apart from the compiler's own, which its crates match with no wildcard.
+
+mod expr;
+mod node;
+
+pub use expr::{AtomicKind, BuiltinKind, ExprKind, LiteralValue};
+pub use node::NodeKind;

@@ -1,0 +1,254 @@
+//! What a statement is.
+
+use crate::expr::Expr;
+use crate::ident::Ident;
+use crate::node::{AssignOp, CollectiveOp, CommGroup, Kind, Node, Statement};
+use crate::types::DataType;
+
+/// What a [`Node`] is. End the pattern of each variant that has fields with `..`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum NodeKind<'a> {
+    /// `let name = value;`
+    #[non_exhaustive]
+    Let {
+        /// What is declared.
+        name: &'a str,
+        /// The type, if it is written.
+        data_type: Option<DataType>,
+        /// Its value.
+        value: &'a Expr,
+    },
+    /// `var name = value;`
+    #[non_exhaustive]
+    Var {
+        /// What is declared.
+        name: &'a str,
+        /// The type, if it is written.
+        data_type: Option<DataType>,
+        /// Its first value.
+        value: &'a Expr,
+    },
+    /// `var name: element[count];`
+    #[non_exhaustive]
+    PrivateArray {
+        /// What is declared.
+        name: &'a str,
+        /// The type of its elements.
+        element: DataType,
+        /// How many there are.
+        count: u32,
+    },
+    /// `shared name: element[count];`
+    #[non_exhaustive]
+    SharedArray {
+        /// What is declared.
+        name: &'a str,
+        /// The type of its elements.
+        element: DataType,
+        /// How many there are.
+        count: u32,
+    },
+    /// `name = value;`
+    #[non_exhaustive]
+    Assign {
+        /// The variable.
+        name: &'a str,
+        /// The operator of `+=` and the like.
+        op: Option<AssignOp>,
+        /// The right side.
+        value: &'a Expr,
+    },
+    /// `array[index] = value;`
+    #[non_exhaustive]
+    Store {
+        /// The array's name.
+        array: &'a str,
+        /// The element's position.
+        index: &'a Expr,
+        /// The operator of `+=` and the like.
+        op: Option<AssignOp>,
+        /// The right side.
+        value: &'a Expr,
+    },
+    /// `if condition { then } else { otherwise }`
+    #[non_exhaustive]
+    If {
+        /// What decides.
+        condition: &'a Expr,
+        /// What runs if it is true.
+        then: &'a [Node],
+        /// Empty if there is no `else`, and one `if` for an `else if`.
+        otherwise: &'a [Node],
+    },
+    /// `for name in from..to step step { body }`
+    #[non_exhaustive]
+    For {
+        /// The loop's variable.
+        name: &'a str,
+        /// Its first value.
+        from: &'a Expr,
+        /// The value that it stays below.
+        to: &'a Expr,
+        /// The step, if it is written.
+        step: Option<&'a Expr>,
+        /// The statements.
+        body: &'a [Node],
+    },
+    /// `while condition { body }`
+    #[non_exhaustive]
+    While {
+        /// What is tested before each round.
+        condition: &'a Expr,
+        /// The statements.
+        body: &'a [Node],
+    },
+    /// `break;`
+    Break,
+    /// `continue;`
+    Continue,
+    /// `return;`
+    Return,
+    /// `barrier();`
+    Barrier,
+    /// `grid_barrier();`
+    GridBarrier,
+    /// An atomic whose result is unused.
+    #[non_exhaustive]
+    Atomic {
+        /// The operation.
+        atomic: &'a Expr,
+    },
+    /// `assert(condition, "text");`
+    #[non_exhaustive]
+    Assert {
+        /// What must hold.
+        condition: &'a Expr,
+        /// The error's text.
+        text: &'a str,
+    },
+    /// `region "generator" in "source_region" { body }`
+    #[non_exhaustive]
+    Region {
+        /// The label.
+        generator: &'a str,
+        /// The region that this one was composed into.
+        source_region: Option<&'a str>,
+        /// The statements.
+        body: &'a [Node],
+    },
+    /// `all_gather(input, output);`
+    #[non_exhaustive]
+    AllGather {
+        /// The buffer that is read.
+        input: &'a str,
+        /// The buffer that is written.
+        output: &'a str,
+        /// The ranks that take part.
+        group: CommGroup,
+    },
+    /// `reduce_scatter(input, output, op);`
+    #[non_exhaustive]
+    ReduceScatter {
+        /// The buffer that is read.
+        input: &'a str,
+        /// The buffer that is written.
+        output: &'a str,
+        /// How elements are combined.
+        op: CollectiveOp,
+        /// The ranks that take part.
+        group: CommGroup,
+    },
+    /// `all_reduce(buffer, op);`
+    #[non_exhaustive]
+    AllReduce {
+        /// The buffer's name.
+        buffer: &'a str,
+        /// How elements are combined.
+        op: CollectiveOp,
+        /// The ranks that take part.
+        group: CommGroup,
+    },
+    /// `broadcast(buffer, root);`
+    #[non_exhaustive]
+    Broadcast {
+        /// The buffer's name.
+        buffer: &'a str,
+        /// The rank that sends.
+        root: u32,
+        /// The ranks that take part.
+        group: CommGroup,
+    },
+}
+
+impl Node {
+    /// What this is.
+    ///
+    /// ```
+    /// use twinlane_ir::{Expr, Node, NodeKind};
+    ///
+    /// let store = Node::store("out", Expr::gid_x(), Expr::u32(1));
+    /// assert!(matches!(store.kind(), NodeKind::Store { array: "out", op: None, .. }));
+    /// ```
+    pub fn kind(&self) -> NodeKind<'_> {
+        match *self {
+            Self::Statement(ref statement) => NodeKind::of(statement),
+            Self::Region { ref generator, ref source_region, ref body } => {
+                let source_region = source_region.as_ref().map(Ident::as_str);
+                NodeKind::Region { generator: generator.as_str(), source_region, body }
+            }
+            Self::AllGather { ref input, ref output, group } => {
+                NodeKind::AllGather { input: input.as_str(), output: output.as_str(), group }
+            }
+            Self::ReduceScatter { ref input, ref output, op, group } => {
+                NodeKind::ReduceScatter { input: input.as_str(), output: output.as_str(), op, group }
+            }
+            Self::AllReduce { ref buffer, op, group } => {
+                NodeKind::AllReduce { buffer: buffer.as_str(), op, group }
+            }
+            Self::Broadcast { ref buffer, root, group } => {
+                NodeKind::Broadcast { buffer: buffer.as_str(), root, group }
+            }
+        }
+    }
+}
+
+impl<'a> NodeKind<'a> {
+    fn of(Statement { kind, operands, blocks, .. }: &'a Statement) -> Self {
+        let block = |index: usize| blocks[index].0.as_slice();
+        match *kind {
+            Kind::Declare { ref name, mutable: false, ty } => {
+                Self::Let { name: name.as_str(), data_type: ty, value: &operands[0] }
+            }
+            Kind::Declare { ref name, mutable: true, ty } => {
+                Self::Var { name: name.as_str(), data_type: ty, value: &operands[0] }
+            }
+            Kind::Array { ref name, shared: false, element, count } => {
+                Self::PrivateArray { name: name.as_str(), element, count }
+            }
+            Kind::Array { ref name, shared: true, element, count } => {
+                Self::SharedArray { name: name.as_str(), element, count }
+            }
+            Kind::Assign { ref name, op } => {
+                Self::Assign { name: name.as_str(), op: op.and_then(AssignOp::of), value: &operands[0] }
+            }
+            Kind::Store { ref array, op } => {
+                let op = op.and_then(AssignOp::of);
+                Self::Store { array: array.as_str(), index: &operands[0], op, value: &operands[1] }
+            }
+            Kind::If => Self::If { condition: &operands[0], then: block(0), otherwise: block(1) },
+            Kind::For(ref name) => {
+                let (from, to, step) = (&operands[0], &operands[1], operands.get(2));
+                Self::For { name: name.as_str(), from, to, step, body: block(0) }
+            }
+            Kind::While => Self::While { condition: &operands[0], body: block(0) },
+            Kind::Break => Self::Break,
+            Kind::Continue => Self::Continue,
+            Kind::Return => Self::Return,
+            Kind::Barrier => Self::Barrier,
+            Kind::GridBarrier => Self::GridBarrier,
+            Kind::Discard => Self::Atomic { atomic: &operands[0] },
+            Kind::Assert(ref text) => Self::Assert { condition: &operands[0], text: text.as_str() },
+        }
+    }
+}
