@@ -4,7 +4,7 @@
 //! `twinlane::graph`: only that is kept stable.
 //!
 //! ```
-//! # mod twinlane { pub use twinlane_graph as graph; }
+//! # mod twinlane { pub mod graph { pub use twinlane_graph::*; } }
 //! use twinlane::graph::{Graph, NodeSet, ResidentGraph, Settings};
 //! # let backend = twinlane_runtime::ReferenceBackend::default();
 //!

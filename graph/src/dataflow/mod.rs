@@ -40,7 +40,7 @@ impl Meet {
 /// Backward, its out set is the meet of its successors' in sets, and `in = gen | (out & !kill)`.
 ///
 /// ```
-/// # mod twinlane { pub use twinlane_graph as graph; }
+/// # mod twinlane { pub mod graph { pub use twinlane_graph::*; } }
 /// use twinlane::graph::{BitMatrix, Dataflow, Direction, Graph, Meet, ResidentGraph, Settings};
 /// # let backend = twinlane_runtime::ReferenceBackend::default();
 ///

@@ -18,7 +18,7 @@ use crate::{BitMatrix, Error, Graph, Settings};
 /// For [post-dominators](Self::post), read "every path from `b` to an exit" and "reaches no exit".
 ///
 /// ```
-/// # mod twinlane { pub use twinlane_graph as graph; }
+/// # mod twinlane { pub mod graph { pub use twinlane_graph::*; } }
 /// use twinlane::graph::{Dominators, Graph, Settings};
 /// # let backend = twinlane_runtime::ReferenceBackend::default();
 ///

@@ -25,7 +25,7 @@ const NODES_FOR_EACH_EDGE: u64 = 16;
 /// A graph that was read from an edge list or a Matrix Market file.
 ///
 /// ```
-/// # mod twinlane { pub use twinlane_graph as graph; }
+/// # mod twinlane { pub mod graph { pub use twinlane_graph::*; } }
 /// use twinlane::graph::GraphFile;
 ///
 /// let file = GraphFile::read("source,target\n0,1\n1,2\n".as_bytes())?;

@@ -34,6 +34,8 @@ const NAME: &str = "cuda";
 /// All its work goes to one stream, and it leaves each thread's current context as it found it. A prepared
 /// sequence is a CUDA graph. While `prepare` captures one, the driver refuses other threads a wait for the
 /// whole context; they may do anything else.
+///
+/// With the feature `cudarc-0_19`, it can also work in a stream of your own, and on your slices.
 #[derive(Clone, Debug)]
 pub struct CudaBackend(Executor<CudaDevice>);
 

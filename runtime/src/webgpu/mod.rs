@@ -47,6 +47,8 @@ impl WgpuSettings {
 }
 
 /// Runs programs as WGSL on Vulkan, Metal or DX12. Clones share the device and the telemetry.
+///
+/// With the feature `wgpu-31`, it can also work on a device of your own, and on your buffers.
 #[derive(Clone, Debug)]
 pub struct WgpuBackend(Executor<WgpuDevice>);
 
