@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use twinlane::ir::internal::nearest;
 use twinlane::ir::{BufferDecl, DataType, Program};
 use twinlane::{DispatchConfig, Value};
 use twinlane_conformance::internal::{Destination, ticked};
@@ -91,18 +92,10 @@ fn split<'a>(setting: &'a str, names: &[&str], kind: &str) -> Result<(usize, &'a
         let name = setting.split_once('=').map_or(setting, |(name, _)| name);
         let known: Vec<String> = names.iter().map(ticked).collect();
         let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-        let guess = nearest(name, names).map(|near| format!("\nhelp: did you mean {}?", ticked(near)));
+        let guess = nearest(name, names.iter().copied())
+            .map(|near| format!("\nhelp: did you mean {}?", ticked(near)));
         format!("no {kind} is named {}; the kernel has {known}{}", ticked(name), guess.unwrap_or_default())
     })
-}
-
-fn nearest<'a>(typed: &str, names: &[&'a str]) -> Option<&'a str> {
-    let distance = |name: &str| strsim::osa_distance(&typed.to_lowercase(), &name.to_lowercase());
-    names
-        .iter()
-        .copied()
-        .min_by_key(|name| distance(name))
-        .filter(|name| distance(name) <= (typed.len() + 1) / 3)
 }
 
 fn elements(value: &str, element: DataType) -> Result<Vec<u8>, String> {

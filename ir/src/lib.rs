@@ -65,6 +65,7 @@ pub mod internal {
     pub use crate::op::{AtomicOp, Builtin, Class, Op, OpInfo, Slot, Syntax};
     pub use crate::outline::{Entry, Outline, Part};
     pub use crate::signature::{Buffer, LaunchExpr, LaunchFault, LaunchTerm, Signature};
+    pub use crate::suggest::nearest;
     pub use crate::text::{LaneFile, Quoted, test_block};
     pub use crate::types::Scalar;
     pub use crate::verified::*;

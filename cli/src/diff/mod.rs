@@ -78,7 +78,10 @@ impl Diff {
 
 /// `form`, with the flags that `words` set and no others.
 fn changed(mut form: FormFlags, words: &[&str]) -> Result<FormFlags, clap::Error> {
-    let command = clap::Command::new("--against").no_binary_name(true).override_usage("--against='OPTIONS'");
+    let command = clap::Command::new("--against")
+        .no_binary_name(true)
+        .disable_help_flag(true)
+        .override_usage("--against='OPTIONS'");
     let mut matches = FormFlags::augment_args_for_update(command).try_get_matches_from(words)?;
     // A switch that was not typed is there too, as `false`.
     for id in matches.ids().cloned().collect::<Vec<_>>() {

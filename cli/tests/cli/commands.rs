@@ -143,7 +143,6 @@ fn bad_data_exits_with_1() {
         ("--in x=1 --in a=1", "`y` is not set"),
         ("--in z=1", "no input or parameter is named `z`"),
         ("--in X=1", "did you mean `x`?"),
-        ("--out yy=y.txt", "did you mean `y`?"),
         ("--in x=- --in y=1 --in a=1", "put `@`"),
         ("--in x=1 --in x=2", "set twice"),
         ("--in x=1 --in y=1 --in a=1,2", "takes one value, not 2"),
@@ -156,6 +155,9 @@ fn bad_data_exits_with_1() {
     Folder::with("kernel k(a: read_write u32[2]) workgroup(1) {}")
         .run("--in a=1")
         .refused(1, "must be 2 elements");
+    Folder::with("kernel k(count: output u32[1], total: output u32[1]) workgroup(1) {}")
+        .run("--out totla=a.txt")
+        .refused(1, "did you mean `total`?");
 }
 
 #[test]
