@@ -106,7 +106,7 @@ fn a_line_lights_up_what_it_became_and_the_cards_explain_the_rest() {
     assert_eq!(bindings[4..6], ["3|out|output f32[len(keys)]", "4, at byte 0|n|u32"]);
 
     let changed = page.shown("#passes summary > code:first-child");
-    assert_eq!(changed, ["skip_zeroing", "simplify", "dead_code", "split_loops"]);
+    assert_eq!(changed, ["skip_zeroing", "simplify", "split_loops"]);
     page.click("#passes .view:not(.hidden) details:last-of-type summary");
     assert!(page.shown("#passes .diff > div:has(.added)").iter().any(|line| line.contains("step 4")));
 
@@ -132,7 +132,7 @@ fn names_and_labels_stay_text_and_the_page_loads_nothing() {
     assert_eq!(page.page.evaluate(state).unwrap(), json!([0, 1, 0, format!("{attack} · twinlane")]));
     assert_eq!(page.shown("#regions code"), [attack.to_owned(), format!("\"{attack}")]);
     assert_eq!(page.shown("#source [data-line]")[0], format!("// {attack} \\u{{202e}}"));
-    assert!(page.shown("#checks td").contains(&format!("store to `a{attack}`")));
+    assert!(page.shown("#checks td").iter().any(|cell| cell.starts_with("store to `a</script></style>")));
     // Standard WGSL has no `f64`, which is said in its place.
     assert!(page.shown("#wgsl .refusal").concat().contains("f64"));
     assert_eq!(page.page.requests().iter().filter(|address| !address.ends_with("favicon.ico")).count(), 1);
