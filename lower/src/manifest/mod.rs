@@ -95,6 +95,7 @@ fn chosen(options: &Options) -> Json {
         "unchecked": options.unchecked,
         "fast_math": options.fast_math,
         "any_grid": options.any_grid,
+        "line_info": options.line_info,
     }
 }
 

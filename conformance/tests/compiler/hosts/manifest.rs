@@ -21,7 +21,9 @@ fn it_names_the_target_and_the_options() {
     let options = options(|it| (it.opt_level, it.fast_math) = (OptLevel::O1, true));
     let json = manifest(text, Target::Ptx("sm_90".parse().unwrap()), &options);
     assert_eq!(json["target"], json!({ "language": "ptx", "arch": "sm_90", "version": "7.8" }));
-    let expected = json!({ "opt_level": 1, "unchecked": false, "fast_math": true, "any_grid": false });
+    let expected = json!({
+        "opt_level": 1, "unchecked": false, "fast_math": true, "any_grid": false, "line_info": false,
+    });
     assert_eq!(json["options"], expected);
 }
 
