@@ -3,6 +3,8 @@
 use twinlane::ir::{Composition, ErrorKind, NodeKind};
 use twinlane::prelude::*;
 use twinlane::{Arch, Dialect, Options, Target};
+use twinlane_conformance::internal::{Column, run_text};
+use walkdir::WalkDir;
 
 fn program(text: &str) -> Program {
     format!("kernel {text}").parse().unwrap()
@@ -65,6 +67,27 @@ fn a_return_leaves_only_the_region() {
         let all = both.compose(Composition::of(&mark)).unwrap();
         assert_eq!(run(&all, &[], plain()), [run(&guest, &[], plain()).remove(0), vec![1; 8]], "{all}");
     }
+}
+
+#[test]
+fn the_cases_that_return_or_share_pass_as_guests() {
+    let (reference, mut count) = (Column::available(&["reference"]), 0);
+    for entry in WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/cases")).into_iter().map(Result::unwrap) {
+        let text = std::fs::read_to_string(entry.path()).unwrap_or_default();
+        let Some((kernel, tests)) = text.split_once("\ntest ") else { continue };
+        let is_quick = !entry.file_name().to_string_lossy().starts_with("large_");
+        if is_quick
+            && (kernel.contains("return;") || kernel.contains("shared "))
+            && !tests.contains("expect error")
+        {
+            let guest: Program = kernel.parse().unwrap();
+            let both =
+                Program::wrapped(vec![], guest.workgroup_size, vec![]).compose(Composition::of(&guest));
+            run_text(&format!("{}\ntest {tests}", both.unwrap()), &reference, &plain()).assert_passed();
+            count += 1;
+        }
+    }
+    assert!(count > 10, "only {count} cases were found");
 }
 
 #[test]

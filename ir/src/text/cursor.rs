@@ -71,6 +71,14 @@ impl<'a> Cursor<'a> {
         self.source.text.get(gap).is_some_and(|gap| gap.contains('\n'))
     }
 
+    /// Whether this token or the last may come of a quote that is missing, which swaps text and code.
+    pub fn is_near_stray_quote(&self) -> bool {
+        [self.position.saturating_sub(1), self.position].into_iter().any(|at| match self.entry(at) {
+            (Token::String(_) | Token::Name(_), range) => self.source.text[range.clone()].contains('\n'),
+            (token, _) => matches!(token, Token::Unclosed(_)),
+        })
+    }
+
     pub fn eat(&mut self, text: &'static str) -> bool {
         let seen = self.sees(0, text);
         if !seen && text.as_bytes()[0].is_ascii_alphabetic() {

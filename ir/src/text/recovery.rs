@@ -30,7 +30,7 @@ impl Cursor<'_> {
 
     /// Keeps an error, and fails if there is no use in reading on.
     fn report(&mut self, error: Error) -> Result<(), Error> {
-        let is_lost = self.is_past_block() || matches!(self.peek(0), Token::Unclosed(_));
+        let is_lost = self.is_past_block() || self.is_near_stray_quote();
         // A block that never ends is most likely the work of an earlier fault.
         if !self.is_past_block() || self.faults.is_empty() {
             self.faults.push(error.clone());
@@ -77,9 +77,9 @@ impl Cursor<'_> {
             self.position += 1;
             match symbol {
                 "{" if has_block || ends_line => return Ok(Skipped::Head),
-                ";" if is_after_fault && (ends_line || brackets <= 0 && braces == 0) => break,
+                ";" if is_after_fault && (ends_line || brackets == 0 && braces == 0) => break,
                 "(" | "[" => brackets += 1,
-                ")" | "]" => brackets -= 1,
+                ")" | "]" => brackets = brackets.max(1) - 1,
                 "{" => braces += 1,
                 "}" => braces -= 1,
                 _ => {}

@@ -125,6 +125,9 @@ impl Cursor<'_> {
     }
 
     fn test_line(&mut self) -> Result<Line, Error> {
+        if self.sees_test() {
+            return Err(self.expected("`}`"));
+        }
         // An argument may be named `expect` or `ignore`.
         let is_keyword = !self.sees(1, "=");
         if is_keyword && self.eat("ignore") {

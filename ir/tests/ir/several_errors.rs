@@ -41,6 +41,13 @@ fn the_parser_goes_on_at_the_next_statement() {
     assert_faults(
         "kernel k(a: §red u32[]) workgroup(1) {\n let x = gid.x §1;\n}\ntest \"t\" §3 { a = §; a = 1 §}",
     );
+    for tests in [
+        "test \"t\" {\n a = [1];\n§test \"u\" { a = [1]; }",
+        "test \"t {\n a = [1];\n}\ntest \"§u\" {\n a = [1];\n}",
+        "test \"t\" { expect out0§..2] = [1; 2]; a = §; }",
+    ] {
+        assert_faults(&format!("{}\n{tests}", kernel("")));
+    }
     assert_faults("kernel k() workgroup(1) {\n if true {\n}\n§test \"t\" { a = §; }");
 }
 
