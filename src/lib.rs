@@ -18,7 +18,8 @@
 //! ```
 //!
 //! The features `cuda` and `wgpu` add those backends, and `graph` the graph analyses. All are on by
-//! default. The compiler and the reference backend need none of them.
+//! default. The compiler and the reference backend need none of them. The features `wgpu-31`,
+//! `cudarc-0_19` and `petgraph-0_8` add what takes those crates' own types, and are off by default.
 
 mod compile;
 
