@@ -1,6 +1,6 @@
 //! What is particular to the wgpu backend.
 
-use twinlane_lower::{Compiled, Options};
+use twinlane_lower::{Compiled, Language, Options};
 use twinlane_runtime::internal::{Device, ShaderSettings, wgpu_device};
 use twinlane_runtime::{Backend, Error, Telemetry, WgpuBackend};
 
@@ -38,7 +38,9 @@ fn a_refused_shader_gives_the_compilers_message() {
     let (device, program) = (wgpu_device(&backend), parse(ADD_ONE));
     let verified = twinlane_ir::internal::verify(&program).unwrap();
     let plan = device.generate(&verified, &Options::default(), false).unwrap().plan().clone();
-    let refusal = |text: &str| match device.load(&Compiled::new(text.into(), plan.clone())) {
+    let language = Language::Wgsl { dialect: "naga", has_native_int64: false };
+    let compiled = |text: &str| Compiled::new(text.into(), plan.clone(), language, &Options::default());
+    let refusal = |text: &str| match device.load(&compiled(text)) {
         Err(error @ Error::DriverCompile { .. }) => error.message(),
         _ => panic!("{text} was not refused"),
     };
