@@ -1,4 +1,6 @@
-//! Statements and their constructors.
+//! Statements.
+
+mod constructors;
 
 use std::sync::Arc;
 
@@ -235,16 +237,6 @@ impl Node {
         Self::Statement(Statement { kind, operands, blocks, origin })
     }
 
-    #[track_caller]
-    fn simple(kind: Kind, operands: Vec<Expr>) -> Self {
-        Self::nested(kind, operands, Vec::new())
-    }
-
-    #[track_caller]
-    fn nested(kind: Kind, operands: Vec<Expr>, blocks: Vec<Vec<Node>>) -> Self {
-        Self::new(kind, operands, blocks, Origin::caller())
-    }
-
     /// Its own expressions, in the order of the text; not those of its blocks.
     #[inline]
     pub fn operands(&self) -> &[Expr] {
@@ -287,142 +279,6 @@ impl Node {
             | Self::ReduceScatter { input: name, .. }
             | Self::AllReduce { buffer: name, .. }
             | Self::Broadcast { buffer: name, .. } => &name.origin,
-        }
-    }
-
-    /// `let name = value;`
-    #[track_caller]
-    pub fn let_bind(name: impl Into<Ident>, value: Expr) -> Self {
-        Self::simple(Kind::Declare { name: Ident::here(name), mutable: false, ty: None }, vec![value])
-    }
-
-    /// `var name = value;`
-    #[track_caller]
-    pub fn var(name: impl Into<Ident>, value: Expr) -> Self {
-        Self::simple(Kind::Declare { name: Ident::here(name), mutable: true, ty: None }, vec![value])
-    }
-
-    /// `var name: element[count];`, private to the invocation and zeroed each time it is reached.
-    #[track_caller]
-    pub fn private_array(name: impl Into<Ident>, element: DataType, count: u32) -> Self {
-        Self::simple(Kind::Array { name: Ident::here(name), shared: false, element, count }, Vec::new())
-    }
-
-    /// `shared name: element[count];`, shared by the workgroup and zeroed at launch.
-    #[track_caller]
-    pub fn shared_array(name: impl Into<Ident>, element: DataType, count: u32) -> Self {
-        Self::simple(Kind::Array { name: Ident::here(name), shared: true, element, count }, Vec::new())
-    }
-
-    /// `name = value;`
-    #[track_caller]
-    pub fn assign(name: impl Into<Ident>, value: Expr) -> Self {
-        Self::simple(Kind::Assign { name: Ident::here(name), op: None }, vec![value])
-    }
-
-    /// `name += value;` and the like.
-    #[track_caller]
-    pub fn assign_with(name: impl Into<Ident>, op: AssignOp, value: Expr) -> Self {
-        Self::simple(Kind::Assign { name: Ident::here(name), op: Some(op.op()) }, vec![value])
-    }
-
-    /// `array[index] = value;`
-    #[track_caller]
-    pub fn store(array: impl Into<Ident>, index: Expr, value: Expr) -> Self {
-        Self::simple(Kind::Store { array: Ident::here(array), op: None }, vec![index, value])
-    }
-
-    /// `array[index] += value;` and the like.
-    #[track_caller]
-    pub fn store_with(array: impl Into<Ident>, index: Expr, op: AssignOp, value: Expr) -> Self {
-        Self::simple(Kind::Store { array: Ident::here(array), op: Some(op.op()) }, vec![index, value])
-    }
-
-    /// `if condition { then }`
-    #[track_caller]
-    pub fn if_then(condition: Expr, then: Vec<Node>) -> Self {
-        Self::if_then_else(condition, then, Vec::new())
-    }
-
-    /// `if condition { then } else { otherwise }`. An `otherwise` of one `if` is an `else if`.
-    #[track_caller]
-    pub fn if_then_else(condition: Expr, then: Vec<Node>, otherwise: Vec<Node>) -> Self {
-        Self::nested(Kind::If, vec![condition], vec![then, otherwise])
-    }
-
-    /// `for name in from..to { body }`
-    #[track_caller]
-    pub fn loop_for(name: impl Into<Ident>, from: Expr, to: Expr, body: Vec<Node>) -> Self {
-        Self::nested(Kind::For(Ident::here(name)), vec![from, to], vec![body])
-    }
-
-    /// `for name in from..to step step { body }`
-    #[track_caller]
-    pub fn loop_for_step(name: impl Into<Ident>, from: Expr, to: Expr, step: Expr, body: Vec<Node>) -> Self {
-        Self::nested(Kind::For(Ident::here(name)), vec![from, to, step], vec![body])
-    }
-
-    /// `while condition { body }`
-    #[track_caller]
-    pub fn loop_while(condition: Expr, body: Vec<Node>) -> Self {
-        Self::nested(Kind::While, vec![condition], vec![body])
-    }
-
-    /// `break;`
-    #[track_caller]
-    pub fn break_loop() -> Self {
-        Self::simple(Kind::Break, Vec::new())
-    }
-
-    /// `continue;`
-    #[track_caller]
-    pub fn continue_loop() -> Self {
-        Self::simple(Kind::Continue, Vec::new())
-    }
-
-    /// `return;`
-    #[track_caller]
-    pub fn return_early() -> Self {
-        Self::simple(Kind::Return, Vec::new())
-    }
-
-    /// `barrier();`
-    #[track_caller]
-    pub fn barrier() -> Self {
-        Self::simple(Kind::Barrier, Vec::new())
-    }
-
-    /// `grid_barrier();`
-    #[track_caller]
-    pub fn grid_barrier() -> Self {
-        Self::simple(Kind::GridBarrier, Vec::new())
-    }
-
-    /// Runs an atomic, such as [`Expr::atomic_add`], and drops its result.
-    #[track_caller]
-    pub fn atomic(atomic: Expr) -> Self {
-        Self::simple(Kind::Discard, vec![atomic])
-    }
-
-    /// `assert(condition, "text");`
-    #[track_caller]
-    pub fn assert(condition: Expr, text: impl Into<Ident>) -> Self {
-        Self::simple(Kind::Assert(Ident::here(text)), vec![condition])
-    }
-
-    /// `region "label" { body }`
-    #[track_caller]
-    pub fn region(label: impl Into<Ident>, body: Vec<Node>) -> Self {
-        Self::Region { generator: Ident::here(label), source_region: None, body: Arc::new(body) }
-    }
-
-    /// `region "label" in "source" { body }`
-    #[track_caller]
-    pub fn region_in(label: impl Into<Ident>, source: impl Into<Ident>, body: Vec<Node>) -> Self {
-        Self::Region {
-            generator: Ident::here(label),
-            source_region: Some(source.into()),
-            body: Arc::new(body),
         }
     }
 }
