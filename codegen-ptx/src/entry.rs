@@ -1,6 +1,6 @@
 //! One entry point: its parameters and declarations, and the walk over its instructions.
 
-use twinlane_ir::internal::{Builtin, Scalar, Space};
+use twinlane_ir::internal::{Builtin, Space};
 use twinlane_lower::ssa::{Inst, Item, Kernel, Module, Value};
 use twinlane_lower::{ArgumentSource, COARSENING, EntryPoint, push_decimal, region_comment};
 
@@ -9,7 +9,7 @@ use crate::control::{Block, closing_branch};
 use crate::indirect::{self, GRID_PARAMETER, WorkgroupLoop};
 use crate::line_info::Marker;
 use crate::names::Names;
-use crate::uses::Uses;
+use crate::uses::{Uses, needs_register};
 use crate::writer::{Class, Guard, Operand, Register, Registers, Writer};
 
 pub(crate) struct Entry<'a> {
@@ -57,10 +57,10 @@ impl<'a> Entry<'a> {
             addresses: Addresses::new(kernel, &module.arrays, &uses.accesses_in_loops),
             uses,
             registers: Registers::default(),
-            prologue: Writer(String::with_capacity(1024)),
+            prologue: Writer::with_capacity(1000),
             builtins: Vec::new(),
             arguments: vec![None; module.plan.arguments.len()],
-            body: Writer(String::with_capacity(1024 + 40 * kernel.items.len())),
+            body: Writer::with_capacity(1024 + 40 * kernel.items.len()),
             values: vec![None; kernel.items.len()],
             joins: vec![None; kernel.joins.len()],
             bases: vec![None; module.arrays.len()],
@@ -92,6 +92,10 @@ impl<'a> Entry<'a> {
         };
         mark(&mut self, None);
         while let Some(item) = self.kernel.items.get(next.index()) {
+            if matches!(item.inst, Inst::Constant(_)) && !needs_register(item.ty) {
+                next.0 += 1;
+                continue;
+            }
             if self.is_vector(next) {
                 self.vector(next);
                 next.0 += COARSENING;
@@ -105,14 +109,14 @@ impl<'a> Entry<'a> {
         if let Some(workgroups) = self.workgroup_loop {
             workgroups.close(&mut self.body, entry.shared_bytes > 0);
         }
-        self.body.0.push_str("    ret;\n");
+        self.body.0.push("    ret;\n");
         mark(&mut self, None);
         self.header(&entry.name, out);
         self.registers.declare(out);
         self.declare_arrays(out);
         out.push('\n');
-        out.push_str(&self.prologue.0);
-        let mut body = self.body.0;
+        out.push_str(&self.prologue.0.into_string());
+        let mut body = self.body.0.into_string();
         body.push_str("}\n");
         // The first kernel, which is mostly the only one, keeps its place in memory.
         if body.len() > out.len() {
@@ -170,10 +174,8 @@ impl<'a> Entry<'a> {
         let item = &self.kernel[value];
         let class = Class::of(item.ty);
         match item.inst {
-            // Instructions on these two types take no immediates.
-            Inst::Constant(bits) => (matches!(item.ty, Scalar::Bool | Scalar::F16)
-                && self.uses.is_used[value.index()])
-            .then(|| self.define(class, &["mov", class.bits()], &[Operand::Immediate(item.ty, bits)])),
+            Inst::Constant(bits) => self.uses.is_used[value.index()]
+                .then(|| self.define(class, &["mov", class.bits()], &[Operand::Immediate(item.ty, bits)])),
             Inst::Builtin(builtin) => Some(self.builtin(builtin)),
             Inst::Argument(source) => Some(self.argument(source, class)),
             Inst::Apply { op, ty, operands: [a, b, c] } => {
@@ -197,7 +199,9 @@ impl<'a> Entry<'a> {
                 None
             }
             Inst::Label(region) => {
-                self.body.0.extend(["    ", &region_comment(self.module.program, region), "\n"]);
+                ["    ", &region_comment(self.module.program, region), "\n"]
+                    .into_iter()
+                    .for_each(|part| self.body.0.push(part));
                 None
             }
             Inst::IsAligned(_)

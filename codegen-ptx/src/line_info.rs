@@ -4,6 +4,8 @@ use twinlane_ir::internal::Position;
 use twinlane_lower::ascii_path;
 use twinlane_lower::ssa::Module;
 
+use crate::text::Text;
+
 pub(crate) fn declare_files(module: &Module<'_>, out: &mut String) {
     let files = module.program.positions.iter().flat_map(|positions| &positions.files);
     out.extend((1..).zip(files).map(|(number, name)| format!(".file {number} \"{}\"\n", ascii_path(name))));
@@ -20,12 +22,15 @@ pub(crate) struct Marker {
 
 impl Marker {
     /// Says that what was added to `text` since the last call comes from `position`.
-    pub fn mark(&mut self, text: &mut String, position: Option<Position>) {
+    pub fn mark(&mut self, Text(text): &mut Text, position: Option<Position>) {
         if text.len() > self.seen && self.said.replace(position) != Some(position) {
             // Line 0 is the debuggers' word for none.
             let Position { file, line, column } =
                 position.unwrap_or(Position { file: 0, line: 0, column: 0 });
-            text.insert_str(self.seen, &format!("    .loc {} {line} {column}\n", file + 1));
+            text.splice(
+                self.seen..self.seen,
+                format!("    .loc {} {line} {column}\n", file + 1).into_bytes(),
+            );
         }
         self.seen = text.len();
     }

@@ -13,7 +13,7 @@ pub(crate) struct Names {
 impl Names {
     pub fn new(module: &Module<'_>) -> Self {
         let signature = &module.plan.signature;
-        let arrays = (0..).zip(&module.arrays).map(|(id, array)| (array.name.as_str(), "$", id));
+        let arrays = (0..).zip(module.arrays.iter()).map(|(id, array)| (array.name.as_str(), "$", id));
         let arguments = module.plan.arguments.iter().map(|argument| match argument.source {
             ArgumentSource::Param(param) => (signature.params[param as usize].0.as_str(), "$p", param),
             ArgumentSource::Length(buffer) => {

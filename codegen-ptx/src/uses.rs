@@ -3,6 +3,12 @@
 use twinlane_ir::internal::Scalar;
 use twinlane_lower::ssa::{Element, Inst, Item, Kernel, Value};
 
+/// Whether instructions on this type take no immediates.
+#[inline]
+pub(crate) fn needs_register(ty: Scalar) -> bool {
+    matches!(ty, Scalar::Bool | Scalar::F16)
+}
+
 pub(crate) struct Uses {
     /// Only atomics, and constants that need a register, are asked about.
     pub is_used: Vec<bool>,
@@ -20,20 +26,20 @@ impl Uses {
             outlives_join: vec![false; length],
             accesses_in_loops: Vec::new(),
         };
-        let asks = |item: &Item| match item.inst {
-            Inst::Constant(_) => matches!(item.ty, Scalar::Bool | Scalar::F16),
-            ref inst => matches!(inst, Inst::Atomic(..) | Inst::Phi(_)),
+        let matters = |item: &Item| match item.inst {
+            Inst::Constant(_) => needs_register(item.ty),
+            ref inst => matches!(inst, Inst::Atomic(..) | Inst::Phi(_)) || inst.is_loop(),
         };
-        let first_asked = kernel.items.iter().position(asks).unwrap_or(length);
+        let first = kernel.items.iter().position(matters).unwrap_or(length);
         let mut last_feeds = vec![Value(0); kernel.joins.len()];
         // The innermost loop outside each open block.
         let (mut open, mut innermost) = (Vec::new(), None);
-        for (value, item) in kernel.iter() {
+        for (value, item) in (first as u32..).map(Value).zip(&kernel.items[first..]) {
             if item.inst.opens_block() {
                 open.push(innermost);
                 innermost = if item.inst.is_loop() { Some(value) } else { innermost };
             }
-            if value.index() > first_asked {
+            if !matches!(item.inst, Inst::Constant(_)) {
                 item.inst.for_each_operand(|operand| {
                     uses.is_used[operand.index()] = true;
                     if let Inst::Phi(join) = kernel[operand].inst {

@@ -3,6 +3,8 @@
 use twinlane_ir::internal::Scalar;
 use twinlane_lower::{push_decimal, push_hexadecimal};
 
+use crate::text::Text;
+
 /// Registers are untyped, so there is one class for each width.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Class {
@@ -24,10 +26,9 @@ impl Class {
         }
     }
 
-    /// Slicing one text shows the compiler that all have one length.
-    #[inline(always)]
-    fn prefix(self) -> &'static str {
-        &"%p%h%r%d"[2 * self as usize..2 * self as usize + 2]
+    /// What its registers' names have after the `%`.
+    fn letter(self) -> u8 {
+        b"phrd"[self as usize]
     }
 
     /// The type suffix for an instruction that only moves or combines bits.
@@ -97,8 +98,8 @@ impl Registers {
         for (class, count) in Class::ALL.into_iter().zip(self.0).filter(|(_, count)| *count > 0) {
             out.push_str("    .reg ");
             out.push_str(class.bits());
-            out.push(' ');
-            out.push_str(class.prefix());
+            out.push_str(" %");
+            out.push(class.letter().into());
             out.push('<');
             push_decimal(out, count.into());
             out.push_str(">;\n");
@@ -106,9 +107,13 @@ impl Registers {
     }
 }
 
-pub(crate) struct Writer(pub String);
+pub(crate) struct Writer(pub Text);
 
 impl Writer {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self(Text(Vec::with_capacity(bytes)))
+    }
+
     /// One instruction; its opcode is the parts joined.
     #[inline(always)]
     pub fn line(&mut self, guard: Option<Guard>, opcode: &[&str], operands: &[Operand<'_>]) {
@@ -126,28 +131,29 @@ impl Writer {
     /// Inlined, the parts that are literals take a move each.
     #[inline(always)]
     fn start(&mut self, guard: Option<Guard>, opcode: &[&str]) {
-        self.0.push_str("    ");
+        self.0.push("    ");
         if let Some(guard) = guard {
             self.guard(guard);
         }
-        opcode.iter().filter(|part| !part.is_empty()).for_each(|part| self.0.push_str(part));
+        for part in opcode {
+            self.0.push(part);
+        }
     }
 
     fn guard(&mut self, Guard(predicate, when): Guard) {
-        self.0.push_str(if when { "@" } else { "@!" });
+        self.0.push(if when { "@" } else { "@!" });
         self.register(predicate);
-        self.0.push(' ');
+        self.0.push(" ");
     }
 
-    fn finish_definition(&mut self, result: Register, sources: &[Operand<'_>]) {
-        self.0.push(' ');
-        self.register(result);
+    fn finish_definition(&mut self, Register(class, number): Register, sources: &[Operand<'_>]) {
+        self.0.numbered([b' ', b'%', class.letter()], number.into());
         self.rest(sources);
     }
 
     fn finish(&mut self, operands: &[Operand<'_>]) {
         if let Some(first) = operands.first() {
-            self.0.push(' ');
+            self.0.push(" ");
             self.operand(first);
         }
         self.rest(operands.get(1..).unwrap_or_default());
@@ -156,67 +162,66 @@ impl Writer {
     #[inline(always)]
     fn rest(&mut self, operands: &[Operand<'_>]) {
         for operand in operands {
-            self.0.push_str(", ");
             match *operand {
-                Operand::Register(register) => self.register(register),
-                Operand::Immediate(Scalar::U32, number) => push_decimal(&mut self.0, number.into()),
-                _ => self.operand(operand),
+                Operand::Register(Register(class, number)) => {
+                    self.0.numbered([b',', b' ', b'%', class.letter()], number.into())
+                }
+                Operand::Immediate(Scalar::U32, number) => self.0.numbered(*b", ", number),
+                _ => {
+                    self.0.push(", ");
+                    self.operand(operand);
+                }
             }
         }
-        self.0.push_str(";\n");
+        self.0.push(";\n");
     }
 
     pub fn label(&mut self, label: u32) {
         self.operand(&Operand::Label(label));
-        self.0.push_str(":\n");
+        self.0.push(":\n");
     }
 
     #[inline(always)]
     fn register(&mut self, Register(class, number): Register) {
-        self.0.push_str(class.prefix());
-        push_decimal(&mut self.0, number.into());
+        self.0.numbered([b'%', class.letter()], number.into());
     }
 
     fn operand(&mut self, operand: &Operand<'_>) {
-        let out = &mut self.0;
         match *operand {
             Operand::Register(register) => self.register(register),
             Operand::Immediate(ty, bits) if ty.is_float() => {
-                out.push_str(match ty {
+                let mut text = String::from(match ty {
                     Scalar::F16 => "0x",
                     Scalar::F32 => "0f",
                     _ => "0d",
                 });
-                push_hexadecimal(out, bits, ty.width() / 4);
+                push_hexadecimal(&mut text, bits, ty.width() / 4);
+                self.0.push(&text);
             }
-            Operand::Immediate(ty, bits) => {
-                push_decimal(out, if ty.is_signed() { ty.to_i128(bits) } else { bits.into() })
-            }
-            Operand::Address(base, offset) => {
-                out.push('[');
-                self.register(base);
+            Operand::Immediate(ty, bits) => match ty.to_i128(bits) {
+                number @ ..0 => self.0.numbered(*b"-", number.unsigned_abs() as u64),
+                _ => self.0.numbered([], bits),
+            },
+            Operand::Address(Register(class, number), offset) => {
+                self.0.numbered([b'[', b'%', class.letter()], number.into());
                 if offset > 0 {
-                    self.0.push('+');
-                    push_decimal(&mut self.0, offset.into());
+                    self.0.numbered(*b"+", offset.into());
                 }
-                self.0.push(']');
+                self.0.push("]");
             }
             Operand::Vector(registers) => {
                 for (position, &register) in registers.iter().enumerate() {
-                    self.0.push_str(if position == 0 { "{" } else { ", " });
+                    self.0.push(if position == 0 { "{" } else { ", " });
                     self.register(register);
                 }
-                self.0.push('}');
+                self.0.push("}");
             }
-            Operand::Label(label) => {
-                out.push_str("$L");
-                push_decimal(out, label.into());
-            }
-            Operand::Text(text) => out.push_str(text),
+            Operand::Label(label) => self.0.numbered(*b"$L", label.into()),
+            Operand::Text(text) => self.0.push(text),
             Operand::Parameter(name) => {
-                out.push('[');
-                out.push_str(name);
-                out.push(']');
+                self.0.push("[");
+                self.0.push(name);
+                self.0.push("]");
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use twinlane_ir::internal::{ArrayId, Builtin, Quoted, Step, StepId, Verified};
-use twinlane_lower::ssa::Module;
+use twinlane_lower::ssa::{Inst, Module};
 use twinlane_lower::{ArgumentSource, IndexFacts};
 
 use crate::html::Html;
@@ -11,6 +11,7 @@ use crate::target::Build;
 
 /// How many steps of an index are searched for what makes it unknown.
 const STEPS_SEARCHED: usize = 32;
+const MOST_ROWS: usize = 1000;
 
 /// What became of one access's check on one target.
 #[derive(Clone, Copy)]
@@ -25,20 +26,23 @@ fn kept(module: &Module<'_>) -> BTreeMap<StepId, Kept> {
     let mut copies: BTreeMap<StepId, [bool; 2]> = BTreeMap::new();
     for item in module.kernels.iter().flat_map(|kernel| &kernel.items) {
         if let Some(element) = item.inst.element() {
-            copies.entry(item.step).or_default()[usize::from(element.guard.is_some())] = true;
+            copies.entry(item.step).or_default()
+                [usize::from(element.guard.is_some() || matches!(item.inst, Inst::UniformLoad(_)))] = true;
         }
     }
     let stayed = module.kept_checks.iter().filter_map(|check| {
-        let &[has_fast_path, is_guarded] = copies.get(&check.step)?;
-        is_guarded.then_some((check.step, Kept { index: check.index, has_fast_path }))
+        let [has_fast_path, is_guarded] = copies.get(&check.step).copied().unwrap_or_default();
+        (is_guarded || check.index.is_some_and(|index| index.is_outside))
+            .then_some((check.step, Kept { index: check.index, has_fast_path }))
     });
     stayed.collect()
 }
 
 pub(crate) fn show(program: &Verified, builds: &[Build<'_>; 2], is_unchecked: bool) -> Html {
     let targets = builds.each_ref().map(|build| build.outcome.as_ref().ok().map(|(module, _)| kept(module)));
+    // Where both have a check, the facts are those of PTX, whose grids are the larger.
     let accesses: BTreeMap<StepId, Kept> =
-        targets.iter().flatten().flatten().map(|(&step, &kept)| (step, kept)).collect();
+        targets.iter().rev().flatten().flatten().map(|(&step, &kept)| (step, kept)).collect();
     let row = |(step, Kept { index: facts, .. })| {
         let access = program.steps[step as usize];
         let (array, index, _) = access.access()?;
@@ -52,6 +56,7 @@ pub(crate) fn show(program: &Verified, builds: &[Build<'_>; 2], is_unchecked: bo
             Html::text(match target.as_ref().map(|kept| kept.get(&step)) {
                 None => "refused",
                 Some(None) => "removed",
+                Some(Some(Kept { index: Some(IndexFacts { is_outside: true, .. }), .. })) => "always fails",
                 Some(Some(Kept { has_fast_path: true, .. })) => "off the fast path",
                 Some(Some(_)) => "stays",
             })
@@ -60,12 +65,16 @@ pub(crate) fn show(program: &Verified, builds: &[Build<'_>; 2], is_unchecked: bo
         let cells = place.into_iter().chain(fates).chain([reason(program, array, index, facts)]);
         Some(Html::cells(cells).for_lines("tr", line.map(|line| [line; 2])))
     };
-    match accesses.into_iter().filter_map(row).collect::<Html>() {
+    let left_out = accesses.len().checked_sub(MOST_ROWS).filter(|&count| count > 0);
+    let note =
+        left_out.map(|count| Html::note(format_args!("{count} more are left out."))).unwrap_or_default();
+    match accesses.into_iter().take(MOST_ROWS).filter_map(row).collect::<Html>() {
+        _ if targets.iter().all(Option::is_none) => Html::note("Both targets refuse the kernel."),
         _ if is_unchecked => {
             Html::prose("None is made: the kernel is compiled `--unchecked`.").classed("p", "note")
         }
         rows if rows.is_empty() => Html::note("None stayed."),
-        rows => Html::table(&["Line", "Access", "PTX", "WGSL", "Why it stayed"], rows),
+        rows => Html::table(&["Line", "Access", "PTX", "WGSL", "Why it stayed"], rows) + note,
     }
 }
 
@@ -74,10 +83,17 @@ fn name(program: &Verified, array: ArrayId) -> Html {
 }
 
 fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<IndexFacts>) -> Html {
-    let Some(IndexFacts { range: [least, greatest], under }) = facts else {
+    let Some(IndexFacts { range: [least, greatest], is_outside, under }) = facts else {
         return Html::prose("Range analysis did not run: it needs `-O 1` or more.");
     };
-    let (own, count) = (name(program, array), program.arrays[array as usize].count);
+    let is_buffer = program.arrays[array as usize].space.is_buffer();
+    let owner = if is_buffer { program.signature.length_owner(array as usize) } else { array as usize };
+    let (own, count) = (name(program, array), program.arrays[owner].count);
+    if is_outside {
+        return Html::text("The index is never within ")
+            + own
+            + ", so the access has no effect, and reads as zero.";
+    }
     let param = |param: u32| Html::code(Quoted(program.signature.params[param as usize].0.as_str()));
     let bound = match under {
         Some(ArgumentSource::Length(other)) => Some(Html::text("the length of ") + name(program, other)),
@@ -85,11 +101,15 @@ fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<Index
         _ => None,
     };
     if let Some(bound) = bound {
-        return Html::text("The index is under ") + bound + ", but nothing says that " + own + " is as long.";
+        return Html::text("The index is under ")
+            + bound
+            + ", but the compiler can't show that "
+            + own
+            + " is as long.";
     }
     let length = match count {
         Some(count) => own + Html::text(format_args!(" has {count} elements.")),
-        None => own + " may have any length, even 0.",
+        None => own + " is not known to be long enough.",
     };
     if least == greatest {
         return Html::text(format_args!("The index is {least}, and ")) + length;
@@ -104,9 +124,7 @@ fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<Index
         }
         Some(Step::Param(other)) => Html::text("comes from the parameter ") + param(other),
         Some(Step::Len(other)) => Html::text("comes from the length of ") + name(program, other),
-        Some(Step::Builtin(builtin)) => {
-            Html::text("comes from ") + Html::code(builtin) + ", which only the grid limits"
-        }
+        Some(Step::Builtin(builtin)) => Html::text("comes from ") + Html::code(builtin),
         _ => Html::text(format_args!("is at least {least}")),
     };
     let reach =
@@ -114,7 +132,7 @@ fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<Index
     Html::text("The index ") + cause + Html::text(reach) + length
 }
 
-/// Of what an index is made from, the part that says least: memory, then a variable, an argument, the grid.
+/// Of what an index is made from, the part that says least: memory, then a variable, an argument, a place.
 fn unknown_part(program: &Verified, index: StepId) -> Option<Step> {
     let (mut pending, mut parts) = (vec![index], Vec::new());
     for _ in 0..STEPS_SEARCHED {
@@ -126,6 +144,10 @@ fn unknown_part(program: &Verified, index: StepId) -> Option<Step> {
             Step::Builtin(Builtin::GlobalId(_) | Builtin::WorkgroupId(_) | Builtin::NumWorkgroups(_)) => {
                 parts.push((3, step))
             }
+            Step::Builtin(Builtin::LocalId(_) | Builtin::SubgroupLane | Builtin::SubgroupSize) => {
+                parts.push((4, step))
+            }
+
             _ => pending.extend(step.operands()),
         }
     }

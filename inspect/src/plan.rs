@@ -42,19 +42,20 @@ fn formula(signature: &Signature, expression: &LaunchExpr) -> String {
 pub(crate) fn show_launches(plan: &Plan) -> Html {
     let signature = &plan.signature;
     let [x, y, z] = signature.workgroup_size;
-    let covered = match &signature.threads {
-        Some(axes) => Html::code(format_args!(
+    let size = Html::text(format_args!("workgroups of {x} × {y} × {z}"));
+    let cover = |what: Html| {
+        Html::text("Unless a grid is given, take enough ") + size.clone() + " to cover " + what + "."
+    };
+    let mut steps = vec![match &signature.threads {
+        Some(axes) => cover(Html::code(format_args!(
             "threads({})",
             axes.each_ref().map(|axis| formula(signature, axis)).join(", ")
-        )),
-        None => Html::text("the longest writable buffer"),
-    };
-    let mut steps = vec![
-        Html::text(format_args!(
-            "Unless a grid is given, take enough workgroups of {x} × {y} × {z} to cover "
-        )) + covered
-            + ".",
-    ];
+        ))),
+        None if signature.buffers.iter().any(|buffer| buffer.access.is_writable()) => {
+            cover(Html::text("the longest writable buffer"))
+        }
+        None => Html::text("Take a grid of ") + size.clone() + " from the caller: the kernel has no default.",
+    }];
     steps.push(match plan.grid {
         GridRule::AtMost([x, y, z]) => Html::prose(&format!(
             "Test that the grid is within {x} × {y} × {z}. A larger one needs `--any-grid`."

@@ -4,6 +4,7 @@
 //! in bounds or not. The reference runs these steps, and lowering reads them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::ident::Ident;
 use crate::literal::Constant;
@@ -36,7 +37,7 @@ impl std::ops::Deref for Verified {
 #[derive(Debug)]
 pub struct Listing {
     /// The header.
-    pub signature: Signature,
+    pub signature: Arc<Signature>,
     /// Every evaluation and statement, in the order in which they happen.
     pub steps: Vec<Step>,
     /// Buffers, then shared and private arrays.

@@ -72,6 +72,24 @@ impl<'a> Builder<'a> {
         Term { builder: self, value, ty }
     }
 
+    /// Adds `item` as `change` leaves it. Changing it where it lands spares reading it back at once, which is slow.
+    #[inline(always)]
+    pub fn copy(&self, item: &Item, change: impl FnOnce(&mut Inst)) -> Value {
+        self.step.set(item.step);
+        match &mut *self.sink.borrow_mut() {
+            Sink::Plain(kernel) => {
+                let value = kernel.push(*item);
+                change(&mut kernel.items[value.index()].inst);
+                value
+            }
+            Sink::Simplifying(simplifier) => {
+                let mut item = *item;
+                change(&mut item.inst);
+                simplifier.add_named(item)
+            }
+        }
+    }
+
     pub fn emit(&'a self, inst: Inst) {
         self.define(inst, Scalar::Bool);
     }
@@ -84,7 +102,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// `None` if the check `in_bounds` is decided, or is not reached.
+    /// `None` if the check `in_bounds` surely passes, or is not reached.
     pub fn kept_check(&self, index: Value, in_bounds: Value) -> Option<KeptCheck> {
         let index = match &*self.sink.borrow() {
             Sink::Plain(_) => None,
@@ -116,6 +134,7 @@ impl<'a> Builder<'a> {
     }
 
     /// An operation, expanded until the target has all its parts. It adds no guards.
+    #[inline(always)]
     pub fn apply(&'a self, op: Op, operands: &[Term<'a>]) -> Term<'a> {
         let expanded =
             if expand::is_native(op, operands[0].ty) { None } else { expand::operation(op, operands) };
@@ -123,7 +142,7 @@ impl<'a> Builder<'a> {
     }
 
     /// An operation, as it is.
-    #[inline]
+    #[inline(always)]
     pub fn primitive(&'a self, op: Op, operands: &[Term<'a>]) -> Term<'a> {
         let ty = generic_type(op, operands);
         let operands = std::array::from_fn(|index| operands.get(index).map_or(Value(0), |term| term.value));
@@ -148,6 +167,7 @@ impl<'a> Operand<'a> for Term<'a> {
 }
 
 impl<'a> Operand<'a> for i128 {
+    #[inline]
     fn typed(self, builder: &'a Builder<'a>, ty: Scalar) -> Term<'a> {
         builder.constant(ty, if ty.is_float() { ty.round(self as f64) } else { ty.wrap(self) })
     }
@@ -179,6 +199,7 @@ impl<'a> Term<'a> {
         self.builder.apply(op, &[self])
     }
 
+    #[inline(always)]
     pub fn binary(self, op: Op, other: impl Operand<'a>) -> Self {
         let ty = op.info().operands[1].resolve(self.ty);
         self.builder.apply(op, &[self, other.typed(self.builder, ty)])

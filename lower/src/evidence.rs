@@ -4,7 +4,7 @@ use twinlane_ir::internal::StepId;
 
 use crate::plan::ArgumentSource;
 
-/// A bounds check that translation kept.
+/// A bounds check that translation could not show to pass.
 #[derive(Clone, Copy, Debug)]
 pub struct KeptCheck {
     /// The access.
@@ -18,6 +18,8 @@ pub struct KeptCheck {
 pub struct IndexFacts {
     /// The least and the greatest that it can be.
     pub range: [u32; 2],
+    /// Whether it is surely out of bounds, so that the access is left out.
+    pub is_outside: bool,
     /// A length or a parameter that it is under.
     pub under: Option<ArgumentSource>,
 }

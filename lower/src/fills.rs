@@ -8,7 +8,7 @@ pub(crate) fn filled_buffers(program: &Verified) -> Vec<bool> {
     let signature = &program.signature;
     let (mut is_stored, mut is_read) =
         (vec![false; signature.buffers.len()], vec![false; signature.buffers.len()]);
-    if program.phases.len() > 1 {
+    if program.phases.len() > 1 || signature.buffers.iter().all(|buffer| buffer.access.is_input()) {
         return is_stored;
     }
     let is_own = |index: StepId| program.steps[index as usize] == Step::Builtin(Builtin::GlobalId(0));

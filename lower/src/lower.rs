@@ -1,5 +1,7 @@
 //! Lowers a whole program: its launches, their kernels, and the plan.
 
+use std::borrow::Cow;
+
 use twinlane_ir::internal::{Array, Scalar, Space, Step, Verified, verify, verify_with_positions};
 use twinlane_ir::{DataType, Error, Program};
 
@@ -152,7 +154,12 @@ pub(crate) fn stored_type(element: DataType) -> DataType {
     }
 }
 
-fn stored_arrays(program: &Verified) -> Vec<Array> {
+fn stored_arrays(program: &Verified) -> Cow<'_, [Array]> {
+    if program.assertions.is_empty()
+        && program.arrays.iter().all(|array| stored_type(array.element) == array.element)
+    {
+        return Cow::Borrowed(&program.arrays);
+    }
     let status = (!program.assertions.is_empty()).then(|| Array {
         name: "status".into(),
         space: Space::WriteBuffer,

@@ -10,6 +10,8 @@
 //! - In WGSL, group 0 has each buffer at its binding, the status buffer, and a uniform buffer of the
 //!   arguments if there are any. A buffer's binding is a whole number of words, and at least 8 bytes.
 
+use std::sync::Arc;
+
 use twinlane_ir::Ident;
 use twinlane_ir::internal::{Collective, LaunchExpr, Signature};
 
@@ -61,7 +63,7 @@ impl Compiled {
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// The kernel's header.
-    pub signature: Signature,
+    pub signature: Arc<Signature>,
     /// At least one, although none may be launched.
     pub entry_points: Vec<EntryPoint>,
     /// What to do, in order. Each is done and visible before the next starts.

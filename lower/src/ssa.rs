@@ -8,6 +8,8 @@
 //! Nothing is implicit. An index is in bounds wherever its guard holds, a divisor is not zero, a
 //! shift count is under the width, and every operation is one that the target has.
 
+use std::borrow::Cow;
+
 use twinlane_ir::internal::{
     Array, ArrayId, AtomicOp, Builtin, Op, Position, Scalar, StepId, VariableId, Verified,
 };
@@ -23,7 +25,7 @@ pub struct Module<'a> {
     pub program: &'a Verified,
     /// The program's arrays, then the status buffer if there is one. Elements are as they are kept
     /// in memory: `u32` for `bool`, and `u16` for `bf16`.
-    pub arrays: Vec<Array>,
+    pub arrays: Cow<'a, [Array]>,
     /// One for each of the plan's entry points.
     pub kernels: Vec<Kernel>,
     /// How to launch them. The code generator names the entry points.
@@ -331,8 +333,8 @@ impl Kernel {
         for (index, &is_kept) in kept.iter().enumerate().skip(first_gap) {
             moved.push(Value(next as u32));
             if is_kept {
-                self.items[index].inst.for_each_operand_mut(|operand| *operand = moved[operand.index()]);
                 self.items[next] = self.items[index];
+                self.items[next].inst.for_each_operand_mut(|operand| *operand = moved[operand.index()]);
                 next += 1;
             }
         }

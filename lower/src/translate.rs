@@ -239,15 +239,18 @@ impl<'a> Translator<'a> {
     fn element(&mut self, array: ArrayId, index: StepId) -> Element {
         let index = self.term(index);
         let in_bounds = self.is_checked.then(|| index.lt(self.length(array)));
-        if self.program.positions.is_some() {
-            // In `i < len(a) && a[i] > 0`, the check is the user's own.
-            let added =
-                in_bounds.filter(|check| self.predicate().is_none_or(|runs| runs.value != check.value));
-            self.kept_checks
-                .extend(added.and_then(|check| self.builder.kept_check(index.value, check.value)));
-        }
+        in_bounds.into_iter().for_each(|in_bounds| self.note_check(index, in_bounds));
         let guard = self.predicate().into_iter().chain(in_bounds).reduce(|runs, in_bounds| runs & in_bounds);
         Element::new(array, index.value, guard.map(|guard| guard.value))
+    }
+
+    fn note_check(&mut self, index: Term<'a>, in_bounds: Term<'a>) {
+        // In `i < len(a) && a[i] > 0`, the check is the user's own.
+        if self.program.positions.is_some()
+            && self.predicate().is_none_or(|runs| runs.value != in_bounds.value)
+        {
+            self.kept_checks.extend(self.builder.kept_check(index.value, in_bounds.value));
+        }
     }
 
     /// The value of `inst`, which reads an element of `array` as it is kept in memory.
@@ -260,10 +263,12 @@ impl<'a> Translator<'a> {
     }
 
     /// Its barriers can't be guarded, so it always reads, and always in bounds.
-    fn uniform_load(&self, array: ArrayId, index: Term<'a>) -> Term<'a> {
+    fn uniform_load(&mut self, array: ArrayId, index: Term<'a>) -> Term<'a> {
         let length = self.length(array);
         let element = Element::new(array, index.min(length - 1).value, None);
-        index.lt(length).select(self.load(array, Inst::UniformLoad(element)), 0)
+        let in_bounds = index.lt(length);
+        self.note_check(index, in_bounds);
+        in_bounds.select(self.load(array, Inst::UniformLoad(element)), 0)
     }
 
     fn open_for(&mut self, [start, end, step]: [Term<'a>; 3]) -> Term<'a> {

@@ -64,6 +64,7 @@ fn read(text: &str, element: DataType) -> Result<Vec<u8>, (&str, String)> {
         }
     }
     check_last_cells(text)?;
+    check_tabbed_cells(text)?;
     open.pop().map_or(Ok(bytes), |(mark, _)| Err((mark, format!("this `{mark}` is never closed"))))
 }
 
@@ -94,6 +95,20 @@ fn check_last_cells(text: &str) -> Result<(), (&str, String)> {
         return Err((&cut[cut.len()..], "a value is missing at the end of this row".to_owned()));
     }
     Ok(())
+}
+
+/// Refuses a table whose rows have as many tabs but not as many values. Other tabs only line things up.
+fn check_tabbed_cells(text: &str) -> Result<(), (&str, String)> {
+    let [tabs, values] =
+        [|line: &str| line.matches('\t').count(), |line: &str| line.split_whitespace().count()];
+    let Some(fullest) = lines(text).max_by_key(|line| values(line)) else { return Ok(()) };
+    let is_table = tabs(fullest) > 0
+        && lines(text).all(|line| tabs(line) == tabs(fullest) && !line.contains([',', ';', '[']));
+    let short = lines(text).find(|line| is_table && values(line) < values(fullest));
+    match short.and_then(|line| line.split('\t').find(|cell| cell.trim().is_empty())) {
+        Some(cell) => Err((cell, "a value is missing in this cell".to_owned())),
+        None => Ok(()),
+    }
 }
 
 /// Refuses one number in parentheses among others, since accounts write a negative number so.

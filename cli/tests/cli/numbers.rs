@@ -52,6 +52,7 @@ fn what_is_wrong_or_unclear_is_refused_with_its_place() {
         ("u32", "[1, 2", "a.txt:1:1: this `[` is never closed"),
         ("u32", "[1}", "closes nothing"),
         ("u32", "1,2,3\n4,5,\n", "a.txt:2:5: a value is missing"),
+        ("u32", "1\t2\t3\n4\t\t6\n", "a.txt:2:3: a value is missing"),
         ("f32", "1\n#N/A\n3", "a.txt:2:1: expected a number of type `f32`, found `#N/A`"),
         ("f32", "weight\n1.5", "a.txt:1:1: expected a number of type `f32`, found `weight`; put `# ` before"),
         ("f32", "sep=;\n1;2", "before a title"),

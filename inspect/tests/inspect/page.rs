@@ -87,8 +87,8 @@ fn a_line_lights_up_what_it_became_and_the_cards_explain_the_rest() {
     assert_eq!(
         page.shown("#checks tr[data-line]"),
         [
-            "4|load from weights|stays|stays|The index is under the length of keys, but nothing says that weights is as long.",
-            "7|load from weights|off the fast path|stays|The index is under n, but nothing says that weights is as long.",
+            "4|load from weights|stays|stays|The index is under the length of keys, but the compiler can't show that weights is as long.",
+            "7|load from weights|off the fast path|stays|The index is under n, but the compiler can't show that weights is as long.",
             "10|load from table|stays|stays|The index comes from the contents of keys. It may reach 127, and table has 64 elements.",
         ]
     );
@@ -117,6 +117,30 @@ fn a_line_lights_up_what_it_became_and_the_cards_explain_the_rest() {
         let usage = page.shown("#ptx .note").concat();
         assert!(usage.starts_with("sm_90: ") && usage.contains(" registers, 0 bytes of spills"), "{usage}");
     }
+}
+
+#[test]
+fn each_reason_is_true_of_its_access() {
+    let text = "kernel k(f: read u32[8], d: output u32[len(f)], w: read_write u32[], n: u32) workgroup(64) {
+        shared s: u32[4];
+        d[gid.x] = 1;
+        d[9] = 2;
+        s[lid.x] = 3;
+        if len(w) > 3 { w[7] = 4; }
+        w[0] = uniform_load(s[n]);
+    }";
+    let Some(mut page) = open("k.lane", text) else { return };
+    assert_eq!(
+        page.shown("#checks tr[data-line]"),
+        [
+            "3|store to d|stays|stays|The index comes from gid.x, and d has 8 elements.",
+            "4|store to d|always fails|always fails|The index is never within d, so the access has no effect, and reads as zero.",
+            "5|store to s|stays|stays|The index comes from lid.x. It may reach 63, and s has 4 elements.",
+            "6|store to w|stays|stays|The index is 7, and w is not known to be long enough.",
+            "7|load from s|stays|stays|The index comes from the parameter n, and s has 4 elements.",
+            "7|store to w|stays|stays|The index is 0, and w is not known to be long enough.",
+        ]
+    );
 }
 
 #[test]

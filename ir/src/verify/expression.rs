@@ -51,16 +51,17 @@ impl<'a> Verifier<'a> {
                     trace.values.push(value);
                 }
                 let Some(parent) = self.unfinished.last_mut() else { return Ok(value) };
-                parent.operands[parent.done as usize] = value;
-                parent.done += 1;
-                let Unfinished { term, operands, done } = *parent;
-                if let Some(operand) = term.operands.get(done as usize) {
+                let (term, done) = (parent.term, parent.done as usize);
+                if let Some(operand) = term.operands.get(done + 1) {
+                    parent.operands[done] = value;
+                    parent.done += 1;
                     if let Head::Apply(op @ (Op::LazyAnd | Op::LazyOr)) = term.head {
                         let lazy = Step::Lazy { condition: value, when: op == Op::LazyAnd };
                         self.push_value(lazy, Scalar::Bool, &term.origin);
                     }
                     break operand;
                 }
+                let operands = std::array::from_fn(|at| if at == done { value } else { parent.operands[at] });
                 self.unfinished.pop();
                 value = self.finish(term, operands)?;
             };

@@ -145,7 +145,7 @@ impl<'a> Verifier<'a> {
         let steps = statements * 12;
         let mut faults = Faults::default();
         let listing = Listing {
-            signature: header::signature(program, &mut faults)?,
+            signature: header::signature(program, &mut faults)?.into(),
             steps: Vec::with_capacity(steps),
             arrays: Vec::with_capacity(program.buffers.len() + 2),
             variables: Vec::new(),

@@ -11,6 +11,7 @@
 
 use twinlane_ir::internal::{ArrayId, Builtin, Op, Scalar, Space, StepId};
 
+use super::divisors::by_constant;
 use super::rewriter::{Rewriter, rewrite};
 use super::{Context, dead_code};
 use crate::builder::{Builder, Term};
@@ -95,8 +96,12 @@ fn copy_for<'a>(rewriter: &mut Rewriter<'_, 'a>, value: Value, gid: Term<'a>, wi
     rewriter.stand_for(value);
     match rewriter.old[value].inst {
         Inst::Builtin(Builtin::GlobalId(0)) => rewriter.replace(value, gid),
-        Inst::Builtin(Builtin::LocalId(0)) => rewriter.replace(value, gid % i128::from(width)),
-        Inst::Builtin(Builtin::WorkgroupId(0)) => rewriter.replace(value, gid / i128::from(width)),
+        Inst::Builtin(Builtin::LocalId(0)) => {
+            rewriter.replace(value, by_constant(Op::Rem, gid, width.into()))
+        }
+        Inst::Builtin(Builtin::WorkgroupId(0)) => {
+            rewriter.replace(value, by_constant(Op::Div, gid, width.into()))
+        }
         Inst::Builtin(Builtin::NumWorkgroups(0)) => rewriter.replace(value, grid(gid.builder)),
         Inst::Return => rewriter.builder.emit(Inst::Continue),
         _ => rewriter.copy(value),

@@ -112,7 +112,8 @@ fn by_reciprocal<'a>(op: Op, x: Term<'a>, y: Term<'a>, position: u32) -> Term<'a
     if op == Op::Rem { rest.min(rest - y) } else { rest.ge(y).select(estimate + 1, estimate) }
 }
 
-fn by_constant(op: Op, x: Term<'_>, divisor: i128) -> Term<'_> {
+/// For a divisor that is not 0, 1 or -1.
+pub(super) fn by_constant(op: Op, x: Term<'_>, divisor: i128) -> Term<'_> {
     let size = divisor.unsigned_abs();
     let quotient = if x.ty.is_signed() {
         let unsigned = quotient(x.unary(Op::Abs).bits(), size, 1 << (x.ty.width() - 1)).bitcast(x.ty);

@@ -68,10 +68,8 @@ pub(crate) fn run(kernel: &mut Kernel, context: &Context<'_>, demands: &mut Dema
         run(Pass::SplitLoops, kernel, &mut |kernel| split_loops::run(kernel, context));
     }
     demands.is_coarsened = run(Pass::Coarsen, kernel, &mut |kernel| coarsen::run(kernel, context));
-    if divides || demands.is_coarsened {
-        run(Pass::ConstantDivisors, kernel, &mut |kernel| divisors::run_on_constants(kernel, context));
-    }
     if divides {
+        run(Pass::ConstantDivisors, kernel, &mut |kernel| divisors::run_on_constants(kernel, context));
         let divisors = &mut demands.divisors;
         run(Pass::HostDivisors, kernel, &mut |kernel| divisors::run_on_arguments(kernel, context, divisors));
     }

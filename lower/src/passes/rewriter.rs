@@ -60,19 +60,28 @@ impl<'k, 'a> Rewriter<'k, 'a> {
 
     /// `change` gets the copy, with its new operands.
     pub fn copy_with(&mut self, old: Value, change: impl FnOnce(&mut Inst)) {
-        let Item { mut inst, ty, step, .. } = self.old[old];
-        self.builder.step.set(step);
-        inst.for_each_operand_mut(|operand| *operand = self.moved[operand.index()]);
-        if let Inst::Feed { join, .. } | Inst::Phi(join) = &mut inst {
-            let known = &mut self.joins[*join as usize];
-            // Each copy of a declaration starts a join of its own.
-            *join = match *known {
-                Some((first, copy)) if first != old => copy,
-                _ => known.insert((old, self.builder.new_join(self.old.joins[*join as usize]))).1,
-            };
+        let item = &self.old[old];
+        let join =
+            if let Inst::Feed { join, .. } | Inst::Phi(join) = item.inst { self.join(old, join) } else { 0 };
+        self.moved[old.index()] = self.builder.copy(item, |inst| {
+            inst.for_each_operand_mut(|operand| *operand = self.moved[operand.index()]);
+            if let Inst::Feed { join: own, .. } | Inst::Phi(own) = inst {
+                *own = join;
+            }
+            change(inst);
+        });
+    }
+
+    /// What stands for `join` at the instruction `old`. Each copy of a declaration starts a join of its own.
+    fn join(&mut self, old: Value, join: u32) -> u32 {
+        match self.joins[join as usize] {
+            Some((first, copy)) if first != old => copy,
+            _ => {
+                self.joins[join as usize]
+                    .insert((old, self.builder.new_join(self.old.joins[join as usize])))
+                    .1
+            }
         }
-        change(&mut inst);
-        self.replace(old, self.builder.define(inst, ty));
     }
 
     /// Works out `value` now, ahead of the old instruction `start`. [`is_fixed_before`] must hold.

@@ -5,6 +5,8 @@
 //! at constant offsets from one address. If the test passes, the head runs only the odd rounds;
 //! otherwise it runs them all. A loop that can `break` has no odd rounds, so only one part ever runs.
 
+use std::cell::LazyCell;
+
 use twinlane_ir::internal::{Op, Scalar};
 
 use super::Context;
@@ -116,17 +118,19 @@ impl Split {
         let Inst::For { start, end, .. } = old[self.counter].inst else { unreachable!("it is a counter") };
         rewriter.stand_for(self.counter);
         let (start, end) = (rewriter.term(start), rewriter.term(end));
-        let rounds = end.binary(Op::SatSub, start);
+        let starts_at_zero = start.as_constant() == Some(0);
+        let past_start = |distance: Term<'a>| if starts_at_zero { distance } else { start + distance };
+        let rounds = LazyCell::new(|| if starts_at_zero { end } else { end.binary(Op::SatSub, start) });
         let fixed = |value: Option<Value>| value.map(|value| rewriter.before(self.counter, value));
         let holds = self.conditions.iter().map(|&(walk, length)| {
             let length = fixed(length).unwrap_or_else(|| builder.u32(u32::MAX));
             match fixed(walk.base) {
                 None => length.ge(end),
-                Some(base) => length.binary(Op::SatSub, start + base).ge(rounds),
+                Some(base) => length.binary(Op::SatSub, past_start(base)).ge(*rounds),
             }
         });
         let odd_rounds = i128::from(self.rounds_at_once - 1);
-        let bulk_start = if odd_rounds == 0 { start } else { start + (rounds & odd_rounds) };
+        let bulk_start = if odd_rounds == 0 { start } else { past_start(*rounds & odd_rounds) };
         let middle =
             holds.reduce(|all, holds| all & holds).map_or(bulk_start, |all| all.select(bulk_start, end));
 

@@ -67,16 +67,17 @@ impl Simplifier<'_> {
         since
     }
 
-    /// `None` if the check `in_bounds` is decided, or is not reached.
+    /// `None` if the check `in_bounds` surely passes, or is not reached.
     pub fn index_facts(&self, index: Value, in_bounds: Value) -> Option<IndexFacts> {
-        (self.is_reached && self.facts.interval(in_bounds).single().is_none()).then(|| {
+        let outcome = self.is_reached.then(|| self.facts.interval(in_bounds).single())?;
+        (outcome != Some(1)).then(|| {
             let Interval { low, high } = self.facts.interval(index);
             let under =
                 self.facts.assumed_bounds(index).find_map(|(above, gap)| match self.out[above].inst {
                     Inst::Argument(source) if gap > 0 => Some(source),
                     _ => None,
                 });
-            IndexFacts { range: [low as u32, high as u32], under }
+            IndexFacts { range: [low as u32, high as u32], is_outside: outcome == Some(0), under }
         })
     }
 

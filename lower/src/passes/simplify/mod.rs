@@ -81,8 +81,18 @@ impl<'a> Simplifier<'a> {
             self.skipped_depth -= u32::from(matches!(inst, Inst::End));
             return Value(0);
         }
-        inst.for_each_operand_mut(|operand| *operand = self.sharpened(*operand));
+        inst.for_each_operand_mut(|operand| self.sharpen(operand));
         self.instruction(item).unwrap_or_default()
+    }
+
+    /// Like `add`, and its value takes the item's name unless it has one.
+    pub fn add_named(&mut self, item: Item) -> Value {
+        let value = self.add(item);
+        if self.is_reached && item.name.is_some() {
+            let name = &mut self.out.items[value.index()].name;
+            *name = name.or(item.name);
+        }
+        value
     }
 
     #[inline(always)]
@@ -169,14 +179,13 @@ impl<'a> Simplifier<'a> {
         }
     }
 
-    /// A constant in place of a value that is known here.
+    /// Puts a constant in place of a value that is known here.
     #[inline(always)]
-    fn sharpened(&mut self, value: Value) -> Value {
-        match self.facts.interval(value).single() {
-            Some(number) if self.out.constant(value).is_none() => {
-                self.constant(self.out[value].ty, self.out[value].ty.wrap(number))
-            }
-            _ => value,
+    fn sharpen(&mut self, value: &mut Value) {
+        if let Some(number) = self.facts.interval(*value).single()
+            && self.out.constant(*value).is_none()
+        {
+            *value = self.constant(self.out[*value].ty, self.out[*value].ty.wrap(number));
         }
     }
 
