@@ -174,7 +174,8 @@ impl<'a> Entry<'a> {
         let item = &self.kernel[value];
         let class = Class::of(item.ty);
         match item.inst {
-            Inst::Constant(bits) => self.uses.is_used[value.index()]
+            Inst::Constant(bits) => self.uses.values[value.index()]
+                .is_used
                 .then(|| self.define(class, &["mov", class.bits()], &[Operand::Immediate(item.ty, bits)])),
             Inst::Builtin(builtin) => Some(self.builtin(builtin)),
             Inst::Argument(source) => Some(self.argument(source, class)),
@@ -185,7 +186,8 @@ impl<'a> Entry<'a> {
                 Some(self.operation(op, ty, [first, or_first(1, b), or_first(2, c)]))
             }
             Inst::Phi(join) => {
-                let (join, needs_copy) = (self.join(join, class), self.uses.outlives_join[value.index()]);
+                let (join, needs_copy) =
+                    (self.join(join, class), self.uses.values[value.index()].outlives_join);
                 Some(if needs_copy {
                     self.define(class, &["mov", class.bits()], &[join.into()])
                 } else {

@@ -66,7 +66,7 @@ impl<'a> Entry<'a> {
                 return Some(loaded);
             }
             Inst::Atomic(op, element, operands) => {
-                return self.atomic(op, element, operands, self.uses.is_used[value.index()]);
+                return self.atomic(op, element, operands, self.uses.values[value.index()].is_used);
             }
             Inst::Store(element, stored) => {
                 let (array, guard, address) = self.locate(element);

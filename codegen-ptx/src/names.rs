@@ -22,7 +22,7 @@ impl Names {
             ArgumentSource::Grid(axis) => ("grid", "$axis", axis.into()),
             ArgumentSource::Reciprocal(divisor) => ("divisor", "$reciprocal", divisor),
         });
-        let mut text = String::with_capacity(256);
+        let mut text = String::with_capacity(512);
         let mut ends = Vec::with_capacity(module.arrays.len() + module.plan.arguments.len());
         for (name, kind, number) in arrays.chain(arguments) {
             push_ascii_name(&mut text, name);

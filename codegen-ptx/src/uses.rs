@@ -9,11 +9,16 @@ pub(crate) fn needs_register(ty: Scalar) -> bool {
     matches!(ty, Scalar::Bool | Scalar::F16)
 }
 
-pub(crate) struct Uses {
-    /// Only atomics, and constants that need a register, are asked about.
-    pub is_used: Vec<bool>,
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Use {
+    pub is_used: bool,
     /// For a `Phi`: whether its join may be fed before some use, so that it needs a register of its own.
-    pub outlives_join: Vec<bool>,
+    pub outlives_join: bool,
+}
+
+pub(crate) struct Uses {
+    /// By value. Only atomics, phis, and constants that need a register may be looked up.
+    pub values: Vec<Use>,
     /// Each with the innermost loop around it.
     pub accesses_in_loops: Vec<(Element, Value)>,
 }
@@ -21,16 +26,16 @@ pub(crate) struct Uses {
 impl Uses {
     pub fn of(kernel: &Kernel) -> Self {
         let length = kernel.items.len();
-        let mut uses = Self {
-            is_used: vec![false; length],
-            outlives_join: vec![false; length],
-            accesses_in_loops: Vec::new(),
-        };
         let matters = |item: &Item| match item.inst {
             Inst::Constant(_) => needs_register(item.ty),
             ref inst => matches!(inst, Inst::Atomic(..) | Inst::Phi(_)) || inst.is_loop(),
         };
         let first = kernel.items.iter().position(matters).unwrap_or(length);
+        let flags = if first < length { length } else { 0 };
+        let mut uses = Self {
+            values: vec![Use::default(); flags],
+            accesses_in_loops: Vec::with_capacity(flags.min(16)),
+        };
         let mut last_feeds = vec![Value(0); kernel.joins.len()];
         // The innermost loop outside each open block.
         let (mut open, mut innermost) = (Vec::new(), None);
@@ -41,9 +46,9 @@ impl Uses {
             }
             if !matches!(item.inst, Inst::Constant(_)) {
                 item.inst.for_each_operand(|operand| {
-                    uses.is_used[operand.index()] = true;
+                    uses.values[operand.index()].is_used = true;
                     if let Inst::Phi(join) = kernel[operand].inst {
-                        uses.outlives_join[operand.index()] |=
+                        uses.values[operand.index()].outlives_join |=
                             last_feeds[join as usize] > operand || innermost > Some(operand);
                     }
                 });

@@ -62,7 +62,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn define(&'a self, inst: Inst, ty: Scalar) -> Term<'a> {
         let item = Item { inst, ty, name: None, step: self.step.get() };
         let value = match &mut *self.sink.borrow_mut() {
@@ -117,6 +117,7 @@ impl<'a> Builder<'a> {
         sink.kernel().joins.len() as u32 - 1
     }
 
+    #[inline(never)]
     pub fn constant(&'a self, ty: Scalar, bits: u64) -> Term<'a> {
         self.define(Inst::Constant(bits), ty)
     }
@@ -134,7 +135,6 @@ impl<'a> Builder<'a> {
     }
 
     /// An operation, expanded until the target has all its parts. It adds no guards.
-    #[inline(always)]
     pub fn apply(&'a self, op: Op, operands: &[Term<'a>]) -> Term<'a> {
         let expanded =
             if expand::is_native(op, operands[0].ty) { None } else { expand::operation(op, operands) };
@@ -199,7 +199,6 @@ impl<'a> Term<'a> {
         self.builder.apply(op, &[self])
     }
 
-    #[inline(always)]
     pub fn binary(self, op: Op, other: impl Operand<'a>) -> Self {
         let ty = op.info().operands[1].resolve(self.ty);
         self.builder.apply(op, &[self, other.typed(self.builder, ty)])

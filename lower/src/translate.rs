@@ -47,7 +47,7 @@ impl<'a> Translator<'a> {
             grid,
             is_checked: !options.unchecked,
             values,
-            open: Vec::new(),
+            open: Vec::with_capacity(8),
             next_name: 0,
             kept_checks: Vec::new(),
         }

@@ -30,11 +30,12 @@ impl Numbering {
     #[inline(always)]
     pub fn find_or_add(&mut self, kernel: &Kernel, inst: Inst, ty: Scalar) -> Option<Value> {
         let hash = match inst {
-            // The commonest kind, in fewer steps.
+            // The commonest kinds, in fewer steps.
             Inst::Apply { op, operands: [a, b, c], .. } => {
                 let word = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
                 FxBuildHasher.hash_one((word(a.0, b.0), c.0, std::mem::discriminant(&op)))
             }
+            Inst::Constant(bits) => FxBuildHasher.hash_one(bits),
             _ => FxBuildHasher.hash_one(inst),
         } as u32;
         let bucket = ((u64::from(hash) * self.heads.len() as u64) >> 32) as u32;

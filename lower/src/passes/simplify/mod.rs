@@ -65,7 +65,7 @@ impl<'a> Simplifier<'a> {
             numbering: Numbering::with_capacity(capacity),
             contents: Vec::new(),
             straight_since: Value(0),
-            open: Vec::new(),
+            open: Vec::with_capacity(8),
             is_reached: true,
             skipped_depth: 0,
             step: NO_STEP,
@@ -73,9 +73,20 @@ impl<'a> Simplifier<'a> {
     }
 
     /// Gives what stands for the instruction's value. In code that is not reached, that means nothing.
-    pub fn add(&mut self, mut item: Item) -> Value {
-        let inst = &mut item.inst;
+    ///
+    /// Most instructions are constants and operations. Inlined, this takes those straight to their place.
+    #[inline(always)]
+    pub fn add(&mut self, item: Item) -> Value {
         self.step = item.step;
+        match item.inst {
+            Inst::Constant(bits) if self.is_reached => self.constant(item.ty, bits),
+            Inst::Apply { op, ty, operands } if self.is_reached => self.apply(op, ty, operands),
+            _ => self.add_other(item),
+        }
+    }
+
+    fn add_other(&mut self, mut item: Item) -> Value {
+        let inst = &mut item.inst;
         if !self.is_reached && (self.skipped_depth > 0 || !matches!(inst, Inst::Else | Inst::End)) {
             self.skipped_depth += u32::from(inst.opens_block());
             self.skipped_depth -= u32::from(matches!(inst, Inst::End));
@@ -98,12 +109,10 @@ impl<'a> Simplifier<'a> {
     #[inline(always)]
     fn instruction(&mut self, item: Item) -> Option<Value> {
         match item.inst {
-            Inst::Constant(bits) => return Some(self.constant(item.ty, bits)),
             Inst::Builtin(builtin) => {
                 return Some(self.pure(item.inst, item.ty, self.context.interval(builtin)));
             }
             Inst::Argument(source) => return Some(self.argument(source, item.ty)),
-            Inst::Apply { op, ty, operands } => return Some(self.apply(op, ty, operands)),
             Inst::Load(_) | Inst::Store(..) | Inst::Atomic(..) => return Some(self.access(item)),
             Inst::Phi(join) => {
                 let interval = self.context.variable_ranges[self.out.joins[join as usize] as usize]
@@ -156,8 +165,11 @@ impl<'a> Simplifier<'a> {
     }
 
     fn constant(&mut self, ty: Scalar, bits: u64) -> Value {
-        let interval = if ty.is_float() { Interval::whole(ty) } else { Interval::exactly(ty.to_i128(bits)) };
-        self.numbered(Inst::Constant(bits), ty, interval)
+        self.numbering.find_or_add(&self.out, Inst::Constant(bits), ty).unwrap_or_else(|| {
+            let interval =
+                if ty.is_float() { Interval::whole(ty) } else { Interval::exactly(ty.to_i128(bits)) };
+            self.push(Inst::Constant(bits), ty, interval)
+        })
     }
 
     #[inline(always)]
@@ -190,6 +202,7 @@ impl<'a> Simplifier<'a> {
     }
 
     fn apply(&mut self, mut op: Op, mut ty: Scalar, mut operands: [Value; 3]) -> Value {
+        operands.iter_mut().take(op.arity()).for_each(|operand| self.sharpen(operand));
         loop {
             match fold(&self.out, &self.facts, op, ty, operands) {
                 Some(Folded::Constant(bits)) => return self.constant(op.result(ty), bits),
