@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use twinlane::ir::Program;
-use twinlane::{Arch, Backend, DispatchConfig, OptLevel, Pass, Target};
+use twinlane::{Arch, Backend, Compiled, DispatchConfig, OptLevel, Pass, Target};
 use twinlane_conformance::internal::{Column, Settings, Source, run};
 
 use crate::reduce_mocks::simulator;
@@ -32,7 +32,8 @@ fn programs() -> [Program; 7] {
 fn each_pass_has_a_switch_of_its_own() {
     let compiled = |config: DispatchConfig| {
         let compile = |program| twinlane::compile(&program, Target::Ptx(Arch::default()), config.options());
-        format!("{:?}", programs().map(compile))
+        let code = |compiled: Compiled| format!("{}{:?}", compiled.text(), compiled.plan());
+        programs().map(|program| code(compile(program).unwrap())).concat()
     };
     let variants: HashSet<String> = Pass::ALL.chunks(1).chain([&[][..]]).map(without).map(compiled).collect();
     assert_eq!(variants.len(), Pass::ALL.len() + 1);
