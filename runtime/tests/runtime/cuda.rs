@@ -15,5 +15,6 @@ fn no_driver_is_an_error_and_with_one_add_one_takes_one_upload() {
     };
     assert_eq!(backend.dispatch(&parse(ADD_ONE), &[bytes(&[1, 2])], &plain()).unwrap(), [bytes(&[2, 3])]);
     let telemetry = backend.telemetry_snapshot();
-    assert_eq!((telemetry.host_upload_operations, telemetry.param_upload_bytes), (1, 4));
+    // The input's length, and the grid, which coarsened code is told.
+    assert_eq!((telemetry.host_upload_operations, telemetry.param_upload_bytes), (1, 8));
 }
