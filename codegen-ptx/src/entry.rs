@@ -60,7 +60,7 @@ impl<'a> Entry<'a> {
             prologue: Writer::with_capacity(1000),
             builtins: Vec::new(),
             arguments: vec![None; module.plan.arguments.len()],
-            body: Writer::with_capacity(1024 + 40 * kernel.items.len()),
+            body: Writer::with_capacity(1024 + expected_bytes(kernel)),
             values: vec![None; kernel.items.len()],
             joins: vec![None; kernel.joins.len()],
             bases: vec![None; module.arrays.len()],
@@ -304,6 +304,19 @@ impl<'a> Entry<'a> {
         };
         *self.bases[array as usize].insert(base)
     }
+}
+
+/// A long text is sized with care: too little room means a copy, and too much keeps the allocator from
+/// using what lowering has freed.
+fn expected_bytes(kernel: &Kernel) -> usize {
+    const LONG: usize = 4096;
+    let bytes = |item: &Item| match item.inst {
+        Inst::Constant(_) | Inst::Builtin(_) | Inst::Argument(_) => 0,
+        Inst::Load(_) | Inst::UniformLoad(_) | Inst::Store(..) | Inst::Atomic(..) | Inst::For { .. } => 176,
+        Inst::Apply { .. } => 46,
+        _ => 28,
+    };
+    if kernel.items.len() < LONG { 40 * kernel.items.len() } else { kernel.items.iter().map(bytes).sum() }
 }
 
 fn special_register(builtin: Builtin) -> &'static str {
