@@ -19,7 +19,7 @@ pub use arch::Arch;
 use twinlane_ir::internal::{Op, Scalar, Signature, Verified};
 use twinlane_lower::ssa::Module;
 use twinlane_lower::{
-    ArgumentSource, CompileError, Compiled, Language, Options, PassSet, Plan, Target, ascii_name, lower,
+    ArgumentSource, CompileError, Compiled, Language, Options, PassSet, Plan, Target, lower, push_ascii_name,
 };
 
 const GRID_LIMIT: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
@@ -115,7 +115,8 @@ fn check_resources(plan: &Plan, is_indirect: bool) -> Result<(), CompileError> {
 
 /// Every other name in the text has a `$`, so these can clash only with the few that ptxas predefines.
 fn name_entry_points(plan: &mut Plan) {
-    let mut name = ascii_name(plan.signature.name.as_str());
+    let mut name = String::new();
+    push_ascii_name(&mut name, plan.signature.name.as_str());
     if matches!(name.as_str(), "A7" | "WARP_SZ" | "function_name" | "inlined_at") {
         name.push('_');
     }

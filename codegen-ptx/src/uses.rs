@@ -44,15 +44,13 @@ impl Uses {
                 open.push(innermost);
                 innermost = if item.inst.is_loop() { Some(value) } else { innermost };
             }
-            if !matches!(item.inst, Inst::Constant(_)) {
-                item.inst.for_each_operand(|operand| {
-                    uses.values[operand.index()].is_used = true;
-                    if let Inst::Phi(join) = kernel[operand].inst {
-                        uses.values[operand.index()].outlives_join |=
-                            last_feeds[join as usize] > operand || innermost > Some(operand);
-                    }
-                });
-            }
+            item.inst.for_each_operand(|operand| {
+                uses.values[operand.index()].is_used = true;
+                if let Inst::Phi(join) = kernel[operand].inst {
+                    uses.values[operand.index()].outlives_join |=
+                        last_feeds[join as usize] > operand || innermost > Some(operand);
+                }
+            });
             if let Some(start) = innermost {
                 uses.accesses_in_loops.extend(item.inst.element().map(|element| (element, start)));
             }

@@ -8,7 +8,7 @@ use std::num::NonZeroU32;
 
 use rustc_hash::FxHashMap;
 use twinlane_ir::internal::Scalar;
-use twinlane_lower::{ascii_name, push_decimal};
+use twinlane_lower::{push_ascii_name, push_decimal};
 
 /// WGSL's keywords and reserved words, what we use of its predeclared names, and our own. Sorted.
 #[rustfmt::skip]
@@ -68,7 +68,7 @@ fn is_taken(name: &str, fingerprint: u64) -> bool {
     MAY_BE_TAKEN[bit / 64] >> (bit % 64) & 1 == 1 && TAKEN.binary_search(&name).is_ok()
 }
 
-/// Whether `ascii_name` would leave it as it is.
+/// Whether `push_ascii_name` would leave it as it is.
 fn is_plain(name: &str) -> bool {
     let mut previous = 0;
     name.len() < 32
@@ -143,7 +143,7 @@ impl Namer {
         if is_plain(wanted) {
             self.text.push_str(wanted)
         } else {
-            self.text.push_str(&ascii_name(wanted))
+            push_ascii_name(&mut self.text, wanted)
         }
         self.claim_from(scope, start)
     }

@@ -39,8 +39,8 @@ pub use {
     manifest::Language,
     pass::{Pass, PassSet},
     spelling::{
-        POSITION_COMMENT, PositionComments, ascii_name, ascii_path, push_ascii_name, push_decimal,
-        push_hexadecimal, region_comment,
+        POSITION_COMMENT, PositionComments, ascii_path, push_ascii_name, push_decimal, push_hexadecimal,
+        region_comment,
     },
     target::Target,
 };

@@ -6,7 +6,7 @@ use crate::pass::{Pass, PassSet};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum OptLevel {
-    /// No optimisation: every operation and every check is emitted.
+    /// No optimisation: no pass runs.
     O0,
     /// All that keeps one invocation for each thread.
     O1,

@@ -31,14 +31,7 @@ static DIGITS: &str = {
     }
 };
 
-/// A name of ASCII letters, digits and single underscores, which starts with a letter.
-pub fn ascii_name(name: &str) -> String {
-    let mut ascii = String::with_capacity(name.len() + 4);
-    push_ascii_name(&mut ascii, name);
-    ascii
-}
-
-/// Appends what [`ascii_name`] gives.
+/// Appends `name` as ASCII letters, digits and single underscores, starting with a letter.
 pub fn push_ascii_name(out: &mut String, name: &str) {
     let start = out.len();
     let plain = name.bytes().take(MAX_NAME_LENGTH).take_while(u8::is_ascii_alphanumeric).count();
