@@ -101,7 +101,7 @@ calls! {
     Global cuDeviceTotalMem_v2(out: Out<usize>, ordinal: i32)
         |driver, _| put(out, || driver.device(ordinal).map(|_| driver.settings.memory_bytes));
     Global cuDevicePrimaryCtxRetain(out: Out<Handle>, ordinal: i32)
-        |driver, _| put(out, || Ok(driver.retain(driver.device(ordinal)?)));
+        |driver, _| put(out, || driver.retain(driver.device(ordinal)?));
     GlobalUndo cuDevicePrimaryCtxRelease_v2(ordinal: i32) |driver, _| driver.release(driver.device(ordinal)?);
     Global cuCtxGetCurrent(out: Out<Handle>) |driver, _| put(out, || driver.current());
     Global cuCtxSetCurrent(context: Handle) |driver, _| driver.set_current(context);

@@ -53,6 +53,9 @@ symbols! {
     fn twinlane_sim_fault_next_kernel(on: bool) -> () {
         gate::lock().driver.fault_next_kernel = on;
     }
+    fn twinlane_sim_forget_fault() -> () {
+        gate::lock().driver.sticky = None;
+    }
     fn twinlane_sim_expect_violations(on: bool) -> () {
         EXPECTING.set(on);
     }
@@ -60,8 +63,9 @@ symbols! {
 
 /// Control of the stand-in that this process has loaded.
 ///
-/// There is one at a time, and dropping it restores the defaults. The stand-in is one for the whole
-/// process, so in a program that steers it, every test that uses the driver must hold this.
+/// There is one at a time, and dropping it restores the defaults and clears a sticky fault, as a new
+/// process would. The stand-in is one for the whole process, so in a program that steers it, every test
+/// that uses the driver must hold this.
 pub struct Simulator {
     loaded: &'static Loaded,
     _turn: MutexGuard<'static, ()>,
@@ -103,7 +107,7 @@ impl Simulator {
         (length > 0).then(|| String::from_utf8_lossy(&name[..length]).into())
     }
 
-    /// Makes the next kernel that runs lose its context, until the last release of that context.
+    /// Makes the next kernel that runs fault. All CUDA work then fails, until this is dropped.
     pub fn fault_next_kernel(&self) {
         (self.loaded.twinlane_sim_fault_next_kernel)(true);
     }
@@ -129,6 +133,7 @@ impl Drop for Simulator {
         self.stop_failing();
         self.configure(Settings::default());
         (self.loaded.twinlane_sim_fault_next_kernel)(false);
+        (self.loaded.twinlane_sim_forget_fault)();
         (self.loaded.twinlane_sim_expect_violations)(false);
     }
 }

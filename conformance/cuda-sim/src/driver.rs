@@ -126,8 +126,6 @@ impl<T> Table<T> {
 #[derive(Default)]
 pub struct Context {
     retains: usize,
-    /// The error that every call gives once work has faulted.
-    pub sticky: Option<Code>,
     pub default_stream: Handle,
 }
 
@@ -136,6 +134,8 @@ pub struct Driver {
     pub settings: Settings,
     pub counts: Counts,
     pub initialised: bool,
+    /// The error that all work gives once some has faulted: on every device, for the rest of the process.
+    pub sticky: Option<Code>,
     pub contexts: [Context; 4],
     /// One address space serves all devices, as with unified addressing.
     pub memory: Memory,
@@ -198,12 +198,13 @@ impl Driver {
         Ok(device.ok_or(Code::InvalidDevice)?)
     }
 
-    pub fn retain(&mut self, device: usize) -> Handle {
+    pub fn retain(&mut self, device: usize) -> Result<Handle> {
+        self.health()?;
         if self.contexts[device].retains == 0 {
             self.contexts[device].default_stream = self.create_stream(device);
         }
         self.contexts[device].retains += 1;
-        FIRST_CONTEXT + device
+        Ok(FIRST_CONTEXT + device)
     }
 
     /// The last release destroys the context, and whatever is still in it has leaked.
@@ -274,7 +275,7 @@ impl Driver {
         })
     }
 
-    pub fn health(&self, device: usize) -> Result {
-        self.contexts[device].sticky.map_or(Ok(()), |code| Err(code.into()))
+    pub fn health(&self) -> Result {
+        self.sticky.map_or(Ok(()), |code| Err(code.into()))
     }
 }

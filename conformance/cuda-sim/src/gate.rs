@@ -37,7 +37,7 @@ pub enum Class {
     First,
     /// Needs no context.
     Global,
-    /// Needs a current context that has not faulted.
+    /// Needs a current context, in a process whose work has not faulted.
     Ordinary,
     /// As `Ordinary`, and "potentially unsafe" during capture.
     Blocking,
@@ -93,7 +93,7 @@ fn admit(
     if matches!(class, Blocking | BlockingUndo) {
         driver.refuse_during_capture()?;
     }
-    let error = injected.or(device.and_then(|device| driver.contexts[device].sticky));
+    let error = injected.or(device.and(driver.sticky));
     if error.is_none() || matches!(class, GlobalUndo | Undo | BlockingUndo) {
         body(driver, device.unwrap_or_default())?;
     }

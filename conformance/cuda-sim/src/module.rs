@@ -79,8 +79,8 @@ impl Driver {
         Ok(Launch { module, entry, grid, block, parameters })
     }
 
-    /// An error says which rule the kernel broke. A `trap` breaks none, but loses the context.
-    pub fn run_kernel(&mut self, device: usize, launch: &Launch) -> std::result::Result<(), String> {
+    /// An error says which rule the kernel broke. A `trap` breaks none, but is a sticky fault.
+    pub fn run_kernel(&mut self, launch: &Launch) -> std::result::Result<(), String> {
         let (_, module) = self.modules.0.get(&launch.module).ok_or("its module has been unloaded")?;
         let entry = module.entry(&launch.entry).expect("the function was found in it");
         let parameters: Vec<&[u8]> = launch.parameters.iter().map(Vec::as_slice).collect();
@@ -91,7 +91,7 @@ impl Driver {
             Err(error) => return Err(error.to_string()),
         };
         if std::mem::take(&mut self.fault_next_kernel) || trapped {
-            self.contexts[device].sticky = Some(Code::LaunchFailed);
+            self.sticky = Some(Code::LaunchFailed);
         }
         Ok(())
     }

@@ -79,23 +79,23 @@ impl Driver {
     }
 
     /// Runs a stream's work as far as a mark, or else all of it. No other stream moves, unless this one
-    /// waits for it. After a fault, the work of the context is dropped.
+    /// waits for it. After a fault, all work is dropped.
     fn run(&mut self, stream: Handle, until: Option<&Mark>) {
         while until.is_none_or(|mark| mark.reached.get().is_none()) {
-            let Some((device, found)) = self.streams.0.get_mut(&stream) else { return };
-            let (device, Some(work)) = (*device, found.queue.pop_front()) else { return };
-            if self.health(device).is_ok()
-                && let Err(reason) = self.perform(device, &work)
+            let Some((_, found)) = self.streams.0.get_mut(&stream) else { return };
+            let Some(work) = found.queue.pop_front() else { return };
+            if self.health().is_ok()
+                && let Err(reason) = self.perform(&work)
             {
                 self.violations.push(format!("queued work faulted: {reason}"));
-                self.contexts[device].sticky = Some(Code::IllegalAddress);
+                self.sticky = Some(Code::IllegalAddress);
             }
         }
     }
 
-    fn perform(&mut self, device: usize, work: &Work) -> std::result::Result<(), String> {
+    fn perform(&mut self, work: &Work) -> std::result::Result<(), String> {
         let outcome = match work {
-            Work::Kernel(launch) => return self.run_kernel(device, launch),
+            Work::Kernel(launch) => return self.run_kernel(launch),
             Work::Upload { to, from } => return self.transfer(*to, from, false),
             Work::Download { to, from } => return self.transfer(*from, to, true),
             Work::Fill { to, bytes, value } => self.memory.fill(*to, *bytes, *value),
@@ -117,7 +117,7 @@ impl Driver {
         self.stream(device, stream)?.refuse_if_capturing("a wait")?;
         self.counts.waits += 1;
         self.run(self.resolve(device, stream), None);
-        self.health(device)
+        self.health()
     }
 
     pub fn wait_for_context(&mut self, device: usize) -> Result {
@@ -127,7 +127,7 @@ impl Driver {
             self.stream(device, stream)?.refuse_if_capturing("a wait for its context")?;
             self.run(stream, None);
         }
-        self.health(device)
+        self.health()
     }
 
     pub fn create_event(&mut self, device: usize, timed: bool) -> Handle {
@@ -170,7 +170,7 @@ impl Driver {
         if let Some(mark) = self.events.get(device, event)?.mark.clone() {
             self.run(mark.stream, Some(&mark));
         }
-        self.health(device)
+        self.health()
     }
 
     pub fn milliseconds(&mut self, device: usize, start: Handle, end: Handle) -> Result<f32> {

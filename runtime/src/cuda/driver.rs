@@ -59,11 +59,15 @@ impl Fault {
 
     /// Whether the context is beyond use, so that every later call fails too.
     pub fn is_sticky(&self) -> bool {
+        self.poisons_process() || self.is(CUresult::CUDA_ERROR_CONTEXT_IS_DESTROYED)
+    }
+
+    /// Whether a new context would fail in the same way.
+    fn poisons_process(&self) -> bool {
         // By number, since cudarc names only the codes of the CUDA that it is set up for. In turn: the driver
-        // is shutting down; ECC and NVLink errors; a contained error; an illegal address; a timeout; a
-        // destroyed context; an assertion; faults of a kernel; leaked tensor memory; the end of
-        // an MPS client; an external device.
-        matches!(self.code as u32, 4 | 214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810 | 911)
+        // is shutting down; ECC and NVLink errors; a contained error; an illegal address; a timeout; an
+        // assertion; faults of a kernel; leaked tensor memory; the end of an MPS client; an external device.
+        matches!(self.code as u32, 4 | 214 | 220 | 226 | 700 | 702 | 710 | 714..=719 | 721 | 810 | 911)
     }
 
     pub fn with_detail(self, detail: String) -> Self {
@@ -88,7 +92,15 @@ impl fmt::Display for Fault {
         if let Some(meaning) = self.lookup(api::cuGetErrorString) {
             write!(f, " ({meaning})")?;
         }
-        if self.detail.is_empty() { Ok(()) } else { write!(f, ": {}", self.detail) }
+        if !self.detail.is_empty() {
+            write!(f, ": {}", self.detail)?;
+        }
+        if self.poisons_process() {
+            f.write_str(
+                "; after that, no CUDA work can run in this process, on any backend: restart the process",
+            )?;
+        }
+        Ok(())
     }
 }
 

@@ -48,7 +48,8 @@ impl CudaBackend {
     /// Opens the first GPU that is new enough, in its primary context.
     ///
     /// # Errors
-    /// [`Error::Unavailable`] if there is no driver or no such GPU, or the driver is too old.
+    /// [`Error::Unavailable`] if there is no driver or no such GPU, the driver is too old, or an earlier
+    /// fault has ended CUDA for this process.
     pub fn acquire() -> Result<Self, Error> {
         with_driver(|driver| {
             let mut refusals = Vec::new();

@@ -165,26 +165,46 @@ fn the_backend_works_again_after_memory_runs_out() {
 }
 
 #[test]
-fn a_kernel_fault_loses_the_device_until_a_new_backend_is_acquired() {
+fn a_kernel_fault_ends_cuda_for_the_process_and_each_error_says_so() {
     simulated(|simulator| {
         let backend = CudaBackend::acquire().unwrap();
-        let buffer = backend.upload(&[1u32]).unwrap();
+        let (buffer, other) = (backend.upload(&[1u32]).unwrap(), CudaBackend::from_ordinal(1).unwrap());
+        let says_to_restart = |error: &Error| {
+            ["CUDA_ERROR_LAUNCH_FAILED", "restart the process"]
+                .iter()
+                .all(|words| error.message().contains(words))
+        };
         simulator.fault_next_kernel();
         let pending = backend.dispatch_async(&add_one(), &[bytes(&[1])], &DispatchConfig::default()).unwrap();
         let errors = [
             pending.await_result().unwrap_err(),
             backend.read::<u32>(&buffer).unwrap_err(),
             backend.allocate(4).unwrap_err(),
+            other.allocate(4).unwrap_err(),
             backend
                 .dispatch(&count_down(), &[bytes(&[1]), bytes(&[0])], &DispatchConfig::default())
                 .unwrap_err(),
         ];
         for error in errors {
-            assert!(matches!(error, Error::DeviceLost { .. }), "{error}");
-            assert!(error.to_string().contains("CUDA_ERROR_LAUNCH_FAILED"), "{error}");
+            assert!(matches!(error, Error::DeviceLost { .. }) && says_to_restart(&error), "{error}");
         }
-        drop((buffer, backend));
+        drop((buffer, backend, other));
         assert_eq!(simulator.objects(), Objects::default());
+
+        for error in [CudaBackend::acquire(), CudaBackend::from_ordinal(1)].map(Result::unwrap_err) {
+            assert!(matches!(error, Error::Unavailable { .. }) && says_to_restart(&error), "{error}");
+        }
+        assert_ne!(twinlane_runtime::best_backend().name(), "cuda");
+    });
+}
+
+#[test]
+fn a_context_that_was_destroyed_is_lost_but_needs_no_restart() {
+    simulated(|simulator| {
+        let backend = CudaBackend::acquire().unwrap();
+        let error =
+            simulator.failing_call(0, Code::ContextIsDestroyed, || backend.allocate(4)).0.unwrap_err();
+        assert!(matches!(error, Error::DeviceLost { .. }) && !error.message().contains("restart"), "{error}");
         add_one_to(&CudaBackend::acquire().unwrap());
     });
 }
