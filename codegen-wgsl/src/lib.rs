@@ -7,9 +7,11 @@ macro_rules! put {
     ($out:expr, $($piece:expr),+) => {{ $($out.push_str($piece);)+ }};
 }
 
+mod coherence;
 mod declarations;
 mod dialect;
 mod expression;
+mod grid;
 mod guards;
 mod library;
 mod memory;
@@ -18,6 +20,7 @@ mod placement;
 mod statement;
 mod types;
 
+pub use coherence::Coherence;
 pub use dialect::Dialect;
 use twinlane_ir::internal::{Op, Scalar, Verified};
 use twinlane_lower::ssa::Module;
@@ -33,8 +36,28 @@ const GRID_LIMIT: [u32; 3] = [65_535; 3];
 /// compilers, or a collective can't be served.
 #[doc(hidden)]
 pub fn compile(program: &Verified, dialect: Dialect, options: &Options) -> Result<Compiled, CompileError> {
+    let coherence = if dialect == Dialect::Standard { Coherence::Given } else { Coherence::Attribute };
+    compile_with(program, dialect, coherence, options)
+}
+
+/// The same, for a device that has its own way to coherent buffers.
+///
+/// # Errors
+/// As for [`compile`].
+#[doc(hidden)]
+pub fn compile_with(
+    program: &Verified,
+    dialect: Dialect,
+    coherence: Coherence,
+    options: &Options,
+) -> Result<Compiled, CompileError> {
     let mut module = lowered(program, dialect, options)?;
-    let text = declarations::print(&mut module, dialect, options.fast_math);
+    let mut coherent =
+        if coherence == Coherence::Given { Vec::new() } else { coherence::ordered_buffers(&module) };
+    if coherence == Coherence::Atomics {
+        coherent.drain(..).for_each(|array| module.arrays.to_mut()[array].is_atomic = true);
+    }
+    let text = declarations::print(&mut module, dialect, &coherent, options.fast_math);
     let has_native_int64 = dialect.has_64_bits() && has_64_bits(&module);
     Ok(Compiled::new(
         text,
@@ -69,7 +92,11 @@ pub fn lowered<'a>(
         passes,
         prints: &prints,
     };
-    lower(program, target, options)
+    let mut module = lower(program, target, options)?;
+    if dialect != Dialect::Standard {
+        grid::add_arguments(&mut module);
+    }
+    Ok(module)
 }
 
 /// Lowering may bring in such values, and the exact operations of `f64` work on its bits.

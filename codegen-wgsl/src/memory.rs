@@ -9,9 +9,10 @@ use crate::declarations::Globals;
 use crate::dialect::Dialect;
 use crate::expression::Level;
 use crate::guards::{self, Guarding};
+use crate::library::Library;
 use crate::names::{Name, Scope};
 use crate::statement::Body;
-use crate::types::{push_literal, type_name};
+use crate::types::{is_pair, push_literal, type_name};
 
 /// The type that an array's elements are declared with.
 ///
@@ -24,6 +25,16 @@ pub(crate) fn element_type(array: &Array, dialect: Dialect) -> &'static str {
         element if array.is_atomic || element.is_packed() => "atomic<u32>",
         element => type_name(element.scalar(), dialect),
     }
+}
+
+/// Whether an element is a part of a word, and is reached through that word.
+fn is_in_part_of_word(array: &Array) -> bool {
+    array.element.is_packed() || (array.is_atomic && array.element == DataType::F16)
+}
+
+/// Whether an element is two atomic words. It is so only for [`Coherence::Atomics`](crate::Coherence).
+fn is_in_two_words(array: &Array) -> bool {
+    array.is_atomic && array.element.size_bytes() == 8
 }
 
 /// The functions that each do one kind of access to one array.
@@ -39,36 +50,42 @@ enum Kind {
     BoundedLoad,
     PackedLoad,
     PackedStore,
+    WideLoad,
+    WideStore,
     Cas,
     FloatAdd,
 }
 
 impl Kind {
-    const COUNT: usize = 5;
+    const COUNT: usize = 7;
 
     fn prefix(self) -> &'static str {
-        ["load_", "load_", "store_", "cas_", "add_"][self as usize]
+        ["load_", "load_", "store_", "load_", "store_", "cas_", "add_"][self as usize]
     }
 
-    /// The function's parameters, result and body. `zero` is that of the array's elements.
-    fn definition(self, array: &Array, name: &str, dialect: Dialect, zero: &str) -> String {
+    /// The function's parameters, result and body.
+    fn definition(self, array: &Array, name: &str, dialect: Dialect, library: &mut Library) -> String {
         let (ty, width) = (array.element.scalar(), 8 * array.element.size_bytes());
         let packing =
             || (format!("{name}[_i / {}u]", 32 / width), format!("_i % {}u * {width}u", 32 / width));
         match self {
             Self::BoundedLoad => {
+                let mut zero = String::new();
+                push_literal(&mut zero, ty, 0, dialect, library);
                 let (head, tail) =
                     ("(_i: u32, _length: u32) -> ", "[select(0u, _i, _i < _length)], _i < _length);\n}\n");
-                [head, element_type(array, dialect), " {\n    return select(", zero, ", ", name, tail]
+                [head, element_type(array, dialect), " {\n    return select(", &zero, ", ", name, tail]
                     .concat()
             }
             Self::PackedLoad => {
                 let (word, shift) = packing();
                 let word =
                     if array.space == Space::ReadBuffer { word } else { format!("atomicLoad(&{word})") };
-                format!(
-                    "(_i: u32) -> {ty} {{\n    return extractBits({ty}({word}), {shift}, {width}u);\n}}\n"
-                )
+                let value = match ty {
+                    Scalar::F16 => format!("{}({word} >> ({shift}))", library.function(ty, "from_bits")),
+                    _ => format!("extractBits({ty}({word}), {shift}, {width}u)"),
+                };
+                format!("(_i: u32) -> {ty} {{\n    return {value};\n}}\n")
             }
             // Neither step disturbs a bit that is right already, so equal stores don't race either.
             Self::PackedStore => {
@@ -76,10 +93,31 @@ impl Kind {
                 format!(
                     "(_i: u32, _value: {ty}) {{\n    \
                      let _mask = {mask:#x}u << ({shift});\n    \
-                     let _bits = (u32(_value) << ({shift})) & _mask;\n    \
+                     let _bits = ({bits}(_value) << ({shift})) & _mask;\n    \
                      atomicAnd(&{word}, _bits | ~_mask);\n    \
                      atomicOr(&{word}, _bits);\n}}\n",
                     mask = (1 << width) - 1,
+                    bits = if ty == Scalar::F16 { library.function(ty, "bits") } else { "u32" },
+                )
+            }
+            Self::WideLoad => {
+                let [low, high] = ["", " + 1u"].map(|next| format!("atomicLoad(&{name}[2u * _i{next}])"));
+                let value = match is_pair(ty, dialect) {
+                    true => format!("vec2u({low}, {high})"),
+                    false => format!("bitcast<{ty}>(u64({low}) | (u64({high}) << 32u))"),
+                };
+                format!("(_i: u32) -> {} {{\n    return {value};\n}}\n", type_name(ty, dialect))
+            }
+            Self::WideStore => {
+                let [low, high] = match is_pair(ty, dialect) {
+                    true => ["_value.x", "_value.y"],
+                    false => ["u32(bitcast<u64>(_value))", "u32(bitcast<u64>(_value) >> 32u)"],
+                };
+                format!(
+                    "(_i: u32, _value: {}) {{\n    \
+                     atomicStore(&{name}[2u * _i], {low});\n    \
+                     atomicStore(&{name}[2u * _i + 1u], {high});\n}}\n",
+                    type_name(ty, dialect),
                 )
             }
             // WGSL's own exchange may fail although the values are equal.
@@ -228,7 +266,8 @@ impl<'m> Body<'_, 'm> {
                 return self.text(")");
             }
             Inst::UniformLoad(_) => "workgroupUniformLoad(&",
-            _ if array.element.is_packed() => return self.accessor(Kind::PackedLoad, element, &[]),
+            _ if is_in_part_of_word(array) => return self.accessor(Kind::PackedLoad, element, &[]),
+            _ if is_in_two_words(array) => return self.accessor(Kind::WideLoad, element, &[]),
             _ if array.is_atomic => "atomicLoad(&",
             _ => return self.place(element),
         };
@@ -239,8 +278,10 @@ impl<'m> Body<'_, 'm> {
 
     fn store(&mut self, element: Element, stored: Value) {
         let (array, element) = (self.array(element.array), Element { guard: None, ..element });
-        if array.element.is_packed() {
+        if is_in_part_of_word(array) {
             self.accessor(Kind::PackedStore, element, &[stored]);
+        } else if is_in_two_words(array) {
+            self.accessor(Kind::WideStore, element, &[stored]);
         } else if array.is_atomic {
             self.text("atomicStore(&");
             self.place(element);
@@ -276,9 +317,7 @@ impl<'m> Body<'_, 'm> {
         let array = self.array(id);
         let Globals { namer, arrays, accessors, dialect, library, .. } = &mut *self.globals;
         let name = namer.claim_in(Scope::Module, kind.prefix(), array.name.as_str());
-        let mut zero = String::new();
-        push_literal(&mut zero, array.element.scalar(), 0, *dialect, library);
-        let definition = kind.definition(array, &namer[arrays[id as usize]], *dialect, &zero);
+        let definition = kind.definition(array, &namer[arrays[id as usize]], *dialect, library);
         put!(accessors.text, "\nfn ", &namer[name], &definition);
         accessors.names.resize(arrays.len(), [None; Kind::COUNT]);
         accessors.names[id as usize][kind as usize] = Some(name);

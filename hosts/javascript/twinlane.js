@@ -4,24 +4,65 @@
 //     const kernel = await Kernel.load(device, manifest, wgsl);
 //     const { y } = await kernel.run({ x: Float32Array.of(1, 2), y: Float32Array.of(10, 20), a: 2 });
 
+/**
+ * What this host reads of a manifest. docs/embedding.md defines it.
+ * @typedef {object} Manifest
+ * @property {string} format
+ * @property {number} version
+ * @property {string} kernel
+ * @property {number} [checksum]
+ * @property {{ language: string, dialect: string }} target
+ * @property {{ features: GPUFeatureName[], limits: Record<string, number>, max_subgroup_size: number | null }} needs
+ * @property {Named[]} params
+ * @property {(Named & { binding: number, access: string, element_bytes: number, length: Expression })[]} buffers
+ * @property {{ multiple: number, minimum: number }} padding
+ * @property {{ binding: number, bytes: number, assertions: string[] } | null} status
+ * @property {{ binding: number, bytes: number, fields: Field[] } | null} arguments
+ * @property {Expression[] | null} default_grid
+ * @property {{ name: string }[]} entry_points
+ * @property {Action[]} actions
+ */
+/** @typedef {{ name: string, type: keyof typeof ARRAYS }} Named */
+/** @typedef {(number | string | { param: number } | { length: number } | { grid: number })[]} Expression */
+/** @typedef {{ offset: number } & ({ kind: 'param', param: number } | { kind: 'computed', value: Expression })} Field */
+/**
+ * @typedef {{ when?: Expression } & (
+ *   | { kind: 'check', holds: Expression, code: string, message: string }
+ *   | { kind: 'zero', buffer: number }
+ *   | { kind: 'launch', entry_point: number, workgroups: Expression[] }
+ *   | { kind: 'collective', input: number, output: number }
+ * )} Action
+ */
+/** @typedef {ArrayBufferView | ArrayBuffer | number | bigint | boolean} Value */
+/** @typedef {ArrayBufferView & ArrayLike<number | bigint> & Iterable<number | bigint>} TypedArray */
+/** @typedef {{ params: Uint8Array[], lengths: number[], grid?: number[] }} Scope What expressions may name. */
+/** @typedef {Scope & { inputs: (Uint8Array | undefined)[], sizes: number[] }} Dispatch */
+
 /** Why a kernel did not run. docs/embedding.md lists the values of `code`. */
 export class KernelError extends Error {
   name = 'KernelError';
 
+  /** @param {string} code @param {string} message @param {object} [details] */
   constructor(code, message, details = {}) {
     super(message);
-    Object.assign(this, { code, ...details });
+    this.code = code;
+    Object.assign(this, details);
   }
 }
 
-/** Asks an adapter for a device that has what these manifests need, and buffers as large as it allows. */
+/**
+ * Asks an adapter for a device that has what these manifests need, and buffers as large as it allows.
+ * @param {GPUAdapter | null} adapter
+ * @param {...Manifest} manifests
+ */
 export async function requestDevice(adapter, ...manifests) {
   if (!adapter) throw new KernelError('device', 'this browser has no WebGPU adapter');
   const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
+  /** @type {Record<string, number>} */
   const requiredLimits = { maxBufferSize, maxStorageBufferBindingSize };
   for (const manifest of manifests) {
     checkManifest(manifest, adapter, adapter.info);
-    for (const [name, least] of Object.entries(manifest.needs.limits)) {
+    for (const [name, least] of limitsNeeded(manifest, adapter.info)) {
       requiredLimits[name] = Math.max(requiredLimits[name] ?? 0, least);
     }
   }
@@ -36,24 +77,33 @@ export class Kernel {
   #layout;
   #pipelines;
 
-  /** Compiles the shader. `manifest` is the parsed JSON that was emitted with it. */
+  /** @private @param {GPUDevice} device @param {Manifest} manifest @param {string} wgsl */
+  constructor(device, manifest, wgsl) {
+    this.#device = device;
+    this.#manifest = manifest;
+    // A layout derived from the shader would leave out the buffers that it never uses.
+    const visibility = GPUShaderStage.COMPUTE;
+    const slots = bindings(manifest, device.adapterInfo);
+    const entries = slots.map(({ binding, type }) => ({ binding, visibility, buffer: { type } }));
+    this.#layout = device.createBindGroupLayout({ entries });
+    const layout = device.createPipelineLayout({ bindGroupLayouts: [this.#layout] });
+    const code = mayBeTooWide(manifest, device.adapterInfo) ? withSubgroupCheck(manifest, wgsl) : wgsl;
+    const module = device.createShaderModule({ code });
+    this.#pipelines = manifest.entry_points.map(({ name }) =>
+      device.createComputePipeline({ layout, compute: { module, entryPoint: name } }),
+    );
+  }
+
+  /**
+   * Compiles the shader.
+   * @param {GPUDevice} device
+   * @param {Manifest} manifest The parsed JSON that was emitted with it.
+   * @param {string} wgsl
+   */
   static async load(device, manifest, wgsl) {
     checkManifest(manifest, device, device.adapterInfo);
-    const kernel = new Kernel();
-    kernel.#device = device;
-    kernel.#manifest = manifest;
-    await guarded(device, () => {
-      // A layout derived from the shader would leave out the buffers that it never uses.
-      const visibility = GPUShaderStage.COMPUTE;
-      const entries = bindings(manifest).map(({ binding, type }) => ({ binding, visibility, buffer: { type } }));
-      kernel.#layout = device.createBindGroupLayout({ entries });
-      const layout = device.createPipelineLayout({ bindGroupLayouts: [kernel.#layout] });
-      const module = device.createShaderModule({ code: wgsl });
-      kernel.#pipelines = manifest.entry_points.map(({ name }) =>
-        device.createComputePipeline({ layout, compute: { module, entryPoint: name } }),
-      );
-    });
-    return kernel;
+    const text = checkText(manifest, wgsl);
+    return guarded(device, () => new Kernel(device, manifest, text));
   }
 
   /**
@@ -61,15 +111,20 @@ export class Kernel {
    *
    * `values` has each input and parameter by name: a typed array of its type, or an `ArrayBuffer` of its
    * bytes. A parameter may also be a number, a BigInt or a boolean. `grid` counts workgroups, as `[x, y, z]`.
+   * @param {Record<string, Value>} [values]
+   * @param {{ grid?: number[] }} [options]
+   * @returns {Promise<Record<string, TypedArray>>}
    */
   async run(values = {}, { grid } = {}) {
     const [device, manifest] = [this.#device, this.#manifest];
     const dispatch = bind(manifest, values, grid);
     const actions = manifest.actions.filter(({ when }) => !when || evaluate(when, dispatch));
-    const failed = actions.find(({ kind, holds }) => kind === 'check' && !evaluate(holds, dispatch));
+    const failed = actions.filter((action) => action.kind === 'check').find(({ holds }) => !evaluate(holds, dispatch));
     if (failed) throw new KernelError(failed.code, failed.message);
 
+    /** @type {GPUBuffer[]} */
     const created = [];
+    /** @param {number} size @param {number} usage @param {Uint8Array} [bytes] */
     const create = (size, usage, bytes) => {
       const buffer = device.createBuffer({ size, usage, mappedAtCreation: Boolean(bytes) });
       created.push(buffer);
@@ -81,12 +136,12 @@ export class Kernel {
     };
     try {
       const copies = await guarded(device, () => this.#submit(dispatch, actions, create));
-      await Promise.all(copies.filter(Boolean).map((copy) => copy.mapAsync(GPUMapMode.READ))).catch((error) => {
-        throw new KernelError('device', `cannot read the results: ${error.message}`);
-      });
-      if (manifest.status) checkStatus(manifest.status, copies[manifest.buffers.length].getMappedRange());
+      const bytes = await Promise.all(copies.map(read));
+      const [statusBytes, lanesBytes] = [bytes[manifest.buffers.length], bytes.at(-1)];
+      if (lanesBytes && mayBeTooWide(manifest, device.adapterInfo)) checkLanes(manifest, new Uint32Array(lanesBytes)[0]);
+      if (statusBytes && manifest.status) checkStatus(manifest.status.assertions, statusBytes);
       const results = manifest.buffers.flatMap(({ name, type }, at) =>
-        copies[at] ? [[name, new (arrayOf(type))(copies[at].getMappedRange().slice(0, dispatch.sizes[at]))]] : [],
+        bytes[at] ? [[name, new (arrayOf(type))(bytes[at].slice(0, dispatch.sizes[at]))]] : [],
       );
       return Object.fromEntries(results);
     } finally {
@@ -94,7 +149,12 @@ export class Kernel {
     }
   }
 
-  /** Gives, for each binding that can be written, the buffer that it is copied to for reading. */
+  /**
+   * Gives, for each binding that can be written, the buffer that it is copied to for reading.
+   * @param {Dispatch} dispatch
+   * @param {Action[]} actions
+   * @param {(size: number, usage: number, bytes?: Uint8Array) => GPUBuffer} create
+   */
   #submit(dispatch, actions, create) {
     const [device, manifest] = [this.#device, this.#manifest];
     const { STORAGE, UNIFORM, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
@@ -110,11 +170,13 @@ export class Kernel {
     if (manifest.arguments) {
       buffers.push(create(manifest.arguments.bytes, UNIFORM, pack(manifest.arguments, dispatch)));
     }
-    const slots = bindings(manifest);
+    if (mayBeTooWide(manifest, device.adapterInfo)) buffers.push(create(4, STORAGE | COPY_SRC));
+    const slots = bindings(manifest, device.adapterInfo);
     const entries = slots.map(({ binding }, at) => ({ binding, resource: { buffer: buffers[at] } }));
     const group = device.createBindGroup({ layout: this.#layout, entries });
 
     const encoder = device.createCommandEncoder();
+    /** @param {GPUBuffer} from @param {GPUBuffer} to */
     const copy = (from, to) => encoder.copyBufferToBuffer(from, 0, to, 0, to.size);
     for (const action of actions) {
       if (action.kind === 'zero') {
@@ -125,11 +187,12 @@ export class Kernel {
         const pass = encoder.beginComputePass();
         pass.setPipeline(this.#pipelines[action.entry_point]);
         pass.setBindGroup(0, group);
-        pass.dispatchWorkgroups(...action.workgroups.map((axis) => evaluate(axis, dispatch)));
+        const [x, y, z] = action.workgroups.map((axis) => evaluate(axis, dispatch));
+        pass.dispatchWorkgroups(x, y, z);
         pass.end();
       }
     }
-    const copies = slots.map(({ type }, at) => type === 'storage' && create(buffers[at].size, MAP_READ | COPY_DST));
+    const copies = slots.map(({ type }, at) => (type === 'storage' ? create(buffers[at].size, MAP_READ | COPY_DST) : null));
     copies.forEach((to, at) => to && copy(buffers[at], to));
     device.queue.submit([encoder.finish()]);
     return copies;
@@ -138,20 +201,28 @@ export class Kernel {
 
 // The manifest.
 
+/** @param {string} what @param {unknown} value */
 const unknown = (what, value) =>
   new KernelError('manifest', `this host does not know the ${what} ${JSON.stringify(value)}`);
 
+/** @param {string} what @param {unknown} value @param {unknown[]} known */
 function checkKnown(what, value, known) {
   if (!known.includes(value)) throw unknown(what, value);
 }
 
+/** @param {string} name @param {number} asked @param {number} available */
 function checkLimit(name, asked, available) {
   if (asked <= available) return;
   const message = `past the limit on ${name}: ${asked} asked for, and the device has ${available}`;
   throw new KernelError('limit', message, { asked, available });
 }
 
-/** Checks that this host can follow a manifest, and that an adapter or a device has what it needs. */
+/**
+ * Checks that this host can follow a manifest, and that an adapter or a device has what it needs.
+ * @param {Manifest} manifest
+ * @param {GPUAdapter | GPUDevice} adapterOrDevice
+ * @param {GPUAdapterInfo} info
+ */
 function checkManifest(manifest, { features, limits }, info) {
   checkKnown('format', manifest?.format, ['twinlane-manifest']);
   checkKnown('version', manifest.version, [1]);
@@ -162,25 +233,53 @@ function checkManifest(manifest, { features, limits }, info) {
   for (const { access } of manifest.buffers) checkKnown('access', access, ['read', 'read_write', 'output']);
   for (const { type } of [...manifest.buffers, ...manifest.params]) checkKnown('type', type, Object.keys(ARRAYS));
 
-  const { needs } = manifest;
-  const lacking = needs.features.find((feature) => !features.has(feature));
+  const lacking = manifest.needs.features.find((feature) => !features.has(feature));
   if (lacking) throw new KernelError('feature', `the kernel needs the feature \`${lacking}\`, which the device lacks`);
-  for (const [name, least] of Object.entries(needs.limits)) checkLimit(name, least, limits[name] ?? 0);
-  if (needs.max_subgroup_size && info.subgroupMaxSize > needs.max_subgroup_size) {
-    throw new KernelError('feature', `the kernel needs subgroups of at most ${needs.max_subgroup_size}`);
+  for (const [name, least] of limitsNeeded(manifest, info)) checkLimit(name, least, Reflect.get(limits, name) ?? 0);
+  checkLanes(manifest, info?.subgroupMinSize ?? 0);
+}
+
+/**
+ * Gives the text as a compiler takes it, if it is the one that came with the manifest.
+ * @param {Manifest} manifest
+ * @param {string} wgsl
+ */
+function checkText({ kernel, checksum }, wgsl) {
+  let hash = 0x811c9dc5;
+  for (const character of wgsl.replace(/[^!-~]/g, '')) hash = Math.imul(hash ^ character.charCodeAt(0), 0x01000193) >>> 0;
+  const needsChecksum = wgsl.trimStart().startsWith('// Generated by twinlane (checksummed)');
+  if (checksum === undefined ? !needsChecksum : checksum === hash) return wgsl.replace(/^\ufeff/, '');
+  const message = `this is not the text that came with the manifest of ${JSON.stringify(kernel)}`;
+  throw new KernelError('mismatch', `${message}; emit both again, with the same options`);
+}
+
+/**
+ * The buffers, then the status, the arguments and the subgroup check's word, if there are such.
+ * @param {Manifest} manifest
+ * @param {GPUAdapterInfo} info
+ */
+function bindings(manifest, info) {
+  const { buffers, status, arguments: block } = manifest;
+  /** @type {{ binding: number, type: GPUBufferBindingType }[]} */
+  const slots = buffers.map(({ binding, access }) => ({ binding, type: access === 'read' ? 'read-only-storage' : 'storage' }));
+  if (status) slots.push({ binding: status.binding, type: 'storage' });
+  if (block) slots.push({ binding: block.binding, type: 'uniform' });
+  if (mayBeTooWide(manifest, info)) slots.push({ binding: spareBinding(manifest), type: 'storage' });
+  return slots;
+}
+
+/** @param {Manifest} manifest @param {GPUAdapterInfo} info */
+function limitsNeeded(manifest, info) {
+  const limits = { ...manifest.needs.limits };
+  if (mayBeTooWide(manifest, info)) {
+    limits.maxStorageBuffersPerShaderStage += 1;
+    limits.maxBindingsPerBindGroup = Math.max(limits.maxBindingsPerBindGroup, spareBinding(manifest) + 1);
   }
+  return Object.entries(limits);
 }
 
-/** The buffers, then the status and the arguments if there are any. */
-function bindings({ buffers, status, arguments: block }) {
-  return [
-    ...buffers.map(({ binding, access }) => ({ binding, type: access === 'read' ? 'read-only-storage' : 'storage' })),
-    ...(status ? [{ binding: status.binding, type: 'storage' }] : []),
-    ...(block ? [{ binding: block.binding, type: 'uniform' }] : []),
-  ];
-}
-
-const OPERATORS = new Map(Object.entries({
+/** @type {Map<unknown, (a: number, b: number) => number>} */
+const OPERATORS = new Map(Object.entries(/** @satisfies {Record<string, (a: number, b: number) => number>} */ ({
   add: (a, b) => a + b,
   sub: (a, b) => a - b,
   mul: (a, b) => a * b,
@@ -194,18 +293,27 @@ const OPERATORS = new Map(Object.entries({
   wrapping_add: (a, b) => (a + b) >>> 0,
   wrapping_sub: (a, b) => (a - b) >>> 0,
   wrapping_mul: (a, b) => Math.imul(a, b) >>> 0,
-}));
+})));
 
+/** @param {number} value */
 const isU32 = (value) => Number.isInteger(value) && value >= 0 && value < 2 ** 32;
 
-/** Works out an expression, whose terms are in postfix order. `subject` names it in an error. */
-function evaluate(terms, { params, lengths, grid }, subject = 'an expression') {
+/**
+ * Works out an expression, whose terms are in postfix order.
+ * @param {Expression} terms
+ * @param {Scope} scope
+ * @param {string} [subject] Names it in an error.
+ */
+function evaluate(terms, { params, lengths, grid = [] }, subject = 'an expression') {
+  /** @type {number[]} */
   const stack = [];
   for (const term of terms) {
-    if (OPERATORS.has(term)) {
+    const operator = OPERATORS.get(term);
+    if (operator) {
       const [left, right] = stack.splice(-2);
-      stack.push(OPERATORS.get(term)(left, right));
-      if (!isU32(stack.at(-1))) {
+      const result = operator(left, right);
+      stack.push(result);
+      if (!isU32(result)) {
         const fault = right === 0 ? 'is a division by zero' : 'overflows `u32`';
         throw new KernelError('expression', `cannot work out ${subject}: ${left} ${term} ${right} ${fault}`);
       }
@@ -219,20 +327,64 @@ function evaluate(terms, { params, lengths, grid }, subject = 'an expression') {
   return stack[0];
 }
 
-function pack({ bytes, fields }, dispatch) {
+/** @param {{ bytes: number, fields: Field[] }} layout @param {Scope} scope */
+function pack({ bytes, fields }, scope) {
   const block = new Uint8Array(bytes);
-  for (const { kind, offset, param, value } of fields) {
-    if (kind === 'param') block.set(dispatch.params[param], offset);
-    else new DataView(block.buffer).setUint32(offset, evaluate(value, dispatch), true);
+  for (const field of fields) {
+    if (field.kind === 'param') block.set(scope.params[field.param], field.offset);
+    else new DataView(block.buffer).setUint32(field.offset, evaluate(field.value, scope), true);
   }
   return block;
 }
 
-function checkStatus({ assertions }, bytes) {
+/** @param {string[]} assertions @param {ArrayBuffer} bytes */
+function checkStatus(assertions, bytes) {
   const [failed, ...gid] = new Uint32Array(bytes, 0, 4);
   if (!failed) return;
   const text = assertions[failed - 1];
   throw new KernelError('assertion', `assertion failed at gid (${gid.join(', ')}): ${text}`, { text, gid });
+}
+
+// Subgroups. An adapter's `subgroupMaxSize` is only a bound: Chrome on D3D12 always says 128. The driver picks
+// a size for each pipeline, and only that pipeline can tell it.
+
+/** @param {Manifest} manifest @param {GPUAdapterInfo} info */
+function mayBeTooWide({ needs: { max_subgroup_size: most } }, info) {
+  return most !== null && (info.subgroupMaxSize ?? Infinity) > most;
+}
+
+/** The lowest binding that the kernel does not use. @param {Manifest} manifest */
+function spareBinding({ buffers, status, arguments: block }) {
+  const used = new Set([...buffers, status, block].map((slot) => slot?.binding));
+  let binding = 0;
+  while (used.has(binding)) binding += 1;
+  return binding;
+}
+
+/**
+ * Has each entry point report subgroups that are too wide, and then do nothing else.
+ * @param {Manifest} manifest
+ * @param {string} wgsl
+ */
+function withSubgroupCheck(manifest, wgsl) {
+  // No name from a kernel starts with an underscore.
+  const [lanes, report] = ['_host_lanes', '_host_report'];
+  const unchecked = new Set(manifest.entry_points.map(({ name }) => name));
+  const checked = wgsl.replace(/^fn (\w+)\(([^{]*)\) \{/gm, (header, name, inputs) => {
+    if (!unchecked.delete(name)) return header;
+    const own = /@builtin\(subgroup_size\) (\w+)/.exec(inputs)?.[1];
+    const size = own ?? lanes;
+    const check = `if ${size} > ${manifest.needs.max_subgroup_size}u { atomicMax(&${report}, ${size}); return; }`;
+    return `fn ${name}(${own ? '' : `@builtin(subgroup_size) ${lanes}: u32, `}${inputs}) { ${check}`;
+  });
+  if (unchecked.size > 0) throw unknown('form of the entry points', [...unchecked]);
+  return `${checked}\n@group(0) @binding(${spareBinding(manifest)}) var<storage, read_write> ${report}: atomic<u32>;`;
+}
+
+/** @param {Manifest} manifest @param {number} lanes */
+function checkLanes({ needs: { max_subgroup_size: most } }, lanes) {
+  if (most === null || lanes <= most) return;
+  throw new KernelError('feature', `the kernel needs \`subgroups\` of at most ${most} lanes, and the device gives it ${lanes}`);
 }
 
 // The caller's values.
@@ -244,16 +396,28 @@ const ARRAYS = {
   f16: 'Float16Array', bf16: 'Uint16Array', f32: 'Float32Array', f64: 'Float64Array',
 };
 
+/**
+ * @param {Named['type']} type
+ * @returns {{ new (bytes: ArrayBuffer): TypedArray, of(value: unknown): TypedArray, BYTES_PER_ELEMENT: number }}
+ */
 function arrayOf(type) {
-  const array = globalThis[ARRAYS[type]];
+  const array = Reflect.get(globalThis, ARRAYS[type]);
   if (!array) throw new KernelError('feature', `the kernel needs \`${ARRAYS[type]}\`, which this browser lacks`);
   return array;
 }
 
+/** @param {string} message */
 const badInput = (message) => new KernelError('input', message);
 
-/** Checks the caller's values, and works out the lengths and the grid. */
+/**
+ * Checks the caller's values, and works out the lengths and the grid.
+ * @param {Manifest} manifest
+ * @param {Record<string, Value>} values
+ * @param {number[]} [grid]
+ * @returns {Dispatch}
+ */
 function bind(manifest, values, grid) {
+  /** @param {{ access: string }} buffer */
   const isInput = ({ access }) => access !== 'output';
   const names = [...manifest.buffers.filter(isInput), ...manifest.params].map(({ name }) => name);
   const stranger = Object.keys(values).find((name) => !names.includes(name));
@@ -262,7 +426,7 @@ function bind(manifest, values, grid) {
   if (missing !== undefined) throw badInput(`\`${missing}\` was given no value`);
 
   const params = manifest.params.map((param) => paramBytes(param, values[param.name]));
-  const inputs = manifest.buffers.map((buffer) => (isInput(buffer) ? bytesOf(buffer, values[buffer.name]) : null));
+  const inputs = manifest.buffers.map((buffer) => (isInput(buffer) ? bytesOf(buffer, values[buffer.name]) : undefined));
   const lengths = manifest.buffers.map(({ element_bytes }, at) => (inputs[at]?.length ?? 0) / element_bytes);
   manifest.buffers.forEach(({ name, length }, at) => {
     if (!inputs[at]) lengths[at] = evaluate(length, { params, lengths }, `the length of \`${name}\``);
@@ -275,6 +439,7 @@ function bind(manifest, values, grid) {
   return { params, inputs, lengths, sizes, grid };
 }
 
+/** @param {Named} declared @param {Value} value */
 function bytesOf({ name, type }, value) {
   const array = arrayOf(type);
   if (value instanceof array) return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
@@ -282,6 +447,7 @@ function bytesOf({ name, type }, value) {
   throw badInput(`\`${name}\` holds \`${type}\`, so it takes a ${array.name}, or an ArrayBuffer of whole elements`);
 }
 
+/** @param {Named} param @param {Value} value @returns {Uint8Array} */
 function paramBytes(param, value) {
   const { name, type } = param;
   const array = arrayOf(type);
@@ -300,8 +466,22 @@ function paramBytes(param, value) {
 
 // The device.
 
-/** Does `work`, and throws what WebGPU would otherwise only log. */
+/** @param {GPUBuffer | null} buffer */
+async function read(buffer) {
+  await buffer?.mapAsync(GPUMapMode.READ).catch((error) => {
+    throw new KernelError('device', `cannot read the results: ${error.message}`);
+  });
+  return buffer?.getMappedRange();
+}
+
+/**
+ * Does `work`, and throws what WebGPU would otherwise only log.
+ * @template T
+ * @param {GPUDevice} device
+ * @param {() => T} work
+ */
 async function guarded(device, work) {
+  /** @type {GPUErrorFilter[]} */
   const filters = ['validation', 'out-of-memory', 'internal'];
   filters.forEach((filter) => device.pushErrorScope(filter));
   let result, reports;

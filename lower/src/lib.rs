@@ -36,7 +36,7 @@ pub use world::{check_collective_lengths, check_collectives};
 pub use {
     evidence::{IndexFacts, KeptCheck},
     lower::{lower, verify_for},
-    manifest::Language,
+    manifest::{FIRST_LINE, Language},
     pass::{Pass, PassSet},
     spelling::{
         POSITION_COMMENT, PositionComments, ascii_path, push_ascii_name, push_decimal, push_hexadecimal,

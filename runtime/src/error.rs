@@ -243,7 +243,8 @@ pub enum Error {
         message: String,
     },
 
-    /// The device is gone, with all its buffers. Acquire a new backend.
+    /// The device is gone, with all its buffers, or the system aborted its work. On `wgpu`, acquire a new
+    /// backend. On `cuda`, a fault of the device ends CUDA for the whole process: restart it.
     #[error("the {backend} backend lost its device: {message}")]
     #[non_exhaustive]
     DeviceLost {

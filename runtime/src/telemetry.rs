@@ -22,13 +22,14 @@ pub struct Telemetry {
     /// The bytes of those copies, padding aside.
     pub download_bytes: u64,
     /// Kernel launches. A program with grid-wide points may take several, and an empty grid none.
-    /// The runtime's own small kernels count, and so do launches that the device finds to be empty.
+    /// The runtime's own small kernels count, and so do launches that the device finds to be empty. What only
+    /// proves that a batch ran is in no counter.
     pub launches: u64,
     /// Programs compiled for the device.
     pub compilations: u64,
     /// Launches of a program or a pipeline that found it compiled already.
     pub cache_hits: u64,
-    /// Batches of work handed to the device.
+    /// Batches of work handed to the device. A long one counts once, also if the driver takes it in parts.
     pub submissions: u64,
     /// Times that the host waited for a batch.
     pub waits: u64,

@@ -3,6 +3,7 @@
 use twinlane::Error;
 use twinlane::prelude::*;
 use twinlane::wgpu::{self, BufferUsages};
+use twinlane_runtime::internal::{Device, wgpu_device};
 use twinlane_tools::skip_unless_required;
 
 use crate::asynchrony::block_on;
@@ -179,4 +180,45 @@ fn reads_past_the_largest_buffer_are_refused_by_name() {
     let error = backend.run(&Sequence::new().read(&buffer).read(&buffer).read(&buffer)).unwrap_err();
     assert!(error.message().contains("bytes read back at once: 314572800 asked for"), "{error}");
     assert_eq!(backend.read::<u32>(&buffer.slice(..4).unwrap()).unwrap(), [0]);
+}
+
+/// Without `MEMORY_DECORATION_COHERENT`, the backend makes each access to such a buffer atomic.
+#[test]
+fn a_barrier_orders_buffers_of_every_type_on_a_device_with_no_coherent_attribute() {
+    use wgpu::Features;
+    let Some(adapter) = adapter() else { return };
+    let all_types = Features::SHADER_F16 | Features::SHADER_F64 | Features::SHADER_INT64;
+    for wanted in [Features::empty(), all_types] {
+        let required_features = wanted & adapter.features();
+        let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+        let (device, queue) = block_on(adapter.request_device(&descriptor)).unwrap();
+        let backend = WgpuBackend::from_device(device, queue, &WgpuSettings::default()).unwrap();
+        let has = backend.capabilities();
+        let types = [("u8", 1), ("bf16", 2), ("u32", 4), ("i32", 4), ("f32", 4), ("u64", 8), ("i64", 8)];
+        for (ty, size) in
+            types.into_iter().chain(has.f16.then_some(("f16", 2))).chain(has.f64.then_some(("f64", 8)))
+        {
+            let program = crate::kernel(&format!(
+                "kernel rotate(data: read_write {ty}[], turns: u32) workgroup(8) {{
+                    for turn in 0..turns {{
+                        let next = data[(lid.x + 1) % 7];
+                        barrier();
+                        data[lid.x] = next;
+                        barrier();
+                    }}
+                }}"
+            ));
+            let verified = twinlane::ir::internal::verify(&program).unwrap();
+            let code = wgpu_device(&backend).generate(&verified, &Default::default(), false).unwrap();
+            let is_metal = adapter.get_info().backend == wgpu::Backend::Metal;
+            assert!(is_metal || code.text().contains("data: array<atomic<"), "{}", code.text());
+
+            // No float that these bytes make is a NaN or subnormal.
+            let mut data: Vec<u8> = (0..7 * size).map(|at| 0x90 + at as u8).collect();
+            let config = DispatchConfig::default().with_param("turns", 3u32);
+            let results = backend.dispatch(&program, &[data.clone()], &config).unwrap();
+            data.rotate_left(3 * size);
+            assert_eq!(results, [data], "{ty} with {required_features:?}");
+        }
+    }
 }

@@ -239,3 +239,68 @@ fn a_barrier_between_buffer_accesses_is_a_storage_barrier_too() {
         assert_eq!(text.contains("storageBarrier();"), is_needed, "{text}");
     }
 }
+
+fn parsed_by_naga(text: &str, dialect: Dialect, options: &Options) -> naga::Module {
+    naga::front::wgsl::parse_str(compile(text, Target::Wgsl(dialect), options).text()).unwrap()
+}
+
+/// Nor can a run on the CPU show a missing `@coherent`.
+#[test]
+fn a_buffer_whose_plain_accesses_a_barrier_orders_is_coherent_for_naga() {
+    let bodies: [(&str, &str, &[&str]); 12] = [
+        ("8", "a[lid.x] = 1; barrier(); out[lid.x] = a[7 - lid.x];", &["a"]),
+        ("8", "s[lid.x] = a[7 - lid.x]; barrier(); a[lid.x] = s[0];", &["a"]),
+        ("8", "a[lid.x] = 1; let n = uniform_load(s[0]); out[lid.x] = a[7 - lid.x] + n;", &["a"]),
+        ("8", "for i in 0..8 { barrier(); a[(lid.x + i) % 8] += 1; }", &["a"]),
+        (
+            "8",
+            "for i in 0..8 { if i != 3 { for j in 0..2 { a[(lid.x + i) % 8] += j; } } barrier(); }",
+            &["a"],
+        ),
+        ("8", "a[lid.x] = 1; out[lid.x] = 2; barrier(); out[7 - lid.x] = a[7 - lid.x];", &["a", "out"]),
+        ("8, 2", "if lid.y == 0 { a[gid.x] = 1; } barrier(); out[gid.x] = a[gid.x];", &["a"]),
+        // Atomic accesses need none, nor do those of one invocation, nor those on one side of the barrier.
+        ("8", "bytes[lid.x] = 1; barrier(); out[lid.x] = bytes[7 - lid.x];", &[]),
+        ("8", "atomic_add(a[0], 1); barrier(); out[lid.x] = a[0];", &[]),
+        ("8", "s[lid.x] = a[gid.x]; barrier(); a[gid.x] = s[7 - lid.x];", &[]),
+        ("8", "s[lid.x] = a[0]; barrier(); out[lid.x] = s[7 - lid.x] + a[1];", &[]),
+        ("8", "a[lid.x] = 1; grid_barrier(); out[lid.x] = a[7 - lid.x];", &[]),
+    ];
+    for (size, body, expected) in bodies {
+        let text = format!(
+            "kernel k(a: read_write u32[8], bytes: read_write u8[8], out: output u32[8]) workgroup({size}) {{
+                shared s: u32[8];
+                {body}
+            }}"
+        );
+        for (dialect, expected) in
+            [(Dialect::Naga, expected), (Dialect::NagaWithoutInt64, expected), (Dialect::Standard, &[])]
+        {
+            let module = parsed_by_naga(&text, dialect, &Options::default());
+            let coherent: Vec<&str> = (module.global_variables.iter())
+                .filter(|(_, it)| it.memory_decorations.contains(naga::MemoryDecorations::COHERENT))
+                .filter_map(|(_, it)| it.name.as_deref())
+                .collect();
+            assert_eq!(coherent, expected, "{dialect:?}: {body}");
+            let manifest = compile(&text, Target::Wgsl(dialect), &Options::default()).manifest();
+            assert_eq!(manifest.contains("\"memory-decoration-coherent\""), !expected.is_empty(), "{body}");
+        }
+    }
+}
+
+/// On DX12, wgpu may leave that built-in value at zero in an indirect dispatch.
+#[test]
+fn code_for_wgpu_never_asks_the_device_for_the_number_of_workgroups() {
+    let strided = "kernel k(a: read_write u32[]) workgroup(8) {
+        for i in gid.x..len(a) step num_workgroups.x * 8 { a[i] += num_workgroups.z; }
+    }";
+    let asks = |text, dialect, any_grid| {
+        let module = parsed_by_naga(text, dialect, &options(|it| it.any_grid = any_grid));
+        let mut inputs = module.entry_points.iter().flat_map(|entry| &entry.function.arguments);
+        inputs.any(|input| input.binding == Some(naga::Binding::BuiltIn(naga::BuiltIn::NumWorkGroups)))
+    };
+    for (text, any_grid) in [(strided, false), (strided, true), (ADD_ONE, true)] {
+        assert!(asks(text, Dialect::Standard, any_grid));
+        assert!(!asks(text, Dialect::Naga, any_grid) && !asks(text, Dialect::NagaWithoutInt64, any_grid));
+    }
+}

@@ -18,6 +18,7 @@ pub struct Kernel {
 impl Kernel {
     pub fn load(adapter: &wgpu::Adapter, wgsl: &str, manifest: &str) -> Result<Self> {
         let manifest = Manifest::parse(manifest, "wgsl")?;
+        let wgsl = manifest.check_text(wgsl)?;
         let (device, queue) = request_device(adapter, &manifest)?;
 
         // A layout derived from the shader would leave out the buffers that it never uses.
@@ -72,7 +73,8 @@ impl Kernel {
         if !arguments.is_empty() {
             bound.push(self.buffer(arguments.len(), BufferUsages::UNIFORM, &arguments));
         }
-        self.submit(&commands, &bound);
+        // On Metal, wgpu loses the device if one submission has too many passes.
+        commands.chunks(256).for_each(|commands| self.submit(commands, &bound));
 
         if !status.is_null() {
             self.manifest.check_status(&self.read(&bound[buffers.len()])?)?;
@@ -134,6 +136,7 @@ fn request_device(adapter: &wgpu::Adapter, manifest: &Manifest) -> Result<(wgpu:
     let mut required_features = Features::empty();
     for feature in list(&needs["features"]) {
         required_features |= match text(feature)? {
+            "memory-decoration-coherent" => Features::MEMORY_DECORATION_COHERENT,
             "shader-f16" => Features::SHADER_F16,
             "shader-f64" => Features::SHADER_F64,
             "shader-int64" => Features::SHADER_INT64,

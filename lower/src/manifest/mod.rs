@@ -3,11 +3,14 @@
 //! The format is kept for ever. docs/embedding.md defines it, and says how it may grow.
 
 mod actions;
+mod checksum;
 mod formula;
 mod json;
 
 use twinlane_ir::internal::Buffer;
 
+pub use self::checksum::FIRST_LINE;
+use self::checksum::checksum;
 use self::formula::Formula;
 use self::json::{Json, object};
 use crate::options::{OptLevel, Options};
@@ -68,6 +71,7 @@ pub(crate) fn write(text: &str, plan: &Plan, language: Language, options: &Optio
         "version": VERSION,
         "compiler": env!("CARGO_PKG_VERSION"),
         "kernel": signature.name.as_str(),
+        "checksum": checksum(text),
         "target": target,
         "options": chosen(options),
         "needs": needs,
@@ -143,9 +147,11 @@ fn needs(features: &[&str], enables: &[&str], limits: Json, largest_subgroup: Op
     }
 }
 
-/// The names are WebGPU's, and for the two features that it lacks, wgpu's.
+/// The names are WebGPU's, and for the features that it lacks, wgpu's.
 fn webgpu_needs(text: &str, plan: &Plan, has_native_int64: bool) -> Json {
+    let is_coherent = |line: &str| line.starts_with("@group(") && line.contains(" @coherent ");
     let features = [
+        ("memory-decoration-coherent", text.lines().any(is_coherent)),
         ("shader-f16", plan.features.f16),
         ("shader-f64", plan.features.f64),
         ("shader-int64", has_native_int64),

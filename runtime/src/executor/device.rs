@@ -75,13 +75,15 @@ pub trait Device: Sized + Send + Sync + 'static {
     /// sequence, and worth more effort; any recording may be submitted many times, also at once.
     fn record(&self, commands: &[Command<Self>], is_kept: bool) -> Result<Self::Recording, Error>;
 
-    /// Sets a batch going, without waiting for it. After an error, nothing of it is still under way.
+    /// Sets a batch going, without waiting for it. After an error, nothing of it is still under way, unless
+    /// the driver keeps alive all that it uses.
     fn submit(&self, batch: Batch<'_, Self>) -> Result<Self::Submission, Error>;
 
     /// Whether `wait` would return at once, with or without an error.
     fn is_done(&self, submission: &mut Self::Submission) -> bool;
 
-    /// Waits for a batch, once. If it was timed, gives the time that its recordings took.
+    /// Waits for a batch, once. If it was timed and the device's clock works, gives the time that its
+    /// recordings took. Unless all of it ran, this fails, or else `read_staging` does.
     fn wait(&self, submission: &mut Self::Submission) -> Result<Option<Duration>, Error>;
 
     /// Shows `visit` at least the first `bytes` of the staging of a batch that has been waited for, and that

@@ -149,7 +149,7 @@ impl<D: Device> Job<D> {
     /// Waits for each batch and submits the next, until the script ends. Only then does it fill `reads`.
     pub fn finish(mut self, reads: &mut [&mut dyn Destination]) -> Result<Summary, Error> {
         let swaps = self.script.swaps.clone();
-        let mut summary = Summary { rounds: 0, settled: false, swaps, device_time: None };
+        let mut summary = Summary { rounds: 0, settled: false, swaps, device_time: Some(Duration::ZERO) };
         while let Some(mut flight) = self.flight.take() {
             let device = &self.engine.device;
             let time = device.wait(&mut flight.submission)?;
@@ -157,8 +157,8 @@ impl<D: Device> Job<D> {
                 count.waits += 1;
                 count.device_time += time.unwrap_or_default();
             });
-            summary.device_time =
-                summary.device_time.into_iter().chain(time).reduce(Duration::saturating_add);
+            // A sum that lacks a batch is no time.
+            summary.device_time = summary.device_time.zip(time).map(|(sum, time)| sum.saturating_add(time));
 
             let mut has_ended = Ok(false);
             let rounds = flight.rounds.clone();

@@ -38,7 +38,8 @@ pub fn adapters() -> Vec<Adapter> {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     descriptor.backends = wgpu::Backends::PRIMARY;
     // Otherwise a debug build would load the driver's validation layers, and every indirect launch would
-    // cost a launch more. Only our own kernel writes their grids, and it keeps within the limits.
+    // cost a launch more. Only our own kernel writes their grids, and it keeps within the limits. DX12 then
+    // leaves `num_workgroups` at zero, so our code takes that from its arguments.
     descriptor.flags = wgpu::InstanceFlags::empty();
     let descriptor = descriptor.with_env();
     let backends = descriptor.backends;
@@ -61,8 +62,11 @@ fn refusal(info: &AdapterInfo, reason: &str) -> Error {
 }
 
 pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Executor<WgpuDevice>, Error> {
-    let mut wanted =
-        Features::SHADER_F16 | Features::SHADER_F64 | Features::SUBGROUP | Features::TIMESTAMP_QUERY;
+    let mut wanted = Features::SHADER_F16
+        | Features::SHADER_F64
+        | Features::SUBGROUP
+        | Features::TIMESTAMP_QUERY
+        | Features::MEMORY_DECORATION_COHERENT;
     wanted.set(Features::SHADER_INT64, settings.native_int64);
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("twinlane"),

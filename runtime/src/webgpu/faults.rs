@@ -30,6 +30,11 @@ impl Faults {
         faults
     }
 
+    /// Takes the device for lost from now on, although wgpu does not.
+    pub fn lose(&self, message: &str) -> Error {
+        Error::device_lost(NAME, self.lost.get_or_init(|| message.into()))
+    }
+
     /// Makes calls to wgpu, and gives the first fault that they raise. `doing` starts its message.
     pub fn guard<T>(
         &self,

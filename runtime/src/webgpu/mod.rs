@@ -4,12 +4,18 @@ mod adapter;
 #[cfg(feature = "wgpu-31")]
 mod borrowed;
 mod device;
+mod encoder;
 mod faults;
 #[allow(unsafe_code)]
 mod module;
+mod proof;
 mod readback;
 mod recording;
 mod safeguards;
+mod staging;
+mod submission;
+#[cfg(test)]
+mod tests;
 
 use crate::executor::{Device, Executor};
 use crate::{Backend, Error};

@@ -1,9 +1,9 @@
-//! Buffers through which results and timestamps come back to the host.
+//! Buffers through which results, receipts and timestamps come back to the host.
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
-use wgpu::{Buffer, BufferAsyncError, BufferUsages, CommandEncoder, PollType};
+use wgpu::{Buffer, BufferAsyncError, BufferUsages, CommandEncoder, ComputePassTimestampWrites, PollType};
 
 use super::device::buffer;
 use super::faults::describe;
@@ -51,6 +51,7 @@ pub struct Stopwatch {
     queries: wgpu::QuerySet,
     resolved: Buffer,
     readback: Readback,
+    last_stamps: [u64; 2],
 }
 
 impl Stopwatch {
@@ -62,32 +63,52 @@ impl Stopwatch {
             queries: device.create_query_set(&descriptor),
             resolved: buffer(device, Self::BYTES, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC),
             readback: Readback::new(device, Self::BYTES),
+            last_stamps: [0; 2],
         }
     }
 
-    pub fn time(&mut self, encoder: &mut CommandEncoder, commands: impl FnOnce(&mut CommandEncoder)) {
-        self.stamp(encoder, 0);
-        commands(encoder);
-        self.stamp(encoder, 1);
+    pub fn start(&self) -> ComputePassTimestampWrites<'_> {
+        self.at_end_of_pass(0)
+    }
+
+    pub fn stop(&self) -> ComputePassTimestampWrites<'_> {
+        self.at_end_of_pass(1)
+    }
+
+    fn at_end_of_pass(&self, query: u32) -> ComputePassTimestampWrites<'_> {
+        ComputePassTimestampWrites {
+            query_set: &self.queries,
+            beginning_of_pass_write_index: None,
+            end_of_pass_write_index: Some(query),
+        }
+    }
+
+    pub fn download(&mut self, encoder: &mut CommandEncoder) {
         encoder.resolve_query_set(&self.queries, 0..2, &self.resolved, 0);
         encoder.copy_buffer_to_buffer(&self.resolved, 0, &self.readback.buffer, 0, Self::BYTES);
         self.readback.map_after(encoder);
     }
 
-    /// By an empty pass, since stamps outside passes are a rarer feature.
-    fn stamp(&self, encoder: &mut CommandEncoder, query: u32) {
-        let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
-            query_set: &self.queries,
-            beginning_of_pass_write_index: None,
-            end_of_pass_write_index: Some(query),
-        });
-        drop(encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }));
-    }
-
-    pub fn read(&mut self, device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Duration, String> {
-        let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(&self.readback.view(device)?);
+    /// `None` if a stamp was not taken.
+    pub fn read(&mut self, device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Option<Duration>, String> {
+        let stamps: [u64; 2] = bytemuck::pod_read_unaligned(&self.readback.view(device)?);
         self.readback.buffer.unmap();
-        let nanoseconds = end.saturating_sub(start) as f64 * f64::from(queue.get_timestamp_period());
-        Ok(Duration::from_nanos(nanoseconds as u64))
+        let ticks = ticks_between(stamps, std::mem::replace(&mut self.last_stamps, stamps));
+        let period = f64::from(queue.get_timestamp_period());
+        Ok(ticks.map(|ticks| Duration::from_nanos((ticks as f64 * period) as u64)))
+    }
+}
+
+/// For a stamp that it did not take, Metal gives zero, all ones, or what the query held before.
+fn ticks_between(stamps @ [start, end]: [u64; 2], before: [u64; 2]) -> Option<u64> {
+    let are_new = stamps.iter().zip(before).all(|(stamp, old)| ![0, u64::MAX, old].contains(stamp));
+    end.checked_sub(start).filter(|_| are_new)
+}
+
+#[test]
+fn a_stamp_that_was_not_taken_gives_no_time() {
+    assert_eq!(ticks_between([30, 45], [10, 20]), Some(15));
+    for stamps in [[0, 0], [0, 45], [30, 0], [30, u64::MAX], [10, 45], [10, 20], [45, 30]] {
+        assert_eq!(ticks_between(stamps, [10, 20]), None, "{stamps:?}");
     }
 }

@@ -1,9 +1,9 @@
 //! Commands with their bind groups. wgpu can't replay a command buffer, so each batch encodes them anew.
 
-use wgpu::{BindGroup, Buffer, BufferBinding, BufferSize, BufferUsages, CommandEncoder, ComputePass};
+use wgpu::{BindGroup, Buffer, BufferBinding, BufferSize, BufferUsages};
 
 use super::device::WgpuDevice;
-use crate::executor::{Command, Grid, Launch, Span};
+use crate::executor::{Command, Launch, Span};
 
 /// A binding must hold at least one element, and the widest has 8 bytes.
 pub const SMALLEST_BINDING: u64 = 8;
@@ -61,43 +61,8 @@ impl Recording {
         };
         Self(commands.iter().map(bound).collect())
     }
-}
 
-/// Launches that follow each other share a pass.
-pub fn encode(encoder: &mut CommandEncoder, recordings: &[&Recording]) {
-    let mut pass: Option<ComputePass<'static>> = None;
-    for (command, bind_group) in recordings.iter().flat_map(|recording| &recording.0) {
-        match command {
-            Command::Launch(launch) => {
-                let pass = pass
-                    .get_or_insert_with(|| encoder.begin_compute_pass(&Default::default()).forget_lifetime());
-                pass.set_pipeline(&launch.code.module.pipelines[launch.entry]);
-                pass.set_bind_group(0, bind_group.as_ref(), &[]);
-                match &launch.grid {
-                    &Grid::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),
-                    Grid::Indirect { words, .. } => {
-                        pass.dispatch_workgroups_indirect(words.memory(), words.offset() as u64)
-                    }
-                }
-            }
-            Command::Zero(span) => {
-                pass = None;
-                encoder.clear_buffer(span.memory(), span.offset() as u64, Some(span.bytes() as u64));
-            }
-            Command::Copy { from, to } => {
-                pass = None;
-                copy(encoder, from, to.memory(), to.offset());
-            }
-        }
+    pub fn commands(&self) -> impl Iterator<Item = (&Command<WgpuDevice>, Option<&BindGroup>)> {
+        self.0.iter().map(|(command, bind_group)| (command, bind_group.as_ref()))
     }
-}
-
-pub fn copy(encoder: &mut CommandEncoder, from: &Span<WgpuDevice>, to: &Buffer, offset: usize) {
-    encoder.copy_buffer_to_buffer(
-        from.memory(),
-        from.offset() as u64,
-        to,
-        offset as u64,
-        from.bytes() as u64,
-    );
 }

@@ -4,16 +4,17 @@ use twinlane::{Dialect, DispatchConfig, Target, WgpuBackend};
 use twinlane_tools::skip_unless_required;
 
 use super::example::kernel::Kernel;
-use super::{ByManifest, Job, example, refusal};
+use super::{ByManifest, Job, example, pairs, refusal};
 
 /// Between them, these have every kind of action, argument and feature. A device is opened for each test.
-const CASES: [&str; 11] = [
+const CASES: [&str; 12] = [
     "collectives/copies_packed.lane",
     "collectives/gather_after_stores.lane",
     "faults/large_default_grid.lane",
     "faults/unused_and_empty_buffers.lane",
     "kernels/hash_bucket.lane",
     "language/assert.lane",
+    "language/barrier_orders_buffers.lane",
     "language/bindings.lane",
     "language/f16.lane",
     "language/f64.lane",
@@ -40,4 +41,16 @@ fn the_example_runs_its_own_shader_and_a_sample_of_the_cases() {
     };
     let backend = ByManifest::new("bare-wgpu", Target::Wgsl(Dialect::Naga), host);
     assert_eq!(backend.check(&CASES, DispatchConfig::default()).skips(), [""; 0]);
+}
+
+#[test]
+fn a_manifest_runs_only_with_its_own_text() {
+    if let Err(error) = WgpuBackend::acquire() {
+        return skip_unless_required("wgpu", &error.to_string());
+    }
+    let adapter = example::adapter().unwrap();
+    pairs::check(Target::Wgsl(Dialect::Naga), |job| {
+        let kernel = Kernel::load(&adapter, job.text, job.manifest).map_err(|error| error.to_string())?;
+        Ok(kernel.run(&job.inputs, &job.params, job.grid).unwrap())
+    });
 }

@@ -1,26 +1,36 @@
 // The page's side of the tests: it hands each dispatch to the host, and its outcome back as JSON.
 import { Kernel, KernelError, requestDevice } from './twinlane.js';
 
-const adapter = () => navigator.gpu.requestAdapter();
-/** By what they were asked for, so that each kernel gets no more than its manifest says that it needs. */
+/** @import { Manifest, Value } from './twinlane.js' */
+
+/**
+ * By what they were asked for, so that each kernel gets no more than its manifest says that it needs.
+ * @type {Map<string, GPUDevice>}
+ */
 const devices = new Map();
+/** @type {Map<string, Kernel>} */
 const kernels = new Map();
 
+const adapter = async () => /** @type {GPUAdapter} */ (await navigator.gpu.requestAdapter());
+
+/** @template T @param {Map<string, T>} cache @param {string} key @param {() => Promise<T>} make */
 async function cached(cache, key, make) {
-  if (!cache.has(key)) cache.set(key, await make());
-  return cache.get(key);
+  const value = cache.get(key) ?? (await make());
+  cache.set(key, value);
+  return value;
 }
 
+/** @param {Manifest} manifest @param {string} wgsl */
 async function load(manifest, wgsl) {
   const ordinary = await cached(devices, '', async () => (await adapter()).requestDevice());
   const { features, limits } = manifest.needs;
-  const raised = Object.entries(limits).filter(([name, least]) => least > ordinary.limits[name]);
+  const raised = Object.entries(limits).filter(([name, least]) => least >= Reflect.get(ordinary.limits, name));
   const unusual = JSON.stringify([features, raised]);
   const device = await cached(devices, unusual, async () => requestDevice(await adapter(), manifest));
   return cached(kernels, JSON.stringify([manifest, wgsl]), () => Kernel.load(device, manifest, wgsl));
 }
 
-/** What `work` gives, or the fields of the host's error. */
+/** What `work` gives, or the fields of the host's error. @param {() => Promise<unknown>} work */
 async function outcome(work) {
   try {
     return await work();
@@ -30,12 +40,22 @@ async function outcome(work) {
   }
 }
 
-window.describe = async () => {
+async function describe() {
   const { features, info } = await adapter();
-  return { features: [...features], device: `${info.vendor} ${info.architecture}` };
-};
+  return { features: [...features], device: `${info.vendor} ${info.architecture}`, lanes: info.subgroupMaxSize };
+}
 
-window.dispatch = ({ manifest: json, wgsl, values, grid }) => outcome(async () => {
+/** Has every adapter claim this range of subgroup sizes. @param {number} least @param {number} most */
+function claimSubgroups(least, most) {
+  Object.defineProperties(GPUAdapterInfo.prototype, {
+    subgroupMinSize: { get: () => least, configurable: true },
+    subgroupMaxSize: { get: () => most, configurable: true },
+  });
+}
+
+/** @param {{ manifest: string, wgsl: string, values: string[], grid?: number[] }} request */
+const dispatch = ({ manifest: json, wgsl, values, grid }) => outcome(async () => {
+  /** @type {Manifest} */
   const manifest = JSON.parse(json);
   const kernel = await load(manifest, wgsl);
   const taken = [...manifest.buffers.filter(({ access }) => access !== 'output'), ...manifest.params];
@@ -45,10 +65,18 @@ window.dispatch = ({ manifest: json, wgsl, values, grid }) => outcome(async () =
   return returned.map(({ name }) => new Uint8Array(results[name].buffer).toHex());
 });
 
-/** Runs the frozen shader `name`, after `edit` has had its manifest. */
-window.frozen = (name, values, options, edit) => outcome(async () => {
+/**
+ * Runs the frozen shader `name`, after `edit` has had its manifest.
+ * @param {string} name
+ * @param {Record<string, Value>} values
+ * @param {{ grid?: number[] }} options
+ * @param {(manifest: Manifest) => void} edit
+ */
+const frozen = (name, values, options, edit) => outcome(async () => {
   const manifest = await (await fetch(`${name}.json`)).json();
-  edit?.(manifest);
+  edit(manifest);
   const results = await (await load(manifest, await (await fetch(`${name}.wgsl`)).text())).run(values, options);
   return Object.fromEntries(Object.entries(results).map(([name, array]) => [name, [array.constructor.name, ...array]]));
 });
+
+Object.assign(window, { describe, claimSubgroups, dispatch, frozen });

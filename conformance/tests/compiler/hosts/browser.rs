@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use twinlane::{CompileError, Dialect, DispatchConfig, Error, Options, Target};
 use twinlane_tools::{Chromium, Page, available};
 
-use super::{ByManifest, Job, Results, refusal};
+use super::{ByManifest, Job, Results, pairs, refusal};
 
 /// A few less than the cases that SwiftShader can run, so that a host which skips can't pass.
 const FLOOR: usize = 350;
@@ -38,11 +38,16 @@ fn from_hex(hex: &Value) -> Vec<u8> {
     (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
 }
 
-fn dispatch(page: &Mutex<Page>, job: &Job<'_>) -> Results {
+/// The results in hexadecimal, or the fields of the host's error.
+fn outcome(page: &mut Page, job: &Job<'_>) -> Result<Value, Error> {
     let values: Vec<String> = job.inputs.iter().chain(&job.params).map(|bytes| to_hex(bytes)).collect();
     let request = json!({ "manifest": job.manifest, "wgsl": job.text, "values": values, "grid": job.grid });
-    let outcome = page.lock().unwrap().evaluate(&format!("dispatch({request})"));
-    let outcome = outcome.map_err(|error| Error::device("browser", error.to_string()))?;
+    page.evaluate(&format!("dispatch({request})"))
+        .map_err(|error| Error::device("browser", error.to_string()))
+}
+
+fn dispatch(page: &Mutex<Page>, job: &Job<'_>) -> Results {
+    let outcome = outcome(&mut page.lock().unwrap(), job)?;
     if let Some(results) = outcome.as_array() {
         return Ok(results.iter().map(from_hex).collect());
     }
@@ -54,7 +59,7 @@ fn dispatch(page: &Mutex<Page>, job: &Job<'_>) -> Results {
             let name = message.trim_start_matches("past the limit on ").split(':').next().unwrap();
             CompileError::check_limit(name, asked, available).unwrap_err().into()
         }
-        "device" | "manifest" => Error::device("browser", message),
+        "device" | "manifest" | "mismatch" => Error::device("browser", message),
         _ => refusal(message),
     })
 }
@@ -93,6 +98,63 @@ fn the_manuals_example_runs() {
         fs::write(folder.path().join(name), text).unwrap();
     }
     assert_eq!(page.evaluate("import('./manual.js').then(({ y }) => [...y])"), Ok(json!([12, 24])));
+}
+
+#[test]
+fn a_manifest_runs_only_with_its_own_text() {
+    let Some((mut page, _folder)) = open() else { return };
+    pairs::check(Target::Wgsl(Dialect::Standard), |job| match outcome(&mut page, job).unwrap() {
+        Value::Array(results) => Ok(results.iter().map(from_hex).collect()),
+        error => {
+            assert_eq!(error["code"], "mismatch", "{error}");
+            Err(error["message"].as_str().unwrap().to_owned())
+        }
+    });
+}
+
+#[test]
+fn subgroup_kernels_run_where_the_adapter_claims_128_lanes() {
+    let Some((mut page, _folder)) = open() else { return };
+    page.evaluate("claimSubgroups(4, 128)").unwrap();
+    let page = Mutex::new(page);
+    let mut backend =
+        ByManifest::new("browser", Target::Wgsl(Dialect::Standard), move |job| dispatch(&page, job));
+    backend.capabilities.subgroups = true;
+    let paths =
+        ["language/subgroup_u32.lane", "language/subgroup_votes.lane", "faults/return_before_subgroup.lane"];
+    assert_eq!(backend.check(&paths, DispatchConfig::default()).skips(), [""; 0]);
+}
+
+#[test]
+fn a_pipeline_that_gets_wider_subgroups_than_its_code_serves_is_refused() {
+    let Some((mut page, _folder)) = open() else { return };
+    let lanes = page.evaluate("describe()").unwrap()["lanes"].as_u64().unwrap();
+    // It takes all the storage buffers that a device has by default, and only its first launch has subgroups.
+    let outputs: String = (0..7).map(|n| format!("out{n}: output u32[1], ")).collect();
+    let text = format!(
+        "kernel k({outputs}) workgroup(64) {{
+            out0[0] = subgroup_max(lid.x * 0 + 7);
+            grid_barrier();
+            assert(out0[0] == 7, \"it ran\");
+        }}"
+    );
+    let compiled = crate::compile(&text, Target::Wgsl(Dialect::Standard), &Options::default());
+    let mut run = |least: u64, served: u64| {
+        page.evaluate(&format!("claimSubgroups({least}, 128)")).unwrap();
+        let mut manifest: Value = serde_json::from_str(&compiled.manifest()).unwrap();
+        manifest["needs"]["max_subgroup_size"] = served.into();
+        let manifest = &manifest.to_string();
+        outcome(
+            &mut page,
+            &Job { text: compiled.text(), manifest, inputs: vec![], params: vec![], grid: None },
+        )
+        .unwrap()
+    };
+    assert_eq!(run(1, lanes)[0], "07000000");
+    for (error, given) in [(run(1, lanes / 2), lanes), (run(128, 64), 128)] {
+        let says_why = error["message"].to_string().contains(&format!("the device gives it {given}"));
+        assert!(error["code"] == "feature" && says_why, "{error}");
+    }
 }
 
 const VALUES: &str = "{ keys: Uint32Array.of(7, 8, 9, 100, 23), weights: Int8Array.of(-1, 2, 3), \

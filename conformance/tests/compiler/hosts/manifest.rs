@@ -115,3 +115,16 @@ fn grids_too_large_to_run_here_are_folded_or_refused() {
     assert_eq!(launched([u32::MAX, u32::MAX, 0]), Ok(None));
     assert!(launched([65536, 65536, 1]).unwrap_err().contains("can't be folded"));
 }
+
+#[test]
+fn the_checksum_is_fnv_1a_of_the_visible_characters() {
+    // From the test vectors of the hash's authors.
+    let manifest = Manifest(json!({ "checksum": 0xbf9c_f968u32 }));
+    assert!(manifest.check_text("foo\r\n\tbar ").is_ok() && manifest.check_text("foobaz").is_err());
+}
+
+#[test]
+fn a_manifest_from_before_checksums_takes_its_own_text() {
+    let manifest = Manifest::parse(include_str!("../../data/manifest-v1/buckets.json"), "wgsl").unwrap();
+    manifest.check_text(include_str!("../../data/manifest-v1/buckets.wgsl")).unwrap();
+}

@@ -5,6 +5,7 @@ mod browser;
 #[path = "../../../../examples/bare_wgpu/src/main.rs"]
 mod example;
 mod manifest;
+mod pairs;
 mod simulator;
 
 use std::path::Path;

@@ -9,13 +9,14 @@ use twinlane_conformance::internal::{Profile, Source, generate};
 use twinlane_ptx_sim::{Memory, Module};
 
 use super::example::manifest::{Command, Manifest, Result, list, number, text};
-use super::{ByManifest, Job, Results, refusal};
+use super::{ByManifest, Job, Results, pairs, refusal};
 
 /// With `is_shifted`, each buffer is aligned to its element and to nothing more.
 fn launch(job: &Job<'_>, is_shifted: bool) -> Result<Vec<Vec<u8>>> {
     let manifest = Manifest::parse(job.manifest, "ptx")?;
     let dispatch = manifest.dispatch(&job.inputs, &job.params, job.grid)?;
-    let (json, module, mut memory) = (&manifest.0, Module::parse(job.text)?, Memory::new());
+    let (json, module, mut memory) =
+        (&manifest.0, Module::parse(manifest.check_text(job.text)?)?, Memory::new());
 
     // The simulator's new memory holds junk, and it refuses an access just past the end.
     let (mut addresses, mut parameters) = (Vec::new(), Vec::new());
@@ -127,4 +128,9 @@ fn code_for_any_grid_serves_small_and_empty_ones_too() {
         let host = ByManifest { any_grid: true, ..simulator(|job| launch(job, false).map_err(refusal)) };
         let _ = host.check(&paths, DispatchConfig::default().with_opt_level(level));
     }
+}
+
+#[test]
+fn a_manifest_runs_only_with_its_own_text() {
+    pairs::check(Target::Ptx(Arch::default()), |job| launch(job, false).map_err(|error| error.to_string()));
 }

@@ -1,0 +1,93 @@
+//! Makes a barrier order the accesses to buffers.
+//!
+//! WGSL promises that it does. In SPIR-V it orders only the accesses that are atomic or to a `Coherent`
+//! buffer, and naga, unlike Tint, does not add that decoration by itself.
+
+use twinlane_ir::internal::{Array, Builtin, Space};
+use twinlane_lower::ssa::{Inst, Kernel, Module};
+
+/// How the text makes a buffer coherent within a workgroup.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coherence {
+    /// The compiler or the device sees to it.
+    Given,
+    /// By naga's `@coherent`, which needs wgpu's feature `MEMORY_DECORATION_COHERENT`.
+    Attribute,
+    /// Each access is atomic, which needs no feature.
+    Atomics,
+}
+
+/// The buffers in which a barrier may order plain accesses of two invocations, by ascending position.
+pub(crate) fn ordered_buffers(module: &Module<'_>) -> Vec<usize> {
+    let with_barriers =
+        module.kernels.iter().filter(|kernel| kernel.items.iter().any(|it| is_barrier(it.inst)));
+    let mut ordered: Vec<usize> = with_barriers.flat_map(|kernel| ordered_in(module, kernel)).collect();
+    ordered.sort_unstable();
+    ordered.dedup();
+    ordered
+}
+
+fn is_barrier(inst: Inst) -> bool {
+    matches!(inst, Inst::Barrier | Inst::UniformLoad(_))
+}
+
+/// What a kernel does with one array.
+#[derive(Clone, Copy, Default)]
+struct Use {
+    is_written: bool,
+    /// Whether two invocations of a workgroup may touch one element.
+    is_contended: bool,
+    /// How many barriers may have come before its first access, and before its last.
+    barriers: Option<[u32; 2]>,
+}
+
+impl Use {
+    fn touch_after(&mut self, barriers: u32) {
+        self.barriers.get_or_insert([barriers; 2])[1] = barriers;
+    }
+
+    fn is_ordered(&self) -> bool {
+        self.is_written && self.is_contended && self.barriers.is_some_and(|[first, last]| first < last)
+    }
+}
+
+fn has_plain_accesses(array: &Array) -> bool {
+    array.space == Space::WriteBuffer && !array.is_atomic && !array.element.is_packed()
+}
+
+fn ordered_in(module: &Module<'_>, kernel: &Kernel) -> impl Iterator<Item = usize> {
+    let is_line = module.plan.signature.workgroup_size[1..] == [1, 1];
+    let mut uses = vec![Use::default(); module.arrays.len()];
+    let (mut barriers, mut depth) = (0, 0);
+    // The depth of the outermost loop that is open, the barriers before it, and the arrays touched in it.
+    let mut outer_loop: Option<(u32, u32, Vec<usize>)> = None;
+    for inst in kernel.items.iter().map(|item| item.inst) {
+        if is_barrier(inst) {
+            barriers += 1;
+        } else if inst.opens_block() {
+            if inst.is_loop() {
+                outer_loop.get_or_insert((depth, barriers, Vec::new()));
+            }
+            depth += 1;
+        } else if inst == Inst::End {
+            depth -= 1;
+            // An access in a loop may come after all of that loop's barriers.
+            if let Some((.., touched)) = outer_loop.take_if(|(start, ..)| *start == depth) {
+                touched.into_iter().for_each(|array| uses[array].touch_after(barriers));
+            }
+        } else if let Some(element) = inst.element() {
+            let it = &mut uses[element.array as usize];
+            it.is_written |= !matches!(inst, Inst::Load(_));
+            it.is_contended |= !is_line || kernel[element.index].inst != Inst::Builtin(Builtin::GlobalId(0));
+            // It may also come before all of them.
+            it.touch_after(outer_loop.as_mut().map_or(barriers, |(_, before, touched)| {
+                touched.push(element.array as usize);
+                *before
+            }));
+        }
+    }
+    // The status buffer is past the program's arrays, and only the host reads it.
+    (0..module.program.arrays.len())
+        .filter(move |&array| has_plain_accesses(&module.arrays[array]) && uses[array].is_ordered())
+}

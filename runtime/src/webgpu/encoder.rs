@@ -1,0 +1,167 @@
+//! Encodes as much of a batch as one submission may hold.
+
+use wgpu::{
+    BindGroup, Buffer, CommandBuffer, CommandEncoder, ComputePass, ComputePassDescriptor,
+    ComputePassTimestampWrites,
+};
+
+use super::device::WgpuDevice;
+use super::proof::Proof;
+use super::readback::Stopwatch;
+use super::staging::Staging;
+use crate::executor::{Command, Download, Grid, Span};
+
+/// wgpu makes two command buffers of each pass, and one of the copies before it. On Metal it loses the
+/// device at 4,096 that are not yet submitted, the user's own among them.
+const MOST_PASSES: u32 = 256;
+
+/// Launches that follow each other share a pass.
+pub struct Encoder<'a> {
+    pass: Option<ComputePass<'static>>,
+    buffers: CommandBuffers,
+    proof: &'a mut Proof,
+    passes: u32,
+    runs_of_copies: u32,
+    is_copying: bool,
+}
+
+/// wgpu's encoder, seen as the row of command buffers that it makes. Tests can abort one of them.
+struct CommandBuffers {
+    raw: CommandEncoder,
+    #[cfg(test)]
+    aborts: super::tests::Aborts,
+}
+
+impl CommandBuffers {
+    fn next(&mut self, _is_pass: bool) -> &mut CommandEncoder {
+        #[cfg(test)]
+        self.aborts.begin(_is_pass);
+        self.current()
+    }
+
+    fn current(&mut self) -> &mut CommandEncoder {
+        #[cfg(test)]
+        if let Some(never_submitted) = &mut self.aborts.current {
+            return never_submitted;
+        }
+        &mut self.raw
+    }
+}
+
+impl<'a> Encoder<'a> {
+    pub fn new(device: &wgpu::Device, proof: &'a mut Proof) -> Self {
+        let buffers = CommandBuffers {
+            raw: device.create_command_encoder(&Default::default()),
+            #[cfg(test)]
+            aborts: super::tests::Aborts::new(device),
+        };
+        Self { pass: None, buffers, proof, passes: 0, runs_of_copies: 0, is_copying: false }
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.passes < MOST_PASSES
+    }
+
+    pub fn command(&mut self, command: &Command<WgpuDevice>, bind_group: Option<&BindGroup>) {
+        match command {
+            Command::Launch(launch) => {
+                let pass = self.pass.take().unwrap_or_else(|| self.begin_pass(None));
+                let pass = self.pass.insert(pass);
+                pass.set_pipeline(&launch.code.module.pipelines[launch.entry]);
+                pass.set_bind_group(0, bind_group, &[]);
+                match &launch.grid {
+                    &Grid::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),
+                    Grid::Indirect { words, .. } => {
+                        pass.dispatch_workgroups_indirect(words.memory(), words.offset() as u64)
+                    }
+                }
+            }
+            Command::Zero(span) => {
+                self.copying().clear_buffer(span.memory(), span.offset() as u64, Some(span.bytes() as u64))
+            }
+            Command::Copy { from, to } => copy(self.copying(), from, to.memory(), to.offset()),
+        }
+    }
+
+    /// By a pass of its own, since stamps outside passes are a rarer feature. Metal stamps no empty pass,
+    /// but there the pass has its mark.
+    pub fn timestamp(&mut self, writes: ComputePassTimestampWrites<'_>) {
+        self.end_pass();
+        self.pass = Some(self.begin_pass(Some(writes)));
+        self.end_pass();
+    }
+
+    /// Has every mark so far counted, also that of the uploads which go with this submission.
+    pub fn end_commands(&mut self, has_uploads: bool) {
+        let has_uploads = has_uploads || self.proof.is_upload_marked();
+        if self.proof.has_marks() && (self.is_copying || (has_uploads && self.passes == 0)) {
+            self.pass = Some(self.begin_pass(None));
+        }
+        self.end_pass();
+    }
+
+    /// A batch's last commands: they fill each staging, sign it and have it mapped.
+    pub fn bring_back(
+        &mut self,
+        stagings: [(&[Download<WgpuDevice>], Option<&mut Staging>); 2],
+        stopwatch: Option<&mut Stopwatch>,
+    ) {
+        if let Some(stopwatch) = stopwatch {
+            stopwatch.download(&mut self.buffers.raw);
+        }
+        self.copying();
+        for (downloads, staging) in stagings {
+            let Some(Staging { readback, receipt }) = staging else { continue };
+            for download in downloads {
+                copy(self.buffers.current(), &download.from, &readback.buffer, download.staged_at);
+            }
+            if let Some(old) = *receipt {
+                self.proof.sign(self.buffers.current(), &readback.buffer, old);
+            }
+            readback.map_after(&self.buffers.raw);
+        }
+    }
+
+    /// Gives the commands, and the number of marks in them.
+    pub fn finish(self) -> (CommandBuffer, u32) {
+        (self.buffers.raw.finish(), self.passes + self.runs_of_copies)
+    }
+
+    fn begin_pass(
+        &mut self,
+        timestamp_writes: Option<ComputePassTimestampWrites<'_>>,
+    ) -> ComputePass<'static> {
+        if std::mem::take(&mut self.is_copying) {
+            self.proof.mark_copies(self.buffers.current());
+            self.runs_of_copies += 1;
+        }
+        self.passes += 1;
+        let descriptor = ComputePassDescriptor { label: None, timestamp_writes };
+        self.buffers.next(true).begin_compute_pass(&descriptor).forget_lifetime()
+    }
+
+    fn end_pass(&mut self) {
+        if let Some(mut pass) = self.pass.take() {
+            self.proof.mark_pass(&mut pass);
+        }
+    }
+
+    fn copying(&mut self) -> &mut CommandEncoder {
+        self.end_pass();
+        if std::mem::replace(&mut self.is_copying, true) {
+            self.buffers.current()
+        } else {
+            self.buffers.next(false)
+        }
+    }
+}
+
+fn copy(encoder: &mut CommandEncoder, from: &Span<WgpuDevice>, to: &Buffer, offset: usize) {
+    encoder.copy_buffer_to_buffer(
+        from.memory(),
+        from.offset() as u64,
+        to,
+        offset as u64,
+        from.bytes() as u64,
+    );
+}
