@@ -1,50 +1,60 @@
 "use strict";
-const marked = [...document.querySelectorAll("[data-line]")];
+/** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */
+const all = (selector, within = document) => [.../** @type {NodeListOf<HTMLElement>} */ (within.querySelectorAll(selector))];
+const marked = all("[data-line]");
 const lineCount = document.querySelectorAll("#source [data-line]").length;
+/** @param {HTMLElement} element */
 const linesOf = (element) => [Number(element.dataset.line), Number(element.dataset.last ?? element.dataset.line)];
 // Where the selection began, and where it ends.
 let anchor = 0;
 let focus = 0;
 
-// Scrolls a view, and not the page, to the start of its longest run of lit lines.
+/** Scrolls a view, and not the page, to the start of its longest run of lit lines. @param {HTMLElement} view */
 function reveal(view) {
+    /** @type {HTMLElement[][]} */
     let [run, longest] = [[], []];
-    for (const line of view.querySelectorAll(".lit")) {
+    for (const line of all(".lit", view)) {
         if (line.previousElementSibling !== run.at(-1)) run = [];
         run.push(line);
         if (run.length > longest.length) longest = run;
     }
-    if (longest.length === 0) return;
-    const [top, bottom] = [longest[0].offsetTop, longest.at(-1).offsetTop + longest.at(-1).offsetHeight];
+    const last = longest.at(-1);
+    if (!last) return;
+    const [top, bottom] = [longest[0].offsetTop, last.offsetTop + last.offsetHeight];
     if (top < view.scrollTop || bottom > view.scrollTop + view.clientHeight) view.scrollTop = top - view.clientHeight / 4;
 }
 
-// The view that was clicked in stays where it is.
+/**
+ * The view that was clicked in stays where it is.
+ * @param {number} from @param {number} to @param {HTMLElement} [clicked]
+ */
 function select(from, to, clicked) {
     [anchor, focus] = [from, to];
     for (const element of marked) {
         const [first, last] = linesOf(element);
         element.classList.toggle("lit", first >= Math.min(from, to) && last <= Math.max(from, to));
     }
-    for (const view of document.querySelectorAll(".panes .view")) if (!view.contains(clicked ?? null)) reveal(view);
+    for (const view of all(".panes .view")) if (!view.contains(clicked ?? null)) reveal(view);
 }
 
+/** @param {HTMLElement} button */
 function showView(button) {
-    const section = button.closest("section");
-    for (const tab of section.querySelectorAll("button")) tab.setAttribute("aria-pressed", tab === button);
-    for (const view of section.querySelectorAll(".view")) {
+    const section = /** @type {HTMLElement} */ (button.closest("section"));
+    for (const tab of all("button", section)) tab.setAttribute("aria-pressed", String(tab === button));
+    for (const view of all(".view", section)) {
         view.classList.toggle("hidden", view.dataset.view !== button.dataset.view);
         reveal(view);
     }
 }
 
 document.addEventListener("click", (event) => {
-    const [button, element] = [event.target.closest("button"), event.target.closest("[data-line]")];
+    const target = /** @type {Element} */ (event.target);
+    const [button, element] = [target.closest("button"), target.closest("[data-line]")];
     if (button) showView(button);
-    if (!element) return;
+    if (!(element instanceof HTMLElement)) return;
     const [first, last] = linesOf(element);
     if (event.shiftKey && anchor > 0) {
-        getSelection().removeAllRanges();
+        getSelection()?.removeAllRanges();
         select(anchor, last, element);
     } else {
         select(first, last, element);

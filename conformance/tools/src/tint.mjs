@@ -8,8 +8,10 @@ import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
 
+/** @param {string | null} value */
 const answer = (value) => process.stdout.write(`\0${JSON.stringify(value)}\n`);
 
+/** @param {GPUDevice} device @param {string} code */
 async function validate(device, code) {
   // Dawn refuses this without a word.
   if (code.includes('\0')) return 'error: null character found';
@@ -20,11 +22,13 @@ async function validate(device, code) {
   return error.message.replace(/^Error while parsing WGSL: /, '').replace(/\s+- While calling .*\s*$/, '');
 }
 
+/** @param {string} entry */
 async function serve(entry) {
-  const { create } = await import(pathToFileURL(entry));
+  const { create } = await import(pathToFileURL(entry).href);
+  const gpu = create(['backend=null']);
   // Global, since the device dies with this object if it is collected.
-  globalThis.gpu = create(['backend=null']);
-  const adapter = await globalThis.gpu.requestAdapter();
+  Object.assign(globalThis, { gpu });
+  const adapter = await gpu.requestAdapter();
   const device = await adapter.requestDevice({ requiredFeatures: ['shader-f16', 'subgroups'] });
   answer(null);
   for await (const line of createInterface({ input: process.stdin })) {

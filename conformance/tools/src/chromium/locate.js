@@ -1,5 +1,5 @@
 // Brings an element into view, and gives a point at which the mouse hits it.
-(selector) => {
+(/** @type {string} */ selector) => {
   const element = document.querySelector(selector);
   if (!element) throw new Error(`no element matches ${selector}`);
   element.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' });
