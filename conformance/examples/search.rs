@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use twinlane::graph::{Graph, GraphFile};
+use twinlane::graph::{Graph, GraphFile, Settings};
 use twinlane::prelude::*;
 
 const KERNEL: &str = include_str!("../cases/kernels/queue_delta.lane");
@@ -24,9 +24,9 @@ struct Arguments {
     /// The node to start from
     #[arg(long)]
     source: u32,
-    /// Follow an edge if its kind, by default 1, has one of these bits
-    #[arg(long, default_value_t = u32::MAX)]
-    mask: u32,
+    /// Follow an edge if its kind, by default 1, has one of these bits [default: every edge]
+    #[arg(long)]
+    mask: Option<u32>,
     /// reference, wgpu, cuda, ptx-sim or auto
     #[arg(long, default_value = "auto")]
     backend: String,
@@ -73,8 +73,9 @@ pub(crate) fn words(bytes: &[u8]) -> Vec<u32> {
 fn run(Arguments { file, source, mask, backend }: Arguments) -> Result<(), Box<dyn Error>> {
     let bytes = File::open(&file).map_err(|error| format!("{}: {error}", file.display()))?;
     let graph = GraphFile::read(bytes).map_err(|error| format!("{}: {error}", file.display()))?.into_graph();
+    let graph = graph.counted(&mask.into_iter().fold(Settings::default(), Settings::with_mask))?;
     let backend = twinlane_conformance::acquire_backend(&backend)?;
-    let waves = search(&*backend, &DispatchConfig::default(), &graph, source, mask)?;
+    let waves = search(&*backend, &DispatchConfig::default(), &graph, source, u32::MAX)?;
     let reached = waves.concat();
     let sum: u64 = reached.iter().copied().map(u64::from).sum();
     println!("{}: reached {}, sum of ids {sum}, depth {}", backend.name(), reached.len(), waves.len() - 1);

@@ -1,7 +1,8 @@
 //! A graph on the host.
 
-use crate::Error;
 use crate::error::zeros;
+use crate::kinds::{KindOrigin, counts};
+use crate::{Error, Settings};
 
 /// A directed edge. Make one from `(from, to)`, whose kind is 1, or from `(from, to, kind)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -29,13 +30,22 @@ impl From<(u32, u32, u32)> for Edge {
 
 /// A directed graph in compressed sparse rows: node `n` has the edges `offsets[n]..offsets[n + 1]`.
 ///
-/// No nodes, no edges, self-loops and repeated edges are all valid.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// No nodes, no edges, self-loops and repeated edges are all valid. Graphs are equal if their arrays are.
+#[derive(Clone, Debug)]
 pub struct Graph {
     offsets: Vec<u32>,
     targets: Vec<u32>,
     kinds: Vec<u32>,
+    pub(crate) kind_origin: KindOrigin,
 }
+
+impl PartialEq for Graph {
+    fn eq(&self, other: &Self) -> bool {
+        self.offsets == other.offsets && self.targets == other.targets && self.kinds == other.kinds
+    }
+}
+
+impl Eq for Graph {}
 
 impl Graph {
     /// With these limits, no counter or index in a kernel overflows.
@@ -63,7 +73,7 @@ impl Graph {
         if kinds.len() != targets.len() {
             return Err(Error::KindCount { kinds: kinds.len(), targets: targets.len() });
         }
-        let graph = Self { offsets, targets, kinds };
+        let graph = Self { offsets, targets, kinds, kind_origin: KindOrigin::Program };
         check_edges(graph.node_count(), graph.edges())?;
         Ok(graph)
     }
@@ -85,7 +95,18 @@ impl Graph {
     /// If the host has no memory for it.
     pub fn reversed(&self) -> Result<Self, Error> {
         let turned = || self.edges().map(|edge| Edge { from: edge.to, to: edge.from, ..edge });
-        Self::sorted(self.node_count(), self.targets.len(), turned)
+        let reversed = Self::sorted(self.node_count(), self.targets.len(), turned)?;
+        Ok(Self { kind_origin: self.kind_origin.clone(), ..reversed })
+    }
+
+    /// The same nodes, and just the edges that count under `settings`, each with kind 1.
+    ///
+    /// # Errors
+    /// If there is a mask, and the graph is from a file whose column of kinds holds something else.
+    pub fn counted(&self, settings: &Settings) -> Result<Self, Error> {
+        let mask = self.kind_origin.mask(settings)?;
+        let edges = || self.edges().filter(|edge| counts(edge.kind, mask));
+        Self::sorted(self.node_count(), edges().count(), || edges().map(|edge| Edge { kind: 1, ..edge }))
     }
 
     /// A counting sort, by source, of `count` edges that are in range.
@@ -105,7 +126,7 @@ impl Graph {
             *cursor += 1;
         });
         offsets.pop();
-        Ok(Self { offsets, targets, kinds })
+        Ok(Self { offsets, targets, kinds, kind_origin: KindOrigin::Program })
     }
 
     /// How many nodes there are.

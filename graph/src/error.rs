@@ -162,7 +162,7 @@ pub enum Error {
         /// Its size.
         bytes: u64,
     },
-    /// A graph file can't be read.
+    /// A graph file can't be read, or there is a mask and the file's column of kinds holds something else.
     #[error(transparent)]
     File(#[from] crate::FileError),
     /// The backend failed.

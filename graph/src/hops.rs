@@ -53,6 +53,7 @@ impl ResidentGraph<'_> {
         let nodes = self.node_count();
         frontiers.iter().try_for_each(|frontier| frontier.check_fits(nodes))?;
         settings.budget(1)?;
+        let edges = self.counted(settings)?;
         let members: usize = frontiers.iter().map(NodeSet::len).sum();
         if members == 0 {
             return Ok(frontiers.to_vec());
@@ -70,9 +71,9 @@ impl ResidentGraph<'_> {
         let (given, answers) = (part("frontiers", bits.len())?, part("answers", bits.len())?);
         let (queue, count) = (part("hop queue", members)?, part("hop count", 1)?);
         let has_long_rows = self.edge_count() / nodes >= WIDE / 2;
-        let hop_buffers = self.buffers(direction).into_iter().chain([&queue, &count, &answers]);
+        let hop_buffers = edges.buffers(direction).into_iter().chain([&queue, &count, &answers]);
         let hop = Step::launch(&HOPS[usize::from(has_long_rows)], hop_buffers)
-            .with_param("allow", settings.mask)
+            .with_param("allow", edges.mask)
             .with_param("bits_in_a_set", 32 * words as u32);
         let sequence = Sequence::new()
             .upload(&given, &bits)

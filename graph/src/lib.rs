@@ -14,6 +14,9 @@
 //! # Ok::<(), twinlane_graph::Error>(())
 //! ```
 
+// The parser that pest derives names it.
+extern crate alloc;
+
 mod bit_matrix;
 mod closure;
 mod csr;
@@ -26,6 +29,7 @@ mod fixed_point;
 mod from_petgraph;
 mod hops;
 pub mod kernels;
+mod kinds;
 mod node_set;
 mod order;
 mod resident;
@@ -38,7 +42,7 @@ pub use csr::{Edge, Graph};
 pub use dataflow::{Dataflow, Facts, Meet};
 pub use dominators::Dominators;
 pub use error::Error;
-pub use file::{FileError, FileErrorKind, GraphFile};
+pub use file::{FileError, FileErrorKind, Format, GraphFile, NamedGraph, ReadOptions, Remedy};
 pub use node_set::NodeSet;
 /// The version of petgraph that [`Graph::from_petgraph`] takes.
 #[cfg(feature = "petgraph-0_8")]

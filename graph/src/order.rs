@@ -1,23 +1,24 @@
 //! Depth-first orders, in which facts cross most edges in a single sweep.
 
 use crate::Graph;
+use crate::kinds::counts;
 
 /// Depth-first walks over the edges that count. It keeps its own stack, so depth is no limit.
 pub(crate) struct Walk<'a> {
     graph: &'a Graph,
-    mask: u32,
+    mask: Option<u32>,
     is_seen: Vec<bool>,
 }
 
 impl<'a> Walk<'a> {
-    pub(crate) fn new(graph: &'a Graph, mask: u32) -> Self {
+    pub(crate) fn new(graph: &'a Graph, mask: Option<u32>) -> Self {
         Self { graph, mask, is_seen: vec![false; graph.node_count() as usize] }
     }
 
     /// The targets of a node's edges that count.
     pub(crate) fn successors(&self, node: u32) -> impl Iterator<Item = u32> + use<'a> {
         let mask = self.mask;
-        self.graph.edges_from(node).filter(move |edge| edge.kind & mask != 0).map(|edge| edge.to)
+        self.graph.edges_from(node).filter(move |edge| counts(edge.kind, mask)).map(|edge| edge.to)
     }
 
     /// The nodes that the roots reach, in reverse postorder: only an edge that closes a cycle leads to

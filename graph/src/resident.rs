@@ -5,8 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use twinlane_runtime::{Backend, BackendExt, Buffer};
 
+use crate::kinds::KindOrigin;
 use crate::scratch::{Scratch, max_bytes};
-use crate::{Direction, Error, Graph};
+use crate::{Direction, Error, Graph, Settings};
 
 /// A graph that stays on a device, in both directions, with the scratch of its analyses.
 ///
@@ -21,11 +22,39 @@ pub struct ResidentGraph<'backend> {
     common_kinds: u32,
     /// The bits that any edge has, if every edge has one.
     used_kinds: Option<u32>,
+    kind_origin: KindOrigin,
+    /// A 1 for each edge, if some have kind 0 and yet count when there is no mask.
+    ones: Option<Buffer>,
     scratch: Mutex<Scratch>,
 }
 
+/// What a kernel binds so as to follow the edges that count.
+#[derive(Clone, Copy)]
+pub(crate) struct Counted<'a> {
+    graph: &'a ResidentGraph<'a>,
+    /// What stands in for the kinds of both directions.
+    ones: Option<&'a Buffer>,
+    pub(crate) mask: u32,
+}
+
+impl<'a> Counted<'a> {
+    pub(crate) fn buffers(self, direction: Direction) -> [&'a Buffer; 3] {
+        let [offsets, targets, kinds] = self.graph.buffers(direction);
+        [offsets, targets, self.ones.unwrap_or(kinds)]
+    }
+
+    /// Whether a kernel may leave the kinds unread.
+    pub(crate) fn is_every_edge(self) -> bool {
+        let ResidentGraph { common_kinds, used_kinds, .. } = self.graph;
+        self.ones.is_some()
+            || common_kinds & self.mask != 0
+            || used_kinds.is_some_and(|used| used & !self.mask == 0)
+    }
+}
+
 impl<'backend> ResidentGraph<'backend> {
-    /// Uploads the graph and its reverse: 16 bytes for each edge, and 8 for each node.
+    /// Uploads the graph and its reverse: 16 bytes for each edge, and 8 for each node. If it is from a
+    /// file and has an edge of kind 0, each edge takes 4 more.
     ///
     /// # Errors
     /// If the backend has no resident buffers, or no room for these.
@@ -45,7 +74,11 @@ impl<'backend> ResidentGraph<'backend> {
         let rows = [upload(graph, 0)?, upload(&graph.reversed()?, second_at)?];
         let common_kinds = graph.kinds().iter().fold(u32::MAX, |common, kind| common & kind);
         let used_kinds = graph.kinds().iter().try_fold(0, |used, &kind| (kind != 0).then_some(used | kind));
-        Ok(Self { backend, offsets, rows, common_kinds, used_kinds, scratch: Mutex::default() })
+        let kind_origin = graph.kind_origin.clone();
+        let needs_ones = used_kinds.is_none() && kind_origin.mask(&Settings::default())?.is_none();
+        let ones = needs_ones.then(|| backend.upload(&vec![1u32; graph.kinds().len()])).transpose()?;
+        let scratch = Mutex::default();
+        Ok(Self { backend, offsets, rows, common_kinds, used_kinds, kind_origin, ones, scratch })
     }
 
     /// How many nodes there are.
@@ -81,9 +114,10 @@ impl<'backend> ResidentGraph<'backend> {
         }
     }
 
-    /// Whether a kernel may leave the kinds unread.
-    pub(crate) fn counts_every_edge(&self, mask: u32) -> bool {
-        self.common_kinds & mask != 0 || self.used_kinds.is_some_and(|used| used & !mask == 0)
+    pub(crate) fn counted(&self, settings: &Settings) -> Result<Counted<'_>, Error> {
+        let mask = self.kind_origin.mask(settings)?;
+        let ones = self.ones.as_ref().filter(|_| mask.is_none());
+        Ok(Counted { graph: self, ones, mask: mask.unwrap_or(u32::MAX) })
     }
 }
 

@@ -39,7 +39,7 @@ pub enum Strategy {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Settings {
-    pub(crate) mask: u32,
+    pub(crate) mask: Option<u32>,
     budget: Option<u32>,
     pub(crate) strategy: Strategy,
     pub(crate) queue_capacity: Option<u32>,
@@ -47,14 +47,15 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { mask: u32::MAX, budget: None, strategy: Strategy::Auto, queue_capacity: None }
+        Self { mask: None, budget: None, strategy: Strategy::Auto, queue_capacity: None }
     }
 }
 
 impl Settings {
-    /// An edge counts when `kind & mask != 0`.
+    /// An edge counts when `kind & mask != 0`. With no mask, every edge of a file counts, and every edge
+    /// that a program gave a kind other than 0.
     pub fn with_mask(self, mask: u32) -> Self {
-        Self { mask, ..self }
+        Self { mask: Some(mask), ..self }
     }
 
     /// Allows at most so many rounds. If they don't show that the fixed point is reached, which may take a

@@ -8,7 +8,7 @@ mod number;
 #[path = "data/text.rs"]
 mod text;
 
-use twinlane::graph::{Graph, GraphFile};
+use twinlane::graph::{FileError, Format, Graph, GraphFile, NamedGraph, ReadOptions};
 use twinlane::ir::{DataType, Program};
 use twinlane::{Dialect, Options, Target};
 
@@ -51,14 +51,35 @@ pub fn data(bytes: &[u8]) {
     }
 }
 
-/// What is read is a valid graph.
+/// The first byte picks the options. What is read is a valid graph, in which each name finds its node.
 pub fn graph(bytes: &[u8]) {
+    use Format::*;
+    const FORMATS: [Format; 7] = [EdgeList, AdjacencyList, AdjacencyMatrix, Facts, MatrixMarket, Dimacs, Dot];
+    let Some((&choice, file)) = bytes.split_first() else { return };
     // Under the usual limit, the time would go to clearing the offsets of nodes that have no edges.
-    match GraphFile::read_with_max_nodes(bytes, 1 << 12).map(GraphFile::into_graph) {
+    let options = ReadOptions::default().with_max_nodes(1 << 12).with_undirected(choice & 8 != 0);
+    let options =
+        FORMATS.get(usize::from(choice & 7)).copied().into_iter().fold(options, ReadOptions::with_format);
+    let options = match choice >> 4 {
+        1 => options.with_columns("2", "1").with_kind_column("4"),
+        2 => options.with_columns("a", "b"),
+        3 | 4 => options.with_header(choice >> 4 == 3),
+        5 => options.with_separator(b','),
+        6 => options.with_roots(["3", "a"]),
+        _ => options,
+    };
+    let check = |read: Result<Graph, FileError>| match read {
         Ok(graph) => {
             let [offsets, targets, kinds] = [graph.offsets(), graph.targets(), graph.kinds()].map(Vec::from);
             assert_eq!(Graph::from_csr(offsets, targets, kinds).ok(), Some(graph));
         }
-        Err(error) => assert!(error.line() >= 1 && !error.to_string().is_empty()),
-    }
+        Err(error) => assert!(error.line() >= 1 && !error.message().contains(char::is_control)),
+    };
+    check(GraphFile::read_with(file, &options).map(GraphFile::into_graph));
+    check(NamedGraph::read_with(file, &options).map(|named| {
+        for node in 0..named.graph().node_count() {
+            assert_eq!(named.name(node).and_then(|name| named.node(&name)), Some(node));
+        }
+        named.into_graph()
+    }));
 }

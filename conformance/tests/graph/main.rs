@@ -3,6 +3,7 @@
 mod closure;
 mod dataflow;
 mod dominators;
+mod file_kinds;
 mod flow_graphs;
 mod hops;
 mod kernels;

@@ -6,6 +6,7 @@ mod waves;
 
 use wave_kernel::Record;
 
+use crate::resident::Counted;
 use crate::{Direction, Error, NodeSet, ResidentGraph, Settings, Solved, Strategy};
 
 /// The depth of a node that no seed reaches.
@@ -15,6 +16,7 @@ pub const UNREACHED: u32 = u32::MAX;
 #[derive(Clone, Copy)]
 struct Search<'a> {
     graph: &'a ResidentGraph<'a>,
+    edges: Counted<'a>,
     seeds: &'a NodeSet,
     direction: Direction,
     settings: &'a Settings,
@@ -102,9 +104,10 @@ impl ResidentGraph<'_> {
         seeds.check_fits(self.node_count())?;
         // Every round but the last finds a node that is no seed.
         let budget = settings.budget(self.node_count())?;
+        let edges = self.counted(settings)?;
         if self.node_count() == 0 {
             return Ok(Solved { value: Vec::new(), rounds: 0 });
         }
-        solve(Search { graph: self, seeds, direction, settings, budget })
+        solve(Search { graph: self, edges, seeds, direction, settings, budget })
     }
 }

@@ -23,7 +23,7 @@ impl Search<'_> {
         let changed = scratch.part(graph.backend, "changed", 1)?;
         let kernel = if self.direction == Direction::Forward { &FORWARD } else { &BACKWARD };
         let step =
-            Step::launch(kernel, graph.buffers(Direction::Forward).into_iter().chain([&set, &changed]));
+            Step::launch(kernel, self.edges.buffers(Direction::Forward).into_iter().chain([&set, &changed]));
         settle(
             graph.backend,
             Sequence::new().upload(&set, self.seeds.words()),
@@ -37,13 +37,15 @@ impl Search<'_> {
         let (graph, mut scratch) = (self.graph, self.graph.scratch());
         let [from, into] = scratch.whole(graph.backend, "two sets", self.seeds.words().len())?;
         let changed = scratch.part(graph.backend, "changed", 1)?;
-        let step =
-            Step::launch(&INTO, graph.buffers(self.direction).into_iter().chain([&from, &into, &changed]));
+        let step = Step::launch(
+            &INTO,
+            self.edges.buffers(self.direction).into_iter().chain([&from, &into, &changed]),
+        );
         let start = Sequence::new().upload(&from, self.seeds.words()).step(Step::zero(&into));
         settle(graph.backend, start, self.repeat(step, &changed).swap(&from, &into), &into)
     }
 
     fn repeat(self, step: Step, changed: &Buffer) -> Repeat {
-        Repeat::until_clear(changed, self.budget, [step.with_param("allow", self.settings.mask)])
+        Repeat::until_clear(changed, self.budget, [step.with_param("allow", self.edges.mask)])
     }
 }

@@ -26,7 +26,7 @@ const USUAL_LAUNCHES: u32 = 4;
 impl Search<'_> {
     /// Gives the words that `record` describes.
     pub fn in_waves(self, record: Record) -> Result<Solved<Vec<u32>>, Error> {
-        let Self { graph, direction, settings, budget, .. } = self;
+        let Self { graph, edges, direction, budget, .. } = self;
         let ([start, wave], words) = match record {
             Record::Set => (&*SET, self.seeds.words().len()),
             Record::Depths => (&*DEPTHS, graph.node_count() as usize),
@@ -46,10 +46,10 @@ impl Search<'_> {
                 .with_param("nodes", graph.node_count())
         };
         let ([_, targets, kinds], [_, sources, source_kinds]) =
-            (graph.buffers(direction), graph.buffers(direction.opposite()));
+            (edges.buffers(direction), edges.buffers(direction.opposite()));
         let wave = launch(wave, vec![&next, &queue, targets, kinds, sources, source_kinds])
-            .with_param("allow", settings.mask)
-            .with_param("all_count", graph.counts_every_edge(settings.mask))
+            .with_param("allow", edges.mask)
+            .with_param("all_count", edges.is_every_edge())
             .with_param("source_offsets_at", graph.offsets_at(direction.opposite()))
             .with_param("budget", budget)
             .with_grid([MOST_INVOCATIONS / WORKGROUP, 1, 1])

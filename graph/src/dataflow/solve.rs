@@ -6,6 +6,7 @@ use super::{Dataflow, Facts, Meet, kernel};
 use crate::fixed_point::settle;
 use crate::node_set::word_count;
 use crate::order::Walk;
+use crate::resident::Counted;
 use crate::scratch::{Scratch, max_bytes};
 use crate::{BitMatrix, Direction, Error, Graph, ResidentGraph, Settings, Solved};
 
@@ -23,13 +24,14 @@ impl ResidentGraph<'_> {
         // at least one node further, and then one round finds no change.
         let budget = settings.budget(nodes + 1)?;
         problem.check(nodes)?;
+        let edges = self.counted(settings)?;
         let bytes = size_of_val(problem.generated.words()) as u64;
         Error::check_size("bytes in a matrix of facts", bytes, max_bytes(self.backend))?;
 
         let mut arriving = problem.start()?;
         let mut rounds = 0;
         if bytes > 0 {
-            let solved = self.flow(problem, arriving.words(), settings.mask, budget)?;
+            let solved = self.flow(problem, arriving.words(), edges, budget)?;
             (arriving.words, rounds) = (solved.value, solved.rounds);
         }
         let leaving = problem.transfer(&arriving)?;
@@ -45,7 +47,7 @@ impl ResidentGraph<'_> {
         &self,
         problem: &Dataflow<'_>,
         start: &[u32],
-        mask: u32,
+        edges: Counted<'_>,
         budget: u32,
     ) -> Result<Solved<Vec<u32>>, Error> {
         let mut scratch = self.scratch();
@@ -59,10 +61,10 @@ impl ResidentGraph<'_> {
             .upload(&killed, problem.killed.words())
             .upload(&arriving, start);
 
-        let [offsets, upstream, kinds] = self.buffers(problem.direction.opposite());
+        let [offsets, upstream, kinds] = edges.buffers(problem.direction.opposite());
         let buffers = [&order, offsets, upstream, kinds, &generated, &killed, &arriving, &changed];
         let round = Step::launch(kernel::round(problem.meet), buffers)
-            .with_param("allow", mask)
+            .with_param("allow", edges.mask)
             .with_param("width", word_count(problem.generated.columns) as u32)
             // Long runs save rounds on a deep graph, and many runs keep a GPU busy on a wide one.
             .with_param("run_length", self.node_count().isqrt().clamp(32, 256))
@@ -87,7 +89,7 @@ impl ResidentGraph<'_> {
         graph.targets().iter().for_each(|&node| is_entered[node as usize] = true);
         let all = 0..graph.node_count();
         let entries = all.clone().filter(|&node| !is_entered[node as usize]);
-        let order = Walk::new(&graph, u32::MAX).reverse_postorder(entries.chain(all));
+        let order = Walk::new(&graph, None).reverse_postorder(entries.chain(all));
 
         let buffer = scratch.part(self.backend, ROLE, order.len())?;
         // A buffer that was never filled must not pass for the order.

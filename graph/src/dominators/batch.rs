@@ -48,7 +48,7 @@ impl Batch {
         backend: &dyn Backend,
         graph: &Graph,
         roots_of_each: impl Iterator<Item = &'a [u32]>,
-        mask: u32,
+        mask: Option<u32>,
     ) -> Result<Self, Error> {
         let limit = max_bytes(backend);
         let (mut batch, mut walk) = (Self::default(), Walk::new(graph, mask));

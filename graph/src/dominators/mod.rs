@@ -147,7 +147,7 @@ impl Dominators {
             .clone()
             .flatten()
             .try_for_each(|&root| Error::check_node(role, root, graph.node_count()))?;
-        let batch = Batch::compact(backend, graph, roots_of_each, settings.mask)?;
+        let batch = Batch::compact(backend, graph, roots_of_each, graph.kind_origin.mask(settings)?)?;
         let solved = batch.solve(backend, settings)?;
         let triangles = Arc::new(solved.value);
         Ok(batch

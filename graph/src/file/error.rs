@@ -1,6 +1,6 @@
 //! What is wrong with a graph file, and where.
 
-use std::fmt;
+use twinlane_tables::{ErrorKind, Place};
 
 /// A fault in a graph file.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -9,6 +9,7 @@ pub struct FileError {
     place: Place,
     kind: FileErrorKind,
     message: String,
+    remedy: Option<Remedy>,
 }
 
 /// The sort of a [`FileError`].
@@ -29,7 +30,43 @@ pub enum FileErrorKind {
     TooLarge,
 }
 
+/// Which of the [`ReadOptions`](super::ReadOptions) may settle a [`FileError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Remedy {
+    /// State the format.
+    Format,
+    /// Name the columns.
+    Columns,
+    /// State whether the first row is a header.
+    Header,
+    /// Allow more nodes.
+    MaxNodes,
+}
+
 impl FileError {
+    pub(super) fn new(place: Place, kind: FileErrorKind, message: impl Into<String>) -> Self {
+        Self { place, kind, message: message.into(), remedy: None }
+    }
+
+    pub(super) fn syntax(place: Place, message: impl Into<String>) -> Self {
+        Self::new(place, FileErrorKind::Syntax, message)
+    }
+
+    pub(super) fn with_remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy), ..self }
+    }
+
+    /// Not `From`, which would put the other crate's type in the API.
+    pub(super) fn of_text(error: twinlane_tables::Error) -> Self {
+        let kind = match error.kind {
+            ErrorKind::Io(kind) => FileErrorKind::Io(kind),
+            ErrorKind::NotText => FileErrorKind::Unsupported,
+            ErrorKind::Syntax => FileErrorKind::Syntax,
+        };
+        Self::new(error.place, kind, error.message)
+    }
+
     /// The line, from 1.
     pub fn line(&self) -> u64 {
         self.place.line
@@ -49,31 +86,9 @@ impl FileError {
     pub fn message(&self) -> &str {
         &self.message
     }
-}
 
-/// A line and a column, both from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
-    pub line: u64,
-    pub column: u64,
-}
-
-impl Place {
-    pub const START: Self = Self { line: 1, column: 1 };
-
-    pub fn error(self, kind: FileErrorKind, message: impl Into<String>) -> FileError {
-        FileError { place: self, kind, message: message.into() }
-    }
-}
-
-/// A file's text in a message: ticked, cut short, and with what a terminal would act on or hide escaped.
-pub struct Shown<'a>(pub &'a [u8]);
-
-impl fmt::Display for Shown<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const MOST_BYTES: usize = 40;
-        let (head, tail) = self.0.split_at(self.0.len().min(MOST_BYTES));
-        let ellipsis = if tail.is_empty() { "" } else { "..." };
-        write!(f, "`{}{ellipsis}`", String::from_utf8_lossy(head).escape_debug())
+    /// The option that the message ends by asking for, if it does.
+    pub fn remedy(&self) -> Option<Remedy> {
+        self.remedy
     }
 }

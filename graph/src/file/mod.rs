@@ -1,140 +1,84 @@
-//! Graphs from files: edge lists and Matrix Market.
+//! Graphs from files. Each format's reader fills a [`Contents`], which becomes a [`GraphFile`] with the
+//! file's numbering or a [`NamedGraph`] of the nodes in use.
 
-mod columns;
+mod adjacency_list;
+mod adjacency_matrix;
+mod comments;
+mod contents;
+mod counts;
+mod dialect;
+mod dimacs;
+mod dot;
 mod edge_list;
 mod error;
-mod lines;
+mod format;
 mod matrix_market;
+mod named;
+mod names;
 mod number;
+mod numbered;
+mod options;
+mod sample;
 
 use std::io::Read;
 
-pub use error::{FileError, FileErrorKind};
+pub use error::{FileError, FileErrorKind, Remedy};
+pub use format::Format;
+pub use named::NamedGraph;
+pub use numbered::GraphFile;
+pub use options::ReadOptions;
+use twinlane_tables::{Place, Reader, decoded};
 
-use self::edge_list::EdgeList;
-use self::error::Place;
-use self::lines::{Line, for_each_line};
-use self::matrix_market::MatrixMarket;
-use crate::Graph;
+use self::contents::{Contents, Ids};
 
-/// The nodes that any file may have by default. Their offsets take 256 MiB.
-const NODES_OF_ANY_FILE: u64 = 1 << 26;
-/// Past that, memory follows the size of the file.
-const NODES_FOR_EACH_EDGE: u64 = 16;
+/// So that input with no line ends can't fill the memory.
+const MOST_LINE_BYTES: usize = 1 << 20;
+/// An adjacency list has all of a node's edges on one line.
+const MOST_ADJACENCY_BYTES: usize = 1 << 28;
+/// The format and the columns are worked out from so many of the first bytes.
+const HEAD_BYTES: usize = 2 * MOST_LINE_BYTES;
 
-/// A graph that was read from an edge list or a Matrix Market file.
-///
-/// ```
-/// # mod twinlane { pub mod graph { pub use twinlane_graph::*; } }
-/// use twinlane::graph::GraphFile;
-///
-/// let file = GraphFile::read("source,target\n0,1\n1,2\n".as_bytes())?;
-/// assert_eq!((file.graph().node_count(), file.graph().edge_count(), file.first_node()), (3, 2, 0));
-/// # Ok::<(), twinlane_graph::FileError>(())
-/// ```
-#[derive(Clone, Debug)]
-pub struct GraphFile {
-    graph: Graph,
-    first_node: u32,
-}
+fn read(bytes: impl Read, options: &ReadOptions, ids: Ids) -> Result<Contents, FileError> {
+    let mut head = Vec::new();
+    let rest = decoded(bytes).and_then(|mut text| {
+        text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+        Ok(text)
+    });
+    let rest = rest.map_err(|error| {
+        FileError::new(Place::after(&head), FileErrorKind::Io(error.kind()), format!("cannot read: {error}"))
+    })?;
+    let last_line_end = head.iter().rposition(|byte| b"\n\r".contains(byte));
+    let whole_lines = &head[..last_line_end.filter(|_| head.len() == HEAD_BYTES).unwrap_or(head.len())];
+    let format = options.format.map_or_else(|| Format::detect(whole_lines, options), Ok)?;
 
-impl GraphFile {
-    /// Reads Matrix Market if there is its banner, and else an edge list. It does its own buffering.
-    ///
-    /// So that a few bytes can't claim gigabytes, the graph may have 2^26 nodes, or 16 for each edge if
-    /// that is more.
-    ///
-    /// # Errors
-    /// If reading fails, a line is bad, or the graph is past that limit.
-    pub fn read(bytes: impl Read) -> Result<Self, FileError> {
-        Self::read_limited(bytes, None)
-    }
-
-    /// Reads a graph of up to `max_nodes` nodes, each of which takes memory even if it has no edge.
-    ///
-    /// # Errors
-    /// As [`read`](Self::read).
-    pub fn read_with_max_nodes(bytes: impl Read, max_nodes: u32) -> Result<Self, FileError> {
-        Self::read_limited(bytes, Some(max_nodes))
-    }
-
-    /// The graph, whose nodes are numbered from 0 whatever the file's were.
-    pub fn graph(&self) -> &Graph {
-        &self.graph
-    }
-
-    /// The graph, to keep.
-    pub fn into_graph(self) -> Graph {
-        self.graph
-    }
-
-    /// The file's number for the graph's node 0: 1 in Matrix Market, and 0 in an edge list.
-    pub fn first_node(&self) -> u32 {
-        self.first_node
-    }
-
-    fn read_limited(bytes: impl Read, max_nodes: Option<u32>) -> Result<Self, FileError> {
-        let mut contents = Contents { edges: Vec::new(), nodes: 0, largest: Place::START };
-        let (mut list, mut matrix) = (EdgeList::default(), None::<MatrixMarket>);
-        for_each_line(bytes, |line| match (MatrixMarket::of_banner(line)?, &mut matrix) {
-            (None, Some(matrix)) => matrix.take(line, &mut contents),
-            (None, None) => list.take(line, &mut contents),
-            (started, None) if !list.has_rows() => {
-                matrix = started;
-                Ok(())
-            }
-            _ => Err(line.syntax_error(line.comment, "a Matrix Market banner must come first, and once")),
-        })?;
-
-        let first_node = u32::from(matrix.is_some());
-        contents.check_limit(max_nodes)?;
-        matrix.map_or_else(|| list.finish(&mut contents), MatrixMarket::finish)?;
-        contents.check_limit(max_nodes)?;
-        let graph = Graph::from_edges(contents.nodes, contents.edges)
-            .map_err(|error| contents.largest.error(FileErrorKind::TooLarge, error.to_string()))?;
-        Ok(Self { graph, first_node })
-    }
-}
-
-/// What a file of either format has given so far.
-struct Contents {
-    edges: Vec<(u32, u32, u32)>,
-    nodes: u32,
-    /// The number that made `nodes` so many.
-    largest: Place,
-}
-
-impl Contents {
-    fn grow(&mut self, nodes: u64, place: Place) -> Result<(), FileError> {
-        if nodes > Graph::MAX_NODES {
-            let help = "number them from the start, with no gaps";
-            let message =
-                format!("this is too large: a graph has at most {} nodes; {help}", Graph::MAX_NODES);
-            return Err(place.error(FileErrorKind::TooLarge, message));
+    // A terminal that has ended its input would wait for more.
+    let text = head.as_slice().chain(rest.take(if head.len() == HEAD_BYTES { u64::MAX } else { 0 }));
+    let lines = |text, most_bytes| {
+        let mut reader = Reader::new(text).map_err(FileError::of_text)?;
+        reader.limit_lines(most_bytes);
+        Ok::<_, FileError>(reader)
+    };
+    let mut contents = Contents::new(ids, options.is_undirected);
+    match format {
+        Format::EdgeList | Format::Facts => {
+            let layout = edge_list::Layout::of(whole_lines, format, options)?;
+            edge_list::read(lines(text, MOST_LINE_BYTES)?, &layout, &mut contents)
         }
-        (self.nodes, self.largest) = (nodes as u32, place);
-        Ok(())
-    }
-
-    fn push(&mut self, line: &Line<'_>, [source, target]: [u32; 2], kind: u32) -> Result<(), FileError> {
-        if self.edges.len() as u64 == Graph::MAX_EDGES || self.edges.try_reserve(1).is_err() {
-            let message = format!("there is no room for more than {} edges", self.edges.len());
-            return Err(line.place(line.data).error(FileErrorKind::TooLarge, message));
+        _ if options.columns.is_some() => {
+            let message = format!(
+                "columns are named, but this is read as `{format}`, which has none; state the format"
+            );
+            Err(FileError::syntax(Place::START, message).with_remedy(Remedy::Format))
         }
-        self.edges.push((source, target, kind));
-        Ok(())
-    }
-
-    fn check_limit(&self, max_nodes: Option<u32>) -> Result<(), FileError> {
-        let by_default = NODES_OF_ANY_FILE.max(NODES_FOR_EACH_EDGE * self.edges.len() as u64);
-        let (nodes, limit) = (u64::from(self.nodes), max_nodes.map_or(by_default, u64::from));
-        if nodes <= limit {
-            return Ok(());
+        Format::AdjacencyList => {
+            adjacency_list::read(lines(text, MOST_ADJACENCY_BYTES)?, whole_lines, options, &mut contents)
         }
-        let message = format!(
-            "this makes a graph of {nodes} nodes, and the limit is {limit}; every number below the greatest \
-             is a node that takes memory, so number them with no gaps, or raise the limit"
-        );
-        Err(self.largest.error(FileErrorKind::NodeLimit, message))
-    }
+        Format::AdjacencyMatrix => {
+            adjacency_matrix::read(lines(text, MOST_LINE_BYTES)?, whole_lines, options, &mut contents)
+        }
+        Format::MatrixMarket => matrix_market::read(lines(text, MOST_LINE_BYTES)?, &mut contents),
+        Format::Dimacs => dimacs::read(lines(text, MOST_LINE_BYTES)?, &mut contents),
+        Format::Dot => dot::read(text, &mut contents),
+    }?;
+    contents.finish()
 }

@@ -1,44 +1,93 @@
-//! Fields as whole numbers.
+//! Cells as whole numbers.
 
-use super::error::{FileError, Shown};
-use super::lines::Line;
+use twinlane_tables::{Cell, Shown};
+
+use super::error::FileError;
 
 /// Plain digits. A number too great for the type saturates, and so fails any check of its range.
-pub fn digits(field: &[u8]) -> Option<u64> {
-    let field = field.strip_prefix(b"+").unwrap_or(field);
+#[inline]
+pub fn digits(cell: &[u8]) -> Option<u64> {
+    let cell = cell.strip_prefix(b"+").unwrap_or(cell);
     let append = |value: u64, byte: &u8| {
         byte.is_ascii_digit().then(|| value.saturating_mul(10).saturating_add(u64::from(byte - b'0')))
     };
-    field.iter().try_fold(0, append).filter(|_| !field.is_empty())
+    cell.iter().try_fold(0, append).filter(|_| !cell.is_empty())
 }
 
-/// Digits, or a whole number as pandas, NumPy and R write floats: `7.0`, `1.200000e+01`, `1e+05`.
-pub fn whole(field: &[u8]) -> Option<u64> {
-    digits(field).or_else(|| {
-        let text = str::from_utf8(field).ok()?;
-        // In `1.000` the point may mark thousands.
-        if text.ends_with(".000") || !field.first()?.is_ascii_digit() {
-            return None;
-        }
-        text.parse::<f64>().ok().filter(|value| value.fract() == 0.0).map(|value| value as u64)
-    })
+/// A number in its usual spelling: digits with no sign and no leading zero.
+#[inline]
+pub fn plain(cell: &[u8]) -> Option<u64> {
+    digits(cell).filter(|_| matches!(cell, [b'0'] | [b'1'..=b'9', ..]))
 }
 
-/// The number in the field that holds `role`, such as "the source".
-pub fn required(line: &Line<'_>, field: &[u8], role: &str) -> Result<u64, FileError> {
-    whole(field).ok_or_else(|| {
-        let message = match field {
-            [] => format!("{role} is missing"),
-            _ => format!(
-                "{role} must be a whole number in plain digits, with no sign, but is {}",
-                Shown(field)
-            ),
-        };
-        line.syntax_error(field, message)
-    })
+/// A whole number as pandas, NumPy and R write floats: `7.0`, `1.200000e+01`, `1e+05`.
+fn float(cell: &[u8]) -> Option<u64> {
+    /// Past it, two numbers may round to one.
+    const EXACT: f64 = (1u64 << 53) as f64;
+    // In `1.000` the point may mark thousands.
+    let may_be_grouped = cell.ends_with(b".000");
+    // A float has one digit before its `e`, and `4010e3` is an address.
+    let may_be_hex = cell.iter().all(u8::is_ascii_hexdigit) && cell.get(1).is_some_and(u8::is_ascii_digit);
+    if !cell.first()?.is_ascii_digit() || may_be_grouped || may_be_hex {
+        return None;
+    }
+    let value: f64 = str::from_utf8(cell).ok()?.parse().ok()?;
+    (value.fract() == 0.0 && value < EXACT).then_some(value as u64)
+}
+
+/// The digits after `0x`.
+pub fn hex_digits(cell: &[u8]) -> Option<&str> {
+    let [b'0', b'x' | b'X', digits @ ..] = cell else { return None };
+    str::from_utf8(digits).ok().filter(|_| !digits.is_empty() && digits.iter().all(u8::is_ascii_hexdigit))
+}
+
+/// Digits, hexadecimal digits after `0x`, or a whole float. It saturates.
+pub fn whole(cell: &[u8]) -> Option<u64> {
+    let hex = || hex_digits(cell).map(|digits| u64::from_str_radix(digits, 16).unwrap_or(u64::MAX));
+    digits(cell).or_else(hex).or_else(|| float(cell))
+}
+
+/// The number in the cell that holds `role`, such as "the source".
+pub fn required(cell: Cell<'_>, role: &str) -> Result<u64, FileError> {
+    whole(cell.bytes).ok_or_else(|| FileError::syntax(cell.place(), complaint(cell.bytes, role)))
+}
+
+/// Why `cell` won't do for a number.
+pub fn complaint(cell: &[u8], role: &str) -> String {
+    match cell {
+        [] => format!("{role} is missing"),
+        _ => format!("{role} must be a whole number in plain digits, with no sign, but is {}", Shown(cell)),
+    }
 }
 
 /// Whether this looks meant as a number, even a mistyped one.
-pub fn is_numeric(field: &[u8]) -> bool {
-    field.first().is_some_and(|first| first.is_ascii_digit() || b"+-.".contains(first))
+pub fn is_numeric(cell: &[u8]) -> bool {
+    matches!(cell, [b'0'..=b'9', ..] | [b'+' | b'-' | b'.', b'0'..=b'9' | b'.', ..])
+}
+
+/// A whole number of any size, which compares by value.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Value {
+    Narrow(u128),
+    /// Past 128 bits, only numbers of one radix are compared.
+    Wide {
+        radix: u32,
+        length: usize,
+        digits: Box<str>,
+    },
+}
+
+impl Value {
+    /// Takes what [`whole`] does.
+    pub fn of(text: &str) -> Option<Self> {
+        let (digits, radix) = match hex_digits(text.as_bytes()) {
+            Some(digits) => (digits, 16),
+            None if digits(text.as_bytes()).is_some() => (text, 10),
+            None => return float(text.as_bytes()).map(|value| Self::Narrow(value.into())),
+        };
+        Some(u128::from_str_radix(digits, radix).map(Self::Narrow).unwrap_or_else(|_| {
+            let digits = digits.trim_start_matches(['+', '0']).to_ascii_lowercase();
+            Self::Wide { radix, length: digits.len(), digits: digits.into() }
+        }))
+    }
 }

@@ -1,9 +1,9 @@
-//! Edge lists and Matrix Market files.
+//! `GraphFile`, which keeps the numbering of edge lists and Matrix Market files.
 
 use std::io::{self, Read};
 
 use twinlane_graph::FileErrorKind::{self, Inconsistent, Io, NodeLimit, Syntax, TooLarge, Unsupported};
-use twinlane_graph::{Graph, GraphFile};
+use twinlane_graph::{Error, Graph, GraphFile, Settings};
 
 const BANNER: &str = "%%MatrixMarket matrix coordinate";
 
@@ -108,8 +108,8 @@ fn a_bad_line_is_refused_with_its_place() {
         ("O 1\n1 2\n", (1, 1), "the source must be a whole number"),
         ("0 l\n1 2\n", (1, 3), "`l`"),
         ("0x 1y\n", (1, 1), "`0x`"),
-        ("a b\nc d\n", (2, 1), "only the first line may be a header"),
-        ("0 1\nsource target\n", (2, 1), "only the first line may be a header"),
+        ("a b\nc d\n", (1, 1), "`NamedGraph` reads names"),
+        ("0 1\nsource target\n", (2, 1), "`NamedGraph` reads names"),
         ("0 1\r\n\r\n\r2\n", (4, 2), "the target is missing"),
         ("0,,1\n", (1, 3), "the target is missing"),
         (",0,1\n", (1, 1), "the source is missing"),
@@ -120,15 +120,8 @@ fn a_bad_line_is_refused_with_its_place() {
         ("0 1.25E+01\n", (1, 3), "`1.25E+01`"),
         ("1,000 2\n", (1, 3), "`000 2`"),
         ("1,5;2\n", (1, 1), "`1,5`"),
-        ("0 1 0.25\n", (1, 5), "weights"),
-        ("0 1 2.0\n", (1, 5), "weights"),
-        ("0,1,50%\n", (1, 5), "`50%` is not a kind"),
-        ("0 1 4294967296\n", (1, 5), "is not a kind"),
-        ("0 1 1 1700000000\n", (1, 7), "a field too many"),
         ("0,1\n#N/A,1\n", (2, 1), "`#N/A`"),
         ("0,\"1\n", (1, 3), "not closed"),
-        (",a,b\n0,1,2\n", (1, 1), "name two of them"),
-        ("source,target,note,kind\n0,1,é,x\n", (2, 7), "`x`"),
         ("0 1\u{a0}\n", (1, 3), "`1\\u{a0}`"),
     ] {
         assert_refused(text, place, Syntax, words);
@@ -231,4 +224,35 @@ fn a_column_that_the_header_calls_something_else_is_no_kind() {
         let graph = GraphFile::read(text.as_bytes()).unwrap().into_graph();
         assert_eq!((graph.targets(), graph.kinds()), (&[1, 2][..], &[1, 1][..]), "{text}");
     }
+}
+
+#[test]
+fn only_a_mask_minds_what_the_column_of_kinds_holds() {
+    let (every, masked) = (Settings::default(), Settings::default().with_mask(2));
+    for (text, place) in [
+        ("0 1 0.25\n", (1, 5)),
+        ("0,1,50%\n", (1, 5)),
+        ("0 1 -1 1700000000\n", (1, 5)),
+        ("0 1 4294967296\n", (1, 5)),
+        ("0 1 {'weight': 2}\n", (1, 5)),
+        ("source,target,note,kind\n0,1,é,x\n", (2, 7)),
+    ] {
+        let read = GraphFile::read(text.as_bytes()).unwrap().into_graph();
+        assert_eq!(read.counted(&every).unwrap(), graph(2, &[(0, 1, 1)]), "{text}");
+        let Err(Error::File(error)) = read.counted(&masked) else { panic!("{text}") };
+        assert_eq!((error.line(), error.column()), place, "{text}");
+        assert!(error.message().contains("is not a kind"), "{error}");
+    }
+    let read = GraphFile::read("0 1 0 9\n1 2 2.0 9\n2 0 1 9\n".as_bytes()).unwrap().into_graph();
+    assert_eq!(read.counted(&every).unwrap(), graph(3, &[(0, 1, 1), (1, 2, 1), (2, 0, 1)]));
+    assert_eq!(read.counted(&masked).unwrap(), graph(3, &[(1, 2, 1)]));
+}
+
+#[test]
+fn the_numbering_is_kept_in_every_format() {
+    assert_reads("0x10 3\n", &graph(17, &[(16, 3, 1)]), 0);
+    assert_reads("% sym unweighted\n% 1 3 3\n1 2\n", &graph(4, &[(1, 2, 1), (2, 1, 1)]), 0);
+    assert_reads("p sp 4 1\na 3 1 6\n", &graph(4, &[(2, 0, 6)]), 1);
+    assert_reads("#\n# GMT noon\n4 1 2\n6\n", &graph(7, &[(4, 1, 1), (4, 2, 1)]), 0);
+    assert_refused("digraph { 0 -> 1 }", (1, 1), Unsupported, "`NamedGraph`");
 }

@@ -1,0 +1,115 @@
+//! Graphs of the nodes that their file uses.
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::ops::Range;
+
+use twinlane_tables::Place;
+
+use super::contents::Ids;
+use super::counts::Count;
+use super::names::Names;
+use super::{FileError, FileErrorKind, ReadOptions, Remedy};
+use crate::Graph;
+
+/// A graph from a file whose nodes have any ids: names, addresses, or numbers with gaps.
+///
+/// It has only the nodes in use, numbered from 0. Those whose ids are numbers come first and ascend, and
+/// the rest follow as the file first mentions them.
+///
+/// ```
+/// # mod twinlane { pub mod graph { pub use twinlane_graph::*; } }
+/// use twinlane::graph::NamedGraph;
+///
+/// let calls = NamedGraph::read("digraph { main -> parse -> lex }".as_bytes())?;
+/// let parse = calls.node("parse").unwrap();
+/// assert!(calls.graph().edges_from(parse).filter_map(|edge| calls.name(edge.to)).eq(["lex"]));
+/// # Ok::<(), twinlane_graph::FileError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct NamedGraph {
+    graph: Graph,
+    names: Names,
+    numbers: Option<Range<u64>>,
+}
+
+impl NamedGraph {
+    /// Reads the [format](super::Format) that the contents show, with or without gzip. It does its own
+    /// buffering.
+    ///
+    /// # Errors
+    /// If reading fails, a line is bad, or the file can be read in two ways.
+    pub fn read(bytes: impl Read) -> Result<Self, FileError> {
+        Self::read_with(bytes, &ReadOptions::default())
+    }
+
+    /// Reads a file of which you know more than its contents, such as its name.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read).
+    pub fn read_with(bytes: impl Read, options: &ReadOptions) -> Result<Self, FileError> {
+        let mut contents = super::read(bytes, options, Ids::Names)?;
+        let (mut names, mut nodes) = Names::new(std::mem::take(&mut contents.spellings), contents.mentions());
+        let stated = contents.stated_nodes.map(|stated| stated.count());
+        let greatest = names.greatest_serial().map(|value| {
+            let blamed = contents.greatest.filter(|greatest| greatest.value == value).or(stated);
+            Count { value, place: blamed.map_or(Place::START, |count| count.place) }
+        });
+        contents.stated_nodes.map_or(Ok(()), |stated| stated.check(greatest, || names.len().into()))?;
+        let in_use = Count { value: names.len().into(), place: Place::START };
+        stated.into_iter().chain([in_use]).try_for_each(|nodes| check_limit(nodes, options.max_nodes))?;
+
+        let first = u64::from(contents.first_node);
+        let is_numbered = !contents.lists_every_node && (greatest.is_some() || names.len() == 0 || first > 0);
+        let ends =
+            [greatest.map(|node| node.value + 1), stated.map(|count| count.value.saturating_add(first))];
+        let numbers = is_numbered.then(|| first..ends.into_iter().flatten().fold(first, u64::max));
+
+        let implied = options.roots.iter().filter(|root| names.node(root).is_none());
+        let implied = implied.filter_map(|root| super::number::digits(root.as_bytes()));
+        let implied =
+            Vec::from_iter(implied.filter(|root| numbers.as_ref().is_some_and(|all| all.contains(root))));
+        if !implied.is_empty() {
+            let mut spellings = names.into_spellings();
+            for root in implied {
+                contents.listed.push(spellings.add(&root.to_string(), || Place::START)?);
+            }
+            (names, nodes) = Names::new(spellings, contents.mentions());
+        }
+        let count = Count { value: names.len().into(), place: Place::START };
+        Ok(Self { graph: contents.into_graph(count, |code| nodes.of(code))?, names, numbers })
+    }
+
+    /// The graph.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// The graph without its names, to keep.
+    pub fn into_graph(self) -> Graph {
+        self.graph
+    }
+
+    /// The file's id for a node, unless the node is out of range.
+    pub fn name(&self, node: u32) -> Option<Cow<'_, str>> {
+        self.names.name(node)
+    }
+
+    /// The node with this id. Where the file's ids are numbers, any spelling of the number will do.
+    pub fn node(&self, name: &str) -> Option<u32> {
+        self.names.node(name)
+    }
+
+    /// The numbers that stand for nodes, if the file numbers them in sequence. The graph has those with no
+    /// edge only if they are [roots](ReadOptions::with_roots).
+    pub fn numbers(&self) -> Option<Range<u64>> {
+        self.numbers.clone()
+    }
+}
+
+fn check_limit(nodes: Count, max_nodes: Option<u32>) -> Result<(), FileError> {
+    let Some(limit) = max_nodes.filter(|&limit| nodes.value > limit.into()) else { return Ok(()) };
+    let message =
+        format!("this makes a graph of {} nodes, and the limit is {limit}; raise the limit", nodes.value);
+    Err(FileError::new(nodes.place, FileErrorKind::NodeLimit, message).with_remedy(Remedy::MaxNodes))
+}
