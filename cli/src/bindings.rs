@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use twinlane::ir::internal::nearest;
 use twinlane::ir::{BufferDecl, DataType, Program};
 use twinlane::{DispatchConfig, Value};
-use twinlane_conformance::internal::{Destination, ticked};
+use twinlane_conformance::internal::{Destination, input_name, open, ticked};
 
-use crate::data;
+use crate::choices::ChoiceFlags;
+use crate::data::{self, Request};
 
-/// Where one result is to be written.
+/// Where results are to be written.
 pub struct OutputFile {
-    /// The position among the results.
-    pub result: usize,
+    /// Their positions among the results.
+    pub results: Vec<usize>,
     /// As it was typed, which tells its kind.
     pub path: PathBuf,
     pub destination: Destination,
@@ -26,6 +27,7 @@ pub fn results(program: &Program) -> Vec<&BufferDecl> {
 pub fn inputs(
     program: &Program,
     settings: &[String],
+    choices: &ChoiceFlags,
     mut config: DispatchConfig,
 ) -> Result<(Vec<Vec<u8>>, DispatchConfig), String> {
     let buffers: Vec<&BufferDecl> =
@@ -40,11 +42,13 @@ pub fn inputs(
             return Err(format!("{} is set twice", ticked(names[index])));
         }
     }
+    choices.check_usage(&names, values.iter().flatten().any(|value| value.starts_with('@')));
     let read = |index: usize, element: DataType| {
         let name = names[index];
         let value = values[index]
             .ok_or_else(|| format!("{} is not set; add `--in {}=...`", ticked(name), name.escape_debug()))?;
-        elements(value, element).map_err(|fault| format!("in {}: {fault}", ticked(name)))
+        let request = Request { name, element, choices: choices.of(&names, index, value.starts_with('@')) };
+        elements(value, &request).map_err(|fault| format!("in {}: {fault}", ticked(name)))
     };
 
     for (index, param) in params.iter().enumerate() {
@@ -62,7 +66,7 @@ pub fn inputs(
     Ok((inputs.collect::<Result<_, _>>()?, config))
 }
 
-/// Checks that each setting names a result, and a file of its own that can be written.
+/// Checks that each setting names a result, and a file that can be written and has room for it.
 pub fn outputs(
     program: &Program,
     settings: &[String],
@@ -77,18 +81,28 @@ pub fn outputs(
             return Err(format!("`--out {}` names no file", setting.escape_debug()));
         }
         let destination = Destination::new(&path, kernel_file)?;
-        if files.iter().any(|file| file.destination == destination) {
-            return Err(format!("`--out` names {} twice", path.display()));
+        let Some(file) = files.iter_mut().find(|file| file.destination.collides_with(&destination)) else {
+            files.push(OutputFile { results: vec![result], path, destination });
+            continue;
+        };
+        if file.results.contains(&result) || !data::holds_several(&file.path) || !data::holds_several(&path) {
+            let help = "different results can share only a .npz, .safetensors or .json file";
+            return Err(format!("`--out` names {} twice; {help}", path.display()));
         }
-        files.push(OutputFile { result, path, destination });
+        file.results.push(result);
     }
     Ok(files)
 }
 
 /// Splits `NAME=VALUE` after the longest of `names` that fits, since a name may hold a `=` itself.
-fn split<'a>(setting: &'a str, names: &[&str], kind: &str) -> Result<(usize, &'a str), String> {
+pub fn split_at_name<'a>(setting: &'a str, names: &[&str]) -> Option<(usize, &'a str)> {
     let fit = |(index, name): (usize, &&str)| Some((index, setting.strip_prefix(name)?.strip_prefix('=')?));
-    names.iter().enumerate().filter_map(fit).min_by_key(|(_, value)| value.len()).ok_or_else(|| {
+    names.iter().enumerate().filter_map(fit).min_by_key(|(_, value)| value.len())
+}
+
+/// As [`split_at_name`], or says which names there are.
+fn split<'a>(setting: &'a str, names: &[&str], kind: &str) -> Result<(usize, &'a str), String> {
+    split_at_name(setting, names).ok_or_else(|| {
         let name = setting.split_once('=').map_or(setting, |(name, _)| name);
         let known: Vec<String> = names.iter().map(ticked).collect();
         let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
@@ -98,11 +112,16 @@ fn split<'a>(setting: &'a str, names: &[&str], kind: &str) -> Result<(usize, &'a
     })
 }
 
-fn elements(value: &str, element: DataType) -> Result<Vec<u8>, String> {
-    if let Some(path) = value.strip_prefix('@') {
-        return data::read(Path::new(path), element);
+fn elements(value: &str, request: &Request<'_>) -> Result<Vec<u8>, String> {
+    if let Some(path) = value.strip_prefix('@').map(Path::new) {
+        return data::read(path, open(path)?, request).map_err(
+            |data::Fault { place, message }| match place {
+                Some(place) => format!("{}:{}:{}: {message}", input_name(path), place.line, place.column),
+                None => format!("{}: {message}", input_name(path)),
+            },
+        );
     }
-    data::text::parse(value, element).map_err(|fault| {
+    data::parse(value, request).map_err(|fault| {
         let is_file = value == "-" || Path::new(value).is_file();
         if is_file {
             format!("{} is no number; to read that file, put `@` before it", ticked(value))

@@ -3,6 +3,7 @@
 mod backend;
 mod bindings;
 mod check;
+mod choices;
 mod data;
 mod devices;
 mod diff;

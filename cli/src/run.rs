@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use twinlane::ir::BufferDecl;
 use twinlane::ir::internal::Quoted;
 use twinlane::{DispatchConfig, Telemetry};
 use twinlane_conformance::internal::{
@@ -10,7 +9,8 @@ use twinlane_conformance::internal::{
 };
 
 use crate::backend::BackendFlag;
-use crate::data::{self, show};
+use crate::choices::ChoiceFlags;
+use crate::data::{self, Named, show};
 use crate::kernel::Kernel;
 use crate::watch::WatchFlags;
 use crate::{Fault, bindings};
@@ -20,6 +20,7 @@ use crate::{Fault, bindings};
 #[command(after_help = examples(&[
     "twinlane run saxpy.lane --in x=1,2 --in y=10,20 --in a=2",
     "twinlane run saxpy.lane --in x=@x.csv --in y=0,0,0 --in a=2 --out y=y.npy",
+    "twinlane run saxpy.lane --in x=@x.csv --column x=2 --in y=0 --in a=2 --out y=y.json",
     "seq 3 | twinlane run saxpy.lane --in x=@- --in y=0,0,0 --in a=0.5 --json",
     "twinlane run saxpy.lane --in x=1 --in y=10,20 --in a=2 --sanitize --out-of-bounds",
 ]))]
@@ -31,10 +32,10 @@ pub struct Run {
     /// The workgroups on each axis, in place of the kernel's default grid
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = grid)]
     grid: Option<[u32; 3]>,
-    /// Set a buffer or a parameter: NAME=1,2,3, or NAME=@FILE for .npy, raw .bin or numbers as text; @- is standard input
+    /// Set a buffer or a parameter: NAME=1,2,3, or NAME=@FILE for .npy, .npz, .safetensors, .json, raw .bin, or a table or list as text, each also as .gz; @- is standard input
     #[arg(long = "in", value_name = "NAME=VALUES", value_parser = setting)]
     inputs: Vec<String>,
-    /// Also write a result to a file: .npy, raw .bin, or else numbers as text. With -, print only that
+    /// Write a result to a file of any of those kinds, and don't print it. With -, print only that
     #[arg(long = "out", value_name = "NAME=FILE", value_parser = setting)]
     outputs: Vec<String>,
     /// Print one JSON object, from each result's name to its numbers
@@ -50,6 +51,8 @@ pub struct Run {
     flags: CompileFlags,
     #[command(flatten)]
     watch: WatchFlags,
+    #[command(flatten)]
+    choices: ChoiceFlags,
 }
 
 fn grid(text: &str) -> Result<[u32; 3], &'static str> {
@@ -75,7 +78,7 @@ impl Run {
             wrong_usage("--json and `--out NAME=-` both write to standard output; leave one out");
         }
         let config = self.grid.into_iter().fold(self.flags.config(), DispatchConfig::with_grid);
-        let (inputs, config) = bindings::inputs(&program, &self.inputs, config)?;
+        let (inputs, config) = bindings::inputs(&program, &self.inputs, &self.choices, config)?;
 
         let config = config.with_timing(self.stats).with_line_info(self.line_info);
         let (contents, telemetry) = self.watch.run(&self.backend, |backend| {
@@ -85,29 +88,32 @@ impl Run {
             note(&stats(telemetry));
         }
 
-        let results: Vec<_> = bindings::results(&program).into_iter().zip(contents).collect();
+        let buffers = bindings::results(&program).into_iter().zip(&contents);
+        let results = Vec::from_iter(buffers.map(|(buffer, bytes)| Named {
+            name: buffer.name(),
+            element: buffer.element(),
+            bytes,
+        }));
         let mut encoded = Vec::new();
         for file in &files {
-            let (buffer, bytes) = &results[file.result];
-            encoded.push((&file.destination, data::encode(&file.path, buffer.element(), bytes)?));
+            let own = Vec::from_iter(file.results.iter().map(|&result| results[result]));
+            encoded.push((&file.destination, data::encode(&file.path, &own)?));
         }
         replace(&encoded)?;
         if is_piped {
             return Ok(());
         }
-        Ok(print(&if self.json { json(&results) } else { results.iter().map(line).collect() })?)
+        if self.json {
+            return Ok(print(&show::json_object(&results))?);
+        }
+        let unwritten =
+            (0..results.len()).filter(|result| !files.iter().any(|file| file.results.contains(result)));
+        Ok(print(&unwritten.map(|result| line(&results[result])).collect::<String>())?)
     }
 }
 
-fn line((buffer, bytes): &(&BufferDecl, Vec<u8>)) -> String {
-    format!("{} = {}\n", Quoted(buffer.name()), show::list(buffer.element(), bytes))
-}
-
-fn json(results: &[(&BufferDecl, Vec<u8>)]) -> String {
-    let members = results.iter().map(|(buffer, bytes)| {
-        format!("{}: {}", serde_json::Value::from(buffer.name()), show::json(buffer.element(), bytes))
-    });
-    format!("{{{}}}\n", members.collect::<Vec<_>>().join(", "))
+fn line(result: &Named<'_>) -> String {
+    format!("{} = {}\n", Quoted(result.name), show::list(result))
 }
 
 fn stats(telemetry: Telemetry) -> String {

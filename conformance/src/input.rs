@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs::Encoding;
+use twinlane_tables::{Error, Place, is_gzip, read_all};
 
 use crate::terminal::wrong_usage;
 
@@ -36,58 +36,61 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>, String> {
     Ok(Box::new(File::open(path).map_err(|error| cannot_read(path, &error))?))
 }
 
-/// Reads a whole file.
-///
-/// # Errors
-/// As [`open`].
-pub fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    open(path)?.read_to_end(&mut bytes).map_err(|error| cannot_read(path, &error))?;
-    Ok(bytes)
-}
-
-/// Reads a text file, as [`decode_text`] gives it.
+/// Reads a `.lane` file, as [`decode_text`] gives it.
 ///
 /// # Errors
 /// Names the file, and says why it is unreadable or not text.
 pub fn read_text(path: &Path) -> Result<String, String> {
-    decode_text(&input_name(path), &read_bytes(path)?)
+    let mut bytes = Vec::new();
+    open(path)?.read_to_end(&mut bytes).map_err(|error| cannot_read(path, &error))?;
+    decode_text(&input_name(path), &bytes)
 }
 
 /// The text of UTF-8, or of UTF-16 with a byte-order mark. It has no mark, and its lines end in LF.
+/// A comment may hold any bytes.
 ///
 /// # Errors
-/// Says where the bytes are neither. Other encodings can only be guessed at, so they are refused.
+/// Says where other bytes are neither. A guess at their encoding could make one name of two.
 pub fn decode_text(name: &str, bytes: &[u8]) -> Result<String, String> {
-    let refusal = |before: &str, cause: &str| {
-        let (line, column) = end_of(&with_line_feeds(before));
-        format!("{name}:{line}:{column}: {cause}; save the file as UTF-8 text")
+    let placed = |error: Error| format!("{name}:{error}");
+    // A few packed bytes could claim gigabytes before any limit of the language is reached.
+    let text = if is_gzip(bytes) { Err(Error::not_text(Place::START)) } else { read_all(bytes) };
+    let text = text.map_err(placed)?;
+    if text.iter().take(2).any(|&byte| byte == 0) {
+        return Err(placed(Error::not_text(Place::START)));
+    }
+    let is_wide = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    let text = match String::from_utf8(text) {
+        Ok(text) if !(is_wide && text.contains(char::REPLACEMENT_CHARACTER)) => return Ok(text),
+        Ok(text) => text.into_bytes(),
+        Err(error) => error.into_bytes(),
     };
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((encoding_rs::UTF_8, 0));
-    let (text, is_damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
-    if text.chars().take(2).any(|character| character == '\0') {
-        return Err(refusal("", "this is UTF-16 with no byte-order mark, UTF-32, or not text at all"));
-    }
-    if !is_damaged {
-        return Ok(with_line_feeds(&text));
-    }
-    Err(match bytes[mark..].utf8_chunks().next().filter(|_| encoding == encoding_rs::UTF_8) {
-        Some(chunk) => refusal(chunk.valid(), &format!("the byte {:#04x} is not UTF-8", chunk.invalid()[0])),
-        None => {
-            let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
-            refusal(before, "the UTF-16 is damaged or cut short")
+    let lossy = String::from_utf8_lossy(&text);
+    let Some(at) = first_lost_outside_comments(&lossy) else { return Ok(lossy.into_owned()) };
+    let cause = if is_wide { "the UTF-16 is damaged or cut short" } else { "this character is not UTF-8" };
+    let place = Place::after(&lossy.as_bytes()[..at]);
+    Err(placed(Error::syntax(place, format!("{cause}; save the file as UTF-8 text"))))
+}
+
+/// Where `.lane` text first has the replacement character, other than in a comment.
+fn first_lost_outside_comments(text: &str) -> Option<usize> {
+    let (mut characters, mut quote, mut is_escaped) = (text.chars(), None, false);
+    loop {
+        let rest = characters.as_str();
+        let comment = [("//", "\n"), ("/*", "*/")].into_iter().find(|(start, _)| rest.starts_with(start));
+        if let Some((start, end)) = comment.filter(|_| quote.is_none()) {
+            characters = rest[start.len()..].split_once(end)?.1.chars();
+            continue;
         }
-    })
-}
-
-fn with_line_feeds(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
-}
-
-/// The line and column, both from 1, of what follows `text`.
-fn end_of(text: &str) -> (usize, usize) {
-    let last_line = text.rsplit('\n').next().unwrap_or_default();
-    (text.matches('\n').count() + 1, last_line.chars().count() + 1)
+        let character = characters.next()?;
+        match character {
+            char::REPLACEMENT_CHARACTER => return Some(text.len() - rest.len()),
+            '"' | '`' if quote.is_none() => quote = Some(character),
+            _ if quote == Some(character) && !is_escaped => quote = None,
+            _ => {}
+        }
+        is_escaped = character == '\\' && !is_escaped;
+    }
 }
 
 fn cannot_read(path: &Path, error: &io::Error) -> String {

@@ -51,9 +51,7 @@ pub mod internal {
     };
     pub use crate::help::{Completions, examples};
     pub use crate::host::{WorkerCommand, serve};
-    pub use crate::input::{
-        check_stdin_is_named_once, decode_text, input_name, is_standard_stream, open, read_bytes, read_text,
-    };
+    pub use crate::input::{check_stdin_is_named_once, input_name, is_standard_stream, open, read_text};
     pub use crate::output::{Destination, replace};
     pub use crate::parallel::{in_parallel, progress_bar};
     pub use crate::random::SplitMix64;

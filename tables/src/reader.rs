@@ -9,7 +9,7 @@ use crate::{Error, Line, Place, Row, Separator, comment, decoded};
 
 /// Reads a file line by line, in memory that follows its longest line.
 pub struct Reader<'a> {
-    source: BufReader<Box<dyn Read + 'a>>,
+    source: Box<dyn BufRead + 'a>,
     most_line_bytes: usize,
     comment_marks: &'static [u8],
     quoting: bool,
@@ -35,8 +35,17 @@ impl<'a> Reader<'a> {
     /// If the first bytes can't be read.
     pub fn new(bytes: impl Read + 'a) -> Result<Self, Error> {
         let source = decoded(bytes).map_err(|error| Error::io(Place::START, &error))?;
-        Ok(Self {
-            source: BufReader::with_capacity(1 << 16, Box::new(source)),
+        Ok(Self::from_source(Box::new(BufReader::with_capacity(1 << 16, source))))
+    }
+
+    /// Starts before the first line of a text that is decoded already.
+    pub fn of_text(text: &'a [u8]) -> Self {
+        Self::from_source(Box::new(text))
+    }
+
+    fn from_source(source: Box<dyn BufRead + 'a>) -> Self {
+        Self {
+            source,
             most_line_bytes: usize::MAX,
             comment_marks: &[],
             quoting: true,
@@ -49,7 +58,7 @@ impl<'a> Reader<'a> {
             parsers: Vec::new(),
             cell_bytes: Vec::new(),
             spans: Vec::new(),
-        })
+        }
     }
 
     /// Refuses longer lines, so that input with no line ends can't fill the memory.

@@ -7,17 +7,23 @@ use flate2::read::MultiGzDecoder;
 
 use crate::{Error, Place};
 
-/// The bytes, unpacked if they start as gzip does. No text starts so.
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+
+/// Whether a file that starts so is gzip. No text does.
+pub fn is_gzip(head: &[u8]) -> bool {
+    head.starts_with(GZIP_MAGIC)
+}
+
+/// The bytes, unpacked if they [are gzip](is_gzip).
 ///
 /// # Errors
 /// If the first bytes can't be read.
 pub fn gunzipped<'a>(mut bytes: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
-    const MAGIC: &[u8] = b"\x1f\x8b";
     let mut head = Vec::new();
-    bytes.by_ref().take(MAGIC.len() as u64).read_to_end(&mut head)?;
-    let is_gzip = head == MAGIC;
+    bytes.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut head)?;
+    let is_packed = is_gzip(&head);
     let whole = Cursor::new(head).chain(bytes);
-    Ok(if is_gzip { Box::new(Gzip(MultiGzDecoder::new(whole))) } else { Box::new(whole) })
+    Ok(if is_packed { Box::new(Gzip(MultiGzDecoder::new(whole))) } else { Box::new(whole) })
 }
 
 /// Names gzip in the decoder's errors, which don't all do so.

@@ -1,111 +1,136 @@
-//! NumPy's `.npy` files. An array of any shape is read in row-major order.
+//! NumPy's `.npy` files. An array of any shape and order is read by rows.
+
+use std::io::{self, Read};
 
 use npyz::{DType, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 use twinlane::ir::DataType;
 
+use super::array::{Array, stored};
+use super::{Named, whole};
+
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
-/// The type that stands for an element in a file: its code and its name in NumPy.
-fn numpy_type(element: DataType) -> Result<(&'static str, &'static str), String> {
-    Ok(match element {
-        DataType::Bool => ("b1", "bool"),
-        DataType::U8 => ("u1", "uint8"),
-        DataType::I8 => ("i1", "int8"),
-        DataType::U16 => ("u2", "uint16"),
-        DataType::I16 => ("i2", "int16"),
-        DataType::U32 => ("u4", "uint32"),
-        DataType::I32 => ("i4", "int32"),
-        DataType::U64 => ("u8", "uint64"),
-        DataType::I64 => ("i8", "int64"),
-        DataType::F16 => ("f2", "float16"),
-        // NumPy has no `bf16`, and every one is an `f32`.
-        DataType::F32 | DataType::BF16 => ("f4", "float32"),
-        DataType::F64 => ("f8", "float64"),
-        _ => return Err(format!("a .npy file can't hold `{element}`")),
-    })
-}
+/// As much as the first version can have. NumPy goes past it only for records.
+const MOST_HEADER_BYTES: u32 = u16::MAX as u32;
 
-pub fn decode(file: &[u8], element: DataType) -> Result<Vec<u8>, String> {
-    let (code, name) = numpy_type(element)?;
-    check_header_is_plain(file)?;
-    let mut data = file;
-    let header =
-        NpyHeader::from_reader(&mut data).map_err(|error| format!("a damaged .npy header: {error}"))?;
-    let ty = match header.dtype() {
-        DType::Plain(ty) if ty.to_string().get(1..) == Some(code) => ty,
-        other => {
-            let found = other.descr();
-            return Err(format!(
-                "the element type is {found}, but `{element}` needs {name} ('{code}'); convert it with `astype('{name}')`"
-            ));
-        }
+/// NumPy's code for each type.
+const CODES: [(&str, DataType); 13] = [
+    ("b1", DataType::Bool),
+    ("u1", DataType::U8),
+    ("i1", DataType::I8),
+    ("u2", DataType::U16),
+    ("i2", DataType::I16),
+    ("u4", DataType::U32),
+    ("i4", DataType::I32),
+    ("u8", DataType::U64),
+    ("i8", DataType::I64),
+    ("f2", DataType::F16),
+    ("f4", DataType::F32),
+    ("f8", DataType::F64),
+    // Two bytes of no type, which is how JAX's `bfloat16` is saved.
+    ("V2", DataType::BF16),
+];
+
+/// Takes memory as the data comes, and never on the header's word.
+pub fn read(mut file: impl Read, wanted: DataType) -> Result<Vec<u8>, String> {
+    let header = read_header(&mut file)?;
+    let known = |ty: &npyz::TypeStr| CODES.iter().find(|(code, _)| ty.to_string().get(1..) == Some(code));
+    let found = match header.dtype() {
+        DType::Plain(ty) => known(&ty).map(|&(_, element)| (ty, element)),
+        _ => None,
     };
-    if header.order() == Order::Fortran && header.shape().iter().filter(|&&length| length > 1).count() > 1 {
-        return Err("the array is in Fortran order; save `numpy.ascontiguousarray` of it".to_owned());
-    }
-    let size = ty.size_field() as usize;
-    if header.len().checked_mul(size as u64) != Some(data.len() as u64) {
-        let (count, found) = (header.len(), data.len());
+    let (ty, element) =
+        found.filter(|&(_, element)| element != DataType::BF16 || wanted == element).ok_or_else(|| {
+            let found = header.dtype().descr();
+            format!("the element type is {found}, which no buffer has; save integers, floats or truth values")
+        })?;
+
+    let (count, size) = (header.len(), ty.size_field());
+    let mut bytes = whole(file.by_ref().take(count.saturating_mul(size))).map_err(unreadable)?;
+    let surplus = io::copy(&mut file.take(1 << 20), &mut io::sink()).map_err(unreadable)?;
+    if count.checked_mul(size) != Some(bytes.len() as u64) || surplus > 0 {
+        let found = if surplus > 0 { "more".to_owned() } else { bytes.len().to_string() };
         return Err(format!(
             "the header promises {count} elements of {size} bytes, but {found} bytes follow"
         ));
     }
-    let mut bytes = data.to_vec();
     if ty.endianness() == Endianness::Big {
-        bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
+        bytes.chunks_exact_mut(size as usize).for_each(<[u8]>::reverse);
     }
-    match element {
-        DataType::Bool => Ok(bytes.iter().flat_map(|&truth| u32::from(truth != 0).to_le_bytes()).collect()),
-        DataType::BF16 => narrow_to_bf16(&bytes),
-        _ => Ok(bytes),
+    if header.order() == Order::Fortran && !bytes.is_empty() {
+        bytes = by_rows(&bytes, header.shape(), size as usize);
     }
+    let array = if element == DataType::Bool { Array::of_truths(&bytes) } else { Array { element, bytes } };
+    array.into_elements(wanted)
 }
 
-/// The header is a Python literal, and its parser bounds neither nesting nor sizes.
-fn check_header_is_plain(file: &[u8]) -> Result<(), String> {
-    if file.starts_with(b"PK") {
-        return Err("this is an archive, such as .npz; save one array with `numpy.save`".to_owned());
-    }
-    let header = match *file.strip_prefix(MAGIC).ok_or("not a NumPy file, although its name ends in .npy")? {
-        [1, _, a, b, ref rest @ ..] => rest.get(..u16::from_le_bytes([a, b]).into()),
-        [_, _, a, b, c, d, ref rest @ ..] => rest.get(..u32::from_le_bytes([a, b, c, d]) as usize),
-        _ => None,
+fn unreadable(error: io::Error) -> String {
+    format!("cannot read: {error}")
+}
+
+/// The header is a Python literal, and its parser bounds neither nesting nor sizes, so that is done first.
+fn read_header(file: &mut impl Read) -> Result<NpyHeader, String> {
+    let mut next = |count: u32| match whole(file.by_ref().take(count.into())).map_err(unreadable)? {
+        bytes if bytes.len() == count as usize => Ok(bytes),
+        _ => Err("the .npy header is cut short".to_owned()),
     };
-    let header = String::from_utf8_lossy(header.ok_or("the .npy header is cut short")?);
-    if header.matches(['(', '[', '{']).count() > 2 {
+    let start = next(8)?;
+    let version = start.strip_prefix(MAGIC).ok_or("not a NumPy file")?[0];
+    let length_bytes = next(if version == 1 { 2 } else { 4 })?;
+    let length = length_bytes.iter().rev().fold(0, |length, &byte| length << 8 | u32::from(byte));
+    if length > MOST_HEADER_BYTES {
+        return Err(format!("a damaged .npy header: {length} bytes are too many for an array of numbers"));
+    }
+    let literal = next(length)?;
+    let text = String::from_utf8_lossy(&literal);
+    if text.matches(['(', '[', '{']).count() > 2 {
         return Err("the array holds records, not plain numbers".to_owned());
     }
-    let mut numbers = header.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
     let product =
         numbers.try_fold(1, |product: u64, digits| product.checked_mul(digits.parse::<u64>().ok()?.max(1)));
-    product.map(drop).ok_or_else(|| "a damaged .npy header: its shape is too large".to_owned())
+    product.ok_or("a damaged .npy header: its shape is too large")?;
+    NpyHeader::from_reader(&[start, length_bytes, literal].concat()[..])
+        .map_err(|error| format!("a damaged .npy header: {error}"))
 }
 
-fn narrow_to_bf16(singles: &[u8]) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    for (index, single) in singles.chunks_exact(4).enumerate() {
-        let number = f32::from_bits(DataType::F32.load(single) as u32);
-        if single[..2] != [0, 0] {
-            return Err(format!(
-                "element {index} is {number:?}, which is no exact `bf16`; round the array first"
-            ));
-        }
-        bytes.extend_from_slice(&single[2..]);
+/// Reorders an array whose first index changes fastest, so that its last does.
+fn by_rows(bytes: &[u8], shape: &[u64], size: usize) -> Vec<u8> {
+    let mut stride = size;
+    let mut axes = Vec::new();
+    for length in shape.iter().map(|&length| length as usize).filter(|&length| length > 1) {
+        axes.push((0, length, stride));
+        stride *= length;
     }
-    Ok(bytes)
+    let (mut rows, mut at) = (Vec::with_capacity(bytes.len()), 0);
+    while rows.len() < bytes.len() {
+        rows.extend_from_slice(&bytes[at..at + size]);
+        for (index, length, stride) in axes.iter_mut().rev() {
+            *index = (*index + 1) % *length;
+            if *index > 0 {
+                at += *stride;
+                break;
+            }
+            at -= (*length - 1) * *stride;
+        }
+    }
+    rows
 }
 
-pub fn encode(bytes: &[u8], element: DataType) -> Result<Vec<u8>, String> {
-    let (code, _) = numpy_type(element)?;
+pub fn encode(result: &Named<'_>) -> Result<Vec<u8>, String> {
+    let element = result.element;
+    // NumPy has no `bf16`, and every one is an `f32`.
+    let written = if element == DataType::BF16 { DataType::F32 } else { element };
+    let known = CODES.iter().find(|(_, known)| *known == written);
+    let (code, _) = known.ok_or_else(|| format!("a .npy file can't hold `{element}`"))?;
     let order = if code.ends_with('1') { '|' } else { '<' };
     let ty = format!("{order}{code}").parse().map_err(|error: npyz::ParseTypeStrError| error.to_string())?;
-    let elements = bytes.chunks_exact(element.size_bytes());
+    let elements = result.bytes.chunks_exact(element.size_bytes());
     let options = WriteOptions::new_header_only().dtype(DType::Plain(ty)).shape(&[elements.len() as u64]);
     let mut file = options.writer(Vec::new()).write_header_only().map_err(|error| error.to_string())?;
     match element {
-        DataType::Bool => file.extend(elements.map(|stored| element.load(stored) as u8)),
-        DataType::BF16 => file.extend(elements.flat_map(|stored| [0, 0, stored[0], stored[1]])),
-        _ => file.extend_from_slice(bytes),
+        DataType::BF16 => file.extend(elements.flat_map(|half| [0, 0, half[0], half[1]])),
+        _ => file.extend_from_slice(&stored(result)),
     }
     Ok(file)
 }

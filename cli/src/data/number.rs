@@ -2,19 +2,46 @@
 
 use twinlane::ir::DataType;
 use twinlane::ir::internal::Literal;
+use twinlane_tables::Shown;
 
 /// Appends `typed` to `bytes` as one element, or says why it is none.
-pub fn append(typed: &str, element: DataType, bytes: &mut Vec<u8>) -> Result<(), String> {
-    let shown = || typed.chars().take(40).flat_map(char::escape_debug).collect::<String>();
-    let is_float = element.scalar().is_float();
-    let spelt = as_literal(typed, is_float);
-    if is_float && spelt.trim_start_matches('-').starts_with("0x") {
-        return Err(format!("`{}` is hexadecimal, which is for integers, not `{element}`", shown()));
+pub fn append(typed: &[u8], element: DataType, bytes: &mut Vec<u8>) -> Result<(), String> {
+    let text = String::from_utf8_lossy(typed);
+    if append_plain(&text, element, bytes).is_some() {
+        return Ok(());
     }
-    let literal = Literal::parse(&spelt).ok().filter(|_| !spelt.starts_with('_'));
+    let (shown, is_float) = (Shown(typed), element.scalar().is_float());
+    let spelt = as_literal(&text, is_float);
+    if is_float && spelt.trim_start_matches('-').starts_with("0x") {
+        return Err(format!("{shown} is hexadecimal, which is for integers, not `{element}`"));
+    }
     let literal =
-        literal.ok_or_else(|| format!("expected a number of type `{element}`, found `{}`", shown()))?;
-    literal.append_as(element, bytes).map_err(|_| format!("`{}` does not fit in `{element}`", shown()))
+        literal(&spelt).ok_or_else(|| format!("expected a number of type `{element}`, found {shown}"))?;
+    literal.append_as(element, bytes).map_err(|_| format!("{shown} does not fit in `{element}`"))
+}
+
+/// Whether this is a number of some type.
+pub fn is_number(typed: &str) -> bool {
+    literal(&as_literal(typed, false)).is_some()
+}
+
+/// The common spellings, which need no respelling. Large files are made of them.
+fn append_plain(text: &str, element: DataType, bytes: &mut Vec<u8>) -> Option<()> {
+    match element {
+        DataType::F32 => bytes.extend(text.parse::<f32>().ok().filter(|x| x.is_finite())?.to_le_bytes()),
+        DataType::F64 => bytes.extend(text.parse::<f64>().ok().filter(|x| x.is_finite())?.to_le_bytes()),
+        _ if element.scalar().is_integer() => {
+            let number = text.parse::<i128>().ok()?;
+            let literal = Literal::Integer { negative: number < 0, magnitude: number.unsigned_abs() };
+            literal.append_as(element, bytes).ok()?;
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+fn literal(spelt: &str) -> Option<Literal> {
+    Literal::parse(spelt).ok().filter(|_| !spelt.starts_with('_'))
 }
 
 /// Spells a number as `.lane` text does. For an integer type, `1e3` and `2.0` become integers.

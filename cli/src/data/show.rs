@@ -3,6 +3,8 @@
 use twinlane::ir::DataType;
 use twinlane::ir::internal::{Constant, Scalar};
 
+use super::Named;
+
 fn constants(element: DataType, bytes: &[u8]) -> impl Iterator<Item = Constant> {
     let constant = move |stored| Constant { ty: element.scalar(), bits: element.load(stored) };
     bytes.chunks_exact(element.size_bytes()).map(constant)
@@ -22,12 +24,12 @@ fn bracketed(items: impl Iterator<Item = String>) -> String {
 }
 
 /// A list as a test would have it.
-pub fn list(element: DataType, bytes: &[u8]) -> String {
+pub fn list(&Named { element, bytes, .. }: &Named<'_>) -> String {
     bracketed(constants(element, bytes).map(|constant| constant.to_string()))
 }
 
 /// A JSON array, with strings for the floats that JSON lacks.
-pub fn json(element: DataType, bytes: &[u8]) -> String {
+pub fn json_array(&Named { element, bytes, .. }: &Named<'_>) -> String {
     bracketed(constants(element, bytes).map(|constant @ Constant { ty, bits }| {
         if ty.is_float() && !ty.to_f64(bits).is_finite() {
             format!("\"{constant}\"")
@@ -37,7 +39,14 @@ pub fn json(element: DataType, bytes: &[u8]) -> String {
     }))
 }
 
+/// A line of JSON, with an object from each name to its array.
+pub fn json_object(results: &[Named<'_>]) -> String {
+    let member =
+        |result: &Named<'_>| format!("{}: {}", serde_json::Value::from(result.name), json_array(result));
+    format!("{{{}}}\n", Vec::from_iter(results.iter().map(member)).join(", "))
+}
+
 /// One number a line.
-pub fn lines(element: DataType, bytes: &[u8]) -> String {
+pub fn lines(&Named { element, bytes, .. }: &Named<'_>) -> String {
     constants(element, bytes).map(|constant| number(constant) + "\n").collect()
 }

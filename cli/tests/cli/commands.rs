@@ -37,13 +37,13 @@ fn check_refuses_bad_kernels_and_bad_tests() {
 #[test]
 fn an_unreadable_kernel_is_refused_with_the_cause() {
     let folder = Folder::with("");
-    folder.write("latin.lane", b"// caf\xe9");
+    folder.write("latin.lane", b"kernel caf\xe9");
     folder.write("wide.lane", SAXPY.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
     for command in ["check", "run", "emit --target ir"] {
         folder.twinlane(&format!("{command} absent.lane")).refused(1, "cannot read absent.lane");
         folder
             .twinlane(&format!("{command} latin.lane"))
-            .refused(1, "latin.lane:1:7: the byte 0xe9 is not UTF-8");
+            .refused(1, "latin.lane:1:11: this character is not UTF-8");
         folder.twinlane(&format!("{command} wide.lane")).refused(1, "UTF-16");
         folder.twinlane(&format!("{command} k.lane")).refused(1, "k.lane:1:1");
     }

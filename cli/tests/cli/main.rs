@@ -9,8 +9,10 @@ mod manifest;
 #[path = "../../../conformance/tests/harness/manners.rs"]
 mod manners;
 mod numbers;
+mod outputs;
 mod saved;
 mod support;
+mod tables;
 mod watching;
 
 const EXECUTABLE: &str = env!("CARGO_BIN_EXE_twinlane");

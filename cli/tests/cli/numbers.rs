@@ -27,6 +27,13 @@ fn numbers_are_read_as_people_type_them() {
         ("u32", "(1, 2)", "1, 2"),
         ("u32", "1,2\n,\n3,4", "1, 2, 3, 4"),
         ("u32", "1,2,\n3,4", "1, 2, 3, 4"),
+        ("u32", "1,500\n2,250", "1, 500, 2, 250"),
+        ("u32", "1,2;3,4", "1, 2, 3, 4"),
+        ("u32", "5 100 200\n7", "5, 100, 200, 7"),
+        ("f32", "1 100.5\n2 200.5", "1.0, 100.5, 2.0, 200.5"),
+        ("f32", "1, 5; 2, 25", "1.0, 5.0, 2.0, 25.0"),
+        ("f32", "1,5", "1.0, 5.0"),
+        ("u32", "1\n\n2\n", "1, 2"),
         ("u32", " [ ] \n", ""),
     ];
     for (ty, text, list) in rows {
@@ -54,18 +61,13 @@ fn what_is_wrong_or_unclear_is_refused_with_its_place() {
         ("u32", "1,2,3\n4,5,\n", "a.txt:2:5: a value is missing"),
         ("u32", "1\t2\t3\n4\t\t6\n", "a.txt:2:3: a value is missing"),
         ("f32", "1\n#N/A\n3", "a.txt:2:1: expected a number of type `f32`, found `#N/A`"),
-        ("f32", "weight\n1.5", "a.txt:1:1: expected a number of type `f32`, found `weight`; put `# ` before"),
-        ("f32", "sep=;\n1;2", "before a title"),
-        ("f32", "1,\"1,234.5\"", "a.txt:1:3: a quoted cell"),
         ("f32", "1\n\"\"\n2", "a.txt:2:1: a value is missing"),
         ("f32", "2.25-", "found `2.25-`"),
-        ("u32", "12\u{a0}345", "found `12\\u{a0}345`"),
         ("u32", "12.000", "may mark thousands"),
         ("i32", "1\n(2)", "a.txt:2:1: parentheses"),
         ("i32", "(1)\n2", "a.txt:1:1: parentheses"),
-        ("f32", "2\n1,5; 2,25", "a.txt:2:1: `1,5` may be one number or two"),
-        ("u32", "1,000", "may be one number or several"),
-        ("f32", "12.5\n1,234.5", "a.txt:2:1: `1,234.5` may be one number or several"),
+        ("u32", "1,000", "may be one number, `1000`, or several"),
+        ("f32", "12.5\n1,234.5", "a.txt:2:1: `1,234.5` may be one number"),
     ];
     for (ty, text, words) in rows {
         read(ty, text).refused(1, words);

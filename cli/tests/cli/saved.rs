@@ -63,13 +63,9 @@ fn an_encoding_that_would_be_a_guess_is_named() {
             read(utf16(text, order)).refused(1, "UTF-16 with no byte-order mark");
         }
         let latin = read(text.chars().map(|character| character as u8).collect());
-        // The reader of graphs never looks inside a comment.
-        if command.starts_with("graph") {
-            assert_eq!(latin.ok(), result);
-        } else {
-            latin.refused(1, "the byte 0xe9 is not UTF-8");
-        }
+        assert_eq!(latin.ok(), result, "a comment may hold any bytes");
     }
+    folder.piped("check -", b"kernel `// caf\xe9`").refused(1, "<stdin>:1:15: this character is not UTF-8");
     folder.piped("check -", b"\xff\xfe/\0/\0\n\0k").refused(1, "<stdin>:2:1: the UTF-16 is damaged");
     folder.piped("check -", b"\xff\xfe\0\0k\0\0\0").refused(1, "UTF-32");
 }

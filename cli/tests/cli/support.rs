@@ -11,6 +11,11 @@ pub const SAXPY: &str = "kernel saxpy(x: read f32[], y: read_write f32[], a: f32
     y[gid.x] = fma(a, x[gid.x], y[gid.x]);
 }";
 
+/// A file in `tests/data`.
+pub fn sample(name: &str) -> Vec<u8> {
+    fs::read(format!("{}/tests/data/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
 pub struct Folder(TempDir);
 
 #[derive(Debug)]

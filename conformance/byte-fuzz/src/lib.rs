@@ -1,16 +1,16 @@
 //! What must hold of each reader on any bytes. `scripts/fuzz-readers` looks for bytes on which it doesn't.
 
 // The command's readers, which are in no library. `data` is a link, so that a package of this crate has them.
-#[path = "data/npy.rs"]
-mod npy;
-#[path = "data/number.rs"]
-mod number;
-#[path = "data/text.rs"]
-mod text;
+#[allow(dead_code)]
+mod data;
+
+use std::path::Path;
 
 use twinlane::graph::{FileError, Format, Graph, GraphFile, NamedGraph, ReadOptions};
 use twinlane::ir::{DataType, Program};
 use twinlane::{Dialect, Options, Target};
+
+use self::data::{Choices, Named, Request};
 
 /// An error can be shown. A valid kernel prints and parses back, and compiles or is refused.
 pub fn lane(bytes: &[u8]) {
@@ -28,27 +28,38 @@ pub fn lane(bytes: &[u8]) {
     }
 }
 
-/// The first byte picks the element type, and the rest is a `.npy` file or text. What is read is whole
-/// elements, and comes back from a `.npy` file.
+/// The first byte picks the element type, the second the file's name, and the third the user's choices. What
+/// is read is whole elements, and comes back from a file of that name.
 pub fn data(bytes: &[u8]) {
     use DataType::*;
     const TYPES: [DataType; 13] = [Bool, U8, I8, U16, I16, U32, I32, U64, I64, F16, BF16, F32, F64];
-    let Some((&choice, file)) = bytes.split_first() else { return };
-    let element = TYPES[usize::from(choice) % TYPES.len()];
-    let read = match file.starts_with(npy::MAGIC) {
-        true => npy::decode(file, element),
-        false => text::parse(&String::from_utf8_lossy(file), element).map_err(|fault| {
-            assert!(fault.line >= 1 && fault.column >= 1);
-            fault.message
-        }),
+    const NAMES: [&str; 9] =
+        ["a.txt", "a.csv", "a.json", "a.npy", "a.npz", "a.safetensors", "a.bin", "a.csv.gz", "a.npy.gz"];
+    const SEPARATORS: [&str; 8] = ["", "", "comma", "semicolon", "tab", "space", "any", "none"];
+    const COLUMNS: [&[&str]; 4] = [&[], &[], &["x"], &["2", "1"]];
+    let [ty, name, choice, file @ ..] = bytes else { return };
+    let (element, choice) = (TYPES[usize::from(*ty) % TYPES.len()], usize::from(*choice));
+    let path = Path::new(NAMES[usize::from(*name) % NAMES.len()]);
+    let choices = Choices {
+        separator: SEPARATORS[choice % 8].parse().ok(),
+        decimal: ["", "", "point", "comma"][choice / 8 % 4].parse().ok(),
+        columns: COLUMNS[choice / 32 % 4].to_vec(),
+        array: (choice >= 128).then_some("y"),
     };
-    if let Ok(elements) = read {
-        assert_eq!(elements.len() % element.size_bytes(), 0);
-        assert_eq!(
-            npy::encode(&elements, element).and_then(|file| npy::decode(&file, element)),
-            Ok(elements)
-        );
-    }
+    let request = Request { name: "x", element, choices };
+    let _ = data::parse(&String::from_utf8_lossy(file), &request);
+    let elements = match data::read(path, file, &request) {
+        Ok(elements) => elements,
+        Err(fault) => return assert!(fault.place.is_none_or(|place| place.line >= 1 && place.column >= 1)),
+    };
+    assert_eq!(elements.len() % element.size_bytes(), 0);
+
+    let written = Named { name: "x", element, bytes: &elements };
+    let file = data::encode(path, &[written]).expect("every format holds every type");
+    let again = data::read(path, &file[..], &Request { choices: Choices::default(), ..request });
+    // Text has one NaN, so the two are compared as text.
+    let shown = |bytes| data::show::list(&Named { bytes, ..written });
+    assert_eq!(shown(&again.expect("what was written is read")), shown(&elements));
 }
 
 /// The first byte picks the options. What is read is a valid graph, in which each name finds its node.

@@ -29,7 +29,7 @@ fn conformance(arguments: &str) -> Run {
         ("good/deeper/two.lane", copy("u64", "a = [1];").into_bytes()),
         ("good/notes.txt", b"no kernel".to_vec()),
         ("bad.lane", copy("u32", "a = [1]; expect out = [2];").into_bytes()),
-        ("latin.lane", b"\n// caf\xe9".to_vec()),
+        ("latin.lane", b"// caf\xe9\nkernel `caf\xe9`".to_vec()),
         ("wide.lane", utf16[2..].to_vec()),
         ("windows/WIDE.LANE", utf16),
         ("racy.lane", format!("{RACY} test \"it\" {{ expect error \"race\"; }}").into_bytes()),
@@ -123,7 +123,7 @@ fn what_cannot_be_read_fails_with_its_cause() {
     let rows = [
         ("absent.lane", "cannot read absent.lane"),
         ("none", "holds no .lane files"),
-        ("latin.lane", "latin.lane:2:7: the byte 0xe9 is not UTF-8"),
+        ("latin.lane", "latin.lane:2:12: this character is not UTF-8"),
         ("wide.lane", "UTF-16"),
     ];
     for (path, cause) in rows {

@@ -85,6 +85,39 @@ fn a_full_disk_is_a_fault() {
 }
 
 #[test]
+fn descriptors_and_pipes_are_written_in_place() {
+    let folder = folder();
+    let writers: &[&str] = match name() {
+        "twinlane" => &[
+            "twinlane run saxpy.lane --backend reference --in x=1 --in y=1 --in a=2 --out y=",
+            "twinlane emit saxpy.lane --target ptx -o ",
+            "twinlane inspect saxpy.lane -o ",
+        ],
+        _ => &["conformance reduce failing.lane --backends reference -o "],
+    };
+    // Each leaves `before`, the output and `after` in `log`.
+    let scripts = [
+        "echo before > log; WRITE/dev/stdout >> log; echo after >> log",
+        "{ echo before; WRITE/dev/stdout; echo after; } > log",
+        "{ echo before >&7; WRITE/dev/fd/7; echo after >&7; } 7> log",
+        "echo before > log; WRITE/proc/self/fd/7 7>> log; echo after >> log",
+        "ln -sf /dev/stdout link; echo before > log; WRITElink >> log; echo after >> log",
+        "mkfifo pipe; { echo before; cat pipe; echo after; } > log & WRITEpipe; wait; test -p pipe; rm pipe",
+    ];
+    for writer in writers {
+        let plain = succeeds(&folder, &format!("{writer}plain && cat plain"));
+        for script in scripts.map(|script| script.replace("WRITE", writer)) {
+            let log = succeeds(&folder, &format!("set -e; {script}; cat log"));
+            assert!(!plain.is_empty() && log == format!("before\n{plain}after\n"), "{script}\n{log}");
+        }
+        for unwritable in ["/dev/fd/7 7>&-", "/dev/stdin < x.csv"] {
+            let said = succeeds(&folder, &format!("! {writer}{unwritable} 2>&1 && cat x.csv"));
+            assert!(said.starts_with("error: cannot write /dev/") && said.ends_with("\n1,2,3\n"), "{said}");
+        }
+    }
+}
+
+#[test]
 fn bash_completes_and_other_shells_get_a_script() {
     let (folder, name) = (folder(), name());
     let typed = format!("COMP_WORDS=({name} compl); COMP_CWORD=1; _{name} {name} compl {name}");

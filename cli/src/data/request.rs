@@ -1,0 +1,65 @@
+//! What is wanted of a file.
+
+use twinlane::ir::DataType;
+use twinlane_tables::Shown;
+
+use super::text::{Division, Mark};
+
+/// The buffer or parameter that a file is read for.
+pub struct Request<'a> {
+    pub name: &'a str,
+    pub element: DataType,
+    pub choices: Choices<'a>,
+}
+
+/// What the user has stated of the file.
+#[derive(Default)]
+pub struct Choices<'a> {
+    /// Names, or numbers from 1.
+    pub columns: Vec<&'a str>,
+    pub array: Option<&'a str>,
+    pub separator: Option<Division>,
+    pub decimal: Option<Mark>,
+}
+
+impl Request<'_> {
+    /// An option for this input, as a message offers it.
+    pub fn option(&self, flag: &str, value: impl std::fmt::Display) -> String {
+        format!("`--{flag} {}={value}`", self.name.escape_debug())
+    }
+
+    /// Of the arrays in a file: the one that the user chose, or that has the buffer's name, or the only one.
+    pub fn pick_array<'a>(&self, names: &[&'a str]) -> Result<&'a str, String> {
+        let wanted = self.choices.array.unwrap_or(self.name);
+        match (names.iter().find(|name| **name == wanted), names) {
+            (Some(name), _) => Ok(name),
+            (None, [only]) if self.choices.array.is_none() => Ok(only),
+            (None, []) => Err("the file holds no arrays".to_owned()),
+            (None, _) => Err(format!(
+                "no array is named {}; the file has {}; pick one with {}",
+                Shown(wanted.as_bytes()),
+                listed(names),
+                self.option("array", "NAME")
+            )),
+        }
+    }
+
+    pub fn refuse_array(&self) -> Result<(), String> {
+        let message = "--array is for .npz, .safetensors and JSON objects, and this has no named arrays";
+        self.choices.array.map_or(Ok(()), |_| Err(message.to_owned()))
+    }
+
+    pub fn refuse_columns(&self) -> Result<(), String> {
+        let message = "--column is for tables of text, and this is none; `--column NAME=COLUMN` is for one \
+                       input alone, and --array picks an array or a JSON member";
+        self.choices.columns.first().map_or(Ok(()), |_| Err(message.to_owned()))
+    }
+}
+
+/// The first few names, for a message.
+pub fn listed(names: &[impl AsRef<[u8]>]) -> String {
+    const MOST: usize = 12;
+    let shown =
+        Vec::from_iter(names.iter().take(MOST).map(|name| Shown(name.as_ref()).to_string())).join(", ");
+    if names.len() > MOST { format!("{shown} and {} more", names.len() - MOST) } else { shown }
+}

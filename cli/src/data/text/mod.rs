@@ -1,0 +1,34 @@
+//! Numbers as text: a table, perhaps under a title and a header, or a free list.
+
+mod division;
+mod head;
+mod list;
+mod notation;
+mod rows;
+mod table;
+
+use twinlane_tables::Error;
+
+pub use self::division::Division;
+pub use self::notation::Mark;
+use super::Request;
+
+/// Where a text comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// The command line, or a file that should be something other than text. It has no header.
+    Typed,
+    /// A file whose name says nothing, in which blank lines and tabs may be only layout.
+    List,
+    /// A `.csv` or `.tsv` file.
+    Table,
+}
+
+/// The little-endian elements that `text` holds, by rows.
+pub fn parse(text: &[u8], origin: Origin, request: &Request<'_>) -> Result<Vec<u8>, Error> {
+    let Some(rows) = head::find_rows(text, origin, request)? else { return Ok(Vec::new()) };
+    match division::choose(&rows, request)? {
+        Division::Cells(separator) => table::read(&rows, separator, request),
+        Division::Any => list::read(&rows, request),
+    }
+}
