@@ -1,7 +1,7 @@
 //! What must hold of each reader on any bytes. `scripts/fuzz-readers` looks for bytes on which it doesn't.
 
 // The command's readers, which are in no library. `data` is a link, so that a package of this crate has them.
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 mod data;
 
 use std::path::Path;
