@@ -24,6 +24,8 @@ fn folder() -> TempDir {
         ("failing.lane", "kernel k(o: output u32[1]) workgroup(2) { o[0] = gid.x; } test \"a race\" {}"),
         ("x.csv", "1,2,3\n"),
         ("calls.edges", "0 1\n1 2\n2 3\n"),
+        ("calls.dot", "digraph { main -> parse }"),
+        ("calls.csv.gz", "caller,callee\nmain,parse\n"),
     ];
     let folder = TempDir::new().unwrap();
     files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
