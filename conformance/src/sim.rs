@@ -162,7 +162,7 @@ impl Device for Simulator {
         options: &Options,
         indirect: bool,
     ) -> Result<Compiled, CompileError> {
-        generate_ptx(program, options, indirect)
+        generate_ptx(program, twinlane::Arch::default(), options, indirect)
     }
 
     fn load(&self, compiled: &Compiled) -> Result<Module, Error> {

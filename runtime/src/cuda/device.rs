@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::CUresult;
+use twinlane_codegen_ptx::Arch;
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
 
 use super::NAME;
+use super::arch::arch_for;
 use super::context::{Context, Current};
 use super::driver::{Driver, Fault, Gpu};
 use super::memory::{Memory, Pinned};
@@ -20,15 +22,13 @@ use crate::executor::{Batch, Command, Device, Grid, Span, generate_ptx, ptx_capa
 use crate::host::lock;
 use crate::{Capabilities, Error};
 
-/// That of `Arch::default()`, whose PTX the driver compiles for every later GPU too.
-const OLDEST_ARCHITECTURE: u32 = 75;
-
 pub struct CudaDevice {
     stream: Stream,
     /// Held while a batch is queued, so that no two interleave.
     queueing: Mutex<()>,
     pub context: Arc<Context>,
     gpu: Gpu,
+    pub arch: Arch,
     driver: String,
 }
 
@@ -49,12 +49,7 @@ impl CudaDevice {
         let found = i32::try_from(ordinal).ok().filter(|&ordinal| ordinal < count);
         let gpu =
             driver.gpu(found.ok_or_else(|| format!("there is no GPU {ordinal}: the driver has {count}"))?)?;
-        if gpu.architecture < OLDEST_ARCHITECTURE {
-            let name = &gpu.name;
-            return Err(format!(
-                "{name} is too old: twinlane needs sm_{OLDEST_ARCHITECTURE} (Turing) or later"
-            ));
-        }
+        let arch = arch_for(&gpu)?;
         let context = Arc::new(match &stream {
             Some(stream) => Context::Borrowed(Arc::clone(stream.context())),
             None => Context::retain(&gpu)?,
@@ -64,7 +59,9 @@ impl CudaDevice {
             None => Stream::new(&context.enter()?)?,
         };
         let (major, minor) = driver.version;
-        Ok(Self { stream, queueing: Mutex::new(()), context, gpu, driver: format!("CUDA {major}.{minor}") })
+        let unusual = if arch == Arch::default() { String::new() } else { format!(", with PTX for {arch}") };
+        let driver = format!("CUDA {major}.{minor}{unusual}");
+        Ok(Self { stream, queueing: Mutex::new(()), context, gpu, arch, driver })
     }
 
     fn translate(&self, command: &Command<Self>) -> Operation {
@@ -156,7 +153,7 @@ impl Device for CudaDevice {
         options: &Options,
         indirect: bool,
     ) -> Result<Compiled, CompileError> {
-        generate_ptx(program, options, indirect)
+        generate_ptx(program, self.arch, options, indirect)
     }
 
     fn load(&self, compiled: &Compiled) -> Result<Module, Error> {

@@ -1,5 +1,6 @@
 //! The backend for NVIDIA GPUs, through the CUDA driver.
 
+mod arch;
 #[cfg(feature = "cudarc-0_19")]
 mod borrowed;
 #[allow(unsafe_code)]
@@ -18,6 +19,7 @@ mod stream;
 use std::sync::Arc;
 
 use cudarc::driver::CudaStream;
+use twinlane_codegen_ptx::Arch;
 
 use crate::executor::Executor;
 use crate::{Backend, Error};
@@ -77,6 +79,12 @@ impl CudaBackend {
     /// As for [`acquire`](Self::acquire).
     pub fn from_ordinal(ordinal: usize) -> Result<Self, Error> {
         with_driver(|driver| Self::open(driver, ordinal, None))
+    }
+
+    /// The architecture that its PTX is written for: `sm_75`, unless `TWINLANE_CUDA_ARCH` in the environment
+    /// names another, or is `native` for the GPU's own. The driver compiles any of them for the GPU at hand.
+    pub fn arch(&self) -> Arch {
+        self.0.device().arch
     }
 
     fn open(driver: &Driver, ordinal: usize, stream: Option<Arc<CudaStream>>) -> Result<Self, String> {

@@ -97,9 +97,14 @@ pub trait Device: Sized + Send + Sync + 'static {
 }
 
 /// [`Device::generate`] for everything that runs our PTX, so that the simulator runs what a GPU gets.
-pub fn generate_ptx(program: &Verified, options: &Options, indirect: bool) -> Result<Compiled, CompileError> {
+pub fn generate_ptx(
+    program: &Verified,
+    arch: Arch,
+    options: &Options,
+    indirect: bool,
+) -> Result<Compiled, CompileError> {
     let compile = if indirect { compile_indirect } else { compile };
-    compile(program, Arch::default(), options)
+    compile(program, arch, options)
 }
 
 /// What everything that runs our PTX has, from `sm_75` on.
