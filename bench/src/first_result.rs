@@ -4,18 +4,16 @@ use std::env;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use clap::ValueEnum;
 use twinlane::ir::internal::{Scalar, Signature};
 use twinlane::ir::{BufferAccess, DataType, Program};
 use twinlane::{
-    Arch, Backend, CudaBackend, Dialect, DispatchConfig, Options, ReferenceBackend, Target, WgpuBackend,
-    compile,
+    Backend, CudaBackend, Dialect, DispatchConfig, Options, ReferenceBackend, Target, WgpuBackend, compile,
 };
 
+use crate::Result;
+use crate::devices::{Device, Scope, is_simulator};
 use crate::figures::{geometric_mean, median, print_header, print_row};
-use crate::gpu::is_simulator;
 use crate::kernels::{Group, Kernel, Workload};
-use crate::{Result, introduce};
 
 /// What turns off the caches on disk of Mesa, of CUDA, and of NVIDIA's Vulkan driver.
 const NO_CACHES: [(&str, &str); 3] =
@@ -25,29 +23,27 @@ const PROCESSES: usize = 5;
 /// Drivers may fuse float operations or not. The data lies from -1 to 1.
 const FLOAT_TOLERANCE: f32 = 1e-4;
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Device {
-    Wgpu,
-    Cuda,
-}
-
 /// The milliseconds of getting the device, of our compile, of loading, and of two dispatches.
 type Sample = [f64; 5];
 
-pub fn run(groups: &[Group]) -> Result<()> {
-    let on_wgpu = match introduce("The first result on wgpu", WgpuBackend::acquire()) {
-        Some(_) => groups.iter().try_for_each(|group| print_table(group, "wgpu")),
-        None => Ok(()),
-    };
-    on_cuda(groups).and(on_wgpu)
+pub fn run(groups: &[Group], scope: &Scope) -> Result<()> {
+    let on_wgpu = on_wgpu(groups, scope);
+    on_cuda(groups, scope).and(on_wgpu)
 }
 
-fn on_cuda(groups: &[Group]) -> Result<()> {
-    let acquired = introduce("The first result on cuda", CudaBackend::acquire());
+fn on_wgpu(groups: &[Group], scope: &Scope) -> Result<()> {
+    if scope.wgpu("The first result on wgpu")?.is_none() {
+        return Ok(());
+    }
+    groups.iter().try_for_each(|group| print_table(group, "wgpu", scope))
+}
+
+fn on_cuda(groups: &[Group], scope: &Scope) -> Result<()> {
+    let acquired = scope.cuda("The first result on cuda")?;
     // The backend ends here, so that it keeps no context warm for the processes.
     match acquired.map(|backend| is_simulator(&backend)) {
         None => Ok(()),
-        Some(false) => groups.iter().try_for_each(|group| print_table(group, "cuda")),
+        Some(false) => groups.iter().try_for_each(|group| print_table(group, "cuda", scope)),
         Some(true) => {
             for kernel in groups.iter().flat_map(|group| &group.kernels) {
                 sample_in_new_process(kernel, "cuda")?;
@@ -58,7 +54,7 @@ fn on_cuda(groups: &[Group]) -> Result<()> {
     }
 }
 
-fn print_table(group: &Group, device: &str) -> Result<()> {
+fn print_table(group: &Group, device: &str, scope: &Scope) -> Result<()> {
     println!("### {}, in ms\n", group.title);
     let titles = [
         "Whole",
@@ -77,7 +73,7 @@ fn print_table(group: &Group, device: &str) -> Result<()> {
         let split = |[device, ours, load, first, second]: Sample| {
             [ours + load + first, ours, load, first - second, second, device]
         };
-        let samples = (0..PROCESSES).map(|_| sample_in_new_process(kernel, device).map(split));
+        let samples = (0..scope.runs(PROCESSES)).map(|_| sample_in_new_process(kernel, device).map(split));
         let samples = samples.collect::<Result<Vec<_>>>()?;
         let row =
             std::array::from_fn(|column| Some(median(samples.iter().map(|each| each[column]).collect())));
@@ -108,7 +104,11 @@ pub fn print_sample(kernel: &Kernel, device: Device) -> Result<()> {
     let (acquiring, (backend, target)) = timed(|| -> Result<(Box<dyn Backend>, _)> {
         Ok(match device {
             Device::Wgpu => (Box::new(WgpuBackend::acquire()?), Target::Wgsl(Dialect::Naga)),
-            Device::Cuda => (Box::new(CudaBackend::acquire()?), Target::Ptx(Arch::default())),
+            Device::Cuda => {
+                let backend = CudaBackend::acquire()?;
+                let arch = backend.arch();
+                (Box::new(backend), Target::Ptx(arch))
+            }
         })
     })?;
     // The backend compiles again, by then warm, so the whole is overstated by some microseconds.
@@ -177,7 +177,7 @@ mod tests {
     #[test]
     fn a_result_must_be_the_reference_s_but_for_the_rounding_of_floats() {
         let accepts = |kernel: &Kernel, result: f32| {
-            let target = Target::Ptx(Arch::default());
+            let target = Target::Ptx(Default::default());
             let compiled = compile(&kernel.lane.parse().unwrap(), target, &Options::default()).unwrap();
             let [result, expected] = [result, 1.0].map(|value| [value.to_le_bytes().to_vec()]);
             check(&compiled.plan().signature, &kernel.workload(WORDS), &result, &expected).is_ok()

@@ -1,6 +1,5 @@
 //! Run times on an NVIDIA GPU, beside the baselines'.
 
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,16 +7,15 @@ use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE;
 use cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
 use cudarc::driver::{CudaContext, CudaFunction, CudaSlice, CudaStream, LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
-use twinlane::{Arch, Backend, CudaBackend, Options};
+use twinlane::{Arch, Options};
 use twinlane_tools::Nvrtc;
 
+use crate::baselines::Baselines;
+use crate::devices::{Scope, context_of, is_simulator};
 use crate::figures::{median, print_header, print_means, print_row, print_target, ratio};
 use crate::kernels::{Group, Kernel, Workload};
 use crate::launch::{Launch, check_on_simulator, compare, pair};
-use crate::{Result, at, baseline_path, optional};
-
-/// That of `Arch::default()`, which the `cuda` backend emits. The driver compiles both for the GPU at hand.
-pub const BASELINE_ARCH: &str = "compute_75";
+use crate::{Result, optional};
 
 /// How many times the L2 cache a workload's largest buffer is.
 const L2_MULTIPLE: u32 = 4;
@@ -30,11 +28,8 @@ const LEAST_SHARE_OF_A_COPY: f64 = 0.95;
 /// The kernels that only move data, and how many words they read and write for each of their first buffer.
 const MOVERS: [(&str, u32); 3] = [("add_one", 2), ("saxpy", 3), ("gather", 3)];
 
-pub fn run(groups: &[Group], folder: Option<&Path>) -> Result<()> {
-    println!("## Run time on a GPU\n");
-    let Ok(backend) = CudaBackend::acquire().inspect_err(|error| println!("skipped: {error}\n")) else {
-        return Ok(());
-    };
+pub fn run(groups: &[Group], scope: &Scope, folder: Option<&Path>) -> Result<()> {
+    let Some(backend) = scope.cuda("Run time on a GPU")? else { return Ok(()) };
     let baselines = match folder {
         Some(folder) => Baselines::Folder(folder),
         None => match optional(Nvrtc::find())? {
@@ -42,21 +37,22 @@ pub fn run(groups: &[Group], folder: Option<&Path>) -> Result<()> {
             None => return Ok(()),
         },
     };
-    let context = CudaContext::new(0)?;
+    let context = context_of(&backend)?;
     let l2_bytes = u32::try_from(context.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?)?;
     let words = (l2_bytes / 4 * L2_MULTIPLE).max(1024);
+    let arch = backend.arch();
+    let measure = |kernel: &Kernel, workload: &Workload| {
+        measure(&context, kernel, arch, &baselines.ptx(kernel, arch)?, workload, scope.runs(RUNS))
+    };
     if is_simulator(&backend) {
         for kernel in groups.iter().flat_map(|group| &group.kernels) {
-            measure(&context, kernel, &for_stand_in(&baselines.ptx(kernel)?), &kernel.workload(words))?;
+            measure(kernel, &kernel.workload(words))?;
         }
         println!("Both sides leave equal buffers. The times are skipped: the device is a simulator.\n");
         return Ok(());
     }
-    let driver = backend.capabilities().driver;
-    println!("{} ({driver}), with {:.0} MiB of L2.\n", context.name()?, mebibytes(l2_bytes as usize));
-    print_tables(groups, words, |kernel, workload| {
-        measure(&context, kernel, &baselines.ptx(kernel)?, workload)
-    })
+    println!("Both sides are PTX for {arch}. The L2 cache has {:.0} MiB.\n", mebibytes(l2_bytes as usize));
+    print_tables(groups, words, measure)
 }
 
 /// It goes on after a kernel that can't be measured, and then fails.
@@ -110,35 +106,6 @@ fn print_bandwidths(movers: &[(&str, Option<[f64; 3]>)]) {
     println!();
 }
 
-/// Whether this is the stand-in for the driver, whose times mean nothing.
-pub fn is_simulator(backend: &CudaBackend) -> bool {
-    backend.capabilities().device.contains("simulator")
-}
-
-/// The stand-in is a driver for CUDA 12.0, and NVRTC stamps its own version on PTX that needs nothing newer.
-fn for_stand_in(ptx: &str) -> String {
-    let lines = ptx.lines().map(|line| if line.starts_with(".version ") { ".version 8.0" } else { line });
-    lines.collect::<Vec<_>>().join("\n")
-}
-
-/// Where the baselines' PTX comes from.
-enum Baselines<'a> {
-    Folder(&'a Path),
-    Nvrtc(Nvrtc),
-}
-
-impl Baselines<'_> {
-    fn ptx(&self, kernel: &Kernel) -> Result<String> {
-        match self {
-            Self::Folder(folder) => {
-                let path = baseline_path(folder, kernel);
-                Ok(fs::read_to_string(&path).map_err(at(&path))?)
-            }
-            Self::Nvrtc(nvrtc) => Ok(nvrtc.compile(kernel.cuda, BASELINE_ARCH)?),
-        }
-    }
-}
-
 fn mebibytes(bytes: usize) -> f64 {
     bytes as f64 / f64::from(1 << 20)
 }
@@ -164,12 +131,14 @@ impl Times {
 fn measure(
     context: &Arc<CudaContext>,
     kernel: &Kernel,
+    arch: Arch,
     baseline: &str,
     workload: &Workload,
+    runs: usize,
 ) -> Result<Times> {
     let options = Options::default();
-    check_on_simulator(kernel, Arch::default(), &options, baseline)?;
-    let launches = pair(kernel, Arch::default(), &options, baseline, workload)?;
+    check_on_simulator(kernel, arch, &options, baseline)?;
+    let launches = pair(kernel, arch, &options, baseline, workload)?;
     let load =
         |launch: &Launch| context.load_module(Ptx::from_src(&launch.ptx))?.load_function(&launch.entry);
     let functions = [load(&launches[0])?, load(&launches[1])?];
@@ -182,7 +151,7 @@ fn measure(
     compare(kernel, workload, [results(0)?, results(1)?])?;
 
     let mut samples: [Vec<f64>; 3] = Default::default();
-    for _ in 0..WARM_UP_RUNS + RUNS {
+    for _ in 0..WARM_UP_RUNS + runs {
         for side in 0..2 {
             samples[side].push(buffers.run(&functions[side], &launches[side])?);
         }

@@ -118,8 +118,9 @@ mod tests {
     use twinlane_tools::{Nvrtc, available};
 
     use super::*;
-    use crate::gpu::BASELINE_ARCH;
     use crate::kernels::{KERNELS, all};
+
+    const BASELINE_ARCH: &str = "compute_75";
 
     fn check(kernel: &Kernel, options: &Options, baseline: &str) -> Result<String> {
         check_on_simulator(kernel, Arch::default(), options, baseline)

@@ -1,6 +1,8 @@
 //! Measures twinlane against hand-written CUDA and wgpu, and prints Markdown.
 
+mod baselines;
 mod compiler;
+mod devices;
 mod dispatch;
 mod figures;
 mod first_result;
@@ -15,16 +17,14 @@ mod reference;
 mod traffic;
 mod wgsl;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Parser, ValueEnum};
-use twinlane::{Backend, Error};
-use twinlane_tools::{Nvrtc, ToolError};
+use twinlane_tools::ToolError;
 
-use crate::kernels::Kernel;
+use crate::devices::{Device, Scope};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -41,12 +41,17 @@ struct Arguments {
     /// Take the baselines of the gpu part from this folder, so that it needs no NVRTC
     #[arg(long, value_name = "FOLDER")]
     baselines: Option<PathBuf>,
-    /// Only write NVRTC's PTX of the baselines to this folder
+    /// Only write NVRTC's PTX of the baselines, for every architecture, to this folder
     #[arg(long, value_name = "FOLDER", exclusive = true)]
     write_baselines: Option<PathBuf>,
     /// Only time the first result of one kernel, as the first-result part has each of its processes do
     #[arg(long, hide = true, value_name = "DEVICE", requires = "kernels")]
-    sample_first_result: Option<first_result::Device>,
+    sample_first_result: Option<Device>,
+    /// Only say whether this backend has a GPU, as the GPU bundle asks
+    #[arg(long, hide = true, exclusive = true)]
+    kind_of: Option<Device>,
+    #[command(flatten)]
+    scope: Scope,
     #[command(flatten)]
     graph: graph::Options,
     #[command(flatten)]
@@ -84,6 +89,8 @@ fn main() -> ExitCode {
         parts,
         kernels: names,
         sample_first_result,
+        kind_of,
+        scope,
         machine,
         baselines,
         write_baselines: folder,
@@ -91,7 +98,11 @@ fn main() -> ExitCode {
         growth,
     } = Arguments::parse();
     if let Some(folder) = folder {
-        return report(write_baselines(&folder));
+        return report(baselines::write(&folder));
+    }
+    if let Some(device) = kind_of {
+        devices::print_kind(device);
+        return ExitCode::SUCCESS;
     }
     let groups = kernels::groups(&names);
     if let Some(device) = sample_first_result {
@@ -104,12 +115,12 @@ fn main() -> ExitCode {
             Part::Growth => growth::run(&growth),
             Part::Machine => machine::run(&groups, &machine),
             Part::Traffic => traffic::run(&groups),
-            Part::Dispatch => dispatch::run(),
-            Part::FirstResult => first_result::run(&groups),
-            Part::Gpu => gpu::run(&groups, baselines.as_deref()),
-            Part::Graph => graph::run(&graph),
+            Part::Dispatch => dispatch::run(&scope),
+            Part::FirstResult => first_result::run(&groups, &scope),
+            Part::Gpu => gpu::run(&groups, &scope, baselines.as_deref()),
+            Part::Graph => graph::run(&graph, &scope),
             Part::Reference => reference::run(),
-            Part::Wgsl => wgsl::run(&groups),
+            Part::Wgsl => wgsl::run(&groups, &scope),
         };
         if outcome.is_err() {
             status = report(outcome);
@@ -120,29 +131,6 @@ fn main() -> ExitCode {
 
 fn report(outcome: Result<()>) -> ExitCode {
     outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-fn write_baselines(folder: &Path) -> Result<()> {
-    let nvrtc = Nvrtc::find()?;
-    fs::create_dir_all(folder).map_err(at(folder))?;
-    for kernel in kernels::all() {
-        let path = baseline_path(folder, kernel);
-        fs::write(&path, nvrtc.compile(kernel.cuda, gpu::BASELINE_ARCH)?).map_err(at(&path))?;
-    }
-    Ok(())
-}
-
-fn baseline_path(folder: &Path, kernel: &Kernel) -> PathBuf {
-    folder.join(kernel.name).with_extension("ptx")
-}
-
-/// Prints the heading, and the device or why there is none.
-fn introduce<B: Backend>(heading: &str, acquired: std::result::Result<B, Error>) -> Option<B> {
-    println!("## {heading}\n");
-    let backend = acquired.inspect_err(|error| println!("skipped: {error}\n")).ok()?;
-    let capabilities = backend.capabilities();
-    println!("{} ({}).\n", capabilities.device, capabilities.driver);
-    Some(backend)
 }
 
 /// Puts a path before an error about it.

@@ -41,15 +41,16 @@ impl Drop for Held {
     }
 }
 
-pub fn add_one(words: Vec<u32>, zeroes: bool) -> Result<Side<'static>> {
+pub fn add_one(context: &Arc<CudaContext>, words: Vec<u32>, zeroes: bool) -> Result<Side<'static>> {
     let (bytes, ptx) = (size_of_val(&words[..]), CString::new(PTX)?);
     let mut held = Held {
-        context: CudaContext::new(0)?,
+        context: Arc::clone(context),
         stream: std::ptr::null_mut(),
         module: std::ptr::null_mut(),
         buffers: [0; 2],
         pinned: std::ptr::null_mut(),
     };
+    context.bind_to_thread()?;
     held.stream = stream::create(stream::StreamKind::NonBlocking)?;
     // SAFETY: the context is current, the text ends in a zero, and no memory is read before it is written.
     let function = unsafe {

@@ -8,11 +8,11 @@ mod warm;
 
 use std::time::Instant;
 
-use twinlane::{CudaBackend, WgpuBackend, WgpuSettings, wgpu};
+use twinlane::{WgpuBackend, WgpuSettings, wgpu};
 
+use crate::Result;
+use crate::devices::{Scope, context_of, is_simulator};
 use crate::figures::median;
-use crate::gpu::is_simulator;
-use crate::{Result, introduce};
 
 /// One way to do a piece of work, which refills a vector with the result.
 type Side<'a> = Box<dyn FnMut(&mut Vec<u8>) -> Result<()> + 'a>;
@@ -56,17 +56,17 @@ fn print_verdict(target: &str, is_met: bool) {
     println!("\nThe target, {target}, is {}.\n", if is_met { "met" } else { "missed" });
 }
 
-pub fn run() -> Result<()> {
-    let on_wgpu = on_wgpu();
-    on_cuda().and(on_wgpu)
+pub fn run(scope: &Scope) -> Result<()> {
+    let on_wgpu = on_wgpu(scope);
+    on_cuda(scope).and(on_wgpu)
 }
 
-fn on_wgpu() -> Result<()> {
-    let Some(backend) = introduce("Dispatch on wgpu", WgpuBackend::acquire()) else { return Ok(()) };
-    warm::report(&backend, |input, zeroes| {
+fn on_wgpu(scope: &Scope) -> Result<()> {
+    let Some(backend) = scope.wgpu("Dispatch on wgpu")? else { return Ok(()) };
+    warm::report(&backend, scope, |input, zeroes| {
         Ok(by_wgpu::add_one(backend.device(), backend.queue(), input, zeroes))
     })?;
-    rounds::report(&backend, Some(&borrow_device(&backend)?))
+    rounds::report(&backend, scope, Some(&borrow_device(&backend)?))
 }
 
 /// A backend on the same adapter, whose device is made as a user's would be: with wgpu's defaults.
@@ -79,21 +79,23 @@ fn borrow_device(like: &WgpuBackend) -> Result<WgpuBackend> {
     Ok(WgpuBackend::from_device(device, queue, &WgpuSettings::default())?)
 }
 
-fn on_cuda() -> Result<()> {
-    let Some(backend) = introduce("Dispatch on cuda", CudaBackend::acquire()) else { return Ok(()) };
+fn on_cuda(scope: &Scope) -> Result<()> {
+    let Some(backend) = scope.cuda("Dispatch on cuda")? else { return Ok(()) };
+    let context = context_of(&backend)?;
+    let by_hand = |input, zeroes| by_cuda::add_one(&context, input, zeroes);
     if is_simulator(&backend) {
-        warm::contest(&backend, warm::SIZES[0].0, by_cuda::add_one)?;
+        warm::contest(&backend, warm::SIZES[0].0, by_hand)?;
         rounds::check(&backend)?;
         println!("Every side gives the right result. The times are skipped: the device is a simulator.\n");
         return Ok(());
     }
-    warm::report(&backend, by_cuda::add_one)?;
-    rounds::report(&backend, None)
+    warm::report(&backend, scope, by_hand)?;
+    rounds::report(&backend, scope, None)
 }
 
 #[cfg(test)]
 mod tests {
-    use twinlane::ReferenceBackend;
+    use twinlane::{CudaBackend, ReferenceBackend};
     use twinlane_tools::skip_unless_required;
 
     use super::*;
@@ -115,7 +117,10 @@ mod tests {
     fn every_side_on_cuda_gives_the_right_result() {
         match CudaBackend::acquire() {
             Ok(backend) => {
-                warm::contest(&backend, 1000, by_cuda::add_one).unwrap();
+                warm::contest(&backend, 1000, |input, zeroes| {
+                    by_cuda::add_one(&context_of(&backend)?, input, zeroes)
+                })
+                .unwrap();
                 rounds::check(&backend).unwrap();
             }
             Err(error) => skip_unless_required("cuda", &error.to_string()),

@@ -6,6 +6,7 @@ use twinlane::prelude::*;
 
 use super::{Contest, Side, print_verdict};
 use crate::Result;
+use crate::devices::Scope;
 use crate::figures::{print_header, print_row};
 
 const WORDS: u32 = 256;
@@ -73,14 +74,14 @@ pub fn check(backend: &dyn Backend) -> Result<()> {
 }
 
 /// The target is for `own`, whose device we created.
-pub fn report(own: &dyn Backend, borrowed: Option<&dyn Backend>) -> Result<()> {
+pub fn report(own: &dyn Backend, scope: &Scope, borrowed: Option<&dyn Backend>) -> Result<()> {
     let titles =
         ["With a readback, µs", "Round, µs", "Prepared, µs", "Readback ÷ round", "Readback ÷ prepared"];
     print_header("Device, and what the step writes", &titles);
     let backends = Vec::from_iter([own].into_iter().chain(borrowed));
     let mut ratios = Vec::new();
     for access in ACCESSES {
-        let times = contest(&backends, access)?.measure(TURNS)?;
+        let times = contest(&backends, access)?.measure(scope.runs(TURNS))?;
         ratios.push(times[0] / times[1]);
         for (device, times) in ["ours", "borrowed"].iter().zip(times.chunks(3)) {
             let each = times.iter().map(|time| (Some(time / f64::from(ROUNDS)), 1));

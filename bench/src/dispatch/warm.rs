@@ -4,6 +4,7 @@ use twinlane::{Backend, DispatchConfig};
 
 use super::{Contest, Side, print_verdict};
 use crate::Result;
+use crate::devices::Scope;
 use crate::figures::{print_header, print_row};
 
 const ADD_ONE: &str = include_str!("../../kernels/add_one.lane");
@@ -44,6 +45,7 @@ pub fn contest<'a>(
 
 pub fn report(
     backend: &dyn Backend,
+    scope: &Scope,
     by_hand: impl Fn(Vec<u32>, bool) -> Result<Side<'static>>,
 ) -> Result<()> {
     print_header(
@@ -59,7 +61,7 @@ pub fn report(
     );
     let mut worst: f64 = 0.0;
     for (words, turns) in SIZES {
-        let times = contest(backend, words, &by_hand)?.measure(turns)?;
+        let times = contest(backend, words, &by_hand)?.measure(scope.runs(turns))?;
         let ratios = [times[2] / times[0], times[3] / times[0]];
         worst = ratios.into_iter().fold(worst, f64::max);
         let cells = times.iter().map(|&time| (Some(time), 1)).chain(ratios.map(|ratio| (Some(ratio), 2)));

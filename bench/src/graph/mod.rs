@@ -8,15 +8,15 @@ mod workloads;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use twinlane::Backend;
 use twinlane::graph::{Direction, Error, NodeSet};
-use twinlane::{Backend, CudaBackend, WgpuBackend};
 
 use self::race::Lap;
 use self::runners::{NAIVE, Track};
 use self::workloads::Workload;
+use crate::Result;
+use crate::devices::{Scope, is_simulator};
 use crate::figures::{print_header, print_row};
-use crate::gpu::is_simulator;
-use crate::{Result, introduce};
 
 /// Nodes of Debian 12's package graph.
 const GNOME: u32 = 9320;
@@ -94,19 +94,37 @@ impl Name {
     }
 }
 
-pub fn run(options: &Options) -> Result<()> {
-    let on_wgpu =
-        introduce("Graphs on wgpu", WgpuBackend::acquire()).map(|backend| report(&backend, options));
-    match introduce("Graphs on cuda", CudaBackend::acquire()) {
-        Some(backend) if is_simulator(&backend) => println!("skipped: the device is a simulator\n"),
-        Some(backend) => report(&backend, options)?,
-        None => {}
+pub fn run(options: &Options, scope: &Scope) -> Result<()> {
+    let on_wgpu = on_wgpu(options, scope);
+    on_cuda(options, scope).and(on_wgpu)
+}
+
+fn on_wgpu(options: &Options, scope: &Scope) -> Result<()> {
+    scope.wgpu("Graphs on wgpu")?.map_or(Ok(()), |backend| report(&backend, options, scope))
+}
+
+fn on_cuda(options: &Options, scope: &Scope) -> Result<()> {
+    let Some(backend) = scope.cuda("Graphs on cuda")? else { return Ok(()) };
+    if !is_simulator(&backend) {
+        return report(&backend, options, scope);
     }
-    on_wgpu.unwrap_or(Ok(()))
+    check(&backend, &workloads::rmat(6)?)?;
+    println!("Every runner gives the same answers. The times are skipped: the device is a simulator.\n");
+    Ok(())
+}
+
+/// Checks each analysis from the first seeds, times nothing, and gives the closure.
+fn check(backend: &dyn Backend, workload: &Workload) -> Result<Vec<u32>> {
+    let (track, seeds) = (Track::new(backend, workload)?, &workload.searches[0]);
+    race::check(&mut track.depths(seeds)?)?;
+    if workload.direction == Direction::Forward {
+        race::check(&mut track.dominators(seeds[0]))?;
+    }
+    race::check(&mut track.closure(seeds)?)
 }
 
 /// It goes on after a graph that fails.
-fn report(backend: &dyn Backend, options: &Options) -> Result<()> {
+fn report(backend: &dyn Backend, options: &Options, scope: &Scope) -> Result<()> {
     let titles = ["Time, ms", "Million edges a second", "Rounds", "Host waits", "Time ÷ twinlane's"];
     print_header("Graph, analysis and who runs it", &titles);
     let (mut remarks, mut outcome) = (Vec::new(), Ok(()));
@@ -114,7 +132,7 @@ fn report(backend: &dyn Backend, options: &Options) -> Result<()> {
         Name::value_variants().iter().filter(|name| options.only.is_empty() || options.only.contains(name))
     {
         let title = name.title(options.scale);
-        let remark = report_graph(backend, name, options).unwrap_or_else(|error| {
+        let remark = report_graph(backend, name, options, scope).unwrap_or_else(|error| {
             if let Some(Error::TooLarge { .. }) = error.downcast_ref() {
                 return format!("skipped: {error}");
             }
@@ -134,7 +152,7 @@ fn report(backend: &dyn Backend, options: &Options) -> Result<()> {
 }
 
 /// Prints a graph's rows, and gives its verdicts.
-fn report_graph(backend: &dyn Backend, name: Name, options: &Options) -> Result<String> {
+fn report_graph(backend: &dyn Backend, name: Name, options: &Options, scope: &Scope) -> Result<String> {
     let Some(workload) = name.workload(options)? else {
         return Ok("skipped: it needs --graphs FOLDER".into());
     };
@@ -145,13 +163,14 @@ fn report_graph(backend: &dyn Backend, name: Name, options: &Options) -> Result<
         let mut runners = track.closure(seeds)?;
         let reached = NodeSet::from_words(workload.graph.node_count(), race::check(&mut runners)?)?;
         edges.push(workload.traversed_edges(&reached) as f64);
-        races.push(race::measure(backend, &mut runners)?);
+        races.push(race::measure(backend, scope, &mut runners)?);
     }
     let closure = print_rows(&format!("{title}: closure"), &races, &edges);
     let mut remark = verdict(&closure, name.target());
 
-    let time =
-        |mut runners: Vec<_>| race::check(&mut runners).and_then(|_| race::measure(backend, &mut runners));
+    let time = |mut runners: Vec<_>| {
+        race::check(&mut runners).and_then(|_| race::measure(backend, scope, &mut runners))
+    };
     if name == Name::SqliteVdbe {
         print_rows(&format!("{title}: dominators"), &[time(track.dominators(0))?], &edges);
     }
@@ -214,13 +233,8 @@ mod tests {
         let backward =
             Workload::directed(path.graph.reversed().unwrap(), Direction::Backward, path.searches[0].clone());
         for workload in [workloads::rmat(6).unwrap(), workloads::grid(6).unwrap(), path, backward] {
-            let (track, seeds) = (Track::new(&backend, &workload).unwrap(), &workload.searches[0]);
-            let reached = race::check(&mut track.closure(seeds).unwrap()).unwrap();
+            let reached = check(&backend, &workload).unwrap();
             assert!(reached.iter().map(|word| word.count_ones()).sum::<u32>() > 32);
-            race::check(&mut track.depths(seeds).unwrap()).unwrap();
-            if workload.direction == Direction::Forward {
-                race::check(&mut track.dominators(seeds[0])).unwrap();
-            }
         }
     }
 

@@ -5,6 +5,7 @@ use std::time::Instant;
 use twinlane::Backend;
 
 use crate::Result;
+use crate::devices::Scope;
 use crate::figures::median;
 
 /// A race takes about so long, within the bounds on its turns.
@@ -39,10 +40,10 @@ pub fn check(runners: &mut [Runner<'_>]) -> Result<Vec<u32>> {
 }
 
 /// The runners take turns.
-pub fn measure(backend: &dyn Backend, runners: &mut [Runner<'_>]) -> Result<Vec<Lap>> {
+pub fn measure(backend: &dyn Backend, scope: &Scope, runners: &mut [Runner<'_>]) -> Result<Vec<Lap>> {
     let (start, sides) = (Instant::now(), runners.len());
     let mut laps = vec![Vec::new(); sides];
-    for turn in 0..TURNS.1 {
+    for turn in 0..scope.runs(TURNS.1) {
         if turn >= TURNS.0 && turn % 2 == 1 && start.elapsed().as_secs_f64() > SECONDS {
             break;
         }

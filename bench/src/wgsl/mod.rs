@@ -9,10 +9,11 @@ use twinlane::{Compiled, Dialect, Options, Target, WgpuBackend, compile, wgpu};
 use twinlane_lower::{Action, Plan};
 use twinlane_runtime::internal::ShaderSettings;
 
+use crate::Result;
+use crate::devices::Scope;
 use crate::figures::{geometric_mean, print_header, print_means, print_row, print_target};
 use crate::kernels::{Group, Kernel, Workload};
 use crate::launch::compare;
-use crate::{Result, introduce};
 use rig::{Rig, Shader, Side};
 
 /// A workload doubles until the baseline takes this many microseconds. That is long beside the cost of a
@@ -27,20 +28,20 @@ const RUNS: usize = 60;
 /// The settings for an entry point of ours, which the baseline gets too.
 type Settings = fn(&Plan, usize) -> ShaderSettings;
 
-pub fn run(groups: &[Group]) -> Result<()> {
+pub fn run(groups: &[Group], scope: &Scope) -> Result<()> {
     println!("## Tokens of WGSL\n");
     groups.iter().try_for_each(print_tokens)?;
 
-    let Some(backend) = introduce("Run time on wgpu", WgpuBackend::acquire()) else { return Ok(()) };
+    let Some(backend) = scope.wgpu("Run time on wgpu")? else { return Ok(()) };
     if !backend.device().features().contains(wgpu::Features::TIMESTAMP_QUERY) {
         println!("skipped: the device has no timestamps\n");
         return Ok(());
     }
     for group in groups {
         println!("### {}, with wgpu's checks and zeroing as our runtime sets them\n", group.title);
-        print_times(&backend, group, ShaderSettings::of)?;
+        print_times(&backend, group, scope, ShaderSettings::of)?;
         println!("### {}, with all of wgpu's checks and zeroing\n", group.title);
-        print_times(&backend, group, |_, _| ShaderSettings::WGPU)?;
+        print_times(&backend, group, scope, |_, _| ShaderSettings::WGPU)?;
     }
     Ok(())
 }
@@ -59,11 +60,11 @@ fn print_tokens(group: &Group) -> Result<()> {
     Ok(())
 }
 
-fn print_times(backend: &WgpuBackend, group: &Group, settings: Settings) -> Result<()> {
+fn print_times(backend: &WgpuBackend, group: &Group, scope: &Scope, settings: Settings) -> Result<()> {
     print_header("Kernel", &["Words", "Ours, µs", "Baseline, µs", "Ours ÷ baseline", "Baseline ÷ itself"]);
     let mut ratios = Vec::new();
     for kernel in &group.kernels {
-        let (words, [ours, theirs, again]) = Contest::new(backend, kernel, settings)?.measure()?;
+        let (words, [ours, theirs, again]) = Contest::new(backend, kernel, settings)?.measure(scope)?;
         let pair = [Some(ours / theirs), Some(again / theirs)];
         let cells = [(Some(words.into()), 0), (Some(ours), 0), (Some(theirs), 0), (pair[0], 2), (pair[1], 2)];
         print_row(kernel.name, &cells);
@@ -136,12 +137,12 @@ impl<'a> Contest<'a> {
     }
 
     /// The size of the workload, and the microseconds of each side.
-    fn measure(&self) -> Result<(u32, [f64; 3])> {
+    fn measure(&self, scope: &Scope) -> Result<(u32, [f64; 3])> {
         let mut words = FEWEST_WORDS;
         loop {
             let (rig, sides) = self.prepare(&self.kernel.workload(words))?;
-            if words == MOST_WORDS || take_turns(&rig, &sides[1..2], 3)?[0] >= LONG_ENOUGH {
-                let times = take_turns(&rig, &sides, RUNS)?;
+            if scope.quick || words == MOST_WORDS || take_turns(&rig, &sides[1..2], 3)?[0] >= LONG_ENOUGH {
+                let times = take_turns(&rig, &sides, scope.runs(RUNS))?;
                 return Ok((words, [times[0], times[1], times[2]]));
             }
             words *= 2;

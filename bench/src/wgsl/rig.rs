@@ -71,6 +71,8 @@ pub struct Rig<'a> {
     /// For each that they can write, what it starts as.
     initial: Vec<Option<Buffer>>,
     stamps: wgpu::QuerySet,
+    /// It does nothing, and keeps a pass from being empty: Metal gives such a pass no timestamp.
+    idle: ComputePipeline,
     resolved: Buffer,
 }
 
@@ -90,6 +92,18 @@ fn allocate(backend: &WgpuBackend, size: u64, usage: BufferUsages) -> Buffer {
     })
 }
 
+fn idle_pipeline(device: &wgpu::Device) -> ComputePipeline {
+    let source = wgpu::ShaderSource::Wgsl("@compute @workgroup_size(1) fn idle() {}".into());
+    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: None,
+        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+        entry_point: None,
+        compilation_options: Default::default(),
+        cache: None,
+    })
+}
+
 impl<'a> Rig<'a> {
     pub fn new(backend: &'a WgpuBackend, workload: &Workload, writable: &[bool], outputs: &[usize]) -> Self {
         let resident = |words: &Vec<u32>| upload(backend, bytemuck::cast_slice(words), BufferUsages::STORAGE);
@@ -102,6 +116,7 @@ impl<'a> Rig<'a> {
             buffers: workload.buffers.iter().map(resident).collect(),
             initial: initial.collect(),
             stamps: backend.device().create_query_set(&stamps),
+            idle: idle_pipeline(backend.device()),
             resolved: allocate(backend, 16, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC),
             backend,
         }
@@ -127,7 +142,10 @@ impl<'a> Rig<'a> {
                 encoder.copy_buffer_to_buffer(initial, 0, buffer, 0, None);
             }
         }
-        drop(self.pass_that_stamps(&mut encoder, 0));
+        let mut pass = self.pass_that_stamps(&mut encoder, 0);
+        pass.set_pipeline(&self.idle);
+        pass.dispatch_workgroups(1, 1, 1);
+        drop(pass);
         side.zeroed.iter().for_each(|&buffer| encoder.clear_buffer(&self.buffers[buffer], 0, None));
         let mut pass = self.pass_that_stamps(&mut encoder, 1);
         pass.set_pipeline(&side.pipeline);
