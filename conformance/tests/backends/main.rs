@@ -26,7 +26,7 @@ mod watched;
 use twinlane::Error;
 use twinlane::prelude::*;
 use twinlane_conformance::acquire_backend;
-use twinlane_tools::skip_unless_required;
+use twinlane_tools::{is_chosen, skip_unless_required};
 
 use crate::example::{bytes, words};
 
@@ -43,7 +43,7 @@ fn on_every_backend(case: impl Fn(&dyn Backend, &DispatchConfig)) {
 
 /// The same by default only, for a case that the optimiser has no part in.
 fn once_on_every_backend(case: impl Fn(&dyn Backend, &DispatchConfig)) {
-    for name in ["reference", "wgpu", "ptx-sim", "cuda"] {
+    for name in ["reference", "wgpu", "ptx-sim", "cuda"].into_iter().filter(|name| is_chosen(name)) {
         // A backend of its own keeps other tests out of the case's telemetry.
         match acquire_backend(name) {
             Ok(backend) => {

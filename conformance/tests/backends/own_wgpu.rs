@@ -4,7 +4,7 @@ use twinlane::Error;
 use twinlane::prelude::*;
 use twinlane::wgpu::{self, BufferUsages};
 use twinlane_runtime::internal::{Device, wgpu_device};
-use twinlane_tools::skip_unless_required;
+use twinlane_tools::{is_chosen, skip_unless_required};
 
 use crate::asynchrony::block_on;
 use crate::repeats::Descent;
@@ -17,6 +17,7 @@ const USAGES: BufferUsages =
 
 /// The adapter that `acquire` takes, from an instance with wgpu's own defaults.
 fn adapter() -> Option<wgpu::Adapter> {
+    is_chosen("wgpu").then_some(())?;
     let chosen = WgpuBackend::acquire().inspect_err(|error| skip_unless_required("wgpu", &error.to_string()));
     let chosen = chosen.ok()?.device().adapter_info();
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());

@@ -1,7 +1,6 @@
 //! Our own kernels under the race detector and under schedules, and one step budget on two backends.
 
 use std::fs;
-use std::path::Path;
 
 use twinlane::Error;
 use twinlane::prelude::*;
@@ -10,8 +9,7 @@ use twinlane_conformance::SimBackend;
 use crate::{bytes, words};
 
 fn kernel(name: &str) -> Program {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../kernels/{name}.lane"));
-    fs::read_to_string(path).unwrap().parse().unwrap()
+    fs::read_to_string(format!("cases/kernels/{name}.lane")).unwrap().parse().unwrap()
 }
 
 #[test]

@@ -7,7 +7,7 @@ use twinlane::graph::{Graph, GraphFile};
 use twinlane::prelude::*;
 use twinlane_conformance::acquire_backend;
 use twinlane_conformance::internal::SplitMix64;
-use twinlane_tools::skip_unless_required;
+use twinlane_tools::{is_chosen, skip_unless_required};
 
 /// Around the ends of a word and of a workgroup.
 pub const SIZES: [u32; 8] = [1, 2, 31, 32, 33, 255, 256, 257];
@@ -16,7 +16,7 @@ pub const SIZES: [u32; 8] = [1, 2, 31, 32, 33, 255, 256, 257];
 ///
 /// The reference looks for races, and runs in a shuffled order.
 pub fn on_backends(names: &[&str], mut case: impl FnMut(&dyn Backend)) {
-    for name in names {
+    for name in names.iter().filter(|name| is_chosen(name)) {
         let watched = || Box::new(ReferenceBackend::default().with_race_detection(true).with_schedule(1));
         match if *name == "reference" { Ok(watched() as Box<dyn Backend>) } else { acquire_backend(name) } {
             Ok(backend) => {

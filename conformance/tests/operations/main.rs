@@ -20,17 +20,35 @@ use types::Ty;
 
 const LEVELS: [OptLevel; 2] = [OptLevel::O0, OptLevel::O2];
 
+/// With `TWINLANE_SHARD=I/N`, every Nth row from the Ith on, counted from 0. A driver compiles thousands of
+/// kernels here, one at a time, so the GPU bundle shares the rows among processes.
+fn shard(rows: &[Row]) -> impl Iterator<Item = &Row> {
+    let shard = std::env::var("TWINLANE_SHARD").unwrap_or("0/1".into());
+    let numbers = shard.split_once('/').and_then(|(first, step)| first.parse().ok().zip(step.parse().ok()));
+    let (first, step): (usize, usize) =
+        numbers.filter(|(first, step)| first < step).expect("TWINLANE_SHARD is I/N, with I under N");
+    rows.iter().skip(first).step_by(step)
+}
+
 fn table() -> Vec<Row> {
     integers::rows().into_iter().chain(floats::rows()).collect()
 }
 
-/// Runs `check` on each row at each level, and fails with all that it finds.
+/// Runs `check` on each row at each level. It prints each fault as it is found, and fails at the end.
 fn check_rows(rows: &[Row], check: impl Fn(&Row, OptLevel) -> Vec<String>) {
-    let faults = rows.iter().flat_map(|row| LEVELS.map(|level| (row, level))).flat_map(|(row, level)| {
-        check(row, level).into_iter().take(3).map(move |fault| format!("{row} at {level:?}: {fault}"))
-    });
-    let faults: Vec<String> = faults.collect();
-    assert!(!rows.is_empty() && faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
+    let (count, mut faults) = (shard(rows).count(), 0);
+    for (done, row) in (1..).zip(shard(rows)) {
+        for level in LEVELS {
+            for fault in check(row, level).into_iter().take(3) {
+                println!("{row} at {level:?}: {fault}");
+                faults += 1;
+            }
+        }
+        if done % 25 == 0 || done == count {
+            println!("{done} of {count} rows, with {faults} faults");
+        }
+    }
+    assert!(count > 0 && faults == 0, "{faults} faults in {count} rows");
 }
 
 fn whole_table_on(backend: &dyn Backend) {

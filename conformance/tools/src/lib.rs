@@ -30,5 +30,5 @@ pub use error::ToolError;
 pub use nvdisasm::{Listing, Nvdisasm};
 pub use nvrtc::Nvrtc;
 pub use ptxas::{Cubin, Ptxas};
-pub use skip::{available, skip_unless_required};
+pub use skip::{available, is_chosen, skip_unless_required};
 pub use tint::Tint;

@@ -55,3 +55,21 @@ pub fn skip_unless_required(name: &str, reason: &str) {
     // The runner captures `eprintln!`, but not a write to the handle. One write keeps the line whole.
     let _ = std::io::stderr().write_all(format!("skipped: {reason}\n").as_bytes());
 }
+
+/// For tests that run on several backends: whether `TWINLANE_ONLY` names this one, or is not set.
+///
+/// # Panics
+/// If either has an unknown name, since a misspelling would otherwise pass with nothing run.
+#[track_caller]
+pub fn is_chosen(backend: &str) -> bool {
+    let only = std::env::var_os("TWINLANE_ONLY").unwrap_or_default();
+    let (only, backends) = (only.to_string_lossy(), &NAMES[..4]);
+    for name in [backend, &only].into_iter().filter(|name| !name.is_empty()) {
+        assert!(
+            backends.contains(&name),
+            "TWINLANE_ONLY knows no `{name}`; it knows {}",
+            backends.join(", ")
+        );
+    }
+    only.is_empty() || only == backend
+}
