@@ -7,6 +7,7 @@ use twinlane_lower::ssa::{Inst, Module};
 use twinlane_lower::{ArgumentSource, IndexFacts};
 
 use crate::html::Html;
+use crate::listing::left_out;
 use crate::target::Build;
 
 /// How many steps of an index are searched for what makes it unknown.
@@ -65,9 +66,7 @@ pub(crate) fn show(program: &Verified, builds: &[Build<'_>; 2], is_unchecked: bo
         let cells = place.into_iter().chain(fates).chain([reason(program, array, index, facts)]);
         Some(Html::cells(cells).for_lines("tr", line.map(|line| [line; 2])))
     };
-    let left_out = accesses.len().checked_sub(MOST_ROWS).filter(|&count| count > 0);
-    let note =
-        left_out.map(|count| Html::note(format_args!("{count} more are left out."))).unwrap_or_default();
+    let note = left_out(accesses.len(), MOST_ROWS, "checks");
     match accesses.into_iter().take(MOST_ROWS).filter_map(row).collect::<Html>() {
         _ if targets.iter().all(Option::is_none) => Html::note("Both targets refuse the kernel."),
         _ if is_unchecked => {

@@ -3,6 +3,7 @@
 //! This crate serves the `twinlane` command. Its API is internal, and changes without notice.
 
 mod checks;
+mod diff;
 mod highlight;
 mod html;
 mod listing;

@@ -1,5 +1,7 @@
 //! A text as lines, each with the line of the source that it comes from.
 
+use std::borrow::Cow;
+
 use twinlane_ir::internal::line_starts;
 use twinlane_lower::POSITION_COMMENT;
 
@@ -7,7 +9,8 @@ use crate::highlight::{Highlighter, Language};
 use crate::html::Html;
 
 /// A browser grows slow with more.
-const MOST_LINES: usize = 20_000;
+pub(crate) const MOST_LINES: usize = 20_000;
+const MOST_BYTES_IN_A_LINE: usize = 2000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Line<'a> {
@@ -19,12 +22,29 @@ impl Line<'_> {
     pub fn show(self, highlighter: &mut Highlighter, before: Html) -> Html {
         // Apart, so that a long line wraps under its own start.
         let (indent, code) = self.text.split_at(self.text.len() - self.text.trim_start().len());
-        let parts = [Html::text(indent), highlighter.line(code)].map(|part| part.within("span", &[]));
+        let parts =
+            [Html::text(indent), highlighter.line(&shortened(code))].map(|part| part.within("span", &[]));
         [before]
             .into_iter()
             .chain(parts)
             .collect::<Html>()
             .for_lines("div", self.source.map(|line| [line; 2]))
+    }
+}
+
+pub(crate) fn shortened(line: &str) -> Cow<'_, str> {
+    match (MOST_BYTES_IN_A_LINE..line.len()).find(|&end| line.is_char_boundary(end)) {
+        Some(end) => format!("{} …", &line[..end]).into(),
+        None => line.into(),
+    }
+}
+
+/// Says how many of `count` things are past the `most` that are shown, if any.
+pub(crate) fn left_out(count: usize, most: usize, things: &str) -> Html {
+    if count > most {
+        Html::note(format_args!("{} more {things} are left out.", count - most))
+    } else {
+        Html::default()
     }
 }
 
@@ -67,7 +87,5 @@ pub(crate) fn of_emitted(text: &str) -> Vec<Line<'_>> {
 pub(crate) fn show(lines: &[Line<'_>], language: Language) -> Html {
     let mut highlighter = Highlighter::new(language);
     let shown = lines.iter().take(MOST_LINES).map(|line| line.show(&mut highlighter, Html::default()));
-    let left_out = lines.len().saturating_sub(MOST_LINES);
-    let note = (left_out > 0).then(|| Html::note(format_args!("{left_out} more lines are left out.")));
-    shown.collect::<Html>().classed("div", "code") + note.unwrap_or_default()
+    shown.collect::<Html>().classed("div", "code") + left_out(lines.len(), MOST_LINES, "lines")
 }

@@ -1,5 +1,7 @@
 //! What ptxas makes of the PTX, where NVIDIA's tools are installed.
 
+use std::time::Duration;
+
 use twinlane_codegen_ptx::Arch;
 use twinlane_tools::{Nvdisasm, Ptxas, ToolError};
 
@@ -9,6 +11,8 @@ use crate::listing::{self, Line};
 
 /// ptxas takes minutes over a longer text.
 const MOST_BYTES: usize = 1 << 20;
+/// Its time grows faster than the text, by how much depends on the kernel's shape.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Registers, spills and machine code, or as much of that as the tools at hand give.
 pub(crate) fn show(ptx: &str, arch: Arch) -> Html {
@@ -21,7 +25,9 @@ pub(crate) fn show(ptx: &str, arch: Arch) -> Html {
     if ptx.len() > MOST_BYTES {
         return Html::note("Skipped: the PTX is so long that ptxas would take minutes.");
     }
-    let cubin = match Ptxas::find().and_then(|ptxas| ptxas.assemble(ptx, &arch.to_string())) {
+    let cubin = match Ptxas::find()
+        .and_then(|ptxas| ptxas.with_time_limit(PATIENCE).assemble(ptx, &arch.to_string()))
+    {
         Ok(cubin) => cubin,
         Err(error) => return explain(error),
     };

@@ -62,8 +62,8 @@ pub fn page(request: &Request<'_>) -> Result<String, Error> {
         + section("ptx", "", nvidia)
         + section("wgsl", "WGSL", [("", if_built(wgsl, |_, code| emitted(code.text(), Language::Wgsl)))]);
 
-    let changes = for_each_target(&|target, _, _| {
-        passes::show(&program, target, &options).unwrap_or_else(|error| refusal(&error))
+    let changes = for_each_target(&|target, module, _| {
+        passes::show(module, target, &options).unwrap_or_else(|error| refusal(&error))
     });
     let cards =
         section("checks", "Bounds checks", [("", checks::show(&program, &builds, options.unchecked))])

@@ -1,21 +1,12 @@
 //! The lowered form at a point between passes, and what each pass changed.
 
-use std::time::{Duration, Instant};
-
-use similar::{Algorithm, DiffOp, capture_diff_slices_deadline, group_diff_ops};
 use twinlane_ir::Program;
-use twinlane_ir::internal::Verified;
+use twinlane_lower::ssa::{Item, Module};
 use twinlane_lower::{CompileError, Options, Pass, PassSet, lower, verify_for};
 
-use crate::highlight::{Highlighter, Language};
+use crate::diff::{Difference, Printed, difference};
 use crate::html::Html;
-use crate::listing::{self, Line};
 use crate::target::Target;
-
-const CONTEXT_LINES: usize = 2;
-const MOST_LINES: usize = 400;
-/// Past this, a diff is right but no longer the shortest.
-const DIFF_TIME: Duration = Duration::from_millis(500);
 
 /// A point in the compiler: after a pass, or with none, before them all.
 #[derive(Clone, Copy)]
@@ -67,16 +58,26 @@ pub fn lowered_at(
     Ok((module.to_string(), point.0.is_none_or(|pass| module.passes.contains(pass))))
 }
 
-pub(crate) fn show(program: &Verified, target: Target, options: &Options) -> Result<Html, CompileError> {
-    let mut before = target.lowered(program, &Point(None).options(options))?.to_string();
-    let mut entries = Vec::new();
+struct Form<'a> {
+    module: Module<'a>,
+    printed: Printed,
+}
+
+/// `last` is the form after all the passes.
+pub(crate) fn show(last: &Module<'_>, target: Target, options: &Options) -> Result<Html, CompileError> {
+    let form_at = |pass| {
+        let module = target.lowered(last.program, &Point(pass).options(options))?;
+        Ok::<_, CompileError>(Form { printed: Printed::of(&module), module })
+    };
+    let (mut before, mut entries) = (form_at(None)?, Vec::new());
     for &pass in Pass::ALL {
-        let module = target.lowered(program, &Point(Some(pass)).options(options))?;
-        let after = module.to_string();
-        let (change, diff) = match difference(&listing::of_emitted(&before), &listing::of_emitted(&after)) {
-            _ if !module.passes.contains(pass) => ("not run".into(), Html::default()),
-            Some(([removed, added], diff)) => (format!("−{removed} +{added} lines"), diff),
-            None => ("no change".into(), Html::default()),
+        let (change, diff) = if last.passes.contains(pass) {
+            let after = form_at(Some(pass))?;
+            let change = describe(&before, &after);
+            before = after;
+            change
+        } else {
+            ("not run".into(), Html::default())
         };
         let summary = Html::code(pass.name())
             + Html::text(change).classed("span", "change")
@@ -85,51 +86,25 @@ pub(crate) fn show(program: &Verified, target: Target, options: &Options) -> Res
             true => summary.classed("div", "idle"),
             false => (summary.within("summary", &[]) + diff).within("details", &[]),
         });
-        before = after;
     }
     Ok(entries.into_iter().collect())
 }
 
-/// A value's number is its place, so one change renumbers all that follows. Lines are compared without them.
-fn unnumbered(line: &Line<'_>) -> String {
-    let mut is_in_value = false;
-    let is_kept = |&c: &char| {
-        is_in_value = c == '%' || (is_in_value && (c.is_alphanumeric() || c == '.' || c == '_'));
-        !(is_in_value && c.is_ascii_digit())
-    };
-    line.text.trim_start().chars().filter(is_kept).collect()
+fn items<'m>(module: &'m Module<'_>) -> impl Iterator<Item = &'m Item> {
+    module.kernels.iter().flat_map(|kernel| &kernel.items)
 }
 
-/// The lines removed and added, and the diff.
-fn difference(before: &[Line<'_>], after: &[Line<'_>]) -> Option<([usize; 2], Html)> {
-    let [old, new] = [before, after].map(|lines| lines.iter().map(unnumbered).collect::<Vec<_>>());
-    let operations =
-        capture_diff_slices_deadline(Algorithm::Patience, &old, &new, Instant::now().checked_add(DIFF_TIME));
-    let (mut counts, mut rows) = ([0; 2], Vec::new());
-    for group in group_diff_ops(operations, CONTEXT_LINES) {
-        rows.extend((!rows.is_empty()).then_some(("gap", Line { text: "…", source: None })));
-        for operation in group {
-            let (removed, added) = (&before[operation.old_range()], &after[operation.new_range()]);
-            if matches!(operation, DiffOp::Equal { .. }) {
-                rows.extend(added.iter().map(|&line| ("same", line)));
-            } else {
-                counts = [counts[0] + removed.len(), counts[1] + added.len()];
-                rows.extend(
-                    removed
-                        .iter()
-                        .map(|&line| ("removed", line))
-                        .chain(added.iter().map(|&line| ("added", line))),
-                );
-            }
-        }
+/// What a pass did, in a few words and as a diff. Of a long form, the instructions tell what the diff can't.
+fn describe(before: &Form<'_>, after: &Form<'_>) -> (String, Html) {
+    let [old, new] = [before, after].map(|form| items(&form.module).map(|item| (item.inst, item.ty)));
+    if before.printed == after.printed && old.eq(new) {
+        return ("no change".into(), Html::default());
     }
-    let mut highlighter = Highlighter::new(Language::Lowered);
-    let shown = rows
-        .iter()
-        .take(MOST_LINES)
-        .map(|&(class, line)| line.show(&mut highlighter, Html::default().classed("i", class)));
-    let note = (rows.len() > MOST_LINES)
-        .then(|| Html::prose("The rest is left out: `emit --after` prints all.").classed("p", "note"));
-    (counts != [0; 2])
-        .then(|| (counts, shown.collect::<Html>().classed("div", "code diff") + note.unwrap_or_default()))
+    let Difference { counts, shown } = difference(&before.printed, &after.printed);
+    let words = match counts {
+        Some([0, 0]) => "no change".into(),
+        Some([removed, added]) => format!("−{removed} +{added} lines"),
+        None => format!("{} to {} instructions", items(&before.module).count(), items(&after.module).count()),
+    };
+    (words, shown)
 }

@@ -5,18 +5,19 @@ use twinlane_ir::internal::{LaunchExpr, LaunchTerm, Quoted, Signature, Syntax};
 use twinlane_lower::{Action, ArgumentSource, COARSENING, GridRule, Plan};
 
 use crate::html::Html;
+use crate::listing::{MOST_LINES, left_out, shortened};
 use crate::target::Target;
 
 fn buffer(signature: &Signature, position: usize) -> Html {
     Html::code(signature.buffer_name(position))
 }
 
-/// As it would be written.
+/// As it would be written, up to the length of a long line.
 fn formula(signature: &Signature, expression: &LaunchExpr) -> String {
     // Each value's text, and how tightly that binds.
     let mut stack: Vec<(String, u8)> = Vec::new();
     for &term in &expression.0 {
-        let value = match term {
+        let (text, binds) = match term {
             LaunchTerm::Constant(number) => (number.to_string(), u8::MAX),
             LaunchTerm::Param(param) => (Quoted(signature.params[param].0.as_str()).to_string(), u8::MAX),
             LaunchTerm::Len(input) => (format!("len({})", signature.buffer_name(input)), u8::MAX),
@@ -34,7 +35,8 @@ fn formula(signature: &Signature, expression: &LaunchExpr) -> String {
                 }
             }
         };
-        stack.push(value);
+        // Copying all of it at each term would take quadratic time.
+        stack.push((shortened(&text).into_owned(), binds));
     }
     stack.pop().unwrap_or_default().0
 }
@@ -77,7 +79,7 @@ pub(crate) fn show_launches(plan: &Plan) -> Html {
             .is_some()
             .then(|| Html::text("Zero the status buffer, and read it at the end for a failed assertion.")),
     );
-    steps.extend(plan.actions.iter().map(|action| match *action {
+    steps.extend(plan.actions.iter().take(MOST_LINES).map(|action| match *action {
         Action::Launch(entry) => {
             let entry = &plan.entry_points[entry];
             let shared = (entry.shared_bytes > 0)
@@ -95,6 +97,7 @@ pub(crate) fn show_launches(plan: &Plan) -> Html {
         }
     }));
     steps.into_iter().map(|step| step.within("li", &[])).collect::<Html>().within("ol", &[])
+        + left_out(plan.actions.len(), MOST_LINES, "steps")
 }
 
 pub(crate) fn show_bindings(plan: &Plan, target: Target) -> Html {

@@ -3,6 +3,7 @@
 use twinlane_ir::internal::{Step, Verified};
 
 use crate::html::Html;
+use crate::listing::{MOST_LINES, left_out};
 
 /// Deeper regions are indented no further.
 const DEEPEST: usize = 24;
@@ -41,5 +42,9 @@ pub(crate) fn show(program: &Verified) -> Html {
         (indent + Html::code(label.as_str()) + source.unwrap_or_default() + lines.unwrap_or_default())
             .for_lines("div", region.lines)
     };
-    if regions.is_empty() { Html::note("The kernel has none.") } else { regions.iter().map(row).collect() }
+    if regions.is_empty() {
+        return Html::note("The kernel has none.");
+    }
+    regions.iter().take(MOST_LINES).map(row).collect::<Html>()
+        + left_out(regions.len(), MOST_LINES, "regions")
 }

@@ -22,6 +22,44 @@ fn inspect_writes_a_page_for_the_options_given_and_says_which_tool_it_lacks() {
 }
 
 #[test]
+fn the_page_of_a_long_kernel_has_the_start_of_each_part() {
+    let sum = format!("{}1{}", "n + (".repeat(20_000), ")".repeat(20_000));
+    let header = format!("kernel k(a: read_write u32[], n: u32) workgroup(1) threads({sum})");
+    let folder = Folder::with(&format!("{header} {{\n{}}}", "a[n] += 2 + 3;\n".repeat(2000)));
+    let mut command = folder.command("inspect k.lane -o k.html");
+    assert!(command.env("TWINLANE_PTXAS", folder.path("absent")).status().unwrap().success());
+    let page = String::from_utf8(folder.read("k.html")).unwrap();
+    let entry = |pass: &str| page.split(&format!("<code>{pass}</code>")).nth(1).unwrap();
+    let change = |pass| entry(pass).split("</span>").next().unwrap();
+    assert!(change("simplify").ends_with(" instructions"), "{}", change("simplify"));
+    assert!(entry("simplify").split("</details>").next().unwrap().contains("class=\"removed\""));
+    assert!(change("join_launches").ends_with("no change"), "{}", change("join_launches"));
+    assert!(page.contains("threads(n + (n + (") && page.matches("n + (").count() < 1000);
+}
+
+#[test]
+fn a_kernel_past_a_limit_is_refused_without_waiting_for_its_end() {
+    use std::io::Write;
+    use std::process::Stdio;
+
+    let folder = Folder::with("");
+    for arguments in ["check -", "emit - --target ptx"] {
+        let mut child =
+            folder.command(arguments).stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let (mut input, lines) = (child.stdin.take().unwrap(), "return;\n".repeat(1 << 17));
+        input.write_all(b"kernel k() workgroup(1) {\n").unwrap();
+        assert!((0..100).any(|_| input.write_all(lines.as_bytes()).is_err()), "it read 100 MiB");
+        let output = child.wait_with_output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            said.contains("too many statements: the limit is 1000000") && said.contains("<stdin>:1000002:1"),
+            "{said}"
+        );
+        assert_eq!(output.status.code(), Some(1));
+    }
+}
+
+#[test]
 fn after_prints_the_form_with_the_later_passes_left_out() {
     let folder = Folder::with(SUM);
     let has = |point: &str| {

@@ -29,6 +29,7 @@ pub(crate) fn configured_path(tool: &'static str, variable: &str) -> Result<Opti
 pub(crate) struct Program {
     tool: &'static str,
     path: PathBuf,
+    pub time_limit: Duration,
 }
 
 impl Program {
@@ -36,7 +37,7 @@ impl Program {
     pub(crate) fn find(tool: &'static str, variable: &str, name: &str) -> Result<Self, ToolError> {
         let path = configured_path(tool, variable)?.or_else(|| on_path(name));
         let lacking = || ToolError::missing(tool, format!("{variable} is not set and {name} is not on PATH"));
-        Ok(Self { tool, path: path.ok_or_else(lacking)? })
+        Ok(Self { tool, path: path.ok_or_else(lacking)?, time_limit: TIME_LIMIT })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -52,7 +53,7 @@ impl Program {
 
     /// Runs in `folder`, so that messages name files without a random prefix.
     pub(crate) fn run(&self, folder: &Path, args: &[impl AsRef<OsStr>]) -> Result<Output, ToolError> {
-        let output = output_in_time(Command::new(&self.path).args(args).current_dir(folder), TIME_LIMIT)
+        let output = output_in_time(Command::new(&self.path).args(args).current_dir(folder), self.time_limit)
             .map_err(|error| ToolError::failed(self.tool, format!("{}: {error}", self.path.display())))?;
         let said = || String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
         match output.status.code() {

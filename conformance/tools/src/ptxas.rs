@@ -1,6 +1,7 @@
 //! NVIDIA's PTX assembler.
 
 use std::path::Path;
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -51,6 +52,13 @@ impl Ptxas {
             return Err(ToolError::failed(TOOL, format!("{} gives no version", program.path().display())));
         };
         Ok(Self { version: version.to_owned(), program })
+    }
+
+    /// The same, but stopped when it has taken so long, which is then a failure.
+    #[must_use]
+    pub fn with_time_limit(mut self, limit: Duration) -> Self {
+        self.program.time_limit = limit;
+        self
     }
 
     /// The version, such as `13.0.88`.
