@@ -6,6 +6,7 @@ use std::path::Path;
 
 use twinlane_tables::{Error, Place, is_gzip, read_all};
 
+use crate::long_file::read_within_limits;
 use crate::terminal::wrong_usage;
 
 /// Whether this is `-`, which stands for standard input or output.
@@ -41,9 +42,7 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>, String> {
 /// # Errors
 /// Names the file, and says why it is unreadable or not text.
 pub fn read_text(path: &Path) -> Result<String, String> {
-    let mut bytes = Vec::new();
-    open(path)?.read_to_end(&mut bytes).map_err(|error| cannot_read(path, &error))?;
-    decode_text(&input_name(path), &bytes)
+    decode_text(&input_name(path), &read_within_limits(path)?)
 }
 
 /// The text of UTF-8, or of UTF-16 with a byte-order mark. It has no mark, and its lines end in LF.
@@ -93,6 +92,6 @@ fn first_lost_outside_comments(text: &str) -> Option<usize> {
     }
 }
 
-fn cannot_read(path: &Path, error: &io::Error) -> String {
+pub(crate) fn cannot_read(path: &Path, error: &io::Error) -> String {
     format!("cannot read {}: {error}", input_name(path))
 }

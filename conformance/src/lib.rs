@@ -18,6 +18,7 @@ mod fuzz;
 mod help;
 mod host;
 mod input;
+mod long_file;
 mod output;
 mod parallel;
 mod random;

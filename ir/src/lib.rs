@@ -20,6 +20,7 @@ mod eval;
 mod expr;
 mod float_format;
 mod ident;
+mod limits;
 mod literal;
 mod location;
 mod node;

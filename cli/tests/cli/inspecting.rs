@@ -48,7 +48,7 @@ fn a_kernel_past_a_limit_is_refused_without_waiting_for_its_end() {
             folder.command(arguments).stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (mut input, lines) = (child.stdin.take().unwrap(), "return;\n".repeat(1 << 17));
         input.write_all(b"kernel k() workgroup(1) {\n").unwrap();
-        assert!((0..100).any(|_| input.write_all(lines.as_bytes()).is_err()), "it read 100 MiB");
+        assert!((0..200).any(|_| input.write_all(lines.as_bytes()).is_err()), "it read 200 MiB");
         let output = child.wait_with_output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(

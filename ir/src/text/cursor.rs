@@ -1,9 +1,10 @@
 //! The parser's place in the tokens, and the small things that every part of it reads.
 
-use std::ops::Range;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use super::lexer::{Token, tokenize};
+use super::lexer::{Lexeme, Token, unescape};
+use super::tokens::Tokens;
 use crate::error::{Error, ErrorKind, Faults};
 use crate::ident::Ident;
 use crate::literal::Literal;
@@ -31,66 +32,75 @@ impl Shadowed {
     }
 }
 
+/// It is also its [`Tokens`], whose positions are bytes of the text.
 pub(super) struct Cursor<'a> {
     source: Arc<Source>,
-    tokens: Vec<(Token<'a>, Range<usize>)>,
-    pub position: usize,
+    tokens: Tokens<'a>,
     pub shadowed: Shadowed,
     pub faults: Faults,
+    /// Whether tests are only checked, which saves keeping their data.
+    pub drops_tests: bool,
     /// The latest position at which keywords were looked for in vain, and those keywords.
     missed: (usize, Vec<&'static str>),
 }
 
+impl<'a> Deref for Cursor<'a> {
+    type Target = Tokens<'a>;
+
+    #[inline]
+    fn deref(&self) -> &Tokens<'a> {
+        &self.tokens
+    }
+}
+
+impl DerefMut for Cursor<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.tokens
+    }
+}
+
+/// The text as errors show it.
+pub(super) fn source(name: &str, mut text: String) -> Arc<Source> {
+    // A carriage return alone ends a line too. As a line feed it moves nothing, and errors count it.
+    let mut from = 0;
+    while let Some(at) = text[from..].find('\r').map(|offset| from + offset) {
+        from = at + 1;
+        if !text[from..].starts_with('\n') {
+            text.replace_range(at..from, "\n");
+        }
+    }
+    Arc::new(Source { name: name.to_owned(), text })
+}
+
 impl<'a> Cursor<'a> {
     pub fn new(name: &str, text: &'a str) -> Self {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        // A carriage return alone ends a line too. As a line feed it moves nothing, and errors count it.
-        let lines: Vec<String> = text.split("\r\n").map(|line| line.replace('\r', "\n")).collect();
-        let source = Arc::new(Source { name: name.to_owned(), text: lines.join("\r\n") });
-        let (shadowed, faults, missed) = Default::default();
-        Self { source, tokens: tokenize(text), position: 0, shadowed, faults, missed }
+        let (shadowed, faults, drops_tests, missed) = Default::default();
+        Self {
+            source: source(name, text.to_owned()),
+            tokens: Tokens::new(text),
+            shadowed,
+            faults,
+            drops_tests,
+            missed,
+        }
     }
 
-    fn entry(&self, position: usize) -> &(Token<'a>, Range<usize>) {
-        &self.tokens[position.min(self.tokens.len() - 1)]
-    }
-
-    pub fn peek(&self, ahead: usize) -> &Token<'a> {
-        &self.entry(self.position + ahead).0
-    }
-
-    /// Whether the token `ahead` is this symbol or word.
-    pub fn sees(&self, ahead: usize, text: &str) -> bool {
-        matches!(self.peek(ahead), Token::Symbol(seen) | Token::Word(seen) if *seen == text)
-    }
-
-    /// Whether a line break comes before the token `ahead`.
-    pub fn starts_line(&self, ahead: usize) -> bool {
-        let at = self.position + ahead;
-        let gap = self.entry(at.saturating_sub(1)).1.end..self.entry(at).1.start;
-        self.source.text.get(gap).is_some_and(|gap| gap.contains('\n'))
-    }
-
-    /// Whether this token or the last may come of a quote that is missing, which swaps text and code.
-    pub fn is_near_stray_quote(&self) -> bool {
-        [self.position.saturating_sub(1), self.position].into_iter().any(|at| match self.entry(at) {
-            (Token::String(_) | Token::Name(_), range) => self.source.text[range.clone()].contains('\n'),
-            (token, _) => matches!(token, Token::Unclosed(_)),
-        })
-    }
-
+    #[inline(always)]
     pub fn eat(&mut self, text: &'static str) -> bool {
         let seen = self.sees(0, text);
-        if !seen && text.as_bytes()[0].is_ascii_alphabetic() {
+        if seen {
+            self.advance(1);
+        } else if text.as_bytes()[0].is_ascii_alphabetic() {
             self.miss(text);
         }
-        self.position += usize::from(seen);
         seen
     }
 
     /// Notes a word that could have stood here, for an error to suggest.
     fn miss(&mut self, word: &'static str) {
-        if std::mem::replace(&mut self.missed.0, self.position) != self.position {
+        let position = self.position();
+        if std::mem::replace(&mut self.missed.0, position) != position {
             self.missed.1.clear();
         }
         self.missed.1.push(word);
@@ -103,20 +113,21 @@ impl<'a> Cursor<'a> {
         start: usize,
         keywords: impl IntoIterator<Item = &'k str>,
     ) -> Error {
-        match self.entry(start).0 {
-            Token::Word(word) if self.position == start + 1 => error.with_suggestion(word, keywords),
+        match self.previous.token {
+            Token::Word(word) if self.previous.start == start => error.with_suggestion(word, keywords),
             _ => error,
         }
     }
 
+    #[inline]
     pub fn expect(&mut self, text: &'static str) -> Result<(), Error> {
         if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
     }
 
-    /// From the token at `start` to the last one read.
+    /// From the token at `start` to the last one read, or that token alone if it is still to be read.
     pub fn origin_from(&self, start: usize) -> Origin {
-        let end = self.entry(self.position.saturating_sub(1).max(start)).1.end;
-        Origin::new(&self.source, self.entry(start).1.start..end)
+        let last = if self.position() > start { &self.previous } else { self.lexeme(0) };
+        Origin::new(&self.source, start..last.end)
     }
 
     pub fn error_from(&self, start: usize, message: impl Into<String>) -> Error {
@@ -124,16 +135,17 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn expected(&self, what: &str) -> Error {
-        let (token, range) = self.entry(self.position);
+        let Lexeme { token, start, end } = *self.lexeme(0);
         let message = match token {
-            Token::Invalid(message) => message.clone(),
+            Token::Stray(c) => format!("the character {c:?} has no meaning here"),
+            Token::UnclosedComment => "this comment never ends; close it with `*/`".into(),
             Token::Unclosed(quote) => format!("this text never ends; close it with {quote}"),
             Token::End => format!("expected {what}, found the end of the file"),
-            _ => format!("expected {what}, found `{}`", &self.source.text[range.clone()]),
+            _ => format!("expected {what}, found `{}`", &self.source.text[start..end]),
         };
-        let error = self.error_from(self.position, message);
+        let error = self.error_from(self.position(), message);
         match token {
-            Token::Word(word) if self.missed.0 == self.position => {
+            Token::Word(word) if self.missed.0 == self.position() => {
                 // A message that names one word needs no help.
                 let others = self.missed.1.iter().copied().filter(|missed| *missed != what.trim_matches('`'));
                 error.with_suggestion(word, others)
@@ -143,17 +155,16 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn name(&mut self) -> Result<Ident, Error> {
-        let origin = self.origin_from(self.position);
         let name = match self.peek(0) {
-            Token::Word(text) => Ident::at(text, origin),
-            Token::Name(text) => Ident::at(text, origin),
+            Token::Word(text) => Ident::at(text, self.origin_from(self.position())),
+            Token::Name(text) => self.unescaped(text)?,
             Token::Symbol(word) | Token::Literal(word) if word.starts_with(char::is_alphabetic) => {
                 let help = format!("`{word}` is reserved; to use it as a name, put it between backticks");
                 return Err(self.expected("a name").with_help(help));
             }
             _ => return Err(self.expected("a name")),
         };
-        self.position += 1;
+        self.advance(1);
         Ok(name)
     }
 
@@ -161,9 +172,15 @@ impl<'a> Cursor<'a> {
         let Token::String(text) = self.peek(0) else {
             return Err(self.expected("text between double quotes"));
         };
-        let text = Ident::at(text, self.origin_from(self.position));
-        self.position += 1;
+        let text = self.unescaped(text)?;
+        self.advance(1);
         Ok(text)
+    }
+
+    /// `text` is that of the next token.
+    fn unescaped(&self, text: &str) -> Result<Ident, Error> {
+        let plain = unescape(text).map_err(|message| self.error_from(self.position(), message))?;
+        Ok(Ident::at(&plain, self.origin_from(self.position())))
     }
 
     pub fn data_type(&mut self) -> Result<DataType, Error> {
@@ -172,33 +189,28 @@ impl<'a> Cursor<'a> {
             DataType::names().for_each(|name| self.miss(name));
             return Err(self.expected("a type, such as `u32` or `f32`"));
         };
-        self.position += 1;
+        self.advance(1);
         Ok(ty)
-    }
-
-    /// Whether a literal is next, perhaps with a `-` that touches it.
-    pub fn sees_literal(&self) -> bool {
-        let ((first, sign), (second, digits)) = (self.entry(self.position), self.entry(self.position + 1));
-        match (first, second) {
-            (Token::Symbol("-"), Token::Literal("true" | "false")) => false,
-            (Token::Symbol("-"), Token::Literal(_)) => sign.end == digits.start,
-            _ => matches!(first, Token::Literal(_)),
-        }
     }
 
     pub fn literal(&mut self) -> Result<Literal, Error> {
         if !self.sees_literal() {
             return Err(self.expected("a literal"));
         }
-        let start = self.position;
-        self.position += if self.sees(0, "-") { 2 } else { 1 };
-        let text = &self.source.text[self.entry(start).1.start..self.entry(self.position - 1).1.end];
+        let start = self.position();
+        self.eat("-");
+        self.advance(1);
+        let text = &self.text[start..self.previous.end];
+        // Most literals are plain counts.
+        if let Ok(count) = text.parse() {
+            return Ok(Literal::count(count));
+        }
         Literal::parse(text).map_err(|message| self.error_from(start, message))
     }
 
     /// A literal of type `ty`, as its bits.
     pub fn literal_of(&mut self, ty: Scalar) -> Result<u64, Error> {
-        let start = self.position;
+        let start = self.position();
         self.literal()?
             .fit(ty)
             .map(|constant| constant.bits)
@@ -234,11 +246,14 @@ impl<'a> Cursor<'a> {
         missing: T,
         item: fn(&mut Self) -> Result<T, Error>,
     ) -> Result<[T; 3], Error> {
-        let start = self.position;
+        let start = self.position();
         self.expect("(")?;
-        let items = self.list(")", item)?;
-        if !(1..=3).contains(&items.len()) {
-            return Err(self.error_from(start, format!("expected one to three sizes, found {}", items.len())));
+        let mut items = Vec::new();
+        let count = self
+            .list(")", |cursor| item(cursor).map(|it| items.extend((items.len() < 3).then_some(it))))?
+            .len();
+        if !(1..=3).contains(&count) {
+            return Err(self.error_from(start, format!("expected one to three sizes, found {count}")));
         }
         Ok(std::array::from_fn(|axis| items.get(axis).unwrap_or(&missing).clone()))
     }
@@ -252,7 +267,7 @@ impl<'a> Cursor<'a> {
     pub fn end_of_file(&self) -> Result<(), Error> {
         match self.peek(0) {
             Token::End => Ok(()),
-            Token::Word("kernel") => Err(self.error_from(self.position, "a file holds one kernel only")),
+            Token::Word("kernel") => Err(self.error_from(self.position(), "a file holds one kernel only")),
             _ => Err(self.expected("`test` or the end of the file")),
         }
     }

@@ -12,6 +12,9 @@ use crate::expr::{Expr, Head};
 use crate::op::{AtomicOp, Builtin, COMPARISON, Op, Syntax};
 use crate::types::DataType;
 
+/// A call with more is refused without reading the rest.
+const MOST_ARGUMENTS_COUNTED: usize = 100;
+
 /// An expression with the position of its first token.
 type Operand = (Expr, usize);
 
@@ -26,8 +29,9 @@ enum Pending {
         precedence: u8,
         left: Operand,
     },
-    Parenthesis {
-        start: usize,
+    /// A run of `(`, of which there may be millions.
+    Parentheses {
+        starts: Vec<usize>,
     },
     /// A call or an index. With `in_brackets`, the operand is the index of `name[...]`.
     Arguments {
@@ -54,7 +58,7 @@ impl Cursor<'_> {
                 let infix = self.peek_infix();
                 operand = self.reduce(&mut stack, operand, infix.map_or(0, |(_, precedence)| precedence))?;
                 if let Some((op, precedence)) = infix {
-                    self.position += 1;
+                    self.advance(1);
                     stack.push(Pending::Infix { op, precedence, left: operand });
                     break;
                 }
@@ -69,6 +73,9 @@ impl Cursor<'_> {
 
     fn peek_infix(&self) -> Option<(Op, u8)> {
         let Token::Symbol(symbol) = self.peek(0) else { return None };
+        if matches!(symbol, ";" | ")" | "]" | ",") {
+            return None;
+        }
         let op = operator(symbol, false)?;
         if let Syntax::Infix(precedence) = op.info().syntax { Some((op, precedence)) } else { None }
     }
@@ -83,7 +90,7 @@ impl Cursor<'_> {
             operand = match stack.pop() {
                 Some(Pending::Prefix { op, start }) => self.finish(Head::Apply(op), vec![operand.0], start),
                 Some(Pending::Infix { precedence: COMPARISON, .. }) if next == COMPARISON => {
-                    let error = self.error_from(self.position, "comparisons don't chain");
+                    let error = self.error_from(self.position(), "comparisons don't chain");
                     return Err(error.with_help("join them with `&&`, or add parentheses"));
                 }
                 Some(Pending::Infix { op, precedence, left }) if precedence >= next => {
@@ -106,7 +113,11 @@ impl Cursor<'_> {
     ) -> Result<Option<Operand>, Error> {
         let (head, mut operands, in_brackets, start) = match group {
             Pending::Arguments { head, operands, in_brackets, start } => (head, operands, in_brackets, start),
-            Pending::Parenthesis { start } => return self.expect(")").map(|()| Some((last, start))),
+            Pending::Parentheses { mut starts } => {
+                let start = starts.pop();
+                stack.extend((!starts.is_empty()).then_some(Pending::Parentheses { starts }));
+                return self.expect(")").map(|()| start.map(|start| (last, start)));
+            }
             Pending::Prefix { .. } | Pending::Infix { .. } => unreachable!("operators are reduced first"),
         };
         operands.push(last);
@@ -121,7 +132,8 @@ impl Cursor<'_> {
             _ => ("uniform_load", 1),
         };
         let has_comma = self.eat(",");
-        if !self.eat(")") {
+        let is_closed = self.eat(")");
+        if !is_closed && operands.len() < MOST_ARGUMENTS_COUNTED {
             if !has_comma {
                 return Err(self.expected("`,` or `)`"));
             }
@@ -130,9 +142,8 @@ impl Cursor<'_> {
         }
         if operands.len() != arity {
             let noun = if arity == 1 { "argument" } else { "arguments" };
-            return Err(
-                self.error_from(start, format!("`{name}` takes {arity} {noun}, not {}", operands.len()))
-            );
+            let (count, more) = (operands.len(), if is_closed { "" } else { " or more" });
+            return Err(self.error_from(start, format!("`{name}` takes {arity} {noun}, not {count}{more}")));
         }
         Ok(Some(self.finish(head, operands, start)))
     }
@@ -140,26 +151,31 @@ impl Cursor<'_> {
     /// Reads up to the next leaf, leaving on the stack all that opens before it.
     fn operand(&mut self, stack: &mut Vec<Pending>) -> Result<Operand, Error> {
         loop {
-            let start = self.position;
+            let start = self.position();
             let open =
                 |head, in_brackets| Pending::Arguments { head, operands: Vec::new(), in_brackets, start };
-            let leaf = match *self.peek(0) {
+            let leaf = match self.peek(0) {
                 _ if self.sees_literal() => Head::Literal(self.literal()?),
                 Token::Symbol("::") => {
-                    self.position += 1;
+                    self.advance(1);
                     Head::Builtin(self.builtin()?)
                 }
+                Token::Symbol("(") => {
+                    match stack.last_mut() {
+                        Some(Pending::Parentheses { starts }) => starts.push(start),
+                        _ => stack.push(Pending::Parentheses { starts: vec![start] }),
+                    }
+                    self.advance(1);
+                    continue;
+                }
                 Token::Symbol(symbol) => {
-                    stack.push(match operator(symbol, true) {
-                        Some(op) => Pending::Prefix { op, start },
-                        None if symbol == "(" => Pending::Parenthesis { start },
-                        None => return Err(self.expected("an expression")),
-                    });
-                    self.position += 1;
+                    let op = operator(symbol, true).ok_or_else(|| self.expected("an expression"))?;
+                    stack.push(Pending::Prefix { op, start });
+                    self.advance(1);
                     continue;
                 }
                 Token::Word("len") if self.sees(1, "(") => {
-                    self.position += 2;
+                    self.advance(2);
                     let array = self.name()?;
                     self.close_call()?;
                     Head::Len(array)
@@ -206,34 +222,27 @@ impl Cursor<'_> {
         }
     }
 
-    /// Read as comparisons, `bitcast < T > (x)` would chain, so this takes nothing from users' names.
-    fn sees_bitcast(&self) -> bool {
-        self.sees(0, "bitcast") && self.sees(1, "<") && self.sees(3, ">")
-    }
-
     /// Reads a call as far as its first operand.
     fn function(&mut self, name: &str) -> Result<Head, Error> {
-        let (start, is_bitcast) = (self.position, self.sees_bitcast());
-        self.position += 2;
-        if is_bitcast {
+        if self.sees_bitcast() {
+            self.advance(2);
             let to = self.data_type()?;
             self.expect(">")?;
             self.expect("(")?;
             return Ok(Head::to_type(to, Op::Bitcast));
         }
-        if let Some(to) = DataType::from_name(name) {
-            return Ok(Head::to_type(to, Op::Convert));
-        }
-        if let Some(op) = operator(name, false) {
-            return Ok(Head::Apply(op));
+        let conversion = DataType::from_name(name).map(|to| Head::to_type(to, Op::Convert));
+        if let Some(head) = conversion.or_else(|| operator(name, false).map(Head::Apply)) {
+            self.advance(2);
+            return Ok(head);
         }
         let atomic = AtomicOp::ALL.into_iter().find(|op| op.name() == name);
         if atomic.is_none() && name != "uniform_load" {
-            self.position = start;
-            let error =
-                Error::new(ErrorKind::Name, &self.origin_from(start), format!("unknown function `{name}`"));
+            let origin = self.origin_from(self.position());
+            let error = Error::new(ErrorKind::Name, &origin, format!("unknown function `{name}`"));
             return Err(error.with_suggestion(name, callable_names()));
         }
+        self.advance(2);
         let array = self.name()?;
         self.expect("[")
             .map_err(|error| error.with_help(format!("`{name}` takes an element, as in `{array}[0]`")))?;

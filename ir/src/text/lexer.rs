@@ -1,36 +1,36 @@
 //! Text to tokens.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 /// Words that are never names unless they stand between backticks.
 pub(super) const RESERVED: [&str; 11] =
     ["let", "var", "shared", "if", "else", "for", "in", "while", "break", "continue", "return"];
-const LITERAL_WORDS: [&str; 10] =
-    ["true", "false", "inf", "nan", "inf_f16", "inf_f32", "inf_f64", "nan_f16", "nan_f32", "nan_f64"];
 
-/// Longer ones first, so that the first match is the longest.
-const SYMBOLS: [&str; 43] = [
-    "<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+=", "-=", "*=", "/=", "%=", "&=", "|=",
-    "^=", "..", "::", "(", ")", "[", "]", "{", "}", ",", ";", ":", ".", "@", "=", "<", ">", "+", "-", "*",
-    "/", "%", "&", "|", "^", "!",
-];
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Token<'a> {
     /// A name, or a keyword by its position.
     Word(&'a str),
-    /// A name between backticks.
-    Name(Cow<'a, str>),
+    /// What stands between backticks, with its escapes as written.
+    Name(&'a str),
     /// Punctuation, or a reserved word.
     Symbol(&'a str),
     Literal(&'a str),
-    String(Cow<'a, str>),
-    /// Reported only if the parser gets this far.
-    Invalid(String),
+    /// What stands between double quotes, with its escapes as written.
+    String(&'a str),
+    /// A character with no meaning. Like the next two, it is reported only if the parser gets this far.
+    Stray(char),
+    UnclosedComment,
     /// The start of a text that never ends, so that what follows it can't be trusted.
     Unclosed(char),
     End,
+}
+
+/// A token, and the bytes that it covers.
+#[derive(Clone, Copy)]
+pub(super) struct Lexeme<'a> {
+    pub token: Token<'a>,
+    pub start: usize,
+    pub end: usize,
 }
 
 pub(super) fn is_plain_name(text: &str) -> bool {
@@ -41,59 +41,99 @@ fn starts_word(c: char) -> bool {
     c == '_' || unicode_ident::is_xid_start(c)
 }
 
-pub(super) fn tokenize(text: &str) -> Vec<(Token<'_>, Range<usize>)> {
-    let mut tokens = Vec::new();
-    let mut rest = text;
-    loop {
-        rest = rest.trim_start();
-        let start = text.len() - rest.len();
-        let (token, length) = if rest.starts_with("//") {
-            rest = rest.find(['\n', '\r']).map_or("", |end| &rest[end..]);
-            continue;
-        } else if let Some(comment) = rest.strip_prefix("/*") {
-            if let Some((_, after)) = comment.split_once("*/") {
-                rest = after;
+/// Makes tokens as they are asked for, so that a text costs no memory for what is never reached.
+pub(super) struct Lexer<'a> {
+    text: &'a str,
+    /// Where the last token ends, or a comment after it.
+    end: usize,
+    /// From where on no double quote is closed, and no backtick. Searching again would take quadratic time.
+    unclosed: [usize; 2],
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, end: text.trim_end().len(), unclosed: [usize::MAX; 2] }
+    }
+
+    /// The first token from this byte on.
+    #[inline]
+    pub fn token_from(&mut self, mut start: usize) -> Lexeme<'a> {
+        let bytes = self.text.as_bytes();
+        loop {
+            if start >= self.end {
+                return Lexeme { token: Token::End, start: self.end, end: self.end };
+            }
+            if matches!(bytes[start], b' ' | b'\t'..=b'\r') {
+                start += 1;
                 continue;
             }
-            (Token::Invalid("this comment never ends; close it with `*/`".into()), rest.len())
-        } else {
-            next_token(rest)
-        };
-        if token == Token::End {
-            let end = text.trim_end().len();
-            tokens.push((token, end..end));
-            return tokens;
+            let rest = &self.text[start..];
+            let symbol = |length: usize| (Token::Symbol(&rest[..length]), length);
+            let (token, length) = match rest.as_bytes() {
+                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => word(rest),
+                [b'0'..=b'9', ..] => number(rest),
+                [b'/', b'/', after @ ..] => {
+                    start += 2 + after.iter().take_while(|byte| !matches!(byte, b'\n' | b'\r')).count();
+                    continue;
+                }
+                [b'/', b'*', ..] => match rest[2..].find("*/") {
+                    Some(length) => {
+                        start += length + 4;
+                        continue;
+                    }
+                    None => (Token::UnclosedComment, rest.len()),
+                },
+                [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] => symbol(3),
+                [first @ (b'<' | b'>' | b'&' | b'|' | b'.' | b':'), second, ..] if first == second => {
+                    symbol(2)
+                }
+                [
+                    b'<' | b'>' | b'=' | b'!' | b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^',
+                    after @ ..,
+                ] => symbol(if after.first() == Some(&b'=') { 2 } else { 1 }),
+                [b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b';' | b':' | b'.' | b'@', ..] => symbol(1),
+                [b'"', ..] => self.quoted(start, b'"', Token::String),
+                [b'`', ..] => self.quoted(start, b'`', Token::Name),
+                _ => match rest.chars().next().unwrap_or_default() {
+                    c if c.is_whitespace() => {
+                        start += c.len_utf8();
+                        continue;
+                    }
+                    c if starts_word(c) => word(rest),
+                    c => (Token::Stray(c), c.len_utf8()),
+                },
+            };
+            return Lexeme { token, start, end: start + length };
         }
-        tokens.push((token, start..start + length));
-        rest = &rest[length..];
     }
-}
 
-fn next_token(text: &str) -> (Token<'_>, usize) {
-    let first = text.bytes().next().unwrap_or(0);
-    match text.chars().next() {
-        None => (Token::End, 0),
-        Some('"') => quoted(text, '"', Token::String),
-        Some('`') => quoted(text, '`', Token::Name),
-        Some('0'..='9') => number(text),
-        Some(c) if starts_word(c) => word(text),
-        Some(c) => {
-            match SYMBOLS.iter().find(|symbol| symbol.as_bytes()[0] == first && text.starts_with(**symbol)) {
-                Some(symbol) => (Token::Symbol(symbol), symbol.len()),
-                None => (Token::Invalid(format!("the character {c:?} has no meaning here")), c.len_utf8()),
+    fn quoted(&mut self, start: usize, quote: u8, token: fn(&'a str) -> Token<'a>) -> (Token<'a>, usize) {
+        let (unclosed, mut at) = (&mut self.unclosed[usize::from(quote == b'`')], start + 1);
+        while let Some(&byte) = self.text.as_bytes().get(at).filter(|_| start < *unclosed) {
+            if byte == quote {
+                return (token(&self.text[start + 1..at]), at + 1 - start);
             }
+            at += if byte == b'\\' { 2 } else { 1 };
         }
+        *unclosed = start.min(*unclosed);
+        (Token::Unclosed(quote.into()), 1)
     }
 }
 
+#[inline]
 fn word(text: &str) -> (Token<'_>, usize) {
-    let word = &text[..text.find(|c| !unicode_ident::is_xid_continue(c)).unwrap_or(text.len())];
+    let mut length = text.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+    if text.as_bytes().get(length).is_some_and(|byte| !byte.is_ascii()) {
+        length = text.find(|c| !unicode_ident::is_xid_continue(c)).unwrap_or(text.len());
+    }
+    let word = &text[..length];
     let token = match word {
-        _ if RESERVED.contains(&word) => Token::Symbol(word),
-        _ if LITERAL_WORDS.contains(&word) => Token::Literal(word),
+        "true" | "false" | "inf" | "nan" | "inf_f16" | "inf_f32" | "inf_f64" | "nan_f16" | "nan_f32"
+        | "nan_f64" => Token::Literal(word),
+        _ if length > 1 && RESERVED.contains(&word) => Token::Symbol(word),
         _ => Token::Word(word),
     };
-    (token, word.len())
+    (token, length)
 }
 
 /// Takes all that could belong to the number, and leaves judging it to `Literal::parse`.
@@ -108,19 +148,7 @@ fn number(text: &str) -> (Token<'_>, usize) {
     (Token::Literal(&text[..length]), length)
 }
 
-fn quoted<'a>(text: &'a str, quote: char, token: fn(Cow<'a, str>) -> Token<'a>) -> (Token<'a>, usize) {
-    let mut chars = text.char_indices().skip(1);
-    while let Some((at, c)) = chars.next() {
-        if c == quote {
-            return (unescape(&text[1..at]).map_or_else(Token::Invalid, token), at + 1);
-        } else if c == '\\' {
-            chars.next();
-        }
-    }
-    (Token::Unclosed(quote), 1)
-}
-
-fn unescape(text: &str) -> Result<Cow<'_, str>, String> {
+pub(super) fn unescape(text: &str) -> Result<Cow<'_, str>, String> {
     if !text.contains(['\\', '\r']) {
         return Ok(text.into());
     }

@@ -13,21 +13,6 @@ pub(super) enum Skipped {
 }
 
 impl Cursor<'_> {
-    pub fn sees_test(&self) -> bool {
-        self.sees(0, "test") && matches!(self.peek(1), Token::String(_))
-    }
-
-    /// Whether the block that was being read can't go on.
-    fn is_past_block(&self) -> bool {
-        *self.peek(0) == Token::End || self.sees_test()
-    }
-
-    pub fn skip_to_test(&mut self) {
-        while !self.is_past_block() {
-            self.position += 1;
-        }
-    }
-
     /// Keeps an error, and fails if there is no use in reading on.
     fn report(&mut self, error: Error) -> Result<(), Error> {
         let is_lost = self.is_past_block() || self.is_near_stray_quote();
@@ -51,7 +36,7 @@ impl Cursor<'_> {
             if self.is_past_block() {
                 return Err(error);
             }
-            self.position += 1;
+            self.advance(1);
         }
         Ok(())
     }
@@ -59,22 +44,23 @@ impl Cursor<'_> {
     /// Reports a fault in the statement that began at `start`, and passes over the rest of it.
     pub fn skip_statement(&mut self, start: usize, error: Error) -> Result<Skipped, Error> {
         self.report(error)?;
-        let fault = std::mem::replace(&mut self.position, start);
+        let fault = self.position();
+        self.go_to(start);
         let has_block = ["if", "else", "for", "while", "region"].iter().any(|word| self.sees(0, word));
         // Within one line, a `;` or a `}` between brackets ends nothing: `for (;;)`, `= if a { b };`.
-        let (mut brackets, mut braces) = (0, 0);
+        let (mut brackets, mut braces) = (0usize, 0isize);
         while !self.is_past_block() {
-            let is_after_fault = self.position >= fault;
-            if is_after_fault && self.sees(0, "}") && braces == 0 && self.position > start {
+            let is_after_fault = self.position() >= fault;
+            if is_after_fault && self.sees(0, "}") && braces == 0 && self.position() > start {
                 break;
             }
             // The line before lacks only its `;` or its `{`.
-            if self.position == fault && fault > start && self.starts_line(0) && brackets == 0 {
+            if self.position() == fault && fault > start && self.starts_line(0) && brackets == 0 {
                 return Ok(if has_block { Skipped::Head } else { Skipped::Statement });
             }
-            let symbol = if let Token::Symbol(symbol) = *self.peek(0) { symbol } else { "" };
+            let symbol = if let Token::Symbol(symbol) = self.peek(0) { symbol } else { "" };
             let ends_line = self.starts_line(1);
-            self.position += 1;
+            self.advance(1);
             match symbol {
                 "{" if has_block || ends_line => return Ok(Skipped::Head),
                 ";" if is_after_fault && (ends_line || brackets == 0 && braces == 0) => break,

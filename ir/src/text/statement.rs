@@ -43,7 +43,7 @@ impl Cursor<'_> {
         loop {
             let ends_bare = stack.last().is_some_and(|open| open.is_bare) && !nodes.is_empty();
             if !ends_bare && !self.eat("}") {
-                let (start, shadowed) = (self.position, self.shadowed);
+                let (start, shadowed) = (self.position(), self.shadowed);
                 let whole = self.statement().and_then(|node| {
                     self.expect(if node.block(0).is_some() { "{" } else { ";" }).map(|()| node)
                 });
@@ -69,7 +69,7 @@ impl Cursor<'_> {
                 open.is_bare = self.sees(0, "if");
                 if !open.is_bare
                     && let Err(error) = self.expect("{")
-                    && self.skip_statement(self.position - 1, error)? == Skipped::Statement
+                    && self.skip_statement(self.previous.start, error)? == Skipped::Statement
                 {
                     open.is_bare = true;
                     nodes.push(Node::barrier());
@@ -91,14 +91,14 @@ impl Cursor<'_> {
 
     /// A statement up to its `;`, or up to the `{` of its first block, which is left empty.
     fn statement(&mut self) -> Result<Node, Error> {
-        let start = self.position;
+        let start = self.position();
         let mut operands = Vec::new();
         let is_call = self.sees(1, "(");
-        let kind = match *self.peek(0) {
+        let kind = match self.peek(0) {
             Token::Symbol(keyword)
                 if keyword.starts_with(char::is_alphabetic) && !matches!(keyword, "else" | "in") =>
             {
-                self.position += 1;
+                self.advance(1);
                 self.keyword_statement(keyword, &mut operands)?
             }
             Token::Word("region") if matches!(self.peek(1), Token::String(_)) => return self.region(),
@@ -106,12 +106,12 @@ impl Cursor<'_> {
                 return self.collective(name);
             }
             Token::Word(name @ ("barrier" | "grid_barrier")) if is_call => {
-                self.position += 2;
+                self.advance(2);
                 self.expect(")")?;
                 if name == "barrier" { Kind::Barrier } else { Kind::GridBarrier }
             }
             Token::Word("assert") if is_call => {
-                self.position += 2;
+                self.advance(2);
                 operands.push(self.expression()?);
                 let text = self.next_argument(Self::string)?;
                 self.close_call()?;
@@ -193,7 +193,7 @@ impl Cursor<'_> {
         let symbol = if let Token::Symbol(symbol) = self.peek(0) { symbol.strip_suffix('=') } else { None };
         let op: Option<Op> = AssignOp::OPS.into_iter().find(|op| Some(op.info().name) == symbol);
         match op {
-            Some(_) => self.position += 1,
+            Some(_) => self.advance(1),
             None => self.expect("=")?,
         }
         operands.push(self.expression()?);
@@ -201,14 +201,14 @@ impl Cursor<'_> {
     }
 
     fn region(&mut self) -> Result<Node, Error> {
-        self.position += 1;
+        self.advance(1);
         let generator = self.string()?;
         let source_region = if self.eat("in") { Some(self.string()?) } else { None };
         Ok(Node::Region { generator, source_region, body: Arc::default() })
     }
 
     fn collective(&mut self, name: &str) -> Result<Node, Error> {
-        self.position += 2;
+        self.advance(2);
         let buffer = self.name()?;
         let node = match name {
             "all_gather" => Node::AllGather {

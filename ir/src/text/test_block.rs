@@ -95,17 +95,17 @@ impl Cursor<'_> {
             let header = self.test_header();
             if let Err(error) = &header {
                 self.skip_header(error.clone())?;
-                self.position += 1;
+                self.advance(1);
             }
             let mut lines = Vec::new();
             while !self.eat("}") {
-                let start = self.position;
+                let start = self.position();
                 match self.spanned(Self::test_line).and_then(|line| self.expect(";").map(|()| line)) {
-                    Ok(line) => lines.push(line),
+                    Ok(line) => lines.extend((!self.drops_tests).then_some(line)),
                     Err(error) => _ = self.skip_statement(start, error)?,
                 }
             }
-            tests.extend(header.map(|header| Test { lines, ..header }));
+            tests.extend(header.ok().filter(|_| !self.drops_tests).map(|header| Test { lines, ..header }));
         }
         Ok(tests)
     }
@@ -120,7 +120,7 @@ impl Cursor<'_> {
     }
 
     fn spanned<T>(&mut self, read: fn(&mut Self) -> Result<T, Error>) -> Result<Spanned<T>, Error> {
-        let start = self.position;
+        let start = self.position();
         Ok(Spanned { item: read(self)?, origin: self.origin_from(start) })
     }
 
@@ -134,14 +134,14 @@ impl Cursor<'_> {
             return Ok(Line::Ignore { name: self.name()?, range: self.range()? });
         }
         if !(is_keyword && self.eat("expect")) {
-            let (start, name) = (self.position, self.name()?);
+            let (start, name) = (self.position(), self.name()?);
             self.expect("=").map_err(|error| self.suggest_keyword(error, start, ["expect", "ignore"]))?;
             return Ok(Line::Set { name, data: self.data()? });
         }
         if matches!(self.peek(1), Token::String(_)) && self.eat("error") {
             return Ok(Line::ExpectError(self.string()?));
         }
-        let (start, name, range) = (self.position, self.name()?, self.range()?);
+        let (start, name, range) = (self.position(), self.name()?, self.range()?);
         self.expect("=").map_err(|error| self.suggest_keyword(error, start, ["error"]))?;
         let data = if self.eat("reference") { None } else { Some(self.data()?) };
         Ok(Line::Expect { name, range, data, tolerance: self.tolerance()? })
@@ -162,6 +162,11 @@ impl Cursor<'_> {
         if self.eat("[") {
             let after_first = if self.sees(0, "-") { 2 } else { 1 };
             if self.sees(0, "]") || !self.sees(after_first, ";") {
+                if self.drops_tests {
+                    return self
+                        .list("]", |cursor| cursor.literal().map(drop))
+                        .map(|_| Data::List(Vec::new()));
+                }
                 return self.list("]", |cursor| cursor.spanned(Self::literal)).map(Data::List);
             }
             let value = self.spanned(Self::literal)?;
@@ -193,10 +198,10 @@ impl Cursor<'_> {
         if !self.eat("within") {
             return Ok(if self.eat("unordered") { Tolerance::Unordered } else { Tolerance::Exact });
         }
-        let start = self.position;
+        let start = self.position();
         if self.sees(1, "ulp") {
             let ulps = self.literal_of(Scalar::U64)?;
-            self.position += 1;
+            self.advance(1);
             return Ok(Tolerance::Ulp(ulps));
         }
         let distance = f64::from_bits(self.literal_of(Scalar::F64)?);

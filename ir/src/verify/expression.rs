@@ -1,11 +1,12 @@
 //! Lists the evaluations of expressions.
 
+use super::Verifier;
 use super::header::packed_value;
 use super::scope::{Meaning, Wanted};
-use super::{MAX_STEPS, Verifier};
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head, Term};
 use crate::ident::Ident;
+use crate::limits::MAX_STEPS;
 use crate::op::{AtomicOp, Builtin, Op};
 use crate::origin::Origin;
 use crate::types::{DataType, Scalar};

@@ -1,10 +1,10 @@
 //! Checks a kernel's arguments, workgroup size and launch expressions.
 
-use super::{MAX_ARGUMENTS, MAX_BINDING, MAX_LAUNCH_TERMS};
 use crate::argument::BufferDecl;
 use crate::error::{Error, ErrorKind, Faults};
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
+use crate::limits::{MAX_ARGUMENTS, MAX_BINDING, MAX_LAUNCH_TERMS};
 use crate::location::Location;
 use crate::program::Program;
 use crate::signature::{Buffer, LaunchExpr, LaunchTerm, Signature};

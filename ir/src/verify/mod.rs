@@ -7,7 +7,7 @@
 //! - `break` and `continue` are in loops; shared arrays and grid-wide points are in no `if` or loop.
 //! - All of a workgroup reaches each barrier and subgroup operation together.
 //! - What is used across a grid-wide point can be worked out again after it.
-//! - It is within the limits below.
+//! - It is within the [limits](crate::limits).
 
 mod collective;
 mod dependence;
@@ -22,6 +22,7 @@ mod typing;
 mod uniformity;
 
 use crate::error::{Error, ErrorKind, Faults};
+use crate::limits::MAX_STATEMENTS;
 use crate::literal::Literal;
 use crate::location::Location;
 use crate::node::Node;
@@ -32,21 +33,6 @@ use crate::types::Scalar;
 use crate::verified::{Listing, Phase, Step, StepId, TypeSet, Verified};
 pub use positions::{line_starts, verify_with_positions};
 use scope::Scopes;
-
-/// Statements, with a shared region counted each time it appears.
-const MAX_STATEMENTS: usize = 1_000_000;
-/// Operations and statements together, counted again wherever a later phase works them out again.
-const MAX_STEPS: usize = 8_000_000;
-/// `if`s and loops within each other. Browsers stop at 63, and lowering needs the rest.
-const MAX_NESTING: u32 = 48;
-const MAX_REGION_NESTING: u32 = 10_000;
-/// All private arrays together.
-const MAX_PRIVATE_BYTES: u64 = 8 << 10;
-/// Buffers and parameters together.
-const MAX_ARGUMENTS: usize = 4096;
-/// All launch expressions together.
-const MAX_LAUNCH_TERMS: usize = 1_000_000;
-const MAX_BINDING: u32 = 65_535;
 
 impl Program {
     /// Checks names, types, access, bindings, uniformity and the rules of grid-wide points.

@@ -1,11 +1,10 @@
 //! Finds, for each phase, the earlier steps that work out again what it uses from before.
 
+use super::Verifier;
 use super::dependence::Graph;
-use super::{MAX_STEPS, Verifier};
 use crate::error::{Error, ErrorKind};
+use crate::limits::{INSTEAD_OF_A_REPLAY as HELP, MAX_STEPS, STEPS_WITH_REPLAYS};
 use crate::verified::{Space, Step, StepId};
-
-const HELP: &str = "pass it through a buffer";
 
 impl Verifier<'_> {
     pub(super) fn plan_replays(&mut self, graph: &Graph) -> Result<(), Error> {
@@ -35,10 +34,7 @@ impl Verifier<'_> {
                     pending.extend(graph.dependences(node));
                 }
                 if operations + replay.len() > MAX_STEPS {
-                    let message = format!(
-                        "too many operations, with those that are worked out again after grid-wide points: \
-                         the limit is {MAX_STEPS}"
-                    );
+                    let message = format!("too many {STEPS_WITH_REPLAYS}: the limit is {MAX_STEPS}");
                     return Err(Error::new(ErrorKind::Limit, self.location_of(user), message).with_help(HELP));
                 }
             }

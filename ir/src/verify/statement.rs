@@ -1,11 +1,12 @@
 //! Checks statements and lists their steps.
 
+use super::Verifier;
 use super::header::packed_value;
 use super::scope::{Meaning, Wanted};
-use super::{MAX_NESTING, MAX_PRIVATE_BYTES, MAX_REGION_NESTING, MAX_STATEMENTS, Verifier};
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
+use crate::limits::{MAX_NESTING, MAX_PRIVATE_BYTES, MAX_REGION_NESTING, MAX_STATEMENTS, NESTED_ARMS};
 use crate::literal::Constant;
 use crate::node::{Kind, Node};
 use crate::op::Op;
@@ -13,11 +14,6 @@ use crate::origin::UNKNOWN;
 use crate::types::{DataType, Scalar};
 use crate::verified::{Array, Space, Step, StepId};
 use crate::walk::{Visit, is_else_if, walk};
-
-/// How many `else if`s may nest, in all, on the way to a statement. Later arms are listed as `if`s
-/// in a row, since WGSL limits nesting. That is done here so that uniformity is judged on the same
-/// shape that a browser will judge.
-const NESTED_ARMS: u32 = 8;
 
 /// What surrounds the statements of a block.
 #[derive(Clone, Copy, Default)]

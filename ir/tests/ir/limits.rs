@@ -138,7 +138,8 @@ fn a_million_arms_or_unfinished_levels_in_text() {
         let arms = "if true{}else ".repeat(MILLION + 1) + "{}";
         assert_short_refusal(check(&kernel(&arms)), Limit, TOO_MANY_STATEMENTS);
         // The parser gives up with a deep tree in its hands.
-        let unfinished = nested("region\"\"{", "", "}", MILLION) + "if true {";
+        let unfinished =
+            nested("region\"\"{", &("if true{}else ".repeat(900_000) + "{}"), "}", 10_000) + "if true {";
         assert_short_refusal(check(&kernel(&unfinished)), Syntax, "expected a statement or `}`");
     });
 }
@@ -208,9 +209,11 @@ fn launch_expressions_share_one_limit() {
 
 #[test]
 fn what_is_worked_out_again_counts_as_operations() {
-    let phases = format!("var x = n; {}", "x += 1; grid_barrier();\n".repeat(90_000));
     let message = "too many operations, with those that are worked out again after grid-wide points";
-    assert_short_refusal(check(&kernel(&phases)), Limit, message);
+    for (phase, count) in [("x += 1;", 3000), ("x += 1;", 90_000), ("if n > 0 { x += 1; } else {}", 9000)] {
+        let phases = format!("var x = n; {}", format!("{phase} grid_barrier();\n").repeat(count));
+        assert_short_refusal(check(&kernel(&phases)), Limit, message);
+    }
 }
 
 #[test]

@@ -4,6 +4,8 @@ mod builder;
 mod call_sites;
 mod floats;
 mod grid_wide;
+#[allow(unsafe_code, reason = "it counts what is allocated")]
+mod huge_texts;
 mod limits;
 mod mutations;
 mod outline;
