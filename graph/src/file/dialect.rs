@@ -60,6 +60,10 @@ impl Dialect {
         let numeric = [own, Separator::Blanks].into_iter().find(|&other| starts_with_numbers(data, other));
         numeric.unwrap_or(match self.separator {
             Separator::Byte(byte) if data.contains(&byte) => self.separator,
+            // Tabs in a row only align a header.
+            Separator::Blanks if own == Separator::TAB && data.windows(2).any(|pair| pair == b"\t\t") => {
+                Separator::Blanks
+            }
             _ => own,
         })
     }
@@ -70,6 +74,10 @@ impl Dialect {
         if self.has_terminators && index + 1 == row.len() && !cell.is_quoted {
             while let [rest @ .., b';' | b','] = cell.bytes {
                 cell.bytes = rest.trim_ascii_end();
+            }
+            // The reader leaves the quotes on a cell that goes on after them.
+            if let [b'"', inner @ .., b'"'] = cell.bytes {
+                cell.bytes = inner;
             }
         }
         cell

@@ -49,6 +49,7 @@ fn a_list_must_have_the_edges_that_it_states() {
 fn a_header_shows_the_columns() {
     for text in [
         "edge_id,caller,callee\n7,0,1\n8,1,2\n",
+        "to\t\tfrom\n1 0\n2 1\n",
         "callee;caller\n1;0\n2;1\n",
         "time,dst_ip,src_ip\n5,1,0\n6,2,1\n",
         "weight,node1,node2\n9,0,1\n9,1,2\n",

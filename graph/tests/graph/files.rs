@@ -46,6 +46,7 @@ fn an_edge_list_reads_the_same_however_it_is_written() {
         "  0 \t 1\n1\t\t12\t6\t\n12\t0",
         "0,1\n1, 12 ,6\n12,0,\n,,\n",
         "sep=;\n0;1;\n1;12;6\n12;0;1\n",
+        "\"0\" \"1\";\n1 12 \"6\";\n12 \"0\",\n",
         "0 1;\n1 12 0x6;\n+12 00 {}\n",
         "\u{feff}0 1\r\n\r\n1 12 6\r\n\u{feff}12 0\r\n",
         "0 1\r1 12 6\r\r12 0\r",

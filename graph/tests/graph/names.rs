@@ -37,6 +37,7 @@ fn spellings_of_a_number_are_one_node_unless_they_may_be_names() {
 #[test]
 fn names_keep_their_marks() {
     assert_edges("%1 C#\nC# g++ # a note\n-1 日本\n", &options(), "%1>C#|C#>g++|-1>日本");
+    assert_edges("\"a\" \"b c\";\n\"b c\" d;\n", &options(), "a>b c|b c>d");
     assert_edges("f(a,b) g(c,d) {}\n", &options(), "f(a,b)>g(c,d)");
     assert_edges("a, b\tc; d\nc; d\te f\n", &options(), "a, b>c; d|c; d>e f");
     assert_edges("from,to\n\"a, \"\"b\"\"\",\"c\nd\"\n", &options(), "a, \"b\">c\nd");
