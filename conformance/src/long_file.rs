@@ -9,7 +9,7 @@ use twinlane_tables::read_all;
 use crate::input::{cannot_read, input_name, open};
 
 /// A longer file is looked at here, and again at each doubling.
-const BYTES_READ_UNSEEN: usize = 96 << 20;
+const BYTES_READ_UNSEEN: usize = 128 << 20;
 
 pub(crate) fn read_within_limits(path: &Path) -> Result<Vec<u8>, String> {
     let (mut input, mut bytes) = (open(path)?, Vec::new());

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use twinlane::OptLevel;
+use twinlane::ir::internal::LaneFile;
 
 use super::{Limits, ReduceError, Reduced, reduce_with};
 use crate::column::Column;
@@ -51,6 +52,9 @@ impl ReduceArguments {
 
     fn reduce(&self) -> Result<Reduced, String> {
         let (name, text) = (input_name(&self.file), read_text(&self.file)?);
+        // Once, since each level would take as long to refuse it.
+        LaneFile::parse(&name, &text)
+            .map_err(|error| ReduceError::Malformed(error.to_string()).to_string())?;
         let columns = self.flags.columns(&[]);
         columns.iter().try_for_each(Column::check)?;
         let columns: Vec<&Column> = columns.iter().collect();
