@@ -370,9 +370,11 @@ function withSubgroupCheck(manifest, wgsl) {
   // No name from a kernel starts with an underscore.
   const [lanes, report] = ['_host_lanes', '_host_report'];
   const unchecked = new Set(manifest.entry_points.map(({ name }) => name));
-  const checked = wgsl.replace(/^fn (\w+)\(([^{]*)\) \{/gm, (header, name, inputs) => {
+  // The checksum lets white space differ, and a comment may quote anything.
+  const code = wgsl.replace(/\/\/.*/g, '');
+  const checked = code.replace(/\bfn\s+(\w+)\s*\(([^{]*)\)\s*\{/g, (header, name, inputs) => {
     if (!unchecked.delete(name)) return header;
-    const own = /@builtin\(subgroup_size\) (\w+)/.exec(inputs)?.[1];
+    const own = /@\s*builtin\s*\(\s*subgroup_size\s*\)\s*(\w+)/.exec(inputs)?.[1];
     const size = own ?? lanes;
     const check = `if ${size} > ${manifest.needs.max_subgroup_size}u { atomicMax(&${report}, ${size}); return; }`;
     return `fn ${name}(${own ? '' : `@builtin(subgroup_size) ${lanes}: u32, `}${inputs}) { ${check}`;

@@ -157,6 +157,36 @@ fn a_pipeline_that_gets_wider_subgroups_than_its_code_serves_is_refused() {
     }
 }
 
+#[test]
+fn the_test_of_the_subgroup_size_finds_entry_points_however_they_are_spaced() {
+    let Some((mut page, _folder)) = open() else { return };
+    let lanes = page.evaluate("describe()").unwrap()["lanes"].as_u64().unwrap();
+    page.evaluate("claimSubgroups(1, 128)").unwrap();
+    // Only the first launch has the built-in value of its own.
+    let kernel = "kernel k(out: output u32[2]) workgroup(64) {
+        out[0] = subgroup_size;
+        grid_barrier();
+        out[1] = subgroup_max(out[0] + lid.x / 64);
+    }";
+    let compiled = crate::compile(kernel, Target::Wgsl(Dialect::Standard), &Options::default());
+    let text = compiled.text();
+    for text in [
+        text.replace('\n', "\r\n  "),
+        text.replace("\nfn ", " fn\t").replace(") {", "){"),
+        text.replace('(', " (\n  ").replacen(" (\n  checksummed", "(checksummed", 1).replace(") ", " )\n"),
+    ] {
+        let mut run = |served: u64| {
+            let mut manifest: Value = serde_json::from_str(&compiled.manifest()).unwrap();
+            manifest["needs"]["max_subgroup_size"] = served.into();
+            let manifest = &manifest.to_string();
+            outcome(&mut page, &Job { text: &text, manifest, inputs: vec![], params: vec![], grid: None })
+                .unwrap()
+        };
+        assert_eq!(run(lanes), json!([to_hex(&(lanes as u32).to_le_bytes()).repeat(2)]), "{text}");
+        assert_eq!(run(lanes / 2)["code"], "feature", "{text}");
+    }
+}
+
 const VALUES: &str = "{ keys: Uint32Array.of(7, 8, 9, 100, 23), weights: Int8Array.of(-1, 2, 3), \
                         buckets: 2, scale: 0.5, wide: 2n ** 40n, negate: true }";
 
