@@ -3,7 +3,7 @@
 //! WGSL promises that it does. In SPIR-V it orders only the accesses that are atomic or to a `Coherent`
 //! buffer, and naga, unlike Tint, does not add that decoration by itself.
 
-use twinlane_ir::internal::{Array, Builtin, Space};
+use twinlane_ir::internal::{Array, Builtin, Op, Scalar, Space};
 use twinlane_lower::ssa::{Inst, Kernel, Module};
 
 /// How the text makes a buffer coherent within a workgroup.
@@ -38,6 +38,8 @@ struct Use {
     is_written: bool,
     /// Whether two invocations of a workgroup may touch one element.
     is_contended: bool,
+    /// How the index of its first access is worked out.
+    index: Option<Inst>,
     /// How many barriers may have come before its first access, and before its last.
     barriers: Option<[u32; 2]>,
 }
@@ -56,8 +58,42 @@ fn has_plain_accesses(array: &Array) -> bool {
     array.space == Space::WriteBuffer && !array.is_atomic && !array.element.is_packed()
 }
 
+/// How a value differs between the invocations of a workgroup that is a line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spread {
+    /// All have the same, throughout the launch.
+    Same,
+    /// Each has one that no other has, throughout the launch.
+    Own,
+    Unknown,
+}
+
+/// That of each value.
+fn spreads(kernel: &Kernel) -> Vec<Spread> {
+    use Spread::{Own, Same, Unknown};
+    let mut spreads = Vec::with_capacity(kernel.items.len());
+    for item in &kernel.items {
+        spreads.push(match item.inst {
+            Inst::Constant(_) | Inst::Argument(_) => Same,
+            Inst::Builtin(Builtin::WorkgroupId(_) | Builtin::NumWorkgroups(_)) => Same,
+            Inst::Builtin(Builtin::GlobalId(0) | Builtin::LocalId(0)) => Own,
+            Inst::Apply { op, ty: Scalar::U32, operands } if !op.is_subgroup() => {
+                let of = |at: usize| spreads[operands[at].index()];
+                match op {
+                    _ if (0..op.arity()).all(|at| of(at) == Same) => Same,
+                    Op::Add | Op::Sub if matches!((of(0), of(1)), (Same, Own) | (Own, Same)) => Own,
+                    _ => Unknown,
+                }
+            }
+            _ => Unknown,
+        });
+    }
+    spreads
+}
+
 fn ordered_in(module: &Module<'_>, kernel: &Kernel) -> impl Iterator<Item = usize> {
     let is_line = module.plan.signature.workgroup_size[1..] == [1, 1];
+    let spreads = spreads(kernel);
     let mut uses = vec![Use::default(); module.arrays.len()];
     let (mut barriers, mut depth) = (0, 0);
     // The depth of the outermost loop that is open, the barriers before it, and the arrays touched in it.
@@ -79,7 +115,9 @@ fn ordered_in(module: &Module<'_>, kernel: &Kernel) -> impl Iterator<Item = usiz
         } else if let Some(element) = inst.element() {
             let it = &mut uses[element.array as usize];
             it.is_written |= !matches!(inst, Inst::Load(_));
-            it.is_contended |= !is_line || kernel[element.index].inst != Inst::Builtin(Builtin::GlobalId(0));
+            let index = kernel[element.index].inst;
+            let is_own = is_line && spreads[element.index.index()] == Spread::Own;
+            it.is_contended |= !is_own || *it.index.get_or_insert(index) != index;
             // It may also come before all of them.
             it.touch_after(outer_loop.as_mut().map_or(barriers, |(_, before, touched)| {
                 touched.push(element.array as usize);

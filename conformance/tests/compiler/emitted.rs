@@ -247,7 +247,7 @@ fn parsed_by_naga(text: &str, dialect: Dialect, options: &Options) -> naga::Modu
 /// Nor can a run on the CPU show a missing `@coherent`.
 #[test]
 fn a_buffer_whose_plain_accesses_a_barrier_orders_is_coherent_for_naga() {
-    let bodies: [(&str, &str, &[&str]); 12] = [
+    let bodies: [(&str, &str, &[&str]); 18] = [
         ("8", "a[lid.x] = 1; barrier(); out[lid.x] = a[7 - lid.x];", &["a"]),
         ("8", "s[lid.x] = a[7 - lid.x]; barrier(); a[lid.x] = s[0];", &["a"]),
         ("8", "a[lid.x] = 1; let n = uniform_load(s[0]); out[lid.x] = a[7 - lid.x] + n;", &["a"]),
@@ -259,10 +259,16 @@ fn a_buffer_whose_plain_accesses_a_barrier_orders_is_coherent_for_naga() {
         ),
         ("8", "a[lid.x] = 1; out[lid.x] = 2; barrier(); out[7 - lid.x] = a[7 - lid.x];", &["a", "out"]),
         ("8, 2", "if lid.y == 0 { a[gid.x] = 1; } barrier(); out[gid.x] = a[gid.x];", &["a"]),
+        ("8", "a[lid.x] = 1; barrier(); out[lid.x] = a[lid.x + 1];", &["a"]),
+        ("8", "a[gid.x] = 1; barrier(); out[lid.x] = a[lid.x];", &["a"]),
+        ("8", "for i in 0..8 { barrier(); a[lid.x + i] += 1; }", &["a"]),
+        ("8", "let i = gid.x - lid.x; if lid.x == 0 { a[i] = 1; } barrier(); out[lid.x] = a[i];", &["a"]),
+        ("8", "let i = lid.x / 2; a[i] = 1; barrier(); out[lid.x] = a[i];", &["a"]),
         // Atomic accesses need none, nor do those of one invocation, nor those on one side of the barrier.
         ("8", "bytes[lid.x] = 1; barrier(); out[lid.x] = bytes[7 - lid.x];", &[]),
         ("8", "atomic_add(a[0], 1); barrier(); out[lid.x] = a[0];", &[]),
         ("8", "s[lid.x] = a[gid.x]; barrier(); a[gid.x] = s[7 - lid.x];", &[]),
+        ("8", "let i = wid.x * 8 + lid.x; s[lid.x] = a[i]; barrier(); a[i] = s[7 - lid.x];", &[]),
         ("8", "s[lid.x] = a[0]; barrier(); out[lid.x] = s[7 - lid.x] + a[1];", &[]),
         ("8", "a[lid.x] = 1; grid_barrier(); out[lid.x] = a[7 - lid.x];", &[]),
     ];
