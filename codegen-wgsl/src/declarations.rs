@@ -29,6 +29,7 @@ pub(crate) fn print(
     module: &mut Module<'_>,
     dialect: Dialect,
     coherent: &[usize],
+    most_lanes: Option<u32>,
     fast_math: bool,
 ) -> String {
     let declared = module.kernels.len() + module.arrays.len() + module.plan.arguments.len();
@@ -56,7 +57,7 @@ pub(crate) fn print(
     globals.directives(&mut out);
     globals.bindings(coherent, &mut out);
     for (kernel, entry) in module.kernels.iter().zip(&module.plan.entry_points) {
-        globals.entry_header(kernel, &entry.name, &mut out);
+        globals.entry_header(kernel, &entry.name, most_lanes, &mut out);
         out = Body::new(&mut globals, kernel, out).print();
         out.push_str("}\n");
     }
@@ -146,7 +147,7 @@ impl Globals<'_> {
         out.push_str("}\n");
     }
 
-    fn entry_header(&mut self, kernel: &Kernel, name: &str, out: &mut String) {
+    fn entry_header(&mut self, kernel: &Kernel, name: &str, most_lanes: Option<u32>, out: &mut String) {
         let size = self.module.plan.signature.workgroup_size;
         let axes = size.iter().rposition(|&size| size != 1).unwrap_or(0) + 1;
         for (before, size) in ["\n@compute @workgroup_size(", ", ", ", "].into_iter().zip(size).take(axes) {
@@ -157,8 +158,9 @@ impl Globals<'_> {
         let counts_lanes = axes > 1 && self.dialect != Dialect::Standard;
         put!(*out, ")\nfn ", name, "(");
         let (mut declared, mut prologue, mut has_grid_in_arguments) = (0u8, "", false);
-        for item in &kernel.items {
-            let Inst::Builtin(builtin) = item.inst else { continue };
+        let tested = most_lanes.map(|_| Inst::Builtin(Builtin::SubgroupSize));
+        for inst in kernel.items.iter().map(|item| item.inst).chain(tested) {
+            let Inst::Builtin(builtin) = inst else { continue };
             let (bit, input) = match builtin {
                 Builtin::GlobalId(_) => (1, "@builtin(global_invocation_id) gid: vec3u"),
                 Builtin::LocalId(_) => (2, "@builtin(local_invocation_id) lid: vec3u"),
@@ -181,7 +183,11 @@ impl Globals<'_> {
                 declared |= bit;
             }
         }
-        put!(*out, ") {\n", prologue);
+        out.push_str(") {\n");
+        if let Some(most) = most_lanes {
+            self.test_lanes(most, out);
+        }
+        out.push_str(prologue);
         if has_grid_in_arguments {
             self.declare_num_workgroups(out);
         }

@@ -13,6 +13,7 @@ mod dialect;
 mod expression;
 mod grid;
 mod guards;
+mod lanes;
 mod library;
 mod memory;
 mod names;
@@ -37,10 +38,11 @@ const GRID_LIMIT: [u32; 3] = [65_535; 3];
 #[doc(hidden)]
 pub fn compile(program: &Verified, dialect: Dialect, options: &Options) -> Result<Compiled, CompileError> {
     let coherence = if dialect == Dialect::Standard { Coherence::Given } else { Coherence::Attribute };
-    compile_with(program, dialect, coherence, options)
+    compile_with(program, dialect, coherence, None, options)
 }
 
-/// The same, for a device that has its own way to coherent buffers.
+/// The same, for a device that has its own way to coherent buffers. With `most_lanes`, a launch that gets
+/// wider subgroups reports that in the status buffer, and does nothing else.
 ///
 /// # Errors
 /// As for [`compile`].
@@ -49,6 +51,7 @@ pub fn compile_with(
     program: &Verified,
     dialect: Dialect,
     coherence: Coherence,
+    most_lanes: Option<u32>,
     options: &Options,
 ) -> Result<Compiled, CompileError> {
     let mut module = lowered(program, dialect, options)?;
@@ -57,7 +60,11 @@ pub fn compile_with(
     if coherence == Coherence::Atomics {
         coherent.drain(..).for_each(|array| module.arrays.to_mut()[array].is_atomic = true);
     }
-    let text = declarations::print(&mut module, dialect, &coherent, options.fast_math);
+    let most_lanes = most_lanes.filter(|_| program.uses_subgroups);
+    if most_lanes.is_some() {
+        lanes::add_status(&mut module);
+    }
+    let text = declarations::print(&mut module, dialect, &coherent, most_lanes, options.fast_math);
     let has_native_int64 = dialect.has_64_bits() && has_64_bits(&module);
     Ok(Compiled::new(
         text,

@@ -146,6 +146,9 @@ pub struct Status {
 impl Status {
     /// The buffer's size.
     pub const BYTES: usize = 16;
+    /// As the first word, it says that the subgroups were too wide; the second is then their size. Only the
+    /// runtime asks for code that reports this.
+    pub const TOO_WIDE: u32 = u32::MAX;
 }
 
 /// Which grids a plan serves.

@@ -15,7 +15,8 @@ pub struct Capabilities {
     pub f16: bool,
     /// Whether kernels may use `f64`.
     pub f64: bool,
-    /// Whether kernels may use subgroup operations and built-in values.
+    /// Whether kernels may use subgroup operations and built-in values. On `wgpu`, a launch still fails if
+    /// the device gives it more than 64 lanes.
     pub subgroups: bool,
     /// The most invocations of a workgroup on each axis.
     pub max_workgroup_size: [u32; 3],

@@ -17,9 +17,16 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn load(adapter: &wgpu::Adapter, wgsl: &str, manifest: &str) -> Result<Self> {
+        // Metal's buffers are coherent as they are, and before 3.2 it has no attribute for that.
+        Self::load_with(adapter, wgsl, manifest, adapter.get_info().backend == wgpu::Backend::Metal)
+    }
+
+    /// `is_coherent` says that the device needs no `@coherent`.
+    pub fn load_with(adapter: &wgpu::Adapter, wgsl: &str, manifest: &str, is_coherent: bool) -> Result<Self> {
         let manifest = Manifest::parse(manifest, "wgsl")?;
         let wgsl = manifest.check_text(wgsl)?;
-        let (device, queue) = request_device(adapter, &manifest)?;
+        let wgsl = if is_coherent { &wgsl.replace("@coherent", "") } else { wgsl };
+        let (device, queue) = request_device(adapter, &manifest, is_coherent)?;
 
         // A layout derived from the shader would leave out the buffers that it never uses.
         let storage = |slot, read_only| (slot, BufferBindingType::Storage { read_only });
@@ -131,11 +138,16 @@ impl Kernel {
 }
 
 /// Asks for the features that the manifest lists and no others, and for the adapter's own limits.
-fn request_device(adapter: &wgpu::Adapter, manifest: &Manifest) -> Result<(wgpu::Device, wgpu::Queue)> {
+fn request_device(
+    adapter: &wgpu::Adapter,
+    manifest: &Manifest,
+    is_coherent: bool,
+) -> Result<(wgpu::Device, wgpu::Queue)> {
     let (needs, limits) = (&manifest.0["needs"], adapter.limits());
     let mut required_features = Features::empty();
     for feature in list(&needs["features"]) {
         required_features |= match text(feature)? {
+            "memory-decoration-coherent" if is_coherent => continue,
             "memory-decoration-coherent" => Features::MEMORY_DECORATION_COHERENT,
             "shader-f16" => Features::SHADER_F16,
             "shader-f64" => Features::SHADER_F64,
@@ -144,11 +156,12 @@ fn request_device(adapter: &wgpu::Adapter, manifest: &Manifest) -> Result<(wgpu:
             other => return Err(format!("unknown feature {other}").into()),
         };
     }
+    // The adapter's size is only a bound, so this also refuses a device that would have chosen fewer lanes.
     if needs["max_subgroup_size"]
         .as_u64()
         .is_some_and(|most| most < adapter.get_info().subgroup_max_size.into())
     {
-        return Err("the adapter's subgroups are too large for the kernel".into());
+        return Err("the adapter's subgroups may be too large for the kernel".into());
     }
     for (name, least) in needs["limits"].as_object().into_iter().flatten() {
         let available: u64 = match name.as_str() {

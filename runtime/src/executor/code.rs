@@ -59,6 +59,8 @@ impl<D: Device> OnDevice<D> {
         let limits = &self.capabilities;
         plan.entry_points.iter().try_for_each(|entry| limits.check_shared(entry.shared_bytes))?;
         let status = plan.status.as_ref().map(|status| status.binding);
+        let buffers = plan.signature.buffers.len() as u64 + u64::from(status.is_some());
+        CompileError::check_limit("buffers, with the hidden one", buffers, limits.max_buffers)?;
         let arguments = (!plan.arguments.is_empty()).then_some(plan.arguments_binding);
         let highest = status.max(arguments).unwrap_or(0);
         CompileError::check_limit("binding numbers, with the hidden ones", highest, limits.max_binding)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use twinlane_lower::Status;
+use twinlane_lower::{CompileError, Status};
 
 use super::control::{STATE_BYTES, State, words};
 use super::memory::Staging;
@@ -264,9 +264,13 @@ fn block_upload(block: &Block) -> Option<(Buffer, &[u8])> {
     Some((block.buffer.as_ref()?.at(0, block.contents.len()), &block.contents))
 }
 
-/// Gives the failed assertion that a status buffer reports, if any.
+/// Gives the failure that a status buffer reports, if any.
 fn check_status(backend: &str, status: &Status, bytes: &[u8]) -> Result<(), Error> {
     let [code, gid @ ..] = words(bytes);
+    if code == Status::TOO_WIDE {
+        let target = format!("this device, with subgroups of {} lanes,", gid[0]);
+        return Err(CompileError::unsupported("subgroups", target).into());
+    }
     let Some(position) = code.checked_sub(1) else { return Ok(()) };
     Err(match status.assertions.get(position as usize) {
         Some(text) => Error::assertion(text.as_str(), gid),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use twinlane_codegen_wgsl::Dialect;
 use wgpu::{Adapter, AdapterInfo, DeviceType, Features};
 
-use super::device::WgpuDevice;
+use super::device::{MOST_LANES, WgpuDevice};
 use super::faults::{Faults, describe};
 use super::{ALLOW_STOPPED_LOOPS, NAME, WgpuSettings};
 use crate::executor::Executor;
@@ -144,8 +144,7 @@ pub fn capabilities(device: &wgpu::Device, dialect: Dialect) -> Capabilities {
         f16: features.contains(Features::SHADER_F16),
         // Exact `f64` operations work on the bits, as 64-bit integers.
         f64: features.contains(Features::SHADER_F64) && dialect == Dialect::Naga,
-        // A ballot has 64 bits.
-        subgroups: features.contains(Features::SUBGROUP) && info.subgroup_max_size <= 64,
+        subgroups: features.contains(Features::SUBGROUP) && info.subgroup_min_size <= MOST_LANES,
         max_workgroup_size: [
             limits.max_compute_workgroup_size_x,
             limits.max_compute_workgroup_size_y,

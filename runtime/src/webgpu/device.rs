@@ -23,19 +23,24 @@ use crate::{Capabilities, Error};
 pub const USAGE: BufferUsages =
     BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
 
+/// A ballot has 64 bits.
+pub const MOST_LANES: u32 = 64;
+
 pub struct WgpuDevice {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub placeholders: Placeholders,
     dialect: Dialect,
     coherence: Coherence,
+    /// What each launch holds its subgroups against, if the adapter's bound leaves that in doubt.
+    pub most_lanes: Option<u32>,
+    pub proof: Proof,
     pub faults: Arc<Faults>,
     /// Idle staging that has room for a receipt alone.
     pub receipts: Mutex<Vec<Staging>>,
     pub stopwatches: Mutex<Vec<Stopwatch>>,
-    /// Held while a batch is encoded and submitted. Any submission sets uploads going, no other batch may come
-    /// between its parts, and Metal's limit on command buffers is one for all threads.
-    pub turn: Mutex<Proof>,
+    /// Held from the first upload to the submission, since any submission sets uploads going.
+    pub turn: Mutex<()>,
 }
 
 pub fn buffer(device: &wgpu::Device, size: u64, usage: BufferUsages) -> Buffer {
@@ -50,8 +55,8 @@ impl WgpuDevice {
         settings: &WgpuSettings,
     ) -> Result<Self, Error> {
         let has_int64 = settings.native_int64 && device.features().contains(Features::SHADER_INT64);
-        let is_metal = device.adapter_info().backend == wgpu::Backend::Metal;
-        let coherence = if is_metal {
+        let info = device.adapter_info();
+        let coherence = if info.backend == wgpu::Backend::Metal {
             // Its buffers are coherent within a threadgroup as they are.
             Coherence::Given
         } else if device.features().contains(Features::MEMORY_DECORATION_COHERENT) {
@@ -59,15 +64,17 @@ impl WgpuDevice {
         } else {
             Coherence::Atomics
         };
-        let set_up = || Ok((Placeholders::new(&device), Proof::new(&device, is_metal)));
+        let set_up = || Ok((Placeholders::new(&device), Proof::new(&device, info.backend)));
         let (placeholders, proof) = faults.guard(&device, "setting up", set_up)?;
         Ok(Self {
             placeholders,
             dialect: if has_int64 { Dialect::Naga } else { Dialect::NagaWithoutInt64 },
             coherence,
+            most_lanes: (info.subgroup_max_size > MOST_LANES).then_some(MOST_LANES),
+            proof,
             receipts: Mutex::default(),
             stopwatches: Mutex::default(),
-            turn: Mutex::new(proof),
+            turn: Mutex::default(),
             device,
             queue,
             faults,
@@ -98,7 +105,7 @@ impl Device for WgpuDevice {
     }
 
     fn generate(&self, program: &Verified, options: &Options, _: bool) -> Result<Compiled, CompileError> {
-        twinlane_codegen_wgsl::compile_with(program, self.dialect, self.coherence, options)
+        twinlane_codegen_wgsl::compile_with(program, self.dialect, self.coherence, self.most_lanes, options)
     }
 
     fn load(&self, compiled: &Compiled) -> Result<Module, Error> {

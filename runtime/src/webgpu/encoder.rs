@@ -9,6 +9,7 @@ use super::device::WgpuDevice;
 use super::proof::Proof;
 use super::readback::Stopwatch;
 use super::staging::Staging;
+use super::tally::Tally;
 use crate::executor::{Command, Download, Grid, Span};
 
 /// wgpu makes two command buffers of each pass, and one of the copies before it. On Metal it loses the
@@ -19,7 +20,9 @@ const MOST_PASSES: u32 = 256;
 pub struct Encoder<'a> {
     pass: Option<ComputePass<'static>>,
     buffers: CommandBuffers,
-    proof: &'a mut Proof,
+    proof: &'a Proof,
+    /// Only Metal has one.
+    tally: Option<&'a Tally>,
     passes: u32,
     runs_of_copies: u32,
     is_copying: bool,
@@ -49,17 +52,17 @@ impl CommandBuffers {
 }
 
 impl<'a> Encoder<'a> {
-    pub fn new(device: &wgpu::Device, proof: &'a mut Proof) -> Self {
+    pub fn new(device: &wgpu::Device, proof: &'a Proof, tally: Option<&'a Tally>) -> Self {
         let buffers = CommandBuffers {
             raw: device.create_command_encoder(&Default::default()),
             #[cfg(test)]
             aborts: super::tests::Aborts::new(device),
         };
-        Self { pass: None, buffers, proof, passes: 0, runs_of_copies: 0, is_copying: false }
+        Self { pass: None, buffers, proof, tally, passes: 0, runs_of_copies: 0, is_copying: false }
     }
 
     pub fn has_room(&self) -> bool {
-        self.passes < MOST_PASSES
+        self.tally.is_none() || self.passes < MOST_PASSES
     }
 
     pub fn command(&mut self, command: &Command<WgpuDevice>, bind_group: Option<&BindGroup>) {
@@ -93,8 +96,8 @@ impl<'a> Encoder<'a> {
 
     /// Has every mark so far counted, also that of the uploads which go with this submission.
     pub fn end_commands(&mut self, has_uploads: bool) {
-        let has_uploads = has_uploads || self.proof.is_upload_marked();
-        if self.proof.has_marks() && (self.is_copying || (has_uploads && self.passes == 0)) {
+        let has_uploads = has_uploads || self.tally.is_some_and(Tally::is_upload_marked);
+        if self.tally.is_some() && (self.is_copying || (has_uploads && self.passes == 0)) {
             self.pass = Some(self.begin_pass(None));
         }
         self.end_pass();
@@ -116,7 +119,7 @@ impl<'a> Encoder<'a> {
                 copy(self.buffers.current(), &download.from, &readback.buffer, download.staged_at);
             }
             if let Some(old) = *receipt {
-                self.proof.sign(self.buffers.current(), &readback.buffer, old);
+                self.proof.sign(self.buffers.current(), &readback.buffer, old, self.tally);
             }
             readback.map_after(&self.buffers.raw);
         }
@@ -131,8 +134,10 @@ impl<'a> Encoder<'a> {
         &mut self,
         timestamp_writes: Option<ComputePassTimestampWrites<'_>>,
     ) -> ComputePass<'static> {
-        if std::mem::take(&mut self.is_copying) {
-            self.proof.mark_copies(self.buffers.current());
+        if std::mem::take(&mut self.is_copying)
+            && let Some(tally) = self.tally
+        {
+            tally.mark_copies(self.buffers.current());
             self.runs_of_copies += 1;
         }
         self.passes += 1;
@@ -141,8 +146,10 @@ impl<'a> Encoder<'a> {
     }
 
     fn end_pass(&mut self) {
-        if let Some(mut pass) = self.pass.take() {
-            self.proof.mark_pass(&mut pass);
+        if let Some(mut pass) = self.pass.take()
+            && let Some(tally) = self.tally
+        {
+            tally.mark_pass(&mut pass);
         }
     }
 

@@ -14,6 +14,7 @@ mod recording;
 mod safeguards;
 mod staging;
 mod submission;
+mod tally;
 #[cfg(test)]
 mod tests;
 

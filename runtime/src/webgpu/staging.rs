@@ -12,7 +12,7 @@ const ABORTED: &str = "the system aborted some of the work, as it may when a ker
 
 pub struct Staging {
     pub readback: Readback,
-    /// What its latest batch is to leave there. It is `None` if the buffer is too large to have room for one.
+    /// What its latest batch is to leave there. It is `None` if the device needs none, or there is no room.
     pub receipt: Option<Receipt>,
 }
 
@@ -21,11 +21,11 @@ impl Staging {
     pub fn new(device: &WgpuDevice, bytes: u64) -> Result<Self, Error> {
         let most = device.device.limits().max_buffer_size;
         CompileError::check_limit("bytes read back at once", bytes, most)?;
-        let has_room = bytes + Receipt::BYTES <= most;
-        let size = if has_room { bytes + Receipt::BYTES } else { bytes };
+        let has_receipt = device.proof.has_receipts() && bytes + Receipt::BYTES <= most;
+        let size = if has_receipt { bytes + Receipt::BYTES } else { bytes };
         let readback =
             device.guard("allocating a staging buffer", || Ok(Readback::new(&device.device, size)))?;
-        Ok(Self { readback, receipt: has_room.then(Receipt::default) })
+        Ok(Self { readback, receipt: has_receipt.then(Receipt::default) })
     }
 
     /// Shows `visit` what a batch that has been waited for brought back, if all of that batch ran.

@@ -1,4 +1,4 @@
-//! Hands a batch to the queue, in as many parts as it takes, and sees it through.
+//! Hands a batch to the queue, on Metal in as many parts as it takes, and sees it through.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -8,9 +8,9 @@ use wgpu::{CommandBuffer, Features, PollError, PollStatus, PollType, SubmissionI
 use super::device::WgpuDevice;
 use super::encoder::Encoder;
 use super::faults::describe;
-use super::proof::Proof;
 use super::readback::Stopwatch;
 use super::staging::Staging;
+use super::tally::Tally;
 use crate::Error;
 use crate::executor::{Batch, Upload};
 use crate::host::lock;
@@ -21,7 +21,7 @@ const MOST_IDLE: usize = 64;
 /// wgpu keeps alive whatever work in flight uses, so dropping this needs no wait.
 pub struct Submission {
     index: SubmissionIndex,
-    /// `None` if the receipt comes with the downloads.
+    /// `None` if the receipt comes with the downloads, or the device needs none.
     receipt: Option<Staging>,
     stopwatch: Option<Stopwatch>,
 }
@@ -34,11 +34,11 @@ impl WgpuDevice {
         // A receipt costs least beside the downloads.
         let has_room = batch.staging.as_ref().is_some_and(|staging| staging.receipt.is_some());
         let idle_or_new = || lock(&self.receipts).pop().map_or_else(|| Staging::new(self, 0), Ok);
-        let mut own = (!has_room).then(idle_or_new).transpose()?;
-        let proof = &mut *lock(&self.turn);
+        let mut own = (self.proof.has_receipts() && !has_room).then(idle_or_new).transpose()?;
+        let mut tally = self.proof.tally.as_ref().map(lock);
         let index = loop {
             let (part, marks) = self.guard("encoding the commands", || {
-                let mut encoder = Encoder::new(&self.device, proof);
+                let mut encoder = Encoder::new(&self.device, &self.proof, tally.as_deref());
                 if is_timed && stopwatch.is_none() {
                     let idle = lock(&self.stopwatches).pop();
                     let stopwatch = stopwatch.insert(idle.unwrap_or_else(|| Stopwatch::new(&self.device)));
@@ -58,33 +58,36 @@ impl WgpuDevice {
                 }
                 Ok(encoder.finish())
             })?;
-            let index = self.submit_part(proof, std::mem::take(&mut uploads), part, marks)?;
+            let index = self.submit_part(tally.as_deref_mut(), std::mem::take(&mut uploads), part, marks)?;
             if commands.peek().is_none() {
                 break index;
             }
         };
         if let Some(staging) = own.as_mut().or(batch.staging) {
-            staging.receipt = Some(proof.receipt());
+            staging.receipt = staging.receipt.map(|old| old.next(tally.as_deref()));
         }
         Ok(Submission { index, receipt: own, stopwatch })
     }
 
     fn submit_part(
         &self,
-        proof: &mut Proof,
+        mut tally: Option<&mut Tally>,
         uploads: &[Upload<'_, Self>],
         commands: CommandBuffer,
         marks: u32,
     ) -> Result<SubmissionIndex, Error> {
         self.guard("submitting the commands", || {
-            if !uploads.is_empty() {
-                uploads.iter().try_for_each(|upload| self.upload(upload))?;
-                proof.mark_uploads(&self.queue)?;
+            let _turn = lock(&self.turn);
+            uploads.iter().try_for_each(|upload| self.upload(upload))?;
+            if let Some(tally) = tally.as_mut().filter(|_| !uploads.is_empty()) {
+                tally.mark_uploads(&self.queue)?;
             }
             #[cfg(test)]
-            super::tests::submitting(!uploads.is_empty(), || proof.lose_mark_of_uploads(&self.queue));
+            super::tests::submitting(!uploads.is_empty(), tally.as_deref(), &self.queue);
             let index = self.queue.submit([commands]).ok_or("the queue refused them")?;
-            proof.note_submitted(marks);
+            if let Some(tally) = tally {
+                tally.note_submitted(marks);
+            }
             Ok(index)
         })
     }

@@ -1,13 +1,19 @@
-//! Metal's ways, acted out on the adapter at hand: its limit on command buffers, and work that it aborts
-//! without a word. Each test's state is its thread's, so its sequences are run without a background thread.
+//! Other devices' ways, acted out on the adapter at hand: Metal's limit on command buffers, work that is aborted
+//! without a word, and subgroups that are too wide. Each test's state is its thread's, so its sequences are run
+//! without a background thread.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 
 use twinlane_ir::Program;
+use twinlane_lower::CompileError;
+use wgpu::Backend::{Dx12, Metal, Vulkan};
 
-use super::WgpuBackend;
+use super::device::WgpuDevice;
 use super::proof::Proof;
-use crate::host::lock;
+use super::tally::Tally;
+use super::{WgpuBackend, WgpuSettings};
+use crate::executor::Executor;
 use crate::{Backend, BackendExt, Buffer, DispatchConfig, Error, Repeat, Sequence, Step};
 
 /// `MAX_COMMAND_BUFFERS`, in wgpu-hal's `metal/adapter.rs`.
@@ -17,6 +23,8 @@ thread_local! {
     /// How many command buffers run before one is aborted.
     static SPARED: Cell<Option<u32>> = const { Cell::new(None) };
     static UNSUBMITTED: Cell<u32> = const { Cell::new(0) };
+    /// The number of command buffers in each.
+    static SUBMISSIONS: RefCell<Vec<u32>> = const { RefCell::new(Vec::new()) };
 }
 
 fn is_next_aborted() -> bool {
@@ -36,26 +44,36 @@ impl Aborts {
 
     pub fn begin(&mut self, is_pass: bool) {
         UNSUBMITTED.set(UNSUBMITTED.get() + if is_pass { 2 } else { 1 });
-        assert!(UNSUBMITTED.get() < METALS_LIMIT, "too many command buffers are not yet submitted");
         self.current = is_next_aborted().then(|| self.device.create_command_encoder(&Default::default()));
     }
 }
 
 /// The uploads are a command buffer too.
-pub fn submitting(has_uploads: bool, abort_uploads: impl FnOnce()) {
-    UNSUBMITTED.set(0);
-    if has_uploads && is_next_aborted() {
-        abort_uploads();
+pub fn submitting(has_uploads: bool, tally: Option<&Tally>, queue: &wgpu::Queue) {
+    SUBMISSIONS.with_borrow_mut(|all| all.push(UNSUBMITTED.take()));
+    if has_uploads
+        && is_next_aborted()
+        && let Some(tally) = tally
+    {
+        tally.lose_mark_of_uploads(queue);
     }
 }
 
-fn open(has_marks: bool) -> Option<WgpuBackend> {
+fn open_with(change: impl FnOnce(&mut WgpuDevice)) -> Option<WgpuBackend> {
     let backend = WgpuBackend::acquire();
     let backend =
         backend.map_err(|error| twinlane_tools::skip_unless_required("wgpu", &error.message())).ok()?;
-    let device = backend.0.device();
-    *lock(&device.turn) = Proof::new(&device.device, has_marks);
-    Some(backend)
+    let WgpuDevice { device, queue, faults, .. } = backend.0.device();
+    let mut device =
+        WgpuDevice::new(device.clone(), queue.clone(), Arc::clone(faults), &WgpuSettings::default()).unwrap();
+    change(&mut device);
+    Some(WgpuBackend(Executor::new(device)))
+}
+
+/// A backend that submits as it would to this API. Metal itself bears no other's way.
+fn open(api: wgpu::Backend) -> Option<WgpuBackend> {
+    let backend = open_with(|device| device.proof = Proof::new(&device.device, api))?;
+    (api == Metal || backend.0.device().device.adapter_info().backend != Metal).then_some(backend)
 }
 
 fn add_one() -> Program {
@@ -77,12 +95,18 @@ fn assert_aborted<T: std::fmt::Debug>(outcome: Result<T, Error>) {
 }
 
 #[test]
-fn a_long_repeat_keeps_within_the_limit_on_command_buffers() {
-    for has_marks in [false, true] {
-        let Some(backend) = open(has_marks) else { return };
+fn a_long_repeat_is_split_only_for_metals_limit_on_command_buffers() {
+    for api in [Vulkan, Dx12, Metal] {
+        let Some(backend) = open(api) else { continue };
         let buffers = backend.upload_all([&[0u32]; 2]).unwrap();
+        SUBMISSIONS.take();
         let outcome = backend.run(&counting(&buffers, 1500).read(&buffers[1]).with_timing(true)).unwrap();
         assert_eq!(outcome.get::<u32>(0).unwrap(), [1510]);
+        let parts = SUBMISSIONS.take();
+        assert!(parts.iter().sum::<u32>() > METALS_LIMIT);
+        let fits =
+            if api == Metal { parts.iter().all(|&part| part < METALS_LIMIT) } else { parts.len() == 1 };
+        assert!(fits, "{api}: {parts:?}");
         let has_clock = backend.0.device().device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
         assert_eq!(outcome.device_time().is_some(), has_clock);
     }
@@ -90,20 +114,39 @@ fn a_long_repeat_keeps_within_the_limit_on_command_buffers() {
 
 #[test]
 fn a_pooled_buffers_old_bytes_are_never_taken_for_results() {
-    let Some(backend) = open(false) else { return };
-    let run = |input: u32| backend.dispatch_typed(&add_one(), &[&[input]], &DispatchConfig::default());
-    assert_eq!(run(1).unwrap().get::<u32>("data").unwrap(), [2]);
-    // The pass runs, and the downloads don't.
-    SPARED.set(Some(1));
-    assert_aborted(run(5));
-    assert_aborted(run(5));
+    for (api, good_runs) in [Dx12, Metal].into_iter().flat_map(|api| (1..4).map(move |runs| (api, runs))) {
+        let Some(backend) = open(api) else { continue };
+        let run = |input: u32| backend.dispatch_typed(&add_one(), &[&[input]], &DispatchConfig::default());
+        for input in 0..good_runs {
+            assert_eq!(run(input).unwrap().get::<u32>("data").unwrap(), [input + 1]);
+        }
+        // The pass runs, and the downloads don't.
+        SPARED.set(Some(1));
+        assert_aborted(run(5));
+        assert_aborted(run(5));
+    }
+}
+
+#[test]
+fn threads_that_share_a_backend_get_their_own_results() {
+    for api in [Vulkan, Dx12, Metal] {
+        let Some(backend) = &open(api) else { continue };
+        let work = move |rounds: u32| {
+            let buffers = backend.upload_all([&[0u32]; 2]).unwrap();
+            for _ in 0..4 {
+                let outcome = backend.run(&counting(&buffers, rounds).read(&buffers[1])).unwrap();
+                assert_eq!(outcome.get::<u32>(0).unwrap(), [10 + rounds], "{api}");
+            }
+        };
+        std::thread::scope(|scope| _ = [1, 20, 300].map(|rounds| scope.spawn(move || work(rounds))));
+    }
 }
 
 #[test]
 fn the_loss_of_any_one_command_buffer_is_an_error() {
     for has_read in [true, false] {
         for spared in 0.. {
-            let Some(backend) = open(true) else { return };
+            let Some(backend) = open(Metal) else { return };
             let buffers = backend.upload_all([&[0u32]; 2]).unwrap();
             let sequence = counting(&buffers, 2);
             let sequence = if has_read { sequence.read(&buffers[1]) } else { sequence };
@@ -123,7 +166,7 @@ fn the_loss_of_any_one_command_buffer_is_an_error() {
 
 #[test]
 fn aborted_work_that_no_one_waits_for_fails_the_next_read() {
-    let Some(backend) = open(true) else { return };
+    let Some(backend) = open(Metal) else { return };
     let buffer = backend.upload(&[1u32]).unwrap();
     SPARED.set(Some(0));
     let pending = backend.run_async(&Sequence::new().step(Step::launch(&add_one(), [&buffer]))).unwrap();
@@ -133,7 +176,7 @@ fn aborted_work_that_no_one_waits_for_fails_the_next_read() {
 
 #[test]
 fn a_batch_that_wgpu_refuses_is_not_taken_for_an_aborted_one() {
-    let Some(backend) = open(true) else { return };
+    let Some(backend) = open(Metal) else { return };
     let [good, destroyed] = backend.upload_all([&[1u32]; 2]).unwrap();
     let refused = Sequence::new().upload(&good, &[2u32]).step(Step::launch(&add_one(), [&destroyed]));
     let mut prepared = backend.prepare(&refused).unwrap();
@@ -141,4 +184,32 @@ fn a_batch_that_wgpu_refuses_is_not_taken_for_an_aborted_one() {
     assert!(matches!(prepared.run(), Err(Error::Device { .. })));
     let outcome = backend.run(&Sequence::new().upload(&good, &[3u32]).read(&good)).unwrap();
     assert_eq!(outcome.get::<u32>(0).unwrap(), [3]);
+}
+
+#[test]
+fn a_launch_that_gets_wider_subgroups_than_the_code_serves_is_refused() {
+    let run = |backend: &WgpuBackend, size: &str, body: &str| {
+        let text = format!("kernel k(out: output u32[1], n: u32) workgroup({size}) {{ {body} }}");
+        let config = DispatchConfig::default().with_param("n", 7u32).with_grid([1, 1, 1]);
+        backend.dispatch_typed(&text.parse()?, &[], &config)?.get::<u32>("out").map(|out| out[0])
+    };
+    let Some(plain) = open_with(|_| {}).filter(|backend| backend.capabilities().subgroups) else {
+        return twinlane_tools::skip_unless_required("wgpu", "the test needs subgroups");
+    };
+    let lanes = run(&plain, "64", "out[0] = subgroup_size;").unwrap();
+    let [enough, too_few] = [64, 2].map(|most| open_with(|device| device.most_lanes = Some(most)).unwrap());
+    for (size, body) in [
+        ("64", "out[0] = subgroup_max(n);"),
+        ("8, 8", "if subgroup_lane == 0 { out[0] = n; } barrier();"),
+        ("64", "out[0] = min(subgroup_size, 1) * n; grid_barrier(); assert(out[0] == 7, \"it ran\");"),
+    ] {
+        assert_eq!(run(&enough, size, body).unwrap(), 7, "{body}");
+        let error = run(&too_few, size, body).unwrap_err();
+        assert!(matches!(error, Error::Compile(CompileError::Unsupported { .. })), "{error}");
+    }
+    let error = run(&too_few, "64", "out[0] = subgroup_size;").unwrap_err();
+    assert!(error.message().contains(&format!("subgroups of {lanes} lanes")), "{error}");
+    let failed = run(&enough, "64", "assert(subgroup_max(n) == 8, \"no\");");
+    assert!(matches!(failed, Err(Error::Assertion { .. })), "{failed:?}");
+    assert_eq!(run(&too_few, "64", "out[0] = n;").unwrap(), 7);
 }

@@ -1,10 +1,13 @@
 //! The example on bare wgpu. It asks for only the features that a manifest lists.
 
-use twinlane::{Dialect, DispatchConfig, Target, WgpuBackend};
+use serde_json::{Value, json};
+use twinlane::{Dialect, DispatchConfig, Options, Target, WgpuBackend};
 use twinlane_tools::skip_unless_required;
 
 use super::example::kernel::Kernel;
+use super::example::manifest::{Command, Manifest};
 use super::{ByManifest, Job, example, pairs, refusal};
+use crate::{compile, options};
 
 /// Between them, these have every kind of action, argument and feature. A device is opened for each test.
 const CASES: [&str; 12] = [
@@ -43,14 +46,62 @@ fn the_example_runs_its_own_shader_and_a_sample_of_the_cases() {
     assert_eq!(backend.check(&CASES, DispatchConfig::default()).skips(), [""; 0]);
 }
 
+fn sound_adapter() -> Option<wgpu::Adapter> {
+    WgpuBackend::acquire().map_err(|error| skip_unless_required("wgpu", &error.to_string())).ok()?;
+    Some(example::adapter().unwrap())
+}
+
+fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
 #[test]
 fn a_manifest_runs_only_with_its_own_text() {
-    if let Err(error) = WgpuBackend::acquire() {
-        return skip_unless_required("wgpu", &error.to_string());
-    }
-    let adapter = example::adapter().unwrap();
+    let Some(adapter) = sound_adapter() else { return };
     pairs::check(Target::Wgsl(Dialect::Naga), |job| {
         let kernel = Kernel::load(&adapter, job.text, job.manifest).map_err(|error| error.to_string())?;
         Ok(kernel.run(&job.inputs, &job.params, job.grid).unwrap())
     });
+}
+
+/// The device is opened without the feature, so wgpu would refuse the attribute.
+#[test]
+fn a_device_that_is_coherent_as_it_is_needs_no_attribute() {
+    let Some(adapter) = sound_adapter() else { return };
+    let reverse = "kernel k(a: output u32[4], out: output u32[4]) workgroup(4) {
+        a[lid.x] = lid.x;
+        barrier();
+        out[lid.x] = a[3 - lid.x];
+    }";
+    let compiled = compile(reverse, Target::Wgsl(Dialect::Naga), &Options::default());
+    assert!(compiled.text().contains("@coherent"));
+    let kernel = Kernel::load_with(&adapter, compiled.text(), &compiled.manifest(), true).unwrap();
+    assert_eq!(words(&kernel.run(&[], &[], None).unwrap()[1]), [3, 2, 1, 0]);
+}
+
+/// The code works out the folded grid by itself. Of each layer of the host's, only two workgroups are launched.
+#[test]
+fn code_for_any_grid_folds_the_largest_grids_as_the_host_does() {
+    let Some(adapter) = sound_adapter() else { return };
+    let list = "kernel k(count: output u32[1], seen: output u32[8]) workgroup(1) {
+        seen[atomic_add(count[0], 1)] = wid.x;
+    }";
+    let compiled = compile(list, Target::Wgsl(Dialect::Naga), &options(|it| it.any_grid = true));
+    let json: Value = serde_json::from_str(&compiled.manifest()).unwrap();
+    for total in [65_537, 1 << 30, (1 << 30) + 1, 1 << 31, (1 << 31) + 1, 3 << 30, u32::MAX] {
+        let grid = Some([total, 1, 1]);
+        let commands = Manifest(json.clone()).dispatch(&[], &[], grid).unwrap().commands;
+        let Some(&Command::Launch { workgroups: [width, height, layers], .. }) = commands.last() else {
+            panic!("there is no launch")
+        };
+        let mut narrowed = json.clone();
+        let launch = narrowed["actions"].as_array_mut().unwrap().last_mut().unwrap();
+        launch["workgroups"] = json!([[1], [2], [layers]]);
+        let kernel = Kernel::load(&adapter, compiled.text(), &narrowed.to_string()).unwrap();
+        let results = kernel.run(&[], &[], grid).unwrap();
+        let mut seen = words(&results[1])[..words(&results[0])[0] as usize].to_vec();
+        seen.sort_unstable();
+        let starts = (0..layers).flat_map(|z| [0, 1].map(|y| (z * height + y) * width));
+        assert_eq!(seen, starts.collect::<Vec<_>>(), "{total}");
+    }
 }
