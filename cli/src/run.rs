@@ -69,8 +69,8 @@ fn setting(text: &str) -> Result<String, &'static str> {
 impl Run {
     pub fn execute(self) -> Result<(), Fault> {
         self.watch.check_usage(&self.backend);
-        let piped = self.inputs.iter().filter(|setting| setting.ends_with("=@-")).map(|_| Path::new("-"));
-        check_stdin_is_named_once(piped.chain([&*self.file]));
+        let read = self.inputs.iter().filter_map(|setting| Some(Path::new(setting.split_once("=@")?.1)));
+        check_stdin_is_named_once(read.chain([&*self.file]));
         let program = Kernel::load(&self.file)?.program;
         let files = bindings::outputs(&program, &self.outputs, &self.file)?;
         let is_piped = files.iter().any(|file| is_standard_stream(&file.path));

@@ -4,13 +4,15 @@
 const FAILED_CELLS: [&str; 10] =
     ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"];
 
-/// Where the data ends, and where the comment starts.
-pub fn bounds(line: &[u8], marks: &[u8]) -> (usize, usize) {
+/// Where the data ends, and where the comment starts. With `needs_space`, a mark that touches more text is
+/// part of a cell.
+pub fn bounds(line: &[u8], marks: &[u8], needs_space: bool) -> (usize, usize) {
     if !marks.iter().any(|&mark| memchr::memchr(mark, line).is_some()) {
         return (line.len(), line.len());
     }
     let is_mark = |rest: &[u8]| {
         rest.first().is_some_and(|first| marks.contains(first))
+            && !(needs_space && rest.get(1).is_some_and(|after| !after.is_ascii_whitespace()))
             && !FAILED_CELLS.iter().any(|cell| rest.starts_with(cell.as_bytes()))
     };
     // A spreadsheet quotes a comment that has a comma, and leaves the other cells of its row empty.
@@ -20,6 +22,11 @@ pub fn bounds(line: &[u8], marks: &[u8]) -> (usize, usize) {
         {
             return (0, 1);
         }
+    }
+    // `## Notes` is a heading, where `###` alone is a number too wide for its cell.
+    let run = line.iter().take_while(|byte| marks.contains(byte)).count();
+    if run > 0 && matches!(line[run..], [b' ', letter, ..] if letter.is_ascii_alphabetic()) {
+        return (0, 0);
     }
     let is_delimited = memchr::memchr3(b'\t', b',', b';', line).is_some();
     let indent = line.len() - line.trim_ascii_start().len();
@@ -31,6 +38,7 @@ pub fn bounds(line: &[u8], marks: &[u8]) -> (usize, usize) {
             let is_percentage = byte == b'%' && after.is_none_or(|after| b",;".contains(after));
             let starts = match before {
                 _ if at == indent => true,
+                _ if needs_space && marks.contains(&before) => false,
                 b' ' | b'\t' => is_spaced || has_only_numbers || !is_delimited,
                 b',' | b';' => is_spaced && has_only_numbers,
                 _ => has_only_numbers && !is_percentage,

@@ -12,6 +12,7 @@ pub struct Reader<'a> {
     source: Box<dyn BufRead + 'a>,
     most_line_bytes: usize,
     comment_marks: &'static [u8],
+    marked_cells_from: u64,
     quoting: bool,
     lines_read: u64,
     follows_cr: bool,
@@ -48,6 +49,7 @@ impl<'a> Reader<'a> {
             source,
             most_line_bytes: usize::MAX,
             comment_marks: &[],
+            marked_cells_from: u64::MAX,
             quoting: true,
             lines_read: 0,
             follows_cr: false,
@@ -69,6 +71,12 @@ impl<'a> Reader<'a> {
     /// Sets the bytes that start a comment, from the next line on. At first there are none.
     pub fn set_comment_marks(&mut self, marks: &'static [u8]) {
         self.comment_marks = marks;
+    }
+
+    /// Lets cells start with a mark, as `#rust` does, from the line `number` on. A comment there needs a
+    /// blank after its mark.
+    pub fn allow_marked_cells_from(&mut self, number: u64) {
+        self.marked_cells_from = number;
     }
 
     /// Sets whether `"` quotes a cell, as it does at first.
@@ -94,7 +102,8 @@ impl<'a> Reader<'a> {
         if marks > 0 {
             self.text.drain(..marks * BYTE_ORDER_MARK.len());
         }
-        (self.data_end, self.comment_start) = comment::bounds(&self.text, self.comment_marks);
+        (self.data_end, self.comment_start) =
+            comment::bounds(&self.text, self.comment_marks, self.number >= self.marked_cells_from);
         let place = Place { line: self.number, column: 1 };
         if has_controls(&self.text[..self.data_end]) {
             return Err(Error::not_text(place));

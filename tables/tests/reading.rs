@@ -100,6 +100,17 @@ fn a_mark_within_a_cell_starts_no_comment() {
 }
 
 #[test]
+fn where_cells_may_start_with_a_mark_a_comment_needs_a_blank() {
+    let mut reader = Reader::of_text(b"#a,b\n#a,b # c\n###\n1\t#2\n1 ### 3\n# a\n#\n## Notes\n\"#a\",,");
+    reader.set_comment_marks(b"#");
+    reader.allow_marked_cells_from(2);
+    for data in ["", "#a,b ", "###", "1\t#2", "1 ### 3", "", "", "", "\"#a\",,"] {
+        assert!(reader.advance().unwrap());
+        assert_eq!(String::from_utf8_lossy(reader.line().data), data);
+    }
+}
+
+#[test]
 fn cells_keep_their_bytes_and_know_their_place() {
     let mut reader = Reader::new(&b"\n\xc3\xa9, \"a\nb\",\xe8,\xb5\n\"x\ty\n"[..]).unwrap();
     assert!(reader.advance().unwrap() && reader.line().is_blank() && reader.advance().unwrap());

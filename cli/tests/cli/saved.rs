@@ -76,6 +76,15 @@ fn standard_input_is_read_once_and_a_result_can_be_piped() {
     for arguments in ["run - --in x=@-", "run k.lane --in x=@- --in y=@-", "diff - - --target ir"] {
         folder.piped(arguments, SAXPY).refused(2, "only once");
     }
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("/dev/stdin", folder.path("link")).unwrap();
+        for name in ["/dev/stdin", "/dev/fd/0", "link"] {
+            folder.piped(&format!("run k.lane --in x=@{name} --in y=@-"), "1").refused(2, "only once");
+        }
+        folder.piped("run /dev/stdin --in x=@link", SAXPY).refused(2, "only once");
+        std::fs::remove_file(folder.path("link")).unwrap();
+    }
     let run = "run k.lane --backend reference --in x=@- --in y=10,20 --in a=2 --out y=-";
     assert_eq!(folder.piped(run, "1 2").ok(), "12.0\n24.0\n");
     folder.piped(&format!("{run} --json"), "1 2").refused(2, "both write to standard output");

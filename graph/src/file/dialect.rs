@@ -16,11 +16,14 @@ pub struct Dialect {
     /// Whether rows may end in a `;` or `,` that is no part of their last cell.
     pub has_terminators: bool,
     pub is_facts: bool,
+    /// The line from which `#rust` is a name, and no comment.
+    pub marked_names_from: Option<u64>,
 }
 
 impl Dialect {
     pub fn prepare(self, reader: &mut Reader<'_>) {
         reader.set_quoting(!self.is_facts);
+        reader.allow_marked_cells_from(self.marked_names_from.unwrap_or(u64::MAX));
         // Names may start with `%`, as LLVM's do, and in facts with anything.
         reader.set_comment_marks(match self {
             Self { is_facts: true, .. } => b"",

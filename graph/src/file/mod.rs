@@ -12,6 +12,7 @@ mod dot;
 mod edge_list;
 mod error;
 mod format;
+mod marked_names;
 mod matrix_market;
 mod named;
 mod names;

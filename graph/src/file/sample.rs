@@ -5,7 +5,7 @@ use twinlane_tables::{Place, Reader, Separator};
 
 use super::dialect::{Dialect, starts_with_numbers};
 use super::number::is_numeric;
-use super::{Format, ReadOptions};
+use super::{Format, ReadOptions, marked_names};
 
 const MOST_ROWS: usize = 1000;
 
@@ -78,13 +78,14 @@ impl Sample {
 
 fn dialect(head: &[u8], format: Format, options: &ReadOptions) -> Dialect {
     let is_facts = format == Format::Facts;
-    let plain = Dialect {
+    let mut plain = Dialect {
         separator: Separator::Blanks,
         is_numeric: true,
         is_flexible: false,
         keeps_tabs: false,
         has_terminators: false,
         is_facts,
+        marked_names_from: None,
     };
     let (mut lines, hinted) = first_lines(head, plain);
     let has_numbers = |data: &&Vec<u8>| {
@@ -97,6 +98,7 @@ fn dialect(head: &[u8], format: Format, options: &ReadOptions) -> Dialect {
     };
     let is_numeric = !lines.is_empty() && 2 * lines.iter().filter(has_numbers).count() >= lines.len();
     if !is_numeric {
+        plain.marked_names_from = marked_names::first_line(head, options.separator.or(hinted), MOST_ROWS);
         lines = first_lines(head, Dialect { is_numeric, ..plain }).0;
     }
     let separator = options.separator.or(hinted).or(is_facts.then_some(Separator::TAB));

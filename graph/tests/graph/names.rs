@@ -36,6 +36,17 @@ fn spellings_of_a_number_are_one_node_unless_they_may_be_names() {
 
 #[test]
 fn names_keep_their_marks() {
+    for text in [
+        "from,to\na,#rust\n# a note\n#rust,b\n",
+        "#FromNodeId\tToNodeId\na\t#rust\n#rust\tb\n",
+        "#made by hand\na #rust\n#rust b # a note\n",
+    ] {
+        assert_edges(text, &options(), "a>#rust|#rust>b");
+    }
+    assert_edges("#rust,b\nb,c\n#go,b\n", &options(), "#rust>b|b>c|#go>b");
+    assert_edges("#a,#b\n#b,#c\n", &options(), "#a>#b|#b>#c");
+    assert_edges("a b\n#b c\nb d\n", &options(), "a>b|b>d");
+    assert_edges("#FromNodeId,ToNodeId\n0,1\n#1,2\n1,3\n", &options(), "0>1|1>3");
     assert_edges("%1 C#\nC# g++ # a note\n-1 日本\n", &options(), "%1>C#|C#>g++|-1>日本");
     assert_edges("\"a\" \"b c\";\n\"b c\" d;\n", &options(), "a>b c|b c>d");
     assert_edges("f(a,b) g(c,d) {}\n", &options(), "f(a,b)>g(c,d)");

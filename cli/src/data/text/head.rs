@@ -1,53 +1,28 @@
-//! Where the title and the header end and the rows begin. A line that may hold a value, even a mistyped or
-//! a missing one, is passed over only if a header follows it.
+//! Where the title and the header end and the rows begin. A line that could be a row is never a title.
 
 use twinlane_tables::{Error, Place, Row, Separator, Shown};
 
-use super::rows::{Header, Rows, check_comment, reader, separator_of};
+use super::line_kind::{Kind, kind_of, years};
+use super::notation::Mark;
+use super::rows::{FirstColumn, Header, Rows, has_prose_commas, is_phrase, reader, separator_of, split};
 use super::{Division, Origin};
 use crate::data::{Request, number};
 
-/// What programs and people write where a value is missing.
-const MISSING: [&str; 15] = [
-    "NA",
-    "na",
-    "N/A",
-    "n/a",
-    "n.a.",
-    "<NA>",
-    "null",
-    "NULL",
-    "None",
-    "none",
-    "nil",
-    "missing",
-    "undefined",
-    "NaT",
-    "\\N",
-];
+/// The most lines of a title, and of rows with labels that are searched for a header under them.
+const MOST_LINES: usize = 1000;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    /// It starts with a number.
-    Numbers,
-    /// It has a value, or something like one, further on: a row with a label, or a title with a date.
-    Mixed,
-    /// Mixed, but written as a heading is, like `Sensor 2`.
-    Heading,
-    /// `,0,1,2`, as pandas heads columns that have no names.
-    Counting,
-    Words,
-    /// Only `""`, as a blank row is written when cells are quoted.
-    Empty,
-    /// It has the name of a column that the user picked.
-    Picked,
-}
-
-/// A line above the one at hand.
-struct Above {
-    kind: Kind,
-    cells: usize,
+/// One of the first lines that are not blank.
+struct Line {
+    number: u64,
     header: Header,
+    kind: Kind,
+    separator: Separator,
+    /// Without the blank ones at the end, and with them.
+    filled: usize,
+    cells: usize,
+    /// Whether a blank cell follows a filled one.
+    has_hole: bool,
+    years: Vec<u16>,
 }
 
 /// The rows of a text, or none if it is empty.
@@ -57,20 +32,23 @@ pub fn find_rows<'a>(
     request: &Request<'_>,
 ) -> Result<Option<Rows<'a>>, Error> {
     let mut reader = reader(text);
-    let (mut hint, mut comment, mut above) = (None, Vec::new(), None::<Above>);
-    let (mut from_first_mixed, mut first_words) = (None, None);
-    while reader.advance()? {
+    let (mut hint, mut comment, mut lines) = (None, Vec::new(), Vec::<Line>::new());
+    let mut is_headed = false;
+    while !is_headed
+        && lines.len() < MOST_LINES
+        && lines.last().is_none_or(|last| last.kind != Kind::Numbers)
+        && reader.advance()?
+    {
         let line = reader.line();
         if line.is_blank() {
-            match &mut above {
+            match lines.last_mut() {
                 _ if !line.comment.is_empty() => comment = line.comment[1..].to_vec(),
-                Some(above) => _ = above.header.gap.get_or_insert_with(|| (line.number, line.data.to_vec())),
+                Some(last) => _ = last.header.gap.get_or_insert_with(|| (line.number, line.data.to_vec())),
                 None => {}
             }
-            above.as_ref().map_or(Ok(()), |_| check_comment(&line))?;
             continue;
         }
-        if let Some(hinted) = Separator::hinted(line.data).filter(|_| above.is_none()) {
+        if let Some(hinted) = Separator::hinted(line.data).filter(|_| lines.is_empty()) {
             hint = Some(hinted);
             continue;
         }
@@ -80,133 +58,146 @@ pub fn find_rows<'a>(
         };
         let row = reader.row(separator)?;
         let kind = if origin == Origin::Typed { Kind::Numbers } else { kind_of(&row, separator, request) };
-        let rows_under = |header: Option<Header>| {
-            let first = (row.line.number, row.line.data.to_vec());
-            Rows { text, origin, hint, header, comment: comment.clone(), first }
-        };
-        let header = above.as_ref().map(|above| above.header.clone());
-        if above.as_ref().is_some_and(|above| is_header_of(above, kind, &row, separator)) {
-            return Ok(Some(rows_under(header)));
-        }
-        let has_title = header.is_some();
-        match kind {
-            Kind::Numbers => return Ok(from_first_mixed.or_else(|| Some(rows_under(None)))),
-            Kind::Words | Kind::Picked => {
-                first_words.get_or_insert_with(|| (row.line.number, row.line.data.to_vec()));
+        let line = Line::new(&row, kind, separator);
+        match row.line.data {
+            [b'#', words @ ..] if lines.is_empty() && kind == Kind::Words && !line.has_hole => {
+                comment = words.to_vec()
             }
-            _ => _ = from_first_mixed.get_or_insert_with(|| rows_under(header)),
+            _ => {
+                is_headed = lines.last().is_some_and(|above| above.heads(&line));
+                lines.push(line);
+            }
         }
-        let header = Header { text: row.line.data.to_vec(), gap: None, has_title };
-        above = Some(Above { kind, cells: row.filled_len(), header });
     }
-    match (from_first_mixed, first_words) {
-        (None, Some((line, words))) => {
-            let message = format!(
-                "expected a number of type `{}`, found {}; the file has words, and no numbers under them",
-                request.element,
-                Shown(words.trim_ascii())
-            );
-            Err(Error::syntax(Place { line, column: 1 }, message))
-        }
-        (rows, _) => Ok(rows),
-    }
-}
-
-/// Whether `row` is the first, with its header above it.
-fn is_header_of(above: &Above, kind: Kind, row: &Row<'_>, separator: Separator) -> bool {
-    let is_as_wide = above.cells == row.filled_len();
-    match (above.kind, kind) {
-        (Kind::Picked, _) | (Kind::Words, Kind::Numbers) => true,
-        (Kind::Words, Kind::Mixed) => is_as_wide && above.cells > 1 && separator != Separator::Blanks,
-        // A row of labels and blank cells.
-        (Kind::Words, Kind::Words) => {
-            let is_under = above.header.gap.is_none() && above.cells == row.len();
-            is_under && row.cells().skip(1).any(|cell| cell.bytes.is_empty() && !cell.is_quoted)
-        }
-        (Kind::Heading, Kind::Numbers) => !is_as_wide,
-        (Kind::Counting, _) => {
-            let index = String::from_utf8_lossy(row.cell(0).bytes);
-            index == "0" || !(index.is_empty() || number::is_number(&index))
-        }
-        _ => false,
-    }
-}
-
-fn kind_of(row: &Row<'_>, separator: Separator, request: &Request<'_>) -> Kind {
-    let is_spaced = separator == Separator::Blanks;
-    // A number picks by position, unless there is no such position.
-    let is_name = |column: &&&str| !column.parse().is_ok_and(|position: usize| position <= row.len());
-    let mut names = request.choices.columns.iter().filter(is_name);
-    if !is_spaced && names.any(|name| row.cells().any(|cell| cell.bytes == name.as_bytes())) {
-        return Kind::Picked;
-    }
-    let counts = || row.cells().skip(1).enumerate().all(|(at, cell)| cell.bytes == at.to_string().as_bytes());
-    if !is_spaced && row.len() > 1 && row.cell(0).bytes.is_empty() && counts() {
-        return Kind::Counting;
-    }
-    let Some(lead) = row.cells().find(|cell| !cell.bytes.is_empty()) else { return Kind::Empty };
-    if starts_with_number(&String::from_utf8_lossy(if is_spaced { row.line.data } else { lead.bytes })) {
-        return Kind::Numbers;
-    }
-    let cells =
-        row.cells().filter(|cell| !cell.bytes.is_empty()).map(|cell| String::from_utf8_lossy(cell.bytes));
-    let mut likeness = cells.clone().map(|cell| Likeness::of(&cell));
-    if likeness.clone().all(|like| like != Likeness::Value) && likeness.any(|like| like == Likeness::Word) {
-        return Kind::Words;
-    }
-    let is_capitalised = matches!(lead.bytes, [b'A'..=b'Z', b'a'..=b'z', b'a'..=b'z', ..]);
-    let is_heading = is_spaced
-        && is_capitalised
-        && Likeness::of(&String::from_utf8_lossy(lead.bytes)) == Likeness::Word
-        && !cells.clone().any(|cell| has_fraction(&cell));
-    if is_heading { Kind::Heading } else { Kind::Mixed }
-}
-
-/// `2024 results` does not.
-fn starts_with_number(text: &str) -> bool {
-    let mut words =
-        text.split(|c: char| c.is_whitespace() || ",;[]{}()".contains(c)).filter(|word| !word.is_empty());
-    let is_prose = |word: &str| {
-        word.chars().take(4).filter(|c| c.is_alphabetic()).count() == 4 && !number::is_number(word)
+    let Some(top) = lines.first() else { return Ok(None) };
+    let has_values = |line: &Line| !matches!(line.kind, Kind::Words | Kind::Picked);
+    let Some(found) = is_headed.then(|| lines.len() - 1).or_else(|| lines.iter().position(has_values)) else {
+        let (element, words) = (request.element, Shown(top.header.text.trim_ascii()));
+        let message = format!(
+            "expected a number of type `{element}`, found {words}; the file starts with words, and has no numbers under them"
+        );
+        return Err(top.fault(message));
     };
-    words.next().is_none_or(number::is_number) && !words.any(is_prose)
+    let rows_from = |at: usize| Rows {
+        text,
+        origin,
+        hint,
+        header: at.checked_sub(1).map(|above| lines[above].header.clone()),
+        comment: comment.clone(),
+        first: (lines[at].number, lines[at].header.text.clone()),
+    };
+    let mut first = first_row(&lines[..=found], request);
+    if let Some(above) = lines[..first].last().filter(|above| above.kind == Kind::Numbered) {
+        // Only an index under it shows that the blank cell is no missing value.
+        let start = u64::from(above.header.text.starts_with(b"\""));
+        let is_index = match rows_from(first).first_column(above.separator)? {
+            FirstColumn::Values => false,
+            FirstColumn::Counts(from) if from == start => true,
+            FirstColumn::Labels => true,
+            _ => above.header.text.get(1) == Some(&b'0') || !above.years.is_empty(),
+        };
+        first -= usize::from(!is_index);
+    }
+    if !is_headed && lines[..first].last().is_none_or(|above| above.filled != lines[first].filled) {
+        check_first_row(&lines[first..], request)?;
+    }
+    Ok(Some(rows_from(first)))
 }
 
-fn has_fraction(text: &str) -> bool {
-    text.as_bytes().windows(3).any(|part| matches!(part, [b'0'..=b'9', b'.' | b',', b'0'..=b'9']))
-}
-
-/// How much a cell is like a value.
-#[derive(Clone, Copy, PartialEq)]
-enum Likeness {
-    /// A number, or meant as one: `1.5kg`, `$2`, `n/a`.
-    Value,
-    /// A slip or a name: `l.5`, `O2`, `PM2.5`, `2theta`. It is a name if there are words beside it.
-    Either,
-    Word,
-}
-
-impl Likeness {
-    fn of(cell: &str) -> Self {
-        let is_marker = MISSING.contains(&cell)
-            || cell.chars().all(|c| "-\u{2013}\u{2014}?.*".contains(c))
-            || cell.strip_prefix('#').is_some_and(|rest| rest.starts_with(char::is_uppercase));
-        if is_marker || number::is_number(cell) {
-            return Self::Value;
+/// Which line is the first row, given that the last one is a row. Of the lines that stand together above
+/// it, the first that is as wide as the rows is the header, or a row if it has values.
+fn first_row(lines: &[Line], request: &Request<'_>) -> usize {
+    let [.., last, row] = lines else { return 0 };
+    let found = lines.len() - 1;
+    let is_picked =
+        |name: &String| request.choices.columns.contains(&name.as_str()) && !number::is_number(name);
+    if last.kind == Kind::Picked || split(&last.header.text, last.separator).iter().any(is_picked) {
+        return found;
+    }
+    // A blank line sets a title off, but words above rows that have labels may always be such a row.
+    let has_labels = row.kind != Kind::Numbers;
+    let ends_title = |line: &Line| !has_labels && (line.header.gap.is_some() || line.kind == Kind::Empty);
+    let start = lines[..found - 1].iter().rposition(ends_title).map_or(0, |at| at + 1);
+    let is_one_number =
+        [Mark::Point, Mark::Comma].iter().any(|mark| mark.respell(row.header.text.trim_ascii()).is_some());
+    let heads_several = last.cells > 1 && split(&row.header.text, last.separator).len() == last.cells;
+    let is_one_column = is_one_number && !heads_several;
+    let is_as_wide = |line: &Line| {
+        let text = &line.header.text;
+        let fits =
+            [row.filled, last.filled].contains(&line.filled) || (has_labels && line.filled > row.filled);
+        let is_alike = line.separator == row.separator && line.filled > 1 && fits;
+        match line.separator {
+            Separator::Blanks if is_one_column => true,
+            // `Gewicht, kg`
+            Separator::COMMA if is_one_column && split(text, Separator::Blanks).len() == 2 => true,
+            Separator::Blanks => is_alike && line.filled == row.filled && (has_labels || !is_phrase(text)),
+            _ => is_alike && !(text[0].is_ascii_uppercase() && has_prose_commas(text, &row.header.text)),
         }
-        let Some(first_digit) = cell.find(char::is_numeric) else { return Self::Word };
-        let starts_with_digits = !cell[..first_digit].contains(char::is_alphabetic);
-        let mut letters = cell.chars().filter(|c| c.is_alphabetic());
-        let has_few_letters = letters.clone().count() <= 3;
-        if starts_with_digits && (has_few_letters || has_fraction(cell)) {
-            Self::Value
-        } else if starts_with_digits
-            || (has_few_letters && has_fraction(cell))
-            || letters.all(|c| "OoIl".contains(c))
-        {
-            Self::Either
-        } else {
-            Self::Word
+    };
+    let is_short_row = |line: &Line| {
+        let lacks_value = line.has_hole && (line.filled < row.filled || !row.has_hole);
+        let is_cut = row.separator == Separator::TAB && line.filled == 1 && line.header.text.ends_with(b"\t");
+        has_labels
+            && line.header.gap.is_none()
+            && (is_cut || (lacks_value && line.separator == row.separator))
+    };
+    let is_header = |line: &Line| is_as_wide(line) && !is_short_row(line);
+    let above = &lines[start..found];
+    match above.iter().position(is_header).map(|at| start + at) {
+        Some(at) if at + 1 == found || lines[at].kind == Kind::Words => at + 1,
+        Some(at) => at,
+        None => above.iter().position(is_short_row).map_or(found, |at| start + at),
+    }
+}
+
+/// Refuses a first row that is unlike the next in the way of a header, where `--column` would hide that.
+fn check_first_row(lines: &[Line], request: &Request<'_>) -> Result<(), Error> {
+    let [first, next, ..] = lines else { return Ok(()) };
+    let is_unlike = (next.kind == Kind::Numbers
+        && next.filled == first.filled
+        && first.header.text[0].is_ascii_alphabetic())
+        || (!first.years.is_empty() && next.years.is_empty());
+    if first.kind != Kind::Mixed || !is_unlike || request.choices.columns.is_empty() {
+        return Ok(());
+    }
+    Err(first.fault(format!(
+        "{} may be a header or a row of values; for the first, put `# ` before it, and for the second, put a header above it",
+        Shown(&first.header.text)
+    )))
+}
+
+impl Line {
+    fn new(row: &Row<'_>, kind: Kind, separator: Separator) -> Self {
+        let mut from_first_filled = row.cells().skip_while(|cell| cell.bytes.is_empty());
+        Self {
+            number: row.line.number,
+            header: Header { text: row.line.data.to_vec(), gap: None },
+            kind,
+            separator,
+            filled: row.filled_len(),
+            cells: row.len(),
+            has_hole: from_first_filled.any(|cell| cell.bytes.is_empty()),
+            years: years(row),
         }
+    }
+
+    /// Whether this could be the header, with `row` as the first row.
+    fn heads(&self, row: &Self) -> bool {
+        let is_as_wide = self.filled == row.filled;
+        match (self.kind, row.kind) {
+            (Kind::Picked | Kind::Numbered, _) | (Kind::Words, Kind::Numbers) => true,
+            (Kind::Words, Kind::Mixed) => is_as_wide && self.filled > 1 && row.separator != Separator::Blanks,
+            (Kind::Heading, Kind::Numbers) => !is_as_wide,
+            (Kind::Mixed, _) => {
+                let are_successive = self.years.windows(2).all(|pair| pair[0].abs_diff(pair[1]) == 1);
+                is_as_wide && self.years.len() > 1 && are_successive && row.years.is_empty()
+            }
+            _ => false,
+        }
+    }
+
+    fn fault(&self, message: String) -> Error {
+        Error::syntax(Place { line: self.number, column: 1 }, message)
     }
 }

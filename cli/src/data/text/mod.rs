@@ -2,6 +2,9 @@
 
 mod division;
 mod head;
+mod header;
+mod joins;
+mod line_kind;
 mod list;
 mod notation;
 mod rows;

@@ -1,9 +1,10 @@
 //! The rows of a text, which are gone through once for each question about them.
 
 use encoding_rs::WINDOWS_1252;
-use twinlane_tables::{Error, Line, Place, Reader, Row, Separator, Shown};
+use twinlane_tables::{Error, Place, Reader, Row, Separator};
 
 use super::Origin;
+use crate::data::number;
 
 /// Takes a line as one cell, since no text has this control character.
 pub const NO_SEPARATOR: Separator = Separator::Byte(0x1f);
@@ -26,8 +27,16 @@ pub struct Header {
     pub text: Vec<u8>,
     /// The first blank line between it and the rows, and its data.
     pub gap: Option<(u64, Vec<u8>)>,
-    /// Whether more words are above it.
-    pub has_title: bool,
+}
+
+/// What the first column holds, which tells whether it can be an index.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FirstColumn {
+    /// Whole numbers that count up by one from this.
+    Counts(u64),
+    Whole,
+    Labels,
+    Values,
 }
 
 impl Rows<'_> {
@@ -39,7 +48,6 @@ impl Rows<'_> {
         let mut reader = reader(self.text);
         while reader.advance()? {
             if reader.line().number >= self.first.0 {
-                check_comment(&reader.line())?;
                 visit(&mut reader)?;
             }
         }
@@ -56,6 +64,28 @@ impl Rows<'_> {
         })
     }
 
+    pub fn first_column(&self, separator: Separator) -> Result<FirstColumn, Error> {
+        use FirstColumn::{Counts, Labels, Values, Whole};
+        let (mut column, mut count) = (None, 0);
+        self.for_each(separator, |row| {
+            let cell = String::from_utf8_lossy(row.cell(0).bytes);
+            column = Some(match (column, cell.parse::<u64>()) {
+                (None, Ok(start)) => Counts(start),
+                (Some(Counts(start)), Ok(next)) if next.checked_sub(count) == Some(start) => Counts(start),
+                (Some(Counts(_) | Whole), Ok(_)) => Whole,
+                (None | Some(Labels), _)
+                    if !cell.is_empty() && !number::is_number(&cell.replace(',', "")) =>
+                {
+                    Labels
+                }
+                _ => Values,
+            });
+            count += 1;
+        })?;
+        // A lone 1 is too common a value to show that rows are counted.
+        Ok(if (column, count) == (Some(Counts(1)), 1) { Whole } else { column.unwrap_or(Values) })
+    }
+
     /// The header, if it stands right above the rows.
     pub fn close_header(&self) -> Option<&Header> {
         self.header.as_ref().filter(|header| header.gap.is_none())
@@ -63,7 +93,12 @@ impl Rows<'_> {
 
     /// A fault in a value. If that is in the first row, the row may be meant as a header.
     pub fn bad_value(&self, place: Place, mut message: String) -> Error {
-        if place.line == self.first.0 && self.origin != Origin::Typed && message.starts_with("expected") {
+        if message.contains("found `#") {
+            message += "; if it is a comment, put a space after `#`";
+        } else if place.line == self.first.0
+            && self.origin != Origin::Typed
+            && message.starts_with("expected")
+        {
             message += "; if this line is a header or a title and not a row of values, put `# ` before it";
         }
         Error::syntax(place, message)
@@ -73,19 +108,21 @@ impl Rows<'_> {
 pub fn reader(text: &[u8]) -> Reader<'_> {
     let mut reader = Reader::of_text(text);
     reader.set_comment_marks(b"#");
+    reader.allow_marked_cells_from(1);
     reader
 }
 
-/// Refuses what is less like a comment than like a failed formula in some language, such as `#WERT!`.
-pub fn check_comment(line: &Line<'_>) -> Result<(), Error> {
-    let cell = line.comment.split(|byte| b",;\t".contains(byte)).next().unwrap_or_default().trim_ascii_end();
-    let is_shouted = !cell.iter().any(|byte| byte.is_ascii_lowercase() || *byte == b' ');
-    if is_shouted && cell.iter().any(u8::is_ascii_uppercase) {
-        let message =
-            format!("expected a number, found {}; if it is a comment, put a space after `#`", Shown(cell));
-        return Err(Error::syntax(line.place(cell), message));
-    }
-    Ok(())
+/// Whether words are written as a sentence is, like `Total sales`, and so may be one name or a title.
+pub fn is_phrase(text: &[u8]) -> bool {
+    matches!(text, [b'A'..=b'Z', b'a'..=b'z', ..])
+        && !text.windows(2).any(|pair| matches!(pair, [b' ', b'A'..=b'Z']))
+}
+
+/// Whether a line's commas are those of prose, with a space after each, and the row's are not.
+pub fn has_prose_commas(line: &[u8], row: &[u8]) -> bool {
+    let spaced = |text: &[u8]| text.windows(2).filter(|pair| pair == b", ").count();
+    let commas = line.iter().filter(|&&byte| byte == b',').count();
+    commas > 0 && spaced(line) == commas && spaced(row) == 0
 }
 
 /// The separator of one line. One at its end counts too, since a blank cell may follow it.

@@ -3,9 +3,10 @@
 use twinlane_tables::{Cell, Error, Place, Row, Separator, Shown};
 
 use super::Origin;
-use super::division::without_list_comma;
+use super::header::names;
+use super::joins::without_list_comma;
 use super::notation::{self, Evidence, Mark};
-use super::rows::{NO_SEPARATOR, Rows, split};
+use super::rows::{Rows, split};
 use crate::data::request::listed;
 use crate::data::{Request, number};
 
@@ -55,7 +56,7 @@ struct Table<'a> {
 impl<'a> Table<'a> {
     fn new(rows: &'a Rows<'a>, separator: Separator, request: &'a Request<'a>) -> Result<Self, Error> {
         let shape = Shape::survey(rows, separator)?;
-        let names = names(rows, separator, shape.used.len());
+        let names = names(rows, separator, shape.used.len(), request)?;
         let is_unnamed = |name: &&String| name.is_empty() || name.starts_with("Unnamed: ");
         let index_width =
             names.as_ref().map_or(0, |names| names.iter().take_while(is_unnamed).count() % names.len());
@@ -77,13 +78,14 @@ impl<'a> Table<'a> {
         Ok(table)
     }
 
-    /// The column that the user picked, by its number from 1 or else by its name.
+    /// The column that the user picked, by its name or else by its number from 1.
     fn find(&self, wanted: &str) -> Result<usize, Error> {
         let commented = Some(split(&self.rows.comment, self.separator))
             .filter(|names| names.len() == self.shape.used.len());
         let names = self.names.clone().or(commented).unwrap_or_default();
         let width = names.len().max(self.shape.used.len());
-        if let Some(position) = wanted.parse::<usize>().ok().filter(|position| (1..=width).contains(position))
+        let is_name = self.names.iter().flatten().any(|name| name == wanted);
+        if let Some(position) = wanted.parse::<usize>().ok().filter(|at| !is_name && (1..=width).contains(at))
         {
             return Ok(position - 1);
         }
@@ -206,8 +208,11 @@ impl<'a> Table<'a> {
     fn missing(&self, cell: &Cell<'_>, column: usize) -> Error {
         let name = self.names.as_ref().and_then(|names| names.get(column)).filter(|name| !name.is_empty());
         let name = name.map_or_else(|| (column + 1).to_string(), |name| Shown(name.as_bytes()).to_string());
-        let message =
+        let mut message =
             format!("a value is missing: the cell in column {name} is blank; fill it, perhaps with `nan`");
+        if self.names.is_none() && cell.place().line == self.rows.first.0 {
+            message += ", or put `# ` before this line if it is a header or a title";
+        }
         Error::syntax(cell.place(), message + &self.how_to_pick())
     }
 
@@ -218,29 +223,6 @@ impl<'a> Table<'a> {
         }
         format!("; to read only some columns, add {} for each", self.request.option("column", "COLUMN"))
     }
-}
-
-/// The header's names, unless it does not fit the rows and so is a title.
-fn names(rows: &Rows<'_>, separator: Separator, width: usize) -> Option<Vec<String>> {
-    let header = rows.header.as_ref()?;
-    let own = Separator::of(&header.text);
-    let is_one_name =
-        width <= 1 && own == Separator::Blanks && matches!(separator, Separator::Blanks | NO_SEPARATOR);
-    let mut names = split(&header.text, separator);
-    if is_one_name && names.len() > 1 {
-        return Some(split(&header.text, NO_SEPARATOR));
-    }
-    // R's `write.table`, and a frame as pandas prints it, have no cell for the index in the header.
-    let first = rows.first.1.trim_ascii();
-    let is_from_r = header.text.starts_with(b"\"") && first.starts_with(b"\"") && !first.ends_with(b"\"");
-    let is_printed =
-        separator == Separator::Blanks && header.text.starts_with(b" ") && rows.first.1.starts_with(b"0 ");
-    if names.len() + 1 == width && (is_from_r || is_printed) {
-        names.insert(0, String::new());
-    }
-    let filled = names.iter().rposition(|name| !name.is_empty())? + 1;
-    let is_sure = header.gap.is_none() && own == separator && separator != Separator::Blanks;
-    (is_sure || (filled == width && [Separator::Blanks, separator].contains(&own))).then_some(names)
 }
 
 #[derive(Default)]
