@@ -77,16 +77,15 @@ pub(crate) fn difference(before: &Printed, after: &Printed) -> Difference {
     let [old, new] = [before, after]
         .map(|lines| Vec::<String>::from_iter(lines.iter().map(|line| unnumbered(line).collect())));
     let mut operations = capture_diff_slices(Algorithm::Patience, &old, &new);
-    let is_equal = |operation: &DiffOp| matches!(operation, DiffOp::Equal { .. });
-    // Where the sides were cut, they differ for that reason alone.
-    while !is_whole && operations.pop_if(|last| !is_equal(last)).is_some() {}
+    // Where the sides were cut, one runs on past the other for that reason alone.
+    operations.pop_if(|last| !is_whole && matches!(last, DiffOp::Insert { .. } | DiffOp::Delete { .. }));
 
     let (mut counts, mut rows) = ([0; 2], Vec::new());
     for group in group_diff_ops(operations, CONTEXT_LINES) {
         rows.extend((!rows.is_empty()).then_some(("gap", Line { text: "…", source: None })));
         for operation in group {
             let (removed, added) = (&before[operation.old_range()], &after[operation.new_range()]);
-            if is_equal(&operation) {
+            if matches!(operation, DiffOp::Equal { .. }) {
                 rows.extend(added.iter().map(|&line| ("same", line)));
             } else {
                 counts = [counts[0] + removed.len(), counts[1] + added.len()];

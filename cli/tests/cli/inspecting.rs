@@ -34,7 +34,10 @@ fn the_page_of_a_long_kernel_has_the_start_of_each_part() {
     assert!(change("simplify").ends_with(" instructions"), "{}", change("simplify"));
     assert!(entry("simplify").split("</details>").next().unwrap().contains("class=\"removed\""));
     assert!(change("join_launches").ends_with("no change"), "{}", change("join_launches"));
-    assert!(page.contains("threads(n + (n + (") && page.matches("n + (").count() < 1000);
+    // The source and both plans have the sum, each up to 2,000 bytes.
+    assert!(page.contains("threads(n + (n + ("));
+    let terms = page.matches("n + (").count();
+    assert!(terms <= 3 * 2000 / "n + (".len(), "{terms}");
 }
 
 #[test]
