@@ -81,7 +81,7 @@ impl Run {
         let (inputs, config) = bindings::inputs(&program, &self.inputs, &self.choices, config)?;
 
         let config = config.with_timing(self.stats).with_line_info(self.line_info);
-        let (contents, telemetry) = self.watch.run(&self.backend, |backend| {
+        let (contents, telemetry) = self.watch.run(&self.backend, (&program, &config), |backend| {
             Ok((backend.dispatch(&program, &inputs, &config)?, backend.telemetry_snapshot()))
         })?;
         if self.stats {

@@ -1,21 +1,23 @@
 //! The flags of `run` that look for faults in a kernel.
 
-use twinlane::{Backend, Error, ReferenceBackend};
+use twinlane::ir::Program;
+use twinlane::ir::internal::verify;
+use twinlane::{Backend, DispatchConfig, Error, ReferenceBackend};
 use twinlane_conformance::SimBackend;
-use twinlane_conformance::internal::{note, wrong_usage};
+use twinlane_conformance::internal::{note, subgroup_size_of, wrong_usage};
 
 use crate::backend::BackendFlag;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Finding faults")]
 pub struct WatchFlags {
-    /// Fail at the first race. It runs on the reference, and then on another --backend if one is named
+    /// Fail at the first race, or broken promise of --unchecked. It runs on the reference, and then on another --backend if one is named
     #[arg(long)]
     sanitize: bool,
     /// List the accesses that fall out of bounds on standard error. It uses the reference, as --sanitize does
     #[arg(long)]
     out_of_bounds: bool,
-    /// Reorder workgroups and invocations by this seed, on the reference and on ptx-sim
+    /// Interleave workgroups and invocations by this seed, on the reference and on ptx-sim
     #[arg(long, value_name = "SEED")]
     schedule: Option<u64>,
     /// Fail after so many rounds of loops in all, on the reference and on ptx-sim
@@ -44,32 +46,53 @@ impl WatchFlags {
         }
     }
 
-    /// Does `work` on each backend that the flags call for, and gives what it gave on the last.
+    /// Does `work`, which dispatches `program`, on each backend that the flags call for. Gives what the last gave.
     pub fn run<T>(
         &self,
         backend: &BackendFlag,
+        (program, config): (&Program, &DispatchConfig),
         work: impl Fn(&dyn Backend) -> Result<T, Error>,
     ) -> Result<T, Error> {
+        let reference =
+            ReferenceBackend::default().with_promise_check(self.sanitize && config.options().unchecked);
         match backend.name() {
-            "reference" => return self.on_reference(&work),
+            "reference" => return self.on_reference(reference, &work),
             "auto" if self.needs_reference() || self.steers() => {
                 note("backend: reference");
-                return self.on_reference(&work);
+                return self.on_reference(reference, &work);
             }
-            _ if self.needs_reference() => _ = self.on_reference(&work)?,
             _ => {}
         }
-        if backend.name() != "ptx-sim" {
-            return work(&*backend.acquire()?);
+        if !self.needs_reference() {
+            return work(&*self.acquire(backend)?);
         }
-        let simulator = self.schedule.into_iter().fold(SimBackend::acquire()?, SimBackend::with_schedule);
-        work(&self.step_budget.into_iter().fold(simulator, SimBackend::with_step_budget))
+        if !verify(program)?.uses_subgroups {
+            self.on_reference(reference, &work)?;
+            return work(&*self.acquire(backend)?);
+        }
+        let device = self.acquire(backend)?;
+        let size = subgroup_size_of(&*device, program.workgroup_size)?;
+        note(&format!("checking with subgroups of {size}, as on {}", device.name()));
+        self.on_reference(reference.with_subgroup_size(size)?, &work)?;
+        device.reset_telemetry();
+        work(&*device)
     }
 
-    fn on_reference<T>(&self, work: &impl Fn(&dyn Backend) -> Result<T, Error>) -> Result<T, Error> {
-        let reference = ReferenceBackend::default()
-            .with_race_detection(self.sanitize)
-            .with_out_of_bounds_list(self.out_of_bounds);
+    fn acquire(&self, backend: &BackendFlag) -> Result<Box<dyn Backend>, Error> {
+        if backend.name() != "ptx-sim" {
+            return backend.acquire();
+        }
+        let simulator = self.schedule.into_iter().fold(SimBackend::acquire()?, SimBackend::with_schedule);
+        Ok(Box::new(self.step_budget.into_iter().fold(simulator, SimBackend::with_step_budget)))
+    }
+
+    fn on_reference<T>(
+        &self,
+        reference: ReferenceBackend,
+        work: &impl Fn(&dyn Backend) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let reference =
+            reference.with_race_detection(self.sanitize).with_out_of_bounds_list(self.out_of_bounds);
         let reference = self.schedule.into_iter().fold(reference, ReferenceBackend::with_schedule);
         let reference = self.step_budget.into_iter().fold(reference, ReferenceBackend::with_step_budget);
         let outcome = work(&reference);

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use twinlane::Value;
 use twinlane::ir::internal::test_block::{Data, Line, Spanned, Test, Tolerance};
-use twinlane::ir::internal::{Quoted, Signature};
+use twinlane::ir::internal::{Quoted, Signature, Verified};
 use twinlane::ir::{BufferDecl, Error, ErrorKind, Ident, Program};
 
 use crate::file::position;
@@ -23,6 +23,8 @@ pub(crate) struct Case {
     pub expectations: Vec<Expectation>,
     /// If there are any, the dispatch must be refused with all of them in its message.
     pub error_texts: Vec<Ident>,
+    /// Whether the outcome may depend on the subgroup size.
+    pub allows_subgroup_size: bool,
     /// Whether an axis of the grid is past 65,535 workgroups.
     pub has_large_grid: bool,
 }
@@ -62,8 +64,8 @@ impl Expectation {
 
 impl Case {
     /// Checks as much as the kernel allows: it has no `program` after a syntax error, and no
-    /// `signature` if it was refused.
-    pub fn new(test: &Test, program: Option<&Program>, signature: Option<&Signature>) -> Result<Self, Error> {
+    /// `verified` if it was refused.
+    pub fn new(test: &Test, program: Option<&Program>, verified: Option<&Verified>) -> Result<Self, Error> {
         let mut case = Self {
             grid: test.grid,
             workgroup: test.workgroup,
@@ -71,6 +73,7 @@ impl Case {
             params: Vec::new(),
             expectations: Vec::new(),
             error_texts: error_texts(test).cloned().collect(),
+            allows_subgroup_size: false,
             has_large_grid: false,
         };
         let mut set = HashSet::new();
@@ -104,11 +107,12 @@ impl Case {
                     line: index,
                     place: None,
                 }),
+                (Line::AllowSubgroupSize, _) => case.allows_subgroup_size = true,
                 (Line::ExpectError(_), _) | (_, None) => {}
             }
         }
         // A missing argument or a wrong size is the dispatch's to refuse, if the test expects an error.
-        match signature.map(|signature| case.check_sizes(test, signature)) {
+        match verified.map(|verified| case.check_sizes(test, verified)) {
             Some(Err(fault)) if case.error_texts.is_empty() => Err(fault),
             _ => Ok(case),
         }
@@ -142,7 +146,8 @@ impl Case {
         Ok(())
     }
 
-    fn check_sizes(&mut self, test: &Test, signature: &Signature) -> Result<(), Error> {
+    fn check_sizes(&mut self, test: &Test, verified: &Verified) -> Result<(), Error> {
+        let signature = &*verified.signature;
         let unset =
             |name: &Ident| test.error(ErrorKind::Header, format!("the test does not set {}", ticked(name)));
         let bits = |name: &Ident| {
@@ -181,7 +186,9 @@ impl Case {
         // A size of zero is the dispatch's to refuse.
         let workgroup_size = self.workgroup.unwrap_or(signature.workgroup_size);
         let resized = || Signature { workgroup_size, ..signature.clone() };
-        let grid = self.grid.or_else(|| resized().default_grid(&params, &lengths)?.ok());
+        let grid = self
+            .grid
+            .or_else(|| verified.default_grid().ok()?.workgroups(&resized(), &params, &lengths).ok());
         self.has_large_grid = grid.iter().flatten().any(|&size| size > 65_535);
         for expectation in &self.expectations {
             let name = &signature.buffers[expectation.buffer].name;

@@ -45,6 +45,7 @@ pub struct Check<'a> {
     settings: Settings,
     /// `None` ignores the buffer.
     rules: Vec<(String, Option<Tolerance>)>,
+    allows_subgroup_size: bool,
     own_backends: Vec<Box<dyn Backend>>,
 }
 
@@ -52,7 +53,14 @@ impl<'a> Check<'a> {
     /// A check with these inputs: the `read` and `read_write` buffers, in declaration order.
     pub fn new(program: &'a Program, inputs: &[&'a dyn Elements]) -> Self {
         let (inputs, settings) = (inputs.to_vec(), Settings::default());
-        Self { program, inputs, settings, rules: Vec::new(), own_backends: Vec::new() }
+        Self {
+            program,
+            inputs,
+            settings,
+            rules: Vec::new(),
+            allows_subgroup_size: false,
+            own_backends: Vec::new(),
+        }
     }
 
     /// Sets the parameters, the grid and the compile options.
@@ -97,6 +105,12 @@ impl<'a> Check<'a> {
     /// Leaves a buffer out of the comparison.
     pub fn ignore(self, buffer: &str) -> Self {
         self.rule(buffer, None)
+    }
+
+    /// Lets the results depend on the subgroup size. Each backend is still held to the reference at its own.
+    pub fn allow_subgroup_size(mut self) -> Self {
+        self.allows_subgroup_size = true;
+        self
     }
 
     /// Runs the check. A wrong program, input or rule is a failure in the report, and a backend that is
@@ -154,11 +168,7 @@ impl<'a> Check<'a> {
         for (buffer, input) in
             declared.iter().zip(&self.inputs).filter(|_| declared.len() == self.inputs.len())
         {
-            let (element, given) = (buffer.element(), input.element_bytes());
-            if element.size_bytes() != given {
-                let name = ticked(buffer.name());
-                return Err(format!("{name} holds `{element}`, but its input has elements of size {given}"));
-            }
+            input.check_fits(buffer).map_err(|fault| fault.to_string())?;
         }
         let expectation = |(name, tolerance): &(String, Option<Tolerance>)| {
             let found = buffers.iter().position(|it| it.name() == name && it.access().is_writable());
@@ -169,7 +179,7 @@ impl<'a> Check<'a> {
             check_tolerance(&buffers[at], tolerance).map(|()| Expectation::whole(at, expected, tolerance))
         };
         let expectations = self.rules.iter().map(expectation).collect::<Result<_, _>>()?;
-        Ok(Case { expectations, ..Case::default() })
+        Ok(Case { expectations, allows_subgroup_size: self.allows_subgroup_size, ..Case::default() })
     }
 }
 

@@ -27,6 +27,8 @@ pub(crate) enum Cause {
     Limit,
     Race,
     Budget,
+    /// The kernel does what unchecked code must not.
+    Promise,
     /// The driver could not compile the code, or had no memory for it.
     Driver,
     /// A panic, a dead process or a failed device.
@@ -35,16 +37,22 @@ pub(crate) enum Cause {
 }
 
 impl Cause {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Refusal,
         Self::MissingFeature,
         Self::Limit,
         Self::Race,
         Self::Budget,
+        Self::Promise,
         Self::Driver,
         Self::Crash,
         Self::Hang,
     ];
+
+    /// Whether the reference's watch found it, so that no backend should run the kernel.
+    pub fn is_finding(self) -> bool {
+        matches!(self, Self::Race | Self::Budget | Self::Promise)
+    }
 }
 
 impl Fault {
@@ -66,6 +74,7 @@ impl From<Error> for Fault {
             Error::Compile(CompileError::Limit { .. }) => Cause::Limit,
             Error::Race { .. } => Cause::Race,
             Error::StepBudget { .. } => Cause::Budget,
+            Error::BrokenPromise { .. } => Cause::Promise,
             Error::DriverCompile { .. } | Error::OutOfMemory { .. } => Cause::Driver,
             Error::Device { .. } | Error::DeviceLost { .. } => Cause::Crash,
             _ => Cause::Refusal,
@@ -80,6 +89,7 @@ impl From<Fault> for Outcome {
             Cause::Refusal | Cause::MissingFeature | Cause::Limit | Cause::Driver => FailureKind::Refused,
             Cause::Race => FailureKind::Race,
             Cause::Budget => FailureKind::Budget,
+            Cause::Promise => FailureKind::Unchecked,
             Cause::Crash => FailureKind::Crashed,
             Cause::Hang => FailureKind::Hung,
         };

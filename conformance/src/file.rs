@@ -32,8 +32,7 @@ impl CaseFile {
             if let (Err(refusal), None) = (&verified, error_texts(test).next()) {
                 return Err(refusal.to_string());
             }
-            let signature = verified.as_ref().ok().map(|verified| &*verified.signature);
-            Case::new(test, program.as_ref().ok(), signature).map_err(|fault| fault.to_string())
+            Case::new(test, program.as_ref().ok(), verified.as_ref().ok()).map_err(|fault| fault.to_string())
         };
         let cases: Vec<_> = tests.iter().map(case).collect();
         Ok(Self { name, tests: tests.into_iter().zip(cases).collect(), program, verified })

@@ -29,6 +29,7 @@ mod settings;
 mod sim;
 mod snapshots;
 mod source;
+mod subgroups;
 mod terminal;
 mod trial;
 mod validator;
@@ -61,5 +62,6 @@ pub mod internal {
     pub use crate::run::{judge_text, judge_text_with, run, run_text};
     pub use crate::settings::Settings;
     pub use crate::source::Source;
+    pub use crate::subgroups::subgroup_size_of;
     pub use crate::terminal::{exit_status, note, print, takes_colour, wrong_usage};
 }

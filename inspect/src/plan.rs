@@ -48,15 +48,19 @@ pub(crate) fn show_launches(plan: &Plan) -> Html {
     let cover = |what: Html| {
         Html::text("Unless a grid is given, take enough ") + size.clone() + " to cover " + what + "."
     };
-    let mut steps = vec![match &signature.threads {
-        Some(axes) => cover(Html::code(format_args!(
+    let mut steps = vec![match plan.program.default_grid() {
+        Ok(grid) if signature.threads.is_some() => cover(Html::code(format_args!(
             "threads({})",
-            axes.each_ref().map(|axis| formula(signature, axis)).join(", ")
+            grid.threads.each_ref().map(|axis| formula(signature, axis)).join(", ")
         ))),
-        None if signature.buffers.iter().any(|buffer| buffer.access.is_writable()) => {
-            cover(Html::text("the longest writable buffer"))
+        Ok(grid) if grid.is_inferred => cover(
+            Html::text("what the kernel's guards and indices call for, which is ")
+                + Html::code(grid.threads.each_ref().map(|axis| formula(signature, axis)).join(" × ")),
+        ),
+        Ok(_) => cover(Html::text("the longest writable buffer")),
+        Err(_) => {
+            Html::text("Take a grid of ") + size.clone() + " from the caller: the kernel has no default."
         }
-        None => Html::text("Take a grid of ") + size.clone() + " from the caller: the kernel has no default.",
     }];
     steps.push(match plan.grid {
         GridRule::AtMost([x, y, z]) => Html::prose(&format!(

@@ -19,6 +19,7 @@ mod error;
 mod eval;
 mod expr;
 mod float_format;
+mod grid;
 mod ident;
 mod limits;
 mod literal;
@@ -60,6 +61,7 @@ pub use view::{AtomicKind, BuiltinKind, ExprKind, LiteralValue, NodeKind};
 pub mod internal {
     pub use crate::expr::Head;
     pub use crate::float_format::FloatFormat;
+    pub use crate::grid::{DefaultGrid, NoDefaultGrid};
     pub use crate::literal::{Constant, Literal};
     pub use crate::location::Location;
     pub use crate::node::Kind;

@@ -20,7 +20,7 @@ pub struct Signature {
     pub params: Vec<(Ident, Scalar)>,
     /// The invocations of a workgroup on each axis; none is zero.
     pub workgroup_size: [u32; 3],
-    /// What the default grid covers. Without it, x covers the longest writable buffer.
+    /// What the default grid covers, if the header says.
     pub threads: Option<[LaunchExpr; 3]>,
 }
 
@@ -54,7 +54,7 @@ impl Buffer {
 pub struct LaunchExpr(pub Vec<LaunchTerm>);
 
 /// One term of a [`LaunchExpr`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LaunchTerm {
     /// This number.
     Constant(u32),
@@ -149,20 +149,6 @@ impl Signature {
                     .unwrap_or(buffer),
             },
         }
-    }
-
-    /// The workgroups that cover `threads`, or else the longest writable buffer, if there is one.
-    pub fn default_grid(&self, params: &[u64], lengths: &[u32]) -> Option<Result<[u32; 3], LaunchFault>> {
-        let threads = match &self.threads {
-            Some(axes) => axes.each_ref().map(|axis| axis.evaluate(params, lengths)),
-            None => {
-                let writable =
-                    self.buffers.iter().zip(lengths).filter(|(buffer, _)| buffer.access.is_writable());
-                [writable.map(|(_, &length)| length).max()?, 1, 1].map(Ok)
-            }
-        };
-        let cover = |axis: usize| Ok(threads[axis]?.div_ceil(self.workgroup_size[axis].max(1)));
-        Some(cover(0).and_then(|x| Ok([x, cover(1)?, cover(2)?])))
     }
 
     /// A buffer's name as `.lane` text has it.

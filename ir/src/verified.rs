@@ -4,8 +4,9 @@
 //! in bounds or not. The reference runs these steps, and lowering reads them.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use crate::grid::{DefaultGrid, NoDefaultGrid};
 use crate::ident::Ident;
 use crate::literal::Constant;
 use crate::location::Location;
@@ -21,9 +22,15 @@ pub type ArrayId = u32;
 /// A position in [`Listing::variables`].
 pub type VariableId = u32;
 
-/// A program that has passed the verifier, which alone can make one.
-#[derive(Debug)]
-pub struct Verified(pub(crate) Listing);
+/// A program that has passed the verifier, which alone can make one. Clones share it.
+#[derive(Clone)]
+pub struct Verified(pub(crate) Arc<Listing>);
+
+impl std::fmt::Debug for Verified {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Verified").field(&self.signature.name).finish()
+    }
+}
 
 impl std::ops::Deref for Verified {
     type Target = Listing;
@@ -62,6 +69,17 @@ pub struct Listing {
     pub uses_subgroups: bool,
     /// Where its steps were written, if that was asked for.
     pub positions: Option<Positions>,
+    pub(crate) default_grid: OnceLock<Result<DefaultGrid, NoDefaultGrid>>,
+}
+
+impl Listing {
+    /// What a dispatch with no grid covers. It is worked out at the first call.
+    ///
+    /// # Errors
+    /// If the kernel does not tell.
+    pub fn default_grid(&self) -> Result<&DefaultGrid, NoDefaultGrid> {
+        self.default_grid.get_or_init(|| DefaultGrid::of(self)).as_ref().map_err(|&reason| reason)
+    }
 }
 
 /// Where a program was written: in `.lane` text, or in the Rust that built it.

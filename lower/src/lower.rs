@@ -99,6 +99,7 @@ pub fn lower<'a>(
         (0..).filter(|binding| signature.buffers.iter().all(|buffer| buffer.binding != *binding));
     let mut free_binding = || free_bindings.next().unwrap_or_default();
     let plan = Plan {
+        program: program.clone(),
         signature: signature.clone(),
         entry_points,
         actions,

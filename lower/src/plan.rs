@@ -13,7 +13,7 @@
 use std::sync::Arc;
 
 use twinlane_ir::Ident;
-use twinlane_ir::internal::{Collective, LaunchExpr, Signature};
+use twinlane_ir::internal::{Collective, LaunchExpr, Signature, Verified};
 
 use crate::error::CompileError;
 use crate::manifest::{self, Language};
@@ -62,6 +62,8 @@ impl Compiled {
 /// How to run a compiled program.
 #[derive(Clone, Debug)]
 pub struct Plan {
+    /// What it runs. That knows its default grid, which is worked out only on request.
+    pub program: Verified,
     /// The kernel's header.
     pub signature: Arc<Signature>,
     /// At least one, although none may be launched.

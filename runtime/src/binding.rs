@@ -1,12 +1,12 @@
 //! Fits a dispatch's inputs, parameters and grid to a kernel. Every backend does it here, so that
 //! all give the same errors.
 
-use twinlane_ir::Ident;
-use twinlane_ir::internal::{Buffer, LaunchExpr, Scalar, Signature, Verified};
+use twinlane_ir::internal::{Buffer, LaunchExpr, NoDefaultGrid, Scalar, Signature, Verified};
+use twinlane_ir::{Ident, Program};
 use twinlane_lower::{CompileError, check_collective_lengths};
 
 use crate::error::{count, names};
-use crate::{Capabilities, DispatchConfig, Error};
+use crate::{Capabilities, DispatchConfig, Error, Site};
 
 /// All that one dispatch gives to a kernel beside its data, checked.
 #[derive(Clone, PartialEq, Eq)]
@@ -77,16 +77,29 @@ impl Binding {
     }
 
     /// Sets the configuration's grid, or else the kernel's default one.
-    pub fn with_grid(self, signature: &Signature, config: &DispatchConfig) -> Result<Self, Error> {
-        let size = signature.workgroup_size;
-        let grid = match config.grid() {
-            Some(grid) => grid,
-            None => signature.default_grid(&self.params, &self.lengths).ok_or(Error::NoGrid)?.map_err(
-                |fault| Error::LaunchExpression { subject: "`threads`".into(), fault: fault.to_string() },
-            )?,
-        };
+    pub fn with_grid(
+        self,
+        program: &Verified,
+        source: &Program,
+        config: &DispatchConfig,
+    ) -> Result<Self, Error> {
+        let size = program.signature.workgroup_size;
+        let grid = config.grid().map_or_else(|| self.default_grid(program, source), Ok)?;
         check_axes(grid, size)?;
         Ok(Self { grid: if grid.contains(&0) { [0; 3] } else { grid }, ..self })
+    }
+
+    fn default_grid(&self, program: &Verified, source: &Program) -> Result<[u32; 3], Error> {
+        match program.default_grid() {
+            Ok(grid) => grid.workgroups(&program.signature, &self.params, &self.lengths).map_err(|fault| {
+                Error::LaunchExpression { subject: "`threads`".into(), fault: fault.to_string() }
+            }),
+            Err(NoDefaultGrid::NoResults) => Err(Error::NoGrid),
+            Err(NoDefaultGrid::NoExtent { axis, step }) => {
+                let site = Box::new(Site::of_steps(source, program, &[step])?.remove(0));
+                Err(Error::NoExtent { axis: char::from(b'x' + axis), site })
+            }
+        }
     }
 }
 

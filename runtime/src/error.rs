@@ -3,7 +3,7 @@
 use twinlane_ir::DataType;
 use twinlane_lower::CompileError;
 
-use crate::Access;
+use crate::{Access, Site};
 
 /// Why a backend could not be had, or a dispatch failed.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -67,6 +67,18 @@ pub enum Error {
         given_bytes: usize,
     },
 
+    /// A typed slice has integers where the buffer has floats, or the reverse.
+    #[error("`{buffer}` holds `{element}`, but the Rust type is `{given}`, and nothing converts; {}", numbers_help(*.element))]
+    #[non_exhaustive]
+    ElementType {
+        /// The buffer's name.
+        buffer: String,
+        /// The type of its elements.
+        element: DataType,
+        /// The Rust type.
+        given: DataType,
+    },
+
     /// A result was asked for by a name that none has.
     #[error("no result is named `{name}`: the kernel has {}{}", count(.results.len(), "result"), names(.results))]
     #[non_exhaustive]
@@ -101,6 +113,19 @@ pub enum Error {
     #[error("the kernel has no `threads` and no writable buffer, so it needs a grid to be given")]
     NoGrid,
 
+    /// No grid was given, and a default one might leave work undone.
+    #[error(
+        "nothing tells how many invocations the kernel needs on {axis}: add `threads(...)` after its \
+         `workgroup(...)`, or give a grid\n  each further one could do more at {site}"
+    )]
+    #[non_exhaustive]
+    NoExtent {
+        /// `x`, `y` or `z`.
+        axis: char,
+        /// A store or an atomic that depends on the position on that axis, with no bound.
+        site: Box<Site>,
+    },
+
     /// The grid has more than 2^32 invocations on an axis.
     #[error("the grid has {invocations} invocations on {axis}, and the limit is 2^32")]
     #[non_exhaustive]
@@ -129,6 +154,20 @@ pub enum Error {
         first: Box<Access>,
         /// The other.
         second: Box<Access>,
+    },
+
+    /// The reference found that a kernel does what unchecked code must not.
+    #[error("the kernel breaks the promise of unchecked code: {promise}\n  gid ({}, {}, {}) {deed} at {site}", .gid[0], .gid[1], .gid[2])]
+    #[non_exhaustive]
+    BrokenPromise {
+        /// What was promised, such as `no access out of bounds`.
+        promise: &'static str,
+        /// What the invocation does, such as `loads x[4], of 4 elements,`.
+        deed: String,
+        /// The invocation.
+        gid: [u32; 3],
+        /// Where it does so.
+        site: Box<Site>,
     },
 
     /// A dispatch went round its loops more often than the backend's step budget allows.
@@ -331,6 +370,8 @@ impl Error {
                 format!("a race on {array}[{index}]{region}: no barrier orders two accesses")
             }
             Self::StepBudget { budget, .. } => format!("the step budget of {budget} ran out in a loop"),
+            // The second line quotes the source.
+            Self::NoExtent { .. } | Self::BrokenPromise { .. } => self.to_string().lines().take(1).collect(),
             _ => self.to_string(),
         };
         text.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
@@ -361,6 +402,17 @@ fn size(element: DataType, bytes: u64) -> String {
         over => format!(" and {} over", count(over, "byte")),
     };
     format!("{}{over} ({})", count(bytes / each, "element"), count(bytes, "byte"))
+}
+
+fn numbers_help(element: DataType) -> String {
+    match element {
+        DataType::F16 | DataType::BF16 => "use its bits, as `u16`".into(),
+        DataType::F32 | DataType::F64 => format!("write numbers as in `1.0{element}`"),
+        _ => format!(
+            "write numbers as in `1{}`",
+            if element == DataType::Bool { DataType::U32 } else { element }
+        ),
+    }
 }
 
 fn expected_size(element: DataType, elements: Option<u32>) -> String {

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use twinlane_ir::internal::Location;
+use twinlane_ir::Program;
+use twinlane_ir::internal::{Location, StepId, Verified, locate};
 
+use crate::Error;
 use crate::error::count;
 
 /// What an access does to its element.
@@ -16,6 +18,16 @@ pub enum AccessKind {
     Store,
     /// An atomic operation.
     Atomic,
+}
+
+impl AccessKind {
+    pub(crate) fn verb(self) -> &'static str {
+        match self {
+            Self::Load => "loads",
+            Self::Store => "stores",
+            Self::Atomic => "updates",
+        }
+    }
 }
 
 /// One invocation's access to one element.
@@ -38,11 +50,7 @@ pub struct Access {
 
 impl fmt::Display for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verb = match self.kind {
-            AccessKind::Load => "loads",
-            AccessKind::Store => "stores",
-            AccessKind::Atomic => "updates",
-        };
+        let verb = self.kind.verb();
         let Self { array, index, gid: [x, y, z], wid: [wx, wy, wz], site, .. } = self;
         let array = array.escape_debug();
         write!(f, "gid ({x}, {y}, {z}) of workgroup ({wx}, {wy}, {wz}) {verb} {array}[{index}] at {site}")
@@ -62,7 +70,18 @@ pub struct Site {
 }
 
 impl Site {
-    pub(crate) fn new(location: &Location) -> Self {
+    /// Where these steps of `program` stand in `source`, which may have another workgroup size.
+    pub(crate) fn of_steps(
+        source: &Program,
+        program: &Verified,
+        steps: &[StepId],
+    ) -> Result<Vec<Self>, Error> {
+        let mut source = source.clone();
+        source.workgroup_size = program.signature.workgroup_size;
+        Ok(locate(&source, steps)?.iter().map(Self::new).collect())
+    }
+
+    fn new(location: &Location) -> Self {
         Self {
             position: location.position(),
             statement: location.statement().unwrap_or_default().into(),

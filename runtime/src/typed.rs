@@ -1,7 +1,9 @@
 //! Typed slices in place of bytes.
 
+use std::any::TypeId;
+
 use bytemuck::Pod;
-use twinlane_ir::{BufferDecl, Program};
+use twinlane_ir::{BufferDecl, DataType, Program};
 
 use crate::{Backend, Buffer, DispatchConfig, Error, Sequence, Step};
 
@@ -11,6 +13,9 @@ pub trait Elements: sealed::Plain {
     fn element_bytes(&self) -> usize;
     /// All of the elements.
     fn bytes(&self) -> &[u8];
+    /// Whether they can be the elements of this input. It is not part of the API.
+    #[doc(hidden)]
+    fn check_fits(&self, buffer: &BufferDecl) -> Result<(), Error>;
 }
 
 mod sealed {
@@ -29,6 +34,10 @@ macro_rules! elements {
             fn bytes(&self) -> &[u8] {
                 bytemuck::cast_slice(&self[..])
             }
+
+            fn check_fits(&self, buffer: &BufferDecl) -> Result<(), Error> {
+                check_type::<T>(buffer, false)
+            }
         }
     )*};
 }
@@ -43,10 +52,11 @@ elements! {
 pub trait BackendExt: Backend {
     /// Dispatches with typed inputs, such as `&[&offsets, &weights]`.
     ///
-    /// Only the sizes of elements are checked, so that any `Pod` type serves for `f16` or `bf16`.
+    /// Rust's integers are not taken for floats, nor its floats for integers. Any other `Pod` type of the
+    /// element's size is, and so is `u16` for the bits of an `f16` or a `bf16`.
     ///
     /// # Errors
-    /// If an input's elements are not of the declared size; else as [`Backend::dispatch`].
+    /// If an input's elements are not of the declared size or kind; else as [`Backend::dispatch`].
     fn dispatch_typed(
         &self,
         program: &Program,
@@ -56,9 +66,7 @@ pub trait BackendExt: Backend {
         let declared = || program.buffers.iter().filter(|buffer| buffer.access().is_input());
         // With one missing, the wrong count is the error to give.
         if declared().count() == inputs.len() {
-            declared()
-                .zip(inputs)
-                .try_for_each(|(buffer, input)| check_size(buffer, input.element_bytes()))?;
+            declared().zip(inputs).try_for_each(|(buffer, input)| input.check_fits(buffer))?;
         }
         let bytes: Vec<&[u8]> = inputs.iter().map(|input| input.bytes()).collect();
         let results = self.dispatch_borrowed(program, &bytes, config)?;
@@ -136,24 +144,49 @@ impl<B: Backend + ?Sized> BackendExt for B {}
 pub struct Outputs(Vec<(BufferDecl, Vec<u8>)>);
 
 impl Outputs {
-    /// The elements of the `output` or `read_write` buffer of this name.
+    /// The elements of the `output` or `read_write` buffer of this name. An unsigned type gives a float's bits.
     ///
     /// # Errors
-    /// If there is none, or its elements are not the size of `T`.
+    /// If there is none, or its elements are not of the size or the kind of `T`.
     pub fn get<T: Pod>(&self, name: &str) -> Result<Vec<T>, Error> {
         let Some((buffer, bytes)) = self.0.iter().find(|(buffer, _)| buffer.name() == name) else {
             let results = self.0.iter().map(|(buffer, _)| buffer.name().to_owned()).collect();
             return Err(Error::UnknownResult { name: name.into(), results });
         };
-        check_size(buffer, size_of::<T>())?;
+        check_type::<T>(buffer, true)?;
         Ok(bytemuck::pod_collect_to_vec(bytes))
     }
 }
 
-fn check_size(buffer: &BufferDecl, given_bytes: usize) -> Result<(), Error> {
-    let element = buffer.element();
-    if given_bytes == element.size_bytes() {
-        return Ok(());
+/// The language's type for one of Rust's numbers.
+fn number_type<T: Pod>() -> Option<DataType> {
+    let types = [
+        (TypeId::of::<i16>(), DataType::I16),
+        (TypeId::of::<u16>(), DataType::U16),
+        (TypeId::of::<i32>(), DataType::I32),
+        (TypeId::of::<u32>(), DataType::U32),
+        (TypeId::of::<i64>(), DataType::I64),
+        (TypeId::of::<u64>(), DataType::U64),
+        (TypeId::of::<isize>(), DataType::I64),
+        (TypeId::of::<usize>(), DataType::U64),
+        (TypeId::of::<f32>(), DataType::F32),
+        (TypeId::of::<f64>(), DataType::F64),
+    ];
+    types.into_iter().find(|(id, _)| *id == TypeId::of::<T>()).map(|(_, ty)| ty)
+}
+
+fn check_type<T: Pod>(buffer: &BufferDecl, takes_bits: bool) -> Result<(), Error> {
+    let (element, given_bytes) = (buffer.element(), size_of::<T>());
+    if given_bytes != element.size_bytes() {
+        return Err(Error::ElementSize { buffer: buffer.name().into(), element, given_bytes });
     }
-    Err(Error::ElementSize { buffer: buffer.name().into(), element, given_bytes })
+    // Rust has no float of 16 bits, so those always travel as their bits.
+    let is_bits =
+        |given| given == DataType::U16 || takes_bits && matches!(given, DataType::U32 | DataType::U64);
+    match number_type::<T>() {
+        Some(given) if given.scalar().is_float() != element.scalar().is_float() && !is_bits(given) => {
+            Err(Error::ElementType { buffer: buffer.name().into(), element, given })
+        }
+        _ => Ok(()),
+    }
 }

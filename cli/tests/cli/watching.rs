@@ -64,3 +64,51 @@ fn a_step_budget_ends_an_endless_loop() {
     run("--backend wgpu").refused(2, "the wgpu backend takes no --schedule or --step-budget");
     run("--backend wgpu --sanitize").refused(1, "k.lane:2:5");
 }
+
+#[test]
+fn an_endless_loop_with_no_effect_stays_at_every_level() {
+    for body in ["while true { }", "var i = 1; while i != n { i += 2; }"] {
+        let folder = Folder::with(&format!(
+            "kernel k(out: output u32[1], n: u32) workgroup(1) {{ {body} out[0] = 1; }}"
+        ));
+        for backend in ["reference", "ptx-sim -O 0", "ptx-sim -O 1", "ptx-sim -O 2"] {
+            let run = folder.twinlane(&format!("run k.lane --in n=4 --step-budget 1000 --backend {backend}"));
+            run.refused(1, "the step budget of 1000 ran out");
+        }
+    }
+}
+
+#[test]
+fn sanitize_holds_unchecked_code_to_its_promise() {
+    let folder = Folder::with("kernel k(out: output u32[1]) workgroup(2) {\n    out[gid.x] = 7;\n}");
+    assert_eq!(folder.run("--sanitize").ok(), "out = [7]\n");
+    folder
+        .run("--sanitize --unchecked")
+        .refused(1, "gid (1, 0, 0) stores out[1], of 1 element, at k.lane:2:5");
+}
+
+#[test]
+fn the_checks_use_the_subgroup_size_of_the_device() {
+    let sizes = Folder::with("kernel k(size: output u32[1]) workgroup(64) { size[0] = subgroup_size; }");
+    let run = sizes.twinlane("run k.lane --backend wgpu");
+    if run.code != 0 {
+        return twinlane_tools::skip_unless_required("wgpu", run.err.trim());
+    }
+    let size: u32 = run.ok().trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap();
+    // Each kernel is right for subgroups of `lanes`, and for no smaller ones.
+    for (lanes, is_right) in [(size, true), (2 * size, false)] {
+        let run = |statement: &str, flag: &str| {
+            let folder = Folder::with(&format!(
+                "kernel k(sums: output u32[128 / {lanes}]) workgroup(128) {{
+                    let sum = subgroup_add(gid.x);
+                    if subgroup_lane == 0 {{ {statement} }}
+                }}"
+            ));
+            folder.twinlane(&format!("run k.lane --backend wgpu {flag}"))
+        };
+        let sanitized = run(&format!("sums[lid.x / {lanes}] = sum;"), "--sanitize");
+        assert_eq!(sanitized.err.contains("a race on sums"), !is_right, "{sanitized:?}");
+        let listed = run("sums[lid.x / subgroup_size] = sum;", "--out-of-bounds");
+        assert_eq!(listed.err.contains("no access fell out of bounds"), is_right, "{listed:?}");
+    }
+}

@@ -195,7 +195,7 @@ impl Job<'_> {
             let is_meant = row.test.as_ref().is_none_or(|name| name == test.name.as_str());
             let (true, Ok(case)) = (is_meant, case) else { continue };
             let subject = Subject::new(program, test, case).map_err(ReduceError::Malformed)?;
-            let grid = subject.launch(&verified.signature).map(|(_, grid)| grid);
+            let grid = subject.launch(verified).map(|(_, grid)| grid);
             for &(evaluators, most_steps) in &approaches {
                 let oracle = Oracle::new(&subject, verified.uses_subgroups, evaluators, most_steps);
                 let mut search = Search::new(subject.clone(), oracle, &failure, self.limits);

@@ -8,10 +8,11 @@ use twinlane::{Backend, Error, ReferenceBackend};
 use super::latitude::Evaluator;
 use super::subject::{Check, MOST_LISTED, Subject, elements, list, pattern};
 use crate::compare::Comparison;
+use crate::subgroups::SIZES as SUBGROUP_SIZES;
+use crate::trial::schedules;
 
-/// So many other orders are tried on a kernel with atomics.
-const SCHEDULES: u64 = 8;
-const SUBGROUP_SIZES: [u32; 5] = [32, 4, 8, 16, 64];
+/// So many other orders at least are tried on a kernel with atomics.
+const LEAST_SCHEDULES: u64 = 8;
 /// The step budget starts here, and is this many times what the first subject needs.
 const LEAST_STEPS: u64 = 1 << 12;
 const HEADROOM: u64 = 4;
@@ -83,7 +84,6 @@ impl Oracle {
 
     /// Nothing if the subject races, runs too long, or is refused in a way that it doesn't expect.
     pub fn answer(&self, subject: &Subject, program: &Program, verified: &Verified) -> Option<Answer> {
-        let has_atomics = verified.arrays.iter().any(|array| array.is_atomic);
         let has_floats = Scalar::ALL.into_iter().any(|ty| ty.is_float() && verified.types.contains(ty));
         let attempt = |reference: ReferenceBackend| match run(reference, subject, program) {
             Ok(results) => subject.error_texts.is_empty().then_some(results),
@@ -96,7 +96,7 @@ impl Oracle {
             let reference = self.reference().with_subgroup_size(size).ok()?;
             let plain = attempt(reference.clone().with_race_detection(true))?;
             let orders =
-                (1..=SCHEDULES).filter(|_| has_atomics).map(|seed| reference.clone().with_schedule(seed));
+                schedules(verified, LEAST_SCHEDULES).map(|seed| reference.clone().with_schedule(seed));
             let floats = self.evaluators.iter().filter(|_| has_floats);
             let others = orders.chain(floats.map(|&evaluator| reference.clone().with_evaluator(evaluator)));
             Some(Runs { plain, others: others.map(attempt).collect::<Option<_>>()? })

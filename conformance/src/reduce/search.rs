@@ -73,9 +73,9 @@ impl<'a> Search<'a> {
         let program = candidate.outline.program();
         let verified = verify(&program).ok()?;
         candidate.fit_to(&program);
-        let size = candidate.size(&verified.signature)?;
+        let size = candidate.size(&verified)?;
         (size <= *self.first_size.get_or_insert(size) + SIZE_SLACK).then_some(())?;
-        let mut text = candidate.opening(&program);
+        let mut text = candidate.opening(&program, verified.uses_subgroups);
         self.seen.insert(BuildHasherDefault::<DefaultHasher>::default().hash_one(&text)).then_some(())?;
 
         let mut has_open_results = false;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use twinlane::ir::internal::test_block::{Data, Line, Test, Tolerance};
-use twinlane::ir::internal::{Constant, Outline, Quoted, Signature};
+use twinlane::ir::internal::{Constant, Outline, Quoted, Signature, Verified};
 use twinlane::ir::{BufferDecl, DataType, Ident, Program};
 use twinlane::{DispatchConfig, Value};
 
@@ -26,6 +26,7 @@ pub(super) struct Subject {
     /// The test's `expect` and `ignore` lines, without their values.
     pub checks: Vec<Check>,
     pub error_texts: Vec<Ident>,
+    allows_subgroup_size: bool,
 }
 
 /// An input, or a parameter, which has one element.
@@ -61,6 +62,7 @@ impl Subject {
             arguments: Vec::new(),
             checks: Vec::new(),
             error_texts: case.error_texts.clone(),
+            allows_subgroup_size: case.allows_subgroup_size,
         };
         for line in &test.lines {
             let (name, range, tolerance) = match &line.item {
@@ -70,7 +72,7 @@ impl Subject {
                 }
                 Line::Expect { name, range, tolerance, .. } => (name, range, Some(*tolerance)),
                 Line::Ignore { name, range } => (name, range, None),
-                Line::ExpectError(_) => continue,
+                Line::ExpectError(_) | Line::AllowSubgroupSize => continue,
             };
             subject.checks.push(Check { name: name.clone(), range: range.clone(), tolerance, values: None });
         }
@@ -78,7 +80,8 @@ impl Subject {
     }
 
     /// The buffers' lengths, and the grid, which may be the default one.
-    pub fn launch(&self, signature: &Signature) -> Option<(Vec<u32>, [u32; 3])> {
+    pub fn launch(&self, verified: &Verified) -> Option<(Vec<u32>, [u32; 3])> {
+        let signature = &*verified.signature;
         let values = |name: &Ident| self.argument(name.as_str()).map(|argument| &argument.values);
         let params: Vec<u64> =
             signature.params.iter().map(|(name, _)| Some(values(name)?[0])).collect::<Option<_>>()?;
@@ -92,14 +95,14 @@ impl Subject {
         });
         let lengths: Vec<u32> = lengths.collect::<Option<_>>()?;
         let workgroup_size = self.workgroup.unwrap_or(signature.workgroup_size);
-        let default =
-            || Signature { workgroup_size, ..signature.clone() }.default_grid(&params, &lengths)?.ok();
+        let resized = || Signature { workgroup_size, ..signature.clone() };
+        let default = || verified.default_grid().ok()?.workgroups(&resized(), &params, &lengths).ok();
         self.grid.or_else(default).map(|grid| (lengths, grid))
     }
 
     /// Its elements and workgroups together, which is what a run costs but for its loops.
-    pub fn size(&self, signature: &Signature) -> Option<u128> {
-        let (lengths, grid) = self.launch(signature)?;
+    pub fn size(&self, verified: &Verified) -> Option<u128> {
+        let (lengths, grid) = self.launch(verified)?;
         Some(
             lengths.into_iter().map(u128::from).sum::<u128>()
                 + grid.into_iter().map(u128::from).product::<u128>(),
@@ -131,7 +134,7 @@ impl Subject {
     }
 
     /// The file's text up to the test's first check.
-    pub fn opening(&self, program: &Program) -> String {
+    pub fn opening(&self, program: &Program, uses_subgroups: bool) -> String {
         let mut text = format!("{program}\ntest {:?}", self.title);
         for (keyword, sizes) in [("grid", self.grid), ("workgroup", self.workgroup)] {
             let Some(sizes) = sizes else { continue };
@@ -142,6 +145,9 @@ impl Subject {
         text.push_str(" {\n");
         for argument in &self.arguments {
             let _ = writeln!(text, "    {} = {};", Quoted(argument.name.as_str()), argument.text());
+        }
+        if self.allows_subgroup_size && uses_subgroups {
+            text.push_str("    allow subgroup_size;\n");
         }
         text
     }

@@ -24,6 +24,10 @@ pub enum FailureKind {
     Race,
     /// The reference's result changes with its schedule.
     Order,
+    /// The reference's result changes with the subgroup size.
+    SubgroupSize,
+    /// The kernel does what unchecked code must not.
+    Unchecked,
     /// An interpreter ran out of steps.
     Budget,
     /// An error came that the test does not expect.
@@ -49,6 +53,8 @@ impl FailureKind {
             Self::Mismatch => "mismatch",
             Self::Race => "race",
             Self::Order => "order",
+            Self::SubgroupSize => "subgroup-size",
+            Self::Unchecked => "unchecked",
             Self::Budget => "budget",
             Self::Refused => "refused",
             Self::Crashed => "crashed",

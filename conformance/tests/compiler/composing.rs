@@ -70,6 +70,61 @@ fn a_return_leaves_only_the_region() {
 }
 
 #[test]
+fn a_return_of_the_host_does_not_skip_the_guest() {
+    let mark = program("mark(after: output u32[8], p: u32) workgroup(8) { barrier(); after[gid.x] = p; }");
+    for body in [
+        "if i > 5 { return; } let p = i + 1; o[i] = p;",
+        "let p = i + 1; if i > 1 { if i > 4 { o[i] = 9; return; } o[i] = 1; } else { return; } o[i] += 10;",
+        "for a in 0..9 { if a == i { return; } o[i] += 1; } let q = i; let p = q + 1;",
+        "let p = 0; o[i] = p + 4; if i == 2 { return; } let p = i + 1; o[i] += p;",
+        "if len(o) == 0 { return; } shared t: u32[8]; t[i] = i; barrier(); o[i] = t[7 - i]; let p = i + 1;",
+        "let p = i + 1; o[i] = 5; return;",
+    ] {
+        let host = program(&format!("host(o: output u32[8]) workgroup(8) {{ let i = gid.x; {body} }}"));
+        let both = host.compose(Composition::of(&mark).with_param("p", Expr::var("p"))).unwrap();
+        assert_eq!(
+            run(&both, &[], plain()),
+            [run(&host, &[], plain()).remove(0), Vec::from_iter(1..9)],
+            "{both}"
+        );
+    }
+}
+
+#[test]
+fn a_value_that_the_host_never_reached_is_zero() {
+    let host = program("host(o: output u32[4]) workgroup(4) { if gid.x == 2 { return; } o[gid.x] = 7; }");
+    let guest = program("guest(seen: output u32[4], p: u32) workgroup(4) { seen[gid.x] = p + 1; }");
+    let late = host
+        .clone()
+        .with_body([host.body(), &[Node::let_bind("v", Expr::load("o", Expr::gid_x()))]].concat());
+    let both = late.compose(Composition::of(&guest).with_param("p", Expr::var("v"))).unwrap();
+    assert_eq!(run(&both, &[], plain()), [[7, 7, 0, 7], [8, 8, 1, 8]]);
+}
+
+#[test]
+fn the_grid_covers_what_the_guards_of_each_part_call_for() {
+    let count = |name: &str, threads: &str| {
+        program(&format!(
+            "{name}({name}_in: read u32[], {name}_count: output u32[1]) workgroup(4) {} {{
+                if gid.x >= len({name}_in) {{ return; }}
+                atomic_add({name}_count[0], 1);
+            }}",
+            threads.replace("IN", &format!("{name}_in"))
+        ))
+    };
+    for host_threads in ["", "threads(len(IN))"] {
+        for guest_threads in ["", "threads(len(IN))"] {
+            let both = count("a", host_threads).compose(Composition::of(&count("b", guest_threads))).unwrap();
+            assert_eq!(run(&both, &[&[0; 50], &[0; 9]], plain()), [[50], [9]], "{both}");
+            assert_eq!(run(&both, &[&[0; 9], &[0; 50]], plain()), [[9], [50]], "{both}");
+        }
+    }
+    let endless = program("endless(o: output u32[1]) workgroup(4) { atomic_add(o[0], gid.x); }");
+    let error = count("a", "threads(len(IN))").compose(Composition::of(&endless)).unwrap_err();
+    assert!(error.to_string().contains("add `threads`"), "{error}");
+}
+
+#[test]
 fn the_cases_that_return_or_share_pass_as_guests() {
     let (reference, mut count) = (Column::available(&["reference"]), 0);
     for entry in WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/cases")).into_iter().map(Result::unwrap) {

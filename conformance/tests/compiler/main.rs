@@ -2,6 +2,7 @@
 
 mod coarsening;
 mod composing;
+mod default_grid;
 mod divisors;
 mod emitted;
 mod hosts;

@@ -27,7 +27,11 @@ fn the_cases_hold_at_every_size() {
             continue;
         }
         let kernel = "kernel k(out: output u32[1]) workgroup(64) { out[0] = subgroup_size; }";
-        std::fs::write(&probe, format!("{kernel} test \"is as set\" {{ expect out = [{size}]; }}")).unwrap();
+        std::fs::write(
+            &probe,
+            format!("{kernel} test \"is as set\" {{ allow subgroup_size; expect out = [{size}]; }}"),
+        )
+        .unwrap();
         let cases = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/cases/language")).unwrap();
         let cases: Vec<_> =
             cases.map(|entry| entry.unwrap().path()).filter(|path| runs_at(path, size)).collect();

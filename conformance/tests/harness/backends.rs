@@ -78,7 +78,10 @@ fn the_reference_takes_the_subgroup_size_of_the_other_backend() {
     let kernel = "kernel k(out: output u32[64]) workgroup(64) { out[gid.x] = subgroup_add(1); }";
     for size in [4, 64] {
         let column = || Column::of(ReferenceBackend::default().with_subgroup_size(size).unwrap());
-        passes(column(), &format!("{kernel} test \"it\" {{ expect out[0..1] = [{size}]; }}"));
+        passes(
+            column(),
+            &format!("{kernel} test \"it\" {{ allow subgroup_size; expect out[0..1] = [{size}]; }}"),
+        );
     }
 }
 

@@ -60,11 +60,10 @@ fn ends(arguments: &str, code: i32, totals: &str) -> Run {
 fn it_runs_files_and_folders() {
     assert_eq!(ends("good --backends reference", 0, "3 passed, 0 failed, 0 skipped").err, "");
     ends("good bad.lane --backends reference", 1, "3 passed, 1 failed, 0 skipped");
-    ends(
-        "good --backends reference,reference --unchecked --fast-math -O 0",
-        0,
-        "3 passed, 0 failed, 0 skipped",
-    );
+    ends("good --backends reference,reference --fast-math -O 0", 0, "3 passed, 0 failed, 0 skipped");
+    // Their surplus invocations go out of bounds.
+    let unchecked = ends("good --backends reference --unchecked", 1, "0 passed, 3 failed, 0 skipped");
+    assert!(unchecked.out.contains("loads a[1], of 1 element, at good/one.lane:1:"), "{}", unchecked.out);
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn wrong_inputs_and_rules_fail_with_their_cause() {
     let scale = program(SCALE);
     fails_once(Check::new(&scale, &[&X]), "`by`");
     fails_once(Check::new(&scale, &[]), "takes 1 input");
-    fails_once(Check::new(&scale, &[&[1.0f64]]), "size 8");
+    fails_once(Check::new(&scale, &[&[1.0f64]]), "has 8 bytes");
     fails_once(scaling(&scale).ignore("x"), "`x` is no `output`");
     fails_once(scaling(&scale).within_abs("out", f64::NAN), "zero or more");
     fails_once(Check::new(&program(TICKETS), &[]).within_ulp("out", 1), "for floats");

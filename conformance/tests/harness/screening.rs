@@ -54,10 +54,97 @@ fn a_test_can_pin_a_race_but_not_by_accident() {
 
 #[test]
 fn a_race_that_only_small_subgroups_have_fails_on_those() {
-    let text = "kernel k(out: output u32[1]) workgroup(32) { out[0] = subgroup_min(lid.x); } test \"it\" {}";
+    let text = "kernel k(out: output u32[1]) workgroup(32) { out[0] = subgroup_min(lid.x); }
+        test \"it\" { allow subgroup_size; }";
     let narrow = Column::of(ReferenceBackend::default().with_subgroup_size(8).unwrap());
     let rows = judge_text("k.lane", text, &[&reference(), &narrow], &DispatchConfig::default());
     assert_eq!(kinds(&rows), [None, Some(FailureKind::Race)]);
+}
+
+/// The one finding on a text, which no backend then runs.
+#[track_caller]
+fn finding(text: &str, settings: &Settings) -> (FailureKind, String) {
+    let (rows, dispatches) = watched(text, settings);
+    assert_eq!((rows.len(), dispatches), (1, 0), "{text}\n{rows:?}");
+    rows[0].failure().map(|(kind, message)| (kind, message.to_owned())).unwrap()
+}
+
+#[test]
+fn a_result_that_depends_on_the_subgroup_size_fails_unless_that_is_allowed() {
+    let text = |lines: &str| {
+        format!(
+            "kernel first_warp(x: read u32[], sum: output u32[1]) workgroup(32) {{
+                let all = subgroup_add(x[gid.x]);
+                if lid.x == 0 {{ sum[0] = all; }}
+            }}
+            test \"one sum\" {{ x = [1; 32]; {lines} }}"
+        )
+    };
+    for lines in ["", "expect sum = [32];", "expect sum = [8];"] {
+        let (kind, message) = finding(&text(lines), &Settings::default());
+        assert_eq!(kind, FailureKind::SubgroupSize);
+        assert!(message.contains("depends on the subgroup size") && message.contains("allow subgroup_size;"));
+    }
+    let narrow = || Column::of(ReferenceBackend::default().with_subgroup_size(8).unwrap());
+    passes(narrow(), &text("allow subgroup_size;"));
+    passes(narrow(), &text("ignore sum;"));
+    fails(narrow(), &text("allow subgroup_size; expect sum = [32];"), &["not as expected"]);
+}
+
+#[test]
+fn accesses_out_of_bounds_are_listed_at_the_backends_subgroup_size() {
+    let text = "kernel k(out: output u32[1]) workgroup(32) {
+        shared sums: u32[1];
+        if subgroup_lane == 0 { sums[lid.x / subgroup_size] = 1; }
+    } test \"it\" {}";
+    let settings = Settings { lists_out_of_bounds: true, ..Settings::default() };
+    let is_listed = |size| {
+        let column = Column::of(ReferenceBackend::default().with_subgroup_size(size).unwrap());
+        let rows = judge_text_with("k.lane", text, &[&column], &settings);
+        rows.iter().any(|row| matches!(&row.outcome, Outcome::Noted(list) if list.contains("stores sums[1]")))
+    };
+    assert_eq!([is_listed(32), is_listed(8)], [false, true]);
+}
+
+#[test]
+fn a_result_that_depends_on_how_workgroups_interleave_fails() {
+    let lost_update = "atomic_add(a[1], 1); if lid.x == 0 { a[0] += 1; } sum[0] = 0;";
+    let one_lost_update =
+        "if gid.x == 0 || gid.x == 7 * workgroup_size.x { a[0] += 1; } atomic_add(a[1], 1);";
+    let last_one_sums = |first: &str, second: &str| {
+        format!("if lid.x == 0 {{ {first} {second} if done == 7 {{ for i in 1..9 {{ sum[0] += a[i]; }} }} }}")
+    };
+    let (flag, data) = ("let done = atomic_add(a[0], 1);", "a[1 + wid.x] = 1;");
+    let case = |size: u32, body: &str| {
+        let header =
+            format!("kernel k(a: output u32[9], sum: output u32[1]) workgroup({size}) threads({size} * 8)");
+        format!("{header} {{ {body} }} test \"it\" {{}}")
+    };
+    for size in [1, 4, 64] {
+        for body in [lost_update, one_lost_update, &last_one_sums(flag, data)] {
+            let (kind, message) = finding(&case(size, body), &Settings::default());
+            assert!(kind == FailureKind::Order && message.contains("workgroups"), "{body}: {message}");
+        }
+        passes(reference(), &case(size, &last_one_sums(data, flag)));
+    }
+}
+
+#[test]
+fn an_unchecked_run_holds_the_kernel_to_its_promise() {
+    let text = "kernel next(x: read u32[], y: output u32[len(x)]) workgroup(4) {
+        y[gid.x] = x[gid.x + 1] * 0 + x[gid.x];
+    }
+    test \"reads one past the end\" { x = [1, 2, 3, 4]; }";
+    passes(reference(), text);
+    #[allow(unsafe_code)]
+    // SAFETY: only the reference runs it, which checks every access whatever the options.
+    let config = unsafe { DispatchConfig::default().with_unchecked() };
+    let settings = Settings { config, ..Settings::default() };
+    let (kind, message) = finding(text, &settings);
+    assert!(
+        kind == FailureKind::Unchecked && message.contains("loads x[4]") && message.contains("k.lane:2:")
+    );
+    assert_eq!(kinds(&watched(&text.replace("+ 1", "/ 2"), &settings).0), [None, None]);
 }
 
 #[test]

@@ -7,13 +7,15 @@ use crate::ident::Ident;
 use crate::op::Builtin;
 use crate::program::Program;
 use crate::verified::{Space, Step, Verified};
-use crate::verify::verify;
 
-pub(super) fn check(host: &Program, composition: &Composition) -> Result<(), Error> {
+pub(super) fn check(
+    host: &Program,
+    composition: &Composition,
+    [outer, inner]: &[Verified; 2],
+) -> Result<(), Error> {
     let guest = &composition.guest;
-    let (outer, inner) = (verify(host)?, verify(guest)?);
     let mut faults = Faults::default();
-    faults.keep(check_workgroup(host, guest, &inner));
+    faults.keep(check_workgroup(host, guest, inner));
     let mut mapped: Vec<(&BufferDecl, &Ident)> = Vec::new();
     for (name, onto) in &composition.buffers {
         let find = |program: &Program, name| {

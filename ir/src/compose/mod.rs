@@ -1,6 +1,8 @@
 //! Puts one program, the guest, into another, the host, as a region.
 
 mod fit;
+mod grid;
+mod host;
 mod names;
 mod returns;
 
@@ -13,8 +15,12 @@ use crate::error::Error;
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
 use crate::node::{Kind, Node};
-use crate::program::{Program, one_thread};
+use crate::program::Program;
+use crate::verified::Verified;
+use crate::verify::verify;
 use crate::view::NodeKind;
+use grid::{greater, launch_length, spelt_out};
+use host::Given;
 use names::{Taken, rename};
 
 /// A guest program, and what its arguments stand for in a host: see [`Program::compose`].
@@ -51,7 +57,8 @@ impl Composition {
     }
 
     /// Gives a parameter of the guest a value. That is worked out once, as the region starts, and may use
-    /// any name that is in scope at the end of the host.
+    /// any name that is in scope at the end of the host. If it needs what the host works out only after a
+    /// `return`, it is zero for the invocations that took that.
     #[track_caller]
     pub fn with_param(mut self, name: impl Into<Ident>, value: Expr) -> Self {
         let name = self.forget(Ident::here(name));
@@ -100,7 +107,7 @@ impl Program {
     /// This program with another at its end, as `region "guest" in "host"` after the kernels' names.
     ///
     /// Names are changed where they would clash, the guest's shared arrays move out to the kernel's body,
-    /// and its `return`s leave only the region. The default grid grows to cover both programs' own.
+    /// and each program's `return`s leave only that program. The default grid grows to cover both programs' own.
     ///
     /// ```
     /// use twinlane_ir::{Composition, Expr, Program};
@@ -118,30 +125,24 @@ impl Program {
     ///
     /// # Errors
     /// If either program or the result is invalid, if a buffer does not fit the one that it is mapped onto,
-    /// if an added argument's name is taken, or if the guest needs its own workgroup size.
+    /// if an added argument's name is taken, if the guest needs its own workgroup size, or if one program
+    /// has `threads` and the other no default grid that can be spelt out beside those.
     #[track_caller]
     pub fn compose(&self, composition: Composition) -> Result<Self, Error> {
-        fit::check(self, &composition)?;
         let guest = &composition.guest;
+        let parts = [verify(self)?, verify(guest)?];
+        fit::check(self, &composition, &parts)?;
         let added = || guest.argument_names().filter_map(|name| composition.added_as(name));
         let arguments: FxHashSet<&Ident> = self.argument_names().chain(added()).collect();
         let mut taken = Taken::default();
         taken.extend(arguments.iter().copied().chain(self.walk().filter_map(Node::declares)));
 
-        // The host's locals give way to the arguments. The parameters' values go along, to follow suit.
-        let values = composition.params.iter().map(|(_, value)| Node::atomic(value.clone()));
-        let with_values = self.clone().with_body(self.body().iter().cloned().chain(values).collect());
-        // A name that the host does not know must stay unknown, whatever is declared below.
-        for expr in composition.params.iter().flat_map(|(_, value)| value.walk()) {
-            taken.extend(expr.head().into_owned().name_mut().map(|name| &*name));
-        }
-        let give_way = |name: &Ident| if arguments.contains(name) { taken.claim(name) } else { name.clone() };
-        let mut body = rename(&with_values, FxHashMap::default(), give_way).body().to_vec();
-        let values = body.split_off(self.body().len());
-        let values: Vec<(Ident, Expr)> = (composition.params.iter().zip(values))
-            .map(|((name, _), node)| (name.clone(), node.operands()[0].clone()))
-            .collect();
-
+        let given = composition.params.iter().filter_map(|(param, value)| {
+            let ty = guest.params.iter().find(|declared| declared.name == *param)?.ty;
+            Some(Given { param: param.clone(), ty, value: value.clone() })
+        });
+        let mut values: Vec<Given> = given.collect();
+        let mut body = host::make_way(self, &mut values, &arguments, &mut taken);
         let (shared, region) = region_body(&composition, &values, &mut taken);
         body.extend(shared);
         if composition.waits {
@@ -150,17 +151,24 @@ impl Program {
         let (generator, source_region) = (guest.name.clone(), Some(self.name.clone()));
         body.push(Node::Region { generator, source_region, body: Arc::new(region) });
 
-        let composed = self.with_header_of(&composition, &values).with_body(body);
+        let composed = self.with_header_of(&composition, &values, &parts)?.with_body(body);
         composed.verify().map(|()| composed)
     }
 
     /// This program with the guest's unmapped arguments, and a grid for both.
-    fn with_header_of(&self, composition: &Composition, values: &[(Ident, Expr)]) -> Self {
+    fn with_header_of(
+        &self,
+        composition: &Composition,
+        values: &[Given],
+        [outer, inner]: &[Verified; 2],
+    ) -> Result<Self, Error> {
         let (guest, mut composed) = (&composition.guest, self.clone());
         let in_host = |launch: &Expr| {
             launch.rewrite(|expr| {
                 let replacement = match &*expr.head() {
-                    Head::Name(param) => look_up(values, param).cloned(),
+                    Head::Name(param) => {
+                        values.iter().find(|it| it.param == *param).map(|it| it.value.clone())
+                    }
                     Head::Len(input) => look_up(&composition.buffers, input)
                         .and_then(|onto| self.buffers.iter().find(|buffer| buffer.name == *onto))
                         .map(launch_length),
@@ -183,39 +191,42 @@ impl Program {
                 composition.added_as(&param.name).map(|name| ParamDecl { name: name.clone(), ty: param.ty }),
             );
         }
-        // With no `threads` at all, the default grid covers every writable buffer anyway.
+        // With no `threads` at all, the default grid is worked out from the whole, as for any kernel.
         if self.threads.is_some() || guest.threads.is_some() {
-            let is_guests = |buffer: &&BufferDecl| {
-                let mut written = guest.buffers.iter().filter(|own| own.access.is_writable());
-                written.any(|own| composition.name_in_host(&own.name) == Some(&buffer.name))
+            let length = |name: Option<&Ident>| {
+                let buffer = composed.buffers.iter().find(|buffer| Some(&buffer.name) == name);
+                buffer.map_or(Expr::count(0), launch_length)
             };
+            let param = |name: &Ident| Expr::new(Head::Name(name.clone()), Vec::new(), name.origin.clone());
             let inner = match &guest.threads {
                 Some(threads) => threads.each_ref().map(in_host),
-                None => covering(composed.buffers.iter().filter(is_guests)),
+                None => spelt_out(
+                    guest,
+                    inner,
+                    |it| length(composition.name_in_host(it)),
+                    |it| in_host(&param(it)),
+                )?,
             };
-            let writable = self.buffers.iter().filter(|buffer| buffer.access.is_writable());
-            let outer = self.threads.clone().unwrap_or_else(|| covering(writable));
+            let outer = self
+                .threads
+                .clone()
+                .map_or_else(|| spelt_out(self, outer, |it| length(Some(it)), param), Ok)?;
             composed.threads = Some([0, 1, 2].map(|axis| greater(outer[axis].clone(), inner[axis].clone())));
         }
-        composed
+        Ok(composed)
     }
 }
 
 /// The guest's shared arrays, and the rest of its statements, with names that the host does not have.
-fn region_body(
-    composition: &Composition,
-    values: &[(Ident, Expr)],
-    taken: &mut Taken,
-) -> (Vec<Node>, Vec<Node>) {
+fn region_body(composition: &Composition, values: &[Given], taken: &mut Taken) -> (Vec<Node>, Vec<Node>) {
     let guest = &composition.guest;
     let in_host = |name: &Ident| Some((name.clone(), composition.name_in_host(name)?.clone()));
     let mut arguments: FxHashMap<Ident, Ident> = guest.argument_names().filter_map(in_host).collect();
     let mut region = Vec::new();
-    for (param, value) in values {
-        let ty = guest.params.iter().find(|declared| declared.name == *param).map(|declared| declared.ty);
+    for Given { param, ty, value } in values {
         let name = taken.claim(param);
         arguments.insert(param.clone(), name.clone());
-        let kind = Kind::Declare { name, mutable: false, ty };
+        let kind = Kind::Declare { name, mutable: false, ty: Some(*ty) };
         region.push(Node::new(kind, vec![value.clone()], Vec::new(), param.origin.clone()));
     }
     let renamed = rename(guest, arguments, |name| taken.claim(name));
@@ -223,25 +234,4 @@ fn region_body(
     let (shared, rest) = renamed.body().iter().cloned().partition(is_shared);
     region.extend(returns::without_returns(&renamed.with_body(rest), taken.claim(&"returned".into())));
     (shared, region)
-}
-
-/// A buffer's length, as a launch expression.
-fn launch_length(buffer: &BufferDecl) -> Expr {
-    let len = || Expr::new(Head::Len(buffer.name.clone()), Vec::new(), buffer.name.origin.clone());
-    buffer.length.clone().unwrap_or_else(len)
-}
-
-/// The `threads` that cover the longest of these buffers.
-fn covering<'a>(buffers: impl Iterator<Item = &'a BufferDecl>) -> [Expr; 3] {
-    [buffers.map(launch_length).fold(Expr::count(0), greater), one_thread(), one_thread()]
-}
-
-fn greater(a: Expr, b: Expr) -> Expr {
-    if a == Expr::count(0) {
-        b
-    } else if a == b || b == Expr::count(0) {
-        a
-    } else {
-        Expr::max(a, b)
-    }
 }

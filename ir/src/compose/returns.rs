@@ -73,10 +73,14 @@ impl Rewriter for Returns {
             NodeKind::Return => vec![set, unless(flag, origin)],
             _ if block.in_loop && is_loop(&node) => vec![node, if_then(flag, vec![leave], origin)],
             _ if block.in_loop => vec![node],
-            // The usual `if c { return; }` needs no flag, so `c` still proves accesses to be in bounds.
-            NodeKind::If { condition, then: [only], otherwise: [], .. } if is_outermost && *only == set => {
+            // The usual `if c { ...; return; }` needs no flag, so `c` still bounds accesses and the grid.
+            NodeKind::If { condition, then: [work @ .., last], otherwise: [], .. }
+                if is_outermost && *last == set && !work.iter().flat_map(Node::walk).any(|it| *it == set) =>
+            {
                 self.times_set -= 1;
-                vec![unless(condition.clone(), origin)]
+                let mut guard = unless(condition.clone(), origin);
+                guard.set_block(1, work.to_vec());
+                vec![guard]
             }
             _ => vec![node, unless(flag, origin)],
         };

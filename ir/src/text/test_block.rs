@@ -57,6 +57,8 @@ pub enum Line {
     Ignore { name: Ident, range: Option<Range<u32>> },
     /// `expect error "text";`
     ExpectError(Ident),
+    /// `allow subgroup_size;`
+    AllowSubgroupSize,
 }
 
 /// The right side of a line.
@@ -128,14 +130,18 @@ impl Cursor<'_> {
         if self.sees_test() {
             return Err(self.expected("`}`"));
         }
-        // An argument may be named `expect` or `ignore`.
+        // An argument may be named `expect`, `ignore` or `allow`.
         let is_keyword = !self.sees(1, "=");
         if is_keyword && self.eat("ignore") {
             return Ok(Line::Ignore { name: self.name()?, range: self.range()? });
         }
+        if is_keyword && self.eat("allow") {
+            return self.expect("subgroup_size").map(|()| Line::AllowSubgroupSize);
+        }
         if !(is_keyword && self.eat("expect")) {
             let (start, name) = (self.position(), self.name()?);
-            self.expect("=").map_err(|error| self.suggest_keyword(error, start, ["expect", "ignore"]))?;
+            self.expect("=")
+                .map_err(|error| self.suggest_keyword(error, start, ["expect", "ignore", "allow"]))?;
             return Ok(Line::Set { name, data: self.data()? });
         }
         if matches!(self.peek(1), Token::String(_)) && self.eat("error") {

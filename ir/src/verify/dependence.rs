@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 use crate::verified::{Listing, Step, StepId, VariableId};
 
 /// A step, or past the steps, a point where several dependences join.
-pub(super) type NodeId = u32;
+pub(crate) type NodeId = u32;
 
 const NONE: u32 = u32::MAX;
 
-pub(super) struct Graph {
+pub(crate) struct Graph {
     /// For each node, its latest edge.
     heads: Vec<u32>,
     /// Each edge's target, and the edge before it from the same node.

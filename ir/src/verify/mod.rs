@@ -10,7 +10,7 @@
 //! - It is within the [limits](crate::limits).
 
 mod collective;
-mod dependence;
+pub(crate) mod dependence;
 mod expression;
 mod header;
 mod phases;
@@ -20,6 +20,8 @@ mod scope;
 mod statement;
 mod typing;
 mod uniformity;
+
+use std::sync::OnceLock;
 
 use crate::error::{Error, ErrorKind, Faults};
 use crate::limits::MAX_STATEMENTS;
@@ -55,9 +57,9 @@ pub fn verify(program: &Program) -> Result<Verified, Error> {
     let mut verifier = Verifier::new(program, None)?;
     if verifier.check(program).is_err() {
         drop(verifier);
-        return traced(program).map(|verifier| Verified(verifier.listing));
+        return traced(program).map(|verifier| Verified(verifier.listing.into()));
     }
-    Ok(Verified(verifier.listing))
+    Ok(Verified(verifier.listing.into()))
 }
 
 fn traced(program: &Program) -> Result<Verifier<'_>, Error> {
@@ -144,6 +146,7 @@ impl<'a> Verifier<'a> {
             types: TypeSet::default(),
             uses_subgroups: false,
             positions: None,
+            default_grid: OnceLock::new(),
         };
         let mut verifier = Self {
             listing,

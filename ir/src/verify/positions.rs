@@ -30,7 +30,7 @@ pub fn verify_with_positions(program: &Program) -> Result<Verified, Error> {
     }
     let mut listing = verifier.listing;
     listing.positions = Some(Positions { files: files.names, steps });
-    Ok(Verified(listing))
+    Ok(Verified(listing.into()))
 }
 
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! The manifest's actions. The rules that our executor has as code are spelt out here as data.
 
-use twinlane_ir::internal::{Collective, CollectiveKind, Signature};
+use twinlane_ir::internal::{Collective, CollectiveKind, Verified};
 
 use super::formula::Formula;
 use super::json::{Json, object};
@@ -25,18 +25,13 @@ pub(super) fn actions(plan: &Plan) -> Json {
     Json::list(length_checks(plan).into_iter().chain(grid_checks(plan)).chain(zeroing).chain(work))
 }
 
-/// As [`Signature::default_grid`].
-pub(super) fn default_grid(signature: &Signature) -> Option<Json> {
-    let size = signature.workgroup_size;
-    Some(Json::list(match &signature.threads {
-        Some(threads) => [0, 1, 2].map(|axis| Formula::checked(&threads[axis]).in_groups_of(size[axis])),
-        None => {
-            let buffers = signature.buffers.iter().enumerate();
-            let writable = buffers.filter(|(_, buffer)| buffer.access.is_writable());
-            let longest = writable.map(|(at, _)| Formula::length(at)).reduce(|a, b| a.then("max", b))?;
-            [longest.in_groups_of(size[0]), 1.into(), 1.into()]
-        }
-    }))
+/// As [`DefaultGrid::workgroups`](twinlane_ir::internal::DefaultGrid::workgroups).
+pub(super) fn default_grid(program: &Verified) -> Option<Json> {
+    let (signature, threads) = (&program.signature, &program.default_grid().ok()?.threads);
+    let cover = |axis: usize| {
+        Some(Formula::of_threads(&threads[axis], signature)?.in_groups_of(signature.workgroup_size[axis]))
+    };
+    Some(Json::list([cover(0)?, cover(1)?, cover(2)?]))
 }
 
 /// It is zero for an empty grid alone.

@@ -1,6 +1,6 @@
 //! The manifest's expressions: what a host works out for each dispatch, as terms in postfix order.
 
-use twinlane_ir::internal::{LaunchExpr, LaunchTerm, Op};
+use twinlane_ir::internal::{LaunchExpr, LaunchTerm, Op, Scalar, Signature};
 
 use super::json::{Json, object};
 
@@ -20,6 +20,22 @@ impl Formula {
     /// One in which overflow and division by zero are errors.
     pub fn checked(expression: &LaunchExpr) -> Self {
         Self::translate(expression, false)
+    }
+
+    /// An axis of the default grid, where a negative `i32` counts as 0. No term gives a 64-bit parameter.
+    pub fn of_threads(expression: &LaunchExpr, signature: &Signature) -> Option<Self> {
+        let mut terms = Vec::new();
+        for &term in &expression.0 {
+            let plain = || Self::checked(&LaunchExpr(vec![term]));
+            let ty =
+                if let LaunchTerm::Param(param) = term { signature.params[param].1 } else { Scalar::U32 };
+            terms.extend(match ty {
+                Scalar::U32 => plain().0,
+                Scalar::I32 => plain().then("mul", plain().then("le", i32::MAX as u32)).0,
+                _ => return None,
+            });
+        }
+        Some(Self(terms))
     }
 
     /// One that gives what a kernel would, and never fails.

@@ -81,7 +81,7 @@ pub(crate) fn write(text: &str, plan: &Plan, language: Language, options: &Optio
         "status": status,
         "arguments": arguments,
         "workgroup_size": Json::list(signature.workgroup_size),
-        "default_grid": actions::default_grid(signature),
+        "default_grid": actions::default_grid(&plan.program),
         "entry_points": Json::list(entry_points),
         "actions": actions::actions(plan),
     };

@@ -1,4 +1,4 @@
-//! Removes what no effect depends on: values, joins, private arrays, and whole branches and loops.
+//! Removes what no effect depends on: values, joins, private arrays, and whole branches and `for`s.
 
 use twinlane_ir::internal::Space;
 
@@ -81,7 +81,9 @@ impl Liveness {
                 Inst::Store(..) | Inst::Atomic(..) | Inst::UniformLoad(_) | Inst::Barrier | Inst::Return => {
                     self.live[value.index()] = true;
                 }
-                Inst::If(_) | Inst::For { .. } | Inst::Loop => parent = Some(value),
+                Inst::If(_) | Inst::For { .. } => parent = Some(value),
+                // A `while` may never end, and then nothing after it happens.
+                Inst::Loop => (parent, self.live[value.index()]) = (Some(value), true),
                 Inst::End => parent = parent.and_then(|block| outer(&self.needs, block)),
                 _ => {}
             }

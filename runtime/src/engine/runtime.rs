@@ -187,7 +187,7 @@ impl<E: Engine> Compiled<E> {
         let kernel = self.variants.kernel(engine, config)?;
         let sizes = inputs.iter().map(|input| input.len());
         let binding = Binding::new(&kernel.program, sizes, config, engine.capabilities())?;
-        let binding = Arc::new(binding.with_grid(&kernel.program.signature, config)?);
+        let binding = Arc::new(binding.with_grid(&kernel.program, &self.source, config)?);
         engine.compile(&kernel, binding.grid)?;
         Ok(Dispatch { kernel, source: Arc::clone(&self.source), binding, is_timed: config.is_timed() })
     }

@@ -58,6 +58,10 @@ impl Workgroup<'_> {
         }
     }
 
+    pub fn gid(&self, invocation: &Invocation) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.builtin(invocation, Builtin::GlobalId(axis)))
+    }
+
     /// Runs from `next` on. Unless it is `WATCHED`, the watch costs nothing.
     #[inline]
     pub fn run<const WATCHED: bool>(
@@ -85,10 +89,15 @@ impl Workgroup<'_> {
                 Instruction::Param { to, position } => (to, self.params[position as usize]),
                 Instruction::Len { to, array } => (to, memory.length(array).into()),
                 Instruction::Copy { to, from } => (to, get(from)),
-                Instruction::Apply { to, op, ty, operands: [a, b, c] } => match watch.evaluator() {
-                    Some(evaluate) if WATCHED => (to, evaluate(op, ty, [get(a), get(b), get(c)])),
-                    _ => (to, op.evaluate(ty, [get(a), get(b), get(c)])),
-                },
+                Instruction::Apply { to, op, ty, operands: [a, b, c] } if WATCHED => {
+                    let value;
+                    (value, must_stop) =
+                        watch.apply((self, invocation), at, (op, ty, [get(a), get(b), get(c)]));
+                    (to, value)
+                }
+                Instruction::Apply { to, op, ty, operands: [a, b, c] } => {
+                    (to, op.evaluate(ty, [get(a), get(b), get(c)]))
+                }
                 Instruction::Load { to, array, index } => {
                     let value = memory.load(place(array, index));
                     must_stop = see(AccessKind::Load, place(array, index), value, memory);

@@ -30,6 +30,8 @@ struct Array<'a> {
     length: u32,
     /// The bytes from one invocation's copy to the next; zero where all have the same.
     stride: usize,
+    /// Where the running workgroup's bytes start.
+    start: usize,
 }
 
 impl Array<'_> {
@@ -37,7 +39,8 @@ impl Array<'_> {
     #[inline]
     fn range(&self, place: Place) -> Option<Range<usize>> {
         (place.index < self.length.into()).then(|| {
-            let start = place.invocation * self.stride + place.index as usize * self.element_bytes;
+            let start =
+                self.start + place.invocation * self.stride + place.index as usize * self.element_bytes;
             start..start + self.element_bytes
         })
     }
@@ -45,8 +48,11 @@ impl Array<'_> {
 
 pub struct Memory<'a> {
     arrays: Vec<Array<'a>>,
-    /// The positions of the shared arrays.
-    shared: Vec<usize>,
+    /// The positions of the shared and private arrays, which have bytes for each slot.
+    local: Vec<usize>,
+    /// How many workgroups may be under way at once, and which of them runs.
+    slots: usize,
+    slot: usize,
 }
 
 impl<'a> Memory<'a> {
@@ -54,11 +60,12 @@ impl<'a> Memory<'a> {
         program: &Verified,
         binding: &Binding,
         inputs: &[&'a [u8]],
+        slots: usize,
         counters: &Counters,
     ) -> Result<Self, Error> {
         let mut inputs = inputs.iter().copied();
         let invocations = program.signature.workgroup_size.iter().product::<u32>() as usize;
-        let mut memory = Self { arrays: Vec::new(), shared: Vec::new() };
+        let mut memory = Self { arrays: Vec::new(), local: Vec::new(), slots, slot: 0 };
         for (position, array) in program.arrays.iter().enumerate() {
             let (space, element, element_bytes) = (array.space, array.element, array.element.size_bytes());
             let length = binding.lengths.get(position).copied().or(array.count).unwrap_or(0);
@@ -73,13 +80,11 @@ impl<'a> Memory<'a> {
                     bytes[..input.len()].copy_from_slice(input);
                     (bytes.into(), 0)
                 }
-                Space::Shared => {
-                    memory.shared.push(position);
-                    (host_zeros(NAME, size)?.into(), 0)
-                }
-                Space::Private => (host_zeros(NAME, size * invocations)?.into(), size),
+                Space::Shared => (host_zeros(NAME, size * slots)?.into(), 0),
+                Space::Private => (host_zeros(NAME, size * invocations * slots)?.into(), size),
             };
-            memory.arrays.push(Array { bytes, space, element, element_bytes, length, stride });
+            memory.local.extend((!space.is_buffer()).then_some(position));
+            memory.arrays.push(Array { bytes, space, element, element_bytes, length, stride, start: 0 });
         }
         Ok(memory)
     }
@@ -115,12 +120,31 @@ impl<'a> Memory<'a> {
 
     pub fn clear_private(&mut self, array: ArrayId, invocation: usize) {
         let array = &mut self.arrays[array as usize];
-        array.bytes.to_mut()[invocation * array.stride..][..array.stride].fill(0);
+        array.bytes.to_mut()[array.start + invocation * array.stride..][..array.stride].fill(0);
     }
 
-    pub fn start_workgroup(&mut self) {
-        for &position in &self.shared {
-            self.arrays[position].bytes.to_mut().fill(0);
+    pub fn slots(&self) -> usize {
+        self.slots
+    }
+
+    /// Gives the shared and private arrays the contents that they have for the workgroup in `slot`.
+    #[inline]
+    pub fn enter(&mut self, slot: usize) {
+        if std::mem::replace(&mut self.slot, slot) != slot {
+            for &position in &self.local {
+                let array = &mut self.arrays[position];
+                array.start = array.bytes.len() / self.slots * slot;
+            }
+        }
+    }
+
+    pub fn start_workgroup(&mut self, slot: usize) {
+        self.enter(slot);
+        for &position in &self.local {
+            let Array { bytes, space, start, length, element_bytes, .. } = &mut self.arrays[position];
+            if *space == Space::Shared {
+                bytes.to_mut()[*start..][..*length as usize * *element_bytes].fill(0);
+            }
         }
     }
 

@@ -1,10 +1,12 @@
 //! The reference: an interpreter of the program as written, which shares nothing with lowering.
 
 mod code;
+mod interleave;
 mod invocation;
 mod lockstep;
 mod memory;
 mod order;
+mod promise;
 mod race;
 mod registers;
 mod schedule;
@@ -107,8 +109,16 @@ impl ReferenceBackend {
         self
     }
 
-    /// Shuffles the workgroups, and interleaves the invocations of each, so that a result which depends on
-    /// order shows. One seed always gives one order. By default, each runs in turn.
+    /// Makes a dispatch or a sequence fail with [`Error::BrokenPromise`] where it does what
+    /// [unchecked code](crate::DispatchConfig::with_unchecked) must not. It is off by default.
+    #[must_use]
+    pub fn with_promise_check(mut self, is_on: bool) -> Self {
+        self.0.engine.checks.holds_to_promises = is_on;
+        self
+    }
+
+    /// Shuffles the workgroups, and interleaves them and their invocations, so that a result which depends
+    /// on order shows. One seed always gives one order. By default, each runs in turn.
     #[must_use]
     pub fn with_schedule(mut self, seed: u64) -> Self {
         self.0.engine.checks.schedule = Some(seed);
@@ -188,8 +198,10 @@ impl Reference {
         inputs: &[&[u8]],
     ) -> Result<Vec<Vec<u8>>, Error> {
         let (program, phases) = (&kernel.program, self.code(kernel)?);
+        let workgroups = binding.grid.iter().fold(1, |all: usize, &size| all.saturating_mul(size as usize));
+        let slots = self.checks.schedule.map_or(1, |_| workgroups.clamp(1, interleave::SLOTS));
         let attempt = |racing: Option<Event>, counters: &Counters| {
-            let mut memory = Memory::new(program, binding, inputs, counters)?;
+            let mut memory = Memory::new(program, binding, inputs, slots, counters)?;
             let mut watch = Watch::new(program, self.checks, &memory, racing)?;
             let ending = phases.iter().enumerate().try_for_each(|(position, code)| {
                 if binding.has_invocations() {
@@ -212,6 +224,7 @@ impl Reference {
             Err(Halt::EndlessLoop(step)) => {
                 watch::loop_error(source, program, step, self.checks.step_budget.unwrap_or(u64::MAX))?
             }
+            Err(Halt::Breach(breach)) => watch::breach_error(source, program, *breach)?,
             Err(Halt::Race(second)) => match attempt(Some(*second), &Counters::default()) {
                 Err(Halt::Race(first)) => watch::race_error(source, program, [*first, *second])?,
                 Err(Halt::Failed(error)) => error,

@@ -21,7 +21,7 @@ impl Chooser {
 
     /// A power of two, each half as likely as the one before: most turns are short, and some run far ahead.
     pub fn turn(&mut self) -> u64 {
-        1 << self.draw().trailing_zeros().min(62)
+        1 << self.draw().trailing_zeros().min(12)
     }
 
     pub fn shuffle(&mut self, length: u32) -> Shuffle {

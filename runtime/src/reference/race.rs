@@ -10,12 +10,13 @@
 use twinlane_ir::internal::{Space, Verified};
 
 use super::NAME;
+use super::interleave::SLOTS;
 use super::memory::Memory;
 use super::watch::Event;
 use crate::Error;
 use crate::host::host_zeros;
 
-/// Numbers the barrier intervals of a dispatch, from 1. Workgroups run one after another.
+/// Numbers the barrier intervals of a dispatch, from 1, in the order in which they start.
 #[derive(Clone, Copy, Default)]
 pub struct Clock {
     pub interval: u64,
@@ -23,6 +24,8 @@ pub struct Clock {
     pub workgroup: u64,
     /// No interval of an earlier phase is this late.
     pub phase: u64,
+    /// The workgroups of one slot run one after another.
+    pub slot: usize,
 }
 
 impl Event {
@@ -68,14 +71,16 @@ struct History {
     /// When the latest access was.
     interval: u64,
     /// Who made it.
+    slot: u64,
     invocation: u64,
     in_interval: Summary,
     in_phase: Summary,
 }
 
 impl History {
-    /// A workgroup here has at most 1,024 invocations. That leaves 48 bits for intervals, or months of them.
+    /// A workgroup here has at most 1,024 invocations. That leaves 45 bits for intervals, or weeks of them.
     const INVOCATION_BITS: u32 = 10;
+    const SLOT_BITS: u32 = SLOTS.next_power_of_two().ilog2();
 
     #[inline]
     fn unpack(mut word: u64) -> Self {
@@ -85,20 +90,22 @@ impl History {
             field
         };
         let (in_phase, in_interval) = (Summary(take(Summary::BITS)), Summary(take(Summary::BITS)));
-        let invocation = take(Self::INVOCATION_BITS);
-        Self { interval: word, invocation, in_interval, in_phase }
+        let (invocation, slot) = (take(Self::INVOCATION_BITS), take(Self::SLOT_BITS));
+        Self { interval: word, slot, invocation, in_interval, in_phase }
     }
 
     #[inline]
     fn pack(self) -> u64 {
-        let latest = self.interval << Self::INVOCATION_BITS | self.invocation;
+        let latest =
+            (self.interval << Self::SLOT_BITS | self.slot) << Self::INVOCATION_BITS | self.invocation;
         (latest << Summary::BITS | self.in_interval.0) << Summary::BITS | self.in_phase.0
     }
 }
 
 pub struct Detector {
-    /// For each array, its histories, and whether workgroups share it. One that can't race has none.
-    arrays: Vec<(Vec<u64>, bool)>,
+    /// For each array, its histories, and how far apart those of two slots are: 0 for a buffer, which all
+    /// workgroups share. An array that can't race has none.
+    arrays: Vec<(Vec<u64>, usize)>,
 }
 
 impl Detector {
@@ -106,7 +113,8 @@ impl Detector {
         let arrays = program.arrays.iter().zip(0..).map(|(array, id)| {
             let can_race = matches!(array.space, Space::WriteBuffer | Space::Shared) && !array.is_atomic;
             let length = if can_race { memory.length(id) as usize } else { 0 };
-            Ok((host_zeros(NAME, length)?, array.space.is_buffer()))
+            let (copies, stride) = if array.space.is_buffer() { (1, 0) } else { (memory.slots(), length) };
+            Ok((host_zeros(NAME, length * copies)?, stride))
         });
         Ok(Self { arrays: arrays.collect::<Result<_, Error>>()? })
     }
@@ -114,17 +122,21 @@ impl Detector {
     /// Records an access, or gives `None` if it races. `changes` says that it stored a new value.
     #[inline]
     pub fn record(&mut self, event: &Event, changes: bool) -> Option<()> {
-        let (histories, is_buffer) = &mut self.arrays[event.place.array as usize];
-        let Some(word) = histories.get_mut(event.place.index as usize) else { return Some(()) };
-        let (old, clock, invocation) = (History::unpack(*word), event.clock, event.place.invocation as u64);
+        let (clock, (histories, stride)) = (event.clock, &mut self.arrays[event.place.array as usize]);
+        let at = clock.slot * *stride + event.place.index as usize;
+        let Some(word) = histories.get_mut(at) else { return Some(()) };
+        let (old, slot, invocation) =
+            (History::unpack(*word), clock.slot as u64, event.place.invocation as u64);
         let effect = if event.stored.is_some() { Summary::STORES } else { Summary::LOADS };
-        let since = |start: u64, summary| if old.interval >= start { summary } else { Summary::default() };
+        let kept = |is_current: bool, summary| if is_current { summary } else { Summary::default() };
 
-        let in_interval = since(clock.interval, old.in_interval);
+        // If another workgroup came between, this forgets an interval. But any new effect then races in the phase.
+        let in_interval = kept(old.interval == clock.interval, old.in_interval);
         let in_interval = in_interval.with(effect, changes, old.invocation != invocation)?;
-        let in_phase = since(if *is_buffer { clock.phase } else { clock.workgroup }, old.in_phase);
-        let in_phase = in_phase.with(effect, changes, old.interval < clock.workgroup)?;
-        *word = History { interval: clock.interval, invocation, in_interval, in_phase }.pack();
+        let in_phase =
+            kept(old.interval >= if *stride == 0 { clock.phase } else { clock.workgroup }, old.in_phase);
+        let in_phase = in_phase.with(effect, changes, old.slot != slot || old.interval < clock.workgroup)?;
+        *word = History { interval: clock.interval, slot, invocation, in_interval, in_phase }.pack();
         Some(())
     }
 }

@@ -1,15 +1,17 @@
-//! The order in which workgroups and invocations run. The language allows any. This takes each in turn, or
-//! with a seed shuffles the workgroups and interleaves the invocations of each.
+//! The order in which workgroups and invocations run. The language allows any. This takes each in turn,
+//! unless there is a seed for [`interleave`] to go by.
 
-use twinlane_ir::internal::{Builtin, Verified};
+use twinlane_ir::internal::Verified;
 use twinlane_lower::CompileError;
 
 use super::NAME;
 use super::code::{Code, Meeting, Target};
+use super::interleave::{self, Style};
 use super::invocation::{Invocation, Stop, Workgroup};
 use super::lockstep::Lanes;
 use super::memory::Memory;
 use super::order::Chooser;
+use super::race::Clock;
 use super::watch::{Halt, Watch};
 use crate::Error;
 use crate::binding::Binding;
@@ -34,22 +36,41 @@ pub fn run_grid<'a>(
     let invocations: Vec<Invocation> = invocations.collect();
     let all_registers = code.registers as u64 * invocations.len() as u64;
     // A schedule must not refuse a kernel that runs without one.
-    let room = if watch.chooser.is_some() { MAX_REGISTER_BYTES } else { CHEAP_REGISTER_BYTES };
+    let room = if watch.seed().is_some() { MAX_REGISTER_BYTES } else { CHEAP_REGISTER_BYTES };
     let is_apart = code.meets || all_registers * 8 <= room;
     let (stride, registers) =
         if is_apart { (code.registers, all_registers) } else { (0, code.registers as u64) };
     CompileError::check_limit("bytes of live values in a workgroup", registers * 8, MAX_REGISTER_BYTES)
         .map_err(Error::from)?;
-    let registers = host_zeros(NAME, registers as usize)?;
+    let scheduler = |slot| {
+        Ok::<_, Error>(Scheduler {
+            program,
+            workgroup: Workgroup { code, params: &binding.params, grid, size, subgroup_size, id: [0; 3] },
+            invocations: &invocations,
+            registers: host_zeros(NAME, registers as usize)?,
+            stride,
+            clock: Clock { slot, ..Clock::default() },
+            ready: Vec::new(),
+            held: Vec::new(),
+            hold_after: None,
+            held_since: 0,
+            common: None,
+        })
+    };
 
     watch.start_phase(code);
-    let shuffles = watch.chooser.as_mut().map(|chooser| grid.map(|length| chooser.shuffle(length)));
-    let workgroup = Workgroup { code, params: &binding.params, grid, size, subgroup_size, id: [0; 3] };
-    let mut scheduler = Scheduler { program, workgroup, invocations, registers, stride, ready: Vec::new() };
-    points(grid).try_for_each(|id| {
-        let id = shuffles.as_ref().map_or(id, |shuffles| [0, 1, 2].map(|axis| shuffles[axis].at(id[axis])));
-        scheduler.run_workgroup(id, memory, watch)
-    })
+    let Some(seed) = watch.seed() else {
+        let mut scheduler = scheduler(0)?;
+        return points(grid).try_for_each(|id| scheduler.run_workgroup(id, memory, watch));
+    };
+    let (style, mut chooser) =
+        (Style::new(program, code, seed), Chooser::new(seed ^ watch.clock.phase << 32));
+    let affordable = (MAX_REGISTER_BYTES / (registers * 8).max(1)) as usize;
+    let slots = if style.is_serial { 1 } else { memory.slots().min(affordable) };
+    let schedulers = (0..slots).map(scheduler).collect::<Result<_, _>>()?;
+    let shuffles = grid.map(|length| chooser.shuffle(length));
+    let ids = points(grid).map(|id| [0, 1, 2].map(|axis| shuffles[axis].at(id[axis])));
+    interleave::run(schedulers, ids, &style, &mut chooser, memory, watch)
 }
 
 /// Every point of a box, with x running fastest.
@@ -57,15 +78,36 @@ fn points([width, height, depth]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
     (0..depth).flat_map(move |z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])))
 }
 
-struct Scheduler<'a> {
+/// What one turn of a workgroup has come to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Progress {
+    /// The invocation has stepped aside.
+    Paused,
+    /// It has reached its next stop.
+    Arrived,
+    /// None of the workgroup can run before those that are held are released.
+    Held,
+    Done,
+}
+
+/// Runs the invocations of one workgroup at a time.
+pub struct Scheduler<'a> {
     program: &'a Verified,
     workgroup: Workgroup<'a>,
-    invocations: Vec<Invocation>,
+    invocations: &'a [Invocation],
     registers: Vec<u64>,
     /// From one invocation's registers to the next; zero when each ends before the next starts.
     stride: usize,
-    /// In a watched round, each invocation that has not reached its stop, and its next instruction.
+    clock: Clock,
+    /// Under the watch, each invocation that has not reached its stop, and its next instruction.
     ready: Vec<(usize, Target)>,
+    /// The same for those that are held, having made the access at `hold_after`.
+    held: Vec<(usize, Target)>,
+    hold_after: Option<Target>,
+    /// When the first of them was held.
+    pub held_since: u64,
+    /// Where the others have stopped.
+    common: Option<Stop>,
 }
 
 impl Scheduler<'_> {
@@ -75,20 +117,26 @@ impl Scheduler<'_> {
         memory: &mut Memory<'_>,
         watch: &mut Watch<'_>,
     ) -> Result<(), Halt> {
-        self.workgroup.id = id;
-        memory.start_workgroup();
-        watch.start_workgroup();
-        let round = if watch.is_on() { Self::run_watched_round } else { Self::run_round };
-        let lanes =
-            Lanes { invocations: &self.invocations, registers: &mut self.registers, stride: self.stride };
-        let mut next =
-            if self.stride > 0 && !watch.sees_everything() { lanes.run(&self.workgroup, memory) } else { 0 };
-        while let Some(Stop::Waiting { meeting, resume }) = round(self, next, memory, watch)? {
-            watch.clock.interval += u64::from(meeting == Meeting::Barrier);
+        if watch.is_on() {
+            self.start_turns(id, None, memory, watch);
+            while self.take_turn(None, memory, watch)? != Progress::Done {}
+            return Ok(());
+        }
+        let mut next = self.start(id, memory, watch);
+        while let Some(Stop::Waiting { meeting, resume }) = self.run_round(next, memory, watch)? {
             self.meet(meeting);
             next = resume;
         }
         Ok(())
+    }
+
+    /// Gives the instruction from which each invocation goes on alone.
+    fn start(&mut self, id: [u32; 3], memory: &mut Memory<'_>, watch: &Watch<'_>) -> Target {
+        self.workgroup.id = id;
+        memory.start_workgroup(self.clock.slot);
+        let lanes =
+            Lanes { invocations: self.invocations, registers: &mut self.registers, stride: self.stride };
+        if self.stride > 0 && !watch.sees_everything() { lanes.run(&self.workgroup, memory) } else { 0 }
     }
 
     /// Runs every invocation from `next` to its next stop, which is the same for all.
@@ -99,7 +147,7 @@ impl Scheduler<'_> {
         watch: &mut Watch<'_>,
     ) -> Result<Option<Stop>, Halt> {
         let mut common = None;
-        for invocation in &self.invocations {
+        for invocation in self.invocations {
             let registers = &mut self.registers[invocation.position * self.stride..];
             let stop = self.workgroup.run::<false>(invocation, next, registers, memory, watch);
             if !matches!((stop, common), (Stop::Returned, Some(Stop::Returned))) {
@@ -109,40 +157,86 @@ impl Scheduler<'_> {
         Ok(common)
     }
 
-    /// The same under the watch, which may choose who runs and for how long.
-    fn run_watched_round(
+    /// Starts a workgroup that is to run under the watch, turn by turn.
+    pub fn start_turns(
         &mut self,
-        next: Target,
+        id: [u32; 3],
+        hold_after: Option<Target>,
         memory: &mut Memory<'_>,
         watch: &mut Watch<'_>,
-    ) -> Result<Option<Stop>, Halt> {
-        let mut common = None;
+    ) {
+        let interval = watch.next_interval();
+        self.clock = Clock { interval, workgroup: interval, phase: watch.clock.phase, slot: self.clock.slot };
+        self.hold_after = hold_after.filter(|_| self.stride > 0);
+        let next = self.start(id, memory, watch);
+        self.make_ready(next);
+    }
+
+    fn make_ready(&mut self, next: Target) {
         self.ready.extend((0..self.invocations.len()).rev().map(|position| (position, next)));
-        while let Some(last) = self.ready.len().checked_sub(1) {
-            let chosen = watch.chooser.as_mut().map_or(last, |chooser| chooser.below(last + 1));
-            watch.turn = watch.chooser.as_mut().filter(|_| self.stride > 0).map_or(u64::MAX, Chooser::turn);
-            let (position, next) = self.ready[chosen];
-            let (invocation, registers) =
-                (&self.invocations[position], &mut self.registers[position * self.stride..]);
-            match self.workgroup.run::<true>(invocation, next, registers, memory, watch) {
-                Stop::Paused { resume } => match watch.halt.take() {
-                    Some(halt) => return Err(halt),
-                    None => self.ready[chosen].1 = resume,
-                },
-                stop => {
-                    self.arrive(invocation, stop, &mut common)?;
-                    self.ready.swap_remove(chosen);
+    }
+
+    /// Lets those that are held go on, and holds no more.
+    pub fn release(&mut self) {
+        self.hold_after = None;
+        self.ready.append(&mut self.held);
+    }
+
+    /// Runs one invocation: the next one to its stop, or whichever `chooser` says, and for as long.
+    pub fn take_turn(
+        &mut self,
+        chooser: Option<&mut Chooser>,
+        memory: &mut Memory<'_>,
+        watch: &mut Watch<'_>,
+    ) -> Result<Progress, Halt> {
+        let (chosen, turn) = match chooser {
+            Some(chooser) => (chooser.below(self.ready.len()), chooser.turn()),
+            None => (self.ready.len() - 1, u64::MAX),
+        };
+        memory.enter(self.clock.slot);
+        (watch.clock, watch.hold_after) = (self.clock, self.hold_after);
+        watch.turn = if self.stride > 0 { turn } else { u64::MAX };
+        let (position, next) = self.ready.swap_remove(chosen);
+        let (invocation, registers) =
+            (&self.invocations[position], &mut self.registers[position * self.stride..]);
+        match self.workgroup.run::<true>(invocation, next, registers, memory, watch) {
+            Stop::Paused { resume } => {
+                watch.halt.take().map_or(Ok(()), Err)?;
+                if self.hold_after != Some(resume.wrapping_sub(1)) {
+                    self.ready.push((position, resume));
+                    return Ok(Progress::Paused);
                 }
+                if self.held.is_empty() {
+                    self.held_since = watch.next_interval();
+                }
+                self.held.push((position, resume));
+            }
+            stop => {
+                let mut common = self.common;
+                self.arrive(invocation, stop, &mut common)?;
+                self.common = common;
             }
         }
-        Ok(common)
+        if !self.ready.is_empty() {
+            return Ok(Progress::Arrived);
+        }
+        if !self.held.is_empty() {
+            return Ok(Progress::Held);
+        }
+        let Some(Stop::Waiting { meeting, resume }) = self.common.take() else { return Ok(Progress::Done) };
+        if meeting == Meeting::Barrier {
+            self.clock.interval = watch.next_interval();
+        }
+        self.meet(meeting);
+        self.make_ready(resume);
+        Ok(Progress::Arrived)
     }
 
     /// Checks that an invocation has not failed, and has stopped where the others did.
     #[inline]
     fn arrive(&self, invocation: &Invocation, stop: Stop, common: &mut Option<Stop>) -> Result<(), Error> {
         if let Stop::Failed { assertion } = stop {
-            let gid = [0, 1, 2].map(|axis| self.workgroup.builtin(invocation, Builtin::GlobalId(axis)));
+            let gid = self.workgroup.gid(invocation);
             return Err(Error::assertion(self.program.assertions[assertion as usize].as_str(), gid));
         }
         if *common.get_or_insert(stop) != stop {

@@ -1,15 +1,15 @@
-//! All that the reference does only on request: it looks for races and for accesses out of bounds, counts
-//! steps, and cuts turns short.
+//! All that the reference does only on request: it looks for races, accesses out of bounds and broken
+//! promises, counts steps, and cuts turns short.
 
 use std::collections::BTreeMap;
 
 use twinlane_ir::Program;
-use twinlane_ir::internal::{Builtin, Op, Scalar, Space, StepId, Verified, locate};
+use twinlane_ir::internal::{Op, Scalar, Space, StepId, Verified};
 
 use super::code::{Code, Instruction, Target};
 use super::invocation::{Invocation, Workgroup};
 use super::memory::{Memory, Place};
-use super::order::Chooser;
+use super::promise::{Breach, Promises};
 use super::race::{Clock, Detector};
 use crate::{Access, AccessKind, Error, OutOfBoundsEntry, OutOfBoundsList, Site};
 
@@ -20,6 +20,7 @@ pub type Evaluator = fn(Op, Scalar, [u64; 3]) -> u64;
 pub struct Checks {
     pub detects_races: bool,
     pub lists_out_of_bounds: bool,
+    pub holds_to_promises: bool,
     pub schedule: Option<u64>,
     pub step_budget: Option<u64>,
     pub evaluator: Option<Evaluator>,
@@ -52,6 +53,8 @@ pub enum Halt {
     Race(Box<Event>),
     /// The budget ran out in the loop that this step opens.
     EndlessLoop(StepId),
+    /// This invocation, at this step, does what unchecked code must not.
+    Breach(Box<(Breach, [u32; 3], StepId)>),
 }
 
 impl From<Error> for Halt {
@@ -71,13 +74,17 @@ pub struct Watch<'a> {
     program: &'a Verified,
     checks: Checks,
     search: Search,
+    promises: Option<Promises>,
     /// For each step, its first access out of bounds, the array's length, and their number.
     strays: BTreeMap<StepId, (Event, u32, u64)>,
     steps: u64,
     /// For each instruction of the phase that repeats a loop, the steps so far when it last did.
     repeated_at: Vec<u64>,
+    intervals: u64,
+    /// That of the running workgroup.
     pub clock: Clock,
-    pub chooser: Option<Chooser>,
+    /// The access after which the running invocation steps aside in any case.
+    pub hold_after: Option<Target>,
     /// The accesses that others could see, until the running invocation steps aside.
     pub turn: u64,
     pub halt: Option<Halt>,
@@ -100,41 +107,70 @@ impl<'a> Watch<'a> {
             program,
             checks,
             search,
+            promises: checks.holds_to_promises.then(|| Promises::new(program, memory.slots())).transpose()?,
             strays: BTreeMap::new(),
             steps: 0,
             repeated_at: Vec::new(),
             clock: Clock::default(),
-            chooser: checks.schedule.map(Chooser::new),
+            intervals: 0,
+            hold_after: None,
             turn: u64::MAX,
             halt: None,
         })
     }
 
     pub fn is_on(&self) -> bool {
-        let Checks { detects_races, lists_out_of_bounds, schedule, step_budget, evaluator } = self.checks;
-        detects_races || lists_out_of_bounds || schedule.or(step_budget).is_some() || evaluator.is_some()
+        let Checks { detects_races, schedule, step_budget, .. } = self.checks;
+        detects_races || schedule.or(step_budget).is_some() || self.sees_everything()
+    }
+
+    pub fn seed(&self) -> Option<u64> {
+        self.checks.schedule
+    }
+
+    /// Whether an eighth of the step budget is gone.
+    pub fn has_spent_much(&self) -> bool {
+        self.checks.step_budget.is_some_and(|budget| self.steps > budget / 8)
     }
 
     /// Whether it must see operations, and loads from `read` buffers.
     pub fn sees_everything(&self) -> bool {
-        self.checks.lists_out_of_bounds || self.checks.evaluator.is_some()
+        self.checks.lists_out_of_bounds || self.checks.holds_to_promises || self.checks.evaluator.is_some()
     }
 
+    /// Works out the operation at the instruction `at`. Also gives whether the invocation must stop.
     #[inline]
-    pub fn evaluator(&self) -> Option<Evaluator> {
-        self.checks.evaluator
+    pub fn apply(
+        &mut self,
+        (workgroup, invocation): (&Workgroup<'_>, &Invocation),
+        at: Target,
+        (op, ty, operands): (Op, Scalar, [u64; 3]),
+    ) -> (u64, bool) {
+        if self.promises.is_some()
+            && let Err(breach) = Promises::operation(op, ty, operands)
+        {
+            let step = workgroup.code.steps[at as usize];
+            self.halt = Some(Halt::Breach(Box::new((breach, workgroup.gid(invocation), step))));
+            return (0, true);
+        }
+        (
+            self.checks
+                .evaluator
+                .map_or_else(|| op.evaluate(ty, operands), |stand_in| stand_in(op, ty, operands)),
+            false,
+        )
     }
 
     pub fn start_phase(&mut self, code: &Code) {
-        self.clock.phase = self.clock.interval + 1;
+        self.clock.phase = self.intervals + 1;
         if self.checks.step_budget.is_some() {
             self.repeated_at = vec![0; code.instructions.len()];
         }
     }
 
-    pub fn start_workgroup(&mut self) {
-        self.clock.interval += 1;
-        self.clock.workgroup = self.clock.interval;
+    pub fn next_interval(&mut self) -> u64 {
+        self.intervals += 1;
+        self.intervals
     }
 
     /// Sees the access that the instruction `at` has just made to an element that held `old`. Gives whether
@@ -151,7 +187,7 @@ impl<'a> Watch<'a> {
         let is_within = place.index < length.into();
         let matters = match is_within {
             true => matches!(space, Space::WriteBuffer | Space::Shared),
-            false => self.checks.lists_out_of_bounds,
+            false => self.checks.lists_out_of_bounds || self.checks.holds_to_promises,
         };
         if !matters {
             return false;
@@ -162,11 +198,17 @@ impl<'a> Watch<'a> {
             stored: (kind != AccessKind::Load).then(|| memory.load(place)),
             clock: self.clock,
             step: workgroup.code.steps[at as usize],
-            gid: [0, 1, 2].map(|axis| workgroup.builtin(invocation, Builtin::GlobalId(axis))),
+            gid: workgroup.gid(invocation),
             wid: workgroup.id,
         };
         if !is_within {
             self.strays.entry(event.step).or_insert((event, length, 0)).2 += 1;
+        }
+        if let Some(Err(breach)) = self.promises.as_mut().map(|it| it.access(self.program, &event, length)) {
+            self.halt = Some(Halt::Breach(Box::new((breach, event.gid, event.step))));
+            return true;
+        }
+        if !is_within {
             return false;
         }
         let races = match &mut self.search {
@@ -180,7 +222,7 @@ impl<'a> Watch<'a> {
             self.halt = Some(Halt::Race(Box::new(event)));
         }
         self.turn -= 1;
-        races || self.turn == 0
+        races || self.turn == 0 || self.hold_after == Some(at)
     }
 
     /// Counts the step of going round a loop again from the instruction `at`. Gives whether to stop.
@@ -214,7 +256,7 @@ impl<'a> Watch<'a> {
             return Ok(());
         }
         let steps: Vec<StepId> = self.strays.keys().copied().take(OutOfBoundsList::MAX_ENTRIES).collect();
-        let mut sites = sites(source, self.program, &steps)?.into_iter();
+        let mut sites = Site::of_steps(source, self.program, &steps)?.into_iter();
         for &(event, length, count) in self.strays.values() {
             match sites.next() {
                 Some(site) => {
@@ -227,18 +269,21 @@ impl<'a> Watch<'a> {
     }
 }
 
-fn sites(source: &Program, program: &Verified, steps: &[StepId]) -> Result<Vec<Site>, Error> {
-    let mut source = source.clone();
-    source.workgroup_size = program.signature.workgroup_size;
-    Ok(locate(&source, steps)?.iter().map(Site::new).collect())
-}
-
 pub fn race_error(source: &Program, program: &Verified, events: [Event; 2]) -> Result<Error, Error> {
-    let sites = sites(source, program, &events.map(|event| event.step))?;
+    let sites = Site::of_steps(source, program, &events.map(|event| event.step))?;
     let [first, second] = [0, 1].map(|which| Box::new(events[which].access(program, sites[which].clone())));
     Ok(Error::Race { first, second })
 }
 
 pub fn loop_error(source: &Program, program: &Verified, step: StepId, budget: u64) -> Result<Error, Error> {
-    Ok(Error::step_budget(budget, sites(source, program, &[step])?[0].to_string()))
+    Ok(Error::step_budget(budget, Site::of_steps(source, program, &[step])?[0].to_string()))
+}
+
+pub fn breach_error(
+    source: &Program,
+    program: &Verified,
+    (Breach { promise, deed }, gid, step): (Breach, [u32; 3], StepId),
+) -> Result<Error, Error> {
+    let site = Box::new(Site::of_steps(source, program, &[step])?.remove(0));
+    Ok(Error::BrokenPromise { promise, deed, gid, site })
 }

@@ -187,7 +187,7 @@ impl<E: Engine> Checker<'_, E> {
                 *words = self.words("the grid", words, if *counts_threads { 1 } else { 3 })?;
                 binding.grid = config.grid().unwrap_or([u32::MAX; 3]);
             }
-            None => binding = binding.with_grid(signature, config)?,
+            None => binding = binding.with_grid(&kernel.program, &source, config)?,
         }
         Ok(Call { kernel, source, binding: Arc::new(binding), buffers: buffers.to_vec(), grid_source })
     }

@@ -1,7 +1,7 @@
 //! Inputs, parameters and grids that don't fit the kernel.
 
 use twinlane_ir::DataType;
-use twinlane_runtime::{Backend, BackendExt, DispatchConfig, Error, Value};
+use twinlane_runtime::{Backend, BackendExt, DispatchConfig, Elements, Error, Value};
 
 use crate::{ADD_ONE, bytes, parse, plain, reference};
 
@@ -102,6 +102,34 @@ fn typed_slices_are_held_to_the_element_size() {
     assert_eq!(results.get::<u32>("out").unwrap(), [2, 3]);
     assert!(matches!(results.get::<u64>("out"), Err(Error::ElementSize { .. })));
     assert!(matches!(results.get::<u32>("input"), Err(Error::UnknownResult { .. })));
+}
+
+#[test]
+fn typed_slices_are_not_taken_for_numbers_of_the_other_kind() {
+    let copy = |ty: &str| {
+        parse(&format!("kernel k(x: read {ty}[], y: output {ty}[1]) workgroup(1) {{ y[0] = x[0]; }}"))
+    };
+    let run = |ty: &str, input: &dyn Elements| reference().dispatch_typed(&copy(ty), &[input], &plain());
+    let wrong: [(&str, &dyn Elements); 7] = [
+        ("f32", &[1, 2]),
+        ("f32", &[1u32]),
+        ("f64", &[1i64]),
+        ("f16", &[1i16]),
+        ("u32", &[1.0f32]),
+        ("bool", &[1.0f32]),
+        ("i64", &[1.0]),
+    ];
+    for (ty, input) in wrong {
+        assert!(matches!(run(ty, input), Err(Error::ElementType { .. })), "{ty}");
+    }
+    assert!(run("f32", &[1]).is_err_and(|error| error.to_string().contains("1.0f32")));
+    assert_eq!(run("f16", &[0x3c00u16]).unwrap().get::<u16>("y").unwrap(), [0x3c00]);
+    assert_eq!(run("u32", &[1, 2]).unwrap().get::<u32>("y").unwrap(), [1]);
+
+    let floats = run("f32", &[1.0f32]).unwrap();
+    assert_eq!(floats.get::<u32>("y").unwrap(), [0x3f80_0000]);
+    assert!(matches!(floats.get::<i32>("y"), Err(Error::ElementType { .. })));
+    assert!(matches!(run("u32", &[1u32]).unwrap().get::<f32>("y"), Err(Error::ElementType { .. })));
 }
 
 #[test]

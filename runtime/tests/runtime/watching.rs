@@ -54,6 +54,82 @@ fn a_schedule_shows_an_update_that_is_lost_in_an_atomic_array() {
 }
 
 #[test]
+fn interleaved_workgroups_keep_their_own_shared_and_private_arrays() {
+    let text = "kernel k(out: output u32[80], count: output u32[1]) workgroup(4) {
+        shared tile: u32[4];
+        var own: u32[2];
+        own[1] = gid.x;
+        tile[lid.x] += gid.x;
+        atomic_add(count[0], 1);
+        barrier();
+        out[gid.x] = tile[3 - lid.x] + own[0] + own[1];
+    }";
+    let expected = Vec::from_iter((0..80).map(|at| at / 4 * 8 + 3));
+    for seed in 0..20 {
+        assert_eq!(out(&reference().with_race_detection(true).with_schedule(seed), text).unwrap(), expected);
+    }
+}
+
+#[test]
+fn a_race_between_workgroups_is_found_under_every_schedule() {
+    let text = "kernel k(out: output u32[1], count: output u32[1]) workgroup(2) threads(40) {
+        atomic_add(count[0], 1);
+        if gid.x == 3 { out[0] = 1; }
+        barrier();
+        if gid.x == 2 || gid.x == 37 { atomic_add(count[0], out[0]); }
+    }";
+    for seed in 0..20 {
+        let backend = reference().with_race_detection(true).with_schedule(seed);
+        assert!(matches!(out(&backend, text), Err(Error::Race { .. })), "{seed}");
+        out(&backend, &text.replace("37", "2")).unwrap();
+    }
+}
+
+#[test]
+fn a_lock_is_released_under_every_schedule() {
+    let text = "kernel k(out: output u32[2]) workgroup(1) threads(300) {
+        while atomic_cas(out[0], 0, 1) != 0 { }
+        out[1] += 1;
+        atomic_exchange(out[0], 0);
+    }";
+    for seed in 0..20 {
+        assert_eq!(out(&reference().with_step_budget(100_000).with_schedule(seed), text).unwrap(), [0, 300]);
+    }
+}
+
+#[test]
+fn each_promise_of_unchecked_code_is_checked_on_request() {
+    let kernel = |body: &str| {
+        format!("kernel k(out: output u32[4]) workgroup(2) {{ shared t: u32[2]; var own: u32[1];\n{body} }}")
+    };
+    let strict = reference().with_promise_check(true);
+    for (body, words) in [
+        ("out[gid.x] = out[4] * 0;", "loads out[4], of 4 elements"),
+        ("out[gid.x + 1] = 1;", "gid (3, 0, 0) stores out[4]"),
+        ("atomic_add(out[9], 1);", "updates out[9]"),
+        ("own[lid.x] = 1;", "stores own[1]"),
+        ("t[2] = 1;", "stores t[2]"),
+        ("if wid.x == 0 { t[lid.x] = 1; } barrier(); out[gid.x] = t[0];", "unwritten shared memory"),
+        ("atomic_add(t[0], 1);", "unwritten shared memory"),
+        ("out[gid.x] = 8 / gid.x;", "8 / 0"),
+        ("out[gid.x] = 8 % lid.x;", "division by zero"),
+        ("out[gid.x] = u32(i32(0x80000000 + gid.x) / -1);", "of `MIN` by -1"),
+    ] {
+        out(&reference(), &kernel(body)).unwrap();
+        let error = out(&strict, &kernel(body)).expect_err(body);
+        assert!(matches!(error, Error::BrokenPromise { .. }), "{error}");
+        assert!(error.to_string().contains(words) && error.to_string().contains("k.lane:2:"), "{error}");
+    }
+    for body in [
+        "t[lid.x] = 1; barrier(); out[gid.x] = t[1 - lid.x] + own[0];",
+        "if gid.x < 3 && out[gid.x + 1] == 9 { out[9] = 1; }",
+        "out[gid.x] = u32(1.0 / f32(gid.x)) + 0x80000000 / 0xffffffff;",
+    ] {
+        out(&strict, &kernel(body)).unwrap();
+    }
+}
+
+#[test]
 fn a_huge_grid_is_shuffled_without_being_listed() {
     let program = parse(r#"kernel k() workgroup(1) { assert(false, "first"); }"#);
     let error = reference().with_schedule(3).dispatch(&program, &[], &plain().with_grid([u32::MAX; 3]));

@@ -16,6 +16,11 @@ impl Budget {
     pub fn new(steps: u64, kernel: &Kernel) -> Budget {
         Budget { given: steps, left: steps, repeated_at: vec![0; kernel.instructions.len()] }
     }
+
+    /// Whether an eighth of it is gone.
+    pub fn is_much_spent(&self) -> bool {
+        self.given - self.left > self.given / 8
+    }
 }
 
 impl Machine<'_> {

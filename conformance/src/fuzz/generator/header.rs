@@ -1,7 +1,8 @@
 //! The kernel's arguments and launch shape, and the test that goes with them.
 
-use twinlane::ir::DataType;
+use twinlane::ir::internal::verify;
 use twinlane::ir::internal::{Constant, Scalar, Space};
+use twinlane::ir::{DataType, Program};
 
 use super::dice::Dice;
 use super::memory::{Array, Role};
@@ -289,12 +290,29 @@ impl Generator {
             overrides += &format!(" workgroup({})", axes(size));
             size = dice.pick(&[[1, 1, 1], [4, 1, 1], [64, 1, 1], [2, 2, 2]]);
         }
-        format!(
-            "kernel {name}(\n    {},\n) workgroup({}){shape} {{\n{}}}\n\ntest \"seed {seed}\"{overrides} {{\n    {}\n}}\n",
-            self.header.arguments.join(",\n    "),
-            axes(size),
-            self.body,
-            self.header.test_lines.join("\n    "),
-        )
+        let kernel = |shape: &str| {
+            let arguments = self.header.arguments.join(",\n    ");
+            format!(
+                "kernel {name}(\n    {arguments},\n) workgroup({}){shape} {{\n{}}}\n",
+                axes(size),
+                self.body
+            )
+        };
+        // The body is free of races in this grid only, so its guards must not bring about another.
+        if launch.sizing == Sizing::LongestBuffer && !follows_its_buffers(&kernel(""), launch.size) {
+            shape = format!(" threads({})", launch.size[0] * launch.grid[0]);
+        }
+        let allowance = self.has(Feature::Subgroups).then(|| "allow subgroup_size;".to_owned());
+        let lines: Vec<String> = self.header.test_lines.iter().cloned().chain(allowance).collect();
+        format!("{}\ntest \"seed {seed}\"{overrides} {{\n    {}\n}}\n", kernel(&shape), lines.join("\n    "))
     }
+}
+
+/// Whether the kernel's default grid is that of its longest writable buffer, in workgroups of this size.
+fn follows_its_buffers(kernel: &str, workgroup_size: [u32; 3]) -> bool {
+    let verified = kernel.parse().and_then(|mut program: Program| {
+        program.workgroup_size = workgroup_size;
+        verify(&program)
+    });
+    verified.is_ok_and(|verified| verified.default_grid().is_ok_and(|grid| !grid.is_inferred))
 }

@@ -3,7 +3,7 @@
 mod bare_wgpu;
 mod browser;
 #[path = "../../../../examples/bare_wgpu/src/main.rs"]
-mod example;
+pub mod example;
 mod manifest;
 mod pairs;
 mod simulator;

@@ -1,9 +1,11 @@
 //! One case, screened on the reference, then tried on backends and judged.
 
-use std::collections::HashMap;
+mod screen;
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use twinlane::ir::Program;
 use twinlane::ir::internal::test_block::Tolerance;
-use twinlane::ir::{BufferDecl, DataType, Expr, Node, Program};
 use twinlane::{Backend, DispatchConfig, Error, ReferenceBackend};
 
 use crate::baseline::{fits_every_device, lacks_a_feature};
@@ -15,10 +17,10 @@ use crate::file::CaseFile;
 use crate::host::Host;
 use crate::report::{FailureKind, Outcome, Row};
 use crate::settings::Settings;
+use crate::subgroups;
+pub(crate) use screen::schedules;
 
-/// The schedules that a kernel with atomics is tried on, if none is chosen.
-const SCHEDULES: [u64; 2] = [1, 2];
-const REFERENCE_SUBGROUP_SIZE: u32 = 32;
+const REFERENCE_SUBGROUP_SIZE: u32 = subgroups::SIZES[0];
 
 /// A case with its inputs made, and the reference's answers once they have been needed.
 pub(crate) struct Trial<'a> {
@@ -28,7 +30,9 @@ pub(crate) struct Trial<'a> {
     config: DispatchConfig,
     settings: &'a Settings,
     /// By subgroup size.
-    references: HashMap<u32, Answer>,
+    references: BTreeMap<u32, Answer>,
+    /// The subgroup sizes of the backends that it has met.
+    sizes_met: BTreeSet<u32>,
 }
 
 impl<'a> Trial<'a> {
@@ -36,7 +40,7 @@ impl<'a> Trial<'a> {
         let config = case.grid.into_iter().fold(settings.config.clone(), DispatchConfig::with_grid);
         let config = case.workgroup.into_iter().fold(config, DispatchConfig::with_workgroup_size);
         let config = case.params.iter().fold(config, |config, (name, value)| config.with_param(name, *value));
-        Self { file, case, inputs, config, settings, references: HashMap::new() }
+        Self { file, case, inputs, config, settings, references: BTreeMap::new(), sizes_met: BTreeSet::new() }
     }
 
     /// One row for each backend; or one for them all, if the reference shows that none should run it.
@@ -65,45 +69,6 @@ impl<'a> Trial<'a> {
         rows
     }
 
-    /// The verdict on the case itself, if it races, runs on, is refused or depends on order.
-    fn screen(&mut self) -> Option<Outcome> {
-        let (program, kernel) = self.file.program.as_ref().ok().zip(self.file.verified.as_ref().ok())?;
-        let expects_error = !self.case.error_texts.is_empty();
-        let plain = match self.reference(program, REFERENCE_SUBGROUP_SIZE).clone() {
-            Ok(results) => results,
-            Err(fault) => {
-                return match fault.cause {
-                    Cause::Race | Cause::Budget => Some(self.judge_fault(fault)),
-                    // An `assert` may hold with the subgroups of another backend.
-                    Cause::Refusal if !expects_error && !kernel.uses_subgroups => {
-                        Some(fault.after("on the reference: ").into())
-                    }
-                    // With nothing to compare with, no backend could pass.
-                    Cause::Limit if !expects_error => Some(fault.after("on the reference: ").into()),
-                    _ => None,
-                };
-            }
-        };
-        // With no race, only atomics can tell one order from another.
-        let has_atomics = kernel.arrays.iter().any(|array| array.is_atomic);
-        if expects_error || !has_atomics || self.compare(program, &plain, &plain).is_err() {
-            return None;
-        }
-        let seeds = self.settings.schedule.map_or(SCHEDULES.to_vec(), |seed| vec![seed]);
-        seeds.into_iter().find_map(|seed| {
-            let context = format!("the result depends on the order of invocations; with schedule {seed}, ");
-            let reordered = self.interpreter().with_schedule(seed);
-            let how = match reordered.dispatch(program, &self.inputs, &self.config).map_err(Fault::from) {
-                Ok(results) => self.compare(program, &plain, &results).err()?,
-                Err(fault) if fault.cause == Cause::Race => {
-                    return Some(fault.after(&format!("with schedule {seed}, ")).into());
-                }
-                Err(fault) => fault.detail,
-            };
-            Some(Outcome::Failed(FailureKind::Order, context + &how))
-        })
-    }
-
     fn on(&mut self, host: &dyn Host) -> Outcome {
         let program = match &self.file.program {
             Ok(program) => program,
@@ -113,8 +78,11 @@ impl<'a> Trial<'a> {
             Ok(size) => size,
             Err(fault) => return self.judge_backend_fault(fault, host),
         };
-        // Other subgroups may bring a race or an endless loop that the screening did not see.
-        if let Err(fault @ Fault { cause: Cause::Race | Cause::Budget, .. }) = self.reference(program, size) {
+        self.sizes_met.insert(size);
+        // The screening leaves out other sizes if the test allows for them.
+        if let Err(fault) = self.reference(program, size)
+            && fault.cause.is_finding()
+        {
             let fault = fault.clone().after(&format!("with subgroups of {size}, "));
             return self.judge_fault(fault);
         }
@@ -149,6 +117,7 @@ impl<'a> Trial<'a> {
             // These are faults of the test, unless it asks for them by name.
             Cause::Race => names("race"),
             Cause::Budget => names("budget"),
+            Cause::Promise => names("promise"),
             Cause::Refusal | Cause::MissingFeature | Cause::Limit => !texts.is_empty(),
         };
         match texts.iter().find(|text| !fault.message.contains(text.as_str())) {
@@ -223,7 +192,10 @@ impl<'a> Trial<'a> {
     }
 
     fn interpreter(&self) -> ReferenceBackend {
-        ReferenceBackend::default().with_race_detection(true).with_step_budget(self.settings.step_budget)
+        ReferenceBackend::default()
+            .with_race_detection(true)
+            .with_promise_check(self.config.options().unchecked)
+            .with_step_budget(self.settings.step_budget)
     }
 
     fn reference(&mut self, program: &Program, subgroup_size: u32) -> &Answer {
@@ -235,29 +207,41 @@ impl<'a> Trial<'a> {
         &self.references[&subgroup_size]
     }
 
-    /// Asks a kernel with the same workgroup, since a driver may choose the size by that.
     fn subgroup_size(&self, program: &Program, host: &dyn Host) -> Result<u32, Fault> {
         if !self.file.verified.as_ref().is_ok_and(|kernel| kernel.uses_subgroups) {
             return Ok(REFERENCE_SUBGROUP_SIZE);
         }
-        let probe = Program::wrapped(
-            vec![BufferDecl::output("size", 0, DataType::U32).with_count(1)],
-            self.config.workgroup_size().unwrap_or(program.workgroup_size),
-            vec![Node::store("size", Expr::u32(0), Expr::subgroup_size())],
-        );
+        let probe = subgroups::probe(self.config.workgroup_size().unwrap_or(program.workgroup_size));
         let word = host.dispatch(&probe, &[], &DispatchConfig::default()).and_then(|results| {
             results.concat().try_into().map_err(|bytes| Fault::new(Cause::Driver, format!("got {bytes:?}")))
         });
         word.map(u32::from_le_bytes).map_err(|fault| fault.after("cannot observe the subgroup size: "))
     }
 
-    /// The accesses that fell out of bounds on the reference, one on each line, if any did.
+    /// The accesses that fell out of bounds on the reference, one on each line, at each backend's subgroup size.
     fn out_of_bounds(&self) -> Option<String> {
         let program = self.file.program.as_ref().ok()?;
-        let reference = self.interpreter().with_race_detection(false).with_out_of_bounds_list(true);
-        // A dispatch that fails has its own row, and still lists what it did before.
-        let _ = guarded(|| reference.dispatch(program, &self.inputs, &self.config));
-        let list = reference.take_out_of_bounds();
-        (!list.entries.is_empty()).then(|| list.to_string())
+        let with_size = |&size: &u32| {
+            let reference = self.interpreter().with_race_detection(false).with_promise_check(false);
+            let reference = reference.with_out_of_bounds_list(true).with_subgroup_size(size).ok()?;
+            // A dispatch that fails has its own row, and still lists what it did before.
+            let _ = guarded(|| reference.dispatch(program, &self.inputs, &self.config));
+            let list = reference.take_out_of_bounds();
+            (!list.entries.is_empty()).then(|| (size, list.to_string()))
+        };
+        let sizes =
+            if self.sizes_met.is_empty() { &[REFERENCE_SUBGROUP_SIZE].into() } else { &self.sizes_met };
+        let lists: Vec<(u32, String)> = sizes.iter().filter_map(with_size).collect();
+        let (_, first) = lists.first()?;
+        if lists.len() == sizes.len() && lists.iter().all(|(_, list)| list == first) {
+            return Some(first.clone());
+        }
+        let lines = lists.iter().flat_map(|(size, list)| list.lines().map(move |line| (size, line)));
+        Some(
+            lines
+                .map(|(size, line)| format!("with subgroups of {size}, {line}"))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
     }
 }

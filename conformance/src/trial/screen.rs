@@ -1,0 +1,92 @@
+//! The faults of a test itself, which the reference finds before any backend runs it.
+
+use std::ops::Range;
+
+use twinlane::Backend;
+use twinlane::ir::Program;
+use twinlane::ir::internal::Verified;
+
+use super::{REFERENCE_SUBGROUP_SIZE, Trial};
+use crate::fault::{Cause, Fault};
+use crate::report::{FailureKind, Outcome};
+use crate::subgroups;
+
+const MOST_SCHEDULES: u64 = 64;
+
+/// The seeds that hold invocations back after each access to an array with atomics, and two that hold none.
+/// With no race, only such an array can tell one order from another.
+pub(crate) fn schedules(kernel: &Verified, least: u64) -> Range<u64> {
+    let accesses = kernel.steps.iter().filter_map(|step| step.access());
+    match accesses.filter(|&(array, ..)| kernel.arrays[array as usize].is_atomic).count() as u64 {
+        0 => 0..0,
+        sites => 0..(sites + 2).clamp(least, MOST_SCHEDULES),
+    }
+}
+
+impl Trial<'_> {
+    /// The verdict on the case itself, if it races, runs on, is refused, or depends on order or subgroups.
+    pub(super) fn screen(&mut self) -> Option<Outcome> {
+        let (program, kernel) = self.file.program.as_ref().ok().zip(self.file.verified.as_ref().ok())?;
+        let expects_error = !self.case.error_texts.is_empty();
+        if let Err(fault) = self.reference(program, REFERENCE_SUBGROUP_SIZE).clone() {
+            match fault.cause {
+                cause if cause.is_finding() => return Some(self.judge_fault(fault)),
+                _ if expects_error => {}
+                // An `assert` may hold with the subgroups of another backend.
+                Cause::Refusal if kernel.uses_subgroups => {}
+                // With nothing to compare with, no backend could pass.
+                Cause::Refusal | Cause::Limit => return Some(fault.after("on the reference: ").into()),
+                _ => {}
+            }
+        }
+        if expects_error {
+            return None;
+        }
+        let tries_sizes = kernel.uses_subgroups && !self.case.allows_subgroup_size;
+        self.try_orders(program, kernel).or_else(|| tries_sizes.then(|| self.try_sizes(program))?)
+    }
+
+    /// The reference's results at a size, if they are as the test expects. If not, the backends' rows say so.
+    fn expected_results(&mut self, program: &Program, size: u32) -> Option<Vec<Vec<u8>>> {
+        let results = self.reference(program, size).clone().ok()?;
+        self.compare(program, &results, &results).ok().map(|()| results)
+    }
+
+    fn try_orders(&mut self, program: &Program, kernel: &Verified) -> Option<Outcome> {
+        let mut seeds: Vec<u64> = schedules(kernel, 0).collect();
+        seeds.first()?;
+        if let Some(seed) = self.settings.schedule {
+            seeds = vec![seed];
+        }
+        let plain = self.expected_results(program, REFERENCE_SUBGROUP_SIZE)?;
+        seeds.into_iter().find_map(|seed| {
+            let reordered = self.interpreter().with_schedule(seed);
+            let how = match reordered.dispatch(program, &self.inputs, &self.config).map_err(Fault::from) {
+                Ok(results) => self.compare(program, &plain, &results).err()?,
+                Err(fault) if matches!(fault.cause, Cause::Race | Cause::Promise) => {
+                    return Some(fault.after(&format!("with schedule {seed}, ")).into());
+                }
+                Err(fault) => fault.detail,
+            };
+            let context = "the result depends on the order in which workgroups and invocations interleave";
+            Some(Outcome::Failed(FailureKind::Order, format!("{context}; with schedule {seed}, {how}")))
+        })
+    }
+
+    fn try_sizes(&mut self, program: &Program) -> Option<Outcome> {
+        let (right, plain) = subgroups::SIZES
+            .into_iter()
+            .find_map(|size| Some((size, self.expected_results(program, size)?)))?;
+        subgroups::SIZES.into_iter().find_map(|size| {
+            let how = match self.reference(program, size).clone() {
+                Ok(results) => self.compare(program, &plain, &results).err()?,
+                Err(fault) => fault.detail,
+            };
+            let message = format!(
+                "the result depends on the subgroup size; with subgroups of {size} in place of {right}, {how}\n\
+                 help: if that is meant, add `allow subgroup_size;` to the test"
+            );
+            Some(Outcome::Failed(FailureKind::SubgroupSize, message))
+        })
+    }
+}

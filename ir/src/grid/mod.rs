@@ -1,0 +1,115 @@
+//! The default grid: how many invocations a dispatch gets when it gives no grid.
+//!
+//! That is `threads`, if the kernel has it. Otherwise it starts from the longest writable buffer, and grows
+//! to wherever a further invocation would still do work. docs/language.md has the rules, as users see them.
+//!
+//! | File | Answers |
+//! |---|---|
+//! | `size` | what the host can work out before a launch |
+//! | `values` | which of the kernel's values are such sizes, and which follow the invocation's position |
+//! | `line` | at which position such a value passes a bound |
+//! | `guards` | up to which position each step is reached |
+//! | `evidence` | which guards and loads each value rests on |
+//! | `extent` | how far each store and atomic needs the grid to go |
+//!
+//! Compiling needs none of this. It is worked out when a dispatch or a manifest first asks.
+
+mod evidence;
+mod extent;
+mod guards;
+mod line;
+mod size;
+mod values;
+
+use crate::op::Builtin;
+use crate::signature::{LaunchExpr, LaunchFault, Signature};
+use crate::verified::{Listing, Step, StepId};
+use crate::verify::dependence::Graph;
+use extent::Extent;
+use size::Size;
+use values::Values;
+
+/// The invocations that a kernel's default grid covers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DefaultGrid {
+    /// On each axis. Unlike `threads`, these may name an output's length, and a parameter of any integer
+    /// type, which then counts as the nearest `u32`.
+    pub threads: [LaunchExpr; 3],
+    /// Whether the kernel's body had a say, and not just its header.
+    pub is_inferred: bool,
+}
+
+/// Why a kernel has no default grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoDefaultGrid {
+    /// It has no `threads` and no writable buffer.
+    NoResults,
+    /// What `step` writes depends on the position on `axis`, and nothing tells where that ends.
+    #[allow(missing_docs)]
+    NoExtent { axis: u8, step: StepId },
+}
+
+impl DefaultGrid {
+    pub(crate) fn of(listing: &Listing) -> Result<Self, NoDefaultGrid> {
+        let signature = &listing.signature;
+        if let Some(threads) = &signature.threads {
+            return Ok(Self { threads: threads.clone(), is_inferred: false });
+        }
+        let writable = signature.buffers.iter().enumerate().filter(|(_, buffer)| buffer.access.is_writable());
+        let longest =
+            Size::greatest(writable.map(|(at, _)| Size::length(at))).ok_or(NoDefaultGrid::NoResults)?;
+        let least = [longest, 1.into(), 1.into()];
+        if is_elementwise(listing) {
+            return Ok(Self { threads: least.map(Size::into_launch), is_inferred: false });
+        }
+
+        let graph = Graph::of(listing);
+        let values = Values::new(listing, &graph);
+        let on = |axis| Extent::of(&values, &graph, axis);
+        let [x, y, z] = [on(0)?, on(1)?, on(2)?];
+        // An image's buffer is far longer than its rows, so covering it once for each row would square the cost.
+        let is_wide = !(y.beyond.is_empty() && z.beyond.is_empty());
+        let mut threads = least.clone();
+        match x.whole.and_then(Size::greatest).filter(|_| is_wide) {
+            Some(width) => threads[0] = width,
+            None => x.beyond.iter().for_each(|size| threads[0].raise_to(size)),
+        }
+        y.beyond.iter().for_each(|size| threads[1].raise_to(size));
+        z.beyond.iter().for_each(|size| threads[2].raise_to(size));
+        Ok(Self { is_inferred: threads != least, threads: threads.map(Size::into_launch) })
+    }
+
+    /// The workgroups on each axis, from the parameters' bits and the lengths of all the buffers.
+    ///
+    /// # Errors
+    /// If `threads` overflows or divides by zero. An inferred grid never does.
+    pub fn workgroups(
+        &self,
+        signature: &Signature,
+        params: &[u64],
+        lengths: &[u32],
+    ) -> Result<[u32; 3], LaunchFault> {
+        let nearest =
+            signature.params.iter().zip(params).filter(|_| self.is_inferred).map(|((_, ty), &bits)| {
+                if ty.is_integer() { ty.to_i128(bits).clamp(0, u32::MAX.into()) as u64 } else { 0 }
+            });
+        let nearest: Vec<u64> = nearest.collect();
+        let params = if self.is_inferred { &nearest } else { params };
+        let cover = |axis: usize| {
+            Ok(self.threads[axis].evaluate(params, lengths)?.div_ceil(signature.workgroup_size[axis].max(1)))
+        };
+        Ok([cover(0)?, cover(1)?, cover(2)?])
+    }
+}
+
+/// The commonest kernels write only at `gid.x`, which needs no analysis.
+fn is_elementwise(listing: &Listing) -> bool {
+    listing.steps.iter().all(|step| match *step {
+        Step::Store { array, index, .. } | Step::Atomic { array, index, .. } => {
+            !listing.arrays[array as usize].space.is_buffer()
+                || listing.steps[index as usize] == Step::Builtin(Builtin::GlobalId(0))
+        }
+        Step::Builtin(Builtin::GlobalId(1..) | Builtin::WorkgroupId(1..)) | Step::Assert { .. } => false,
+        _ => true,
+    })
+}

@@ -1,0 +1,59 @@
+//! Holds a kernel to what unchecked code promises.
+
+use twinlane_ir::internal::{Constant, Op, Scalar, Space, Verified};
+
+use super::NAME;
+use super::watch::Event;
+use crate::error::count;
+use crate::host::host_zeros;
+use crate::{AccessKind, Error};
+
+/// What was promised, and what was done instead.
+pub struct Breach {
+    pub promise: &'static str,
+    pub deed: String,
+}
+
+pub struct Promises {
+    /// For each shared array, slot and element, the workgroup that last wrote it. Other arrays have none.
+    writers: Vec<Vec<u64>>,
+}
+
+impl Promises {
+    pub fn new(program: &Verified, slots: usize) -> Result<Self, Error> {
+        let writers = program.arrays.iter().map(|array| {
+            let length = array.count.filter(|_| array.space == Space::Shared).unwrap_or(0);
+            host_zeros(NAME, length as usize * slots)
+        });
+        Ok(Self { writers: writers.collect::<Result<_, _>>()? })
+    }
+
+    pub fn access(&mut self, program: &Verified, event: &Event, length: u32) -> Result<(), Breach> {
+        let (array, index) = (event.place.array as usize, event.place.index);
+        let deed = || {
+            format!("{} {}[{index}]", event.kind.verb(), program.arrays[array].name.as_str().escape_debug())
+        };
+        if index >= length.into() {
+            let deed = format!("{}, of {},", deed(), count(length, "element"));
+            return Err(Breach { promise: "no access out of bounds", deed });
+        }
+        match self.writers[array].get_mut(event.clock.slot * length as usize + index as usize) {
+            Some(writer) if event.kind == AccessKind::Store => *writer = event.clock.workgroup,
+            Some(writer) if *writer != event.clock.workgroup => {
+                return Err(Breach { promise: "no read of unwritten shared memory", deed: deed() });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn operation(op: Op, ty: Scalar, [left, right, _]: [u64; 3]) -> Result<(), Breach> {
+        let divides = matches!(op, Op::Div | Op::Rem) && ty.is_integer();
+        if divides && (right == 0 || ty.is_signed() && (left, right) == (ty.sign_bit(), ty.mask())) {
+            let [left, right] = [left, right].map(|bits| Constant { ty, bits });
+            let deed = format!("works out {left} {} {right}", op.info().name);
+            return Err(Breach { promise: "no division by zero, or of `MIN` by -1", deed });
+        }
+        Ok(())
+    }
+}
