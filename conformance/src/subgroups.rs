@@ -3,7 +3,7 @@
 use twinlane::ir::{BufferDecl, DataType, Expr, Node, Program};
 use twinlane::{Backend, BackendExt, DispatchConfig, Error};
 
-/// Every size that the language allows. The first is the reference's own.
+/// Every size that the language allows. The first is the reference's own, and the rest ascend.
 pub(crate) const SIZES: [u32; 5] = [32, 4, 8, 16, 64];
 
 /// A kernel that gives the size. A driver may choose that by the workgroup, so it takes the same one.

@@ -12,6 +12,7 @@ use crate::report::{FailureKind, Outcome};
 use crate::subgroups;
 
 const MOST_SCHEDULES: u64 = 64;
+const SMALLEST_SIZE: u32 = subgroups::SIZES[1];
 
 /// The seeds that hold invocations back after each access to an array with atomics, and two that hold none.
 /// With no race, only such an array can tell one order from another.
@@ -42,8 +43,14 @@ impl Trial<'_> {
         if expects_error {
             return None;
         }
-        let tries_sizes = kernel.uses_subgroups && !self.case.allows_subgroup_size;
-        self.try_orders(program, kernel).or_else(|| tries_sizes.then(|| self.try_sizes(program))?)
+        let outcome = self.try_orders(program, kernel, REFERENCE_SUBGROUP_SIZE);
+        if !kernel.uses_subgroups || self.case.allows_subgroup_size {
+            return outcome;
+        }
+        // With the smallest subgroups, the most lanes act for theirs.
+        outcome
+            .or_else(|| self.try_sizes(program))
+            .or_else(|| self.try_orders(program, kernel, SMALLEST_SIZE))
     }
 
     /// The reference's results at a size, if they are as the test expects. If not, the backends' rows say so.
@@ -52,24 +59,28 @@ impl Trial<'_> {
         self.compare(program, &results, &results).ok().map(|()| results)
     }
 
-    fn try_orders(&mut self, program: &Program, kernel: &Verified) -> Option<Outcome> {
+    fn try_orders(&mut self, program: &Program, kernel: &Verified, size: u32) -> Option<Outcome> {
         let mut seeds: Vec<u64> = schedules(kernel, 0).collect();
         seeds.first()?;
         if let Some(seed) = self.settings.schedule {
             seeds = vec![seed];
         }
-        let plain = self.expected_results(program, REFERENCE_SUBGROUP_SIZE)?;
+        let plain = self.expected_results(program, size)?;
+        let lanes = if kernel.uses_subgroups { format!(" and subgroups of {size}") } else { String::new() };
         seeds.into_iter().find_map(|seed| {
-            let reordered = self.interpreter().with_schedule(seed);
+            let reordered = self.interpreter().with_schedule(seed).with_subgroup_size(size).ok()?;
             let how = match reordered.dispatch(program, &self.inputs, &self.config).map_err(Fault::from) {
                 Ok(results) => self.compare(program, &plain, &results).err()?,
                 Err(fault) if matches!(fault.cause, Cause::Race | Cause::Promise) => {
-                    return Some(fault.after(&format!("with schedule {seed}, ")).into());
+                    return Some(fault.after(&format!("with schedule {seed}{lanes}, ")).into());
                 }
                 Err(fault) => fault.detail,
             };
             let context = "the result depends on the order in which workgroups and invocations interleave";
-            Some(Outcome::Failed(FailureKind::Order, format!("{context}; with schedule {seed}, {how}")))
+            Some(Outcome::Failed(
+                FailureKind::Order,
+                format!("{context}; with schedule {seed}{lanes}, {how}"),
+            ))
         })
     }
 

@@ -125,6 +125,23 @@ fn the_grid_covers_what_the_guards_of_each_part_call_for() {
 }
 
 #[test]
+fn a_part_keeps_the_extent_that_the_whole_would_hide() {
+    let plain_part = program("each(y: output u32[3]) workgroup(4) { y[gid.x] = 1; }");
+    for (body, sum) in [
+        ("if lid.x == 0 { o[wid.x] = 1; }", 21),
+        ("let ticket = atomic_add(next[0], 1); if ticket < 70 { atomic_add(o[0], 1); }", 70),
+        ("region \"r\" { if gid.x < 70 { } else { return; } } atomic_add(o[0], 1);", 70),
+    ] {
+        let part =
+            program(&format!("part(o: output u32[21], next: output u32[1]) workgroup(4) {{ {body} }}"));
+        let total =
+            |both: Result<Program, _>, at: usize| run(&both.unwrap(), &[], plain())[at].iter().sum::<u32>();
+        assert_eq!(total(part.compose(Composition::of(&plain_part)), 0), sum, "{body}");
+        assert_eq!(total(plain_part.compose(Composition::of(&part)), 1), sum, "{body}");
+    }
+}
+
+#[test]
 fn the_cases_that_return_or_share_pass_as_guests() {
     let (reference, mut count) = (Column::available(&["reference"]), 0);
     for entry in WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/cases")).into_iter().map(Result::unwrap) {

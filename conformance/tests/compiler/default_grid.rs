@@ -74,6 +74,12 @@ fn it_grows_to_the_bound_that_the_kernel_tests() {
         "if i32(gid.x) < i32(n) { COUNT }",
         "if u64(gid.x) < u64(n) { COUNT }",
         "if gid.x < w * h { COUNT }",
+        "if gid.x < 1 << h / 3 { COUNT }",
+        "if gid.x < n >> h % 20 { COUNT }",
+        "if gid.x < w << h % 19 { COUNT }",
+        "for i in wid.x * 64 + lid.x..min(wid.x * 64 + 64, n) step 16 { COUNT }",
+        "shared t: u32[1]; if lid.x == 0 { t[0] = atomic_add(o[0], 1); } let first = uniform_load(t[0]) * 16;
+            if first + lid.x < n { atomic_add(o[1], 1); } if lid.x == 0 && first >= n { atomic_sub(o[0], 1); }",
         "if gid.x / w < h { COUNT }",
         "if gid.x >> 2 < w { COUNT }",
         "if gid.x * 4 < n { COUNT }",
@@ -114,6 +120,8 @@ fn it_grows_to_the_buffers_that_the_kernel_indexes() {
         ("(len(x) + 15) / 16", &format!("{block_sum} if lid.x == 0 {{ o[wid.x] = sum; }}")),
         ("len(x) / 10", "atomic_add(o[gid.x / 10], x[gid.x]);"),
         ("h", "if lid.x == 0 { o[wid.x] = wid.x; }"),
+        ("h", "o[gid.x] = 0; grid_barrier(); if lid.x == 0 { o[wid.x] = wid.x; }"),
+        ("1", &(0..100).map(|at| format!("atomic_add(o[0], x[gid.x + {at}]);")).collect::<String>()),
         ("h", "for i in lid.x..w step 16 { atomic_add(o[wid.x], x[wid.x * w + i]); }"),
     ] {
         assert_grows(&kernel(length, "16", body), [200, 1, 1]);
@@ -147,9 +155,33 @@ fn it_grows_on_y_and_z() {
 }
 
 #[test]
+fn rows_with_no_guard_end_where_the_next_begins() {
+    let tile = "for i in 0..2 { for j in 0..2 { o[(wid.y * 8 + lid.y * 2 + i) * w + wid.x * 8 + lid.x * 2 + j] = 1; } }";
+    for (body, grid) in [
+        ("o[gid.y * w + gid.x] = 1;", [8, 4, 1]),
+        ("let row = wid.y * 4 + lid.y; let column = lid.x + wid.x * 4; o[row * w + column] = 1;", [8, 4, 1]),
+        ("o[(wid.x * 4 + lid.y) * h + wid.y * 4 + lid.x] = x[gid.y * w + gid.x];", [8, 4, 1]),
+        (tile, [4, 2, 1]),
+    ] {
+        assert_eq!(manifests_grid(&kernel("w * h", "4, 4", body), [512, 0, 32, 16]), grid, "{body}");
+    }
+}
+
+#[test]
 fn an_image_is_covered_once() {
-    let image = kernel("w * h", "8, 8", "if gid.x < w && gid.y < h { o[gid.y * w + gid.x] = 1; }");
-    assert_eq!(manifests_grid(&image, [0, 0, 1920, 1080]), [240, 135, 1]);
+    for more in [
+        "",
+        "assert(w > 0, \"empty\");",
+        "o[0] = num_workgroups.x;",
+        "if lid.x == 0 { atomic_add(o[0], 1); }",
+    ] {
+        let body = format!("if gid.x < w && gid.y < h {{ o[gid.y * w + gid.x] = 1; }} {more}");
+        assert_eq!(
+            manifests_grid(&kernel("w * h", "8, 8", &body), [0, 0, 1920, 1080]),
+            [240, 135, 1],
+            "{more}"
+        );
+    }
 }
 
 #[test]
@@ -176,6 +208,9 @@ fn a_kernel_that_needs_no_more_keeps_the_grid_of_its_longest_result() {
         ("3", "let each = len(x) / num_workgroups.x; atomic_add(o[wid.x], x[wid.x * each + lid.x]);"),
         ("1", "for i in gid.x..len(x) step 16 { atomic_add(o[0], x[i]); }"),
         ("1", "for i in lid.x..len(x) step workgroup_size.x { atomic_add(o[0], x[i]); }"),
+        ("1", "for i in wid.x * 16 + lid.x..len(x) step 16 { atomic_add(o[0], x[i]); }"),
+        ("40", "atomic_add(o[gid.x], gid.x + gid.y);"),
+        ("40", "o[gid.x] = 1; grid_barrier(); atomic_add(o[0], gid.x);"),
         ("40", "for y in gid.y..h step num_workgroups.y { o[gid.x] += x[y]; }"),
         ("40", "o[gid.y * num_workgroups.x * 16 + gid.x] = 1;"),
     ] {
@@ -193,9 +228,12 @@ fn it_is_refused_where_nothing_tells_the_extent() {
         ('x', "atomic_add(o[gid.x % 4], 1);"),
         ('x', "if gid.x * 2654435761 % 7 == 0 { atomic_add(o[0], 1); }"),
         ('x', "if gid.x < x[0] { atomic_add(o[0], 1); }"),
+        ('x', "o[gid.x] = 0; grid_barrier(); if gid.x < x[0] { atomic_add(o[0], 1); }"),
+        ('x', "if gid.x < 2 { o[gid.x + 1] = 7; } atomic_add(o[0], gid.x);"),
+        ('x', "if lid.x == 0 { o[wid.x % h] = atomic_add(o[0], 0); }"),
         ('y', "if gid.x < 4 { atomic_add(o[gid.x], gid.y); }"),
     ] {
-        let program = kernel("4", "16", body);
+        let program = kernel("4", "16, 2", body);
         let error = run(&program, SIZES, None).expect_err(body);
         assert!(matches!(&error, Error::NoExtent { axis: on, .. } if *on == axis), "{body}: {error}");
         assert!(
@@ -270,8 +308,11 @@ fn random_guards_drop_no_work() {
 }
 
 #[test]
-fn a_long_kernel_gets_a_short_grid() {
-    let statements = (0..20_000).map(|at| format!("if gid.x < n {{ atomic_add(o[{}], x[gid.x]); }}", at % 4));
-    let verified = verify(&kernel("4", "16", &statements.collect::<String>())).unwrap();
-    assert!(verified.default_grid().unwrap().threads[0].0.len() < 10);
+fn the_grid_of_a_long_kernel_is_no_longer_than_the_kernel() {
+    let terms = |statement: &str| {
+        let body: String = (0..20_000).map(|at| statement.replace("AT", &at.to_string())).collect();
+        verify(&kernel("4", "16", &body)).unwrap().default_grid().unwrap().threads[0].0.len()
+    };
+    assert!(terms("if gid.x < n { atomic_add(o[AT], x[gid.x]); }") < 10);
+    assert!(terms("atomic_add(o[0], x[gid.x + AT]);") < 10 * 20_000);
 }

@@ -130,6 +130,16 @@ fn a_result_that_depends_on_how_workgroups_interleave_fails() {
 }
 
 #[test]
+fn an_update_that_only_small_subgroups_lose_fails() {
+    let text = "kernel k(sums: output u32[2]) workgroup(32) {
+        let lanes = subgroup_add(1);
+        if subgroup_lane == 0 { atomic_add(sums[1], lanes); sums[0] += lanes; }
+    } test \"it\" {}";
+    let (kind, message) = finding(text, &Settings::default());
+    assert!(kind == FailureKind::Order && message.contains("subgroups of 4"), "{message}");
+}
+
+#[test]
 fn an_unchecked_run_holds_the_kernel_to_its_promise() {
     let text = "kernel next(x: read u32[], y: output u32[len(x)]) workgroup(4) {
         y[gid.x] = x[gid.x + 1] * 0 + x[gid.x];

@@ -151,16 +151,26 @@ impl Program {
         let (generator, source_region) = (guest.name.clone(), Some(self.name.clone()));
         body.push(Node::Region { generator, source_region, body: Arc::new(region) });
 
-        let composed = self.with_header_of(&composition, &values, &parts)?.with_body(body);
-        composed.verify().map(|()| composed)
+        let header = |parts| self.with_header_of(&composition, &values, parts);
+        let finish = |header: Self| {
+            let composed = header.with_body(body.clone());
+            composed.verify().map(|()| composed)
+        };
+        if self.threads.is_some() || guest.threads.is_some() {
+            return header(Some(&parts)).and_then(finish);
+        }
+        // What tells a part's extent may be hidden in the whole, so it is spelt out wherever `threads` can say it.
+        let is_inferred = parts.iter().any(|part| part.default_grid().is_ok_and(|grid| grid.is_inferred));
+        let spelt = is_inferred.then(|| header(Some(&parts)).and_then(finish).ok()).flatten();
+        spelt.map_or_else(|| header(None).and_then(finish), Ok)
     }
 
-    /// This program with the guest's unmapped arguments, and a grid for both.
+    /// This program with the guest's unmapped arguments, and with `threads` for these parts, if any are given.
     fn with_header_of(
         &self,
         composition: &Composition,
         values: &[Given],
-        [outer, inner]: &[Verified; 2],
+        parts: Option<&[Verified; 2]>,
     ) -> Result<Self, Error> {
         let (guest, mut composed) = (&composition.guest, self.clone());
         let in_host = |launch: &Expr| {
@@ -191,8 +201,7 @@ impl Program {
                 composition.added_as(&param.name).map(|name| ParamDecl { name: name.clone(), ty: param.ty }),
             );
         }
-        // With no `threads` at all, the default grid is worked out from the whole, as for any kernel.
-        if self.threads.is_some() || guest.threads.is_some() {
+        if let Some([outer, inner]) = parts {
             let length = |name: Option<&Ident>| {
                 let buffer = composed.buffers.iter().find(|buffer| Some(&buffer.name) == name);
                 buffer.map_or(Expr::count(0), launch_length)

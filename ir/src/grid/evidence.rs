@@ -27,6 +27,8 @@ impl Grounds {
     pub const TICKET: Self = Self(8);
     const FLAGS: u32 = 4;
     pub const ANY_HINT: Self = Self(u64::MAX << Self::FLAGS);
+    /// The hint that stands for all that found no bit of their own. It may be as long as the kernel.
+    pub const LAST_HINT: Self = Self(1 << (u64::BITS - 1));
 
     pub fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0

@@ -11,7 +11,6 @@ use crate::op::{Builtin, Op};
 use crate::verified::{ArrayId, Step, StepId};
 use crate::verify::dependence::Graph;
 
-#[derive(Default)]
 pub(super) struct Extent {
     /// The extents that may lie past the least grid.
     pub beyond: Vec<Size>,
@@ -24,14 +23,28 @@ pub(super) struct Extent {
 enum Need {
     /// Any grid will do: it is the same in every workgroup, or suits itself to the grid.
     Nothing,
+    /// The least grid, which has an invocation for each element that it could reach.
+    Least,
+    /// Part of a workgroup, as with `if gid.x < 2`. That says nothing of the other invocations.
+    Few,
     /// This extent, which the longest writable buffer covers.
     Covered(Size),
     Extent(Size),
-    /// This extent, unless another effect knows better. A buffer with one element for each workgroup is often
-    /// longer than it need be, and an `assert` may fail on the zeros past an input's end.
+    /// As far as any input goes. It rests on too many loads to tell them apart.
+    AllInputs,
+    /// This extent, unless another effect of its phase knows better. A buffer with one element for each
+    /// workgroup is often longer than it need be, and an `assert` may fail on the zeros past an input's end.
     Guess(Size),
-    /// Every further position would do something new.
-    Unknown,
+    /// Every further position would do something new, or might if it passes a test.
+    Unknown {
+        is_tested: bool,
+    },
+}
+
+impl Need {
+    fn tells(&self) -> bool {
+        matches!(self, Self::Covered(_) | Self::Extent(_) | Self::AllInputs)
+    }
 }
 
 impl Extent {
@@ -41,34 +54,38 @@ impl Extent {
         let has_ticket = axis == 0 && values.ticket.is_some();
         let has_position = has(Builtin::GlobalId(axis)) || has(Builtin::WorkgroupId(axis)) || has_ticket;
         if values.flat[axis as usize] || !has_position {
-            return Ok(Self::default());
+            return Ok(Self { beyond: Vec::new(), whole: Some(Vec::new()) });
         }
         let guards = Guards::new(values, axis);
         let evidence = Evidence::new(values, graph, &guards, axis);
         let mut effects = Effects { values, graph, guards, evidence, hints: FxHashMap::default(), axis };
-        let mut seen = FxHashSet::default();
-        let needs: Vec<(StepId, Need)> = (0..listing.steps.len() as StepId)
-            .filter_map(|id| Some((id, effects.need(id)?)))
-            .filter(|(_, need)| seen.insert(need.clone()))
-            .collect();
-
-        // `if gid.x == 0` picks one invocation, and says nothing of the others.
-        let is_told = needs.iter().any(|(_, need)| match need {
-            Need::Covered(size) | Need::Extent(size) => size.number().is_none_or(|number| number > 1),
-            Need::Nothing | Need::Guess(_) | Need::Unknown => false,
+        let phases = listing.phases.iter().map(|phase| {
+            phase.steps.clone().filter_map(|id| Some((id, effects.need(id)?))).collect::<Vec<_>>()
         });
-        let has_guess = needs.iter().any(|(_, need)| matches!(need, Need::Guess(_)));
-        let (mut beyond, mut covered, mut is_whole) =
-            (Vec::new(), Vec::new(), !has(Builtin::NumWorkgroups(axis)));
-        for (step, need) in needs {
-            match need {
-                Need::Unknown if !is_told && !has_guess => {
-                    return Err(NoDefaultGrid::NoExtent { axis, step });
+        let phases: Vec<Vec<(StepId, Need)>> = phases.collect();
+
+        let has_any = |needs: &[(StepId, Need)], test: fn(&Need) -> bool| needs.iter().any(|it| test(&it.1));
+        let is_hinted = |need: &Need| need.tells() || matches!(need, Need::Guess(_));
+        let is_hinted_anywhere = phases.iter().any(|needs| has_any(needs, is_hinted));
+        let (mut beyond, mut covered, mut is_whole) = (Vec::new(), Vec::new(), true);
+        let mut seen = FxHashSet::default();
+        for needs in phases {
+            // A phase that clears a buffer tells nothing of a bound that a later one tests.
+            let (is_told, is_hinted) = (has_any(&needs, Need::tells), has_any(&needs, is_hinted));
+            for (step, need) in needs {
+                match need {
+                    Need::Unknown { is_tested } if !is_hinted && (is_tested || !is_hinted_anywhere) => {
+                        return Err(NoDefaultGrid::NoExtent { axis, step });
+                    }
+                    Need::Guess(_) if is_told => is_whole = false,
+                    Need::Least | Need::Unknown { .. } => is_whole = false,
+                    Need::Nothing => {}
+                    _ if !seen.insert(need.clone()) => {}
+                    Need::Few => covered.push(1.into()),
+                    Need::Covered(size) => covered.push(size),
+                    Need::Extent(size) | Need::Guess(size) => beyond.push(size),
+                    Need::AllInputs => beyond.extend(effects.evidence.furthest(Grounds::ANY_HINT)),
                 }
-                Need::Covered(size) => covered.push(size),
-                Need::Extent(size) => beyond.push(size),
-                Need::Guess(size) if !is_told => beyond.push(size),
-                Need::Nothing | Need::Guess(_) | Need::Unknown => is_whole = false,
             }
         }
         let whole = is_whole.then(|| [covered, beyond.clone()].concat());
@@ -97,8 +114,10 @@ impl Effects<'_> {
                 listing.arrays[array as usize].space.is_buffer().then(|| self.need_of_write(id, array, index))
             }
             Step::Assert { .. } => Some(match self.guards.of(id).bound.clone() {
+                Some(bound) if self.is_few(&bound) => Need::Few,
                 Some(bound) => Need::Extent(bound),
                 None if self.evidence.of(id).has(Grounds::STRIDE) => Need::Nothing,
+                None if self.evidence.of(id).has(Grounds::LAST_HINT) => Need::AllInputs,
                 None => self.hint(self.evidence.of(id)).map_or(Need::Nothing, Need::Guess),
             }),
             _ => None,
@@ -119,6 +138,9 @@ impl Effects<'_> {
         if grounds.has(Grounds::STRIDE) {
             return Need::Nothing;
         }
+        if guard.bound.as_ref().is_some_and(|bound| self.is_few(bound)) {
+            return Need::Few;
+        }
         let own_period = period.map(|period| period.size);
         let row = guard.period.clone().filter(|_| guard.is_of_rows);
         if let Some(bound) = guard.bound.clone().or(own_period).or(row) {
@@ -134,17 +156,35 @@ impl Effects<'_> {
             control.has(Grounds::POSITION) || choice.has(Grounds::ANY_HINT.and(Grounds::TICKET));
         // Further workgroups would store to the same elements, or to ones that the least grid has room for.
         let is_served = room.is_none() && !is_chosen_by_data && (axis == 0 || !choice.has(Grounds::POSITION));
-        if is_store && is_served && !self.is_quotient(index) {
-            return Need::Nothing;
+        let is_scattered = self.evidence.of(index).has(Grounds::POSITION) && !self.is_fixed(index);
+        let is_shared = is_scattered && self.is_shared_by_many(index);
+        let served = if is_scattered { Need::Least } else { Need::Nothing };
+        if is_store && is_served && !is_shared {
+            return served;
         }
+        if grounds.has(Grounds::LAST_HINT) {
+            return Need::AllInputs;
+        }
+        let is_tested = control.has(Grounds::POSITION);
+        let may_do_more = match (is_store, is_scattered) {
+            // A workgroup that is one deep, and only mixes this position into a value, is meant for a line.
+            (false, _) if axis != 0 && width == 1 => choice.has(Grounds::POSITION),
+            (false, _) => grounds.has(Grounds::POSITION),
+            (true, true) => axis != 0 || is_shared,
+            (true, false) => is_tested,
+        };
         match (self.hint(grounds), room) {
             (Some(hint), room) => either(room, Some(hint)).map_or(Need::Nothing, Need::Extent),
             (None, _) if grounds.has(Grounds::GRID) => Need::Nothing,
             (None, Some(room)) => Need::Guess(room),
-            (None, None) if !is_store && grounds.has(Grounds::POSITION) => Need::Unknown,
-            (None, None) if is_store && self.may_store_more(control, index) => Need::Unknown,
-            (None, None) => Need::Nothing,
+            (None, None) if may_do_more => Need::Unknown { is_tested },
+            (None, None) => served,
         }
+    }
+
+    fn is_few(&self, bound: &Size) -> bool {
+        let width = self.values.listing.signature.workgroup_size[self.axis as usize];
+        bound.number().is_some_and(|number| number < width.max(2))
     }
 
     fn hint(&mut self, grounds: Grounds) -> Option<Size> {
@@ -156,15 +196,13 @@ impl Effects<'_> {
     }
 
     /// Whether many positions share an element, although the host can't tell how many.
-    fn is_quotient(&self, index: StepId) -> bool {
-        matches!(self.values.source(index), Step::Apply { op: Op::Div | Op::Shr, .. })
-            && self.values.makeup(index).follows.has(self.axis)
-    }
-
-    /// On x, the least grid has an invocation for each element that a scattering store could reach.
-    fn may_store_more(&self, control: Grounds, index: StepId) -> bool {
-        let is_scattered = self.evidence.of(index).has(Grounds::POSITION) && !self.is_fixed(index);
-        if is_scattered { self.axis != 0 || self.is_quotient(index) } else { control.has(Grounds::POSITION) }
+    fn is_shared_by_many(&self, index: StepId) -> bool {
+        let values = self.values;
+        let is_quotient = matches!(values.source(index), Step::Apply { op: Op::Div | Op::Shr, .. });
+        let is_wide = values.listing.signature.workgroup_size[self.axis as usize] > 1;
+        values.refuel();
+        is_quotient && values.makeup(index).follows.has(self.axis)
+            || is_wide && values.is_per_workgroup(index)
     }
 
     fn is_fixed(&self, index: StepId) -> bool {

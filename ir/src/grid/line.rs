@@ -23,6 +23,8 @@ enum Link {
     },
     /// A loop starts here, and goes on in these steps.
     Steps(Product),
+    /// Something is added that may take any value within a tile.
+    Filled,
 }
 
 /// What is done to the position, in order. A term that the host can't work out counts as its least.
@@ -45,6 +47,28 @@ impl Line {
     fn then(mut self, link: Link) -> Self {
         self.links.push(link);
         self
+    }
+
+    /// Adds a place within a workgroup's tile. If that is `lid` times `stride`, it may make up `gid` again.
+    fn fill(&mut self, width: u32, stride: Option<u32>) {
+        let scaled = self.links.iter().rposition(|link| matches!(link, Link::Times(_) | Link::Over(_)));
+        let scaling = &self.links[..scaled.map_or(0, |last| last + 1)];
+        let is_tile = |stride: &u32| {
+            matches!(scaling, [Link::Over(by), factors @ ..]
+                if by.number() == Some(width)
+                    && factors.iter().all(|link| matches!(link, Link::Times(_)))
+                    && slope(factors) == width.saturating_mul(*stride).into())
+        };
+        match stride.filter(is_tile) {
+            Some(stride) => drop(self.links.splice(..scaling.len(), [Link::Times(stride.into())])),
+            None => self.links.push(Link::Filled),
+        }
+    }
+
+    /// The least gap between two of its values, those within a tile included.
+    fn least_gap(&self) -> Product {
+        let filled = self.links.iter().rposition(|link| matches!(link, Link::Filled));
+        slope(&self.links[filled.unwrap_or(0)..])
     }
 
     pub fn falls(&self) -> bool {
@@ -121,7 +145,7 @@ fn undo(links: &[Link], bound: Size) -> Size {
         Link::Minus(size) => bound.plus(size),
         Link::Times(factor) => bound.over_rounding_up(&factor.size()),
         Link::Over(size) => bound.times(size),
-        Link::From(_) | Link::Beside { .. } | Link::Steps(_) => bound,
+        Link::From(_) | Link::Beside { .. } | Link::Steps(_) | Link::Filled => bound,
     })
 }
 
@@ -147,13 +171,12 @@ impl Values<'_> {
             return None;
         }
         match self.look(id)? {
-            Step::Builtin(Builtin::WorkgroupId(_)) => {
-                let width = self.listing.signature.workgroup_size[axis as usize];
-                Some(Line::default().then(Link::Over(width.into())))
-            }
+            Step::Builtin(Builtin::WorkgroupId(_)) => Some(self.workgroup_line(axis)),
             Step::Builtin(_) => Some(Line::default()),
-            Step::Atomic { operands: [amount, _], .. } => {
-                Some(Line::default().then(Link::Times(self.product(amount)?)))
+            Step::Atomic { .. } | Step::Load { .. } | Step::UniformLoad { .. } => {
+                let ticket = self.ticket?;
+                let drawer = ticket.board.map_or_else(Line::default, |_| self.workgroup_line(axis));
+                Some(drawer.then(Link::Times(self.product(ticket.amount)?)))
             }
             Step::For { start, step, .. } => self.trace_counter(start, step, axis),
             Step::Read(variable) => match self.history(variable)? {
@@ -165,6 +188,21 @@ impl Values<'_> {
                 self.trace_operation(self.trace(moving, axis)?, op, other, follows(a), axis)
             }
             _ => None,
+        }
+    }
+
+    fn workgroup_line(&self, axis: u8) -> Line {
+        Line::default().then(Link::Over(self.listing.signature.workgroup_size[axis as usize].into()))
+    }
+
+    /// The constant that `lid` is multiplied by, if the term is that.
+    fn local_stride(&self, term: StepId, axis: u8) -> Option<u32> {
+        let is_local = |id| self.source(id) == Step::Builtin(Builtin::LocalId(axis));
+        match self.source(term) {
+            Step::Apply { op: Op::Mul, operands: [a, b, _], .. } if is_local(a) || is_local(b) => {
+                self.size(if is_local(a) { b } else { a })?.number()
+            }
+            _ => is_local(term).then_some(1),
         }
     }
 
@@ -189,9 +227,9 @@ impl Values<'_> {
             (Op::Sub | Op::SatSub, true) => return self.add(line, other, true, axis),
             (Op::Sub, false) if !line.falls() => return Some(line.then(Link::From(self.size(other)?))),
             (Op::Div, true) => return Some(line.then(Link::Over(self.size(other)?))),
-            (Op::Shr, true) => return Some(line.then(Link::Over(self.power_of_two(other)?.into()))),
+            (Op::Shr, true) => return Some(line.then(Link::Over(self.size(other)?.power_of_two()?))),
             (Op::Mul, _) => self.product(other),
-            (Op::Shl, true) => self.power_of_two(other).map(Product::from),
+            (Op::Shl, true) => self.size(other).and_then(|count| count.power_of_two()).map(Product::from),
             _ => return None,
         };
         match factor {
@@ -221,11 +259,14 @@ impl Values<'_> {
             Step::For { start, .. } => line = self.add(line, start, false, axis)?,
             _ => line.links.extend(self.size(term).map(Link::Plus)),
         }
+        if axis != COUNTER && line.is_coarse() && self.size(term).is_none() {
+            let width = self.listing.signature.workgroup_size[axis as usize];
+            line.fill(width, self.local_stride(term, axis));
+        }
         let is_beside = |other: &u8| *other != axis && self.flat.get(*other as usize) != Some(&true);
         for other in (0..=COUNTER).filter(is_beside).filter(|_| axis != COUNTER) {
             let beside = self.trace(term, other).filter(|beside| !beside.has_unknown_factor);
-            line.links
-                .extend(beside.map(|beside| Link::Beside { axis: other, stride: slope(&beside.links) }));
+            line.links.extend(beside.map(|beside| Link::Beside { axis: other, stride: beside.least_gap() }));
         }
         Some(line)
     }

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `size` | what the host can work out before a launch |
 //! | `values` | which of the kernel's values are such sizes, and which follow the invocation's position |
+//! | `ticket` | what stands in for the position in a kernel that never asks for it |
 //! | `line` | at which position such a value passes a bound |
 //! | `guards` | up to which position each step is reached |
 //! | `evidence` | which guards and loads each value rests on |
@@ -19,6 +20,7 @@ mod extent;
 mod guards;
 mod line;
 mod size;
+mod ticket;
 mod values;
 
 use crate::op::Builtin;
@@ -70,8 +72,8 @@ impl DefaultGrid {
         // An image's buffer is far longer than its rows, so covering it once for each row would square the cost.
         let is_wide = !(y.beyond.is_empty() && z.beyond.is_empty());
         let mut threads = least.clone();
-        match x.whole.and_then(Size::greatest).filter(|_| is_wide) {
-            Some(width) => threads[0] = width,
+        match x.whole.filter(|_| is_wide) {
+            Some(widths) => threads[0] = Size::greatest(widths).unwrap_or(least[0].clone().min(&1.into())),
             None => x.beyond.iter().for_each(|size| threads[0].raise_to(size)),
         }
         y.beyond.iter().for_each(|size| threads[1].raise_to(size));

@@ -79,6 +79,18 @@ impl Size {
         self.then(Op::Rem, &other.at_least_one())
     }
 
+    /// What a shift by this count multiplies by. Launch expressions have no shift, so each bit is a factor.
+    pub fn power_of_two(&self) -> Option<Self> {
+        if let Some(count) = self.number() {
+            return 1u32.checked_shl(count).map(Self::from);
+        }
+        let factor = |bit: u32| {
+            let is_set = self.clone().over(&(1 << bit).into()).modulo(&2.into());
+            is_set.then(Op::Mul, &((1 << (1 << bit)) - 1).into()).then(Op::Add, &1.into())
+        };
+        (0..5).map(factor).reduce(|product, factor| product.then(Op::Mul, &factor))
+    }
+
     /// 1 if it is less than `other`, and else 0.
     pub fn is_below(&self, other: &Self) -> Self {
         other.clone().minus(self).min(&1.into())

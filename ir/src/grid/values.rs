@@ -3,14 +3,15 @@
 use std::cell::Cell;
 
 use super::size::{Product, Size};
-use crate::op::{AtomicOp, Builtin, Op};
+use super::ticket::Ticket;
+use crate::op::{Builtin, Op};
 use crate::verified::{Listing, Step, StepId, VariableId};
 use crate::verify::dependence::Graph;
 
 /// The steps that one question may look at. That keeps the analysis linear, and its recursion shallow.
 const FUEL: u32 = 96;
 /// The terms of a size that is taken from the kernel.
-const MAX_TERMS: usize = 64;
+const MAX_TERMS: usize = 128;
 /// Beside the three axes, what a value may follow: the counter of a loop.
 pub(super) const COUNTER: u8 = 3;
 
@@ -58,8 +59,7 @@ pub(super) struct Values<'a> {
     makeups: Vec<Makeup>,
     /// The axes that only continue x, as in `gid.y * width + gid.x`. x covers those alone.
     pub flat: [bool; 3],
-    /// In a kernel that never asks for its position, the atomic whose result stands in for it.
-    pub ticket: Option<StepId>,
+    pub ticket: Option<Ticket>,
     fuel: Cell<u32>,
 }
 
@@ -71,10 +71,11 @@ impl<'a> Values<'a> {
             changes: vec![None; listing.variables.len()],
             makeups: vec![Makeup::default(); listing.steps.len()],
             flat: [false; 3],
-            ticket: find_ticket(listing),
+            ticket: None,
             fuel: Cell::new(0),
         };
         (0..listing.steps.len() as StepId).for_each(|id| values.note_source(id, graph));
+        values.ticket = Ticket::find(listing, |id| values.sources[id as usize]);
         values.find_makeups();
         values.flat = [false, values.is_flat(1), values.is_flat(2)];
         values
@@ -122,7 +123,9 @@ impl<'a> Values<'a> {
                 self.makeups[id as usize] = match step {
                     _ if self.sources[id as usize] != id => self.makeup(self.sources[id as usize]),
                     Step::Read(variable) => variables[variable as usize],
-                    _ if self.ticket == Some(id) => Makeup { follows: Axes::of(0), ..Makeup::default() },
+                    _ if self.ticket.is_some_and(|ticket| ticket.is_from(id, step)) => {
+                        Makeup { follows: Axes::of(0), ..Makeup::default() }
+                    }
                     _ => self.makeup_of(step),
                 };
                 if let Step::Write { variable, value } = step {
@@ -222,22 +225,34 @@ impl<'a> Values<'a> {
     fn apply(&self, op: Op, left: Size, right: StepId) -> Option<Size> {
         let size = match op {
             Op::Add | Op::SatAdd => left.plus(&self.size(right)?),
+            // The host takes a negative parameter as zero, which here would make the size too small.
+            Op::Sub | Op::SatSub if self.is_signed_param(right) => return None,
             Op::Sub | Op::SatSub => left.minus(&self.size(right)?),
             Op::Mul => left.times(&self.size(right)?),
             Op::Div => left.over(&self.size(right)?),
             Op::Rem => left.modulo(&self.size(right)?),
             Op::Min => left.min(&self.size(right)?),
             Op::Max => left.max(&self.size(right)?),
-            Op::Shl => left.times(&self.power_of_two(right)?.into()),
-            Op::Shr => left.over(&self.power_of_two(right)?.into()),
+            Op::Shl => left.times(&self.size(right)?.power_of_two()?),
+            Op::Shr => left.over(&self.size(right)?.power_of_two()?),
             _ => return None,
         };
         (size.terms() <= MAX_TERMS).then_some(size)
     }
 
-    /// What a shift by this count multiplies by.
-    pub fn power_of_two(&self, count: StepId) -> Option<u32> {
-        1u32.checked_shl(self.size(count)?.number()?)
+    fn is_signed_param(&self, id: StepId) -> bool {
+        matches!(self.source(id), Step::Param(at) if self.listing.signature.params[at as usize].1.is_signed())
+    }
+
+    /// Whether the value is worked out from `wid` and sizes alone, so that a whole workgroup shares it.
+    pub fn is_per_workgroup(&self, id: StepId) -> bool {
+        match self.look(id) {
+            Some(step @ Step::Apply { .. }) => step.operands().all(|operand| self.is_per_workgroup(operand)),
+            Some(Step::Builtin(builtin)) => {
+                matches!(builtin, Builtin::WorkgroupId(_) | Builtin::WorkgroupSize(_))
+            }
+            step => matches!(step, Some(Step::Constant(_) | Step::Param(_) | Step::Len(_))),
+        }
     }
 
     pub fn product(&self, id: StepId) -> Option<Product> {
@@ -270,32 +285,10 @@ impl<'a> Values<'a> {
     }
 }
 
-/// The first `atomic_add` of a constant to a fixed element of a buffer that each invocation makes once.
-fn find_ticket(listing: &Listing) -> Option<StepId> {
-    let steps = &listing.steps;
-    if steps.iter().any(|step| matches!(step, Step::Builtin(Builtin::GlobalId(_) | Builtin::WorkgroupId(_))))
-    {
-        return None;
-    }
-    let is_constant = |id: StepId| matches!(steps[id as usize], Step::Constant(it) if it.ty.is_integer());
-    let mut depth = 0;
-    let position = steps.iter().position(|step| {
-        depth += i32::from(step.opens_block()) - i32::from(*step == Step::End);
-        let &Step::Atomic { op: AtomicOp::Add, array, index, operands: [amount, _] } = step else {
-            return false;
-        };
-        depth == 0
-            && listing.arrays[array as usize].space.is_buffer()
-            && is_constant(index)
-            && is_constant(amount)
-    });
-    position.map(|at| at as StepId)
-}
-
 /// The lesser of two bounds, of which one is enough.
 pub(super) fn either(a: Option<Size>, b: Option<Size>) -> Option<Size> {
     match (a, b) {
-        (Some(a), Some(b)) if a.terms() <= 8 * MAX_TERMS => Some(a.min(&b)),
+        (Some(a), Some(b)) if a.terms() <= 4 * MAX_TERMS => Some(a.min(&b)),
         (a, b) => a.or(b),
     }
 }

@@ -189,13 +189,16 @@ impl Scheduler<'_> {
         memory: &mut Memory<'_>,
         watch: &mut Watch<'_>,
     ) -> Result<Progress, Halt> {
+        let may_pause = chooser.is_some() && self.stride > 0;
         let (chosen, turn) = match chooser {
             Some(chooser) => (chooser.below(self.ready.len()), chooser.turn()),
             None => (self.ready.len() - 1, u64::MAX),
         };
         memory.enter(self.clock.slot);
         (watch.clock, watch.hold_after) = (self.clock, self.hold_after);
-        watch.turn = if self.stride > 0 { turn } else { u64::MAX };
+        // Waiting costs fewest steps if those that spin step aside at once, and no others do.
+        watch.pauses_in_loops = may_pause && watch.has_spent_much();
+        watch.turn = if may_pause && !watch.pauses_in_loops { turn } else { u64::MAX };
         let (position, next) = self.ready.swap_remove(chosen);
         let (invocation, registers) =
             (&self.invocations[position], &mut self.registers[position * self.stride..]);

@@ -87,6 +87,8 @@ pub struct Watch<'a> {
     pub hold_after: Option<Target>,
     /// The accesses that others could see, until the running invocation steps aside.
     pub turn: u64,
+    /// Whether it steps aside each time it goes round a loop.
+    pub pauses_in_loops: bool,
     pub halt: Option<Halt>,
 }
 
@@ -115,6 +117,7 @@ impl<'a> Watch<'a> {
             intervals: 0,
             hold_after: None,
             turn: u64::MAX,
+            pauses_in_loops: false,
             halt: None,
         })
     }
@@ -234,7 +237,7 @@ impl<'a> Watch<'a> {
         if self.steps > budget {
             self.halt = Some(Halt::EndlessLoop(self.endless_loop(code, at)));
         }
-        self.steps > budget
+        self.steps > budget || self.pauses_in_loops
     }
 
     /// The loops around an endless one stand still, and those within it keep ending. So it is the outermost

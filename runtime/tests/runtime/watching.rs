@@ -98,6 +98,22 @@ fn a_lock_is_released_under_every_schedule() {
 }
 
 #[test]
+fn a_long_queue_for_a_ticket_lock_does_not_use_up_the_budget() {
+    let text = "kernel k(out: output u32[3]) workgroup(64) threads(4096) {
+        let ticket = atomic_add(out[0], 1);
+        while atomic_add(out[1], 0) != ticket { }
+        out[2] += 1;
+        atomic_add(out[1], 1);
+    }";
+    for seed in 0..4 {
+        assert_eq!(
+            out(&reference().with_step_budget(1_000_000).with_schedule(seed), text).unwrap(),
+            [4096; 3]
+        );
+    }
+}
+
+#[test]
 fn each_promise_of_unchecked_code_is_checked_on_request() {
     let kernel = |body: &str| {
         format!("kernel k(out: output u32[4]) workgroup(2) {{ shared t: u32[2]; var own: u32[1];\n{body} }}")
