@@ -168,6 +168,24 @@ fn rows_with_no_guard_end_where_the_next_begins() {
 }
 
 #[test]
+fn a_position_as_a_share_of_the_grid_is_no_stride() {
+    let body = "if gid.x < w && gid.y < h { o[gid.y * w + gid.x] = gid.x / num_workgroups.x + gid.y / num_workgroups.y; }";
+    assert_eq!(manifests_grid(&kernel("w * h", "8, 8", body), [0, 0, 1920, 1080]), [240, 135, 1]);
+}
+
+#[test]
+fn a_parameter_that_may_be_negative_drops_no_work() {
+    for test in ["i32(gid.x) + by < 500", "i32(gid.x) < 500 - by"] {
+        let text = format!(
+            "kernel k(o: output u32[1], by: i32) workgroup(8) {{ if {test} {{ atomic_add(o[0], 1); }} }}"
+        );
+        let config = DispatchConfig::default().with_param("by", -500);
+        let outcome = ReferenceBackend::default().dispatch(&text.parse().unwrap(), &[], &config);
+        assert!(matches!(outcome, Err(Error::NoExtent { .. })), "{test}");
+    }
+}
+
+#[test]
 fn an_image_is_covered_once() {
     for more in [
         "",

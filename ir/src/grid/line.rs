@@ -255,6 +255,7 @@ impl Values<'_> {
                 let line = self.add(line, a, is_taken, axis)?;
                 return self.add(line, b, is_taken != (op == Op::Sub), axis);
             }
+            _ if !is_taken && self.is_signed_param(term) => return None,
             _ if is_taken => return Some(line.then(Link::Minus(self.most(term)?))),
             Step::For { start, .. } => line = self.add(line, start, false, axis)?,
             _ => line.links.extend(self.size(term).map(Link::Plus)),

@@ -149,6 +149,12 @@ impl<'a> Values<'a> {
             Step::For { start, step, .. } => {
                 self.makeup(start).and(Makeup { follows: Axes::of(COUNTER), ..self.makeup(step) })
             }
+            // A position as a share of the grid does not move on when the grid is short.
+            Step::Apply { op: Op::Div, operands: [_, by, _], .. }
+                if self.makeup(by).grid != Axes::default() =>
+            {
+                Makeup { follows: Axes::default(), ..all() }
+            }
             Step::Apply { op, ty, .. } if ty.is_integer() && is_linear(op) => {
                 let Makeup { follows, grid } = all();
                 let position = follows.0 & !Axes::of(COUNTER).0;
@@ -225,7 +231,6 @@ impl<'a> Values<'a> {
     fn apply(&self, op: Op, left: Size, right: StepId) -> Option<Size> {
         let size = match op {
             Op::Add | Op::SatAdd => left.plus(&self.size(right)?),
-            // The host takes a negative parameter as zero, which here would make the size too small.
             Op::Sub | Op::SatSub if self.is_signed_param(right) => return None,
             Op::Sub | Op::SatSub => left.minus(&self.size(right)?),
             Op::Mul => left.times(&self.size(right)?),
@@ -240,7 +245,8 @@ impl<'a> Values<'a> {
         (size.terms() <= MAX_TERMS).then_some(size)
     }
 
-    fn is_signed_param(&self, id: StepId) -> bool {
+    /// The host takes a negative one as zero.
+    pub fn is_signed_param(&self, id: StepId) -> bool {
         matches!(self.source(id), Step::Param(at) if self.listing.signature.params[at as usize].1.is_signed())
     }
 
