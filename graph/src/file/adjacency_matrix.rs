@@ -1,4 +1,4 @@
-//! Adjacency matrices with the nodes' names above and beside them, as Gephi and pandas write them.
+//! Adjacency matrices: bare, as NumPy writes them, or with the nodes' names above and beside them.
 
 use twinlane_tables::{Cell, Place, Reader, Row, Shown};
 
@@ -39,7 +39,9 @@ pub fn read(
     options: &ReadOptions,
     contents: &mut Contents,
 ) -> Result<(), FileError> {
-    let dialect = Sample::of(head, Format::AdjacencyMatrix, options).dialect;
+    let Sample { dialect, rows: first_rows, .. } = Sample::of(head, Format::AdjacencyMatrix, options);
+    let is_bare =
+        first_rows.first().is_some_and(|row| row.is_numeric(0) && row.cells.len() >= first_rows.len());
     dialect.prepare(&mut reader);
     contents.lists_every_node = true;
     let (mut comments, mut size, mut rows) = (Comments::default(), None::<Count>, 0);
@@ -50,14 +52,19 @@ pub fn read(
             continue;
         }
         let row = reader.row(dialect.separator).map_err(FileError::of_text)?;
-        match size {
-            None => size = Some(take_header(&row, contents)?),
-            Some(size) if rows == size.value => return Err(size.passed(row.cell(0).place(), "row")),
-            Some(_) => {
-                take_row(&row, contents.listed[rows as usize], contents)?;
-                rows += 1;
+        let stated = match size {
+            Some(size) => size,
+            None if is_bare => *size.insert(number_columns(&row, contents)),
+            None => {
+                size = Some(take_header(&row, contents)?);
+                continue;
             }
+        };
+        if rows == stated.value {
+            return Err(stated.passed(row.cell(0).place(), "row"));
         }
+        take_row(&row, contents.listed[rows as usize], usize::from(!is_bare), contents)?;
+        rows += 1;
     }
     size.filter(|size| rows < size.value).map_or(Ok(()), |size| Err(size.unmet(rows, "rows")))
 }
@@ -72,18 +79,28 @@ fn take_header(row: &Row<'_>, contents: &mut Contents) -> Result<Count, FileErro
     Ok(Count { value: contents.listed.len() as u64, place })
 }
 
-fn take_row(row: &Row<'_>, from: u32, contents: &mut Contents) -> Result<(), FileError> {
+/// Makes a node of each column's number, and gives their count.
+fn number_columns(row: &Row<'_>, contents: &mut Contents) -> Count {
+    let (count, place) = (row.filled_len() as u32, row.cell(0).place());
+    contents.listed.extend(0..count);
+    contents.note_number(count.saturating_sub(1), || place);
+    Count { value: count.into(), place }
+}
+
+/// The entries start at the cell `first`, which is 1 after a row's name.
+fn take_row(row: &Row<'_>, from: u32, first: usize, contents: &mut Contents) -> Result<(), FileError> {
     let (name, size) = (row.cell(0), contents.listed.len());
-    if contents.node(name, "the row's name")? != from {
+    if first > 0 && contents.node(name, "the row's name")? != from {
         let message =
             format!("{} is out of place: the rows must be named as the columns are", Shown(name.bytes));
         return Err(FileError::syntax(name.place(), message));
-    } else if row.len() <= size || row.filled_len() > size + 1 {
-        let message = format!("the header has {size} nodes, but this row has {} entries", row.len() - 1);
-        return Err(FileError::syntax(row.cell(size + 1).place(), message));
+    } else if row.len() < size + first || row.filled_len() > size + first {
+        let message =
+            format!("the first row has {size} columns, but this one has {} entries", row.len() - first);
+        return Err(FileError::syntax(row.cell(size + first).place(), message));
     }
     for column in 0..size {
-        if is_edge(row.cell(column + 1))? {
+        if is_edge(row.cell(column + first))? {
             contents.push(row.line.number, from, contents.listed[column], 1)?;
         }
     }

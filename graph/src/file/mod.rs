@@ -62,6 +62,7 @@ fn read(bytes: impl Read, options: &ReadOptions, ids: Ids) -> Result<Contents, F
     let mut contents = Contents::new(ids, options.is_undirected);
     match format {
         Format::EdgeList | Format::Facts => {
+            contents.spellings.is_exact = format == Format::Facts;
             let layout = edge_list::Layout::of(whole_lines, format, options)?;
             edge_list::read(lines(text, MOST_LINE_BYTES)?, &layout, &mut contents)
         }

@@ -17,7 +17,7 @@ const FIRST_SPELT: u32 = Graph::MAX_NODES as u32;
 #[derive(Clone, Debug, Default)]
 pub struct Spellings {
     texts: IndexSet<Box<str>, FxBuildHasher>,
-    /// Whether the format has different nodes for all different spellings, as DOT does.
+    /// Whether the format has different nodes for all different spellings, as DOT and facts do.
     pub is_exact: bool,
 }
 

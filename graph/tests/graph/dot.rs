@@ -70,3 +70,19 @@ fn depth_is_no_limit_and_a_small_file_cannot_claim_much_memory() {
     let error = refusal(&format!("digraph {{ {{{many}}} -> {{{many}}} }}"), &options(), 1, "too many");
     assert_eq!(error.kind(), FileErrorKind::TooLarge);
 }
+
+#[test]
+fn an_invisible_edge_only_steers_the_layout() {
+    for (body, edges) in [
+        (
+            r#"entry:s -> body:n [style="solid,bold"]; entry:s -> exit:n [style="invis",constraint=true];"#,
+            "entry>body",
+        ),
+        ("a -> b -> c [color=red][style=invis] d -> e", "d>e"),
+        ("a -> { b -> c } -> d [style=invis]", "b>c"),
+        ("a -> b; { edge [style=invis]; b -> c; { c -> d } d -> e [style=bold] } e -> f", "a>b|d>e|e>f"),
+        ("node [style=invis] a [style=invis] a -> b [label=invis]", "a>b"),
+    ] {
+        assert_edges(&format!("digraph {{ {body} }}"), &options(), edges);
+    }
+}

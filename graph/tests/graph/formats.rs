@@ -101,3 +101,21 @@ fn a_format_that_is_not_read_is_named() {
         assert_eq!(refusal(text, &options(), 1, format).kind(), FileErrorKind::Unsupported);
     }
 }
+
+#[test]
+fn other_shapes_do_not_pass_for_edge_lists() {
+    let matrix = "0 1 0 0\n0 0 1 0\n0 0 0 1\n0 0 0 0\n";
+    for text in [matrix.to_owned(), matrix.replace(' ', ","), matrix.replace('0', "0.0e+00")] {
+        refusal(&text, &options(), 1, "adjacency matrix");
+        assert_edges(&text, &options().with_format(Format::AdjacencyMatrix), "0>1|1>2|2>3");
+    }
+    refusal("a b c\nb d e\nc f g\n", &options(), 1, "adjacency list");
+    let from_r = "from to\n1 1 5\n2 5 6\n";
+    refusal(from_r, &options(), 1, "one name short");
+    assert_edges(from_r, &options().with_columns("2", "3"), "1>5|5>6");
+}
+
+#[test]
+fn each_spelling_in_facts_is_a_symbol_of_its_own() {
+    assert_edges("1\t01\n01\t2\n2\t007\n7\t9\n", &named("calls.facts"), "1>01|01>2|2>007|7>9");
+}

@@ -1,4 +1,4 @@
-//! Graphviz's DOT. Only nodes and edges are kept: attributes are about drawing.
+//! Graphviz's DOT. Only nodes and visible edges are kept: other attributes are about drawing.
 
 mod statements;
 
@@ -65,6 +65,10 @@ pub fn read(bytes: impl Read, contents: &mut Contents) -> Result<(), FileError> 
             Rule::open => statements.open(source.id(piece.into_inner())?, contents),
             Rule::close => statements.close(contents),
             Rule::EOI => Err("the graph is not closed with `}`; the file may have been cut short".into()),
+            Rule::attributes => statements.end_with_style(is_invisible(piece), contents),
+            Rule::setting if is_edge_defaults(&piece) => {
+                statements.set_default_style(is_invisible(piece), contents)
+            }
             _ => statements.end(contents),
         };
         taken.map_err(|fault| FileError::new(source.place(), fault.kind, fault.message))?;
@@ -81,6 +85,20 @@ pub fn read(bytes: impl Read, contents: &mut Contents) -> Result<(), FileError> 
         contents.edges.dedup();
     }
     Ok(())
+}
+
+fn is_edge_defaults(setting: &Pair<'_, Rule>) -> bool {
+    setting.clone().into_inner().next().is_some_and(|word| word.as_str().eq_ignore_ascii_case("edge"))
+}
+
+/// What the last `style` in a piece says, if it has one.
+fn is_invisible(piece: Pair<'_, Rule>) -> Option<bool> {
+    let attributes = piece.into_inner().flatten().filter(|pair| pair.as_rule() == Rule::attribute);
+    let styles = attributes.filter_map(|attribute| {
+        let mut ids = attribute.into_inner().map(|id| id.as_str().trim().trim_matches('"'));
+        ids.next().filter(|name| *name == "style").and(ids.next())
+    });
+    styles.last().map(|style| style.split([',', ' ']).any(|word| matches!(word, "invis" | "invisible")))
 }
 
 /// The text, and the bytes of it that were parsed last.

@@ -34,6 +34,7 @@ enum End {
 }
 
 /// A graph or subgraph whose `}` is still to come.
+#[derive(Default)]
 struct Scope {
     subgraph: usize,
     first_mention: usize,
@@ -41,6 +42,10 @@ struct Scope {
     tail: Option<End>,
     head: Option<End>,
     follows_comma: bool,
+    /// The edges that the statement has made so far, as ranges of `Contents::edges`.
+    made: Vec<Range<usize>>,
+    /// Whether edges are invisible unless they have a style of their own.
+    hides_edges: bool,
 }
 
 pub struct Statements<'a> {
@@ -56,13 +61,7 @@ impl<'a> Statements<'a> {
     /// Starts within the graph of a text of so many bytes.
     pub fn new(bytes: usize) -> Self {
         Self {
-            scopes: vec![Scope {
-                subgraph: 0,
-                first_mention: 0,
-                tail: None,
-                head: None,
-                follows_comma: false,
-            }],
+            scopes: vec![Scope::default()],
             subgraphs: vec![Vec::new()],
             named: FxHashMap::default(),
             steps_left: STEPS_OF_ANY_FILE.max(bytes.saturating_mul(STEPS_FOR_EACH_BYTE)),
@@ -112,7 +111,8 @@ impl<'a> Statements<'a> {
             self.subgraphs.push(Vec::new());
         }
         let first_mention = contents.listed.len();
-        self.scopes.push(Scope { subgraph, first_mention, tail: None, head: None, follows_comma: false });
+        let hides_edges = self.scope().hides_edges;
+        self.scopes.push(Scope { subgraph, first_mention, hides_edges, ..Scope::default() });
         Ok(())
     }
 
@@ -131,7 +131,34 @@ impl<'a> Statements<'a> {
 
     /// Ends the statement.
     pub fn end(&mut self, contents: &mut Contents) -> Result<(), Fault> {
-        self.connect(contents).map(drop)
+        self.end_with_style(None, contents)
+    }
+
+    /// Ends the statement, and takes its edges back if they are invisible: those only steer the layout.
+    pub fn end_with_style(
+        &mut self,
+        is_invisible: Option<bool>,
+        contents: &mut Contents,
+    ) -> Result<(), Fault> {
+        self.connect(contents)?;
+        let scope = self.scope();
+        let is_invisible = is_invisible.unwrap_or(scope.hides_edges);
+        for made in scope.made.drain(..).rev().filter(|_| is_invisible) {
+            contents.edges.drain(made);
+        }
+        Ok(())
+    }
+
+    /// Takes `edge [style=...]`.
+    pub fn set_default_style(
+        &mut self,
+        is_invisible: Option<bool>,
+        contents: &mut Contents,
+    ) -> Result<(), Fault> {
+        self.end(contents)?;
+        let scope = self.scope();
+        scope.hides_edges = is_invisible.unwrap_or(scope.hides_edges);
+        Ok(())
     }
 
     /// Ends the statement, unless it awaits an edge's head.
@@ -150,10 +177,12 @@ impl<'a> Statements<'a> {
         };
         let (sources, targets) = (self.members(&tail, contents)?, self.members(&head, contents)?);
         self.spend(sources.len().saturating_mul(targets.len()))?;
+        let first = contents.edges.len();
         for (&from, &to) in sources.iter().flat_map(|from| targets.iter().map(move |to| (from, to))) {
             let pushed = contents.push(1, from, to, 1);
             pushed.map_err(|error| Fault { kind: error.kind(), message: error.message().to_owned() })?;
         }
+        self.scope().made.push(first..contents.edges.len());
         Ok(Some(head))
     }
 

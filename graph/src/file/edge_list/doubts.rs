@@ -49,6 +49,7 @@ impl Doubts {
             doubts.header = Some((row.place, ends.map(|end| row.cell(end).to_owned())));
             doubts.is_header_guessed = header.is_guessed;
             if options.columns.is_none() {
+                check_row_names(row, rows)?;
                 check_other_columns(row, rows, ends)?;
             }
             return Ok(doubts);
@@ -58,6 +59,7 @@ impl Doubts {
         }
         if options.columns.is_none() && ends == [0, 1] {
             if options.format.is_none() && options.kind_column.is_none() && !sample.dialect.is_facts {
+                check_matrix(rows)?;
                 doubts.adjacency = adjacency_signs(rows, sample.dialect.is_numeric)?;
             }
             if doubts.adjacency.as_ref().is_none_or(|signs| !signs.is_ragged) {
@@ -85,9 +87,12 @@ impl Doubts {
             let are_nodes = unseen.as_mut().is_some_and(|unseen| {
                 contents.mentions().any(|code| unseen.remove(&code) && unseen.is_empty())
             });
+            // A weight may be a node's number by chance, but a label is seldom a node's name.
+            let names_a_node =
+                successors.iter().any(|name| !is_numeric(name.as_bytes()) && code(name).is_some());
             let counts_rows =
                 contents.stated_edges.is_some_and(|stated| stated.value == contents.edges.len() as u64);
-            if !counts_rows && (*is_ragged || are_nodes) {
+            if !counts_rows && (*is_ragged || are_nodes || names_a_node) {
                 return Err(may_be_adjacency_list(*place));
             }
         }
@@ -165,6 +170,28 @@ fn adjacency_signs(rows: &[SampleRow], is_numeric_list: bool) -> Result<Option<A
 fn are_distinct<'a>(mut cells: impl Iterator<Item = &'a str>) -> bool {
     let mut seen = FxHashSet::default();
     cells.all(|cell| seen.insert(cell))
+}
+
+/// Refuses a square of zeros and ones.
+fn check_matrix(rows: &[SampleRow]) -> Result<(), FileError> {
+    let is_bit = |cell: &String| whole(cell.as_bytes()).is_some_and(|number| number <= 1);
+    if rows.len() < 3 || !rows.iter().all(|row| row.cells.len() == rows.len() && row.cells.iter().all(is_bit))
+    {
+        return Ok(());
+    }
+    let message = "this may be an adjacency matrix, or edges between two nodes; state the format";
+    Err(FileError::syntax(rows[0].place, message).with_remedy(Remedy::Format))
+}
+
+/// Refuses rows that count from 1 under a header that is one name short, as R writes them.
+fn check_row_names(header: &SampleRow, rows: &[SampleRow]) -> Result<(), FileError> {
+    let is_short = rows.iter().all(|row| row.cells.len() == header.cells.len() + 1);
+    if rows.len() < 2 || !is_short || rows[0].cell(0) != "1" || !header::are_indexed(rows) {
+        return Ok(());
+    }
+    let message = "the header is one name short, so the first column may number the rows, or the last hold \
+                   kinds; pick the columns by number";
+    Err(FileError::syntax(header.place, message).with_remedy(Remedy::Columns))
 }
 
 /// Refuses `a calls b`, `a -> b` and `7 a b`, where the third column has nodes and one before it has none.
