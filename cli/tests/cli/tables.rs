@@ -147,6 +147,15 @@ fn no_value_vanishes() {
 }
 
 #[test]
+fn one_column_may_have_a_title_right_above_its_header() {
+    for head in ["Sales report\nprice", "Sales report\nUnit price", "Exported data\nsecond run\nweight (kg)"]
+    {
+        assert_eq!(read("f32", "a.csv", &format!("{head}\n1.5\n2.25\n"), "").ok(), "a = [1.5, 2.25]\n");
+    }
+    read("f32", "a.csv", "Unit price\nTBD\n2.25\n", "").refused(1, "`TBD`");
+}
+
+#[test]
 fn a_row_is_never_taken_for_a_title_or_a_comment() {
     let colors = "#ff0000,1.5\nred,2.25\n# a note\n#00ff00,3";
     for (text, options) in [(&*format!("color,price\n{colors}"), "--column price"), (colors, "--column 2")] {

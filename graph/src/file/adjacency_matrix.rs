@@ -96,7 +96,7 @@ fn take_row(row: &Row<'_>, from: u32, first: usize, contents: &mut Contents) -> 
         return Err(FileError::syntax(name.place(), message));
     } else if row.len() < size + first || row.filled_len() > size + first {
         let message =
-            format!("the first row has {size} columns, but this one has {} entries", row.len() - first);
+            format!("the first row has {size} columns, but this row has {} entries", row.len() - first);
         return Err(FileError::syntax(row.cell(size + first).place(), message));
     }
     for column in 0..size {

@@ -16,7 +16,7 @@ const GRAPHS: [(&str, &str); 13] = [
     ("digraph { a [label=<<b>x</b> y<br/>>]; a -> <b>; c [label=<z>] \"a\" -> é }", "a>b|a>é"),
     ("digraph { \"a\" + \"b\" -> \"c\\\"d\\\ne\" -> \"f\\\\\" }", "ab>c\"de|c\"de>f\\\\"),
     ("digraph { 7 -> 007 -> 7.0 -> -7 }", "7>007|007>7.0|7.0>-7"),
-    ("digraph { a -> b [dir=none, style=invis] }", "a>b"),
+    ("digraph { a -> b [dir=none, style=dotted] }", "a>b"),
     ("digraph {}", ""),
 ];
 

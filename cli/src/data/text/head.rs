@@ -122,13 +122,17 @@ fn first_row(lines: &[Line], request: &Request<'_>) -> usize {
         [Mark::Point, Mark::Comma].iter().any(|mark| mark.respell(row.header.text.trim_ascii()).is_some());
     let heads_several = last.cells > 1 && split(&row.header.text, last.separator).len() == last.cells;
     let is_one_column = is_one_number && !heads_several;
+    let words = |line: &Line| split(&line.header.text, Separator::Blanks).len();
+    let name = &last.header.text;
+    let reads_as_name = words(last) == 1 || name[0].is_ascii_uppercase() || name.contains(&b'(');
+    let is_title = |line: &Line| line.number != last.number && words(line) > 1 && reads_as_name;
     let is_as_wide = |line: &Line| {
         let text = &line.header.text;
         let fits =
             [row.filled, last.filled].contains(&line.filled) || (has_labels && line.filled > row.filled);
         let is_alike = line.separator == row.separator && line.filled > 1 && fits;
         match line.separator {
-            Separator::Blanks if is_one_column => true,
+            Separator::Blanks if is_one_column => !is_title(line),
             // `Gewicht, kg`
             Separator::COMMA if is_one_column && split(text, Separator::Blanks).len() == 2 => true,
             Separator::Blanks => is_alike && line.filled == row.filled && (has_labels || !is_phrase(text)),

@@ -5,23 +5,8 @@ use twinlane_tables::{Row, Separator};
 use crate::data::{Request, number};
 
 /// What programs and people write where a value is missing.
-const MISSING: [&str; 15] = [
-    "NA",
-    "na",
-    "N/A",
-    "n/a",
-    "n.a.",
-    "<NA>",
-    "null",
-    "NULL",
-    "None",
-    "none",
-    "nil",
-    "missing",
-    "undefined",
-    "NaT",
-    "\\N",
-];
+const MISSING: &str =
+    "NA na N/A n/a n.a. <NA> null NULL None none nil missing undefined unknown pending TBD TBA NaT \\N";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -110,7 +95,7 @@ enum Likeness {
 
 impl Likeness {
     fn of(cell: &str) -> Self {
-        let is_marker = MISSING.contains(&cell)
+        let is_marker = MISSING.split(' ').any(|missing| missing == cell)
             || cell.chars().all(|c| "-\u{2013}\u{2014}?.*".contains(c))
             || (cell.starts_with('#') && cell.len() > 2 && !cell.contains(char::is_lowercase));
         if is_marker || number::is_number(cell) {
