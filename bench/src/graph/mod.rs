@@ -136,6 +136,8 @@ fn report(backend: &dyn Backend, options: &Options, scope: &Scope) -> Result<()>
             if let Some(Error::TooLarge { .. }) = error.downcast_ref() {
                 return format!("skipped: {error}");
             }
+            // At once, since a later graph may hang.
+            eprintln!("FAILED: {title}: {error}");
             outcome = Err(format!("not every graph could be measured on {}", backend.name()).into());
             format!("FAILED: {error}")
         });

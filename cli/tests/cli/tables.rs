@@ -150,7 +150,7 @@ fn no_value_vanishes() {
 fn one_column_may_have_a_title_right_above_its_header() {
     for head in ["Sales report\nprice", "Sales report\nUnit price", "Exported data\nsecond run\nweight (kg)"]
     {
-        assert_eq!(read("f32", "a.csv", &format!("{head}\n1.5\n2.25\n"), "").ok(), "a = [1.5, 2.25]\n");
+        assert_eq!(read("f32", "a.csv", format!("{head}\n1.5\n2.25\n"), "").ok(), "a = [1.5, 2.25]\n");
     }
     read("f32", "a.csv", "Unit price\nTBD\n2.25\n", "").refused(1, "`TBD`");
 }

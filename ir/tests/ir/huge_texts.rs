@@ -117,6 +117,12 @@ fn a_small_limit_is_found_after_a_long_kernel() {
     assert_refused(&past("var p: f64[1025];"), Limit, private, (3, 1));
     let deep = "too many `if`s and loops within each other: the limit is 48";
     assert_refused(&past(&"while true {\n".repeat(49)), Limit, deep, (51, 1));
+    let in_else =
+        |levels, after: &str| "if n > 0 { } else {".repeat(levels) + &format!("{after}}}\n").repeat(levels);
+    assert_refused(&past(&in_else(49, "n;")), Limit, deep, (51, 1));
+    for within in [in_else(48, "out[0] = 1;"), in_else(200, "")] {
+        LaneFile::check_start("k.lane", &past(&within)).unwrap();
+    }
 }
 
 #[test]

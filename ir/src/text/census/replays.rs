@@ -1,11 +1,14 @@
 //! Counts the steps that are worked out again after grid-wide points.
 //!
-//! It follows each name back to where it was last given a value. What comes by way of a condition, of an
-//! arm before an `else`, or of a jump is left to the verifier.
+//! It follows each name back to where it was last given a value. What comes by way of a condition or of a
+//! jump is left to the verifier.
 
 use std::ops::Range;
 
 pub(super) type ValueId = u32;
+
+/// Nested `if`s join each name at each level, so past this, only one arm is followed.
+const MOST_VALUES: usize = 1 << 22;
 
 /// What a declaration or an assignment gives to a name.
 struct Value {
@@ -41,13 +44,28 @@ impl Replays {
         }
     }
 
-    /// At an `else` or a jump, where the latest values need not reach what comes next in the text.
-    pub fn leave_arm(&mut self, is_jump: bool) {
+    /// After a jump, the latest values need not reach what comes next in the text.
+    pub fn jump(&mut self) {
         for value in &mut self.values[self.first_unsure..] {
             (value.steps, value.uses.start) = (0, value.uses.end);
         }
         self.first_unsure = self.values.len();
-        self.has_jumped |= is_jump;
+        self.has_jumped = true;
+    }
+
+    /// A value that is one of two.
+    pub fn join(&mut self, one: Option<ValueId>, other: Option<ValueId>) -> Option<ValueId> {
+        if self.has_jumped {
+            return None;
+        }
+        let Some(both) = one.zip(other).filter(|_| self.values.len() < MOST_VALUES) else {
+            return other.or(one);
+        };
+        let first = self.first_use();
+        self.uses.truncate(first as usize);
+        self.uses.extend(<[ValueId; 2]>::from(both));
+        self.values.push(Value { steps: 0, uses: first..first + 2, phase: self.phase });
+        Some(self.values.len() as ValueId - 1)
     }
 
     fn first_use(&self) -> u32 {

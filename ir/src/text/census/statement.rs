@@ -1,6 +1,6 @@
 //! Counts statements, their depth, and the steps that they add to their expressions'.
 
-use super::names::Meaning;
+use super::names::Mark;
 use super::{Census, Outcome};
 use crate::limits::{
     MAX_NESTING, MAX_PRIVATE_BYTES, MAX_REGION_NESTING, MAX_STATEMENTS, MAX_STEPS, NESTED_ARMS,
@@ -8,13 +8,15 @@ use crate::limits::{
 use crate::text::lexer::Token;
 use crate::types::DataType;
 
+const NESTED_BLOCKS: &str = "`if`s and loops within each other";
+
 /// A block that is open.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Block<'a> {
     /// A region's.
     pub label: Option<&'a str>,
     /// Where its names start.
-    scope: usize,
+    scope: Mark,
     /// The `if`s and loops around its statements, the regions, and the `else if`s that nest.
     nesting: u32,
     regions: u32,
@@ -23,6 +25,10 @@ pub(super) struct Block<'a> {
     is_beside: bool,
     /// Set for an `else` block: how many statements had begun before it.
     otherwise: Option<usize>,
+    /// The most nesting within it.
+    deepest: u32,
+    /// Whether it is an `else` block whose one statement so far is an `if`, which is taken for an arm.
+    has_lone_if: bool,
     /// The steps that come with its end.
     closing: usize,
 }
@@ -39,11 +45,16 @@ impl<'a> Census<'a> {
             }
             let Some(block) = self.blocks.pop() else { break };
             self.names.close(block.scope);
+            if let Some(outer) = self.blocks.last_mut() {
+                outer.deepest = outer.deepest.max(block.deepest).max(block.nesting);
+            }
             if !self.eat("else") {
                 self.steps += block.closing;
+                self.names.join_arms(block.scope, &mut self.replays);
                 continue;
             }
-            self.replays.leave_arm(false);
+            self.names.leave_arm(block.scope);
+            let block = Block { deepest: 0, has_lone_if: false, ..block };
             if !self.eat("{") {
                 earlier_arm = Some(block);
             } else {
@@ -79,6 +90,14 @@ impl<'a> Census<'a> {
         if self.statements > MAX_STATEMENTS {
             return self.too_many("statements", MAX_STATEMENTS);
         }
+        if let Some(outer) = self.blocks.last_mut().filter(|_| earlier_arm.is_none()) {
+            // An `if` that has a statement after it was no arm, and so all within it is one level deeper.
+            outer.deepest += u32::from(outer.has_lone_if);
+            outer.has_lone_if = first == Token::Symbol("if") && outer.otherwise == Some(self.statements - 1);
+            if outer.deepest > MAX_NESTING {
+                return self.too_many(NESTED_BLOCKS, MAX_NESTING);
+            }
+        }
         let outer = self.blocks.last().copied().unwrap_or_default();
         let Block { nesting, regions, nested_arms, .. } = outer;
         self.replays.begin_statement(nesting == 0 && earlier_arm.is_none());
@@ -97,16 +116,15 @@ impl<'a> Census<'a> {
             }
             (Token::Symbol("if"), _) if earlier_arm.is_some() => self.arm(earlier_arm.unwrap_or_default()),
             (Token::Symbol(keyword @ ("if" | "while" | "for")), _) => {
-                let may_be_arm = keyword == "if" && outer.otherwise == Some(self.statements - 1);
-                let nesting = nesting + u32::from(!may_be_arm);
+                let nesting = nesting + u32::from(!outer.has_lone_if);
                 if nesting > MAX_NESTING {
-                    return self.too_many("`if`s and loops within each other", MAX_NESTING);
+                    return self.too_many(NESTED_BLOCKS, MAX_NESTING);
                 }
                 self.control(keyword, Block { nesting, ..inner })
             }
             (Token::Symbol(keyword @ ("let" | "var" | "shared")), name) => self.declaration(keyword, name),
             (Token::Symbol("break" | "continue" | "return"), _) => {
-                self.replays.leave_arm(true);
+                self.replays.jump();
                 self.pass_statement(1)
             }
             (Token::Word("barrier"), Token::Symbol("(")) => self.pass_statement(1),
@@ -143,7 +161,16 @@ impl<'a> Census<'a> {
         while !self.is_over() && !self.eat(";") && !self.tokens.sees(0, "}") {
             if self.eat("{") {
                 let outer = self.blocks.last().copied().unwrap_or_default();
-                self.open(Block { label: None, scope: self.names.mark(), otherwise: None, ..outer }, 0);
+                self.open(
+                    Block {
+                        label: None,
+                        scope: self.names.mark(),
+                        otherwise: None,
+                        has_lone_if: false,
+                        ..outer
+                    },
+                    0,
+                );
                 break;
             }
             self.tokens.advance(1);
@@ -178,7 +205,7 @@ impl<'a> Census<'a> {
             return self.pass_statement(0);
         }
         if keyword == "for" {
-            self.names.declare(counter, Meaning { is_constant: true, value: None });
+            self.names.declare(counter, true, None);
         }
         self.open(block, 1);
         Ok(())
@@ -205,7 +232,7 @@ impl<'a> Census<'a> {
         }
         self.steps += usize::from(keyword == "var");
         let value = self.replays.define(self.steps - start);
-        self.names.declare(name, Meaning { is_constant: keyword == "let", value });
+        self.names.declare(name, keyword == "let", value);
         self.pass_statement(0)
     }
 
@@ -229,7 +256,7 @@ impl<'a> Census<'a> {
         if let Some(old) = self.names.meaning(name).filter(|_| !is_store).map(|meaning| meaning.value) {
             old.filter(|_| is_compound).inspect(|&old| self.replays.note_use(old));
             let value = self.replays.define(self.steps - start);
-            self.names.meaning(name).into_iter().for_each(|meaning| meaning.value = value);
+            self.names.assign(name, value);
         }
         self.pass_statement(0)
     }

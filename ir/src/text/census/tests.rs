@@ -109,6 +109,18 @@ fn random_flows_of_control_are_never_counted_over() {
 }
 
 #[test]
+fn replays_follow_every_arm() {
+    let long = "x = x + n;".repeat(100);
+    for arms in
+        ["{ LONG } else { x = 1; }", "{ x = 1; } else if n > 1 { LONG } else { }", "{ } else { LONG }"]
+    {
+        let body = format!("var x = 0; if n > 0 {} grid_barrier(); a[0] = x;", arms.replace("LONG", &long));
+        let [ours, theirs] = counts(&kernel(&body)).expect(&body);
+        assert!(300 < ours[2] && ours[2] <= theirs[2], "{ours:?} {theirs:?}\n{arms}");
+    }
+}
+
+#[test]
 fn replays_outside_any_if_or_loop_are_exact() {
     for body in [
         "var x = n; x += 1; grid_barrier(); x *= x; grid_barrier(); a[0] = x; grid_barrier(); a[1] = 1;",
