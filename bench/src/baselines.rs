@@ -15,7 +15,7 @@ const DIRECTIVE: &str = ".version ";
 
 /// Where the PTX comes from.
 pub enum Baselines<'a> {
-    /// As [`write`] left it.
+    /// As [`write()`] left it.
     Folder(&'a Path),
     Nvrtc(Nvrtc),
 }

@@ -62,7 +62,7 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>, String> {
     Ok(Box::new(File::open(path).map_err(|error| cannot_read(path, &error))?))
 }
 
-/// Reads a `.lane` file, as [`decode_text`] gives it.
+/// Reads a `.lane` file, as UTF-8 text.
 ///
 /// # Errors
 /// Names the file, and says why it is unreadable or not text.
