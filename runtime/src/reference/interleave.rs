@@ -72,7 +72,7 @@ pub fn run(
             running.push(latest);
         }
         let chosen = chooser.below(running.len());
-        let progress = running[chosen].take_turn(Some(chooser), memory, watch)?;
+        let progress = running[chosen].take_turn(chooser, memory, watch)?;
         idle_turns = if progress == Progress::Paused { idle_turns.saturating_add(1) } else { 0 };
         match progress {
             Progress::Paused | Progress::Arrived => {}

@@ -61,7 +61,10 @@ pub fn run_grid<'a>(
     watch.start_phase(code);
     let Some(seed) = watch.seed() else {
         let mut scheduler = scheduler(0)?;
-        return points(grid).try_for_each(|id| scheduler.run_workgroup(id, memory, watch));
+        return points(grid).try_for_each(|id| match watch.is_on() {
+            true => scheduler.run_workgroup::<true>(id, memory, watch),
+            false => scheduler.run_workgroup::<false>(id, memory, watch),
+        });
     };
     let (style, mut chooser) =
         (Style::new(program, code, seed), Chooser::new(seed ^ watch.clock.phase << 32));
@@ -99,7 +102,7 @@ pub struct Scheduler<'a> {
     /// From one invocation's registers to the next; zero when each ends before the next starts.
     stride: usize,
     clock: Clock,
-    /// Under the watch, each invocation that has not reached its stop, and its next instruction.
+    /// Under a schedule, each invocation that has not reached its stop, and its next instruction.
     ready: Vec<(usize, Target)>,
     /// The same for those that are held, having made the access at `hold_after`.
     held: Vec<(usize, Target)>,
@@ -111,27 +114,24 @@ pub struct Scheduler<'a> {
 }
 
 impl Scheduler<'_> {
-    fn run_workgroup(
+    fn run_workgroup<const WATCHED: bool>(
         &mut self,
         id: [u32; 3],
         memory: &mut Memory<'_>,
         watch: &mut Watch<'_>,
     ) -> Result<(), Halt> {
-        if watch.is_on() {
-            self.start_turns(id, None, memory, watch);
-            while self.take_turn(None, memory, watch)? != Progress::Done {}
-            return Ok(());
-        }
         let mut next = self.start(id, memory, watch);
-        while let Some(Stop::Waiting { meeting, resume }) = self.run_round(next, memory, watch)? {
-            self.meet(meeting);
+        while let Some(Stop::Waiting { meeting, resume }) = self.run_round::<WATCHED>(next, memory, watch)? {
+            self.meet(meeting, watch);
             next = resume;
         }
         Ok(())
     }
 
     /// Gives the instruction from which each invocation goes on alone.
-    fn start(&mut self, id: [u32; 3], memory: &mut Memory<'_>, watch: &Watch<'_>) -> Target {
+    fn start(&mut self, id: [u32; 3], memory: &mut Memory<'_>, watch: &mut Watch<'_>) -> Target {
+        let interval = watch.next_interval();
+        self.clock = Clock { interval, workgroup: interval, phase: watch.clock.phase, slot: self.clock.slot };
         self.workgroup.id = id;
         memory.start_workgroup(self.clock.slot);
         let lanes =
@@ -140,16 +140,20 @@ impl Scheduler<'_> {
     }
 
     /// Runs every invocation from `next` to its next stop, which is the same for all.
-    fn run_round(
+    fn run_round<const WATCHED: bool>(
         &mut self,
         next: Target,
         memory: &mut Memory<'_>,
         watch: &mut Watch<'_>,
     ) -> Result<Option<Stop>, Halt> {
         let mut common = None;
+        watch.clock = self.clock;
         for invocation in self.invocations {
             let registers = &mut self.registers[invocation.position * self.stride..];
-            let stop = self.workgroup.run::<false>(invocation, next, registers, memory, watch);
+            let stop = self.workgroup.run::<WATCHED>(invocation, next, registers, memory, watch);
+            if WATCHED && let Some(halt) = watch.halt.take() {
+                return Err(halt);
+            }
             if !matches!((stop, common), (Stop::Returned, Some(Stop::Returned))) {
                 self.arrive(invocation, stop, &mut common)?;
             }
@@ -157,7 +161,7 @@ impl Scheduler<'_> {
         Ok(common)
     }
 
-    /// Starts a workgroup that is to run under the watch, turn by turn.
+    /// Starts a workgroup that is to run turn by turn.
     pub fn start_turns(
         &mut self,
         id: [u32; 3],
@@ -165,8 +169,6 @@ impl Scheduler<'_> {
         memory: &mut Memory<'_>,
         watch: &mut Watch<'_>,
     ) {
-        let interval = watch.next_interval();
-        self.clock = Clock { interval, workgroup: interval, phase: watch.clock.phase, slot: self.clock.slot };
         self.hold_after = hold_after.filter(|_| self.stride > 0);
         let next = self.start(id, memory, watch);
         self.make_ready(next);
@@ -182,18 +184,14 @@ impl Scheduler<'_> {
         self.ready.append(&mut self.held);
     }
 
-    /// Runs one invocation: the next one to its stop, or whichever `chooser` says, and for as long.
+    /// Runs whichever invocation `chooser` says, and for as long.
     pub fn take_turn(
         &mut self,
-        chooser: Option<&mut Chooser>,
+        chooser: &mut Chooser,
         memory: &mut Memory<'_>,
         watch: &mut Watch<'_>,
     ) -> Result<Progress, Halt> {
-        let may_pause = chooser.is_some() && self.stride > 0;
-        let (chosen, turn) = match chooser {
-            Some(chooser) => (chooser.below(self.ready.len()), chooser.turn()),
-            None => (self.ready.len() - 1, u64::MAX),
-        };
+        let (chosen, turn, may_pause) = (chooser.below(self.ready.len()), chooser.turn(), self.stride > 0);
         memory.enter(self.clock.slot);
         (watch.clock, watch.hold_after) = (self.clock, self.hold_after);
         // Waiting costs fewest steps if those that spin step aside at once, and no others do.
@@ -227,10 +225,7 @@ impl Scheduler<'_> {
             return Ok(Progress::Held);
         }
         let Some(Stop::Waiting { meeting, resume }) = self.common.take() else { return Ok(Progress::Done) };
-        if meeting == Meeting::Barrier {
-            self.clock.interval = watch.next_interval();
-        }
-        self.meet(meeting);
+        self.meet(meeting, watch);
         self.make_ready(resume);
         Ok(Progress::Arrived)
     }
@@ -250,8 +245,11 @@ impl Scheduler<'_> {
         Ok(())
     }
 
-    fn meet(&mut self, meeting: Meeting) {
-        let Meeting::Subgroup { to, op, ty, operands } = meeting else { return };
+    fn meet(&mut self, meeting: Meeting, watch: &mut Watch<'_>) {
+        let Meeting::Subgroup { to, op, ty, operands } = meeting else {
+            self.clock.interval = watch.next_interval();
+            return;
+        };
         let size = self.workgroup.subgroup_size;
         for subgroup in self.registers.chunks_mut(self.stride * size as usize) {
             let lanes = subgroup.chunks(self.stride).map(|lane| operands.map(|from| lane[from as usize]));
