@@ -99,3 +99,16 @@ pub fn context_of(backend: &CudaBackend) -> Result<Arc<CudaContext>> {
     let ordinal = CudaBackend::devices()?.iter().position(|other| *other == name);
     Ok(CudaContext::new(ordinal.ok_or("the driver no longer lists the GPU")?)?)
 }
+
+/// A shader's one entry point, with the layout and the checks that wgpu gives by default.
+pub fn plain_pipeline(device: &wgpu::Device, wgsl: &str) -> wgpu::ComputePipeline {
+    let source = wgpu::ShaderSource::Wgsl(wgsl.into());
+    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: None,
+        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+        entry_point: None,
+        compilation_options: Default::default(),
+        cache: None,
+    })
+}

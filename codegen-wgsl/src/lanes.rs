@@ -2,8 +2,6 @@
 //!
 //! Vulkan lets the size differ between pipelines and between dispatches, so only the launch itself can tell.
 
-use twinlane_ir::DataType;
-use twinlane_ir::internal::{Array, Space};
 use twinlane_lower::ssa::Module;
 use twinlane_lower::{Status, push_decimal};
 
@@ -15,16 +13,10 @@ pub(crate) fn add_status(module: &mut Module<'_>) {
     if plan.status.is_some() {
         return;
     }
-    let is_free = |binding: &u32| plan.signature.buffers.iter().all(|buffer| buffer.binding != *binding);
-    let binding = (plan.arguments_binding + 1..).find(is_free).unwrap_or_default();
+    let binding =
+        plan.signature.free_bindings().find(|&free| free > plan.arguments_binding).unwrap_or_default();
     plan.status = Some(Status { binding, assertions: Vec::new() });
-    module.arrays.to_mut().push(Array {
-        name: "status".into(),
-        space: Space::WriteBuffer,
-        element: DataType::U32,
-        count: Some(Status::BYTES as u32 / 4),
-        is_atomic: true,
-    });
+    module.arrays.to_mut().push(Status::array());
 }
 
 impl Globals<'_> {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use twinlane_tables::{Error, Place, is_gzip, read_all};
+use twinlane_tables::{Error, Place, is_gzip, is_utf16, read_all};
 
 use crate::long_file::read_within_limits;
 use crate::terminal::wrong_usage;
@@ -83,7 +83,7 @@ pub fn decode_text(name: &str, bytes: &[u8]) -> Result<String, String> {
     if text.iter().take(2).any(|&byte| byte == 0) {
         return Err(placed(Error::not_text(Place::START)));
     }
-    let is_wide = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    let is_wide = is_utf16(bytes);
     let text = match String::from_utf8(text) {
         Ok(text) if !(is_wide && text.contains(char::REPLACEMENT_CHARACTER)) => return Ok(text),
         Ok(text) => text.into_bytes(),

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use twinlane::ir::internal::LaneFile;
-use twinlane_tables::read_all;
+use twinlane_tables::{is_utf16, read_all};
 
 use crate::input::{cannot_read, input_name, open};
 
@@ -20,8 +20,7 @@ pub(crate) fn read_within_limits(path: &Path) -> Result<Vec<u8>, String> {
             return Ok(bytes);
         }
         // Only UTF-16 needs a copy. Faults of the encoding are told once the file is whole.
-        let is_wide = matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-        let narrowed = is_wide.then(|| read_all(&bytes[..]).unwrap_or_default());
+        let narrowed = is_utf16(&bytes).then(|| read_all(&bytes[..]).unwrap_or_default());
         let start = String::from_utf8_lossy(narrowed.as_ref().unwrap_or(&bytes));
         LaneFile::check_start(&input_name(path), &start).map_err(|error| error.to_string())?;
     }

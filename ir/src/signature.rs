@@ -151,6 +151,11 @@ impl Signature {
         }
     }
 
+    /// The bindings that no buffer has, ascending.
+    pub fn free_bindings(&self) -> impl Iterator<Item = u32> {
+        (0..).filter(|binding| self.buffers.iter().all(|buffer| buffer.binding != *binding))
+    }
+
     /// A buffer's name as `.lane` text has it.
     pub fn buffer_name(&self, buffer: usize) -> Quoted<'_> {
         Quoted(self.buffers[buffer].name.as_str())

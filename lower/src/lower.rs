@@ -95,8 +95,7 @@ pub fn lower<'a>(
         entry_points.push(EntryPoint::default());
     }
 
-    let mut free_bindings =
-        (0..).filter(|binding| signature.buffers.iter().all(|buffer| buffer.binding != *binding));
+    let mut free_bindings = signature.free_bindings();
     let mut free_binding = || free_bindings.next().unwrap_or_default();
     let plan = Plan {
         program: program.clone(),
@@ -161,13 +160,7 @@ fn stored_arrays(program: &Verified) -> Cow<'_, [Array]> {
     {
         return Cow::Borrowed(&program.arrays);
     }
-    let status = (!program.assertions.is_empty()).then(|| Array {
-        name: "status".into(),
-        space: Space::WriteBuffer,
-        element: DataType::U32,
-        count: Some(Status::BYTES as u32 / 4),
-        is_atomic: true,
-    });
+    let status = (!program.assertions.is_empty()).then(Status::array);
     let arrays =
         program.arrays.iter().map(|array| Array { element: stored_type(array.element), ..array.clone() });
     arrays.chain(status).collect()

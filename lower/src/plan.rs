@@ -12,8 +12,8 @@
 
 use std::sync::Arc;
 
-use twinlane_ir::Ident;
-use twinlane_ir::internal::{Collective, LaunchExpr, Signature, Verified};
+use twinlane_ir::internal::{Array, Collective, LaunchExpr, Signature, Space, Verified};
+use twinlane_ir::{DataType, Ident};
 
 use crate::error::CompileError;
 use crate::manifest::{self, Language};
@@ -151,6 +151,17 @@ impl Status {
     /// As the first word, it says that the subgroups were too wide; the second is then their size. Only the
     /// runtime asks for code that reports this.
     pub const TOO_WIDE: u32 = u32::MAX;
+
+    /// The buffer as a module has it, after the program's own arrays.
+    pub fn array() -> Array {
+        Array {
+            name: "status".into(),
+            space: Space::WriteBuffer,
+            element: DataType::U32,
+            count: Some(Self::BYTES as u32 / 4),
+            is_atomic: true,
+        }
+    }
 }
 
 /// Which grids a plan serves.

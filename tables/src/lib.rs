@@ -25,4 +25,4 @@ pub use error::{Error, ErrorKind, Place, Shown};
 pub use reader::Reader;
 pub use row::{Cell, Line, Row};
 pub use separator::Separator;
-pub use stream::{decoded, gunzipped, is_gzip, read_all};
+pub use stream::{decoded, gunzipped, is_gzip, is_utf16, read_all};

@@ -14,6 +14,11 @@ pub fn is_gzip(head: &[u8]) -> bool {
     head.starts_with(GZIP_MAGIC)
 }
 
+/// Whether a file that starts so is UTF-16, by its byte-order mark.
+pub fn is_utf16(head: &[u8]) -> bool {
+    matches!(head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+}
+
 /// The bytes, unpacked if they [are gzip](is_gzip).
 ///
 /// # Errors

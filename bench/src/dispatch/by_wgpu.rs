@@ -3,19 +3,12 @@
 use twinlane::wgpu::{self, BufferUsages};
 
 use super::Side;
+use crate::devices::plain_pipeline;
 
 const SHADER: &str = include_str!("../../kernels/add_one.wgsl");
 
 pub fn add_one(device: &wgpu::Device, queue: &wgpu::Queue, words: Vec<u32>, zeroes: bool) -> Side<'static> {
-    let source = wgpu::ShaderSource::Wgsl(SHADER.into());
-    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label: None,
-        layout: None,
-        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
-        entry_point: None,
-        compilation_options: Default::default(),
-        cache: None,
-    });
+    let pipeline = plain_pipeline(device, SHADER);
     let size = size_of_val(&words[..]) as u64;
     let [input, out, staging] = [
         BufferUsages::STORAGE | BufferUsages::COPY_DST,

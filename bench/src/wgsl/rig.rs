@@ -5,6 +5,7 @@ use twinlane::wgpu::{self, BindGroup, Buffer, BufferUsages, CommandEncoder, Comp
 use twinlane_runtime::internal::ShaderSettings;
 
 use crate::Result;
+use crate::devices::plain_pipeline;
 use crate::kernels::Workload;
 
 /// What an output holds before a launch, unless it is zeroed.
@@ -92,18 +93,6 @@ fn allocate(backend: &WgpuBackend, size: u64, usage: BufferUsages) -> Buffer {
     })
 }
 
-fn idle_pipeline(device: &wgpu::Device) -> ComputePipeline {
-    let source = wgpu::ShaderSource::Wgsl("@compute @workgroup_size(1) fn idle() {}".into());
-    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label: None,
-        layout: None,
-        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
-        entry_point: None,
-        compilation_options: Default::default(),
-        cache: None,
-    })
-}
-
 impl<'a> Rig<'a> {
     pub fn new(backend: &'a WgpuBackend, workload: &Workload, writable: &[bool], outputs: &[usize]) -> Self {
         let resident = |words: &Vec<u32>| upload(backend, bytemuck::cast_slice(words), BufferUsages::STORAGE);
@@ -116,7 +105,7 @@ impl<'a> Rig<'a> {
             buffers: workload.buffers.iter().map(resident).collect(),
             initial: initial.collect(),
             stamps: backend.device().create_query_set(&stamps),
-            idle: idle_pipeline(backend.device()),
+            idle: plain_pipeline(backend.device(), "@compute @workgroup_size(1) fn idle() {}"),
             resolved: allocate(backend, 16, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC),
             backend,
         }

@@ -29,15 +29,11 @@ pub fn read(
     dialect.prepare(&mut reader);
     contents.lists_every_node = true;
     let (mut comments, mut expects_header) = (Comments::default(), options.has_header == Some(true));
-    while reader.advance().map_err(FileError::of_text)? {
-        let line = dialect.line(&reader);
-        if line.is_blank() {
-            comments.take(&line, contents)?;
-            continue;
-        } else if std::mem::take(&mut expects_header) {
+    while comments.advance_to_row(&mut reader, dialect, contents)? {
+        if std::mem::take(&mut expects_header) {
             continue;
         }
-        let row = reader.row(dialect.separator_of(line.data)).map_err(FileError::of_text)?;
+        let row = reader.row(dialect.separator_of(reader.line().data)).map_err(FileError::of_text)?;
         let place = Place { line: row.line.number, column: 1 };
         let mut head = dialect.cell(&row, 0);
         let is_mark_apart = is_punctuated && MARKS.iter().any(|mark| row.cell(1).bytes == mark.as_bytes());

@@ -45,12 +45,7 @@ pub fn read(
     dialect.prepare(&mut reader);
     contents.lists_every_node = true;
     let (mut comments, mut size, mut rows) = (Comments::default(), None::<Count>, 0);
-    while reader.advance().map_err(FileError::of_text)? {
-        let line = dialect.line(&reader);
-        if line.is_blank() {
-            comments.take(&line, contents)?;
-            continue;
-        }
+    while comments.advance_to_row(&mut reader, dialect, contents)? {
         let row = reader.row(dialect.separator).map_err(FileError::of_text)?;
         let stated = match size {
             Some(size) => size,

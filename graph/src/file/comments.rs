@@ -1,9 +1,10 @@
 //! What the comments of an edge list or an adjacency list declare, as SNAP and KONECT write them.
 
-use twinlane_tables::Line;
+use twinlane_tables::{Line, Reader};
 
 use super::contents::Contents;
 use super::counts::{Count, StatedNodes};
+use super::dialect::Dialect;
 use super::error::{FileError, FileErrorKind};
 use super::matrix_market;
 use super::number::{complaint, digits, is_numeric, whole};
@@ -21,8 +22,25 @@ pub struct Comments {
 }
 
 impl Comments {
-    /// Takes a line that has no data.
-    pub fn take(&mut self, line: &Line<'_>, contents: &mut Contents) -> Result<(), FileError> {
+    /// Takes the comments up to the next line that has data, and tells whether there is one.
+    #[inline]
+    pub fn advance_to_row(
+        &mut self,
+        reader: &mut Reader<'_>,
+        dialect: Dialect,
+        contents: &mut Contents,
+    ) -> Result<bool, FileError> {
+        while reader.advance().map_err(FileError::of_text)? {
+            let line = dialect.line(reader);
+            if !line.is_blank() {
+                return Ok(true);
+            }
+            self.take(&line, contents)?;
+        }
+        Ok(false)
+    }
+
+    fn take(&mut self, line: &Line<'_>, contents: &mut Contents) -> Result<(), FileError> {
         let Some((&mark, text)) = line.comment.split_first() else { return Ok(()) };
         if matrix_market::banner(line).is_some() {
             return Err(matrix_market::misplaced_banner(line));

@@ -19,13 +19,8 @@ pub fn read(mut reader: Reader<'_>, layout: &Layout, contents: &mut Contents) ->
     let dialect = layout.dialect;
     dialect.prepare(&mut reader);
     let (mut comments, mut repeats_header) = (Comments::default(), false);
-    while reader.advance().map_err(FileError::of_text)? {
-        let line = dialect.line(&reader);
-        if line.is_blank() {
-            comments.take(&line, contents)?;
-            continue;
-        }
-        let row = reader.row(dialect.separator_of(line.data)).map_err(FileError::of_text)?;
+    while comments.advance_to_row(&mut reader, dialect, contents)? {
+        let row = reader.row(dialect.separator_of(reader.line().data)).map_err(FileError::of_text)?;
         if row.line.number <= layout.header_line {
             continue;
         } else if layout.is_header(&row) {
