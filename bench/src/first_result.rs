@@ -4,7 +4,7 @@ use std::env;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use twinlane::ir::internal::{Scalar, Signature};
+use twinlane::ir::internal::{Signature, Type};
 use twinlane::ir::{BufferAccess, DataType, Program};
 use twinlane::{
     Backend, CudaBackend, Dialect, DispatchConfig, Options, ReferenceBackend, Target, WgpuBackend, compile,
@@ -135,8 +135,8 @@ fn arguments<'w>(signature: &Signature, workload: &'w Workload) -> (Vec<&'w [u8]
     let inputs = buffers.filter(|(declared, _)| declared.access != BufferAccess::Output);
     let mut config = DispatchConfig::default();
     for ((name, ty), &bits) in signature.params.iter().zip(&workload.params) {
-        config = match ty {
-            Scalar::F32 => config.with_param(name.clone(), f32::from_bits(bits)),
+        config = match *ty {
+            Type::F32 => config.with_param(name.clone(), f32::from_bits(bits)),
             _ => config.with_param(name.clone(), bits),
         };
     }

@@ -3,7 +3,7 @@
 //! ptxas leaves invariant arithmetic where it finds it, so an index, or the term of one, that is fixed
 //! before a loop gets its address where it is defined. That value is an *anchor*.
 
-use twinlane_ir::internal::{Array, ArrayId, Op, Scalar, Space};
+use twinlane_ir::internal::{Array, ArrayId, Op, Space, Type};
 use twinlane_lower::ssa::{Element, Inst, Kernel, Value};
 
 use crate::entry::Entry;
@@ -34,7 +34,7 @@ impl Addresses {
     pub fn new(kernel: &Kernel, arrays: &[Array], accesses_in_loops: &[(Element, Value)]) -> Self {
         let mut due_anchors = Vec::new();
         for &(Element { array, index, .. }, start) in accesses_in_loops {
-            let anchor = match terms(kernel, &arrays[array as usize], index) {
+            let anchor = match terms(kernel, &arrays[array.index()], index) {
                 Some([older, _]) if index > start => older,
                 _ => index,
             };
@@ -60,7 +60,7 @@ impl Addresses {
 /// The terms of an index, the older first, if an address can take them one at a time. A shared
 /// address can: it wraps as the index does.
 fn terms(kernel: &Kernel, array: &Array, index: Value) -> Option<[Value; 2]> {
-    let Inst::Apply { op: Op::Add, ty: Scalar::U32, operands: [a, b, _] } = kernel[index].inst else {
+    let Inst::Apply { op: Op::Add, ty: Type::U32, operands: [a, b, _] } = kernel[index].inst else {
         return None;
     };
     // A phi's register may have moved on by the time of the access.
@@ -83,7 +83,7 @@ impl Entry<'_> {
         &mut self,
         Element { array: id, index, offset, .. }: Element,
     ) -> Operand<'static> {
-        let array = &self.module.arrays[id as usize];
+        let array = &self.module.arrays[id.index()];
         let offset = u32::from(offset) * array.element.size_bytes() as u32;
         if let Some(register) = self.addresses.find(id, index) {
             return Operand::Address(register, offset);
@@ -105,7 +105,7 @@ impl Entry<'_> {
 
     /// A register, and a number of bytes after it.
     pub(crate) fn address(&mut self, id: ArrayId, index: Operand<'_>) -> (Register, u32) {
-        let (array, base) = (&self.module.arrays[id as usize], self.base(id));
+        let (array, base) = (&self.module.arrays[id.index()], self.base(id));
         let size = array.element.size_bytes() as u64;
         match index {
             // An immediate has 31 bits, and an element's own offset is still to come.
@@ -120,7 +120,7 @@ impl Entry<'_> {
 
     /// The address that is `count` elements past `start`.
     fn advance(&mut self, id: ArrayId, start: Register, count: Operand<'_>) -> Register {
-        let array = &self.module.arrays[id as usize];
+        let array = &self.module.arrays[id.index()];
         let size = Operand::u32(array.element.size_bytes() as u32);
         if array.space == Space::Shared {
             return self.define(Class::Word, &["mad.lo.u32"], &[count, size, start.into()]);

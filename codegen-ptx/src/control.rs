@@ -1,6 +1,6 @@
 //! Branches and loops, as labels and predicates.
 
-use twinlane_ir::internal::Scalar;
+use twinlane_ir::internal::Type;
 use twinlane_lower::ssa::{Inst, Item, Kernel, Value};
 
 use crate::entry::Entry;
@@ -151,7 +151,7 @@ impl Entry<'_> {
         counter
     }
 
-    fn is_below(&mut self, ty: Scalar, counter: Operand<'_>, end: Operand<'_>) -> Register {
+    fn is_below(&mut self, ty: Type, counter: Operand<'_>, end: Operand<'_>) -> Register {
         self.define(Class::Predicate, &["setp.lt", typed(ty)], &[counter, end])
     }
 

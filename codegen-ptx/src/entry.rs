@@ -1,6 +1,6 @@
 //! One entry point: its parameters and declarations, and the walk over its instructions.
 
-use twinlane_ir::internal::{Builtin, Space};
+use twinlane_ir::internal::{ArrayId, Builtin, Space};
 use twinlane_lower::ssa::{Inst, Item, Kernel, Module, Value};
 use twinlane_lower::{ArgumentSource, COARSENING, EntryPoint, push_decimal, region_comment};
 
@@ -288,12 +288,12 @@ impl<'a> Entry<'a> {
     }
 
     /// The register with an array's address: 32 bits wide in shared memory, and 64 elsewhere.
-    pub fn base(&mut self, array: u32) -> Register {
-        if let Some(base) = self.bases[array as usize] {
+    pub fn base(&mut self, array: ArrayId) -> Register {
+        if let Some(base) = self.bases[array.index()] {
             return base;
         }
-        let name = self.names.array(array as usize);
-        let base = match self.module.arrays[array as usize].space {
+        let name = self.names.array(array.index());
+        let base = match self.module.arrays[array.index()].space {
             Space::Shared => self.read_early(Class::Word, &["mov.u32"], &[Operand::Text(name)]),
             Space::Private => self.read_early(Class::Double, &["mov.u64"], &[Operand::Text(name)]),
             Space::ReadBuffer | Space::WriteBuffer => {
@@ -302,7 +302,7 @@ impl<'a> Entry<'a> {
                 pointer
             }
         };
-        *self.bases[array as usize].insert(base)
+        *self.bases[array.index()].insert(base)
     }
 }
 

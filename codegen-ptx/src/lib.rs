@@ -16,7 +16,7 @@ mod uses;
 mod writer;
 
 pub use arch::Arch;
-use twinlane_ir::internal::{Op, Scalar, Signature, Verified};
+use twinlane_ir::internal::{Op, Signature, Type, Verified};
 use twinlane_lower::ssa::Module;
 use twinlane_lower::{
     ArgumentSource, CompileError, Compiled, Language, Options, PassSet, Plan, Target, lower, push_ascii_name,
@@ -55,7 +55,7 @@ pub fn compile_indirect(program: &Verified, arch: Arch, options: &Options) -> Re
 #[doc(hidden)]
 pub fn lowered<'a>(program: &'a Verified, arch: Arch, options: &Options) -> Result<Module<'a>, CompileError> {
     check_workgroup(&program.signature)?;
-    let prints = |op: Op, ty: Scalar| operation::prints(op, ty, arch, options.fast_math);
+    let prints = |op: Op, ty: Type| operation::prints(op, ty, arch, options.fast_math);
     let target = Target {
         grid_limit: GRID_LIMIT,
         zeroes_shared_memory: false,

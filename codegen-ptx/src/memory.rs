@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 
 use twinlane_ir::DataType;
-use twinlane_ir::internal::{Array, AtomicOp, Scalar, Space};
+use twinlane_ir::internal::{Array, ArrayId, AtomicOp, Space, Type};
 use twinlane_lower::COARSENING;
 use twinlane_lower::ssa::{Element, Inst, Item, Value};
 
@@ -41,7 +41,7 @@ fn element_type(array: &Array) -> &'static str {
         DataType::U16 => ".u16",
         DataType::I16 => ".s16",
         DataType::F16 => ".b16",
-        element => typed(element.scalar()),
+        element => typed(element.value_type()),
     }
 }
 
@@ -105,7 +105,7 @@ impl<'a> Entry<'a> {
         let Some((array, guard, address)) = lead.element().map(|element| self.locate(element)) else {
             return;
         };
-        let class = Class::of(array.element.scalar());
+        let class = Class::of(array.element.value_type());
         let registers: [Register; COARSENING as usize] = std::array::from_fn(|part| {
             let position = first.index() + part;
             match self.kernel.items[position].inst {
@@ -129,11 +129,11 @@ impl<'a> Entry<'a> {
 
     fn locate(&mut self, element: Element) -> (&'a Array, Option<Guard>, Operand<'static>) {
         let guard = element.guard.map(|guard| Guard(self.predicate_of(guard), true));
-        (&self.module.arrays[element.array as usize], guard, self.element_address(element))
+        (&self.module.arrays[element.array.index()], guard, self.element_address(element))
     }
 
     /// A register for what `element` gives, which is zero if its guard fails.
-    fn destination(&mut self, element: Element, ty: Scalar) -> Register {
+    fn destination(&mut self, element: Element, ty: Type) -> Register {
         let class = Class::of(ty);
         match element.guard {
             Some(_) => self.define(class, &["mov", class.bits()], &[Operand::u32(0)]),
@@ -143,7 +143,7 @@ impl<'a> Entry<'a> {
 
     fn load(&mut self, element: Element) -> Register {
         let (array, guard, address) = self.locate(element);
-        let result = self.destination(element, array.element.scalar());
+        let result = self.destination(element, array.element.value_type());
         let opcode = ["ld", ordering(array), state_space(array), cache(array), element_type(array)];
         self.body.line(guard, &opcode, &[result.into(), address]);
         result
@@ -157,7 +157,7 @@ impl<'a> Entry<'a> {
         is_used: bool,
     ) -> Option<Register> {
         let (array, guard, address) = self.locate(element);
-        let ty = array.element.scalar();
+        let ty = array.element.value_type();
         let [mut first, second] = operands.map(|operand| self.operand(operand));
         let (name, suffix) = match op {
             AtomicOp::Add => (".add", typed(ty)),
@@ -183,9 +183,9 @@ impl<'a> Entry<'a> {
         Some(old)
     }
 
-    fn clear(&mut self, id: u32) {
-        let array = &self.module.arrays[id as usize];
-        let (count, bits) = (array.count.unwrap_or(0), Class::of(array.element.scalar()).bits());
+    fn clear(&mut self, id: ArrayId) {
+        let array = &self.module.arrays[id.index()];
+        let (count, bits) = (array.count.unwrap_or(0), Class::of(array.element.value_type()).bits());
         let zero = |entry: &mut Self, index| {
             let (register, bytes) = entry.address(id, index);
             entry.body.line(None, &["st.local", bits], &[Operand::Address(register, bytes), Operand::u32(0)]);

@@ -1,6 +1,6 @@
 //! The instructions for each operation.
 
-use twinlane_ir::internal::{Op, Scalar};
+use twinlane_ir::internal::{Op, Type};
 use twinlane_lower::ssa::{Inst, Kernel};
 
 use crate::arch::Arch;
@@ -10,17 +10,17 @@ use crate::writer::{Class, Operand, Register, typed};
 const ALL_LANES: Operand<'static> = Operand::Text("0xffffffff");
 
 /// Whether PTX does this itself, of the operations that lowering could spell out.
-pub(crate) fn prints(op: Op, ty: Scalar, arch: Arch, fast_math: bool) -> bool {
+pub(crate) fn prints(op: Op, ty: Type, arch: Arch, fast_math: bool) -> bool {
     use Op::*;
     match op {
         SubgroupExclusiveAdd => false,
-        _ if op.is_subgroup() => arch.has_redux() && matches!(ty, Scalar::U32 | Scalar::I32),
-        Add | Sub | Mul | Fma | Neg | Abs | Convert(Scalar::F32) => true,
-        _ if ty == Scalar::F16 => false,
+        _ if op.is_subgroup() => arch.has_redux() && matches!(ty, Type::U32 | Type::I32),
+        Add | Sub | Mul | Fma | Neg | Abs | Convert(Type::F32) => true,
+        _ if ty == Type::F16 => false,
         MulHi => true,
         Rotl | Rotr => ty.width() == 32,
         // The `.approx` forms of these miss our bounds.
-        Tanh | Rsqrt | Log2 | Log => fast_math && ty == Scalar::F32,
+        Tanh | Rsqrt | Log2 | Log => fast_math && ty == Type::F32,
         _ => false,
     }
 }
@@ -31,25 +31,21 @@ pub(crate) fn needs_version_7(kernel: &Kernel) -> bool {
 }
 
 impl Entry<'_> {
-    pub(crate) fn operation(&mut self, op: Op, ty: Scalar, operands: [Operand<'static>; 3]) -> Register {
+    pub(crate) fn operation(&mut self, op: Op, ty: Type, operands: [Operand<'static>; 3]) -> Register {
         let [a, b, c] = operands;
         let (class, typed, bits) = (Class::of(op.result(ty)), typed(ty), Class::of(ty).bits());
         let is_float = ty.is_float();
         // Naming the rounding is what keeps ptxas from fusing a product into a sum.
         let rounding = if is_float && !self.fast_math { ".rn" } else { "" };
-        let is_approximate = self.fast_math && ty == Scalar::F32;
+        let is_approximate = self.fast_math && ty == Type::F32;
         let opcode: [&str; 3] = match op {
-            Op::Eq | Op::Ne | Op::Select if ty == Scalar::Bool => return self.on_predicates(op, operands),
-            Op::Neg | Op::Abs if ty == Scalar::F16 => {
+            Op::Eq | Op::Ne | Op::Select if ty == Type::BOOL => return self.on_predicates(op, operands),
+            Op::Neg | Op::Abs if ty == Type::F16 => {
                 let (name, mask) = if op == Op::Neg { ("xor", 0x8000) } else { ("and", 0x7fff) };
                 return self.define(class, &[name, bits], &[a, Operand::u32(mask)]);
             }
             Op::Select => {
-                return self.define(
-                    class,
-                    &["selp", if ty == Scalar::F16 { bits } else { typed }],
-                    &[b, c, a],
-                );
+                return self.define(class, &["selp", if ty == Type::F16 { bits } else { typed }], &[b, c, a]);
             }
             Op::Rotl => return self.define(class, &["shf.l.wrap.b32"], &[a, a, b]),
             Op::Rotr => return self.define(class, &["shf.r.wrap.b32"], &[a, a, b]),
@@ -121,7 +117,7 @@ impl Entry<'_> {
         if op == Op::Ne { differs } else { logic("not", &[differs.into()]) }
     }
 
-    fn convert(&mut self, from: Scalar, to: Scalar, value: Operand<'static>) -> Register {
+    fn convert(&mut self, from: Type, to: Type, value: Operand<'static>) -> Register {
         let rounding = match (from.is_float(), to.is_float()) {
             (true, false) => ".rzi",
             (true, true) if to.width() > from.width() => "",
@@ -154,7 +150,7 @@ impl Entry<'_> {
             }
             Op::SubgroupBallot => {
                 let votes = self.define(Class::Word, &["vote.sync.ballot.b32"], &[value, ALL_LANES]);
-                return self.convert(Scalar::U32, Scalar::U64, votes.into());
+                return self.convert(Type::U32, Type::U64, votes.into());
             }
             Op::SubgroupAny => (Class::Predicate, ["vote.sync.any", typed]),
             Op::SubgroupAll => (Class::Predicate, ["vote.sync.all", typed]),

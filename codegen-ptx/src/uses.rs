@@ -1,12 +1,12 @@
 //! What the printer needs to know ahead of its walk.
 
-use twinlane_ir::internal::Scalar;
+use twinlane_ir::internal::Type;
 use twinlane_lower::ssa::{Element, Inst, Item, Kernel, Value};
 
 /// Whether instructions on this type take no immediates.
 #[inline]
-pub(crate) fn needs_register(ty: Scalar) -> bool {
-    matches!(ty, Scalar::Bool | Scalar::F16)
+pub(crate) fn needs_register(ty: Type) -> bool {
+    matches!(ty, Type::BOOL | Type::F16)
 }
 
 #[derive(Clone, Copy, Default)]

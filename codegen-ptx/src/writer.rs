@@ -1,6 +1,6 @@
 //! Registers, operands, and lines of PTX.
 
-use twinlane_ir::internal::Scalar;
+use twinlane_ir::internal::{Type, TypeKind};
 use twinlane_lower::{push_decimal, push_hexadecimal};
 
 use crate::text::Text;
@@ -17,12 +17,12 @@ pub(crate) enum Class {
 impl Class {
     const ALL: [Self; 4] = [Self::Predicate, Self::Half, Self::Word, Self::Double];
 
-    pub fn of(ty: Scalar) -> Self {
-        match ty {
-            Scalar::Bool => Self::Predicate,
-            Scalar::F16 => Self::Half,
-            Scalar::U32 | Scalar::I32 | Scalar::F32 => Self::Word,
-            Scalar::U64 | Scalar::I64 | Scalar::F64 => Self::Double,
+    pub fn of(ty: Type) -> Self {
+        match ty.width() {
+            ..=1 => Self::Predicate,
+            2..=16 => Self::Half,
+            17..=32 => Self::Word,
+            33.. => Self::Double,
         }
     }
 
@@ -38,16 +38,14 @@ impl Class {
 }
 
 /// The type suffix for an instruction that cares what the bits mean.
-pub(crate) fn typed(ty: Scalar) -> &'static str {
-    match ty {
-        Scalar::Bool => ".pred",
-        Scalar::U32 => ".u32",
-        Scalar::I32 => ".s32",
-        Scalar::U64 => ".u64",
-        Scalar::I64 => ".s64",
-        Scalar::F16 => ".f16",
-        Scalar::F32 => ".f32",
-        Scalar::F64 => ".f64",
+pub(crate) fn typed(ty: Type) -> &'static str {
+    let doublings_of = |narrowest: u32| (ty.width() / narrowest).ilog2() as usize;
+    match ty.kind() {
+        TypeKind::Bool => ".pred",
+        TypeKind::Unsigned => [".u8", ".u16", ".u32", ".u64"][doublings_of(8)],
+        TypeKind::Signed => [".s8", ".s16", ".s32", ".s64"][doublings_of(8)],
+        TypeKind::Float if ty == Type::BF16 => ".bf16",
+        TypeKind::Float => [".f16", ".f32", ".f64"][doublings_of(16)],
     }
 }
 
@@ -58,7 +56,7 @@ pub(crate) struct Register(Class, u32);
 #[repr(u8)]
 pub(crate) enum Operand<'a> {
     Register(Register),
-    Immediate(Scalar, u64),
+    Immediate(Type, u64),
     /// A register and a number of bytes after it.
     Address(Register, u32),
     Vector(&'a [Register]),
@@ -71,7 +69,7 @@ pub(crate) enum Operand<'a> {
 
 impl Operand<'_> {
     pub fn u32(number: u32) -> Self {
-        Self::Immediate(Scalar::U32, number.into())
+        Self::Immediate(Type::U32, number.into())
     }
 }
 
@@ -166,7 +164,7 @@ impl Writer {
                 Operand::Register(Register(class, number)) => {
                     self.0.numbered([b',', b' ', b'%', class.letter()], number.into())
                 }
-                Operand::Immediate(Scalar::U32, number) => self.0.numbered(*b", ", number),
+                Operand::Immediate(Type::U32, number) => self.0.numbered(*b", ", number),
                 _ => {
                     self.0.push(", ");
                     self.operand(operand);
@@ -191,8 +189,8 @@ impl Writer {
             Operand::Register(register) => self.register(register),
             Operand::Immediate(ty, bits) if ty.is_float() => {
                 let mut text = String::from(match ty {
-                    Scalar::F16 => "0x",
-                    Scalar::F32 => "0f",
+                    Type::F16 => "0x",
+                    Type::F32 => "0f",
                     _ => "0d",
                 });
                 push_hexadecimal(&mut text, bits, ty.width() / 4);

@@ -3,7 +3,7 @@
 //! WGSL promises that it does. In SPIR-V it orders only the accesses that are atomic or to a `Coherent`
 //! buffer, and naga, unlike Tint, does not add that decoration by itself.
 
-use twinlane_ir::internal::{Array, Builtin, Op, Scalar, Space};
+use twinlane_ir::internal::{Array, Builtin, Op, Space, Type};
 use twinlane_lower::ssa::{Inst, Kernel, Module};
 
 /// How the text makes a buffer coherent within a workgroup.
@@ -77,7 +77,7 @@ fn spreads(kernel: &Kernel) -> Vec<Spread> {
             Inst::Constant(_) | Inst::Argument(_) => Same,
             Inst::Builtin(Builtin::WorkgroupId(_) | Builtin::NumWorkgroups(_)) => Same,
             Inst::Builtin(Builtin::GlobalId(0) | Builtin::LocalId(0)) => Own,
-            Inst::Apply { op, ty: Scalar::U32, operands } if !op.is_subgroup() => {
+            Inst::Apply { op, ty: Type::U32, operands } if !op.is_subgroup() => {
                 let of = |at: usize| spreads[operands[at].index()];
                 match op {
                     _ if (0..op.arity()).all(|at| of(at) == Same) => Same,
@@ -113,14 +113,14 @@ fn ordered_in(module: &Module<'_>, kernel: &Kernel) -> impl Iterator<Item = usiz
                 touched.into_iter().for_each(|array| uses[array].touch_after(barriers));
             }
         } else if let Some(element) = inst.element() {
-            let it = &mut uses[element.array as usize];
+            let it = &mut uses[element.array.index()];
             it.is_written |= !matches!(inst, Inst::Load(_));
             let index = kernel[element.index].inst;
             let is_own = is_line && spreads[element.index.index()] == Spread::Own;
             it.is_contended |= !is_own || *it.index.get_or_insert(index) != index;
             // It may also come before all of them.
             it.touch_after(outer_loop.as_mut().map_or(barriers, |(_, before, touched)| {
-                touched.push(element.array as usize);
+                touched.push(element.array.index());
                 *before
             }));
         }

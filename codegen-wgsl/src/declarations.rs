@@ -1,6 +1,6 @@
 //! A module's outline: its directives, bindings, shared arrays and entry points.
 
-use twinlane_ir::internal::{Builtin, LaunchTerm, Scalar, Space};
+use twinlane_ir::internal::{Builtin, LaunchTerm, Space, Type};
 use twinlane_lower::ssa::{Inst, Kernel, Module};
 use twinlane_lower::{ArgumentSource, FIRST_LINE, push_decimal};
 
@@ -139,9 +139,9 @@ impl Globals<'_> {
         for (argument, &field) in plan.arguments.iter().zip(&self.fields) {
             let ty = match argument.source {
                 ArgumentSource::Param(param) => plan.signature.params[param as usize].1,
-                _ => Scalar::U32,
+                _ => Type::U32,
             };
-            let passed_as = if ty.width() < 32 { Scalar::U32 } else { ty };
+            let passed_as = if ty.width() < 32 { Type::U32 } else { ty };
             put!(*out, "    ", &self.namer[field], ": ", type_name(passed_as, self.dialect), ",\n");
         }
         out.push_str("}\n");

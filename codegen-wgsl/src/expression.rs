@@ -1,6 +1,6 @@
 //! Expressions, with the parentheses that WGSL demands.
 
-use twinlane_ir::internal::{Builtin, Op, Scalar};
+use twinlane_ir::internal::{Builtin, Op, Type};
 use twinlane_lower::ssa::{Inst, Value};
 
 use crate::statement::Body;
@@ -22,15 +22,15 @@ pub(crate) enum Level {
 }
 
 /// Whether WGSL, or our library for it, does this itself, of the operations that lowering could spell out.
-pub(crate) fn prints(op: Op, ty: Scalar, fast_math: bool) -> bool {
+pub(crate) fn prints(op: Op, ty: Type, fast_math: bool) -> bool {
     match op {
         Op::SubgroupAdd | Op::SubgroupExclusiveAdd => ty.width() == 32,
         // A driver's own `subgroupMin` need not treat NaN and zeros as `min` does.
         _ if op.is_subgroup() => ty.width() == 32 && (ty.is_integer() || fast_math),
-        Op::MulHi => ty == Scalar::U32,
+        Op::MulHi => ty == Type::U32,
         Op::Rotl | Op::Rotr | Op::Tanh => false,
-        Op::Rsqrt => ty == Scalar::F32,
-        Op::Convert(to) => !(ty == Scalar::F16 && to.is_integer()),
+        Op::Rsqrt => ty == Type::F32,
+        Op::Convert(to) => !(ty == Type::F16 && to.is_integer()),
         _ => true,
     }
 }
@@ -45,9 +45,9 @@ enum Form {
     Library(&'static str),
 }
 
-fn native_form(op: Op, ty: Scalar) -> Form {
+fn native_form(op: Op, ty: Type) -> Form {
     use Level::*;
-    let is_bool = ty == Scalar::Bool;
+    let is_bool = ty == Type::BOOL;
     match op {
         Op::Neg => Form::Prefix("-"),
         Op::Not => Form::Prefix(if is_bool { "!" } else { "~" }),
@@ -60,11 +60,11 @@ fn native_form(op: Op, ty: Scalar) -> Form {
         Op::And if is_bool => Form::Infix("&&", Any, [Comparison; 2]),
         Op::Or if is_bool => Form::Infix("||", Any, [Comparison; 2]),
         Op::Shl | Op::Shr | Op::And | Op::Or | Op::Xor => Form::Infix(op.info().name, Any, [Prefixed; 2]),
-        Op::Bitcast(Scalar::U32) => Form::Call("bitcast<u32>"),
-        Op::Bitcast(Scalar::I32) => Form::Call("bitcast<i32>"),
-        Op::Bitcast(Scalar::F32) => Form::Call("bitcast<f32>"),
-        Op::Bitcast(Scalar::U64) => Form::Call("bitcast<u64>"),
-        Op::Bitcast(Scalar::I64) => Form::Call("bitcast<i64>"),
+        Op::Bitcast(Type::U32) => Form::Call("bitcast<u32>"),
+        Op::Bitcast(Type::I32) => Form::Call("bitcast<i32>"),
+        Op::Bitcast(Type::F32) => Form::Call("bitcast<f32>"),
+        Op::Bitcast(Type::U64) => Form::Call("bitcast<u64>"),
+        Op::Bitcast(Type::I64) => Form::Call("bitcast<i64>"),
         Op::Bitcast(_) => Form::Call("bitcast<f64>"),
         Op::Popcount => Form::Call("countOneBits"),
         Op::Clz => Form::Call("countLeadingZeros"),
@@ -104,11 +104,11 @@ fn spelled_out(op: Op) -> &'static str {
         Op::Le => "le",
         Op::Gt => "gt",
         Op::Ge => "ge",
-        Op::Convert(Scalar::U32) => "to_u32",
-        Op::Convert(Scalar::I32) => "to_i32",
-        Op::Convert(Scalar::U64) => "to_u64",
-        Op::Convert(Scalar::I64) => "to_i64",
-        Op::Convert(Scalar::F32) => "to_f32",
+        Op::Convert(Type::U32) => "to_u32",
+        Op::Convert(Type::I32) => "to_i32",
+        Op::Convert(Type::U64) => "to_u64",
+        Op::Convert(Type::I64) => "to_i64",
+        Op::Convert(Type::F32) => "to_f32",
         Op::Convert(_) => "to_f16",
         _ => op.info().name,
     }
@@ -128,11 +128,11 @@ impl Body<'_, '_> {
         match item.inst {
             Inst::Constant(bits) => {
                 let needs_parentheses =
-                    place == Level::Unary && item.ty != Scalar::Bool && bits & item.ty.sign_bit() != 0;
+                    place == Level::Unary && item.ty != Type::BOOL && bits & item.ty.sign_bit() != 0;
                 self.parenthesised(needs_parentheses, |body| body.literal(item.ty, bits));
             }
             Inst::Builtin(builtin) => self.builtin(builtin),
-            Inst::Argument(source) if item.ty == Scalar::F16 => {
+            Inst::Argument(source) if item.ty == Type::F16 => {
                 put!(self.out, self.globals.library.function(item.ty, "from_bits"));
                 self.parenthesised(true, |body| body.argument(source));
             }
@@ -143,7 +143,7 @@ impl Body<'_, '_> {
         }
     }
 
-    pub(crate) fn literal(&mut self, ty: Scalar, bits: u64) {
+    pub(crate) fn literal(&mut self, ty: Type, bits: u64) {
         push_literal(&mut self.out, ty, bits, self.globals.dialect, &mut self.globals.library);
     }
 
@@ -155,7 +155,7 @@ impl Body<'_, '_> {
         }
     }
 
-    fn form(&mut self, op: Op, ty: Scalar) -> Form {
+    fn form(&mut self, op: Op, ty: Type) -> Form {
         let dialect = self.globals.dialect;
         match op {
             Op::Select | Op::Not | Op::And | Op::Or | Op::Xor => native_form(op, ty),
@@ -167,7 +167,7 @@ impl Body<'_, '_> {
             ),
             Op::MulHi | Op::IsNan | Op::IsInf | Op::IsFinite => Form::Library(spelled_out(op)),
             // lavapipe gets these two wrong for ordinary numbers.
-            Op::Round | Op::Trunc if ty == Scalar::F64 => Form::Library(spelled_out(op)),
+            Op::Round | Op::Trunc if ty == Type::F64 => Form::Library(spelled_out(op)),
             Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Min | Op::Max | Op::Round
                 if ty.is_float() && !self.globals.fast_math =>
             {
@@ -177,7 +177,7 @@ impl Body<'_, '_> {
         }
     }
 
-    pub(crate) fn operation(&mut self, op: Op, ty: Scalar, operands: &[Value], place: Level) {
+    pub(crate) fn operation(&mut self, op: Op, ty: Type, operands: &[Value], place: Level) {
         match self.form(op, ty) {
             Form::Prefix(symbol) => self.parenthesised(place < Level::Prefixed, |body| {
                 body.text(symbol);
@@ -214,8 +214,7 @@ impl Body<'_, '_> {
         put!(self.out, name, "(");
         for (position, &argument) in arguments.iter().enumerate() {
             // A bare `a < b, c > d` would be read as a template list.
-            let may_open_template =
-                position + 1 < arguments.len() && self.kernel[argument].ty == Scalar::Bool;
+            let may_open_template = position + 1 < arguments.len() && self.kernel[argument].ty == Type::BOOL;
             if position > 0 {
                 self.text(", ");
             }

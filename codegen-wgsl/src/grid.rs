@@ -3,7 +3,7 @@
 //! On DX12, wgpu leaves the built-in value at zero in an indirect dispatch, unless the instance validates
 //! those. A shader can't know how its device was made, so ours never read the built-in value there.
 
-use twinlane_ir::internal::{Builtin, Scalar};
+use twinlane_ir::internal::{Builtin, Type};
 use twinlane_lower::ssa::{Inst, Module};
 use twinlane_lower::{Argument, ArgumentSource, GridRule};
 
@@ -35,7 +35,7 @@ impl Globals<'_> {
     pub fn declare_num_workgroups(&mut self, out: &mut String) {
         let plan = &self.module.plan;
         let (function, between) = match plan.grid {
-            GridRule::Folded => (self.library.function(Scalar::U32, "folded"), " * "),
+            GridRule::Folded => (self.library.function(Type::U32, "folded"), " * "),
             GridRule::AtMost(_) => ("vec3u", ", "),
         };
         put!(*out, "    let num_workgroups = ", function);

@@ -4,7 +4,7 @@
 //! as much as the read. So where it is harmless, a read whose guard fails goes to element 0, which
 //! every binding has, and its result is replaced by zero.
 
-use twinlane_ir::internal::{Array, AtomicOp, Op, Scalar, Space};
+use twinlane_ir::internal::{Array, AtomicOp, Op, Space, Type};
 use twinlane_lower::ssa::{Element, Inst, Kernel, Value};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -22,9 +22,7 @@ pub(crate) enum Guarding {
 #[inline]
 pub(crate) fn bound(kernel: &Kernel, element: Element) -> Option<Value> {
     match kernel[element.guard?].inst {
-        Inst::Apply { op: Op::Lt, ty: Scalar::U32, operands: [index, bound, _] }
-            if index == element.index =>
-        {
+        Inst::Apply { op: Op::Lt, ty: Type::U32, operands: [index, bound, _] } if index == element.index => {
             Some(bound)
         }
         _ => None,
@@ -32,7 +30,7 @@ pub(crate) fn bound(kernel: &Kernel, element: Element) -> Option<Value> {
 }
 
 /// The operand with which an atomic changes nothing.
-pub(crate) fn identity(op: AtomicOp, ty: Scalar) -> Option<u64> {
+pub(crate) fn identity(op: AtomicOp, ty: Type) -> Option<u64> {
     match op {
         _ if !ty.is_integer() => None,
         AtomicOp::Add | AtomicOp::Sub | AtomicOp::Or | AtomicOp::Xor => Some(0),
@@ -57,7 +55,7 @@ pub(crate) fn choose(kernel: &Kernel, inst: Inst, array: &Array, is_common: bool
         Inst::Load(_) if array.is_atomic || array.space == Space::Private => Guarding::Select,
         // Other guards may fail often, and all those invocations would then queue at element 0.
         Inst::Atomic(op, element, _)
-            if has_bound(element) && identity(op, array.element.scalar()).is_some() =>
+            if has_bound(element) && identity(op, array.element.value_type()).is_some() =>
         {
             Guarding::Select
         }

@@ -23,7 +23,7 @@ mod types;
 
 pub use coherence::Coherence;
 pub use dialect::Dialect;
-use twinlane_ir::internal::{Op, Scalar, Verified};
+use twinlane_ir::internal::{Op, Type, Verified};
 use twinlane_lower::ssa::Module;
 use twinlane_lower::{CompileError, Compiled, Language, OptLevel, Options, Pass, PassSet, Target, lower};
 
@@ -85,7 +85,7 @@ pub fn lowered<'a>(
     options: &Options,
 ) -> Result<Module<'a>, CompileError> {
     check(program, dialect)?;
-    let prints = |op: Op, ty: Scalar| expression::prints(op, ty, options.fast_math);
+    let prints = |op: Op, ty: Type| expression::prints(op, ty, options.fast_math);
     // Drivers reshape loops and divide by constants well. A reciprocal pays, but lengthens the text.
     let passes = if options.opt_level < OptLevel::O2 {
         PassSet::TIDYING
@@ -109,12 +109,12 @@ pub fn lowered<'a>(
 /// Lowering may bring in such values, and the exact operations of `f64` work on its bits.
 fn has_64_bits(module: &Module<'_>) -> bool {
     let values = module.kernels.iter().flat_map(|kernel| &kernel.items).map(|item| item.ty);
-    module.arrays.iter().map(|array| array.element.scalar()).chain(values).any(|ty| ty.width() == 64)
+    module.arrays.iter().map(|array| array.element.value_type()).chain(values).any(|ty| ty.width() == 64)
 }
 
 /// A device has lower limits than these, past which the text itself would be refused.
 fn check(program: &Verified, dialect: Dialect) -> Result<(), CompileError> {
-    if program.types.contains(Scalar::F64) && !dialect.has_64_bits() {
+    if program.types.contains(Type::F64) && !dialect.has_64_bits() {
         return Err(CompileError::unsupported("f64", dialect.description()));
     }
     let invocations: u32 = program.signature.workgroup_size.iter().product();

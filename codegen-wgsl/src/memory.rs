@@ -1,7 +1,7 @@
 //! Loads, stores and atomics. What WGSL has no single form for gets a function for that array.
 
 use twinlane_ir::DataType;
-use twinlane_ir::internal::{Array, ArrayId, AtomicOp, Scalar, Space};
+use twinlane_ir::internal::{Array, ArrayId, AtomicOp, Space, Type};
 use twinlane_lower::push_decimal;
 use twinlane_lower::ssa::{Element, Inst, Value};
 
@@ -23,7 +23,7 @@ pub(crate) fn element_type(array: &Array, dialect: Dialect) -> &'static str {
         element if element.is_packed() && array.space == Space::ReadBuffer => "u32",
         DataType::I32 if array.is_atomic => "atomic<i32>",
         element if array.is_atomic || element.is_packed() => "atomic<u32>",
-        element => type_name(element.scalar(), dialect),
+        element => type_name(element.value_type(), dialect),
     }
 }
 
@@ -65,7 +65,7 @@ impl Kind {
 
     /// The function's parameters, result and body.
     fn definition(self, array: &Array, name: &str, dialect: Dialect, library: &mut Library) -> String {
-        let (ty, width) = (array.element.scalar(), 8 * array.element.size_bytes());
+        let (ty, width) = (array.element.value_type(), 8 * array.element.size_bytes());
         let packing =
             || (format!("{name}[_i / {}u]", 32 / width), format!("_i % {}u * {width}u", 32 / width));
         match self {
@@ -82,7 +82,7 @@ impl Kind {
                 let word =
                     if array.space == Space::ReadBuffer { word } else { format!("atomicLoad(&{word})") };
                 let value = match ty {
-                    Scalar::F16 => format!("{}({word} >> ({shift}))", library.function(ty, "from_bits")),
+                    Type::F16 => format!("{}({word} >> ({shift}))", library.function(ty, "from_bits")),
                     _ => format!("extractBits({ty}({word}), {shift}, {width}u)"),
                 };
                 format!("(_i: u32) -> {ty} {{\n    return {value};\n}}\n")
@@ -97,7 +97,7 @@ impl Kind {
                      atomicAnd(&{word}, _bits | ~_mask);\n    \
                      atomicOr(&{word}, _bits);\n}}\n",
                     mask = (1 << width) - 1,
-                    bits = if ty == Scalar::F16 { library.function(ty, "bits") } else { "u32" },
+                    bits = if ty == Type::F16 { library.function(ty, "bits") } else { "u32" },
                 )
             }
             Self::WideLoad => {
@@ -158,7 +158,7 @@ fn atomic_function(op: AtomicOp) -> &'static str {
 
 impl<'m> Body<'_, 'm> {
     fn array(&self, id: ArrayId) -> &'m Array {
-        &self.globals.module.arrays[id as usize]
+        &self.globals.module.arrays[id.index()]
     }
 
     /// The statement for an instruction that names an array.
@@ -202,7 +202,7 @@ impl<'m> Body<'_, 'm> {
     fn clear(&mut self, id: ArrayId) {
         let array = self.array(id);
         self.start_line("var ");
-        self.word(self.globals.arrays[id as usize]);
+        self.word(self.globals.arrays[id.index()]);
         put!(self.out, " = array<", element_type(array, self.globals.dialect), ", ");
         push_decimal(&mut self.out, array.count.unwrap_or(0).into());
         self.text(">();\n");
@@ -210,14 +210,14 @@ impl<'m> Body<'_, 'm> {
 
     /// `array[index]`.
     fn place(&mut self, element: Element) {
-        self.word(self.globals.arrays[element.array as usize]);
+        self.word(self.globals.arrays[element.array.index()]);
         self.text("[");
-        self.selected(element.guard, (Scalar::U32, 0), |body| body.operand(element.index, Level::Any));
+        self.selected(element.guard, (Type::U32, 0), |body| body.operand(element.index, Level::Any));
         self.text("]");
     }
 
     /// What `print` writes, but a constant where there is a guard and it fails.
-    fn selected(&mut self, guard: Option<Value>, (ty, bits): (Scalar, u64), print: impl FnOnce(&mut Self)) {
+    fn selected(&mut self, guard: Option<Value>, (ty, bits): (Type, u64), print: impl FnOnce(&mut Self)) {
         let Some(guard) = guard else { return print(self) };
         self.text("select(");
         self.literal(ty, bits);
@@ -257,7 +257,7 @@ impl<'m> Body<'_, 'm> {
                 return self.accessor(Kind::FloatAdd, element, &[addend]);
             }
             Inst::Atomic(op, _, [operand, _]) => {
-                let ty = array.element.scalar();
+                let ty = array.element.value_type();
                 self.text(atomic_function(op));
                 self.place(element);
                 self.text(", ");
@@ -286,7 +286,7 @@ impl<'m> Body<'_, 'm> {
             self.text("atomicStore(&");
             self.place(element);
             self.text(", ");
-            if array.element.scalar() == Scalar::F32 {
+            if array.element.value_type() == Type::F32 {
                 self.call("bitcast<u32>", &[stored]);
             } else {
                 self.operand(stored, Level::Any);
@@ -301,11 +301,11 @@ impl<'m> Body<'_, 'm> {
 
     fn accessor(&mut self, kind: Kind, element: Element, operands: &[Value]) {
         let known =
-            self.globals.accessors.names.get(element.array as usize).and_then(|names| names[kind as usize]);
+            self.globals.accessors.names.get(element.array.index()).and_then(|names| names[kind as usize]);
         let name = known.unwrap_or_else(|| self.define(kind, element.array));
         self.word(name);
         self.text("(");
-        self.selected(element.guard, (Scalar::U32, 0), |body| body.operand(element.index, Level::Any));
+        self.selected(element.guard, (Type::U32, 0), |body| body.operand(element.index, Level::Any));
         for &operand in operands {
             self.text(", ");
             self.operand(operand, Level::Any);
@@ -317,10 +317,10 @@ impl<'m> Body<'_, 'm> {
         let array = self.array(id);
         let Globals { namer, arrays, accessors, dialect, library, .. } = &mut *self.globals;
         let name = namer.claim_in(Scope::Module, kind.prefix(), array.name.as_str());
-        let definition = kind.definition(array, &namer[arrays[id as usize]], *dialect, library);
+        let definition = kind.definition(array, &namer[arrays[id.index()]], *dialect, library);
         put!(accessors.text, "\nfn ", &namer[name], &definition);
         accessors.names.resize(arrays.len(), [None; Kind::COUNT]);
-        accessors.names[id as usize][kind as usize] = Some(name);
+        accessors.names[id.index()][kind as usize] = Some(name);
         name
     }
 }

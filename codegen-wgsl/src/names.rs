@@ -7,7 +7,7 @@ use std::collections::hash_map::Entry;
 use std::num::NonZeroU32;
 
 use rustc_hash::FxHashMap;
-use twinlane_ir::internal::Scalar;
+use twinlane_ir::internal::Type;
 use twinlane_lower::{push_ascii_name, push_decimal};
 
 /// WGSL's keywords and reserved words, what we use of its predeclared names, and our own. Sorted.
@@ -80,9 +80,9 @@ fn is_plain(name: &str) -> bool {
 }
 
 fn starts_with_type(name: &str) -> bool {
-    let is_head = |ty: &Scalar| name.split('_').next() == Some(ty.name());
+    let is_head = |ty: &Type| name.split('_').next() == Some(ty.name());
     matches!(name.as_bytes(), [b'b', b'o', ..] | [b'f' | b'i' | b'u', b'0'..=b'9', ..])
-        && Scalar::ALL.iter().any(is_head)
+        && Type::SCALARS.iter().any(is_head)
 }
 
 /// A place in a [`Namer`]'s text.
@@ -186,7 +186,7 @@ impl Namer {
 
 #[cfg(test)]
 mod tests {
-    use super::{Namer, Scalar, TAKEN};
+    use super::{Namer, TAKEN, Type};
 
     #[test]
     fn no_taken_word_is_handed_out() {
@@ -200,7 +200,7 @@ mod tests {
     #[test]
     fn no_name_of_the_library_is_handed_out() {
         let mut namer = Namer::with_capacity(0);
-        for ty in Scalar::ALL {
+        for ty in Type::SCALARS {
             let name = namer.claim(&format!("{ty}_min"));
             assert_eq!(&namer[name], format!("v_{ty}_min"));
         }

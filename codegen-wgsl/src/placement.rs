@@ -63,7 +63,7 @@ impl Placement {
                     open = std::mem::replace(&mut self.slots[open.index()].partner, value);
                 }
             } else if let Some(element) = item.inst.element() {
-                let array = element.array as usize;
+                let array = element.array.index();
                 if arrays[array].space == Space::WriteBuffer {
                     self.buffer_accesses.get_or_insert((value, value)).1 = value;
                 } else if guards::bound(kernel, element).is_some() {
@@ -106,7 +106,7 @@ impl Placement {
                 Inst::Apply { op, .. } => can_move && !op.is_subgroup(),
                 Inst::Load(element) | Inst::Atomic(_, element, _) => match element.guard {
                     Some(guard) if uses > 0 => {
-                        let array = element.array as usize;
+                        let array = element.array.index();
                         let is_common = bounded_loads.get(array).is_some_and(|&loads| loads > 1);
                         let guarding = guards::choose(kernel, item.inst, &arrays[array], is_common);
                         slots[value.index()].guarding = guarding;
@@ -176,7 +176,7 @@ fn is_refused_as_constant(kernel: &Kernel, arrays: &[Array], user: &Inst, operan
             is_zero_divisor || (operands[0] == operand && !op.is_subgroup() && is_all_constant())
         }
         (_, Some(element)) if element.index == operand => {
-            let array = &arrays[element.array as usize];
+            let array = &arrays[element.array.index()];
             bits >= array
                 .count
                 .filter(|_| matches!(array.space, Space::Shared | Space::Private))

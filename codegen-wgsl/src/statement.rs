@@ -1,6 +1,6 @@
 //! The statements of one entry point.
 
-use twinlane_ir::internal::{Op, Scalar};
+use twinlane_ir::internal::{Op, Type};
 use twinlane_lower::ssa::{Inst, Kernel, Value};
 use twinlane_lower::{ArgumentSource, PositionComments, push_decimal, region_comment};
 
@@ -195,7 +195,7 @@ impl<'a, 'm> Body<'a, 'm> {
 
     fn feed(&mut self, join: usize, value: Value) {
         self.start_line(if self.joins[join].is_none() { "var " } else { "" });
-        let wanted = &self.globals.module.program.variables[self.kernel.joins[join] as usize].0;
+        let wanted = &self.globals.module.program.variables[self.kernel.joins[join]].0;
         let name = *self.joins[join].get_or_insert_with(|| self.globals.namer.claim(wanted.as_str()));
         self.word(name);
         self.text(" = ");
@@ -256,7 +256,7 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 
     fn open_for(&mut self, counter: Value, [start, end, step]: [Value; 3], ceiling: Option<Value>) {
-        let ty: Scalar = self.kernel[counter].ty;
+        let ty: Type = self.kernel[counter].ty;
         let is_pair = is_pair(ty, self.globals.dialect);
         self.declare("for (var ", counter);
         self.operand(start, Level::Any);

@@ -258,7 +258,7 @@ fn expected(
 pub(crate) fn check_tolerance(buffer: &BufferDecl, tolerance: Tolerance) -> Result<(), String> {
     let (name, element) = (ticked(buffer.name()), buffer.element());
     match tolerance {
-        Tolerance::Ulp(_) | Tolerance::Absolute(_) if !element.scalar().is_float() => {
+        Tolerance::Ulp(_) | Tolerance::Absolute(_) if !element.value_type().is_float() => {
             Err(format!("a tolerance is for floats, but {name} holds `{element}`"))
         }
         Tolerance::Absolute(distance) if distance.is_nan() || distance < 0.0 => {

@@ -77,7 +77,7 @@ impl Comparison<'_> {
 
     fn load(&self, bits: u64) -> Constant {
         let bits = self.element.load(&bits.to_le_bytes()[..self.element.size_bytes()]);
-        Constant { ty: self.element.scalar(), bits }
+        Constant { ty: self.element.value_type(), bits }
     }
 
     fn float(&self, bits: u64) -> Option<f64> {

@@ -1,7 +1,7 @@
 //! The elements that a line of a test stands for.
 
 use twinlane::ir::internal::test_block::{Data, Line, Spanned};
-use twinlane::ir::internal::{Literal, Scalar};
+use twinlane::ir::internal::{Literal, Type};
 use twinlane::ir::{DataType, Error, ErrorKind};
 
 use crate::random::SplitMix64;
@@ -55,7 +55,7 @@ impl Values {
 
     /// The elements as a buffer holds them, if there is memory for that.
     pub fn bytes(&self) -> Result<Vec<u8>, String> {
-        let (ty, size) = (self.element.scalar(), self.element.size_bytes());
+        let (ty, size) = (self.element.value_type(), self.element.size_bytes());
         let total = (self.count as usize).saturating_mul(size);
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(total).map_err(|_| format!("no memory for {total} bytes of test data"))?;
@@ -78,6 +78,6 @@ impl Values {
     }
 }
 
-fn from_draw(ty: Scalar, draw: u64) -> u64 {
+fn from_draw(ty: Type, draw: u64) -> u64 {
     if ty.is_float() { ty.round((draw >> 40) as f64 / f64::from(1 << 23) - 1.0) } else { draw & ty.mask() }
 }

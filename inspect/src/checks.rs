@@ -44,15 +44,15 @@ pub(crate) fn show(program: &Verified, builds: &[Build<'_>; 2], is_unchecked: bo
     // Where both have a check, the facts are those of PTX, whose grids are the larger.
     let accesses: BTreeMap<StepId, Kept> =
         targets.iter().rev().flatten().flatten().map(|(&step, &kept)| (step, kept)).collect();
-    let row = |(step, Kept { index: facts, .. })| {
-        let access = program.steps[step as usize];
+    let row = |(step, Kept { index: facts, .. }): (StepId, Kept)| {
+        let access = program.steps[step];
         let (array, index, _) = access.access()?;
         let verb = match access {
             Step::Store { .. } => "store to ",
             Step::Atomic { .. } => "atomic on ",
             _ => "load from ",
         };
-        let line = program.positions.as_ref()?.steps[step as usize].map(|position| position.line);
+        let line = program.positions.as_ref()?.steps[step].map(|position| position.line);
         let fates = targets.iter().map(|target| {
             Html::text(match target.as_ref().map(|kept| kept.get(&step)) {
                 None => "refused",
@@ -78,15 +78,15 @@ pub(crate) fn show(program: &Verified, builds: &[Build<'_>; 2], is_unchecked: bo
 }
 
 fn name(program: &Verified, array: ArrayId) -> Html {
-    Html::code(Quoted(program.arrays[array as usize].name.as_str()))
+    Html::code(Quoted(program.arrays[array].name.as_str()))
 }
 
 fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<IndexFacts>) -> Html {
     let Some(IndexFacts { range: [least, greatest], is_outside, under }) = facts else {
         return Html::prose("Range analysis did not run: it needs `-O 1` or more.");
     };
-    let is_buffer = program.arrays[array as usize].space.is_buffer();
-    let owner = if is_buffer { program.signature.length_owner(array as usize) } else { array as usize };
+    let is_buffer = program.arrays[array].space.is_buffer();
+    let owner = if is_buffer { program.signature.length_owner(array.index()) } else { array.index() };
     let (own, count) = (name(program, array), program.arrays[owner].count);
     if is_outside {
         return Html::text("The index is never within ")
@@ -95,7 +95,9 @@ fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<Index
     }
     let param = |param: u32| Html::code(Quoted(program.signature.params[param as usize].0.as_str()));
     let bound = match under {
-        Some(ArgumentSource::Length(other)) => Some(Html::text("the length of ") + name(program, other)),
+        Some(ArgumentSource::Length(other)) => {
+            Some(Html::text("the length of ") + name(program, ArrayId::from_raw(other)))
+        }
         Some(ArgumentSource::Param(other)) => Some(param(other)),
         _ => None,
     };
@@ -119,7 +121,7 @@ fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<Index
         }
         Some(Step::Read(variable)) => {
             Html::text("comes from the variable ")
-                + Html::code(Quoted(program.variables[variable as usize].0.as_str()))
+                + Html::code(Quoted(program.variables[variable].0.as_str()))
         }
         Some(Step::Param(other)) => Html::text("comes from the parameter ") + param(other),
         Some(Step::Len(other)) => Html::text("comes from the length of ") + name(program, other),
@@ -135,7 +137,7 @@ fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<Index
 fn unknown_part(program: &Verified, index: StepId) -> Option<Step> {
     let (mut pending, mut parts) = (vec![index], Vec::new());
     for _ in 0..STEPS_SEARCHED {
-        let Some(step) = pending.pop().map(|id| program.steps[id as usize]) else { break };
+        let Some(step) = pending.pop().map(|id| program.steps[id]) else { break };
         match step {
             Step::Load { .. } | Step::UniformLoad { .. } | Step::Atomic { .. } => parts.push((0, step)),
             Step::Read(_) => parts.push((1, step)),

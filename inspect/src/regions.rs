@@ -1,6 +1,6 @@
 //! The tree of regions.
 
-use twinlane_ir::internal::{Step, Verified};
+use twinlane_ir::internal::{RegionId, Step, Verified};
 
 use crate::html::Html;
 use crate::listing::{MOST_LINES, left_out};
@@ -9,7 +9,7 @@ use crate::listing::{MOST_LINES, left_out};
 const DEEPEST: usize = 24;
 
 struct Region {
-    id: u32,
+    id: RegionId,
     depth: usize,
     lines: Option<[u32; 2]>,
 }
@@ -33,7 +33,7 @@ pub(crate) fn show(program: &Verified) -> Html {
         }
     }
     let row = |region: &Region| {
-        let (label, source) = &program.regions[region.id as usize];
+        let (label, source) = &program.regions[region.id];
         let source = source.as_ref().map(|source| Html::text(" in ") + Html::code(source.as_str()));
         let lines = region.lines.map(|[first, last]| {
             Html::text(format_args!("lines {first} to {last}")).classed("span", "change")

@@ -1,28 +1,28 @@
 //! What each operation computes. The reference and the constant folder both run this.
 
 use crate::op::{AtomicOp, Op};
-use crate::types::Scalar;
+use crate::types::Type;
 
 impl Op {
     /// The result's bits when `T` is `ty`. Operands past the arity are ignored.
     ///
     /// A subgroup operation is evaluated for a subgroup of one lane; see [`Op::evaluate_lanes`].
     #[inline(always)]
-    pub fn evaluate(self, ty: Scalar, operands: [u64; 3]) -> u64 {
+    pub fn evaluate(self, ty: Type, operands: [u64; 3]) -> u64 {
         // Most of what the reference runs is on `u32`, so it gets a copy in which the type is a constant.
         match ty {
-            Scalar::U32 => self.at_type(Scalar::U32, operands),
+            Type::U32 => self.at_type(Type::U32, operands),
             _ => self.at_any_type(ty, operands),
         }
     }
 
     #[inline(never)]
-    fn at_any_type(self, ty: Scalar, operands: [u64; 3]) -> u64 {
+    fn at_any_type(self, ty: Type, operands: [u64; 3]) -> u64 {
         self.at_type(ty, operands)
     }
 
     #[inline(always)]
-    fn at_type(self, ty: Scalar, [a, b, c]: [u64; 3]) -> u64 {
+    fn at_type(self, ty: Type, [a, b, c]: [u64; 3]) -> u64 {
         match self {
             Op::Select if a != 0 => b,
             Op::Select => c,
@@ -35,7 +35,7 @@ impl Op {
     }
 
     /// Each lane's result of a subgroup operation, from the operands of the lanes that exist.
-    pub fn evaluate_lanes(self, ty: Scalar, size: u32, lanes: &[[u64; 2]]) -> Vec<u64> {
+    pub fn evaluate_lanes(self, ty: Type, size: u32, lanes: &[[u64; 2]]) -> Vec<u64> {
         let values = lanes.iter().map(|operands| operands[0]);
         let result = match self {
             Op::SubgroupShuffle => {
@@ -72,7 +72,7 @@ impl Op {
 
 impl AtomicOp {
     /// The element's new bits. `Cas` takes the expected value and then the new one.
-    pub fn evaluate(self, ty: Scalar, old: u64, [first, second]: [u64; 2]) -> u64 {
+    pub fn evaluate(self, ty: Type, old: u64, [first, second]: [u64; 2]) -> u64 {
         let op = match self {
             Self::Add => Op::Add,
             Self::Sub => Op::Sub,
@@ -89,7 +89,7 @@ impl AtomicOp {
 }
 
 /// An inclusive scan by doubling distances, which fixes the order in which floats are added.
-fn scan(op: Op, ty: Scalar, mut values: Vec<u64>) -> Vec<u64> {
+fn scan(op: Op, ty: Type, mut values: Vec<u64>) -> Vec<u64> {
     for distance in (0..values.len().next_power_of_two().ilog2()).map(|round| 1 << round) {
         for lane in (distance..values.len()).rev() {
             values[lane] = op.evaluate(ty, [values[lane - distance], values[lane], 0]);
@@ -99,39 +99,39 @@ fn scan(op: Op, ty: Scalar, mut values: Vec<u64>) -> Vec<u64> {
 }
 
 #[inline(never)]
-fn clamp(ty: Scalar, value: u64, low: u64, high: u64) -> u64 {
+fn clamp(ty: Type, value: u64, low: u64, high: u64) -> u64 {
     Op::Min.evaluate(ty, [Op::Max.evaluate(ty, [value, low, 0]), high, 0])
 }
 
-fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
+fn convert(from: Type, to: Type, bits: u64) -> u64 {
     if from == to {
         return bits;
     }
     if from.is_float() {
         let number = from.to_f64(bits);
         return match to {
-            Scalar::Bool => (number != 0.0).into(),
+            Type::BOOL => (number != 0.0).into(),
             _ if to.is_float() => to.round(number),
             _ => saturate(to, number as i128),
         };
     }
     let number = from.to_i128(bits);
     match to {
-        Scalar::Bool => (number != 0).into(),
+        Type::BOOL => (number != 0).into(),
         // Going through `f64` would round a 64-bit integer twice.
-        Scalar::F32 => (number as f32).to_bits().into(),
+        Type::F32 => (number as f32).to_bits().into(),
         _ if to.is_float() => to.round(number as f64),
         _ => to.wrap(number),
     }
 }
 
-fn saturate(ty: Scalar, number: i128) -> u64 {
+fn saturate(ty: Type, number: i128) -> u64 {
     let (least, greatest) = ty.limits();
     ty.wrap(number.clamp(least, greatest))
 }
 
 #[inline(always)]
-fn integer(op: Op, ty: Scalar, a: u64, b: u64) -> u64 {
+fn integer(op: Op, ty: Type, a: u64, b: u64) -> u64 {
     let (x, y) = (ty.to_i128(a), ty.to_i128(b));
     let width = ty.width();
     let count = b as u32 & (width - 1);
@@ -173,7 +173,7 @@ fn integer(op: Op, ty: Scalar, a: u64, b: u64) -> u64 {
 }
 
 /// Works in `f64`, which is wide enough that rounding again to a shorter type changes nothing.
-fn float(op: Op, ty: Scalar, a: u64, b: u64, c: u64) -> u64 {
+fn float(op: Op, ty: Type, a: u64, b: u64, c: u64) -> u64 {
     let [x, y, z] = [a, b, c].map(|bits| ty.to_f64(bits));
     let number = match op {
         Op::Neg => return a ^ ty.sign_bit(),
@@ -197,7 +197,7 @@ fn float(op: Op, ty: Scalar, a: u64, b: u64, c: u64) -> u64 {
         Op::Mul => x * y,
         Op::Div => x / y,
         // The one case in which rounding twice would show.
-        Op::Fma if ty == Scalar::F32 => (x as f32).mul_add(y as f32, z as f32).into(),
+        Op::Fma if ty == Type::F32 => (x as f32).mul_add(y as f32, z as f32).into(),
         Op::Fma => x.mul_add(y, z),
         Op::Floor => x.floor(),
         Op::Ceil => x.ceil(),

@@ -6,7 +6,7 @@ use crate::ident::Ident;
 use crate::literal::{Constant, Literal};
 use crate::op::{AtomicOp, Builtin, Op};
 use crate::origin::{Origin, UNKNOWN};
-use crate::types::{DataType, Scalar};
+use crate::types::{DataType, Type};
 
 /// An expression. Build one with the functions here, or with Rust's operators. Clones are cheap.
 ///
@@ -85,7 +85,7 @@ impl Expr {
     }
 
     #[track_caller]
-    fn constant(ty: Scalar, bits: u64) -> Self {
+    fn constant(ty: Type, bits: u64) -> Self {
         Self::literal(Literal::Typed(Constant { ty, bits }))
     }
 
@@ -120,49 +120,49 @@ impl Expr {
     /// A `bool` literal.
     #[track_caller]
     pub fn bool(value: bool) -> Self {
-        Self::constant(Scalar::Bool, value.into())
+        Self::constant(Type::BOOL, value.into())
     }
 
     /// A `u32` literal.
     #[track_caller]
     pub fn u32(value: u32) -> Self {
-        Self::constant(Scalar::U32, value.into())
+        Self::constant(Type::U32, value.into())
     }
 
     /// An `i32` literal.
     #[track_caller]
     pub fn i32(value: i32) -> Self {
-        Self::constant(Scalar::I32, (value as u32).into())
+        Self::constant(Type::I32, (value as u32).into())
     }
 
     /// A `u64` literal.
     #[track_caller]
     pub fn u64(value: u64) -> Self {
-        Self::constant(Scalar::U64, value)
+        Self::constant(Type::U64, value)
     }
 
     /// An `i64` literal.
     #[track_caller]
     pub fn i64(value: i64) -> Self {
-        Self::constant(Scalar::I64, value as u64)
+        Self::constant(Type::I64, value as u64)
     }
 
     /// The `f16` literal nearest to `value`. A NaN loses its sign and payload.
     #[track_caller]
     pub fn f16(value: f32) -> Self {
-        Self::literal(Literal::float(Scalar::F16, value.into()))
+        Self::literal(Literal::float(Type::F16, value.into()))
     }
 
     /// An `f32` literal. A NaN loses its sign and payload.
     #[track_caller]
     pub fn f32(value: f32) -> Self {
-        Self::literal(Literal::float(Scalar::F32, value.into()))
+        Self::literal(Literal::float(Type::F32, value.into()))
     }
 
     /// An `f64` literal. A NaN loses its sign and payload.
     #[track_caller]
     pub fn f64(value: f64) -> Self {
-        Self::literal(Literal::float(Scalar::F64, value))
+        Self::literal(Literal::float(Type::F64, value))
     }
 
     /// The value of a constant, a variable or a parameter.
@@ -218,8 +218,8 @@ impl Head {
         }
     }
 
-    pub(crate) fn to_type(to: DataType, op: fn(Scalar) -> Op) -> Self {
-        if to.is_packed() { Self::ConvertToPacked(to) } else { Self::Apply(op(to.scalar())) }
+    pub(crate) fn to_type(to: DataType, op: fn(Type) -> Op) -> Self {
+        if to.is_packed() { Self::ConvertToPacked(to) } else { Self::Apply(op(to.value_type())) }
     }
 }
 

@@ -21,6 +21,7 @@ mod expr;
 mod float_format;
 mod grid;
 mod ident;
+mod index;
 mod limits;
 mod literal;
 mod location;
@@ -62,6 +63,7 @@ pub mod internal {
     pub use crate::expr::Head;
     pub use crate::float_format::FloatFormat;
     pub use crate::grid::{DefaultGrid, NoDefaultGrid};
+    pub use crate::index::*;
     pub use crate::literal::{Constant, Literal};
     pub use crate::location::Location;
     pub use crate::node::Kind;
@@ -70,7 +72,7 @@ pub mod internal {
     pub use crate::signature::{Buffer, LaunchExpr, LaunchFault, LaunchTerm, Signature};
     pub use crate::suggest::nearest;
     pub use crate::text::{LaneFile, Quoted, test_block};
-    pub use crate::types::Scalar;
+    pub use crate::types::{Type, TypeKind};
     pub use crate::verified::*;
     pub use crate::verify::{line_starts, locate, verify, verify_with_positions};
 }

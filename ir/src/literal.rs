@@ -5,13 +5,13 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::types::{DataType, Scalar};
+use crate::types::{DataType, Type};
 
 /// A value of a known type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Constant {
     /// Its type.
-    pub ty: Scalar,
+    pub ty: Type,
     /// Its bits, extended with zeros.
     pub bits: u64,
 }
@@ -20,11 +20,11 @@ pub struct Constant {
 impl fmt::Display for Constant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.ty {
-            Scalar::Bool => write!(f, "{}", self.bits != 0),
+            Type::BOOL => write!(f, "{}", self.bits != 0),
             ty if ty.is_integer() => write!(f, "{}", ty.to_i128(self.bits)),
             ty => match ty.to_f64(self.bits) {
                 number if number.is_nan() => f.write_str("nan"),
-                number if ty == Scalar::F64 => write!(f, "{number:?}"),
+                number if ty == Type::F64 => write!(f, "{number:?}"),
                 number => write!(f, "{:?}", number as f32),
             },
         }
@@ -52,12 +52,12 @@ pub enum Literal {
 pub struct Decimal(Arc<str>);
 
 impl Decimal {
-    pub(crate) fn round(&self, ty: Scalar) -> u64 {
+    pub(crate) fn round(&self, ty: Type) -> u64 {
         let wide: f64 = self.0.parse().unwrap_or(f64::NAN);
         match ty {
             _ if wide.is_nan() => ty.float_format().nan(),
-            Scalar::F32 => self.0.parse().unwrap_or(f32::NAN).to_bits().into(),
-            Scalar::F16 if ty.round(wide.next_down()) != ty.round(wide.next_up()) && wide != 0.0 => {
+            Type::F32 => self.0.parse().unwrap_or(f32::NAN).to_bits().into(),
+            Type::F16 if ty.round(wide.next_down()) != ty.round(wide.next_up()) && wide != 0.0 => {
                 // `wide` may be a tie that the text is not. Such a tie has under 40 digits.
                 let side = significant_digits(&self.0).cmp(&significant_digits(&format!("{wide:.40e}")));
                 let magnitude = match side {
@@ -73,7 +73,7 @@ impl Decimal {
     }
 
     fn roundings(&self) -> [u64; 3] {
-        [Scalar::F16, Scalar::F32, Scalar::F64].map(|ty| self.round(ty))
+        [Type::F16, Type::F32, Type::F64].map(|ty| self.round(ty))
     }
 }
 
@@ -92,7 +92,7 @@ impl Eq for Decimal {}
 
 impl Hash for Decimal {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.round(Scalar::F64).hash(state);
+        self.round(Type::F64).hash(state);
     }
 }
 
@@ -101,7 +101,7 @@ impl Literal {
         Self::Integer { negative: false, magnitude: count.into() }
     }
 
-    pub(crate) fn float(ty: Scalar, number: f64) -> Self {
+    pub(crate) fn float(ty: Type, number: f64) -> Self {
         let bits = if number.is_nan() { ty.float_format().nan() } else { ty.round(number) };
         Self::Typed(Constant { ty, bits })
     }
@@ -112,13 +112,13 @@ impl Literal {
     /// Says what is wrong with the text.
     pub fn parse(text: &str) -> Result<Self, String> {
         if let Ok(truth) = text.parse::<bool>() {
-            return Ok(Self::Typed(Constant { ty: Scalar::Bool, bits: truth.into() }));
+            return Ok(Self::Typed(Constant { ty: Type::BOOL, bits: truth.into() }));
         }
         let plain = text.replace('_', "");
         let unsigned = plain.strip_prefix('-').unwrap_or(&plain);
         let negative = unsigned.len() < plain.len();
         let is_hex = unsigned.starts_with("0x");
-        let suffix = Scalar::ALL[1..]
+        let suffix = Type::SCALARS[1..]
             .iter()
             .find(|ty| unsigned.ends_with(ty.name()) && !(is_hex && ty.is_float()))
             .copied();
@@ -139,12 +139,12 @@ impl Literal {
     }
 
     /// The type that this has where no place gives it one.
-    pub fn default_type(&self) -> Scalar {
+    pub fn default_type(&self) -> Type {
         match self {
             Self::Typed(constant) => constant.ty,
-            Self::Integer { negative: false, .. } => Scalar::U32,
-            Self::Integer { negative: true, .. } => Scalar::I32,
-            Self::Decimal(_) => Scalar::F32,
+            Self::Integer { negative: false, .. } => Type::U32,
+            Self::Integer { negative: true, .. } => Type::I32,
+            Self::Decimal(_) => Type::F32,
         }
     }
 
@@ -152,7 +152,7 @@ impl Literal {
     ///
     /// # Errors
     /// Says why it can't stand there.
-    pub fn fit(&self, ty: Scalar) -> Result<Constant, String> {
+    pub fn fit(&self, ty: Type) -> Result<Constant, String> {
         let bits = match *self {
             Self::Typed(constant) if constant.ty == ty => return Ok(constant),
             Self::Integer { negative: false, magnitude: small @ ..=0x7fff_ffff } if ty.is_integer() => {
@@ -169,7 +169,7 @@ impl Literal {
                 ty.wrap(number)
             }
             Self::Integer { negative, magnitude } if ty.is_float() => {
-                let number = if ty == Scalar::F32 { (magnitude as f32).into() } else { magnitude as f64 };
+                let number = if ty == Type::F32 { (magnitude as f32).into() } else { magnitude as f64 };
                 ty.round(if negative { -number } else { number })
             }
             Self::Decimal(ref decimal) if ty.is_float() => decimal.round(ty),
@@ -189,9 +189,9 @@ impl Literal {
     /// # Errors
     /// Says why the element can't hold it.
     pub fn append_as(&self, element: DataType, bytes: &mut Vec<u8>) -> Result<(), String> {
-        let ty = element.scalar();
+        let ty = element.value_type();
         let bits = match *self {
-            Self::Integer { negative: false, magnitude: bit @ 0..=1 } if ty == Scalar::Bool => bit as u64,
+            Self::Integer { negative: false, magnitude: bit @ 0..=1 } if ty == Type::BOOL => bit as u64,
             _ => self.fit(ty)?.bits,
         };
         let mut room = [0; 8];
@@ -222,7 +222,7 @@ fn is_decimal(text: &str) -> bool {
 impl fmt::Display for Literal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Typed(constant @ Constant { ty: Scalar::Bool, .. }) => constant.fmt(f),
+            Self::Typed(constant @ Constant { ty: Type::BOOL, .. }) => constant.fmt(f),
             Self::Typed(constant @ Constant { ty, bits }) => {
                 let is_word = ty.is_float() && !ty.to_f64(*bits).is_finite();
                 write!(f, "{constant}{}{ty}", if is_word { "_" } else { "" })

@@ -1,6 +1,6 @@
 //! The table of operations: each one's spelling and typing rule. `eval` says what they compute.
 
-use crate::types::Scalar;
+use crate::types::Type;
 
 /// The types that an operation takes for its `T`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,15 +24,15 @@ pub enum Class {
 impl Class {
     /// Whether `ty` is one of them.
     #[inline]
-    pub fn contains(self, ty: Scalar) -> bool {
+    pub fn contains(self, ty: Type) -> bool {
         match self {
             Self::Any => true,
-            Self::Bool => ty == Scalar::Bool,
+            Self::Bool => ty == Type::BOOL,
             Self::Bits => !ty.is_float(),
             Self::Integer => ty.is_integer(),
-            Self::Number => ty != Scalar::Bool,
+            Self::Number => ty != Type::BOOL,
             Self::Float => ty.is_float(),
-            Self::ShortFloat => matches!(ty, Scalar::F16 | Scalar::F32),
+            Self::ShortFloat => matches!(ty, Type::F16 | Type::F32),
         }
     }
 
@@ -57,13 +57,13 @@ pub enum Slot {
     /// The unsigned type as wide as `T`.
     Unsigned,
     /// This type, whatever `T` is.
-    Fixed(Scalar),
+    Fixed(Type),
 }
 
 impl Slot {
     /// The type in this slot when `T` is `ty`.
     #[inline]
-    pub fn resolve(self, ty: Scalar) -> Scalar {
+    pub fn resolve(self, ty: Type) -> Type {
         match self {
             Self::T => ty,
             Self::Unsigned => ty.unsigned(),
@@ -125,9 +125,9 @@ macro_rules! operations {
         pub enum Op {
             $(#[doc = concat!("`", $name, "`")] $op,)*
             /// `T(x)`, to this type.
-            Convert(Scalar),
+            Convert(Type),
             /// `bitcast<T>(x)`, to this type.
-            Bitcast(Scalar),
+            Bitcast(Type),
         }
 
         /// The positions in `TABLE`.
@@ -140,8 +140,8 @@ macro_rules! operations {
         /// The last two rows lack what depends on the type that they name.
         static TABLE: [OpInfo; Row::Bitcast as usize + 1] = {
             use {Slot::*, Syntax::*};
-            const BOOL: Slot = Fixed(Scalar::Bool);
-            const U32: Slot = Fixed(Scalar::U32);
+            const BOOL: Slot = Fixed(Type::BOOL);
+            const U32: Slot = Fixed(Type::U32);
             [
                 $(OpInfo { name: $name, syntax: $syntax, class: Class::$class, operands: &$operands, result: $result },)*
                 OpInfo { name: "", syntax: Call, class: Class::Any, operands: &[T], result: T },
@@ -250,7 +250,7 @@ operations! {
     SubgroupExclusiveAdd "subgroup_exclusive_add" Call, Number [T] => T;
     SubgroupAny "subgroup_any" Call, Bool [T] => T;
     SubgroupAll "subgroup_all" Call, Bool [T] => T;
-    SubgroupBallot "subgroup_ballot" Call, Bool [T] => Fixed(Scalar::U64);
+    SubgroupBallot "subgroup_ballot" Call, Bool [T] => Fixed(Type::U64);
     SubgroupShuffle "subgroup_shuffle" Call, Any [T, U32] => T;
 }
 
@@ -282,7 +282,7 @@ impl Op {
 
     /// The result's type when `T` is `ty`.
     #[inline]
-    pub fn result(self, ty: Scalar) -> Scalar {
+    pub fn result(self, ty: Type) -> Type {
         self.info().result.resolve(ty)
     }
 }

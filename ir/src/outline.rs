@@ -12,7 +12,7 @@ use crate::node::{Kind, Node};
 use crate::op::Builtin;
 use crate::origin::Origin;
 use crate::program::Program;
-use crate::types::{DataType, Scalar};
+use crate::types::{DataType, Type};
 use crate::verify::expression_types;
 use crate::walk::{Visit, walk};
 
@@ -230,12 +230,12 @@ impl Outline {
     ///
     /// # Errors
     /// If the program is invalid.
-    pub fn types(&self) -> Result<Vec<Option<Scalar>>, Error> {
+    pub fn types(&self) -> Result<Vec<Option<Type>>, Error> {
         let (mut in_body, body) = (expression_types(&self.program())?.into_iter(), self.body());
         let mut types = vec![None; self.entries.len()];
         for at in self.children_first() {
             if let Part::Term(_) = self.entries[at].part {
-                types[at] = if at < body { Some(Scalar::U32) } else { in_body.next() };
+                types[at] = if at < body { Some(Type::U32) } else { in_body.next() };
             }
         }
         Ok(types)

@@ -7,7 +7,7 @@ use crate::argument::BufferAccess;
 use crate::ident::Ident;
 use crate::op::Op;
 use crate::text::Quoted;
-use crate::types::{DataType, Scalar};
+use crate::types::{DataType, Type};
 
 /// A verified kernel's header.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,7 +17,7 @@ pub struct Signature {
     /// In declaration order.
     pub buffers: Vec<Buffer>,
     /// In declaration order.
-    pub params: Vec<(Ident, Scalar)>,
+    pub params: Vec<(Ident, Type)>,
     /// The invocations of a workgroup on each axis; none is zero.
     pub workgroup_size: [u32; 3],
     /// What the default grid covers, if the header says.
@@ -107,7 +107,7 @@ impl LaunchExpr {
     /// Works it out as a kernel would, where nothing is an error.
     pub fn evaluate_wrapping(&self, params: &[u64], lengths: &[u32]) -> u32 {
         let Ok(value) = self.fold(params, lengths, |op, left, right| {
-            Ok::<_, Infallible>(op.evaluate(Scalar::U32, [left.into(), right.into(), 0]) as u32)
+            Ok::<_, Infallible>(op.evaluate(Type::U32, [left.into(), right.into(), 0]) as u32)
         });
         value
     }

@@ -36,54 +36,102 @@ pub enum DataType {
     BF16,
 }
 
-/// Each type's name, size in bytes, and the type that it loads as; in the order of the variants.
-const TYPES: [(DataType, &str, usize, Scalar); 13] = [
-    (DataType::Bool, "bool", 4, Scalar::Bool),
-    (DataType::U32, "u32", 4, Scalar::U32),
-    (DataType::I32, "i32", 4, Scalar::I32),
-    (DataType::F32, "f32", 4, Scalar::F32),
-    (DataType::U64, "u64", 8, Scalar::U64),
-    (DataType::I64, "i64", 8, Scalar::I64),
-    (DataType::F16, "f16", 2, Scalar::F16),
-    (DataType::F64, "f64", 8, Scalar::F64),
-    (DataType::U8, "u8", 1, Scalar::U32),
-    (DataType::I8, "i8", 1, Scalar::I32),
-    (DataType::U16, "u16", 2, Scalar::U32),
-    (DataType::I16, "i16", 2, Scalar::I32),
-    (DataType::BF16, "bf16", 2, Scalar::F32),
-];
+/// What the bits of a type mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum TypeKind {
+    Bool,
+    Unsigned,
+    Signed,
+    Float,
+}
+
+#[derive(Clone, Copy)]
+struct Row {
+    element: DataType,
+    name: &'static str,
+    kind: TypeKind,
+    width: u8,
+    /// The size in a buffer.
+    bytes: u8,
+    loads_as: DataType,
+}
+
+/// Makes the table of types, and a constant of [`Type`] for each row.
+macro_rules! types {
+    ($($constant:ident $element:ident $name:literal $kind:ident $width:literal $bytes:literal $loads_as:ident;)*) => {
+        /// It has a row for each value of the four bits that index it, so that no lookup needs a check.
+        static TYPES: [Row; 16] = {
+            use DataType::*;
+            let rows = [$(Row {
+                element: $element, name: $name, kind: TypeKind::$kind, width: $width, bytes: $bytes, loads_as: $loads_as,
+            }),*];
+            let (mut table, mut row) = ([rows[0]; 16], 0);
+            while row < rows.len() {
+                table[rows[row].element as usize] = rows[row];
+                row += 1;
+            }
+            table
+        };
+
+        impl DataType {
+            pub(crate) const ALL: &[Self] = &[$(Self::$element),*];
+        }
+
+        impl Type {
+            $(#[doc = concat!("`", $name, "`")] pub const $constant: Self = Self(DataType::$element as u8);)*
+        }
+    };
+}
+
+// The constant, the public name, the spelling, the kind, bits, bytes in a buffer, and what a load gives.
+types! {
+    BOOL Bool "bool" Bool 1 4 Bool;
+    U32 U32 "u32" Unsigned 32 4 U32;
+    I32 I32 "i32" Signed 32 4 I32;
+    F32 F32 "f32" Float 32 4 F32;
+    U64 U64 "u64" Unsigned 64 8 U64;
+    I64 I64 "i64" Signed 64 8 I64;
+    F16 F16 "f16" Float 16 2 F16;
+    F64 F64 "f64" Float 64 8 F64;
+    U8 U8 "u8" Unsigned 8 1 U32;
+    I8 I8 "i8" Signed 8 1 I32;
+    U16 U16 "u16" Unsigned 16 2 U32;
+    I16 I16 "i16" Signed 16 2 I32;
+    BF16 BF16 "bf16" Float 16 2 F32;
+}
 
 impl DataType {
     pub(crate) fn name(self) -> &'static str {
-        TYPES[self as usize].1
+        Type::from(self).name()
     }
 
     /// The bytes that one element takes in a buffer.
     #[inline]
     pub fn size_bytes(self) -> usize {
-        TYPES[self as usize].2
+        Type::from(self).row().bytes.into()
     }
 
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-        TYPES.iter().map(|row| row.1)
+        Self::ALL.iter().map(|ty| ty.name())
     }
 
     pub(crate) fn from_name(name: &str) -> Option<Self> {
-        TYPES.iter().find(|row| row.1 == name).map(|row| row.0)
+        Self::ALL.iter().copied().find(|ty| ty.name() == name)
     }
 
     /// The type that an element loads as, and that a store takes.
     #[doc(hidden)]
     #[inline]
-    pub fn scalar(self) -> Scalar {
-        TYPES[self as usize].3
+    pub fn value_type(self) -> Type {
+        Type::from(self).row().loads_as.into()
     }
 
     /// Whether this is narrower than the type that it loads as.
     #[doc(hidden)]
     #[inline]
     pub fn is_packed(self) -> bool {
-        Self::from(self.scalar()) != self
+        self.value_type() != self.into()
     }
 
     /// The value that a load of this element gives. `bytes` is one element, little-endian.
@@ -107,7 +155,7 @@ impl DataType {
     #[doc(hidden)]
     #[inline]
     pub fn store(self, value: u64, bytes: &mut [u8]) {
-        let raw = if self == Self::BF16 { BF16.round(Scalar::F32.to_f64(value)) } else { value };
+        let raw = if self == Self::BF16 { BF16.round(Type::F32.to_f64(value)) } else { value };
         match bytes {
             [_, _, _, _] => bytes.copy_from_slice(&(raw as u32).to_le_bytes()),
             _ => bytes.copy_from_slice(&raw.to_le_bytes()[..bytes.len()]),
@@ -121,40 +169,58 @@ impl fmt::Display for DataType {
     }
 }
 
-/// The type of a value. Its bits are kept in a `u64`, extended with zeros.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Scalar {
-    Bool,
-    U32,
-    I32,
-    F32,
-    U64,
-    I64,
-    F16,
-    F64,
-}
+/// The type of a value or an element: a row of the table of types, and a number of lanes.
+///
+/// The methods describe one lane, whose bits are kept in a `u64`, extended with zeros.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Type(u8);
 
-impl Scalar {
-    /// Every type of value.
-    pub const ALL: [Self; 8] =
-        [Self::Bool, Self::U32, Self::I32, Self::F32, Self::U64, Self::I64, Self::F16, Self::F64];
+impl Type {
+    /// Every type that a value of one lane can have.
+    pub const SCALARS: [Self; 8] =
+        [Self::BOOL, Self::U32, Self::I32, Self::F32, Self::U64, Self::I64, Self::F16, Self::F64];
+
+    /// The low bits are the row, and the rest the logarithm of the lanes.
+    const ROW_BITS: u32 = 4;
+
+    #[inline]
+    fn row(self) -> &'static Row {
+        &TYPES[usize::from(self.lane().0)]
+    }
+
+    /// The type of one lane.
+    #[inline]
+    pub fn lane(self) -> Self {
+        Self(self.0 % (1 << Self::ROW_BITS))
+    }
+
+    /// The number of lanes, which is 1 for a scalar.
+    #[inline]
+    pub fn lanes(self) -> usize {
+        1 << (self.0 >> Self::ROW_BITS)
+    }
+
+    /// A vector of such lanes. `lanes` is a power of two.
+    pub fn vector(self, lanes: usize) -> Self {
+        Self(self.lane().0 | (lanes.ilog2() as u8) << Self::ROW_BITS)
+    }
 
     /// The name in `.lane` text.
     #[inline]
     pub fn name(self) -> &'static str {
-        TYPES[self as usize].1
+        self.row().name
+    }
+
+    /// What the bits mean.
+    #[inline]
+    pub fn kind(self) -> TypeKind {
+        self.row().kind
     }
 
     /// The number of bits.
     #[inline]
     pub fn width(self) -> u32 {
-        match self {
-            Self::Bool => 1,
-            Self::F16 => 16,
-            Self::U32 | Self::I32 | Self::F32 => 32,
-            Self::U64 | Self::I64 | Self::F64 => 64,
-        }
+        self.row().width.into()
     }
 
     /// All of the type's bits, set.
@@ -172,19 +238,19 @@ impl Scalar {
     /// Whether this is a float type.
     #[inline]
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64)
+        self.kind() == TypeKind::Float
     }
 
     /// Whether this is an integer type.
     #[inline]
     pub fn is_integer(self) -> bool {
-        matches!(self, Self::U32 | Self::I32 | Self::U64 | Self::I64)
+        matches!(self.kind(), TypeKind::Unsigned | TypeKind::Signed)
     }
 
     /// Whether this is a signed integer type.
     #[inline]
     pub fn is_signed(self) -> bool {
-        matches!(self, Self::I32 | Self::I64)
+        self.kind() == TypeKind::Signed
     }
 
     /// The unsigned type that holds this one's bits.
@@ -208,11 +274,8 @@ impl Scalar {
     /// The number that an integer's or a `bool`'s bits stand for.
     #[inline]
     pub fn to_i128(self, bits: u64) -> i128 {
-        match self {
-            Self::I32 => (bits as i32).into(),
-            Self::I64 => (bits as i64).into(),
-            _ => bits.into(),
-        }
+        let spare = 64 - self.width();
+        if self.is_signed() { ((bits as i64) << spare >> spare).into() } else { bits.into() }
     }
 
     /// The bits of an integer, wrapped to this type.
@@ -252,15 +315,31 @@ impl Scalar {
     }
 }
 
-impl From<Scalar> for DataType {
+impl From<DataType> for Type {
     #[inline]
-    fn from(scalar: Scalar) -> Self {
-        TYPES[scalar as usize].0
+    fn from(element: DataType) -> Self {
+        Self(element as u8)
     }
 }
 
-impl fmt::Display for Scalar {
+impl From<Type> for DataType {
+    #[inline]
+    fn from(ty: Type) -> Self {
+        ty.row().element
+    }
+}
+
+impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        match self.lanes() {
+            1 => f.pad(self.name()),
+            lanes => write!(f, "{}x{lanes}", self.name()),
+        }
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }

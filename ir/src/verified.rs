@@ -8,19 +8,13 @@ use std::sync::{Arc, OnceLock};
 
 use crate::grid::{DefaultGrid, NoDefaultGrid};
 use crate::ident::Ident;
+use crate::index::{ArrayId, IndexVec, RegionId, StepId, VariableId};
 use crate::literal::Constant;
 use crate::location::Location;
 use crate::node::{CollectiveOp, CommGroup};
 use crate::op::{AtomicOp, Builtin, Op};
 use crate::signature::Signature;
-use crate::types::{DataType, Scalar};
-
-/// A position in [`Listing::steps`], and so also the value that the step there gives.
-pub type StepId = u32;
-/// A position in [`Listing::arrays`]. The buffers come first, in declaration order.
-pub type ArrayId = u32;
-/// A position in [`Listing::variables`].
-pub type VariableId = u32;
+use crate::types::{DataType, Type};
 
 /// A program that has passed the verifier, which alone can make one. Clones share it.
 #[derive(Clone)]
@@ -46,15 +40,15 @@ pub struct Listing {
     /// The header.
     pub signature: Arc<Signature>,
     /// Every evaluation and statement, in the order in which they happen.
-    pub steps: Vec<Step>,
+    pub steps: IndexVec<StepId, Step>,
     /// Buffers, then shared and private arrays.
-    pub arrays: Vec<Array>,
+    pub arrays: IndexVec<ArrayId, Array>,
     /// Each `var`.
-    pub variables: Vec<(Ident, Scalar)>,
+    pub variables: IndexVec<VariableId, (Ident, Type)>,
     /// Each variable's first `Write`.
-    pub declarations: Vec<StepId>,
+    pub declarations: IndexVec<VariableId, StepId>,
     /// Each region's label, and its source's.
-    pub regions: Vec<(Ident, Option<Ident>)>,
+    pub regions: IndexVec<RegionId, (Ident, Option<Ident>)>,
     /// Each `assert`'s text.
     pub assertions: Vec<Ident>,
     /// The names that `let` and `for` gave to values, by ascending step.
@@ -88,7 +82,7 @@ pub struct Positions {
     /// The names of the files.
     pub files: Vec<String>,
     /// For each step, if it is known.
-    pub steps: Vec<Option<Position>>,
+    pub steps: IndexVec<StepId, Option<Position>>,
 }
 
 /// A place in one of [`Positions::files`]. Lines and columns count from 1.
@@ -162,7 +156,7 @@ pub enum Step {
     /// `ty` is the operation's `T`. `&&` and `||` come as `&` and `|`, after a `Lazy` block.
     Apply {
         op: Op,
-        ty: Scalar,
+        ty: Type,
         operands: [StepId; 3],
     },
     Load {
@@ -211,7 +205,7 @@ pub enum Step {
     Else,
     /// Its value is the loop variable.
     For {
-        ty: Scalar,
+        ty: Type,
         start: StepId,
         end: StepId,
         step: StepId,
@@ -227,7 +221,7 @@ pub enum Step {
     Return,
 
     /// Regions nest with blocks, but one may hold a grid-wide point and so span phases.
-    EnterRegion(u32),
+    EnterRegion(RegionId),
     LeaveRegion,
 }
 
@@ -239,7 +233,7 @@ impl Step {
             Self::Apply { op, operands, .. } => (operands, op.arity()),
             Self::Atomic { op, index, operands: [a, b], .. } => ([index, a, b], 1 + op.arity()),
             Self::For { start, end, step, .. } => ([start, end, step], 3),
-            Self::Store { index, value, .. } => ([index, value, 0], 2),
+            Self::Store { index, value, .. } => ([index, value, value], 2),
             Self::Load { index: only, .. }
             | Self::UniformLoad { index: only, .. }
             | Self::Write { value: only, .. }
@@ -247,7 +241,7 @@ impl Step {
             | Self::Lazy { condition: only, .. }
             | Self::If { condition: only }
             | Self::While { condition: only } => ([only; 3], 1),
-            _ => ([0; 3], 0),
+            _ => ([StepId::default(); 3], 0),
         };
         operands.into_iter().take(count)
     }

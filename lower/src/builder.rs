@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use twinlane_ir::internal::{Builtin, Op, Scalar, StepId, VariableId};
+use twinlane_ir::internal::{Builtin, Op, StepId, Type, VariableId};
 
 use crate::evidence::KeptCheck;
 use crate::expand;
@@ -38,7 +38,7 @@ impl Sink<'_> {
 pub(crate) struct Term<'a> {
     pub builder: &'a Builder<'a>,
     pub value: Value,
-    pub ty: Scalar,
+    pub ty: Type,
 }
 
 impl<'a> Builder<'a> {
@@ -63,7 +63,7 @@ impl<'a> Builder<'a> {
     }
 
     #[inline(always)]
-    pub fn define(&'a self, inst: Inst, ty: Scalar) -> Term<'a> {
+    pub fn define(&'a self, inst: Inst, ty: Type) -> Term<'a> {
         let item = Item { inst, ty, name: None, step: self.step.get() };
         let value = match &mut *self.sink.borrow_mut() {
             Sink::Plain(kernel) => kernel.push(item),
@@ -91,7 +91,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn emit(&'a self, inst: Inst) {
-        self.define(inst, Scalar::Bool);
+        self.define(inst, Type::BOOL);
     }
 
     /// Gives a value the name at this position in the program, unless it has one.
@@ -118,19 +118,19 @@ impl<'a> Builder<'a> {
     }
 
     #[inline(never)]
-    pub fn constant(&'a self, ty: Scalar, bits: u64) -> Term<'a> {
+    pub fn constant(&'a self, ty: Type, bits: u64) -> Term<'a> {
         self.define(Inst::Constant(bits), ty)
     }
 
     pub fn u32(&'a self, number: u32) -> Term<'a> {
-        self.constant(Scalar::U32, number.into())
+        self.constant(Type::U32, number.into())
     }
 
     /// A built-in value as the device gives it.
     pub fn builtin(&'a self, builtin: Builtin) -> Term<'a> {
         match (builtin, self.target.subgroup_size) {
             (Builtin::SubgroupSize, Some(size)) => self.u32(size),
-            _ => self.define(Inst::Builtin(builtin), Scalar::U32),
+            _ => self.define(Inst::Builtin(builtin), Type::U32),
         }
     }
 
@@ -151,30 +151,30 @@ impl<'a> Builder<'a> {
 }
 
 /// The `T` of an operation on these operands.
-pub(crate) fn generic_type(op: Op, operands: &[Term<'_>]) -> Scalar {
+pub(crate) fn generic_type(op: Op, operands: &[Term<'_>]) -> Type {
     operands[usize::from(op == Op::Select)].ty
 }
 
 /// A term, or a Rust number that takes the type of the term beside it.
 pub(crate) trait Operand<'a>: Copy {
-    fn typed(self, builder: &'a Builder<'a>, ty: Scalar) -> Term<'a>;
+    fn typed(self, builder: &'a Builder<'a>, ty: Type) -> Term<'a>;
 }
 
 impl<'a> Operand<'a> for Term<'a> {
-    fn typed(self, _: &'a Builder<'a>, _: Scalar) -> Term<'a> {
+    fn typed(self, _: &'a Builder<'a>, _: Type) -> Term<'a> {
         self
     }
 }
 
 impl<'a> Operand<'a> for i128 {
     #[inline]
-    fn typed(self, builder: &'a Builder<'a>, ty: Scalar) -> Term<'a> {
+    fn typed(self, builder: &'a Builder<'a>, ty: Type) -> Term<'a> {
         builder.constant(ty, if ty.is_float() { ty.round(self as f64) } else { ty.wrap(self) })
     }
 }
 
 impl<'a> Operand<'a> for f64 {
-    fn typed(self, builder: &'a Builder<'a>, ty: Scalar) -> Term<'a> {
+    fn typed(self, builder: &'a Builder<'a>, ty: Type) -> Term<'a> {
         builder.constant(ty, ty.round(self))
     }
 }
@@ -214,11 +214,11 @@ impl<'a> Term<'a> {
         self.builder.apply(Op::Select, &[self, if_true, if_true.like(if_false)])
     }
 
-    pub fn convert(self, to: Scalar) -> Self {
+    pub fn convert(self, to: Type) -> Self {
         self.unary(Op::Convert(to))
     }
 
-    pub fn bitcast(self, to: Scalar) -> Self {
+    pub fn bitcast(self, to: Type) -> Self {
         self.unary(Op::Bitcast(to))
     }
 

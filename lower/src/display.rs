@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use twinlane_ir::internal::{Constant, Op, Quoted, Syntax};
+use twinlane_ir::internal::{ArrayId, Constant, Op, Quoted, Syntax};
 
 use crate::plan::{Action, ArgumentSource, COARSENING, GridRule};
 use crate::spelling::{PositionComments, region_comment};
@@ -89,8 +89,8 @@ impl Listing<'_> {
         values.iter().map(|&value| self.value(value)).collect::<Vec<_>>().join(separator)
     }
 
-    fn array(&self, array: u32) -> Quoted<'_> {
-        Quoted(self.module.arrays[array as usize].name.as_str())
+    fn array(&self, array: ArrayId) -> Quoted<'_> {
+        Quoted(self.module.arrays[array.index()].name.as_str())
     }
 
     fn access(&self, verb: &str, element: Element, operands: &[Value]) -> String {
@@ -108,7 +108,7 @@ impl Listing<'_> {
     fn instruction(&self, value: Value) -> String {
         let program = self.module.program;
         let join = |join: u32| {
-            let (name, _) = &program.variables[self.kernel.joins[join as usize] as usize];
+            let (name, _) = &program.variables[self.kernel.joins[join as usize]];
             format!("{}.{join}", Quoted(name.as_str()))
         };
         match self.kernel[value].inst {
@@ -117,7 +117,9 @@ impl Listing<'_> {
             Inst::Argument(ArgumentSource::Param(param)) => {
                 format!("param {}", Quoted(program.signature.params[param as usize].0.as_str()))
             }
-            Inst::Argument(ArgumentSource::Length(buffer)) => format!("len({})", self.array(buffer)),
+            Inst::Argument(ArgumentSource::Length(buffer)) => {
+                format!("len({})", self.array(ArrayId::from_raw(buffer)))
+            }
             Inst::Argument(ArgumentSource::Grid(axis)) => format!("grid {axis}"),
             Inst::Argument(ArgumentSource::Reciprocal(divisor)) => format!("reciprocal {divisor}"),
             Inst::IsAligned(buffer) => format!("is_aligned({})", self.array(buffer)),

@@ -1,6 +1,6 @@
 //! Finds the outputs that a kernel overwrites whole, which the host then need not zero.
 
-use twinlane_ir::internal::{Builtin, LaunchTerm, Op, Step, StepId, Verified};
+use twinlane_ir::internal::{ArrayId, Builtin, LaunchTerm, Op, Step, StepId, Verified};
 
 /// For each buffer: whether nothing reads it, and every invocation whose `gid.x` is in its bounds
 /// stores there.
@@ -11,20 +11,20 @@ pub(crate) fn filled_buffers(program: &Verified) -> Vec<bool> {
     if program.phases.len() > 1 || signature.buffers.iter().all(|buffer| buffer.access.is_input()) {
         return is_stored;
     }
-    let is_own = |index: StepId| program.steps[index as usize] == Step::Builtin(Builtin::GlobalId(0));
+    let is_own = |index: StepId| program.steps[index] == Step::Builtin(Builtin::GlobalId(0));
     // The buffer that stands for all of its length, or the parameter that is declared to be that length.
-    let length_of = |array: u32| {
+    let length_of = |array: ArrayId| {
         let owner =
-            ((array as usize) < signature.buffers.len()).then(|| signature.length_owner(array as usize))?;
+            (array.index() < signature.buffers.len()).then(|| signature.length_owner(array.index()))?;
         Some(match signature.buffers[owner].length.as_ref().map(|length| &length.0[..]) {
             Some(&[term @ (LaunchTerm::Param(_) | LaunchTerm::Constant(_))]) => term,
             _ => LaunchTerm::Len(owner),
         })
     };
     // The bound, if the condition is `gid.x`, `comparison` and a length.
-    let bound_in = |condition: StepId, comparison: Op| match program.steps[condition as usize] {
+    let bound_in = |condition: StepId, comparison: Op| match program.steps[condition] {
         Step::Apply { op, operands: [index, bound, _], .. } if op == comparison && is_own(index) => {
-            match program.steps[bound as usize] {
+            match program.steps[bound] {
                 Step::Len(array) => length_of(array),
                 Step::Param(param) => Some(LaunchTerm::Param(param as usize)),
                 Step::Constant(constant) => Some(LaunchTerm::Constant(constant.bits as u32)),
@@ -51,12 +51,12 @@ pub(crate) fn filled_buffers(program: &Verified) -> Vec<bool> {
             }
             Step::Store { array, index, .. } if is_own(index) => {
                 if let Some(length) = length_of(array) {
-                    is_stored[array as usize] |=
+                    is_stored[array.index()] |=
                         open.iter().chain(&remaining).all(|&bound| bound == Some(length));
                 }
             }
             Step::Load { array, .. } | Step::Atomic { array, .. } => {
-                is_read.get_mut(array as usize).into_iter().for_each(|is_read| *is_read = true);
+                is_read.get_mut(array.index()).into_iter().for_each(|is_read| *is_read = true);
             }
             _ => {}
         }

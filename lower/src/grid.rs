@@ -1,6 +1,6 @@
 //! An invocation's place in the grid, also where the grid that was launched is a folded one.
 
-use twinlane_ir::internal::{Builtin, Scalar};
+use twinlane_ir::internal::{Builtin, Type};
 
 use crate::builder::{Builder, Term};
 use crate::plan::ArgumentSource;
@@ -21,7 +21,7 @@ impl<'a> Grid<'a> {
             let [width, height] = [0, 1].map(|axis| builder.builtin(Builtin::NumWorkgroups(axis)));
             let number = (z * height + y) * width + x;
             let size =
-                [0, 1, 2].map(|axis| builder.define(Inst::Argument(ArgumentSource::Grid(axis)), Scalar::U32));
+                [0, 1, 2].map(|axis| builder.define(Inst::Argument(ArgumentSource::Grid(axis)), Type::U32));
             let row = number / size[0];
             let layer = row / size[1];
             builder.emit(Inst::If(layer.ge(size[2]).value));

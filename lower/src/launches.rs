@@ -33,8 +33,8 @@ struct Use {
 fn uses(program: &Verified, phase: &Phase) -> Vec<Use> {
     let mut uses = vec![Use::default(); program.signature.buffers.len()];
     for (array, index, writes) in steps(program, phase).iter().filter_map(Step::access) {
-        if let Some(entry) = uses.get_mut(array as usize) {
-            let strays = program.steps[index as usize] != Step::Builtin(Builtin::GlobalId(0));
+        if let Some(entry) = uses.get_mut(array.index()) {
+            let strays = program.steps[index] != Step::Builtin(Builtin::GlobalId(0));
             *entry = entry.with(Use { touches: true, writes, strays });
         }
     }
@@ -52,19 +52,19 @@ impl Use {
 }
 
 fn steps<'a>(program: &'a Verified, phase: &Phase) -> &'a [Step] {
-    &program.steps[phase.steps.start as usize..phase.steps.end as usize]
+    &program.steps[phase.steps.clone()].raw
 }
 
 fn has_effect(program: &Verified, phase: &Phase) -> bool {
     steps(program, phase).iter().any(|step| match step.access() {
-        Some((array, _, writes)) => writes && program.arrays[array as usize].space == Space::WriteBuffer,
+        Some((array, _, writes)) => writes && program.arrays[array].space == Space::WriteBuffer,
         None => matches!(step, Step::Assert { .. }),
     })
 }
 
 fn uses_shared_memory(program: &Verified, phase: &Phase) -> bool {
     let mut accesses = steps(program, phase).iter().filter_map(Step::access);
-    accesses.any(|(array, ..)| program.arrays[array as usize].space == Space::Shared)
+    accesses.any(|(array, ..)| program.arrays[array].space == Space::Shared)
 }
 
 pub(crate) fn schedule(program: &Verified, options: &Options, passes: PassSet) -> Schedule {

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use twinlane_ir::internal::{Array, Scalar, Space, Step, Verified, verify, verify_with_positions};
+use twinlane_ir::internal::{
+    Array, RegionId, Space, Step, StepId, Type, Verified, each, verify, verify_with_positions,
+};
 use twinlane_ir::{DataType, Error, Program};
 
 use crate::builder::Builder;
@@ -54,7 +56,7 @@ pub fn lower<'a>(
 
     let (mut kernels, mut entry_points, mut actions) = (Vec::new(), Vec::new(), Vec::new());
     let (mut demands, mut kept_checks) = (passes::Demands::default(), Vec::new());
-    let mut values = vec![(Value(0), Scalar::Bool); program.steps.len()];
+    let mut values = vec![(Value(0), Type::BOOL); program.steps.len()];
     let mut regions = OpenRegions::default();
     for stage in schedule.stages {
         match stage {
@@ -62,7 +64,8 @@ pub fn lower<'a>(
             Stage::Launch(phases) => {
                 let steps =
                     program.phases[phases.start].steps.start..program.phases[phases.end - 1].steps.end;
-                let capacity = steps.len() + steps.len() / 4 + 16;
+                let count = each(steps.clone()).len();
+                let capacity = count + count / 4 + 16;
                 let builder = match passes.contains(Pass::Simplify) {
                     true => Builder::simplifying(&context, capacity),
                     false => Builder::new(target, capacity),
@@ -75,11 +78,7 @@ pub fn lower<'a>(
                 };
                 let needs_zeroed_shared = target.zeroes_shared_memory && !zeroed.is_empty();
                 let translator = Translator::new(program, &builder, options, &mut values);
-                kept_checks.extend(translator.launch(
-                    phases,
-                    regions.at(program, steps.start as usize),
-                    &zeroed,
-                ));
+                kept_checks.extend(translator.launch(phases, regions.at(program, steps.start), &zeroed));
                 let mut kernel = builder.finish();
                 passes::run(&mut kernel, &context, &mut demands);
                 actions.push(Action::Launch(kernels.len()));
@@ -116,8 +115,8 @@ pub fn lower<'a>(
             .then(|| Status { binding: free_binding(), assertions: program.assertions.clone() }),
         grid: if options.any_grid { GridRule::Folded } else { GridRule::AtMost(grid_limit) },
         features: Features {
-            f16: program.types.contains(Scalar::F16),
-            f64: program.types.contains(Scalar::F64),
+            f16: program.types.contains(Type::F16),
+            f64: program.types.contains(Type::F64),
             subgroups: program.uses_subgroups,
         },
     };
@@ -127,13 +126,13 @@ pub fn lower<'a>(
 /// Follows which regions are open, from one launch's start to the next.
 #[derive(Default)]
 struct OpenRegions {
-    position: usize,
-    open: Vec<u32>,
+    position: StepId,
+    open: Vec<RegionId>,
 }
 
 impl OpenRegions {
     /// The innermost one.
-    fn at(&mut self, program: &Verified, position: usize) -> Option<u32> {
+    fn at(&mut self, program: &Verified, position: StepId) -> Option<RegionId> {
         for step in &program.steps[std::mem::replace(&mut self.position, position)..position] {
             match step {
                 Step::EnterRegion(region) => self.open.push(*region),
@@ -158,7 +157,7 @@ fn stored_arrays(program: &Verified) -> Cow<'_, [Array]> {
     if program.assertions.is_empty()
         && program.arrays.iter().all(|array| stored_type(array.element) == array.element)
     {
-        return Cow::Borrowed(&program.arrays);
+        return Cow::Borrowed(&program.arrays.raw);
     }
     let status = (!program.assertions.is_empty()).then(Status::array);
     let arrays =

@@ -47,7 +47,7 @@ pub(crate) fn run(program: &Verified, ids: impl Iterator<Item = StepId>) -> Prom
         return Promotion::default();
     }
     let ids: Vec<StepId> = ids.collect();
-    let steps = || ids.iter().map(|&id| &program.steps[id as usize]).enumerate();
+    let steps = || ids.iter().map(|&id| &program.steps[id]).enumerate();
     let ahead = look_ahead(steps());
     let mut promotion = Promotion { fates: vec![Fate::Dropped; ids.len()], joins: Vec::new() };
     let mut variables: FxHashMap<VariableId, Variable> = FxHashMap::default();
@@ -60,7 +60,7 @@ pub(crate) fn run(program: &Verified, ids: impl Iterator<Item = StepId>) -> Prom
             Step::Write { variable: id, value } => {
                 let variable = variables.entry(id).or_default();
                 variable.known = learn(value);
-                variable.is_declared |= ids[here] == program.declarations[id as usize];
+                variable.is_declared |= ids[here] == program.declarations[id];
                 match variable.unread_write.replace(writes.len()) {
                     Some(earlier) if earlier >= straight_since => writes[earlier] = None,
                     _ => {}

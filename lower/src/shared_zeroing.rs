@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use twinlane_ir::internal::{ArrayId, Builtin, Op, Scalar, Space, Step, StepId, Verified};
+use twinlane_ir::internal::{ArrayId, Builtin, Op, Space, Step, StepId, Type, Verified, each};
 
 /// These bound the work: indices that are tried, rounds for each, and operations in each.
 const MOST_TRIALS: u32 = 32;
@@ -71,11 +71,11 @@ pub(crate) fn arrays_to_zero(program: &Verified, steps: Range<StepId>, proves: b
         return arrays;
     }
     let mut walk = Walk { program, open: Vec::new(), jumps: 0, writes: Vec::new(), trials: 0 };
-    for id in steps {
-        let step = program.steps[id as usize];
+    for id in each(steps) {
+        let step = program.steps[id];
         walk.follow(id, step);
         let Some((array, index, _)) = step.access() else { continue };
-        if program.arrays[array as usize].space != Space::Shared || arrays.last() == Some(&array) {
+        if program.arrays[array].space != Space::Shared || arrays.last() == Some(&array) {
             continue;
         }
         match step {
@@ -119,15 +119,15 @@ impl Walk<'_> {
     fn entry(&self, id: StepId) -> Option<Entry> {
         let linear = |id| self.linear(id, None, DEPTH);
         let constant = |id| linear(id)?.as_constant();
-        match self.program.steps[id as usize] {
-            Step::For { ty: Scalar::U32, start, end, step } => {
+        match self.program.steps[id] {
+            Step::For { ty: Type::U32, start, end, step } => {
                 let step = constant(step).filter(|&step| step > 0)?;
                 Some(Entry::For { counter: id, start: linear(start)?, end: constant(end)?, step })
             }
-            Step::If { condition } => match self.program.steps[condition as usize] {
+            Step::If { condition } => match self.program.steps[condition] {
                 Step::Apply {
                     op: op @ (Op::Lt | Op::Le | Op::Eq | Op::Ge | Op::Gt),
-                    ty: Scalar::U32,
+                    ty: Type::U32,
                     operands,
                 } => Some(Entry::If(op, linear(operands[0])?, constant(operands[1])?)),
                 _ => None,
@@ -171,7 +171,7 @@ impl Walk<'_> {
     }
 
     fn count(&self, array: ArrayId) -> usize {
-        self.program.arrays[array as usize].count.unwrap_or(0) as usize
+        self.program.arrays[array].count.unwrap_or(0) as usize
     }
 
     /// The elements that an access in the innermost block reaches, and whether they vary with its counter.
@@ -203,7 +203,7 @@ impl Walk<'_> {
                 let (point, element) = ([1, x, y, z, 0], row_start.wrapping_add(index.0[1].wrapping_mul(x)));
                 match entry {
                     Entry::If(op, left, right)
-                        if op.evaluate(Scalar::U32, [left.at(point).into(), right.into(), 0]) == 0 => {}
+                        if op.evaluate(Type::U32, [left.at(point).into(), right.into(), 0]) == 0 => {}
                     Entry::For { start, end, step, .. } => {
                         for counter in (start.at(point)..end).step_by(step as usize) {
                             rounds = Some(rounds + 1).filter(|&rounds| rounds <= MOST_ROUNDS)?;
@@ -219,15 +219,15 @@ impl Walk<'_> {
 
     fn linear(&self, id: StepId, counter: Option<StepId>, depth: u32) -> Option<Linear> {
         let size = self.program.signature.workgroup_size;
-        Some(match self.program.steps[id as usize] {
+        Some(match self.program.steps[id] {
             _ if Some(id) == counter => Linear::unit(COUNTER, 1),
             Step::Constant(constant) => Linear::unit(0, constant.bits as u32),
-            Step::Len(array) => Linear::unit(0, self.program.arrays[array as usize].count?),
+            Step::Len(array) => Linear::unit(0, self.program.arrays[array].count?),
             Step::Builtin(Builtin::WorkgroupSize(axis)) => Linear::unit(0, size[axis as usize]),
             Step::Builtin(Builtin::LocalId(axis)) => Linear::unit(1 + axis as usize, 1),
             Step::Apply {
                 op: op @ (Op::Add | Op::Sub | Op::Mul | Op::Shl),
-                ty: Scalar::U32,
+                ty: Type::U32,
                 operands: [a, b, _],
             } => {
                 let depth = depth.checked_sub(1)?;
@@ -239,7 +239,7 @@ impl Walk<'_> {
                     _ => return None,
                 };
                 Linear(std::array::from_fn(|at| {
-                    op.evaluate(Scalar::U32, [a.0[at].into(), b.0[at].into(), 0]) as u32
+                    op.evaluate(Type::U32, [a.0[at].into(), b.0[at].into(), 0]) as u32
                 }))
             }
             _ => return None,

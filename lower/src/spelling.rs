@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use twinlane_ir::internal::Verified;
+use twinlane_ir::internal::{RegionId, Verified};
 
 use crate::ssa::{Item, Module};
 
@@ -51,8 +51,8 @@ pub fn push_ascii_name(out: &mut String, name: &str) {
 }
 
 /// The one-line ASCII comment that marks the start of a region.
-pub fn region_comment(program: &Verified, region: u32) -> String {
-    let (label, source) = &program.regions[region as usize];
+pub fn region_comment(program: &Verified, region: RegionId) -> String {
+    let (label, source) = &program.regions[region];
     let mut comment = String::with_capacity(64);
     for (before, text) in [("// region \"", Some(label)), (" in \"", source.as_ref())] {
         let Some(text) = text.map(|text| text.as_str()) else { continue };

@@ -11,7 +11,7 @@
 use std::borrow::Cow;
 
 use twinlane_ir::internal::{
-    Array, ArrayId, AtomicOp, Builtin, Op, Position, Scalar, StepId, VariableId, Verified,
+    Array, ArrayId, AtomicOp, Builtin, Op, Position, RegionId, StepId, Type, VariableId, Verified,
 };
 
 use crate::evidence::KeptCheck;
@@ -39,7 +39,7 @@ pub struct Module<'a> {
 impl Module<'_> {
     /// Where an instruction was written, if the program has its positions and that is known.
     pub fn position(&self, item: &Item) -> Option<Position> {
-        *self.program.positions.as_ref()?.steps.get(item.step as usize)?
+        *self.program.positions.as_ref()?.steps.get(item.step.index())?
     }
 }
 
@@ -70,7 +70,7 @@ pub struct Item {
     /// What it does.
     pub inst: Inst,
     /// The type of its value, if it has one.
-    pub ty: Scalar,
+    pub ty: Type,
     /// The user's name for the value, as a position in the program's names.
     pub name: Option<u32>,
     /// The step that it was made for; [`NO_STEP`] for what lowering adds to the kernel as a whole.
@@ -78,7 +78,7 @@ pub struct Item {
 }
 
 /// Past every step. An `Option` would make each instruction larger.
-pub const NO_STEP: StepId = StepId::MAX;
+pub const NO_STEP: StepId = StepId::from_raw_unchecked(u32::MAX);
 
 /// An element of an array, which is touched only if `guard` is absent or true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -113,7 +113,7 @@ pub enum Inst {
     /// `ty` is the operation's `T`. Operands past its arity are `Value(0)`.
     Apply {
         op: Op,
-        ty: Scalar,
+        ty: Type,
         operands: [Value; 3],
     },
     /// A join is a position in [`Kernel::joins`].
@@ -156,7 +156,7 @@ pub enum Inst {
     Return,
 
     /// The region at this position in the program starts here.
-    Label(u32),
+    Label(RegionId),
 }
 
 /// Both walks over operands, which differ only in how they borrow. Every pass spends its time in them.
@@ -317,7 +317,7 @@ impl Kernel {
         let mut used = vec![false; count];
         for item in &self.items {
             match (item.inst, item.inst.element()) {
-                (Inst::Clear(array), _) | (_, Some(Element { array, .. })) => used[array as usize] = true,
+                (Inst::Clear(array), _) | (_, Some(Element { array, .. })) => used[array.index()] = true,
                 _ => {}
             }
         }

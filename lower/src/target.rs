@@ -1,6 +1,6 @@
 //! What lowering needs to know of a target.
 
-use twinlane_ir::internal::{Op, Scalar};
+use twinlane_ir::internal::{Op, Type};
 
 use crate::pass::PassSet;
 
@@ -17,7 +17,7 @@ pub struct Target<'a> {
     pub passes: PassSet,
     /// Whether the generator prints this operation at this `T`. It is asked only about those that
     /// `expand` has a recipe for, and does not always use.
-    pub prints: &'a dyn Fn(Op, Scalar) -> bool,
+    pub prints: &'a dyn Fn(Op, Type) -> bool,
 }
 
 impl Target<'_> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use twinlane_ir::DataType;
-use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, Scalar, Step, StepId, Verified};
+use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, RegionId, Step, StepId, Type, Verified, each};
 
 use crate::builder::{Builder, Term};
 use crate::evidence::KeptCheck;
@@ -24,7 +24,7 @@ pub(crate) struct Translator<'a> {
     grid: Grid<'a>,
     is_checked: bool,
     /// Each step's value; it is shared between launches, which set what they read.
-    values: &'a mut [(Value, Scalar)],
+    values: &'a mut [(Value, Type)],
     /// For each open block: if it is the right side of `&&` or `||`, whether that side runs.
     /// Such a block is not a branch: that predicate joins the guards of its accesses.
     open: Vec<Option<Term<'a>>>,
@@ -38,7 +38,7 @@ impl<'a> Translator<'a> {
         program: &'a Verified,
         builder: &'a Builder<'a>,
         options: &Options,
-        values: &'a mut [(Value, Scalar)],
+        values: &'a mut [(Value, Type)],
     ) -> Self {
         let grid = Grid::new(builder, program.signature.workgroup_size, options.any_grid);
         Self {
@@ -54,7 +54,12 @@ impl<'a> Translator<'a> {
     }
 
     /// `region` is the one in which the first of `phases` starts. `zeroed` are shared arrays.
-    pub fn launch(mut self, phases: Range<usize>, region: Option<u32>, zeroed: &[ArrayId]) -> Vec<KeptCheck> {
+    pub fn launch(
+        mut self,
+        phases: Range<usize>,
+        region: Option<RegionId>,
+        zeroed: &[ArrayId],
+    ) -> Vec<KeptCheck> {
         let phases = &self.program.phases[phases];
         let own = phases[0].steps.start..phases[phases.len() - 1].steps.end;
         let mut replay: Vec<StepId> = phases.iter().flat_map(|phase| &phase.replay).copied().collect();
@@ -65,19 +70,19 @@ impl<'a> Translator<'a> {
         if !zeroed.is_empty() && !self.builder.target.zeroes_shared_memory {
             self.zero_shared_arrays(zeroed);
         }
-        let promotion = promote::run(self.program, replay.iter().copied().chain(own.clone()));
+        let promotion = promote::run(self.program, replay.iter().copied().chain(each(own.clone())));
         for &(variable, is_declared) in &promotion.joins {
             let join = self.builder.new_join(variable);
             // A replay leaves out a declaration whose value is never used, so such a join starts here.
             if !is_declared {
-                let zero = self.builder.constant(self.program.variables[variable as usize].1, 0);
+                let zero = self.builder.constant(self.program.variables[variable].1, 0);
                 self.builder.emit(Inst::Feed { join, value: zero.value });
             }
         }
         let (replayed, rest) = promotion.fates.split_at_checked(replay.len()).unwrap_or_default();
         self.steps(replay.into_iter(), replayed);
         region.into_iter().for_each(|region| self.builder.emit(Inst::Label(region)));
-        self.steps(own, rest);
+        self.steps(each(own), rest);
         self.kept_checks
     }
 
@@ -85,12 +90,12 @@ impl<'a> Translator<'a> {
         // After a jump: how many blocks have opened in the code that it skips.
         let mut skipped_depth = None;
         for (position, id) in ids.enumerate() {
-            let step = self.program.steps[id as usize];
+            let step = self.program.steps[id];
             skipped_depth = match (skipped_depth, step) {
                 (None, _) | (Some(0), Step::Else | Step::End) => {
                     self.builder.step.set(id);
                     if let Some(term) = self.step(step, || fates[position]) {
-                        self.values[id as usize] = (term.value, term.ty);
+                        self.values[id.index()] = (term.value, term.ty);
                         self.name(id, term.value);
                     }
                     matches!(step, Step::Break | Step::Continue | Step::Return).then_some(0)
@@ -115,7 +120,7 @@ impl<'a> Translator<'a> {
     }
 
     fn term(&self, id: StepId) -> Term<'a> {
-        let (value, ty) = self.values[id as usize];
+        let (value, ty) = self.values[id.index()];
         Term { builder: self.builder, value, ty }
     }
 
@@ -129,9 +134,7 @@ impl<'a> Translator<'a> {
             Step::Len(array) => return Some(self.length(array)),
             Step::Read(variable) => {
                 return Some(match fate() {
-                    Fate::Join(join) => {
-                        builder.define(Inst::Phi(join), self.program.variables[variable as usize].1)
-                    }
+                    Fate::Join(join) => builder.define(Inst::Phi(join), self.program.variables[variable].1),
                     Fate::Forwarded(value) => self.term(value),
                     Fate::Dropped => unreachable!("only a write is dropped"),
                 });
@@ -153,8 +156,8 @@ impl<'a> Translator<'a> {
                 return Some(self.open_for([start, end, step].map(|id| self.term(id))));
             }
             Step::Store { array, index, value } => {
-                let stored = match self.program.arrays[array as usize].element {
-                    DataType::Bool => self.term(value).convert(Scalar::U32),
+                let stored = match self.program.arrays[array].element {
+                    DataType::Bool => self.term(value).convert(Type::U32),
                     DataType::BF16 => round_to_bf16(self.term(value)),
                     _ => self.term(value),
                 };
@@ -199,18 +202,18 @@ impl<'a> Translator<'a> {
     fn param(&self, param: u32) -> Term<'a> {
         let argument = Inst::Argument(ArgumentSource::Param(param));
         match self.program.signature.params[param as usize].1 {
-            Scalar::Bool => self.builder.define(argument, Scalar::U32).ne(0),
+            Type::BOOL => self.builder.define(argument, Type::U32).ne(0),
             ty => self.builder.define(argument, ty),
         }
     }
 
     fn length(&self, array: ArrayId) -> Term<'a> {
         let signature = &self.program.signature;
-        let is_buffer = (array as usize) < signature.buffers.len();
-        let owner = if is_buffer { signature.length_owner(array as usize) } else { array as usize };
+        let is_buffer = array.index() < signature.buffers.len();
+        let owner = if is_buffer { signature.length_owner(array.index()) } else { array.index() };
         match self.program.arrays[owner].count {
             Some(count) => self.builder.u32(count),
-            None => self.builder.define(Inst::Argument(ArgumentSource::Length(owner as u32)), Scalar::U32),
+            None => self.builder.define(Inst::Argument(ArgumentSource::Length(owner as u32)), Type::U32),
         }
     }
 
@@ -255,10 +258,10 @@ impl<'a> Translator<'a> {
 
     /// The value of `inst`, which reads an element of `array` as it is kept in memory.
     fn load(&self, array: ArrayId, inst: Inst) -> Term<'a> {
-        match self.program.arrays[array as usize].element {
-            DataType::Bool => self.builder.define(inst, Scalar::U32).ne(0),
-            DataType::BF16 => (self.builder.define(inst, Scalar::U32) << 16).bitcast(Scalar::F32),
-            element => self.builder.define(inst, element.scalar()),
+        match self.program.arrays[array].element {
+            DataType::Bool => self.builder.define(inst, Type::U32).ne(0),
+            DataType::BF16 => (self.builder.define(inst, Type::U32) << 16).bitcast(Type::F32),
+            element => self.builder.define(inst, element.value_type()),
         }
     }
 
@@ -287,12 +290,12 @@ impl<'a> Translator<'a> {
     fn assert(&self, condition: Term<'a>, assertion: u32) {
         let builder = self.builder;
         let word = |index, guard: Term<'a>| {
-            Element::new(self.program.arrays.len() as ArrayId, builder.u32(index).value, Some(guard.value))
+            Element::new(self.program.arrays.next_idx(), builder.u32(index).value, Some(guard.value))
         };
         let fails = !condition;
         let claim = [builder.u32(0).value, builder.u32(assertion + 1).value];
         let is_first =
-            fails & builder.define(Inst::Atomic(AtomicOp::Cas, word(0, fails), claim), Scalar::U32).eq(0);
+            fails & builder.define(Inst::Atomic(AtomicOp::Cas, word(0, fails), claim), Type::U32).eq(0);
         for axis in 0..3 {
             let id = self.grid.builtin(Builtin::GlobalId(axis));
             builder.emit(Inst::Store(word(1 + u32::from(axis), is_first), id.value));
@@ -304,8 +307,8 @@ impl<'a> Translator<'a> {
         let invocations: u32 = self.program.signature.workgroup_size.iter().product();
         let first = self.grid.local_index();
         for &array in shared {
-            let (length, declared) = (self.length(array), &arrays[array as usize]);
-            let zero = builder.constant(stored_type(declared.element).scalar(), 0).value;
+            let (length, declared) = (self.length(array), &arrays[array]);
+            let zero = builder.constant(stored_type(declared.element).value_type(), 0).value;
             let rounds = declared.count.unwrap_or(0).div_ceil(invocations);
             if rounds <= UNROLLED_ZEROING {
                 for index in (0..rounds).map(|round| first + i128::from(round * invocations)) {
@@ -318,7 +321,7 @@ impl<'a> Translator<'a> {
                 let step = builder.u32(invocations).value;
                 let index = builder.define(
                     Inst::For { start: first.value, end: length.value, step, ceiling: None, is_minor: false },
-                    Scalar::U32,
+                    Type::U32,
                 );
                 builder.emit(Inst::Store(Element::new(array, index.value, None), zero));
                 builder.emit(Inst::End);

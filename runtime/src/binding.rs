@@ -1,7 +1,7 @@
 //! Fits a dispatch's inputs, parameters and grid to a kernel. Every backend does it here, so that
 //! all give the same errors.
 
-use twinlane_ir::internal::{Buffer, LaunchExpr, NoDefaultGrid, Scalar, Signature, Verified};
+use twinlane_ir::internal::{Buffer, LaunchExpr, NoDefaultGrid, Signature, Type, Verified};
 use twinlane_ir::{Ident, Program};
 use twinlane_lower::{CompileError, check_collective_lengths};
 
@@ -159,21 +159,21 @@ fn params(signature: &Signature, config: &DispatchConfig) -> Result<Vec<u64>, Er
         let problem = format!("is unknown: the kernel has {number}{names}");
         return Err(Error::Parameter { name: name.into(), problem });
     }
-    let bits = |(name, ty): &(Ident, Scalar)| {
+    let bits = |(name, ty): &(Ident, Type)| {
         let problem = match config.param(name.as_str()) {
             Some(value) if value.ty == *ty => return Ok(value.bits),
             Some(value) => format!("has the type `{ty}`, but was given the `{}` {value}", value.ty),
             None => format!("of type `{ty}` was given no value"),
         };
-        let example = match ty {
-            Scalar::Bool => "true".into(),
-            Scalar::F16 => "value".into(),
+        let example = match *ty {
+            Type::BOOL => "true".into(),
+            Type::F16 => "value".into(),
             _ if ty.is_float() => format!("2.0{ty}"),
             _ => format!("3{ty}"),
         };
-        let help = match ty {
-            Scalar::Bool => "",
-            Scalar::F16 => ", with a value from `Value::from_le_bytes`",
+        let help = match *ty {
+            Type::BOOL => "",
+            Type::F16 => ", with a value from `Value::from_le_bytes`",
             _ => ", with the suffix, since a bare `3` is an `i32` and `2.0` an `f64`",
         };
         let problem = format!("{problem}; in Rust, set it as in `with_param({name:?}, {example})`{help}");

@@ -1,6 +1,6 @@
 //! What a device has, and whether a program stays within it.
 
-use twinlane_ir::internal::{Scalar, Verified};
+use twinlane_ir::internal::{Type, Verified};
 use twinlane_lower::CompileError;
 
 /// A device, its features and its limits. Start from `Capabilities::default()` to make one.
@@ -36,8 +36,8 @@ impl Capabilities {
     /// Makes the checks that need neither generated code nor inputs.
     pub(crate) fn check(&self, program: &Verified) -> Result<(), CompileError> {
         let features = [
-            ("f16", program.types.contains(Scalar::F16), self.f16),
-            ("f64", program.types.contains(Scalar::F64), self.f64),
+            ("f16", program.types.contains(Type::F16), self.f16),
+            ("f64", program.types.contains(Type::F64), self.f64),
             ("subgroups", program.uses_subgroups, self.subgroups),
         ];
         if let Some((name, ..)) = features.iter().find(|(_, needed, present)| *needed && !present) {

@@ -184,7 +184,9 @@ fn check_type<T: Pod>(buffer: &BufferDecl, takes_bits: bool) -> Result<(), Error
     let is_bits =
         |given| given == DataType::U16 || takes_bits && matches!(given, DataType::U32 | DataType::U64);
     match number_type::<T>() {
-        Some(given) if given.scalar().is_float() != element.scalar().is_float() && !is_bits(given) => {
+        Some(given)
+            if given.value_type().is_float() != element.value_type().is_float() && !is_bits(given) =>
+        {
             Err(Error::ElementType { buffer: buffer.name().into(), element, given })
         }
         _ => Ok(()),

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use twinlane_ir::DataType;
-use twinlane_ir::internal::{Constant, Scalar};
+use twinlane_ir::internal::{Constant, Type};
 
 /// The value of a scalar parameter. Values are equal when their types and bits are.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value {
-    pub(crate) ty: Scalar,
+    pub(crate) ty: Type,
     pub(crate) bits: u64,
 }
 
@@ -18,7 +18,7 @@ impl Value {
     /// `None` if `bytes` is not one element long, or if the type is packed, which no parameter is.
     pub fn from_le_bytes(ty: DataType, bytes: &[u8]) -> Option<Self> {
         let fits = !ty.is_packed() && bytes.len() == ty.size_bytes();
-        fits.then(|| Self { ty: ty.scalar(), bits: ty.load(bytes) })
+        fits.then(|| Self { ty: ty.value_type(), bits: ty.load(bytes) })
     }
 
     /// The value as one buffer element.
@@ -36,14 +36,14 @@ macro_rules! value_from {
     ($($rust:ty: $ty:ident $bits:expr;)*) => {$(
         impl From<$rust> for Value {
             fn from(value: $rust) -> Self {
-                Self { ty: Scalar::$ty, bits: $bits(value) }
+                Self { ty: Type::$ty, bits: $bits(value) }
             }
         }
     )*};
 }
 
 value_from! {
-    bool: Bool u64::from;
+    bool: BOOL u64::from;
     u32: U32 u64::from;
     i32: I32 |value| u64::from(i32::cast_unsigned(value));
     f32: F32 |value| u64::from(f32::to_bits(value));

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use twinlane::ir::DataType;
-use twinlane::ir::internal::{Constant, Scalar};
+use twinlane::ir::internal::{Constant, Type};
 
 use super::Named;
 
@@ -28,7 +28,7 @@ impl Array {
         let mut bytes = vec![0; self.bytes.len() / from.size_bytes() * to.size_bytes()];
         let pairs = self.bytes.chunks_exact(from.size_bytes()).zip(bytes.chunks_exact_mut(to.size_bytes()));
         for (index, (old, new)) in pairs.enumerate() {
-            let value = Constant { ty: from.scalar(), bits: from.load(old) };
+            let value = Constant { ty: from.value_type(), bits: from.load(old) };
             if store_exactly(value, to, new).is_none() {
                 return Err(format!(
                     "the array is `{from}`, and its element {index} is {value}, which is no exact `{to}`; \
@@ -52,9 +52,9 @@ pub fn stored<'a>(result: &Named<'a>) -> Cow<'a, [u8]> {
 
 /// Stores `value` if `to` has that very number. Any NaN counts as the same.
 fn store_exactly(value: Constant, to: DataType, stored: &mut [u8]) -> Option<()> {
-    let (from, ty) = (value.ty, to.scalar());
+    let (from, ty) = (value.ty, to.value_type());
     // A `bf16` is the upper half of an `f32`, so even a NaN keeps its bits.
-    if (from, to) == (Scalar::F32, DataType::BF16) && value.bits as u16 == 0 {
+    if (from, to) == (Type::F32, DataType::BF16) && value.bits as u16 == 0 {
         stored.copy_from_slice(&((value.bits >> 16) as u16).to_le_bytes());
         return Some(());
     }

@@ -10,7 +10,7 @@ pub fn append(typed: &[u8], element: DataType, bytes: &mut Vec<u8>) -> Result<()
     if append_plain(&text, element, bytes).is_some() {
         return Ok(());
     }
-    let (shown, is_float) = (Shown(typed), element.scalar().is_float());
+    let (shown, is_float) = (Shown(typed), element.value_type().is_float());
     let spelt = as_literal(&text, is_float);
     if is_float && spelt.trim_start_matches('-').starts_with("0x") {
         return Err(format!("{shown} is hexadecimal, which is for integers, not `{element}`"));
@@ -30,7 +30,7 @@ fn append_plain(text: &str, element: DataType, bytes: &mut Vec<u8>) -> Option<()
     match element {
         DataType::F32 => bytes.extend(text.parse::<f32>().ok().filter(|x| x.is_finite())?.to_le_bytes()),
         DataType::F64 => bytes.extend(text.parse::<f64>().ok().filter(|x| x.is_finite())?.to_le_bytes()),
-        _ if element.scalar().is_integer() => {
+        _ if element.value_type().is_integer() => {
             let number = text.parse::<i128>().ok()?;
             let literal = Literal::Integer { negative: number < 0, magnitude: number.unsigned_abs() };
             literal.append_as(element, bytes).ok()?;

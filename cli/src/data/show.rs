@@ -1,18 +1,18 @@
 //! Elements as text. A float has the fewest digits that read back as it.
 
 use twinlane::ir::DataType;
-use twinlane::ir::internal::{Constant, Scalar};
+use twinlane::ir::internal::{Constant, Type};
 
 use super::Named;
 
 fn constants(element: DataType, bytes: &[u8]) -> impl Iterator<Item = Constant> {
-    let constant = move |stored| Constant { ty: element.scalar(), bits: element.load(stored) };
+    let constant = move |stored| Constant { ty: element.value_type(), bits: element.load(stored) };
     bytes.chunks_exact(element.size_bytes()).map(constant)
 }
 
 /// A `bool` is 0 or 1, so that other programs can read it.
 fn number(constant: Constant) -> String {
-    if constant.ty == Scalar::Bool { constant.bits.to_string() } else { constant.to_string() }
+    if constant.ty == Type::BOOL { constant.bits.to_string() } else { constant.to_string() }
 }
 
 fn bracketed(items: impl Iterator<Item = String>) -> String {

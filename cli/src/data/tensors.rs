@@ -62,7 +62,7 @@ fn array(tensor: &TensorView<'_>) -> Result<Array, String> {
 
 /// It has no infinities, and one NaN of each sign.
 fn e4m3_as_f16(byte: u8) -> u16 {
-    let ty = DataType::F16.scalar();
+    let ty = DataType::F16.value_type();
     let (sign, magnitude) = (u16::from(byte & 0x80) << 8, u64::from(byte & 0x7f));
     // In the place of an `f16`'s fields, these have an exponent whose bias is 8 too great.
     sign | if magnitude == 0x7f { 0x7e00 } else { ty.round(ty.to_f64(magnitude << 7) * 256.0) as u16 }

@@ -5,7 +5,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use twinlane_ir::internal::Scalar;
+use twinlane_ir::internal::Type;
 
 use crate::dialect::Dialect;
 
@@ -45,12 +45,11 @@ fn sorted(mut functions: Vec<Function>) -> Vec<Function> {
 }
 
 fn all_functions(has_64_bits: bool) -> Vec<Function> {
-    use Scalar::*;
     let mut functions = Vec::new();
     let mut add = |template: &str, words: &[(&str, String)]| functions.extend(fill_in(template, words));
     add(include_str!("bits.wgsl"), &[]);
-    for float in [F16, F32, F64] {
-        let pattern = |bits: u64| format!("{bits:#x}{}", if float == F64 { "lu" } else { "u" });
+    for float in [Type::F16, Type::F32, Type::F64] {
+        let pattern = |bits: u64| format!("{bits:#x}{}", if float == Type::F64 { "lu" } else { "u" });
         let format = float.float_format();
         let words = [
             ("FLOAT", float.to_string()),
@@ -64,7 +63,9 @@ fn all_functions(has_64_bits: bool) -> Vec<Function> {
             ("WHOLE", pattern(float.round(f64::from(format.fraction_bits).exp2()))),
         ];
         add(include_str!("float.wgsl"), &words);
-        for integer in [U32, I32, U64, I64].into_iter().filter(|integer| has_64_bits || integer.width() == 32)
+        for integer in [Type::U32, Type::I32, Type::U64, Type::I64]
+            .into_iter()
+            .filter(|integer| has_64_bits || integer.width() == 32)
         {
             let (least, greatest) = integer.limits();
             let words = [
@@ -84,7 +85,7 @@ fn all_functions(has_64_bits: bool) -> Vec<Function> {
             add(include_str!("truncate.wgsl"), &words);
         }
     }
-    for integer in [U64, I64] {
+    for integer in [Type::U64, Type::I64] {
         let template = if has_64_bits { include_str!("native.wgsl") } else { include_str!("pairs.wgsl") };
         add(template, &[("INTEGER", integer.to_string())]);
     }
@@ -96,7 +97,7 @@ pub(crate) struct Library {
     dialect: Dialect,
     used: Vec<&'static Function>,
     /// The answers of [`Self::function`] so far.
-    asked: Vec<(Scalar, &'static str, &'static str)>,
+    asked: Vec<(Type, &'static str, &'static str)>,
 }
 
 impl Library {
@@ -105,11 +106,11 @@ impl Library {
     }
 
     /// The name of the function that does `operation` on `ty`, which the module then has.
-    pub fn function(&mut self, ty: Scalar, operation: &'static str) -> &'static str {
+    pub fn function(&mut self, ty: Type, operation: &'static str) -> &'static str {
         if let Some(&(.., name)) = self.asked.iter().find(|asked| (asked.0, asked.1) == (ty, operation)) {
             return name;
         }
-        let at = |ty: Scalar| self.find(&[ty.name(), "_", operation].concat());
+        let at = |ty: Type| self.find(&[ty.name(), "_", operation].concat());
         let function = at(ty)
             .or_else(|| at(ty.unsigned()))
             .unwrap_or_else(|| unreachable!("the library has no `{operation}` for `{ty}`"));

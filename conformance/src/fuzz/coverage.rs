@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Write};
 
 use twinlane::ir::internal::test_block::{Line, Test};
-use twinlane::ir::internal::{AtomicOp, Builtin, Op, Scalar, Space, Step, Verified};
+use twinlane::ir::internal::{ArrayId, AtomicOp, Builtin, Op, Space, Step, StepId, Type, Verified};
 use twinlane::ir::{DataType, Program};
 use twinlane::{Arch, Options, Pass, PassSet, Target};
 
@@ -44,11 +44,7 @@ const FEATURES: [(&str, Detector); 14] = [
     }),
     ("replayed value", |program, _| program.phases.iter().any(|phase| !phase.replay.is_empty())),
     ("replayed block", |program, _| {
-        program
-            .phases
-            .iter()
-            .flat_map(|phase| &phase.replay)
-            .any(|&at| program.steps[at as usize].opens_block())
+        program.phases.iter().flat_map(|phase| &phase.replay).any(|&at| program.steps[at].opens_block())
     }),
     ("effect behind && or ||", |program, _| {
         is_inside(
@@ -80,9 +76,9 @@ fn is_inside(program: &Verified, outer: fn(&Step) -> bool, inner: fn(&Step) -> b
 }
 
 /// Every operation, with every type that it takes.
-pub(super) fn typed_operations() -> impl Iterator<Item = (Op, Scalar)> {
-    let casts = Scalar::ALL.into_iter().flat_map(|to| [Op::Convert(to), Op::Bitcast(to)]);
-    let pairs = Op::ALL.iter().copied().chain(casts).flat_map(|op| Scalar::ALL.map(|ty| (op, ty)));
+pub(super) fn typed_operations() -> impl Iterator<Item = (Op, Type)> {
+    let casts = Type::SCALARS.into_iter().flat_map(|to| [Op::Convert(to), Op::Bitcast(to)]);
+    let pairs = Op::ALL.iter().copied().chain(casts).flat_map(|op| Type::SCALARS.map(|ty| (op, ty)));
     pairs.filter(|&(op, ty)| {
         op.info().class.contains(ty) && !matches!(op, Op::Bitcast(to) if to.width() != ty.width())
     })
@@ -91,11 +87,11 @@ pub(super) fn typed_operations() -> impl Iterator<Item = (Op, Scalar)> {
 /// Something that a program may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Item {
-    Operation(Op, Scalar),
+    Operation(Op, Type),
     Access { verb: &'static str, space: &'static str, element: DataType },
     Builtin(Builtin),
-    Parameter(Scalar),
-    For(Scalar),
+    Parameter(Type),
+    For(Type),
     Statement(&'static str),
     Feature(&'static str),
     ChangedBy(Pass),
@@ -117,7 +113,8 @@ impl Item {
         let mut all: Vec<Self> = typed_operations().map(|(op, ty)| Self::Operation(op, ty)).collect();
         for space in [Space::ReadBuffer, Space::WriteBuffer, Space::Shared, Space::Private] {
             let packed = PACKED.into_iter().filter(|_| space.is_buffer());
-            let elements: Vec<DataType> = Scalar::ALL.into_iter().map(DataType::from).chain(packed).collect();
+            let elements: Vec<DataType> =
+                Type::SCALARS.into_iter().map(DataType::from).chain(packed).collect();
             let verbs: &[&str] = match space {
                 Space::ReadBuffer => &["load"],
                 Space::Shared => &["load", "store", "uniform_load"],
@@ -126,33 +123,33 @@ impl Item {
             all.extend(verbs.iter().flat_map(|verb| elements.iter().map(move |&ty| access(verb, space, ty))));
         }
         for space in [Space::WriteBuffer, Space::Shared] {
-            all.push(access(AtomicOp::Add.name(), space, Scalar::F32));
+            all.push(access(AtomicOp::Add.name(), space, Type::F32));
             all.extend(
                 AtomicOp::ALL
                     .iter()
-                    .flat_map(|op| [Scalar::U32, Scalar::I32].map(|ty| access(op.name(), space, ty))),
+                    .flat_map(|op| [Type::U32, Type::I32].map(|ty| access(op.name(), space, ty))),
             );
         }
         let on_axes =
             [GlobalId, LocalId, WorkgroupId, NumWorkgroups, WorkgroupSize].map(|on| [0, 1, 2].map(on));
         all.extend(on_axes.into_iter().flatten().chain([SubgroupLane, SubgroupSize]).map(Self::Builtin));
-        all.extend(Scalar::ALL.map(Self::Parameter));
-        all.extend(Scalar::ALL.into_iter().filter(|ty| ty.is_integer()).map(Self::For));
+        all.extend(Type::SCALARS.map(Self::Parameter));
+        all.extend(Type::SCALARS.into_iter().filter(|ty| ty.is_integer()).map(Self::For));
         all.extend(STATEMENTS.map(Self::Statement));
         all.extend(FEATURES.map(|(name, _)| Self::Feature(name)));
         all.extend(Pass::ALL.iter().copied().map(Self::ChangedBy));
         all
     }
 
-    fn of_step(program: &Verified, at: u32, step: Step) -> Option<Self> {
-        let on = |verb, array: u32| {
-            let array = &program.arrays[array as usize];
+    fn of_step(program: &Verified, at: StepId, step: Step) -> Option<Self> {
+        let on = |verb, array: ArrayId| {
+            let array = &program.arrays[array];
             access(verb, array.space, array.element)
         };
         Some(match step {
             Step::Apply { op, ty, .. } => Self::Operation(op, ty),
             Step::Lazy { when, .. } => {
-                Self::Operation(if when { Op::LazyAnd } else { Op::LazyOr }, Scalar::Bool)
+                Self::Operation(if when { Op::LazyAnd } else { Op::LazyOr }, Type::BOOL)
             }
             Step::Load { array, .. } => on("load", array),
             Step::Store { array, .. } => on("store", array),
@@ -161,9 +158,7 @@ impl Item {
             Step::Builtin(builtin) => Self::Builtin(builtin),
             Step::Param(param) => Self::Parameter(program.signature.params[param as usize].1),
             Step::For { ty, .. } => Self::For(ty),
-            Step::Write { variable, .. } if program.declarations[variable as usize] == at => {
-                Self::Statement("var")
-            }
+            Step::Write { variable, .. } if program.declarations[variable] == at => Self::Statement("var"),
             Step::Write { .. } => Self::Statement("assignment"),
             Step::If { .. } => Self::Statement("if"),
             Step::Else => Self::Statement("else"),
@@ -235,7 +230,8 @@ impl Coverage {
 
     /// Counts one more program.
     pub fn add(&mut self, program: &Verified, test: &Test) {
-        let steps = (0..).zip(&program.steps).filter_map(|(at, &step)| Item::of_step(program, at, step));
+        let steps =
+            program.steps.iter_enumerated().filter_map(|(at, &step)| Item::of_step(program, at, step));
         let points = program
             .grid_points
             .iter()

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, Read, Write};
 
 use serde_json::{Value as Json, from_value, json};
 use twinlane::ir::Program;
-use twinlane::ir::internal::Scalar;
+use twinlane::ir::internal::Type;
 use twinlane::{Capabilities, DispatchConfig, Error, OptLevel, PassSet, Value};
 
 use crate::fault::{Answer, Cause, Fault};
@@ -124,7 +124,7 @@ impl Frame {
         config = size.into_iter().fold(config, DispatchConfig::with_workgroup_size);
         let params: Vec<(String, String, Vec<u8>)> = field!(head, "params");
         for (name, ty, bytes) in params {
-            let ty = Scalar::ALL.into_iter().find(|scalar| scalar.name() == ty)?;
+            let ty = Type::SCALARS.into_iter().find(|scalar| scalar.name() == ty)?;
             config = config.with_param(name.as_str(), Value::from_le_bytes(ty.into(), &bytes)?);
         }
         if field!(head, "unchecked") {

@@ -2,9 +2,9 @@
 //!
 //! A result that changes under one of these is not fixed, so no difference in it is a fault.
 
-use twinlane::ir::internal::{Op, Scalar};
+use twinlane::ir::internal::{Op, Type};
 
-pub(super) type Evaluator = fn(Op, Scalar, [u64; 3]) -> u64;
+pub(super) type Evaluator = fn(Op, Type, [u64; 3]) -> u64;
 
 /// What is open on the reference and PTX: NaN payloads, and the approximate functions.
 pub(super) const IEEE: [Evaluator; 4] =
@@ -14,7 +14,7 @@ pub(super) const WGSL: [Evaluator; 4] =
     [stray::<true, 0>, stray::<true, 1>, stray::<true, 2>, stray::<true, 3>];
 
 /// Ways 0 and 1 always err down or up. The others mix the two, so that errors can't all cancel.
-fn stray<const IS_WGSL: bool, const WAY: u64>(op: Op, ty: Scalar, operands: [u64; 3]) -> u64 {
+fn stray<const IS_WGSL: bool, const WAY: u64>(op: Op, ty: Type, operands: [u64; 3]) -> u64 {
     let mix = |hash: u64, word: &u64| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let coin = operands[..op.arity()].iter().fold(op.info().name.bytes().map(u64::from).sum(), mix) >> 63;
     let is_up = (WAY ^ if WAY < 2 { 0 } else { coin }) & 1 == 1;
@@ -32,7 +32,7 @@ fn stray<const IS_WGSL: bool, const WAY: u64>(op: Op, ty: Scalar, operands: [u64
     }
 }
 
-fn on_wgsl(op: Op, ty: Scalar, operands: [u64; 3], is_up: bool) -> u64 {
+fn on_wgsl(op: Op, ty: Type, operands: [u64; 3], is_up: bool) -> u64 {
     let (exact, to) = (op.evaluate(ty, operands), op.result(ty));
     let floats = &operands[..if ty.is_float() { op.arity() } else { 0 }];
     let result = to.to_f64(exact);
@@ -66,7 +66,7 @@ fn on_wgsl(op: Op, ty: Scalar, operands: [u64; 3], is_up: bool) -> u64 {
 /// How far an approximate function may be off on any backend: somewhat less than the stated bound,
 /// since the reference has an error of its own.
 fn approximation(op: Op, result: f64) -> Option<f64> {
-    let ulp = ulp(Scalar::F32, result);
+    let ulp = ulp(Type::F32, result);
     Some(match op {
         Op::Rsqrt => ulp,
         Op::Exp | Op::Exp2 | Op::Pow | Op::Sinh | Op::Cosh => 2.0 * ulp,
@@ -80,13 +80,13 @@ fn approximation(op: Op, result: f64) -> Option<f64> {
 }
 
 /// The gap from the float nearest to `number` to the next one out.
-fn ulp(ty: Scalar, number: f64) -> f64 {
+fn ulp(ty: Type, number: f64) -> f64 {
     let magnitude = ty.round(number.abs());
     ty.to_f64(magnitude + 1) - ty.to_f64(magnitude)
 }
 
 /// A finite float, moved by `error` but at least to its neighbour.
-fn moved(ty: Scalar, bits: u64, error: f64, is_up: bool) -> u64 {
+fn moved(ty: Type, bits: u64, error: f64, is_up: bool) -> u64 {
     let number = ty.to_f64(bits);
     let distance = error.max(ulp(ty, number));
     if number.is_finite() {
@@ -97,7 +97,7 @@ fn moved(ty: Scalar, bits: u64, error: f64, is_up: bool) -> u64 {
 }
 
 /// Zero in place of a subnormal.
-fn flushed(ty: Scalar, bits: u64) -> u64 {
+fn flushed(ty: Type, bits: u64) -> u64 {
     let exponent = (bits & !ty.sign_bit()) >> ty.float_format().fraction_bits;
     if exponent == 0 { bits & ty.sign_bit() } else { bits }
 }

@@ -1,7 +1,7 @@
 //! What a candidate must give: the reference's results, less those that the language leaves open.
 
 use twinlane::ir::internal::test_block::Tolerance;
-use twinlane::ir::internal::{Scalar, Verified};
+use twinlane::ir::internal::{Type, Verified};
 use twinlane::ir::{BufferDecl, Program};
 use twinlane::{Backend, Error, ReferenceBackend};
 
@@ -84,7 +84,7 @@ impl Oracle {
 
     /// Nothing if the subject races, runs too long, or is refused in a way that it doesn't expect.
     pub fn answer(&self, subject: &Subject, program: &Program, verified: &Verified) -> Option<Answer> {
-        let has_floats = Scalar::ALL.into_iter().any(|ty| ty.is_float() && verified.types.contains(ty));
+        let has_floats = Type::SCALARS.into_iter().any(|ty| ty.is_float() && verified.types.contains(ty));
         let attempt = |reference: ReferenceBackend| match run(reference, subject, program) {
             Ok(results) => subject.error_texts.is_empty().then_some(results),
             Err(error) => {

@@ -189,7 +189,7 @@ impl Argument {
     }
 
     fn text(&self) -> String {
-        let (ty, count) = (self.element.scalar(), self.values.len());
+        let (ty, count) = (self.element.value_type(), self.values.len());
         match self.seed {
             _ if self.is_param => Constant { ty, bits: self.values[0] }.to_string(),
             Some(seed) if count > MOST_LISTED => format!("random({count}, seed {seed})"),
@@ -220,7 +220,7 @@ pub(super) fn elements(element: DataType, bytes: &[u8]) -> Vec<u64> {
 
 /// `[x; N]` or `range(N)`, if there are more than a few values and they are that.
 pub(super) fn pattern(element: DataType, values: &[u64]) -> Option<String> {
-    let (ty, count) = (element.scalar(), values.len());
+    let (ty, count) = (element.value_type(), values.len());
     let nth = |index: u64| if ty.is_float() { ty.round(index as f64) } else { index };
     match values {
         _ if count <= 4 => None,
@@ -235,7 +235,7 @@ pub(super) fn pattern(element: DataType, values: &[u64]) -> Option<String> {
 pub(super) fn list(element: DataType, values: &[u64]) -> String {
     let mut lines = vec![String::new()];
     for &bits in values {
-        let item = format!("{}, ", Constant { ty: element.scalar(), bits });
+        let item = format!("{}, ", Constant { ty: element.value_type(), bits });
         match lines.last_mut() {
             Some(line) if line.len() + item.len() <= LINE_WIDTH => line.push_str(&item),
             _ => lines.push(item),

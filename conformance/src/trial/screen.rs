@@ -18,7 +18,7 @@ const SMALLEST_SIZE: u32 = subgroups::SIZES[1];
 /// With no race, only such an array can tell one order from another.
 pub(crate) fn schedules(kernel: &Verified, least: u64) -> Range<u64> {
     let accesses = kernel.steps.iter().filter_map(|step| step.access());
-    match accesses.filter(|&(array, ..)| kernel.arrays[array as usize].is_atomic).count() as u64 {
+    match accesses.filter(|&(array, ..)| kernel.arrays[array].is_atomic).count() as u64 {
         0 => 0..0,
         sites => 0..(sites + 2).clamp(least, MOST_SCHEDULES),
     }

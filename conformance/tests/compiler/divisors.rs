@@ -1,13 +1,13 @@
 //! Division by multiplying, against Rust's arithmetic.
 
 use twinlane::DispatchConfig;
-use twinlane::ir::internal::Scalar;
+use twinlane::ir::internal::Type;
 use twinlane_conformance::internal::{SplitMix64, run_text};
 
 use crate::{INTERPRETERS, ptx};
 
 /// Those that fit `ty`, of both signs: small ones, the neighbours of powers of two, and some of every width.
-fn divisors(ty: Scalar) -> Vec<i128> {
+fn divisors(ty: Type) -> Vec<i128> {
     let mut random = SplitMix64::new(7);
     let near_powers = (0..=ty.width()).flat_map(|shift| [-1, 0, 1].map(|nudge| (1 << shift) + nudge));
     let drawn = (0..ty.width()).map(|shift| i128::from((random.draw() & ty.mask()) >> shift));
@@ -16,13 +16,13 @@ fn divisors(ty: Scalar) -> Vec<i128> {
 }
 
 /// A multiplier that is a little off first shows beside the greatest multiples of the divisor.
-fn dividends(ty: Scalar, divisor: i128) -> Vec<i128> {
+fn dividends(ty: Type, divisor: i128) -> Vec<i128> {
     let ((least, greatest), size) = (ty.limits(), divisor.abs().max(1));
     let centres = [0, size, 2 * size, greatest / 2 / size * size, greatest / size * size, greatest, -least];
     fitting(ty, centres.into_iter().flat_map(|centre| [centre - 1, centre, centre + 1]))
 }
 
-fn fitting(ty: Scalar, sizes: impl Iterator<Item = i128>) -> Vec<i128> {
+fn fitting(ty: Type, sizes: impl Iterator<Item = i128>) -> Vec<i128> {
     let (least, greatest) = ty.limits();
     let mut numbers: Vec<i128> = sizes.flat_map(|size| [size, -size]).collect();
     numbers.retain(|number| (least..=greatest).contains(number));
@@ -32,7 +32,7 @@ fn fitting(ty: Scalar, sizes: impl Iterator<Item = i128>) -> Vec<i128> {
 }
 
 /// The lines of a test that sets `x`, and expects its quotients and remainders.
-fn expectations(ty: Scalar, divisor: i128) -> String {
+fn expectations(ty: Type, divisor: i128) -> String {
     let x = dividends(ty, divisor);
     // Only `MIN / -1` is past the greatest, and it gives `MIN`.
     let quotient = |&x: &i128| x.checked_div(divisor).filter(|&it| it <= ty.limits().1).unwrap_or(x);
@@ -41,7 +41,7 @@ fn expectations(ty: Scalar, divisor: i128) -> String {
     format!("x = {x:?}; expect q = {quotients:?}; expect r = {remainders:?};")
 }
 
-fn kernel(ty: Scalar, parameters: &str, divisor: &str) -> String {
+fn kernel(ty: Type, parameters: &str, divisor: &str) -> String {
     format!(
         "kernel k(x: read {ty}[], q: output {ty}[len(x)], r: output {ty}[len(x)], {parameters}) workgroup(8) {{
             q[gid.x] = x[gid.x] / ({divisor});
@@ -60,7 +60,7 @@ fn divides(kernel: &str) -> bool {
 
 #[test]
 fn constant_divisors_of_every_type_give_rusts_results() {
-    for ty in [Scalar::U32, Scalar::I32, Scalar::U64, Scalar::I64] {
+    for ty in [Type::U32, Type::I32, Type::U64, Type::I64] {
         for divisor in divisors(ty) {
             let kernel = kernel(ty, "", &divisor.to_string());
             assert!(divisor.abs() <= 1 || !divides(&kernel), "{kernel}");
@@ -71,9 +71,9 @@ fn constant_divisors_of_every_type_give_rusts_results() {
 
 #[test]
 fn parameters_of_every_type_give_rusts_results() {
-    for ty in [Scalar::U32, Scalar::I32, Scalar::U64, Scalar::I64] {
+    for ty in [Type::U32, Type::I32, Type::U64, Type::I64] {
         let kernel = kernel(ty, &format!("d: {ty}"), "d");
-        assert!(ty != Scalar::U32 || !divides(&kernel));
+        assert!(ty != Type::U32 || !divides(&kernel));
         let test = |d| format!("test \"{ty} by {d}\" {{ d = {d}; {} }}\n", expectations(ty, d));
         check(&kernel, &divisors(ty).into_iter().map(test).collect::<String>());
     }
@@ -92,10 +92,10 @@ fn the_host_wraps_and_divides_by_zero_as_the_kernel_would() {
     ];
     let edges = [0, 1, 2, 7, 1 << 16, 1 << 31, u32::MAX];
     for (text, meaning) in expressions {
-        let kernel = kernel(Scalar::U32, "a: u32, b: u32", text);
+        let kernel = kernel(Type::U32, "a: u32, b: u32", text);
         assert!(!divides(&kernel), "{text}");
         let test = |(a, b)| {
-            let lines = expectations(Scalar::U32, meaning(a, b).into());
+            let lines = expectations(Type::U32, meaning(a, b).into());
             format!("test \"{text} at {a}, {b}\" {{ a = {a}; b = {b}; {lines} }}\n")
         };
         check(&kernel, &edges.iter().flat_map(|&a| edges.map(|b| test((a, b)))).collect::<String>());

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use twinlane::ir::internal::{Head, Kind, Op, Part, Scalar};
+use twinlane::ir::internal::{Head, Kind, Op, Part, Type};
 use twinlane::{CompileError, DispatchConfig, OptLevel, Pass, ReferenceBackend};
 use twinlane_conformance::internal::FailureKind::{Budget, Crashed, Mismatch, Race, Refused};
 use twinlane_conformance::internal::{Column, Floats, Profile, Settings, generate, judge_text};
@@ -128,10 +128,10 @@ fn with_no_pass_to_blame_the_other_target_decides() {
 }
 
 /// As WGSL allows, products round toward zero, and a NaN has another payload.
-fn legal_floats(op: Op, ty: Scalar, operands: [u64; 3]) -> u64 {
+fn legal_floats(op: Op, ty: Type, operands: [u64; 3]) -> u64 {
     let (result, [x, y, _]) = (op.evaluate(ty, operands), operands.map(|bits| ty.to_f64(bits)));
     match op {
-        Op::Mul if ty == Scalar::F32 && ty.to_f64(result).abs() > (x * y).abs() => result - 1,
+        Op::Mul if ty == Type::F32 && ty.to_f64(result).abs() > (x * y).abs() => result - 1,
         Op::Bitcast(_) if ty.is_float() && x.is_nan() => result | 0x1234,
         _ => result,
     }

@@ -60,7 +60,7 @@ impl<'k, T: ValueType> Val<'k, T> {
     #[must_use]
     #[track_caller]
     pub fn cast<U: ValueType>(self) -> Val<'k, U> {
-        self.apply(Op::Convert(U::DATA_TYPE.scalar()), [self.operand()])
+        self.apply(Op::Convert(U::DATA_TYPE.value_type()), [self.operand()])
     }
 }
 
@@ -69,7 +69,7 @@ impl<'k, T: Number> Val<'k, T> {
     #[must_use]
     #[track_caller]
     pub fn bitcast<U: Number>(self) -> Val<'k, U> {
-        self.apply(Op::Bitcast(U::DATA_TYPE.scalar()), [self.operand()])
+        self.apply(Op::Bitcast(U::DATA_TYPE.value_type()), [self.operand()])
     }
 }
 

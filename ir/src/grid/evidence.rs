@@ -7,10 +7,11 @@ use rustc_hash::FxHashMap;
 use super::guards::Guards;
 use super::size::Size;
 use super::values::Values;
+use crate::index::{ArrayId, IndexVec, StepId, table};
 use crate::op::{Builtin, Op};
-use crate::types::Scalar;
-use crate::verified::{ArrayId, Step, StepId};
-use crate::verify::dependence::Graph;
+use crate::types::Type;
+use crate::verified::Step;
+use crate::verify::dependence::{Graph, NodeId};
 
 /// A set of the flags below, and in the other bits, of hints: extents past which some input runs out.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -41,7 +42,7 @@ impl Grounds {
 
 pub(super) struct Evidence {
     /// For each node of the graph, and then each array.
-    grounds: Vec<Grounds>,
+    grounds: IndexVec<NodeId, Grounds>,
     /// By bit. The last takes all that find no other, which can only make a grid larger.
     hints: Vec<Size>,
     bits: FxHashMap<Size, usize>,
@@ -49,25 +50,23 @@ pub(super) struct Evidence {
 
 impl Evidence {
     pub fn new(values: &Values<'_>, graph: &Graph, guards: &Guards, axis: u8) -> Self {
-        let (listing, nodes) = (values.listing, graph.node_count());
-        let mut evidence = Self {
-            grounds: vec![Grounds::default(); nodes + listing.arrays.len()],
-            hints: Vec::new(),
-            bits: FxHashMap::default(),
-        };
+        let listing = values.listing;
+        let mut grounds = table(Grounds::default(), graph.node_count());
+        let contents: IndexVec<ArrayId, NodeId> =
+            listing.arrays.iter().map(|_| grounds.push(Grounds::default())).collect();
+        let mut evidence = Self { grounds, hints: Vec::new(), bits: FxHashMap::default() };
         // Each pair is a node, and one that depends on it.
-        let mut edges: Vec<(u32, u32)> = (0..nodes as u32)
-            .flat_map(|user| graph.dependences(user).map(move |node| (node, user)))
-            .collect();
-        for (id, step) in (0..).zip(&listing.steps) {
+        let mut edges: Vec<(NodeId, NodeId)> =
+            graph.nodes().flat_map(|user| graph.dependences(user).map(move |node| (node, user))).collect();
+        for (id, step) in listing.steps.iter_enumerated() {
+            let node = NodeId::from(id);
             let hint = hint(values, guards, id, axis).map(|size| evidence.bit_for(size));
-            evidence.grounds[id as usize] = flags(values, id, axis).and(hint.unwrap_or_default());
+            evidence.grounds[node] = flags(values, id, axis).and(hint.unwrap_or_default());
             if let Some((array, _, writes)) = step.access()
-                && !listing.arrays[array as usize].space.is_buffer()
+                && !listing.arrays[array].space.is_buffer()
             {
-                let contents = nodes as u32 + array;
-                edges.extend(writes.then_some((id, contents)));
-                edges.extend((!matches!(step, Step::Store { .. })).then_some((contents, id)));
+                edges.extend(writes.then_some((node, contents[array])));
+                edges.extend((!matches!(step, Step::Store { .. })).then_some((contents[array], node)));
             }
         }
         edges.sort_unstable();
@@ -88,16 +87,16 @@ impl Evidence {
     }
 
     /// A node is taken again only when it has gained a bit, so this is linear.
-    fn spread(&mut self, edges: &[(u32, u32)]) {
-        let mut waiting: VecDeque<u32> = (0..self.grounds.len() as u32).collect();
-        let mut is_waiting = vec![true; self.grounds.len()];
+    fn spread(&mut self, edges: &[(NodeId, NodeId)]) {
+        let mut waiting: VecDeque<NodeId> = self.grounds.indices().collect();
+        let mut is_waiting: IndexVec<NodeId, _> = table(true, self.grounds.len());
         while let Some(node) = waiting.pop_front() {
-            is_waiting[node as usize] = false;
-            let (grounds, first) = (self.grounds[node as usize], edges.partition_point(|edge| edge.0 < node));
+            is_waiting[node] = false;
+            let (grounds, first) = (self.grounds[node], edges.partition_point(|edge| edge.0 < node));
             for &(_, user) in edges[first..].iter().take_while(|edge| edge.0 == node) {
-                let known = &mut self.grounds[user as usize];
+                let known = &mut self.grounds[user];
                 if std::mem::replace(known, known.and(grounds)) != *known
-                    && !std::mem::replace(&mut is_waiting[user as usize], true)
+                    && !std::mem::replace(&mut is_waiting[user], true)
                 {
                     waiting.push_back(user);
                 }
@@ -105,8 +104,8 @@ impl Evidence {
         }
     }
 
-    pub fn of(&self, node: u32) -> Grounds {
-        self.grounds[node as usize]
+    pub fn of(&self, node: impl Into<NodeId>) -> Grounds {
+        self.grounds[node.into()]
     }
 
     /// The extent past which all of these inputs have run out.
@@ -119,12 +118,10 @@ impl Evidence {
 }
 
 fn flags(values: &Values<'_>, id: StepId, axis: u8) -> Grounds {
-    match values.listing.steps[id as usize] {
+    match values.listing.steps[id] {
         Step::Builtin(Builtin::GlobalId(on) | Builtin::WorkgroupId(on)) if on == axis => Grounds::POSITION,
         Step::Builtin(Builtin::NumWorkgroups(on)) if on == axis => Grounds::GRID,
-        Step::Atomic { array, .. } if values.listing.arrays[array as usize].space.is_buffer() => {
-            Grounds::TICKET
-        }
+        Step::Atomic { array, .. } if values.listing.arrays[array].space.is_buffer() => Grounds::TICKET,
         _ if values.strides(id, axis) => Grounds::STRIDE,
         _ => Grounds::default(),
     }
@@ -135,11 +132,11 @@ fn hint(values: &Values<'_>, guards: &Guards, id: StepId, axis: u8) -> Option<Si
     let guard = guards.of(id);
     let until = |condition, truth| values.guard(condition, truth, axis).extent().cloned();
     let is_filler = |arm| matches!(values.source(arm), Step::Constant(_) | Step::Param(_) | Step::Read(_));
-    match values.listing.steps[id as usize] {
+    match values.listing.steps[id] {
         Step::Write { .. } | Step::Store { .. } | Step::Atomic { .. } => guard.extent().cloned(),
         _ if guard.bound.is_some() => None,
         Step::Load { array, index } => elements_until(values, array, index, axis),
-        Step::Apply { op: Op::Convert(_), ty: Scalar::Bool, operands: [condition, ..] } => {
+        Step::Apply { op: Op::Convert(_), ty: Type::BOOL, operands: [condition, ..] } => {
             until(condition, true)
         }
         Step::Apply { op: Op::Select, operands: [condition, if_true, if_false], .. } => {
@@ -152,7 +149,7 @@ fn hint(values: &Values<'_>, guards: &Guards, id: StepId, axis: u8) -> Option<Si
 
 /// How many positions a load has elements of a buffer for.
 fn elements_until(values: &Values<'_>, array: ArrayId, index: StepId, axis: u8) -> Option<Size> {
-    if !values.listing.arrays[array as usize].space.is_buffer() {
+    if !values.listing.arrays[array].space.is_buffer() {
         return None;
     }
     // An index that is held within bounds, as in `x[min(gid.x, len(x) - 1)]`.
@@ -162,7 +159,7 @@ fn elements_until(values: &Values<'_>, array: ArrayId, index: StepId, axis: u8) 
         return guard.extent().cloned();
     }
     let line = values.line(index, axis).filter(|line| !line.has_unknown_factor)?;
-    let extent = line.until(Size::length(array as usize));
+    let extent = line.until(Size::length(array.index()));
     let width = values.listing.signature.workgroup_size[axis as usize];
     Some(line.period(&extent, width).map_or(extent, |period| period.size))
 }

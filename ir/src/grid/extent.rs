@@ -7,8 +7,9 @@ use super::evidence::{Evidence, Grounds};
 use super::guards::Guards;
 use super::size::Size;
 use super::values::{Values, either};
+use crate::index::{ArrayId, StepId, each};
 use crate::op::{Builtin, Op};
-use crate::verified::{ArrayId, Step, StepId};
+use crate::verified::Step;
 use crate::verify::dependence::Graph;
 
 pub(super) struct Extent {
@@ -60,7 +61,7 @@ impl Extent {
         let evidence = Evidence::new(values, graph, &guards, axis);
         let mut effects = Effects { values, graph, guards, evidence, hints: FxHashMap::default(), axis };
         let phases = listing.phases.iter().map(|phase| {
-            phase.steps.clone().filter_map(|id| Some((id, effects.need(id)?))).collect::<Vec<_>>()
+            each(phase.steps.clone()).filter_map(|id| Some((id, effects.need(id)?))).collect::<Vec<_>>()
         });
         let phases: Vec<Vec<(StepId, Need)>> = phases.collect();
 
@@ -109,9 +110,9 @@ impl Effects<'_> {
     /// `None` for a step that leaves nothing behind.
     fn need(&mut self, id: StepId) -> Option<Need> {
         let listing = self.values.listing;
-        match listing.steps[id as usize] {
+        match listing.steps[id] {
             Step::Store { array, index, .. } | Step::Atomic { array, index, .. } => {
-                listing.arrays[array as usize].space.is_buffer().then(|| self.need_of_write(id, array, index))
+                listing.arrays[array].space.is_buffer().then(|| self.need_of_write(id, array, index))
             }
             Step::Assert { .. } => Some(match self.guards.of(id).bound.clone() {
                 Some(bound) if self.is_few(&bound) => Need::Few,
@@ -131,7 +132,7 @@ impl Effects<'_> {
         let line = values.line(index, axis).filter(|line| !line.is_first_value);
         let line = line.filter(|line| axis == 0 || !line.has_unknown_factor);
         // Past this, it is out of bounds.
-        let room = line.as_ref().map(|line| line.until(Size::length(array as usize)));
+        let room = line.as_ref().map(|line| line.until(Size::length(array.index())));
         let period = line.as_ref().zip(room.as_ref()).and_then(|(line, room)| line.period(room, width));
         let is_covered = axis == 0 && line.as_ref().is_some_and(|line| line.keeps_up());
         let told = if is_covered { Need::Covered } else { Need::Extent };
@@ -150,7 +151,7 @@ impl Effects<'_> {
             return told(room);
         }
 
-        let control = self.evidence.of(self.graph.control[id as usize]);
+        let control = self.evidence.of(self.graph.control[id]);
         let (choice, is_store) = (control.and(self.evidence.of(index)), self.is_store(id));
         let is_chosen_by_data =
             control.has(Grounds::POSITION) || choice.has(Grounds::ANY_HINT.and(Grounds::TICKET));
@@ -192,7 +193,7 @@ impl Effects<'_> {
     }
 
     fn is_store(&self, id: StepId) -> bool {
-        matches!(self.values.listing.steps[id as usize], Step::Store { .. })
+        matches!(self.values.listing.steps[id], Step::Store { .. })
     }
 
     /// Whether many positions share an element, although the host can't tell how many.

@@ -2,9 +2,10 @@
 
 use super::size::Size;
 use super::values::{Values, both, either};
+use crate::index::{IndexVec, StepId};
 use crate::op::Op;
-use crate::types::Scalar;
-use crate::verified::{Step, StepId};
+use crate::types::Type;
+use crate::verified::Step;
 
 /// How many positions pass a test.
 #[derive(Clone, Default)]
@@ -48,7 +49,7 @@ impl Values<'_> {
         };
         let below = |low, high, slack| self.below(low, high, slack, axis).unwrap_or_default();
         match (op, truth) {
-            _ if ty == Scalar::Bool && *joins > 0 => {
+            _ if ty == Type::BOOL && *joins > 0 => {
                 *joins -= 1;
                 let mut part = |operand, truth| self.guard_within(operand, truth, axis, joins);
                 match (op, truth) {
@@ -81,15 +82,18 @@ impl Values<'_> {
     }
 }
 
+crate::index_types! {
+    struct GuardId;
+}
+
 /// The guard that each step stands under.
 pub(super) struct Guards {
-    distinct: Vec<Guard>,
-    /// For each step, a position in `distinct`.
-    of_steps: Vec<u32>,
+    distinct: IndexVec<GuardId, Guard>,
+    of_steps: IndexVec<StepId, GuardId>,
 }
 
 struct Block {
-    outer: u32,
+    outer: GuardId,
     /// For an `if`: its condition, and whether this arm is the one for true.
     arm: Option<(StepId, bool)>,
     /// Whether this arm, and the one before it, never reach their ends.
@@ -99,9 +103,9 @@ struct Block {
 impl Guards {
     pub fn new(values: &Values<'_>, axis: u8) -> Self {
         let steps = &values.listing.steps;
-        let mut guards = Self { distinct: vec![Guard::default()], of_steps: Vec::with_capacity(steps.len()) };
-        let (mut current, mut open) = (0, Vec::<Block>::new());
-        for (id, &step) in (0..).zip(steps) {
+        let mut guards = Self { distinct: IndexVec::new(), of_steps: IndexVec::with_capacity(steps.len()) };
+        let (mut current, mut open) = (guards.distinct.push(Guard::default()), Vec::<Block>::new());
+        for (id, &step) in steps.iter_enumerated() {
             guards.of_steps.push(current);
             if step.opens_block() {
                 let arm = if let Step::If { condition } = step { Some((condition, true)) } else { None };
@@ -130,14 +134,13 @@ impl Guards {
                 _ => None,
             };
             if let Some(further) = further.filter(|further| further.extent().is_some()) {
-                guards.distinct.push(guards.distinct[current as usize].clone().and(further));
-                current = guards.distinct.len() as u32 - 1;
+                current = guards.distinct.push(guards.distinct[current].clone().and(further));
             }
         }
         guards
     }
 
     pub fn of(&self, step: StepId) -> &Guard {
-        &self.distinct[self.of_steps[step as usize] as usize]
+        &self.distinct[self.of_steps[step]]
     }
 }

@@ -2,8 +2,9 @@
 
 use super::size::{Product, Size};
 use super::values::{COUNTER, Change, Values, is_linear};
+use crate::index::StepId;
 use crate::op::{Builtin, Op};
-use crate::verified::{Step, StepId};
+use crate::verified::Step;
 
 /// A constant factor this large makes a hash, which wraps, and no stride.
 const HASH_FACTOR: u32 = 1 << 24;

@@ -23,9 +23,10 @@ mod size;
 mod ticket;
 mod values;
 
+use crate::index::StepId;
 use crate::op::Builtin;
 use crate::signature::{LaunchExpr, LaunchFault, Signature};
-use crate::verified::{Listing, Step, StepId};
+use crate::verified::{Listing, Step};
 use crate::verify::dependence::Graph;
 use extent::Extent;
 use size::Size;
@@ -108,8 +109,8 @@ impl DefaultGrid {
 fn is_elementwise(listing: &Listing) -> bool {
     listing.steps.iter().all(|step| match *step {
         Step::Store { array, index, .. } | Step::Atomic { array, index, .. } => {
-            !listing.arrays[array as usize].space.is_buffer()
-                || listing.steps[index as usize] == Step::Builtin(Builtin::GlobalId(0))
+            !listing.arrays[array].space.is_buffer()
+                || listing.steps[index] == Step::Builtin(Builtin::GlobalId(0))
         }
         Step::Builtin(Builtin::GlobalId(1..) | Builtin::WorkgroupId(1..)) | Step::Assert { .. } => false,
         _ => true,

@@ -1,7 +1,8 @@
 //! A kernel that never asks for its position may draw one from a counter.
 
+use crate::index::{ArrayId, StepId};
 use crate::op::{AtomicOp, Builtin};
-use crate::verified::{ArrayId, Listing, Space, Step, StepId};
+use crate::verified::{Listing, Space, Step};
 
 /// The result of adding a constant to a fixed element of a buffer, outside any loop.
 #[derive(Clone, Copy)]
@@ -23,12 +24,12 @@ impl Ticket {
         {
             return None;
         }
-        let is_constant = |id: StepId| matches!(steps[id as usize], Step::Constant(it) if it.ty.is_integer());
-        let space = |array: ArrayId| listing.arrays[array as usize].space;
+        let is_constant = |id: StepId| matches!(steps[id], Step::Constant(it) if it.ty.is_integer());
+        let space = |array: ArrayId| listing.arrays[array].space;
         // For each open block, whether it is in a loop.
         let mut in_loop: Vec<bool> = Vec::new();
         let mut conditional = None;
-        for (id, &step) in (0..).zip(steps) {
+        for (id, &step) in steps.iter_enumerated() {
             match (step, in_loop.last().copied()) {
                 (Step::End, _) => in_loop.truncate(in_loop.len() - 1),
                 (_, outer) if step.opens_block() => {

@@ -4,8 +4,9 @@ use std::cell::Cell;
 
 use super::size::{Product, Size};
 use super::ticket::Ticket;
+use crate::index::{IndexVec, StepId, VariableId, table};
 use crate::op::{Builtin, Op};
-use crate::verified::{Listing, Step, StepId, VariableId};
+use crate::verified::{Listing, Step};
 use crate::verify::dependence::Graph;
 
 /// The steps that one question may look at. That keeps the analysis linear, and its recursion shallow.
@@ -54,9 +55,9 @@ pub(super) enum Change {
 pub(super) struct Values<'a> {
     pub listing: &'a Listing,
     /// For each step, the one that computes its value: past conversions, and variables with one source.
-    sources: Vec<StepId>,
-    changes: Vec<Option<Change>>,
-    makeups: Vec<Makeup>,
+    sources: IndexVec<StepId, StepId>,
+    changes: IndexVec<VariableId, Option<Change>>,
+    makeups: IndexVec<StepId, Makeup>,
     /// The axes that only continue x, as in `gid.y * width + gid.x`. x covers those alone.
     pub flat: [bool; 3],
     pub ticket: Option<Ticket>,
@@ -67,15 +68,15 @@ impl<'a> Values<'a> {
     pub fn new(listing: &'a Listing, graph: &Graph) -> Self {
         let mut values = Self {
             listing,
-            sources: Vec::with_capacity(listing.steps.len()),
-            changes: vec![None; listing.variables.len()],
-            makeups: vec![Makeup::default(); listing.steps.len()],
+            sources: IndexVec::with_capacity(listing.steps.len()),
+            changes: table(None, listing.variables.len()),
+            makeups: table(Makeup::default(), listing.steps.len()),
             flat: [false; 3],
             ticket: None,
             fuel: Cell::new(0),
         };
-        (0..listing.steps.len() as StepId).for_each(|id| values.note_source(id, graph));
-        values.ticket = Ticket::find(listing, |id| values.sources[id as usize]);
+        listing.steps.indices().for_each(|id| values.note_source(id, graph));
+        values.ticket = Ticket::find(listing, |id| values.sources[id]);
         values.find_makeups();
         values.flat = [false, values.is_flat(1), values.is_flat(2)];
         values
@@ -83,35 +84,37 @@ impl<'a> Values<'a> {
 
     fn note_source(&mut self, id: StepId, graph: &Graph) {
         let steps = &self.listing.steps;
-        let origin = match steps[id as usize] {
+        let origin = match steps[id] {
             Step::Apply { op: Op::Convert(to) | Op::Bitcast(to), ty, operands: [from, ..] } => {
                 (to.is_integer() && ty.is_integer()).then_some(from)
             }
-            Step::Read(read) => graph.dependences(id).find_map(|node| match steps.get(node as usize) {
-                Some(&Step::Write { variable, value }) if variable == read => Some(value),
-                _ => None,
-            }),
-            Step::Write { variable, value } if self.listing.declarations[variable as usize] != id => {
-                let is_old = |operand: StepId| steps[operand as usize] == Step::Read(variable);
-                let amount = match steps[value as usize] {
+            Step::Read(read) => {
+                graph.dependences(id.into()).find_map(|node| match steps[node.step(self.listing)?] {
+                    Step::Write { variable, value } if variable == read => Some(value),
+                    _ => None,
+                })
+            }
+            Step::Write { variable, value } if self.listing.declarations[variable] != id => {
+                let is_old = |operand: StepId| steps[operand] == Step::Read(variable);
+                let amount = match steps[value] {
                     Step::Apply { op: Op::Add | Op::SatAdd, operands: [a, b, _], .. } => {
                         is_old(a).then_some(b).or(is_old(b).then_some(a))
                     }
                     _ => None,
                 };
-                let change = &mut self.changes[variable as usize];
+                let change = &mut self.changes[variable];
                 *change = amount.map_or(Some(Change::Otherwise), |by| change.or(Some(Change::Counts(by))));
                 None
             }
             _ => None,
         };
-        self.sources.push(origin.map_or(id, |from| self.sources[from as usize]));
+        self.sources.push(origin.map_or(id, |from| self.sources[from]));
     }
 
     /// A loop may use a variable above the line that changes it, so one walk is not always enough.
     fn find_makeups(&mut self) {
         const WALKS: usize = 4;
-        let mut variables = vec![Makeup::default(); self.listing.variables.len()];
+        let mut variables: IndexVec<VariableId, _> = table(Makeup::default(), self.listing.variables.len());
         for (variable, change) in variables.iter_mut().zip(&self.changes) {
             if let Some(Change::Counts(_)) = change {
                 variable.follows = Axes::of(COUNTER);
@@ -119,17 +122,17 @@ impl<'a> Values<'a> {
         }
         for _ in 0..WALKS {
             let before = variables.clone();
-            for (id, &step) in (0..).zip(&self.listing.steps) {
-                self.makeups[id as usize] = match step {
-                    _ if self.sources[id as usize] != id => self.makeup(self.sources[id as usize]),
-                    Step::Read(variable) => variables[variable as usize],
+            for (id, &step) in self.listing.steps.iter_enumerated() {
+                self.makeups[id] = match step {
+                    _ if self.sources[id] != id => self.makeup(self.sources[id]),
+                    Step::Read(variable) => variables[variable],
                     _ if self.ticket.is_some_and(|ticket| ticket.is_from(id, step)) => {
                         Makeup { follows: Axes::of(0), ..Makeup::default() }
                     }
                     _ => self.makeup_of(step),
                 };
                 if let Step::Write { variable, value } = step {
-                    variables[variable as usize] = variables[variable as usize].and(self.makeup(value));
+                    variables[variable] = variables[variable].and(self.makeup(value));
                 }
             }
             if variables == before {
@@ -168,7 +171,7 @@ impl<'a> Values<'a> {
     }
 
     pub fn makeup(&self, id: StepId) -> Makeup {
-        self.makeups[id as usize]
+        self.makeups[id]
     }
 
     /// Whether the value moves along `axis` in steps that the grid sets, so that any grid does all the work.
@@ -178,13 +181,13 @@ impl<'a> Values<'a> {
 
     /// The step that computes a value.
     pub fn source(&self, id: StepId) -> Step {
-        self.listing.steps[self.sources[id as usize] as usize]
+        self.listing.steps[self.sources[id]]
     }
 
     /// A variable's first value, and what becomes of it.
     pub fn history(&self, variable: VariableId) -> Option<(StepId, Change)> {
-        let declaration = self.listing.steps[self.listing.declarations[variable as usize] as usize];
-        Some((declaration.operands().next()?, self.changes[variable as usize]?))
+        let declaration = self.listing.steps[self.listing.declarations[variable]];
+        Some((declaration.operands().next()?, self.changes[variable]?))
     }
 
     /// Starts a new question.
@@ -214,9 +217,9 @@ impl<'a> Values<'a> {
         match self.look(id)? {
             Step::Constant(_) => Some((self.number(id)?.clamp(0, u32::MAX.into()) as u32).into()),
             Step::Param(at) => signature.params[at as usize].1.is_integer().then(|| Size::param(at)),
-            Step::Len(array) => Some(match self.listing.arrays[array as usize].count {
+            Step::Len(array) => Some(match self.listing.arrays[array].count {
                 Some(count) => count.into(),
-                None => Size::length(array as usize),
+                None => Size::length(array.index()),
             }),
             Step::Builtin(Builtin::WorkgroupSize(axis)) => {
                 Some(signature.workgroup_size[axis as usize].into())

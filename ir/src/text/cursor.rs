@@ -10,7 +10,7 @@ use crate::ident::Ident;
 use crate::literal::Literal;
 use crate::op::Builtin;
 use crate::origin::{Origin, Source};
-use crate::types::{DataType, Scalar};
+use crate::types::{DataType, Type};
 
 /// The built-in values whose names a user's names have taken.
 #[derive(Clone, Copy, Default)]
@@ -209,7 +209,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A literal of type `ty`, as its bits.
-    pub fn literal_of(&mut self, ty: Scalar) -> Result<u64, Error> {
+    pub fn literal_of(&mut self, ty: Type) -> Result<u64, Error> {
         let start = self.position();
         self.literal()?
             .fit(ty)
@@ -221,7 +221,7 @@ impl<'a> Cursor<'a> {
         if !self.sees_literal() {
             return Err(self.expected("an integer literal"));
         }
-        self.literal_of(Scalar::U32).map(|bits| bits as u32)
+        self.literal_of(Type::U32).map(|bits| bits as u32)
     }
 
     /// Items up to `close`, split by commas, with perhaps one after the last.

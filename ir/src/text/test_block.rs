@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind};
 use crate::ident::Ident;
 use crate::literal::Literal;
 use crate::origin::Origin;
-use crate::types::Scalar;
+use crate::types::Type;
 
 /// `test "name" [grid(...)] [workgroup(...)] { ... }`
 #[derive(Clone, Debug)]
@@ -194,7 +194,7 @@ impl Cursor<'_> {
         if is_random {
             self.expect(",")?;
             self.expect("seed")?;
-            data = Data::Random { count, seed: self.literal_of(Scalar::U64)? };
+            data = Data::Random { count, seed: self.literal_of(Type::U64)? };
         }
         self.close_call()?;
         Ok(data)
@@ -206,11 +206,11 @@ impl Cursor<'_> {
         }
         let start = self.position();
         if self.sees(1, "ulp") {
-            let ulps = self.literal_of(Scalar::U64)?;
+            let ulps = self.literal_of(Type::U64)?;
             self.advance(1);
             return Ok(Tolerance::Ulp(ulps));
         }
-        let distance = f64::from_bits(self.literal_of(Scalar::F64)?);
+        let distance = f64::from_bits(self.literal_of(Type::F64)?);
         if !(distance >= 0.0 && distance.is_finite()) {
             return Err(self.error_from(start, "a tolerance is a finite number, zero or more"));
         }

@@ -4,9 +4,10 @@ use super::Verifier;
 use super::statement::Context;
 use crate::error::{Error, ErrorKind};
 use crate::ident::Ident;
+use crate::index::each;
 use crate::node::{CollectiveOp, CommGroup, Node};
 use crate::origin::UNKNOWN;
-use crate::verified::{Collective, CollectiveKind, GridPoint, Step, StepId};
+use crate::verified::{Collective, CollectiveKind, GridPoint, Step};
 
 impl Verifier<'_> {
     /// `node` is a collective or a `grid_barrier()`.
@@ -32,9 +33,7 @@ impl Verifier<'_> {
             let message = format!("`{name}` is grid-wide, so it must stand outside any `if` or loop");
             return Err(Error::new(ErrorKind::GridWide, location, message));
         }
-        let phase_start = self.listing.phases.last().map_or(0, |phase| phase.steps.end);
-        let mut phase = phase_start..self.facts.len() as StepId;
-        if let Some(exit) = phase.find(|&step| self.listing.steps[step as usize] == Step::Return) {
+        if let Some(exit) = each(self.open_phase()).find(|&step| self.listing.steps[step] == Step::Return) {
             let message = format!("`{name}` is grid-wide, so no `return` may come before it");
             let error = Error::new(ErrorKind::GridWide, location, message);
             return Err(error
@@ -74,10 +73,10 @@ impl Verifier<'_> {
             format!(
                 "`{name}` takes buffers of one element type, but `{input}` holds `{a}` and `{output}` holds `{b}`"
             )
-        } else if let Some(op) = bitwise.filter(|_| !source.element.scalar().is_integer()) {
+        } else if let Some(op) = bitwise.filter(|_| !source.element.value_type().is_integer()) {
             format!("`{op}` is for integers, and `{input}` holds `{}`", source.element)
         } else {
-            return Ok(Collective { kind, input: from as usize, output: to as usize, group });
+            return Ok(Collective { kind, input: from.index(), output: to.index(), group });
         };
         Err(Error::new(ErrorKind::GridWide, self.here(&UNKNOWN), message))
     }

@@ -4,44 +4,63 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::verified::{Listing, Step, StepId, VariableId};
+use crate::index::{ArrayId, IndexSlice, IndexVec, StepId, VariableId, table};
+use crate::verified::{Listing, Step};
 
-/// A step, or past the steps, a point where several dependences join.
-pub(crate) type NodeId = u32;
+crate::index_types! {
+    /// A step, or past the steps, a point where several dependences join.
+    pub(crate) struct NodeId;
+    struct EdgeId;
+}
 
-const NONE: u32 = u32::MAX;
+impl NodeId {
+    pub const NONE: Self = Self::from_raw_unchecked(u32::MAX);
+
+    /// The step that this node is, unless it is a join.
+    pub fn step(self, listing: &Listing) -> Option<StepId> {
+        (self < listing.steps.len()).then(|| StepId::from_foreign(self))
+    }
+}
+
+impl From<StepId> for NodeId {
+    fn from(step: StepId) -> Self {
+        Self::from_foreign(step)
+    }
+}
+
+const NO_EDGE: EdgeId = EdgeId::from_raw_unchecked(u32::MAX);
 
 pub(crate) struct Graph {
     /// For each node, its latest edge.
-    heads: Vec<u32>,
+    heads: IndexVec<NodeId, EdgeId>,
     /// Each edge's target, and the edge before it from the same node.
-    edges: Vec<(NodeId, u32)>,
+    edges: IndexVec<EdgeId, (NodeId, EdgeId)>,
     /// For each step, what decides whether it is reached.
-    pub control: Vec<NodeId>,
+    pub control: IndexVec<StepId, NodeId>,
 }
 
 impl Graph {
     pub fn of(listing: &Listing) -> Self {
         let steps = &listing.steps;
         let mut graph = Self {
-            heads: Vec::with_capacity(steps.len() * 2),
-            edges: Vec::with_capacity(steps.len() * 3),
-            control: Vec::with_capacity(steps.len()),
+            heads: IndexVec::with_capacity(steps.len() * 2),
+            edges: IndexVec::with_capacity(steps.len() * 3),
+            control: IndexVec::with_capacity(steps.len()),
         };
-        graph.heads.resize(steps.len(), NONE);
+        graph.heads.resize(steps.len(), NO_EDGE);
         let start = graph.join([]);
         let mut tracer = Tracer {
             steps,
             graph,
             control: start,
             is_reached: true,
-            versions: vec![NONE; listing.variables.len()],
+            versions: table(NodeId::NONE, listing.variables.len()),
             changes: Vec::new(),
             history: Vec::new(),
-            clears: vec![NONE; listing.arrays.len()],
+            clears: table(NodeId::NONE, listing.arrays.len()),
             open: Vec::new(),
         };
-        (0..steps.len() as StepId).for_each(|id| tracer.step(id));
+        steps.indices().for_each(|id| tracer.step(id));
         tracer.graph
     }
 
@@ -49,47 +68,49 @@ impl Graph {
         self.heads.len()
     }
 
+    pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.heads.indices()
+    }
+
     pub fn dependences(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
-        let edge = |index: u32| self.edges.get(index as usize);
-        std::iter::successors(edge(self.heads[node as usize]), move |(_, before)| edge(*before))
-            .map(|(to, _)| *to)
+        let edge = |id: EdgeId| self.edges.get(id);
+        std::iter::successors(edge(self.heads[node]), move |(_, before)| edge(*before)).map(|(to, _)| *to)
     }
 
     #[inline]
     fn link(&mut self, from: NodeId, to: NodeId) {
-        if to != NONE {
-            let before = std::mem::replace(&mut self.heads[from as usize], self.edges.len() as u32);
-            self.edges.push((to, before));
+        if to != NodeId::NONE {
+            let head = &mut self.heads[from];
+            *head = self.edges.push((to, *head));
         }
     }
 
     fn join(&mut self, targets: impl IntoIterator<Item = NodeId>) -> NodeId {
-        let node = self.heads.len() as NodeId;
-        self.heads.push(NONE);
+        let node = self.heads.push(NO_EDGE);
         targets.into_iter().for_each(|target| self.link(node, target));
         node
     }
 }
 
 struct Tracer<'a> {
-    steps: &'a [Step],
+    steps: &'a IndexSlice<StepId, [Step]>,
     graph: Graph,
     control: NodeId,
     /// False after a `break`, `continue` or `return`, whose variables then don't reach the block's end.
     is_reached: bool,
     /// The node that each variable's value comes from.
-    versions: Vec<NodeId>,
+    versions: IndexVec<VariableId, NodeId>,
     /// Each change to `versions` in the open blocks, with the version before it.
     changes: Vec<(VariableId, NodeId)>,
     /// The variable of every change to `versions` so far, those that undo one included.
     history: Vec<VariableId>,
     /// Each private array's declaration.
-    clears: Vec<NodeId>,
+    clears: IndexVec<ArrayId, NodeId>,
     open: Vec<Open>,
 }
 
 struct Open {
-    step: StepId,
+    step: NodeId,
     outer_control: NodeId,
     was_reached: bool,
     first_change: usize,
@@ -106,25 +127,25 @@ struct Open {
 
 impl Tracer<'_> {
     fn step(&mut self, id: StepId) {
-        let step = self.steps[id as usize];
+        let (step, node) = (self.steps[id], NodeId::from(id));
         self.graph.control.push(self.control);
-        self.graph.link(id, self.control);
-        step.operands().for_each(|operand| self.graph.link(id, operand));
+        self.graph.link(node, self.control);
+        step.operands().for_each(|operand| self.graph.link(node, operand.into()));
         if let Some((array, ..)) = step.access() {
-            self.graph.link(id, self.clears[array as usize]);
+            self.graph.link(node, self.clears[array]);
         }
         match step {
-            Step::Read(variable) => self.graph.link(id, self.versions[variable as usize]),
-            Step::Write { variable, .. } => self.set(variable, id),
-            Step::Clear(array) => self.clears[array as usize] = id,
+            Step::Read(variable) => self.graph.link(node, self.versions[variable]),
+            Step::Write { variable, .. } => self.set(variable, node),
+            Step::Clear(array) => self.clears[array] = node,
             Step::Lazy { .. } | Step::If { .. } | Step::For { .. } | Step::Loop => self.enter(id),
-            Step::While { .. } => self.jump(id, true),
+            Step::While { .. } => self.jump(node, true),
             Step::Break | Step::Continue => {
-                self.jump(id, step == Step::Break);
+                self.jump(node, step == Step::Break);
                 self.is_reached = false;
             }
             Step::Return => {
-                self.returned(id);
+                self.returned(node);
                 self.is_reached = false;
             }
             Step::Else | Step::End => {
@@ -143,16 +164,16 @@ impl Tracer<'_> {
 
     fn set(&mut self, variable: VariableId, version: NodeId) {
         self.history.push(variable);
-        self.changes.push((variable, std::mem::replace(&mut self.versions[variable as usize], version)));
+        self.changes.push((variable, std::mem::replace(&mut self.versions[variable], version)));
     }
 
     fn enter(&mut self, id: StepId) {
-        let is_loop = matches!(self.steps[id as usize], Step::For { .. } | Step::Loop);
+        let is_loop = matches!(self.steps[id], Step::For { .. } | Step::Loop);
         let first_change = self.changes.len();
         let carried = is_loop.then(|| self.carry(id));
         self.open.push(Open {
-            step: id,
-            outer_control: std::mem::replace(&mut self.control, id),
+            step: id.into(),
+            outer_control: std::mem::replace(&mut self.control, id.into()),
             was_reached: self.is_reached,
             first_change,
             returns: Vec::new(),
@@ -165,15 +186,15 @@ impl Tracer<'_> {
 
     /// Gives each outer variable that the loop at `id` writes a version at the loop's head.
     fn carry(&mut self, id: StepId) -> Vec<(VariableId, NodeId, NodeId)> {
-        let first_new = self.graph.node_count() as NodeId;
+        let first_new = self.graph.heads.next_idx();
         let mut carried = Vec::new();
         let mut depth = 0;
-        for step in &self.steps[id as usize..] {
+        for step in &self.steps[id..] {
             depth += i32::from(step.opens_block()) - i32::from(*step == Step::End);
             match *step {
                 _ if depth == 0 => break,
-                Step::Write { variable, .. } if self.versions[variable as usize] < first_new => {
-                    let head = self.graph.join([self.versions[variable as usize]]);
+                Step::Write { variable, .. } if self.versions[variable] < first_new => {
+                    let head = self.graph.join([self.versions[variable]]);
                     // A `for` is left at its head, and a `while` at its `While`, which writes nothing.
                     carried.push((variable, head, self.graph.join([head])));
                     self.set(variable, head);
@@ -186,16 +207,16 @@ impl Tracer<'_> {
     }
 
     /// Any exit from a loop decides how often all of its body runs.
-    fn jump(&mut self, id: StepId, leaves: bool) {
+    fn jump(&mut self, exit: NodeId, leaves: bool) {
         let innermost = self.open.iter_mut().rfind(|open| open.carried.is_some());
         let Some(Open { step, carried: Some(carried), jumped_at, .. }) = innermost else { return };
-        self.graph.link(*step, id);
+        self.graph.link(*step, exit);
         // The other variables are linked already, so many exits with many variables stay linear.
         let since = std::mem::replace(&mut jumped_at[usize::from(leaves)], self.history.len());
         for &variable in &self.history[since..] {
             if let Ok(at) = carried.binary_search_by_key(&variable, |&(variable, ..)| variable) {
                 let (_, head, after) = carried[at];
-                self.graph.link(if leaves { after } else { head }, self.versions[variable as usize]);
+                self.graph.link(if leaves { after } else { head }, self.versions[variable]);
             }
         }
     }
@@ -213,9 +234,7 @@ impl Tracer<'_> {
         let mut versions = FxHashMap::default();
         for (variable, before) in self.changes.drain(open.first_change..).rev() {
             self.history.push(variable);
-            versions
-                .entry(variable)
-                .or_insert(std::mem::replace(&mut self.versions[variable as usize], before));
+            versions.entry(variable).or_insert(std::mem::replace(&mut self.versions[variable], before));
         }
         if std::mem::replace(&mut self.is_reached, open.was_reached) || !open.was_reached {
             open.arms.push(versions);
@@ -233,7 +252,7 @@ impl Tracer<'_> {
         }
         if let Some(carried) = open.carried {
             for (variable, head, after) in carried {
-                self.graph.link(head, open.arms.first().map_or(NONE, |body| body[&variable]));
+                self.graph.link(head, open.arms.first().map_or(NodeId::NONE, |body| body[&variable]));
                 self.set(variable, after);
             }
             return;
@@ -246,9 +265,9 @@ impl Tracer<'_> {
         changed.sort_unstable();
         changed.dedup();
         for variable in changed {
-            let before = self.versions[variable as usize];
+            let before = self.versions[variable];
             // One with no version before was declared inside.
-            if before != NONE {
+            if before != NodeId::NONE {
                 let merged =
                     self.graph.join(open.arms.iter().map(|arm| *arm.get(&variable).unwrap_or(&before)));
                 self.set(variable, merged);

@@ -6,11 +6,12 @@ use super::scope::{Meaning, Wanted};
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head, Term};
 use crate::ident::Ident;
+use crate::index::{ArrayId, StepId};
 use crate::limits::MAX_STEPS;
 use crate::op::{AtomicOp, Builtin, Op};
 use crate::origin::Origin;
-use crate::types::{DataType, Scalar};
-use crate::verified::{ArrayId, Space, Step, StepId};
+use crate::types::{DataType, Type};
+use crate::verified::{Space, Step};
 
 /// An expression that is under way.
 pub(super) struct Unfinished<'a> {
@@ -22,7 +23,7 @@ pub(super) struct Unfinished<'a> {
 
 impl<'a> Verifier<'a> {
     /// Lists an expression whose place needs `ty`.
-    pub(super) fn expression_of(&mut self, expr: &'a Expr, ty: Scalar, place: &str) -> Result<StepId, Error> {
+    pub(super) fn expression_of(&mut self, expr: &'a Expr, ty: Type, place: &str) -> Result<StepId, Error> {
         let value = self.expression(expr)?;
         self.require(value, ty, place)?;
         Ok(value)
@@ -40,7 +41,7 @@ impl<'a> Verifier<'a> {
                 Expr::Term(term) => match term.operands.first() {
                     None => self.leaf(term)?,
                     Some(first) => {
-                        self.unfinished.push(Unfinished { term, operands: [0; 3], done: 0 });
+                        self.unfinished.push(Unfinished { term, operands: Default::default(), done: 0 });
                         next = first;
                         continue;
                     }
@@ -58,7 +59,7 @@ impl<'a> Verifier<'a> {
                     parent.done += 1;
                     if let Head::Apply(op @ (Op::LazyAnd | Op::LazyOr)) = term.head {
                         let lazy = Step::Lazy { condition: value, when: op == Op::LazyAnd };
-                        self.push_value(lazy, Scalar::Bool, &term.origin);
+                        self.push_value(lazy, Type::BOOL, &term.origin);
                     }
                     break operand;
                 }
@@ -80,9 +81,7 @@ impl<'a> Verifier<'a> {
                 Meaning::Param(param) => {
                     (Step::Param(param), self.listing.signature.params[param as usize].1)
                 }
-                Meaning::Variable(variable) => {
-                    (Step::Read(variable), self.listing.variables[variable as usize].1)
-                }
+                Meaning::Variable(variable) => (Step::Read(variable), self.listing.variables[variable].1),
                 Meaning::Array(_) => {
                     let error =
                         self.name_error(ErrorKind::Name, name, format!("`{name}` is an array, not a value"));
@@ -92,7 +91,7 @@ impl<'a> Verifier<'a> {
                 }
             },
             Head::Builtin(builtin) => return self.builtin(*builtin, origin),
-            Head::Len(name) => (Step::Len(self.array(name)?.0), Scalar::U32),
+            Head::Len(name) => (Step::Len(self.array(name)?.0), Type::U32),
             _ => unreachable!("the others have operands"),
         };
         Ok(self.push_value(step, ty, origin))
@@ -125,18 +124,18 @@ impl<'a> Verifier<'a> {
             }
             (_, axis) => self.listing.uses_subgroups |= axis.is_none(),
         }
-        Ok(self.push_value(Step::Builtin(builtin), Scalar::U32, origin))
+        Ok(self.push_value(Step::Builtin(builtin), Type::U32, origin))
     }
 
     /// Checks `name[index]`, and gives the array with the type that it loads as.
-    pub(super) fn element(&mut self, name: &Ident, index: StepId) -> Result<(ArrayId, Scalar), Error> {
+    pub(super) fn element(&mut self, name: &Ident, index: StepId) -> Result<(ArrayId, Type), Error> {
         let (id, array) = self.array(name)?;
-        let ty = array.element.scalar();
-        self.require(index, Scalar::U32, "an index")?;
+        let ty = array.element.value_type();
+        self.require(index, Type::U32, "an index")?;
         Ok((id, ty))
     }
 
-    fn uniform_load(&mut self, name: &Ident, index: StepId) -> Result<(Step, Scalar), Error> {
+    fn uniform_load(&mut self, name: &Ident, index: StepId) -> Result<(Step, Type), Error> {
         if self.array(name)?.1.space != Space::Shared {
             let message = format!("`uniform_load` takes a shared array, and `{name}` is not one");
             return Err(self.name_error(ErrorKind::Access, name, message));
@@ -151,7 +150,7 @@ impl<'a> Verifier<'a> {
         op: AtomicOp,
         name: &Ident,
         [index, a, b]: [StepId; 3],
-    ) -> Result<(Step, Scalar), Error> {
+    ) -> Result<(Step, Type), Error> {
         let (_, array) = self.writable_array(name)?;
         if array.space == Space::Private {
             let message =
@@ -169,7 +168,7 @@ impl<'a> Verifier<'a> {
         [a, b][..op.arity()]
             .iter()
             .try_for_each(|&operand| self.require(operand, ty, "an atomic's operand"))?;
-        self.listing.arrays[array as usize].is_atomic = true;
+        self.listing.arrays[array].is_atomic = true;
         Ok((Step::Atomic { op, array, index, operands: [a, b] }, ty))
     }
 }

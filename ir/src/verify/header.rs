@@ -8,7 +8,7 @@ use crate::limits::{MAX_ARGUMENTS, MAX_BINDING, MAX_LAUNCH_TERMS};
 use crate::location::Location;
 use crate::program::Program;
 use crate::signature::{Buffer, LaunchExpr, LaunchTerm, Signature};
-use crate::types::{DataType, Scalar};
+use crate::types::{DataType, Type};
 
 fn fault(at: &Ident, message: String) -> Error {
     Error::new(ErrorKind::Header, &at.origin, message)
@@ -51,7 +51,7 @@ pub(super) fn signature(program: &Program, faults: &mut Faults) -> Result<Signat
     Ok(Signature {
         name: program.name.bare(),
         buffers,
-        params: program.params.iter().map(|param| (param.name.bare(), param.ty.scalar())).collect(),
+        params: program.params.iter().map(|param| (param.name.bare(), param.ty.value_type())).collect(),
         workgroup_size: program.workgroup_size,
         threads,
     })
@@ -59,7 +59,7 @@ pub(super) fn signature(program: &Program, faults: &mut Faults) -> Result<Signat
 
 pub(super) fn packed_value(location: impl Into<Location>, ty: DataType) -> Error {
     Error::new(ErrorKind::Type, location, format!("`{ty}` is a type for buffer elements only"))
-        .with_help(format!("use `{}`, which is what such an element loads as", ty.scalar()))
+        .with_help(format!("use `{}`, which is what such an element loads as", ty.value_type()))
 }
 
 fn check_names(program: &Program) -> Result<(), Error> {
@@ -146,7 +146,7 @@ fn suggest(program: &Program, head: &Head, error: Error) -> Error {
 
 fn launch_term(program: &Program, head: &Head) -> Result<LaunchTerm, String> {
     match head {
-        Head::Literal(literal) => Ok(LaunchTerm::Constant(literal.fit(Scalar::U32)?.bits as u32)),
+        Head::Literal(literal) => Ok(LaunchTerm::Constant(literal.fit(Type::U32)?.bits as u32)),
         Head::Apply(op) if LaunchExpr::OPS.contains(op) => Ok(LaunchTerm::Apply(*op)),
         Head::Name(name) => {
             let position =

@@ -21,9 +21,11 @@ mod statement;
 mod typing;
 mod uniformity;
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use crate::error::{Error, ErrorKind, Faults};
+use crate::index::{IndexVec, StepId};
 use crate::limits::MAX_STATEMENTS;
 use crate::literal::Literal;
 use crate::location::Location;
@@ -31,8 +33,8 @@ use crate::node::Node;
 use crate::origin::{Origin, UNKNOWN};
 use crate::program::Program;
 use crate::text::first_line;
-use crate::types::Scalar;
-use crate::verified::{Listing, Phase, Step, StepId, TypeSet, Verified};
+use crate::types::Type;
+use crate::verified::{Listing, Phase, Step, TypeSet, Verified};
 pub use positions::{line_starts, verify_with_positions};
 use scope::Scopes;
 
@@ -69,9 +71,9 @@ fn traced(program: &Program) -> Result<Verifier<'_>, Error> {
 }
 
 /// The type of each expression in the body, in the order of the text but each after its operands.
-pub(crate) fn expression_types(program: &Program) -> Result<Vec<Scalar>, Error> {
+pub(crate) fn expression_types(program: &Program) -> Result<Vec<Type>, Error> {
     let Verifier { trace, facts, .. } = traced(program)?;
-    Ok(trace.iter().flat_map(|trace| &trace.values).map(|&value| facts[value as usize].ty).collect())
+    Ok(trace.iter().flat_map(|trace| &trace.values).map(|&value| facts[value].ty).collect())
 }
 
 /// Where these steps of a verified program were written, each with its statement.
@@ -93,7 +95,7 @@ pub fn locate(program: &Program, steps: &[StepId]) -> Result<Vec<Location>, Erro
 struct Verifier<'a> {
     listing: Listing,
     /// What is known of each step, beside it.
-    facts: Vec<typing::Fact>,
+    facts: IndexVec<StepId, typing::Fact>,
     /// Each statement so far, with the region statement around it.
     statements: Vec<(&'a Node, Option<u32>)>,
     /// The innermost open region, as a position in `statements`.
@@ -117,7 +119,7 @@ struct Verifier<'a> {
 #[derive(Default)]
 struct Trace<'a> {
     /// Each step's statement and origin.
-    places: Vec<(u32, &'a Origin)>,
+    places: IndexVec<StepId, (u32, &'a Origin)>,
     /// The value of each expression.
     values: Vec<StepId>,
     recovery: recovery::Recovery,
@@ -134,11 +136,11 @@ impl<'a> Verifier<'a> {
         let mut faults = Faults::default();
         let listing = Listing {
             signature: header::signature(program, &mut faults)?.into(),
-            steps: Vec::with_capacity(steps),
-            arrays: Vec::with_capacity(program.buffers.len() + 2),
-            variables: Vec::new(),
-            declarations: Vec::new(),
-            regions: Vec::new(),
+            steps: IndexVec::with_capacity(steps),
+            arrays: IndexVec::with_capacity(program.buffers.len() + 2),
+            variables: IndexVec::new(),
+            declarations: IndexVec::new(),
+            regions: IndexVec::new(),
             assertions: Vec::new(),
             names: Vec::with_capacity(statements),
             phases: Vec::new(),
@@ -150,7 +152,7 @@ impl<'a> Verifier<'a> {
         };
         let mut verifier = Self {
             listing,
-            facts: Vec::with_capacity(steps),
+            facts: IndexVec::with_capacity(steps),
             statements: Vec::with_capacity(statements * 2),
             region: None,
             scopes: Scopes::with_capacity(statements + program.buffers.len()),
@@ -183,23 +185,27 @@ impl<'a> Verifier<'a> {
     }
 
     #[inline(always)]
-    fn push_value(&mut self, step: Step, ty: Scalar, origin: &'a Origin) -> StepId {
+    fn push_value(&mut self, step: Step, ty: Type, origin: &'a Origin) -> StepId {
         if let Some(trace) = &mut self.trace {
             trace.places.push((self.statements.len() as u32 - 1, origin));
         }
         self.listing.types.insert(ty);
         self.listing.steps.push(step);
-        self.facts.push(typing::Fact { ty, flexible: None });
-        self.facts.len() as StepId - 1
+        self.facts.push(typing::Fact { ty, flexible: None })
     }
 
     fn push(&mut self, step: Step) -> StepId {
-        self.push_value(step, Scalar::Bool, &UNKNOWN)
+        self.push_value(step, Type::BOOL, &UNKNOWN)
+    }
+
+    /// The steps since the last grid-wide point.
+    fn open_phase(&self) -> Range<StepId> {
+        let start = self.listing.phases.last().map_or(StepId::new(0), |phase| phase.steps.end);
+        start..self.listing.steps.next_idx()
     }
 
     fn end_phase(&mut self) {
-        let start = self.listing.phases.last().map_or(0, |phase| phase.steps.end);
-        self.listing.phases.push(Phase { steps: start..self.facts.len() as StepId, replay: Vec::new() });
+        self.listing.phases.push(Phase { steps: self.open_phase(), replay: Vec::new() });
     }
 
     fn locate(&self, statement: u32, origin: &Origin) -> Location {
@@ -223,7 +229,7 @@ impl<'a> Verifier<'a> {
 
     /// A step's statement and origin. With no trace the error is not kept, so any place will do.
     fn place_of(&self, step: StepId) -> (u32, &'a Origin) {
-        self.trace.as_ref().map_or((0, &UNKNOWN), |trace| trace.places[step as usize])
+        self.trace.as_ref().map_or((0, &UNKNOWN), |trace| trace.places[step])
     }
 
     fn location_of(&self, step: StepId) -> Location {

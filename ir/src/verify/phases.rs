@@ -1,10 +1,11 @@
 //! Finds, for each phase, the earlier steps that work out again what it uses from before.
 
 use super::Verifier;
-use super::dependence::Graph;
+use super::dependence::{Graph, NodeId};
 use crate::error::{Error, ErrorKind};
+use crate::index::{ArrayId, IndexVec, StepId, each, table};
 use crate::limits::{INSTEAD_OF_A_REPLAY as HELP, MAX_STEPS, STEPS_WITH_REPLAYS};
-use crate::verified::{Space, Step, StepId};
+use crate::verified::{Space, Step};
 
 impl Verifier<'_> {
     pub(super) fn plan_replays(&mut self, graph: &Graph) -> Result<(), Error> {
@@ -14,22 +15,24 @@ impl Verifier<'_> {
         self.check_arrays_stay_in_one_phase()?;
         let markers = self.block_markers();
         // The last phase whose search reached each node.
-        let mut seen_by = vec![0; graph.node_count()];
+        let mut seen_by: IndexVec<NodeId, _> = table(0, graph.node_count());
         let mut operations = self.listing.steps.len();
         for phase in 1..self.listing.phases.len() {
             let steps = self.listing.phases[phase].steps.clone();
             let mut replay = Vec::new();
             let mut pending = Vec::new();
-            for user in steps.clone() {
-                pending.extend(graph.dependences(user));
+            for user in each(steps.clone()) {
+                pending.extend(graph.dependences(user.into()));
                 while let Some(node) = pending.pop() {
-                    if steps.contains(&node) || std::mem::replace(&mut seen_by[node as usize], phase) == phase
+                    let step = node.step(&self.listing);
+                    if step.is_some_and(|step| steps.contains(&step))
+                        || std::mem::replace(&mut seen_by[node], phase) == phase
                     {
                         continue;
                     }
-                    if node < steps.start {
-                        self.check_replayable(node, user)?;
-                        replay.extend(std::iter::successors(Some(node), |&at| markers[at as usize]));
+                    if let Some(step) = step.filter(|&step| step < steps.start) {
+                        self.check_replayable(step, user)?;
+                        replay.extend(std::iter::successors(Some(step), |&at| markers[at]));
                     }
                     pending.extend(graph.dependences(node));
                 }
@@ -46,12 +49,12 @@ impl Verifier<'_> {
     }
 
     /// For a step that opens a block, and for an `Else`, the next marker of that block.
-    fn block_markers(&self) -> Vec<Option<StepId>> {
-        let mut markers = vec![None; self.listing.steps.len()];
-        let mut open = Vec::new();
-        for (id, step) in (0..).zip(&self.listing.steps) {
+    fn block_markers(&self) -> IndexVec<StepId, Option<StepId>> {
+        let mut markers = table(None, self.listing.steps.len());
+        let mut open: Vec<StepId> = Vec::new();
+        for (id, step) in self.listing.steps.iter_enumerated() {
             if let Some(before) = open.pop_if(|_| matches!(step, Step::Else | Step::End)) {
-                markers[before as usize] = Some(id);
+                markers[before] = Some(id);
             }
             if step.opens_block() || *step == Step::Else {
                 open.push(id);
@@ -61,9 +64,9 @@ impl Verifier<'_> {
     }
 
     fn check_replayable(&self, step: StepId, user: StepId) -> Result<(), Error> {
-        let source = match self.listing.steps[step as usize] {
+        let source = match self.listing.steps[step] {
             Step::Load { array, .. } | Step::UniformLoad { array, .. } | Step::Atomic { array, .. } => {
-                let array = &self.listing.arrays[array as usize];
+                let array = &self.listing.arrays[array];
                 if array.space == Space::ReadBuffer {
                     return Ok(());
                 }
@@ -79,12 +82,12 @@ impl Verifier<'_> {
     }
 
     fn check_arrays_stay_in_one_phase(&self) -> Result<(), Error> {
-        let mut first_use = vec![None; self.listing.arrays.len()];
+        let mut first_use: IndexVec<ArrayId, _> = table(None, self.listing.arrays.len());
         for phase in &self.listing.phases {
-            for id in phase.steps.clone() {
-                let Some((array, ..)) = self.listing.steps[id as usize].access() else { continue };
-                let first = *first_use[array as usize].get_or_insert(id);
-                let array = &self.listing.arrays[array as usize];
+            for id in each(phase.steps.clone()) {
+                let Some((array, ..)) = self.listing.steps[id].access() else { continue };
+                let first = *first_use[array].get_or_insert(id);
+                let array = &self.listing.arrays[array];
                 if first < phase.steps.start && !array.space.is_buffer() {
                     let message =
                         format!("the array `{}` is used on both sides of a grid-wide point", array.name);

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::traced;
 use crate::error::Error;
+use crate::index::IndexVec;
 use crate::origin::Origin;
 use crate::program::Program;
 use crate::verified::{Position, Positions, Step, Verified};
@@ -14,8 +15,8 @@ use crate::verified::{Position, Positions, Step, Verified};
 /// If the program is invalid.
 pub fn verify_with_positions(program: &Program) -> Result<Verified, Error> {
     let verifier = traced(program)?;
-    let (mut files, mut steps, mut open) = (Files::default(), Vec::new(), Vec::new());
-    for (id, step) in (0..).zip(&verifier.listing.steps) {
+    let (mut files, mut steps, mut open) = (Files::default(), IndexVec::new(), Vec::new());
+    for (id, step) in verifier.listing.steps.iter_enumerated() {
         let (statement, origin) = verifier.place_of(id);
         let own = files.position(origin.or(verifier.statements[statement as usize].0.origin()));
         // What ends a block belongs to the statement that began it.

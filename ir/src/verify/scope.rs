@@ -5,9 +5,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Verifier;
 use crate::error::{Error, ErrorKind};
 use crate::ident::Ident;
+use crate::index::{ArrayId, StepId, VariableId};
 use crate::op::Builtin;
 use crate::program::Program;
-use crate::verified::{Array, ArrayId, Space, StepId, VariableId};
+use crate::verified::{Array, Space};
 
 #[derive(Clone, Copy)]
 pub(super) enum Meaning {
@@ -76,9 +77,8 @@ impl<'a> Verifier<'a> {
     }
 
     pub(super) fn declare_array(&mut self, name: &'a Ident, array: Array) -> ArrayId {
-        let id = self.listing.arrays.len() as ArrayId;
         self.listing.types.insert(array.element);
-        self.listing.arrays.push(array);
+        let id = self.listing.arrays.push(array);
         self.scopes.declare(name, Meaning::Array(id));
         id
     }
@@ -112,7 +112,7 @@ impl<'a> Verifier<'a> {
     #[inline]
     pub(super) fn array(&self, name: &Ident) -> Result<(ArrayId, &Array), Error> {
         match self.meaning(name, Wanted::Array)? {
-            Meaning::Array(id) => Ok((id, &self.listing.arrays[id as usize])),
+            Meaning::Array(id) => Ok((id, &self.listing.arrays[id])),
             _ => Err(self.name_error(
                 ErrorKind::Name,
                 name,

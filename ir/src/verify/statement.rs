@@ -6,13 +6,14 @@ use super::scope::{Meaning, Wanted};
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
+use crate::index::StepId;
 use crate::limits::{MAX_NESTING, MAX_PRIVATE_BYTES, MAX_REGION_NESTING, MAX_STATEMENTS, NESTED_ARMS};
 use crate::literal::Constant;
 use crate::node::{Kind, Node};
 use crate::op::Op;
 use crate::origin::UNKNOWN;
-use crate::types::{DataType, Scalar};
-use crate::verified::{Array, Space, Step, StepId};
+use crate::types::{DataType, Type};
+use crate::verified::{Array, Space, Step};
 use crate::walk::{Visit, is_else_if, walk};
 
 /// What surrounds the statements of a block.
@@ -57,8 +58,12 @@ impl<'a> Verifier<'a> {
                         return self.recover(node, self.past_limit("statements", MAX_STATEMENTS));
                     }
                     if node.block(0).is_some() {
-                        let mut open =
-                            Open { outer: context, scope: self.scopes.mark(), taken: 0, needs_end: true };
+                        let mut open = Open {
+                            outer: context,
+                            scope: self.scopes.mark(),
+                            taken: StepId::default(),
+                            needs_end: true,
+                        };
                         if let Err(error) = self.open(node, &mut open, &mut context) {
                             self.recover(node, error)?;
                             // Any `bool` will do for an `else if` to go on from.
@@ -98,8 +103,9 @@ impl<'a> Verifier<'a> {
                 if context.regions > MAX_REGION_NESTING {
                     return Err(self.past_limit("regions within each other", MAX_REGION_NESTING));
                 }
-                self.push(Step::EnterRegion(self.listing.regions.len() as u32));
-                self.listing.regions.push((generator.bare(), source_region.as_ref().map(Ident::bare)));
+                let region =
+                    self.listing.regions.push((generator.bare(), source_region.as_ref().map(Ident::bare)));
+                self.push(Step::EnterRegion(region));
                 self.region = Some(self.statements.len() as u32 - 1);
                 open.needs_end = false;
                 return Ok(());
@@ -118,14 +124,14 @@ impl<'a> Verifier<'a> {
             _ => {
                 self.push(Step::Loop);
                 let condition = self.condition(&statement.operands[0])?;
-                self.push_value(Step::While { condition }, Scalar::Bool, statement.operands[0].origin());
+                self.push_value(Step::While { condition }, Type::BOOL, statement.operands[0].origin());
             }
         }
         Ok(())
     }
 
     fn condition(&mut self, expr: &'a Expr) -> Result<StepId, Error> {
-        self.expression_of(expr, Scalar::Bool, "a condition")
+        self.expression_of(expr, Type::BOOL, "a condition")
     }
 
     /// Gives whether this arm, or an earlier one beside it, is taken.
@@ -134,12 +140,12 @@ impl<'a> Verifier<'a> {
             let untaken = self.link(Op::Not, [taken; 3])?;
             self.push(Step::Lazy { condition: untaken, when: true });
             let holds = self.condition(expr)?;
-            let condition = self.link(Op::LazyAnd, [untaken, holds, 0])?;
-            (condition, self.link(Op::Or, [taken, condition, 0])?)
+            let condition = self.link(Op::LazyAnd, [untaken, holds, StepId::default()])?;
+            (condition, self.link(Op::Or, [taken, condition, StepId::default()])?)
         } else {
             self.condition(expr).map(|condition| (condition, condition))?
         };
-        self.push_value(Step::If { condition }, Scalar::Bool, expr.origin());
+        self.push_value(Step::If { condition }, Type::BOOL, expr.origin());
         Ok(taken)
     }
 
@@ -167,7 +173,7 @@ impl<'a> Verifier<'a> {
     }
 
     fn open_for(&mut self, name: &'a Ident, operands: &'a [Expr]) -> Result<(), Error> {
-        let mut bounds = [0; 3];
+        let mut bounds = [StepId::default(); 3];
         for (bound, operand) in bounds.iter_mut().zip(operands) {
             *bound = self.expression(operand)?;
         }
@@ -258,11 +264,10 @@ impl<'a> Verifier<'a> {
             return Err(packed_value(self.here(&name.origin), packed));
         }
         let value = self.expression(expr)?;
-        let ty = ty.map_or(self.facts[value as usize].ty, DataType::scalar);
+        let ty = ty.map_or(self.facts[value].ty, DataType::value_type);
         self.require(value, ty, "the value of this declaration")?;
         if mutable {
-            let variable = self.listing.variables.len() as u32;
-            self.listing.variables.push((name.bare(), ty));
+            let variable = self.listing.variables.push((name.bare(), ty));
             self.scopes.declare(name, Meaning::Variable(variable));
             let declaration = self.push(Step::Write { variable, value });
             self.listing.declarations.push(declaration);
@@ -315,7 +320,7 @@ impl<'a> Verifier<'a> {
     fn assignment(&mut self, name: &Ident, op: Option<Op>, expr: &'a Expr) -> Result<Step, Error> {
         let (what, help) = match self.meaning(name, Wanted::Value)? {
             Meaning::Variable(variable) => {
-                let ty = self.listing.variables[variable as usize].1;
+                let ty = self.listing.variables[variable].1;
                 return Ok(Step::Write {
                     variable,
                     value: self.new_value(Step::Read(variable), ty, op, expr)?,
@@ -331,10 +336,10 @@ impl<'a> Verifier<'a> {
     }
 
     /// The right side of `place = expr` or `place op= expr`; `read` gives the place's old value.
-    fn new_value(&mut self, read: Step, ty: Scalar, op: Option<Op>, expr: &'a Expr) -> Result<StepId, Error> {
+    fn new_value(&mut self, read: Step, ty: Type, op: Option<Op>, expr: &'a Expr) -> Result<StepId, Error> {
         let Some(op) = op else { return self.expression_of(expr, ty, "the assigned value") };
         let old = self.push_value(read, ty, &UNKNOWN);
         let operand = self.expression(expr)?;
-        self.apply(op, [old, operand, 0], &UNKNOWN)
+        self.apply(op, [old, operand, StepId::default()], &UNKNOWN)
     }
 }

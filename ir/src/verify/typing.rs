@@ -6,16 +6,17 @@
 
 use super::Verifier;
 use crate::error::{Error, ErrorKind};
+use crate::index::StepId;
 use crate::literal::{Constant, Literal};
 use crate::op::{Class, Op, OpInfo, Slot};
 use crate::origin::{Origin, UNKNOWN};
-use crate::types::Scalar;
-use crate::verified::{Step, StepId};
+use crate::types::Type;
+use crate::verified::Step;
 
 #[derive(Clone, Copy)]
 pub(super) struct Fact {
     /// The type of the step's value, if it has one. For a flexible step, its default type.
-    pub ty: Scalar,
+    pub ty: Type,
     pub flexible: Option<Flexible>,
 }
 
@@ -29,8 +30,8 @@ pub(super) enum Flexible {
 }
 
 /// Where only flexible literals meet, `f32` beats `i32` beats `u32`.
-fn stronger(a: Scalar, b: Scalar) -> Scalar {
-    if a == Scalar::F32 || b == Scalar::U32 { a } else { b }
+fn stronger(a: Type, b: Type) -> Type {
+    if a == Type::F32 || b == Type::U32 { a } else { b }
 }
 
 impl<'a> Verifier<'a> {
@@ -39,7 +40,7 @@ impl<'a> Verifier<'a> {
         let (flexible, ty, bits) = match *literal {
             Literal::Typed(Constant { ty, bits }) => (None, ty, bits),
             Literal::Integer { negative: false, magnitude: count @ ..=0xffff_ffff } => {
-                (Some(Flexible::Count), Scalar::U32, count as u64)
+                (Some(Flexible::Count), Type::U32, count as u64)
             }
             _ => {
                 self.literals.push(literal);
@@ -47,14 +48,14 @@ impl<'a> Verifier<'a> {
             }
         };
         let value = self.push_value(Step::Constant(Constant { ty, bits }), ty, origin);
-        self.facts[value as usize].flexible = flexible;
+        self.facts[value].flexible = flexible;
         value
     }
 
     /// If `value` is a flexible literal, what it would be as a `ty`.
-    fn fit(&self, value: StepId, ty: Scalar) -> Option<Result<Constant, String>> {
-        let Step::Constant(Constant { bits, .. }) = self.listing.steps[value as usize] else { return None };
-        Some(match self.facts[value as usize].flexible? {
+    fn fit(&self, value: StepId, ty: Type) -> Option<Result<Constant, String>> {
+        let Step::Constant(Constant { bits, .. }) = self.listing.steps[value] else { return None };
+        Some(match self.facts[value].flexible? {
             Flexible::Count => Literal::count(bits as u32).fit(ty),
             _ => self.literals[bits as usize].fit(ty),
         })
@@ -75,10 +76,10 @@ impl<'a> Verifier<'a> {
     /// Settles the usual case, and gives the operation's `T`: it has two operands, the first is not
     /// flexible, and both are listed with the right types.
     #[inline(always)]
-    fn evident_type(&mut self, op: Op, [a, b, _]: [StepId; 3]) -> Option<Scalar> {
+    fn evident_type(&mut self, op: Op, [a, b, _]: [StepId; 3]) -> Option<Type> {
         let OpInfo { operands: &[Slot::T, slot], class, .. } = op.info() else { return None };
-        let Fact { ty, flexible: None } = self.facts[a as usize] else { return None };
-        let second = &mut self.facts[b as usize];
+        let Fact { ty, flexible: None } = self.facts[a] else { return None };
+        let second = &mut self.facts[b];
         let is_listed_as_settled = matches!(second.flexible, None | Some(Flexible::Count));
         (is_listed_as_settled && second.ty == slot.resolve(ty) && class.contains(ty)).then(|| {
             second.flexible = None;
@@ -88,11 +89,11 @@ impl<'a> Verifier<'a> {
 
     fn infer(&mut self, op: Op, operands: [StepId; 3], origin: &'a Origin) -> Result<StepId, Error> {
         let info = op.info();
-        let mut generic = [0; 3];
+        let mut generic = [StepId::default(); 3];
         let mut count = 0;
         for (slot, &operand) in info.operands.iter().zip(&operands) {
             if let Slot::Fixed(ty) = *slot {
-                let place = if ty == Scalar::Bool { "a condition" } else { "a count of bits or lanes" };
+                let place = if ty == Type::BOOL { "a condition" } else { "a count of bits or lanes" };
                 self.require(operand, ty, place)?;
             } else {
                 generic[count] = operand;
@@ -102,7 +103,7 @@ impl<'a> Verifier<'a> {
         let generic = &generic[..count];
         let (mut ty, is_flexible) = self.common_type(generic);
         if is_flexible && matches!(info.class, Class::Float | Class::ShortFloat) {
-            ty = Scalar::F32;
+            ty = Type::F32;
         }
         if let Op::Convert(to) = op
             && let Some(Ok(_)) = self.fit(generic[0], to)
@@ -111,7 +112,7 @@ impl<'a> Verifier<'a> {
         }
         let value = self.push_operation(op, ty, operands, origin);
         if is_flexible && info.result == Slot::T && info.class != Class::Bool {
-            self.facts[value as usize].flexible = Some(Flexible::Operation);
+            self.facts[value].flexible = Some(Flexible::Operation);
         } else {
             self.unify(generic, ty, origin, || format!("the operands of `{}`", info.name))?;
             self.check_operation(value, op, ty)?;
@@ -120,7 +121,7 @@ impl<'a> Verifier<'a> {
     }
 
     #[inline(always)]
-    fn push_operation(&mut self, op: Op, ty: Scalar, operands: [StepId; 3], origin: &'a Origin) -> StepId {
+    fn push_operation(&mut self, op: Op, ty: Type, operands: [StepId; 3], origin: &'a Origin) -> StepId {
         if op.is_subgroup() {
             self.needs_uniformity = true;
             self.listing.uses_subgroups = true;
@@ -136,18 +137,18 @@ impl<'a> Verifier<'a> {
     }
 
     /// The type that these values are to share, and whether it is only their default.
-    pub(super) fn common_type(&self, values: &[StepId]) -> (Scalar, bool) {
-        let facts = values.iter().map(|&value| &self.facts[value as usize]);
+    pub(super) fn common_type(&self, values: &[StepId]) -> (Type, bool) {
+        let facts = values.iter().map(|&value| &self.facts[value]);
         match facts.clone().find(|fact| fact.flexible.is_none()) {
             Some(known) => (known.ty, false),
-            None => (facts.map(|fact| fact.ty).fold(Scalar::U32, stronger), true),
+            None => (facts.map(|fact| fact.ty).fold(Type::U32, stronger), true),
         }
     }
 
     pub(super) fn unify(
         &mut self,
         values: &[StepId],
-        ty: Scalar,
+        ty: Type,
         origin: &Origin,
         what: impl Fn() -> String,
     ) -> Result<(), Error> {
@@ -163,7 +164,7 @@ impl<'a> Verifier<'a> {
         Ok(())
     }
 
-    fn check_operation(&self, value: StepId, op: Op, ty: Scalar) -> Result<(), Error> {
+    fn check_operation(&self, value: StepId, op: Op, ty: Type) -> Result<(), Error> {
         let info = op.info();
         let message = match op {
             _ if !info.class.contains(ty) => {
@@ -179,27 +180,27 @@ impl<'a> Verifier<'a> {
 
     /// Gives `value` the type `ty`, or says that `place` needs it.
     #[inline]
-    pub(super) fn require(&mut self, value: StepId, ty: Scalar, place: &str) -> Result<(), Error> {
+    pub(super) fn require(&mut self, value: StepId, ty: Type, place: &str) -> Result<(), Error> {
         if self.settle(value, ty)? == ty { Ok(()) } else { Err(self.mismatch(value, ty, place)) }
     }
 
     #[cold]
-    fn mismatch(&self, value: StepId, ty: Scalar, place: &str) -> Error {
+    fn mismatch(&self, value: StepId, ty: Type, place: &str) -> Error {
         // A constant's step may stand in an earlier statement, which is not the one to blame.
         let (statement, origin) = self.place_of(value);
         let is_here = statement as usize + 1 == self.statements.len();
         let location = self.here(if is_here { origin } else { &UNKNOWN });
-        let message = format!("{place} must be `{ty}`, and this is `{}`", self.facts[value as usize].ty);
+        let message = format!("{place} must be `{ty}`, and this is `{}`", self.facts[value].ty);
         Error::new(ErrorKind::Type, location, message).with_help(conversion_help(ty))
     }
 
     /// Makes `value` a `ty` if it is flexible, and gives the type that it then has.
     #[inline(always)]
-    fn settle(&mut self, value: StepId, ty: Scalar) -> Result<Scalar, Error> {
-        let fact = &mut self.facts[value as usize];
+    fn settle(&mut self, value: StepId, ty: Type) -> Result<Type, Error> {
+        let fact = &mut self.facts[value];
         match fact.flexible {
             None => return Ok(fact.ty),
-            Some(Flexible::Count) if ty == Scalar::U32 => fact.flexible = None,
+            Some(Flexible::Count) if ty == Type::U32 => fact.flexible = None,
             Some(_) => self.retype(value, ty)?,
         }
         Ok(ty)
@@ -207,21 +208,20 @@ impl<'a> Verifier<'a> {
 
     /// Gives `ty` to a flexible step, and to the flexible steps under it.
     #[inline(never)]
-    fn retype(&mut self, root: StepId, ty: Scalar) -> Result<(), Error> {
+    fn retype(&mut self, root: StepId, ty: Type) -> Result<(), Error> {
         self.listing.types.insert(ty);
         let mut next = Some(root);
         while let Some(value) = next {
-            let at = value as usize;
-            if self.facts[at].flexible.is_some() {
-                if let Step::Apply { op, operands, .. } = self.listing.steps[at] {
+            if self.facts[value].flexible.is_some() {
+                if let Step::Apply { op, operands, .. } = self.listing.steps[value] {
                     self.check_operation(value, op, ty)?;
-                    self.listing.steps[at] = Step::Apply { op, ty, operands };
+                    self.listing.steps[value] = Step::Apply { op, ty, operands };
                     self.unsettled.extend(&operands[..op.arity()]);
                 } else if let Some(fitted) = self.fit(value, ty) {
                     let refuse = |message| Error::new(ErrorKind::Type, self.location_of(value), message);
-                    self.listing.steps[at] = Step::Constant(fitted.map_err(refuse)?);
+                    self.listing.steps[value] = Step::Constant(fitted.map_err(refuse)?);
                 }
-                self.facts[at] = Fact { ty, flexible: None };
+                self.facts[value] = Fact { ty, flexible: None };
             }
             next = self.unsettled.pop();
         }
@@ -229,6 +229,6 @@ impl<'a> Verifier<'a> {
     }
 }
 
-fn conversion_help(ty: Scalar) -> String {
+fn conversion_help(ty: Type) -> String {
     format!("nothing converts by itself: write `{ty}(...)` where that is meant")
 }

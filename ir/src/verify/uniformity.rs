@@ -3,32 +3,32 @@
 use super::Verifier;
 use super::dependence::{Graph, NodeId};
 use crate::error::{Error, ErrorKind, Faults};
+use crate::index::{IndexSlice, StepId, table};
 use crate::op::Builtin;
-use crate::verified::{Space, Step, StepId};
+use crate::verified::{Space, Step};
 
-const UNSEEN: NodeId = NodeId::MAX;
+const UNSEEN: NodeId = NodeId::NONE;
 
 impl Verifier<'_> {
     pub(super) fn check_uniformity(&self, graph: &Graph) -> Result<(), Error> {
         // The node through which each was first reached. What one search has cleared, the next skips.
         // It also skips what led to a fault, so each cause is blamed once.
         let mut faults = Faults::default();
-        let mut reached_from = vec![UNSEEN; graph.node_count()];
-        for (id, step) in (0..).zip(&self.listing.steps) {
+        let mut reached_from = table(UNSEEN, graph.node_count());
+        for (id, step) in self.listing.steps.iter_enumerated() {
             let (name, index) = match *step {
                 Step::Barrier => ("barrier()", None),
                 Step::UniformLoad { index, .. } => ("uniform_load", Some(index)),
                 Step::Apply { op, .. } if op.is_subgroup() => (op.info().name, None),
                 _ => continue,
             };
-            if let Some(path) = self.path_to_divergence(graph, graph.control[id as usize], &mut reached_from)
-            {
+            if let Some(path) = self.path_to_divergence(graph, graph.control[id], &mut reached_from) {
                 let message = format!(
                     "`{name}` must be reached by all of the workgroup together, in uniform control flow"
                 );
                 faults.push(self.blame(id, message, &path));
             } else if let Some(path) =
-                index.and_then(|index| self.path_to_divergence(graph, index, &mut reached_from))
+                index.and_then(|index| self.path_to_divergence(graph, index.into(), &mut reached_from))
             {
                 let message = "the index of `uniform_load` must be uniform".into();
                 faults.push(self.blame(id, message, &path[path.len() - 1..]));
@@ -41,13 +41,13 @@ impl Verifier<'_> {
     }
 
     /// Why this step's value differs between invocations, if it does so by itself.
-    fn divergence(&self, node: NodeId) -> Option<String> {
-        match *self.listing.steps.get(node as usize)? {
+    fn divergence(&self, step: StepId) -> Option<String> {
+        match self.listing.steps[step] {
             Step::Builtin(builtin @ (Builtin::GlobalId(_) | Builtin::LocalId(_) | Builtin::SubgroupLane)) => {
                 Some(format!("`{builtin}`"))
             }
             Step::Load { array, .. } => {
-                let array = &self.listing.arrays[array as usize];
+                let array = &self.listing.arrays[array];
                 (array.space != Space::ReadBuffer)
                     .then(|| format!("a load from the writable `{}`", array.name))
             }
@@ -62,24 +62,22 @@ impl Verifier<'_> {
         &self,
         graph: &Graph,
         start: NodeId,
-        reached_from: &mut [NodeId],
+        reached_from: &mut IndexSlice<NodeId, [NodeId]>,
     ) -> Option<Vec<StepId>> {
-        if std::mem::replace(&mut reached_from[start as usize], start) != UNSEEN {
+        if std::mem::replace(&mut reached_from[start], start) != UNSEEN {
             return None;
         }
         let mut queue = std::collections::VecDeque::from([start]);
         while let Some(node) = queue.pop_front() {
-            if self.divergence(node).is_some() {
-                let back =
-                    std::iter::successors(Some(node), |&at| (at != start).then(|| reached_from[at as usize]));
-                let mut path: Vec<StepId> =
-                    back.filter(|&at| (at as usize) < self.listing.steps.len()).collect();
+            if node.step(&self.listing).and_then(|step| self.divergence(step)).is_some() {
+                let back = std::iter::successors(Some(node), |&at| (at != start).then(|| reached_from[at]));
+                let mut path: Vec<StepId> = back.filter_map(|at| at.step(&self.listing)).collect();
                 path.reverse();
                 return Some(path);
             }
             for next in graph.dependences(node) {
-                if reached_from[next as usize] == UNSEEN {
-                    reached_from[next as usize] = node;
+                if reached_from[next] == UNSEEN {
+                    reached_from[next] = node;
                     queue.push_back(next);
                 }
             }
@@ -89,7 +87,7 @@ impl Verifier<'_> {
 
     fn blame(&self, step: StepId, message: String, path: &[StepId]) -> Error {
         let mut error = Error::new(ErrorKind::Uniformity, self.location_of(step), message);
-        let kind = |id: StepId| self.listing.steps[id as usize];
+        let kind = |id: StepId| self.listing.steps[id];
         let is_link = |id: StepId| self.chain_links.binary_search(&id).is_ok();
         let is_control = |id: &&StepId| {
             is_link(**id)

@@ -3,7 +3,7 @@
 use crate::expr::{Expr, Head};
 use crate::literal::{Constant, Literal};
 use crate::op::{AtomicOp, Builtin, Op, OpKind};
-use crate::types::{DataType, Scalar};
+use crate::types::{DataType, Type};
 
 /// What an [`Expr`] is. The variants are named after its constructors; end each pattern with `..`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -159,14 +159,14 @@ impl ExprKind<'_> {
 
     fn literal(literal: &Literal) -> Self {
         let value = match *literal {
-            Literal::Typed(Constant { ty: Scalar::Bool, bits }) => LiteralValue::Bool(bits != 0),
+            Literal::Typed(Constant { ty: Type::BOOL, bits }) => LiteralValue::Bool(bits != 0),
             Literal::Typed(Constant { ty, bits }) if ty.is_float() => LiteralValue::Float(ty.to_f64(bits)),
             Literal::Typed(Constant { ty, bits }) => LiteralValue::Integer(ty.to_i128(bits)),
             Literal::Integer { negative, magnitude } => {
                 let magnitude = i128::try_from(magnitude).unwrap_or(i128::MAX);
                 LiteralValue::Integer(if negative { -magnitude } else { magnitude })
             }
-            Literal::Decimal(ref decimal) => LiteralValue::Float(f64::from_bits(decimal.round(Scalar::F64))),
+            Literal::Decimal(ref decimal) => LiteralValue::Float(f64::from_bits(decimal.round(Type::F64))),
         };
         let data_type = matches!(literal, Literal::Typed(_)).then(|| literal.default_type().into());
         Self::Literal { value, data_type }

@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 use twinlane_ir::DataType;
-use twinlane_ir::internal::{Literal, Scalar};
+use twinlane_ir::internal::{Literal, Type};
 
 fn stored_as_bf16(number: f32) -> u16 {
     let mut bytes = [0; 2];
@@ -19,12 +19,12 @@ fn f16_ties() -> impl Iterator<Item = (u64, f64)> {
 #[test]
 fn every_f16_widens_and_comes_back() {
     for bits in 0..=u16::MAX {
-        let (wide, expected) = (Scalar::F16.to_f64(bits.into()), f16::from_bits(bits));
+        let (wide, expected) = (Type::F16.to_f64(bits.into()), f16::from_bits(bits));
         if expected.is_nan() {
-            assert!(wide.is_nan() && f16::from_bits(Scalar::F16.round(wide) as u16).is_nan(), "{bits:#x}");
+            assert!(wide.is_nan() && f16::from_bits(Type::F16.round(wide) as u16).is_nan(), "{bits:#x}");
         } else {
             assert_eq!(wide.to_bits(), expected.to_f64().to_bits(), "{bits:#x}");
-            assert_eq!(Scalar::F16.round(wide), bits.into());
+            assert_eq!(Type::F16.round(wide), bits.into());
         }
     }
 }
@@ -34,22 +34,22 @@ fn every_f16_tie_goes_to_even_and_its_neighbours_do_not() {
     for (low, tie) in f16_ties().chain([(0x7bff, 65520.0)]) {
         for (number, bits) in [(tie.next_down(), low), (tie, low + low % 2), (tie.next_up(), low + 1)] {
             assert_eq!(
-                (Scalar::F16.round(number), Scalar::F16.round(-number)),
+                (Type::F16.round(number), Type::F16.round(-number)),
                 (bits, bits | 0x8000),
                 "{number}"
             );
         }
         // `half` is exact from an `f32`.
         for number in [(tie as f32).next_down(), tie as f32, (tie as f32).next_up()] {
-            assert_eq!(Scalar::F16.round(number.into()), f16::from_f32(number).to_bits().into(), "{number}");
+            assert_eq!(Type::F16.round(number.into()), f16::from_f32(number).to_bits().into(), "{number}");
         }
     }
-    assert_eq!([f64::MAX, 1e5, 5e-324].map(|number| Scalar::F16.round(number)), [0x7c00, 0x7c00, 0]);
+    assert_eq!([f64::MAX, 1e5, 5e-324].map(|number| Type::F16.round(number)), [0x7c00, 0x7c00, 0]);
 }
 
 #[test]
 fn an_f16_literal_is_rounded_once() {
-    let bits = |text: &str| Literal::parse(text).unwrap().fit(Scalar::F16).unwrap().bits;
+    let bits = |text: &str| Literal::parse(text).unwrap().fit(Type::F16).unwrap().bits;
     for (low, tie) in f16_ties() {
         // Both neighbours differ from the tie by less than an `f64` can show.
         let digits: u128 = format!("{tie:.30}").replace('.', "").parse().unwrap();

@@ -5,7 +5,7 @@
 
 use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI};
 
-use twinlane_ir::internal::{Class, Op, Scalar, Slot};
+use twinlane_ir::internal::{Class, Op, Slot, Type};
 
 use super::is_printed;
 use crate::builder::Term;
@@ -29,10 +29,10 @@ pub(super) fn operation<'a>(op: Op, operands: &[Term<'a>]) -> Option<Term<'a>> {
     let x = operands[0];
     Some(match op {
         Op::Sign => x.gt(0).select(x.like(1), x.lt(0).select(x.like(-1), x)),
-        _ if x.ty == Scalar::F16 && (op.info().class == Class::ShortFloat || !is_printed(op, x)) => {
-            let wide: Vec<Term<'a>> = operands.iter().map(|operand| operand.convert(Scalar::F32)).collect();
+        _ if x.ty == Type::F16 && (op.info().class == Class::ShortFloat || !is_printed(op, x)) => {
+            let wide: Vec<Term<'a>> = operands.iter().map(|operand| operand.convert(Type::F32)).collect();
             let result = x.builder.apply(op, &wide);
-            if op.info().result == Slot::T { result.convert(Scalar::F16) } else { result }
+            if op.info().result == Slot::T { result.convert(Type::F16) } else { result }
         }
         Op::Tan => x.unary(Op::Sin) / x.unary(Op::Cos),
         Op::Asin => odd_series(x / (((x.like(1) - x) * (x + 1)).unary(Op::Sqrt) + 1), &ATAN) * 2,
@@ -96,10 +96,10 @@ fn tanh(x: Term<'_>) -> Term<'_> {
 fn logarithm(op: Op, x: Term<'_>) -> Term<'_> {
     const ROOT_OF_HALF: i128 = 0x3f35_04f3;
     let is_subnormal = x.lt(f64::from(f32::MIN_POSITIVE));
-    let bits = is_subnormal.select(x * (1 << 24), x).bitcast(Scalar::I32);
+    let bits = is_subnormal.select(x * (1 << 24), x).bitcast(Type::I32);
     let shift = (bits - ROOT_OF_HALF) >> 23;
-    let exponent = is_subnormal.select(shift - 24, shift).convert(Scalar::F32);
-    let offset = (bits - (shift << 23)).bitcast(Scalar::F32) - 1;
+    let exponent = is_subnormal.select(shift - 24, shift).convert(Type::F32);
+    let offset = (bits - (shift << 23)).bitcast(Type::F32) - 1;
     let ratio = offset / (offset + 2);
     let square = ratio * ratio;
     let tail = polynomial(square, &[2.0 / 3.0, 2.0 / 5.0, 2.0 / 7.0, 2.0 / 9.0]);
@@ -112,12 +112,12 @@ fn logarithm(op: Op, x: Term<'_>) -> Term<'_> {
 /// `2^x`, exact for a whole `x` even where the target's `exp2` is not.
 fn exact_exp2(x: Term<'_>) -> Term<'_> {
     let whole = x.max(-252).min(252).unary(Op::Round);
-    let exponent = whole.convert(Scalar::I32);
+    let exponent = whole.convert(Type::I32);
     let [first, second] =
-        [exponent >> 1, exponent - (exponent >> 1)].map(|part| ((part + 127) << 23).bitcast(Scalar::F32));
+        [exponent >> 1, exponent - (exponent >> 1)].map(|part| ((part + 127) << 23).bitcast(Type::F32));
     // Two factors reach subnormals and infinity, but a driver may multiply them first and overflow.
     let is_in_range = (exponent + 126).bits().lt(254);
-    let single = ((exponent + 127) << 23).bitcast(Scalar::F32);
+    let single = ((exponent + 127) << 23).bitcast(Type::F32);
     let fraction = (x - whole).unary(Op::Exp2);
     is_in_range.select(fraction * single, fraction * first * second)
 }
@@ -136,7 +136,7 @@ fn pow<'a>(base: Term<'a>, exponent: Term<'a>) -> Term<'a> {
 
     let is_whole = |x: Term<'a>| x.unary(Op::Trunc).eq(x);
     let is_integer = is_whole(exponent);
-    let is_negated = base.bitcast(Scalar::I32).lt(0) & is_integer & !is_whole(exponent * 0.5);
+    let is_negated = base.bitcast(Type::I32).lt(0) & is_integer & !is_whole(exponent * 0.5);
     let has_no_value = base.lt(0) & base.unary(Op::IsFinite) & !is_integer;
     has_no_value.select(base.like(f64::NAN), is_negated.select(-magnitude, magnitude))
 }

@@ -6,7 +6,7 @@ mod float;
 mod integer;
 mod subgroup;
 
-use twinlane_ir::internal::{Op, Scalar};
+use twinlane_ir::internal::{Op, Type};
 
 use crate::builder::{Term, generic_type};
 pub(crate) use float::round_to_bf16;
@@ -14,9 +14,9 @@ pub(crate) use subgroup::guarded_shuffle;
 
 /// The commonest operations, which no target lacks, so that they need not be looked for below.
 #[inline]
-pub(crate) fn is_native(op: Op, ty: Scalar) -> bool {
+pub(crate) fn is_native(op: Op, ty: Type) -> bool {
     use Op::*;
-    ty == Scalar::U32
+    ty == Type::U32
         && matches!(op, Add | Sub | Mul | Shl | Shr | And | Or | Xor | Eq | Ne | Lt | Le | Gt | Ge)
 }
 
@@ -26,8 +26,8 @@ pub(crate) fn operation<'a>(op: Op, operands: &[Term<'a>]) -> Option<Term<'a>> {
     match op {
         Op::Select => None,
         Op::Convert(to) | Op::Bitcast(to) if to == ty => Some(x),
-        Op::Convert(Scalar::Bool) => Some(x.ne(0)),
-        Op::Convert(to) if ty == Scalar::Bool => {
+        Op::Convert(Type::BOOL) => Some(x.ne(0)),
+        Op::Convert(to) if ty == Type::BOOL => {
             let zero = x.builder.constant(to, 0);
             Some(x.select(zero.like(1), zero))
         }
@@ -49,9 +49,9 @@ fn is_printed(op: Op, x: Term<'_>) -> bool {
 
 /// The low and the high word of a `u64`.
 fn split(x: Term<'_>) -> [Term<'_>; 2] {
-    [x.convert(Scalar::U32), (x >> 32).convert(Scalar::U32)]
+    [x.convert(Type::U32), (x >> 32).convert(Type::U32)]
 }
 
 fn join([low, high]: [Term<'_>; 2]) -> Term<'_> {
-    low.convert(Scalar::U64) | (high.convert(Scalar::U64) << 32)
+    low.convert(Type::U64) | (high.convert(Type::U64) << 32)
 }

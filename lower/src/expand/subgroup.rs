@@ -2,7 +2,7 @@
 //!
 //! The verifier has proved that every lane that exists takes part. Those are the first lanes.
 
-use twinlane_ir::internal::{Builtin, Op, Scalar};
+use twinlane_ir::internal::{Builtin, Op, Type};
 
 use super::{is_printed, join, split};
 use crate::builder::{Builder, Term};
@@ -14,7 +14,7 @@ pub(super) fn operation<'a>(op: Op, operands: &[Term<'a>]) -> Option<Term<'a>> {
     let builder = x.builder;
     match op {
         Op::SubgroupAny | Op::SubgroupAll | Op::SubgroupBallot => None,
-        Op::SubgroupShuffle => (x.ty != Scalar::U32).then(|| shuffle_by_words(x, operands[1])),
+        Op::SubgroupShuffle => (x.ty != Type::U32).then(|| shuffle_by_words(x, operands[1])),
         _ if is_printed(op, x) => None,
         Op::SubgroupExclusiveAdd => {
             let lane = builder.builtin(Builtin::SubgroupLane);
@@ -31,15 +31,15 @@ pub(crate) fn guarded_shuffle<'a>(x: Term<'a>, lane: Term<'a>) -> Term<'a> {
 }
 
 fn lane_count<'a>(builder: &'a Builder<'a>) -> Term<'a> {
-    builder.constant(Scalar::Bool, 1).unary(Op::SubgroupBallot).unary(Op::Popcount)
+    builder.constant(Type::BOOL, 1).unary(Op::SubgroupBallot).unary(Op::Popcount)
 }
 
 fn shuffle_by_words<'a>(x: Term<'a>, lane: Term<'a>) -> Term<'a> {
     let shuffle = |term: Term<'a>| term.binary(Op::SubgroupShuffle, lane);
     match x.ty {
-        Scalar::Bool => shuffle(x.convert(Scalar::U32)).ne(0),
-        Scalar::F16 => shuffle(x.convert(Scalar::F32)).convert(Scalar::F16),
-        Scalar::U64 => join(split(x).map(shuffle)),
+        Type::BOOL => shuffle(x.convert(Type::U32)).ne(0),
+        Type::F16 => shuffle(x.convert(Type::F32)).convert(Type::F16),
+        Type::U64 => join(split(x).map(shuffle)),
         ty => shuffle(x.bits()).bitcast(ty),
     }
 }

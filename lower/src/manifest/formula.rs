@@ -1,6 +1,6 @@
 //! The manifest's expressions: what a host works out for each dispatch, as terms in postfix order.
 
-use twinlane_ir::internal::{LaunchExpr, LaunchTerm, Op, Scalar, Signature};
+use twinlane_ir::internal::{LaunchExpr, LaunchTerm, Op, Signature, Type};
 
 use super::json::{Json, object};
 
@@ -27,11 +27,10 @@ impl Formula {
         let mut terms = Vec::new();
         for &term in &expression.0 {
             let plain = || Self::checked(&LaunchExpr(vec![term]));
-            let ty =
-                if let LaunchTerm::Param(param) = term { signature.params[param].1 } else { Scalar::U32 };
+            let ty = if let LaunchTerm::Param(param) = term { signature.params[param].1 } else { Type::U32 };
             terms.extend(match ty {
-                Scalar::U32 => plain().0,
-                Scalar::I32 => plain().then("mul", plain().then("le", i32::MAX as u32)).0,
+                Type::U32 => plain().0,
+                Type::I32 => plain().then("mul", plain().then("le", i32::MAX as u32)).0,
                 _ => return None,
             });
         }

@@ -9,7 +9,7 @@
 //! Where every access that varies is at `gid.x`, a thread's invocations are neighbours. With any
 //! other, neighbours stay in neighbouring lanes, so that no access touches more sectors than it did.
 
-use twinlane_ir::internal::{ArrayId, Builtin, Op, Scalar, Space, StepId};
+use twinlane_ir::internal::{ArrayId, Builtin, Op, Space, StepId, Type};
 
 use super::divisors::by_constant;
 use super::rewriter::{Rewriter, rewrite};
@@ -61,10 +61,10 @@ pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
         let (chunk, lane) = (thread >> i128::from(WARP.ilog2()), thread & i128::from(WARP - 1));
         let warps = grid(builder) * i128::from(width / WARP);
         let bounds =
-            bulk.bounds.iter().map(|&bound| builder.define(bound, Scalar::U32) >> i128::from(CHUNK.ilog2()));
+            bulk.bounds.iter().map(|&bound| builder.define(bound, Type::U32) >> i128::from(CHUNK.ilog2()));
         let mut is_whole = chunk.lt(bounds.fold(warps >> i128::from(COARSENING.ilog2()), Term::min));
         for (array, _) in bulk.streams().filter(|_| bulk.has_vectors) {
-            is_whole = is_whole & builder.define(Inst::IsAligned(array), Scalar::Bool);
+            is_whole = is_whole & builder.define(Inst::IsAligned(array), Type::BOOL);
         }
         builder.emit(Inst::If(is_whole.value));
         if bulk.has_vectors {
@@ -77,7 +77,7 @@ pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
         let first = chunk * i128::from(COARSENING);
         let (end, step) = ((first + i128::from(COARSENING)).min(warps).value, builder.u32(1).value);
         let warp = builder
-            .define(Inst::For { start: first.value, end, step, ceiling: None, is_minor: true }, Scalar::U32);
+            .define(Inst::For { start: first.value, end, step, ceiling: None, is_minor: true }, Type::U32);
         let gid = warp * i128::from(WARP) + lane;
         written.old.iter().for_each(|(value, _)| copy_for(&mut written, value, gid, width));
         builder.step.set(NO_STEP);
@@ -88,7 +88,7 @@ pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
 }
 
 fn grid<'a>(builder: &'a Builder<'a>) -> Term<'a> {
-    builder.define(Inst::Argument(ArgumentSource::Grid(0)), Scalar::U32)
+    builder.define(Inst::Argument(ArgumentSource::Grid(0)), Type::U32)
 }
 
 /// Copies an instruction for the invocation `gid`.
@@ -133,7 +133,7 @@ fn is_light(kernel: &Kernel, context: &Context<'_>) -> bool {
             Inst::End => _ = open.pop(),
             inst => {
                 let Some(element) = inst.element() else { continue };
-                let array = &context.arrays[element.array as usize];
+                let array = &context.arrays[element.array.index()];
                 if array.is_atomic || !array.space.is_buffer() {
                     return false;
                 }
@@ -153,7 +153,7 @@ impl Bulk {
                 rewriter.copy(value);
                 continue;
             };
-            rewriter.replace(value, builder.constant(Scalar::Bool, truth.into()));
+            rewriter.replace(value, builder.constant(Type::BOOL, truth.into()));
             bounds.extend(Some(bound).filter(|bound| !bounds.contains(bound)));
         }
         let mut kernel = builder.finish();
@@ -178,13 +178,13 @@ impl Bulk {
         for (value, item) in kernel.iter() {
             depth += i32::from(item.inst.opens_block()) - i32::from(matches!(item.inst, Inst::End));
             let Some(Element { array, index, guard, offset, .. }) = item.inst.element() else { continue };
-            let (stream, is_load) = (&mut self.streams[array as usize], matches!(item.inst, Inst::Load(_)));
+            let (stream, is_load) = (&mut self.streams[array.index()], matches!(item.inst, Inst::Load(_)));
             if depth == 0 && guard.is_none() && offset == 0 && is_own(kernel, index) {
                 self.is_streamed[value.index()] = true;
                 stream.is_pinned |= is_load && stream.store.is_some();
                 *if is_load { &mut stream.load } else { &mut stream.store } = Some(item.step);
             } else {
-                stream.is_pinned |= context.arrays[array as usize].space == Space::WriteBuffer;
+                stream.is_pinned |= context.arrays[array.index()].space == Space::WriteBuffer;
             }
         }
         let mut varies = vec![false; kernel.items.len()];
@@ -199,9 +199,9 @@ impl Bulk {
             });
             varies[value.index()] = any;
             if let Some(Element { array, index, .. }) = item.inst.element() {
-                self.is_streamed[value.index()] &= !self.streams[array as usize].is_pinned;
+                self.is_streamed[value.index()] &= !self.streams[array.index()].is_pinned;
                 // Four elements of 8 bytes are too many for one access.
-                let fits = context.arrays[array as usize].element.size_bytes() <= 4;
+                let fits = context.arrays[array.index()].element.size_bytes() <= 4;
                 self.has_vectors &= (self.is_streamed[value.index()] && fits) || !varies[index.index()];
             }
             self.reads_place |= match (item.inst, self.is_streamed[value.index()]) {
@@ -214,7 +214,7 @@ impl Bulk {
 
     fn streams(&self) -> impl Iterator<Item = (ArrayId, Stream)> {
         let moves = |stream: &Stream| !stream.is_pinned && stream.load.or(stream.store).is_some();
-        (0..).zip(self.streams.iter().copied()).filter(move |(_, stream)| moves(stream))
+        (0..).map(ArrayId::new).zip(self.streams.iter().copied()).filter(move |(_, stream)| moves(stream))
     }
 
     /// The invocations `first`, `first + stride` and so on.
@@ -228,8 +228,8 @@ impl Bulk {
         let mut held = vec![[first; COARSENING as usize]; self.streams.len()];
         for (array, step) in self.streams().filter_map(|(array, stream)| Some((array, stream.load?))) {
             builder.step.set(step);
-            let ty = context.arrays[array as usize].element.scalar();
-            held[array as usize] =
+            let ty = context.arrays[array.index()].element.value_type();
+            held[array.index()] =
                 std::array::from_fn(|turn| builder.define(Inst::Load(element(array, turn)), ty));
         }
         let mut rewriter = Rewriter::new(&self.kernel, builder);
@@ -238,15 +238,15 @@ impl Bulk {
             let gid = if turn == 0 || !self.reads_place { first } else { first + i128::from(distance) };
             for (value, item) in self.kernel.iter() {
                 match (item.inst, self.is_streamed[value.index()]) {
-                    (Inst::Load(from), true) => rewriter.replace(value, held[from.array as usize][turn]),
-                    (Inst::Store(to, stored), true) => held[to.array as usize][turn] = rewriter.term(stored),
+                    (Inst::Load(from), true) => rewriter.replace(value, held[from.array.index()][turn]),
+                    (Inst::Store(to, stored), true) => held[to.array.index()][turn] = rewriter.term(stored),
                     _ => copy_for(&mut rewriter, value, gid, context.signature.workgroup_size[0]),
                 }
             }
         }
         for (array, step) in self.streams().filter_map(|(array, stream)| Some((array, stream.store?))) {
             builder.step.set(step);
-            for (turn, stored) in held[array as usize].iter().enumerate() {
+            for (turn, stored) in held[array.index()].iter().enumerate() {
                 builder.emit(Inst::Store(element(array, turn), stored.value));
             }
         }

@@ -68,9 +68,9 @@ impl Liveness {
             let mut enlist = |list: usize| needs.next = self.lists[list].replace(value).unwrap_or(value);
             match item.inst {
                 Inst::Feed { join, .. } => enlist(join as usize),
-                Inst::Clear(array) => enlist(joins + array as usize),
-                Inst::Store(element, _) if context.arrays[element.array as usize].space == Space::Private => {
-                    enlist(joins + element.array as usize);
+                Inst::Clear(array) => enlist(joins + array.index()),
+                Inst::Store(element, _) if context.arrays[element.array.index()].space == Space::Private => {
+                    enlist(joins + element.array.index());
                 }
                 Inst::Break | Inst::Continue | Inst::While(_) => {
                     let mut blocks = std::iter::successors(parent, |&block| outer(&self.needs, block));
@@ -105,7 +105,7 @@ impl Liveness {
         mark(next);
         let list = match inst {
             Inst::Phi(join) => self.lists[*join as usize],
-            Inst::Load(element) => self.lists[kernel.joins.len() + element.array as usize],
+            Inst::Load(element) => self.lists[kernel.joins.len() + element.array.index()],
             _ => None,
         };
         list.into_iter().for_each(mark);

@@ -2,7 +2,7 @@
 //!
 //! A GPU has no integer division: it takes about twenty instructions, even by a constant.
 
-use twinlane_ir::internal::{LaunchExpr, LaunchTerm, Op, Scalar};
+use twinlane_ir::internal::{LaunchExpr, LaunchTerm, Op, Type};
 
 use super::Context;
 use super::rewriter::rewrite;
@@ -88,7 +88,7 @@ fn position(kernel: &Kernel, divisor: Value, divisors: &mut Vec<LaunchExpr>) -> 
 
 fn push_terms(kernel: &Kernel, value: Value, depth: u32, terms: &mut Vec<LaunchTerm>) -> Option<()> {
     let term = match kernel[value].inst {
-        _ if kernel[value].ty != Scalar::U32 => return None,
+        _ if kernel[value].ty != Type::U32 => return None,
         Inst::Constant(bits) => LaunchTerm::Constant(bits as u32),
         Inst::Argument(ArgumentSource::Param(param)) => LaunchTerm::Param(param as usize),
         Inst::Argument(ArgumentSource::Length(buffer)) => LaunchTerm::Len(buffer as usize),
@@ -105,7 +105,7 @@ fn push_terms(kernel: &Kernel, value: Value, depth: u32, terms: &mut Vec<LaunchT
 
 /// The reciprocal is short of `2^32 / y` by at most one, so the estimate is the quotient or one less.
 fn by_reciprocal<'a>(op: Op, x: Term<'a>, y: Term<'a>, position: u32) -> Term<'a> {
-    let reciprocal = x.builder.define(Inst::Argument(ArgumentSource::Reciprocal(position)), Scalar::U32);
+    let reciprocal = x.builder.define(Inst::Argument(ArgumentSource::Reciprocal(position)), Type::U32);
     let estimate = x.binary(Op::MulHi, reciprocal);
     let rest = x - estimate * y;
     // Where the rest is under `y` already, the difference wraps to more than it.

@@ -3,7 +3,7 @@
 //! Each value has an interval, and a few other values that are known to be above it by some gap. Conditions add
 //! facts, which are taken back when their block ends.
 
-use twinlane_ir::internal::{Op, Scalar};
+use twinlane_ir::internal::{Op, Type};
 
 use super::interval::Interval;
 use crate::ssa::{Inst, Kernel, Value};
@@ -202,7 +202,7 @@ impl Facts {
     /// Operands that `value` is under, each with the least gap, which may be negative.
     fn bounds_by_definition(&self, kernel: &Kernel, value: Value) -> [Option<(Value, i128)>; 2] {
         let Inst::Apply { op, ty, operands: [a, b, _] } = kernel[value].inst else { return [None; 2] };
-        let is_unsigned = matches!(ty, Scalar::U32 | Scalar::U64);
+        let is_unsigned = matches!(ty, Type::U32 | Type::U64);
         match op {
             Op::Min => [Some((a, 0)), Some((b, 0))],
             // If an unsigned sum wraps, it is smaller still.

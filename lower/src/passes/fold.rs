@@ -1,6 +1,6 @@
 //! Constant folding and algebraic identities. Floats fold only where every operand is constant.
 
-use twinlane_ir::internal::{Op, Scalar};
+use twinlane_ir::internal::{Op, Type};
 
 use super::facts::Facts;
 use super::interval::ones_covering;
@@ -11,7 +11,7 @@ pub(super) enum Folded {
     Constant(u64),
     Same(Value),
     /// Another operation on existing values, which may fold in turn.
-    Apply(Op, Scalar, [Value; 3]),
+    Apply(Op, Type, [Value; 3]),
 }
 
 fn negated(comparison: Op) -> Option<Op> {
@@ -20,13 +20,7 @@ fn negated(comparison: Op) -> Option<Op> {
 }
 
 #[inline]
-pub(super) fn fold(
-    kernel: &Kernel,
-    facts: &Facts,
-    op: Op,
-    ty: Scalar,
-    operands: [Value; 3],
-) -> Option<Folded> {
+pub(super) fn fold(kernel: &Kernel, facts: &Facts, op: Op, ty: Type, operands: [Value; 3]) -> Option<Folded> {
     if op.is_subgroup() {
         return None;
     }
@@ -53,7 +47,7 @@ pub(super) fn fold(
 }
 
 /// A constant operand of a commutative operation is on the right by now.
-fn integer(kernel: &Kernel, facts: &Facts, op: Op, ty: Scalar, a: Value, b: Value) -> Option<Folded> {
+fn integer(kernel: &Kernel, facts: &Facts, op: Op, ty: Type, a: Value, b: Value) -> Option<Folded> {
     let holds = |comparison, a, b| facts.compare(kernel, comparison, a, b) == Some(true);
     let range = facts.interval(a);
     let right = (op.arity() == 2).then(|| kernel.constant(b)).flatten();

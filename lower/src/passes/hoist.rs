@@ -3,7 +3,7 @@
 //! An index that grows with the counter is regrouped as `counter * scale + base` where that is shorter,
 //! since the invariant terms of `(row + i) * n + column` are not subexpressions as it is written.
 
-use twinlane_ir::internal::{Op, Scalar};
+use twinlane_ir::internal::{Op, Type};
 
 use super::Context;
 use super::rewriter::{Rewriter, can_move, is_fixed_before, rewrite, values};
@@ -107,7 +107,7 @@ fn is_scaling(op: Op) -> bool {
 fn long_path(kernel: &Kernel, start: Value, index: Value) -> Option<Path> {
     let (mut path, mut length, mut value) = ([(Op::Add, start); DEPTH], 0, index);
     while value != start {
-        let Inst::Apply { op, ty: Scalar::U32, operands: [a, b, _] } = kernel[value].inst else {
+        let Inst::Apply { op, ty: Type::U32, operands: [a, b, _] } = kernel[value].inst else {
             return None;
         };
         let is_fixed = |operand| is_fixed_before(kernel, start, operand);

@@ -1,6 +1,6 @@
 //! Intervals of integers, and what operations do to them.
 
-use twinlane_ir::internal::{Op, Scalar};
+use twinlane_ir::internal::{Op, Type};
 
 /// The numbers from `low` to `high`, both included. A `bool` is 0 or 1. Floats are not tracked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ impl Interval {
         Self::new(number, number)
     }
 
-    pub fn whole(ty: Scalar) -> Self {
+    pub fn whole(ty: Type) -> Self {
         let (low, high) = ty.limits();
         Self { low, high }
     }
@@ -39,14 +39,14 @@ impl Interval {
 
     /// What `op` gives at the integer type or `bool` `ty`; comparisons are left to `Facts`.
     #[inline]
-    pub fn of_operation(op: Op, ty: Scalar, operands: [Self; 3]) -> Self {
+    pub fn of_operation(op: Op, ty: Type, operands: [Self; 3]) -> Self {
         let whole = Self::whole(op.result(ty));
         // A result that may wrap could be anything.
         let fits = |exact: &Self| whole.low <= exact.low && exact.high <= whole.high;
         Self::before_wrapping(op, ty, operands).filter(fits).unwrap_or(whole)
     }
 
-    fn before_wrapping(op: Op, ty: Scalar, [a, b, c]: [Self; 3]) -> Option<Self> {
+    fn before_wrapping(op: Op, ty: Type, [a, b, c]: [Self; 3]) -> Option<Self> {
         let both_natural = a.low >= 0 && b.low >= 0;
         let is_shift_count = b.low >= 0 && b.high < ty.width().into();
         Some(match op {

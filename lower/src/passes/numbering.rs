@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
-use twinlane_ir::internal::Scalar;
+use twinlane_ir::internal::Type;
 
 use crate::ssa::{Inst, Kernel, Value};
 
@@ -28,7 +28,7 @@ impl Numbering {
 
     /// If there is none, the next instruction of `kernel` is taken to be this one.
     #[inline(always)]
-    pub fn find_or_add(&mut self, kernel: &Kernel, inst: Inst, ty: Scalar) -> Option<Value> {
+    pub fn find_or_add(&mut self, kernel: &Kernel, inst: Inst, ty: Type) -> Option<Value> {
         let hash = match inst {
             // The commonest kinds, in fewer steps.
             Inst::Apply { op, operands: [a, b, c], .. } => {

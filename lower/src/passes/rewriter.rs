@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use twinlane_ir::internal::{Op, Scalar};
+use twinlane_ir::internal::{Op, Type};
 
 use crate::builder::{Builder, Term};
 use crate::ssa::{Inst, Item, Kernel, Value};
@@ -124,7 +124,7 @@ pub(super) fn is_fixed_before(kernel: &Kernel, start: Value, value: Value) -> bo
 /// The operands of a value that is `op` on `u32`s.
 pub(super) fn operands_of(kernel: &Kernel, value: Value, wanted: Op) -> Option<[Value; 2]> {
     match kernel[value].inst {
-        Inst::Apply { op, ty: Scalar::U32, operands: [a, b, _] } if op == wanted => Some([a, b]),
+        Inst::Apply { op, ty: Type::U32, operands: [a, b, _] } if op == wanted => Some([a, b]),
         _ => None,
     }
 }

@@ -7,7 +7,7 @@
 
 use std::cell::LazyCell;
 
-use twinlane_ir::internal::{Op, Scalar};
+use twinlane_ir::internal::{Op, Type};
 
 use super::Context;
 use super::rewriter::{Rewriter, can_move, is_fixed_before, operands_of, rewrite, values};
@@ -68,7 +68,7 @@ impl Split {
     fn of(kernel: &Kernel, counter: Value) -> Option<Self> {
         let Inst::For { start, end, step, .. } = kernel[counter].inst else { return None };
         let known_rounds = kernel.constant(end).zip(kernel.constant(start));
-        if kernel[counter].ty != Scalar::U32
+        if kernel[counter].ty != Type::U32
             || kernel.constant(step) != Some(1)
             || known_rounds.is_some_and(|(end, start)| end <= start + FEW_ROUNDS)
         {
@@ -136,7 +136,7 @@ impl Split {
 
         let open = |from: Term<'a>, to: Term<'a>, step: u16, is_minor: bool| {
             let (start, end, step) = (from.value, to.value, builder.u32(step.into()).value);
-            builder.define(Inst::For { start, end, step, ceiling: None, is_minor }, Scalar::U32)
+            builder.define(Inst::For { start, end, step, ceiling: None, is_minor }, Type::U32)
         };
         rewriter.replace(self.counter, open(start, middle, 1, true));
         rewriter.copy_all(self.counter.0 + 1..self.end.0 + 1);

@@ -1,6 +1,6 @@
 //! An interval for each variable that holds whatever is written to it, in any round of any loop.
 
-use twinlane_ir::internal::{Builtin, Scalar, Step, StepId, VariableId, Verified};
+use twinlane_ir::internal::{Builtin, Step, StepId, Type, VariableId, Verified};
 
 use super::interval::Interval;
 
@@ -14,7 +14,7 @@ pub(super) fn run(program: &Verified) -> Vec<Option<Interval>> {
     for is_test in [false, true].into_iter().filter(|_| !program.variables.is_empty()) {
         for step in &program.steps {
             let Step::Write { variable, value } = *step else { continue };
-            let (guess, ty) = (&mut guesses[variable as usize], program.variables[variable as usize].1);
+            let (guess, ty) = (&mut guesses[variable.index()], program.variables[variable].1);
             let whole = Interval::whole(ty);
             let written = |interval| Guess { program, variable, interval }.of(value, ty, DEPTH);
             *guess = match *guess {
@@ -49,16 +49,16 @@ struct Guess<'a> {
 
 impl Guess<'_> {
     /// For a step whose type is `ty`.
-    fn of(&self, id: StepId, ty: Scalar, depth: u32) -> Interval {
+    fn of(&self, id: StepId, ty: Type, depth: u32) -> Interval {
         let whole = Interval::whole(ty);
         let size = |axis: u8| self.program.signature.workgroup_size[axis as usize];
-        match self.program.steps[id as usize] {
+        match self.program.steps[id] {
             _ if !ty.is_integer() => whole,
             Step::Constant(constant) => Interval::exactly(ty.to_i128(constant.bits)),
             Step::Builtin(Builtin::LocalId(axis)) => Interval::new(0, size(axis) - 1),
             Step::Builtin(Builtin::WorkgroupSize(axis)) => Interval::exactly(size(axis).into()),
             Step::Len(array) => {
-                self.program.arrays[array as usize].count.map_or(whole, |count| Interval::new(count, count))
+                self.program.arrays[array].count.map_or(whole, |count| Interval::new(count, count))
             }
             Step::Read(variable) if variable == self.variable => self.interval,
             Step::Apply { op, ty, operands } if depth > 0 && !ty.is_float() => {

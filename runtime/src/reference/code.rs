@@ -1,6 +1,6 @@
 //! A phase's steps, with blocks turned into jumps and values into registers.
 
-use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, Phase, Scalar, Step, StepId, Verified};
+use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, Phase, Step, StepId, Type, Verified, each};
 
 use super::registers::{Held, Register, Registers};
 
@@ -33,7 +33,7 @@ pub enum Instruction {
     Apply {
         to: Register,
         op: Op,
-        ty: Scalar,
+        ty: Type,
         operands: [Register; 3],
     },
     Load {
@@ -86,7 +86,7 @@ pub enum Instruction {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Counter {
-    pub ty: Scalar,
+    pub ty: Type,
     pub value: Register,
     pub end: Register,
     pub step: Register,
@@ -95,7 +95,7 @@ pub struct Counter {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meeting {
     Barrier,
-    Subgroup { to: Register, op: Op, ty: Scalar, operands: [Register; 2] },
+    Subgroup { to: Register, op: Op, ty: Type, operands: [Register; 2] },
 }
 
 /// One phase, ready to run.
@@ -111,8 +111,8 @@ pub struct Code {
 
 impl Code {
     pub fn new(program: &Verified, phase: &Phase) -> Self {
-        let ids = phase.replay.iter().copied().chain(phase.steps.clone());
-        let steps: Vec<(StepId, Step)> = ids.map(|id| (id, program.steps[id as usize])).collect();
+        let ids = phase.replay.iter().copied().chain(each(phase.steps.clone()));
+        let steps: Vec<(StepId, Step)> = ids.map(|id| (id, program.steps[id])).collect();
         let (partners, ends) = match_blocks(&steps);
         let registers = Registers::assign(&steps, &ends);
         let mut translator = Translator { steps: &steps, partners, registers, loops: Vec::new() };
@@ -204,7 +204,7 @@ impl Translator<'_> {
                 Instruction::Meet(Meeting::Subgroup { to, op, ty, operands: [a, b] })
             }
             // The register of a right side that was skipped holds anything, so it must not be mixed in.
-            Step::Apply { op: Op::Or | Op::LazyOr, ty: ty @ Scalar::Bool, .. } => {
+            Step::Apply { op: Op::Or | Op::LazyOr, ty: ty @ Type::BOOL, .. } => {
                 Instruction::Apply { to, op: Op::Select, ty, operands: [a, a, b] }
             }
             Step::Apply { op, ty, .. } => Instruction::Apply { to, op, ty, operands },

@@ -31,7 +31,7 @@ impl Style {
         let sites = (0..).zip(&code.instructions).filter(|(_, instruction)| match instruction {
             Instruction::Load { array, .. }
             | Instruction::Store { array, .. }
-            | Instruction::Atomic { array, .. } => program.arrays[*array as usize].is_atomic,
+            | Instruction::Atomic { array, .. } => program.arrays[*array].is_atomic,
             _ => false,
         });
         let sites: Vec<Target> = sites.map(|(at, _)| at).collect();

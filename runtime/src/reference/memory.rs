@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use twinlane_ir::DataType;
-use twinlane_ir::internal::{ArrayId, AtomicOp, Space, Verified};
+use twinlane_ir::internal::{ArrayId, AtomicOp, IndexVec, Space, Verified};
 
 use super::NAME;
 use crate::Error;
@@ -47,9 +47,9 @@ impl Array<'_> {
 }
 
 pub struct Memory<'a> {
-    arrays: Vec<Array<'a>>,
-    /// The positions of the shared and private arrays, which have bytes for each slot.
-    local: Vec<usize>,
+    arrays: IndexVec<ArrayId, Array<'a>>,
+    /// The shared and private arrays, which have bytes for each slot.
+    local: Vec<ArrayId>,
     /// How many workgroups may be under way at once, and which of them runs.
     slots: usize,
     slot: usize,
@@ -65,7 +65,7 @@ impl<'a> Memory<'a> {
     ) -> Result<Self, Error> {
         let mut inputs = inputs.iter().copied();
         let invocations = program.signature.workgroup_size.iter().product::<u32>() as usize;
-        let mut memory = Self { arrays: Vec::new(), local: Vec::new(), slots, slot: 0 };
+        let mut memory = Self { arrays: IndexVec::new(), local: Vec::new(), slots, slot: 0 };
         for (position, array) in program.arrays.iter().enumerate() {
             let (space, element, element_bytes) = (array.space, array.element, array.element.size_bytes());
             let length = binding.lengths.get(position).copied().or(array.count).unwrap_or(0);
@@ -83,30 +83,31 @@ impl<'a> Memory<'a> {
                 Space::Shared => (host_zeros(NAME, size * slots)?.into(), 0),
                 Space::Private => (host_zeros(NAME, size * invocations * slots)?.into(), size),
             };
-            memory.local.extend((!space.is_buffer()).then_some(position));
-            memory.arrays.push(Array { bytes, space, element, element_bytes, length, stride, start: 0 });
+            let id =
+                memory.arrays.push(Array { bytes, space, element, element_bytes, length, stride, start: 0 });
+            memory.local.extend((!space.is_buffer()).then_some(id));
         }
         Ok(memory)
     }
 
     #[inline]
     pub fn length(&self, array: ArrayId) -> u32 {
-        self.arrays[array as usize].length
+        self.arrays[array].length
     }
 
     pub fn is_read_only(&self, array: ArrayId) -> bool {
-        self.arrays[array as usize].space == Space::ReadBuffer
+        self.arrays[array].space == Space::ReadBuffer
     }
 
     #[inline]
     pub fn load(&self, place: Place) -> u64 {
-        let array = &self.arrays[place.array as usize];
+        let array = &self.arrays[place.array];
         array.range(place).map_or(0, |range| array.element.load(&array.bytes[range]))
     }
 
     #[inline]
     pub fn store(&mut self, place: Place, value: u64) {
-        let array = &mut self.arrays[place.array as usize];
+        let array = &mut self.arrays[place.array];
         if let Some(range) = array.range(place) {
             array.element.store(value, &mut array.bytes.to_mut()[range]);
         }
@@ -114,12 +115,12 @@ impl<'a> Memory<'a> {
 
     pub fn atomic(&mut self, place: Place, op: AtomicOp, operands: [u64; 2]) -> u64 {
         let old = self.load(place);
-        self.store(place, op.evaluate(self.arrays[place.array as usize].element.scalar(), old, operands));
+        self.store(place, op.evaluate(self.arrays[place.array].element.value_type(), old, operands));
         old
     }
 
     pub fn clear_private(&mut self, array: ArrayId, invocation: usize) {
-        let array = &mut self.arrays[array as usize];
+        let array = &mut self.arrays[array];
         array.bytes.to_mut()[array.start + invocation * array.stride..][..array.stride].fill(0);
     }
 
@@ -131,8 +132,8 @@ impl<'a> Memory<'a> {
     #[inline]
     pub fn enter(&mut self, slot: usize) {
         if std::mem::replace(&mut self.slot, slot) != slot {
-            for &position in &self.local {
-                let array = &mut self.arrays[position];
+            for &id in &self.local {
+                let array = &mut self.arrays[id];
                 array.start = array.bytes.len() / self.slots * slot;
             }
         }
@@ -140,8 +141,8 @@ impl<'a> Memory<'a> {
 
     pub fn start_workgroup(&mut self, slot: usize) {
         self.enter(slot);
-        for &position in &self.local {
-            let Array { bytes, space, start, length, element_bytes, .. } = &mut self.arrays[position];
+        for &id in &self.local {
+            let Array { bytes, space, start, length, element_bytes, .. } = &mut self.arrays[id];
             if *space == Space::Shared {
                 bytes.to_mut()[*start..][..*length as usize * *element_bytes].fill(0);
             }
@@ -150,7 +151,7 @@ impl<'a> Memory<'a> {
 
     /// Copies between buffers of one size; a buffer onto itself stays as it is.
     pub fn copy(&mut self, from: usize, to: usize) {
-        if let Ok([from, to]) = self.arrays.get_disjoint_mut([from, to]) {
+        if let Ok([from, to]) = self.arrays.raw.get_disjoint_mut([from, to]) {
             to.bytes.to_mut().copy_from_slice(&from.bytes);
         }
     }

@@ -1,6 +1,6 @@
 //! Holds a kernel to what unchecked code promises.
 
-use twinlane_ir::internal::{Constant, Op, Scalar, Space, Verified};
+use twinlane_ir::internal::{ArrayId, Constant, IndexVec, Op, Space, Type, Verified};
 
 use super::NAME;
 use super::watch::Event;
@@ -16,7 +16,7 @@ pub struct Breach {
 
 pub struct Promises {
     /// For each shared array, slot and element, the workgroup that last wrote it. Other arrays have none.
-    writers: Vec<Vec<u64>>,
+    writers: IndexVec<ArrayId, Vec<u64>>,
 }
 
 impl Promises {
@@ -29,7 +29,7 @@ impl Promises {
     }
 
     pub fn access(&mut self, program: &Verified, event: &Event, length: u32) -> Result<(), Breach> {
-        let (array, index) = (event.place.array as usize, event.place.index);
+        let (array, index) = (event.place.array, event.place.index);
         let deed = || {
             format!("{} {}[{index}]", event.kind.verb(), program.arrays[array].name.as_str().escape_debug())
         };
@@ -47,7 +47,7 @@ impl Promises {
         Ok(())
     }
 
-    pub fn operation(op: Op, ty: Scalar, [left, right, _]: [u64; 3]) -> Result<(), Breach> {
+    pub fn operation(op: Op, ty: Type, [left, right, _]: [u64; 3]) -> Result<(), Breach> {
         let divides = matches!(op, Op::Div | Op::Rem) && ty.is_integer();
         if divides && (right == 0 || ty.is_signed() && (left, right) == (ty.sign_bit(), ty.mask())) {
             let [left, right] = [left, right].map(|bits| Constant { ty, bits });

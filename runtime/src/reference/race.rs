@@ -7,7 +7,7 @@
 //! A history tells that an access races, but not with which. The dispatch is then run again, in the same
 //! order, up to the first access that [`Event::races_with`] it.
 
-use twinlane_ir::internal::{Space, Verified};
+use twinlane_ir::internal::{ArrayId, IndexVec, Space, Verified};
 
 use super::NAME;
 use super::interleave::SLOTS;
@@ -105,12 +105,12 @@ impl History {
 pub struct Detector {
     /// For each array, its histories, and how far apart those of two slots are: 0 for a buffer, which all
     /// workgroups share. An array that can't race has none.
-    arrays: Vec<(Vec<u64>, usize)>,
+    arrays: IndexVec<ArrayId, (Vec<u64>, usize)>,
 }
 
 impl Detector {
     pub fn new(program: &Verified, memory: &Memory<'_>) -> Result<Self, Error> {
-        let arrays = program.arrays.iter().zip(0..).map(|(array, id)| {
+        let arrays = program.arrays.iter_enumerated().map(|(id, array)| {
             let can_race = matches!(array.space, Space::WriteBuffer | Space::Shared) && !array.is_atomic;
             let length = if can_race { memory.length(id) as usize } else { 0 };
             let (copies, stride) = if array.space.is_buffer() { (1, 0) } else { (memory.slots(), length) };
@@ -122,7 +122,7 @@ impl Detector {
     /// Records an access, or gives `None` if it races. `changes` says that it stored a new value.
     #[inline]
     pub fn record(&mut self, event: &Event, changes: bool) -> Option<()> {
-        let (clock, (histories, stride)) = (event.clock, &mut self.arrays[event.place.array as usize]);
+        let (clock, (histories, stride)) = (event.clock, &mut self.arrays[event.place.array]);
         let at = clock.slot * *stride + event.place.index as usize;
         let Some(word) = histories.get_mut(at) else { return Some(()) };
         let (old, slot, invocation) =

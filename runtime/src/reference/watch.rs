@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use twinlane_ir::Program;
-use twinlane_ir::internal::{Op, Scalar, Space, StepId, Verified};
+use twinlane_ir::internal::{Op, Space, StepId, Type, Verified};
 
 use super::code::{Code, Instruction, Target};
 use super::invocation::{Invocation, Workgroup};
@@ -14,7 +14,7 @@ use super::race::{Clock, Detector};
 use crate::{Access, AccessKind, Error, OutOfBoundsEntry, OutOfBoundsList, Site};
 
 /// What stands in for [`Op::evaluate`].
-pub type Evaluator = fn(Op, Scalar, [u64; 3]) -> u64;
+pub type Evaluator = fn(Op, Type, [u64; 3]) -> u64;
 
 #[derive(Clone, Copy, Default)]
 pub struct Checks {
@@ -41,7 +41,7 @@ pub struct Event {
 
 impl Event {
     fn access(&self, program: &Verified, site: Site) -> Access {
-        let array = program.arrays[self.place.array as usize].name.as_str().into();
+        let array = program.arrays[self.place.array].name.as_str().into();
         Access { kind: self.kind, array, index: self.place.index as u32, gid: self.gid, wid: self.wid, site }
     }
 }
@@ -147,7 +147,7 @@ impl<'a> Watch<'a> {
         &mut self,
         (workgroup, invocation): (&Workgroup<'_>, &Invocation),
         at: Target,
-        (op, ty, operands): (Op, Scalar, [u64; 3]),
+        (op, ty, operands): (Op, Type, [u64; 3]),
     ) -> (u64, bool) {
         if self.promises.is_some()
             && let Err(breach) = Promises::operation(op, ty, operands)
@@ -186,7 +186,7 @@ impl<'a> Watch<'a> {
         (kind, place, old): (AccessKind, Place, u64),
         memory: &Memory<'_>,
     ) -> bool {
-        let (space, length) = (self.program.arrays[place.array as usize].space, memory.length(place.array));
+        let (space, length) = (self.program.arrays[place.array].space, memory.length(place.array));
         let is_within = place.index < length.into();
         let matters = match is_within {
             true => matches!(space, Space::WriteBuffer | Space::Shared),

@@ -121,7 +121,7 @@ impl Evidence {
             _ if others.needs_point.is_some() != others.needs_comma.is_some() => {
                 Ok(Some(if others.needs_point.is_some() { Mark::Point } else { Mark::Comma }))
             }
-            (None, None, Some((place, cell))) if request.element.scalar().is_float() => {
+            (None, None, Some((place, cell))) if request.element.value_type().is_float() => {
                 Err(Error::syntax(*place, either_mark(cell, request)))
             }
             _ => Ok(None),
@@ -144,7 +144,7 @@ pub fn append(
     bytes: &mut Vec<u8>,
 ) -> Result<(), String> {
     let element = request.element;
-    if mark.is_none() && element.scalar().is_integer() && cell.contains(&b'.') {
+    if mark.is_none() && element.value_type().is_integer() && cell.contains(&b'.') {
         let is_grouped =
             Mark::Comma.respell(cell).is_some_and(|plain| !plain.iter().any(|byte| b".eE".contains(byte)));
         if is_grouped && Mark::Point.respell(cell).is_some() {

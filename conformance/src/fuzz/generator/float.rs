@@ -1,6 +1,6 @@
 //! Keeps float operations to operands on which the language fixes the answer.
 
-use twinlane::ir::internal::{Class, Op, Scalar};
+use twinlane::ir::internal::{Class, Op, Type, TypeKind};
 
 use super::Generator;
 use super::literal::typed;
@@ -9,11 +9,11 @@ use crate::fuzz::Floats;
 
 impl Generator {
     /// `op` in a form whose result is fixed, or `None` if it is fixed on any operands.
-    pub(super) fn float_operation(&self, op: Op, ty: Scalar, place: Place) -> Option<String> {
+    pub(super) fn float_operation(&self, op: Op, ty: Type, place: Place) -> Option<String> {
         use Op::*;
         let is_strict = self.floats == Floats::Strict;
         match op {
-            Convert(to) if to.is_float() && !is_strict && ty != Scalar::Bool => Some(match ty.is_float() {
+            Convert(to) if to.is_float() && !is_strict && ty != Type::BOOL => Some(match ty.is_float() {
                 true => whole(to, &format!("{to}({})", self.quarters(ty, place))),
                 false => format!("{to}({} % 2048)", self.value(ty, place)),
             }),
@@ -32,12 +32,12 @@ impl Generator {
     }
 
     /// So few quarters that a product, or a sum over a subgroup, is exact in any order, even as `f16`.
-    fn quarters(&self, ty: Scalar, place: Place) -> String {
-        format!("({ty}({} % 16) * 0.25)", self.value(Scalar::I32, place))
+    fn quarters(&self, ty: Type, place: Place) -> String {
+        format!("({ty}({} % 16) * 0.25)", self.value(Type::I32, place))
     }
 
     /// The result to the nearest eighth, at arguments where no permitted error can change that.
-    fn approximate(&self, op: Op, ty: Scalar, place: Place) -> String {
+    fn approximate(&self, op: Op, ty: Type, place: Place) -> String {
         let draw = || ty.round(f64::from(self.dice.between(64, 240)) / 256.0);
         let second = draw();
         let is_clear = |&first: &u64| {
@@ -51,24 +51,24 @@ impl Generator {
     }
 
     /// A `u32` that changes with the value that `name` has, but not with a NaN's payload.
-    pub(super) fn digest(&self, name: &str, ty: Scalar) -> String {
-        let bits = |ty: Scalar, value: &str| {
+    pub(super) fn digest(&self, name: &str, ty: Type) -> String {
+        let bits = |ty: Type, value: &str| {
             format!("bitcast<{}>(select(is_nan({name}), 7.0, {value}))", ty.unsigned())
         };
         let halves = |value: &str| format!("(u32({value}) ^ u32({value} >> 32) * 3)");
-        match ty {
-            Scalar::U32 => name.to_owned(),
-            Scalar::Bool | Scalar::I32 => format!("u32({name})"),
-            Scalar::U64 | Scalar::I64 => halves(name),
-            Scalar::F32 => bits(ty, name),
-            Scalar::F64 => halves(&bits(ty, name)),
-            Scalar::F16 if self.floats == Floats::Strict => bits(ty, &format!("f32({name})")),
-            Scalar::F16 => format!("(u32(i32({name})) * 2 + u32({name} < round({name})))"),
+        match (ty.kind(), ty.width()) {
+            (TypeKind::Unsigned, 32) => name.to_owned(),
+            (TypeKind::Float, 32) => bits(ty, name),
+            (TypeKind::Float, 64) => halves(&bits(ty, name)),
+            (TypeKind::Float, _) if self.floats == Floats::Strict => bits(ty, &format!("f32({name})")),
+            (TypeKind::Float, _) => format!("(u32(i32({name})) * 2 + u32({name} < round({name})))"),
+            (_, 64) => halves(name),
+            (TypeKind::Bool | TypeKind::Unsigned | TypeKind::Signed, _) => format!("u32({name})"),
         }
     }
 }
 
 /// Sixteenths as a whole number. The way through an integer drops the sign of a zero, which WGSL may lose.
-fn whole(ty: Scalar, sixteenths: &str) -> String {
+fn whole(ty: Type, sixteenths: &str) -> String {
     format!("{ty}(i32({sixteenths} * 16.0))")
 }

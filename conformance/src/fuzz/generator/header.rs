@@ -1,7 +1,7 @@
 //! The kernel's arguments and launch shape, and the test that goes with them.
 
 use twinlane::ir::internal::verify;
-use twinlane::ir::internal::{Constant, Scalar, Space};
+use twinlane::ir::internal::{Constant, Space, Type};
 use twinlane::ir::{DataType, Program};
 
 use super::dice::Dice;
@@ -131,13 +131,13 @@ impl Generator {
     }
 
     fn parameter(&mut self) {
-        let (name, ty) = (self.fresh_name("p"), self.dice.pick(&[Scalar::U32, self.some_type()]));
-        let is_length = ty == Scalar::U32 && self.dice.one_in(2);
+        let (name, ty) = (self.fresh_name("p"), self.dice.pick(&[Type::U32, self.some_type()]));
+        let is_length = ty == Type::U32 && self.dice.one_in(2);
         let bits = if is_length { self.some_length(Space::ReadBuffer).into() } else { self.edge_bits(ty) };
         self.header.parameters += 1;
         self.header.arguments.push(format!("{name}: {ty}"));
         self.header.test_lines.push(format!("{name} = {};", Constant { ty, bits }));
-        if ty == Scalar::U32 && bits < 1000 {
+        if ty == Type::U32 && bits < 1000 {
             self.header.known.push((name.clone(), bits as u32));
         }
         self.locals.push(Local { name, ty, traits: Traits::ALL, kind: Kind::Constant });
@@ -146,7 +146,7 @@ impl Generator {
     fn some_element(&self) -> DataType {
         use DataType::*;
         let ty = self.some_type();
-        let packed = [U8, I8, U16, I16, BF16].into_iter().filter(|element| element.scalar() == ty);
+        let packed = [U8, I8, U16, I16, BF16].into_iter().filter(|element| element.value_type() == ty);
         self.dice
             .among(packed.filter(|_| self.has(Feature::Packed)))
             .filter(|_| !self.dice.one_in(3))

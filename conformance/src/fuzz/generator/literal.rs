@@ -1,22 +1,22 @@
 //! Literals and test data, which lean to the edges of each type.
 
 use twinlane::ir::DataType;
-use twinlane::ir::internal::{Constant, Scalar};
+use twinlane::ir::internal::{Constant, Type};
 
 use super::Generator;
 
 /// A literal with its suffix.
-pub(super) fn typed(ty: Scalar, bits: u64) -> String {
+pub(super) fn typed(ty: Type, bits: u64) -> String {
     let constant = Constant { ty, bits };
     match ty {
-        Scalar::Bool => constant.to_string(),
+        Type::BOOL => constant.to_string(),
         _ if ty.is_float() => format!("{constant}_{ty}"),
         _ => format!("{constant}{ty}"),
     }
 }
 
 impl Generator {
-    pub(super) fn edge_bits(&self, ty: Scalar) -> u64 {
+    pub(super) fn edge_bits(&self, ty: Type) -> u64 {
         let dice = &self.dice;
         let nudge = i128::from(dice.pick(&[-1, 0, 0, 1]));
         if !ty.is_float() {
@@ -42,7 +42,7 @@ impl Generator {
         if dice.one_in(3) { magnitude ^ ty.sign_bit() } else { magnitude }
     }
 
-    pub(super) fn literal(&self, ty: Scalar) -> String {
+    pub(super) fn literal(&self, ty: Type) -> String {
         let bits = self.edge_bits(ty);
         match self.dice.below(8) {
             0 if ty.is_integer() && ty.to_i128(bits) >= 0 => format!("{bits:#x}{ty}"),
@@ -52,7 +52,7 @@ impl Generator {
     }
 
     /// Literals with no suffix, for a place that gives them the type `ty`.
-    pub(super) fn untyped(&self, ty: Scalar) -> String {
+    pub(super) fn untyped(&self, ty: Type) -> String {
         let literal = || Constant { ty, bits: self.edge_bits(ty) };
         match self.dice.below(6) {
             0 if ty.is_integer() => {
@@ -65,14 +65,14 @@ impl Generator {
 
     /// What a test sets a buffer to.
     pub(super) fn data(&self, element: DataType, length: u32) -> String {
-        let ty = element.scalar();
+        let ty = element.value_type();
         let mut literal = || {
             let bytes = &mut [0; 8][..element.size_bytes()];
             element.store(self.edge_bits(ty), bytes);
             Constant { ty, bits: element.load(bytes) }.to_string()
         };
         match self.dice.below(12) {
-            0 if length <= 128 && ty != Scalar::Bool => format!("range({length})"),
+            0 if length <= 128 && ty != Type::BOOL => format!("range({length})"),
             1 => format!("[{}; {length}]", literal()),
             2.. if length <= 48 => {
                 let literals: Vec<String> =

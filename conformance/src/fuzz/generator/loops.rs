@@ -1,6 +1,6 @@
 //! Loops that end within a dozen iterations, whatever the values.
 
-use twinlane::ir::internal::Scalar;
+use twinlane::ir::internal::Type;
 
 use super::Generator;
 use super::literal::typed;
@@ -12,7 +12,7 @@ impl Generator {
         let traits = self.some_traits();
         let (ty, place) = (self.some_integer_type(), self.place(traits).deeper());
         let array = self.dice.among(self.arrays.iter().filter(|array| self.is_open(array))).cloned();
-        let array = array.filter(|_| ty == Scalar::U32 && self.dice.one_in(2));
+        let array = array.filter(|_| ty == Type::U32 && self.dice.one_in(2));
         let (few, greatest) = (self.dice.between(1, 5), ty.limits().1);
         let mut step = match self.dice.below(6) {
             0 => format!(" step {}", self.dice.between(1, 3)),
@@ -45,16 +45,15 @@ impl Generator {
         let counter = self.declare(ty, traits, Kind::Constant);
         self.line(format!("for {counter} in {start}..{end}{step} {{"));
         self.loop_body(traits, |this| match array {
-            Some(array) => {
-                this.observe(array.element.scalar(), &format!("{}[{}]", array.name, this.nudged(&counter)))
-            }
-            None if this.dice.one_in(2) => this.observe(Scalar::Bool, &this.counter_check(&counter, ty)),
+            Some(array) => this
+                .observe(array.element.value_type(), &format!("{}[{}]", array.name, this.nudged(&counter))),
+            None if this.dice.one_in(2) => this.observe(Type::BOOL, &this.counter_check(&counter, ty)),
             None => this.observe(ty, &counter),
         });
         self.locals.truncate(locals);
     }
 
-    fn counter_check(&self, counter: &str, ty: Scalar) -> String {
+    fn counter_check(&self, counter: &str, ty: Type) -> String {
         let bound = i128::from(self.dice.below(6));
         format!(
             "({counter} {} {})",
@@ -66,7 +65,7 @@ impl Generator {
     pub(super) fn while_loop(&mut self) {
         let traits = self.some_traits();
         let start = format!("{} % 5", self.word(self.place(traits).shallow()));
-        let fuel = self.declare(Scalar::U32, traits, Kind::Protected);
+        let fuel = self.declare(Type::U32, traits, Kind::Protected);
         self.line(format!("var {fuel} = {start};"));
         let place = self.place(traits);
         let place = super::value::Place { is_converged: place.is_converged && traits.uniform, ..place };
@@ -83,7 +82,7 @@ impl Generator {
             }
             this.line(format!("{fuel} -= 1;"));
         });
-        self.observe(Scalar::U32, &fuel);
+        self.observe(Type::U32, &fuel);
     }
 
     /// A body that is mostly short and straight enough to be unrolled.
@@ -91,7 +90,7 @@ impl Generator {
         self.in_loop(Traits::default(), |this| {
             first(this);
             if this.dice.one_in(4) {
-                this.line(format!("if {} {{", this.noise(Scalar::Bool, this.anywhere())));
+                this.line(format!("if {} {{", this.noise(Type::BOOL, this.anywhere())));
                 this.block(Traits::default(), |_| {});
                 this.line("}");
             }

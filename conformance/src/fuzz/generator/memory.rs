@@ -1,7 +1,7 @@
 //! Accesses that can't race. Between two barriers each array has one role, which all invocations keep to.
 
 use twinlane::ir::DataType;
-use twinlane::ir::internal::{AtomicOp, Scalar, Space};
+use twinlane::ir::internal::{AtomicOp, Space, Type};
 
 use super::value::Place;
 use super::{Feature, Generator};
@@ -86,7 +86,7 @@ impl Generator {
             _ if array.is_tally => Role::Owned(self.slots(is_at_gid)),
             0..=2 if is_atomic => Role::Accumulated(dice.pick(&[Add, Sub, Min, Max, And, Or, Xor])),
             3 if is_atomic && !is_at_gid => Role::Tickets,
-            choice if choice == 4 || !may_own => Role::Flagged(self.literal(array.element.scalar())),
+            choice if choice == 4 || !may_own => Role::Flagged(self.literal(array.element.value_type())),
             _ => Role::Owned(self.slots(is_at_gid)),
         }
     }
@@ -121,30 +121,30 @@ impl Generator {
         format!("{}[{index}]", array.name)
     }
 
-    fn readable(&self, ty: Scalar, place: Place) -> impl Iterator<Item = &Array> {
+    fn readable(&self, ty: Type, place: Place) -> impl Iterator<Item = &Array> {
         self.arrays.iter().filter(move |array| {
             let is_allowed = place.traits.is_none() || array.space == Space::ReadBuffer;
-            array.element.scalar() == ty && array.is_readable() && is_allowed
+            array.element.value_type() == ty && array.is_readable() && is_allowed
         })
     }
 
-    pub(super) fn load(&self, ty: Scalar, place: Place) -> Option<String> {
+    pub(super) fn load(&self, ty: Type, place: Place) -> Option<String> {
         self.dice.among(self.readable(ty, place)).map(|array| self.element(array, place))
     }
 
     /// A load that brings each invocation another of an input's values.
-    pub(super) fn spread_load(&self, ty: Scalar, place: Place) -> Option<String> {
+    pub(super) fn spread_load(&self, ty: Type, place: Place) -> Option<String> {
         let array = self.dice.among(self.readable(ty, place).filter(|array| self.is_open(array)))?;
         Some(self.spread_over(array, place))
     }
 
     pub(super) fn spread_over(&self, Array { name, .. }: &Array, place: Place) -> String {
-        format!("{name}[({} >> 8) % len({name})]", self.noise(Scalar::U32, place))
+        format!("{name}[({} >> 8) % len({name})]", self.noise(Type::U32, place))
     }
 
     /// An expression that does something besides giving a value.
-    pub(super) fn effect(&self, ty: Scalar, place: Place) -> Option<String> {
-        let of_type = || self.arrays.iter().filter(|array| array.element.scalar() == ty);
+    pub(super) fn effect(&self, ty: Type, place: Place) -> Option<String> {
+        let of_type = || self.arrays.iter().filter(|array| array.element.value_type() == ty);
         let owned =
             of_type().filter(|array| matches!(array.role, Role::Owned(_)) && self.takes_atomics(array));
         if let Some(array) = self.dice.among(owned).filter(|_| place.traits.is_none() && !self.dice.one_in(4))
@@ -158,7 +158,7 @@ impl Generator {
     }
 
     fn atomic(&self, op: AtomicOp, array: &Array, place: Place) -> String {
-        let (ty, element) = (array.element.scalar(), self.element(array, place));
+        let (ty, element) = (array.element.value_type(), self.element(array, place));
         let operands = match op {
             _ if array.is_tally => return format!("atomic_add({element}, f32({} & 7))", self.word(place)),
             AtomicOp::Cas if self.dice.one_in(2) => format!("{element}, {}", self.placed(ty, place)),
@@ -170,7 +170,7 @@ impl Generator {
 
     /// A statement that writes to `array`, if its role allows one.
     pub(super) fn write(&mut self, array: &Array) {
-        let (ty, place, name) = (array.element.scalar(), self.anywhere(), &array.name);
+        let (ty, place, name) = (array.element.value_type(), self.anywhere(), &array.name);
         let is_atomic = self.takes_atomics(array) && self.dice.one_in(2);
         let element = || self.element(array, place.deeper());
         let statement = match &array.role {
@@ -188,7 +188,7 @@ impl Generator {
     /// Sends an element of `array` to the trace, if its role allows that.
     pub(super) fn read(&mut self, array: &Array) {
         if array.is_readable() {
-            self.observe(array.element.scalar(), &self.element(array, self.anywhere().shallow()));
+            self.observe(array.element.value_type(), &self.element(array, self.anywhere().shallow()));
         }
     }
 
@@ -196,7 +196,7 @@ impl Generator {
     pub(super) fn store_then_load(&mut self) {
         let is_own = |array: &&Array| matches!(array.role, Role::Owned(_) | Role::Private) && !array.is_tally;
         let Some(array) = self.dice.among(self.arrays.iter().filter(is_own)).cloned() else { return };
-        let (ty, place) = (array.element.scalar(), self.anywhere().shallow());
+        let (ty, place) = (array.element.value_type(), self.anywhere().shallow());
         let element = self.element(&array, place);
         self.line(format!("{element} {};", self.assignment(ty, place)));
         if self.dice.one_in(3) {

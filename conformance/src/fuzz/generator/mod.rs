@@ -19,7 +19,9 @@ mod tiles;
 mod value;
 mod walks;
 
-use twinlane::ir::internal::{Op, Scalar};
+use std::collections::HashMap;
+
+use twinlane::ir::internal::{Op, Type};
 
 use self::dice::Dice;
 use self::header::{Header, Launch};
@@ -89,24 +91,24 @@ const FEATURES: [(Feature, u32); 23] = [
 ];
 
 /// In how many programs of ten each type is on.
-const TYPES: [(Scalar, u32); 8] = [
-    (Scalar::U32, 10),
-    (Scalar::Bool, 4),
-    (Scalar::I32, 6),
-    (Scalar::U64, 3),
-    (Scalar::I64, 3),
-    (Scalar::F32, 4),
-    (Scalar::F16, 2),
-    (Scalar::F64, 2),
+const TYPES: [(Type, u32); 8] = [
+    (Type::U32, 10),
+    (Type::BOOL, 4),
+    (Type::I32, 6),
+    (Type::U64, 3),
+    (Type::I64, 3),
+    (Type::F32, 4),
+    (Type::F16, 2),
+    (Type::F64, 2),
 ];
 
 struct Generator {
     dice: Dice,
     floats: Floats,
     features: Vec<Feature>,
-    types: Vec<Scalar>,
+    types: Vec<Type>,
     /// By the type of their result: the operations that are on, each with its `T`.
-    operations: [Vec<(Op, Scalar)>; 8],
+    operations: HashMap<Type, Vec<(Op, Type)>>,
     expression_depth: u32,
     /// The statements that this phase may still have.
     budget: u32,
@@ -143,12 +145,12 @@ impl Generator {
             features.retain(|feature| !streams::HEAVY.contains(feature));
             features.extend(dice.one_in(2).then_some(Feature::AtGid));
         }
-        let is_on = |ty| ty == Scalar::Bool || types.contains(&ty);
+        let is_on = |ty| ty == Type::BOOL || types.contains(&ty);
         let rarity = dice.pick(&[1, 2, 5]);
-        let mut operations: [Vec<(Op, Scalar)>; 8] = Default::default();
+        let mut operations = HashMap::from(Type::SCALARS.map(|ty| (ty, Vec::new())));
         for (op, ty) in typed_operations().filter(|&(op, ty)| is_on(ty) && is_on(op.result(ty))) {
             if (features.contains(&Feature::Subgroups) || !op.is_subgroup()) && dice.one_in(rarity) {
-                operations[op.result(ty) as usize].push((op, ty));
+                operations.entry(op.result(ty)).or_default().push((op, ty));
             }
         }
         let (budget, expression_depth) = match profile.size {

@@ -1,6 +1,6 @@
 //! The kernel's body: its phases, and the grid-wide points between them.
 
-use twinlane::ir::internal::{Scalar, Space};
+use twinlane::ir::internal::{Space, Type};
 
 use super::header::FOLDED_STRIDE;
 use super::memory::{Array, Role};
@@ -56,20 +56,20 @@ impl Generator {
             (self.ids.global, self.ids.local) = (format!("{gid}.x"), format!("{lid}.x"));
             self.ids.group_size = format!("{size}.x");
         } else {
-            group = self.pin(Scalar::U32, Traits::ALL, &linear(&wid, &count));
+            group = self.pin(Type::U32, Traits::ALL, &linear(&wid, &count));
             if self.launch.folded_axis.is_some() {
                 self.line(format!("if {group} % {FOLDED_STRIDE} != 0 {{ return; }}"));
                 group = format!("({group} / {FOLDED_STRIDE})");
             }
             self.ids.group_size = format!("({size}.x * {size}.y * {size}.z)");
-            self.ids.local = self.pin(Scalar::U32, Traits::REPLAYABLE, &linear(&lid, &size));
+            self.ids.local = self.pin(Type::U32, Traits::REPLAYABLE, &linear(&lid, &size));
             let global = format!("{group} * {} + {}", self.ids.group_size, self.ids.local);
-            self.ids.global = self.pin(Scalar::U32, Traits::REPLAYABLE, &global);
+            self.ids.global = self.pin(Type::U32, Traits::REPLAYABLE, &global);
         }
         let salt = self.dice.between(1, 1 << 20);
         let mixed = |id: &str| format!("rotl(({id} + {salt}) * 2654435761, 15) * 2246822519");
-        self.ids.group_noise = self.pin(Scalar::U32, Traits::ALL, &mixed(&group));
-        self.ids.noise = self.pin(Scalar::U32, Traits::REPLAYABLE, &mixed(&self.ids.global));
+        self.ids.group_noise = self.pin(Type::U32, Traits::ALL, &mixed(&group));
+        self.ids.noise = self.pin(Type::U32, Traits::REPLAYABLE, &mixed(&self.ids.global));
     }
 
     pub(super) fn start_trace(&mut self) {
@@ -138,7 +138,7 @@ impl Generator {
             4,
         ]);
         self.line(format!("shared {name}: {ty}[{length}];"));
-        let is_tally = ty == Scalar::F32 && self.has(Feature::Atomics) && self.dice.one_in(2);
+        let is_tally = ty == Type::F32 && self.has(Feature::Atomics) && self.dice.one_in(2);
         self.arrays.push(Array {
             name,
             space: Space::Shared,

@@ -1,6 +1,6 @@
 //! Aims at range analysis: indices and comparisons that are just inside, or just outside, what can be proved.
 
-use twinlane::ir::internal::{Op, Scalar, Slot, Space};
+use twinlane::ir::internal::{Op, Slot, Space, Type};
 
 use super::Generator;
 use super::literal::typed;
@@ -15,11 +15,11 @@ struct Ranged {
 }
 
 impl Generator {
-    fn ranged(&self, ty: Scalar, place: Place) -> Ranged {
-        let is_numeric = |(op, from): &&(Op, Scalar)| {
-            from.is_integer() && !op.is_subgroup() && !op.info().operands.contains(&Slot::Fixed(Scalar::Bool))
+    fn ranged(&self, ty: Type, place: Place) -> Ranged {
+        let is_numeric = |(op, from): &&(Op, Type)| {
+            from.is_integer() && !op.is_subgroup() && !op.info().operands.contains(&Slot::Fixed(Type::BOOL))
         };
-        let operation = self.dice.among(self.operations[ty as usize].iter().filter(is_numeric));
+        let operation = self.dice.among(self.operations[&ty].iter().filter(is_numeric));
         let Some(&(op, from)) = operation.filter(|_| place.depth > 0) else { return self.narrow(ty, place) };
         let slots = op.info().operands.iter().map(|slot| slot.resolve(from));
         let mut combinations = vec![[0; 3]];
@@ -48,12 +48,12 @@ impl Generator {
     }
 
     /// A value with so few possibilities that the invocations try them all.
-    fn narrow(&self, ty: Scalar, place: Place) -> Ranged {
+    fn narrow(&self, ty: Type, place: Place) -> Ranged {
         let dice = &self.dice;
         if let Some(load) = self.packed_load(ty, place).filter(|_| dice.one_in(3)) {
             return load;
         }
-        let noise = format!("({} >> {})", self.noise(Scalar::U32, place), dice.between(9, 20));
+        let noise = format!("({} >> {})", self.noise(Type::U32, place), dice.between(9, 20));
         let axis = dice.pick(&[0, 0, 1, 2]);
         let of_axis = |name: &str| self.builtin(&format!("{name}.{}", ["x", "y", "z"][axis]));
         let (word, values): (String, Vec<u32>) = match dice.below(8) {
@@ -83,13 +83,13 @@ impl Generator {
             .map(|value| ty.to_i128(ty.wrap(i128::from(value) + i128::from(offset))))
             .collect();
         values.sort_unstable();
-        let converted = if ty == Scalar::U32 { word } else { format!("{ty}({word})") };
+        let converted = if ty == Type::U32 { word } else { format!("{ty}({word})") };
         let text = if offset == 0 { converted } else { format!("({converted} + {})", typed(ty, offset)) };
         Ranged { text, values }
     }
 
-    fn packed_load(&self, ty: Scalar, place: Place) -> Option<Ranged> {
-        let is_packed = |array: &&Array| array.element.is_packed() && array.element.scalar() == ty;
+    fn packed_load(&self, ty: Type, place: Place) -> Option<Ranged> {
+        let is_packed = |array: &&Array| array.element.is_packed() && array.element.value_type() == ty;
         let array = self
             .dice
             .among(self.arrays.iter().filter(is_packed).filter(|it| it.space == Space::ReadBuffer))?;
@@ -120,8 +120,7 @@ impl Generator {
             6 => format!("{} & {}", word(), (array.length + dice.below(2)).next_power_of_two() - 1),
             7 => format!("{} >> {}", word(), 32 - array.length.max(2).ilog2() - dice.below(2)),
             8 | 9 => {
-                let Ranged { text, values } =
-                    self.ranged(Scalar::U32, Place { depth: dice.below(2), ..place });
+                let Ranged { text, values } = self.ranged(Type::U32, Place { depth: dice.below(2), ..place });
                 let shift = i128::from(array.length) - i128::from(dice.below(2)) - values[values.len() - 1];
                 format!("{text} {} {}", if shift < 0 { "-" } else { "+" }, shift.unsigned_abs() as u32)
             }
@@ -134,7 +133,7 @@ impl Generator {
     pub(super) fn length_near(&self, array: &Array) -> String {
         match self.dice.below(6) {
             0 => format!("len({})", self.dice.pick(&self.arrays).name),
-            1 => typed(Scalar::U32, array.length.into()),
+            1 => typed(Type::U32, array.length.into()),
             _ => self.nudged(&format!("len({})", array.name)),
         }
     }
@@ -154,21 +153,21 @@ impl Generator {
             return;
         };
         let near_the_end =
-            format!("len({}) - 2 + {} % 5", array.name, self.noise(Scalar::U32, self.anywhere()));
+            format!("len({}) - 2 + {} % 5", array.name, self.noise(Type::U32, self.anywhere()));
         let index = match self.dice.below(3) {
             0 => format!("u32({})", self.index(&array, self.anywhere())),
             1 => self.ids.global.clone(),
             _ => near_the_end,
         };
-        let index = self.pin(Scalar::U32, Traits::default(), &index);
+        let index = self.pin(Type::U32, Traits::default(), &index);
         let check = self.ordered(&self.nudged(&index), &self.length_near(&array));
         let element = format!("{}[{}]", array.name, self.nudged(&index));
-        let ty = array.element.scalar();
+        let ty = array.element.value_type();
         match self.dice.below(4) {
             0 => self.observe(ty, &format!("select({check}, {element}, {})", self.literal(ty))),
             1 => {
                 let lazy = self.dice.pick(&["&&", "||"]);
-                self.observe(Scalar::Bool, &format!("({check} {lazy} {element} != {ty}(0))"));
+                self.observe(Type::BOOL, &format!("({check} {lazy} {element} != {ty}(0))"));
             }
             _ => self.on_both_sides(&check, |this| this.observe(ty, &element)),
         }
@@ -181,13 +180,13 @@ impl Generator {
         let first = self.pin(ty, Traits::default(), &first);
         let second = match self.dice.one_in(2) {
             true => self.narrow(ty, place).text,
-            false => format!("{first} + {ty}({} % 3) - 1", self.noise(Scalar::U32, place)),
+            false => format!("{first} + {ty}({} % 3) - 1", self.noise(Type::U32, place)),
         };
         let second = self.pin(ty, Traits::default(), &second);
         let question = |this: &Self| {
-            let is_binary = |(op, from): &&(Op, Scalar)| *from == ty && op.info().operands == [Slot::T; 2];
+            let is_binary = |(op, from): &&(Op, Type)| *from == ty && op.info().operands == [Slot::T; 2];
             let operands = [first.clone(), this.dice.pick(&[second.clone(), this.narrow(ty, place).text])];
-            match this.dice.among(this.operations[ty as usize].iter().filter(is_binary)) {
+            match this.dice.among(this.operations[&ty].iter().filter(is_binary)) {
                 Some(&(op, _)) if this.dice.one_in(2) => {
                     this.ordered(&spell(op, &operands), this.dice.pick(&[&first, &second]))
                 }
@@ -198,7 +197,7 @@ impl Generator {
             0 => format!("{} {} {}", question(self), self.dice.pick(&["&&", "||", "&", "|"]), question(self)),
             _ => self.ordered(&first, &second),
         };
-        self.on_both_sides(&check, |this| this.observe(Scalar::Bool, &question(this)));
+        self.on_both_sides(&check, |this| this.observe(Type::BOOL, &question(this)));
     }
 
     fn ordered(&self, a: &str, b: &str) -> String {

@@ -1,6 +1,6 @@
 //! Names, and what the verifier will know of the values behind them.
 
-use twinlane::ir::internal::{Quoted, Scalar};
+use twinlane::ir::internal::{Quoted, Type};
 
 use super::{Feature, Generator};
 
@@ -72,7 +72,7 @@ impl Traits {
 pub(super) struct Local {
     /// As it is spelt.
     pub name: String,
-    pub ty: Scalar,
+    pub ty: Type,
     pub traits: Traits,
     pub kind: Kind,
 }
@@ -100,7 +100,7 @@ impl Generator {
     }
 
     /// Brings a name into scope, perhaps over another.
-    pub(super) fn declare(&mut self, ty: Scalar, traits: Traits, kind: Kind) -> String {
+    pub(super) fn declare(&mut self, ty: Type, traits: Traits, kind: Kind) -> String {
         let may_shadow = self.has(Feature::Shadowing) && kind != Kind::Protected && self.dice.one_in(3);
         let shadowed =
             self.dice.among(self.visible().filter(|old| may_shadow && old.kind != Kind::Protected));
@@ -110,7 +110,7 @@ impl Generator {
     }
 
     /// Writes a `let` that later lines can rely on.
-    pub(super) fn pin(&mut self, ty: Scalar, traits: Traits, value: &str) -> String {
+    pub(super) fn pin(&mut self, ty: Type, traits: Traits, value: &str) -> String {
         let name = self.declare(ty, traits, Kind::Protected);
         self.line(format!("let {name} = {value};"));
         name

@@ -1,6 +1,6 @@
 //! Statements and blocks.
 
-use twinlane::ir::internal::{Scalar, Space};
+use twinlane::ir::internal::{Space, Type};
 
 use super::memory::{Array, Role};
 use super::scope::{Kind, Local, Traits};
@@ -44,7 +44,7 @@ impl Generator {
             7 | 8 if self.has(Feature::Shared) && self.is_converged() => self.between_barriers(),
             9 if may_nest && self.has(Feature::Ranges) => self.checked_access(),
             10 if may_nest && self.has(Feature::Ranges) => self.relation(),
-            11 if self.has(Feature::Ranges) => self.observe(Scalar::Bool, &self.at_the_edge(self.anywhere())),
+            11 if self.has(Feature::Ranges) => self.observe(Type::BOOL, &self.at_the_edge(self.anywhere())),
             12 if self.has(Feature::PrivateArrays) => self.private_array(),
             13 if self.has(Feature::Asserts) => self.assertion(),
             14 | 15 if may_loop && self.has(Feature::ForLoops) => self.walking_loop(),
@@ -95,20 +95,20 @@ impl Generator {
     }
 
     /// `= value`, or a compound form of it.
-    pub(super) fn assignment(&self, ty: Scalar, place: Place) -> String {
+    pub(super) fn assignment(&self, ty: Type, place: Place) -> String {
         let operators: &[&str] = match ty {
             _ if self.dice.one_in(2) => &[""],
-            Scalar::Bool => &["&", "|", "^"],
+            Type::BOOL => &["&", "|", "^"],
             _ if ty.is_integer() => &["+", "+", "-", "^", "*", "/", "%", "&", "|", "<<", ">>"],
             _ if self.floats == crate::fuzz::Floats::Strict => &["+", "-", "*", "/"],
             _ => &[""],
         };
         let operator = self.dice.pick(operators);
-        format!("{operator}= {}", self.placed(if operator.len() == 2 { Scalar::U32 } else { ty }, place))
+        format!("{operator}= {}", self.placed(if operator.len() == 2 { Type::U32 } else { ty }, place))
     }
 
     /// Mixes a value into the trace, which each invocation writes out in the end.
-    pub(super) fn observe(&mut self, ty: Scalar, value: &str) {
+    pub(super) fn observe(&mut self, ty: Type, value: &str) {
         let is_read_twice = ty.is_float() || ty.width() == 64;
         let is_name = self.locals.iter().any(|local| local.name == value);
         let value = if is_read_twice && !is_name { &self.pin(ty, Traits::default(), value) } else { value };
@@ -181,7 +181,7 @@ impl Generator {
             let place = Place { is_converged: place.is_converged && (arm == 0 || traits.uniform), ..place };
             let condition = match arms {
                 ..=3 => self.condition(place),
-                _ => format!("{} % 11 == 0", self.noise(Scalar::U32, place)),
+                _ => format!("{} % 11 == 0", self.noise(Type::U32, place)),
             };
             self.line(format!("{}if {condition} {{", if arm == 0 { "" } else { "} else " }));
             self.block(traits, Self::arm);
@@ -195,7 +195,7 @@ impl Generator {
 
     fn arm(&mut self) {
         if self.budget == 0 || self.dice.one_in(3) {
-            self.observe(Scalar::U32, &self.dice.between(1, 999).to_string());
+            self.observe(Type::U32, &self.dice.between(1, 999).to_string());
         }
         self.statements(self.dice.below(3));
     }

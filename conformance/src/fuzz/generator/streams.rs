@@ -1,6 +1,6 @@
 //! Aims at coarsening: light kernels that go element by element over some hundreds of them.
 
-use twinlane::ir::internal::{Scalar, Space};
+use twinlane::ir::internal::{Space, Type};
 
 use super::memory::{Array, Role};
 use super::scope::{Kind, Traits};
@@ -40,7 +40,7 @@ impl Generator {
             }
             1 => {
                 // Then an invocation may return although a later one of its thread goes on.
-                let chance = format!(" && {}", self.noise(Scalar::Bool, self.anywhere()));
+                let chance = format!(" && {}", self.noise(Type::BOOL, self.anywhere()));
                 let chance = self.dice.pick(&["", &chance]);
                 self.line(format!("if {}{chance} {{ return; }}", ordered(">=", "<=")));
                 self.element_work();
@@ -57,19 +57,19 @@ impl Generator {
                 _ if self.dice.one_in(4) => {}
                 Role::Frozen => {
                     let index = if self.is_open(&array) { self.nudged(&gid) } else { gid.clone() };
-                    self.observe(array.element.scalar(), &format!("{}[{index}]", array.name));
+                    self.observe(array.element.value_type(), &format!("{}[{index}]", array.name));
                 }
                 _ => self.read(&array),
             }
         }
         if self.dice.one_in(2) {
             let id = self.dice.pick(&["lid.x", "wid.x", "num_workgroups.x"]);
-            self.observe(Scalar::U32, &self.builtin(id));
+            self.observe(Type::U32, &self.builtin(id));
         }
         if self.dice.one_in(6) {
-            let counter = self.declare(Scalar::U32, Traits::default(), Kind::Protected);
+            let counter = self.declare(Type::U32, Traits::default(), Kind::Protected);
             self.line(format!("for {counter} in 0..{} {{", self.dice.between(1, 3)));
-            self.lean_loop_body(|this| this.observe(Scalar::U32, &counter));
+            self.lean_loop_body(|this| this.observe(Type::U32, &counter));
             self.locals.pop();
         }
         self.statements(self.budget);
@@ -78,11 +78,8 @@ impl Generator {
         // A second store or a load shows whether the first kept its place. Past a branch, no load is forwarded.
         if let Some(array) = self.dice.among(&written).filter(|_| !self.dice.one_in(4)) {
             let stores = self.dice.one_in(2);
-            self.line(format!("if {} {{", self.noise(Scalar::Bool, self.anywhere())));
-            self.scope(
-                |this| if stores { this.write(array) } else { this.observe(Scalar::U32, "1") },
-                |_| {},
-            );
+            self.line(format!("if {} {{", self.noise(Type::BOOL, self.anywhere())));
+            self.scope(|this| if stores { this.write(array) } else { this.observe(Type::U32, "1") }, |_| {});
             self.line("}");
             if !stores {
                 self.read(array);

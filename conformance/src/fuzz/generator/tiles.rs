@@ -1,6 +1,6 @@
 //! Aims at shared arrays that need no zeroing: they are written whole, or nearly so, before a barrier.
 
-use twinlane::ir::internal::Scalar;
+use twinlane::ir::internal::Type;
 
 use super::Generator;
 use super::memory::Array;
@@ -11,11 +11,11 @@ impl Generator {
         if self.dice.one_in(8) {
             return self.fill_between_reads(array);
         }
-        let (ty, name, counter) = (array.element.scalar(), &array.name, self.fresh_name("at"));
+        let (ty, name, counter) = (array.element.value_type(), &array.name, self.fresh_name("at"));
         let (local, size, place) = (&self.ids.local, &self.ids.group_size, self.anywhere());
         let store = |index: &str| format!("{name}[{index}] = {};", self.noise(ty, place));
         let (own, end) = (store(local), self.nudged(&format!("len({name})")));
-        let chance = self.noise(Scalar::Bool, place);
+        let chance = self.noise(Type::BOOL, place);
         let exit = match self.dice.below(6) {
             0 => format!("if {chance} {{ {}; }} ", self.dice.pick(&["break", "continue"])),
             _ => String::new(),
@@ -48,7 +48,7 @@ impl Generator {
 
     /// The first round reads what only the second writes.
     fn fill_between_reads(&mut self, array: &Array) {
-        let (ty, name, counter) = (array.element.scalar(), &array.name, self.fresh_name("at"));
+        let (ty, name, counter) = (array.element.value_type(), &array.name, self.fresh_name("at"));
         let (local, value) = (self.ids.local.clone(), self.noise(ty, self.anywhere()));
         self.line(format!("for {counter} in 0..2 {{"));
         let fill = |this: &mut Self| {

@@ -1,6 +1,6 @@
 //! Expressions, from the table of operations.
 
-use twinlane::ir::internal::{Op, Scalar, Slot, Syntax};
+use twinlane::ir::internal::{Op, Slot, Syntax, Type};
 
 use super::literal::typed;
 use super::scope::Traits;
@@ -48,16 +48,16 @@ impl Generator {
         self.place(Traits::default())
     }
 
-    pub(super) fn some_type(&self) -> Scalar {
+    pub(super) fn some_type(&self) -> Type {
         self.dice.pick(&self.types)
     }
 
-    pub(super) fn some_integer_type(&self) -> Scalar {
-        self.dice.among(self.types.iter().copied().filter(|ty| ty.is_integer())).unwrap_or(Scalar::U32)
+    pub(super) fn some_integer_type(&self) -> Type {
+        self.dice.among(self.types.iter().copied().filter(|ty| ty.is_integer())).unwrap_or(Type::U32)
     }
 
     /// An expression whose type does not rest on its place.
-    pub(super) fn value(&self, ty: Scalar, place: Place) -> String {
+    pub(super) fn value(&self, ty: Type, place: Place) -> String {
         let made = match self.dice.below(12) {
             _ if place.depth == 0 => None,
             0 => None,
@@ -69,15 +69,15 @@ impl Generator {
     }
 
     /// An expression for a place that gives it its type.
-    pub(super) fn placed(&self, ty: Scalar, place: Place) -> String {
+    pub(super) fn placed(&self, ty: Type, place: Place) -> String {
         if self.dice.one_in(4) { self.untyped(ty) } else { self.value(ty, place) }
     }
 
     pub(super) fn word(&self, place: Place) -> String {
-        self.value(Scalar::U32, place)
+        self.value(Type::U32, place)
     }
 
-    fn leaf(&self, ty: Scalar, place: Place) -> String {
+    fn leaf(&self, ty: Type, place: Place) -> String {
         let local = || {
             let fits = self.visible().filter(|local| local.ty == ty && local.traits.includes(place.traits));
             self.dice.among_latest(fits).map(|local| local.name.clone())
@@ -85,7 +85,7 @@ impl Generator {
         match self.dice.below(10) {
             0 => Some(self.literal(ty)),
             4.. if self.has(Feature::Constants) && !self.dice.one_in(4) => Some(self.literal(ty)),
-            1 if ty == Scalar::U32 => Some(self.launch_value(place)),
+            1 if ty == Type::U32 => Some(self.launch_value(place)),
             1 | 2 => self.spread_load(ty, place),
             3 => None,
             // Inputs have the edge values, which noise would take ages to hit.
@@ -96,21 +96,21 @@ impl Generator {
         .unwrap_or_else(|| self.noise(ty, place))
     }
 
-    fn edge_or_noise(&self, ty: Scalar, place: Place) -> String {
+    fn edge_or_noise(&self, ty: Type, place: Place) -> String {
         let other = if self.dice.one_in(2) { self.literal(ty) } else { self.noise(ty, place) };
-        format!("select({}, {}, {other})", self.noise(Scalar::Bool, place), self.literal(ty))
+        format!("select({}, {}, {other})", self.noise(Type::BOOL, place), self.literal(ty))
     }
 
     /// A value that differs between invocations, or if it must be uniform, between workgroups.
-    pub(super) fn noise(&self, ty: Scalar, place: Place) -> String {
+    pub(super) fn noise(&self, ty: Type, place: Place) -> String {
         let source = if place.traits.uniform { &self.ids.group_noise } else { &self.ids.noise };
         let word = || format!("({source} * {})", self.dice.draw() as u32 | 1);
         match ty {
-            Scalar::Bool => format!("({} > {})", word(), self.dice.between(1, 3) << 30),
-            Scalar::U32 => word(),
-            Scalar::I32 => format!("i32({})", word()),
-            Scalar::U64 | Scalar::I64 => format!("({ty}({source}) * {})", typed(ty, self.dice.draw() | 1)),
-            Scalar::F32 | Scalar::F64 if self.dice.one_in(3) => {
+            Type::BOOL => format!("({} > {})", word(), self.dice.between(1, 3) << 30),
+            Type::U32 => word(),
+            Type::I32 => format!("i32({})", word()),
+            Type::U64 | Type::I64 => format!("({ty}({source}) * {})", typed(ty, self.dice.draw() | 1)),
+            Type::F32 | Type::F64 if self.dice.one_in(3) => {
                 format!("bitcast<{ty}>({})", self.noise(ty.unsigned(), place))
             }
             _ => format!("({ty}(i32({}) >> 22 | 1) * 0.25)", word()),
@@ -132,9 +132,9 @@ impl Generator {
         }
     }
 
-    fn operation(&self, result: Scalar, place: Place) -> Option<String> {
+    fn operation(&self, result: Type, place: Place) -> Option<String> {
         let may_meet = place.is_converged && place.traits.is_none();
-        let (op, ty) = self.dice.among(self.operations[result as usize].iter().copied())?;
+        let (op, ty) = self.dice.among(self.operations[&result].iter().copied())?;
         Some(match op {
             _ if op.is_subgroup() && !may_meet => return None,
             Op::LazyAnd | Op::LazyOr => self.lazy(op, place),
@@ -143,19 +143,19 @@ impl Generator {
     }
 
     /// `op` on any operands.
-    pub(super) fn apply(&self, op: Op, ty: Scalar, place: Place) -> String {
+    pub(super) fn apply(&self, op: Op, ty: Type, place: Place) -> String {
         let slots = op.info().operands;
         // One operand must fix the type, and the others may take it from there.
         let anchor = self.dice.among((0..slots.len()).filter(|&at| slots[at] == Slot::T));
         let operand = |(at, slot): (usize, &Slot)| match slot.resolve(ty) {
             ty if Some(at) == anchor => self.value(ty, place),
-            Scalar::Bool => self.condition(place),
+            Type::BOOL => self.condition(place),
             ty => self.placed(ty, place),
         };
         let mut operands: Vec<String> = slots.iter().enumerate().map(operand).collect();
         // Some edge cases take an edge on each side at once, as `MIN / -1` does.
         if ty.is_integer() && slots == [Slot::T; 2] && !op.is_subgroup() && self.dice.one_in(6) {
-            let (is_edge, (least, greatest)) = (self.noise(Scalar::Bool, place), ty.limits());
+            let (is_edge, (least, greatest)) = (self.noise(Type::BOOL, place), ty.limits());
             let edges = [self.dice.pick(&[least, least, greatest]), self.dice.pick(&[-1, -1, 0, least])];
             for (operand, edge) in operands.iter_mut().zip(edges) {
                 *operand = format!("select({is_edge}, {}, {operand})", typed(ty, ty.wrap(edge)));
@@ -168,7 +168,7 @@ impl Generator {
         let uniform = place.traits.uniform || place.is_converged && self.dice.one_in(4);
         let left = self.condition(Place { traits: Traits { uniform, ..place.traits }, ..place });
         let place = Place { is_converged: place.is_converged && uniform, ..place };
-        let ty = self.dice.pick(&[Scalar::U32, Scalar::I32]);
+        let ty = self.dice.pick(&[Type::U32, Type::I32]);
         let effect = self.effect(ty, place).map(|effect| format!("({effect} & 1 == 0)"));
         if effect.is_some() && self.dice.one_in(3) {
             return spell(op, &[left, self.lazy(self.dice.pick(&[Op::LazyAnd, Op::LazyOr]), place)]);
@@ -186,11 +186,11 @@ impl Generator {
         match self.dice.below(10) {
             0 | 1 if place.depth > 0 => self.lazy(self.dice.pick(&[Op::LazyAnd, Op::LazyOr]), inner),
             2 if place.depth > 0 => format!("!{}", self.condition(inner)),
-            3 | 4 => self.value(Scalar::Bool, place),
+            3 | 4 => self.value(Type::BOOL, place),
             5 if place.depth > 0 => self.at_the_edge(inner),
             6 => format!("({} % {} {} 1)", self.word(inner), self.dice.between(2, 5), self.comparison()),
             _ => {
-                let ty = Some(self.some_type()).filter(|&ty| ty != Scalar::Bool).unwrap_or(Scalar::U32);
+                let ty = Some(self.some_type()).filter(|&ty| ty != Type::BOOL).unwrap_or(Type::U32);
                 format!("({} {} {})", self.value(ty, inner), self.comparison(), self.placed(ty, inner))
             }
         }

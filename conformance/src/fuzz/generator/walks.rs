@@ -1,6 +1,6 @@
 //! Aims at the passes on loops: indices that follow a counter, or that a loop halves or masks.
 
-use twinlane::ir::internal::Scalar;
+use twinlane::ir::internal::Type;
 
 use super::Generator;
 use super::memory::{Array, Role};
@@ -20,7 +20,7 @@ impl Generator {
             2 => format!("len({}) - {}", first.name, self.under(12)),
             _ => "u32(0)".to_owned(),
         };
-        let start = self.pin(Scalar::U32, Traits::default(), &start);
+        let start = self.pin(Type::U32, Traits::default(), &start);
         let end = match self.dice.below(6) {
             0 => format!("min({}, sat_add({start}, 12))", self.length_near(first)),
             1 => format!("sat_add({start}, {})", self.under(13)),
@@ -28,7 +28,7 @@ impl Generator {
             _ => format!("{start} + {}", self.under(13)),
         };
         let bases: Vec<String> = arrays.iter().map(|array| self.walk_base(array, &start)).collect();
-        let counter = self.declare(Scalar::U32, Traits::default(), Kind::Protected);
+        let counter = self.declare(Type::U32, Traits::default(), Kind::Protected);
         self.line(format!("for {counter} in {start}..{end} {{"));
         self.lean_loop_body(|this| {
             for (array, base) in arrays.iter().zip(bases) {
@@ -40,7 +40,7 @@ impl Generator {
 
     /// A number under `limit` that differs between invocations.
     fn under(&self, limit: u32) -> String {
-        format!("({} >> 9) % {limit}", self.noise(Scalar::U32, self.anywhere()))
+        format!("({} >> 9) % {limit}", self.noise(Type::U32, self.anywhere()))
     }
 
     /// What takes a counter from `start` to somewhere near an end of `array`.
@@ -50,7 +50,7 @@ impl Generator {
             1 => format!("{} - 3", self.under(8)),
             _ => self.under(array.length + 1),
         };
-        self.pin(Scalar::U32, Traits::default(), &format!("{first} - {start}"))
+        self.pin(Type::U32, Traits::default(), &format!("{first} - {start}"))
     }
 
     fn walk(&self, counter: &str, base: &str) -> String {
@@ -70,13 +70,13 @@ impl Generator {
     }
 
     fn step_on(&mut self, array: &Array, index: &str, counter: &str) {
-        let (ty, element) = (array.element.scalar(), format!("{}[{index}]", array.name));
+        let (ty, element) = (array.element.value_type(), format!("{}[{index}]", array.name));
         match &array.role {
             Role::Flagged(value) => self.line(format!("{element} = {value};")),
             Role::Private if self.dice.one_in(2) => self.line(format!("{element} = {ty}({counter} & 15);")),
             _ if self.dice.one_in(8) => {
                 let check = format!("{counter} {} {}", self.comparison(), self.length_near(array));
-                self.observe(Scalar::Bool, &format!("({check} && {element} != {ty}(0))"));
+                self.observe(Type::BOOL, &format!("({check} && {element} != {ty}(0))"));
             }
             _ => self.observe(ty, &element),
         }
@@ -90,12 +90,12 @@ impl Generator {
         };
         let limit = (array.length + self.dice.below(2)).max(1);
         let start = self.dice.pick(&[format!("u32({})", limit - 1), self.under(limit), "u32(1)".to_owned()]);
-        let index = self.declare(Scalar::U32, Traits::default(), Kind::Protected);
+        let index = self.declare(Type::U32, Traits::default(), Kind::Protected);
         self.line(format!("var {index} = {start};"));
         let counter = self.fresh_name("round");
         self.line(format!("for {counter} in 0..{} {{", self.under(7)));
         self.lean_loop_body(|this| {
-            this.observe(array.element.scalar(), &format!("{}[{}]", array.name, this.nudged(&index)));
+            this.observe(array.element.value_type(), &format!("{}[{}]", array.name, this.nudged(&index)));
             for _ in 0..this.dice.between(1, 2) {
                 let stride = this.under(5);
                 let next = this.dice.pick(&[
@@ -110,6 +110,6 @@ impl Generator {
                 this.line(format!("{index} = {next};"));
             }
         });
-        self.observe(Scalar::Bool, &format!("({index} {} {})", self.comparison(), limit - 1));
+        self.observe(Type::BOOL, &format!("({index} {} {})", self.comparison(), limit - 1));
     }
 }

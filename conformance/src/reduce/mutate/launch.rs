@@ -77,7 +77,7 @@ pub(super) fn simplify_elements(search: &mut Search<'_>) {
 
 fn simplify_element(search: &mut Search<'_>, position: usize, index: usize) -> bool {
     let Argument { element, ref values, .. } = search.best.arguments[position];
-    simpler(Constant { ty: element.scalar(), bits: values[index] }).into_iter().any(|simpler| {
+    simpler(Constant { ty: element.value_type(), bits: values[index] }).into_iter().any(|simpler| {
         search.attempt(|subject| subject.arguments[position].values_mut()[index] = simpler.bits)
     })
 }

@@ -5,7 +5,7 @@ mod statements;
 mod terms;
 mod tidy;
 
-use twinlane::ir::internal::{Constant, Scalar};
+use twinlane::ir::internal::{Constant, Type};
 
 use super::search::Search;
 
@@ -62,6 +62,6 @@ fn simpler(value: Constant) -> Vec<Constant> {
 }
 
 /// Zero and one.
-fn plain_values(ty: Scalar) -> [Constant; 2] {
+fn plain_values(ty: Type) -> [Constant; 2] {
     [0, if ty.is_float() { ty.round(1.0) } else { 1 }].map(|bits| Constant { ty, bits })
 }

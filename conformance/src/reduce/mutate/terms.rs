@@ -1,6 +1,6 @@
 //! Edits of expressions.
 
-use twinlane::ir::internal::{Builtin, Constant, Entry, Head, Kind, Literal, Op, Outline, Part, Scalar};
+use twinlane::ir::internal::{Builtin, Constant, Entry, Head, Kind, Literal, Op, Outline, Part, Type};
 use twinlane::ir::{BufferAccess, Ident};
 
 use super::{plain_values, simpler};
@@ -27,7 +27,7 @@ pub(super) fn replace(search: &mut Search<'_>) {
     });
 }
 
-fn replace_at(search: &mut Search<'_>, at: usize, ty: Scalar, types: &[Option<Scalar>]) -> bool {
+fn replace_at(search: &mut Search<'_>, at: usize, ty: Type, types: &[Option<Type>]) -> bool {
     let by_any = |search: &mut Search<'_>, values: &[Constant]| {
         values
             .iter()
@@ -63,7 +63,7 @@ fn shortcuts(outline: &Outline, at: usize) -> Vec<usize> {
 
 /// The nearest terms within `at` that have its type, and its other operands too: where the place
 /// takes any type, as a conversion does, they may serve.
-fn operands(outline: &Outline, at: usize, types: &[Option<Scalar>]) -> Vec<usize> {
+fn operands(outline: &Outline, at: usize, types: &[Option<Type>]) -> Vec<usize> {
     let (mut found, mut within) = (Vec::new(), outline.subtree(at));
     within.start += 1;
     while let Some(inner) = within.next() {
@@ -79,7 +79,7 @@ fn operands(outline: &Outline, at: usize, types: &[Option<Scalar>]) -> Vec<usize
 }
 
 /// Some values that the term at `at` has on the reference, found by storing it to a new output.
-fn watch(search: &Search<'_>, at: usize, ty: Scalar) -> Option<Vec<Constant>> {
+fn watch(search: &Search<'_>, at: usize, ty: Type) -> Option<Vec<Constant>> {
     let mut subject = search.best.clone();
     let outline = &mut subject.outline;
     let term = outline.entries[outline.subtree(at)].to_vec();
@@ -87,8 +87,7 @@ fn watch(search: &Search<'_>, at: usize, ty: Scalar) -> Option<Vec<Constant>> {
     let statement = outline.entries[..at].iter().rposition(|entry| matches!(entry.part, Part::Statement(_)));
     let (place, depth) = statement.map_or((outline.body() + 1, 1), |at| (at, outline.entries[at].depth));
 
-    let (name, count) =
-        (Ident::from("the values watched"), Constant { ty: Scalar::U32, bits: WATCHED.into() });
+    let (name, count) = (Ident::from("the values watched"), Constant { ty: Type::U32, bits: WATCHED.into() });
     let store = [
         Entry { depth, part: Part::Statement(Kind::Store { array: name.clone(), op: None }) },
         Entry { depth: depth + 1, part: Part::Term(Head::Apply(Op::Rem)) },

@@ -21,7 +21,7 @@ use crate::limits::{INSTEAD_OF_A_REPLAY, MAX_STEPS, STEPS_WITH_REPLAYS};
 use crate::literal::Literal;
 use crate::location::Location;
 use crate::origin::Origin;
-use crate::types::Scalar;
+use crate::types::Type;
 use names::Names;
 use replays::Replays;
 
@@ -120,7 +120,7 @@ impl<'a> Census<'a> {
     /// The value of the next token, if it is a `u32`.
     fn declared_number(&self) -> Option<u32> {
         let Token::Literal(text) = self.tokens.peek(0) else { return None };
-        Some(Literal::parse(text).ok()?.fit(Scalar::U32).ok()?.bits as u32)
+        Some(Literal::parse(text).ok()?.fit(Type::U32).ok()?.bits as u32)
     }
 
     /// Whether the parser would read no more of the kernel.

@@ -1,7 +1,7 @@
 //! Accesses: guards that are decided, loads whose value is known, and what declarations say of lengths.
 
 use twinlane_ir::DataType;
-use twinlane_ir::internal::{LaunchTerm, Op, Scalar, Space};
+use twinlane_ir::internal::{LaunchTerm, Op, Space, Type};
 
 use super::Simplifier;
 use crate::evidence::IndexFacts;
@@ -33,7 +33,7 @@ impl Simplifier<'_> {
             Some(_) => element.guard = None,
             None => {}
         }
-        let array = &self.context.arrays[element.array as usize];
+        let array = &self.context.arrays[element.array.index()];
         if array.space.is_buffer() && self.context.passes.contains(Pass::FoldOffsets) {
             self.fold_offset(element);
         }
@@ -58,7 +58,7 @@ impl Simplifier<'_> {
         }
         let since = self.push(inst, ty, interval);
         self.contents.resize(self.context.arrays.len(), None);
-        self.contents[element.array as usize] = match inst {
+        self.contents[element.array.index()] = match inst {
             // What is stored may be cut short.
             Inst::Store(..) if array.element.is_packed() => None,
             Inst::Store(_, value) => Some(Content { element, value, since }),
@@ -82,9 +82,9 @@ impl Simplifier<'_> {
     }
 
     /// Another invocation's store in between would be a race, and no two buffers overlap.
-    fn known_content(&mut self, element: Element, ty: Scalar) -> Option<Value> {
+    fn known_content(&mut self, element: Element, ty: Type) -> Option<Value> {
         let known =
-            self.contents.get(element.array as usize)?.filter(|known| known.since >= self.straight_since)?;
+            self.contents.get(element.array.index())?.filter(|known| known.since >= self.straight_since)?;
         let has_happened = known.element.guard.is_none_or(|guard| {
             Some(guard) == element.guard || self.facts.interval(guard).single() == Some(1)
         });
@@ -111,7 +111,7 @@ impl Simplifier<'_> {
         }
     }
 
-    pub(super) fn argument(&mut self, source: ArgumentSource, ty: Scalar) -> Value {
+    pub(super) fn argument(&mut self, source: ArgumentSource, ty: Type) -> Value {
         let declared = match source {
             ArgumentSource::Length(buffer) => self.context.signature.buffers[buffer as usize].length.as_ref(),
             _ => None,
@@ -137,11 +137,11 @@ impl Simplifier<'_> {
         let mut stack = Vec::new();
         for &term in terms {
             let value = match term {
-                LaunchTerm::Constant(number) => self.constant(Scalar::U32, number.into()),
-                LaunchTerm::Param(param) => self.argument(ArgumentSource::Param(param as u32), Scalar::U32),
+                LaunchTerm::Constant(number) => self.constant(Type::U32, number.into()),
+                LaunchTerm::Param(param) => self.argument(ArgumentSource::Param(param as u32), Type::U32),
                 LaunchTerm::Len(buffer) => match self.context.arrays[buffer].count {
-                    Some(count) => self.constant(Scalar::U32, count.into()),
-                    None => self.argument(ArgumentSource::Length(buffer as u32), Scalar::U32),
+                    Some(count) => self.constant(Type::U32, count.into()),
+                    None => self.argument(ArgumentSource::Length(buffer as u32), Type::U32),
                 },
                 LaunchTerm::Apply(op) => {
                     let (b, a) = (stack.pop()?, stack.pop()?);
@@ -153,7 +153,7 @@ impl Simplifier<'_> {
                         Op::Div | Op::Rem => self.facts.narrow(b, Interval::new(1, most)),
                         _ => {}
                     }
-                    self.apply(op, Scalar::U32, [a, b, Value(0)])
+                    self.apply(op, Type::U32, [a, b, Value(0)])
                 }
             };
             stack.push(value);

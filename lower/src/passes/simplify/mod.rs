@@ -5,7 +5,7 @@
 
 mod memory;
 
-use twinlane_ir::internal::{Op, Scalar, StepId};
+use twinlane_ir::internal::{Op, StepId, Type};
 
 use self::memory::Content;
 use super::Context;
@@ -115,7 +115,7 @@ impl<'a> Simplifier<'a> {
             Inst::Argument(source) => return Some(self.argument(source, item.ty)),
             Inst::Load(_) | Inst::Store(..) | Inst::Atomic(..) => return Some(self.access(item)),
             Inst::Phi(join) => {
-                let interval = self.context.variable_ranges[self.out.joins[join as usize] as usize]
+                let interval = self.context.variable_ranges[self.out.joins[join as usize].index()]
                     .unwrap_or(Interval::whole(item.ty));
                 return Some(self.push(item.inst, item.ty, interval));
             }
@@ -144,27 +144,27 @@ impl<'a> Simplifier<'a> {
     }
 
     #[inline(always)]
-    fn push(&mut self, inst: Inst, ty: Scalar, interval: Interval) -> Value {
+    fn push(&mut self, inst: Inst, ty: Type, interval: Interval) -> Value {
         self.facts.push(interval);
         self.out.push(Item { inst, ty, name: None, step: self.step })
     }
 
     /// Pushes an instruction past which the contents of memory are not known.
-    fn boundary(&mut self, inst: Inst, ty: Scalar, interval: Interval) -> Value {
+    fn boundary(&mut self, inst: Inst, ty: Type, interval: Interval) -> Value {
         self.straight_since = self.push(inst, ty, interval);
         self.straight_since
     }
 
     fn emit(&mut self, inst: Inst) {
-        let interval = Interval::whole(Scalar::Bool);
+        let interval = Interval::whole(Type::BOOL);
         match inst {
-            Inst::Feed { .. } | Inst::If(_) | Inst::Label(_) => self.push(inst, Scalar::Bool, interval),
-            _ => self.boundary(inst, Scalar::Bool, interval),
+            Inst::Feed { .. } | Inst::If(_) | Inst::Label(_) => self.push(inst, Type::BOOL, interval),
+            _ => self.boundary(inst, Type::BOOL, interval),
         };
         self.is_reached &= !inst.is_jump();
     }
 
-    fn constant(&mut self, ty: Scalar, bits: u64) -> Value {
+    fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.numbering.find_or_add(&self.out, Inst::Constant(bits), ty).unwrap_or_else(|| {
             let interval =
                 if ty.is_float() { Interval::whole(ty) } else { Interval::exactly(ty.to_i128(bits)) };
@@ -173,7 +173,7 @@ impl<'a> Simplifier<'a> {
     }
 
     #[inline(always)]
-    fn numbered(&mut self, inst: Inst, ty: Scalar, interval: Interval) -> Value {
+    fn numbered(&mut self, inst: Inst, ty: Type, interval: Interval) -> Value {
         match self.numbering.find_or_add(&self.out, inst, ty) {
             Some(value) => {
                 self.facts.narrow(value, interval);
@@ -184,7 +184,7 @@ impl<'a> Simplifier<'a> {
     }
 
     #[inline(always)]
-    fn pure(&mut self, inst: Inst, ty: Scalar, interval: Interval) -> Value {
+    fn pure(&mut self, inst: Inst, ty: Type, interval: Interval) -> Value {
         match interval.single() {
             Some(number) => self.constant(ty, ty.wrap(number)),
             None => self.numbered(inst, ty, interval),
@@ -201,7 +201,7 @@ impl<'a> Simplifier<'a> {
         }
     }
 
-    fn apply(&mut self, mut op: Op, mut ty: Scalar, mut operands: [Value; 3]) -> Value {
+    fn apply(&mut self, mut op: Op, mut ty: Type, mut operands: [Value; 3]) -> Value {
         operands.iter_mut().take(op.arity()).for_each(|operand| self.sharpen(operand));
         loop {
             match fold(&self.out, &self.facts, op, ty, operands) {
@@ -219,7 +219,7 @@ impl<'a> Simplifier<'a> {
             _ => Interval::of_operation(op, ty, [of(0), of(1), of(2)]),
         };
         let value = self.pure(Inst::Apply { op, ty, operands }, op.result(ty), interval);
-        if op == Op::Sub && matches!(ty, Scalar::U32 | Scalar::U64) {
+        if op == Op::Sub && matches!(ty, Type::U32 | Type::U64) {
             self.facts.bound_difference(&self.out, value, operands[0], operands[1]);
         }
         value
@@ -239,7 +239,7 @@ impl<'a> Simplifier<'a> {
 
     fn open_for(
         &mut self,
-        ty: Scalar,
+        ty: Type,
         start: Value,
         end: Value,
         step: Value,
