@@ -26,7 +26,6 @@ mod reduce;
 mod report;
 mod run;
 mod settings;
-mod sim;
 mod snapshots;
 mod source;
 mod subgroups;
@@ -38,7 +37,7 @@ mod values;
 pub use backends::acquire_backend;
 pub use check::{Check, check_backend};
 pub use report::Report;
-pub use sim::SimBackend;
+pub use twinlane_runtime::SimBackend;
 
 /// What twinlane's commands and tests share. It is not part of the API, and changes without notice.
 #[doc(hidden)]

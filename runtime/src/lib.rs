@@ -20,6 +20,8 @@ mod pending;
 mod pipeline;
 mod reference;
 mod sequence;
+#[cfg(feature = "sim")]
+mod sim;
 mod telemetry;
 mod threads;
 mod typed;
@@ -44,6 +46,8 @@ pub use pending::Pending;
 pub use pipeline::Pipeline;
 pub use reference::ReferenceBackend;
 pub use sequence::{Destination, Outcome, Prepared, Repeat, Sequence, Step};
+#[cfg(feature = "sim")]
+pub use sim::SimBackend;
 pub use telemetry::Telemetry;
 pub use typed::{BackendExt, Elements, Outputs};
 pub use value::Value;

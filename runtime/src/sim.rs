@@ -3,12 +3,12 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use twinlane::ir::internal::Verified;
-use twinlane::{Backend, Capabilities, CompileError, Compiled, Error, Options};
+use twinlane_ir::internal::Verified;
+use twinlane_lower::{CompileError, Compiled, Options};
 use twinlane_ptx_sim::{Control, Memory, Module};
-use twinlane_runtime::internal::{
-    Batch, Command, Device, Executor, Grid, Span, generate_ptx, ptx_capabilities,
-};
+
+use crate::executor::{Batch, Command, Device, Executor, Grid, Span, generate_ptx, ptx_capabilities};
+use crate::{Backend, Capabilities, Error};
 
 const NAME: &str = "ptx-sim";
 const MEMORY_BYTES: u64 = 16 << 30;
@@ -58,7 +58,7 @@ impl SimBackend {
 }
 
 impl Backend for SimBackend {
-    twinlane_runtime::backend_methods!(this => &this.0);
+    crate::backend_methods!(this => &this.0);
 }
 
 /// A batch runs as it is submitted.
@@ -162,7 +162,7 @@ impl Device for Simulator {
         options: &Options,
         indirect: bool,
     ) -> Result<Compiled, CompileError> {
-        generate_ptx(program, twinlane::Arch::default(), options, indirect)
+        generate_ptx(program, twinlane_codegen_ptx::Arch::default(), options, indirect)
     }
 
     fn load(&self, compiled: &Compiled) -> Result<Module, Error> {
