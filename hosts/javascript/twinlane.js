@@ -23,7 +23,8 @@
  * @property {Action[]} actions
  */
 /** @typedef {{ name: string, type: keyof typeof ARRAYS }} Named */
-/** @typedef {(number | string | { param: number } | { length: number } | { grid: number })[]} Expression */
+/** @typedef {{ param: number } | { length: number } | { grid: number } | { keep: number } | { kept: number }} Term */
+/** @typedef {(number | string | Term)[]} Expression */
 /** @typedef {{ offset: number } & ({ kind: 'param', param: number } | { kind: 'computed', value: Expression })} Field */
 /**
  * @typedef {{ when?: Expression } & (
@@ -307,6 +308,8 @@ const isU32 = (value) => Number.isInteger(value) && value >= 0 && value < 2 ** 3
 function evaluate(terms, { params, lengths, grid = [] }, subject = 'an expression') {
   /** @type {number[]} */
   const stack = [];
+  /** @type {Map<number, number>} */
+  const kept = new Map();
   for (const term of terms) {
     const operator = OPERATORS.get(term);
     if (operator) {
@@ -322,6 +325,8 @@ function evaluate(terms, { params, lengths, grid = [] }, subject = 'an expressio
     else if ('param' in term) stack.push(new Uint32Array(params[term.param].buffer)[0]);
     else if ('length' in term) stack.push(lengths[term.length]);
     else if ('grid' in term) stack.push(grid[term.grid]);
+    else if ('keep' in term) kept.set(term.keep, stack[stack.length - 1]);
+    else if ('kept' in term) stack.push(kept.get(term.kept) ?? NaN);
     else throw unknown('term', term);
   }
   return stack[0];

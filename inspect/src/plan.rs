@@ -15,12 +15,17 @@ fn buffer(signature: &Signature, position: usize) -> Html {
 /// As it would be written, up to the length of a long line.
 fn formula(signature: &Signature, expression: &LaunchExpr) -> String {
     // Each value's text, and how tightly that binds.
-    let mut stack: Vec<(String, u8)> = Vec::new();
+    let (mut stack, mut kept) = (Vec::<(String, u8)>::new(), Vec::new());
     for &term in &expression.0 {
         let (text, binds) = match term {
             LaunchTerm::Constant(number) => (number.to_string(), u8::MAX),
             LaunchTerm::Param(param) => (Quoted(signature.params[param].0.as_str()).to_string(), u8::MAX),
             LaunchTerm::Len(input) => (format!("len({})", signature.buffer_name(input)), u8::MAX),
+            LaunchTerm::Keep(_) => {
+                kept.push(stack.last().cloned().unwrap_or_default());
+                continue;
+            }
+            LaunchTerm::Kept(number) => kept[number].clone(),
             LaunchTerm::Apply(op) => {
                 let (name, (right, left)) =
                     (op.info().name, stack.pop().zip(stack.pop()).unwrap_or_default());

@@ -64,6 +64,10 @@ pub enum LaunchTerm {
     Len(usize),
     /// `+ - * / %`, `min` or `max` of the last two values.
     Apply(Op),
+    /// Leaves the last value as it is, and keeps it under this number. An expression's numbers count from 0.
+    Keep(usize),
+    /// The value that was kept under this number.
+    Kept(usize),
 }
 
 /// The step at which a launch expression overflowed or divided by zero.
@@ -118,7 +122,7 @@ impl LaunchExpr {
         lengths: &[u32],
         apply: impl Fn(Op, u32, u32) -> Result<u32, E>,
     ) -> Result<u32, E> {
-        let mut values = Vec::new();
+        let (mut values, mut kept) = (Vec::new(), Vec::new());
         for term in &self.0 {
             let value = match *term {
                 LaunchTerm::Constant(number) => number,
@@ -128,6 +132,11 @@ impl LaunchExpr {
                     let (right, left): (u32, u32) = values.pop().zip(values.pop()).unwrap_or_default();
                     apply(op, left, right)?
                 }
+                LaunchTerm::Keep(_) => {
+                    kept.extend(values.last());
+                    continue;
+                }
+                LaunchTerm::Kept(number) => kept[number],
             };
             values.push(value);
         }

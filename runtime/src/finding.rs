@@ -78,7 +78,7 @@ impl Site {
     ) -> Result<Vec<Self>, Error> {
         let mut source = source.clone();
         source.workgroup_size = program.signature.workgroup_size;
-        Ok(locate(&source, steps)?.iter().map(Self::new).collect())
+        Ok(locate(&source, program, steps)?.iter().map(Self::new).collect())
     }
 
     fn new(location: &Location) -> Self {

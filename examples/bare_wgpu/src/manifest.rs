@@ -182,7 +182,7 @@ impl Scope<'_> {
 
     /// The terms are in postfix order.
     fn evaluate(&self, expression: &Value) -> Result<u32> {
-        let mut stack = Vec::new();
+        let (mut stack, mut kept) = (Vec::new(), std::collections::HashMap::new());
         for term in list(expression) {
             let value = if let Some(operator) = term.as_str() {
                 let (right, left) = stack.pop().zip(stack.pop()).ok_or("an operand is missing")?;
@@ -193,6 +193,11 @@ impl Scope<'_> {
                 self.lengths[number(buffer)?]
             } else if let Some(axis) = term.get("grid") {
                 self.grid[number(axis)?]
+            } else if let Some(key) = term.get("keep") {
+                kept.insert(number(key)?, *stack.last().ok_or("an operand is missing")?);
+                continue;
+            } else if let Some(key) = term.get("kept") {
+                *kept.get(&number(key)?).ok_or("a value was not kept")?
             } else {
                 u32::try_from(number(term)?)?
             };

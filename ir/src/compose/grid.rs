@@ -49,6 +49,7 @@ pub(super) fn spelt_out(
                 LaunchTerm::Apply(op) => {
                     Expr::new(Head::Apply(op), stack.split_off(stack.len() - 2), Origin::default())
                 }
+                LaunchTerm::Keep(_) | LaunchTerm::Kept(_) => unreachable!("only a header keeps values"),
             };
             stack.push(expr);
         }

@@ -82,7 +82,7 @@ pub(crate) fn expression_types(program: &Program) -> Result<Vec<Type>, Error> {
 ///
 /// # Errors
 /// If the program is invalid.
-pub fn locate(program: &Program, steps: &[StepId]) -> Result<Vec<Location>, Error> {
+pub fn locate(program: &Program, _: &Verified, steps: &[StepId]) -> Result<Vec<Location>, Error> {
     let mut verifier = Verifier::new(program, Some(Trace::default()))?;
     verifier.body(&program.body.0)?;
     let locate = |&step: &StepId| {

@@ -65,6 +65,8 @@ impl Formula {
                 LaunchTerm::Param(param) => object! { "param": param },
                 LaunchTerm::Len(buffer) => object! { "length": buffer },
                 LaunchTerm::Apply(op) => operator(op, wraps).into(),
+                LaunchTerm::Keep(number) => object! { "keep": number },
+                LaunchTerm::Kept(number) => object! { "kept": number },
             });
         }
         Self(terms)

@@ -143,6 +143,7 @@ impl Simplifier<'_> {
                     Some(count) => self.constant(Type::U32, count.into()),
                     None => self.argument(ArgumentSource::Length(buffer as u32), Type::U32),
                 },
+                LaunchTerm::Keep(_) | LaunchTerm::Kept(_) => return None,
                 LaunchTerm::Apply(op) => {
                     let (b, a) = (stack.pop()?, stack.pop()?);
                     let (most, least_b) = (i128::from(u32::MAX), self.facts.interval(b).low);
