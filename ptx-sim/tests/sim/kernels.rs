@@ -188,7 +188,7 @@ fn binary_search(k: &mut Compiled) {
 
 #[test]
 fn every_kernel_gives_the_right_result() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../kernels");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../kernels");
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let sources: Vec<_> =
         paths.filter(|path| path.extension().is_some_and(|ending| ending == "cu")).collect();

@@ -99,7 +99,7 @@ fn the_baselines_have_their_known_sizes() {
         return twinlane_tools::skip_unless_required("nvrtc", "the known sizes need NVRTC and ptxas 13.0");
     }
     for (name, instructions, registers) in [("add_one", 16, 10), ("reduce_sum", 70, 10), ("spmv", 341, 40)] {
-        let path = format!("{}/../../kernels/{name}.cu", env!("CARGO_MANIFEST_DIR"));
+        let path = format!("{}/../kernels/{name}.cu", env!("CARGO_MANIFEST_DIR"));
         let ptx = nvrtc.compile(&std::fs::read_to_string(path).unwrap(), "compute_90").unwrap();
         let cubin = ptxas.assemble(&ptx, "sm_90").unwrap();
         let counted = (nvdisasm.list(&cubin).unwrap().instructions().len(), cubin.registers());
