@@ -1,7 +1,7 @@
 //! The benchmark kernels, and data for them at any size.
 
-use twinlane_conformance::internal::SplitMix64;
 use twinlane_lower::Plan;
+use twinlane_tools::SplitMix64;
 
 pub struct Kernel {
     pub name: &'static str,

@@ -2,8 +2,8 @@
 
 use clap::builder::PossibleValuesParser;
 use twinlane::{Backend, Error};
-use twinlane_conformance::acquire_backend;
-use twinlane_conformance::internal::{BACKENDS, note};
+use twinlane_cli_support::backends::{BACKENDS, acquire_backend};
+use twinlane_cli_support::terminal::note;
 
 #[derive(clap::Args)]
 pub struct BackendFlag {

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use twinlane::ir::internal::nearest;
 use twinlane::ir::{BufferDecl, DataType, Program};
 use twinlane::{DispatchConfig, Value};
-use twinlane_conformance::internal::{Destination, input_name, open, ticked};
+use twinlane_cli_support::input::{input_name, open};
+use twinlane_cli_support::output::Destination;
+use twinlane_cli_support::terminal::ticked;
+use twinlane_data::{self as data, Request};
 
-use crate::choices::ChoiceFlags;
-use crate::data::{self, Request};
+use crate::choices::{ChoiceFlags, split_at_name};
 
 /// Where results are to be written.
 pub struct OutputFile {
@@ -92,12 +94,6 @@ pub fn outputs(
         file.results.push(result);
     }
     Ok(files)
-}
-
-/// Splits `NAME=VALUE` after the longest of `names` that fits, since a name may hold a `=` itself.
-pub fn split_at_name<'a>(setting: &'a str, names: &[&str]) -> Option<(usize, &'a str)> {
-    let fit = |(index, name): (usize, &&str)| Some((index, setting.strip_prefix(name)?.strip_prefix('=')?));
-    names.iter().enumerate().filter_map(fit).min_by_key(|(_, value)| value.len())
 }
 
 /// As [`split_at_name`], or says which names there are.

@@ -2,9 +2,13 @@
 
 use std::path::PathBuf;
 
-use twinlane_conformance::internal::{check_file, examples, input_name, note, read_text};
+use twinlane_cli_support::cases::check_file;
+use twinlane_cli_support::help::examples;
+use twinlane_cli_support::input::input_name;
+use twinlane_cli_support::lane_text::read_text;
+use twinlane_cli_support::terminal::note;
 
-use crate::Fault;
+use crate::fault::Fault;
 
 /// Check that a file's kernel is valid and its tests are well formed
 #[derive(clap::Args)]

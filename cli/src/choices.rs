@@ -2,10 +2,8 @@
 
 use std::str::FromStr;
 
-use twinlane_conformance::internal::wrong_usage;
-
-use crate::bindings::split_at_name;
-use crate::data::Choices;
+use twinlane_cli_support::terminal::wrong_usage;
+use twinlane_data::Choices;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Data files (with no NAME=, for every input that is a file)")]
@@ -71,4 +69,10 @@ fn parsed<T: FromStr<Err = &'static str>>(flag: &str, values: &[&str]) -> Option
             .parse()
             .unwrap_or_else(|help| wrong_usage(&format!("`{flag} {}`: {help}", value.escape_debug())))
     })
+}
+
+/// Splits `NAME=VALUE` after the longest of `names` that fits, since a name may hold a `=` itself.
+pub fn split_at_name<'a>(setting: &'a str, names: &[&str]) -> Option<(usize, &'a str)> {
+    let fit = |(index, name): (usize, &&str)| Some((index, setting.strip_prefix(name)?.strip_prefix('=')?));
+    names.iter().enumerate().filter_map(fit).min_by_key(|(_, value)| value.len())
 }

@@ -1,10 +1,10 @@
 //! `twinlane devices`.
 
 use twinlane::{Capabilities, Error};
-use twinlane_conformance::acquire_backend;
-use twinlane_conformance::internal::print;
+use twinlane_cli_support::backends::acquire_backend;
+use twinlane_cli_support::terminal::print;
 
-use crate::Fault;
+use crate::fault::Fault;
 
 pub fn list() -> Result<(), Fault> {
     for name in ["cuda", "wgpu", "reference", "ptx-sim"] {

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use twinlane_conformance::internal::{Destination, examples, replace};
+use twinlane_cli_support::help::examples;
+use twinlane_cli_support::output::{Destination, replace};
 
-use crate::Fault;
+use crate::fault::Fault;
 use crate::form::FormFlags;
 use crate::kernel::Kernel;
 

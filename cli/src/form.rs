@@ -2,10 +2,11 @@
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use twinlane::{Arch, Dialect, Options, Target};
-use twinlane_conformance::internal::{CompileFlags, note, wrong_usage};
+use twinlane_cli_support::flags::CompileFlags;
+use twinlane_cli_support::terminal::{note, wrong_usage};
 use twinlane_inspect::{Point, lowered_at};
 
-use crate::Fault;
+use crate::fault::Fault;
 use crate::kernel::Kernel;
 
 #[derive(Clone, clap::Args)]

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use twinlane_conformance::internal::{Destination, examples, replace};
+use twinlane_cli_support::help::examples;
+use twinlane_cli_support::output::{Destination, replace};
 use twinlane_inspect::{Request, page};
 
-use crate::Fault;
+use crate::fault::Fault;
 use crate::form::CodeFlags;
 use crate::kernel::Kernel;
 

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use twinlane::ir::Program;
-use twinlane_conformance::internal::{input_name, read_text};
+use twinlane_cli_support::input::input_name;
+use twinlane_cli_support::lane_text::read_text;
 
-use crate::Fault;
+use crate::fault::Fault;
 
 /// A file whose kernel is valid.
 pub struct Kernel {

@@ -4,10 +4,10 @@ mod backend;
 mod bindings;
 mod check;
 mod choices;
-mod data;
 mod devices;
 mod diff;
 mod emit;
+mod fault;
 mod form;
 mod graph;
 mod inspect;
@@ -18,7 +18,10 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use twinlane_conformance::internal::{Completions, examples, exit_status};
+use twinlane_cli_support::help::{Completions, examples};
+use twinlane_cli_support::terminal::exit_status;
+
+use crate::fault::Fault;
 
 /// Compiles .lane kernels to PTX and WGSL, and runs them
 #[derive(Parser)]
@@ -42,9 +45,6 @@ enum Command {
     #[command(after_help = examples(&["twinlane completions bash > twinlane.bash"]))]
     Completions(Completions),
 }
-
-/// A refused kernel or bad data, in words for the user. Wrong usage is left to clap.
-type Fault = Box<dyn std::error::Error>;
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {

@@ -4,16 +4,19 @@ use std::path::{Path, PathBuf};
 
 use twinlane::ir::internal::Quoted;
 use twinlane::{DispatchConfig, Telemetry};
-use twinlane_conformance::internal::{
-    CompileFlags, check_stdin_is_named_once, examples, is_standard_stream, note, print, replace, wrong_usage,
-};
+use twinlane_cli_support::flags::CompileFlags;
+use twinlane_cli_support::help::examples;
+use twinlane_cli_support::input::{check_stdin_is_named_once, is_standard_stream};
+use twinlane_cli_support::output::replace;
+use twinlane_cli_support::terminal::{note, print, wrong_usage};
+use twinlane_data::{self as data, Named, show};
 
 use crate::backend::BackendFlag;
+use crate::bindings;
 use crate::choices::ChoiceFlags;
-use crate::data::{self, Named, show};
+use crate::fault::Fault;
 use crate::kernel::Kernel;
 use crate::watch::WatchFlags;
-use crate::{Fault, bindings};
 
 /// Run a kernel once, and print its results
 #[derive(clap::Args)]

@@ -3,8 +3,9 @@
 use twinlane::ir::Program;
 use twinlane::ir::internal::verify;
 use twinlane::{Backend, DispatchConfig, Error, ReferenceBackend};
-use twinlane_conformance::SimBackend;
-use twinlane_conformance::internal::{note, subgroup_size_of, wrong_usage};
+use twinlane_cli_support::backends::subgroup_size_of;
+use twinlane_cli_support::terminal::{note, wrong_usage};
+use twinlane_runtime::SimBackend;
 
 use crate::backend::BackendFlag;
 

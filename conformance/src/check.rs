@@ -6,11 +6,11 @@ use std::time::Duration;
 use twinlane::ir::Program;
 use twinlane::ir::internal::test_block::Tolerance;
 use twinlane::{Backend, DispatchConfig, Elements};
+use twinlane_cli_support::backends::{BACKENDS, WGPU_NO_INT64};
+use twinlane_cli_support::cases::{Case, CaseFile, Expectation, Expected, check_tolerance};
+use twinlane_cli_support::terminal::ticked;
 
-use crate::backends::{BACKENDS, WGPU_NO_INT64};
-use crate::case::{Case, Expectation, Expected, check_tolerance, ticked};
 use crate::column::Column;
-use crate::file::CaseFile;
 use crate::parallel::in_parallel;
 use crate::report::{FailureKind, Outcome, Report, Row};
 use crate::run::run;

@@ -4,16 +4,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use twinlane::{Backend, Error, ReferenceBackend};
+use twinlane_cli_support::backends::{BACKENDS, WGPU_NO_INT64, acquire_backend};
+use twinlane_cli_support::terminal::note;
+use twinlane_runtime::SimBackend;
 use twinlane_tools::{Ptxas, Tint, ToolError, skip_unless_required};
 
-use crate::backends::{BACKENDS, WGPU_NO_INT64};
 use crate::host::{Direct, Host, Pool, Watchdog, WorkerCommand};
 use crate::report::Heading;
 use crate::settings::{Settings, TIMEOUT};
 use crate::snapshots::Snapshots;
-use crate::terminal::note;
 use crate::validator::Validator;
-use crate::{SimBackend, acquire_backend};
 
 /// The name of each validator.
 pub(crate) const VALIDATORS: [&str; 3] = ["naga", "tint", "ptxas"];

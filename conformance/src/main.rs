@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use twinlane_cli_support::help::{Completions, examples};
+use twinlane_cli_support::input::check_stdin_is_named_once;
+use twinlane_cli_support::terminal::{exit_status, print, wrong_usage};
 use twinlane_conformance::internal::{
-    Column, Completions, FuzzArguments, ReduceArguments, RunFlags, Settings, Source, WORKER,
-    check_stdin_is_named_once, examples, exit_status, print, run, serve, wrong_usage,
+    Column, FuzzArguments, ReduceArguments, RunFlags, Settings, Source, WORKER, run, serve,
 };
 
 /// Runs the tests of .lane files on every backend, and compares the results

@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use indicatif::ProgressBar;
 use twinlane::DispatchConfig;
 use twinlane::ir::internal::test_block::Test;
+use twinlane_cli_support::cases::{Case, CaseFile};
 
-use crate::case::Case;
 use crate::column::{Column, Judge};
 use crate::fault::guarded;
-use crate::file::CaseFile;
 use crate::parallel::{in_parallel, progress_bar};
 use crate::report::{FailureKind, Outcome, Report, Row};
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::trial::Trial;
+use crate::values::bytes_of;
 
 /// A piece of work that gives rows.
 type Job<'a> = Box<dyn Fn() -> Vec<Row> + Sync + 'a>;
@@ -115,7 +115,7 @@ fn try_case(
 ) -> Vec<Row> {
     let name = Some(test.name.as_str());
     let trial = case.as_ref().map_err(String::clone).and_then(|case| {
-        let inputs = case.inputs.iter().flatten().map(|values| values.bytes()).collect::<Result<_, _>>()?;
+        let inputs = case.inputs.iter().flatten().map(bytes_of).collect::<Result<_, _>>()?;
         Ok(Trial::new(file, case, inputs, settings))
     });
     match trial {

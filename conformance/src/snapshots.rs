@@ -8,9 +8,9 @@ use std::{fs, io};
 use similar::TextDiff;
 use twinlane::ir::Program;
 use twinlane::{Arch, CompileError, Dialect, Options, Target};
+use twinlane_cli_support::lane_text::decode_text;
+use twinlane_cli_support::output::save;
 
-use crate::input::decode_text;
-use crate::output::save;
 use crate::report::{FailureKind, Outcome};
 use crate::source::Source;
 

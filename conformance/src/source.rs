@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use twinlane_cli_support::input::{input_name, is_standard_stream};
+use twinlane_cli_support::lane_text::{decode_text, read_text};
 use walkdir::WalkDir;
-
-use crate::input::{decode_text, input_name, is_standard_stream, read_text};
 
 const BUILT_IN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
 

@@ -14,7 +14,7 @@
 //! | [`Chromium`] | `TWINLANE_CHROMIUM`, the program | `PATH` |
 //!
 //! A test wraps `find` in [`available`], so that it is skipped where the tool is missing, unless
-//! `TWINLANE_REQUIRE` names the tool.
+//! `TWINLANE_REQUIRE` names the tool. [`SplitMix64`] gives tests and benchmarks their seeded data.
 
 mod chromium;
 mod error;
@@ -22,6 +22,7 @@ mod nvdisasm;
 mod nvrtc;
 mod program;
 mod ptxas;
+mod random;
 mod skip;
 mod tint;
 
@@ -30,5 +31,6 @@ pub use error::ToolError;
 pub use nvdisasm::{Listing, Nvdisasm};
 pub use nvrtc::Nvrtc;
 pub use ptxas::{Cubin, Ptxas};
+pub use random::SplitMix64;
 pub use skip::{available, is_chosen, skip_unless_required};
 pub use tint::Tint;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use twinlane::graph::{Direction, Graph, GraphFile, NodeSet};
-use twinlane_conformance::internal::SplitMix64;
+use twinlane_tools::SplitMix64;
 
 use crate::{Result, at};
 

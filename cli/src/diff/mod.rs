@@ -4,22 +4,19 @@ mod numbering;
 
 use std::io;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::builder::styling::{AnsiColor, Style};
 use clap::parser::ValueSource;
 use clap::{Args, FromArgMatches};
 use similar::TextDiff;
-use twinlane_conformance::internal::{
-    check_stdin_is_named_once, examples, note, print, takes_colour, wrong_usage,
-};
+use twinlane_cli_support::help::examples;
+use twinlane_cli_support::input::check_stdin_is_named_once;
+use twinlane_cli_support::terminal::{note, print, takes_colour, wrong_usage};
 
-use crate::Fault;
+use self::numbering::PATIENCE;
+use crate::fault::Fault;
 use crate::form::FormFlags;
 use crate::kernel::Kernel;
-
-/// After this the search for the shortest diff ends. A longer one is still right.
-const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Compare the emitted text of two files, or of one file under two sets of options
 #[derive(Args)]

@@ -4,11 +4,12 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 
-use super::PATIENCE;
+/// After this the search for the shortest diff ends. A longer one is still right.
+pub const PATIENCE: Duration = Duration::from_secs(5);
 
 /// `new`, with each numbered name replaced by the one that plays its part in `old`.
 ///

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use twinlane::graph::{FileError, Format, NamedGraph, ReadOptions, Remedy};
-use twinlane_conformance::internal::{input_name, is_standard_stream, open};
+use twinlane_cli_support::input::{input_name, is_standard_stream, open};
 use twinlane_tables::{Separator, Shown};
 
 use super::progress;

@@ -6,11 +6,12 @@ mod names;
 mod progress;
 
 use twinlane::graph::{Direction, Dominators, Error, NodeSet, ResidentGraph, Settings};
-use twinlane_conformance::internal::{examples, print};
+use twinlane_cli_support::help::examples;
+use twinlane_cli_support::terminal::print;
 
 use self::file::FileFlags;
-use crate::Fault;
 use crate::backend::BackendFlag;
+use crate::fault::Fault;
 
 /// Analyse a graph from an edge list, an adjacency list, DOT, DIMACS, Matrix Market or Datalog facts
 #[derive(clap::Subcommand)]

@@ -3,8 +3,9 @@
 use std::process::Stdio;
 
 use twinlane::ir::Program;
-use twinlane::{Dialect, OptLevel, Options, Target};
-use twinlane_conformance::internal::Column;
+use twinlane::{Dialect, Error, OptLevel, Options, Target};
+use twinlane_cli_support::backends::acquire_backend;
+use twinlane_tools::skip_unless_required;
 
 use crate::support::{Folder, Run, SAXPY};
 
@@ -90,8 +91,12 @@ fn emit_prints_the_compilers_own_forms() {
 
 #[test]
 fn run_gives_the_same_on_every_backend() {
-    for column in Column::available(&["reference", "wgpu", "ptx-sim", "cuda"]) {
-        let run = Folder::with(SAXPY).twinlane(&format!("run k.lane --backend {} {INPUTS}", column.name()));
+    for name in ["reference", "wgpu", "ptx-sim", "cuda"] {
+        if let Err(Error::Unavailable { reason, .. }) = acquire_backend(name) {
+            skip_unless_required(name, &format!("{name}: {reason}"));
+            continue;
+        }
+        let run = Folder::with(SAXPY).twinlane(&format!("run k.lane --backend {name} {INPUTS}"));
         assert_eq!(run.ok(), RESULT);
     }
 }

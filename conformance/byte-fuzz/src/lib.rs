@@ -1,16 +1,11 @@
 //! What must hold of each reader on any bytes. `scripts/fuzz-readers` looks for bytes on which it doesn't.
 
-// The command's readers, which are in no library. `data` is a link, so that a package of this crate has them.
-#[allow(dead_code, unused_imports)]
-mod data;
-
 use std::path::Path;
 
 use twinlane::graph::{FileError, Format, Graph, GraphFile, NamedGraph, ReadOptions};
 use twinlane::ir::{DataType, Program};
 use twinlane::{Dialect, Options, Target};
-
-use self::data::{Choices, Named, Request};
+use twinlane_data::{self as data, Choices, Named, Request};
 
 /// An error can be shown. A valid kernel prints and parses back, and compiles or is refused.
 pub fn lane(bytes: &[u8]) {

@@ -8,11 +8,11 @@ use std::sync::{Mutex, PoisonError};
 use indicatif::ProgressBar;
 use twinlane::ir::Program;
 use twinlane::{Arch, Dialect, OptLevel, Target};
+use twinlane_cli_support::cases::CaseFile;
 
 use super::{Coverage, Profile, generate};
 use crate::column::Column;
 use crate::fault::guarded;
-use crate::file::CaseFile;
 use crate::parallel::{in_parallel, progress_bar};
 use crate::reduce::{Language, Limits, ReduceError, Reduced, reduce_with};
 use crate::report::{FailureKind, Outcome, Row};

@@ -7,14 +7,14 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::ValueEnum;
+use twinlane_cli_support::help::examples;
+use twinlane_cli_support::output::save;
+use twinlane_cli_support::terminal::{exit_status, print, wrong_usage};
 
 use super::{Campaign, Finding, Floats, Profile, Size, Summary, generate};
 use crate::column::{Column, VALIDATORS};
 use crate::command::RunFlags;
-use crate::help::examples;
-use crate::output::save;
 use crate::reduce::{Language, Limits};
-use crate::terminal::{exit_status, print, wrong_usage};
 
 /// Generated programs need far fewer steps. With this, a loop that is compiled into an endless one ends in a second.
 const STEP_BUDGET: u64 = 500_000;

@@ -9,9 +9,10 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use twinlane_cli_support::terminal::note;
+
 use super::wire::Frame;
 use crate::fault::{Cause, Fault};
-use crate::terminal::note;
 
 /// How many of a dead worker's last lines are shown, and how much of each.
 const LAST_LINES: usize = 10;

@@ -1,19 +1,18 @@
 //! The inside of a worker process.
 
-use std::io;
 use std::process::{self, ExitCode};
 use std::sync::mpsc::{self, Receiver};
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
 use twinlane::ir::Program;
+use twinlane_cli_support::backends::acquire_backend;
+use twinlane_cli_support::terminal::note;
 
 use super::wire::{Frame, Request};
 use super::{Direct, Host};
-use crate::acquire_backend;
 use crate::fault::{Answer, Fault};
 use crate::parallel::roomy_thread;
-use crate::terminal::note;
 
 /// How long a worker whose harness has gone may take to end by itself.
 const GRACE: Duration = Duration::from_secs(1);

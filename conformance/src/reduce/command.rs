@@ -6,15 +6,16 @@ use std::time::Duration;
 
 use twinlane::OptLevel;
 use twinlane::ir::internal::LaneFile;
+use twinlane_cli_support::help::examples;
+use twinlane_cli_support::input::input_name;
+use twinlane_cli_support::lane_text::read_text;
+use twinlane_cli_support::output::{Destination, replace};
+use twinlane_cli_support::terminal::{exit_status, note, print};
 
 use super::{Limits, ReduceError, Reduced, reduce_with};
 use crate::column::Column;
 use crate::command::RunFlags;
-use crate::help::examples;
-use crate::input::{input_name, read_text};
-use crate::output::{Destination, replace};
 use crate::settings::Settings;
-use crate::terminal::{exit_status, note, print};
 
 /// The options of `conformance reduce`.
 #[derive(Clone, Debug, clap::Args)]

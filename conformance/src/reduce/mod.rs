@@ -15,19 +15,20 @@ mod subject;
 use std::fmt;
 use std::time::Duration;
 
-use twinlane::DispatchConfig;
-
-use crate::column::Column;
-use crate::file::CaseFile;
-use crate::report::{FailureKind, Outcome, Row};
-use crate::run::judge_text_with;
-use crate::settings::Settings;
-pub(crate) use blame::Language;
-pub use command::ReduceArguments;
 use failure::Failure;
 use oracle::Oracle;
 use search::Search;
 use subject::Subject;
+use twinlane::DispatchConfig;
+use twinlane_cli_support::cases::CaseFile;
+
+use crate::column::Column;
+use crate::report::{FailureKind, Outcome, Row};
+use crate::run::judge_text_with;
+use crate::settings::Settings;
+
+pub(crate) use blame::Language;
+pub use command::ReduceArguments;
 
 /// An endless loop spends all of the budget at each trial, so it is first reduced with this one.
 const HASTY_STEPS: u64 = 1 << 14;

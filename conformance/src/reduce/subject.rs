@@ -8,8 +8,9 @@ use twinlane::ir::internal::test_block::{Data, Line, Test, Tolerance};
 use twinlane::ir::internal::{Constant, Outline, Quoted, Signature, Verified};
 use twinlane::ir::{BufferDecl, DataType, Ident, Program};
 use twinlane::{DispatchConfig, Value};
+use twinlane_cli_support::cases::Case;
 
-use crate::case::Case;
+use crate::values::bytes_of;
 
 /// No more elements than this are written out, where there is another way to give them.
 pub(super) const MOST_LISTED: usize = 256;
@@ -164,7 +165,7 @@ impl Argument {
         let input =
             program.buffers.iter().zip(&case.inputs).find(|(buffer, _)| buffer.name() == name.as_str());
         let (element, bytes) = match (input, case.params.iter().find(|(param, _)| param == name)) {
-            (Some((buffer, Some(values))), _) => (buffer.element(), values.bytes()?),
+            (Some((buffer, Some(values))), _) => (buffer.element(), bytes_of(values)?),
             (_, Some((_, value))) => (value.data_type(), value.to_le_bytes().to_vec()),
             _ => return Ok(None),
         };

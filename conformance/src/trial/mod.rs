@@ -7,17 +7,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use twinlane::ir::Program;
 use twinlane::ir::internal::test_block::Tolerance;
 use twinlane::{Backend, DispatchConfig, Error, ReferenceBackend};
+use twinlane_cli_support::backends::subgroup_probe;
+use twinlane_cli_support::cases::{Case, CaseFile, Expected};
+use twinlane_cli_support::terminal::ticked;
 
 use crate::baseline::{fits_every_device, lacks_a_feature};
-use crate::case::{Case, Expected, ticked};
 use crate::column::{Column, Judge};
 use crate::compare::Comparison;
 use crate::fault::{Answer, Cause, Fault, guarded};
-use crate::file::CaseFile;
 use crate::host::Host;
 use crate::report::{FailureKind, Outcome, Row};
 use crate::settings::Settings;
 use crate::subgroups;
+use crate::values::bytes_of;
+
 pub(crate) use screen::schedules;
 
 const REFERENCE_SUBGROUP_SIZE: u32 = subgroups::SIZES[0];
@@ -169,7 +172,7 @@ impl<'a> Trial<'a> {
                 let bytes = elements.start * element.size_bytes()..elements.end * element.size_bytes();
                 let expected = match &expectation.expected {
                     Expected::Anything => continue,
-                    Expected::Values(values) => &values.bytes()?,
+                    Expected::Values(values) => &bytes_of(values)?,
                     Expected::Reference => &reference[bytes.clone()],
                 };
                 let (tolerance, start) = (expectation.tolerance, elements.start);
@@ -211,7 +214,7 @@ impl<'a> Trial<'a> {
         if !self.file.verified.as_ref().is_ok_and(|kernel| kernel.uses_subgroups) {
             return Ok(REFERENCE_SUBGROUP_SIZE);
         }
-        let probe = subgroups::probe(self.config.workgroup_size().unwrap_or(program.workgroup_size));
+        let probe = subgroup_probe(self.config.workgroup_size().unwrap_or(program.workgroup_size));
         let word = host.dispatch(&probe, &[], &DispatchConfig::default()).and_then(|results| {
             results.concat().try_into().map_err(|bytes| Fault::new(Cause::Driver, format!("got {bytes:?}")))
         });

@@ -2,7 +2,7 @@
 
 use twinlane::prelude::*;
 use twinlane_conformance::acquire_backend;
-use twinlane_conformance::internal::SplitMix64;
+use twinlane_tools::SplitMix64;
 
 use crate::{
     contents, counted, launch, on_every_backend, once_on_every_backend, pattern, perform, scramble, scrambled,

@@ -3,7 +3,7 @@
 use twinlane::ir::internal::verify;
 use twinlane::prelude::*;
 use twinlane::{Arch, Error, OptLevel, Target};
-use twinlane_conformance::internal::SplitMix64;
+use twinlane_tools::SplitMix64;
 
 use crate::hosts::example::manifest::{Command, Manifest};
 use crate::options;

@@ -2,7 +2,8 @@
 
 use twinlane::DispatchConfig;
 use twinlane::ir::internal::Type;
-use twinlane_conformance::internal::{SplitMix64, run_text};
+use twinlane_conformance::internal::run_text;
+use twinlane_tools::SplitMix64;
 
 use crate::{INTERPRETERS, ptx};
 

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use twinlane::ir::internal::{LaneFile, verify};
 use twinlane::{Arch, DispatchConfig, Options, Target};
-use twinlane_conformance::internal::{
-    Column, Coverage, Floats, Profile, Size, SplitMix64, check_file, generate, judge_text,
-};
+use twinlane_cli_support::cases::check_file;
+use twinlane_conformance::internal::{Column, Coverage, Floats, Profile, Size, generate, judge_text};
+use twinlane_tools::SplitMix64;
 
 const PORTABLE: Profile = Profile { size: Size::Small, floats: Floats::Portable };
 

@@ -6,8 +6,7 @@ use std::path::Path;
 use twinlane::graph::{Graph, GraphFile};
 use twinlane::prelude::*;
 use twinlane_conformance::acquire_backend;
-use twinlane_conformance::internal::SplitMix64;
-use twinlane_tools::{is_chosen, skip_unless_required};
+use twinlane_tools::{SplitMix64, is_chosen, skip_unless_required};
 
 /// Around the ends of a word and of a workgroup.
 pub const SIZES: [u32; 8] = [1, 2, 31, 32, 33, 255, 256, 257];

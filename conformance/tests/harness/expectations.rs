@@ -1,6 +1,6 @@
 //! What `expect` and `ignore` accept, and what the data forms stand for.
 
-use twinlane_conformance::internal::SplitMix64;
+use twinlane_tools::SplitMix64;
 
 use crate::support::{copy, fails, liar, passes, reference};
 

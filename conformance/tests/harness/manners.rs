@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 use std::{env, fs, io};
 
 use tempfile::TempDir;
-use twinlane_conformance::internal::note;
+use twinlane_cli_support::terminal::note;
 
 use super::EXECUTABLE;
 

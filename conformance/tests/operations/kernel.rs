@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use twinlane::OptLevel;
 use twinlane::prelude::*;
-use twinlane_conformance::internal::SplitMix64;
+use twinlane_tools::SplitMix64;
 
 use crate::row::{Arithmetic, Row};
 use crate::types::Ty;

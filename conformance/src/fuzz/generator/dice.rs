@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::random::SplitMix64;
+use twinlane_tools::SplitMix64;
 
 pub(super) struct Dice(RefCell<SplitMix64>);
 

@@ -1,0 +1,57 @@
+//! Every backend by its name, and the size of its subgroups.
+
+use twinlane::ir::{BufferDecl, DataType, Expr, Node, Program};
+use twinlane::{
+    Backend, BackendExt, CudaBackend, DispatchConfig, Error, ReferenceBackend, WgpuBackend, WgpuSettings,
+};
+use twinlane_runtime::SimBackend;
+
+/// wgpu with native 64-bit integers off, so that their emulation runs.
+pub const WGPU_NO_INT64: &str = "wgpu-no-int64";
+
+/// The name of each backend. `auto` stands for one of them.
+pub const BACKENDS: [&str; 5] = ["reference", "wgpu", WGPU_NO_INT64, "cuda", "ptx-sim"];
+
+/// Acquires `reference`, `wgpu`, `cuda`, `ptx-sim`, `auto` (the best that works here), or
+/// `wgpu-no-int64` (wgpu with 64-bit integers emulated, as in a browser).
+///
+/// # Errors
+/// If no backend has this name, or it has no driver or device here.
+pub fn acquire_backend(name: &str) -> Result<Box<dyn Backend>, Error> {
+    Ok(match name {
+        "auto" => twinlane::best_backend(),
+        "reference" => Box::new(ReferenceBackend::acquire()?),
+        "wgpu" => Box::new(WgpuBackend::acquire()?),
+        WGPU_NO_INT64 => {
+            let mut settings = WgpuSettings::default();
+            settings.native_int64 = false;
+            Box::new(WgpuBackend::acquire_with(&settings)?)
+        }
+        "cuda" => Box::new(CudaBackend::acquire()?),
+        "ptx-sim" => Box::new(SimBackend::acquire()?),
+        _ => {
+            return Err(Error::unavailable(
+                name,
+                format!("the backends are {} and auto", BACKENDS.join(", ")),
+            ));
+        }
+    })
+}
+
+/// A kernel that gives the subgroup size. A driver may choose that by the workgroup, so it takes the same one.
+pub fn subgroup_probe(workgroup_size: [u32; 3]) -> Program {
+    Program::wrapped(
+        vec![BufferDecl::output("size", 0, DataType::U32).with_count(1)],
+        workgroup_size,
+        vec![Node::store("size", Expr::u32(0), Expr::subgroup_size())],
+    )
+}
+
+/// The size of the subgroups in a backend's workgroups of this size.
+///
+/// # Errors
+/// If the backend can't run subgroups in such workgroups.
+pub fn subgroup_size_of(backend: &dyn Backend, workgroup_size: [u32; 3]) -> Result<u32, Error> {
+    let results = backend.dispatch_typed(&subgroup_probe(workgroup_size), &[], &DispatchConfig::default())?;
+    Ok(results.get("size")?[0])
+}
