@@ -2,7 +2,7 @@
 //! `twinlane::graph` does the same with no help from the host.
 //!
 //! ```text
-//! cargo run -p twinlane-conformance --example search -- conformance/tests/data/sqlite-vdbe.edges --source 0
+//! cargo run -p twinlane-conformance --example search -- graph/tests/data/sqlite-vdbe.edges --source 0
 //! ```
 
 use std::error::Error;

@@ -8,7 +8,7 @@ use twinlane_tools::SplitMix64;
 
 use crate::{Result, at};
 
-const SQLITE_VDBE: &[u8] = include_bytes!("sqlite-vdbe.edges");
+const SQLITE_VDBE: &[u8] = include_bytes!("../../../graph/tests/data/sqlite-vdbe.edges");
 
 /// Graph500's edges for each node, and its chances of the first three quadrants.
 const EDGE_FACTOR: usize = 16;

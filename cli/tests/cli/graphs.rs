@@ -47,7 +47,7 @@ fn answers_are_ascending_and_numbered_as_the_file_is() {
 
 /// The files in a folder of the test data, by name.
 fn samples(folder: &str) -> Vec<(String, Vec<u8>)> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../conformance/tests/data").join(folder);
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../graph/tests/data").join(folder);
     let files = fs::read_dir(folder).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file());
     files.map(|entry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap())).collect()
 }
@@ -93,7 +93,7 @@ fn what_networkx_pandas_and_graphviz_write_is_one_graph() {
 
 #[test]
 fn gzip_that_is_cut_short_gives_no_answer() {
-    let packed = include_bytes!("../../../conformance/tests/data/graph-files/written/weighted.edgelist.gz");
+    let packed = include_bytes!("../../../graph/tests/data/graph-files/written/weighted.edgelist.gz");
     for end in [packed.len() - 1, packed.len() - 20] {
         folder().piped("graph reach - --source main", &packed[..end]).refused(1, "cut short");
     }
@@ -138,10 +138,10 @@ fn any_name_goes_into_an_option_and_comes_out_whole() {
 #[test]
 fn the_default_backend_is_named_and_gives_sqlites_dominators() {
     let folder = folder();
-    folder.write("vdbe", include_str!("../../../conformance/tests/data/sqlite-vdbe.edges"));
+    folder.write("vdbe", include_str!("../../../graph/tests/data/sqlite-vdbe.edges"));
     let run = folder.twinlane("graph dominators vdbe --entry 0");
     assert!(run.err.contains("backend: "), "{run:?}");
-    assert_eq!(run.ok(), include_str!("../../../conformance/tests/data/sqlite-vdbe.idom"));
+    assert_eq!(run.ok(), include_str!("../../../graph/tests/data/sqlite-vdbe.idom"));
 }
 
 #[test]

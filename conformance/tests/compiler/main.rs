@@ -5,6 +5,7 @@ mod composing;
 mod default_grid;
 mod divisors;
 mod emitted;
+mod graph_kernels;
 mod hosts;
 mod limits;
 mod optimiser;

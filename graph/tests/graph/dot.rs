@@ -2,7 +2,7 @@
 
 use twinlane_graph::{FileErrorKind, NamedGraph};
 
-use crate::support::{assert_edges, named, names, options, read, refusal};
+use crate::reading::{assert_edges, named, names, options, read, refusal};
 
 const GRAPHS: [(&str, &str); 13] = [
     ("digraph { a -> b -> c; a -> b }", "a>b|b>c|a>b"),

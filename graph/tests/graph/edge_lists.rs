@@ -2,7 +2,7 @@
 
 use twinlane_graph::{FileErrorKind, Format, Remedy};
 
-use crate::support::{assert_edges, options, read, refusal};
+use crate::reading::{assert_edges, options, read, refusal};
 
 #[test]
 fn a_comment_or_an_option_makes_edges_lead_back() {

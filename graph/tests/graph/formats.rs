@@ -2,7 +2,7 @@
 
 use twinlane_graph::{FileErrorKind, Format, Remedy};
 
-use crate::support::{assert_edges, named, names, options, read, refusal};
+use crate::reading::{assert_edges, named, names, options, read, refusal};
 
 #[test]
 fn an_adjacency_list_is_known_by_its_name_or_its_stamp() {

@@ -1,9 +1,18 @@
-//! The tests of `twinlane-graph` that need no backend.
+//! The readers of graph files, and the kernels and analyses on every backend, against petgraph and
+//! recorded answers. The GPU bundle runs these too, so they read `tests/data/` from the current folder.
 
+mod closure;
+mod dataflow;
+mod dominators;
 mod dot;
 mod edge_lists;
+mod file_kinds;
 mod files;
+mod flow_graphs;
 mod formats;
+mod hops;
 mod inputs;
+mod kernels;
 mod names;
+mod reading;
 mod support;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use twinlane_graph::{FileErrorKind, NamedGraph};
 
-use crate::support::{assert_edges, names, options, read, refusal};
+use crate::reading::{assert_edges, names, options, read, refusal};
 
 #[test]
 fn only_the_nodes_in_use_are_kept_and_numbers_ascend() {

@@ -1,40 +1,68 @@
-//! Reads named graphs, and compares them with edges written as `a>b|b>c`.
+//! Backends and graphs for the tests.
 
-use twinlane_graph::{FileError, NamedGraph, ReadOptions};
+use std::fs::File;
+use std::path::Path;
 
-pub fn options() -> ReadOptions {
-    ReadOptions::default()
+use twinlane_graph::{Graph, GraphFile};
+use twinlane_runtime::{Backend, CudaBackend, Error, ReferenceBackend, SimBackend, WgpuBackend};
+use twinlane_tools::{SplitMix64, is_chosen, skip_unless_required};
+
+/// Around the ends of a word and of a workgroup.
+pub const SIZES: [u32; 8] = [1, 2, 31, 32, 33, 255, 256, 257];
+
+fn acquire(name: &str) -> Result<Box<dyn Backend>, Error> {
+    Ok(match name {
+        "reference" => Box::new(ReferenceBackend::default().with_race_detection(true).with_schedule(1)),
+        "wgpu" => Box::new(WgpuBackend::acquire()?),
+        "ptx-sim" => Box::new(SimBackend::acquire()?),
+        "cuda" => Box::new(CudaBackend::acquire()?),
+        _ => panic!("no backend is named {name}"),
+    })
 }
 
-pub fn named(file_name: &str) -> ReadOptions {
-    options().with_file_name(file_name)
+/// Runs a case on each of these backends. The last line printed says which one failed.
+///
+/// The reference looks for races, and runs in a shuffled order.
+pub fn on_backends(names: &[&str], mut case: impl FnMut(&dyn Backend)) {
+    for name in names.iter().filter(|name| is_chosen(name)) {
+        match acquire(name) {
+            Ok(backend) => {
+                println!("on {name}");
+                case(&*backend);
+            }
+            Err(error) => skip_unless_required(name, &error.to_string()),
+        }
+    }
 }
 
-#[track_caller]
-pub fn read(text: &str, options: &ReadOptions) -> NamedGraph {
-    NamedGraph::read_with(text.as_bytes(), options).unwrap_or_else(|error| panic!("{text:?}: {error}"))
+pub fn on_every_backend(case: impl FnMut(&dyn Backend)) {
+    on_backends(&["reference", "wgpu", "ptx-sim", "cuda"], case);
 }
 
-pub fn names(graph: &NamedGraph) -> Vec<String> {
-    (0..graph.graph().node_count()).map(|node| graph.name(node).unwrap().into_owned()).collect()
+pub struct Random(SplitMix64);
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self(SplitMix64::new(seed))
+    }
+
+    pub fn below(&mut self, bound: u32) -> u32 {
+        (self.0.draw() % u64::from(bound)) as u32
+    }
+
+    pub fn several(&mut self, count: u32, bound: u32) -> Vec<u32> {
+        (0..count).map(|_| self.below(bound)).collect()
+    }
+
+    /// It has self-loops, repeated edges, kinds from 0 to 7, and a node with far more edges than the rest.
+    pub fn graph(&mut self, nodes: u32, edges: u32) -> Graph {
+        let hub = self.below(nodes);
+        let end = |random: &mut Self| if random.below(8) == 0 { hub } else { random.below(nodes) };
+        let edges: Vec<_> = (0..edges).map(|_| (end(self), end(self), self.below(8))).collect();
+        Graph::from_edges(nodes, edges).unwrap()
+    }
 }
 
-#[track_caller]
-pub fn assert_edges(text: &str, options: &ReadOptions, expected: &str) {
-    let graph = read(text, options);
-    let (names, edges) = (names(&graph), graph.graph().edges());
-    let mut found = Vec::from_iter(
-        edges.map(|edge| format!("{}>{}", names[edge.from as usize], names[edge.to as usize])),
-    );
-    let mut expected = Vec::from_iter(expected.split_terminator('|'));
-    found.sort();
-    expected.sort();
-    assert_eq!(found, expected, "{text:?}");
-}
-
-#[track_caller]
-pub fn refusal(text: &str, options: &ReadOptions, line: u64, words: &str) -> FileError {
-    let error = NamedGraph::read_with(text.as_bytes(), options).expect_err(text);
-    assert!(error.line() == line && error.message().contains(words), "{text:?}: {error}");
-    error
+pub fn read_graph(path: impl AsRef<Path>) -> Graph {
+    GraphFile::read(File::open(path).unwrap()).unwrap().into_graph()
 }

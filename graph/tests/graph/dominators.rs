@@ -1,9 +1,9 @@
 //! Dominators and post-dominators, against recorded answers and petgraph.
 
-use twinlane::graph::petgraph::algo::dominators::simple_fast;
-use twinlane::graph::petgraph::graph::{DiGraph, NodeIndex};
-use twinlane::graph::{Dominators, Error, Graph, Settings};
-use twinlane::prelude::*;
+use petgraph::algo::dominators::simple_fast;
+use petgraph::graph::{DiGraph, NodeIndex};
+use twinlane_graph::{Dominators, Error, Graph, Settings};
+use twinlane_runtime::{Backend, ReferenceBackend};
 
 use crate::flow_graphs::{SmallDevice, flow_graph};
 use crate::support::{Random, SIZES, on_every_backend, read_graph};

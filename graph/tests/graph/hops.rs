@@ -1,7 +1,6 @@
 //! Batches of one-hop queries.
 
-use twinlane::graph::{Direction, Error, Graph, NodeSet, ResidentGraph, Settings};
-use twinlane::prelude::*;
+use twinlane_graph::{Direction, Error, Graph, NodeSet, ResidentGraph, Settings};
 
 use crate::support::{Random, SIZES, on_backends, on_every_backend};
 

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use twinlane::graph::Direction::{self, Backward, Forward};
-use twinlane::graph::Meet::{self, Intersection, Union};
-use twinlane::graph::{BitMatrix, Dataflow, Error, Facts, Graph, ResidentGraph, Settings};
-use twinlane::prelude::*;
+use twinlane_graph::Direction::{self, Backward, Forward};
+use twinlane_graph::Meet::{self, Intersection, Union};
+use twinlane_graph::{BitMatrix, Dataflow, Error, Facts, Graph, ResidentGraph, Settings};
+use twinlane_runtime::Backend;
 
 use crate::flow_graphs::{SmallDevice, flow_graph};
 use crate::support::{Random, SIZES, on_every_backend};

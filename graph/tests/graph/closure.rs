@@ -1,9 +1,8 @@
 //! Closures and depths, against petgraph and recorded answers.
 
-use twinlane::graph::petgraph::algo::dijkstra;
-use twinlane::graph::petgraph::graph::{DiGraph, NodeIndex};
-use twinlane::graph::{Direction, Error, Graph, NodeSet, ResidentGraph, Settings, Strategy, UNREACHED};
-use twinlane::prelude::*;
+use petgraph::algo::dijkstra;
+use petgraph::graph::{DiGraph, NodeIndex};
+use twinlane_graph::{Direction, Error, Graph, NodeSet, ResidentGraph, Settings, Strategy, UNREACHED};
 use twinlane_tools::skip_unless_required;
 
 use crate::support::{Random, SIZES, on_backends, on_every_backend, read_graph};

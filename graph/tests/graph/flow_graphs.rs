@@ -2,9 +2,11 @@
 
 use std::sync::Mutex;
 
-use twinlane::graph::Graph;
-use twinlane::prelude::*;
-use twinlane::{Destination, Error};
+use twinlane_graph::Graph;
+use twinlane_ir::Program;
+use twinlane_runtime::{
+    Backend, Buffer, Capabilities, Destination, DispatchConfig, Error, Outcome, ReferenceBackend, Sequence,
+};
 
 use crate::support::Random;
 

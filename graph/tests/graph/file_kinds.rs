@@ -1,10 +1,10 @@
 //! A file's third column, in every analysis: it drops no edge until there is a mask.
 
-use twinlane::graph::{
+use twinlane_graph::{
     BitMatrix, Dataflow, Direction, Dominators, Error, Graph, GraphFile, Meet, NodeSet, ResidentGraph,
     Settings, Strategy,
 };
-use twinlane::prelude::*;
+use twinlane_runtime::Backend;
 
 use crate::support::on_every_backend;
 
