@@ -9,7 +9,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("cases");
     println!("cargo::rerun-if-changed=cases");
     let mut table = String::from("&[\n");
-    for entry in walkdir::WalkDir::new(&root).follow_links(true).sort_by_file_name() {
+    for entry in walkdir::WalkDir::new(&root).sort_by_file_name() {
         let path = entry?.into_path();
         if path.is_file() && path.extension().is_some_and(|extension| extension == "lane") {
             let name = path.strip_prefix(&root)?.to_string_lossy().replace('\\', "/");

@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use twinlane::ir::Program;
 use twinlane::{Arch, Dialect, Options, Target, compile};
+use twinlane_bench_figures::{geometric_mean, median, print_header, print_row, ratio};
 use twinlane_tools::Nvrtc;
 
-use crate::figures::{geometric_mean, median, print_header, print_row, ratio};
 use crate::kernels::{Group, Kernel};
 use crate::launch::{ARCH, NVRTC_ARCH, check_on_simulator};
 use crate::{Result, optional};

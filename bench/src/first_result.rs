@@ -9,10 +9,10 @@ use twinlane::ir::{BufferAccess, DataType, Program};
 use twinlane::{
     Backend, CudaBackend, Dialect, DispatchConfig, Options, ReferenceBackend, Target, WgpuBackend, compile,
 };
+use twinlane_bench_figures::{geometric_mean, median, print_header, print_row};
 
 use crate::Result;
 use crate::devices::{Device, Scope, is_simulator};
-use crate::figures::{geometric_mean, median, print_header, print_row};
 use crate::kernels::{Group, Kernel, Workload};
 
 /// What turns off the caches on disk of Mesa, of CUDA, and of NVIDIA's Vulkan driver.

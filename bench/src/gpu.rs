@@ -8,11 +8,11 @@ use cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
 use cudarc::driver::{CudaContext, CudaFunction, CudaSlice, CudaStream, LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
 use twinlane::{Arch, Options};
+use twinlane_bench_figures::{median, print_header, print_means, print_row, print_target, ratio};
 use twinlane_tools::Nvrtc;
 
 use crate::baselines::Baselines;
 use crate::devices::{Scope, context_of, is_simulator};
-use crate::figures::{median, print_header, print_means, print_row, print_target, ratio};
 use crate::kernels::{Group, Kernel, Workload};
 use crate::launch::{Launch, check_on_simulator, compare, pair};
 use crate::{Result, optional};

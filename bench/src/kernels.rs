@@ -39,9 +39,9 @@ macro_rules! kernel {
     ($name:ident) => {
         Kernel {
             name: stringify!($name),
-            lane: include_str!(concat!("../kernels/", stringify!($name), ".lane")),
-            cuda: include_str!(concat!("../kernels/", stringify!($name), ".cu")),
-            wgsl: include_str!(concat!("../kernels/", stringify!($name), ".wgsl")),
+            lane: twinlane_kernels::$name::LANE,
+            cuda: twinlane_kernels::$name::CUDA,
+            wgsl: twinlane_kernels::$name::WGSL,
             unchecked_lane: None,
             needs_whole_workgroups: false,
             open_loop: None,

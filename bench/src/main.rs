@@ -4,7 +4,6 @@ mod baselines;
 mod compiler;
 mod devices;
 mod dispatch;
-mod figures;
 mod first_result;
 #[allow(unsafe_code)]
 mod gpu;

@@ -3,11 +3,11 @@
 use std::time::Instant;
 
 use twinlane::prelude::*;
+use twinlane_bench_figures::{median, print_header, print_row};
 
 use crate::Result;
-use crate::figures::{median, print_header, print_row};
 
-const ADD_ONE: &str = include_str!("../kernels/add_one.lane");
+const ADD_ONE: &str = twinlane_kernels::add_one::LANE;
 const INVOCATIONS: u32 = 1 << 22;
 const RUNS: usize = 9;
 

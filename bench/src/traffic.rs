@@ -1,10 +1,10 @@
 //! Requests to global memory and their sectors, as the simulator counts them in our PTX and in NVRTC's.
 
 use twinlane::OptLevel;
+use twinlane_bench_figures::{print_header, print_row, print_target, ratio};
 use twinlane_ptx_sim::Traffic;
 use twinlane_tools::Nvrtc;
 
-use crate::figures::{print_header, print_row, print_target, ratio};
 use crate::kernels::{Group, Kernel};
 use crate::launch::{ARCH, NVRTC_ARCH, compare, options, pair, simulate};
 use crate::{Result, optional};

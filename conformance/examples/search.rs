@@ -14,7 +14,7 @@ use clap::Parser;
 use twinlane::graph::{Graph, GraphFile, Settings};
 use twinlane::prelude::*;
 
-const KERNEL: &str = include_str!("../cases/kernels/queue_delta.lane");
+const KERNEL: &str = twinlane_kernels::queue_delta::LANE;
 
 /// Finds the nodes that a source reaches in a directed graph
 #[derive(Parser)]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use twinlane_cli_support::input::{input_name, is_standard_stream};
 use twinlane_cli_support::lane_text::{decode_text, read_text};
+use twinlane_kernels::LANE_FILES;
 use walkdir::WalkDir;
 
 const BUILT_IN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
@@ -25,14 +26,23 @@ impl Source {
         Self { relative_path: file_name(Path::new(&name)), name, text: Ok(text.into()) }
     }
 
-    /// The cases that come with the harness.
+    /// The cases that come with the harness: those under `cases/`, and the example kernels.
     pub fn built_in() -> Vec<Self> {
-        let source = |&(name, bytes): &(&str, &[u8])| Self {
-            name: name.to_owned(),
-            relative_path: name.into(),
-            text: decode_text(name, bytes),
+        let cases = BUILT_IN.iter().map(|&(name, bytes)| (name.to_owned(), bytes));
+        let kernels = LANE_FILES.iter().map(|(name, text)| (format!("kernels/{name}"), text.as_bytes()));
+        let source = |(name, bytes): (String, &[u8])| Self {
+            relative_path: (&name).into(),
+            text: decode_text(&name, bytes),
+            name,
         };
-        BUILT_IN.iter().map(source).collect()
+        let mut sources = Vec::from_iter(cases.chain(kernels).map(source));
+        sources.sort_by(|one, other| one.relative_path.cmp(&other.relative_path));
+        sources
+    }
+
+    /// What reports call it.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// A file, or every `.lane` file under a folder. What can't be read fails when it is run.

@@ -5,7 +5,7 @@ use twinlane::wgpu::{self, BufferUsages};
 use super::Side;
 use crate::devices::plain_pipeline;
 
-const SHADER: &str = include_str!("../../kernels/add_one.wgsl");
+const SHADER: &str = twinlane_kernels::add_one::WGSL;
 
 pub fn add_one(device: &wgpu::Device, queue: &wgpu::Queue, words: Vec<u32>, zeroes: bool) -> Side<'static> {
     let pipeline = plain_pipeline(device, SHADER);

@@ -9,10 +9,10 @@ mod warm;
 use std::time::Instant;
 
 use twinlane::{WgpuBackend, WgpuSettings, wgpu};
+use twinlane_bench_figures::median;
 
 use crate::Result;
 use crate::devices::{Scope, context_of, is_simulator};
-use crate::figures::median;
 
 /// One way to do a piece of work, which refills a vector with the result.
 type Side<'a> = Box<dyn FnMut(&mut Vec<u8>) -> Result<()> + 'a>;

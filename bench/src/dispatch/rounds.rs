@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 
 use twinlane::prelude::*;
+use twinlane_bench_figures::{print_header, print_row};
 
 use super::{Contest, Side, print_verdict};
 use crate::Result;
 use crate::devices::Scope;
-use crate::figures::{print_header, print_row};
 
 const WORDS: u32 = 256;
 const ROUNDS: u32 = 500;

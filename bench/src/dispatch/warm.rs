@@ -1,13 +1,13 @@
 //! A warm dispatch of `add_one`, beside a hand-written program that does the same.
 
 use twinlane::{Backend, DispatchConfig};
+use twinlane_bench_figures::{print_header, print_row};
 
 use super::{Contest, Side, print_verdict};
 use crate::Result;
 use crate::devices::Scope;
-use crate::figures::{print_header, print_row};
 
-const ADD_ONE: &str = include_str!("../../kernels/add_one.lane");
+const ADD_ONE: &str = twinlane_kernels::add_one::LANE;
 /// Words, and how many turns are timed.
 pub const SIZES: [(u32, usize); 3] = [(256, 5001), (16 << 10, 2001), (1 << 20, 101)];
 const TARGET: f64 = 1.1;

@@ -10,13 +10,13 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use twinlane::Backend;
 use twinlane::graph::{Direction, Error, NodeSet};
+use twinlane_bench_figures::{print_header, print_row};
 
 use self::race::Lap;
 use self::runners::{NAIVE, Track};
 use self::workloads::Workload;
 use crate::Result;
 use crate::devices::{Scope, is_simulator};
-use crate::figures::{print_header, print_row};
 
 /// Nodes of Debian 12's package graph.
 const GNOME: u32 = 9320;

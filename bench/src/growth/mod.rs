@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use clap::builder::PossibleValuesParser;
+use shapes::{SHAPES, Shape};
 use twinlane::{Dialect, Target, compile};
+use twinlane_bench_figures::{print_header, print_row, ratio};
 
 use crate::Result;
-use crate::figures::{print_header, print_row, ratio};
-use shapes::{SHAPES, Shape};
 
 const SIZES: [u32; 3] = [1_000, 10_000, 100_000];
 const TARGETS: [&str; 2] = ["PTX", "WGSL"];

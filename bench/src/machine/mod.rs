@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
 use twinlane::OptLevel;
+use twinlane_bench_figures::{print_header, print_means, print_row, print_target, ratio};
 use twinlane_tools::{Cubin, Listing, Nvdisasm, Nvrtc, Ptxas};
 
 use self::loops::{Loop, steady_loop};
-use crate::figures::{print_header, print_means, print_row, print_target, ratio};
 use crate::kernels::{Group, Kernel};
 use crate::launch::{ARCH, NVRTC_ARCH, check_on_simulator, options};
 use crate::{Result, at, optional};

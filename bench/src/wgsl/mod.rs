@@ -4,17 +4,17 @@
 mod rig;
 mod tokens;
 
+use rig::{Rig, Shader, Side};
 use twinlane::ir::BufferAccess;
 use twinlane::{Compiled, Dialect, Options, Target, WgpuBackend, compile, wgpu};
+use twinlane_bench_figures::{geometric_mean, print_header, print_means, print_row, print_target};
 use twinlane_lower::{Action, Plan};
 use twinlane_runtime::internal::ShaderSettings;
 
 use crate::Result;
 use crate::devices::Scope;
-use crate::figures::{geometric_mean, print_header, print_means, print_row, print_target};
 use crate::kernels::{Group, Kernel, Workload};
 use crate::launch::compare;
-use rig::{Rig, Shader, Side};
 
 /// A workload doubles until the baseline takes this many microseconds. That is long beside the cost of a
 /// launch, and short enough that many runs have a core to themselves on a busy machine.

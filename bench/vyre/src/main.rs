@@ -1,10 +1,6 @@
 //! Times twinlane, vyre and NVRTC from a program to text, and prints Markdown.
 
 mod check;
-// By path, since depending on the benchmark's crate would build wgpu here too.
-#[path = "../../src/figures.rs"]
-#[allow(dead_code)]
-mod figures;
 mod peer;
 mod programs;
 
@@ -15,9 +11,11 @@ use std::time::{Duration, Instant};
 
 use twinlane::{Dialect, Options, Target, compile};
 use twinlane_tools::{Nvrtc, ToolError};
+use twinlane_bench_figures::{geometric_mean, median, print_header, print_row, print_target, ratio};
 
-use crate::figures::{geometric_mean, median, print_header, print_row, print_target, ratio};
 use crate::programs::Subject;
+
+
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 

@@ -6,7 +6,6 @@ mod files;
 mod graphs;
 mod inspecting;
 mod manifest;
-#[path = "../../../conformance/tests/harness/manners.rs"]
 mod manners;
 mod numbers;
 mod outputs;

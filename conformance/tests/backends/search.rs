@@ -8,8 +8,8 @@ use twinlane::prelude::*;
 use crate::example::search;
 use crate::on_every_backend;
 
-const EDGES: &str = include_str!("../data/sqlite-vdbe.edges");
-const DOMINATORS: &str = include_str!("../data/sqlite-vdbe.idom");
+const EDGES: &str = include_str!("../../../graph/tests/data/sqlite-vdbe.edges");
+const DOMINATORS: &str = include_str!("../../../graph/tests/data/sqlite-vdbe.idom");
 
 fn pairs(text: &str) -> Vec<(u32, u32)> {
     let lines = text.lines().filter(|line| !line.starts_with('#'));

@@ -9,7 +9,7 @@ use twinlane_conformance::SimBackend;
 use crate::{bytes, words};
 
 fn kernel(name: &str) -> Program {
-    fs::read_to_string(format!("cases/kernels/{name}.lane")).unwrap().parse().unwrap()
+    fs::read_to_string(format!("../kernels/{name}.lane")).unwrap().parse().unwrap()
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! The grid of a dispatch that gives none. Each kernel is judged by its own results in a grid that is given.
 
+use bare_wgpu_example::manifest::{Command, Manifest};
 use twinlane::ir::internal::verify;
 use twinlane::prelude::*;
 use twinlane::{Arch, Error, OptLevel, Target};
 use twinlane_tools::SplitMix64;
 
-use crate::hosts::example::manifest::{Command, Manifest};
 use crate::options;
 
 /// The length of `x`, and the parameters `n`, `w` and `h`.

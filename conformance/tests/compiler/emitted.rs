@@ -7,7 +7,7 @@ use twinlane_tools::{Ptxas, available};
 
 use crate::{EVERYTHING, compile, options, ptx, wgsl};
 
-const ADD_ONE: &str = include_str!("../../cases/kernels/add_one.lane");
+const ADD_ONE: &str = twinlane_kernels::add_one::LANE;
 
 /// The lines of `text` that have `part`.
 fn lines_with<'a>(text: &'a str, part: &str) -> Vec<&'a str> {

@@ -16,7 +16,7 @@ fn snapshots(sources: &[Source], folder: &Path, updates: bool) -> Report {
 #[test]
 fn the_benchmark_kernels_compile_to_the_approved_text() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let report = snapshots(&Source::under(&root.join("cases/kernels")), &root.join("snapshots"), false);
+    let report = snapshots(&Source::under(&root.join("../kernels")), &root.join("snapshots"), false);
     report.assert_passed();
     assert_eq!(fs::read_dir(root.join("snapshots")).unwrap().count(), 2 * report.passed());
 }

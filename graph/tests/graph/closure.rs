@@ -3,6 +3,7 @@
 use petgraph::algo::dijkstra;
 use petgraph::graph::{DiGraph, NodeIndex};
 use twinlane_graph::{Direction, Error, Graph, NodeSet, ResidentGraph, Settings, Strategy, UNREACHED};
+use twinlane_runtime::Telemetry;
 use twinlane_tools::skip_unless_required;
 
 use crate::support::{Random, SIZES, on_backends, on_every_backend, read_graph};

@@ -1,6 +1,7 @@
 //! Batches of one-hop queries.
 
 use twinlane_graph::{Direction, Error, Graph, NodeSet, ResidentGraph, Settings};
+use twinlane_runtime::Telemetry;
 
 use crate::support::{Random, SIZES, on_backends, on_every_backend};
 

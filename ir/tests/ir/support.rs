@@ -48,7 +48,8 @@ pub fn assert_refused(kind: ErrorKind, wrap: fn(&str) -> String, rows: &[(&str, 
 
 /// The text of every conformance case, in the order of their paths.
 pub fn cases() -> Vec<String> {
-    let mut pending = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("../conformance/cases")];
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let mut pending = vec![root.join("conformance/cases"), root.join("kernels")];
     let mut files = Vec::new();
     while let Some(path) = pending.pop() {
         if path.is_dir() {

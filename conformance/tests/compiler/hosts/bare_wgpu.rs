@@ -1,12 +1,13 @@
 //! The example on bare wgpu. It asks for only the features that a manifest lists.
 
+use bare_wgpu_example as example;
+use bare_wgpu_example::kernel::Kernel;
+use bare_wgpu_example::manifest::{Command, Manifest};
 use serde_json::{Value, json};
 use twinlane::{Dialect, DispatchConfig, Options, Target, WgpuBackend};
 use twinlane_tools::skip_unless_required;
 
-use super::example::kernel::Kernel;
-use super::example::manifest::{Command, Manifest};
-use super::{ByManifest, Job, example, pairs, refusal};
+use super::{ByManifest, Job, pairs, refusal};
 use crate::{compile, options};
 
 /// Between them, these have every kind of action, argument and feature. A device is opened for each test.
@@ -32,7 +33,6 @@ fn the_example_runs_its_own_shader_and_a_sample_of_the_cases() {
         Ok(backend) => twinlane::Backend::capabilities(&backend),
         Err(error) => return skip_unless_required("wgpu", &error.to_string()),
     };
-    example::main().unwrap();
     let adapter = example::adapter().unwrap();
     assert_eq!(example::saxpy(&adapter, 2.0, &[1.0, 2.0], &[10.0, 20.0]).unwrap(), [12.0, 24.0]);
     if !(capabilities.f16 && capabilities.f64 && capabilities.subgroups) {

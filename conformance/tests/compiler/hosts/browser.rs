@@ -88,7 +88,7 @@ fn the_javascript_host_passes_the_cases() {
 #[test]
 fn the_manuals_example_runs() {
     let Some((mut page, folder)) = open() else { return };
-    let saxpy = include_str!("../../../../kernels/saxpy.lane");
+    let saxpy = twinlane_kernels::saxpy::LANE;
     let compiled = crate::compile(saxpy, Target::Wgsl(Dialect::Standard), &Options::default());
     let (_, rest) = include_str!("../../../../docs/embedding.md").split_once("```js\n").unwrap();
     let script = format!("{}export {{ y }};", rest.split_once("```").unwrap().0);

@@ -1,10 +1,10 @@
 //! What a manifest says, where running a kernel can't show it.
 
+use bare_wgpu_example::manifest::{Command, Manifest};
 use serde_json::{Value, json};
 use twinlane::ir::{BufferDecl, DataType, Program};
 use twinlane::{Arch, Dialect, OptLevel, Options, Target};
 
-use super::example::manifest::{Command, Manifest};
 use crate::{compile, options};
 
 fn manifest(text: &str, target: Target, options: &Options) -> Value {

@@ -2,13 +2,9 @@
 
 mod bare_wgpu;
 mod browser;
-#[path = "../../../../examples/bare_wgpu/src/main.rs"]
-pub mod example;
 mod manifest;
 mod pairs;
 mod simulator;
-
-use std::path::Path;
 
 use twinlane::ir::Program;
 use twinlane::{Backend, Capabilities, DispatchConfig, Error, Target};
@@ -42,10 +38,15 @@ impl<H: Fn(&Job<'_>) -> Results + Send + Sync + 'static> ByManifest<H> {
         Self { name, target, capabilities: Capabilities::default(), any_grid: false, host }
     }
 
-    /// Runs the cases at these paths under `conformance/cases`, and panics if one fails.
+    /// Runs the built-in cases whose names start with these paths, and panics if one fails.
     fn check(self, paths: &[&str], config: DispatchConfig) -> Report {
-        let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("cases");
-        let sources: Vec<Source> = paths.iter().flat_map(|path| Source::under(&cases.join(path))).collect();
+        let under = |path: &&str| {
+            let mut sources = Source::built_in();
+            sources.retain(|source| source.name().starts_with(path));
+            assert!(!sources.is_empty(), "no case is under {path}");
+            sources
+        };
+        let sources: Vec<Source> = paths.iter().flat_map(under).collect();
         self.check_sources(&sources, config)
     }
 

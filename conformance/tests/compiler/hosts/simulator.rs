@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
+use bare_wgpu_example::manifest::{Command, Manifest, Result, list, number, text};
 use serde_json::Value;
 use twinlane::{Arch, DispatchConfig, OptLevel, Target};
 use twinlane_conformance::internal::{Profile, Source, generate};
 use twinlane_ptx_sim::{Memory, Module};
 
-use super::example::manifest::{Command, Manifest, Result, list, number, text};
 use super::{ByManifest, Job, Results, pairs, refusal};
 
 /// With `is_shifted`, each buffer is aligned to its element and to nothing more.

@@ -39,7 +39,9 @@ fn assert_close(text: &str) {
 #[test]
 fn the_conformance_cases() {
     let folders = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/cases")).unwrap();
-    let files = folders.flat_map(|folder| fs::read_dir(folder.unwrap().path()).into_iter().flatten());
+    let kernels = concat!(env!("CARGO_MANIFEST_DIR"), "/../kernels").into();
+    let folders = folders.map(|folder| folder.unwrap().path()).chain([kernels]);
+    let files = folders.flat_map(|folder| fs::read_dir(folder).into_iter().flatten());
     let texts = files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok());
     let valid: Vec<String> = texts.filter(|text| counts(text).is_some()).collect();
     assert!(valid.len() > 100, "{}", valid.len());

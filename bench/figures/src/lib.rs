@@ -1,5 +1,6 @@
 //! Medians, means and Markdown tables. A figure that was not measured is `None`.
 
+/// Of an even count, the greater of the middle two.
 pub fn median(mut samples: Vec<f64>) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[samples.len() / 2]
@@ -16,6 +17,7 @@ pub fn geometric_mean(values: impl Iterator<Item = Option<f64>>) -> Option<f64> 
     Some((logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
 }
 
+/// Starts a table whose rows are each a `subject`.
 pub fn print_header(subject: &str, titles: &[&str]) {
     println!("| {subject} | {} |\n|---|{}", titles.join(" | "), "--:|".repeat(titles.len()));
 }
@@ -26,6 +28,7 @@ pub fn print_row(name: &str, cells: &[(Option<f64>, usize)]) {
     println!("| {name} | {} |", cells.join(" | "));
 }
 
+/// A figure as a cell.
 pub fn show(figure: Option<f64>, decimals: usize) -> String {
     figure.map_or("-".into(), |figure| format!("{figure:.decimals$}"))
 }
