@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use twinlane::{Arch, Options, Target, compile};
 use twinlane_tools::{Nvrtc, Ptxas};
 
+use crate::error::{Result, at};
 use crate::kernels::{self, Kernel};
-use crate::{Result, at};
 
 /// The newest PTX that CUDA 12.0 takes.
 const CUDA_12: [u32; 2] = [8, 0];

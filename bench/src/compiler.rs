@@ -8,9 +8,9 @@ use twinlane::{Arch, Dialect, Options, Target, compile};
 use twinlane_bench_figures::{geometric_mean, median, print_header, print_row, ratio};
 use twinlane_tools::Nvrtc;
 
+use crate::error::{Result, optional};
 use crate::kernels::{Group, Kernel};
 use crate::launch::{ARCH, NVRTC_ARCH, check_on_simulator};
-use crate::{Result, optional};
 
 const EMPTY_KERNEL: &str = r#"extern "C" __global__ void empty() {}"#;
 

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use cudarc::driver::CudaContext;
 use twinlane::{Backend, CudaBackend, Error, WgpuBackend, wgpu};
 
-use crate::Result;
+use crate::error::Result;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Device {

@@ -11,8 +11,8 @@ use twinlane::{
 };
 use twinlane_bench_figures::{geometric_mean, median, print_header, print_row};
 
-use crate::Result;
 use crate::devices::{Device, Scope, is_simulator};
+use crate::error::Result;
 use crate::kernels::{Group, Kernel, Workload};
 
 /// What turns off the caches on disk of Mesa, of CUDA, and of NVIDIA's Vulkan driver.

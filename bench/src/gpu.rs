@@ -13,9 +13,9 @@ use twinlane_tools::Nvrtc;
 
 use crate::baselines::Baselines;
 use crate::devices::{Scope, context_of, is_simulator};
+use crate::error::{Result, optional};
 use crate::kernels::{Group, Kernel, Workload};
 use crate::launch::{Launch, check_on_simulator, compare, pair};
-use crate::{Result, optional};
 
 /// How many times the L2 cache a workload's largest buffer is.
 const L2_MULTIPLE: u32 = 4;

@@ -4,7 +4,7 @@ use twinlane::{Arch, OptLevel, Options, Target, compile};
 use twinlane_lower::Action;
 use twinlane_ptx_sim::{Control, Memory, Module, Traffic};
 
-use crate::Result;
+use crate::error::Result;
 use crate::kernels::{Kernel, Workload};
 
 /// What the parts that need no GPU compile for, in our words and in NVRTC's.

@@ -4,6 +4,7 @@ mod baselines;
 mod compiler;
 mod devices;
 mod dispatch;
+mod error;
 mod first_result;
 #[allow(unsafe_code)]
 mod gpu;
@@ -16,16 +17,14 @@ mod reference;
 mod traffic;
 mod wgsl;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Parser, ValueEnum};
-use twinlane_tools::ToolError;
 
 use crate::devices::{Device, Scope};
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use crate::error::Result;
 
 /// Measures twinlane against hand-written CUDA and wgpu, and prints Markdown
 #[derive(Parser)]
@@ -130,20 +129,4 @@ fn main() -> ExitCode {
 
 fn report(outcome: Result<()>) -> ExitCode {
     outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-/// Puts a path before an error about it.
-fn at(path: &Path) -> impl Fn(std::io::Error) -> String {
-    move |error| format!("{}: {error}", path.display())
-}
-
-/// A tool that is missing is reported as skipped. One that is broken is an error.
-fn optional<T>(found: std::result::Result<T, ToolError>) -> Result<Option<T>> {
-    match found {
-        Err(error @ ToolError::Missing { .. }) => {
-            println!("skipped: {error}\n");
-            Ok(None)
-        }
-        found => Ok(Some(found?)),
-    }
 }

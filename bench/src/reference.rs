@@ -5,7 +5,7 @@ use std::time::Instant;
 use twinlane::prelude::*;
 use twinlane_bench_figures::{median, print_header, print_row};
 
-use crate::Result;
+use crate::error::Result;
 
 const ADD_ONE: &str = twinlane_kernels::add_one::LANE;
 const INVOCATIONS: u32 = 1 << 22;

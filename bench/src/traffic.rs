@@ -5,9 +5,9 @@ use twinlane_bench_figures::{print_header, print_row, print_target, ratio};
 use twinlane_ptx_sim::Traffic;
 use twinlane_tools::Nvrtc;
 
+use crate::error::{Result, optional};
 use crate::kernels::{Group, Kernel};
 use crate::launch::{ARCH, NVRTC_ARCH, compare, options, pair, simulate};
-use crate::{Result, optional};
 
 /// Not a whole number of workgroups, so that tails count.
 const WORDS: u32 = 20_000;

@@ -11,8 +11,9 @@ use twinlane_cli_support::cases::{Case, CaseFile, Expectation, Expected, check_t
 use twinlane_cli_support::terminal::ticked;
 
 use crate::column::Column;
+use crate::outcome::{FailureKind, Outcome};
 use crate::parallel::in_parallel;
-use crate::report::{FailureKind, Outcome, Report, Row};
+use crate::report::{Report, Row};
 use crate::run::run;
 use crate::settings::Settings;
 use crate::source::Source;

@@ -10,7 +10,6 @@ use twinlane_runtime::SimBackend;
 use twinlane_tools::{Ptxas, Tint, ToolError, skip_unless_required};
 
 use crate::host::{Direct, Host, Pool, Watchdog, WorkerCommand};
-use crate::report::Heading;
 use crate::settings::{Settings, TIMEOUT};
 use crate::snapshots::Snapshots;
 use crate::validator::Validator;
@@ -28,6 +27,15 @@ pub struct Column {
     pub(crate) judge: Judge,
     /// Whether it is left out for kernels with no 64-bit integers.
     pub(crate) is_for_int64: bool,
+}
+
+/// A column that is present, and what stands behind it.
+#[derive(Clone, Debug)]
+pub(crate) struct Heading {
+    pub name: String,
+    pub device: String,
+    /// With its version.
+    pub driver: Option<String>,
 }
 
 pub(crate) enum Judge {

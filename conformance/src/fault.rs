@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use twinlane::{CompileError, Error};
 
-use crate::report::{FailureKind, Outcome};
+use crate::outcome::{FailureKind, Outcome};
 
 /// The bytes of each writable buffer, or why there are none.
 pub(crate) type Answer = Result<Vec<Vec<u8>>, Fault>;

@@ -13,6 +13,7 @@ mod compare;
 mod fault;
 mod fuzz;
 mod host;
+mod outcome;
 mod parallel;
 mod reduce;
 mod report;
@@ -39,8 +40,9 @@ pub mod internal {
         Campaign, Coverage, Finding, Floats, FuzzArguments, Profile, Size, Summary, generate,
     };
     pub use crate::host::{WorkerCommand, serve};
+    pub use crate::outcome::{FailureKind, Outcome};
     pub use crate::reduce::{Limits, ReduceArguments, ReduceError, Reduced, reduce, reduce_with};
-    pub use crate::report::{FailureKind, Outcome, Report, Row};
+    pub use crate::report::{Report, Row};
     pub use crate::run::{judge_text, judge_text_with, run, run_text};
     pub use crate::settings::Settings;
     pub use crate::source::Source;

@@ -9,8 +9,9 @@ use twinlane_cli_support::cases::{Case, CaseFile};
 
 use crate::column::{Column, Judge};
 use crate::fault::guarded;
+use crate::outcome::{FailureKind, Outcome};
 use crate::parallel::{in_parallel, progress_bar};
-use crate::report::{FailureKind, Outcome, Report, Row};
+use crate::report::{Report, Row};
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::trial::Trial;

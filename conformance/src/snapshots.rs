@@ -11,7 +11,7 @@ use twinlane::{Arch, CompileError, Dialect, Options, Target};
 use twinlane_cli_support::lane_text::decode_text;
 use twinlane_cli_support::output::save;
 
-use crate::report::{FailureKind, Outcome};
+use crate::outcome::{FailureKind, Outcome};
 use crate::source::Source;
 
 /// How many lines of a diff are shown.

@@ -5,7 +5,7 @@ use twinlane::ir::Program;
 use twinlane::{CompileError, Dialect, Options, Target};
 use twinlane_tools::{Ptxas, Tint};
 
-use crate::report::{FailureKind, Outcome};
+use crate::outcome::{FailureKind, Outcome};
 
 const ARCHES: [&str; 3] = ["sm_75", "sm_90", "sm_120"];
 

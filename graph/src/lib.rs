@@ -24,6 +24,7 @@ mod dataflow;
 mod dominators;
 mod error;
 mod file;
+mod file_error;
 mod fixed_point;
 #[cfg(feature = "petgraph-0_8")]
 mod from_petgraph;
@@ -42,7 +43,8 @@ pub use csr::{Edge, Graph};
 pub use dataflow::{Dataflow, Facts, Meet};
 pub use dominators::Dominators;
 pub use error::Error;
-pub use file::{FileError, FileErrorKind, Format, GraphFile, NamedGraph, ReadOptions, Remedy};
+pub use file::{Format, GraphFile, NamedGraph, ReadOptions};
+pub use file_error::{FileError, FileErrorKind, Remedy};
 pub use node_set::NodeSet;
 /// The version of petgraph that [`Graph::from_petgraph`] takes.
 #[cfg(feature = "petgraph-0_8")]

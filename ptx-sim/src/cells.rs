@@ -1,14 +1,7 @@
 //! Storage that holds junk until it is written.
 
+use crate::bits::{junk, low_bits};
 use crate::error::{Result, fail};
-use crate::isa::low_bits;
-
-/// Repeatable noise with no zero byte.
-#[inline]
-pub(crate) fn junk(seed: u64) -> u64 {
-    let mixed = (seed ^ 0x5851_f42d_4c95_7f2d).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (mixed ^ (mixed >> 29)) | 0x0101_0101_0101_0101
-}
 
 /// Zeroed words, which the host need not back with memory before they are touched.
 pub(crate) fn zeroed_words(count: u64) -> Result<Vec<u64>> {

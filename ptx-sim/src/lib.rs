@@ -39,11 +39,14 @@
 //! left to ptxas. Function calls, dynamic shared memory, packed `f16x2` arithmetic, textures and matrix
 //! instructions are refused.
 
+mod bits;
 mod cells;
 mod control;
+mod entry;
 mod error;
 mod isa;
 mod kernel;
+mod launch;
 mod layout;
 mod memory;
 mod module;
@@ -52,7 +55,8 @@ mod run;
 mod traffic;
 
 pub use control::Control;
+pub use entry::Entry;
 pub use error::{Error, ErrorKind};
 pub use memory::Memory;
-pub use module::{Entry, Module};
+pub use module::Module;
 pub use traffic::Traffic;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::bits::low_bits;
 use crate::cells::{Cells, zeroed_words};
 use crate::error::{Result, fail};
-use crate::isa::low_bits;
 use crate::layout::Variable;
 
 /// Each allocation has a stretch of 2^38 addresses to itself, so no 32-bit index reaches the next.

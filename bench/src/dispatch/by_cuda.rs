@@ -6,8 +6,8 @@ use std::sync::Arc;
 use cudarc::driver::result::{self, module, stream};
 use cudarc::driver::{CudaContext, sys};
 
-use super::Side;
-use crate::Result;
+use super::contest::Side;
+use crate::error::Result;
 
 const PTX: &str = include_str!("add_one.ptx");
 

@@ -2,7 +2,7 @@
 
 use twinlane::wgpu::{self, BufferUsages};
 
-use super::Side;
+use super::contest::Side;
 use crate::devices::plain_pipeline;
 
 const SHADER: &str = twinlane_kernels::add_one::WGSL;

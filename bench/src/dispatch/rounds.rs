@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use twinlane::prelude::*;
 use twinlane_bench_figures::{print_header, print_row};
 
-use super::{Contest, Side, print_verdict};
-use crate::Result;
+use super::contest::{Contest, Side, print_verdict};
 use crate::devices::Scope;
+use crate::error::Result;
 
 const WORDS: u32 = 256;
 const ROUNDS: u32 = 500;

@@ -3,9 +3,9 @@
 use twinlane::{Backend, DispatchConfig};
 use twinlane_bench_figures::{print_header, print_row};
 
-use super::{Contest, Side, print_verdict};
-use crate::Result;
+use super::contest::{Contest, Side, print_verdict};
 use crate::devices::Scope;
+use crate::error::Result;
 
 const ADD_ONE: &str = twinlane_kernels::add_one::LANE;
 /// Words, and how many turns are timed.

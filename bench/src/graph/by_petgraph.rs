@@ -5,7 +5,7 @@ use twinlane::graph::petgraph::csr::Csr;
 use twinlane::graph::petgraph::visit::{Bfs, Dfs, VisitMap, Visitable};
 use twinlane::graph::{Direction, Graph, UNREACHED};
 
-use crate::Result;
+use crate::error::Result;
 
 type Visited = <Csr as Visitable>::Map;
 

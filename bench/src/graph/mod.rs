@@ -15,8 +15,8 @@ use twinlane_bench_figures::{print_header, print_row};
 use self::race::Lap;
 use self::runners::{NAIVE, Track};
 use self::workloads::Workload;
-use crate::Result;
 use crate::devices::{Scope, is_simulator};
+use crate::error::Result;
 
 /// Nodes of Debian 12's package graph.
 const GNOME: u32 = 9320;

@@ -5,8 +5,8 @@ use std::time::Instant;
 use twinlane::Backend;
 use twinlane_bench_figures::median;
 
-use crate::Result;
 use crate::devices::Scope;
+use crate::error::Result;
 
 /// A race takes about so long, within the bounds on its turns.
 const SECONDS: f64 = 3.0;

@@ -7,7 +7,7 @@ use twinlane::prelude::*;
 use super::by_petgraph::Baseline;
 use super::race::Runner;
 use super::workloads::Workload;
-use crate::Result;
+use crate::error::Result;
 
 pub const NAIVE: &str = "naive loop";
 

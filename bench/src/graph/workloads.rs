@@ -6,7 +6,7 @@ use std::path::Path;
 use twinlane::graph::{Direction, Graph, GraphFile, NodeSet};
 use twinlane_tools::SplitMix64;
 
-use crate::{Result, at};
+use crate::error::{Result, at};
 
 const SQLITE_VDBE: &[u8] = include_bytes!("../../../graph/tests/data/sqlite-vdbe.edges");
 

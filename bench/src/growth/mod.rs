@@ -15,7 +15,7 @@ use shapes::{SHAPES, Shape};
 use twinlane::{Dialect, Target, compile};
 use twinlane_bench_figures::{print_header, print_row, ratio};
 
-use crate::Result;
+use crate::error::Result;
 
 const SIZES: [u32; 3] = [1_000, 10_000, 100_000];
 const TARGETS: [&str; 2] = ["PTX", "WGSL"];

@@ -12,9 +12,9 @@ use twinlane_bench_figures::{print_header, print_means, print_row, print_target,
 use twinlane_tools::{Cubin, Listing, Nvdisasm, Nvrtc, Ptxas};
 
 use self::loops::{Loop, steady_loop};
+use crate::error::{Result, at, optional};
 use crate::kernels::{Group, Kernel};
 use crate::launch::{ARCH, NVRTC_ARCH, check_on_simulator, options};
-use crate::{Result, at, optional};
 
 /// The most that ours may be over NVRTC's, checked and unchecked: as a mean of whole kernels, and for each loop.
 const MOST_IN_ALL: [f64; 2] = [1.15, 1.0];

@@ -11,8 +11,8 @@ use twinlane_bench_figures::{geometric_mean, print_header, print_means, print_ro
 use twinlane_lower::{Action, Plan};
 use twinlane_runtime::internal::ShaderSettings;
 
-use crate::Result;
 use crate::devices::Scope;
+use crate::error::Result;
 use crate::kernels::{Group, Kernel, Workload};
 use crate::launch::compare;
 

@@ -4,8 +4,8 @@ use twinlane::WgpuBackend;
 use twinlane::wgpu::{self, BindGroup, Buffer, BufferUsages, CommandEncoder, ComputePipeline};
 use twinlane_runtime::internal::ShaderSettings;
 
-use crate::Result;
 use crate::devices::plain_pipeline;
+use crate::error::Result;
 use crate::kernels::Workload;
 
 /// What an output holds before a launch, unless it is zeroed.

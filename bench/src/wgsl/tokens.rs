@@ -2,7 +2,7 @@
 
 use twinlane::{Dialect, OptLevel, Target, compile};
 
-use crate::Result;
+use crate::error::Result;
 use crate::kernels::Kernel;
 use crate::launch::options;
 

@@ -4,7 +4,7 @@ use twinlane::Pass;
 
 use super::failure::Failure;
 use crate::column::{Column, VALIDATORS};
-use crate::report::{FailureKind, Outcome};
+use crate::outcome::{FailureKind, Outcome};
 
 /// The text that a column runs or reads.
 #[derive(Clone, Copy, PartialEq)]

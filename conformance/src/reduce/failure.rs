@@ -3,7 +3,8 @@
 use twinlane::{OptLevel, ReferenceBackend};
 
 use crate::column::Column;
-use crate::report::{FailureKind, Row};
+use crate::outcome::FailureKind;
+use crate::report::Row;
 use crate::run::judge_text_with;
 use crate::settings::{STEP_BUDGET, Settings};
 

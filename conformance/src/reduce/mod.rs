@@ -7,13 +7,13 @@ mod blame;
 mod command;
 mod failure;
 mod latitude;
+mod limits;
 mod mutate;
 mod oracle;
 mod search;
 mod subject;
 
 use std::fmt;
-use std::time::Duration;
 
 use failure::Failure;
 use oracle::Oracle;
@@ -23,30 +23,17 @@ use twinlane::DispatchConfig;
 use twinlane_cli_support::cases::CaseFile;
 
 use crate::column::Column;
-use crate::report::{FailureKind, Outcome, Row};
+use crate::outcome::{FailureKind, Outcome};
+use crate::report::Row;
 use crate::run::judge_text_with;
 use crate::settings::Settings;
 
 pub(crate) use blame::Language;
 pub use command::ReduceArguments;
+pub use limits::Limits;
 
 /// An endless loop spends all of the budget at each trial, so it is first reduced with this one.
 const HASTY_STEPS: u64 = 1 << 14;
-
-/// When to stop short of a fixed point.
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    /// The most candidates that the failing backend or validator is given.
-    pub trials: usize,
-    /// No trial starts after so long.
-    pub time: Duration,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { trials: 10_000, time: Duration::from_secs(300) }
-    }
-}
 
 /// A small case that fails as the original did.
 #[derive(Clone, Debug)]

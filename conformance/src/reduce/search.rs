@@ -11,7 +11,7 @@ use super::Limits;
 use super::failure::Failure;
 use super::oracle::Oracle;
 use super::subject::Subject;
-use crate::report::FailureKind;
+use crate::outcome::FailureKind;
 
 /// A launch may grow by this much. An edit of a length such as `n % 8` could ask for any size.
 const SIZE_SLACK: u128 = 1024;

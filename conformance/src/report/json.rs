@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Heading, Outcome, Report, Row, Totals};
+use super::{Report, Row, Totals};
+use crate::column::Heading;
+use crate::outcome::Outcome;
 
 impl Report {
     /// One object: the totals, `version`, `backends`, `results` and `out_of_bounds`.

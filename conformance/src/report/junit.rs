@@ -1,6 +1,8 @@
 //! The report for CI services.
 
-use super::{Heading, Outcome, Report, Row, Totals};
+use super::{Report, Row, Totals};
+use crate::column::Heading;
+use crate::outcome::Outcome;
 
 impl Report {
     /// JUnit XML, with one suite for each file. Its properties are the devices and drivers.

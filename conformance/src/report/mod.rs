@@ -6,17 +6,9 @@ mod row;
 mod table;
 mod text;
 
-use crate::column::{Column, Judge};
-pub use row::{FailureKind, Outcome, Row};
-
-/// A column that is present, and what stands behind it.
-#[derive(Clone, Debug)]
-pub(crate) struct Heading {
-    pub name: String,
-    pub device: String,
-    /// With its version.
-    pub driver: Option<String>,
-}
+use crate::column::{Column, Heading, Judge};
+use crate::outcome::{FailureKind, Outcome};
+pub use row::Row;
 
 /// What a check found: how each case fared on each backend.
 #[derive(Clone, Debug)]
@@ -52,15 +44,6 @@ impl Report {
             _ => None,
         };
         self.rows.iter().filter_map(skip).collect()
-    }
-
-    /// For tests.
-    ///
-    /// # Panics
-    /// With the text of the report, if anything failed.
-    #[track_caller]
-    pub fn assert_passed(&self) {
-        assert!(Totals::of(&self.rows).failed == 0, "the conformance check failed:\n{}", self.to_text());
     }
 }
 

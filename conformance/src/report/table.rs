@@ -1,6 +1,7 @@
 //! The grid of cases by backends.
 
-use super::{Outcome, Report, Row};
+use super::{Report, Row};
+use crate::outcome::Outcome;
 
 impl Report {
     /// A line for each case with a cell for each backend, and then [`to_text`](Self::to_text).

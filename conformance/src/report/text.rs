@@ -1,8 +1,19 @@
 //! The report for people.
 
-use super::{Heading, Outcome, Report, Totals};
+use super::{Report, Totals};
+use crate::column::Heading;
+use crate::outcome::Outcome;
 
 impl Report {
+    /// For tests.
+    ///
+    /// # Panics
+    /// With the text of the report, if anything failed.
+    #[track_caller]
+    pub fn assert_passed(&self) {
+        assert!(Totals::of(&self.rows).failed == 0, "the conformance check failed:\n{}", self.to_text());
+    }
+
     /// Skips, failures, the totals and the device of each backend, and last `N passed, N failed, N skipped`.
     pub fn to_text(&self) -> String {
         let mut lines: Vec<String> = self.skips().iter().map(|skip| format!("SKIP {skip}")).collect();

@@ -8,7 +8,7 @@ use twinlane::ir::internal::Verified;
 
 use super::{REFERENCE_SUBGROUP_SIZE, Trial};
 use crate::fault::{Cause, Fault};
-use crate::report::{FailureKind, Outcome};
+use crate::outcome::{FailureKind, Outcome};
 use crate::subgroups;
 
 const MOST_SCHEDULES: u64 = 64;

@@ -4,9 +4,9 @@ use twinlane_tables::{Cell, Line, Place, Reader};
 
 use super::comments::Comments;
 use super::contents::Contents;
-use super::error::{FileError, FileErrorKind};
 use super::sample::{Sample, SampleRow};
 use super::{Format, ReadOptions};
+use crate::{FileError, FileErrorKind};
 
 /// What people put between a node and its successors.
 const MARKS: [&str; 2] = [":", "->"];

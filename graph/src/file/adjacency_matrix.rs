@@ -7,7 +7,8 @@ use super::contents::Contents;
 use super::counts::Count;
 use super::number::digits;
 use super::sample::Sample;
-use super::{FileError, Format, ReadOptions, Remedy};
+use super::{Format, ReadOptions};
+use crate::{FileError, Remedy};
 
 /// An edge list seldom has more.
 const MOST_EDGE_COLUMNS: usize = 6;

@@ -5,9 +5,9 @@ use twinlane_tables::{Line, Reader};
 use super::contents::Contents;
 use super::counts::{Count, StatedNodes};
 use super::dialect::Dialect;
-use super::error::{FileError, FileErrorKind};
 use super::matrix_market;
 use super::number::{complaint, digits, is_numeric, whole};
+use crate::{FileError, FileErrorKind};
 
 /// What may stand before the direction, as in `This is an undirected graph` and `Type: undirected`.
 const LEADING_WORDS: [&str; 11] =

@@ -3,11 +3,10 @@
 use twinlane_tables::{Cell, Place, Shown};
 
 use super::counts::{Count, StatedNodes};
-use super::error::{FileError, FileErrorKind};
 use super::names::Spellings;
 use super::number::{complaint, required, whole};
 use crate::kinds::KindOrigin;
-use crate::{Edge, Graph};
+use crate::{Edge, FileError, FileErrorKind, Graph};
 
 /// What the ids of nodes are read as.
 #[derive(Clone, Copy, PartialEq, Eq)]

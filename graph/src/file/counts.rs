@@ -2,9 +2,8 @@
 
 use twinlane_tables::{Cell, Place};
 
-use super::error::{FileError, FileErrorKind};
 use super::number::required;
-use crate::Edge;
+use crate::{Edge, FileError, FileErrorKind};
 
 /// A number, and where the file has it.
 #[derive(Clone, Copy)]

@@ -4,8 +4,8 @@ use twinlane_tables::{Line, Place, Reader, Row, Separator, Shown};
 
 use super::contents::Contents;
 use super::counts::{Count, StatedNodes};
-use super::error::{FileError, FileErrorKind};
 use super::number::digits;
+use crate::{FileError, FileErrorKind};
 
 const DIRECTED: [&str; 4] = ["sp", "max", "min", "asn"];
 const UNDIRECTED: [&str; 4] = ["edge", "edges", "col", "mat"];

@@ -4,7 +4,7 @@ use twinlane_tables::{Line, Place, Reader, Row, Separator, Shown};
 
 use super::contents::Contents;
 use super::counts::{Count, StatedNodes};
-use super::error::{FileError, FileErrorKind};
+use crate::{FileError, FileErrorKind};
 
 pub fn read(mut reader: Reader<'_>, contents: &mut Contents) -> Result<(), FileError> {
     reader.set_comment_marks(b"#%");

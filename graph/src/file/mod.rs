@@ -6,11 +6,11 @@ mod adjacency_matrix;
 mod comments;
 mod contents;
 mod counts;
+mod detect;
 mod dialect;
 mod dimacs;
 mod dot;
 mod edge_list;
-mod error;
 mod format;
 mod marked_names;
 mod matrix_market;
@@ -23,14 +23,15 @@ mod sample;
 
 use std::io::Read;
 
-pub use error::{FileError, FileErrorKind, Remedy};
+use twinlane_tables::{Place, Reader, decoded};
+
+use self::contents::{Contents, Ids};
+use crate::{FileError, FileErrorKind, Remedy};
+
 pub use format::Format;
 pub use named::NamedGraph;
 pub use numbered::GraphFile;
 pub use options::ReadOptions;
-use twinlane_tables::{Place, Reader, decoded};
-
-use self::contents::{Contents, Ids};
 
 /// So that input with no line ends can't fill the memory.
 const MOST_LINE_BYTES: usize = 1 << 20;
@@ -50,7 +51,7 @@ fn read(bytes: impl Read, options: &ReadOptions, ids: Ids) -> Result<Contents, F
     })?;
     let last_line_end = head.iter().rposition(|byte| b"\n\r".contains(byte));
     let whole_lines = &head[..last_line_end.filter(|_| head.len() == HEAD_BYTES).unwrap_or(head.len())];
-    let format = options.format.map_or_else(|| Format::detect(whole_lines, options), Ok)?;
+    let format = options.format.map_or_else(|| detect::format_of(whole_lines, options), Ok)?;
 
     // A terminal that has ended its input would wait for more.
     let text = head.as_slice().chain(rest.take(if head.len() == HEAD_BYTES { u64::MAX } else { 0 }));

@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use twinlane_tables::Place;
 
+use super::ReadOptions;
 use super::contents::Ids;
 use super::counts::Count;
 use super::names::Names;
-use super::{FileError, FileErrorKind, ReadOptions, Remedy};
-use crate::Graph;
+use crate::{FileError, FileErrorKind, Graph, Remedy};
 
 /// A graph from a file whose nodes have any ids: names, addresses, or numbers with gaps.
 ///

@@ -6,9 +6,8 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use twinlane_tables::Place;
 
-use super::error::{FileError, FileErrorKind};
 use super::number::{Value, digits, hex_digits, plain, whole};
-use crate::Graph;
+use crate::{FileError, FileErrorKind, Graph};
 
 /// The least code that is not its id's number.
 const FIRST_SPELT: u32 = Graph::MAX_NODES as u32;

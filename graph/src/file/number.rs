@@ -2,7 +2,7 @@
 
 use twinlane_tables::{Cell, Shown};
 
-use super::error::FileError;
+use crate::FileError;
 
 /// Plain digits. A number too great for the type saturates, and so fails any check of its range.
 #[inline]
@@ -90,4 +90,16 @@ impl Value {
             Self::Wide { radix, length: digits.len(), digits: digits.into() }
         }))
     }
+}
+
+/// What R, pandas and databases write for a missing number.
+const NO_NUMBER: [&str; 9] = ["NA", "N/A", "<NA>", "NaN", "NULL", "None", "\\N", "inf", "-inf"];
+
+pub fn is_no_number(cell: &[u8]) -> bool {
+    NO_NUMBER.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Whether a cell is neither empty, nor a weight, nor NetworkX's attributes.
+pub fn is_word(cell: &[u8]) -> bool {
+    !(cell.is_empty() || cell.starts_with(b"{") || is_numeric(cell) || is_no_number(cell))
 }

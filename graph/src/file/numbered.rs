@@ -4,10 +4,10 @@ use std::io::Read;
 
 use twinlane_tables::Place;
 
+use super::ReadOptions;
 use super::contents::{Ids, too_many_numbers};
 use super::counts::Count;
-use super::{FileError, FileErrorKind, ReadOptions, Remedy};
-use crate::{Graph, NodeSet};
+use crate::{FileError, FileErrorKind, Graph, NodeSet, Remedy};
 
 /// The nodes that any file may have by default. Their offsets take 256 MiB.
 const NODES_OF_ANY_FILE: u64 = 1 << 26;

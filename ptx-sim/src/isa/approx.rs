@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use super::float::{encode, is_subnormal, value};
 use super::rounding::{Rounding, format};
 use super::{Args, Mode, Type};
-use crate::cells::junk;
+use crate::bits::junk;
 
 /// The part of a bound that is used, before rounding back towards the true value.
 const SHARE: f64 = 0.9;

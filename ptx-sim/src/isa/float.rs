@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use super::mode::{EQUAL, GREATER, LESS, UNORDERED};
 use super::rounding::{Exact, Rounding, format, infinity, sign_bit};
-use super::{Args, Class, Mode, Type, low_bits};
+use super::{Args, Class, Mode, Type};
+use crate::bits::low_bits;
 use crate::layout::Space;
 
 /// The value of the low bits of `bits` as a float of type `ty`.

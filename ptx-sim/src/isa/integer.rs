@@ -1,7 +1,7 @@
 //! Integer and bit operations that take more than a line.
 
-use super::{Args, Class, Mode, low_bits};
-use crate::cells::junk;
+use super::{Args, Class, Mode};
+use crate::bits::{junk, low_bits};
 
 pub(super) fn product(m: &Mode, x: &Args) -> u64 {
     m.ty.extend(x.a).wrapping_mul(m.ty.extend(x.b))

@@ -1,7 +1,7 @@
 //! What an opcode's modifiers and types select.
 
 use super::rounding::Rounding;
-use super::{Type, convert};
+use super::{Class, Type};
 use crate::layout::Space;
 
 // The outcomes of a comparison.
@@ -74,7 +74,7 @@ impl Mode {
         let has = |words: &[&str]| modifiers.iter().any(|modifier| words.contains(modifier));
 
         match name {
-            "cvt" => convert::objection(self),
+            "cvt" => conversion_objection(self),
             _ if self.ty.bytes() * u64::from(self.vector) > 16 => Some("a vector holds at most 16 bytes"),
             _ if Space::SMALL.contains(&self.space) && modifiers.iter().any(|m| m.starts_with('L')) => {
                 Some("cache hints are for global memory")
@@ -83,9 +83,9 @@ impl Mode {
                 Some(".ftz is for .f16 and .f32")
             }
             "set" | "setp" => {
-                let relation = has(&["eq", "ne"]) || (self.source.class != super::Class::Bits && has(ORDERS));
+                let relation = has(&["eq", "ne"]) || (self.source.class != Class::Bits && has(ORDERS));
                 let fits = match has(&["lo", "ls", "hi", "hs"]) {
-                    true => self.source.class == super::Class::Unsigned,
+                    true => self.source.class == Class::Unsigned,
                     false => relation || self.source.is_float(),
                 };
                 (!fits).then_some("the type lacks this comparison")
@@ -102,3 +102,27 @@ impl Mode {
 }
 
 const ORDERS: &[&str] = &["lt", "le", "gt", "ge"];
+
+/// Why the modifiers of a `cvt` do not suit the two types.
+fn conversion_objection(m: &Mode) -> Option<&'static str> {
+    let (to, from) = (m.ty, m.source);
+    let float_rounding = m.rounding.is_some() && !m.integral;
+    let (fits, rule) = match (to.is_float(), from.is_float()) {
+        (false, false) => (m.rounding.is_none(), "integers are not rounded"),
+        (false, true) => (m.integral, "it needs .rni, .rzi, .rmi or .rpi"),
+        (true, true) if to == from => (!float_rounding, "within one type, rounding is to an integer"),
+        (true, true) if to.bits == from.bits => (!m.integral, "integer rounding keeps the type"),
+        (true, true) if to.bits > from.bits => (m.rounding.is_none(), "widening is not rounded"),
+        (true, _) => (float_rounding, "it needs .rn, .rz, .rm or .rp"),
+    };
+    let holds_every_value = || to.range().0 <= from.range().0 && from.range().1 <= to.range().1;
+    let cannot_saturate = [to.class, from.class].contains(&Class::BrainFloat)
+        || (!to.is_float() && !from.is_float() && holds_every_value());
+    if !fits {
+        Some(rule)
+    } else if m.flush && to != Type::F32 && from != Type::F32 {
+        Some(".ftz is for .f32")
+    } else {
+        (m.saturate && cannot_saturate).then_some("these types cannot saturate")
+    }
+}

@@ -1,6 +1,7 @@
 //! Exact arithmetic on finite floats, rounded once to any format in any direction.
 
-use super::{Class, Type, low_bits};
+use super::{Class, Type};
+use crate::bits::low_bits;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Rounding {

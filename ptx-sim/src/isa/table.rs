@@ -7,7 +7,8 @@ use super::Op::{self, Atomic, Collective, Compute, Pair};
 use super::float::{self, compare, is_subnormal};
 use super::integer::{self, carry, high_product, product, sum};
 use super::rounding::sign_bit;
-use super::{Eval, Row, approx, convert};
+use super::row::Row;
+use super::{Eval, approx, convert};
 use crate::layout::WINDOW;
 
 const NONE: &[&str] = &[];

@@ -1,11 +1,5 @@
 //! The fundamental types, and which registers may stand for them.
 
-/// A mask of the lowest `count` bits, all of them from 64 up.
-#[inline]
-pub(crate) fn low_bits(count: u32) -> u64 {
-    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Class {
     Predicate,

@@ -1,8 +1,8 @@
 //! Declarations of registers, variables and parameters.
 
-use super::Parser;
 use super::operands::immediate;
 use super::scopes::Symbol;
+use super::state::Parser;
 use crate::error::{Result, fail};
 use crate::isa::{Class, Type};
 use crate::layout::{Space, Variable};

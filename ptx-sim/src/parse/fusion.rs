@@ -2,7 +2,7 @@
 //!
 //! The manual lets the assembler do so, and code that needs each step rounded must say `.rn`.
 
-use super::Body;
+use super::state::Body;
 use crate::isa::Form;
 use crate::kernel::Operand;
 

@@ -6,53 +6,20 @@ mod lexer;
 mod operands;
 mod scopes;
 mod slots;
+mod state;
 
 use std::sync::Arc;
 
+use lexer::Lexer;
 use rustc_hash::FxHashMap;
+use scopes::{Scopes, Symbol};
+use state::{Body, Jump, Parser};
 
+use crate::entry::Entry;
 use crate::error::{Error, ErrorKind, Result, fail};
 use crate::isa::Form;
 use crate::kernel::{Instruction, Kernel, Operand};
 use crate::layout::{Space, Variable};
-use crate::module::Entry;
-use lexer::Lexer;
-use scopes::{Scopes, Symbol};
-
-struct Parser<'s> {
-    source: &'s str,
-    lexer: Lexer<'s>,
-    scopes: Scopes<'s>,
-    /// The opcodes met so far.
-    forms: FxHashMap<&'s str, Form>,
-    globals: Vec<Variable>,
-    /// The variables of the other spaces.
-    variables: Vec<Variable>,
-    body: Body<'s>,
-}
-
-/// What is known of the entry being parsed.
-#[derive(Default)]
-struct Body<'s> {
-    kernel: Kernel,
-    /// The addresses of the variables placed in its layouts.
-    addresses: FxHashMap<u32, u64>,
-    /// The number of each register in use, by its declaration and its index there.
-    registers: FxHashMap<(u32, u32), u32>,
-    jumps: Vec<Jump<'s>>,
-    /// For each register, the instruction that last wrote it, and whether that is a product that may be fused.
-    last_writes: FxHashMap<u32, (usize, bool)>,
-    /// The instruction that the latest label stands before.
-    last_label: usize,
-}
-
-/// A use of a label, which may be defined later.
-struct Jump<'s> {
-    label: &'s str,
-    scope: u32,
-    operand: usize,
-    line: u32,
-}
 
 pub(crate) fn entries(source: &str) -> Result<Vec<Entry>> {
     if u32::try_from(source.len()).is_err() {

@@ -2,9 +2,10 @@
 
 use super::lexer::Literal;
 use super::scopes::Symbol;
-use super::{Jump, Parser};
+use super::state::{Jump, Parser};
+use crate::bits::low_bits;
 use crate::error::{Result, fail};
-use crate::isa::{Class, Form, Mode, Op, Type, low_bits};
+use crate::isa::{Class, Form, Mode, Op, Type};
 use crate::kernel::{Instruction, Operand, Special};
 use crate::layout::{Space, WINDOW};
 

@@ -1,7 +1,8 @@
 //! Loads, stores and atomics: one request of a warp, served lane by lane.
 
+use super::lanes::Lanes;
+use super::machine::Machine;
 use super::warp::Warp;
-use super::{Lanes, Machine};
 use crate::error::{Result, fail};
 use crate::isa::{Args, Form, Op};
 use crate::kernel::Operand;

@@ -2,9 +2,10 @@
 //!
 //! Lanes meet when they run the same opcode with the same member mask, even at different instructions.
 
+use super::lanes::Lanes;
+use super::machine::Machine;
 use super::warp::Warp;
-use super::{Lanes, Machine};
-use crate::cells::junk;
+use crate::bits::junk;
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::{Args, Collective, Op};
 use crate::kernel::Instruction;

@@ -1,9 +1,11 @@
 //! Applies an instruction that neither branches nor waits to the active lanes.
 
+use super::lanes::Lanes;
+use super::machine::Machine;
 use super::warp::Warp;
-use super::{Lanes, Machine};
+use crate::bits::low_bits;
 use crate::error::Result;
-use crate::isa::{Args, Eval, Mode, Op, low_bits};
+use crate::isa::{Args, Eval, Mode, Op};
 use crate::kernel::Operand;
 
 impl Warp {

@@ -1,6 +1,6 @@
 //! The seeded choices of a schedule.
 
-use super::Lanes;
+use super::lanes::Lanes;
 
 /// The part of a warp that runs next, and for how long.
 pub(super) struct Turn {

@@ -11,8 +11,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::TOOL;
 use crate::ToolError;
+
+pub(super) const TOOL: &str = "chromium";
 
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 

@@ -7,12 +7,10 @@ use std::path::{self, Path};
 
 use serde_json::{Value, json};
 
-use self::devtools::Browser;
+use self::devtools::{Browser, TOOL};
 use self::server::Server;
 use crate::ToolError;
 use crate::program::Program;
-
-const TOOL: &str = "chromium";
 
 /// Opens pages in a browser that reaches nothing but their folder. WebGPU runs on its SwiftShader.
 #[derive(Clone, Debug)]

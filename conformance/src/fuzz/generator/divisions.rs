@@ -2,8 +2,8 @@
 
 use twinlane::ir::internal::Type;
 
-use super::Generator;
 use super::literal::typed;
+use super::state::Generator;
 
 impl Generator {
     pub(super) fn division(&mut self) {

@@ -2,8 +2,8 @@
 
 use twinlane::ir::internal::{Class, Op, Type, TypeKind};
 
-use super::Generator;
 use super::literal::typed;
+use super::state::Generator;
 use super::value::{Place, spell};
 use crate::fuzz::Floats;
 

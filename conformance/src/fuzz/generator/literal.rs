@@ -3,7 +3,7 @@
 use twinlane::ir::DataType;
 use twinlane::ir::internal::{Constant, Type};
 
-use super::Generator;
+use super::state::Generator;
 
 /// A literal with its suffix.
 pub(super) fn typed(ty: Type, bits: u64) -> String {

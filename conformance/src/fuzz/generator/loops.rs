@@ -2,10 +2,10 @@
 
 use twinlane::ir::internal::Type;
 
-use super::Generator;
+use super::features::Feature;
 use super::literal::typed;
-use super::scope::{Kind, Traits};
-use super::statement::Flow;
+use super::local::{Kind, Traits};
+use super::state::{Flow, Generator};
 
 impl Generator {
     pub(super) fn for_loop(&mut self) {
@@ -101,7 +101,7 @@ impl Generator {
         self.in_loop(traits, |this| {
             first(this);
             this.statements(this.dice.between(1, 2));
-            if this.has(super::Feature::LoopExits) && this.dice.one_in(2) {
+            if this.has(Feature::LoopExits) && this.dice.one_in(2) {
                 this.branch();
             }
             this.statements(this.dice.below(3));

@@ -3,57 +3,11 @@
 use twinlane::ir::DataType;
 use twinlane::ir::internal::{AtomicOp, Space, Type};
 
+use super::array::{Array, Role, Slots};
+use super::features::Feature;
+use super::local::Traits;
+use super::state::Generator;
 use super::value::Place;
-use super::{Feature, Generator};
-
-#[derive(Clone)]
-pub(super) struct Array {
-    /// As it is spelt.
-    pub name: String,
-    pub space: Space,
-    pub element: DataType,
-    /// In the test.
-    pub length: u32,
-    pub role: Role,
-    /// Whether it holds only small whole floats, which add up exactly in any order.
-    pub is_tally: bool,
-}
-
-#[derive(Clone)]
-pub(super) enum Role {
-    /// Anyone reads anywhere.
-    Frozen,
-    /// A private array: anything goes.
-    Private,
-    /// Each invocation does as it likes with its own elements.
-    Owned(Slots),
-    /// An invocation reads what the others of its workgroup owned.
-    Peers(Slots),
-    /// Anyone applies this atomic anywhere, and nobody looks.
-    Accumulated(AtomicOp),
-    /// Anyone stores this one value anywhere.
-    Flagged(String),
-    /// Old values are drawn from element 0, and their sum, which no order changes, goes to element 1.
-    Tickets,
-}
-
-/// Which elements an invocation owns: `stride` in a row, placed by a one-to-one function of its number.
-#[derive(Clone)]
-pub(super) struct Slots {
-    before: String,
-    after: String,
-    stride: u32,
-}
-
-impl Array {
-    fn is_readable(&self) -> bool {
-        matches!(self.role, Role::Frozen | Role::Private | Role::Owned(_) | Role::Peers(_))
-    }
-
-    pub fn is_writable(&self) -> bool {
-        !matches!(self.role, Role::Frozen | Role::Peers(_))
-    }
-}
 
 impl Generator {
     fn takes_atomics(&self, array: &Array) -> bool {
@@ -152,7 +106,7 @@ impl Generator {
             return Some(self.atomic(self.dice.pick(&AtomicOp::ALL), array, place));
         }
         let array = self.dice.among(of_type().filter(|array| array.space == Space::Shared))?;
-        let uniform = Place { traits: super::Traits { uniform: true, replayable: false }, ..place };
+        let uniform = Place { traits: Traits { uniform: true, replayable: false }, ..place };
         (self.has(Feature::UniformLoads) && place.is_converged && !place.traits.replayable)
             .then(|| format!("uniform_load({}[{}])", array.name, self.index(array, uniform)))
     }

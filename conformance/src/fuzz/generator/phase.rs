@@ -2,25 +2,11 @@
 
 use twinlane::ir::internal::{Space, Type};
 
-use super::header::FOLDED_STRIDE;
-use super::memory::{Array, Role};
-use super::scope::{Kind, Traits};
-use super::{Feature, Generator};
-
-/// The spellings of the values that every kernel has.
-#[derive(Default)]
-pub(super) struct Ids {
-    /// The invocation's number in the grid, counted workgroup by workgroup.
-    pub global: String,
-    /// Its number in its workgroup.
-    pub local: String,
-    pub group_size: String,
-    pub noise: String,
-    pub group_noise: String,
-    /// The variable that all of this phase's observed values are mixed into.
-    pub trace: String,
-    trace_buffer: String,
-}
+use super::array::{Array, Role};
+use super::features::Feature;
+use super::launch::FOLDED_STRIDE;
+use super::local::{Kind, Traits};
+use super::state::{Generator, Ids};
 
 impl Generator {
     pub(super) fn phases(&mut self) {

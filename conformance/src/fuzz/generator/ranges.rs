@@ -2,10 +2,10 @@
 
 use twinlane::ir::internal::{Op, Slot, Space, Type};
 
-use super::Generator;
+use super::array::Array;
 use super::literal::typed;
-use super::memory::Array;
-use super::scope::Traits;
+use super::local::Traits;
+use super::state::Generator;
 use super::value::{Place, spell};
 
 /// An expression with the values that it can have, or at least the extreme ones, ascending.

@@ -2,26 +2,14 @@
 
 use twinlane::ir::internal::{Space, Type};
 
-use super::memory::{Array, Role};
-use super::scope::{Kind, Local, Traits};
+use super::array::{Array, Role};
+use super::features::Feature;
+use super::local::{Kind, Local, Traits};
+use super::state::Generator;
 use super::value::Place;
-use super::{Feature, Generator};
 
 const LABELS: [&str; 5] = ["step", "", "Δ */ \\n next", "// \\\"quoted\\\"", "a\\u{2028}b"];
 const MAX_NESTING: u32 = 4;
-
-/// Where a statement stands.
-#[derive(Clone, Copy)]
-pub(super) struct Flow {
-    /// Those of every condition around it.
-    pub control: Traits,
-    /// Those that a `break` or a `continue` must have, if one may stand here.
-    pub exit: Option<Traits>,
-    /// Whether a barrier may follow that an early `return` would miss.
-    pub must_converge: bool,
-    pub nesting: u32,
-    pub loops: u32,
-}
 
 impl Generator {
     pub(super) fn statements(&mut self, count: u32) {

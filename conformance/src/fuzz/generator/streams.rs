@@ -2,21 +2,9 @@
 
 use twinlane::ir::internal::{Space, Type};
 
-use super::memory::{Array, Role};
-use super::scope::{Kind, Traits};
-use super::{Feature, Generator};
-
-/// What would make a kernel too heavy, or let its invocations meet.
-pub(super) const HEAVY: [Feature; 8] = [
-    Feature::Asserts,
-    Feature::Atomics,
-    Feature::ForLoops,
-    Feature::GridPoints,
-    Feature::PrivateArrays,
-    Feature::Shared,
-    Feature::Subgroups,
-    Feature::WhileLoops,
-];
+use super::array::{Array, Role};
+use super::local::{Kind, Traits};
+use super::state::Generator;
 
 impl Generator {
     pub(super) fn light_phase(&mut self) {

@@ -2,8 +2,8 @@
 
 use twinlane::ir::internal::Type;
 
-use super::Generator;
-use super::memory::Array;
+use super::array::Array;
+use super::state::Generator;
 
 impl Generator {
     /// No two invocations store to one element. The array must be frozen after the barrier that this ends with.

@@ -2,9 +2,10 @@
 
 use twinlane::ir::internal::{Op, Slot, Syntax, Type};
 
+use super::features::Feature;
 use super::literal::typed;
-use super::scope::Traits;
-use super::{Feature, Generator};
+use super::local::Traits;
+use super::state::Generator;
 
 /// What is asked of an expression.
 #[derive(Clone, Copy)]

@@ -2,9 +2,9 @@
 
 use twinlane::ir::internal::Type;
 
-use super::Generator;
-use super::memory::{Array, Role};
-use super::scope::{Kind, Traits};
+use super::array::{Array, Role};
+use super::local::{Kind, Traits};
+use super::state::Generator;
 
 impl Generator {
     /// A loop in steps of one, whose accesses stay in bounds for some invocations, and for others leave or wrap.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use twinlane::ir::internal::Constant;
 
-use super::simpler;
+use super::values::simpler;
 use crate::reduce::search::Search;
 use crate::reduce::subject::{Argument, Subject};
 

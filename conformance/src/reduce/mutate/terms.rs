@@ -3,7 +3,7 @@
 use twinlane::ir::internal::{Builtin, Constant, Entry, Head, Kind, Literal, Op, Outline, Part, Type};
 use twinlane::ir::{BufferAccess, Ident};
 
-use super::{plain_values, simpler};
+use super::values::{plain_values, simpler};
 use crate::reduce::search::Search;
 use crate::reduce::subject::elements;
 

@@ -13,7 +13,7 @@ use twinlane_tables::{Place, Shown, read_all};
 use self::grammar::{Grammar, Rule};
 use self::statements::Statements;
 use super::contents::{Contents, Ids};
-use super::error::{FileError, FileErrorKind};
+use crate::{FileError, FileErrorKind};
 
 mod grammar {
     #[derive(pest_derive::Parser)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::file::FileErrorKind;
+use crate::FileErrorKind;
 use crate::file::contents::Contents;
 
 /// `{a b} -> {c d}` makes an edge for each pair. These bound that work, so that a small file can't

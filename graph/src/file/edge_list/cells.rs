@@ -3,20 +3,8 @@
 use twinlane_tables::{Cell, Shown};
 
 use super::Layout;
-use crate::file::number::{complaint, digits, is_numeric, whole};
-use crate::file::{FileError, Remedy};
-
-/// What R, pandas and databases write for a missing number.
-const NO_NUMBER: [&str; 9] = ["NA", "N/A", "<NA>", "NaN", "NULL", "None", "\\N", "inf", "-inf"];
-
-fn is_no_number(cell: &[u8]) -> bool {
-    NO_NUMBER.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
-}
-
-/// Whether a cell is neither empty, nor a weight, nor NetworkX's attributes.
-pub fn is_word(cell: &[u8]) -> bool {
-    !(cell.is_empty() || cell.starts_with(b"{") || is_numeric(cell) || is_no_number(cell))
-}
+use crate::file::number::{complaint, digits, is_no_number, is_word, whole};
+use crate::{FileError, Remedy};
 
 /// Refuses what would become a node of its own, though it stands for a failure or for another node.
 pub fn check_id(cell: Cell<'_>, role: &str, layout: &Layout) -> Result<(), FileError> {

@@ -4,10 +4,11 @@ use rustc_hash::FxHashSet;
 use twinlane_tables::{Place, Separator, Shown};
 
 use super::header::{self, Header};
+use crate::file::ReadOptions;
 use crate::file::contents::Contents;
 use crate::file::number::{is_numeric, whole};
 use crate::file::sample::{Sample, SampleRow};
-use crate::file::{FileError, ReadOptions, Remedy};
+use crate::{FileError, Remedy};
 
 /// What the first rows suggest, and only the whole file can settle.
 #[derive(Default)]

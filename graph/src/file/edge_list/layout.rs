@@ -2,14 +2,14 @@
 
 use twinlane_tables::{Cell, Place, Row, Separator, Shown};
 
-use super::cells::is_word;
 use super::column_names::ColumnNames;
 use super::doubts::Doubts;
 use super::header::{self, are_indexed, column_named};
 use crate::file::dialect::Dialect;
-use crate::file::number::{digits, whole};
+use crate::file::number::{digits, is_word, whole};
 use crate::file::sample::{Sample, SampleRow};
-use crate::file::{FileError, Format, ReadOptions, Remedy};
+use crate::file::{Format, ReadOptions};
+use crate::{FileError, Remedy};
 
 /// How to read the rows of an edge list, as its first ones show.
 pub struct Layout {

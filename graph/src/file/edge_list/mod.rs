@@ -13,7 +13,7 @@ use self::cells::{check_id, check_surplus};
 use super::comments::Comments;
 use super::contents::Contents;
 use super::names::Spellings;
-use super::{FileError, Remedy};
+use crate::{FileError, Remedy};
 
 pub fn read(mut reader: Reader<'_>, layout: &Layout, contents: &mut Contents) -> Result<(), FileError> {
     let dialect = layout.dialect;

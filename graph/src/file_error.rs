@@ -30,7 +30,7 @@ pub enum FileErrorKind {
     TooLarge,
 }
 
-/// Which of the [`ReadOptions`](super::ReadOptions) may settle a [`FileError`].
+/// Which of the [`ReadOptions`](crate::ReadOptions) may settle a [`FileError`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Remedy {
@@ -45,20 +45,20 @@ pub enum Remedy {
 }
 
 impl FileError {
-    pub(super) fn new(place: Place, kind: FileErrorKind, message: impl Into<String>) -> Self {
+    pub(crate) fn new(place: Place, kind: FileErrorKind, message: impl Into<String>) -> Self {
         Self { place, kind, message: message.into(), remedy: None }
     }
 
-    pub(super) fn syntax(place: Place, message: impl Into<String>) -> Self {
+    pub(crate) fn syntax(place: Place, message: impl Into<String>) -> Self {
         Self::new(place, FileErrorKind::Syntax, message)
     }
 
-    pub(super) fn with_remedy(self, remedy: Remedy) -> Self {
+    pub(crate) fn with_remedy(self, remedy: Remedy) -> Self {
         Self { remedy: Some(remedy), ..self }
     }
 
     /// Not `From`, which would put the other crate's type in the API.
-    pub(super) fn of_text(error: twinlane_tables::Error) -> Self {
+    pub(crate) fn of_text(error: twinlane_tables::Error) -> Self {
         let kind = match error.kind {
             ErrorKind::Io(kind) => FileErrorKind::Io(kind),
             ErrorKind::NotText => FileErrorKind::Unsupported,

@@ -1,0 +1,39 @@
+//! A kernel of a module, with what its directives say.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::kernel::Kernel;
+use crate::layout::Variable;
+
+/// A kernel that can be launched.
+#[derive(Default)]
+pub struct Entry {
+    pub(crate) name: String,
+    pub(crate) parameter_sizes: Vec<usize>,
+    pub(crate) kernel: Kernel,
+    /// `.reqntid`.
+    pub(crate) required_block: Option<[u32; 3]>,
+    /// `.maxntid`.
+    pub(crate) largest_block: Option<[u32; 3]>,
+    pub(crate) version: (u32, u32),
+    pub(crate) globals: Arc<[Variable]>,
+    pub(crate) source: Arc<str>,
+}
+
+impl Entry {
+    /// The size in bytes of each `.param`.
+    pub fn parameter_sizes(&self) -> &[usize] {
+        &self.parameter_sizes
+    }
+}
+
+impl fmt::Debug for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut entry = f.debug_struct("Entry");
+        entry
+            .field("name", &self.name)
+            .field("parameter_sizes", &self.parameter_sizes)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,50 @@
+//! Opcodes, decoded by the table.
+
+use super::{Args, Eval, Mode, Op, Type, float, rounding, table};
+use crate::error::{Result, fail};
+
+/// A decoded opcode.
+#[derive(Clone, Copy)]
+pub(crate) struct Form {
+    pub op: Op,
+    pub mode: Mode,
+    /// Its row in the table.
+    pub row: u16,
+}
+
+impl Form {
+    pub fn decode(opcode: &str) -> Result<Form> {
+        let mut words = opcode.split('.');
+        let name = words.next().unwrap_or_default();
+        let (types, modifiers): (Vec<&str>, Vec<&str>) = words.partition(|word| Type::named(word).is_some());
+        let Some(row) = table::ROWS.iter().position(|row| row.matches(name, &modifiers, &types)) else {
+            fail!(UnknownInstruction, "`{opcode}` is not a supported instruction");
+        };
+        let mode = Mode::new(&modifiers, &types);
+        if let Some(reason) = mode.objection(name, &modifiers) {
+            fail!(UnknownInstruction, "`{opcode}` is not an instruction: {reason}");
+        }
+        Ok(Form { op: table::ROWS[row].op, mode, row: row as u16 })
+    }
+
+    /// Whether it works on floats and leaves their rounding to the assembler.
+    pub fn is_fusible(&self) -> bool {
+        self.mode.ty.is_float() && self.mode.rounding.is_none() && !self.mode.saturate
+    }
+
+    /// This sum as a fused multiply-add, with either term negated.
+    pub fn fused(self, negate_product: bool, negate_addend: bool) -> Form {
+        let eval: Eval = match (negate_product, negate_addend) {
+            (true, _) => |m, x| float::fma(m, &Args { a: x.a ^ rounding::sign_bit(m.ty), ..*x }),
+            (_, true) => |m, x| float::fma(m, &Args { c: x.c ^ rounding::sign_bit(m.ty), ..*x }),
+            _ => float::fma,
+        };
+        Form { op: Op::Compute(eval), ..self }
+    }
+
+    /// The letters of the results and of the sources; see [`Row::signature`](super::row::Row::signature).
+    pub fn signature(&self) -> (&'static str, &'static str) {
+        let signature = table::ROWS[usize::from(self.row)].signature;
+        signature.split_once('=').unwrap_or(("", signature))
+    }
+}

@@ -1,0 +1,49 @@
+//! How a row of the table is written, and which opcodes it stands for.
+
+use super::Op;
+
+/// A family of opcodes.
+pub(super) struct Row {
+    /// The name, then groups of modifiers. An opcode has one of each group, or at most one if it ends in `?`.
+    pub pattern: &'static str,
+    /// The choices for each type that the opcode names.
+    pub types: &'static [&'static str],
+    /// A letter for each result, `=`, and a letter for each source:
+    ///
+    /// | Letter | Operand |
+    /// |---|---|
+    /// | `t`, `s` | of the first type, of the last type |
+    /// | `T`, `S` | the same, but the register may be wider; an `S` made an integer may be a special register |
+    /// | `w` | twice as wide as `t` |
+    /// | `u`, `p` | a `.u32`, a predicate |
+    /// | `n` | a predicate that may be negated |
+    /// | `q` | an optional predicate after a `\|` |
+    /// | `c` | the carry flag, which is not written in the text |
+    /// | `m` | as `t`, or a special register, or a variable's address |
+    /// | `v` | as `T`, or a vector of them when the opcode says so |
+    /// | `a`, `l` | an address, a label |
+    /// | `k`, `i` | a barrier's number, an 8-bit immediate |
+    pub signature: &'static str,
+    pub op: Op,
+}
+
+impl Row {
+    pub fn matches(&self, name: &str, modifiers: &[&str], types: &[&str]) -> bool {
+        let offers = |choices: &str, word: &str| choices.trim_end_matches('?').split('|').any(|c| c == word);
+        let mut groups = self.pattern.split_whitespace();
+        if !groups.next().is_some_and(|names| offers(names, name))
+            || types.len() != self.types.len()
+            || !self.types.iter().zip(types).all(|(choices, ty)| offers(choices, ty))
+        {
+            return false;
+        }
+        let mut unused: Vec<&str> = groups.collect();
+        modifiers.iter().all(|modifier| {
+            unused
+                .iter()
+                .position(|group| offers(group, modifier))
+                .map(|found| unused.remove(found))
+                .is_some()
+        }) && unused.iter().all(|group| group.ends_with('?'))
+    }
+}

@@ -1,0 +1,82 @@
+//! The state of a launch, and the errors that name a thread of it.
+
+use super::budget::Budget;
+use super::order::{Order, Turn};
+use super::warp::{Storage, Warp};
+use crate::cells::Cells;
+use crate::entry::Entry;
+use crate::error::{Error, ErrorKind, Result};
+use crate::kernel::{Kernel, Operand};
+use crate::memory::Memory;
+use crate::traffic::Traffic;
+
+/// What the warps of the running block have in common.
+pub(super) struct Machine<'a> {
+    pub entry: &'a Entry,
+    pub kernel: &'a Kernel,
+    pub memory: &'a mut Memory,
+    /// The addresses of the module's `.global` variables.
+    pub globals: Vec<u64>,
+    pub grid_size: [u32; 3],
+    pub block_size: [u32; 3],
+    pub block: [u32; 3],
+    /// The contents of the small spaces, but for local memory, which a warp holds.
+    pub cells: [Cells; 4],
+    /// The sources of the current instruction, for each lane.
+    pub inputs: [[u64; 32]; 6],
+    /// What finished warps have left for others to use.
+    pub spare: Vec<Storage>,
+    pub order: Option<Order>,
+    /// What is left of the running warp's turn.
+    pub turn: Turn,
+    pub budget: Option<Budget>,
+    pub traffic: Option<Traffic>,
+}
+
+impl Machine<'_> {
+    /// Charges for the `lanes` that branch backwards at `pc`.
+    #[inline]
+    pub fn spend(&mut self, warp: &Warp, lanes: u32, pc: u32) -> Result<()> {
+        let Some(budget) = &mut self.budget else { return Ok(()) };
+        let Some(left) = budget.left.checked_sub(lanes.count_ones().into()) else {
+            return Err(self.endless_loop(warp, lanes.trailing_zeros() as usize, pc));
+        };
+        budget.left = left;
+        budget.repeated_at[pc as usize] = budget.given - left;
+        Ok(())
+    }
+
+    /// The loops around an endless one stand still, and those within it keep ending. So it is the outermost
+    /// around `pc` that went round in the second half of the budget.
+    #[cold]
+    fn endless_loop(&self, warp: &Warp, lane: usize, pc: u32) -> Error {
+        let kernel = self.kernel;
+        let is_recent =
+            |foot: u32| self.budget.as_ref().is_some_and(|it| it.repeated_at[foot as usize] > it.given / 2);
+        let is_around = |foot: u32| {
+            let target = kernel.instructions[foot as usize].sources(kernel)[0];
+            matches!(target, Operand::Immediate(head) if head <= pc.into())
+        };
+        let mut feet = pc..kernel.instructions.len() as u32;
+        let foot = feet.rfind(|&foot| is_recent(foot) && is_around(foot)).unwrap_or(pc);
+
+        let branch = &kernel.instructions[foot as usize];
+        let label = kernel.loop_labels.iter().find(|(operand, _)| branch.operand_range().contains(operand));
+        let label = label.map_or("", |(_, label)| label);
+        // PTX has no regions, but its comments may say where one starts.
+        let before: Vec<&str> = self.entry.source.lines().take(branch.line as usize).collect();
+        let region = (before.into_iter().rev())
+            .skip_while(|line| !line.contains(&format!("{label}:")))
+            .map(str::trim)
+            .take_while(|line| line.starts_with("//") || !line.contains(".entry"))
+            .find_map(|line| line.strip_prefix("// region "));
+        let region = region.map_or(String::new(), |region| format!(", after the start of region {region}"));
+        let message = format!("{}label `{label}`{region}", Error::BUDGET_PREFIX);
+        self.blame(Error::new(ErrorKind::StepBudget, message), warp, lane, foot)
+    }
+
+    pub fn blame(&self, error: Error, warp: &Warp, lane: usize, pc: u32) -> Error {
+        let line = self.kernel.instructions[pc as usize].line;
+        error.at_line(&self.entry.source, line).in_thread(self.block, warp.threads[lane])
+    }
+}
