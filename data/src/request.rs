@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use twinlane_ir::DataType;
-use twinlane_tables::{Separator, Shown};
+use twinlane_tables::{Separator, Shown, listed};
 
 use crate::Mark;
 
@@ -88,12 +88,4 @@ impl Request<'_> {
                        input alone, and --array picks an array or a JSON member";
         self.choices.columns.first().map_or(Ok(()), |_| Err(message.to_owned()))
     }
-}
-
-/// The first few names, for a message.
-pub fn listed(names: &[impl AsRef<[u8]>]) -> String {
-    const MOST: usize = 12;
-    let shown =
-        Vec::from_iter(names.iter().take(MOST).map(|name| Shown(name.as_ref()).to_string())).join(", ");
-    if names.len() > MOST { format!("{shown} and {} more", names.len() - MOST) } else { shown }
 }

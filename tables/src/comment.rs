@@ -1,8 +1,6 @@
 //! Where a line's comment starts. A mark may also be part of a cell, as in `C#`, `50%` or `#ff0000`.
 
-/// What a spreadsheet writes for a formula that failed. Taken as a comment, it would drop a value.
-const FAILED_CELLS: [&str; 10] =
-    ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"];
+use crate::missing::FAILED_CELLS;
 
 /// Where the data ends, and where the comment starts. With `needs_space`, a mark that touches more text is
 /// part of a cell.
@@ -10,6 +8,7 @@ pub fn bounds(line: &[u8], marks: &[u8], needs_space: bool) -> (usize, usize) {
     if !marks.iter().any(|&mark| memchr::memchr(mark, line).is_some()) {
         return (line.len(), line.len());
     }
+    // A failed formula that was taken as a comment would drop a value.
     let is_mark = |rest: &[u8]| {
         rest.first().is_some_and(|first| marks.contains(first))
             && !(needs_space && rest.get(1).is_some_and(|after| !after.is_ascii_whitespace()))

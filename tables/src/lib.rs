@@ -14,14 +14,18 @@
 //! # Ok::<(), twinlane_tables::Error>(())
 //! ```
 
+mod columns;
 mod comment;
 mod error;
+mod missing;
 mod reader;
 mod row;
 mod separator;
 mod stream;
 
+pub use columns::{columns_named, listed};
 pub use error::{Error, ErrorKind, Place, Shown};
+pub use missing::{MISSING_VALUES, is_failed_formula};
 pub use reader::Reader;
 pub use row::{Cell, Line, Row};
 pub use separator::Separator;

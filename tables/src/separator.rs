@@ -50,6 +50,12 @@ impl Separator {
         NAMED.get(found.trailing_zeros() as usize).map_or(Self::Blanks, |&(byte, _)| Self::Byte(byte))
     }
 
+    /// The one that [`of`](Self::of) would pick for a line that has both.
+    pub fn stronger(self, other: Self) -> Self {
+        let mut named = NAMED.into_iter().map(|(byte, _)| Self::Byte(byte));
+        named.find(|known| [self, other].contains(known)).unwrap_or(Self::Blanks)
+    }
+
     /// The separator that a line such as `sep=;` states, as Excel has it.
     pub fn hinted(data: &[u8]) -> Option<Self> {
         match data.strip_prefix(b"\"").unwrap_or(data).strip_prefix(b"sep=")? {

@@ -4,7 +4,7 @@ use twinlane_tables::{Cell, Error, Separator};
 
 use super::joins::{Joins, Reading};
 use super::list;
-use super::rows::{Origin, Rows, has_prose_commas, separator_of, split, stronger};
+use super::rows::{Origin, Rows, has_prose_commas, separator_of, split};
 use crate::request::NO_SEPARATOR;
 use crate::{Division, Request};
 
@@ -44,7 +44,7 @@ fn strongest(rows: &Rows<'_>) -> Result<Separator, Error> {
     let mut strongest = Separator::Blanks;
     rows.for_each_line(|reader| {
         if !reader.line().is_blank() {
-            strongest = stronger(strongest, separator_of(reader.line().data));
+            strongest = strongest.stronger(separator_of(reader.line().data));
         }
         Ok(())
     })?;

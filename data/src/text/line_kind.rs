@@ -1,12 +1,12 @@
 //! What a line near the top of a table looks like.
 
-use twinlane_tables::{Row, Separator};
+use twinlane_tables::{MISSING_VALUES, Row, Separator};
 
 use crate::{Request, number};
 
-/// What programs and people write where a value is missing.
-const MISSING: &str =
-    "NA na N/A n/a n.a. <NA> null NULL None none nil missing undefined unknown pending TBD TBA NaT \\N";
+/// What people write where a value is missing, and pandas for a time.
+const PLACEHOLDERS: [&str; 9] =
+    ["n.a.", "nil", "missing", "undefined", "unknown", "pending", "TBD", "TBA", "NaT"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -95,7 +95,9 @@ enum Likeness {
 
 impl Likeness {
     fn of(cell: &str) -> Self {
-        let is_marker = MISSING.split(' ').any(|missing| missing == cell)
+        // In other cases, `Na` and `Null` are likely names.
+        let is_marker = MISSING_VALUES.iter().any(|word| *word == cell || word.to_ascii_lowercase() == cell)
+            || PLACEHOLDERS.contains(&cell)
             || cell.chars().all(|c| "-\u{2013}\u{2014}?.*".contains(c))
             || (cell.starts_with('#') && cell.len() > 2 && !cell.contains(char::is_lowercase));
         if is_marker || number::is_number(cell) {

@@ -136,15 +136,10 @@ pub fn has_prose_commas(line: &[u8], row: &[u8]) -> bool {
 pub fn separator_of(data: &[u8]) -> Separator {
     let inner = Separator::of(data);
     match data.trim_ascii_end().last() {
-        Some(b';') => stronger(inner, Separator::SEMICOLON),
-        Some(b',') => stronger(inner, Separator::COMMA),
+        Some(b';') => inner.stronger(Separator::SEMICOLON),
+        Some(b',') => inner.stronger(Separator::COMMA),
         _ => inner,
     }
-}
-
-pub fn stronger(one: Separator, other: Separator) -> Separator {
-    let order = [Separator::TAB, Separator::SEMICOLON, Separator::COMMA, Separator::BAR];
-    order.into_iter().find(|known| [one, other].contains(known)).unwrap_or(Separator::Blanks)
 }
 
 /// The cells of one line, as names. Those that are not UTF-8 are taken as Windows-1252, as Excel saves them.

@@ -1,12 +1,11 @@
 //! A table: its columns, and their cells by rows. No blank cell of those columns is passed over.
 
-use twinlane_tables::{Cell, Error, Place, Row, Separator, Shown};
+use twinlane_tables::{Cell, Error, Place, Row, Separator, Shown, columns_named, listed};
 
 use super::header::names;
 use super::joins::without_list_comma;
 use super::notation::{self, Evidence};
 use super::rows::{Origin, Rows, split};
-use crate::request::listed;
 use crate::{Mark, Request, number};
 
 pub fn read(rows: &Rows<'_>, separator: Separator, request: &Request<'_>) -> Result<Vec<u8>, Error> {
@@ -88,12 +87,8 @@ impl<'a> Table<'a> {
         {
             return Ok(position - 1);
         }
-        let matching = |fold: fn(&str) -> String| {
-            Vec::from_iter((0..names.len()).filter(|&at| fold(&names[at]) == fold(wanted)))
-        };
-        let exact = matching(str::to_owned);
-        let wanted = Shown(wanted.as_bytes());
-        let message = match (if exact.is_empty() { matching(str::to_lowercase) } else { exact })[..] {
+        let (found, wanted) = (columns_named(&names, wanted), Shown(wanted.as_bytes()));
+        let message = match found[..] {
             [column] => return Ok(column),
             [] if names.is_empty() => {
                 format!("there is no column {wanted}, and no header; pick a number from 1 to {width}")

@@ -1,6 +1,6 @@
 //! Cells as whole numbers.
 
-use twinlane_tables::{Cell, Shown};
+use twinlane_tables::{Cell, MISSING_VALUES, Shown};
 
 use crate::FileError;
 
@@ -92,11 +92,9 @@ impl Value {
     }
 }
 
-/// What R, pandas and databases write for a missing number.
-const NO_NUMBER: [&str; 9] = ["NA", "N/A", "<NA>", "NaN", "NULL", "None", "\\N", "inf", "-inf"];
-
+/// Whether a cell stands where a program had no finite number to write.
 pub fn is_no_number(cell: &[u8]) -> bool {
-    NO_NUMBER.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+    MISSING_VALUES.iter().chain(&["inf", "-inf"]).any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Whether a cell is neither empty, nor a weight, nor NetworkX's attributes.

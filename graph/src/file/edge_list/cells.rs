@@ -1,6 +1,6 @@
 //! Cells that would pass for names, and give a wrong graph if they did.
 
-use twinlane_tables::{Cell, Shown};
+use twinlane_tables::{Cell, Shown, is_failed_formula};
 
 use super::Layout;
 use crate::file::number::{complaint, digits, is_no_number, is_word, whole};
@@ -25,10 +25,6 @@ pub fn check_id(cell: Cell<'_>, role: &str, layout: &Layout) -> Result<(), FileE
         return Ok(());
     };
     Err(FileError::syntax(cell.place(), message))
-}
-
-fn is_failed_formula(id: &[u8]) -> bool {
-    matches!(id, b"#N/A" | [b'#', .., b'!' | b'?']) && !id.iter().any(u8::is_ascii_lowercase)
 }
 
 /// A spreadsheet writes a number of twelve digits or more as `1.23457E+11`.

@@ -1,6 +1,6 @@
 //! Which of an edge list's first rows is its header. Where nodes have names, a header looks like an edge.
 
-use twinlane_tables::Separator;
+use twinlane_tables::{Separator, columns_named};
 
 use super::column_names::ColumnNames;
 use crate::file::ReadOptions;
@@ -22,12 +22,6 @@ pub fn names(row: &SampleRow) -> ColumnNames {
     ColumnNames::new(row.cells.iter().map(String::as_str))
 }
 
-/// The column of `row` that is so named, in any case if none has that very case.
-pub fn column_named(row: &SampleRow, name: &str) -> Option<usize> {
-    let exact = row.cells.iter().position(|cell| cell == name);
-    exact.or_else(|| row.cells.iter().position(|cell| cell.to_lowercase() == name.to_lowercase()))
-}
-
 pub fn find(sample: &Sample, options: &ReadOptions) -> Option<Header> {
     let rows = &sample.rows[..];
     if options.has_header == Some(false) || rows.is_empty() {
@@ -40,8 +34,9 @@ pub fn find(sample: &Sample, options: &ReadOptions) -> Option<Header> {
     let picked = options.columns.iter().flatten().chain(&options.kind_column);
     let named = Vec::from_iter(picked.filter(|column| digits(column.as_bytes()).is_none()));
     let is_stated = !named.is_empty() || options.has_header == Some(true);
-    let has_named =
-        |row: &SampleRow| !named.is_empty() && named.iter().all(|name| column_named(row, name).is_some());
+    let has_named = |row: &SampleRow| {
+        !named.is_empty() && named.iter().all(|name| !columns_named(&row.cells, name).is_empty())
+    };
     let is_known = |row: &SampleRow| {
         (!sample.dialect.is_facts || sample.dialect.is_numeric)
             && !row.has_attributes

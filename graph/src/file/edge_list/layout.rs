@@ -1,10 +1,10 @@
 //! Which column of an edge list holds what.
 
-use twinlane_tables::{Cell, Place, Row, Separator, Shown};
+use twinlane_tables::{Cell, Place, Row, Separator, Shown, columns_named, listed};
 
 use super::column_names::ColumnNames;
 use super::doubts::Doubts;
-use super::header::{self, are_indexed, column_named};
+use super::header::{self, are_indexed};
 use crate::file::dialect::Dialect;
 use crate::file::number::{digits, is_word, whole};
 use crate::file::sample::{Sample, SampleRow};
@@ -139,7 +139,7 @@ impl Columns {
                 let message = format!(
                     "this header does not say which of {} are the source and the target; \
                      call them `source` and `target`, or pick the columns",
-                    listed(header)
+                    listed(&header.cells)
                 );
                 FileError::syntax(header.place, message).with_remedy(Remedy::Columns)
             })?,
@@ -189,22 +189,15 @@ fn picked(column: &str, header: Option<&SampleRow>, rows: &[SampleRow]) -> Resul
         Some(number) => {
             (1..=width.unwrap_or(usize::MAX) as u64).contains(&number).then(|| number as usize - 1)
         }
-        None => header.and_then(|header| column_named(header, column)),
+        None => header.and_then(|header| columns_named(&header.cells, column).first().copied()),
     };
     found.ok_or_else(|| {
         let known = match header {
-            Some(header) => format!("the header has {}", listed(header)),
+            Some(header) => format!("the header has {}", listed(&header.cells)),
             None => format!("there is no header, and the columns are 1 to {}", width.unwrap_or(0)),
         };
         let message = format!("there is no column {}: {known}; pick other columns", Shown(column.as_bytes()));
         FileError::syntax(header.map_or(Place::START, |header| header.place), message)
             .with_remedy(Remedy::Columns)
     })
-}
-
-fn listed(header: &SampleRow) -> String {
-    const MOST_NAMES: usize = 12;
-    let names =
-        Vec::from_iter(header.cells.iter().take(MOST_NAMES).map(|name| Shown(name.as_bytes()).to_string()));
-    names.join(", ") + if header.cells.len() > MOST_NAMES { " and more" } else { "" }
 }
