@@ -1,11 +1,11 @@
 //! Work on several threads, and its progress.
 
 use std::num::NonZeroUsize;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
 
 /// naga and drivers' compilers recurse over the text that they are given.
 const STACK_BYTES: usize = 64 << 20;
@@ -16,28 +16,20 @@ pub(crate) fn roomy_thread() -> thread::Builder {
 }
 
 /// Maps `items` on `jobs` threads, by default one for each core, and keeps their order.
-pub fn in_parallel<T: Sync, R: Send + Sync>(
+pub fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     jobs: Option<NonZeroUsize>,
     work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
-    let results: Vec<OnceLock<R>> = items.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let claims = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        for index in claims.take_while(|&index| index < items.len()) {
-            results[index].get_or_init(|| work(&items[index]));
-        }
-    };
     let threads = jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
-    thread::scope(|scope| {
-        for _ in 0..threads.min(items.len()) {
-            if roomy_thread().spawn_scoped(scope, worker).is_err() {
-                worker();
-            }
-        }
-    });
-    results.into_iter().filter_map(OnceLock::into_inner).collect()
+    let pool = ThreadPoolBuilder::new().num_threads(threads.min(items.len()).max(1)).stack_size(STACK_BYTES);
+    // Where the system allows no more threads, the caller's does the work.
+    let Ok(pool) = pool.build() else { return items.iter().map(work).collect() };
+    // A bridge hands the items out one by one, in order, so a fuzzer that stops early has tried the first seeds.
+    let numbered = items.iter().enumerate().par_bridge().map(|(at, item)| (at, work(item)));
+    let mut results: Vec<(usize, R)> = pool.install(|| numbered.collect());
+    results.sort_unstable_by_key(|&(at, _)| at);
+    results.into_iter().map(|(_, result)| result).collect()
 }
 
 /// A bar on standard error, which shows only on a terminal and is cleared when dropped.

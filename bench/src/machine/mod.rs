@@ -3,10 +3,10 @@
 mod loops;
 
 use std::fmt::Write;
-use std::num::NonZero;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, thread};
 
+use rayon::prelude::*;
 use twinlane::OptLevel;
 use twinlane_bench_figures::{print_header, print_means, print_row, print_target, ratio};
 use twinlane_tools::{Cubin, Listing, Nvdisasm, Nvrtc, Ptxas};
@@ -116,15 +116,8 @@ impl Tools {
 
     /// On all cores, since nvdisasm takes most of a second to start.
     fn measure_all(&self, kernels: &[&'static Kernel], folder: Option<&Path>) -> Result<Vec<Row>> {
-        let share = kernels.len().div_ceil(thread::available_parallelism().map_or(1, NonZero::get));
         let measure = |&kernel| self.measure(kernel, folder).map_err(|error| error.to_string());
-        thread::scope(|scope| {
-            let spawn = |part| scope.spawn(move || <[_]>::iter(part).map(measure).collect::<Vec<_>>());
-            let threads: Vec<_> = kernels.chunks(share).map(spawn).collect();
-            let rows =
-                threads.into_iter().flat_map(|thread| thread.join().expect("measuring does not panic"));
-            rows.map(|row| Ok(row?)).collect()
-        })
+        Ok(kernels.par_iter().map(measure).collect::<std::result::Result<_, _>>()?)
     }
 }
 

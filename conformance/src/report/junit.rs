@@ -1,35 +1,35 @@
 //! The report for CI services.
 
-use super::{Report, Row, Totals};
+use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestSuite};
+
+use super::{Report, Row};
 use crate::column::Heading;
 use crate::outcome::Outcome;
 
 impl Report {
     /// JUnit XML, with one suite for each file. Its properties are the devices and drivers.
     pub fn to_junit(&self) -> String {
-        let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-        xml += &format!("<testsuites name=\"conformance\" {}>\n", counts(&self.rows));
-        let properties: String = self.columns.iter().map(properties).collect();
+        let mut report = quick_junit::Report::new("conformance");
         for rows in self.rows.chunk_by(|a, b| a.file == b.file) {
-            let suite = escape(rows[0].file.as_deref().unwrap_or("conformance"));
-            xml += &format!("  <testsuite name=\"{suite}\" {}>\n", counts(rows));
-            xml += &format!("    <properties>\n{properties}    </properties>\n");
-            xml.extend(rows.iter().filter_map(|row| test_case(&suite, row)));
+            let name = rows[0].file.as_deref().unwrap_or("conformance");
+            let mut suite = TestSuite::new(line(name));
+            suite.add_properties(self.columns.iter().flat_map(properties));
+            suite.add_test_cases(rows.iter().filter_map(|row| test_case(name, row)));
             let notes: String = rows.iter().filter_map(out_of_bounds).collect();
             if !notes.is_empty() {
-                xml += &format!("    <system-out>{}</system-out>\n", escape(&notes));
+                suite.set_system_out(lines(&notes));
             }
-            xml += "  </testsuite>\n";
+            report.add_test_suite(suite);
         }
-        xml + "</testsuites>\n"
+        report.to_string().expect("writing to a string does not fail")
     }
 }
 
-fn properties(Heading { name, device, driver }: &Heading) -> String {
-    let property = |(key, value): (&str, Option<&String>)| {
-        Some(format!("      <property name=\"{}.{key}\" value=\"{}\"/>\n", escape(name), escape(value?)))
+fn properties(Heading { name, device, driver }: &Heading) -> impl Iterator<Item = Property> {
+    let property = move |(key, value): (&str, Option<&String>)| {
+        Some(Property::new(line(&format!("{name}.{key}")), line(value?)))
     };
-    [("device", Some(device)), ("driver", driver.as_ref())].into_iter().filter_map(property).collect()
+    [("device", Some(device)), ("driver", driver.as_ref())].into_iter().filter_map(property)
 }
 
 fn out_of_bounds(row: &Row) -> Option<String> {
@@ -37,41 +37,45 @@ fn out_of_bounds(row: &Row) -> Option<String> {
     Some(format!("{}\n", row.paragraph(accesses)))
 }
 
-fn counts(rows: &[Row]) -> String {
-    let Totals { passed, failed, skipped } = Totals::of(rows);
-    format!(
-        "tests=\"{}\" failures=\"{failed}\" errors=\"0\" skipped=\"{skipped}\"",
-        passed + failed + skipped
-    )
-}
-
-fn test_case(suite: &str, row: &Row) -> Option<String> {
+fn test_case(suite: &str, row: &Row) -> Option<TestCase> {
     let name = match (&row.test, &row.column) {
-        (Some(test), Some(column)) => escape(&format!("{test} [{column}]")),
-        (Some(name), None) | (None, Some(name)) => escape(name),
-        (None, None) => suite.to_owned(),
+        (Some(test), Some(column)) => &format!("{test} [{column}]"),
+        (Some(name), None) | (None, Some(name)) => name,
+        (None, None) => suite,
     };
-    let body = match &row.outcome {
-        Outcome::Passed => String::new(),
-        Outcome::Skipped(reason) => format!("<skipped message=\"{}\"/>", escape(reason)),
+    let explained = |mut status: TestCaseStatus, detail: &str| {
+        status.set_message(line(detail.lines().next().unwrap_or_default())).set_description(lines(detail));
+        status
+    };
+    let status = match &row.outcome {
+        Outcome::Passed => TestCaseStatus::success(),
+        Outcome::Skipped(reason) => explained(TestCaseStatus::skipped(), reason),
         Outcome::Noted(_) => return None,
         Outcome::Failed(kind, detail) => {
-            let summary = escape(detail.lines().next().unwrap_or_default());
-            format!("<failure type=\"{}\" message=\"{summary}\">{}</failure>", kind.name(), escape(detail))
+            let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status.set_type(kind.name());
+            explained(status, detail)
         }
     };
-    Some(format!("    <testcase classname=\"{suite}\" name=\"{name}\">{body}</testcase>\n"))
+    let mut case = TestCase::new(line(name), status);
+    case.set_classname(line(suite));
+    Some(case)
 }
 
-/// XML has no way to write most control characters, so they are spelt as in `.lane` text.
-fn escape(text: &str) -> String {
-    let mut escaped = String::new();
+/// Spells control characters as `.lane` text does. The writer would drop them, and names would collide.
+fn line(text: &str) -> String {
+    let mut spelt = String::new();
     for character in text.chars() {
-        match character {
-            '<' | '>' | '&' | '"' | '\t' | '\n' | '\r' => escaped += &format!("&#{};", u32::from(character)),
-            '\0'..' ' | '\u{fffe}' | '\u{ffff}' => escaped.extend(character.escape_unicode()),
-            _ => escaped.push(character),
+        if character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}') {
+            spelt.extend(character.escape_unicode());
+        } else {
+            spelt.push(character);
         }
     }
-    escaped
+    spelt
+}
+
+/// As [`line()`], for the text of an element, which keeps the ends of its lines.
+fn lines(text: &str) -> String {
+    Vec::from_iter(text.split('\n').map(line)).join("\n")
 }

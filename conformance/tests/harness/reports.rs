@@ -41,9 +41,16 @@ fn junit_is_well_formed_whatever_the_names() {
     assert_eq!(totals, ["4", "1", "2"]);
     let failure = document.descendants().find(|node| node.has_tag_name("failure")).unwrap();
     assert!(failure.text().unwrap().contains("-[0] 2.0 (0x4000000000000000)\n+[0] 1.0"));
+    assert_eq!(failure.attribute("type"), Some("mismatch"));
+    assert_eq!(failure.attribute("message"), failure.text().unwrap().lines().next());
+    let skip = document.descendants().find(|node| node.has_tag_name("skipped")).unwrap();
+    assert!(skip.attribute("message").unwrap().contains("<&>"), "{xml}");
     let case = failure.parent().unwrap();
     assert_eq!(case.attribute("classname"), Some("a&b.lane"));
-    assert_eq!(case.attribute("name"), Some("<a b=\"c\">&amp;]]>\n\t\\u{1b}[0m\\u{0}é\\u{ffff} [reference]"));
+    assert_eq!(
+        case.attribute("name"),
+        Some("<a b=\"c\">&amp;]]>\\u{a}\\u{9}\\u{1b}[0m\\u{0}é\\u{ffff} [reference]")
+    );
 }
 
 #[test]

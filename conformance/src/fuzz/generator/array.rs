@@ -2,6 +2,7 @@
 
 use twinlane::ir::DataType;
 use twinlane::ir::internal::{AtomicOp, Space};
+
 #[derive(Clone)]
 pub(super) struct Array {
     /// As it is spelt.
