@@ -251,3 +251,13 @@ fn columns_are_picked_by_name_or_number() {
     assert_eq!(run("--column p --column y=q").ok(), "y = [12.0, 24.0]\n");
     run("--decimal dot").refused(2, "expected point or comma");
 }
+
+#[test]
+fn a_missing_value_is_never_taken_for_a_header_and_a_name_like_one_is() {
+    for word in ["NA", "na", "n/a", "<NA>", "NULL", "null", "None", "none", "\\N", "NaT", "n.a."] {
+        read("f32", "a.csv", format!("{word}\n2\n"), "").refused(1, "a.csv:1:1: expected a number");
+    }
+    for name in ["Na", "Null"] {
+        assert_eq!(read("f32", "a.csv", format!("{name}\n2\n"), "").ok(), "a = [2.0]\n", "{name}");
+    }
+}
