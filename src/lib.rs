@@ -37,9 +37,10 @@ pub use twinlane_runtime::CudaBackend;
 #[cfg(feature = "wgpu-31")]
 pub use twinlane_runtime::wgpu;
 pub use twinlane_runtime::{
-    Access, AccessKind, Backend, BackendExt, Buffer, Capabilities, Destination, DispatchConfig, Elements,
-    Error, OutOfBoundsEntry, OutOfBoundsList, Outcome, Outputs, Pending, Pipeline, Prepared,
-    ReferenceBackend, Repeat, Sequence, Site, Step, Telemetry, Value, best_backend,
+    Access, AccessKind, Backend, BackendExt, Buffer, Capabilities, Destination, Device, DeviceBackend,
+    Dispatch, DispatchConfig, Elements, Error, Kernel, OutOfBoundsEntry, OutOfBoundsList, Outcome, Outputs,
+    Pending, Pipeline, Prepared, ReferenceBackend, Repeat, RepeatOutcome, Sequence, Site, Span, Step,
+    Telemetry, Value, best_backend,
 };
 #[cfg(feature = "cudarc-0_19")]
 pub use twinlane_runtime::{SharedSlice, cudarc};

@@ -1,6 +1,7 @@
 //! The benchmark kernels, and data for them at any size.
 
-use twinlane_lower::Plan;
+use twinlane_lower::Compiled;
+use twinlane_lower::host::{HostAction, Values};
 use twinlane_tools::SplitMix64;
 
 pub struct Kernel {
@@ -114,14 +115,35 @@ impl Workload {
         Self { buffers, params: params.into(), lengths: lengths.into(), threads, unordered: None }
     }
 
-    /// The workgroups of a plan over it, and the plan's block of arguments.
-    pub fn grid_and_arguments(&self, plan: &Plan) -> ([u32; 3], Vec<u8>) {
-        let block = plan.signature.workgroup_size;
+    /// What a host does for it, if that is one plain launch.
+    pub fn setup(&self, compiled: &Compiled) -> Option<Setup> {
+        let block = compiled.plan().signature.workgroup_size;
         let grid = [self.threads[0].div_ceil(block[0]), self.threads[1].div_ceil(block[1]), 1];
         let params: Vec<u64> = self.params.iter().map(|&bits| bits.into()).collect();
         let lengths: Vec<u32> = self.buffers.iter().map(|buffer| buffer.len() as u32).collect();
-        (grid, plan.pack_arguments(&params, &lengths, grid))
+        let (procedure, values) = (compiled.procedure(), Values { params: &params, lengths: &lengths, grid });
+        let (mut launches, mut zeroed) = (Vec::new(), Vec::new());
+        for (_, action) in procedure.judged(values).filter(|(is_due, _)| *is_due) {
+            match action {
+                HostAction::Check(check) if check.holds.evaluate(values) != 0 => {}
+                HostAction::Zero(buffer) => zeroed.push(*buffer),
+                HostAction::Launch(launch) => launches.push(launch.blocks(values)),
+                _ => return None,
+            }
+        }
+        let [blocks] = launches.try_into().ok().filter(|_| compiled.plan().status.is_none())?;
+        Some(Setup { grid, blocks, zeroed, arguments: procedure.pack_arguments(values) })
     }
+}
+
+/// One launch of our code over a workload.
+pub struct Setup {
+    /// The workgroups that cover the workload, and the blocks that are launched for them.
+    pub grid: [u32; 3],
+    pub blocks: [u32; 3],
+    /// The outputs to zero first.
+    pub zeroed: Vec<usize>,
+    pub arguments: Vec<u8>,
 }
 
 struct Data(SplitMix64);

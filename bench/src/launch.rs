@@ -1,11 +1,10 @@
 //! Our kernel and its baseline as two launches over the same data, and the check that they agree.
 
 use twinlane::{Arch, OptLevel, Options, Target, compile};
-use twinlane_lower::Action;
 use twinlane_ptx_sim::{Control, Memory, Module, Traffic};
 
 use crate::error::Result;
-use crate::kernels::{Kernel, Workload};
+use crate::kernels::{Kernel, Setup, Workload};
 
 /// What the parts that need no GPU compile for, in our words and in NVRTC's.
 pub const ARCH: &str = "sm_90";
@@ -39,16 +38,15 @@ pub fn pair(
     let compiled = compile(&source.parse()?, Target::Ptx(arch), options)?;
     let plan = compiled.plan();
     let block = plan.signature.workgroup_size;
-    let (grid, packed) = workload.grid_and_arguments(plan);
-    if plan.actions != [Action::Launch(0)] || plan.status.is_some() || !plan.grid.serves(grid) {
+    let Some(Setup { grid, blocks, arguments: packed, .. }) = workload.setup(&compiled) else {
         return Err(format!("{}: its plan is not one plain launch", kernel.name).into());
-    }
+    };
     let scalars =
         plan.arguments.iter().map(|each| packed[each.offset as usize..][..each.size as usize].into());
     let ours = Launch {
         ptx: compiled.text().into(),
         entry: plan.entry_points[0].name.clone(),
-        grid: plan.physical_grid(grid)?,
+        grid: blocks,
         block,
         scalars: scalars.collect(),
     };

@@ -4,7 +4,7 @@ use twinlane::ir::{BufferDecl, DataType, Expr, Node, Program};
 use twinlane::{
     Backend, BackendExt, CudaBackend, DispatchConfig, Error, ReferenceBackend, WgpuBackend, WgpuSettings,
 };
-use twinlane_runtime::SimBackend;
+use twinlane_sim_backend::SimBackend;
 
 /// wgpu with native 64-bit integers off, so that their emulation runs.
 pub const WGPU_NO_INT64: &str = "wgpu-no-int64";

@@ -122,6 +122,7 @@ fn line(result: &Named<'_>) -> String {
 fn stats(telemetry: Telemetry) -> String {
     let counters = [
         ("compilations", telemetry.compilations),
+        ("recordings", telemetry.recordings),
         ("cache_hits", telemetry.cache_hits),
         ("submissions", telemetry.submissions),
         ("waits", telemetry.waits),

@@ -5,7 +5,7 @@ use twinlane::ir::internal::verify;
 use twinlane::{Backend, DispatchConfig, Error, ReferenceBackend};
 use twinlane_cli_support::backends::subgroup_size_of;
 use twinlane_cli_support::terminal::{note, wrong_usage};
-use twinlane_runtime::SimBackend;
+use twinlane_sim_backend::SimBackend;
 
 use crate::backend::BackendFlag;
 

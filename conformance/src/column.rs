@@ -6,7 +6,7 @@ use std::time::Duration;
 use twinlane::{Backend, Error, ReferenceBackend};
 use twinlane_cli_support::backends::{BACKENDS, WGPU_NO_INT64, acquire_backend};
 use twinlane_cli_support::terminal::note;
-use twinlane_runtime::SimBackend;
+use twinlane_sim_backend::SimBackend;
 use twinlane_tools::{Ptxas, Tint, ToolError, skip_unless_required};
 
 use crate::host::{Direct, Host, Pool, Watchdog, WorkerCommand};

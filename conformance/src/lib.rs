@@ -29,7 +29,7 @@ mod values;
 pub use check::{Check, check_backend};
 pub use report::Report;
 pub use twinlane_cli_support::backends::acquire_backend;
-pub use twinlane_runtime::SimBackend;
+pub use twinlane_sim_backend::SimBackend;
 
 /// What the `conformance` command and the tests use. It is not part of the API, and changes without notice.
 #[doc(hidden)]

@@ -4,12 +4,15 @@
 //! internal, and changes without notice.
 
 mod builder;
+mod compiled;
 mod display;
 mod error;
 mod evidence;
 mod expand;
 mod fills;
 mod grid;
+#[doc(hidden)]
+pub mod host;
 mod launches;
 mod lower;
 mod manifest;
@@ -26,12 +29,11 @@ mod target;
 mod translate;
 mod world;
 
+pub use compiled::Compiled;
 pub use error::CompileError;
 pub use options::{OptLevel, Options};
-pub use plan::{
-    Action, Argument, ArgumentSource, COARSENING, Compiled, EntryPoint, Features, GridRule, Plan, Status,
-};
-pub use world::{check_collective_lengths, check_collectives};
+pub use plan::{Action, Argument, ArgumentSource, COARSENING, EntryPoint, Features, GridRule, Plan, Status};
+pub use world::{check_collectives, length_mismatch};
 #[doc(hidden)]
 pub use {
     evidence::{IndexFacts, KeptCheck},

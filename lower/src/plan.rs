@@ -1,8 +1,4 @@
-//! The plan: all that a host needs, beside the emitted text, to run a program.
-//!
-//! A host works out the buffers' lengths and the grid from the signature, uploads the inputs,
-//! zeroes the status buffer and the outputs (but for any that the launch overwrites), and then takes
-//! the actions in order.
+//! The plan: the facts about emitted text from which [`host`](crate::host) works out how to run it.
 //!
 //! Every entry point has the same interface:
 //! - In PTX, a pointer for each buffer in declaration order, a pointer to the status buffer if
@@ -15,49 +11,8 @@ use std::sync::Arc;
 use twinlane_ir::internal::{Array, Collective, LaunchExpr, Signature, Space, Verified};
 use twinlane_ir::{DataType, Ident};
 
-use crate::error::CompileError;
-use crate::manifest::{self, Language};
-use crate::options::Options;
-
 /// The invocations that a thread runs in coarsened code.
 pub const COARSENING: u32 = 4;
-
-/// Emitted text, with the plan that launches it.
-#[derive(Clone, Debug)]
-pub struct Compiled {
-    text: String,
-    plan: Plan,
-    language: Language,
-    options: Options,
-}
-
-impl Compiled {
-    #[doc(hidden)]
-    pub fn new(text: String, plan: Plan, language: Language, options: &Options) -> Self {
-        Self { text, plan, language, options: options.clone() }
-    }
-
-    /// One module, which holds all of the program's entry points.
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
-    /// The names of the entry points in the text.
-    pub fn entry_points(&self) -> impl Iterator<Item = &str> {
-        self.plan.entry_points.iter().map(|entry| entry.name.as_str())
-    }
-
-    /// The launch plan as versioned JSON. With the text, it is all that a host of your own needs.
-    /// `docs/embedding.md` defines the format.
-    pub fn manifest(&self) -> String {
-        manifest::write(&self.text, &self.plan, self.language, &self.options)
-    }
-
-    #[doc(hidden)]
-    pub fn plan(&self) -> &Plan {
-        &self.plan
-    }
-}
 
 /// How to run a compiled program.
 #[derive(Clone, Debug)]
@@ -106,8 +61,7 @@ pub struct EntryPoint {
 pub enum Action {
     /// Launch the entry point at this position over the grid, unless the grid is empty.
     Launch(usize),
-    /// With one rank: copy the input to the output if they are different buffers. Their lengths
-    /// must have passed [`check_collective_lengths`](crate::check_collective_lengths).
+    /// With one rank: copy the input to the output if they are different buffers.
     Collective(Collective),
 }
 
@@ -175,27 +129,12 @@ pub enum GridRule {
 }
 
 impl GridRule {
-    /// The longest axis of a folded grid, which every target allows.
-    pub(crate) const FOLDED_AXIS: u64 = 1 << 15;
-
     /// Whether the code serves this grid.
     pub fn serves(self, grid: [u32; 3]) -> bool {
         match self {
             Self::AtMost(limit) => grid.iter().zip(limit).all(|(&size, limit)| size <= limit),
             Self::Folded => true,
         }
-    }
-
-    fn physical_grid(self, grid: [u32; 3]) -> Result<[u32; 3], CompileError> {
-        if self != Self::Folded {
-            return Ok(grid);
-        }
-        let total = grid.iter().fold(1, |total: u64, &size| total.saturating_mul(size.into()));
-        CompileError::check_limit("workgroups in a grid that must be folded", total, u32::MAX)?;
-        // Powers of two keep the folded grid within 2^32 workgroups, so that its numbering can't wrap.
-        let rows = total.div_ceil(Self::FOLDED_AXIS);
-        let layers = rows.div_ceil(Self::FOLDED_AXIS).next_power_of_two();
-        Ok([total.min(Self::FOLDED_AXIS), rows.div_ceil(layers), layers].map(|size| size as u32))
     }
 }
 
@@ -211,38 +150,6 @@ pub struct Features {
 }
 
 impl Plan {
-    /// Whether a launch over `grid` leaves nothing of what a buffer of `length` held before.
-    pub fn overwrites(&self, buffer: usize, length: u32, grid: [u32; 3]) -> bool {
-        let invocations = u64::from(grid[0]) * u64::from(self.signature.workgroup_size[0]);
-        self.fills[buffer] && !grid.contains(&0) && invocations >= length.into()
-    }
-
-    /// The blocks to launch for a grid that the code serves, and that is not empty.
-    ///
-    /// # Errors
-    /// If it is too large to fold.
-    pub fn physical_grid(&self, grid: [u32; 3]) -> Result<[u32; 3], CompileError> {
-        let [x, y, z] = self.grid.physical_grid(grid)?;
-        Ok([if self.is_coarsened { x.div_ceil(COARSENING) } else { x }, y, z])
-    }
-
-    /// The block of arguments, from the parameters' bits, the buffers' lengths and the grid.
-    pub fn pack_arguments(&self, params: &[u64], lengths: &[u32], grid: [u32; 3]) -> Vec<u8> {
-        let mut block = Vec::with_capacity(self.argument_bytes() as usize);
-        for argument in &self.arguments {
-            let bits: u64 = match argument.source {
-                ArgumentSource::Param(position) => params[position as usize],
-                ArgumentSource::Length(buffer) => lengths[buffer as usize].into(),
-                ArgumentSource::Grid(axis) => grid[usize::from(axis)].into(),
-                ArgumentSource::Reciprocal(divisor) => (u32::MAX
-                    / self.divisors[divisor as usize].evaluate_wrapping(params, lengths).max(1))
-                .into(),
-            };
-            block.extend(&bits.to_le_bytes()[..argument.size as usize]);
-        }
-        block
-    }
-
     /// The size of the block of arguments.
     pub fn argument_bytes(&self) -> u32 {
         self.arguments.last().map_or(0, |last| last.offset + last.size)

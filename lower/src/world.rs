@@ -1,6 +1,6 @@
 //! The rules of collectives that depend on the number of ranks, which today is one.
 
-use twinlane_ir::internal::{Collective, CollectiveKind, Location, Signature, Verified};
+use twinlane_ir::internal::{Collective, CollectiveKind, Signature, Verified};
 use twinlane_ir::{CommGroup, Error, ErrorKind};
 
 /// Checks every collective's root and group, and its lengths where they are constants.
@@ -20,30 +20,20 @@ pub fn check_collectives(program: &Verified) -> Result<(), Error> {
             return refuse(format!("`{name}` names group {group}, but a world of one rank has only group 0"));
         }
         let count = |buffer: usize| program.signature.buffers[buffer].count();
-        if let (Some(input), Some(output)) = (count(collective.input), count(collective.output)) {
-            length_fault(&program.signature, collective, input, output).map_or(Ok(()), refuse)?;
+        if let (Some(input), Some(output)) = (count(collective.input), count(collective.output))
+            && input != output
+        {
+            return refuse(length_mismatch(&program.signature, collective, [input, output]));
         }
     }
     Ok(())
 }
 
-/// Checks a collective against all the buffers' lengths at a dispatch.
-///
-/// # Errors
-/// If its two buffers differ in length.
-pub fn check_collective_lengths(
-    signature: &Signature,
-    collective: Collective,
-    lengths: &[u32],
-) -> Result<(), Error> {
-    let fault = length_fault(signature, collective, lengths[collective.input], lengths[collective.output]);
-    fault.map_or(Ok(()), |message| Err(Error::new(ErrorKind::GridWide, Location::default(), message)))
-}
-
-fn length_fault(signature: &Signature, collective: Collective, input: u32, output: u32) -> Option<String> {
+/// Says that a collective's buffers, which have these lengths, should have one.
+pub fn length_mismatch(signature: &Signature, collective: Collective, [input, output]: [u32; 2]) -> String {
     let [from, to] = [collective.input, collective.output].map(|buffer| &signature.buffers[buffer].name);
-    (input != output).then(|| {
-        let name = collective.kind.name();
-        format!("with one rank, `{name}` needs buffers of one length, but `{from}` has {input} elements and `{to}` has {output}")
-    })
+    let name = collective.kind.name();
+    format!(
+        "with one rank, `{name}` needs buffers of one length, but `{from}` has {input} elements and `{to}` has {output}"
+    )
 }

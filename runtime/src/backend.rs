@@ -4,9 +4,10 @@ use std::fmt;
 
 use twinlane_ir::Program;
 
+use crate::host::{own, refill};
 use crate::{
-    Buffer, Capabilities, Destination, DispatchConfig, Error, Outcome, Pending, Pipeline, Prepared, Sequence,
-    Telemetry, engine,
+    Buffer, Capabilities, Destination, DispatchConfig, Error, Kernel, Outcome, Pending, Pipeline, Prepared,
+    Sequence, Telemetry,
 };
 
 /// Something that runs programs.
@@ -16,7 +17,8 @@ use crate::{
 /// slices instead.
 ///
 /// An implementation needs only the first three methods. Those for resident buffers then give
-/// [`Error::Unsupported`]. A method that is added later will have a default too.
+/// [`Error::Unsupported`]; to have them, implement [`Device`](crate::Device) instead. A method that is added
+/// later will have a default too.
 ///
 /// ```
 /// # mod twinlane { pub mod prelude { pub use {twinlane_ir::Program, twinlane_runtime::*}; } }
@@ -94,7 +96,7 @@ pub trait Backend: Send + Sync {
     /// # Errors
     /// If the program is refused.
     fn compile_native(&self, program: &Program, config: &DispatchConfig) -> Result<Pipeline<'_>, Error> {
-        engine::verify(program, config)?;
+        Kernel::new(program, config, None)?;
         let program = program.clone();
         Ok(Pipeline::borrowing(move |inputs, config| {
             self.dispatch_borrowed(&program, inputs, config).map(|results| Pending::ready(Ok(results)))
@@ -158,25 +160,5 @@ pub trait Backend: Send + Sync {
 impl fmt::Debug for dyn Backend + '_ {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Backend").field(&self.name()).finish()
-    }
-}
-
-pub(crate) fn borrow(inputs: &[Vec<u8>]) -> Vec<&[u8]> {
-    inputs.iter().map(Vec::as_slice).collect()
-}
-
-pub(crate) fn own(inputs: &[&[u8]]) -> Vec<Vec<u8>> {
-    inputs.iter().map(|input| input.to_vec()).collect()
-}
-
-/// Keeps each of the caller's allocations that is large enough.
-pub(crate) fn refill(outputs: &mut Vec<Vec<u8>>, results: Vec<Vec<u8>>) {
-    outputs.resize_with(results.len(), Vec::new);
-    for (output, result) in outputs.iter_mut().zip(results) {
-        if output.capacity() >= result.len() {
-            output.clone_from(&result);
-        } else {
-            *output = result;
-        }
     }
 }

@@ -1,15 +1,16 @@
 //! Fits a dispatch's inputs, parameters and grid to a kernel. Every backend does it here, so that
 //! all give the same errors.
 
-use twinlane_ir::internal::{Buffer, LaunchExpr, NoDefaultGrid, Signature, Type, Verified};
-use twinlane_ir::{Ident, Program};
-use twinlane_lower::{CompileError, check_collective_lengths};
+use twinlane_ir::internal::{Buffer, Location, NoDefaultGrid, Signature, Type, Verified};
+use twinlane_ir::{ErrorKind, Ident, Program};
+use twinlane_lower::host::{Formula, Values, axis_requirements};
+use twinlane_lower::{CompileError, length_mismatch};
 
-use crate::error::{count, names};
-use crate::{Capabilities, DispatchConfig, Error, Site};
+use crate::words::{count, names};
+use crate::{Capabilities, DispatchConfig, Error, Kernel, Site};
 
 /// All that one dispatch gives to a kernel beside its data, checked.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Binding {
     /// For each buffer, its number of elements.
     pub lengths: Vec<u32>,
@@ -24,68 +25,64 @@ pub struct Binding {
 impl Binding {
     /// Takes the inputs' sizes in bytes. The grid is left empty.
     pub fn new(
-        program: &Verified,
-        inputs: impl Iterator<Item = usize>,
+        kernel: &Kernel,
+        mut inputs: impl Iterator<Item = usize> + Clone,
         config: &DispatchConfig,
         device: &Capabilities,
     ) -> Result<Self, Error> {
-        let signature = &program.signature;
-        let inputs = place_inputs(signature, &inputs.collect::<Vec<_>>())?;
-        let lengths = signature.buffers.iter().zip(&inputs);
-        let lengths = lengths.map(|(buffer, input)| input.map_or(Ok(0), |input| input_length(buffer, input)));
-        let lengths = lengths.collect::<Result<_, _>>()?;
+        let signature = &kernel.verified.signature;
+        let declared = signature.buffers.iter().filter(|buffer| buffer.access.is_input());
+        if declared.clone().count() != inputs.clone().count() {
+            let expected = declared.map(|buffer| buffer.name.to_string()).collect();
+            return Err(Error::InputCount { expected, given: inputs.count() });
+        }
+        let place = |buffer: &Buffer| if buffer.access.is_input() { inputs.next() } else { None };
+        let mut sizes: Vec<usize> =
+            signature.buffers.iter().map(place).map(Option::unwrap_or_default).collect();
+        let lengths = signature.buffers.iter().zip(&sizes).map(|(buffer, &size)| input_length(buffer, size));
+        let mut lengths: Vec<u32> = lengths.collect::<Result<_, _>>()?;
+        if let Some(at) =
+            unmet(&kernel.requirements.inputs, Values { lengths: &lengths, ..Values::default() })
+        {
+            return Err(input_size(&signature.buffers[at], sizes[at]));
+        }
         let params = params(signature, config)?;
-        let mut binding = Self { lengths, sizes: Vec::new(), params, grid: [0; 3] };
 
         for (position, buffer) in signature.buffers.iter().enumerate() {
-            if let (None, Some(length)) = (inputs[position], &buffer.length) {
-                binding.lengths[position] =
-                    binding.evaluate(length, || format!("the length of `{}`", buffer.name))?;
+            if let Some(length) = buffer.length.as_ref().filter(|_| !buffer.access.is_input()) {
+                lengths[position] = length.evaluate(&params, &lengths).map_err(|fault| {
+                    let subject = format!("the length of `{}`", buffer.name);
+                    Error::LaunchExpression { subject, fault: fault.to_string() }
+                })?;
             }
+            sizes[position] = size(buffer, lengths[position], device)?;
         }
-        for collective in program.grid_points.iter().filter_map(|point| point.collective) {
-            check_collective_lengths(signature, collective, &binding.lengths)?;
+        if let Some(it) =
+            unmet(&kernel.requirements.collectives, Values { lengths: &lengths, ..Values::default() })
+        {
+            let message = length_mismatch(signature, it, [lengths[it.input], lengths[it.output]]);
+            return Err(twinlane_ir::Error::new(ErrorKind::GridWide, Location::default(), message).into());
         }
-        let sizes = signature.buffers.iter().zip(&binding.lengths);
-        binding.sizes =
-            sizes.map(|(buffer, &length)| size(buffer, length, device)).collect::<Result<_, _>>()?;
-        Ok(binding)
+        Ok(Self { lengths, sizes, params, grid: [0; 3] })
     }
 
-    /// For one of the executor's own kernels, whose buffers have elements of one size.
-    pub fn of_helper(
-        buffers: &[crate::Buffer],
-        element_bytes: usize,
-        params: &[u32],
-        workgroups: u32,
-    ) -> Self {
-        Self {
-            lengths: buffers.iter().map(|buffer| (buffer.len() / element_bytes) as u32).collect(),
-            sizes: buffers.iter().map(crate::Buffer::len).collect(),
-            params: params.iter().map(|&param| param.into()).collect(),
-            grid: [workgroups, 1, 1],
-        }
+    pub fn values(&self) -> Values<'_> {
+        Values { params: &self.params, lengths: &self.lengths, grid: self.grid }
     }
 
     pub fn has_invocations(&self) -> bool {
         !self.grid.contains(&0)
     }
 
-    fn evaluate(&self, expr: &LaunchExpr, subject: impl FnOnce() -> String) -> Result<u32, Error> {
-        expr.evaluate(&self.params, &self.lengths)
-            .map_err(|fault| Error::LaunchExpression { subject: subject(), fault: fault.to_string() })
-    }
-
     /// Sets the configuration's grid, or else the kernel's default one.
     pub fn with_grid(
         self,
-        program: &Verified,
+        kernel: &Kernel,
         source: &Program,
         config: &DispatchConfig,
     ) -> Result<Self, Error> {
-        let size = program.signature.workgroup_size;
-        let grid = config.grid().map_or_else(|| self.default_grid(program, source), Ok)?;
-        check_axes(grid, size)?;
+        let grid = config.grid().map_or_else(|| self.default_grid(&kernel.verified, source), Ok)?;
+        check_axes(&kernel.requirements.axes, grid, kernel.program().workgroup_size)?;
         Ok(Self { grid: if grid.contains(&0) { [0; 3] } else { grid }, ..self })
     }
 
@@ -103,38 +100,43 @@ impl Binding {
     }
 }
 
-pub fn check_axes(grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<(), Error> {
-    for ((axis, workgroups), size) in ('x'..='z').zip(grid).zip(workgroup_size) {
-        let invocations = u64::from(workgroups) * u64::from(size);
-        if invocations > 1 << 32 {
-            return Err(Error::GridTooLarge { axis, invocations });
-        }
-    }
-    Ok(())
+/// What the first requirement that does not hold is about.
+fn unmet<T: Copy>(requirements: &[(T, Formula)], values: Values<'_>) -> Option<T> {
+    requirements.iter().find(|(_, holds)| holds.evaluate(values) == 0).map(|(subject, _)| *subject)
 }
 
-/// For each buffer, its input's size; `None` for an output.
-fn place_inputs(signature: &Signature, inputs: &[usize]) -> Result<Vec<Option<usize>>, Error> {
-    let declared = || signature.buffers.iter().filter(|buffer| buffer.access.is_input());
-    if declared().count() != inputs.len() {
-        let expected = declared().map(|buffer| buffer.name.to_string()).collect();
-        return Err(Error::InputCount { expected, given: inputs.len() });
-    }
-    let mut given = inputs.iter().copied();
-    let place = |buffer: &Buffer| if buffer.access.is_input() { given.next() } else { None };
-    Ok(signature.buffers.iter().map(place).collect())
+fn check_axes(axes: &[(usize, Formula)], grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<(), Error> {
+    let Some(axis) = unmet(axes, Values { grid, ..Values::default() }) else { return Ok(()) };
+    let invocations = u64::from(grid[axis]) * u64::from(workgroup_size[axis]);
+    Err(Error::GridTooLarge { axis: ['x', 'y', 'z'][axis], invocations })
 }
 
-fn input_length(buffer: &Buffer, given_bytes: usize) -> Result<u32, Error> {
-    let (element, expected_elements) = (buffer.element, buffer.count());
-    let length = (given_bytes / element.size_bytes()) as u64;
-    let is_whole = given_bytes.is_multiple_of(element.size_bytes());
-    if !is_whole || expected_elements.is_some_and(|expected| u64::from(expected) != length) {
-        let buffer = buffer.name.to_string();
-        return Err(Error::InputSize { buffer, element, expected_elements, given_bytes });
+/// The limits on a grid that a device reads from its own memory. An empty one is within them.
+pub fn check_device_grid(grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<(), Error> {
+    if grid.contains(&0) {
+        return Ok(());
     }
+    check_axes(&axis_requirements(workgroup_size), grid, workgroup_size)?;
+    check_total("workgroups in a grid that is kept on the device", grid)
+}
+
+pub fn check_total(name: &str, grid: [u32; 3]) -> Result<(), Error> {
+    let total = grid.iter().fold(1, |total: u64, &size| total.saturating_mul(size.into()));
+    Ok(CompileError::check_limit(name, total, u32::MAX)?)
+}
+
+fn input_length(buffer: &Buffer, bytes: usize) -> Result<u32, Error> {
+    if !bytes.is_multiple_of(buffer.element.size_bytes()) {
+        return Err(input_size(buffer, bytes));
+    }
+    let length = (bytes / buffer.element.size_bytes()) as u64;
     check_buffer_limit("elements", buffer, length, u32::MAX.into())?;
     Ok(length as u32)
+}
+
+fn input_size(buffer: &Buffer, given_bytes: usize) -> Error {
+    let (element, expected_elements) = (buffer.element, buffer.count());
+    Error::InputSize { buffer: buffer.name.to_string(), element, expected_elements, given_bytes }
 }
 
 fn size(buffer: &Buffer, length: u32, device: &Capabilities) -> Result<usize, CompileError> {

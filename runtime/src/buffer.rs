@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
@@ -34,7 +35,6 @@ pub struct Buffer {
 
 struct Storage {
     memory: Box<dyn Any + Send + Sync>,
-    len: usize,
     /// The backend's counters, which also tell it from other backends.
     owner: Arc<Counters>,
     /// For the user's own memory: what two imports of it have in common.
@@ -90,7 +90,7 @@ impl Buffer {
         import: Option<u64>,
     ) -> Self {
         owner.record(|count| count.allocations += u64::from(import.is_none()));
-        let storage = Storage { memory: Box::new(memory), len, owner: Arc::clone(owner), import };
+        let storage = Storage { memory: Box::new(memory), owner: Arc::clone(owner), import };
         Self { storage: Arc::new(storage), offset: 0, len, used: len }
     }
 
@@ -110,16 +110,13 @@ impl Buffer {
         self.at(offset, self.end().next_multiple_of(end) - offset)
     }
 
-    pub(crate) fn offset(&self) -> usize {
+    #[doc(hidden)]
+    pub fn offset(&self) -> usize {
         self.offset
     }
 
     pub(crate) fn end(&self) -> usize {
         self.offset + self.len
-    }
-
-    pub(crate) fn is_whole(&self) -> bool {
-        self.len == self.storage.len
     }
 
     /// Whether only padding follows it.
@@ -132,12 +129,26 @@ impl Buffer {
     }
 
     pub(crate) fn shares_memory(&self, other: &Self) -> bool {
-        let import = self.storage.import;
-        Arc::ptr_eq(&self.storage, &other.storage) || (import.is_some() && import == other.storage.import)
+        self.allocation() == other.allocation()
+    }
+
+    /// Whether some byte is in both.
+    pub(crate) fn meets(&self, other: &Self) -> bool {
+        self.shares_memory(other) && self.offset.max(other.offset) < self.end().min(other.end())
+    }
+
+    pub(crate) fn contains(&self, other: &Self) -> bool {
+        self.shares_memory(other) && self.offset <= other.offset && other.end() <= self.end()
+    }
+
+    /// What tells its allocation from all others.
+    fn allocation(&self) -> Result<u64, *const Storage> {
+        self.storage.import.ok_or(Arc::as_ptr(&self.storage))
     }
 
     /// For the backend to which it [belongs](Self::belongs_to).
-    pub(crate) fn memory<M: Any>(&self) -> &M {
+    #[doc(hidden)]
+    pub fn memory<M: Any>(&self) -> &M {
         self.storage.memory.downcast_ref().expect("a backend has one type of memory")
     }
 }
@@ -149,6 +160,12 @@ impl PartialEq for Buffer {
 }
 
 impl Eq for Buffer {}
+
+impl Hash for Buffer {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.allocation(), self.offset, self.len).hash(state);
+    }
+}
 
 impl fmt::Debug for Buffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

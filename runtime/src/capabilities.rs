@@ -33,6 +33,23 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
+    /// Those of a device that has every feature, within the host's memory.
+    pub(crate) fn of_host(device: &str) -> Self {
+        Self {
+            device: device.into(),
+            driver: concat!("twinlane ", env!("CARGO_PKG_VERSION")).into(),
+            f16: true,
+            f64: true,
+            subgroups: true,
+            max_workgroup_size: [1024; 3],
+            max_workgroup_invocations: 1024,
+            max_shared_bytes: 1 << 20,
+            max_buffers: u32::MAX,
+            max_binding: u32::MAX,
+            max_buffer_bytes: 8 << 30,
+        }
+    }
+
     /// Makes the checks that need neither generated code nor inputs.
     pub(crate) fn check(&self, program: &Verified) -> Result<(), CompileError> {
         let features = [

@@ -99,6 +99,10 @@ impl DispatchConfig {
         self
     }
 
+    pub(crate) fn of(options: &Options) -> Self {
+        Self { options: options.clone(), ..Self::default() }
+    }
+
     /// The grid, if one was given.
     pub fn grid(&self) -> Option<[u32; 3]> {
         self.grid

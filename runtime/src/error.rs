@@ -3,6 +3,7 @@
 use twinlane_ir::DataType;
 use twinlane_lower::CompileError;
 
+use crate::words::{count, names};
 use crate::{Access, Site};
 
 /// Why a backend could not be had, or a dispatch failed.
@@ -230,8 +231,8 @@ pub enum Error {
         alignment: usize,
     },
 
-    /// One allocation is used twice in a step that writes it, even in parts that don't meet, or twice in swaps.
-    #[error("{first} and {second} are in one buffer, which is written; give each a buffer of its own")]
+    /// Bytes that a step writes are given to it twice, or a buffer is in two swaps of one repeat.
+    #[error("{first} and {second} overlap, and one is written; give each bytes of its own")]
     #[non_exhaustive]
     Aliased {
         /// One use.
@@ -382,17 +383,6 @@ impl From<twinlane_ir::Error> for Error {
     fn from(error: twinlane_ir::Error) -> Self {
         Self::Compile(error.into())
     }
-}
-
-pub(crate) fn count(number: impl ToString, noun: &str) -> String {
-    let number = number.to_string();
-    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
-}
-
-/// The names in brackets after a space, or nothing.
-pub(crate) fn names(names: &[impl AsRef<str>]) -> String {
-    let quoted: Vec<String> = names.iter().map(|name| format!("`{}`", name.as_ref())).collect();
-    if quoted.is_empty() { String::new() } else { format!(" ({})", quoted.join(", ")) }
 }
 
 fn size(element: DataType, bytes: u64) -> String {

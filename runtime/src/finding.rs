@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use twinlane_ir::Program;
 use twinlane_ir::internal::{Location, StepId, Verified, locate};
+use twinlane_ir::{Error, Program};
 
-use crate::Error;
-use crate::error::count;
+use crate::words::count;
 
 /// What an access does to its element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,3 +16,23 @@ pub fn host_zeros<T: bytemuck::Zeroable>(backend: &str, length: usize) -> Result
         Error::out_of_memory(backend, format!("the host was asked for {bytes} bytes"))
     })
 }
+
+pub fn borrow(inputs: &[Vec<u8>]) -> Vec<&[u8]> {
+    inputs.iter().map(Vec::as_slice).collect()
+}
+
+pub fn own(inputs: &[&[u8]]) -> Vec<Vec<u8>> {
+    inputs.iter().map(|input| input.to_vec()).collect()
+}
+
+/// Keeps each of the caller's allocations that is large enough.
+pub fn refill(outputs: &mut Vec<Vec<u8>>, results: Vec<Vec<u8>>) {
+    outputs.resize_with(results.len(), Vec::new);
+    for (output, result) in outputs.iter_mut().zip(results) {
+        if output.capacity() >= result.len() {
+            output.clone_from(&result);
+        } else {
+            *output = result;
+        }
+    }
+}

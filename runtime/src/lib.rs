@@ -5,29 +5,34 @@
 mod backend;
 mod binding;
 mod buffer;
+mod cache;
 mod capabilities;
 mod config;
 #[cfg(feature = "cuda")]
 #[cfg_attr(not(feature = "cudarc-0_19"), allow(dead_code, reason = "nothing can be borrowed"))]
 mod cuda;
+mod device;
+mod dispatch;
 mod engine;
 mod error;
 mod executor;
 mod finding;
 mod forward;
 mod host;
+mod kernel;
 mod pending;
 mod pipeline;
+mod prepared;
 mod reference;
+mod runtime;
 mod sequence;
-#[cfg(feature = "sim")]
-mod sim;
 mod telemetry;
-mod threads;
 mod typed;
 mod value;
 #[cfg(feature = "wgpu")]
 mod webgpu;
+mod words;
+mod worker;
 
 pub use backend::Backend;
 pub use buffer::Buffer;
@@ -40,14 +45,16 @@ pub use cuda::SharedSlice;
 /// The version of cudarc whose streams and slices [`CudaBackend`] takes.
 #[cfg(feature = "cudarc-0_19")]
 pub use cudarc;
+pub use device::{Device, DeviceBackend, Span};
+pub use dispatch::Dispatch;
 pub use error::Error;
 pub use finding::{Access, AccessKind, OutOfBoundsEntry, OutOfBoundsList, Site};
+pub use kernel::Kernel;
 pub use pending::Pending;
 pub use pipeline::Pipeline;
+pub use prepared::Prepared;
 pub use reference::ReferenceBackend;
-pub use sequence::{Destination, Outcome, Prepared, Repeat, Sequence, Step};
-#[cfg(feature = "sim")]
-pub use sim::SimBackend;
+pub use sequence::{Destination, Outcome, Repeat, RepeatOutcome, Sequence, Step};
 pub use telemetry::Telemetry;
 pub use typed::{BackendExt, Elements, Outputs};
 pub use value::Value;
@@ -63,10 +70,9 @@ pub use wgpu;
 pub mod internal {
     pub use twinlane_ir::Program;
 
-    pub use crate::executor::{
-        Batch, Command, Device, Download, Executor, Grid, Launch, Loaded, Span, Upload, generate_ptx,
-        ptx_capabilities,
-    };
+    pub use crate::executor::{Batch, Command, Form, Grid, Queue, generate_ptx, ptx_capabilities};
+    pub use crate::host::lock;
+    pub use crate::runtime::Runtime;
     #[cfg(feature = "wgpu")]
     pub use crate::webgpu::{ShaderSettings, wgpu_device};
 }

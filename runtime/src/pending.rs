@@ -1,98 +1,147 @@
-//! Work that has been started.
+//! Work that has been started, and the one thread for each backend that waits on behalf of tasks.
 
+use std::collections::VecDeque;
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, PoisonError, Weak};
 use std::task::{Context, Poll, Waker};
 
+use crate::Error;
 use crate::host::lock;
-use crate::{Error, threads};
+use crate::worker::{Worker, guarded};
 
 /// A dispatch or a sequence that has been started: poll it, wait for it, or `.await` it on any executor.
 ///
 /// It borrows nothing, and may be dropped at any time. The work goes on regardless.
 #[must_use = "the results, and any error, come from `await_result` or `.await`"]
-pub struct Pending<T = Vec<Vec<u8>>>(State<T>);
-
-enum State<T> {
-    /// No thread is waiting for it yet.
-    Flying(Box<dyn Flight<T>>),
-    Promised(Arc<Promise<T>>),
-    Ended(Result<T, Error>),
+pub struct Pending<T = Vec<Vec<u8>>> {
+    promise: Arc<Promise<T>>,
+    /// Has another thread wait for the flight.
+    watch: Option<Box<dyn FnOnce() -> Result<(), Error> + Send>>,
+    is_ready: bool,
 }
 
 /// Work that goes on with no help from the host.
 pub(crate) trait Flight<T>: Send {
     /// Whether `wait` would return at once; `None` if only waiting can tell.
-    fn is_done(&mut self) -> Option<bool>;
-    fn wait(self: Box<Self>) -> Result<T, Error>;
-}
-
-impl<T, F: FnOnce() -> Result<T, Error> + Send> Flight<T> for F {
     fn is_done(&mut self) -> Option<bool> {
         None
     }
 
+    fn wait(self: Box<Self>) -> Result<T, Error>;
+}
+
+impl<T, F: FnOnce() -> Result<T, Error> + Send> Flight<T> for F {
     fn wait(self: Box<Self>) -> Result<T, Error> {
         self()
     }
 }
 
-/// Where another thread leaves a result.
-pub(crate) struct Promise<T> {
+struct Promise<T> {
     slot: Mutex<Slot<T>>,
     kept: Condvar,
 }
 
 struct Slot<T> {
+    /// Whoever takes it waits for it.
+    flight: Option<Box<dyn Flight<T>>>,
     result: Option<Result<T, Error>>,
     waker: Option<Waker>,
 }
 
 impl<T> Promise<T> {
     /// Gives the waker of the task that waits for it, if one does.
-    #[must_use]
-    pub(crate) fn keep(&self, result: Result<T, Error>) -> Option<Waker> {
-        let Slot { waker, .. } =
-            std::mem::replace(&mut *lock(&self.slot), Slot { result: Some(result), waker: None });
+    fn keep(&self, result: Result<T, Error>) -> Option<Waker> {
+        let mut slot = lock(&self.slot);
+        slot.result = Some(result);
         self.kept.notify_all();
-        waker
+        slot.waker.take()
     }
+}
 
-    fn take(&self, waker: Option<&Waker>) -> Option<Result<T, Error>> {
-        let mut slot = lock(&self.slot);
-        if waker.is_some() {
-            slot.waker = waker.cloned();
-        }
-        slot.result.take()
-    }
+/// A [`Promise`] of any type.
+trait Land: Send + Sync {
+    /// Waits for its flight, unless another thread does, and wakes its task.
+    fn land(&self);
+}
 
-    fn wait(&self) -> Result<T, Error> {
-        let mut slot = lock(&self.slot);
-        loop {
-            match slot.result.take() {
-                Some(result) => return result,
-                None => slot = self.kept.wait(slot).unwrap_or_else(PoisonError::into_inner),
-            }
+impl<T: Send> Land for Promise<T> {
+    fn land(&self) {
+        let Some(flight) = lock(&self.slot).flight.take() else { return };
+        if let Some(waker) = self.keep(guarded(|| flight.wait())) {
+            _ = guarded(|| Ok(Waker::wake(waker)));
         }
     }
 }
 
-/// Runs work for which another thread waits, and would wait for ever after a panic.
-pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::device("host", "the work panicked")))
+/// Waits for one backend's flights, and wakes the tasks that await its work.
+#[derive(Default)]
+pub(crate) struct Waiter {
+    thread: Worker,
+    /// How many flights have started, and those that the thread has not seen, with their numbers.
+    flights: Mutex<(u64, VecDeque<(u64, Weak<dyn Land>)>)>,
+}
+
+impl Waiter {
+    pub fn flying<T: Send + 'static>(self: &Arc<Self>, flight: impl Flight<T> + 'static) -> Pending<T> {
+        let mut pending = Pending::of(Some(Box::new(flight)), None);
+        let (started, flights) = &mut *lock(&self.flights);
+        if flights.len() == flights.capacity() {
+            flights.retain(|(_, promise)| promise.strong_count() > 0);
+            flights.reserve(flights.len());
+        }
+        *started += 1;
+        flights.push_back((*started, Arc::downgrade(&pending.promise) as _));
+        let (waiter, number) = (Arc::clone(self), *started);
+        pending.watch = Some(Box::new(move || waiter.clone().thread.add(move || waiter.land(number), drop)));
+        pending
+    }
+
+    /// The device ends flights in order. Taking the earlier ones first, awaited or not, delays none.
+    fn land(&self, last: u64) -> Result<(), Error> {
+        let next = || {
+            let flights = &mut lock(&self.flights).1;
+            (flights.front()?.0 <= last).then(|| flights.pop_front())?
+        };
+        std::iter::from_fn(next).filter_map(|(_, promise)| promise.upgrade()).for_each(|it| it.land());
+        Ok(())
+    }
+
+    /// Has `worker` do a job. Its task is woken here, since a waker may run it, and it may wait for `worker`.
+    pub fn promised<T: Send + 'static>(
+        self: &Arc<Self>,
+        worker: &Worker,
+        job: impl FnOnce() -> Result<T, Error> + Send + 'static,
+    ) -> Result<Pending<T>, Error> {
+        let pending = Pending::of(None, None);
+        let (waiter, promise) = (Arc::clone(self), Arc::clone(&pending.promise));
+        let keep = move |result| {
+            let Some(waker) = promise.keep(result) else { return };
+            let sent = waker.clone();
+            waiter.thread.add(|| Ok(()), |_| sent.wake()).unwrap_or_else(|_| waker.wake());
+        };
+        worker.add(job, keep).map(|()| pending)
+    }
 }
 
 impl<T: Send + 'static> Pending<T> {
-    /// Work for which `wait` blocks, and gives the results. Polling calls `wait` on another thread.
+    /// Work for which `wait` blocks, and gives the results. Polling calls `wait` on one of 16 threads that all
+    /// such handles share, so it must not wait for the `wait` of another.
     pub fn new(wait: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Self {
-        Self::flying(wait)
+        static THREADS: LazyLock<[Worker; 16]> = LazyLock::new(Default::default);
+        let pending = Self::of(Some(Box::new(wait)), None);
+        let promise = Arc::clone(&pending.promise);
+        let land = move || {
+            promise.land();
+            Ok(())
+        };
+        let idlest = || THREADS.iter().min_by_key(|thread| thread.load()).unwrap_or(&THREADS[0]);
+        Self { watch: Some(Box::new(move || idlest().add(land, drop))), ..pending }
     }
 
     /// Work that has ended already.
     pub fn ready(outcome: Result<T, Error>) -> Self {
-        Self(State::Ended(outcome))
+        Self::of(None, Some(outcome))
     }
 
     /// Whether the work has ended, well or not. It does not block.
@@ -105,62 +154,50 @@ impl<T: Send + 'static> Pending<T> {
     /// # Errors
     /// If an `assert` failed, or the device did.
     pub fn await_result(self) -> Result<T, Error> {
-        match self.0 {
-            State::Flying(flight) => flight.wait(),
-            State::Promised(promise) => promise.wait(),
-            State::Ended(result) => result,
+        let mut slot = lock(&self.promise.slot);
+        if let Some(flight) = slot.flight.take() {
+            drop(slot);
+            return flight.wait();
+        }
+        loop {
+            match slot.result.take() {
+                Some(result) => return result,
+                None => slot = self.promise.kept.wait(slot).unwrap_or_else(PoisonError::into_inner),
+            }
         }
     }
 
-    pub(crate) fn flying(flight: impl Flight<T> + 'static) -> Self {
-        Self(State::Flying(Box::new(flight)))
-    }
-
-    pub(crate) fn promised() -> (Self, Arc<Promise<T>>) {
-        let promise =
-            Arc::new(Promise { slot: Mutex::new(Slot { result: None, waker: None }), kept: Condvar::new() });
-        (Self(State::Promised(Arc::clone(&promise))), promise)
+    fn of(flight: Option<Box<dyn Flight<T>>>, result: Option<Result<T, Error>>) -> Self {
+        let slot = Mutex::new(Slot { flight, result, waker: None });
+        Self { promise: Arc::new(Promise { slot, kept: Condvar::new() }), watch: None, is_ready: false }
     }
 
     /// Says whether the work has ended. If not, `waker` is woken when it does.
     fn advance(&mut self, waker: Option<&Waker>) -> bool {
-        if let State::Flying(flight) = &mut self.0 {
-            match (flight.is_done(), waker) {
-                (Some(true), _) => return true,
-                (Some(false), None) => return false,
-                _ => *self = self.take().watched(),
-            }
+        let mut slot = lock(&self.promise.slot);
+        let has_result = slot.result.is_some();
+        let is_done = slot.flight.as_mut().map_or(Some(has_result), |flight| flight.is_done());
+        self.is_ready |= is_done == Some(true);
+        if self.is_ready || waker.is_none() && is_done.is_some() {
+            return self.is_ready;
         }
-        if let State::Promised(promise) = &self.0 {
-            let Some(result) = promise.take(waker) else { return false };
-            self.0 = State::Ended(result);
-        }
+        slot.waker = waker.cloned().or(slot.waker.take());
+        drop(slot);
+        let Some(Err(error)) = self.watch.take().map(|watch| watch()) else { return false };
+        *self = Self::ready(Err(error));
         true
     }
-
-    /// Has another thread do the waiting.
-    fn watched(self) -> Self {
-        let (pending, promise) = Self::promised();
-        let watch = move || promise.keep(guarded(|| self.await_result())).into_iter().for_each(Waker::wake);
-        threads::spawn(watch).map_or_else(|error| Self::ready(Err(error)), |()| pending)
-    }
-
-    fn take(&mut self) -> Self {
-        std::mem::replace(self, Self::ready(Err(Error::sequence("has given its results already"))))
-    }
 }
-
-impl<T> Unpin for Pending<T> {}
 
 impl<T: Send + 'static> Future for Pending<T> {
     type Output = Result<T, Error>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        if self.advance(Some(context.waker())) {
-            Poll::Ready(self.take().await_result())
-        } else {
-            Poll::Pending
+        if !self.advance(Some(context.waker())) {
+            return Poll::Pending;
         }
+        let spent = Self::ready(Err(Error::sequence("has given its results already")));
+        Poll::Ready(std::mem::replace(&mut *self, spent).await_result())
     }
 }
 

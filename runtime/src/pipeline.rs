@@ -3,8 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::backend::{borrow, refill};
-use crate::engine::NativePipeline;
+use crate::cache::Cached;
+use crate::host::{borrow, refill};
+use crate::runtime::Runtime;
+use crate::sequence::Code;
 use crate::{Buffer, DispatchConfig, Error, Pending, Step};
 
 type Start<'a> = dyn Fn(&[&[u8]], &DispatchConfig) -> Result<Pending, Error> + Send + Sync + 'a;
@@ -34,7 +36,7 @@ pub struct Pipeline<'backend>(Kind<'backend>);
 
 #[derive(Clone)]
 enum Kind<'backend> {
-    Native(Arc<dyn NativePipeline>),
+    Native(Cached, Runtime),
     Owned(Arc<Start<'static>>),
     Borrowing(Arc<Start<'backend>>),
 }
@@ -60,7 +62,7 @@ impl<'backend> Pipeline<'backend> {
     /// backend, as one from the default [`compile_native`](crate::Backend::compile_native) does.
     pub fn detach(self) -> Option<Pipeline<'static>> {
         match self.0 {
-            Kind::Native(native) => Some(Pipeline::native(native)),
+            Kind::Native(cached, runtime) => Some(Pipeline::native(runtime, cached)),
             Kind::Owned(start) => Some(Pipeline(Kind::Owned(start))),
             Kind::Borrowing(_) => None,
         }
@@ -68,18 +70,17 @@ impl<'backend> Pipeline<'backend> {
 
     /// As [`Step::launch`], for a sequence on the backend that made this pipeline.
     pub fn step<'a>(&self, buffers: impl IntoIterator<Item = &'a Buffer>) -> Step {
-        let native =
-            if let Kind::Native(native) = &self.0 { Some(Arc::clone(native).into_any()) } else { None };
-        Step::of_pipeline(native, buffers.into_iter().cloned().collect())
+        let cached = if let Kind::Native(cached, _) = &self.0 { Some(cached.clone()) } else { None };
+        Step::of_code(Code::Pipeline(cached), buffers.into_iter().cloned().collect())
     }
 
-    pub(crate) fn native(native: Arc<dyn NativePipeline>) -> Self {
-        Self(Kind::Native(native))
+    pub(crate) fn native(runtime: Runtime, cached: Cached) -> Self {
+        Self(Kind::Native(cached, runtime))
     }
 
     fn start(&self, inputs: &[&[u8]], config: &DispatchConfig) -> Result<Pending, Error> {
         match &self.0 {
-            Kind::Native(native) => native.dispatch_async(inputs, config),
+            Kind::Native(cached, runtime) => runtime.start_cached(cached, inputs, config),
             Kind::Owned(start) => start(inputs, config),
             Kind::Borrowing(start) => start(inputs, config),
         }
@@ -117,7 +118,7 @@ impl<'backend> Pipeline<'backend> {
         outputs: &mut Vec<Vec<u8>>,
     ) -> Result<(), Error> {
         match &self.0 {
-            Kind::Native(native) => native.dispatch_into(inputs, config, outputs),
+            Kind::Native(cached, runtime) => runtime.dispatch_cached(cached, inputs, config, outputs),
             _ => self.start(inputs, config)?.await_result().map(|results| refill(outputs, results)),
         }
     }

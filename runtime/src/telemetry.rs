@@ -27,6 +27,8 @@ pub struct Telemetry {
     pub launches: u64,
     /// Programs compiled for the device.
     pub compilations: u64,
+    /// What the driver made to hold commands: bind groups on `wgpu`, and graphs on `cuda`.
+    pub recordings: u64,
     /// Launches of a program or a pipeline that found it compiled already.
     pub cache_hits: u64,
     /// Batches of work handed to the device. A long one counts once, also if the driver takes it in parts.

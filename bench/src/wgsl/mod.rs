@@ -8,12 +8,12 @@ use rig::{Rig, Shader, Side};
 use twinlane::ir::BufferAccess;
 use twinlane::{Compiled, Dialect, Options, Target, WgpuBackend, compile, wgpu};
 use twinlane_bench_figures::{geometric_mean, print_header, print_means, print_row, print_target};
-use twinlane_lower::{Action, Plan};
+use twinlane_lower::Plan;
 use twinlane_runtime::internal::ShaderSettings;
 
 use crate::devices::Scope;
 use crate::error::Result;
-use crate::kernels::{Group, Kernel, Workload};
+use crate::kernels::{Group, Kernel, Setup, Workload};
 use crate::launch::compare;
 
 /// A workload doubles until the baseline takes this many microseconds. That is long beside the cost of a
@@ -101,9 +101,6 @@ impl<'a> Contest<'a> {
     fn new(backend: &'a WgpuBackend, kernel: &'a Kernel, settings: Settings) -> Result<Self> {
         let compiled =
             compile(&kernel.lane.parse()?, Target::Wgsl(Dialect::NagaWithoutInt64), &Options::default())?;
-        if compiled.plan().actions != [Action::Launch(0)] || compiled.plan().status.is_some() {
-            return Err(format!("{}: its plan is not one launch", kernel.name).into());
-        }
         let declared = &compiled.plan().signature.buffers;
         let writable: Vec<bool> = declared.iter().map(|buffer| buffer.access.is_writable()).collect();
         let shaders = [compiled.text(), kernel.wgsl, kernel.wgsl]
@@ -118,11 +115,10 @@ impl<'a> Contest<'a> {
         let outputs: Vec<usize> =
             (0..declared.len()).filter(|&buffer| declared[buffer].access == BufferAccess::Output).collect();
         let rig = Rig::new(self.backend, workload, &self.writable, &outputs);
-        let (grid, arguments) = workload.grid_and_arguments(plan);
-
-        let mut zeroed = outputs.clone();
-        zeroed.retain(|&buffer| !plan.overwrites(buffer, workload.buffers[buffer].len() as u32, grid));
-        let ours = rig.side(&self.shaders[0], &arguments, plan.physical_grid(grid)?, zeroed);
+        let Some(Setup { grid, blocks, zeroed, arguments }) = workload.setup(&self.compiled) else {
+            return Err(format!("{}: its plan is not one plain launch", self.kernel.name).into());
+        };
+        let ours = rig.side(&self.shaders[0], &arguments, blocks, zeroed);
 
         // The baseline pays for zeroing only the outputs that come out wrong without it.
         let baseline =

@@ -5,9 +5,9 @@ use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 
 use crate::code::{Code, Result, describe, violation};
-use crate::driver::{Driver, Handle};
+use crate::driver::Driver;
 use crate::gate::{self, Class};
-use crate::stream::Work;
+use crate::objects::{Handle, Launch, Work};
 
 /// Where a call puts a result.
 type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
@@ -142,6 +142,33 @@ unsafe fn load(
     })
 }
 
+/// A `CUDA_KERNEL_NODE_PARAMS` in its first version, which has what `cuLaunchKernel` takes.
+#[repr(C)]
+struct KernelNode {
+    function: Handle,
+    sizes: [[u32; 3]; 2],
+    shared_bytes: u32,
+    parameters: *const *const u8,
+    extra: *const u8,
+}
+
+impl KernelNode {
+    /// # Safety
+    /// There must be a pointer to a value for each of the kernel's parameters.
+    unsafe fn launch(&self, driver: &mut Driver, device: usize) -> Result<Launch> {
+        only(
+            self.shared_bytes == 0 && self.extra.is_null(),
+            "static shared memory and a list of parameters",
+        )?;
+        let parameter = |index, size| match self.parameters.is_null() {
+            true => Err(violation!(InvalidValue, "the kernel has parameters, but none is given")),
+            // SAFETY: the caller's promise.
+            false => Ok(unsafe { std::slice::from_raw_parts(*self.parameters.add(index), size) }.to_vec()),
+        };
+        driver.describe_launch(device, self.function, self.sizes, parameter)
+    }
+}
+
 // Modules and launches.
 calls! {
     Blocking cuModuleLoadData(out: Out<Handle>, image: *const c_char) |driver, device| {
@@ -165,13 +192,9 @@ calls! {
         function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared_bytes: u32,
         stream: Handle, parameters: *const *const u8, extra: *const u8
     ) |driver, device| {
-        only(shared_bytes == 0 && extra.is_null(), "static shared memory and a list of parameters")?;
-        let parameter = |index, size| match parameters.is_null() {
-            true => Err(violation!(InvalidValue, "the kernel has parameters, but none is given")),
-            // SAFETY: the caller gives a pointer to a value for each of the kernel's parameters.
-            false => Ok(unsafe { std::slice::from_raw_parts(*parameters.add(index), size) }.to_vec()),
-        };
-        let launch = driver.describe_launch(device, function, [[x, y, z], [width, height, depth]], parameter)?;
+        let sizes = [[x, y, z], [width, height, depth]];
+        // SAFETY: the caller gives a pointer to a value for each of the kernel's parameters.
+        let launch = unsafe { KernelNode { function, sizes, shared_bytes, parameters, extra }.launch(driver, device) }?;
         driver.counts.launches += 1;
         driver.enqueue(device, stream, Work::Kernel(launch))
     };
@@ -235,6 +258,17 @@ calls! {
 calls! {
     Ordinary cuStreamBeginCapture_v2(stream: Handle, mode: u32)
         |driver, device| driver.begin_capture(device, stream, mode);
+    Ordinary cuStreamGetCaptureInfo_v2(
+        stream: Handle, status: Out<u32>, id: Out<u64>, graph: Out<Handle>, last: Out<*const Handle>, count: Out<usize>
+    ) |driver, device| {
+        only(id.is_none() && graph.is_none(), "a capture's status and its last node")?;
+        let capture = driver.stream(device, stream)?.capture.as_ref();
+        // The values of `CUstreamCaptureStatus`: none, active or invalidated.
+        put(status, || Ok(capture.map_or(0, |it| if it.work.is_some() { 1 } else { 2 })))?;
+        let Some(nodes) = capture.and_then(|it| it.work.as_ref()) else { return Ok(()) };
+        put(last, || Ok(nodes.last().map_or(std::ptr::null(), |(node, _)| node)))?;
+        put(count, || Ok(nodes.len().min(1)))
+    };
     Undo cuStreamEndCapture(stream: Handle, out: Out<Handle>) |driver, device| {
         let graph = driver.end_capture(device, stream);
         put(out, || Ok(*graph.as_ref().unwrap_or(&0)))?;
@@ -244,6 +278,12 @@ calls! {
     Blocking cuGraphInstantiateWithFlags(out: Out<Handle>, graph: Handle, flags: u64) |driver, device| {
         only(flags == 0, "flags of zero")?;
         put(out, || driver.instantiate(device, graph))
+    };
+    Ordinary cuGraphExecKernelNodeSetParams(graph: Handle, node: Handle, to: Option<&KernelNode>) |driver, device| {
+        let to = to.ok_or_else(|| violation!(InvalidValue, "a null pointer"))?;
+        // SAFETY: the caller gives a pointer to a value for each of the kernel's parameters.
+        let launch = unsafe { to.launch(driver, device) }?;
+        driver.set_kernel_node(device, graph, node, launch)
     };
     Undo cuGraphExecDestroy(graph: Handle) |driver, device| driver.executables.remove(device, graph).map(drop);
     Ordinary cuGraphLaunch(graph: Handle, stream: Handle)

@@ -4,45 +4,18 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::code::{Code, Result, violation};
-use crate::driver::{Driver, Handle};
-use crate::stream::{Stream, Work};
+use crate::driver::Driver;
+use crate::objects::{Capture, Handle, Launch, Work};
 
 /// The values of `CUstreamCaptureMode`. The one between them is thread-local.
 const GLOBAL: u32 = 0;
 const RELAXED: u32 = 2;
-
-pub struct Capture {
-    mode: u32,
-    thread: u64,
-    /// `None` once a forbidden call has invalidated it.
-    work: Option<Vec<Work>>,
-}
 
 /// `thread::current` would leave a destructor of this library on threads that it did not start.
 fn this_thread() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     thread_local!(static NUMBER: Cell<u64> = Cell::new(NEXT.fetch_add(1, Ordering::Relaxed)));
     NUMBER.get()
-}
-
-impl Capture {
-    pub fn add(&mut self, work: Work) -> Result {
-        if matches!(work, Work::Reach(_) | Work::WaitFor(_)) {
-            self.work = None;
-            return Err(violation!(CaptureUnsupported, "the simulator captures no events"));
-        }
-        self.work.as_mut().ok_or(Code::CaptureInvalidated)?.push(work);
-        Ok(())
-    }
-}
-
-impl Stream {
-    /// For what no mode allows on a stream that is being captured.
-    pub fn refuse_if_capturing(&mut self, what: &str) -> Result {
-        let Some(capture) = &mut self.capture else { return Ok(()) };
-        capture.work = None;
-        Err(violation!(CaptureUnsupported, "a stream is being captured, which forbids {what}"))
-    }
 }
 
 impl Driver {
@@ -72,6 +45,7 @@ impl Driver {
             return Err(violation!(IllegalState, "the stream is being captured already"));
         }
         *capture = Some(Capture { mode, thread: this_thread(), work: Some(Vec::new()) });
+        self.counts.captures += 1;
         Ok(())
     }
 
@@ -88,14 +62,32 @@ impl Driver {
 
     pub fn instantiate(&mut self, device: usize, graph: Handle) -> Result<Handle> {
         let (work, handle) = (self.graphs.get(device, graph)?.clone(), self.new_handle());
-        self.executables.0.insert(handle, (device, work));
+        self.executables.0.insert(handle, (device, (graph, work)));
         Ok(handle)
+    }
+
+    /// Launches that are queued keep what they had. The node's own graph must still be alive.
+    pub fn set_kernel_node(
+        &mut self,
+        device: usize,
+        executable: Handle,
+        node: Handle,
+        launch: Launch,
+    ) -> Result {
+        let (graph, nodes) = self.executables.get(device, executable)?;
+        self.graphs.get(device, *graph)?;
+        let Some((_, Work::Kernel(old))) = nodes.iter_mut().find(|(other, _)| *other == node) else {
+            return Err(violation!(InvalidValue, "{node:#x} is no kernel node of the graph"));
+        };
+        *old = launch;
+        self.counts.node_updates += 1;
+        Ok(())
     }
 
     pub fn launch_graph(&mut self, device: usize, executable: Handle, stream: Handle) -> Result {
         self.stream(device, stream)?.refuse_if_capturing("launching a graph")?;
-        let work = self.executables.get(device, executable)?.clone();
+        let work = self.executables.get(device, executable)?.1.clone();
         self.counts.graph_launches += 1;
-        work.into_iter().try_for_each(|work| self.enqueue(device, stream, work))
+        work.into_iter().try_for_each(|(_, work)| self.enqueue(device, stream, work))
     }
 }

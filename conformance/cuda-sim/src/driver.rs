@@ -1,13 +1,12 @@
 //! Everything that the stand-in holds, and its devices and contexts.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use twinlane_ptx_sim::{Memory, Module};
 
 use crate::code::{Code, Result, violation};
-use crate::stream::{Event, Stream, Work};
+use crate::objects::{Event, Handle, Nodes, Stream, Table};
 
 /// The machine that is simulated.
 #[derive(Clone, Copy, Debug)]
@@ -73,53 +72,16 @@ pub struct Counts {
     pub launches: u64,
     /// Calls of `cuGraphLaunch`.
     pub graph_launches: u64,
+    /// Calls of `cuGraphExecKernelNodeSetParams`.
+    pub node_updates: u64,
+    /// Captures begun.
+    pub captures: u64,
     /// Kernels that have run.
     pub kernels_run: u64,
     /// Calls that wait for a context, a stream or an event.
     pub waits: u64,
     /// Rules broken.
     pub violations: u64,
-}
-
-/// Any of the driver's opaque pointers. None is used twice, so a stale one is always seen.
-pub type Handle = usize;
-
-/// Objects of one kind, each in the context of a device.
-pub struct Table<T>(pub BTreeMap<Handle, (usize, T)>);
-
-impl<T> Default for Table<T> {
-    fn default() -> Self {
-        Self(BTreeMap::new())
-    }
-}
-
-impl<T> Table<T> {
-    /// The object, which must be alive and in the context of `device`.
-    pub fn get(&mut self, device: usize, handle: Handle) -> Result<&mut T> {
-        match self.0.get_mut(&handle) {
-            Some((owner, object)) if *owner == device => Ok(object),
-            Some((owner, _)) => {
-                Err(violation!(InvalidContext, "{handle:#x} is of device {owner}, but {device} is current"))
-            }
-            None => Err(violation!(InvalidHandle, "{handle:#x} was destroyed, or never made")),
-        }
-    }
-
-    pub fn remove(&mut self, device: usize, handle: Handle) -> Result<T> {
-        self.get(device, handle)?;
-        Ok(self.0.remove(&handle).expect("it was just found").1)
-    }
-
-    pub fn of(&self, device: usize) -> impl Iterator<Item = (Handle, &T)> {
-        self.0.iter().filter(move |(_, entry)| entry.0 == device).map(|(&handle, entry)| (handle, &entry.1))
-    }
-
-    /// Drops what a destroyed context held, and names it.
-    fn clear(&mut self, device: usize, kind: &str) -> Option<String> {
-        let count = self.of(device).count();
-        self.0.retain(|_, entry| entry.0 != device);
-        (count > 0).then(|| format!("{count} {kind}"))
-    }
 }
 
 /// A device's primary context.
@@ -148,14 +110,17 @@ pub struct Driver {
     pub functions: Table<(Handle, Arc<str>)>,
     pub streams: Table<Stream>,
     pub events: Table<Event>,
-    pub graphs: Table<Vec<Work>>,
-    pub executables: Table<Vec<Work>>,
+    pub graphs: Table<Nodes>,
+    /// Each with the graph that it was made from.
+    pub executables: Table<(Handle, Nodes)>,
     /// Whether the next kernel to run is to fail.
     pub fault_next_kernel: bool,
     /// Violations that are not yet reported.
     pub violations: Vec<String>,
 }
 
+/// `CU_STREAM_LEGACY`, which the null stream also means.
+const LEGACY: Handle = 1;
 const FIRST_CONTEXT: Handle = 0x100;
 const FIRST_OBJECT: Handle = 0x1000;
 
@@ -173,6 +138,20 @@ impl Driver {
     pub fn new_handle(&mut self) -> Handle {
         self.counts.created += 1;
         FIRST_OBJECT + self.counts.created as usize
+    }
+
+    pub fn create_stream(&mut self, device: usize) -> Handle {
+        let handle = self.new_handle();
+        self.streams.0.insert(handle, (device, Stream::default()));
+        handle
+    }
+
+    pub fn resolve(&self, device: usize, stream: Handle) -> Handle {
+        if stream <= LEGACY { self.contexts[device].default_stream } else { stream }
+    }
+
+    pub fn stream(&mut self, device: usize, stream: Handle) -> Result<&mut Stream> {
+        self.streams.get(device, self.resolve(device, stream))
     }
 
     pub fn objects(&self) -> Objects {

@@ -11,11 +11,14 @@ mod capture;
 mod code;
 #[allow(unsafe_code)]
 mod control;
+#[allow(unsafe_code)]
+mod copies;
 mod driver;
 mod gate;
 #[allow(unsafe_code)]
 mod memory;
 mod module;
+mod objects;
 mod stream;
 
 pub use code::Code;

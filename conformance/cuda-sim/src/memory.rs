@@ -1,20 +1,11 @@
 //! Device memory, pinned memory, and the copies between them.
 
 use crate::code::{Code, Result, violation};
-use crate::driver::{Driver, Handle, Table};
-use crate::stream::Work;
+use crate::driver::Driver;
+use crate::objects::{Pinned, Table};
 
 /// What new pinned memory holds.
-const JUNK: u8 = 0xa5;
-
-/// A range of pinned memory, which a copy touches only when its turn comes.
-#[derive(Clone)]
-pub struct Pinned {
-    start: usize,
-    serial: Handle,
-    offset: usize,
-    bytes: usize,
-}
+pub const JUNK: u8 = 0xa5;
 
 /// The last entry that starts at or before `address`, with its start and its device.
 fn nearest<T>(table: &Table<T>, address: usize) -> Option<(usize, usize, &T)> {
@@ -71,7 +62,7 @@ impl Driver {
     }
 
     /// `None` for pageable memory.
-    fn find_pinned(&self, address: usize, bytes: usize) -> Result<Option<Pinned>> {
+    pub fn find_pinned(&self, address: usize, bytes: usize) -> Result<Option<Pinned>> {
         let Some((start, _, (serial, block))) = nearest(&self.pinned, address) else { return Ok(None) };
         let offset = address - start;
         if offset < block.len() && bytes > block.len() - offset {
@@ -98,59 +89,5 @@ impl Driver {
         let outcome =
             if to_host { self.memory.read(address, bytes) } else { self.memory.write(address, bytes) };
         outcome.map_err(|error| error.to_string())
-    }
-
-    /// Pinned memory is read when the copy runs. Pageable memory is staged at once.
-    ///
-    /// # Safety
-    /// `from` must be readable for `bytes`.
-    pub unsafe fn upload(
-        &mut self,
-        device: usize,
-        stream: Handle,
-        to: u64,
-        from: *const u8,
-        bytes: usize,
-    ) -> Result {
-        self.check_range(device, to, bytes)?;
-        if let Some(from) = self.find_pinned(from.addr(), bytes)? {
-            return self.enqueue(device, stream, Work::Upload { to, from });
-        }
-        self.begin_pageable(device, stream)?;
-        // SAFETY: the caller's promise.
-        let staged = unsafe { std::slice::from_raw_parts(from, bytes) }.into();
-        self.enqueue(device, stream, Work::Staged { to, staged })
-    }
-
-    /// Pinned memory is written when the copy runs. A copy to pageable memory blocks.
-    ///
-    /// # Safety
-    /// `to` must be writable for `bytes`.
-    pub unsafe fn download(
-        &mut self,
-        device: usize,
-        stream: Handle,
-        to: *mut u8,
-        from: u64,
-        bytes: usize,
-    ) -> Result {
-        self.check_range(device, from, bytes)?;
-        if let Some(to) = self.find_pinned(to.addr(), bytes)? {
-            return self.enqueue(device, stream, Work::Download { to, from });
-        }
-        self.begin_pageable(device, stream)?;
-        self.counts.downloads += 1;
-        self.wait_for_stream(device, stream)?;
-        // SAFETY: the caller's promise. The bytes are set before they are borrowed.
-        let to = unsafe {
-            to.write_bytes(JUNK, bytes);
-            std::slice::from_raw_parts_mut(to, bytes)
-        };
-        self.memory.read(from, to).map_err(|error| violation!(InvalidValue, "{error}"))
-    }
-
-    fn begin_pageable(&mut self, device: usize, stream: Handle) -> Result {
-        self.counts.pageable_copies += 1;
-        self.stream(device, stream)?.refuse_if_capturing("a copy of pageable memory")
     }
 }

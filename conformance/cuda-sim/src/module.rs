@@ -5,17 +5,8 @@ use std::sync::Arc;
 use twinlane_ptx_sim::{ErrorKind, Module};
 
 use crate::code::{Code, Result, violation};
-use crate::driver::{Driver, Handle};
-
-/// A launch, with its own copy of the parameters.
-#[derive(Clone)]
-pub struct Launch {
-    module: Handle,
-    entry: Arc<str>,
-    grid: [u32; 3],
-    block: [u32; 3],
-    parameters: Vec<Vec<u8>>,
-}
+use crate::driver::Driver;
+use crate::objects::{Handle, Launch};
 
 /// The word after a directive such as `.version`.
 fn directive<'a>(ptx: &'a str, name: &str) -> Option<&'a str> {

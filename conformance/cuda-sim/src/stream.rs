@@ -1,66 +1,16 @@
 //! Streams and events. Work stays queued until something waits for it, or keeps asking about it.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Instant;
 
-use crate::capture::Capture;
 use crate::code::{Code, Result, violation};
-use crate::driver::{Driver, Handle};
-use crate::memory::Pinned;
-use crate::module::Launch;
+use crate::driver::Driver;
+use crate::objects::{Event, Handle, Mark, Work};
 
 /// How many queries find an event not ready before its work runs.
 const IDLE_QUERIES: u32 = 2;
-/// `CU_STREAM_LEGACY`, which the null stream also means.
-const LEGACY: Handle = 1;
-
-#[derive(Clone)]
-pub enum Work {
-    Kernel(Launch),
-    Fill { to: u64, bytes: usize, value: u8 },
-    Copy { to: u64, from: u64, bytes: usize },
-    Upload { to: u64, from: Pinned },
-    Staged { to: u64, staged: Arc<[u8]> },
-    Download { to: Pinned, from: u64 },
-    Reach(Mark),
-    WaitFor(Mark),
-}
-
-/// A place in a stream, at which an event was recorded.
-#[derive(Clone)]
-pub struct Mark {
-    stream: Handle,
-    reached: Arc<OnceLock<Instant>>,
-}
-
-#[derive(Default)]
-pub struct Stream {
-    queue: VecDeque<Work>,
-    pub capture: Option<Capture>,
-}
-
-pub struct Event {
-    timed: bool,
-    mark: Option<Mark>,
-    queries: u32,
-}
 
 impl Driver {
-    pub fn create_stream(&mut self, device: usize) -> Handle {
-        let handle = self.new_handle();
-        self.streams.0.insert(handle, (device, Stream::default()));
-        handle
-    }
-
-    pub fn resolve(&self, device: usize, stream: Handle) -> Handle {
-        if stream <= LEGACY { self.contexts[device].default_stream } else { stream }
-    }
-
-    pub fn stream(&mut self, device: usize, stream: Handle) -> Result<&mut Stream> {
-        self.streams.get(device, self.resolve(device, stream))
-    }
-
     /// Work that is queued still runs.
     pub fn destroy_stream(&mut self, device: usize, stream: Handle) -> Result {
         self.streams.get(device, stream)?.refuse_if_capturing("destroying it")?;
@@ -69,8 +19,9 @@ impl Driver {
     }
 
     pub fn enqueue(&mut self, device: usize, stream: Handle, work: Work) -> Result {
-        if let Some(capture) = &mut self.stream(device, stream)?.capture {
-            return capture.add(work);
+        let node = self.stream(device, stream)?.capture.is_some().then(|| self.new_handle());
+        if let Some((capture, node)) = self.stream(device, stream)?.capture.as_mut().zip(node) {
+            return capture.add(node, work);
         }
         self.counts.uploads += u64::from(matches!(work, Work::Upload { .. } | Work::Staged { .. }));
         self.counts.downloads += u64::from(matches!(work, Work::Download { .. }));

@@ -1,6 +1,7 @@
 //! Coarsened code on the bare simulator, where a buffer can start at any element of an allocation.
 
 use twinlane::{Arch, Options, Target};
+use twinlane_lower::host::{HostAction, Values};
 use twinlane_ptx_sim::{Memory, Module};
 
 use crate::compile;
@@ -54,12 +55,15 @@ impl Subject<'_> {
                 pointer
             });
             let (addresses, grid) = (pointers.map(u64::to_le_bytes), [groups, 1, 1]);
-            let block = plan.pack_arguments(&[], &[length; 3], grid);
+            let values = Values { params: &[], lengths: &[length; 3], grid };
+            let block = compiled.procedure().pack_arguments(values);
+            let Some((_, HostAction::Launch(launch))) = compiled.procedure().actions.last() else {
+                panic!("{text}")
+            };
             let scalars = plan.arguments.iter().map(|it| &block[it.offset as usize..][..it.size as usize]);
             let parameters: Vec<&[u8]> = addresses.iter().map(|bytes| &bytes[..]).chain(scalars).collect();
             let place = format!("length {length}, {groups} workgroups, shifted by {shifts:?}: {text}");
-            let launched =
-                entry.launch(&mut memory, plan.physical_grid(grid).unwrap(), [width, 1, 1], &parameters);
+            let launched = entry.launch(&mut memory, launch.blocks(values), [width, 1, 1], &parameters);
             launched.unwrap_or_else(|error| panic!("{error}\n{place}"));
 
             let gain =

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::path::Path;
 
 use twinlane_graph::{Graph, GraphFile};
-use twinlane_runtime::{Backend, CudaBackend, Error, ReferenceBackend, SimBackend, WgpuBackend};
+use twinlane_runtime::{Backend, CudaBackend, Error, ReferenceBackend, WgpuBackend};
+use twinlane_sim_backend::SimBackend;
 use twinlane_tools::{SplitMix64, is_chosen, skip_unless_required};
 
 /// Around the ends of a word and of a workgroup.

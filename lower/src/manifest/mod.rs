@@ -4,17 +4,16 @@
 
 mod actions;
 mod checksum;
-mod formula;
 mod json;
 
 use twinlane_ir::internal::Buffer;
 
 pub use self::checksum::FIRST_LINE;
 use self::checksum::checksum;
-use self::formula::Formula;
 use self::json::{Json, object};
+use crate::host::{Formula, Procedure, default_grid};
 use crate::options::{OptLevel, Options};
-use crate::plan::{Argument, ArgumentSource, Plan, Status};
+use crate::plan::{Plan, Status};
 
 const VERSION: u32 = 1;
 /// A ballot has this many bits.
@@ -28,7 +27,13 @@ pub enum Language {
     Wgsl { dialect: &'static str, has_native_int64: bool },
 }
 
-pub(crate) fn write(text: &str, plan: &Plan, language: Language, options: &Options) -> String {
+pub(crate) fn write(
+    text: &str,
+    plan: &Plan,
+    procedure: &Procedure,
+    language: Language,
+    options: &Options,
+) -> String {
     let signature = &plan.signature;
     let (target, padding, needs) = match language {
         Language::Ptx { arch, version } => (
@@ -61,7 +66,7 @@ pub(crate) fn write(text: &str, plan: &Plan, language: Language, options: &Optio
         object! {
             "binding": binding(plan.arguments_binding, after_buffers + usize::from(status.is_some())),
             "bytes": if is_wgsl { uniform_bytes(plan) } else { plan.argument_bytes() },
-            "fields": Json::list(plan.arguments.iter().map(|argument| field(plan, argument))),
+            "fields": Json::list(procedure.arguments.iter().map(actions::field)),
         }
     });
     let entry_points = (plan.entry_points.iter())
@@ -81,9 +86,9 @@ pub(crate) fn write(text: &str, plan: &Plan, language: Language, options: &Optio
         "status": status,
         "arguments": arguments,
         "workgroup_size": Json::list(signature.workgroup_size),
-        "default_grid": actions::default_grid(&plan.program),
+        "default_grid": default_grid(&plan.program).as_ref().map(Json::list),
         "entry_points": Json::list(entry_points),
-        "actions": actions::actions(plan),
+        "actions": Json::list(procedure.actions.iter().map(actions::action)),
     };
     manifest.to_document()
 }
@@ -115,23 +120,8 @@ fn buffer(buffer: &Buffer, binding: usize) -> Json {
         "access": access,
         "type": buffer.element.to_string().as_str(),
         "element_bytes": buffer.element.size_bytes(),
-        "length": buffer.length.as_ref().map(Formula::checked),
+        "length": buffer.length.as_ref().map(Formula::checked).as_ref(),
     }
-}
-
-/// As [`Plan::pack_arguments`].
-fn field(plan: &Plan, &Argument { source, offset, size }: &Argument) -> Json {
-    let field = |kind: &str| object! { "kind": kind, "offset": offset, "bytes": size };
-    let value = match source {
-        ArgumentSource::Param(param) => return field("param").with("param", param),
-        ArgumentSource::Length(buffer) => Formula::length(buffer as usize),
-        ArgumentSource::Grid(axis) => Formula::grid(axis.into()),
-        ArgumentSource::Reciprocal(divisor) => {
-            let divisor = Formula::wrapping(&plan.divisors[divisor as usize]);
-            Formula::from(u32::MAX).then("div", divisor.then("max", 1))
-        }
-    };
-    field("computed").with("value", value)
 }
 
 fn uniform_bytes(plan: &Plan) -> u32 {

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use cudarc::driver::CudaStream;
 
+use super::device::CudaDevice;
+use super::driver::NAME;
 use super::memory::Memory;
 use super::shared::Shared;
-use super::{CudaBackend, NAME, SharedSlice, with_driver};
+use super::{CudaBackend, SharedSlice, with_driver};
 use crate::{Buffer, Error};
 
 /// `CU_STREAM_PER_THREAD`.
@@ -35,7 +37,7 @@ impl CudaBackend {
     /// [`Error::Foreign`] if it is of another context, and [`Error::Misaligned`] if its address is not a
     /// multiple of [`Buffer::ALIGNMENT`].
     pub fn import<T: Pod>(&self, slice: &SharedSlice<T>) -> Result<Buffer, Error> {
-        let (context, slice) = (&self.0.device().context, Arc::clone(&slice.0));
+        let (context, slice) = (&self.0.queue::<CudaDevice>().context, Arc::clone(&slice.0));
         if slice.stream.context().cu_ctx() != context.handle() {
             return Err(Error::Foreign { what: "buffer" });
         }
@@ -44,6 +46,6 @@ impl CudaBackend {
         if offset != 0 {
             return Err(Error::Misaligned { subject: "an imported slice".into(), offset, alignment });
         }
-        self.0.import(Memory::Imported(address, slice), bytes, address)
+        self.0.import::<CudaDevice>(Memory::Imported(address, slice), bytes, address)
     }
 }

@@ -9,17 +9,18 @@ use cudarc::driver::sys::{self, CUresult};
 use super::driver::{Fault, Gpu, call};
 
 /// One of the driver's opaque pointers.
-pub struct Handle<T>(pub *mut T);
+#[derive(Clone, Copy, PartialEq)]
+pub struct Handle<T>(pub T);
 
 // SAFETY: we never read through it, and the driver's calls may be made from any thread. The exception is a
-// graph, which only the holder of the queue's lock launches.
+// graph, which only the holder of its script's lock launches or changes.
 unsafe impl<T> Send for Handle<T> {}
 // SAFETY: as above.
 unsafe impl<T> Sync for Handle<T> {}
 
 pub enum Context {
     /// A GPU's primary context, which the process's other users of CUDA share.
-    Retained(Handle<sys::CUctx_st>, sys::CUdevice),
+    Retained(Handle<sys::CUcontext>, sys::CUdevice),
     /// The user's.
     Borrowed(Arc<CudaContext>),
 }

@@ -10,17 +10,18 @@ use twinlane_codegen_ptx::Arch;
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
 
-use super::NAME;
 use super::arch::arch_for;
 use super::context::{Context, Current};
-use super::driver::{Driver, Fault, Gpu};
-use super::memory::{Memory, Pinned};
+use super::driver::{Driver, Fault, Gpu, NAME};
+use super::graph::Graph;
+use super::memory::Memory;
 use super::module::Module;
+use super::pinned::Pinned;
 use super::shared::{Shared, take_turns};
-use super::stream::{Event, Fence, Operation, Stream, capture};
-use crate::executor::{Batch, Command, Device, Grid, Span, generate_ptx, ptx_capabilities};
+use super::stream::{Event, Fence, Operation, Stream};
+use crate::executor::{Batch, Command, Form, Grid, Queue, generate_ptx, ptx_capabilities};
 use crate::host::lock;
-use crate::{Capabilities, Error};
+use crate::{Buffer, Capabilities, Error};
 
 pub struct CudaDevice {
     stream: Stream,
@@ -32,8 +33,12 @@ pub struct CudaDevice {
     driver: String,
 }
 
+#[derive(Default)]
 pub struct Recording {
     operations: Vec<Operation>,
+    graph: Option<Graph>,
+    /// Whether the graph does the operations. While they are of another shape, they are queued one by one.
+    uses_graph: bool,
     shared: Vec<Arc<dyn Shared>>,
 }
 
@@ -64,11 +69,11 @@ impl CudaDevice {
         Ok(Self { stream, queueing: Mutex::new(()), context, gpu, arch, driver })
     }
 
-    fn translate(&self, command: &Command<Self>) -> Operation {
+    fn translate(&self, command: &Command) -> Operation {
         let launch = match command {
-            Command::Zero(span) => return Operation::Zero { to: address(span), bytes: span.bytes() },
+            Command::Zero(span) => return Operation::Zero { to: address(span), bytes: span.len() },
             Command::Copy { from, to } => {
-                return Operation::Copy { to: address(to), from: address(from), bytes: from.bytes() };
+                return Operation::Copy { to: address(to), from: address(from), bytes: from.len() };
             }
             Command::Launch(launch) => launch,
         };
@@ -79,12 +84,16 @@ impl CudaDevice {
                 [at_most.min(self.gpu.resident_blocks(block.iter().product())), 1, 1]
             }
         };
-        let function = launch.code.module.function(launch.entry);
-        Operation::Launch { function, grid, block, parameters: launch.ptx_parameters(Memory::address) }
+        let function = launch.module::<Module>().functions[launch.entry];
+        Operation::Launch { function, grid, block, parameters: launch.ptx_parameters(address) }
     }
 
     /// Queues a batch whose uploads are staged, and gives its timestamps.
-    fn queue(&self, current: &Current<'_>, batch: &Batch<'_, Self>) -> Result<Option<[Event; 2]>, Fault> {
+    fn queue(
+        &self,
+        current: &Current<'_>,
+        batch: &Batch<'_, Recording, Pinned>,
+    ) -> Result<Option<[Event; 2]>, Fault> {
         let staged = |offset| (batch.staging.as_deref().expect("a batch with transfers has staging"), offset);
         let timestamp = || batch.is_timed.then(|| self.stream.timestamp(current)).transpose();
         let _queueing = lock(&self.queueing);
@@ -92,23 +101,26 @@ impl CudaDevice {
             self.stream.upload(current, address(&upload.to), staged(upload.staged_at), upload.data.len())?;
         }
         let start = timestamp()?;
-        for operation in batch.recordings.iter().flat_map(|recording| &recording.operations) {
-            self.stream.queue(current, operation)?;
+        for Recording { operations, graph, uses_graph, .. } in batch.recordings {
+            match graph.as_ref().filter(|_| *uses_graph) {
+                Some(graph) => graph.launch(current, &self.stream)?,
+                None => operations.iter().try_for_each(|operation| self.stream.queue(current, operation))?,
+            }
         }
         let end = timestamp()?;
         for download in batch.downloads {
             let from = &download.from;
-            self.stream.download(current, address(from), staged(download.staged_at), from.bytes())?;
+            self.stream.download(current, address(from), staged(download.staged_at), from.len())?;
         }
         Ok(start.zip(end).map(Into::into))
     }
 }
 
-fn address(span: &Span<CudaDevice>) -> u64 {
-    span.memory().address() + span.offset() as u64
+fn address(span: &Buffer) -> u64 {
+    span.memory::<Memory>().address() + span.offset() as u64
 }
 
-fn spans(command: &Command<CudaDevice>) -> Vec<&Span<CudaDevice>> {
+fn spans(command: &Command) -> Vec<&Buffer> {
     match command {
         Command::Zero(span) => vec![span],
         Command::Copy { from, to } => vec![from, to],
@@ -130,7 +142,7 @@ fn c_string(text: &str) -> Result<CString, Error> {
     CString::new(text).map_err(|_| Error::device(NAME, "the PTX holds a NUL byte"))
 }
 
-impl Device for CudaDevice {
+impl Queue for CudaDevice {
     type Module = Module;
     type Memory = Memory;
     type Staging = Pinned;
@@ -147,16 +159,11 @@ impl Device for CudaDevice {
         ptx_capabilities(self.gpu.name.clone(), self.driver.clone(), self.gpu.memory_bytes as u64)
     }
 
-    fn generate(
-        &self,
-        program: &Verified,
-        options: &Options,
-        indirect: bool,
-    ) -> Result<Compiled, CompileError> {
-        generate_ptx(program, self.arch, options, indirect)
+    fn generate(&self, program: &Verified, options: &Options, form: Form) -> Result<Compiled, CompileError> {
+        generate_ptx(program, self.arch, options, form)
     }
 
-    fn load(&self, compiled: &Compiled) -> Result<Module, Error> {
+    fn load(&self, compiled: &Compiled, _: Form) -> Result<Module, Error> {
         let entry_points = compiled.entry_points().map(c_string).collect::<Result<Vec<_>, _>>()?;
         Module::load(&self.context.enter()?, &c_string(compiled.text())?, &entry_points).map_err(|fault| {
             if fault.is_sticky() || fault.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
@@ -178,21 +185,27 @@ impl Device for CudaDevice {
         Ok(Pinned::allocate(&self.context.enter()?, bytes)?)
     }
 
-    fn record(&self, commands: &[Command<Self>], is_kept: bool) -> Result<Recording, Error> {
-        let mut operations: Vec<_> = commands.iter().map(|command| self.translate(command)).collect();
+    fn record(&self, recording: &mut Recording, commands: &[Command], is_kept: bool) -> Result<u64, Error> {
+        let Recording { operations, graph, uses_graph, shared } = recording;
+        *operations = commands.iter().map(|command| self.translate(command)).collect();
+        *shared =
+            distinct(commands.iter().flat_map(spans).filter_map(|span| span.memory::<Memory>().shared()));
+        if let Some(graph) = graph {
+            *uses_graph = graph.update(&self.context.enter()?, operations)?;
+            return Ok(0);
+        }
         if is_kept {
-            match capture(&self.context.enter()?, &operations) {
-                Ok(graph) => operations = vec![graph],
+            match Graph::capture(&self.context.enter()?, operations) {
+                Ok(captured) => (*graph, *uses_graph) = (Some(captured), true),
                 // Another thread waited for the whole context. The launches serve as they are.
                 Err(fault) if fault.is(CUresult::CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) => {}
                 Err(fault) => return Err(fault.into()),
             }
         }
-        let shared = distinct(commands.iter().flat_map(spans).filter_map(|span| span.memory().shared()));
-        Ok(Recording { operations, shared })
+        Ok(graph.is_some().into())
     }
 
-    fn submit(&self, mut batch: Batch<'_, Self>) -> Result<Submission, Error> {
+    fn submit(&self, mut batch: Batch<'_, Recording, Pinned>) -> Result<Submission, Error> {
         if let Some(staging) = &mut batch.staging {
             for upload in batch.uploads {
                 staging.bytes()[upload.staged_at..][..upload.data.len()].copy_from_slice(upload.data);
@@ -201,7 +214,8 @@ impl Device for CudaDevice {
         let transferred =
             batch.uploads.iter().map(|it| &it.to).chain(batch.downloads.iter().map(|it| &it.from));
         let recorded = batch.recordings.iter().flat_map(|recording| &recording.shared);
-        let shared = distinct(transferred.filter_map(|span| span.memory().shared()).chain(recorded));
+        let shared =
+            distinct(transferred.filter_map(|span| span.memory::<Memory>().shared()).chain(recorded));
 
         let _turns = take_turns(&shared);
         let (current, stream) = (self.context.enter()?, self.stream.handle());
@@ -223,12 +237,7 @@ impl Device for CudaDevice {
         Ok(submission.timestamps.as_ref().map(|[start, end]| start.until(end)).transpose()?)
     }
 
-    fn read_staging(
-        &self,
-        staging: &mut Pinned,
-        _: usize,
-        visit: &mut dyn FnMut(&[u8]),
-    ) -> Result<(), Error> {
+    fn read_staging(&self, staging: &mut Pinned, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
         visit(staging.bytes());
         Ok(())
     }

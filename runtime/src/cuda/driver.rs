@@ -6,7 +6,12 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::{fmt, ptr};
 
-use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute, CUresult};
+use cudarc::driver::sys::{
+    self, CUDA_KERNEL_NODE_PARAMS_v1 as KernelNode, CUdevice, CUdevice_attribute, CUgraphExec, CUgraphNode,
+    CUresult,
+};
+
+pub const NAME: &str = "cuda";
 
 /// cudarc looks a symbol up at its first call, and panics if it is missing. So all calls go through
 /// `api`, each of whose symbols [`Driver::load`] looks for first. CUDA 11.4 has them all.
@@ -14,8 +19,9 @@ macro_rules! symbols {
     ($($name:ident)*) => {
         pub mod api {
             pub use cudarc::driver::sys::{$($name),*};
+            pub use super::set_kernel_node as cuGraphExecKernelNodeSetParams;
         }
-        const SYMBOLS: &[&str] = &[$(stringify!($name)),*];
+        const SYMBOLS: &[&str] = &[SET_KERNEL_NODE, $(stringify!($name)),*];
     };
 }
 
@@ -28,8 +34,23 @@ symbols! {
     cuEventCreate cuEventRecord cuEventQuery cuEventSynchronize cuEventElapsedTime cuEventDestroy_v2
     cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost cuMemsetD8Async
     cuMemcpyHtoDAsync_v2 cuMemcpyDtoDAsync_v2 cuMemcpyDtoHAsync_v2
-    cuStreamBeginCapture_v2 cuStreamEndCapture cuGraphDestroy
+    cuStreamBeginCapture_v2 cuStreamGetCaptureInfo_v2 cuStreamEndCapture cuGraphDestroy
     cuGraphInstantiateWithFlags cuGraphLaunch cuGraphExecDestroy
+}
+
+const SET_KERNEL_NODE: &str = "cuGraphExecKernelNodeSetParams";
+
+/// The call's first version, which every driver has. cudarc declares only that of CUDA 12.
+///
+/// # Safety
+/// As the driver's reference has it.
+pub unsafe fn set_kernel_node(graph: CUgraphExec, node: CUgraphNode, to: &KernelNode) -> CUresult {
+    type Call = unsafe extern "C" fn(CUgraphExec, CUgraphNode, *const KernelNode) -> CUresult;
+    // SAFETY: that is the symbol's type in `cuda.h`.
+    unsafe {
+        let call = sys::culib().get::<Call>(SET_KERNEL_NODE.as_bytes());
+        call.map_or(CUresult::CUDA_ERROR_NOT_FOUND, |call| call(graph, node, to))
+    }
 }
 
 /// Makes one call to the driver, and gives a [`Fault`] that names it. The caller supplies `unsafe`.
@@ -113,11 +134,11 @@ impl From<Fault> for String {
 impl From<Fault> for crate::Error {
     fn from(fault: Fault) -> Self {
         if fault.is_sticky() {
-            Self::device_lost(super::NAME, fault)
+            Self::device_lost(NAME, fault)
         } else if fault.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
-            Self::out_of_memory(super::NAME, fault)
+            Self::out_of_memory(NAME, fault)
         } else {
-            Self::device(super::NAME, fault)
+            Self::device(NAME, fault)
         }
     }
 }

@@ -9,9 +9,13 @@ mod device;
 #[allow(unsafe_code)]
 mod driver;
 #[allow(unsafe_code)]
+mod graph;
+#[allow(unsafe_code)]
 mod memory;
 #[allow(unsafe_code)]
 mod module;
+#[allow(unsafe_code)]
+mod pinned;
 mod shared;
 #[allow(unsafe_code)]
 mod stream;
@@ -21,14 +25,12 @@ use std::sync::Arc;
 use cudarc::driver::CudaStream;
 use twinlane_codegen_ptx::Arch;
 
-use crate::executor::Executor;
+use crate::runtime::Runtime;
 use crate::{Backend, Error};
 use device::CudaDevice;
-use driver::Driver;
+use driver::{Driver, NAME};
 #[cfg(feature = "cudarc-0_19")]
 pub use shared::SharedSlice;
-
-const NAME: &str = "cuda";
 
 /// Runs programs as PTX on an NVIDIA GPU, from `sm_75` (Turing) on. It needs a driver for CUDA 11.4 or
 /// later, which it loads at run time, and no toolkit. Clones share the device and the telemetry.
@@ -39,7 +41,7 @@ const NAME: &str = "cuda";
 ///
 /// With the feature `cudarc-0_19`, it can also work in a stream of your own, and on your slices.
 #[derive(Clone, Debug)]
-pub struct CudaBackend(Executor<CudaDevice>);
+pub struct CudaBackend(Runtime);
 
 /// Any reason for which a device can't be had.
 fn with_driver<T>(action: impl FnOnce(&Driver) -> Result<T, String>) -> Result<T, Error> {
@@ -84,11 +86,11 @@ impl CudaBackend {
     /// The architecture that its PTX is written for: `sm_75`, unless `TWINLANE_CUDA_ARCH` in the environment
     /// names another, or is `native` for the GPU's own. The driver compiles any of them for the GPU at hand.
     pub fn arch(&self) -> Arch {
-        self.0.device().arch
+        self.0.queue::<CudaDevice>().arch
     }
 
     fn open(driver: &Driver, ordinal: usize, stream: Option<Arc<CudaStream>>) -> Result<Self, String> {
-        CudaDevice::open(driver, ordinal, stream).map(|device| Self(Executor::new(device)))
+        CudaDevice::open(driver, ordinal, stream).map(|device| Self(Runtime::on(device)))
     }
 }
 

@@ -10,7 +10,8 @@ use super::driver::{Fault, api, call, text_before_nul};
 
 pub struct Module {
     _module: Owned<sys::CUmodule>,
-    functions: Vec<Handle<sys::CUfunc_st>>,
+    /// One for each entry point.
+    pub functions: Vec<Handle<sys::CUfunction>>,
 }
 
 impl Module {
@@ -36,9 +37,5 @@ impl Module {
             Ok(Handle(function))
         };
         Ok(Self { functions: entry_points.iter().map(find).collect::<Result<_, Fault>>()?, _module: module })
-    }
-
-    pub fn function(&self, entry: usize) -> Handle<sys::CUfunc_st> {
-        Handle(self.functions[entry].0)
     }
 }

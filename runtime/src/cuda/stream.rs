@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cudarc::driver::CudaStream;
-use cudarc::driver::sys::{self, CUdeviceptr, CUevent_flags, CUresult, CUstreamCaptureMode};
+use cudarc::driver::sys::{self, CUdeviceptr, CUevent_flags, CUresult};
 
 use super::context::{Current, Handle, Owned, insist};
 use super::driver::{Fault, api, call};
-use super::memory::Pinned;
+use super::pinned::Pinned;
 
 /// A command in the driver's terms. Whoever queues one keeps what it names alive until it has run.
+#[derive(Clone, PartialEq)]
 pub enum Operation {
     Zero {
         to: CUdeviceptr,
@@ -24,13 +25,17 @@ pub enum Operation {
         bytes: usize,
     },
     Launch {
-        function: Handle<sys::CUfunc_st>,
+        function: Handle<sys::CUfunction>,
         grid: [u32; 3],
         block: [u32; 3],
         /// The bytes of each `.param`.
         parameters: Vec<Vec<u8>>,
     },
-    Graph(Owned<sys::CUgraphExec>),
+}
+
+/// The list of pointers to parameters that the driver takes.
+pub fn pointers(parameters: &[Vec<u8>]) -> Vec<*mut c_void> {
+    parameters.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect()
 }
 
 pub enum Stream {
@@ -64,10 +69,8 @@ impl Stream {
             match *operation {
                 Operation::Zero { to, bytes } => call!(cuMemsetD8Async(to, 0, bytes, stream)),
                 Operation::Copy { to, from, bytes } => call!(cuMemcpyDtoDAsync_v2(to, from, bytes, stream)),
-                Operation::Graph(ref graph) => call!(cuGraphLaunch(graph.get(), stream)),
                 Operation::Launch { ref function, grid: [x, y, z], block: [a, b, c], ref parameters } => {
-                    let mut pointers: Vec<*mut c_void> =
-                        parameters.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
+                    let mut pointers = pointers(parameters);
                     let list = if pointers.is_empty() { ptr::null_mut() } else { pointers.as_mut_ptr() };
                     call!(cuLaunchKernel(function.0, x, y, z, a, b, c, 0, stream, list, ptr::null_mut()))
                 }
@@ -128,26 +131,6 @@ pub fn order(current: &Current<'_>, earlier: sys::CUstream, later: sys::CUstream
     let event = Event::record(current, earlier, CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
     // SAFETY: the stream and the event are live.
     unsafe { call!(cuStreamWaitEvent(later, event.0.get(), 0)) }
-}
-
-/// Turns operations into one that launches them all as a graph.
-///
-/// The capture has a stream of its own and is local to this thread, so other threads go on working.
-pub fn capture(current: &Current<'_>, operations: &[Operation]) -> Result<Operation, Fault> {
-    let stream = Stream::new(current)?;
-    let (mut graph, mut executable) = (ptr::null_mut(), ptr::null_mut());
-    // SAFETY: the pointers are to live locals, the capture ends on the thread that began it whatever fails,
-    // and a graph may be destroyed while it runs.
-    unsafe {
-        let mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
-        call!(cuStreamBeginCapture_v2(stream.handle(), mode))?;
-        let queued = operations.iter().try_for_each(|operation| stream.queue(current, operation));
-        let ended = call!(cuStreamEndCapture(stream.handle(), &mut graph));
-        let _graph = (!graph.is_null()).then(|| Owned::new(current, graph, api::cuGraphDestroy));
-        queued.and(ended)?;
-        call!(cuGraphInstantiateWithFlags(&mut executable, graph, 0))?;
-        Ok(Operation::Graph(Owned::new(current, executable, api::cuGraphExecDestroy)))
-    }
 }
 
 /// A place in a stream.

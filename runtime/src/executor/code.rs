@@ -1,56 +1,45 @@
 //! Compiles kernels for a device: the user's, and the executor's own.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
+use twinlane_lower::host::folded_grid;
 use twinlane_lower::{CompileError, Plan};
 
-use super::{Device, Loaded, OnDevice};
-use crate::engine::Kernel;
+use super::command::{Form, Loaded};
+use super::context::Context;
+use super::queue::Queue;
 use crate::host::lock;
-use crate::{DispatchConfig, Error};
-
-/// Code for one kernel, and whether it is a device's special code for indirect launches.
-pub type Variant<D> = (bool, Arc<Loaded<D>>);
+use crate::{DispatchConfig, Error, Kernel};
 
 /// The executor's own kernels.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Helper {
     Control,
     CopyWords,
     CopyBytes,
 }
 
-/// Each is compiled when it is first needed.
-pub type Helpers<D> = [OnceLock<Arc<Kernel<OnDevice<D>>>>; 3];
-
-impl<D: Device> OnDevice<D> {
+impl<Q: Queue> Context<Q> {
     /// The kernel's code, which is compiled now if none so far serves. Without a grid, it serves any.
-    pub(super) fn code(
-        &self,
-        kernel: &Kernel<Self>,
-        grid: Option<[u32; 3]>,
-        is_indirect: bool,
-    ) -> Result<Arc<Loaded<D>>, Error> {
-        let is_special = is_indirect && !D::ARGUMENTS_IN_BUFFER;
+    pub fn code(&self, kernel: &Kernel, grid: Option<[u32; 3]>, form: Form) -> Result<Arc<Loaded>, Error> {
         let serves = |plan: &Plan| plan.grid.serves(grid.unwrap_or([u32::MAX; 3]));
-        let mut variants = lock(&kernel.code);
-        let fits = |(special, loaded): &&Variant<D>| *special == is_special && serves(loaded.compiled.plan());
-        if let Some((_, loaded)) = variants.iter().find(fits) {
+        let mut variants = lock(kernel.code::<Mutex<Vec<Arc<Loaded>>>>());
+        if let Some(loaded) = variants.iter().find(|it| it.form == form && serves(it.compiled.plan())) {
             return Ok(Arc::clone(loaded));
         }
-        let mut options = kernel.options.clone();
+        let mut options = kernel.options().clone();
         options.any_grid |= grid.is_none();
-        let mut compiled = self.device.generate(&kernel.program, &options, is_special)?;
+        let mut compiled = self.queue.generate(&kernel.verified, &options, form)?;
         if !serves(compiled.plan()) {
             options.any_grid = true;
-            compiled = self.device.generate(&kernel.program, &options, is_special)?;
+            compiled = self.queue.generate(&kernel.verified, &options, form)?;
         }
         self.check_limits(compiled.plan())?;
-        let loaded = Arc::new(Loaded { module: self.device.load(&compiled)?, compiled });
+        let loaded = Arc::new(Loaded { module: Box::new(self.queue.load(&compiled, form)?), compiled, form });
         self.counters.record(|count| count.compilations += 1);
         // Code for any grid is the slower, so it is the last resort.
         let position = if options.any_grid { variants.len() } else { 0 };
-        variants.insert(position, (is_special, Arc::clone(&loaded)));
+        variants.insert(position, Arc::clone(&loaded));
         Ok(loaded)
     }
 
@@ -66,17 +55,23 @@ impl<D: Device> OnDevice<D> {
         CompileError::check_limit("binding numbers, with the hidden ones", highest, limits.max_binding)
     }
 
-    pub(super) fn helper(&self, helper: Helper) -> Result<Arc<Kernel<Self>>, Error> {
+    pub fn helper(&self, helper: Helper) -> Result<Arc<Kernel>, Error> {
         let kept = &self.helpers[helper as usize];
         if let Some(kernel) = kept.get() {
             return Ok(Arc::clone(kernel));
         }
         let text = match helper {
-            Helper::Control => include_str!("control.lane").into(),
+            Helper::Control => {
+                let [x, y, z] = folded_grid().map(|axis| axis.to_lane());
+                include_str!("control.lane")
+                    .replace("FOLDED_X", &x)
+                    .replace("FOLDED_Y", &y)
+                    .replace("FOLDED_Z", &z)
+            }
             Helper::CopyWords => include_str!("copy.lane").replace("ELEMENT", "u32"),
             Helper::CopyBytes => include_str!("copy.lane").replace("ELEMENT", "u8"),
         };
-        let kernel = Kernel::new(self, &text.parse()?, &DispatchConfig::default())?;
+        let kernel = Kernel::new(&text.parse()?, &DispatchConfig::default(), Some(&self.capabilities))?;
         Ok(Arc::clone(kept.get_or_init(|| Arc::new(kernel))))
     }
 }

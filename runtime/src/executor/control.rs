@@ -2,18 +2,18 @@
 
 use twinlane_lower::{ArgumentSource, Plan};
 
-use super::Device;
 use super::code::Helper;
+use super::queue::Queue;
 use super::writer::Writer;
-use crate::binding::Binding;
-use crate::sequence::{GridSource, check_device_grid};
+use crate::binding::check_device_grid;
+use crate::sequence::GridSource;
 use crate::{Buffer, Error};
 
-pub const STATE_BYTES: usize = 48;
 /// An index that is out of every array's bounds.
 const NOWHERE: u32 = u32::MAX;
 
 /// The start of the control block, as the kernel left it.
+#[derive(Clone, Copy)]
 pub struct State {
     pub rounds: u32,
     pub settled: bool,
@@ -56,10 +56,10 @@ pub struct Sizing<'a> {
     pub arguments: Option<&'a Buffer>,
 }
 
-impl<D: Device> Writer<'_, D> {
+impl<Q: Queue> Writer<'_, Q> {
     /// Launches the control kernel once.
     pub fn control(&mut self, gate: Option<Gate>, sizing: Option<Sizing<'_>>) -> Result<(), Error> {
-        let block = self.control_block()?;
+        let block = self.in_control(&[], 1)?.at(0, self.scratch.control.capacity);
         let (old_flag, new_flag) = gate.map_or((None, None), |gate| (Some(gate.old_flag), gate.new_flag));
         let source = sizing.as_ref().map(|sizing| &sizing.source.words);
         let (windows, [source_at, old_at, new_at]) = windows([source, old_flag.as_ref(), new_flag.as_ref()]);
@@ -67,7 +67,7 @@ impl<D: Device> Writer<'_, D> {
         let mut params = vec![old_flag.is_some().into(), old_at, new_flag.is_some().into(), new_at];
         match sizing {
             Some(Sizing { source, plan, most, grid, arguments }) => {
-                params.extend([1, source_at, source.counts_threads.into(), D::ARGUMENTS_IN_BUFFER.into()]);
+                params.extend([1, source_at, source.counts_threads.into(), Q::IS_WEBGPU.into()]);
                 params.extend(plan.signature.workgroup_size.into_iter().chain(most));
                 params.push(grid.offset() as u32 / 4);
                 params.extend([0, 1, 2].map(|axis| {
@@ -83,8 +83,7 @@ impl<D: Device> Writer<'_, D> {
 
         let unused = std::iter::repeat(block.at(0, 0));
         let buffers: Vec<Buffer> = [block].into_iter().chain(windows).chain(unused).take(4).collect();
-        let kernel = self.engine.helper(Helper::Control)?;
-        self.launch(&kernel, &Binding::of_helper(&buffers, 4, &params, 1), &buffers, false)
+        self.helper(Helper::Control, &buffers, &params, 1)
     }
 }
 

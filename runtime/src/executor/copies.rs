@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::code::Helper;
+use super::command::Command;
+use super::queue::Queue;
 use super::writer::Writer;
-use super::{Command, Device, Span};
-use crate::binding::Binding;
 use crate::{Buffer, Error};
 
 const WORD: usize = 4;
@@ -16,20 +16,27 @@ const MOST_WORKGROUPS: usize = 4096;
 const MOST_BYTES: usize = 1 << 30;
 
 /// Whether the device's own commands can write just these bytes, and perhaps padding.
-pub fn is_writable_whole<D: Device>(to: &Buffer) -> bool {
-    to.offset().is_multiple_of(D::COPY_ALIGNMENT)
-        && (to.len().is_multiple_of(D::COPY_ALIGNMENT) || to.is_last())
+pub fn is_writable_whole<Q: Queue>(to: &Buffer) -> bool {
+    to.offset().is_multiple_of(Q::COPY_ALIGNMENT)
+        && (to.len().is_multiple_of(Q::COPY_ALIGNMENT) || to.is_last())
 }
 
-impl<D: Device> Writer<'_, D> {
+impl<Q: Queue> Writer<'_, Q> {
     /// Copies between parts of one size. With no source, it zeroes.
     pub fn copy(&mut self, from: Option<&Buffer>, to: &Buffer) -> Result<(), Error> {
-        let is_aligned = from.is_none_or(|from| from.offset().is_multiple_of(D::COPY_ALIGNMENT));
+        let is_aligned = from.is_none_or(|from| from.offset().is_multiple_of(Q::COPY_ALIGNMENT));
         if to.is_empty() {
             return Ok(());
         }
-        if !self.is_gated && is_aligned && is_writable_whole::<D>(to) {
-            let span = |part: &Buffer| Span::new(part.widened(1, D::COPY_ALIGNMENT));
+        // wgpu copies within no allocation, so those bytes go through another.
+        if let Some(from) = from.filter(|from| Q::IS_WEBGPU && from.shares_memory(to)) {
+            let kept = self.scratch.detour.take().filter(|detour| detour.len() >= to.len() + WORD);
+            let detour = kept.map_or_else(|| self.transient(to.len() + WORD), Ok)?;
+            let detour = self.scratch.detour.insert(detour).at(from.offset() % WORD, to.len());
+            return self.copy(Some(from), &detour).and_then(|()| self.copy(Some(&detour), to));
+        }
+        if !self.is_gated && is_aligned && is_writable_whole::<Q>(to) {
+            let span = |part: &Buffer| part.widened(1, Q::COPY_ALIGNMENT);
             let to = span(to);
             self.commands.push(match from {
                 Some(from) => Command::Copy { from: span(from), to },
@@ -66,9 +73,8 @@ impl<D: Device> Writer<'_, D> {
             let starts =
                 parts.each_ref().map(|part| (part.offset() % Buffer::ALIGNMENT / element_bytes) as u32);
             let buffers = parts.map(|part| part.widened(Buffer::ALIGNMENT, 1));
-            let binding = Binding::of_helper(&buffers, element_bytes, &starts, workgroups as u32);
             let helper = if element_bytes == WORD { Helper::CopyWords } else { Helper::CopyBytes };
-            self.launch(&*self.engine.helper(helper)?, &binding, &buffers, self.is_gated)?;
+            self.helper(helper, &buffers, &starts, workgroups as u32)?;
         }
         Ok(())
     }

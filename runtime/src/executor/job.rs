@@ -1,279 +1,252 @@
-//! One run of a script, batch by batch.
+//! One run of a script. It gathers recordings in a batch until that is full, or the device must answer.
 
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 
-use twinlane_lower::{CompileError, Status};
-
-use super::control::{STATE_BYTES, State, words};
-use super::memory::Staging;
-use super::pool::Lease;
-use super::script::Script;
-use super::writer::Block;
-use super::{Batch, Device, Download, OnDevice, Span, Upload};
+use super::batch::{Submitted, Wanted};
+use super::command::Upload;
+use super::context::Context;
+use super::pieces::RUN_OF_ROUNDS;
+use super::queue::Queue;
+use super::script::{Part, Pieces, Script};
+use super::writer::STATE_BYTES;
 use crate::host::lock;
-use crate::pending::Flight;
-use crate::sequence::{Summary, with_new_vectors};
-use crate::{Buffer, Destination, Error, Outcome, Pending};
+use crate::sequence::{Rounds, Work};
+use crate::{Buffer, Destination, Error, Outcome};
 
-/// A batch that has been submitted. The fields drop in this order, so it never outlives what it uses.
-pub struct InFlight<D: Device> {
-    submission: D::Submission,
-    staging: Option<Lease<Staging<D>>>,
-    layout: Layout,
-    rounds: Range<u32>,
-    _script: Arc<Script<D>>,
+/// The rounds in a batch of a repeat that may settle: a quarter of those so far, within these bounds. So
+/// few are wasted, and few waits are needed.
+const GATED_BATCH: [u32; 2] = [32, 1024];
+/// Reads of up to so many bytes cost less than a wait, so they come with each batch that may be the last.
+const CHEAP_READS: usize = 256 << 10;
+/// The rounds of other repeats in one batch, which bounds the driver's memory for commands.
+const PLAIN_BATCH: u32 = 4096;
+
+pub struct Job<'a, Q: Queue> {
+    context: &'a Arc<Context<Q>>,
+    script: &'a Arc<Script<Q>>,
+    work: &'a Work,
+    pieces: MutexGuard<'a, Pieces<Q>>,
+    outcome: Outcome,
+    /// The user's uploads, until the first batch takes them.
+    data: &'a [&'a [u8]],
+    /// The batch so far, as positions of a piece and of one of its tracks.
+    tracks: Vec<[usize; 2]>,
+    /// Its pieces, and whether each starts afresh.
+    used: Vec<(usize, bool)>,
+    rounds: u32,
 }
 
-impl<D: Device> InFlight<D> {
-    /// Shows what a batch that has been waited for brought back. Its staging can then be used again.
-    fn bring_back(&mut self, device: &D, visit: &mut dyn FnMut(&Layout, &[u8])) -> Result<(), Error> {
-        let layout = &self.layout;
-        match self.staging.as_mut().filter(|_| !layout.parts.is_empty()) {
-            Some(staging) => {
-                device.read_staging(&mut staging.memory, layout.bytes, &mut |staged| visit(layout, staged))?
+impl<'a, Q: Queue> Job<'a, Q> {
+    pub fn new(
+        context: &'a Arc<Context<Q>>,
+        work: &'a Work,
+        script: &'a Arc<Script<Q>>,
+        data: &'a [&'a [u8]],
+    ) -> Result<Self, Error> {
+        context.release_abandoned();
+        let (mut pieces, mut outcome) = (lock(&script.pieces), work.start.clone());
+        pieces.all.iter_mut().try_for_each(|piece| script.refresh(context, work, piece))?;
+        outcome.device_time = Some(Duration::ZERO);
+        Ok(Self {
+            context,
+            script,
+            work,
+            pieces,
+            outcome,
+            data,
+            tracks: Vec::new(),
+            used: Vec::new(),
+            rounds: 0,
+        })
+    }
+
+    /// Runs it to its end. Only then does it fill `into`.
+    pub fn run(mut self, into: &mut [&mut dyn Destination]) -> Result<Outcome, Error> {
+        let (Script { tree, leaves, .. }, reads) = (&**self.script, &self.work.reads);
+        if let [before @ .., Part::Leaf(leaf)] = &tree[..]
+            && let Some(rounds @ Rounds { flag: Some(_), .. }) = &leaves[*leaf].rounds
+        {
+            self.walk(before)?;
+            if self.settle(*leaf, rounds, Some(into))? {
+                return Ok(self.outcome);
             }
-            None => visit(layout, &[]),
+        } else {
+            self.walk(tree)?;
         }
-        self.staging.iter_mut().for_each(|staging| staging.is_reusable = true);
-        Ok(())
-    }
-}
-
-/// What a batch brings back, and where that is in its staging.
-#[derive(Default)]
-struct Layout {
-    parts: Vec<(Buffer, usize)>,
-    bytes: usize,
-}
-
-impl Layout {
-    fn reserve(&mut self, bytes: usize) -> usize {
-        let start = self.bytes.next_multiple_of(16);
-        self.bytes = start + bytes;
-        start
+        let (batch, mut outcome) = self.submit_reads()?;
+        batch.land(&mut outcome, |outcome, mut data| data.fill(reads, outcome, into)).map(|()| outcome)
     }
 
-    fn download<D: Device>(&mut self, part: Buffer) -> Download<D> {
-        let from = part.widened(D::COPY_ALIGNMENT, D::COPY_ALIGNMENT);
-        let staged_at = self.reserve(from.len());
-        let start = staged_at + part.offset() - from.offset();
-        self.parts.push((part, start));
-        Download { from: Span::new(from), staged_at }
-    }
-}
-
-pub struct Job<D: Device> {
-    /// `None` once it has been waited for.
-    flight: Option<InFlight<D>>,
-    script: Arc<Script<D>>,
-    engine: OnDevice<D>,
-}
-
-impl<D: Device> Job<D> {
-    /// Submits the first batch.
-    pub fn start(engine: &OnDevice<D>, script: &Arc<Script<D>>, data: &[&[u8]]) -> Result<Self, Error> {
-        engine.release_abandoned();
-        let scratch = &script.scratch;
-        let has_arguments = script.has_arguments.load(Ordering::Acquire);
-        let blocks = [&scratch.control].into_iter().chain((!has_arguments).then_some(&scratch.arguments));
-        let given = script.uploads.iter().zip(data).filter_map(|(to, &data)| Some((to.clone()?, data)));
-        let uploads: Vec<_> = given.chain(blocks.clone().filter_map(block_upload)).collect();
-        let bytes = uploads.iter().map(|(_, data)| data.len()).sum::<usize>()
-            - blocks.map(|block| block.padding).sum::<usize>();
-
-        let mut job = Self { flight: None, script: Arc::clone(script), engine: engine.clone() };
-        job.submit(&uploads, script.batch_after(0))?;
-        script.has_arguments.store(true, Ordering::Release);
-        engine.counters.record(|count| {
-            count.host_upload_operations += uploads.len() as u64;
-            count.host_upload_bytes += bytes as u64;
-            count.param_upload_bytes += if has_arguments { 0 } else { scratch.argument_bytes };
-        });
-        Ok(job)
+    /// Submits a script that [is one batch](is_one_batch). Also gives its outcome, but for the time.
+    pub fn start(mut self) -> Result<(Submitted<Q>, Outcome), Error> {
+        self.walk(&self.script.tree)?;
+        self.submit_reads()
     }
 
-    /// What a batch that ends with these rounds downloads. If it has the reads, it has them for each
-    /// round that may be the last live one, so that settling needs no further wait.
-    fn wanted(&self, rounds: &Range<u32>) -> Vec<Buffer> {
-        let Script { scratch, swaps, is_gated, .. } = &*self.script;
-        let mut wanted: Vec<Buffer> = scratch.reports.iter().map(|report| report.buffer.clone()).collect();
-        wanted.extend(scratch.control.buffer.as_ref().map(|block| block.at(0, STATE_BYTES)));
-        if self.script.reads_after(rounds) {
-            for read in self.script.reads.iter().flatten() {
-                let [last, other] = [1, 2].map(|back| swaps.in_round(rounds.end.saturating_sub(back), read));
-                wanted.extend((*is_gated && !rounds.is_empty() && other != last).then_some(other));
-                wanted.push(last);
+    fn submit_reads(mut self) -> Result<(Submitted<Q>, Outcome), Error> {
+        let reads = self.work.reads.iter().map(|read| self.outcome.latest(read)).collect();
+        Ok((self.submit(reads)?, self.outcome))
+    }
+
+    fn walk(&mut self, parts: &[Part]) -> Result<(), Error> {
+        parts.iter().try_for_each(|part| match *part {
+            Part::Nest(ref rounds, ref body) => self.nest(rounds, body),
+            Part::Leaf(leaf) => match &self.script.leaves[leaf].rounds {
+                None => self.piece(leaf).map(|piece| self.add(piece, 0..1, true)),
+                Some(rounds) if rounds.flag.is_none() => self.count(leaf, rounds),
+                Some(rounds) => self.settle(leaf, rounds, None).map(drop),
+            },
+        })
+    }
+
+    fn nest(&mut self, rounds: &Rounds, body: &[Part]) -> Result<(), Error> {
+        let (mut ran, mut is_clear) = (0, false);
+        while ran < rounds.limit && !is_clear {
+            self.outcome.names.swap(if ran == 0 { &[] } else { &rounds.swaps });
+            ran += self.make_room(1)?;
+            self.walk(body)?;
+            if let Some(flag) = rounds.flag.as_ref().map(|flag| self.outcome.latest(flag)) {
+                let batch = self.submit(vec![flag.clone()])?;
+                batch.land(&mut self.outcome, |_, mut data| is_clear = data.find(&flag) == [0; 4])?;
             }
         }
-        wanted
-    }
-
-    fn submit(&mut self, data: &[(Buffer, &[u8])], rounds: Range<u32>) -> Result<(), Error> {
-        let mut layout = Layout::default();
-        let downloads: Vec<Download<D>> =
-            self.wanted(&rounds).into_iter().map(|part| layout.download(part)).collect();
-        let mut uploads = Vec::with_capacity(data.len());
-        for &(ref to, data) in data {
-            let to = Span::new(to.widened(1, D::COPY_ALIGNMENT));
-            let staged_at = if D::STAGES_UPLOADS { layout.reserve(to.bytes()) } else { 0 };
-            uploads.push(Upload { to, data, staged_at });
-        }
-        let mut staging = (layout.bytes > 0).then(|| self.engine.staging(layout.bytes)).transpose()?;
-        // Only a batch that is seen through leaves it in a known state.
-        staging.iter_mut().for_each(|staging| staging.is_reusable = false);
-
-        let tracks = self.script.tracks(rounds.clone());
-        let recordings: Vec<_> = tracks.iter().map(|track| &track.recording).collect();
-        let submission = self.engine.device.submit(Batch {
-            uploads: &uploads,
-            recordings: &recordings,
-            downloads: &downloads,
-            staging: staging.as_mut().map(|staging| &mut staging.memory),
-            is_timed: self.script.is_timed,
-        })?;
-        self.engine.counters.record(|count| {
-            count.submissions += 1;
-            count.launches += tracks.iter().map(|track| track.launches).sum::<u64>();
-            count.param_upload_bytes += tracks.iter().map(|track| track.argument_bytes).sum::<u64>();
-            count.downloads += downloads.len() as u64;
-            count.download_bytes += layout.parts.iter().map(|(part, _)| part.len() as u64).sum::<u64>();
-        });
-        self.flight =
-            Some(InFlight { submission, staging, layout, rounds, _script: Arc::clone(&self.script) });
+        self.outcome.count_run(rounds, ran, is_clear);
         Ok(())
     }
 
-    /// Waits for each batch and submits the next, until the script ends. Only then does it fill `reads`.
-    pub fn finish(mut self, reads: &mut [&mut dyn Destination]) -> Result<Summary, Error> {
-        let swaps = self.script.swaps.clone();
-        let mut summary = Summary { rounds: 0, settled: false, swaps, device_time: Some(Duration::ZERO) };
-        while let Some(mut flight) = self.flight.take() {
-            let device = &self.engine.device;
-            let time = device.wait(&mut flight.submission)?;
-            self.engine.counters.record(|count| {
-                count.waits += 1;
-                count.device_time += time.unwrap_or_default();
-            });
-            // A sum that lacks a batch is no time.
-            summary.device_time = summary.device_time.zip(time).map(|(sum, time)| sum.saturating_add(time));
-
-            let mut has_ended = Ok(false);
-            let rounds = flight.rounds.clone();
-            let mut visit = |layout: &Layout, staged: &[u8]| {
-                has_ended = self.review(layout, staged, &rounds, &mut summary, reads);
-            };
-            flight.bring_back(device, &mut visit)?;
-            let next = match summary.settled {
-                true => summary.rounds..summary.rounds,
-                false => self.script.batch_after(rounds.end),
-            };
-            drop(flight);
-            if !has_ended? {
-                self.submit(&[], next)?;
-            }
+    /// Runs an innermost repeat that has no flag.
+    fn count(&mut self, leaf: usize, rounds: &Rounds) -> Result<(), Error> {
+        let (piece, mut ran) = (self.piece(leaf)?, 0);
+        while ran < rounds.limit {
+            let more = self.make_room(rounds.limit - ran)?;
+            self.add(piece, ran..ran + more, true);
+            ran += more;
         }
-        Ok(summary)
+        self.outcome.names = self.outcome.names.in_last_of(ran, &rounds.swaps);
+        self.outcome.count_run(rounds, ran, false);
+        Ok(())
     }
 
-    /// Looks at what a batch brought back. If the script has ended well, fills `reads` and says so.
-    fn review(
-        &self,
-        layout: &Layout,
-        staged: &[u8],
-        rounds: &Range<u32>,
-        summary: &mut Summary,
-        reads: &mut [&mut dyn Destination],
+    /// Runs an innermost repeat that may settle. If nothing follows it, it may fill `into` too, and says so.
+    fn settle(
+        &mut self,
+        leaf: usize,
+        rounds: &Rounds,
+        mut into: Option<&mut [&mut dyn Destination]>,
     ) -> Result<bool, Error> {
-        let (script, submitted) = (&*self.script, rounds.end);
-        let mut parts = layout.parts.iter().map(|(part, start)| (part, &staged[*start..][..part.len()]));
-        for (report, (_, bytes)) in script.scratch.reports.iter().zip(&mut parts) {
-            let status = report.code.compiled.plan().status.as_ref();
-            status.map_or(Ok(()), |status| check_status(self.engine.device.name(), status, bytes))?;
+        let (piece, first, reads) = (self.piece(leaf)?, self.outcome.names.clone(), &self.work.reads);
+        let are_cheap = reads.iter().map(Buffer::len).sum::<usize>() <= CHEAP_READS;
+        let (mut ran, mut is_clear, mut is_filled) = (0, false, false);
+        while ran < rounds.limit && !is_clear {
+            let end = ran.saturating_add(gated_batch(rounds, ran)).min(rounds.limit);
+            self.add(piece, ran..end, ran == 0);
+            // The reads come for each round that may be the last live one, so settling needs no further wait.
+            let mut into = into.as_deref_mut().filter(|_| are_cheap || end == rounds.limit);
+            let last_two = [end - 1, end].map(|ran| first.in_last_of(ran, &rounds.swaps));
+            let both = |read| {
+                let [other, last] = last_two.each_ref().map(|names| names.meaning(read));
+                (other != last).then_some(other).into_iter().chain([last])
+            };
+            let batch = self.submit(reads.iter().filter(|_| into.is_some()).flat_map(both).collect())?;
+            batch.land(&mut self.outcome, |outcome, mut data| {
+                is_clear = data.state.is_some_and(|state| state.settled);
+                ran = data.state.filter(|_| is_clear).map_or(end, |state| state.rounds);
+                outcome.names = first.in_last_of(ran, &rounds.swaps);
+                if let Some(into) = into.as_deref_mut().filter(|_| is_clear || ran == rounds.limit) {
+                    data.fill(reads, outcome, into);
+                    is_filled = true;
+                }
+            })?;
         }
-        let state = script.scratch.control.buffer.as_ref().and_then(|_| parts.next());
-        (summary.rounds, summary.settled) = match state.map(|(_, bytes)| State::read(bytes)).transpose()? {
-            Some(state) if script.is_gated => (state.rounds, state.settled),
-            _ => (submitted, !script.is_gated && submitted == script.limit),
+        self.outcome.count_run(rounds, ran, is_clear);
+        Ok(is_filled)
+    }
+
+    fn piece(&mut self, leaf: usize) -> Result<usize, Error> {
+        self.script.piece(self.context, self.work, &mut self.pieces, leaf, &self.outcome.names)
+    }
+
+    /// Takes room in the batch for as many of these rounds as fit, and at least one. Gives how many.
+    fn make_room(&mut self, rounds: u32) -> Result<u32, Error> {
+        if self.rounds == PLAIN_BATCH {
+            self.submit(Vec::new())?.land(&mut self.outcome, |_, _| {})?;
+        }
+        let fitting = rounds.min(PLAIN_BATCH - self.rounds);
+        self.rounds += fitting;
+        Ok(fitting)
+    }
+
+    /// A piece that does not start afresh goes on with the control block that its last batch left.
+    fn add(&mut self, piece: usize, rounds: Range<u32>, is_fresh: bool) {
+        if !self.used.iter().any(|used| used.0 == piece) {
+            self.used.push((piece, is_fresh));
+            self.tracks.extend(is_fresh.then_some([piece, 0]));
+        }
+        self.script.tracks(&self.pieces.all[piece], rounds, |track| self.tracks.push([piece, track]));
+    }
+
+    /// Submits the batch so far, with downloads of `reads`.
+    fn submit(&mut self, reads: Vec<Buffer>) -> Result<Submitted<Q>, Error> {
+        let all = &self.pieces.all;
+        let upload = |to: &Buffer, data| Upload { to: to.widened(1, Q::COPY_ALIGNMENT), data, staged_at: 0 };
+        let given =
+            self.script.uploads.iter().zip(std::mem::take(&mut self.data)).filter(|(to, _)| !to.is_empty());
+        let mut uploads: Vec<_> = given.map(|(to, &data)| upload(to, data)).collect();
+        let (mut padding, mut argument_bytes, mut wanted) = (0, 0, Vec::new());
+        for &(piece, is_fresh) in &self.used {
+            let (scratch, is_new) = (&all[piece].scratch, !all[piece].has_arguments);
+            for (block, is_sent) in [(&scratch.control, is_fresh), (&scratch.arguments, is_new)] {
+                if let Some(buffer) = block.buffer.as_ref().filter(|_| is_sent && !block.contents.is_empty())
+                {
+                    uploads.push(upload(&buffer.at(0, block.contents.len()), &block.contents));
+                    padding += block.padding;
+                }
+            }
+            argument_bytes += if is_new { scratch.argument_bytes } else { 0 };
+            wanted
+                .extend(scratch.reports.iter().map(|(code, it)| (Wanted::Report(code.clone()), it.clone())));
+            wanted.extend(scratch.control.buffer.as_ref().map(|it| (Wanted::State, it.at(0, STATE_BYTES))));
+        }
+        let bytes = uploads.iter().map(|upload| upload.data.len()).sum::<usize>() - padding;
+        let tracks = self.tracks.iter().map(|&[piece, track]| &all[piece].tracks[track]);
+        let tracks = tracks.filter(|track| !track.commands.is_empty());
+        let wanted = wanted.into_iter().chain(reads.into_iter().map(|read| (Wanted::Data, read)));
+        let batch = Submitted::new(self.context, (self.script, self.work.is_timed), uploads, tracks, wanted)?;
+        self.context.counters.record(|count| {
+            count.host_upload_bytes += bytes as u64;
+            count.param_upload_bytes += argument_bytes;
+        });
+        self.used.drain(..).for_each(|(piece, _)| self.pieces.all[piece].has_arguments = true);
+        (self.tracks, self.rounds) = (Vec::new(), 0);
+        Ok(batch)
+    }
+}
+
+/// The rounds of the batch that follows so many. It starts at an even round, as a run of rounds must.
+fn gated_batch(rounds: &Rounds, ran: u32) -> u32 {
+    let [fewest, most] = GATED_BATCH;
+    match ran {
+        0 => rounds.expected.unwrap_or(fewest).clamp(1, most).next_multiple_of(2),
+        _ if ran < fewest => ran,
+        _ => (ran / 4).clamp(fewest, most).next_multiple_of(RUN_OF_ROUNDS),
+    }
+}
+
+/// Whether a script runs with no answer from the device.
+pub fn is_one_batch<Q: Queue>(script: &Script<Q>) -> bool {
+    rounds_in(script, &script.tree).is_some_and(|rounds| rounds <= PLAIN_BATCH)
+}
+
+/// `None` if the device decides, or they are past counting.
+fn rounds_in<Q: Queue>(script: &Script<Q>, parts: &[Part]) -> Option<u32> {
+    parts.iter().try_fold(0u32, |sum, part| {
+        let (rounds, body) = match part {
+            Part::Nest(rounds, body) => (Some(rounds), &body[..]),
+            Part::Leaf(leaf) => (script.leaves[*leaf].rounds.as_ref(), &[][..]),
         };
-        if !summary.settled && submitted < script.limit || !script.reads_after(rounds) {
-            return Ok(false);
-        }
-        for (read, into) in script.reads.iter().zip(reads) {
-            let read =
-                read.as_ref().map(|read| script.swaps.in_round(summary.rounds.saturating_sub(1), read));
-            let found = read.and_then(|read| parts.find(|(part, _)| **part == read));
-            into.fill(found.map_or(&[], |(_, bytes)| bytes));
-        }
-        Ok(true)
-    }
-
-    /// For a script of one batch.
-    pub fn into_pending<T: Send + 'static>(self, convert: fn(Outcome) -> T) -> Pending<T> {
-        Pending::flying(Started { job: self, convert })
-    }
-}
-
-impl<D: Device> Drop for Job<D> {
-    fn drop(&mut self) {
-        if let Some(flight) = self.flight.take() {
-            lock(&self.engine.abandoned).push_back(flight);
-            self.engine.release_abandoned();
-        }
-    }
-}
-
-impl<D: Device> OnDevice<D> {
-    /// Lets go of the abandoned batches that have ended.
-    pub(super) fn release_abandoned(&self) {
-        let next_ended = || {
-            let mut abandoned = lock(&self.abandoned);
-            let has_ended = self.device.is_done(&mut abandoned.front_mut()?.submission);
-            has_ended.then(|| abandoned.pop_front())?
-        };
-        while let Some(mut flight) = next_ended() {
-            // No one is left to tell of a fault; the staging is then freed, and not pooled.
-            _ = self
-                .device
-                .wait(&mut flight.submission)
-                .and_then(|_| flight.bring_back(&self.device, &mut |_, _| {}));
-        }
-    }
-}
-
-struct Started<D: Device, T> {
-    job: Job<D>,
-    convert: fn(Outcome) -> T,
-}
-
-impl<D: Device, T> Flight<T> for Started<D, T> {
-    fn is_done(&mut self) -> Option<bool> {
-        let Job { flight, engine, .. } = &mut self.job;
-        flight.as_mut().map(|flight| engine.device.is_done(&mut flight.submission))
-    }
-
-    fn wait(self: Box<Self>) -> Result<T, Error> {
-        let Self { job, convert } = *self;
-        with_new_vectors(&job.script.read_sizes(), |reads| job.finish(reads)).map(convert)
-    }
-}
-
-fn block_upload(block: &Block) -> Option<(Buffer, &[u8])> {
-    Some((block.buffer.as_ref()?.at(0, block.contents.len()), &block.contents))
-}
-
-/// Gives the failure that a status buffer reports, if any.
-fn check_status(backend: &str, status: &Status, bytes: &[u8]) -> Result<(), Error> {
-    let [code, gid @ ..] = words(bytes);
-    if code == Status::TOO_WIDE {
-        let target = format!("this device, with subgroups of {} lanes,", gid[0]);
-        return Err(CompileError::unsupported("subgroups", target).into());
-    }
-    let Some(position) = code.checked_sub(1) else { return Ok(()) };
-    Err(match status.assertions.get(position as usize) {
-        Some(text) => Error::assertion(text.as_str(), gid),
-        None => Error::device(backend, format!("the kernel reported an unknown assertion, number {code}")),
+        let limit = rounds.map_or(Some(0), |rounds| rounds.flag.is_none().then_some(rounds.limit))?;
+        sum.checked_add(limit.checked_mul(rounds_in(script, body)?.checked_add(1)?)?)
     })
 }

@@ -1,55 +1,76 @@
-//! The scripts of the last few small dispatches. One that is repeated then binds nothing and uploads only
-//! its inputs, as a hand-written loop would.
+//! Dispatches as sequences. The last few small ones are kept, so that one that is repeated binds nothing and
+//! uploads only its inputs, as a hand-written loop would.
 
 use std::sync::Arc;
 
+use twinlane_ir::BufferAccess;
+use twinlane_lower::host::HostAction;
+
+use super::command::Form;
+use super::context::{Context, Replay};
+use super::queue::Queue;
 use super::script::Script;
-use super::{Device, OnDevice};
-use crate::Error;
-use crate::engine::Dispatch;
 use crate::host::lock;
+use crate::sequence::{Call, Work};
+use crate::{Buffer, Dispatch, Error};
 
 const KEPT_SCRIPTS: usize = 16;
 /// Past this many bytes of buffers, the copies cost far more than a script does.
 const MOST_BYTES: usize = 4 << 20;
 
-/// A script is idle when only this holds it.
-pub type Replay<D> = (Dispatch<OnDevice<D>>, Arc<Script<D>>);
-
-impl<D: Device> OnDevice<D> {
-    /// A script for this dispatch, which nothing else is using.
-    pub(super) fn dispatch_script(&self, dispatch: &Dispatch<Self>) -> Result<Arc<Script<D>>, Error> {
+impl<Q: Queue> Context<Q> {
+    /// A sequence for this dispatch, which nothing else is using.
+    pub fn replay(&self, dispatch: &Dispatch) -> Result<Replay<Q>, Error> {
         self.release_abandoned();
-        let script = match self.take_replay(dispatch) {
-            Some(script) => script,
-            None => Arc::new(Script::of_dispatch(self, dispatch)?),
-        };
-        if dispatch.binding.sizes.iter().fold(0, |all: usize, &size| all.saturating_add(size)) <= MOST_BYTES {
+        let replay = self.take_replay(dispatch).map_or_else(|| self.new_replay(dispatch), Ok)?;
+        if dispatch.sizes().iter().fold(0, |all: usize, &size| all.saturating_add(size)) <= MOST_BYTES {
             let mut replays = lock(&self.replays);
             let evicted = (replays.len() == KEPT_SCRIPTS).then(|| replays.remove(0));
-            replays.push((dispatch.clone(), Arc::clone(&script)));
+            replays.push(replay.clone());
             drop(replays);
             drop(evicted);
         }
-        Ok(script)
+        Ok(replay)
+    }
+
+    /// One step over transient buffers, with the inputs as uploads and the results as reads.
+    fn new_replay(&self, dispatch: &Dispatch) -> Result<Replay<Q>, Error> {
+        // What can't be compiled is refused before anything is allocated for it.
+        self.code(&dispatch.kernel, Some(dispatch.grid()), Form::Plain)?;
+        let leases = dispatch.sizes().iter().map(|&size| self.transient(size.max(1)));
+        let leases = leases.collect::<Result<Vec<_>, _>>()?;
+        let buffers: Vec<Buffer> =
+            leases.iter().zip(dispatch.sizes()).map(|(it, &size)| it.padded_part(size)).collect();
+        let those = |is_wanted: fn(BufferAccess) -> bool| {
+            let bound = dispatch.kernel.verified.signature.buffers.iter().zip(&buffers);
+            bound.filter(|(declared, _)| is_wanted(declared.access)).map(|(_, it)| it.clone()).collect()
+        };
+        let (uploads, reads) = (those(BufferAccess::is_input), those(BufferAccess::is_writable));
+        let (tasks, calls) = (vec![HostAction::Launch(0)], vec![Call::new(dispatch.clone(), buffers)]);
+        let work = Work { uploads, tasks, calls, reads, is_timed: dispatch.is_timed, ..Work::default() };
+        let mut script = Script::new(self, &work, false)?;
+        script.leases.extend(leases);
+        Ok((Arc::new(work), Arc::new(script)))
     }
 
     /// If the kernel's idle script does not serve, its buffers go back to the pool for the one that will.
-    fn take_replay(&self, wanted: &Dispatch<Self>) -> Option<Arc<Script<D>>> {
+    fn take_replay(&self, wanted: &Dispatch) -> Option<Replay<Q>> {
         let mut replays = lock(&self.replays);
-        let is_idle = |(kept, script): &Replay<D>| {
-            Arc::ptr_eq(&kept.kernel, &wanted.kernel) && Arc::strong_count(script) == 1
+        let is_idle = |(work, script): &Replay<Q>| {
+            Arc::ptr_eq(&work.calls[0].dispatch.kernel, &wanted.kernel) && Arc::strong_count(script) == 1
         };
         let position = replays.iter().rposition(is_idle)?;
-        let (kept, script) = replays.remove(position);
+        let (work, script) = replays.remove(position);
         drop(replays);
-        if kept.binding != wanted.binding || kept.is_timed != wanted.is_timed {
+        if work.calls[0].dispatch.binding != wanted.binding || work.is_timed != wanted.is_timed {
             return None;
         }
         self.counters.record(|count| {
-            count.pool_hits += script.scratch.leases.len() as u64;
-            count.transient_allocation_bytes_requested += script.scratch.requested_bytes as u64;
+            let scratch = &lock(&script.pieces).all[0].scratch;
+            let buffers = wanted.sizes().iter().map(|&size| size.max(1)).sum::<usize>();
+            count.pool_hits += (script.leases.len() + scratch.leases.len()) as u64;
+            count.transient_allocation_bytes_requested += (buffers + scratch.requested_bytes) as u64;
         });
-        Some(script)
+        Some((work, script))
     }
 }

@@ -1,250 +1,215 @@
-//! Turns checked steps into a device's commands.
+//! Evaluates a kernel's host actions, which gives a device's commands.
 
 use std::sync::Arc;
 
-use twinlane_lower::{Action, Plan, Status};
+use twinlane_ir::internal::Collective;
+use twinlane_lower::Status;
+use twinlane_lower::host::{HostAction, Values};
 
-use super::control::{Gate, STATE_BYTES, Sizing};
-use super::pool::Lease;
-use super::{Command, Device, Grid, Launch, Loaded, OnDevice, Span};
-use crate::binding::Binding;
-use crate::engine::Kernel;
-use crate::sequence::{Call, Task, check_device_grid};
-use crate::{Buffer, Error};
+use super::code::Helper;
+use super::command::{Command, Form, Grid, Launch, Loaded};
+use super::context::Context;
+use super::queue::Queue;
+use super::script::{Block, Scratch};
+use crate::binding::{check_device_grid, check_total};
+use crate::{Buffer, Error, Kernel};
 
-/// A transient buffer that is filled from the host before any command runs.
-pub struct Block {
-    pub contents: Vec<u8>,
-    /// How much of the contents only keeps the rest aligned.
-    pub padding: usize,
-    /// The size of `buffer`. If the contents outgrow it, the commands are written anew.
-    pub capacity: usize,
-    pub buffer: Option<Buffer>,
-}
+/// What the control block starts with.
+pub const STATE_BYTES: usize = 48;
 
-impl Block {
-    /// Gives where the bytes start.
-    fn append(&mut self, bytes: &[u8], alignment: usize) -> usize {
-        let offset = self.contents.len().next_multiple_of(alignment);
-        self.padding += offset - self.contents.len();
-        self.contents.resize(offset, 0);
-        self.contents.extend(bytes);
-        offset
-    }
-}
-
-/// Where one kernel's failed assertions are reported.
-pub struct Report<D: Device> {
-    pub code: Arc<Loaded<D>>,
-    pub buffer: Buffer,
-}
-
-/// What commands use beside the user's buffers.
-pub struct Scratch<D: Device> {
-    /// The arguments that no kernel changes, for a device that takes them in a buffer.
-    pub arguments: Block,
-    /// All that `control.lane` writes.
-    pub control: Block,
-    /// How much of those two is arguments.
-    pub argument_bytes: u64,
-    pub reports: Vec<Report<D>>,
-    pub leases: Vec<Lease<Buffer>>,
-    /// What was asked for in those.
-    pub requested_bytes: usize,
-}
-
-pub struct Writer<'a, D: Device> {
-    pub engine: &'a OnDevice<D>,
-    pub commands: Vec<Command<D>>,
-    pub scratch: Scratch<D>,
+pub struct Writer<'a, Q: Queue> {
+    pub context: &'a Context<Q>,
+    pub scratch: &'a mut Scratch,
+    pub commands: Vec<Command>,
     /// Whether what is written now is in a round that may not run. It must then all be indirect launches.
     pub is_gated: bool,
 }
 
-impl<'a, D: Device> Writer<'a, D> {
-    pub fn new(engine: &'a OnDevice<D>, [arguments, control]: [usize; 2]) -> Self {
-        let block = |capacity| Block { contents: Vec::new(), padding: 0, capacity, buffer: None };
-        let (arguments, control) = (block(arguments), block(control));
-        let scratch = Scratch {
-            arguments,
-            control,
-            argument_bytes: 0,
-            reports: Vec::new(),
-            leases: Vec::new(),
-            requested_bytes: 0,
-        };
-        Self { engine, commands: Vec::new(), scratch, is_gated: false }
-    }
+/// Where a launch finds its grid.
+pub enum Steering {
+    Direct,
+    /// In the control block, which is zeroed once a repeat has settled.
+    Gated,
+    /// Where the control kernel has worked it out.
+    From(Grid),
+}
 
+pub struct Arguments {
+    bytes: Vec<u8>,
+    /// Where they are, for a device that takes them in a buffer.
+    pub buffer: Option<Buffer>,
+}
+
+impl<Q: Queue> Writer<'_, Q> {
     /// A buffer that lasts as long as the commands.
     pub fn transient(&mut self, bytes: usize) -> Result<Buffer, Error> {
-        let lease = self.engine.transient(bytes)?;
+        let lease = self.context.transient(bytes)?;
         let buffer = lease.padded_part(bytes);
         self.scratch.requested_bytes += bytes;
         self.scratch.leases.push(lease);
         Ok(buffer)
     }
 
-    /// All of the control block's buffer.
-    pub fn control_block(&mut self) -> Result<Buffer, Error> {
-        if let Some(buffer) = &self.scratch.control.buffer {
-            return Ok(buffer.clone());
-        }
-        let buffer = self.transient(self.scratch.control.capacity)?;
-        self.scratch.control.contents = vec![0; STATE_BYTES];
-        Ok(self.scratch.control.buffer.insert(buffer).clone())
+    /// Puts bytes in one of the blocks, and gives their place.
+    fn append(
+        &mut self,
+        block: fn(&mut Scratch) -> &mut Block,
+        bytes: &[u8],
+        alignment: usize,
+    ) -> Result<Buffer, Error> {
+        let Block { buffer, capacity, .. } = block(self.scratch);
+        let (buffer, capacity) = (buffer.take(), *capacity);
+        let buffer = buffer.map_or_else(|| self.transient(capacity), Ok)?;
+        let block = block(self.scratch);
+        let offset = block.contents.len().next_multiple_of(alignment);
+        block.padding += offset - block.contents.len();
+        block.contents.resize(offset, 0);
+        block.contents.extend(bytes);
+        Ok(block.buffer.insert(buffer).at(offset, bytes.len()))
     }
 
-    /// Writes a round, or the steps that run once. `gate` comes first.
-    pub fn tasks(&mut self, tasks: &[Task<OnDevice<D>>], mut gate: Option<Gate>) -> Result<(), Error> {
-        self.is_gated = gate.is_some();
-        // One launch of the control kernel serves both the gate and the first step's grid.
-        if gate.is_some() && !matches!(tasks, [Task::Launch(Call { grid_source: Some(_), .. }), ..]) {
-            self.control(gate.take(), None)?;
+    pub fn in_control(&mut self, bytes: &[u8], alignment: usize) -> Result<Buffer, Error> {
+        if self.scratch.control.contents.is_empty() {
+            self.scratch.control.contents = vec![0; STATE_BYTES];
         }
-        for task in tasks {
-            match task {
-                Task::Launch(call) => self.call(call, gate.take())?,
-                Task::Copy { from, to } => self.copy(from.as_ref(), to)?,
-            }
-        }
-        self.is_gated = false;
+        self.append(|scratch| &mut scratch.control, bytes, alignment)
+    }
+
+    /// The code for a launch on these buffers. Without a grid, it serves any.
+    pub fn code(
+        &self,
+        kernel: &Kernel,
+        buffers: &[Buffer],
+        grid: Option<[u32; 3]>,
+        is_indirect: bool,
+    ) -> Result<Arc<Loaded>, Error> {
+        let those = |are_written: bool| {
+            let bound = kernel.verified.signature.buffers.iter().zip(buffers);
+            bound.filter(move |(declared, it)| declared.access.is_writable() == are_written && !it.is_empty())
+        };
+        let is_mixed = || those(false).any(|(_, read)| those(true).any(|(_, it)| it.shares_memory(read)));
+        let form = match Q::IS_WEBGPU {
+            true if is_mixed() => Form::Writable,
+            false if is_indirect => Form::Indirect,
+            _ => Form::Plain,
+        };
+        self.context.code(kernel, grid, form)
+    }
+
+    /// Launches one of the executor's own kernels, whose buffers have elements of one size.
+    pub fn helper(
+        &mut self,
+        helper: Helper,
+        buffers: &[Buffer],
+        params: &[u32],
+        workgroups: u32,
+    ) -> Result<(), Error> {
+        let element_bytes = if helper == Helper::CopyBytes { 1 } else { 4 };
+        let lengths = Vec::from_iter(buffers.iter().map(|buffer| (buffer.len() / element_bytes) as u32));
+        let params = Vec::from_iter(params.iter().map(|&param| param.into()));
+        let values = Values { params: &params, lengths: &lengths, grid: [workgroups, 1, 1] };
+        let is_gated = self.is_gated && helper != Helper::Control;
+        let launches = self.launch(&*self.context.helper(helper)?, values, buffers, is_gated)?;
+        self.commands.extend(launches);
         Ok(())
     }
 
-    fn call(&mut self, call: &Call<OnDevice<D>>, gate: Option<Gate>) -> Result<(), Error> {
-        let Call { kernel, binding, buffers, grid_source, .. } = call;
-        let Some(source) = grid_source else {
-            return self.launch(kernel, binding, buffers, self.is_gated);
-        };
-        let code = self.engine.code(kernel, None, true)?;
-        let plan = code.compiled.plan();
-        let words = self.in_control(&[0; 12], 4)?;
-        let arguments = self.arguments(plan, binding, true)?;
-        let (most, grid) = (binding.grid, &words);
-        self.control(gate, Some(Sizing { source, plan, most, grid, arguments: arguments.buffer.as_ref() }))?;
-        let at_most = most.into_iter().fold(1, u32::saturating_mul).max(1);
-        self.zero_outputs(plan, buffers, |_| false)?;
-        self.follow(&code, Some(Grid::Indirect { words: Span::new(words), at_most }), buffers, arguments)
-    }
-
-    /// Runs a kernel over a grid that the host knows.
+    /// The commands of a kernel over a grid that the host knows, as for [`follow`](Self::follow).
     pub fn launch(
         &mut self,
-        kernel: &Kernel<OnDevice<D>>,
-        binding: &Binding,
+        kernel: &Kernel,
+        values: Values<'_>,
         buffers: &[Buffer],
         is_gated: bool,
-    ) -> Result<(), Error> {
-        let code = self.engine.code(kernel, Some(binding.grid), is_gated)?;
-        let plan = code.compiled.plan();
-        let grid = match (binding.has_invocations(), is_gated) {
-            (false, _) => None,
-            (true, false) => Some(Grid::Direct(plan.physical_grid(binding.grid)?)),
-            (true, true) => {
-                check_device_grid(binding.grid, plan.signature.workgroup_size)?;
-                let grid =
-                    if D::ARGUMENTS_IN_BUFFER { plan.physical_grid(binding.grid)? } else { binding.grid };
-                let words = Span::new(self.in_control(grid.map(u32::to_le_bytes).as_flattened(), 4)?);
-                Some(Grid::Indirect { words, at_most: binding.grid.into_iter().product() })
-            }
-        };
-        let arguments = self.arguments(plan, binding, false)?;
-        self.zero_outputs(plan, buffers, |at| plan.overwrites(at, binding.lengths[at], binding.grid))?;
-        self.follow(&code, grid, buffers, arguments)
+    ) -> Result<Vec<Command>, Error> {
+        if is_gated {
+            check_device_grid(values.grid, kernel.program().workgroup_size)?;
+        }
+        let code = self.code(kernel, buffers, Some(values.grid), is_gated)?;
+        let arguments = self.arguments(&code, values, false)?;
+        self.follow(
+            &code,
+            values,
+            buffers,
+            &arguments,
+            if is_gated { Steering::Gated } else { Steering::Direct },
+        )
     }
 
-    fn zero_outputs(
+    /// The commands of some code. Its zeroing and its copies may still be more than the device can do.
+    pub fn follow(
         &mut self,
-        plan: &Plan,
+        code: &Arc<Loaded>,
+        values: Values<'_>,
         buffers: &[Buffer],
-        is_overwritten: impl Fn(usize) -> bool,
-    ) -> Result<(), Error> {
-        for (position, (declared, buffer)) in plan.signature.buffers.iter().zip(buffers).enumerate() {
-            if !declared.access.is_input() && !is_overwritten(position) {
-                self.copy(None, buffer)?;
-            }
+        arguments: &Arguments,
+        steering: Steering,
+    ) -> Result<Vec<Command>, Error> {
+        let report = code.compiled.plan().status.is_some().then(|| self.report(code)).transpose()?;
+        let mut commands = Vec::new();
+        for (is_due, action) in code.compiled.procedure().judged(values) {
+            commands.push(match action {
+                HostAction::Launch(launch) => {
+                    let grid = match &steering {
+                        Steering::From(grid) => grid.clone(),
+                        _ if !is_due => continue,
+                        Steering::Direct => Grid::Direct(launch.blocks(values)),
+                        Steering::Gated => {
+                            let grid = if Q::IS_WEBGPU { launch.blocks(values) } else { values.grid };
+                            let words = self.in_control(grid.map(u32::to_le_bytes).as_flattened(), 4)?;
+                            Grid::Indirect { words, at_most: values.grid.into_iter().product() }
+                        }
+                    };
+                    let bound = buffers.iter().chain(&report).chain(&arguments.buffer);
+                    let buffers = bound.map(|buffer| (!buffer.is_empty()).then(|| buffer.clone())).collect();
+                    let (code, arguments) = (Arc::clone(code), arguments.bytes.clone());
+                    Command::Launch(Arc::new(Launch { code, entry: launch.entry, grid, buffers, arguments }))
+                }
+                _ if !is_due => continue,
+                // The binding has met the program's requirements, and the code was chosen for the grid.
+                HostAction::Check(check) if check.holds.evaluate(values) == 0 => {
+                    check_total("workgroups in a grid that must be folded", values.grid)?;
+                    return Err(Error::device(self.context.queue.name(), &check.message));
+                }
+                HostAction::Check(_) => continue,
+                HostAction::Zero(buffer) => Command::Zero(buffers[*buffer].clone()),
+                HostAction::Collective(collective) if collective.input == collective.output => continue,
+                HostAction::Collective(Collective { input: from, output: to, .. })
+                | HostAction::Copy { from, to } => {
+                    Command::Copy { from: buffers[*from].clone(), to: buffers[*to].clone() }
+                }
+                HostAction::Repeat(never, _) => match *never {},
+            });
         }
-        Ok(())
+        Ok(commands)
     }
 
-    fn follow(
-        &mut self,
-        code: &Arc<Loaded<D>>,
-        grid: Option<Grid<D>>,
-        buffers: &[Buffer],
-        arguments: Arguments,
-    ) -> Result<(), Error> {
-        let plan = code.compiled.plan();
-        let report = plan.status.is_some().then(|| self.report(code)).transpose()?;
-        let bound = buffers.iter().chain(&report).chain(&arguments.buffer);
-        let spans: Vec<_> =
-            bound.map(|buffer| (!buffer.is_empty()).then(|| Span::new(buffer.clone()))).collect();
-        for action in &plan.actions {
-            match (*action, grid.clone()) {
-                (Action::Launch(entry), Some(grid)) => {
-                    let (code, buffers, arguments) =
-                        (Arc::clone(code), spans.clone(), arguments.bytes.clone());
-                    self.commands.push(Command::Launch(Arc::new(Launch {
-                        code,
-                        entry,
-                        grid,
-                        buffers,
-                        arguments,
-                    })));
-                }
-                (Action::Collective(collective), _) if collective.input != collective.output => {
-                    self.copy(Some(&buffers[collective.input]), &buffers[collective.output])?;
-                }
-                _ => {}
-            }
+    fn report(&mut self, code: &Arc<Loaded>) -> Result<Buffer, Error> {
+        if let Some((_, report)) = self.scratch.reports.iter().find(|(other, _)| Arc::ptr_eq(other, code)) {
+            return Ok(report.clone());
         }
-        Ok(())
-    }
-
-    fn report(&mut self, code: &Arc<Loaded<D>>) -> Result<Buffer, Error> {
-        if let Some(report) = self.scratch.reports.iter().find(|report| Arc::ptr_eq(&report.code, code)) {
-            return Ok(report.buffer.clone());
-        }
-        let buffer = self.transient(Status::BYTES)?;
-        self.scratch.reports.push(Report { code: Arc::clone(code), buffer: buffer.clone() });
-        Ok(buffer)
+        let report = self.transient(Status::BYTES)?;
+        self.scratch.reports.push((Arc::clone(code), report.clone()));
+        Ok(report)
     }
 
     /// `are_steered` says that the control kernel writes the grid into them.
-    fn arguments(&mut self, plan: &Plan, binding: &Binding, are_steered: bool) -> Result<Arguments, Error> {
-        let bytes = plan.pack_arguments(&binding.params, &binding.lengths, binding.grid);
-        if !D::ARGUMENTS_IN_BUFFER || bytes.is_empty() {
+    pub fn arguments(
+        &mut self,
+        code: &Loaded,
+        values: Values<'_>,
+        are_steered: bool,
+    ) -> Result<Arguments, Error> {
+        let bytes = code.compiled.procedure().pack_arguments(values);
+        if !Q::IS_WEBGPU || bytes.is_empty() {
             return Ok(Arguments { bytes, buffer: None });
         }
         self.scratch.argument_bytes += bytes.len() as u64;
-        let place = if are_steered {
-            self.in_control(&bytes, Buffer::ALIGNMENT)?
-        } else {
-            self.in_arguments(&bytes)?
+        let place = match are_steered {
+            true => self.in_control(&bytes, Buffer::ALIGNMENT)?,
+            false => self.append(|scratch| &mut scratch.arguments, &bytes, Buffer::ALIGNMENT)?,
         };
         // A uniform buffer's size is a multiple of 16.
         Ok(Arguments { buffer: Some(place.at(place.offset(), bytes.len().next_multiple_of(16))), bytes })
     }
-
-    fn in_control(&mut self, bytes: &[u8], alignment: usize) -> Result<Buffer, Error> {
-        let buffer = self.control_block()?;
-        Ok(buffer.at(self.scratch.control.append(bytes, alignment), bytes.len()))
-    }
-
-    fn in_arguments(&mut self, bytes: &[u8]) -> Result<Buffer, Error> {
-        let buffer = match self.scratch.arguments.buffer.take() {
-            Some(buffer) => buffer,
-            None => self.transient(self.scratch.arguments.capacity)?,
-        };
-        let block = &mut self.scratch.arguments;
-        let offset = block.append(bytes, Buffer::ALIGNMENT);
-        Ok(block.buffer.insert(buffer).at(offset, bytes.len()))
-    }
-}
-
-struct Arguments {
-    bytes: Vec<u8>,
-    /// Where they are, for a device that takes them in a buffer.
-    buffer: Option<Buffer>,
 }

@@ -6,13 +6,12 @@
 use twinlane_ir::internal::Verified;
 
 use super::code::{Code, Instruction, Target};
+use super::event::SLOTS;
 use super::memory::Memory;
 use super::order::Chooser;
 use super::schedule::{Progress, Scheduler};
 use super::watch::{Halt, Watch};
 
-/// The most workgroups that are under way at once. Half of them may be held.
-pub const SLOTS: usize = 8;
 /// After so many turns in which none got anywhere, the others are taken to wait for one that is held.
 const PATIENCE: u32 = 4096;
 /// So that one seed in so many at most runs the workgroups one by one.

@@ -1,28 +1,11 @@
 //! Runs one invocation until it must wait for the others.
 
-use twinlane_ir::internal::Builtin;
-
-use super::code::{Code, Counter, Instruction, Meeting, Target};
+use super::code::{Counter, Instruction, Meeting, Target};
 use super::memory::{Memory, Place};
 use super::registers::Register;
 use super::watch::Watch;
+use super::workgroup::{Invocation, Workgroup};
 use crate::AccessKind;
-
-/// What the invocations of one workgroup have in common.
-pub struct Workgroup<'a> {
-    pub code: &'a Code,
-    pub params: &'a [u64],
-    pub grid: [u32; 3],
-    pub size: [u32; 3],
-    pub subgroup_size: u32,
-    pub id: [u32; 3],
-}
-
-pub struct Invocation {
-    /// Its position in the workgroup, with x running fastest.
-    pub position: usize,
-    pub local_id: [u32; 3],
-}
 
 /// Why an invocation stopped.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,26 +25,6 @@ pub enum Stop {
 }
 
 impl Workgroup<'_> {
-    #[inline]
-    pub fn builtin(&self, invocation: &Invocation, builtin: Builtin) -> u32 {
-        let on = |values: &[u32; 3], axis: u8| values[usize::from(axis)];
-        match builtin {
-            Builtin::GlobalId(axis) => {
-                on(&self.id, axis) * on(&self.size, axis) + on(&invocation.local_id, axis)
-            }
-            Builtin::LocalId(axis) => on(&invocation.local_id, axis),
-            Builtin::WorkgroupId(axis) => on(&self.id, axis),
-            Builtin::NumWorkgroups(axis) => on(&self.grid, axis),
-            Builtin::WorkgroupSize(axis) => on(&self.size, axis),
-            Builtin::SubgroupLane => invocation.position as u32 % self.subgroup_size,
-            Builtin::SubgroupSize => self.subgroup_size,
-        }
-    }
-
-    pub fn gid(&self, invocation: &Invocation) -> [u32; 3] {
-        [0, 1, 2].map(|axis| self.builtin(invocation, Builtin::GlobalId(axis)))
-    }
-
     /// Runs from `next` on. Unless it is `WATCHED`, the watch costs nothing.
     #[inline]
     pub fn run<const WATCHED: bool>(

@@ -3,9 +3,9 @@
 //! It ends before anything whose order could be seen, so results are those of each invocation in turn.
 
 use super::code::{Instruction, Target};
-use super::invocation::{Invocation, Workgroup};
 use super::memory::{Memory, Place};
 use super::registers::Register;
+use super::workgroup::{Invocation, Workgroup};
 
 /// The invocations of a workgroup, each with `stride` registers of its own.
 pub struct Lanes<'a> {

@@ -6,11 +6,11 @@ use std::ops::Range;
 use twinlane_ir::DataType;
 use twinlane_ir::internal::{ArrayId, AtomicOp, IndexVec, Space, Verified};
 
-use super::NAME;
 use crate::Error;
 use crate::binding::Binding;
 use crate::host::host_zeros;
-use crate::telemetry::Counters;
+
+pub const NAME: &str = "reference";
 
 /// One element of an array, as one invocation names it.
 #[derive(Clone, Copy)]
@@ -61,7 +61,6 @@ impl<'a> Memory<'a> {
         binding: &Binding,
         inputs: &[&'a [u8]],
         slots: usize,
-        counters: &Counters,
     ) -> Result<Self, Error> {
         let mut inputs = inputs.iter().copied();
         let invocations = program.signature.workgroup_size.iter().product::<u32>() as usize;
@@ -75,7 +74,6 @@ impl<'a> Memory<'a> {
             let (bytes, stride) = match space {
                 Space::ReadBuffer => (input.into(), 0),
                 Space::WriteBuffer => {
-                    counters.record(|count| count.transient_allocation_bytes_requested += size as u64);
                     let mut bytes = host_zeros(NAME, size)?;
                     bytes[..input.len()].copy_from_slice(input);
                     (bytes.into(), 0)

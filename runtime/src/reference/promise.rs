@@ -2,10 +2,10 @@
 
 use twinlane_ir::internal::{ArrayId, Constant, IndexVec, Op, Space, Type, Verified};
 
-use super::NAME;
-use super::watch::Event;
-use crate::error::count;
+use super::event::Event;
+use super::memory::NAME;
 use crate::host::host_zeros;
+use crate::words::count;
 use crate::{AccessKind, Error};
 
 /// What was promised, and what was done instead.

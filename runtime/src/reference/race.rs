@@ -9,38 +9,10 @@
 
 use twinlane_ir::internal::{ArrayId, IndexVec, Space, Verified};
 
-use super::NAME;
-use super::interleave::SLOTS;
-use super::memory::Memory;
-use super::watch::Event;
+use super::event::{Event, SLOTS};
+use super::memory::{Memory, NAME};
 use crate::Error;
 use crate::host::host_zeros;
-
-/// Numbers the barrier intervals of a dispatch, from 1, in the order in which they start.
-#[derive(Clone, Copy, Default)]
-pub struct Clock {
-    pub interval: u64,
-    /// The first interval of the running workgroup.
-    pub workgroup: u64,
-    /// No interval of an earlier phase is this late.
-    pub phase: u64,
-    /// The workgroups of one slot run one after another.
-    pub slot: usize,
-}
-
-impl Event {
-    /// The language's rule, for an array in `space` that no atomic names.
-    pub fn races_with(&self, other: &Self, space: Space) -> bool {
-        let is_unordered = if self.clock.workgroup == other.clock.workgroup {
-            self.clock.interval == other.clock.interval && self.place.invocation != other.place.invocation
-        } else {
-            self.clock.phase == other.clock.phase && space.is_buffer()
-        };
-        (self.place.array, self.place.index) == (other.place.array, other.place.index)
-            && self.stored != other.stored
-            && is_unordered
-    }
-}
 
 /// Accesses among which there is no race. So they have one effect, or else one party made them all.
 #[derive(Clone, Copy, Default, PartialEq)]

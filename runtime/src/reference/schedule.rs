@@ -1,85 +1,16 @@
-//! The order in which workgroups and invocations run. The language allows any. This takes each in turn,
-//! unless there is a seed for [`interleave`] to go by.
+//! Runs the invocations of a workgroup: each in turn, or as a seed chooses.
 
 use twinlane_ir::internal::Verified;
-use twinlane_lower::CompileError;
 
-use super::NAME;
-use super::code::{Code, Meeting, Target};
-use super::interleave::{self, Style};
-use super::invocation::{Invocation, Stop, Workgroup};
+use super::code::{Meeting, Target};
+use super::event::Clock;
+use super::invocation::Stop;
 use super::lockstep::Lanes;
-use super::memory::Memory;
+use super::memory::{Memory, NAME};
 use super::order::Chooser;
-use super::race::Clock;
 use super::watch::{Halt, Watch};
+use super::workgroup::{Invocation, Workgroup};
 use crate::Error;
-use crate::binding::Binding;
-use crate::host::host_zeros;
-
-/// The registers of all the invocations that are under way at once.
-const MAX_REGISTER_BYTES: u64 = 1 << 30;
-/// Up to so many stay in the CPU's caches, so that it pays to start in lockstep.
-const CHEAP_REGISTER_BYTES: u64 = 256 << 10;
-
-/// Runs one phase over a whole grid.
-pub fn run_grid<'a>(
-    program: &'a Verified,
-    code: &Code,
-    binding: &Binding,
-    subgroup_size: u32,
-    memory: &mut Memory<'_>,
-    watch: &mut Watch<'a>,
-) -> Result<(), Halt> {
-    let (grid, size) = (binding.grid, program.signature.workgroup_size);
-    let invocations = points(size).enumerate().map(|(position, local_id)| Invocation { position, local_id });
-    let invocations: Vec<Invocation> = invocations.collect();
-    let all_registers = code.registers as u64 * invocations.len() as u64;
-    // A schedule must not refuse a kernel that runs without one.
-    let room = if watch.seed().is_some() { MAX_REGISTER_BYTES } else { CHEAP_REGISTER_BYTES };
-    let is_apart = code.meets || all_registers * 8 <= room;
-    let (stride, registers) =
-        if is_apart { (code.registers, all_registers) } else { (0, code.registers as u64) };
-    CompileError::check_limit("bytes of live values in a workgroup", registers * 8, MAX_REGISTER_BYTES)
-        .map_err(Error::from)?;
-    let scheduler = |slot| {
-        Ok::<_, Error>(Scheduler {
-            program,
-            workgroup: Workgroup { code, params: &binding.params, grid, size, subgroup_size, id: [0; 3] },
-            invocations: &invocations,
-            registers: host_zeros(NAME, registers as usize)?,
-            stride,
-            clock: Clock { slot, ..Clock::default() },
-            ready: Vec::new(),
-            held: Vec::new(),
-            hold_after: None,
-            held_since: 0,
-            common: None,
-        })
-    };
-
-    watch.start_phase(code);
-    let Some(seed) = watch.seed() else {
-        let mut scheduler = scheduler(0)?;
-        return points(grid).try_for_each(|id| match watch.is_on() {
-            true => scheduler.run_workgroup::<true>(id, memory, watch),
-            false => scheduler.run_workgroup::<false>(id, memory, watch),
-        });
-    };
-    let (style, mut chooser) =
-        (Style::new(program, code, seed), Chooser::new(seed ^ watch.clock.phase << 32));
-    let affordable = (MAX_REGISTER_BYTES / (registers * 8).max(1)) as usize;
-    let slots = if style.is_serial { 1 } else { memory.slots().min(affordable) };
-    let schedulers = (0..slots).map(scheduler).collect::<Result<_, _>>()?;
-    let shuffles = grid.map(|length| chooser.shuffle(length));
-    let ids = points(grid).map(|id| [0, 1, 2].map(|axis| shuffles[axis].at(id[axis])));
-    interleave::run(schedulers, ids, &style, &mut chooser, memory, watch)
-}
-
-/// Every point of a box, with x running fastest.
-fn points([width, height, depth]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
-    (0..depth).flat_map(move |z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])))
-}
 
 /// What one turn of a workgroup has come to.
 #[derive(Clone, Copy, PartialEq)]
@@ -113,8 +44,32 @@ pub struct Scheduler<'a> {
     common: Option<Stop>,
 }
 
-impl Scheduler<'_> {
-    fn run_workgroup<const WATCHED: bool>(
+impl<'a> Scheduler<'a> {
+    pub fn new(
+        program: &'a Verified,
+        workgroup: Workgroup<'a>,
+        invocations: &'a [Invocation],
+        registers: Vec<u64>,
+        stride: usize,
+        slot: usize,
+    ) -> Self {
+        let (clock, ready, held) = (Clock { slot, ..Clock::default() }, Vec::new(), Vec::new());
+        Self {
+            program,
+            workgroup,
+            invocations,
+            registers,
+            stride,
+            clock,
+            ready,
+            held,
+            hold_after: None,
+            held_since: 0,
+            common: None,
+        }
+    }
+
+    pub fn run_workgroup<const WATCHED: bool>(
         &mut self,
         id: [u32; 3],
         memory: &mut Memory<'_>,

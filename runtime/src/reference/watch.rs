@@ -7,43 +7,25 @@ use twinlane_ir::Program;
 use twinlane_ir::internal::{Op, Space, StepId, Type, Verified};
 
 use super::code::{Code, Instruction, Target};
-use super::invocation::{Invocation, Workgroup};
+use super::event::{Clock, Event};
 use super::memory::{Memory, Place};
 use super::promise::{Breach, Promises};
-use super::race::{Clock, Detector};
-use crate::{Access, AccessKind, Error, OutOfBoundsEntry, OutOfBoundsList, Site};
+use super::race::Detector;
+use super::workgroup::{Invocation, Workgroup};
+use crate::{AccessKind, Error, OutOfBoundsEntry, OutOfBoundsList, Site};
 
 /// What stands in for [`Op::evaluate`].
 pub type Evaluator = fn(Op, Type, [u64; 3]) -> u64;
 
 #[derive(Clone, Copy, Default)]
 pub struct Checks {
+    pub subgroup_size: Option<u32>,
     pub detects_races: bool,
     pub lists_out_of_bounds: bool,
     pub holds_to_promises: bool,
     pub schedule: Option<u64>,
     pub step_budget: Option<u64>,
     pub evaluator: Option<Evaluator>,
-}
-
-/// One access.
-#[derive(Clone, Copy)]
-pub struct Event {
-    pub kind: AccessKind,
-    pub place: Place,
-    /// What the element holds after it, unless it is a load.
-    pub stored: Option<u64>,
-    pub clock: Clock,
-    step: StepId,
-    gid: [u32; 3],
-    wid: [u32; 3],
-}
-
-impl Event {
-    fn access(&self, program: &Verified, site: Site) -> Access {
-        let array = program.arrays[self.place.array].name.as_str().into();
-        Access { kind: self.kind, array, index: self.place.index as u32, gid: self.gid, wid: self.wid, site }
-    }
 }
 
 /// Why a dispatch is stopped.

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use bytemuck::Pod;
 
-use super::Swaps;
-use crate::error::count;
+use super::step::Rounds;
+use crate::words::count;
 use crate::{Buffer, Error};
 
 /// A vector that a read can refill: any `Vec` of plain data. It is sealed.
@@ -66,53 +66,112 @@ pub fn check_destinations(sizes: &[usize], into: &mut [&mut dyn Destination]) ->
 /// Has `run` fill new vectors, and keeps them in the outcome.
 pub fn with_new_vectors(
     sizes: &[usize],
-    run: impl FnOnce(&mut [&mut dyn Destination]) -> Result<Summary, Error>,
+    run: impl FnOnce(&mut [&mut dyn Destination]) -> Result<Outcome, Error>,
 ) -> Result<Outcome, Error> {
     let mut reads: Vec<Vec<u8>> = vec![Vec::new(); sizes.len()];
     let mut into: Vec<_> = reads.iter_mut().map(|read| read as &mut dyn Destination).collect();
     check_destinations(sizes, &mut into)?;
-    let summary = run(&mut into)?;
-    Ok(Outcome { summary, reads })
+    let outcome = run(&mut into)?;
+    Ok(Outcome { reads, ..outcome })
 }
 
-/// An [`Outcome`] without its reads.
-#[derive(Clone, Debug)]
-pub struct Summary {
-    pub rounds: u32,
-    pub settled: bool,
-    pub swaps: Swaps,
-    pub device_time: Option<Duration>,
+/// Each swapped buffer, and the buffer that it now means.
+#[derive(Clone, Debug, Default)]
+pub struct Names(Vec<[Buffer; 2]>);
+
+impl Names {
+    pub fn add(&mut self, name: &Buffer) {
+        if !self.all().any(|other| other == name) {
+            self.0.push([name.clone(), name.clone()]);
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Buffer> {
+        self.0.iter().map(|[name, _]| name)
+    }
+
+    pub fn swap(&mut self, swaps: &[[Buffer; 2]]) {
+        for pair in swaps {
+            let places = pair.each_ref().map(|name| self.all().position(|other| other == name).unwrap_or(0));
+            if let Ok([[_, a], [_, b]]) = self.0.get_disjoint_mut(places) {
+                std::mem::swap(a, b);
+            }
+        }
+    }
+
+    /// The names in the last of so many rounds, if they are these in the first.
+    pub fn in_last_of(&self, rounds: u32, swaps: &[[Buffer; 2]]) -> Self {
+        let mut names = self.clone();
+        names.swap(if rounds.saturating_sub(1) % 2 == 1 { swaps } else { &[] });
+        names
+    }
+
+    pub fn meaning(&self, buffer: &Buffer) -> Buffer {
+        match self.0.iter().find(|[name, _]| name.contains(buffer)) {
+            Some([name, now]) => now.at(now.offset() + buffer.offset() - name.offset(), buffer.len()),
+            None => buffer.clone(),
+        }
+    }
+}
+
+/// How one repeat of a sequence went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RepeatOutcome {
+    /// How many times it was reached: once, or once in each round of the repeat around it.
+    pub runs: u64,
+    /// The rounds of all those runs.
+    pub rounds: u64,
+    /// The rounds of the last run.
+    pub last_rounds: u32,
+    /// False only if a run of [`until_clear`](crate::Repeat::until_clear) reached its limit with no round that
+    /// left the flag zero. The sequence goes on regardless.
+    pub is_settled: bool,
+    is_outermost: bool,
+}
+
+impl RepeatOutcome {
+    pub(super) fn new(is_outermost: bool) -> Self {
+        Self { runs: 0, rounds: 0, last_rounds: 0, is_settled: true, is_outermost }
+    }
 }
 
 /// How a sequence went, and what it read. It keeps swapped buffers alive.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Outcome {
-    summary: Summary,
+    pub(crate) names: Names,
+    pub(super) repeats: Vec<RepeatOutcome>,
+    pub(crate) device_time: Option<Duration>,
     reads: Vec<Vec<u8>>,
 }
 
 impl Outcome {
-    /// The rounds of the repeat that ran; 0 without one.
+    /// The rounds that ran of the sequence's own repeats, but not of those within them; 0 without any.
     pub fn rounds(&self) -> u32 {
-        self.summary.rounds
+        let outermost = self.repeats.iter().filter(|repeat| repeat.is_outermost);
+        outermost.fold(0, |rounds, repeat| rounds.saturating_add(repeat.last_rounds))
     }
 
-    /// False only if [`Repeat::until_clear`](crate::Repeat::until_clear) reached its limit with no round
-    /// that left the flag zero.
+    /// Whether every repeat, at any depth, [is settled](RepeatOutcome::is_settled).
     pub fn is_settled(&self) -> bool {
-        self.summary.settled
+        self.repeats.iter().all(|repeat| repeat.is_settled)
     }
 
-    /// The buffer that stood for `buffer` in the last round that ran. So if each round writes `next`,
-    /// `latest(&next)` holds the result.
+    /// Each repeat, in the order in which they are written; one comes before those within it.
+    pub fn repeats(&self) -> &[RepeatOutcome] {
+        &self.repeats
+    }
+
+    /// The buffer that `buffer` meant when the sequence ended. So if each round writes `next`, `latest(&next)`
+    /// holds the result.
     pub fn latest(&self, buffer: &Buffer) -> Buffer {
-        self.summary.swaps.in_round(self.rounds().saturating_sub(1), buffer)
+        self.names.meaning(buffer)
     }
 
     /// The time that the steps took on the device, if [asked for](crate::Sequence::with_timing) and the
     /// device has a clock.
     pub fn device_time(&self) -> Option<Duration> {
-        self.summary.device_time
+        self.device_time
     }
 
     /// The elements of the read at this position. After `run_into` they are in your vectors, not here.
@@ -135,7 +194,12 @@ impl Outcome {
         self.reads
     }
 
-    pub(crate) fn without_reads(summary: Summary) -> Self {
-        Self { summary, reads: Vec::new() }
+    /// Notes one run of a repeat, and whether its last round left the flag zero.
+    pub(crate) fn count_run(&mut self, repeat: &Rounds, rounds: u32, is_clear: bool) {
+        let count = &mut self.repeats[repeat.number];
+        count.runs += 1;
+        count.rounds += u64::from(rounds);
+        count.last_rounds = rounds;
+        count.is_settled &= is_clear || repeat.flag.is_none();
     }
 }

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use twinlane_codegen_wgsl::Dialect;
 use wgpu::{Adapter, AdapterInfo, DeviceType, Features};
 
-use super::device::{MOST_LANES, WgpuDevice};
+use super::basics::{NAME, driver};
+use super::device::WgpuDevice;
 use super::faults::{Faults, describe};
-use super::{ALLOW_STOPPED_LOOPS, NAME, WgpuSettings};
-use crate::executor::Executor;
-use crate::{Backend, BackendExt, Buffer, Capabilities, DispatchConfig, Error};
+use super::settings::{ALLOW_STOPPED_LOOPS, WgpuSettings};
+use crate::runtime::Runtime;
+use crate::{Backend, BackendExt, Buffer, DispatchConfig, Error};
 
-pub fn open_best(settings: &WgpuSettings) -> Result<Executor<WgpuDevice>, Error> {
+pub fn open_best(settings: &WgpuSettings) -> Result<Runtime, Error> {
     let mut refusals = Vec::new();
     for adapter in &found()? {
         match open(adapter, settings) {
@@ -61,7 +61,7 @@ fn refusal(info: &AdapterInfo, reason: &str) -> Error {
     Error::unavailable(NAME, format!("{} {reason}", title(info)))
 }
 
-pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Executor<WgpuDevice>, Error> {
+pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Runtime, Error> {
     let mut wanted = Features::SHADER_F16
         | Features::SHADER_F64
         | Features::SUBGROUP
@@ -87,7 +87,7 @@ pub fn adopt(
     queue: wgpu::Queue,
     faults: Arc<Faults>,
     settings: &WgpuSettings,
-) -> Result<Executor<WgpuDevice>, Error> {
+) -> Result<Runtime, Error> {
     let (info, limits) = (device.adapter_info(), device.limits());
     // Our code takes these for granted, as WebGPU's defaults do.
     let alignment =
@@ -99,7 +99,7 @@ pub fn adopt(
         ));
     }
     let backend =
-        || WgpuDevice::new(device.clone(), queue.clone(), Arc::clone(&faults), settings).map(Executor::new);
+        || WgpuDevice::new(device.clone(), queue.clone(), Arc::clone(&faults), settings).map(Runtime::on);
     if info.device_type == DeviceType::Cpu && !settings.allow_stopped_loops {
         // On a backend of its own, so that the user's starts with nothing counted, cached or pooled.
         let stopped = stopped_loop(&backend()?)
@@ -127,34 +127,4 @@ fn stopped_loop(backend: &impl Backend) -> Result<Option<u32>, Error> {
     let config = DispatchConfig::default().with_param("n", ROUNDS);
     let rounds = backend.dispatch_typed(&PROBE.parse()?, &[&[1u32; 2]], &config)?.get::<u32>("rounds")?;
     Ok(rounds.into_iter().find(|&rounds| rounds != ROUNDS))
-}
-
-fn driver(info: &AdapterInfo) -> String {
-    let words = [info.backend.to_str(), &info.driver, &info.driver_info];
-    words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(", ")
-}
-
-pub fn capabilities(device: &wgpu::Device, dialect: Dialect) -> Capabilities {
-    let (info, features, limits) = (device.adapter_info(), device.features(), device.limits());
-    // Metal counts the buffer of arguments among the others.
-    let all_buffers = limits.max_buffers_and_acceleration_structures_per_shader_stage;
-    Capabilities {
-        driver: driver(&info),
-        device: info.name,
-        f16: features.contains(Features::SHADER_F16),
-        // Exact `f64` operations work on the bits, as 64-bit integers.
-        f64: features.contains(Features::SHADER_F64) && dialect == Dialect::Naga,
-        subgroups: features.contains(Features::SUBGROUP) && info.subgroup_min_size <= MOST_LANES,
-        max_workgroup_size: [
-            limits.max_compute_workgroup_size_x,
-            limits.max_compute_workgroup_size_y,
-            limits.max_compute_workgroup_size_z,
-        ],
-        max_workgroup_invocations: limits.max_compute_invocations_per_workgroup,
-        max_shared_bytes: limits.max_compute_workgroup_storage_size.into(),
-        max_buffers: limits.max_storage_buffers_per_shader_stage.min(all_buffers.saturating_sub(1)),
-        max_binding: limits.max_bindings_per_bind_group.saturating_sub(1),
-        // Rounded down, so that padding never takes a buffer past it.
-        max_buffer_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) & !3,
-    }
 }

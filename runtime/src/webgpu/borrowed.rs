@@ -2,7 +2,8 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::device::{USAGE, WgpuDevice};
+use super::basics::USAGE;
+use super::device::WgpuDevice;
 use super::{WgpuBackend, WgpuSettings, adapter};
 use crate::{Buffer, Error};
 
@@ -39,12 +40,12 @@ impl WgpuBackend {
 
     /// The device that it works on.
     pub fn device(&self) -> &wgpu::Device {
-        &self.0.device().device
+        &self.0.queue::<WgpuDevice>().device
     }
 
     /// The queue to which it submits.
     pub fn queue(&self) -> &wgpu::Queue {
-        &self.0.device().queue
+        &self.0.queue::<WgpuDevice>().queue
     }
 
     /// A resident buffer that is your own, with no copy. It was made on [`device`](Self::device).
@@ -59,9 +60,9 @@ impl WgpuBackend {
             );
             return Err(Error::Setting { message });
         }
-        self.0.device().check_buffer(buffer)?;
+        self.0.queue::<WgpuDevice>().check_buffer(buffer)?;
         let identity = BuildHasherDefault::<DefaultHasher>::default().hash_one(buffer);
-        self.0.import(buffer.clone(), usize::try_from(size).unwrap_or(usize::MAX), identity)
+        self.0.import::<WgpuDevice>(buffer.clone(), usize::try_from(size).unwrap_or(usize::MAX), identity)
     }
 }
 

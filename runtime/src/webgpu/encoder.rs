@@ -5,12 +5,12 @@ use wgpu::{
     ComputePassTimestampWrites,
 };
 
-use super::device::WgpuDevice;
+use super::module::Module;
 use super::proof::Proof;
 use super::readback::Stopwatch;
 use super::staging::Staging;
 use super::tally::Tally;
-use crate::executor::{Command, Download, Grid, Span};
+use crate::executor::{Command, Download, Grid};
 
 /// wgpu makes two command buffers of each pass, and one of the copies before it. On Metal it loses the
 /// device at 4,096 that are not yet submitted, the user's own among them.
@@ -32,7 +32,7 @@ pub struct Encoder<'a> {
 struct CommandBuffers {
     raw: CommandEncoder,
     #[cfg(test)]
-    aborts: super::tests::Aborts,
+    aborts: super::aborts::Aborts,
 }
 
 impl CommandBuffers {
@@ -56,7 +56,7 @@ impl<'a> Encoder<'a> {
         let buffers = CommandBuffers {
             raw: device.create_command_encoder(&Default::default()),
             #[cfg(test)]
-            aborts: super::tests::Aborts::new(device),
+            aborts: super::aborts::Aborts::new(device),
         };
         Self { pass: None, buffers, proof, tally, passes: 0, runs_of_copies: 0, is_copying: false }
     }
@@ -65,12 +65,12 @@ impl<'a> Encoder<'a> {
         self.tally.is_none() || self.passes < MOST_PASSES
     }
 
-    pub fn command(&mut self, command: &Command<WgpuDevice>, bind_group: Option<&BindGroup>) {
+    pub fn command(&mut self, command: &Command, bind_group: Option<&BindGroup>) {
         match command {
             Command::Launch(launch) => {
                 let pass = self.pass.take().unwrap_or_else(|| self.begin_pass(None));
                 let pass = self.pass.insert(pass);
-                pass.set_pipeline(&launch.code.module.pipelines[launch.entry]);
+                pass.set_pipeline(&launch.module::<Module>().pipelines[launch.entry]);
                 pass.set_bind_group(0, bind_group, &[]);
                 match &launch.grid {
                     &Grid::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),
@@ -80,7 +80,7 @@ impl<'a> Encoder<'a> {
                 }
             }
             Command::Zero(span) => {
-                self.copying().clear_buffer(span.memory(), span.offset() as u64, Some(span.bytes() as u64))
+                self.copying().clear_buffer(span.memory(), span.offset() as u64, Some(span.len() as u64))
             }
             Command::Copy { from, to } => copy(self.copying(), from, to.memory(), to.offset()),
         }
@@ -106,7 +106,7 @@ impl<'a> Encoder<'a> {
     /// A batch's last commands: they fill each staging, sign it and have it mapped.
     pub fn bring_back(
         &mut self,
-        stagings: [(&[Download<WgpuDevice>], Option<&mut Staging>); 2],
+        stagings: [(&[Download], Option<&mut Staging>); 2],
         stopwatch: Option<&mut Stopwatch>,
     ) {
         if let Some(stopwatch) = stopwatch {
@@ -163,12 +163,6 @@ impl<'a> Encoder<'a> {
     }
 }
 
-fn copy(encoder: &mut CommandEncoder, from: &Span<WgpuDevice>, to: &Buffer, offset: usize) {
-    encoder.copy_buffer_to_buffer(
-        from.memory(),
-        from.offset() as u64,
-        to,
-        offset as u64,
-        from.bytes() as u64,
-    );
+fn copy(encoder: &mut CommandEncoder, from: &crate::Buffer, to: &Buffer, offset: usize) {
+    encoder.copy_buffer_to_buffer(from.memory(), from.offset() as u64, to, offset as u64, from.len() as u64);
 }

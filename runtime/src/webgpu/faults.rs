@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use wgpu::ErrorFilter;
 
-use super::NAME;
+use super::basics::{NAME, buffer};
 use crate::Error;
 use crate::host::lock;
 
@@ -86,7 +86,7 @@ fn scoped<T>(
 
 /// Needs neither a callback nor memory: only a lost device finds no fault with a buffer that has no use.
 fn is_lost(device: &wgpu::Device) -> bool {
-    let (_, fault) = scoped(device, || Ok(super::device::buffer(device, 4, wgpu::BufferUsages::empty())));
+    let (_, fault) = scoped(device, || Ok(buffer(device, 4, wgpu::BufferUsages::empty())));
     fault.is_none()
 }
 

@@ -1,6 +1,9 @@
 //! The backend for Vulkan, Metal and DX12, through wgpu.
 
+#[cfg(test)]
+mod aborts;
 mod adapter;
+mod basics;
 #[cfg(feature = "wgpu-31")]
 mod borrowed;
 mod device;
@@ -9,55 +12,30 @@ mod faults;
 #[allow(unsafe_code)]
 mod module;
 mod proof;
+mod queue;
 mod readback;
 mod recording;
 mod safeguards;
+mod settings;
 mod staging;
 mod submission;
 mod tally;
 #[cfg(test)]
 mod tests;
 
-use crate::executor::{Device, Executor};
+use crate::executor::Queue;
+use crate::runtime::Runtime;
 use crate::{Backend, Error};
+use basics::NAME;
 use device::WgpuDevice;
 pub use safeguards::ShaderSettings;
-
-const NAME: &str = "wgpu";
-
-/// Set to `1`, it does what [`WgpuSettings::allow_stopped_loops`] does.
-const ALLOW_STOPPED_LOOPS: &str = "TWINLANE_ALLOW_STOPPED_LOOPS";
-
-/// Choices about the wgpu backend. Start from `WgpuSettings::default()`, and set the fields that matter.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct WgpuSettings {
-    /// Uses the adapter's 64-bit integers, if it has them. Otherwise they are pairs of words, as in a
-    /// browser. On by default.
-    pub native_int64: bool,
-    /// Accepts a driver that silently stops long loops, and so gives wrong results for them, as lavapipe
-    /// from Mesa 22.3 does. `TWINLANE_ALLOW_STOPPED_LOOPS=1` in the environment does the same.
-    pub allow_stopped_loops: bool,
-}
-
-impl Default for WgpuSettings {
-    fn default() -> Self {
-        Self { native_int64: true, allow_stopped_loops: false }
-    }
-}
-
-impl WgpuSettings {
-    fn with_environment(&self) -> Self {
-        let insists = std::env::var_os(ALLOW_STOPPED_LOOPS).is_some_and(|value| value == "1");
-        Self { allow_stopped_loops: self.allow_stopped_loops || insists, ..self.clone() }
-    }
-}
+pub use settings::WgpuSettings;
 
 /// Runs programs as WGSL on Vulkan, Metal or DX12. Clones share the device and the telemetry.
 ///
 /// With the feature `wgpu-31`, it can also work on a device of your own, and on your buffers.
 #[derive(Clone, Debug)]
-pub struct WgpuBackend(Executor<WgpuDevice>);
+pub struct WgpuBackend(Runtime);
 
 impl WgpuBackend {
     /// Opens the best adapter: a discrete GPU, else an integrated one, and at last a driver on the CPU.
@@ -107,6 +85,6 @@ impl Backend for WgpuBackend {
 }
 
 /// The device behind the backend, so that a test can hand it code that we would never generate.
-pub fn wgpu_device(backend: &WgpuBackend) -> &impl Device {
-    backend.0.device()
+pub fn wgpu_device(backend: &WgpuBackend) -> &impl Queue {
+    backend.0.queue::<WgpuDevice>()
 }

@@ -3,18 +3,24 @@
 use twinlane_lower::{Compiled, Plan};
 use wgpu::{BindGroupLayoutEntry, BufferBindingType, CompilationMessage, CompilationMessageType};
 
-use super::ShaderSettings;
+use super::safeguards::ShaderSettings;
 
 pub struct Module {
     layout: wgpu::BindGroupLayout,
+    /// Whether `read` buffers too are bound as writable.
+    pub is_all_writable: bool,
     /// One for each entry point.
     pub pipelines: Vec<wgpu::ComputePipeline>,
 }
 
 impl Module {
     /// Gives the compiler's message if it refuses the text. Other faults go to the error scopes.
-    pub fn new(device: &wgpu::Device, compiled: &Compiled) -> Result<Self, String> {
-        let source = wgpu::ShaderSource::Wgsl(compiled.text().into());
+    pub fn new(device: &wgpu::Device, compiled: &Compiled, is_all_writable: bool) -> Result<Self, String> {
+        let source = wgpu::ShaderSource::Wgsl(match is_all_writable {
+            // wgpu wants the text and the layout to agree. The code still writes no `read` buffer.
+            true => compiled.text().replace("var<storage> ", "var<storage, read_write> ").into(),
+            false => compiled.text().into(),
+        });
         let descriptor = wgpu::ShaderModuleDescriptor { label: None, source };
         // SAFETY: only our generator makes this text, and unchecked code is `unsafe` to ask for.
         // - Each index is proved to be in bounds, or is compared with a length. The index is one value,
@@ -34,7 +40,7 @@ impl Module {
         }
 
         // A layout derived from the shader would leave out the buffers that it never uses.
-        let entries: Vec<_> = bindings(compiled.plan()).map(layout_entry).collect();
+        let entries: Vec<_> = bindings(compiled.plan(), is_all_writable).map(layout_entry).collect();
         let layout = device
             .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
         let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
@@ -55,7 +61,11 @@ impl Module {
                 cache: None,
             })
         };
-        Ok(Self { pipelines: compiled.entry_points().enumerate().map(pipeline).collect(), layout })
+        Ok(Self {
+            pipelines: compiled.entry_points().enumerate().map(pipeline).collect(),
+            layout,
+            is_all_writable,
+        })
     }
 
     pub fn bind<'a>(
@@ -64,7 +74,7 @@ impl Module {
         plan: &Plan,
         buffers: impl Iterator<Item = wgpu::BufferBinding<'a>>,
     ) -> wgpu::BindGroup {
-        let entries: Vec<_> = (bindings(plan).zip(buffers))
+        let entries: Vec<_> = (bindings(plan, self.is_all_writable).zip(buffers))
             .map(|((binding, _), buffer)| wgpu::BindGroupEntry {
                 binding,
                 resource: wgpu::BindingResource::Buffer(buffer),
@@ -79,10 +89,10 @@ impl Module {
 }
 
 /// In the order of a launch's buffers.
-fn bindings(plan: &Plan) -> impl Iterator<Item = (u32, BufferBindingType)> {
+fn bindings(plan: &Plan, is_all_writable: bool) -> impl Iterator<Item = (u32, BufferBindingType)> {
     let storage = |binding, read_only| (binding, BufferBindingType::Storage { read_only });
     let buffers = plan.signature.buffers.iter();
-    (buffers.map(move |buffer| storage(buffer.binding, !buffer.access.is_writable())))
+    (buffers.map(move |buffer| storage(buffer.binding, !is_all_writable && !buffer.access.is_writable())))
         .chain(plan.status.as_ref().map(|status| storage(status.binding, false)))
         .chain((!plan.arguments.is_empty()).then_some((plan.arguments_binding, BufferBindingType::Uniform)))
 }

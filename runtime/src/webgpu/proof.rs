@@ -6,9 +6,9 @@
 
 use std::sync::Mutex;
 
-use wgpu::util::{BufferInitDescriptor, DeviceExt};
-use wgpu::{Backend, Buffer, BufferUsages, CommandEncoder};
+use wgpu::{Backend, Buffer, CommandEncoder};
 
+use super::basics::constants;
 use super::tally::Tally;
 
 const WORD: u64 = 4;
@@ -49,12 +49,6 @@ impl Proof {
         }
         encoder.copy_buffer_to_buffer(serials, u64::from(old.next_serial() - 1) * WORD, to, at, WORD);
     }
-}
-
-/// A buffer to copy these words from.
-pub fn constants(device: &wgpu::Device, words: &[u32]) -> Buffer {
-    let contents = bytemuck::cast_slice(words);
-    device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage: BufferUsages::COPY_SRC })
 }
 
 impl Receipt {

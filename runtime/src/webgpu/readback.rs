@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use wgpu::{Buffer, BufferAsyncError, BufferUsages, CommandEncoder, ComputePassTimestampWrites, PollType};
 
-use super::device::buffer;
+use super::basics::buffer;
 use super::faults::describe;
 
 pub struct Readback {

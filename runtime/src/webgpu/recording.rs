@@ -1,15 +1,23 @@
 //! Commands with their bind groups. wgpu can't replay a command buffer, so each batch encodes them anew.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 use wgpu::{BindGroup, Buffer, BufferBinding, BufferSize, BufferUsages};
 
-use super::device::WgpuDevice;
-use crate::executor::{Command, Launch, Span};
+use super::module::Module;
+use crate::executor::{Command, Launch};
 
 /// A binding must hold at least one element, and the widest has 8 bytes.
 pub const SMALLEST_BINDING: u64 = 8;
 
-/// A launch comes with its bind group.
-pub struct Recording(Vec<(Command<WgpuDevice>, Option<BindGroup>)>);
+#[derive(Default)]
+pub struct Recording {
+    /// A launch comes with its bind group.
+    commands: Vec<(Command, Option<BindGroup>)>,
+    /// All that it has ever made, by the address of the code, which its kernel keeps, and by the buffers.
+    bind_groups: FxHashMap<(usize, Vec<Option<crate::Buffer>>), BindGroup>,
+}
 
 /// What is bound in place of an empty buffer. Within a launch, no buffer may be both read-only and
 /// writable, and no writable ranges may overlap.
@@ -23,7 +31,7 @@ impl Placeholders {
     const STRIDE: u64 = crate::Buffer::ALIGNMENT as u64;
 
     pub fn new(device: &wgpu::Device) -> Self {
-        let buffer = |size| super::device::buffer(device, size, BufferUsages::STORAGE);
+        let buffer = |size| super::basics::buffer(device, size, BufferUsages::STORAGE);
         Self { read_only: buffer(SMALLEST_BINDING), writable: buffer(Self::SLOTS * Self::STRIDE) }
     }
 
@@ -39,30 +47,34 @@ impl Placeholders {
 }
 
 /// It may take in a few bytes past the span. The code goes by the span's length, so leaves them alone.
-fn binding(span: &Span<WgpuDevice>) -> BufferBinding<'_> {
-    let (buffer, offset) = (span.memory(), span.offset() as u64);
-    let size = (span.bytes() as u64).next_multiple_of(4).max(SMALLEST_BINDING).min(buffer.size() - offset);
+fn binding(span: &crate::Buffer) -> BufferBinding<'_> {
+    let (buffer, offset) = (span.memory::<Buffer>(), span.offset() as u64);
+    let size = (span.len() as u64).next_multiple_of(4).max(SMALLEST_BINDING).min(buffer.size() - offset);
     BufferBinding { buffer, offset, size: BufferSize::new(size) }
 }
 
 impl Recording {
-    pub fn new(device: &WgpuDevice, commands: &[Command<WgpuDevice>]) -> Self {
-        let bind = |launch: &Launch<WgpuDevice>| {
-            let declared = &launch.plan().signature.buffers;
-            let buffers = launch.buffers.iter().enumerate().map(|(position, span)| match span {
+    /// Gives the number of new bind groups.
+    pub fn set(&mut self, device: &wgpu::Device, placeholders: &Placeholders, commands: &[Command]) -> u64 {
+        let bind = |launch: &Launch| {
+            let (declared, module) = (&launch.plan().signature.buffers, launch.module::<Module>());
+            let buffers = launch.buffers.iter().enumerate().map(|(at, span)| match span {
                 Some(span) => binding(span),
-                None => device.placeholders.binding(position, declared[position].access.is_writable()),
+                None => placeholders.binding(at, module.is_all_writable || declared[at].access.is_writable()),
             });
-            launch.code.module.bind(&device.device, launch.plan(), buffers)
+            module.bind(device, launch.plan(), buffers)
         };
-        let bound = |command: &Command<WgpuDevice>| match command {
-            Command::Launch(launch) => (command.clone(), Some(bind(launch))),
-            _ => (command.clone(), None),
+        let before = self.bind_groups.len();
+        let bound = |command: &Command| {
+            let Command::Launch(launch) = command else { return (command.clone(), None) };
+            let key = (Arc::as_ptr(&launch.code).addr(), launch.buffers.clone());
+            (command.clone(), Some(self.bind_groups.entry(key).or_insert_with(|| bind(launch)).clone()))
         };
-        Self(commands.iter().map(bound).collect())
+        self.commands = commands.iter().map(bound).collect();
+        (self.bind_groups.len() - before) as u64
     }
 
-    pub fn commands(&self) -> impl Iterator<Item = (&Command<WgpuDevice>, Option<&BindGroup>)> {
-        self.0.iter().map(|(command, bind_group)| (command, bind_group.as_ref()))
+    pub fn commands(&self) -> impl Iterator<Item = (&Command, Option<&BindGroup>)> {
+        self.commands.iter().map(|(command, bind_group)| (command, bind_group.as_ref()))
     }
 }

@@ -9,6 +9,7 @@ use super::device::WgpuDevice;
 use super::encoder::Encoder;
 use super::faults::describe;
 use super::readback::Stopwatch;
+use super::recording::Recording;
 use super::staging::Staging;
 use super::tally::Tally;
 use crate::Error;
@@ -27,13 +28,13 @@ pub struct Submission {
 }
 
 impl WgpuDevice {
-    pub fn submit_batch(&self, mut batch: Batch<'_, Self>) -> Result<Submission, Error> {
+    pub fn submit_batch(&self, mut batch: Batch<'_, Recording, Staging>) -> Result<Submission, Error> {
         let is_timed = batch.is_timed && self.device.features().contains(Features::TIMESTAMP_QUERY);
         let mut commands = batch.recordings.iter().flat_map(|recording| recording.commands()).peekable();
         let (mut uploads, mut stopwatch) = (batch.uploads, None);
         // A receipt costs least beside the downloads.
         let has_room = batch.staging.as_ref().is_some_and(|staging| staging.receipt.is_some());
-        let idle_or_new = || lock(&self.receipts).pop().map_or_else(|| Staging::new(self, 0), Ok);
+        let idle_or_new = || lock(&self.receipts).pop().map_or_else(|| self.staging(0), Ok);
         let mut own = (self.proof.has_receipts() && !has_room).then(idle_or_new).transpose()?;
         let mut tally = self.proof.tally.as_ref().map(lock);
         let index = loop {
@@ -72,7 +73,7 @@ impl WgpuDevice {
     fn submit_part(
         &self,
         mut tally: Option<&mut Tally>,
-        uploads: &[Upload<'_, Self>],
+        uploads: &[Upload<'_>],
         commands: CommandBuffer,
         marks: u32,
     ) -> Result<SubmissionIndex, Error> {
@@ -83,7 +84,7 @@ impl WgpuDevice {
                 tally.mark_uploads(&self.queue)?;
             }
             #[cfg(test)]
-            super::tests::submitting(!uploads.is_empty(), tally.as_deref(), &self.queue);
+            super::aborts::submitting(!uploads.is_empty(), tally.as_deref(), &self.queue);
             let index = self.queue.submit([commands]).ok_or("the queue refused them")?;
             if let Some(tally) = tally {
                 tally.note_submitted(marks);
@@ -93,8 +94,8 @@ impl WgpuDevice {
     }
 
     /// The queue does this before the next submission, which is in order since uploads come first.
-    fn upload(&self, Upload { to, data, .. }: &Upload<'_, Self>) -> Result<(), String> {
-        let Some(size) = wgpu::BufferSize::new(to.bytes() as u64) else { return Ok(()) };
+    fn upload(&self, Upload { to, data, .. }: &Upload<'_>) -> Result<(), String> {
+        let Some(size) = wgpu::BufferSize::new(to.len() as u64) else { return Ok(()) };
         let view = self.queue.write_buffer_with(to.memory(), to.offset() as u64, size);
         let mut view = view.ok_or("an upload could not be staged")?;
         view.slice(..data.len()).copy_from_slice(data);
@@ -114,7 +115,7 @@ impl Submission {
         device
             .guard("waiting for the device", || self.poll(device, None).map_err(|error| describe(&error)))?;
         if let Some(mut receipt) = self.receipt.take() {
-            receipt.read(device, &mut |_| {})?;
+            receipt.read(&device.device, &device.faults, &mut |_| {})?;
             keep(&device.receipts, receipt);
         }
         let Some(mut stopwatch) = self.stopwatch.take() else { return Ok(None) };

@@ -6,8 +6,7 @@
 
 use wgpu::{BindGroup, Buffer, BufferSize, CommandEncoder, ComputePass, ComputePipeline};
 
-use super::device::{USAGE, buffer};
-use super::proof::constants;
+use super::basics::{USAGE, buffer, constants};
 
 const WORD: u64 = 4;
 

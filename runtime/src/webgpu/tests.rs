@@ -2,78 +2,38 @@
 //! without a word, and subgroups that are too wide. Each test's state is its thread's, so its sequences are run
 //! without a background thread.
 
-use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use twinlane_ir::Program;
 use twinlane_lower::CompileError;
 use wgpu::Backend::{Dx12, Metal, Vulkan};
 
+use super::aborts::{SPARED, SUBMISSIONS};
 use super::device::WgpuDevice;
 use super::proof::Proof;
-use super::tally::Tally;
 use super::{WgpuBackend, WgpuSettings};
-use crate::executor::Executor;
+use crate::runtime::Runtime;
 use crate::{Backend, BackendExt, Buffer, DispatchConfig, Error, Repeat, Sequence, Step};
 
 /// `MAX_COMMAND_BUFFERS`, in wgpu-hal's `metal/adapter.rs`.
 const METALS_LIMIT: u32 = 4096;
 
-thread_local! {
-    /// How many command buffers run before one is aborted.
-    static SPARED: Cell<Option<u32>> = const { Cell::new(None) };
-    static UNSUBMITTED: Cell<u32> = const { Cell::new(0) };
-    /// The number of command buffers in each.
-    static SUBMISSIONS: RefCell<Vec<u32>> = const { RefCell::new(Vec::new()) };
-}
-
-fn is_next_aborted() -> bool {
-    SPARED.replace(SPARED.get().and_then(|spared| spared.checked_sub(1))) == Some(0)
-}
-
-/// Gives an aborted command buffer an encoder that is never submitted.
-pub struct Aborts {
-    device: wgpu::Device,
-    pub current: Option<wgpu::CommandEncoder>,
-}
-
-impl Aborts {
-    pub fn new(device: &wgpu::Device) -> Self {
-        Self { device: device.clone(), current: None }
-    }
-
-    pub fn begin(&mut self, is_pass: bool) {
-        UNSUBMITTED.set(UNSUBMITTED.get() + if is_pass { 2 } else { 1 });
-        self.current = is_next_aborted().then(|| self.device.create_command_encoder(&Default::default()));
-    }
-}
-
-/// The uploads are a command buffer too.
-pub fn submitting(has_uploads: bool, tally: Option<&Tally>, queue: &wgpu::Queue) {
-    SUBMISSIONS.with_borrow_mut(|all| all.push(UNSUBMITTED.take()));
-    if has_uploads
-        && is_next_aborted()
-        && let Some(tally) = tally
-    {
-        tally.lose_mark_of_uploads(queue);
-    }
-}
-
 fn open_with(change: impl FnOnce(&mut WgpuDevice)) -> Option<WgpuBackend> {
     let backend = WgpuBackend::acquire();
     let backend =
         backend.map_err(|error| twinlane_tools::skip_unless_required("wgpu", &error.message())).ok()?;
-    let WgpuDevice { device, queue, faults, .. } = backend.0.device();
+    let WgpuDevice { device, queue, faults, .. } = backend.0.queue::<WgpuDevice>();
     let mut device =
         WgpuDevice::new(device.clone(), queue.clone(), Arc::clone(faults), &WgpuSettings::default()).unwrap();
     change(&mut device);
-    Some(WgpuBackend(Executor::new(device)))
+    Some(WgpuBackend(Runtime::on(device)))
 }
 
 /// A backend that submits as it would to this API. Metal itself bears no other's way.
 fn open(api: wgpu::Backend) -> Option<WgpuBackend> {
     let backend = open_with(|device| device.proof = Proof::new(&device.device, api))?;
-    (api == Metal || backend.0.device().device.adapter_info().backend != Metal).then_some(backend)
+    (api == Metal || backend.0.queue::<WgpuDevice>().device.adapter_info().backend != Metal)
+        .then_some(backend)
 }
 
 fn add_one() -> Program {
@@ -107,7 +67,8 @@ fn a_long_repeat_is_split_only_for_metals_limit_on_command_buffers() {
         let fits =
             if api == Metal { parts.iter().all(|&part| part < METALS_LIMIT) } else { parts.len() == 1 };
         assert!(fits, "{api}: {parts:?}");
-        let has_clock = backend.0.device().device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        let has_clock =
+            backend.0.queue::<WgpuDevice>().device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
         assert_eq!(outcome.device_time().is_some(), has_clock);
     }
 }

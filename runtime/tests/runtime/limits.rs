@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
-use twinlane_runtime::internal::{Batch, Command, Device, Executor};
+use twinlane_runtime::internal::{Batch, Command, Form, Queue, Runtime};
 use twinlane_runtime::{Backend, Capabilities, Error};
 
 use crate::{parse, plain};
@@ -13,7 +13,7 @@ use crate::{parse, plain};
 /// Has little, and fails to submit any batch.
 struct Small;
 
-impl Device for Small {
+impl Queue for Small {
     type Module = ();
     type Memory = ();
     type Staging = ();
@@ -33,11 +33,11 @@ impl Device for Small {
         has
     }
 
-    fn generate(&self, program: &Verified, options: &Options, _: bool) -> Result<Compiled, CompileError> {
+    fn generate(&self, program: &Verified, options: &Options, _: Form) -> Result<Compiled, CompileError> {
         twinlane_codegen_wgsl::compile(program, Default::default(), options)
     }
 
-    fn load(&self, _: &Compiled) -> Result<(), Error> {
+    fn load(&self, _: &Compiled, _: Form) -> Result<(), Error> {
         Ok(())
     }
 
@@ -49,11 +49,11 @@ impl Device for Small {
         Ok(())
     }
 
-    fn record(&self, _: &[Command<Self>], _: bool) -> Result<(), Error> {
-        Ok(())
+    fn record(&self, _: &mut (), _: &[Command], _: bool) -> Result<u64, Error> {
+        Ok(0)
     }
 
-    fn submit(&self, _: Batch<'_, Self>) -> Result<Infallible, Error> {
+    fn submit(&self, _: Batch<'_, (), ()>) -> Result<Infallible, Error> {
         Err(Error::device("small", "it was reached"))
     }
 
@@ -65,14 +65,14 @@ impl Device for Small {
         match *submission {}
     }
 
-    fn read_staging(&self, _: &mut (), _: usize, _: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+    fn read_staging(&self, _: &mut (), _: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
         Ok(())
     }
 }
 
 fn refusal(arguments: &str, workgroup: &str, body: &str) -> Error {
     let program = parse(&format!("kernel k({arguments}) workgroup({workgroup}) {{ {body} }}"));
-    Executor::new(Small).dispatch(&program, &[], &plain().with_grid([1; 3])).unwrap_err()
+    Runtime::on(Small).dispatch(&program, &[], &plain().with_grid([1; 3])).unwrap_err()
 }
 
 #[test]

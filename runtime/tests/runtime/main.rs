@@ -1,4 +1,4 @@
-//! The runtime through its public API. What all backends must agree on is tested in `conformance`.
+//! The runtime through its public API. What all backends must agree on is in the suite `backends`.
 
 mod builder;
 #[cfg(feature = "cuda")]

@@ -1,7 +1,7 @@
 //! What is particular to the wgpu backend.
 
 use twinlane_lower::{Compiled, Language, Options};
-use twinlane_runtime::internal::{Device, ShaderSettings, wgpu_device};
+use twinlane_runtime::internal::{Form, Queue, ShaderSettings, wgpu_device};
 use twinlane_runtime::{Backend, Error, Telemetry, WgpuBackend};
 
 use crate::{ADD_ONE, bytes, parse, plain};
@@ -26,7 +26,7 @@ fn telemetry_counts_what_add_one_does() {
     expected.transient_allocation_bytes_requested = 32 + 32 + 256 + 32;
     (expected.allocations, expected.submissions, expected.waits) = (4, 1, 1);
     (expected.downloads, expected.download_bytes) = (1, 32);
-    (expected.launches, expected.compilations) = (1, 1);
+    (expected.launches, expected.compilations, expected.recordings) = (1, 1, 1);
     assert_eq!(backend.telemetry_snapshot(), expected);
     backend.reset_telemetry();
     assert_eq!(backend.telemetry_snapshot(), Telemetry::default());
@@ -37,10 +37,10 @@ fn a_refused_shader_gives_the_compilers_message() {
     let Some(backend) = wgpu() else { return };
     let (device, program) = (wgpu_device(&backend), parse(ADD_ONE));
     let verified = twinlane_ir::internal::verify(&program).unwrap();
-    let plan = device.generate(&verified, &Options::default(), false).unwrap().plan().clone();
+    let plan = device.generate(&verified, &Options::default(), Form::Plain).unwrap().plan().clone();
     let language = Language::Wgsl { dialect: "naga", has_native_int64: false };
     let compiled = |text: &str| Compiled::new(text.into(), plan.clone(), language, &Options::default());
-    let refusal = |text: &str| match device.load(&compiled(text)) {
+    let refusal = |text: &str| match device.load(&compiled(text), Form::Plain) {
         Err(error @ Error::DriverCompile { .. }) => error.message(),
         _ => panic!("{text} was not refused"),
     };

@@ -45,6 +45,28 @@ fn a_prepared_sequence_is_one_graph_launch() {
 }
 
 #[test]
+fn a_prepared_graph_takes_a_new_grid_with_no_capture() {
+    simulated(|simulator| {
+        let backend = CudaBackend::acquire().unwrap();
+        let [a, b] = backend.upload_all([&[1u32; 8], &[0u32; 8]]).unwrap();
+        let steps = [Step::launch(&add_one(), [&a, &b]), Step::zero(&a), Step::launch(&add_one(), [&b, &a])];
+        let mut prepared =
+            backend.prepare(&Sequence::new().upload(&a, &[1u32; 8]).steps(steps).read(&a)).unwrap();
+        // One workgroup leaves half of `a` to be zeroed, for which the graph has no node.
+        for (workgroups, last, calls) in
+            [(3, 3, [1, 1, 0]), (1, 0, [0, 0, 2]), (2, 3, [1, 1, 0]), (2, 3, [0, 1, 0])]
+        {
+            prepared.set_grid(1, [workgroups, 1, 1]).unwrap();
+            let run =
+                || assert_eq!(prepared.run().unwrap().get::<u32>(0).unwrap(), [[3; 4], [last; 4]].concat());
+            let counts = |it: Counts| [it.captures, it.node_updates, it.graph_launches, it.launches];
+            let [captures, rest @ ..] = growth(simulator, counts, run);
+            assert_eq!((captures, rest), (0, calls), "{workgroups} workgroups");
+        }
+    });
+}
+
+#[test]
 fn an_asynchronous_dispatch_neither_waits_nor_needs_to_be_waited_for() {
     simulated(|simulator| {
         let backend = CudaBackend::acquire().unwrap();

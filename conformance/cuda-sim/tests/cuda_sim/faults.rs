@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use twinlane_cuda_sim::{Code, Objects, Settings, Simulator};
 use twinlane_ir::Program;
-use twinlane_runtime::{Backend, BackendExt, CudaBackend, DispatchConfig, Error, Repeat, Sequence, Step};
+use twinlane_runtime::{
+    Backend, BackendExt, CudaBackend, DispatchConfig, Error, Prepared, Repeat, Sequence, Step,
+};
 
 use crate::{add_one, add_one_to, bytes, simulated};
 
@@ -115,21 +117,32 @@ fn each_call_of_a_repeat_can_fail() {
     });
 }
 
-fn replay_twice(backend: &CudaBackend) -> Result<(), Error> {
+fn replay_twice(backend: &CudaBackend) -> Result<Prepared, Error> {
     let (a, b) = (backend.allocate(4)?, backend.allocate(4)?);
     let sequence = Sequence::new().upload(&a, &[1u32]).step(Step::launch(&add_one(), [&a, &b])).read(&b);
     let mut prepared = backend.prepare(&sequence)?;
     assert_eq!(prepared.run()?.get::<u32>(0)?, [2]);
     prepared.set_upload(0, &[5u32])?;
     assert_eq!(prepared.run()?.get::<u32>(0)?, [6]);
-    Ok(())
+    Ok(prepared)
 }
 
 #[test]
 fn each_call_of_a_prepared_graph_can_fail() {
-    let calls =
-        ["cuStreamBeginCapture_v2", "cuStreamEndCapture", "cuGraphInstantiateWithFlags", "cuGraphLaunch"];
-    fail_each_call_of(&calls, replay_twice);
+    let calls = [
+        "cuStreamBeginCapture_v2",
+        "cuStreamEndCapture",
+        "cuGraphInstantiateWithFlags",
+        "cuGraphLaunch",
+        "cuStreamGetCaptureInfo_v2",
+        "cuGraphExecKernelNodeSetParams",
+    ];
+    fail_each_call_of(&calls, |backend| {
+        let mut prepared = replay_twice(backend)?;
+        prepared.set_grid(0, [2, 1, 1])?;
+        assert_eq!(prepared.run()?.get::<u32>(0)?, [6]);
+        Ok(())
+    });
 }
 
 #[test]

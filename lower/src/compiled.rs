@@ -1,0 +1,52 @@
+//! What a code generator gives.
+
+use std::sync::OnceLock;
+
+use crate::host::Procedure;
+use crate::manifest::{self, Language};
+use crate::options::Options;
+use crate::plan::Plan;
+
+/// Emitted text, with the plan that launches it.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    text: String,
+    plan: Plan,
+    language: Language,
+    options: Options,
+    procedure: OnceLock<Procedure>,
+}
+
+impl Compiled {
+    #[doc(hidden)]
+    pub fn new(text: String, plan: Plan, language: Language, options: &Options) -> Self {
+        Self { text, plan, language, options: options.clone(), procedure: OnceLock::new() }
+    }
+
+    /// One module, which holds all of the program's entry points.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The names of the entry points in the text.
+    pub fn entry_points(&self) -> impl Iterator<Item = &str> {
+        self.plan.entry_points.iter().map(|entry| entry.name.as_str())
+    }
+
+    /// The launch plan as versioned JSON. With the text, it is all that a host of your own needs.
+    /// `docs/embedding.md` defines the format.
+    pub fn manifest(&self) -> String {
+        manifest::write(&self.text, &self.plan, self.procedure(), self.language, &self.options)
+    }
+
+    #[doc(hidden)]
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// It is built on the first request, so that compiling does not pay for it.
+    #[doc(hidden)]
+    pub fn procedure(&self) -> &Procedure {
+        self.procedure.get_or_init(|| Procedure::new(&self.plan))
+    }
+}

@@ -1,0 +1,181 @@
+//! What a host works out for each dispatch.
+
+use twinlane_ir::internal::{LaunchExpr, LaunchTerm, Op, Signature, Type};
+
+/// A `u32` that depends on the parameters, the lengths and the grid, as terms in postfix order.
+#[derive(Clone, Debug)]
+pub struct Formula(pub(crate) Vec<Term>);
+
+/// A term with no operands. Parameters, buffers and axes go by their positions.
+#[derive(Clone, Copy, Debug)]
+pub enum Leaf {
+    Constant(u32),
+    Param(usize),
+    Length(usize),
+    Grid(usize),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Term {
+    Leaf(Leaf),
+    Apply(&'static Operator),
+    /// Leaves the last value as it is, and keeps it under this number.
+    Keep(usize),
+    Kept(usize),
+}
+
+/// Its name in a manifest; the same as `.lane` text, over `A` and `B`; and its result, unless it fails.
+#[derive(Debug)]
+pub struct Operator(pub &'static str, &'static str, fn(u32, u32) -> Option<u32>);
+
+pub const ADD: &Operator = &Operator("add", "(A + B)", u32::checked_add);
+const SUB: &Operator = &Operator("sub", "(A - B)", u32::checked_sub);
+pub const MUL: &Operator = &Operator("mul", "(A * B)", u32::checked_mul);
+pub const DIV: &Operator = &Operator("div", "(A / B)", u32::checked_div);
+pub const DIV_CEIL: &Operator =
+    &Operator("div_ceil", "(A / B + u32(A % B != 0))", |a, b| (b != 0).then(|| a.div_ceil(b)));
+const REM: &Operator = &Operator("rem", "(A % B)", u32::checked_rem);
+pub const MIN: &Operator = &Operator("min", "min(A, B)", |a, b| Some(a.min(b)));
+pub const MAX: &Operator = &Operator("max", "max(A, B)", |a, b| Some(a.max(b)));
+const WRAPPING_ADD: &Operator = &Operator("wrapping_add", "(A + B)", |a, b| Some(a.wrapping_add(b)));
+const WRAPPING_SUB: &Operator = &Operator("wrapping_sub", "(A - B)", |a, b| Some(a.wrapping_sub(b)));
+const WRAPPING_MUL: &Operator = &Operator("wrapping_mul", "(A * B)", |a, b| Some(a.wrapping_mul(b)));
+pub const EQ: &Operator = &Operator("eq", "u32(A == B)", |a, b| Some((a == b).into()));
+pub const LE: &Operator = &Operator("le", "u32(A <= B)", |a, b| Some((a <= b).into()));
+
+/// What one dispatch gives to formulas.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Values<'a> {
+    /// Each parameter's bits.
+    pub params: &'a [u64],
+    /// Each buffer's number of elements.
+    pub lengths: &'a [u32],
+    /// The workgroups on each axis, before folding.
+    pub grid: [u32; 3],
+}
+
+impl Formula {
+    /// Its value; zero if it fails, which a kernel's formulas don't once the checks before them have passed.
+    pub fn evaluate(&self, values: Values<'_>) -> u32 {
+        let leaf = |term| match term {
+            Leaf::Constant(number) => number,
+            Leaf::Param(param) => values.params[param] as u32,
+            Leaf::Length(buffer) => values.lengths[buffer],
+            Leaf::Grid(axis) => values.grid[axis],
+        };
+        self.fold(leaf, |Operator(_, _, apply), left, right| apply(left, right))
+    }
+
+    /// It as `.lane` text, over variables such as `x` for the grid, `param_0` and `length_0`.
+    pub fn to_lane(&self) -> String {
+        let leaf = |term| match term {
+            Leaf::Constant(number) => number.to_string(),
+            Leaf::Param(param) => format!("param_{param}"),
+            Leaf::Length(buffer) => format!("length_{buffer}"),
+            Leaf::Grid(axis) => ["x", "y", "z"][axis].into(),
+        };
+        self.fold(leaf, |Operator(_, text, _), left, right| {
+            Some(text.replace('A', &left).replace('B', &right))
+        })
+    }
+
+    fn fold<T: Clone + Default>(
+        &self,
+        leaf: impl Fn(Leaf) -> T,
+        apply: impl Fn(&Operator, T, T) -> Option<T>,
+    ) -> T {
+        let (mut stack, mut kept) = (Vec::<T>::with_capacity(4), Vec::new());
+        for &term in &self.0 {
+            match term {
+                Term::Leaf(it) => stack.push(leaf(it)),
+                Term::Keep(_) => kept.extend(stack.last().cloned()),
+                Term::Kept(number) => stack.push(kept[number].clone()),
+                Term::Apply(operator) => {
+                    let (right, left) = stack.pop().zip(stack.pop()).unwrap_or_default();
+                    let Some(result) = apply(operator, left, right) else { return T::default() };
+                    stack.push(result);
+                }
+            }
+        }
+        stack.pop().unwrap_or_default()
+    }
+
+    /// One in which overflow and division by zero are errors.
+    pub(crate) fn checked(expression: &LaunchExpr) -> Self {
+        Self(expression.0.iter().map(|&term| translate(term, false)).collect())
+    }
+
+    /// An axis of the default grid, where a negative `i32` counts as 0. No term gives a 64-bit parameter.
+    pub(super) fn of_threads(expression: &LaunchExpr, signature: &Signature) -> Option<Self> {
+        let mut terms = Vec::new();
+        for &term in &expression.0 {
+            let plain = || Self(vec![translate(term, false)]);
+            let ty = if let LaunchTerm::Param(param) = term { signature.params[param].1 } else { Type::U32 };
+            terms.extend(match ty {
+                Type::U32 => plain().0,
+                Type::I32 => plain().then(MUL, plain().then(LE, i32::MAX as u32)).0,
+                _ => return None,
+            });
+        }
+        Some(Self(terms))
+    }
+
+    /// One that gives what a kernel would, and never fails.
+    pub(super) fn wrapping(expression: &LaunchExpr) -> Self {
+        let mut terms = Vec::new();
+        for &term in &expression.0 {
+            // In a kernel, `x / 0` and `x % 0` are what dividing by one gives.
+            if matches!(term, LaunchTerm::Apply(Op::Div | Op::Rem)) {
+                terms.extend([Term::Leaf(Leaf::Constant(1)), Term::Apply(MAX)]);
+            }
+            terms.push(translate(term, true));
+        }
+        Self(terms)
+    }
+
+    pub(super) fn then(mut self, operator: &'static Operator, right: impl Into<Self>) -> Self {
+        self.0.extend(right.into().0);
+        self.0.push(Term::Apply(operator));
+        self
+    }
+
+    /// Divides, rounding up.
+    pub(super) fn in_groups_of(self, size: u32) -> Self {
+        if size == 1 { self } else { self.then(DIV_CEIL, size) }
+    }
+}
+
+fn translate(term: LaunchTerm, wraps: bool) -> Term {
+    match term {
+        LaunchTerm::Constant(number) => Term::Leaf(Leaf::Constant(number)),
+        LaunchTerm::Param(param) => Term::Leaf(Leaf::Param(param)),
+        LaunchTerm::Len(buffer) => Term::Leaf(Leaf::Length(buffer)),
+        LaunchTerm::Keep(number) => Term::Keep(number),
+        LaunchTerm::Kept(number) => Term::Kept(number),
+        LaunchTerm::Apply(op) => Term::Apply(match op {
+            Op::Add if wraps => WRAPPING_ADD,
+            Op::Sub if wraps => WRAPPING_SUB,
+            Op::Mul if wraps => WRAPPING_MUL,
+            Op::Add => ADD,
+            Op::Sub => SUB,
+            Op::Mul => MUL,
+            Op::Div => DIV,
+            Op::Rem => REM,
+            Op::Min => MIN,
+            Op::Max => MAX,
+            _ => unreachable!("{op:?} is in no launch expression"),
+        }),
+    }
+}
+
+impl From<Leaf> for Formula {
+    fn from(leaf: Leaf) -> Self {
+        Self(vec![Term::Leaf(leaf)])
+    }
+}
+
+impl From<u32> for Formula {
+    fn from(number: u32) -> Self {
+        Leaf::Constant(number).into()
+    }
+}

@@ -1,0 +1,13 @@
+//! What a host does, as data: a tree of actions, and the formulas that they depend on.
+//!
+//! Each rule for lengths, grids, folding, zeroing and arguments is stated once, in `rules.rs`. The runtime
+//! evaluates those statements, and the manifest writes them out for other hosts.
+
+mod action;
+mod formula;
+mod rules;
+
+pub use action::{Check, EntryLaunch, HostAction, KernelAction};
+pub use formula::{Formula, Values};
+pub(crate) use formula::{Leaf, Term};
+pub use rules::{Procedure, Requirements, axis_requirements, default_grid, folded_grid};

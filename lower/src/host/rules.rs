@@ -1,0 +1,185 @@
+//! The rules by which a kernel is run.
+
+use twinlane_ir::internal::{Collective, Verified};
+
+use super::action::{Check, EntryLaunch, HostAction, KernelAction};
+use super::formula::{ADD, DIV, DIV_CEIL, EQ, Formula, LE, Leaf, MAX, MIN, MUL, Term, Values};
+use crate::plan::{Action, Argument, ArgumentSource, COARSENING, GridRule, Plan};
+
+/// The longest axis of a folded grid, which every target allows.
+const FOLDED_AXIS: u32 = 1 << 15;
+
+/// What a program asks of a dispatch on any device, as formulas that are zero where that is not so.
+#[derive(Debug)]
+pub struct Requirements {
+    /// The input at this position has its declared length.
+    pub inputs: Vec<(usize, Formula)>,
+    /// With one rank, this collective's buffers are of one length.
+    pub collectives: Vec<(Collective, Formula)>,
+    /// This axis has at most 2^32 invocations.
+    pub axes: Vec<(usize, Formula)>,
+}
+
+impl Requirements {
+    /// Those of a program.
+    pub fn new(program: &Verified) -> Self {
+        let inputs = program.signature.buffers.iter().enumerate().filter(|(_, it)| it.access.is_input());
+        let collectives = program.grid_points.iter().filter_map(|point| point.collective);
+        let collectives = collectives.filter(|it| it.input != it.output);
+        Self {
+            inputs: inputs.filter_map(|(at, it)| Some((at, length(at).then(EQ, it.count()?)))).collect(),
+            collectives: collectives.map(|it| (it, length(it.input).then(EQ, length(it.output)))).collect(),
+            axes: axis_requirements(program.signature.workgroup_size),
+        }
+    }
+}
+
+/// [`Requirements::axes`], for workgroups of this size.
+pub fn axis_requirements(size: [u32; 3]) -> Vec<(usize, Formula)> {
+    let most = |axis: usize| u32::try_from((1 << 32) / u64::from(size[axis])).ok();
+    (0..3).filter_map(|axis| Some((axis, grid(axis).then(LE, most(axis)?)))).collect()
+}
+
+/// All that a host does for one dispatch of some compiled code.
+#[derive(Clone, Debug)]
+pub struct Procedure {
+    /// Each is skipped where its formula is zero. The checks come first, so that a refusal changes nothing.
+    pub actions: Vec<(Option<Formula>, KernelAction)>,
+    /// Each argument with its value. That of a parameter has only its low 32 bits.
+    pub arguments: Vec<(Argument, Formula)>,
+}
+
+impl Procedure {
+    pub(crate) fn new(plan: &Plan) -> Self {
+        let checks = general_checks(&plan.program).into_iter().map(|check| (None, HostAction::Check(check)));
+        let served = (Some(shortest_axis()), HostAction::Check(grid_check(plan.grid)));
+        let outputs = plan.signature.buffers.iter().enumerate().filter(|(_, it)| !it.access.is_input());
+        let zeroing = outputs.map(|(at, _)| (needs_zeroing(plan, at), HostAction::Zero(at)));
+        let work = plan.actions.iter().map(|action| match *action {
+            Action::Launch(entry) => {
+                (Some(shortest_axis()), HostAction::Launch(EntryLaunch { entry, workgroups: blocks(plan) }))
+            }
+            Action::Collective(collective) => (None, HostAction::Collective(collective)),
+        });
+        Self {
+            actions: checks.chain([served]).chain(zeroing).chain(work).collect(),
+            arguments: plan.arguments.iter().map(|&it| (it, argument(plan, it.source))).collect(),
+        }
+    }
+
+    /// Each action, and whether one dispatch takes it.
+    pub fn judged(&self, values: Values<'_>) -> impl Iterator<Item = (bool, &KernelAction)> {
+        let is_due = move |when: &Option<Formula>| when.as_ref().is_none_or(|it| it.evaluate(values) != 0);
+        self.actions.iter().map(move |(when, action)| (is_due(when), action))
+    }
+
+    /// The block of arguments of one dispatch.
+    pub fn pack_arguments(&self, values: Values<'_>) -> Vec<u8> {
+        let mut block = Vec::with_capacity(8 * self.arguments.len());
+        for (argument, value) in &self.arguments {
+            let bits = match value.0[..] {
+                [Term::Leaf(Leaf::Param(param))] => values.params[param],
+                _ => value.evaluate(values).into(),
+            };
+            block.extend(&bits.to_le_bytes()[..argument.size as usize]);
+        }
+        block
+    }
+}
+
+/// The default grid, unless there is none or a 64-bit parameter bounds it.
+pub fn default_grid(program: &Verified) -> Option<[Formula; 3]> {
+    let (signature, threads) = (&program.signature, &program.default_grid().ok()?.threads);
+    let cover = |axis: usize| {
+        Some(Formula::of_threads(&threads[axis], signature)?.in_groups_of(signature.workgroup_size[axis]))
+    };
+    Some([cover(0)?, cover(1)?, cover(2)?])
+}
+
+/// A grid that every device allows, with at least the workgroups of one that has from 1 to 2^32 - 1.
+pub fn folded_grid() -> [Formula; 3] {
+    let total = grid(0).then(MUL, grid(1)).then(MUL, grid(2));
+    let rows = total.clone().in_groups_of(FOLDED_AXIS);
+    // Powers of two keep it within 2^32 workgroups, so that their numbering can't wrap. There are at most
+    // four layers, so only three is none.
+    let layers = rows.clone().in_groups_of(FOLDED_AXIS);
+    let layers = layers.clone().then(ADD, layers.then(EQ, 3));
+    [total.then(MIN, FOLDED_AXIS), rows.then(DIV_CEIL, layers.clone()), layers]
+}
+
+fn length(buffer: usize) -> Formula {
+    Leaf::Length(buffer).into()
+}
+
+fn grid(axis: usize) -> Formula {
+    Leaf::Grid(axis).into()
+}
+
+/// It is zero for an empty grid alone.
+fn shortest_axis() -> Formula {
+    grid(0).then(MIN, grid(1)).then(MIN, grid(2))
+}
+
+fn general_checks(program: &Verified) -> Vec<Check> {
+    let (Requirements { inputs, collectives, axes }, buffers) =
+        (Requirements::new(program), &program.signature.buffers);
+    let inputs = inputs.into_iter().map(|(at, holds)| {
+        let (name, count) = (&buffers[at].name, buffers[at].count().unwrap_or_default());
+        Check { holds, code: "length", message: format!("the input `{name}` must have a length of {count}") }
+    });
+    let collectives = collectives.into_iter().map(|(it, holds)| {
+        let (name, from, to) = (it.kind.name(), &buffers[it.input].name, &buffers[it.output].name);
+        let message = format!("with one rank, `{name}` needs `{from}` and `{to}` to be of one length");
+        Check { holds, code: "length", message }
+    });
+    let axes = axes.into_iter().map(|(axis, holds)| {
+        let message = format!("the grid has more than 2^32 invocations on {}", ['x', 'y', 'z'][axis]);
+        Check { holds, code: "grid", message }
+    });
+    inputs.chain(collectives).chain(axes).collect()
+}
+
+/// That the code serves a grid which is not empty.
+fn grid_check(rule: GridRule) -> Check {
+    let [x, y, z] = [0, 1, 2].map(grid);
+    match rule {
+        GridRule::AtMost([most_x, most_y, most_z]) => Check {
+            holds: x.then(LE, most_x).then(MIN, y.then(LE, most_y)).then(MIN, z.then(LE, most_z)),
+            code: "any_grid",
+            message: format!(
+                "this code serves grids of up to {most_x} by {most_y} by {most_z} workgroups; \
+                 for others, compile it with `--any-grid`"
+            ),
+        },
+        GridRule::Folded => Check {
+            holds: x.then(LE, Formula::from(u32::MAX).then(DIV, y).then(DIV, z)),
+            code: "grid",
+            message: "the grid has 2^32 workgroups or more, and can't be folded".into(),
+        },
+    }
+}
+
+/// An output is zeroed, unless the kernel fills it and the grid covers it.
+fn needs_zeroing(plan: &Plan, buffer: usize) -> Option<Formula> {
+    plan.fills[buffer].then(|| {
+        let needed = length(buffer).in_groups_of(plan.signature.workgroup_size[0]);
+        needed.then(LE, grid(0)).then(MIN, shortest_axis()).then(EQ, 0)
+    })
+}
+
+fn blocks(plan: &Plan) -> [Formula; 3] {
+    let [x, y, z] = if plan.grid == GridRule::Folded { folded_grid() } else { [0, 1, 2].map(grid) };
+    [x.in_groups_of(if plan.is_coarsened { COARSENING } else { 1 }), y, z]
+}
+
+fn argument(plan: &Plan, source: ArgumentSource) -> Formula {
+    match source {
+        ArgumentSource::Param(param) => Leaf::Param(param as usize).into(),
+        ArgumentSource::Length(buffer) => length(buffer as usize),
+        ArgumentSource::Grid(axis) => grid(axis.into()),
+        ArgumentSource::Reciprocal(divisor) => {
+            let divisor = Formula::wrapping(&plan.divisors[divisor as usize]);
+            Formula::from(u32::MAX).then(DIV, divisor.then(MAX, 1))
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! What a backend of the user's own implements.
+
+use std::ops::Range;
+
+use crate::host::{host_zeros, refill};
+use crate::{Capabilities, Dispatch, Error, Kernel};
+
+/// The default `zero` and `copy` go through the host in pieces of this size.
+const PIECE_BYTES: usize = 1 << 20;
+
+/// Something that holds bytes and runs kernels. [`DeviceBackend`](crate::DeviceBackend) makes a whole
+/// [`Backend`](crate::Backend) of it, with checks, caches, resident buffers, sequences and repeats.
+///
+/// - All that a device is given has been checked, and no span but a launch's is empty.
+/// - Calls take effect in the order in which they are made. Only `read` and `wait` need to wait for that.
+/// - One sequence runs at a time. Dispatches, compiling and allocating may come from other threads meanwhile.
+/// - Memory and code may outlive the device, and may be dropped once `wait` or an error has returned.
+///
+/// Every method may fail, with [`Error::device`] or the like. A method that is added later will have a default.
+pub trait Device: Send + Sync + 'static {
+    /// One allocation, which is freed on drop.
+    type Memory: Send + Sync + 'static;
+    /// One compiled kernel.
+    type Code: Send + Sync + 'static;
+
+    /// The backend's name.
+    fn name(&self) -> &str;
+
+    /// Compiles a kernel. The backend keeps the code.
+    fn compile(&self, kernel: &Kernel) -> Result<Self::Code, Error>;
+
+    /// Allocates so many bytes of zeros, which may be none.
+    fn allocate(&self, bytes: usize) -> Result<Self::Memory, Error>;
+
+    /// Copies `data` to a span of its size.
+    fn write(&self, to: Span<'_, Self::Memory>, data: &[u8]) -> Result<(), Error>;
+
+    /// Calls `visit` once with the bytes of a span, unless it fails. `visit` does not call the device.
+    fn read(&self, from: Span<'_, Self::Memory>, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error>;
+
+    /// Does all that the language says of a kernel, on one span for each buffer that it declares. So it
+    /// zeroes the outputs and takes the collectives, also if the grid is empty.
+    ///
+    /// Each span starts at a multiple of 256 bytes. Several may be in one allocation, but one that the kernel
+    /// may write meets no other.
+    fn launch(
+        &self,
+        code: &Self::Code,
+        dispatch: &Dispatch,
+        buffers: &[Span<'_, Self::Memory>],
+    ) -> Result<(), Error>;
+
+    /// The backend asks once, and refuses whatever goes past these. By default, they are the reference's.
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::of_host(self.name())
+    }
+
+    /// Sets a span to zero. By default, it calls `write`.
+    fn zero(&self, span: Span<'_, Self::Memory>) -> Result<(), Error> {
+        let zeros = vec![0; span.bytes.min(PIECE_BYTES)];
+        span.pieces().try_for_each(|piece| self.write(piece, &zeros[..piece.bytes]))
+    }
+
+    /// Copies between spans of one size that don't meet. By default, it calls `read` and `write`.
+    fn copy(&self, from: Span<'_, Self::Memory>, to: Span<'_, Self::Memory>) -> Result<(), Error> {
+        from.pieces().zip(to.pieces()).try_for_each(|(from, to)| self.write(to, &read_all(self, from)?))
+    }
+
+    /// Runs a kernel on the host's bytes, and refills `outputs` unless it fails, as
+    /// [`Backend::dispatch_into`](crate::Backend::dispatch_into) does. By default, it launches on new memory.
+    fn dispatch(
+        &self,
+        code: &Self::Code,
+        dispatch: &Dispatch,
+        inputs: &[&[u8]],
+        outputs: &mut Vec<Vec<u8>>,
+    ) -> Result<(), Error> {
+        let memory =
+            dispatch.sizes().iter().map(|&size| self.allocate(size)).collect::<Result<Vec<_>, _>>()?;
+        let spans = memory.iter().zip(dispatch.sizes());
+        let spans: Vec<_> = spans.map(|(memory, &bytes)| Span { memory, offset: 0, bytes }).collect();
+        let bound = dispatch.kernel.verified.signature.buffers.iter().zip(&spans);
+        let given = bound.clone().filter(|(declared, _)| declared.access.is_input()).zip(inputs);
+        given.filter(|(_, data)| !data.is_empty()).try_for_each(|((_, &to), data)| self.write(to, data))?;
+        self.launch(code, dispatch, &spans)?;
+        self.wait()?;
+        let results = bound.filter(|(declared, _)| declared.access.is_writable());
+        refill(outputs, results.map(|(_, &from)| read_all(self, from)).collect::<Result<_, _>>()?);
+        Ok(())
+    }
+
+    /// Waits for all the calls so far, and gives the fault of any. By default, it does nothing.
+    fn wait(&self) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+/// Some bytes of one of a [`Device`]'s allocations.
+#[derive(Debug)]
+pub struct Span<'a, Memory> {
+    pub(super) memory: &'a Memory,
+    pub(super) offset: usize,
+    pub(super) bytes: usize,
+}
+
+impl<'a, Memory> Span<'a, Memory> {
+    /// The allocation.
+    pub fn memory(&self) -> &'a Memory {
+        self.memory
+    }
+
+    /// The bytes, counted from the start of the allocation.
+    pub fn range(&self) -> Range<usize> {
+        self.offset..self.offset + self.bytes
+    }
+
+    fn pieces(self) -> impl Iterator<Item = Self> {
+        let piece = move |offset| Self { offset, bytes: PIECE_BYTES.min(self.range().end - offset), ..self };
+        self.range().step_by(PIECE_BYTES).map(piece)
+    }
+}
+
+impl<Memory> Clone for Span<'_, Memory> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<Memory> Copy for Span<'_, Memory> {}
+
+pub(super) fn read_all<D: Device + ?Sized>(device: &D, from: Span<'_, D::Memory>) -> Result<Vec<u8>, Error> {
+    let mut all = host_zeros(device.name(), from.bytes)?;
+    if !all.is_empty() {
+        device.read(from, &mut |bytes| all.copy_from_slice(bytes))?;
+    }
+    Ok(all)
+}

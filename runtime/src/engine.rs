@@ -1,0 +1,56 @@
+//! The part of a backend that differs.
+//!
+//! There are two engines. The one in `device` walks a sequence on the host, and calls a device for each step.
+//! The one in `executor` records commands, and submits them in batches to a GPU's queue.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use crate::dispatch::Dispatch;
+use crate::kernel::Kernel;
+use crate::pending::Waiter;
+use crate::sequence::Work;
+use crate::{Buffer, Destination, Error, Outcome, Pending};
+
+/// What an engine has made of a sequence, to run it any number of times.
+pub type Script = Arc<dyn Any + Send + Sync>;
+
+/// Whatever it is given has been checked.
+pub trait Engine: Any + Send + Sync {
+    fn name(&self) -> &str;
+
+    /// Compiles whatever a dispatch over this grid would otherwise have to.
+    fn compile(&self, kernel: &Kernel, grid: [u32; 3]) -> Result<(), Error>;
+
+    /// A resident buffer of zeros.
+    fn allocate(&self, bytes: usize) -> Result<Buffer, Error>;
+
+    /// Runs one dispatch to its end, and then refills `outputs`.
+    fn dispatch(&self, dispatch: Dispatch, inputs: &[&[u8]], outputs: &mut Vec<Vec<u8>>)
+    -> Result<(), Error>;
+
+    /// Starts a dispatch, unless it needs a thread of the host to run on.
+    fn start_dispatch(&self, _: &Dispatch, _: &[&[u8]], _: &Arc<Waiter>) -> Started<Vec<Vec<u8>>> {
+        None
+    }
+
+    /// Does all for a sequence that can be done before it runs.
+    fn script(&self, work: &Work, is_kept: bool) -> Result<Script, Error>;
+
+    /// Runs a sequence to its end, and then fills `reads`. Its launches may have changed since it was scripted.
+    fn run(
+        &self,
+        work: &Work,
+        script: &Script,
+        uploads: &[&[u8]],
+        reads: &mut [&mut dyn Destination],
+    ) -> Result<Outcome, Error>;
+
+    /// Starts a sequence, unless it needs a thread of the host to run on or to keep it going.
+    fn start(&self, _: &Work, _: &Script, _uploads: &[&[u8]], _: &Arc<Waiter>) -> Started<Outcome> {
+        None
+    }
+}
+
+/// `None` for work that needs a thread.
+pub type Started<T> = Option<Result<Pending<T>, Error>>;

@@ -1,0 +1,53 @@
+//! A program that a device is to run.
+
+use std::any::Any;
+use std::sync::OnceLock;
+
+use twinlane_ir::Program;
+use twinlane_ir::internal::Verified;
+use twinlane_lower::host::Requirements;
+use twinlane_lower::{Options, check_collectives, verify_for};
+
+use crate::{Capabilities, DispatchConfig, Error};
+
+/// A valid program within a device's capabilities, at one workgroup size and one set of options.
+#[derive(Debug)]
+pub struct Kernel {
+    program: Program,
+    options: Options,
+    pub(crate) verified: Verified,
+    pub(crate) requirements: Requirements,
+    code: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
+impl Kernel {
+    /// The program, with the workgroup size at which it is to run.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// The options to compile it with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// With no device, it makes only the checks that need none.
+    pub(crate) fn new(
+        program: &Program,
+        config: &DispatchConfig,
+        device: Option<&Capabilities>,
+    ) -> Result<Self, Error> {
+        let (mut program, options) = (program.clone(), config.options().clone());
+        program.workgroup_size = config.workgroup_size().unwrap_or(program.workgroup_size);
+        let verified = verify_for(&program, &options)?;
+        check_collectives(&verified)?;
+        device.map_or(Ok(()), |device| device.check(&verified))?;
+        let requirements = Requirements::new(&verified);
+        Ok(Self { program, options, verified, requirements, code: OnceLock::new() })
+    }
+
+    /// Where its backend keeps what it has compiled so far.
+    pub(crate) fn code<T: Any + Default + Send + Sync>(&self) -> &T {
+        self.code.get_or_init(|| Box::new(T::default())).downcast_ref().expect("a kernel has one backend")
+    }
+}

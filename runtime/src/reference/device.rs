@@ -1,0 +1,133 @@
+//! The interpreter as a [`Device`].
+
+use std::sync::{Arc, Mutex};
+
+use twinlane_ir::internal::Space;
+
+use super::code::Code;
+use super::event::{Event, SLOTS};
+use super::grid::run_grid;
+use super::memory::{Memory, NAME};
+use super::watch::{self, Checks, Halt, Watch};
+use crate::host::{host_zeros, lock, refill};
+use crate::{Capabilities, Device, Dispatch, Error, Kernel, OutOfBoundsList, Span};
+
+type Bytes = Mutex<Vec<u8>>;
+
+#[derive(Clone, Default)]
+pub struct Reference {
+    pub checks: Checks,
+    pub out_of_bounds: Arc<Mutex<OutOfBoundsList>>,
+}
+
+impl Device for Reference {
+    type Memory = Bytes;
+    /// One for each phase.
+    type Code = Vec<Code>;
+
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::of_host("the reference interpreter")
+    }
+
+    fn compile(&self, kernel: &Kernel) -> Result<Vec<Code>, Error> {
+        let program = &kernel.verified;
+        let shared = program.arrays.iter().filter(|array| array.space == Space::Shared);
+        let sizes =
+            shared.map(|array| u64::from(array.count.unwrap_or(0)) * array.element.size_bytes() as u64);
+        self.capabilities().check_shared(sizes.sum())?;
+        Ok(program.phases.iter().map(|phase| Code::new(program, phase)).collect())
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Bytes, Error> {
+        host_zeros(NAME, bytes).map(Mutex::new)
+    }
+
+    fn write(&self, to: Span<'_, Bytes>, data: &[u8]) -> Result<(), Error> {
+        lock(to.memory())[to.range()].copy_from_slice(data);
+        Ok(())
+    }
+
+    fn read(&self, from: Span<'_, Bytes>, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+        visit(&lock(from.memory())[from.range()]);
+        Ok(())
+    }
+
+    fn launch(
+        &self,
+        code: &Vec<Code>,
+        dispatch: &Dispatch,
+        buffers: &[Span<'_, Bytes>],
+    ) -> Result<(), Error> {
+        // Buffers may share an allocation, which is locked once.
+        let first_user = |it: &Span<'_, Bytes>| {
+            buffers.iter().position(|other| std::ptr::eq(other.memory(), it.memory())).unwrap_or(0)
+        };
+        let lock_first = |at: usize| (first_user(&buffers[at]) == at).then(|| lock(buffers[at].memory()));
+        let locked: Vec<_> = (0..buffers.len()).map(lock_first).collect();
+        let bound = dispatch.kernel.verified.signature.buffers.iter().zip(buffers);
+        let inputs = bound.clone().filter(|(declared, _)| declared.access.is_input());
+        let inputs = inputs.filter_map(|(_, it)| Some(&locked[first_user(it)].as_ref()?[it.range()]));
+        let results = self.interpret(code, dispatch, &inputs.collect::<Vec<_>>())?;
+        drop(locked);
+        let written = bound.filter(|(declared, _)| declared.access.is_writable());
+        written.zip(results).try_for_each(|((_, &to), result)| self.write(to, &result))
+    }
+
+    fn dispatch(
+        &self,
+        code: &Vec<Code>,
+        dispatch: &Dispatch,
+        inputs: &[&[u8]],
+        outputs: &mut Vec<Vec<u8>>,
+    ) -> Result<(), Error> {
+        self.interpret(code, dispatch, inputs).map(|results| refill(outputs, results))
+    }
+}
+
+impl Reference {
+    fn interpret(
+        &self,
+        phases: &[Code],
+        dispatch: &Dispatch,
+        inputs: &[&[u8]],
+    ) -> Result<Vec<Vec<u8>>, Error> {
+        let Dispatch { kernel, source, binding, .. } = dispatch;
+        let (program, subgroup_size) = (&kernel.verified, self.checks.subgroup_size.unwrap_or(32));
+        let workgroups = binding.grid.iter().fold(1, |all: usize, &size| all.saturating_mul(size as usize));
+        let slots = self.checks.schedule.map_or(1, |_| workgroups.clamp(1, SLOTS));
+        let attempt = |racing: Option<Event>| {
+            let mut memory = Memory::new(program, binding, inputs, slots)?;
+            let mut watch = Watch::new(program, self.checks, &memory, racing)?;
+            let ending = phases.iter().enumerate().try_for_each(|(position, code)| {
+                if binding.has_invocations() {
+                    run_grid(program, code, binding, subgroup_size, &mut memory, &mut watch)?;
+                }
+                if let Some(collective) = program.grid_points.get(position).and_then(|at| at.collective) {
+                    memory.copy(collective.input, collective.output);
+                }
+                Ok::<(), Halt>(())
+            });
+            if self.checks.lists_out_of_bounds && racing.is_none() {
+                watch.list_strays(source, &mut lock(&self.out_of_bounds))?;
+            }
+            ending.map(|()| memory.into_results())
+        };
+        Err(match attempt(None) {
+            Ok(results) => return Ok(results),
+            Err(Halt::Failed(error)) => error,
+            Err(Halt::EndlessLoop(step)) => {
+                watch::loop_error(source, program, step, self.checks.step_budget.unwrap_or(u64::MAX))?
+            }
+            Err(Halt::Breach(breach)) => watch::breach_error(source, program, *breach)?,
+            Err(Halt::Race(second)) => match attempt(Some(*second)) {
+                Err(Halt::Race(first)) => watch::race_error(source, program, [*first, *second])?,
+                Err(Halt::Failed(error)) => error,
+                _ => Error::device(NAME, "a race did not come again; please report this kernel"),
+            },
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! The executor's commands, in wgpu's terms.
+
+use std::time::Duration;
+
+use twinlane_codegen_wgsl::Dialect;
+use twinlane_ir::internal::Verified;
+use twinlane_lower::{CompileError, Compiled, Options};
+use wgpu::{Buffer, BufferUsages, Features};
+
+use super::basics::{MOST_LANES, NAME, USAGE, buffer, driver};
+use super::device::WgpuDevice;
+use super::module::Module;
+use super::recording::{Recording, SMALLEST_BINDING};
+use super::staging::Staging;
+use super::submission::Submission;
+use crate::executor::{Batch, Command, Form, Queue};
+use crate::{Capabilities, Error};
+
+impl Queue for WgpuDevice {
+    type Module = Module;
+    type Memory = Buffer;
+    type Staging = Staging;
+    type Recording = Recording;
+    type Submission = Submission;
+
+    const IS_WEBGPU: bool = true;
+    const COPY_ALIGNMENT: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
+
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        let (info, features, limits) =
+            (self.device.adapter_info(), self.device.features(), self.device.limits());
+        // Metal counts the buffer of arguments among the others.
+        let all_buffers = limits.max_buffers_and_acceleration_structures_per_shader_stage;
+        Capabilities {
+            driver: driver(&info),
+            device: info.name,
+            f16: features.contains(Features::SHADER_F16),
+            // Exact `f64` operations work on the bits, as 64-bit integers.
+            f64: features.contains(Features::SHADER_F64) && self.dialect == Dialect::Naga,
+            subgroups: features.contains(Features::SUBGROUP) && info.subgroup_min_size <= MOST_LANES,
+            max_workgroup_size: [
+                limits.max_compute_workgroup_size_x,
+                limits.max_compute_workgroup_size_y,
+                limits.max_compute_workgroup_size_z,
+            ],
+            max_workgroup_invocations: limits.max_compute_invocations_per_workgroup,
+            max_shared_bytes: limits.max_compute_workgroup_storage_size.into(),
+            max_buffers: limits.max_storage_buffers_per_shader_stage.min(all_buffers.saturating_sub(1)),
+            max_binding: limits.max_bindings_per_bind_group.saturating_sub(1),
+            // Rounded down, so that padding never takes a buffer past it.
+            max_buffer_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) & !3,
+        }
+    }
+
+    fn generate(&self, program: &Verified, options: &Options, _: Form) -> Result<Compiled, CompileError> {
+        twinlane_codegen_wgsl::compile_with(program, self.dialect, self.coherence, self.most_lanes, options)
+    }
+
+    fn load(&self, compiled: &Compiled, form: Form) -> Result<Module, Error> {
+        self.guard("compiling the shader", || Module::new(&self.device, compiled, form == Form::Writable))
+            .map_err(|error| match error {
+                Error::Device { backend, message } => Error::DriverCompile { backend, message },
+                other => other,
+            })
+    }
+
+    /// wgpu zeroes every buffer.
+    fn allocate(&self, bytes: usize, _zeroed: bool) -> Result<Buffer, Error> {
+        let usage = USAGE | BufferUsages::UNIFORM | BufferUsages::INDIRECT;
+        self.guard("allocating a buffer", || {
+            Ok(buffer(&self.device, SMALLEST_BINDING.max(bytes as u64), usage))
+        })
+    }
+
+    fn allocate_staging(&self, bytes: usize) -> Result<Staging, Error> {
+        self.staging(bytes as u64)
+    }
+
+    fn record(&self, recording: &mut Recording, commands: &[Command], _is_kept: bool) -> Result<u64, Error> {
+        self.guard("binding the buffers", || Ok(recording.set(&self.device, &self.placeholders, commands)))
+    }
+
+    fn submit(&self, batch: Batch<'_, Recording, Staging>) -> Result<Submission, Error> {
+        self.submit_batch(batch)
+    }
+
+    fn is_done(&self, submission: &mut Submission) -> bool {
+        submission.is_done(self)
+    }
+
+    fn wait(&self, submission: &mut Submission) -> Result<Option<Duration>, Error> {
+        submission.wait(self)
+    }
+
+    fn read_staging(&self, staging: &mut Staging, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+        staging.read(&self.device, &self.faults, visit)
+    }
+}

@@ -1,0 +1,29 @@
+//! Choices about the backend.
+
+/// Set to `1`, it does what [`WgpuSettings::allow_stopped_loops`] does.
+pub const ALLOW_STOPPED_LOOPS: &str = "TWINLANE_ALLOW_STOPPED_LOOPS";
+
+/// Choices about the wgpu backend. Start from `WgpuSettings::default()`, and set the fields that matter.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WgpuSettings {
+    /// Uses the adapter's 64-bit integers, if it has them. Otherwise they are pairs of words, as in a
+    /// browser. On by default.
+    pub native_int64: bool,
+    /// Accepts a driver that silently stops long loops, and so gives wrong results for them, as lavapipe
+    /// from Mesa 22.3 does. `TWINLANE_ALLOW_STOPPED_LOOPS=1` in the environment does the same.
+    pub allow_stopped_loops: bool,
+}
+
+impl Default for WgpuSettings {
+    fn default() -> Self {
+        Self { native_int64: true, allow_stopped_loops: false }
+    }
+}
+
+impl WgpuSettings {
+    pub(super) fn with_environment(&self) -> Self {
+        let insists = std::env::var_os(ALLOW_STOPPED_LOOPS).is_some_and(|value| value == "1");
+        Self { allow_stopped_loops: self.allow_stopped_loops || insists, ..self.clone() }
+    }
+}
