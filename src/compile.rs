@@ -1,8 +1,10 @@
 //! From a program to text, with no device.
 
+use twinlane_codegen_ptx::Ptx;
+use twinlane_codegen_wgsl::Wgsl;
 use twinlane_ir::Program;
 use twinlane_ir::internal::verify;
-use twinlane_lower::verify_for;
+use twinlane_lower::{Neutral, PassSet, lower, verify_for};
 
 use crate::{Arch, CompileError, Compiled, Dialect, Options};
 
@@ -14,6 +16,17 @@ pub enum Target {
     Ptx(Arch),
     /// WGSL, for WebGPU.
     Wgsl(Dialect),
+}
+
+impl Target {
+    /// Calls `work` with the code generator. It is not part of the API.
+    #[doc(hidden)]
+    pub fn with_generator<T>(self, work: impl FnOnce(&dyn twinlane_lower::Target) -> T) -> T {
+        match self {
+            Self::Ptx(arch) => work(&Ptx::from(arch)),
+            Self::Wgsl(dialect) => work(&Wgsl::from(dialect)),
+        }
+    }
 }
 
 /// Verifies, optimises and prints a program. It needs no device and no driver.
@@ -32,10 +45,7 @@ pub enum Target {
 /// If the program is invalid, or needs a feature or a limit that the target lacks.
 pub fn compile(program: &Program, target: Target, options: &Options) -> Result<Compiled, CompileError> {
     let verified = verify_for(program, options)?;
-    match target {
-        Target::Ptx(arch) => twinlane_codegen_ptx::compile(&verified, arch, options),
-        Target::Wgsl(dialect) => twinlane_codegen_wgsl::compile(&verified, dialect, options),
-    }
+    target.with_generator(|generator| twinlane_lower::compile(&verified, generator, options))
 }
 
 /// Makes every check that needs no target: [`Program::verify`], and that the collectives can be served.
@@ -51,6 +61,5 @@ pub fn check(program: &Program) -> Result<(), twinlane_ir::Error> {
 /// # Errors
 /// If the program is invalid.
 pub fn lowered_text(program: &Program, options: &Options) -> Result<String, CompileError> {
-    Ok(twinlane_lower::lower(&verify_for(program, options)?, twinlane_lower::Target::NEUTRAL, options)?
-        .to_string())
+    Ok(lower(&verify_for(program, options)?, &Neutral(PassSet::TIDYING), options)?.to_string())
 }

@@ -119,20 +119,20 @@ impl FormFlags {
         options.line_info = self.line_info;
         let (arch, dialect) = (self.code.arch(), self.code.dialect());
         let target = match self.target {
-            Some(Form::Ptx) => Some((Target::Ptx(arch), twinlane_inspect::Target::Ptx(arch))),
-            Some(Form::Wgsl) => Some((Target::Wgsl(dialect), twinlane_inspect::Target::Wgsl(dialect))),
+            Some(Form::Ptx) => Some(Target::Ptx(arch)),
+            Some(Form::Wgsl) => Some(Target::Wgsl(dialect)),
             _ => None,
         };
         if let Some(point) = self.after {
-            let (text, has_run) = lowered_at(program, target.map(|(_, target)| target), &options, point)?;
+            let (text, has_run) = lowered_at(program, target, &options, point)?;
             if !has_run {
                 note(&format!("{} does not run here: this is the form at its place", point.name()));
             }
             return Ok(text);
         }
         Ok(match target {
-            Some((target, _)) if self.manifest => twinlane::compile(program, target, &options)?.manifest(),
-            Some((target, _)) => twinlane::compile(program, target, &options)?.text().to_owned(),
+            Some(target) if self.manifest => twinlane::compile(program, target, &options)?.manifest(),
+            Some(target) => twinlane::compile(program, target, &options)?.text().to_owned(),
             None if self.target == Some(Form::Ir) => program.to_string(),
             None => twinlane::lowered_text(program, &options)?,
         })

@@ -1,5 +1,7 @@
 //! The kinds of WGSL that we emit.
 
+use twinlane_ir::internal::Type;
+
 /// Which compiler the WGSL is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -17,6 +19,12 @@ impl Dialect {
     /// Whether `u64` and `i64` are native. `f64` needs that too, for its bits.
     pub(crate) fn has_64_bits(self) -> bool {
         self == Self::Naga
+    }
+
+    /// Whether values of this type are pairs of words, low word first.
+    #[inline]
+    pub(crate) fn is_pair(self, ty: Type) -> bool {
+        ty.width() == 64 && !self.has_64_bits()
     }
 
     /// Its name in a manifest.

@@ -1,4 +1,4 @@
-//! Prints a twinlane program as WGSL.
+//! The WGSL target: its description, its own passes, and its printer.
 //!
 //! This crate serves `twinlane`. What that does not re-export is internal, and changes without notice.
 
@@ -7,124 +7,109 @@ macro_rules! put {
     ($out:expr, $($piece:expr),+) => {{ $($out.push_str($piece);)+ }};
 }
 
-mod coherence;
-mod declarations;
 mod dialect;
-mod expression;
-mod grid;
-mod guards;
-mod lanes;
 mod library;
-mod memory;
-mod names;
-mod placement;
-mod statement;
-mod types;
+mod passes;
+mod print;
 
-pub use coherence::Coherence;
 pub use dialect::Dialect;
+pub use passes::coherence::Coherence;
 use twinlane_ir::internal::{Op, Type, Verified};
-use twinlane_lower::ssa::Module;
-use twinlane_lower::{CompileError, Compiled, Language, OptLevel, Options, Pass, PassSet, Target, lower};
+use twinlane_lower::module::{Machine, Module};
+use twinlane_lower::{CompileError, Language, OptLevel, Options, Pass, PassSet, Runner, Target};
 
-/// What every WebGPU device allows.
-const GRID_LIMIT: [u32; 3] = [65_535; 3];
+use crate::passes::{
+    coherence, constant_expressions, grid_arguments, library_calls, masked_reads, special_floats,
+    storage_barriers, subgroup_lane, subgroup_width,
+};
 
-/// Lowers a program and prints it as WGSL.
-///
-/// # Errors
-/// If the dialect lacks a type that the program has, the program is past a limit of the WGSL
-/// compilers, or a collective can't be served.
+/// WGSL for one kind of device.
 #[doc(hidden)]
-pub fn compile(program: &Verified, dialect: Dialect, options: &Options) -> Result<Compiled, CompileError> {
-    let coherence = if dialect == Dialect::Standard { Coherence::Given } else { Coherence::Attribute };
-    compile_with(program, dialect, coherence, None, options)
+#[derive(Clone, Copy, Debug)]
+pub struct Wgsl {
+    /// Which compiler it is for.
+    pub dialect: Dialect,
+    /// How buffers are made coherent.
+    pub coherence: Coherence,
+    /// A launch that gets wider subgroups reports that in the status buffer, and does nothing else.
+    pub most_lanes: Option<u32>,
 }
 
-/// The same, for a device that has its own way to coherent buffers. With `most_lanes`, a launch that gets
-/// wider subgroups reports that in the status buffer, and does nothing else.
-///
-/// # Errors
-/// As for [`compile`].
-#[doc(hidden)]
-pub fn compile_with(
-    program: &Verified,
-    dialect: Dialect,
-    coherence: Coherence,
-    most_lanes: Option<u32>,
-    options: &Options,
-) -> Result<Compiled, CompileError> {
-    let mut module = lowered(program, dialect, options)?;
-    let mut coherent =
-        if coherence == Coherence::Given { Vec::new() } else { coherence::ordered_buffers(&module) };
-    if coherence == Coherence::Atomics {
-        coherent.drain(..).for_each(|array| module.arrays.to_mut()[array].is_atomic = true);
+impl From<Dialect> for Wgsl {
+    fn from(dialect: Dialect) -> Self {
+        let coherence = if dialect == Dialect::Standard { Coherence::Given } else { Coherence::Attribute };
+        Self { dialect, coherence, most_lanes: None }
     }
-    let most_lanes = most_lanes.filter(|_| program.uses_subgroups);
-    if most_lanes.is_some() {
-        lanes::add_status(&mut module);
-    }
-    let text = declarations::print(&mut module, dialect, &coherent, most_lanes, options.fast_math);
-    let has_native_int64 = dialect.has_64_bits() && has_64_bits(&module);
-    Ok(Compiled::new(
-        text,
-        module.plan,
-        Language::Wgsl { dialect: dialect.name(), has_native_int64 },
-        options,
-    ))
 }
 
-/// What [`compile`] prints.
-///
-/// # Errors
-/// As for [`compile`].
-#[doc(hidden)]
-pub fn lowered<'a>(
-    program: &'a Verified,
-    dialect: Dialect,
-    options: &Options,
-) -> Result<Module<'a>, CompileError> {
-    check(program, dialect)?;
-    let prints = |op: Op, ty: Type| expression::prints(op, ty, options.fast_math);
-    // Drivers reshape loops and divide by constants well. A reciprocal pays, but lengthens the text.
-    let passes = if options.opt_level < OptLevel::O2 {
-        PassSet::TIDYING
-    } else {
-        PassSet::TIDYING.with(Pass::HostDivisors)
-    };
-    let target = Target {
-        grid_limit: GRID_LIMIT,
-        zeroes_shared_memory: true,
-        subgroup_size: None,
-        passes,
-        prints: &prints,
-    };
-    let mut module = lower(program, target, options)?;
-    if dialect != Dialect::Standard {
-        grid::add_arguments(&mut module);
+impl Target for Wgsl {
+    fn name(&self) -> &'static str {
+        "WGSL"
     }
-    Ok(module)
-}
 
-/// Lowering may bring in such values, and the exact operations of `f64` work on its bits.
-fn has_64_bits(module: &Module<'_>) -> bool {
-    let values = module.kernels.iter().flat_map(|kernel| &kernel.items).map(|item| item.ty);
-    module.arrays.iter().map(|array| array.element.value_type()).chain(values).any(|ty| ty.width() == 64)
-}
+    fn machine(&self, options: &Options) -> Machine {
+        // Drivers reshape loops and divide by constants well. A reciprocal pays, but lengthens the text.
+        let passes = match options.opt_level < OptLevel::O2 {
+            true => PassSet::TIDYING,
+            false => PassSet::TIDYING.with(Pass::HostDivisors),
+        };
+        // The grid is what every WebGPU device allows.
+        Machine { grid_limit: [65_535; 3], zeroes_shared_memory: true, subgroup_size: None, passes }
+    }
 
-/// A device has lower limits than these, past which the text itself would be refused.
-fn check(program: &Verified, dialect: Dialect) -> Result<(), CompileError> {
-    if program.types.contains(Type::F64) && !dialect.has_64_bits() {
-        return Err(CompileError::unsupported("f64", dialect.description()));
+    /// A device has lower limits than these, past which the text itself would be refused.
+    fn check(&self, program: &Verified) -> Result<(), CompileError> {
+        if program.types.contains(Type::F64) && !self.dialect.has_64_bits() {
+            return Err(CompileError::unsupported("f64", self.dialect.description()));
+        }
+        let invocations: u32 = program.signature.workgroup_size.iter().product();
+        CompileError::check_limit("invocations in a workgroup", invocations, 16_384u32)?;
+        let mut counts = program.arrays.iter().filter(|it| !it.space.is_buffer()).filter_map(|it| it.count);
+        counts.try_for_each(|count| {
+            CompileError::check_limit("elements of an array in shared memory", count, 65_535u32)
+        })
     }
-    let invocations: u32 = program.signature.workgroup_size.iter().product();
-    CompileError::check_limit("invocations in a workgroup", invocations, 16_384u32)?;
-    for array in program.arrays.iter().filter(|array| !array.space.is_buffer()) {
-        CompileError::check_limit(
-            "elements of an array in shared memory",
-            array.count.unwrap_or(0),
-            65_535u32,
-        )?;
+
+    /// Our library counts as part of WGSL here.
+    fn has(&self, op: Op, ty: Type, options: &Options) -> bool {
+        match op {
+            Op::SubgroupAdd | Op::SubgroupExclusiveAdd => ty.width() == 32,
+            // A driver's own `subgroupMin` need not treat NaN and zeros as `min` does.
+            _ if op.is_subgroup() => ty.width() == 32 && (ty.is_integer() || options.fast_math),
+            Op::MulHi => ty == Type::U32,
+            Op::Rotl | Op::Rotr | Op::Tanh => false,
+            Op::Rsqrt => ty == Type::F32,
+            Op::Convert(to) => !(ty == Type::F16 && to.is_integer()),
+            _ => true,
+        }
     }
-    Ok(())
+
+    fn legalise(&self, run: &mut Runner<'_, '_>) {
+        let Self { dialect, coherence, most_lanes } = *self;
+        run.whole("coherence", |module| coherence::run(module, coherence));
+        run.each("storage_barriers", storage_barriers::run);
+        if dialect != Dialect::Standard {
+            run.each("grid_arguments", grid_arguments::run);
+            run.each("subgroup_lane", subgroup_lane::run);
+        }
+        if let Some(most) = most_lanes {
+            run.each("subgroup_width", |function, globals| subgroup_width::run(function, globals, most));
+        }
+        run.each("saturating_conversions", |it, globals| {
+            library_calls::saturating_conversions(it, globals, dialect)
+        });
+        run.each("exact_floats", |it, globals| library_calls::exact_floats(it, globals, dialect));
+        run.each("missing_operations", |it, globals| library_calls::missing_operations(it, globals, dialect));
+        run.each("special_floats", |it, globals| special_floats::run(it, globals, dialect));
+        run.each("masked_reads", masked_reads::run);
+        run.each("constant_expressions", constant_expressions::run);
+    }
+
+    fn print(&self, module: &mut Module<'_>) -> Result<(String, Language), CompileError> {
+        // Lowering may bring in such values, and the exact operations of `f64` work on its bits.
+        let values = module.functions.iter().flat_map(|function| function.insts()).map(|inst| inst.ty);
+        let mut types = module.globals.arrays.iter().map(|array| array.element.value_type()).chain(values);
+        module.globals.plan.features.int64 = self.dialect.has_64_bits() && types.any(|ty| ty.width() == 64);
+        Ok((print::module(module, self.dialect), Language::Wgsl { dialect: self.dialect.name() }))
+    }
 }

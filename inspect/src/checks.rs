@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use twinlane_ir::internal::{ArrayId, Builtin, Quoted, Step, StepId, Verified};
-use twinlane_lower::ssa::{Inst, Module};
-use twinlane_lower::{ArgumentSource, IndexFacts};
+use twinlane_ir::internal::{ArrayId, Builtin, Effects, Quoted, Step, StepId, Verified};
+use twinlane_lower::module::{KeptCheck, Module};
+use twinlane_lower::{ArgumentSource, Pass};
 
+use crate::build::Build;
 use crate::html::Html;
 use crate::listing::left_out;
-use crate::target::Build;
 
 /// How many steps of an index are searched for what makes it unknown.
 const STEPS_SEARCHED: usize = 32;
@@ -17,7 +17,7 @@ const MOST_ROWS: usize = 1000;
 /// What became of one access's check on one target.
 #[derive(Clone, Copy)]
 struct Kept {
-    index: Option<IndexFacts>,
+    index: Option<KeptCheck>,
     /// Whether another copy of the access, behind one test, has no check.
     has_fast_path: bool,
 }
@@ -25,16 +25,22 @@ struct Kept {
 fn kept(module: &Module<'_>) -> BTreeMap<StepId, Kept> {
     // Whether some copy of each access has no guard, and whether some copy has one.
     let mut copies: BTreeMap<StepId, [bool; 2]> = BTreeMap::new();
-    for item in module.kernels.iter().flat_map(|kernel| &kernel.items) {
-        if let Some(element) = item.inst.element() {
-            copies.entry(item.step).or_default()
-                [usize::from(element.guard.is_some() || matches!(item.inst, Inst::UniformLoad(_)))] = true;
-        }
+    for inst in
+        module.functions.iter().flat_map(|function| function.insts()).filter(|it| it.access().is_some())
+    {
+        copies.entry(inst.step).or_default()
+            [usize::from(inst.guard().is_some() || inst.has(Effects::SYNCHRONISES))] = true;
     }
-    let stayed = module.kept_checks.iter().filter_map(|check| {
+    let globals = &module.globals;
+    if !globals.machine.passes.contains(Pass::Simplify) {
+        let is_access =
+            |step: &StepId| globals.program.steps.get(*step).is_some_and(|it| it.access().is_some());
+        let checked = copies.into_keys().filter(|step| is_access(step) && !globals.options.unchecked);
+        return checked.map(|step| (step, Kept { index: None, has_fast_path: false })).collect();
+    }
+    let stayed = globals.kept_checks.iter().filter_map(|&check| {
         let [has_fast_path, is_guarded] = copies.get(&check.step).copied().unwrap_or_default();
-        (is_guarded || check.index.is_some_and(|index| index.is_outside))
-            .then_some((check.step, Kept { index: check.index, has_fast_path }))
+        (is_guarded || check.is_outside).then_some((check.step, Kept { index: Some(check), has_fast_path }))
     });
     stayed.collect()
 }
@@ -57,7 +63,7 @@ pub(crate) fn show(program: &Verified, builds: &[Build<'_>; 2], is_unchecked: bo
             Html::text(match target.as_ref().map(|kept| kept.get(&step)) {
                 None => "refused",
                 Some(None) => "removed",
-                Some(Some(Kept { index: Some(IndexFacts { is_outside: true, .. }), .. })) => "always fails",
+                Some(Some(Kept { index: Some(KeptCheck { is_outside: true, .. }), .. })) => "always fails",
                 Some(Some(Kept { has_fast_path: true, .. })) => "off the fast path",
                 Some(Some(_)) => "stays",
             })
@@ -81,8 +87,8 @@ fn name(program: &Verified, array: ArrayId) -> Html {
     Html::code(Quoted(program.arrays[array].name.as_str()))
 }
 
-fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<IndexFacts>) -> Html {
-    let Some(IndexFacts { range: [least, greatest], is_outside, under }) = facts else {
+fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<KeptCheck>) -> Html {
+    let Some(KeptCheck { range: [least, greatest], is_outside, under, .. }) = facts else {
         return Html::prose("Range analysis did not run: it needs `-O 1` or more.");
     };
     let is_buffer = program.arrays[array].space.is_buffer();

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use similar::{Algorithm, DiffOp, capture_diff_slices, group_diff_ops};
-use twinlane_lower::ssa::Module;
+use twinlane_lower::module::Module;
 
 use crate::highlight::{Highlighter, Language};
 use crate::html::Html;

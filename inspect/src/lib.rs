@@ -2,6 +2,7 @@
 //!
 //! This crate serves the `twinlane` command. Its API is internal, and changes without notice.
 
+mod build;
 mod checks;
 mod diff;
 mod highlight;
@@ -12,11 +13,9 @@ mod page;
 mod passes;
 mod plan;
 mod regions;
-mod target;
 
 #[doc(hidden)]
 pub use {
     page::{Request, page},
     passes::{Point, lowered_at},
-    target::Target,
 };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use twinlane_codegen_ptx::Arch;
+use twinlane::Arch;
 use twinlane_tools::{Nvdisasm, Ptxas, ToolError};
 
 use crate::highlight::Language;

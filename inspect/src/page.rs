@@ -1,15 +1,16 @@
 //! Puts the page together.
 
-use twinlane_codegen_ptx::Arch;
-use twinlane_codegen_wgsl::Dialect;
+use twinlane::Arch;
+use twinlane::Dialect;
 use twinlane_ir::{Error, Program};
-use twinlane_lower::ssa::Module;
+use twinlane_lower::module::Module;
 use twinlane_lower::{CompileError, Compiled, OptLevel, Options, verify_for};
 
+use crate::build::Build;
 use crate::highlight::Language;
 use crate::html::Html;
-use crate::target::{Build, Target};
 use crate::{checks, listing, machine, passes, plan, regions};
+use twinlane::Target;
 
 /// The page loads nothing, whatever is in it.
 const HEAD: &str = r#"<meta charset="utf-8">
@@ -42,14 +43,14 @@ pub fn page(request: &Request<'_>) -> Result<String, Error> {
     options.line_info = true;
     let program = verify_for(request.program, &options)?;
     let builds = [Target::Ptx(request.arch), Target::Wgsl(request.dialect)]
-        .map(|target| target.build(&program, &options));
+        .map(|target| Build::new(target, &program, &options));
     let [ptx, wgsl] = &builds;
 
     let emitted = |text: &str, language| listing::show(&listing::of_emitted(text), language);
     let for_each_target = |show: &dyn Fn(Target, &Module<'_>, &Compiled) -> Html| {
-        builds.each_ref().map(|build| {
-            (build.target.name(), if_built(build, |module, code| show(build.target, module, code)))
-        })
+        builds
+            .each_ref()
+            .map(|build| (build.name, if_built(build, |module, code| show(build.target, module, code))))
     };
     let source = listing::show(&listing::of_source(request.text), Language::Lane);
     let lowered = for_each_target(&|_, module, _| emitted(&module.to_string(), Language::Lowered));

@@ -1,12 +1,12 @@
 //! The lowered form at a point between passes, and what each pass changed.
 
 use twinlane_ir::Program;
-use twinlane_lower::ssa::{Item, Module};
-use twinlane_lower::{CompileError, Options, Pass, PassSet, lower, verify_for};
+use twinlane_lower::module::{Inst, Module};
+use twinlane_lower::{CompileError, Neutral, Options, Pass, PassSet, lower, verify_for};
 
 use crate::diff::{Difference, Printed, difference};
 use crate::html::Html;
-use crate::target::Target;
+use twinlane::Target;
 
 /// A point in the compiler: after a pass, or with none, before them all.
 #[derive(Clone, Copy)]
@@ -48,30 +48,28 @@ pub fn lowered_at(
 ) -> Result<(String, bool), CompileError> {
     let (program, options) = (verify_for(program, options)?, point.options(options));
     let module = match target {
-        Some(target) => target.lowered(&program, &options)?,
-        None => lower(
-            &program,
-            twinlane_lower::Target { passes: PassSet::ALL, ..twinlane_lower::Target::NEUTRAL },
-            &options,
-        )?,
+        Some(target) => target.with_generator(|generator| lower(&program, generator, &options))?,
+        None => lower(&program, &Neutral(PassSet::ALL), &options)?,
     };
-    Ok((module.to_string(), point.0.is_none_or(|pass| module.passes.contains(pass))))
+    Ok((module.to_string(), point.0.is_none_or(|pass| module.globals.machine.passes.contains(pass))))
 }
 
-struct Form<'a> {
-    module: Module<'a>,
+struct Form {
+    insts: Vec<Inst>,
     printed: Printed,
 }
 
 /// `last` is the form after all the passes.
 pub(crate) fn show(last: &Module<'_>, target: Target, options: &Options) -> Result<Html, CompileError> {
     let form_at = |pass| {
-        let module = target.lowered(last.program, &Point(pass).options(options))?;
-        Ok::<_, CompileError>(Form { printed: Printed::of(&module), module })
+        let options = Point(pass).options(options);
+        let module = target.with_generator(|generator| lower(last.globals.program, generator, &options))?;
+        let insts = module.functions.iter().flat_map(|function| function.insts()).copied().collect();
+        Ok::<_, CompileError>(Form { printed: Printed::of(&module), insts })
     };
     let (mut before, mut entries) = (form_at(None)?, Vec::new());
     for &pass in Pass::ALL {
-        let (change, diff) = if last.passes.contains(pass) {
+        let (change, diff) = if last.globals.machine.passes.contains(pass) {
             let after = form_at(Some(pass))?;
             let change = describe(&before, &after);
             before = after;
@@ -90,21 +88,20 @@ pub(crate) fn show(last: &Module<'_>, target: Target, options: &Options) -> Resu
     Ok(entries.into_iter().collect())
 }
 
-fn items<'m>(module: &'m Module<'_>) -> impl Iterator<Item = &'m Item> {
-    module.kernels.iter().flat_map(|kernel| &kernel.items)
-}
-
 /// What a pass did, in a few words and as a diff. Of a long form, the instructions tell what the diff can't.
-fn describe(before: &Form<'_>, after: &Form<'_>) -> (String, Html) {
-    let [old, new] = [before, after].map(|form| items(&form.module).map(|item| (item.inst, item.ty)));
-    if before.printed == after.printed && old.eq(new) {
+fn describe(before: &Form, after: &Form) -> (String, Html) {
+    let (old, new) = (&before.insts, &after.insts);
+    if before.printed == after.printed
+        && old.len() == new.len()
+        && old.iter().zip(new).all(|(a, b)| a.is_same(b))
+    {
         return ("no change".into(), Html::default());
     }
     let Difference { counts, shown } = difference(&before.printed, &after.printed);
     let words = match counts {
         Some([0, 0]) => "no change".into(),
         Some([removed, added]) => format!("−{removed} +{added} lines"),
-        None => format!("{} to {} instructions", items(&before.module).count(), items(&after.module).count()),
+        None => format!("{} to {} instructions", old.len(), new.len()),
     };
     (words, shown)
 }

@@ -6,7 +6,7 @@ use twinlane_lower::{Action, ArgumentSource, COARSENING, GridRule, Plan};
 
 use crate::html::Html;
 use crate::listing::{MOST_LINES, left_out, shortened};
-use crate::target::Target;
+use twinlane::Target;
 
 fn buffer(signature: &Signature, position: usize) -> Html {
     Html::code(signature.buffer_name(position))

@@ -71,6 +71,18 @@ impl Op {
 }
 
 impl AtomicOp {
+    /// The operand with which it changes nothing, if there is one.
+    pub fn identity(self, ty: Type) -> Option<u64> {
+        match self {
+            _ if !ty.is_integer() => None,
+            Self::Add | Self::Sub | Self::Or | Self::Xor => Some(0),
+            Self::And => Some(ty.wrap(-1)),
+            Self::Min => Some(ty.wrap(ty.limits().1)),
+            Self::Max => Some(ty.wrap(ty.limits().0)),
+            Self::Exchange | Self::Cas => None,
+        }
+    }
+
     /// The element's new bits. `Cas` takes the expected value and then the new one.
     pub fn evaluate(self, ty: Type, old: u64, [first, second]: [u64; 2]) -> u64 {
         let op = match self {

@@ -15,6 +15,7 @@
 mod argument;
 mod build;
 mod compose;
+mod effects;
 mod error;
 mod eval;
 mod expr;
@@ -60,6 +61,7 @@ pub use view::{AtomicKind, BuiltinKind, ExprKind, LiteralValue, NodeKind};
 /// What twinlane's other crates share. It is not part of the API, and changes without notice.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::effects::Effects;
     pub use crate::expr::Head;
     pub use crate::float_format::FloatFormat;
     pub use crate::grid::{DefaultGrid, NoDefaultGrid};

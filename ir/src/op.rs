@@ -1,5 +1,6 @@
-//! The table of operations: each one's spelling and typing rule. `eval` says what they compute.
+//! The table of operations: each one's spelling, typing rule and effects. `eval` says what they compute.
 
+use crate::effects::Effects;
 use crate::types::Type;
 
 /// The types that an operation takes for its `T`.
@@ -99,20 +100,22 @@ pub struct OpInfo {
     pub operands: &'static [Slot],
     /// The result's type.
     pub result: Slot,
+    /// What it does besides giving that result.
+    pub effects: Effects,
 }
 
 /// An operator's row has its public name after `as`. A function has one name for both.
 macro_rules! operations {
     (
-        $($op:ident as $kind:ident $name:literal $syntax:expr, $class:ident $operands:expr => $result:expr;)*
-        @functions: $($function:ident $spelling:literal Call, $takes:ident $arguments:expr => $gives:expr;)*
+        $($op:ident as $kind:ident $name:literal $syntax:expr, $class:ident $operands:expr => $result:expr $(, $effect:ident)?;)*
+        @functions: $($function:ident $spelling:literal Call, $takes:ident $arguments:expr => $gives:expr $(, $does:ident)?;)*
     ) => {
         operations! {
-            $($op as $kind $name $syntax, $class $operands => $result;)*
-            $($function as $function $spelling Call, $takes $arguments => $gives;)*
+            $($op as $kind $name $syntax, $class $operands => $result $(, $effect)?;)*
+            $($function as $function $spelling Call, $takes $arguments => $gives $(, $does)?;)*
         }
     };
-    ($($op:ident as $kind:ident $name:literal $syntax:expr, $class:ident $operands:expr => $result:expr;)*) => {
+    ($($op:ident as $kind:ident $name:literal $syntax:expr, $class:ident $operands:expr => $result:expr $(, $effect:ident)?;)*) => {
         /// An operator or a function of the language, named as its constructor on [`Expr`](crate::Expr) is.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -120,7 +123,7 @@ macro_rules! operations {
             $(#[doc = concat!("`", $name, "`")] $kind,)*
         }
 
-        /// An operation on values. None has an effect, and none is undefined.
+        /// An operation on values. None touches memory.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Op {
             $(#[doc = concat!("`", $name, "`")] $op,)*
@@ -138,14 +141,18 @@ macro_rules! operations {
         }
 
         /// The last two rows lack what depends on the type that they name.
-        static TABLE: [OpInfo; Row::Bitcast as usize + 1] = {
+        const TABLE: &[OpInfo; Row::Bitcast as usize + 1] = &{
             use {Slot::*, Syntax::*};
+            const NONE: Effects = Effects::empty();
             const BOOL: Slot = Fixed(Type::BOOL);
             const U32: Slot = Fixed(Type::U32);
             [
-                $(OpInfo { name: $name, syntax: $syntax, class: Class::$class, operands: &$operands, result: $result },)*
-                OpInfo { name: "", syntax: Call, class: Class::Any, operands: &[T], result: T },
-                OpInfo { name: "bitcast", syntax: Call, class: Class::Number, operands: &[T], result: T },
+                $(OpInfo {
+                    name: $name, syntax: $syntax, class: Class::$class, operands: &$operands, result: $result,
+                    effects: NONE$(.union(Effects::$effect))?,
+                },)*
+                OpInfo { name: "", syntax: Call, class: Class::Any, operands: &[T], result: T, effects: NONE },
+                OpInfo { name: "bitcast", syntax: Call, class: Class::Number, operands: &[T], result: T, effects: NONE },
             ]
         };
 
@@ -178,8 +185,8 @@ operations! {
     Neg as Neg "-" Prefix, Number [T] => T;
     Not as Not "!" Prefix, Bits [T] => T;
     Mul as Mul "*" Infix(9), Number [T, T] => T;
-    Div as Div "/" Infix(9), Number [T, T] => T;
-    Rem as Rem "%" Infix(9), Integer [T, T] => T;
+    Div as Div "/" Infix(9), Number [T, T] => T, FAULTS;
+    Rem as Rem "%" Infix(9), Integer [T, T] => T, FAULTS;
     Add as Add "+" Infix(8), Number [T, T] => T;
     Sub as Sub "-" Infix(8), Number [T, T] => T;
     Shl as Shl "<<" Infix(7), Integer [T, U32] => T;
@@ -241,17 +248,17 @@ operations! {
     Cosh "cosh" Call, ShortFloat [T] => T;
     Tanh "tanh" Call, ShortFloat [T] => T;
 
-    SubgroupAdd "subgroup_add" Call, Number [T] => T;
-    SubgroupMin "subgroup_min" Call, Number [T] => T;
-    SubgroupMax "subgroup_max" Call, Number [T] => T;
-    SubgroupAnd "subgroup_and" Call, Integer [T] => T;
-    SubgroupOr "subgroup_or" Call, Integer [T] => T;
-    SubgroupXor "subgroup_xor" Call, Integer [T] => T;
-    SubgroupExclusiveAdd "subgroup_exclusive_add" Call, Number [T] => T;
-    SubgroupAny "subgroup_any" Call, Bool [T] => T;
-    SubgroupAll "subgroup_all" Call, Bool [T] => T;
-    SubgroupBallot "subgroup_ballot" Call, Bool [T] => Fixed(Type::U64);
-    SubgroupShuffle "subgroup_shuffle" Call, Any [T, U32] => T;
+    SubgroupAdd "subgroup_add" Call, Number [T] => T, CONVERGES;
+    SubgroupMin "subgroup_min" Call, Number [T] => T, CONVERGES;
+    SubgroupMax "subgroup_max" Call, Number [T] => T, CONVERGES;
+    SubgroupAnd "subgroup_and" Call, Integer [T] => T, CONVERGES;
+    SubgroupOr "subgroup_or" Call, Integer [T] => T, CONVERGES;
+    SubgroupXor "subgroup_xor" Call, Integer [T] => T, CONVERGES;
+    SubgroupExclusiveAdd "subgroup_exclusive_add" Call, Number [T] => T, CONVERGES;
+    SubgroupAny "subgroup_any" Call, Bool [T] => T, CONVERGES;
+    SubgroupAll "subgroup_all" Call, Bool [T] => T, CONVERGES;
+    SubgroupBallot "subgroup_ballot" Call, Bool [T] => Fixed(Type::U64), CONVERGES;
+    SubgroupShuffle "subgroup_shuffle" Call, Any [T, U32] => T, CONVERGES;
 }
 
 impl Op {
@@ -268,10 +275,7 @@ impl Op {
     /// Whether the result depends on the other lanes of the subgroup.
     #[inline]
     pub fn is_subgroup(self) -> bool {
-        use Op::*;
-        matches!(self, SubgroupAdd | SubgroupMin | SubgroupMax | SubgroupAnd | SubgroupOr | SubgroupXor)
-            || matches!(self, SubgroupExclusiveAdd | SubgroupAny | SubgroupAll)
-            || matches!(self, SubgroupBallot | SubgroupShuffle)
+        self.row().effects.contains(Effects::CONVERGES)
     }
 
     /// The number of operands.

@@ -61,7 +61,7 @@ struct Row {
 macro_rules! types {
     ($($constant:ident $element:ident $name:literal $kind:ident $width:literal $bytes:literal $loads_as:ident;)*) => {
         /// It has a row for each value of the four bits that index it, so that no lookup needs a check.
-        static TYPES: [Row; 16] = {
+        const TYPES: &[Row; 16] = &{
             use DataType::*;
             let rows = [$(Row {
                 element: $element, name: $name, kind: TypeKind::$kind, width: $width, bytes: $bytes, loads_as: $loads_as,

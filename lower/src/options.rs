@@ -1,19 +1,6 @@
 //! What a caller may choose about compiling.
 
-use crate::pass::{Pass, PassSet};
-
-/// How hard the optimiser works. Results are the same at every level.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum OptLevel {
-    /// No optimisation: no pass runs.
-    O0,
-    /// All that keeps one invocation for each thread.
-    O1,
-    /// All optimisations.
-    #[default]
-    O2,
-}
+use crate::pass::{OptLevel, Pass, PassSet};
 
 /// Options for compiling. Start from `Options::default()`, and set the fields that matter.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -41,6 +28,12 @@ impl Options {
     /// Whether these options run `pass`. It is not part of the API.
     #[doc(hidden)]
     pub fn runs(&self, pass: Pass) -> bool {
-        self.opt_level >= pass.level() && !self.disabled_passes.contains(pass)
+        self.passes().contains(pass)
+    }
+
+    pub(crate) fn passes(&self) -> PassSet {
+        let reached: PassSet =
+            Pass::ALL.iter().copied().filter(|pass| self.opt_level >= pass.level()).collect();
+        reached.within(PassSet(!self.disabled_passes.0))
     }
 }

@@ -1,6 +1,17 @@
 //! The table of optimisations that can be switched off one by one.
 
-use crate::options::OptLevel;
+/// How hard the optimiser works. Results are the same at every level.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum OptLevel {
+    /// No optimisation: no pass runs.
+    O0,
+    /// All that keeps one invocation for each thread.
+    O1,
+    /// All optimisations.
+    #[default]
+    O2,
+}
 
 macro_rules! passes {
     ($($(#[doc = $doc:literal])* $pass:ident $name:literal $level:ident;)*) => {
@@ -15,6 +26,7 @@ macro_rules! passes {
             pub const ALL: &[Self] = &[$(Self::$pass),*];
 
             /// What docs and messages call it.
+            #[inline]
             pub fn name(self) -> &'static str {
                 [$($name),*][self as usize]
             }
@@ -88,6 +100,11 @@ impl PassSet {
     /// The set, less `pass`.
     pub const fn without(self, pass: Pass) -> Self {
         Self(self.0 & !(1 << pass as u32))
+    }
+
+    /// Those that `other` has too.
+    pub const fn within(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 
     /// Whether `pass` is in the set.

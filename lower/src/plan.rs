@@ -138,7 +138,7 @@ impl GridRule {
     }
 }
 
-/// What a program needs of a device. It does not depend on the options.
+/// What the code needs of a device. The first three do not depend on the options.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Features {
     /// `f16` values.
@@ -147,6 +147,10 @@ pub struct Features {
     pub f64: bool,
     /// Subgroup operations or built-in values.
     pub subgroups: bool,
+    /// Native 64-bit integers in WGSL, which lowering may bring in.
+    pub int64: bool,
+    /// Buffers that are declared `@coherent` in WGSL.
+    pub coherent: bool,
 }
 
 impl Plan {

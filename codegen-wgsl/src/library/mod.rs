@@ -92,48 +92,48 @@ fn all_functions(has_64_bits: bool) -> Vec<Function> {
     sorted(functions)
 }
 
+fn find(name: &str, dialect: Dialect) -> Option<&'static Function> {
+    let functions = match name.split_once('_')? {
+        ("u32", _) => &WORD_FUNCTIONS,
+        _ => &FUNCTIONS[usize::from(dialect.has_64_bits())],
+    };
+    Some(&functions[functions.binary_search_by(|function| function.name.as_str().cmp(name)).ok()?])
+}
+
+/// The name of the function that does `operation` on `ty`.
+pub(crate) fn name_of(ty: Type, operation: &str, dialect: Dialect) -> &'static str {
+    let at = |ty: Type| find(&[ty.name(), "_", operation].concat(), dialect);
+    let function = at(ty).or_else(|| at(ty.unsigned()));
+    &function.unwrap_or_else(|| unreachable!("the library has no `{operation}` for `{ty}`")).name
+}
+
 /// The functions that one module uses.
 pub(crate) struct Library {
-    dialect: Dialect,
+    pub dialect: Dialect,
     used: Vec<&'static Function>,
-    /// The answers of [`Self::function`] so far.
-    asked: Vec<(Type, &'static str, &'static str)>,
 }
 
 impl Library {
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, used: Vec::new(), asked: Vec::new() }
+        Self { dialect, used: Vec::new() }
     }
 
-    /// The name of the function that does `operation` on `ty`, which the module then has.
-    pub fn function(&mut self, ty: Type, operation: &'static str) -> &'static str {
-        if let Some(&(.., name)) = self.asked.iter().find(|asked| (asked.0, asked.1) == (ty, operation)) {
-            return name;
-        }
-        let at = |ty: Type| self.find(&[ty.name(), "_", operation].concat());
-        let function = at(ty)
-            .or_else(|| at(ty.unsigned()))
-            .unwrap_or_else(|| unreachable!("the library has no `{operation}` for `{ty}`"));
-        self.include(function);
-        self.asked.push((ty, operation, &function.name));
-        &function.name
+    /// As [`name_of`], and the module then has that function.
+    pub fn function(&mut self, ty: Type, operation: &str) -> &'static str {
+        let name = name_of(ty, operation, self.dialect);
+        self.include(name);
+        name
     }
 
-    fn find(&self, name: &str) -> Option<&'static Function> {
-        let functions = match name.split_once('_')? {
-            ("u32", _) => &WORD_FUNCTIONS,
-            _ => &FUNCTIONS[usize::from(self.dialect.has_64_bits())],
-        };
-        Some(&functions[functions.binary_search_by(|function| function.name.as_str().cmp(name)).ok()?])
-    }
-
-    fn include(&mut self, function: &'static Function) {
-        if !self.used.iter().any(|used| std::ptr::eq(*used, function)) {
-            self.used.push(function);
-            let words = function.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-            let calls = function.calls.get_or_init(|| words.filter_map(|word| self.find(word)).collect());
-            calls.iter().for_each(|called| self.include(called));
-        }
+    /// Adds a function by what [`name_of`] gave, and those that it calls.
+    pub fn include(&mut self, name: &'static str) {
+        let is_used = self.used.iter().any(|used| std::ptr::eq(used.name.as_str(), name));
+        let Some(function) = (!is_used).then(|| find(name, self.dialect)).flatten() else { return };
+        self.used.push(function);
+        let words = function.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let calls =
+            function.calls.get_or_init(|| words.filter_map(|word| find(word, self.dialect)).collect());
+        calls.iter().for_each(|called| self.include(&called.name));
     }
 
     pub fn print(&self, out: &mut String) {

@@ -190,9 +190,10 @@ fn any_number_of_blocks_shares_out_a_grid_from_memory() {
     .parse()
     .unwrap();
     let verified = twinlane::ir::internal::verify(&program).unwrap();
-    let compiled =
-        twinlane_codegen_ptx::compile_indirect(&verified, twinlane::Arch::default(), &Options::default())
-            .unwrap();
+    let mut options = Options::default();
+    options.any_grid = true;
+    let target = twinlane_codegen_ptx::Ptx { is_indirect: true, ..Default::default() };
+    let compiled = twinlane_lower::compile(&verified, &target, &options).unwrap();
     available(Ptxas::find()).iter().for_each(|ptxas| drop(ptxas.assemble(compiled.text(), "sm_90").unwrap()));
     let module = Module::parse(compiled.text()).unwrap();
     for (grid, blocks) in [([3u32, 2, 2], 1), ([3, 2, 2], 5), ([3, 2, 2], 40), ([3, 0, 2], 2)] {

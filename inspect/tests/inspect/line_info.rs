@@ -1,7 +1,7 @@
 //! `Options::line_info`.
 
+use twinlane::{Options, Target, compile};
 use twinlane_ir::Program;
-use twinlane_lower::{Options, verify_for};
 use twinlane_tools::{Nvdisasm, Ptxas, available};
 
 const KERNEL: &str = "kernel k(a: read f32[], out: output f32[len(a)], n: u32) workgroup(64) {
@@ -16,10 +16,8 @@ const KERNEL: &str = "kernel k(a: read f32[], out: output f32[len(a)], n: u32) w
 fn texts(program: &Program, line_info: bool) -> [String; 2] {
     let mut options = Options::default();
     options.line_info = line_info;
-    let verified = verify_for(program, &options).unwrap();
-    let ptx = twinlane_codegen_ptx::compile(&verified, Default::default(), &options);
-    let wgsl = twinlane_codegen_wgsl::compile(&verified, Default::default(), &options);
-    [ptx, wgsl].map(|compiled| compiled.unwrap().text().to_owned())
+    let targets = [Target::Ptx(Default::default()), Target::Wgsl(Default::default())];
+    targets.map(|target| compile(program, target, &options).unwrap().text().to_owned())
 }
 
 /// The last line that starts with `marker`, before the first that has `code`.

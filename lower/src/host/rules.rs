@@ -7,7 +7,7 @@ use super::formula::{ADD, DIV, DIV_CEIL, EQ, Formula, LE, Leaf, MAX, MIN, MUL, T
 use crate::plan::{Action, Argument, ArgumentSource, COARSENING, GridRule, Plan};
 
 /// The longest axis of a folded grid, which every target allows.
-const FOLDED_AXIS: u32 = 1 << 15;
+pub const FOLDED_AXIS: u32 = 1 << 15;
 
 /// What a program asks of a dispatch on any device, as formulas that are zero where that is not so.
 #[derive(Debug)]

@@ -12,7 +12,8 @@ pub use self::checksum::FIRST_LINE;
 use self::checksum::checksum;
 use self::json::{Json, object};
 use crate::host::{Formula, Procedure, default_grid};
-use crate::options::{OptLevel, Options};
+use crate::options::Options;
+use crate::pass::OptLevel;
 use crate::plan::{Plan, Status};
 
 const VERSION: u32 = 1;
@@ -24,7 +25,7 @@ const LARGEST_SUBGROUP: u32 = 64;
 #[allow(missing_docs)]
 pub enum Language {
     Ptx { arch: &'static str, version: &'static str },
-    Wgsl { dialect: &'static str, has_native_int64: bool },
+    Wgsl { dialect: &'static str },
 }
 
 pub(crate) fn write(
@@ -41,10 +42,10 @@ pub(crate) fn write(
             object! { "multiple": 1u32, "minimum": 0u32 },
             needs(&[], &[], object! {}, None),
         ),
-        Language::Wgsl { dialect, has_native_int64 } => (
+        Language::Wgsl { dialect } => (
             object! { "language": "wgsl", "dialect": dialect },
             object! { "multiple": 4u32, "minimum": 8u32 },
-            webgpu_needs(text, plan, has_native_int64),
+            webgpu_needs(text, plan),
         ),
     };
     // PTX takes its parameters in a row: the buffers, the status, the arguments.
@@ -138,13 +139,12 @@ fn needs(features: &[&str], enables: &[&str], limits: Json, largest_subgroup: Op
 }
 
 /// The names are WebGPU's, and for the features that it lacks, wgpu's.
-fn webgpu_needs(text: &str, plan: &Plan, has_native_int64: bool) -> Json {
-    let is_coherent = |line: &str| line.starts_with("@group(") && line.contains(" @coherent ");
+fn webgpu_needs(text: &str, plan: &Plan) -> Json {
     let features = [
-        ("memory-decoration-coherent", text.lines().any(is_coherent)),
+        ("memory-decoration-coherent", plan.features.coherent),
         ("shader-f16", plan.features.f16),
         ("shader-f64", plan.features.f64),
-        ("shader-int64", has_native_int64),
+        ("shader-int64", plan.features.int64),
         ("subgroups", plan.features.subgroups),
     ];
     let features: Vec<&str> =

@@ -9,14 +9,14 @@
 //! Where every access that varies is at `gid.x`, a thread's invocations are neighbours. With any
 //! other, neighbours stay in neighbouring lanes, so that no access touches more sectors than it did.
 
-use twinlane_ir::internal::{ArrayId, Builtin, Op, Space, StepId, Type};
+use twinlane_ir::internal::{ArrayId, Builtin, Effects, IndexVec, Op, Space, StepId, Type, table};
 
 use super::divisors::by_constant;
-use super::rewriter::{Rewriter, rewrite};
-use super::{Context, dead_code};
-use crate::builder::{Builder, Term};
+use super::{dead_code, simplify};
+use crate::build::{Builder, Rewriter, Term, rewrite};
+use crate::module::{Bits, Function, Globals, Inst, NO_STEP, Opcode, Value, Verb};
+use crate::pass::Pass;
 use crate::plan::{ArgumentSource, COARSENING};
-use crate::ssa::{Element, Inst, Kernel, NO_STEP, Value};
 
 const WARP: u32 = 32;
 const CHUNK: u32 = WARP * COARSENING;
@@ -35,236 +35,217 @@ struct Stream {
 
 /// The kernel as it is for a whole chunk.
 struct Bulk {
-    kernel: Kernel,
+    function: Function,
     /// The bounds that `gid.x` must be under.
-    bounds: Vec<Inst>,
-    /// For each array.
-    streams: Vec<Stream>,
+    bounds: Vec<Opcode>,
+    streams: IndexVec<ArrayId, Stream>,
     /// For each instruction, whether it is an access that moves to the start or the end.
-    is_streamed: Vec<bool>,
+    is_streamed: IndexVec<Value, bool>,
     has_vectors: bool,
     /// Whether anything but those accesses needs to know the invocation.
     reads_place: bool,
 }
 
-pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
-    let width = context.signature.workgroup_size[0];
-    let Some(bulk) = (width.is_multiple_of(WARP) && is_light(kernel, context))
-        .then(|| Bulk::of(kernel, context))
-        .flatten()
-    else {
-        return false;
-    };
-    rewrite(kernel, context.target, |mut written| {
+pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
+    // One launch grid serves all the functions, and the pass builds on `simplify`.
+    let passes = &mut globals.machine.passes;
+    if globals.options.any_grid || globals.plan.actions.len() > 1 || !passes.contains(Pass::Simplify) {
+        *passes = passes.without(Pass::Coarsen);
+        return;
+    }
+    let width = globals.workgroup_size()[0];
+    if !width.is_multiple_of(WARP) || !is_light(function, globals) {
+        return;
+    }
+    let Some(bulk) = Bulk::of(function, globals) else { return };
+    globals.plan.is_coarsened = true;
+    rewrite(function, |mut written| {
         let builder = written.builder;
         let thread = builder.builtin(Builtin::GlobalId(0));
         let (chunk, lane) = (thread >> i128::from(WARP.ilog2()), thread & i128::from(WARP - 1));
-        let warps = grid(builder) * i128::from(width / WARP);
-        let bounds =
-            bulk.bounds.iter().map(|&bound| builder.define(bound, Type::U32) >> i128::from(CHUNK.ilog2()));
+        let warps = builder.argument(ArgumentSource::Grid(0)) * i128::from(width / WARP);
+        let bounds = bulk
+            .bounds
+            .iter()
+            .map(|&bound| builder.define(bound, Type::U32, &[]) >> i128::from(CHUNK.ilog2()));
         let mut is_whole = chunk.lt(bounds.fold(warps >> i128::from(COARSENING.ilog2()), Term::min));
         for (array, _) in bulk.streams().filter(|_| bulk.has_vectors) {
-            is_whole = is_whole & builder.define(Inst::IsAligned(array), Type::BOOL);
+            is_whole = is_whole & builder.define(Opcode::IsAligned(array), Type::BOOL, &[]);
         }
-        builder.emit(Inst::If(is_whole.value));
+        builder.emit(Opcode::If, &[is_whole.value]);
         if bulk.has_vectors {
-            bulk.write(builder, context, thread * i128::from(COARSENING), 1);
+            bulk.write(builder, globals, thread * i128::from(COARSENING), 1);
         } else {
-            bulk.write(builder, context, chunk * i128::from(CHUNK) + lane, WARP);
+            bulk.write(builder, globals, chunk * i128::from(CHUNK) + lane, WARP);
         }
         builder.step.set(NO_STEP);
-        builder.emit(Inst::Else);
+        builder.emit(Opcode::Else, &[]);
         let first = chunk * i128::from(COARSENING);
-        let (end, step) = ((first + i128::from(COARSENING)).min(warps).value, builder.u32(1).value);
-        let warp = builder
-            .define(Inst::For { start: first.value, end, step, ceiling: None, is_minor: true }, Type::U32);
+        let warp = builder.open_for([first, (first + i128::from(COARSENING)).min(warps)], 1, true);
         let gid = warp * i128::from(WARP) + lane;
         written.old.iter().for_each(|(value, _)| copy_for(&mut written, value, gid, width));
         builder.step.set(NO_STEP);
-        builder.emit(Inst::End);
-        builder.emit(Inst::End);
+        builder.emit(Opcode::End, &[]);
+        builder.emit(Opcode::End, &[]);
     });
-    true
-}
-
-fn grid<'a>(builder: &'a Builder<'a>) -> Term<'a> {
-    builder.define(Inst::Argument(ArgumentSource::Grid(0)), Type::U32)
 }
 
 /// Copies an instruction for the invocation `gid`.
-fn copy_for<'a>(rewriter: &mut Rewriter<'_, 'a>, value: Value, gid: Term<'a>, width: u32) {
+#[inline]
+fn copy_for<'a>(rewriter: &mut Rewriter<'a>, value: Value, gid: Term<'a>, width: u32) {
     rewriter.stand_for(value);
-    match rewriter.old[value].inst {
-        Inst::Builtin(Builtin::GlobalId(0)) => rewriter.replace(value, gid),
-        Inst::Builtin(Builtin::LocalId(0)) => {
-            rewriter.replace(value, by_constant(Op::Rem, gid, width.into()))
-        }
-        Inst::Builtin(Builtin::WorkgroupId(0)) => {
-            rewriter.replace(value, by_constant(Op::Div, gid, width.into()))
-        }
-        Inst::Builtin(Builtin::NumWorkgroups(0)) => rewriter.replace(value, grid(gid.builder)),
-        Inst::Return => rewriter.builder.emit(Inst::Continue),
-        _ => rewriter.copy(value),
-    }
+    let term = match rewriter.old[value].opcode() {
+        Opcode::Builtin(Builtin::GlobalId(0)) => gid,
+        Opcode::Builtin(Builtin::LocalId(0)) => by_constant(Op::Rem, gid, width.into()),
+        Opcode::Builtin(Builtin::WorkgroupId(0)) => by_constant(Op::Div, gid, width.into()),
+        Opcode::Builtin(Builtin::NumWorkgroups(0)) => gid.builder.argument(ArgumentSource::Grid(0)),
+        Opcode::Return => return rewriter.builder.emit(Opcode::Continue, &[]),
+        _ => return rewriter.copy(value),
+    };
+    rewriter.replace(value, term);
 }
 
-fn is_own(kernel: &Kernel, index: Value) -> bool {
-    matches!(kernel[index].inst, Inst::Builtin(Builtin::GlobalId(0)))
-}
-
-/// Whether the kernel is short, keeps to buffers, and leaves each invocation to itself.
-fn is_light(kernel: &Kernel, context: &Context<'_>) -> bool {
+/// Whether the function is short, keeps to buffers, and leaves each invocation to itself.
+fn is_light(function: &Function, globals: &Globals<'_>) -> bool {
     // How often the code of each open block runs.
     let (mut open, mut work, mut has_own) = (Vec::new(), 0, false);
-    for item in &kernel.items {
+    for inst in function.insts() {
         let (times, is_in_loop): (u64, bool) = open.last().copied().unwrap_or((1, false));
         work += times;
-        match item.inst {
-            _ if work > MOST_INSTRUCTIONS || item.inst.is_meeting() => return false,
-            Inst::Loop | Inst::Clear(_) | Inst::Builtin(Builtin::SubgroupLane) => return false,
-            Inst::Return if is_in_loop => return false,
-            Inst::For { start, end, .. } => {
-                let Some((start, end)) = kernel.constant(start).zip(kernel.constant(end)) else {
-                    return false;
-                };
-                open.push((times * end.wrapping_sub(start).clamp(1, MOST_INSTRUCTIONS), true));
-            }
-            Inst::If(_) => open.push((times, is_in_loop)),
-            Inst::End => _ = open.pop(),
-            inst => {
-                let Some(element) = inst.element() else { continue };
-                let array = &context.arrays[element.array.index()];
-                if array.is_atomic || !array.space.is_buffer() {
-                    return false;
-                }
-                has_own |= is_own(kernel, element.index);
-            }
+        let array = inst.opcode().array().map(|array| &globals.arrays[array]);
+        if work > MOST_INSTRUCTIONS
+            || inst.has(Effects::CONVERGES)
+            || (is_in_loop && inst.has(Effects::STOPS))
+            || matches!(inst.opcode(), Opcode::Builtin(Builtin::SubgroupLane))
+            || array.is_some_and(|array| array.is_atomic || !array.space.is_buffer())
+        {
+            return false;
         }
+        if inst.has(Effects::LOOPS) {
+            let bound = |at: usize| function.constant(*inst.operands().get(at)?);
+            let Some((start, end)) = bound(0).zip(bound(1)) else { return false };
+            open.push((times * end.wrapping_sub(start).clamp(1, MOST_INSTRUCTIONS), true));
+        } else if inst.nesting() > 0 {
+            open.push((times, is_in_loop));
+        }
+        open.pop_if(|_| inst.nesting() < 0);
+        has_own |= inst.access().is_some() && function.is_own(inst.operand(0));
     }
     has_own
 }
 
 impl Bulk {
-    fn of(written: &Kernel, context: &Context<'_>) -> Option<Self> {
-        let (builder, mut bounds) = (Builder::simplifying(context, written.items.len()), Vec::new());
-        let mut rewriter = Rewriter::new(written, &builder);
-        for (value, _) in written.iter() {
-            let Some((bound, truth)) = comparison_with_bound(written, value) else {
-                rewriter.copy(value);
-                continue;
-            };
-            rewriter.replace(value, builder.constant(Type::BOOL, truth.into()));
+    fn of(written: &Function, globals: &mut Globals<'_>) -> Option<Self> {
+        let (mut function, mut bounds) = (written.clone(), Vec::new());
+        for inst in function.insts_mut() {
+            let Some((bound, truth)) = comparison_with_bound(written, inst) else { continue };
+            *inst = Inst::new(Opcode::Constant(Bits(truth.into())), Type::BOOL, &[]);
             bounds.extend(Some(bound).filter(|bound| !bounds.contains(bound)));
         }
-        let mut kernel = builder.finish();
-        dead_code::run(&mut kernel, context);
-        if kernel.items.iter().any(|item| matches!(item.inst, Inst::Return)) {
+        simplify::simplify(&mut function, globals, None);
+        dead_code::run(&mut function, globals);
+        if function.insts().iter().any(|inst| inst.has(Effects::STOPS)) {
             return None;
         }
-        let mut bulk = Self {
-            streams: vec![Stream::default(); context.arrays.len()],
-            is_streamed: vec![false; kernel.items.len()],
-            has_vectors: true,
-            reads_place: false,
-            kernel,
-            bounds,
-        };
-        bulk.find_streams(context);
+        let (streams, is_streamed) = (table(Stream::default(), globals.arrays.len()), function.table(false));
+        let mut bulk = Self { function, bounds, streams, is_streamed, has_vectors: true, reads_place: false };
+        bulk.find_streams(globals);
         bulk.is_streamed.contains(&true).then_some(bulk)
     }
 
-    fn find_streams(&mut self, context: &Context<'_>) {
-        let (kernel, mut depth) = (&self.kernel, 0);
-        for (value, item) in kernel.iter() {
-            depth += i32::from(item.inst.opens_block()) - i32::from(matches!(item.inst, Inst::End));
-            let Some(Element { array, index, guard, offset, .. }) = item.inst.element() else { continue };
-            let (stream, is_load) = (&mut self.streams[array.index()], matches!(item.inst, Inst::Load(_)));
-            if depth == 0 && guard.is_none() && offset == 0 && is_own(kernel, index) {
-                self.is_streamed[value.index()] = true;
+    fn find_streams(&mut self, globals: &Globals<'_>) {
+        let (function, mut depth) = (&self.function, 0);
+        for (value, inst) in function.iter() {
+            depth += inst.nesting();
+            let Some(array) = inst.opcode().array() else { continue };
+            let (stream, is_load) = (&mut self.streams[array], inst.has(Effects::READS));
+            if depth == 0 && inst.guard().is_none() && function.is_at_own_element(inst) {
+                self.is_streamed[value] = true;
                 stream.is_pinned |= is_load && stream.store.is_some();
-                *if is_load { &mut stream.load } else { &mut stream.store } = Some(item.step);
+                *if is_load { &mut stream.load } else { &mut stream.store } = Some(inst.step);
             } else {
-                stream.is_pinned |= context.arrays[array.index()].space == Space::WriteBuffer;
+                stream.is_pinned |= globals.space(array) == Space::WriteBuffer;
             }
         }
-        let mut varies = vec![false; kernel.items.len()];
-        for (value, item) in kernel.iter() {
-            use Builtin::{GlobalId, LocalId, WorkgroupId};
-            let mut any =
-                matches!(item.inst, Inst::Phi(_) | Inst::Builtin(GlobalId(0) | LocalId(0) | WorkgroupId(0)));
-            let mut reads_own = false;
-            item.inst.for_each_operand(|operand| {
-                any |= varies[operand.index()];
-                reads_own |= is_own(kernel, operand);
-            });
-            varies[value.index()] = any;
-            if let Some(Element { array, index, .. }) = item.inst.element() {
-                self.is_streamed[value.index()] &= !self.streams[array.index()].is_pinned;
+        let mut varies = function.table(false);
+        for (value, inst) in function.iter() {
+            let is_part_of_place =
+                matches!(inst.opcode(), Opcode::Builtin(Builtin::LocalId(0) | Builtin::WorkgroupId(0)));
+            varies[value] = is_part_of_place
+                || function.is_own(value)
+                || inst.has(Effects::READS_JOIN)
+                || inst.operands().iter().any(|&operand| varies[operand]);
+            if let Some(access) = inst.access() {
+                self.is_streamed[value] &= !self.streams[access.array].is_pinned;
                 // Four elements of 8 bytes are too many for one access.
-                let fits = context.arrays[array.index()].element.size_bytes() <= 4;
-                self.has_vectors &= (self.is_streamed[value.index()] && fits) || !varies[index.index()];
+                let fits = globals.arrays[access.array].element.size_bytes() <= 4;
+                self.has_vectors &= (self.is_streamed[value] && fits) || !varies[inst.operand(0)];
             }
-            self.reads_place |= match (item.inst, self.is_streamed[value.index()]) {
-                (Inst::Store(_, stored), true) => is_own(kernel, stored),
-                (Inst::Builtin(LocalId(0) | WorkgroupId(0)), _) => true,
-                (_, is_streamed) => !is_streamed && reads_own,
-            };
+            let kept = &inst.operands()[usize::from(self.is_streamed[value])..];
+            self.reads_place |= is_part_of_place || kept.iter().any(|&operand| function.is_own(operand));
         }
     }
 
-    fn streams(&self) -> impl Iterator<Item = (ArrayId, Stream)> {
-        let moves = |stream: &Stream| !stream.is_pinned && stream.load.or(stream.store).is_some();
-        (0..).map(ArrayId::new).zip(self.streams.iter().copied()).filter(move |(_, stream)| moves(stream))
+    fn streams(&self) -> impl Iterator<Item = (ArrayId, &Stream)> {
+        self.streams.iter_enumerated().filter(|(_, it)| !it.is_pinned && it.load.or(it.store).is_some())
     }
 
     /// The invocations `first`, `first + stride` and so on.
-    fn write<'a>(&self, builder: &'a Builder<'a>, context: &Context<'_>, first: Term<'a>, stride: u32) {
-        let element = |array, turn: usize| Element {
-            offset: (turn as u32 * stride) as u16,
-            is_aligned: self.has_vectors,
-            ..Element::new(array, first.value, None)
+    fn write<'a>(&'a self, builder: &'a Builder, globals: &Globals<'_>, first: Term<'a>, stride: u32) {
+        const TURNS: usize = COARSENING as usize;
+        let access = |verb, array, ty, turn: usize, values: &[Value]| {
+            let mut inst = Inst::access_to(verb, array, ty, first.value, values);
+            inst.access_mut().into_iter().for_each(|access| access.offset = turn as u16 * stride as u16);
+            builder.add(inst).value
         };
         // What each stream's elements hold, for each turn.
-        let mut held = vec![[first; COARSENING as usize]; self.streams.len()];
+        let mut held: IndexVec<ArrayId, _> = table([first.value; TURNS], self.streams.len());
         for (array, step) in self.streams().filter_map(|(array, stream)| Some((array, stream.load?))) {
             builder.step.set(step);
-            let ty = context.arrays[array.index()].element.value_type();
-            held[array.index()] =
-                std::array::from_fn(|turn| builder.define(Inst::Load(element(array, turn)), ty));
+            let ty = globals.arrays[array].element.value_type();
+            let vector = self.has_vectors.then(|| access(Verb::Load, array, ty.vector(TURNS), 0, &[]));
+            held[array] = std::array::from_fn(|turn| match vector {
+                Some(vector) => builder.define(Opcode::Extract(turn as u8), ty, &[vector]).value,
+                None => access(Verb::Load, array, ty, turn, &[]),
+            });
         }
-        let mut rewriter = Rewriter::new(&self.kernel, builder);
+        let mut rewriter = Rewriter::new(&self.function, builder);
         for (turn, distance) in (0..COARSENING).map(|turn| turn * stride).enumerate() {
             builder.step.set(NO_STEP);
             let gid = if turn == 0 || !self.reads_place { first } else { first + i128::from(distance) };
-            for (value, item) in self.kernel.iter() {
-                match (item.inst, self.is_streamed[value.index()]) {
-                    (Inst::Load(from), true) => rewriter.replace(value, held[from.array.index()][turn]),
-                    (Inst::Store(to, stored), true) => held[to.array.index()][turn] = rewriter.term(stored),
-                    _ => copy_for(&mut rewriter, value, gid, context.signature.workgroup_size[0]),
+            for (value, inst) in self.function.iter() {
+                match inst.access().filter(|_| self.is_streamed[value]).map(|it| &mut held[it.array][turn]) {
+                    Some(held) if inst.has(Effects::WRITES) => *held = rewriter.term(inst.operand(1)).value,
+                    Some(held) => rewriter.replace(value, Term { builder, value: *held, ty: inst.ty }),
+                    None => copy_for(&mut rewriter, value, gid, globals.workgroup_size()[0]),
                 }
             }
         }
         for (array, step) in self.streams().filter_map(|(array, stream)| Some((array, stream.store?))) {
             builder.step.set(step);
-            for (turn, stored) in held[array.index()].iter().enumerate() {
-                builder.emit(Inst::Store(element(array, turn), stored.value));
+            let ty = globals.arrays[array].element.value_type();
+            if self.has_vectors {
+                let vector = builder.define(Opcode::Compose, ty.vector(TURNS), &held[array]);
+                access(Verb::Store, array, vector.ty, 0, &[vector.value]);
+            } else {
+                (0..TURNS).for_each(|turn| _ = access(Verb::Store, array, ty, turn, &[held[array][turn]]));
             }
         }
     }
 }
 
-/// If `value` compares `gid.x` with a bound of the launch: the bound, and the result under it.
-fn comparison_with_bound(kernel: &Kernel, value: Value) -> Option<(Inst, bool)> {
-    let Inst::Apply { op, operands, .. } = kernel[value].inst else { return None };
+/// If `inst` compares `gid.x` with a bound of the launch: the bound, and the result under it.
+fn comparison_with_bound(function: &Function, inst: &Inst) -> Option<(Opcode, bool)> {
+    let (op, _, operands) = inst.as_apply()?;
     let side = match op {
         Op::Lt | Op::Ge => 0,
         Op::Gt | Op::Le => 1,
         _ => return None,
     };
-    match kernel[operands[1 - side]].inst {
-        _ if !is_own(kernel, operands[side]) => None,
-        Inst::Constant(bits) if bits < CHUNK.into() => None,
-        bound @ (Inst::Constant(_) | Inst::Argument(_)) => Some((bound, matches!(op, Op::Lt | Op::Gt))),
+    match function[operands[1 - side]].opcode() {
+        _ if !function.is_own(operands[side]) => None,
+        Opcode::Constant(bits) if { bits.0 } < u64::from(CHUNK) => None,
+        bound @ (Opcode::Constant(_) | Opcode::Argument(_)) => Some((bound, matches!(op, Op::Lt | Op::Gt))),
         _ => None,
     }
 }

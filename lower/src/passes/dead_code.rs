@@ -1,113 +1,122 @@
 //! Removes what no effect depends on: values, joins, private arrays, and whole branches and `for`s.
 
-use twinlane_ir::internal::Space;
+use twinlane_ir::internal::{Effects, IndexVec, Space};
 
-use super::Context;
-use crate::ssa::{Inst, Kernel, Value};
+use crate::module::{Function, Globals, Inst, Opcode, Value};
 
 /// What an instruction needs besides its operands. Where it needs nothing, it names itself.
 #[derive(Clone, Copy)]
-struct Needs {
+struct Node {
     /// The `If` or loop around it.
     parent: Value,
-    /// The next in a list that lives or dies as a whole: the feeds of a join, the writes of a
-    /// private array, or the exits of a loop.
+    /// The next in a list that lives or dies as a whole: the writes of a join or of a private array,
+    /// or the exits of a loop. In the end, where the instruction has moved to.
     next: Value,
+    is_live: bool,
 }
 
 struct Liveness {
-    live: Vec<bool>,
-    needs: Vec<Needs>,
-    /// The start of the list of each join, and then of each array.
+    nodes: IndexVec<Value, Node>,
+    /// The start of the list of each join, and then of each array. It is empty until there is one.
     lists: Vec<Option<Value>>,
     /// Instructions that came alive after the walk backwards had passed them.
     late: Vec<Value>,
 }
 
-/// Gives whether it removed anything.
-pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
-    let length = kernel.items.len();
-    let mut liveness = Liveness {
-        live: vec![false; length],
-        needs: Vec::with_capacity(length),
-        lists: vec![None; kernel.joins.len() + context.arrays.len()],
-        late: Vec::new(),
-    };
-    liveness.find_effects(kernel, context);
-    for position in (0..length as u32).rev().map(Value) {
-        let mut next = Some(position).filter(|position| liveness.live[position.index()]);
-        while let Some(value) = next {
-            liveness.follow(kernel, value, position);
-            next = liveness.late.pop();
+pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
+    let nodes = IndexVec::with_capacity(function.insts().len());
+    let mut liveness = Liveness { nodes, lists: Vec::new(), late: Vec::new() };
+    liveness.find_effects(function, globals);
+    for (position, inst) in function.iter().rev() {
+        let Node { parent, is_live, .. } = liveness.nodes[position];
+        if is_live && inst.can_move() {
+            liveness.nodes[parent].is_live = true;
+            inst.for_each_operand(|operand| liveness.nodes[operand].is_live = true);
+        } else if is_live {
+            liveness.follow(function, position, position);
+            while let Some(value) = liveness.late.pop() {
+                liveness.follow(function, value, position);
+            }
         }
     }
-    let Liveness { mut live, needs, .. } = liveness;
-    let mut is_before_end = false;
-    for ((value, item), needs) in kernel.iter().rev().zip(needs.iter().rev()) {
-        if matches!(item.inst, Inst::End | Inst::Label(_))
-            || (matches!(item.inst, Inst::Else) && !is_before_end)
-        {
-            live[value.index()] = needs.parent == value || live[needs.parent.index()];
-        }
-        if live[value.index()] {
-            is_before_end = matches!(item.inst, Inst::End);
-        }
-    }
-    kernel.retain(&live);
-    kernel.items.len() < length
+    sweep(function, liveness.nodes);
+}
+
+/// The list of the writes that `inst` may read, or is one of.
+fn list_of(function: &Function, inst: &Inst) -> Option<usize> {
+    let join = inst.join().map(|join| join.index());
+    join.or_else(|| Some(function.joins.len() + inst.opcode().array()?.index()))
 }
 
 impl Liveness {
     /// Fills in the tables, and marks the instructions that are needed for their own sake.
-    fn find_effects(&mut self, kernel: &Kernel, context: &Context<'_>) {
-        let (joins, mut parent) = (kernel.joins.len(), None);
-        let outer =
-            |needs: &[Needs], block: Value| Some(needs[block.index()].parent).filter(|&outer| outer != block);
-        for (value, item) in kernel.iter() {
-            let mut needs = Needs { parent: parent.unwrap_or(value), next: value };
-            let mut enlist = |list: usize| needs.next = self.lists[list].replace(value).unwrap_or(value);
-            match item.inst {
-                Inst::Feed { join, .. } => enlist(join as usize),
-                Inst::Clear(array) => enlist(joins + array.index()),
-                Inst::Store(element, _) if context.arrays[element.array.index()].space == Space::Private => {
-                    enlist(joins + element.array.index());
+    fn find_effects(&mut self, function: &Function, globals: &Globals<'_>) {
+        let mut block = None;
+        for (value, inst) in function.iter() {
+            self.nodes.push(Node { parent: block.unwrap_or(value), next: value, is_live: false });
+            if inst.is_pure() {
+                continue;
+            }
+            let is_private =
+                || inst.opcode().array().is_some_and(|array| globals.space(array) == Space::Private);
+            let is_local = inst.has(Effects::WRITES_JOIN) || (inst.has(Effects::WRITES) && is_private());
+            if let Some(list) = list_of(function, inst).filter(|_| is_local) {
+                self.lists.resize(function.joins.len() + globals.arrays.len(), None);
+                self.nodes[value].next = self.lists[list].replace(value).unwrap_or(value);
+            } else if inst.has(Effects::LEAVES_LOOP) {
+                let mut blocks = std::iter::successors(block, |&inner| self.outer(inner));
+                if let Some(left) = blocks.find(|&it| function[it].has(Effects::LOOPS)) {
+                    self.nodes[value].next = std::mem::replace(&mut self.nodes[left].next, value);
                 }
-                Inst::Break | Inst::Continue | Inst::While(_) => {
-                    let mut blocks = std::iter::successors(parent, |&block| outer(&self.needs, block));
-                    if let Some(left) = blocks.find(|&block| kernel[block].inst.is_loop()) {
-                        needs.next = std::mem::replace(&mut self.needs[left.index()].next, value);
-                    }
-                }
-                Inst::Store(..) | Inst::Atomic(..) | Inst::UniformLoad(_) | Inst::Barrier | Inst::Return => {
-                    self.live[value.index()] = true;
-                }
-                Inst::If(_) | Inst::For { .. } => parent = Some(value),
-                // A `while` may never end, and then nothing after it happens.
-                Inst::Loop => (parent, self.live[value.index()]) = (Some(value), true),
-                Inst::End => parent = parent.and_then(|block| outer(&self.needs, block)),
+            } else {
+                self.nodes[value].is_live =
+                    inst.has(Effects::WRITES | Effects::SYNCHRONISES | Effects::STOPS);
+            }
+            match inst.nesting() {
+                1 => block = Some(value),
+                -1 => block = block.and_then(|inner| self.outer(inner)),
                 _ => {}
             }
-            self.needs.push(needs);
         }
     }
 
+    fn outer(&self, block: Value) -> Option<Value> {
+        Some(self.nodes[block].parent).filter(|&outer| outer != block)
+    }
+
     /// Marks all that `value` needs, with the walk at `position`.
-    #[inline]
-    fn follow(&mut self, kernel: &Kernel, value: Value, position: Value) {
+    fn follow(&mut self, function: &Function, value: Value, position: Value) {
+        let (inst, Node { parent, next, .. }) = (&function[value], self.nodes[value]);
+        let reads = !self.lists.is_empty() && inst.has(Effects::READS | Effects::READS_JOIN);
+        let writes = reads.then(|| self.lists[list_of(function, inst)?]).flatten();
         let mut mark = |needed: Value| {
-            if !std::mem::replace(&mut self.live[needed.index()], true) && needed > position {
+            if !std::mem::replace(&mut self.nodes[needed].is_live, true) && needed > position {
                 self.late.push(needed);
             }
         };
-        let (inst, Needs { parent, next }) = (&kernel[value].inst, self.needs[value.index()]);
         inst.for_each_operand(&mut mark);
-        mark(parent);
-        mark(next);
-        let list = match inst {
-            Inst::Phi(join) => self.lists[*join as usize],
-            Inst::Load(element) => self.lists[kernel.joins.len() + element.array.index()],
-            _ => None,
-        };
-        list.into_iter().for_each(mark);
+        [parent, next, writes.unwrap_or(value)].into_iter().for_each(mark);
     }
+}
+
+/// Moves the live instructions up.
+fn sweep(function: &mut Function, mut nodes: IndexVec<Value, Node>) {
+    let (insts, mut end) = (function.insts_mut(), Value::new(0));
+    for value in insts.indices() {
+        let Node { parent, mut is_live, .. } = nodes[value];
+        if insts[value].has(Effects::CLOSES | Effects::MARKS) {
+            is_live = parent == value || nodes[parent].is_live;
+            // An `else` with nothing left in it goes too.
+            if is_live && insts[value].nesting() < 0 && insts[end - 1].opcode() == Opcode::Else {
+                end -= 1;
+            }
+        }
+        nodes[value].next = end;
+        if is_live && end < value {
+            insts[end] = insts[value];
+            insts[end].map_operands(|operand| nodes[operand].next);
+        }
+        end += usize::from(is_live);
+    }
+    function.truncate(end);
 }

@@ -2,13 +2,11 @@
 //!
 //! A GPU has no integer division: it takes about twenty instructions, even by a constant.
 
-use twinlane_ir::internal::{LaunchExpr, LaunchTerm, Op, Type};
+use twinlane_ir::internal::{Effects, LaunchExpr, LaunchTerm, Op, Type};
 
-use super::Context;
-use super::rewriter::rewrite;
-use crate::builder::Term;
+use crate::build::{Term, replace_each};
+use crate::module::{Function, Globals, Inst, Opcode, Value};
 use crate::plan::ArgumentSource;
-use crate::ssa::{Inst, Kernel, Value};
 
 const MOST_DIVISORS: usize = 16;
 /// How many operations deep a divisor may be.
@@ -16,96 +14,73 @@ const DEPTH: u32 = 3;
 /// With more arguments than this, the added ones could pass a target's limit on their size.
 const MOST_ARGUMENTS: usize = 256;
 
-pub(super) fn run_on_constants(kernel: &mut Kernel, context: &Context<'_>) -> bool {
-    replace(kernel, context, |kernel, divisor| {
-        let number = kernel[divisor].ty.to_i128(kernel.constant(divisor)?);
-        (number.unsigned_abs() > 1).then_some(Divisor::Constant(number))
-    })
-}
-
-/// `divisors` gets those whose reciprocal the host is to pass.
-pub(super) fn run_on_arguments(
-    kernel: &mut Kernel,
-    context: &Context<'_>,
-    divisors: &mut Vec<LaunchExpr>,
-) -> bool {
-    context.signature.buffers.len() + context.signature.params.len() <= MOST_ARGUMENTS
-        && replace(kernel, context, |kernel, divisor| match kernel.constant(divisor) {
-            Some(_) => None,
-            None => position(kernel, divisor, divisors).map(Divisor::OfHost),
-        })
-}
-
-#[derive(Clone, Copy)]
-enum Divisor {
-    Constant(i128),
-    /// A position in the plan.
-    OfHost(u32),
-}
-
-fn replace(
-    kernel: &mut Kernel,
-    context: &Context<'_>,
-    mut classify: impl FnMut(&Kernel, Value) -> Option<Divisor>,
-) -> bool {
-    let mut divisions = Vec::new();
-    for (value, item) in kernel.iter() {
-        if let Inst::Apply { op: op @ (Op::Div | Op::Rem), ty, operands: [x, y, _] } = item.inst
-            && ty.is_integer()
-        {
-            divisions.extend(classify(kernel, y).map(|divisor| (value, op, [x, y], divisor)));
-        }
+pub(crate) fn run_on_constants(function: &mut Function, _: &mut Globals<'_>) {
+    let find = |function: &Function, inst: &Inst| {
+        let (op, divisor) = division(inst)?;
+        Some((op, inst.ty.to_i128(function.constant(divisor)?)))
+            .filter(|(_, number)| number.unsigned_abs() > 1)
+    };
+    if function.may_have(Effects::FAULTS) {
+        replace_each(function, find, |rewriter, inst, (op, number)| {
+            by_constant(op, rewriter.term(inst.operand(0)), number)
+        });
     }
-    if divisions.is_empty() {
-        return false;
+}
+
+/// The plan gets the divisors whose reciprocal the host is to pass.
+pub(crate) fn run_on_arguments(function: &mut Function, globals: &mut Globals<'_>) {
+    let signature = &globals.program.signature;
+    if !function.may_have(Effects::FAULTS)
+        || signature.buffers.len() + signature.params.len() > MOST_ARGUMENTS
+    {
+        return;
     }
-    rewrite(kernel, context.target, |mut rewriter| {
-        let mut next = 0;
-        for (value, op, operands, divisor) in divisions {
-            rewriter.copy_all(std::mem::replace(&mut next, value.0 + 1)..value.0);
-            rewriter.stand_for(value);
-            let [x, y] = operands.map(|operand| rewriter.term(operand));
-            let result = match divisor {
-                Divisor::Constant(number) => by_constant(op, x, number),
-                Divisor::OfHost(position) => by_reciprocal(op, x, y, position),
-            };
-            rewriter.replace(value, result);
-        }
-        rewriter.copy_all(next..rewriter.old.items.len() as u32);
+    let find = |function: &Function, inst: &Inst| {
+        let (op, divisor) = division(inst).filter(|&(_, divisor)| function.constant(divisor).is_none())?;
+        Some((op, position(function, divisor, &mut globals.plan.divisors)?))
+    };
+    replace_each(function, find, |rewriter, inst, (op, position)| {
+        by_reciprocal(op, rewriter.operands(inst), position)
     });
-    true
+}
+
+/// The operation and the divisor of an integer division.
+fn division(inst: &Inst) -> Option<(Op, Value)> {
+    let (op @ (Op::Div | Op::Rem), ty, [_, divisor, _]) = inst.as_apply()? else { return None };
+    ty.is_integer().then_some((op, divisor))
 }
 
 /// Where `divisor` is among those of the plan, if the host can work it out.
-fn position(kernel: &Kernel, divisor: Value, divisors: &mut Vec<LaunchExpr>) -> Option<u32> {
+fn position(function: &Function, divisor: Value, divisors: &mut Vec<LaunchExpr>) -> Option<u32> {
     let mut expression = LaunchExpr(Vec::new());
-    push_terms(kernel, divisor, DEPTH, &mut expression.0)?;
+    push_terms(function, divisor, DEPTH, &mut expression.0)?;
     let position = divisors.iter().position(|known| *known == expression).or_else(|| {
         (divisors.len() < MOST_DIVISORS).then(|| divisors.push(expression)).map(|()| divisors.len() - 1)
     });
     position.map(|position| position as u32)
 }
 
-fn push_terms(kernel: &Kernel, value: Value, depth: u32, terms: &mut Vec<LaunchTerm>) -> Option<()> {
-    let term = match kernel[value].inst {
-        _ if kernel[value].ty != Type::U32 => return None,
-        Inst::Constant(bits) => LaunchTerm::Constant(bits as u32),
-        Inst::Argument(ArgumentSource::Param(param)) => LaunchTerm::Param(param as usize),
-        Inst::Argument(ArgumentSource::Length(buffer)) => LaunchTerm::Len(buffer as usize),
-        Inst::Apply { op, operands: [a, b, _], .. } if depth > 0 && LaunchExpr::OPS.contains(&op) => {
-            push_terms(kernel, a, depth - 1, terms)?;
-            push_terms(kernel, b, depth - 1, terms)?;
+fn push_terms(function: &Function, value: Value, depth: u32, terms: &mut Vec<LaunchTerm>) -> Option<()> {
+    let inst = &function[value];
+    let term = match inst.opcode() {
+        _ if inst.ty != Type::U32 => return None,
+        Opcode::Argument(ArgumentSource::Param(param)) => LaunchTerm::Param(param as usize),
+        Opcode::Argument(ArgumentSource::Length(buffer)) => LaunchTerm::Len(buffer as usize),
+        Opcode::Apply(op, _) if depth > 0 && LaunchExpr::OPS.contains(&op) => {
+            inst.operands()
+                .iter()
+                .try_for_each(|&operand| push_terms(function, operand, depth - 1, terms))?;
             LaunchTerm::Apply(op)
         }
-        _ => return None,
+        _ => LaunchTerm::Constant(inst.constant()? as u32),
     };
     terms.push(term);
     Some(())
 }
 
 /// The reciprocal is short of `2^32 / y` by at most one, so the estimate is the quotient or one less.
-fn by_reciprocal<'a>(op: Op, x: Term<'a>, y: Term<'a>, position: u32) -> Term<'a> {
-    let reciprocal = x.builder.define(Inst::Argument(ArgumentSource::Reciprocal(position)), Type::U32);
+fn by_reciprocal<'a>(op: Op, [x, y]: [Term<'a>; 2], position: u32) -> Term<'a> {
+    let reciprocal = x.builder.argument(ArgumentSource::Reciprocal(position));
     let estimate = x.binary(Op::MulHi, reciprocal);
     let rest = x - estimate * y;
     // Where the rest is under `y` already, the difference wraps to more than it.

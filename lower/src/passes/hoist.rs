@@ -3,12 +3,13 @@
 //! An index that grows with the counter is regrouped as `counter * scale + base` where that is shorter,
 //! since the invariant terms of `(row + i) * n + column` are not subexpressions as it is written.
 
-use twinlane_ir::internal::{Op, Type};
+use twinlane_ir::internal::{Effects, IndexVec, Op, Type, each};
 
-use super::Context;
-use super::rewriter::{Rewriter, can_move, is_fixed_before, rewrite, values};
-use crate::builder::Term;
-use crate::ssa::{Inst, Kernel, Value};
+use super::dead_code;
+use super::invariant::{before, is_fixed_before};
+use crate::build::{Rewriter, Term, rewrite};
+use crate::module::{Function, Globals, Value};
+use crate::pass::Pass;
 
 /// Each moved value holds a register for all of the loop.
 const MOST_MOVED: usize = 32;
@@ -25,15 +26,18 @@ struct Change {
     regrouped: Vec<(Value, Path)>,
 }
 
-pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
-    let loops = kernel.iter().filter(|(_, item)| item.inst.is_loop());
-    let (ends, mut is_moved) = (kernel.block_ends(), vec![false; kernel.items.len()]);
-    let changes: Vec<Change> =
-        loops.filter_map(|(start, _)| Change::of(kernel, start, &ends, &mut is_moved)).collect();
-    if changes.is_empty() {
-        return false;
+pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
+    if !function.may_have(Effects::LOOPS) {
+        return;
     }
-    rewrite(kernel, context.target, |mut rewriter| {
+    let loops = function.iter().filter(|(_, inst)| inst.has(Effects::LOOPS));
+    let (ends, mut is_moved) = (function.partners(), function.table(false));
+    let changes: Vec<Change> =
+        loops.filter_map(|(start, _)| Change::of(function, start, &ends, &mut is_moved)).collect();
+    if changes.is_empty() {
+        return;
+    }
+    rewrite(function, |mut rewriter| {
         let mut changes = changes.iter().peekable();
         // Each regrouped index with its counter, scale and base; the next one last.
         let mut due = Vec::new();
@@ -52,47 +56,55 @@ pub(super) fn run(kernel: &mut Kernel, context: &Context<'_>) -> bool {
                 rewriter.stand_for(value);
                 let scaled = scale.into_iter().fold(rewriter.term(counter), |term, scale| term * scale);
                 rewriter.replace(value, base.into_iter().fold(scaled, |term, base| term + base));
-            } else if !is_moved[value.index()] {
+            } else if !is_moved[value] {
                 rewriter.copy(value);
             }
         }
     });
-    true
+    // An index that is regrouped leaves its old terms behind.
+    if globals.machine.passes.contains(Pass::DeadCode) && changes.iter().any(|it| !it.regrouped.is_empty()) {
+        dead_code::run(function, globals);
+    }
 }
 
 impl Change {
     /// Loops inside take their own turn.
-    fn of(kernel: &Kernel, start: Value, ends: &[Value], is_moved: &mut [bool]) -> Option<Self> {
+    fn of(
+        function: &Function,
+        start: Value,
+        ends: &IndexVec<Value, Value>,
+        is_moved: &mut IndexVec<Value, bool>,
+    ) -> Option<Self> {
         let mut change = Self { start, moved: Vec::new(), regrouped: Vec::new() };
         let (mut skipped_until, mut branch_until, mut operations) = (start, start, 0);
-        for value in values(start.0 + 1..ends[start.index()].0) {
-            let inst = kernel[value].inst;
+        for value in each(start + 1..ends[start]) {
+            let inst = &function[value];
             if value <= skipped_until {
                 continue;
-            } else if inst.is_loop() {
-                skipped_until = ends[value.index()];
-            } else if inst.opens_block() {
-                branch_until = branch_until.max(ends[value.index()]);
-            } else if let Some(element) = inst.element() {
-                let is_new = change.regrouped.iter().all(|(index, _)| *index != element.index);
-                if is_new
+            } else if inst.has(Effects::LOOPS) {
+                skipped_until = ends[value];
+            } else if inst.has(Effects::OPENS) {
+                branch_until = branch_until.max(ends[value]);
+            } else if inst.access().is_some() {
+                let index = inst.operand(0);
+                if change.regrouped.iter().all(|(other, _)| *other != index)
                     && change.regrouped.len() < MOST_MOVED
-                    && let Some(path) = long_path(kernel, start, element.index)
+                    && let Some(path) = long_path(function, start, index)
                 {
-                    change.regrouped.push((element.index, path));
+                    change.regrouped.push((index, path));
                 }
-            } else if value > branch_until && operations < MOST_MOVED && can_move(inst) {
-                let mut is_invariant = true;
-                inst.for_each_operand(|operand| is_invariant &= operand < start || is_moved[operand.index()]);
-                if is_invariant {
-                    is_moved[value.index()] = true;
-                    change.moved.push(value);
-                    operations += usize::from(matches!(inst, Inst::Apply { .. }));
-                }
+            } else if value > branch_until
+                && operations < MOST_MOVED
+                && inst.can_move()
+                && inst.operands().iter().all(|&operand| operand < start || is_moved[operand])
+            {
+                is_moved[value] = true;
+                change.moved.push(value);
+                operations += usize::from(!inst.operands().is_empty());
             }
         }
         if operations == 0 && change.regrouped.is_empty() {
-            change.moved.iter().for_each(|value| is_moved[value.index()] = false);
+            change.moved.iter().for_each(|&value| is_moved[value] = false);
             return None;
         }
         Some(change)
@@ -104,13 +116,11 @@ fn is_scaling(op: Op) -> bool {
 }
 
 /// The path from the counter `start` to `index`, if there is one and a line would be shorter.
-fn long_path(kernel: &Kernel, start: Value, index: Value) -> Option<Path> {
+fn long_path(function: &Function, start: Value, index: Value) -> Option<Path> {
     let (mut path, mut length, mut value) = ([(Op::Add, start); DEPTH], 0, index);
     while value != start {
-        let Inst::Apply { op, ty: Type::U32, operands: [a, b, _] } = kernel[value].inst else {
-            return None;
-        };
-        let is_fixed = |operand| is_fixed_before(kernel, start, operand);
+        let (op, Type::U32, [a, b, _]) = function[value].as_apply()? else { return None };
+        let is_fixed = |operand| is_fixed_before(function, start, operand);
         let (varying, fixed) = match op {
             _ if value < start => return None,
             Op::Add | Op::Sub | Op::Mul | Op::Shl if is_fixed(b) => (a, b),
@@ -127,10 +137,10 @@ fn long_path(kernel: &Kernel, start: Value, index: Value) -> Option<Path> {
 }
 
 /// The scale and the base, worked out now; an absent one is 1 or 0. All of it wraps, as the written form does.
-fn line<'a>(rewriter: &Rewriter<'_, 'a>, start: Value, index: Value, path: &Path) -> [Option<Term<'a>>; 2] {
+fn line<'a>(rewriter: &Rewriter<'a>, start: Value, index: Value, path: &Path) -> [Option<Term<'a>>; 2] {
     rewriter.stand_for(index);
     path.iter().rev().fold([None; 2], |[scale, base], &(op, fixed)| {
-        let fixed = rewriter.before(start, fixed);
+        let fixed = before(rewriter, start, fixed);
         let apply = |part: Option<Term<'a>>, absent: i128| match (part, op) {
             (None, Op::Add | Op::Mul) => fixed,
             _ => part.unwrap_or_else(|| fixed.like(absent)).binary(op, fixed),

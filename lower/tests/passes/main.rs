@@ -9,11 +9,10 @@ use std::{env, fs};
 
 use twinlane_ir::Program;
 use twinlane_ir::internal::verify;
-use twinlane_lower::{Options, Pass, PassSet, Target, lower};
+use twinlane_lower::{Neutral, Options, Pass, PassSet, lower};
 
 fn lowered(program: &Program, passes: PassSet) -> String {
-    let target = Target { passes, ..Target::NEUTRAL };
-    lower(&verify(program).unwrap(), target, &Options::default()).unwrap().to_string()
+    lower(&verify(program).unwrap(), &Neutral(passes), &Options::default()).unwrap().to_string()
 }
 
 /// The file as it should be.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use twinlane_codegen_ptx::{Arch, compile, compile_indirect};
+use twinlane_codegen_ptx::{Arch, Ptx};
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
 
@@ -98,8 +98,9 @@ pub fn generate_ptx(
     options: &Options,
     form: Form,
 ) -> Result<Compiled, CompileError> {
-    let compile = if form == Form::Indirect { compile_indirect } else { compile };
-    compile(program, arch, options)
+    let (target, mut options) = (Ptx { arch, is_indirect: form == Form::Indirect }, options.clone());
+    options.any_grid |= target.is_indirect;
+    twinlane_lower::compile(program, &target, &options)
 }
 
 /// What everything that runs our PTX has, from `sm_75` on.

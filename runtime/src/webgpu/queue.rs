@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use twinlane_codegen_wgsl::Dialect;
+use twinlane_codegen_wgsl::Wgsl;
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
 use wgpu::{Buffer, BufferUsages, Features};
@@ -57,7 +58,8 @@ impl Queue for WgpuDevice {
     }
 
     fn generate(&self, program: &Verified, options: &Options, _: Form) -> Result<Compiled, CompileError> {
-        twinlane_codegen_wgsl::compile_with(program, self.dialect, self.coherence, self.most_lanes, options)
+        let target = Wgsl { dialect: self.dialect, coherence: self.coherence, most_lanes: self.most_lanes };
+        twinlane_lower::compile(program, &target, options)
     }
 
     fn load(&self, compiled: &Compiled, form: Form) -> Result<Module, Error> {

@@ -34,7 +34,11 @@ impl Queue for Small {
     }
 
     fn generate(&self, program: &Verified, options: &Options, _: Form) -> Result<Compiled, CompileError> {
-        twinlane_codegen_wgsl::compile(program, Default::default(), options)
+        twinlane_lower::compile(
+            program,
+            &twinlane_codegen_wgsl::Wgsl::from(twinlane_codegen_wgsl::Dialect::Standard),
+            options,
+        )
     }
 
     fn load(&self, _: &Compiled, _: Form) -> Result<(), Error> {

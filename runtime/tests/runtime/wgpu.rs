@@ -38,7 +38,7 @@ fn a_refused_shader_gives_the_compilers_message() {
     let (device, program) = (wgpu_device(&backend), parse(ADD_ONE));
     let verified = twinlane_ir::internal::verify(&program).unwrap();
     let plan = device.generate(&verified, &Options::default(), Form::Plain).unwrap().plan().clone();
-    let language = Language::Wgsl { dialect: "naga", has_native_int64: false };
+    let language = Language::Wgsl { dialect: "naga" };
     let compiled = |text: &str| Compiled::new(text.into(), plan.clone(), language, &Options::default());
     let refusal = |text: &str| match device.load(&compiled(text), Form::Plain) {
         Err(error @ Error::DriverCompile { .. }) => error.message(),
@@ -99,7 +99,11 @@ fn threads_may_start_drop_and_await_dispatches_in_any_order() {
 fn settings(body: &str) -> ShaderSettings {
     let program = parse(&format!("kernel k(a: read_write u32[]) workgroup(64) {{ {body} }}"));
     let verified = twinlane_ir::internal::verify(&program).unwrap();
-    let compiled = twinlane_codegen_wgsl::compile(&verified, Default::default(), &Options::default());
+    let compiled = twinlane_lower::compile(
+        &verified,
+        &twinlane_codegen_wgsl::Wgsl::from(twinlane_codegen_wgsl::Dialect::Standard),
+        &Options::default(),
+    );
     ShaderSettings::of(compiled.unwrap().plan(), 0)
 }
 

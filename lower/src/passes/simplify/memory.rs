@@ -1,164 +1,166 @@
 //! Accesses: guards that are decided, loads whose value is known, and what declarations say of lengths.
 
-use twinlane_ir::DataType;
-use twinlane_ir::internal::{LaunchTerm, Op, Space, Type};
+use twinlane_ir::internal::{ArrayId, Effects, IndexVec, LaunchTerm, Op, Space, StepId, Type};
 
-use super::Simplifier;
-use crate::evidence::IndexFacts;
+use super::interval::Interval;
+use super::values::Values;
+use crate::module::{Globals, Inst, KeptCheck, Opcode, Value};
 use crate::pass::Pass;
-use crate::passes::interval::Interval;
-use crate::passes::rewriter::operands_of;
 use crate::plan::ArgumentSource;
-use crate::ssa::{Element, Inst, Item, Value};
 
 /// Later passes add to an offset, so it starts well within its type.
 const GREATEST_OFFSET: u64 = 1 << 15;
 /// A declared length with more terms is not looked into.
 const MOST_TERMS: usize = 7;
 
-/// What an element of a writable array holds, where its guard is true.
-#[derive(Clone, Copy)]
-pub(super) struct Content {
-    element: Element,
-    value: Value,
-    /// The instruction that read or wrote it.
-    since: Value,
+pub(super) struct Memory<'a> {
+    globals: &'a Globals<'a>,
+    /// For each writable array, its latest access. It is empty until there is one.
+    latest: IndexVec<ArrayId, Option<Value>>,
 }
 
-impl Simplifier<'_> {
-    pub(super) fn access(&mut self, Item { mut inst, ty, .. }: Item) -> Value {
-        let Some(element) = inst.element_mut() else { unreachable!("it is an access") };
-        match element.guard.and_then(|guard| self.out.constant(guard)) {
-            Some(0) => return self.constant(ty, 0),
-            Some(_) => element.guard = None,
+impl<'a> Memory<'a> {
+    pub fn new(globals: &'a Globals<'a>) -> Self {
+        Self { globals, latest: IndexVec::new() }
+    }
+
+    pub fn access(&mut self, values: &mut Values, inst: &mut Inst) -> Value {
+        let Some(id) = inst.opcode().array() else { unreachable!("it is an access") };
+        match inst.guard().and_then(|guard| values.out.constant(guard)) {
+            Some(0) => return values.constant(inst.ty, 0),
+            Some(_) => inst.set_guard(None),
             None => {}
         }
-        let array = &self.context.arrays[element.array.index()];
-        if array.space.is_buffer() && self.context.passes.contains(Pass::FoldOffsets) {
-            self.fold_offset(element);
+        let (array, passes) = (&self.globals.arrays[id], self.globals.machine.passes);
+        if array.space.is_buffer() && passes.contains(Pass::FoldOffsets) {
+            fold_offset(values, inst);
         }
-        let element = *element;
-        let interval = match array.element {
-            DataType::U8 => Interval::new(u8::MIN, u8::MAX),
-            DataType::I8 => Interval::new(i8::MIN, i8::MAX),
-            DataType::U16 => Interval::new(u16::MIN, u16::MAX),
-            DataType::I16 => Interval::new(i16::MIN, i16::MAX),
-            _ => Interval::whole(ty),
-        };
+        // A packed element has the range of its own width.
+        let interval = Interval::whole(array.element.into());
         if array.space == Space::ReadBuffer {
-            return self.pure(inst, ty, interval);
+            return values.pure(
+                inst,
+                (inst.access(), inst.operand(0)),
+                Some(inst.guard().unwrap_or(inst.operand(0))),
+                interval,
+            );
         }
-        if array.is_atomic || !self.context.passes.contains(Pass::ForwardStores) {
-            return self.push(inst, ty, interval);
+        if array.is_atomic || !passes.contains(Pass::ForwardStores) {
+            return values.push(*inst, interval);
         }
-        if inst == Inst::Load(element)
-            && let Some(known) = self.known_content(element, ty)
-        {
+        if let Some(known) = self.known_content(values, inst) {
             return known;
         }
-        let since = self.push(inst, ty, interval);
-        self.contents.resize(self.context.arrays.len(), None);
-        self.contents[element.array.index()] = match inst {
-            // What is stored may be cut short.
-            Inst::Store(..) if array.element.is_packed() => None,
-            Inst::Store(_, value) => Some(Content { element, value, since }),
-            _ => Some(Content { element, value: since, since }),
-        };
-        since
+        let access = values.push(*inst, interval);
+        self.latest.resize(self.globals.arrays.len(), None);
+        // What is stored may be cut short.
+        self.latest[id] = Some(access).filter(|_| !(inst.has(Effects::WRITES) && array.element.is_packed()));
+        access
     }
 
-    /// `None` if the check `in_bounds` surely passes, or is not reached.
-    pub fn index_facts(&self, index: Value, in_bounds: Value) -> Option<IndexFacts> {
-        let outcome = self.is_reached.then(|| self.facts.interval(in_bounds).single())?;
-        (outcome != Some(1)).then(|| {
-            let Interval { low, high } = self.facts.interval(index);
-            let under =
-                self.facts.assumed_bounds(index).find_map(|(above, gap)| match self.out[above].inst {
-                    Inst::Argument(source) if gap > 0 => Some(source),
-                    _ => None,
-                });
-            IndexFacts { range: [low as u32, high as u32], is_outside: outcome == Some(0), under }
-        })
-    }
-
-    /// Another invocation's store in between would be a race, and no two buffers overlap.
-    fn known_content(&mut self, element: Element, ty: Type) -> Option<Value> {
-        let known =
-            self.contents.get(element.array.index())?.filter(|known| known.since >= self.straight_since)?;
-        let has_happened = known.element.guard.is_none_or(|guard| {
-            Some(guard) == element.guard || self.facts.interval(guard).single() == Some(1)
+    /// What a load gives, if the latest access read or wrote it. Another invocation's store in between would
+    /// be a race, and no two buffers overlap.
+    fn known_content(&self, values: &mut Values, load: &Inst) -> Option<Value> {
+        let place = |inst: &Inst| Some((inst.operand(0), inst.access()?.offset));
+        let latest = self.latest.get(load.access()?.array)?.filter(|&it| it >= values.straight_since)?;
+        let earlier = &values.out[latest];
+        let has_happened = (earlier.guard()).is_none_or(|guard| {
+            Some(guard) == load.guard() || values.facts.interval(guard).single() == Some(1)
         });
-        if !has_happened || (known.element.index, known.element.offset) != (element.index, element.offset) {
+        if load.has(Effects::WRITES) || !has_happened || place(earlier) != place(load) {
             return None;
         }
-        Some(match element.guard {
-            Some(guard) if known.value != known.since || known.element != element => {
-                let zero = self.constant(ty, 0);
-                self.apply(Op::Select, ty, [guard, known.value, zero])
+        let content = if earlier.has(Effects::WRITES) { earlier.operand(1) } else { latest };
+        Some(match load.guard() {
+            Some(guard) if !earlier.is_same(load) => {
+                let zero = values.constant(load.ty, 0);
+                values.rare_operation(Op::Select, load.ty, [guard, content, zero])
             }
-            _ => known.value,
+            _ => content,
         })
     }
 
-    /// An address is wider than an index, so only a sum that can't wrap may be made there.
-    fn fold_offset(&self, element: &mut Element) {
-        if let Some([index, addend]) = operands_of(&self.out, element.index, Op::Add)
-            && let Some(offset) = self.out.constant(addend).filter(|&offset| offset < GREATEST_OFFSET)
-            && self.facts.interval(index).high + i128::from(offset) <= u32::MAX.into()
-            && element.offset == 0
-        {
-            (element.index, element.offset) = (index, offset as u16);
-        }
-    }
-
-    pub(super) fn argument(&mut self, source: ArgumentSource, ty: Type) -> Value {
+    pub fn argument(&self, values: &mut Values, source: ArgumentSource, ty: Type) -> Value {
         let declared = match source {
-            ArgumentSource::Length(buffer) => self.context.signature.buffers[buffer as usize].length.as_ref(),
-            _ => None,
+            ArgumentSource::Length(buffer) => {
+                self.globals.program.signature.buffers[buffer as usize].length.as_ref()
+            }
+            ArgumentSource::Param(_) | ArgumentSource::Reciprocal(_) | ArgumentSource::Grid(_) => None,
         };
         let terms = declared.map_or(&[][..], |length| &length.0);
         if let [LaunchTerm::Param(param)] = *terms {
-            return self.argument(ArgumentSource::Param(param as u32), ty);
+            return self.argument(values, ArgumentSource::Param(param as u32), ty);
         }
-        let next = Value(self.out.items.len() as u32);
-        let value = self.pure(Inst::Argument(source), ty, Interval::whole(ty));
+        let next = values.out.end();
+        let value = values.input(Opcode::Argument(source), ty, source, || Interval::whole(ty));
         if value == next
-            && terms.len() <= MOST_TERMS
-            && let Some(declared) = self.launch_expression(terms)
+            && (1..=MOST_TERMS).contains(&terms.len())
+            && let Some(declared) = self.launch_expression(values, terms)
         {
-            self.facts.assume_below(value, declared, false);
-            self.facts.assume_below(declared, value, false);
+            values.facts.assume_below(value, declared, false);
+            values.facts.assume_below(declared, value, false);
         }
         value
     }
 
     /// The host has refused the launch if any step overflows or divides by zero.
-    fn launch_expression(&mut self, terms: &[LaunchTerm]) -> Option<Value> {
+    fn launch_expression(&self, values: &mut Values, terms: &[LaunchTerm]) -> Option<Value> {
         let mut stack = Vec::new();
         for &term in terms {
             let value = match term {
-                LaunchTerm::Constant(number) => self.constant(Type::U32, number.into()),
-                LaunchTerm::Param(param) => self.argument(ArgumentSource::Param(param as u32), Type::U32),
-                LaunchTerm::Len(buffer) => match self.context.arrays[buffer].count {
-                    Some(count) => self.constant(Type::U32, count.into()),
-                    None => self.argument(ArgumentSource::Length(buffer as u32), Type::U32),
+                LaunchTerm::Constant(number) => values.constant(Type::U32, number.into()),
+                LaunchTerm::Param(param) => {
+                    self.argument(values, ArgumentSource::Param(param as u32), Type::U32)
+                }
+                LaunchTerm::Len(buffer) => match self.globals.arrays[buffer].count {
+                    Some(count) => values.constant(Type::U32, count.into()),
+                    None => self.argument(values, ArgumentSource::Length(buffer as u32), Type::U32),
                 },
                 LaunchTerm::Keep(_) | LaunchTerm::Kept(_) => return None,
                 LaunchTerm::Apply(op) => {
-                    let (b, a) = (stack.pop()?, stack.pop()?);
-                    let (most, least_b) = (i128::from(u32::MAX), self.facts.interval(b).low);
+                    let (b, a, facts) = (stack.pop()?, stack.pop()?, &mut values.facts);
+                    let (most, least_b) = (i128::from(u32::MAX), facts.interval(b).low);
                     match op {
-                        Op::Add => self.facts.narrow(a, Interval::new(0, most - least_b)),
-                        Op::Mul => self.facts.narrow(a, Interval::new(0, most / least_b.max(1))),
-                        Op::Sub => self.facts.assume_below(b, a, false),
-                        Op::Div | Op::Rem => self.facts.narrow(b, Interval::new(1, most)),
+                        Op::Add => facts.narrow(a, Interval::new(0, most - least_b)),
+                        Op::Mul => facts.narrow(a, Interval::new(0, most / least_b.max(1))),
+                        Op::Sub => facts.assume_below(b, a, false),
+                        Op::Div | Op::Rem => facts.narrow(b, Interval::new(1, most)),
                         _ => {}
                     }
-                    self.apply(op, Type::U32, [a, b, Value(0)])
+                    values.rare_operation(op, Type::U32, [a, b, Value::default()])
                 }
             };
             stack.push(value);
         }
         stack.pop()
     }
+}
+
+/// An address is wider than an index, so only a sum that can't wrap may be made there.
+fn fold_offset(values: &Values, inst: &mut Inst) {
+    if let Some([index, addend]) = values.out[inst.operand(0)].operands_of(Op::Add)
+        && let Some(offset) = values.out.constant(addend).filter(|&offset| offset < GREATEST_OFFSET)
+        && values.facts.interval(index).high + i128::from(offset) <= u32::MAX.into()
+        && let Some(access) = inst.access_mut().filter(|access| access.offset == 0)
+    {
+        access.offset = offset as u16;
+        inst.set_operand(0, index);
+    }
+}
+
+/// `None` if the check `in_bounds` surely passes.
+pub(super) fn kept_check(values: &Values, step: StepId, index: Value, in_bounds: Value) -> Option<KeptCheck> {
+    let (outcome, Interval { low, high }) =
+        (values.facts.interval(in_bounds).single(), values.facts.interval(index));
+    let under =
+        values.facts.assumed_bounds(index).find_map(|(above, gap)| match values.out[above].opcode() {
+            Opcode::Argument(source) if gap > 0 => Some(source),
+            _ => None,
+        });
+    (outcome != Some(1)).then_some(KeptCheck {
+        step,
+        range: [low as u32, high as u32],
+        is_outside: outcome == Some(0),
+        under,
+    })
 }

@@ -1,0 +1,7 @@
+//! A pass for each thing that PTX lacks or does differently.
+
+pub(crate) mod addresses;
+pub(crate) mod atomic_sub;
+pub(crate) mod nan_to_integer;
+pub(crate) mod predicate_logic;
+pub(crate) mod private_arrays;

@@ -1,0 +1,140 @@
+//! One entry point: its parameters and declarations, and the walk over its instructions.
+
+use twinlane_ir::internal::{Space, Type};
+use twinlane_lower::module::{Bits, Inst, Opcode, Value};
+use twinlane_lower::{EntryPoint, push_decimal, region_comment};
+
+use super::control::Control;
+use super::entry::{Entry, immediate};
+use super::indirect::GRID_PARAMETER;
+use super::line_info::Marker;
+use super::register::Class;
+use super::text::{Piece, piece};
+use super::{memory, operation};
+
+pub(super) fn print(mut entry: Entry<'_>, entry_point: &EntryPoint, out: &mut String) {
+    let (globals, mut control) = (entry.globals, Control::new(entry.function));
+    let has_files = globals.program.positions.as_ref().is_some_and(|positions| !positions.files.is_empty());
+    let mut markers = has_files.then(<[Marker; 2]>::default);
+    let mut mark = |entry: &mut Entry<'_>, inst: Option<&Inst>| {
+        if let Some([prologue, body]) = &mut markers {
+            let position = inst.and_then(|inst| globals.position(inst));
+            prologue.mark(&mut entry.prologue, position);
+            body.mark(&mut entry.body, position);
+        }
+    };
+    mark(&mut entry, None);
+    for (value, inst) in entry.function.iter() {
+        let result = instruction(&mut entry, &mut control, value, inst);
+        entry.values.push(result);
+        if has_files {
+            mark(&mut entry, Some(inst));
+        }
+    }
+    if let Some(workgroups) = &entry.workgroup_loop {
+        workgroups.close(&mut entry.body, entry_point.shared_bytes > 0);
+    }
+    entry.body.instruction(None, [piece!("ret")], &[]);
+    mark(&mut entry, None);
+
+    header(&entry, &entry_point.name, out);
+    entry.registers.declare(out);
+    declare_arrays(&entry, out);
+    out.push('\n');
+    out.push_str(&entry.prologue.into_string());
+    let mut body = entry.body.into_string();
+    body.push_str("}\n");
+    // A long body, which is mostly the only one, keeps its place in memory.
+    if body.len() > out.capacity() {
+        body.insert_str(0, out);
+        *out = body;
+    } else {
+        out.push_str(&body);
+    }
+}
+
+/// Gives what stands for its value, if it has one.
+#[inline(always)]
+fn instruction(entry: &mut Entry<'_>, control: &mut Control, value: Value, inst: &Inst) -> Piece {
+    let class = || Class::of(inst.ty);
+    match inst.opcode() {
+        // Instructions on these types take no immediates.
+        Opcode::Constant(bits) if matches!(inst.ty, Type::BOOL | Type::F16) => {
+            return entry.copy(class(), immediate(inst.ty, bits.0).into());
+        }
+        Opcode::Constant(Bits(bits)) => return immediate(inst.ty, bits),
+        Opcode::Builtin(builtin) => return entry.builtin(builtin),
+        Opcode::Argument(source) => return entry.argument(source, class()),
+        Opcode::Apply(op, ty) => return operation::print(entry, op, ty, inst),
+        Opcode::Phi(join) => {
+            let join = entry.join(join, class());
+            return if entry.uses[value].outlives_join { entry.copy(class(), join.into()) } else { join };
+        }
+        Opcode::Feed(join) => {
+            let join = entry.join(join, class());
+            entry.write([piece!("mov"), class().bits()], join, &[inst.operand(0).into()]);
+        }
+        Opcode::Compose => {}
+        Opcode::Extract(lane) => return memory::lane(entry, inst.operand(0), lane),
+        Opcode::IsAligned(array) => return memory::is_aligned(entry, array),
+        Opcode::Address(array) => return memory::address(entry, array, inst),
+        Opcode::Access(verb, access) => return memory::access(entry, value, verb, access),
+        Opcode::Barrier => memory::barrier(entry),
+        Opcode::If => control.open_if(entry, value),
+        Opcode::Else => control.otherwise(entry),
+        Opcode::For { is_minor } => return control.open_for(entry, value, is_minor),
+        Opcode::Loop => control.open_loop(entry, value),
+        Opcode::While => control.leave_loop(entry, Some(entry.guard(inst.operand(0), false))),
+        Opcode::Break => control.leave_loop(entry, control.predicate),
+        Opcode::Continue => control.next_round(entry),
+        Opcode::Return => Control::leave(entry, control.predicate),
+        Opcode::End => control.close(entry),
+        Opcode::Label(region) => {
+            ["    ", &region_comment(entry.globals.program, region), "\n"]
+                .into_iter()
+                .for_each(|it| entry.body.push(it));
+        }
+        Opcode::Clear(_) => unreachable!("`private_arrays` writes it out"),
+        Opcode::Opaque(_) | Opcode::Call(..) | Opcode::Fence => unreachable!("no pass for PTX makes it"),
+    }
+    Piece::EMPTY
+}
+
+fn header(Entry { globals, names, workgroup_loop, .. }: &Entry<'_>, name: &str, out: &mut String) {
+    out.extend(["\n.visible .entry ", name, "("]);
+    let mut separator = "\n";
+    let mut declare = |declaration: &str, name: &str| {
+        out.extend([std::mem::replace(&mut separator, ",\n"), declaration, name]);
+    };
+    for (id, _) in globals.arrays.iter_enumerated().filter(|(_, array)| array.space.is_buffer()) {
+        declare("    .param .u64 ", names.array(id));
+    }
+    for (position, argument) in globals.plan.arguments.iter().enumerate() {
+        declare(
+            if argument.size == 8 { "    .param .b64 " } else { "    .param .b32 " },
+            names.argument(position),
+        );
+    }
+    if workgroup_loop.is_some() {
+        declare("    .param .u64 ", GRID_PARAMETER);
+    }
+    // Knowing the block's size, ptxas keeps to the registers that let it launch.
+    for (before, size) in ["\n)\n.reqntid ", ", ", ", "].into_iter().zip(globals.workgroup_size()) {
+        out.push_str(before);
+        push_decimal(out, size);
+    }
+    out.push_str("\n{\n");
+}
+
+fn declare_arrays(Entry { globals, names, bases, .. }: &Entry<'_>, out: &mut String) {
+    for (id, array) in globals.arrays.iter_enumerated().filter(|&(id, _)| bases[id] != Piece::EMPTY) {
+        let space = match array.space {
+            Space::ReadBuffer | Space::WriteBuffer => continue,
+            Space::Shared => ".shared",
+            Space::Private => ".local",
+        };
+        out.extend(["    ", space, " .align 16 .b8 ", names.array(id), "["]);
+        push_decimal(out, u64::from(array.count.unwrap_or(0)) * array.element.size_bytes() as u64);
+        out.push_str("];\n");
+    }
+}

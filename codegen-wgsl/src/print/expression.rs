@@ -1,0 +1,176 @@
+//! Expressions, with the parentheses that WGSL demands.
+
+use twinlane_ir::DataType;
+use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, Type};
+use twinlane_lower::module::{Bits, Guarding, Opcode, Value, Verb};
+
+use super::accessors::{Kind, is_in_part_of_word, is_in_two_words};
+use super::body::Body;
+use super::forms::{Form, Level, atomic_function, form};
+
+/// An array, an index, and a guard that sends the access to element 0 where it fails.
+#[derive(Clone, Copy)]
+pub(super) struct Element(pub ArrayId, pub Value, pub Option<Value>);
+
+impl Body<'_, '_> {
+    /// A value at one of its uses.
+    #[inline]
+    pub fn operand(&mut self, value: Value, place: Level) {
+        if self.slots[value].is_inlined { self.expression(value, place) } else { self.name(value) }
+    }
+
+    /// What an instruction computes. Placement bounds how deep this recurses.
+    pub fn expression(&mut self, value: Value, place: Level) {
+        let inst = &self.function[value];
+        match inst.opcode() {
+            Opcode::Constant(Bits(bits)) | Opcode::Opaque(Bits(bits)) => {
+                let is_negative = || inst.ty != Type::BOOL && bits & inst.ty.sign_bit() != 0;
+                self.parenthesised(place == Level::Unary && is_negative(), |body| {
+                    body.literal(inst.ty, bits)
+                });
+            }
+            Opcode::Builtin(builtin) => self.builtin(builtin),
+            Opcode::Argument(source) if inst.ty == Type::F16 => {
+                put!(self.out, self.shared.library.function(inst.ty, "from_bits"));
+                self.parenthesised(true, |body| body.argument(source));
+            }
+            Opcode::Argument(source) => self.argument(source),
+            Opcode::Phi(join) => self.joins[join].into_iter().for_each(|name| self.word(name)),
+            Opcode::Apply(op, ty) => self.operation(op, ty, inst.operands(), place),
+            Opcode::Call(_, callee) => {
+                let name = self.shared.globals.callees[callee].name;
+                self.shared.library.include(name);
+                self.call(name, inst.operands());
+            }
+            Opcode::Access(_, access) if access.guarding == Some(Guarding::Below) => {
+                self.accessor(
+                    Kind::BoundedLoad,
+                    Element(access.array, inst.operand(0), None),
+                    &inst.operands()[1..],
+                );
+            }
+            Opcode::Access(..) => {
+                self.selected(inst.guard(), (inst.ty, 0), |body| body.read(value, inst.guard()))
+            }
+            opcode => unreachable!("{opcode:?} is no expression in WGSL"),
+        }
+    }
+
+    fn builtin(&mut self, builtin: Builtin) {
+        let (name, axis) = builtin.parts();
+        self.text(name);
+        if let Some(axis) = axis {
+            self.text([".x", ".y", ".z"][usize::from(axis)]);
+        }
+    }
+
+    pub fn operation(&mut self, op: Op, ty: Type, operands: &[Value], place: Level) {
+        match form(op, ty, self.shared.library.dialect) {
+            Form::Prefix(symbol) => self.parenthesised(place < Level::Prefixed, |body| {
+                body.text(symbol);
+                body.operand(operands[0], Level::Unary);
+            }),
+            Form::Infix(symbol, level, [left, right]) => self.parenthesised(place < level, |body| {
+                // A run of one bitwise or logical operator needs no parentheses on its left.
+                let is_run = matches!(op, Op::And | Op::Or)
+                    && body.function[operands[0]].opcode() == Opcode::Apply(op, ty);
+                body.operand(operands[0], if is_run { Level::Any } else { left });
+                put!(body.out, " ", symbol, " ");
+                body.operand(operands[1], right);
+            }),
+            Form::Call(name) if op == Op::Select => self.call(name, &[operands[2], operands[1], operands[0]]),
+            Form::Call(name) => self.call(name, operands),
+        }
+    }
+
+    #[inline(always)]
+    fn parenthesised(&mut self, is_needed: bool, print: impl FnOnce(&mut Self)) {
+        if is_needed {
+            self.text("(");
+        }
+        print(self);
+        if is_needed {
+            self.text(")");
+        }
+    }
+
+    pub fn call(&mut self, name: &str, arguments: &[Value]) {
+        put!(self.out, name, "(");
+        for (position, &argument) in arguments.iter().enumerate() {
+            // A bare `a < b, c > d` would be read as a template list.
+            let may_open_template =
+                position + 1 < arguments.len() && self.function[argument].ty == Type::BOOL;
+            if position > 0 {
+                self.text(", ");
+            }
+            self.operand(argument, if may_open_template { Level::Sum } else { Level::Any });
+        }
+        self.text(")");
+    }
+
+    /// `array[index]`.
+    pub fn place(&mut self, Element(array, index, guard): Element) {
+        self.word(self.shared.arrays[array]);
+        self.text("[");
+        self.selected(guard, (Type::U32, 0), |body| body.operand(index, Level::Any));
+        self.text("]");
+    }
+
+    /// What `print` writes, but a constant where there is a guard and it fails.
+    fn selected(&mut self, guard: Option<Value>, (ty, bits): (Type, u64), print: impl FnOnce(&mut Self)) {
+        let Some(guard) = guard else { return print(self) };
+        self.text("select(");
+        self.literal(ty, bits);
+        self.text(", ");
+        print(self);
+        self.text(", ");
+        self.operand(guard, Level::Any);
+        self.text(")");
+    }
+
+    /// A load or an atomic. Where `guard` fails, it reads element 0 and changes nothing.
+    pub fn read(&mut self, value: Value, guard: Option<Value>) {
+        let inst = &self.function[value];
+        let Opcode::Access(verb, access) = inst.opcode() else { unreachable!("only accesses read") };
+        let (array, element) =
+            (&self.shared.globals.arrays[access.array], Element(access.array, inst.operand(0), guard));
+        let is_float_bits = array.is_atomic && array.element == DataType::F32;
+        let function = match verb {
+            Verb::Atomic(AtomicOp::Cas) => return self.accessor(Kind::Cas, element, &inst.operands()[1..3]),
+            Verb::Atomic(_) if is_float_bits => {
+                return self.accessor(Kind::FloatAdd, element, &[inst.operand(1)]);
+            }
+            Verb::Atomic(op) => {
+                self.text(atomic_function(op));
+                self.place(element);
+                self.text(", ");
+                let identity = (inst.ty, op.identity(inst.ty).unwrap_or(0));
+                self.selected(guard, identity, |body| body.operand(inst.operand(1), Level::Any));
+                return self.text(")");
+            }
+            Verb::UniformLoad => "workgroupUniformLoad(&",
+            Verb::Load if is_in_part_of_word(array) => return self.accessor(Kind::PackedLoad, element, &[]),
+            Verb::Load if is_in_two_words(array) => return self.accessor(Kind::WideLoad, element, &[]),
+            Verb::Load if array.is_atomic => "atomicLoad(&",
+            Verb::Load => return self.place(element),
+            Verb::Store => unreachable!("a store gives nothing"),
+        };
+        put!(self.out, if is_float_bits { "bitcast<f32>(" } else { "" }, function);
+        self.place(element);
+        self.text(if is_float_bits { "))" } else { ")" });
+    }
+
+    pub fn accessor(&mut self, kind: Kind, Element(id, index, guard): Element, operands: &[Value]) {
+        let shared = &mut *self.shared;
+        let array = (id, &shared.globals.arrays[id], shared.arrays[id]);
+        let name = shared.accessors.get(kind, array, &mut shared.namer, &mut shared.library);
+        self.word(name);
+        self.text("(");
+        self.selected(guard, (Type::U32, 0), |body| body.operand(index, Level::Any));
+        for &operand in operands {
+            self.text(", ");
+            self.operand(operand, Level::Any);
+        }
+        self.text(")");
+    }
+}

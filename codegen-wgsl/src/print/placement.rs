@@ -1,0 +1,109 @@
+//! Decides which values get a `let`, and which are written where they are used.
+
+use twinlane_ir::internal::{Effects, IndexVec, table};
+use twinlane_lower::Pass;
+use twinlane_lower::module::{Function, Globals, Guarding, JoinId, Opcode, Value};
+
+use super::names::Name;
+
+/// Expressions nest no deeper, for readers and for compilers that recurse.
+const MAX_DEPTH: u8 = 6;
+const NEVER: Value = Value::from_raw_unchecked(u32::MAX);
+
+/// How one instruction is written.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Slot {
+    /// It is written at its uses, and has no statement of its own.
+    pub is_inlined: bool,
+    /// The user's name for it, once it is declared.
+    pub name: Option<Name>,
+    /// How often it is written, up to 255. The walk backwards has seen all its uses by the time that it gets here.
+    pub uses: u8,
+    /// The last statement that evaluates it. A use in a loop that starts later counts at that loop's end.
+    last: Value,
+    /// How deep in that statement's expression it would stand.
+    depth: u8,
+    /// Some use is in a loop that starts later.
+    repeats: bool,
+}
+
+/// How a function is written.
+pub(super) struct Placement {
+    pub slots: IndexVec<Value, Slot>,
+    /// The arguments that a loop reads, last first. Not every driver takes their loads out of the loop.
+    pub hoisted: Vec<Value>,
+}
+
+impl Placement {
+    pub fn new(function: &Function, globals: &Globals<'_>, partners: &IndexVec<Value, Value>) -> Self {
+        let (mut slots, mut hoisted) = (function.table(Slot::default()), Vec::new());
+        let mut next_feeds: IndexVec<JoinId, Value> = table(NEVER, function.joins.len());
+        // The next statement that may change memory, or that starts or ends a block.
+        let mut next_effect = NEVER;
+        // The starts of the loops around, outermost first.
+        let mut loops: Vec<Value> = Vec::new();
+        let keeps_unused_names = !globals.machine.passes.contains(Pass::DeadCode);
+        for (value, inst) in function.iter().rev() {
+            let Slot { uses, last, depth, repeats, .. } = slots[value];
+            let is_anonymous = inst.name.is_none();
+            // Such as a guard that a function works out for itself.
+            if uses == 0 && inst.is_pure() && (is_anonymous || !keeps_unused_names) {
+                slots[value].is_inlined = true;
+                continue;
+            }
+            let can_move = is_anonymous && uses == 1 && !repeats && depth < MAX_DEPTH && last <= next_effect;
+            let is_inlined = match inst.opcode() {
+                Opcode::Constant(_) => true,
+                Opcode::Opaque(_) => false,
+                Opcode::Builtin(_) => is_anonymous || uses == 0,
+                Opcode::Argument(_) => {
+                    hoisted.extend(
+                        (uses > 0 && (!loops.is_empty() || (is_anonymous && repeats))).then_some(value),
+                    );
+                    is_anonymous || uses == 0
+                }
+                Opcode::Phi(join) => is_anonymous && last <= next_feeds[join],
+                Opcode::Access(_, access) => {
+                    let is_short = match access.guarding {
+                        None | Some(Guarding::Below) => true,
+                        Some(Guarding::If) => false,
+                        // The guard is written twice, and two `select`s are too long to stand inside an expression.
+                        Some(Guarding::Masked) => {
+                            let guard = &mut slots[inst.guard().unwrap_or(value)];
+                            guard.uses = guard.uses.saturating_add((uses > 0 || inst.is_pure()).into());
+                            depth == 0
+                        }
+                    };
+                    can_move && is_short && inst.is_pure()
+                }
+                _ => can_move && inst.is_pure() && !inst.has(Effects::CONVERGES),
+            };
+            slots[value].is_inlined = is_inlined;
+            if !inst.is_pure() {
+                next_effect = value;
+                loops.pop_if(|start| *start == value);
+                match inst.opcode() {
+                    Opcode::Feed(join) => next_feeds[join] = value,
+                    Opcode::End if function[partners[value]].has(Effects::LOOPS) => {
+                        loops.push(partners[value])
+                    }
+                    _ => {}
+                }
+            }
+            let (at, depth) = if is_inlined { (last, depth + 1) } else { (value, 0) };
+            for (position, &operand) in inst.operands().iter().enumerate() {
+                let repeats_until = if loops.last().is_some_and(|&innermost| innermost > operand) {
+                    Some(partners[loops[loops.partition_point(|&start| start <= operand)]])
+                } else {
+                    // A `for` evaluates all but its start in each round.
+                    (position > 0 && inst.has(Effects::LOOPS)).then(|| partners[value])
+                };
+                let slot = &mut slots[operand];
+                (slot.uses, slot.depth) = (slot.uses.saturating_add(1), depth);
+                slot.last = slot.last.max(repeats_until.unwrap_or(at));
+                slot.repeats |= repeats_until.is_some();
+            }
+        }
+        Self { slots, hoisted }
+    }
+}

@@ -1,0 +1,18 @@
+//! What was known at each bounds check that could not be proved away, for telling the user why.
+
+use twinlane_ir::internal::StepId;
+
+use crate::plan::ArgumentSource;
+
+/// A bounds check that range analysis could not show to pass.
+#[derive(Clone, Copy, Debug)]
+pub struct KeptCheck {
+    /// The access.
+    pub step: StepId,
+    /// The least and the greatest that its index can be.
+    pub range: [u32; 2],
+    /// Whether that is surely out of bounds, so that the access is left out.
+    pub is_outside: bool,
+    /// A length or a parameter that the index is under.
+    pub under: Option<ArgumentSource>,
+}

@@ -1,0 +1,171 @@
+//! A list of instructions.
+
+use std::ops::{Index, Range};
+
+use twinlane_ir::internal::{ArrayId, Builtin, Effects, IndexSlice, IndexVec, Type, VariableId, table};
+
+use super::inst::{Inst, Value};
+use super::opcode::{JoinId, Opcode};
+
+/// The code of one launch.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    insts: IndexVec<Value, Inst>,
+    /// All that any of its instructions has, or once had. It spares most functions most passes.
+    effects: Effects,
+    /// Its joins.
+    pub joins: IndexVec<JoinId, Join>,
+    /// The shared arrays that must be zeros when it starts, in order.
+    pub zeroed: Vec<ArrayId>,
+    /// The phase of the program that it starts with.
+    pub(crate) phase: usize,
+}
+
+/// A place at which the paths of a variable meet.
+#[derive(Clone, Copy, Debug)]
+pub struct Join {
+    /// The variable, for its name.
+    pub variable: VariableId,
+    /// The type of all that is fed to it.
+    pub ty: Type,
+}
+
+impl Index<Value> for Function {
+    type Output = Inst;
+
+    #[inline(always)]
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value]
+    }
+}
+
+impl Function {
+    pub(crate) fn with_capacity(instructions: usize) -> Self {
+        Self { insts: IndexVec::with_capacity(instructions), ..Self::default() }
+    }
+
+    /// Takes the instructions of `body` in place of its own.
+    pub(crate) fn set_body(&mut self, body: Self) {
+        (self.insts, self.effects) = (body.insts, body.effects);
+    }
+
+    /// The instructions, in order.
+    #[inline(always)]
+    pub fn insts(&self) -> &IndexSlice<Value, [Inst]> {
+        &self.insts
+    }
+
+    /// The same, for changes that add no effect.
+    #[inline]
+    pub fn insts_mut(&mut self) -> &mut IndexSlice<Value, [Inst]> {
+        &mut self.insts
+    }
+
+    /// Each instruction with its value.
+    #[inline(always)]
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Value, &Inst)> + ExactSizeIterator {
+        self.insts.iter().enumerate().map(|(index, inst)| (Value::new(index), inst))
+    }
+
+    /// The value that the next instruction will define.
+    #[inline(always)]
+    pub fn end(&self) -> Value {
+        self.insts.next_idx()
+    }
+
+    /// A side table with `entry` for each value.
+    #[inline]
+    pub fn table<T: Clone>(&self, entry: T) -> IndexVec<Value, T> {
+        table(entry, self.insts.len())
+    }
+
+    /// Whether some instruction may have one of these effects.
+    #[inline]
+    pub fn may_have(&self, effects: Effects) -> bool {
+        self.effects.intersects(effects)
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, inst: Inst) -> Value {
+        self.effects |= inst.effects();
+        self.insts.push(inst)
+    }
+
+    /// Adds a copy of `inst`, and gives it to change. That is quicker than changing it first, since a
+    /// processor is slow to read whole what it has just written in parts.
+    #[inline(always)]
+    pub(crate) fn push_copy(&mut self, inst: &Inst) -> (Value, &mut Inst) {
+        let value = self.push(*inst);
+        (value, &mut self.insts[value])
+    }
+
+    /// Adds copies of a stretch of another function, and gives them to change, with its joins.
+    #[inline]
+    pub(crate) fn extend(
+        &mut self,
+        other: &Self,
+        range: Range<Value>,
+    ) -> (&mut [Inst], &mut IndexVec<JoinId, Join>) {
+        let start = self.insts.len();
+        self.effects |= other.effects;
+        self.insts.extend_from_slice(&other.insts[range]);
+        (&mut self.insts.raw[start..], &mut self.joins)
+    }
+
+    pub(crate) fn truncate(&mut self, end: Value) {
+        self.insts.truncate(end.index());
+    }
+
+    /// The bits of a value that is a constant.
+    #[inline(always)]
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        self[value].constant()
+    }
+
+    /// Whether a value is `gid.x`.
+    #[inline]
+    pub fn is_own(&self, value: Value) -> bool {
+        matches!(self[value].opcode(), Opcode::Builtin(Builtin::GlobalId(0)))
+    }
+
+    /// Whether an instruction is an access to just the element at `gid.x`.
+    #[inline]
+    pub fn is_at_own_element(&self, inst: &Inst) -> bool {
+        inst.access().is_some_and(|access| access.offset == 0) && self.is_own(inst.operand(0))
+    }
+
+    /// For each instruction that opens a block, the `End`; for each `End`, the `If`, `For` or `Loop`.
+    /// It is empty if there is no block.
+    pub fn partners(&self) -> IndexVec<Value, Value> {
+        if !self.may_have(Effects::OPENS) {
+            return IndexVec::new();
+        }
+        // Until its block is opened, an `End` has the `End` around it.
+        let (mut partners, mut end) = (self.table(Value::default()), Value::default());
+        for (value, inst) in self.iter().rev().filter(|(_, inst)| inst.has(Effects::OPENS | Effects::CLOSES))
+        {
+            partners[value] = end;
+            match inst.nesting() {
+                -1 => end = value,
+                1 => end = std::mem::replace(&mut partners[end], value),
+                _ => {}
+            }
+        }
+        partners
+    }
+
+    /// The arrays that it names and that are `wanted`, in order.
+    pub fn arrays(&self, wanted: impl Fn(ArrayId) -> bool) -> Vec<ArrayId> {
+        let mut arrays: Vec<ArrayId> =
+            self.insts.iter().filter_map(|inst| inst.opcode().array()).filter(|&it| wanted(it)).collect();
+        arrays.sort_unstable();
+        arrays.dedup();
+        arrays
+    }
+
+    /// Whether some instruction has such an opcode.
+    #[inline]
+    pub fn any(&self, is_such: impl Fn(Opcode) -> bool) -> bool {
+        self.insts.iter().any(|inst| is_such(inst.opcode()))
+    }
+}

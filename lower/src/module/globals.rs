@@ -1,0 +1,113 @@
+//! A module, and what its functions share.
+
+use std::borrow::Cow;
+
+use twinlane_ir::internal::{Array, ArrayId, IndexSlice, IndexVec, Position, Space, Type, Verified};
+
+use super::evidence::KeptCheck;
+use super::function::Function;
+use super::inst::{Inst, Name};
+use super::opcode::CalleeId;
+use crate::options::Options;
+use crate::pass::PassSet;
+use crate::plan::{Plan, Status};
+
+/// A program, on its way to one target.
+#[derive(Debug)]
+pub struct Module<'a> {
+    /// One for each entry point. The plan's launches name them by position.
+    pub functions: Vec<Function>,
+    /// What they share. It stands apart, so that a pass can change it together with a function.
+    pub globals: Globals<'a>,
+}
+
+/// All of a module but its code.
+#[derive(Debug)]
+pub struct Globals<'a> {
+    /// The program, for its names and labels.
+    pub program: &'a Verified,
+    /// What the caller chose.
+    pub options: &'a Options,
+    /// The target. Its `passes` are those that run, and its `grid_limit` is the one that the code relies on.
+    pub machine: Machine,
+    /// The program's arrays, then the status buffer if there is one. Elements are as they are kept
+    /// in memory: `u32` for `bool`, and `u16` for `bf16`.
+    pub arrays: Cow<'a, IndexSlice<ArrayId, [Array]>>,
+    /// The buffers that must be declared coherent, in order.
+    pub coherent: Vec<ArrayId>,
+    /// The signatures of the functions that are called.
+    pub callees: IndexVec<CalleeId, Callee>,
+    /// What the host does. Its entry points and arguments are laid out last of all.
+    pub plan: Plan,
+    /// In order. They are kept only if the program has its positions.
+    pub kept_checks: Vec<KeptCheck>,
+}
+
+/// What the passes need to know of a target.
+#[derive(Clone, Copy, Debug)]
+pub struct Machine {
+    /// The most workgroups of one launch on each axis.
+    pub grid_limit: [u32; 3],
+    /// Whether shared memory starts as zeros.
+    pub zeroes_shared_memory: bool,
+    /// The subgroup size, if it is the same on every device.
+    pub subgroup_size: Option<u32>,
+    /// The passes that pay on it, and whose results it can print.
+    pub passes: PassSet,
+}
+
+/// A function's signature.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Callee {
+    /// Its name in the target's library.
+    pub name: &'static str,
+    /// The types of its operands.
+    pub parameters: Vec<Type>,
+    /// The type of its value.
+    pub result: Type,
+}
+
+impl Globals<'_> {
+    /// The invocations of a workgroup on each axis.
+    #[inline]
+    pub fn workgroup_size(&self) -> [u32; 3] {
+        self.program.signature.workgroup_size
+    }
+
+    /// Where an array lives.
+    #[inline]
+    pub fn space(&self, array: ArrayId) -> Space {
+        self.arrays[array].space
+    }
+
+    /// Whether any array lives there.
+    pub fn has_space(&self, space: Space) -> bool {
+        self.arrays.iter().any(|array| array.space == space)
+    }
+
+    /// The type of an address in an array: shared memory has narrow ones.
+    pub fn address_type(&self, array: ArrayId) -> Type {
+        if self.space(array) == Space::Shared { Type::U32 } else { Type::U64 }
+    }
+
+    /// The text of a name.
+    #[inline]
+    pub fn name(&self, name: Name) -> &str {
+        self.program.names[name.position()].1.as_str()
+    }
+
+    /// Where an instruction was written, if the program has its positions and that is known.
+    pub fn position(&self, inst: &Inst) -> Option<Position> {
+        *self.program.positions.as_ref()?.steps.get(inst.step)?
+    }
+
+    /// The status buffer, which is added if there is none yet.
+    pub fn status(&mut self) -> ArrayId {
+        if self.plan.status.is_none() {
+            let binding = self.program.signature.free_bindings().nth(1).unwrap_or_default();
+            self.plan.status = Some(Status { binding, assertions: self.program.assertions.clone() });
+            self.arrays.to_mut().push(Status::array());
+        }
+        self.program.arrays.next_idx()
+    }
+}

@@ -1,0 +1,218 @@
+//! Every kind of instruction, and the one table of their typing and effects.
+
+use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Effects, Op, RegionId, Slot, Type};
+
+use crate::plan::ArgumentSource;
+
+twinlane_ir::index_types! {
+    /// A place in a function at which the paths of a variable meet.
+    pub struct JoinId;
+    /// A function that the module calls.
+    pub struct CalleeId;
+}
+
+/// What an instruction does. Its operands are kept apart, and are listed here in brackets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)] // A tag of its own is quicker to match on than one hidden in a field.
+pub enum Opcode {
+    /// A literal.
+    Constant(Bits),
+    /// A literal that the target's compiler must not take for one.
+    Opaque(Bits),
+    /// As the device gives it, so of the folded grid if the grid is folded.
+    Builtin(Builtin),
+    /// A scalar that the host passes.
+    Argument(ArgumentSource),
+    /// An operation of the language, with its `T`.
+    Apply(Op, Type),
+    /// A call, with the callee's effects.
+    Call(Effects, CalleeId),
+    /// \[each lane\] A vector.
+    Compose,
+    /// \[vector\] One of its lanes.
+    Extract(u8),
+    /// What the join was last fed.
+    Phi(JoinId),
+    /// \[value\] A join's first `Feed` comes before all its other uses, in a block around them.
+    Feed(JoinId),
+
+    /// Whether a buffer's address is a multiple of 16.
+    IsAligned(ArrayId),
+    /// \[count, perhaps an address\] The address so many elements past that one, or into the array.
+    Address(ArrayId),
+    /// \[index or address, the verb's own operands, perhaps a guard\] With a vector type, it takes
+    /// neighbouring elements, which are aligned to its size.
+    Access(Verb, Access),
+    /// Declares a private array, and zeroes it.
+    Clear(ArrayId),
+    /// Waits for the workgroup, and orders its accesses.
+    Barrier,
+    /// Orders accesses to buffers, on a target whose barrier orders only shared memory.
+    Fence,
+
+    /// \[condition\]
+    If,
+    /// Ends an `If`'s first block, and starts its second.
+    Else,
+    /// \[start, end, step, perhaps a ceiling\] Its value is the counter `i`, which goes on to
+    /// `min(i, ceiling) + step` while under `end`. With no ceiling, `i + step` can't overflow.
+    For {
+        /// It does what another version of the code leaves over, and is not worth unrolling.
+        is_minor: bool,
+    },
+    /// Repeats its block until something leaves it.
+    Loop,
+    /// \[condition\] Leaves the `Loop` directly around it if that is false.
+    While,
+    /// Ends the innermost block.
+    End,
+    /// Leaves the innermost loop.
+    Break,
+    /// Starts that loop's next round.
+    Continue,
+    /// Ends the invocation.
+    Return,
+    /// A region starts here.
+    Label(RegionId),
+}
+
+/// A literal's bits. It is aligned as a word is, to keep instructions small.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C, packed(4))]
+pub struct Bits(pub u64);
+
+/// What an access does with its element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Verb {
+    /// Reads it.
+    Load,
+    /// Reads it between two barriers. It has no guard.
+    UniformLoad,
+    /// \[value\]
+    Store,
+    /// \[value, or for `Cas` the expected and the new one\] It gives the old value.
+    Atomic(AtomicOp),
+}
+
+/// Where an access goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// The array.
+    pub array: ArrayId,
+    /// How many elements past the first operand it is; the sum does not wrap. Only passes that a target asks for set it.
+    pub offset: u16,
+    /// What the last operand says, if there is a guard.
+    pub guarding: Option<Guarding>,
+    /// Whether the first operand is an [`Opcode::Address`], and not an index.
+    pub is_addressed: bool,
+}
+
+/// How a guard keeps an access from happening, which then gives zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Guarding {
+    /// It is a condition.
+    If,
+    /// It is a condition, and where that fails, the access may go to element 0 if it changes nothing.
+    Masked,
+    /// It is a bound for the index, and is otherwise like `Masked`.
+    Below,
+}
+
+/// The type that an operand must have. `T` is the instruction's own.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Takes {
+    /// As in the language's table of operations.
+    Slot(Slot),
+    LaneOfT,
+    VectorOfT,
+    /// An index, or an address if the access says so.
+    Place,
+    /// The operands of the operation or the callee.
+    Declared,
+}
+
+/// One row of the table.
+pub(super) struct Row {
+    pub name: &'static str,
+    /// An access's guard comes after these.
+    pub operands: &'static [Takes],
+    /// How many of those may be left out at the end.
+    pub optional: usize,
+    pub result: Option<Slot>,
+    pub effects: Effects,
+}
+
+macro_rules! table {
+    ($($opcode:pat => $name:expr, $operands:expr, $optional:literal, $result:expr, $($effect:ident)|* $(+ $own:expr)?;)*) => {
+        impl Opcode {
+            #[inline(always)]
+            pub(super) fn row(self) -> Row {
+                use {Opcode::*, Takes::{Declared, LaneOfT, Place, VectorOfT}};
+                const T: Takes = Takes::Slot(Slot::T);
+                const BOOL: Takes = Takes::Slot(Slot::Fixed(Type::BOOL));
+                const U32: Takes = Takes::Slot(Slot::Fixed(Type::U32));
+                const GIVES_T: Option<Slot> = Some(Slot::T);
+                match self {
+                    $($opcode => Row {
+                        name: $name,
+                        operands: &$operands,
+                        optional: $optional,
+                        result: $result,
+                        effects: Effects::empty() $(| Effects::$effect)* $(| $own)?,
+                    },)*
+                }
+            }
+        }
+    };
+}
+
+// The opcode, its name, its operands, how many of them are optional, its result, and its effects.
+table! {
+    Constant(_) => "constant", [], 0, GIVES_T,;
+    Opaque(_) => "opaque", [], 0, GIVES_T,;
+    Builtin(builtin) => builtin.parts().0, [], 0, Some(Slot::Fixed(Type::U32)),;
+    Argument(_) => "argument", [], 0, GIVES_T,;
+    Apply(op, _) => op.info().name, [Declared], 0, Some(op.info().result), + op.info().effects;
+    Call(effects, _) => "call", [Declared], 0, GIVES_T, + effects;
+    Compose => "compose", [LaneOfT; 4], 2, GIVES_T,;
+    Extract(_) => "extract", [VectorOfT], 0, GIVES_T,;
+    Phi(_) => "phi", [], 0, GIVES_T, READS_JOIN;
+    Feed(_) => "feed", [T], 0, None, WRITES_JOIN;
+
+    IsAligned(_) => "is_aligned", [], 0, Some(Slot::Fixed(Type::BOOL)),;
+    Address(_) => "address", [U32, T], 1, GIVES_T,;
+    Access(Verb::Load, _) => "load", [Place], 0, GIVES_T, READS;
+    Access(Verb::UniformLoad, _) => "uniform_load", [Place], 0, GIVES_T, READS | SYNCHRONISES | CONVERGES;
+    Access(Verb::Store, _) => "store", [Place, T], 0, None, WRITES;
+    Access(Verb::Atomic(op @ AtomicOp::Cas), _) => op.name(), [Place, T, T], 0, GIVES_T, READS | WRITES;
+    Access(Verb::Atomic(op), _) => op.name(), [Place, T], 0, GIVES_T, READS | WRITES;
+    Clear(_) => "clear", [], 0, None, WRITES;
+    Barrier => "barrier", [], 0, None, SYNCHRONISES | CONVERGES;
+    Fence => "fence", [], 0, None, SYNCHRONISES | CONVERGES;
+
+    If => "if", [BOOL], 0, None, OPENS;
+    Else => "else", [], 0, None, CLOSES | OPENS;
+    For { .. } => "for", [T; 4], 1, GIVES_T, OPENS | LOOPS;
+    Loop => "loop", [], 0, None, OPENS | LOOPS | STOPS;
+    While => "break unless", [BOOL], 0, None, LEAVES_LOOP;
+    End => "end", [], 0, None, CLOSES;
+    Break => "break", [], 0, None, LEAVES_LOOP | JUMPS;
+    Continue => "continue", [], 0, None, LEAVES_LOOP | JUMPS;
+    Return => "return", [], 0, None, STOPS | JUMPS;
+    Label(_) => "region", [], 0, None, MARKS;
+}
+
+impl Opcode {
+    /// The array that it names.
+    #[inline]
+    pub fn array(self) -> Option<ArrayId> {
+        match self {
+            Self::Access(_, Access { array, .. })
+            | Self::IsAligned(array)
+            | Self::Address(array)
+            | Self::Clear(array) => Some(array),
+            // The verifier checks that whatever reads or writes is above.
+            _ => None,
+        }
+    }
+}

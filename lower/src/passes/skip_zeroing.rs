@@ -1,0 +1,63 @@
+//! Finds the outputs that a kernel overwrites whole, which the host then need not zero.
+//!
+//! Those are the buffers that nothing reads, and in which every invocation whose `gid.x` is in bounds stores there.
+
+use twinlane_ir::internal::{Effects, LaunchTerm, Op, Signature};
+
+use crate::module::{Function, Globals, Inst, Opcode, Value};
+use crate::plan::ArgumentSource;
+
+pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
+    let (signature, plan) = (&*globals.program.signature, &mut globals.plan);
+    if plan.actions.len() > 1 || signature.buffers.iter().all(|buffer| buffer.access.is_input()) {
+        return;
+    }
+    // The bound, if `inst` is an `if` that compares `gid.x` with one in this way.
+    let bound_in = |inst: &Inst, comparison: Op| {
+        let condition = (inst.opcode() == Opcode::If).then(|| inst.operand(0))?;
+        let [index, bound] = function[condition].operands_of(comparison)?;
+        function.is_own(index).then(|| as_length(function, signature, bound))?
+    };
+    // For each open block, the bound that `gid.x` is under inside it; `None` where anything else decides.
+    let mut open: Vec<Option<LaunchTerm>> = Vec::new();
+    // The same for those who have not returned, if any may have.
+    let mut remaining: Option<Option<LaunchTerm>> = None;
+    for (value, inst) in function.iter().filter(|(_, inst)| !inst.is_pure()) {
+        open.pop_if(|_| inst.has(Effects::CLOSES));
+        if inst.has(Effects::OPENS) {
+            open.push(bound_in(inst, Op::Lt));
+        } else if inst.has(Effects::STOPS) {
+            let bound =
+                value.index().checked_sub(1).and_then(|before| bound_in(&function[before.into()], Op::Ge));
+            remaining = Some(bound.filter(|_| remaining.is_none_or(|earlier| earlier == bound)));
+        } else if let Some(buffer) =
+            inst.opcode().array().map(usize::from).filter(|&it| it < plan.fills.len())
+        {
+            let length = Some(length_of(signature, buffer));
+            plan.fills[buffer] |= function.is_at_own_element(inst)
+                && open.iter().chain(&remaining).all(|&bound| bound == length);
+        }
+    }
+    for array in
+        function.insts().iter().filter(|inst| inst.has(Effects::READS)).filter_map(|it| it.opcode().array())
+    {
+        plan.fills.get_mut(array.index()).into_iter().for_each(|is_filled| *is_filled = false);
+    }
+}
+
+/// The buffer that stands for all of its length, or the parameter or number that is declared to be that length.
+fn length_of(signature: &Signature, buffer: usize) -> LaunchTerm {
+    let owner = signature.length_owner(buffer);
+    match signature.buffers[owner].length.as_ref().map(|length| &length.0[..]) {
+        Some(&[term @ (LaunchTerm::Param(_) | LaunchTerm::Constant(_))]) => term,
+        _ => LaunchTerm::Len(owner),
+    }
+}
+
+fn as_length(function: &Function, signature: &Signature, bound: Value) -> Option<LaunchTerm> {
+    match function[bound].opcode() {
+        Opcode::Argument(ArgumentSource::Length(buffer)) => Some(length_of(signature, buffer as usize)),
+        Opcode::Argument(ArgumentSource::Param(param)) => Some(LaunchTerm::Param(param as usize)),
+        _ => function.constant(bound).map(|bits| LaunchTerm::Constant(bits as u32)),
+    }
+}

@@ -1,0 +1,72 @@
+//! The compiler, from a verified program to text.
+
+use twinlane_ir::internal::{Verified, verify, verify_with_positions};
+use twinlane_ir::{Error, Program};
+
+use crate::compiled::Compiled;
+use crate::error::CompileError;
+use crate::interface::lay_out;
+use crate::module::Module;
+use crate::options::Options;
+use crate::pass::Pass;
+use crate::passes::{
+    coarsen, dead_code, divisors, expand, fold_grid, hoist, idle_launches, join_launches, simplify,
+    skip_shared_zeroing, skip_zeroing, split_loops, zero_shared,
+};
+use crate::runner::Runner;
+use crate::target::Target;
+use crate::translate::translate;
+use crate::world::check_collectives;
+
+/// Verifies a program, and keeps what these options need of it.
+///
+/// # Errors
+/// If it is invalid.
+pub fn verify_for(program: &Program, options: &Options) -> Result<Verified, Error> {
+    if options.line_info { verify_with_positions(program) } else { verify(program) }
+}
+
+/// Lowers, legalises and prints a program.
+///
+/// # Errors
+/// If the target lacks a feature or a limit that it needs, or a collective can't be served.
+pub fn compile(program: &Verified, target: &dyn Target, options: &Options) -> Result<Compiled, CompileError> {
+    let mut module = lower(program, target, options)?;
+    target.legalise(&mut Runner::new(&mut module, None));
+    lay_out(&mut module);
+    let (text, language) = target.print(&mut module)?;
+    Ok(Compiled::new(text, module.globals.plan, language, options))
+}
+
+/// Translates and optimises a program for a target.
+///
+/// # Errors
+/// As for [`compile`].
+pub fn lower<'a>(
+    program: &'a Verified,
+    target: &dyn Target,
+    options: &'a Options,
+) -> Result<Module<'a>, CompileError> {
+    target.check(program)?;
+    check_collectives(program)?;
+    let mut machine = target.machine(options);
+    machine.passes = machine.passes.within(options.passes());
+    let mut module = translate(program, machine, options);
+
+    let mut run = Runner::new(&mut module, None);
+    run.whole("idle_launches", idle_launches::run);
+    run.optimise_whole(Pass::JoinLaunches, join_launches::run);
+    run.optimise(Pass::SkipZeroing, skip_zeroing::run);
+    run.optimise(Pass::SkipSharedZeroing, skip_shared_zeroing::run);
+    run.each("zero_shared", zero_shared::run);
+    run.each("fold_grid", fold_grid::run);
+    run.each("expand", |function, globals| expand::run(function, globals, target));
+    run.optimise(Pass::Simplify, simplify::run);
+    run.optimise(Pass::DeadCode, dead_code::run);
+    run.optimise(Pass::Hoist, hoist::run);
+    run.optimise(Pass::SplitLoops, split_loops::run);
+    run.optimise(Pass::Coarsen, coarsen::run);
+    run.optimise(Pass::ConstantDivisors, divisors::run_on_constants);
+    run.optimise(Pass::HostDivisors, divisors::run_on_arguments);
+    Ok(module)
+}
