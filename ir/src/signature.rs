@@ -94,6 +94,12 @@ impl LaunchExpr {
     /// # Errors
     /// On overflow or division by zero.
     pub fn evaluate(&self, params: &[u64], lengths: &[u32]) -> Result<u32, LaunchFault> {
+        // Most are one of these, and each dispatch works out several.
+        match self.0[..] {
+            [LaunchTerm::Constant(number)] => return Ok(number),
+            [LaunchTerm::Len(buffer)] => return Ok(lengths[buffer]),
+            _ => {}
+        }
         self.fold(params, lengths, |op, left, right| {
             let result = match op {
                 Op::Add => left.checked_add(right),

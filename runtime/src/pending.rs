@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::{Arc, Condvar, LazyLock, Mutex, PoisonError, Weak};
 use std::task::{Context, Poll, Waker};
@@ -69,7 +70,8 @@ impl<T: Send> Land for Promise<T> {
     fn land(&self) {
         let Some(flight) = lock(&self.slot).flight.take() else { return };
         if let Some(waker) = self.keep(guarded(|| flight.wait())) {
-            _ = guarded(|| Ok(Waker::wake(waker)));
+            // One task's panic must not keep the others asleep.
+            _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
         }
     }
 }
@@ -78,9 +80,11 @@ impl<T: Send> Land for Promise<T> {
 #[derive(Default)]
 pub(crate) struct Waiter {
     thread: Worker,
-    /// How many flights have started, and those that the thread has not seen, with their numbers.
-    flights: Mutex<(u64, VecDeque<(u64, Weak<dyn Land>)>)>,
+    /// How many flights have started, and those that the thread has not seen.
+    flights: Mutex<(u64, VecDeque<Numbered>)>,
 }
+
+type Numbered = (u64, Weak<dyn Land>);
 
 impl Waiter {
     pub fn flying<T: Send + 'static>(self: &Arc<Self>, flight: impl Flight<T> + 'static) -> Pending<T> {

@@ -63,7 +63,7 @@ impl Formula {
             Leaf::Length(buffer) => values.lengths[buffer],
             Leaf::Grid(axis) => values.grid[axis],
         };
-        self.fold(leaf, |Operator(_, _, apply), left, right| apply(left, right))
+        self.fold(leaf, |Operator(_, _, apply), &left, &right| apply(left, right))
     }
 
     /// It as `.lane` text, over variables such as `x` for the grid, `param_0` and `length_0`.
@@ -74,30 +74,29 @@ impl Formula {
             Leaf::Length(buffer) => format!("length_{buffer}"),
             Leaf::Grid(axis) => ["x", "y", "z"][axis].into(),
         };
-        self.fold(leaf, |Operator(_, text, _), left, right| {
-            Some(text.replace('A', &left).replace('B', &right))
-        })
+        self.fold(leaf, |Operator(_, text, _), left, right| Some(text.replace('A', left).replace('B', right)))
     }
 
     fn fold<T: Clone + Default>(
         &self,
         leaf: impl Fn(Leaf) -> T,
-        apply: impl Fn(&Operator, T, T) -> Option<T>,
+        apply: impl Fn(&Operator, &T, &T) -> Option<T>,
     ) -> T {
-        let (mut stack, mut kept) = (Vec::<T>::with_capacity(4), Vec::new());
+        // The rules are short, and are worked out at each launch, so they take no allocation.
+        let (mut short, mut long, mut kept) = (<[T; 16]>::default(), Vec::new(), Vec::new());
+        long.resize_with(if self.0.len() < short.len() { 0 } else { self.0.len() + 1 }, T::default);
+        let (stack, mut top) = (if long.is_empty() { &mut short[..] } else { &mut long[..] }, 0);
         for &term in &self.0 {
-            match term {
-                Term::Leaf(it) => stack.push(leaf(it)),
-                Term::Keep(_) => kept.extend(stack.last().cloned()),
-                Term::Kept(number) => stack.push(kept[number].clone()),
-                Term::Apply(operator) => {
-                    let (right, left) = stack.pop().zip(stack.pop()).unwrap_or_default();
-                    let Some(result) = apply(operator, left, right) else { return T::default() };
-                    stack.push(result);
-                }
-            }
+            let (place, value) = match term {
+                Term::Leaf(it) => (top + 1, Some(leaf(it))),
+                Term::Keep(_) => (top, Some(stack[top].clone()).inspect(|it| kept.push(it.clone()))),
+                Term::Kept(number) => (top + 1, kept.get(number).cloned()),
+                Term::Apply(operator) => (top - 1, apply(operator, &stack[top - 1], &stack[top])),
+            };
+            let Some(value) = value else { return T::default() };
+            (stack[place], top) = (value, place);
         }
-        stack.pop().unwrap_or_default()
+        std::mem::take(&mut stack[top])
     }
 
     /// One in which overflow and division by zero are errors.

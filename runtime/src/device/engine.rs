@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use twinlane_lower::host::HostAction;
 
-use super::interface::{Device, Span, read_all};
+use super::interface::{Device, Span, read, read_all};
 use crate::binding::check_device_grid;
 use crate::cache::Cache;
 use crate::engine::{Engine, Script};
@@ -131,7 +131,7 @@ impl<D: Device> Stepper<D> {
     /// The one or three words of a flag or a grid, and then ones.
     fn words(&self, buffer: &Buffer) -> Result<[u32; 3], Error> {
         let mut words = [1u32.to_le_bytes(); 3];
-        self.device.read(span(buffer), &mut |bytes| {
+        read(&self.device, span(buffer), |bytes| {
             words.as_flattened_mut()[..bytes.len()].copy_from_slice(bytes)
         })?;
         Ok(words.map(u32::from_le_bytes))
@@ -163,10 +163,7 @@ impl<D: Device> Stepper<D> {
         };
         let held =
             others.iter().map(|read| read_all(&self.device, span(read))).collect::<Result<Vec<_>, _>>()?;
-        match last.is_empty() {
-            true => into_last.fill(&[]),
-            false => self.device.read(span(last), &mut |bytes| into_last.fill(bytes))?,
-        }
+        read(&self.device, span(last), |bytes| into_last.fill(bytes))?;
         into.iter_mut().zip(&held).for_each(|(into, bytes)| into.fill(bytes));
         self.counters.record(|count| {
             count.downloads += reads.iter().filter(|read| !read.is_empty()).count() as u64;
@@ -218,8 +215,10 @@ impl<D: Device> Engine for Stepper<D> {
         let _turn = lock(&self.turn);
         for (to, data) in work.uploads.iter().zip(uploads).filter(|(to, _)| !to.is_empty()) {
             self.device.write(span(to), data)?;
-            self.counters.record(|count| count.host_upload_operations += 1);
-            self.counters.record(|count| count.host_upload_bytes += data.len() as u64);
+            self.counters.record(|count| {
+                count.host_upload_operations += 1;
+                count.host_upload_bytes += data.len() as u64;
+            });
         }
         let mut outcome = work.start.clone();
         outcome.device_time = self.batch(work.is_timed, || {

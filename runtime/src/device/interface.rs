@@ -128,10 +128,24 @@ impl<Memory> Clone for Span<'_, Memory> {
 
 impl<Memory> Copy for Span<'_, Memory> {}
 
+/// Reads any span, and holds the device to its word.
+pub(super) fn read<D: Device + ?Sized>(
+    device: &D,
+    from: Span<'_, D::Memory>,
+    mut visit: impl FnMut(&[u8]),
+) -> Result<(), Error> {
+    let mut is_seen = false;
+    let mut see = |bytes: &[u8]| is_seen |= (bytes.len() == from.bytes).then(|| visit(bytes)).is_some();
+    match from.bytes {
+        0 => see(&[]),
+        _ => device.read(from, &mut see)?,
+    }
+    is_seen
+        .then_some(())
+        .ok_or_else(|| Error::device(device.name(), "`read` did not show just the span's bytes"))
+}
+
 pub(super) fn read_all<D: Device + ?Sized>(device: &D, from: Span<'_, D::Memory>) -> Result<Vec<u8>, Error> {
     let mut all = host_zeros(device.name(), from.bytes)?;
-    if !all.is_empty() {
-        device.read(from, &mut |bytes| all.copy_from_slice(bytes))?;
-    }
-    Ok(all)
+    read(device, from, |bytes| all.copy_from_slice(bytes)).map(|()| all)
 }

@@ -9,7 +9,7 @@ use super::command::Upload;
 use super::context::Context;
 use super::pieces::RUN_OF_ROUNDS;
 use super::queue::Queue;
-use super::script::{Part, Pieces, Script};
+use super::script::{Part, Piece, Script};
 use super::writer::STATE_BYTES;
 use crate::host::lock;
 use crate::sequence::{Rounds, Work};
@@ -23,18 +23,21 @@ const CHEAP_READS: usize = 256 << 10;
 /// The rounds of other repeats in one batch, which bounds the driver's memory for commands.
 const PLAIN_BATCH: u32 = 4096;
 
+/// The position of a leaf, and that of one of its pieces.
+type PieceId = [usize; 2];
+
 pub struct Job<'a, Q: Queue> {
     context: &'a Arc<Context<Q>>,
     script: &'a Arc<Script<Q>>,
     work: &'a Work,
-    pieces: MutexGuard<'a, Pieces<Q>>,
+    pieces: MutexGuard<'a, Vec<Vec<Piece<Q>>>>,
     outcome: Outcome,
     /// The user's uploads, until the first batch takes them.
     data: &'a [&'a [u8]],
-    /// The batch so far, as positions of a piece and of one of its tracks.
-    tracks: Vec<[usize; 2]>,
+    /// The batch so far, as pieces and the positions of their tracks.
+    tracks: Vec<(PieceId, usize)>,
     /// Its pieces, and whether each starts afresh.
-    used: Vec<(usize, bool)>,
+    used: Vec<(PieceId, bool)>,
     rounds: u32,
 }
 
@@ -47,7 +50,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
     ) -> Result<Self, Error> {
         context.release_abandoned();
         let (mut pieces, mut outcome) = (lock(&script.pieces), work.start.clone());
-        pieces.all.iter_mut().try_for_each(|piece| script.refresh(context, work, piece))?;
+        script.refresh(context, work, &mut pieces)?;
         outcome.device_time = Some(Duration::ZERO);
         Ok(Self {
             context,
@@ -164,8 +167,9 @@ impl<'a, Q: Queue> Job<'a, Q> {
         Ok(is_filled)
     }
 
-    fn piece(&mut self, leaf: usize) -> Result<usize, Error> {
-        self.script.piece(self.context, self.work, &mut self.pieces, leaf, &self.outcome.names)
+    fn piece(&mut self, leaf: usize) -> Result<PieceId, Error> {
+        let Self { context, script, work, pieces, outcome, .. } = self;
+        Ok([leaf, script.piece(context, work, &script.leaves[leaf], &mut pieces[leaf], &outcome.names)?])
     }
 
     /// Takes room in the batch for as many of these rounds as fit, and at least one. Gives how many.
@@ -179,24 +183,24 @@ impl<'a, Q: Queue> Job<'a, Q> {
     }
 
     /// A piece that does not start afresh goes on with the control block that its last batch left.
-    fn add(&mut self, piece: usize, rounds: Range<u32>, is_fresh: bool) {
+    fn add(&mut self, piece: PieceId, rounds: Range<u32>, is_fresh: bool) {
         if !self.used.iter().any(|used| used.0 == piece) {
             self.used.push((piece, is_fresh));
-            self.tracks.extend(is_fresh.then_some([piece, 0]));
+            self.tracks.extend(is_fresh.then_some((piece, 0)));
         }
-        self.script.tracks(&self.pieces.all[piece], rounds, |track| self.tracks.push([piece, track]));
+        self.script.tracks(piece[0], rounds, |track| self.tracks.push((piece, track)));
     }
 
     /// Submits the batch so far, with downloads of `reads`.
     fn submit(&mut self, reads: Vec<Buffer>) -> Result<Submitted<Q>, Error> {
-        let all = &self.pieces.all;
+        let all = &*self.pieces;
         let upload = |to: &Buffer, data| Upload { to: to.widened(1, Q::COPY_ALIGNMENT), data, staged_at: 0 };
         let given =
             self.script.uploads.iter().zip(std::mem::take(&mut self.data)).filter(|(to, _)| !to.is_empty());
         let mut uploads: Vec<_> = given.map(|(to, &data)| upload(to, data)).collect();
         let (mut padding, mut argument_bytes, mut wanted) = (0, 0, Vec::new());
-        for &(piece, is_fresh) in &self.used {
-            let (scratch, is_new) = (&all[piece].scratch, !all[piece].has_arguments);
+        for &([leaf, piece], is_fresh) in &self.used {
+            let (scratch, is_new) = (&all[leaf][piece].scratch, !all[leaf][piece].has_arguments);
             for (block, is_sent) in [(&scratch.control, is_fresh), (&scratch.arguments, is_new)] {
                 if let Some(buffer) = block.buffer.as_ref().filter(|_| is_sent && !block.contents.is_empty())
                 {
@@ -210,7 +214,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
             wanted.extend(scratch.control.buffer.as_ref().map(|it| (Wanted::State, it.at(0, STATE_BYTES))));
         }
         let bytes = uploads.iter().map(|upload| upload.data.len()).sum::<usize>() - padding;
-        let tracks = self.tracks.iter().map(|&[piece, track]| &all[piece].tracks[track]);
+        let tracks = self.tracks.iter().map(|&([leaf, piece], track)| &all[leaf][piece].tracks[track]);
         let tracks = tracks.filter(|track| !track.commands.is_empty());
         let wanted = wanted.into_iter().chain(reads.into_iter().map(|read| (Wanted::Data, read)));
         let batch = Submitted::new(self.context, (self.script, self.work.is_timed), uploads, tracks, wanted)?;
@@ -218,7 +222,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
             count.host_upload_bytes += bytes as u64;
             count.param_upload_bytes += argument_bytes;
         });
-        self.used.drain(..).for_each(|(piece, _)| self.pieces.all[piece].has_arguments = true);
+        self.used.drain(..).for_each(|([leaf, piece], _)| self.pieces[leaf][piece].has_arguments = true);
         (self.tracks, self.rounds) = (Vec::new(), 0);
         Ok(batch)
     }

@@ -9,7 +9,7 @@ use super::command::Command;
 use super::context::Context;
 use super::copies::is_writable_whole;
 use super::queue::Queue;
-use super::script::{Leaf, Part, Piece, Pieces, Scratch, Script, Track};
+use super::script::{Leaf, Part, Piece, Scratch, Script, Track};
 use super::writer::Writer;
 use crate::binding::Binding;
 use crate::host::lock;
@@ -22,7 +22,7 @@ pub const RUN_OF_ROUNDS: u32 = 16;
 impl<Q: Queue> Script<Q> {
     pub fn new(context: &Context<Q>, work: &Work, is_kept: bool) -> Result<Self, Error> {
         let mut script = Self {
-            pieces: Mutex::new(Pieces { all: Vec::new(), index: Default::default() }),
+            pieces: Mutex::default(),
             tree: Vec::new(),
             leaves: Vec::new(),
             uploads: work.uploads.clone(),
@@ -80,6 +80,7 @@ impl<Q: Queue> Script<Q> {
             tasks.iter().any(uses) || rounds.iter().any(steers)
         };
         let names = work.start.names.all().filter(is_used).cloned().collect();
+        lock(&self.pieces).push(Vec::with_capacity(1));
         self.leaves.push(Leaf { tasks, rounds, names });
         Part::Leaf(self.leaves.len() - 1)
     }
@@ -96,7 +97,7 @@ impl<Q: Queue> Script<Q> {
             let rounds = match part {
                 Part::Nest(_, body) => self.record_ahead(context, work, body, names).map(|()| &None)?,
                 &Part::Leaf(leaf) => {
-                    self.piece(context, work, &mut lock(&self.pieces), leaf, names)?;
+                    self.piece(context, work, &self.leaves[leaf], &mut lock(&self.pieces)[leaf], names)?;
                     &self.leaves[leaf].rounds
                 }
             };
@@ -110,42 +111,50 @@ impl<Q: Queue> Script<Q> {
         &self,
         context: &Context<Q>,
         work: &Work,
-        pieces: &mut Pieces<Q>,
-        leaf: usize,
+        leaf: &Leaf,
+        pieces: &mut Vec<Piece<Q>>,
         names: &Names,
     ) -> Result<usize, Error> {
-        let key = (leaf, self.leaves[leaf].names.iter().map(|name| names.meaning(name)).collect());
-        if let Some(&position) = pieces.index.get(&key) {
+        let agrees =
+            |it: &Piece<Q>| leaf.names.iter().all(|name| it.names.meaning(name) == names.meaning(name));
+        if let Some(position) = pieces.iter().position(agrees) {
             return Ok(position);
         }
-        let Leaf { tasks, rounds, .. } = &self.leaves[leaf];
         let mut scratch = Scratch::default();
-        scratch.arguments.capacity =
-            Buffer::ALIGNMENT * (tasks.len() * if rounds.is_some() { 4 } else { 1 }).max(1);
+        let launches = leaf.tasks.len() * if leaf.rounds.is_some() { 4 } else { 1 };
+        scratch.arguments.capacity = Buffer::ALIGNMENT * launches.max(1);
         scratch.control.capacity = Buffer::ALIGNMENT;
-        let mut piece = Piece {
-            tracks: Vec::new(),
-            scratch,
-            leaf,
-            names: names.clone(),
-            bindings: None,
-            has_arguments: false,
-        };
-        self.record(context, work, &mut piece)?;
-        pieces.index.insert(key, pieces.all.len());
-        pieces.all.push(piece);
-        Ok(pieces.all.len() - 1)
+        let mut piece =
+            Piece { tracks: Vec::new(), scratch, names: names.clone(), bindings: None, has_arguments: false };
+        self.record(context, work, leaf, &mut piece)?;
+        pieces.push(piece);
+        Ok(pieces.len() - 1)
     }
 
-    /// Brings a piece up to date with the parameters and grids of its launches.
-    pub fn refresh(&self, context: &Context<Q>, work: &Work, piece: &mut Piece<Q>) -> Result<(), Error> {
-        let is_current = |kept: &Vec<_>| kept.iter().eq(bindings(&self.leaves[piece.leaf], work));
-        let is_stale = self.kept.is_some() && !piece.bindings.as_ref().is_some_and(is_current);
-        if is_stale { self.record(context, work, piece) } else { Ok(()) }
+    /// Brings the pieces up to date with the parameters and grids of their launches.
+    pub fn refresh(
+        &self,
+        context: &Context<Q>,
+        work: &Work,
+        pieces: &mut [Vec<Piece<Q>>],
+    ) -> Result<(), Error> {
+        for (leaf, pieces) in self.leaves.iter().zip(pieces).filter(|_| self.kept.is_some()) {
+            let is_current = |kept: &Vec<_>| kept.iter().eq(bindings(leaf, work));
+            let mut stale =
+                pieces.iter_mut().filter(|piece| !piece.bindings.as_ref().is_some_and(is_current));
+            stale.try_for_each(|piece| self.record(context, work, leaf, piece))?;
+        }
+        Ok(())
     }
 
-    fn record(&self, context: &Context<Q>, work: &Work, piece: &mut Piece<Q>) -> Result<(), Error> {
-        let (leaf, scratch) = (&self.leaves[piece.leaf], &mut piece.scratch);
+    fn record(
+        &self,
+        context: &Context<Q>,
+        work: &Work,
+        leaf: &Leaf,
+        piece: &mut Piece<Q>,
+    ) -> Result<(), Error> {
+        let scratch = &mut piece.scratch;
         (piece.bindings, piece.has_arguments) = (None, false);
         // The blocks' sizes are known only once the commands that point into them are written.
         let mut lists = loop {
@@ -163,12 +172,12 @@ impl<Q: Queue> Script<Q> {
                 break lists;
             }
         };
-        if let Some(rounds) =
-            leaf.rounds.as_ref().filter(|it| self.kept.is_some() && it.limit >= RUN_OF_ROUNDS)
+        if let Some(repeat) = &leaf.rounds
+            && self.kept.is_some()
+            && repeat.limit >= RUN_OF_ROUNDS
         {
-            lists.push(
-                (0..RUN_OF_ROUNDS).flat_map(|round| &lists[track_of(rounds, round)]).cloned().collect(),
-            );
+            let run = (0..RUN_OF_ROUNDS).flat_map(|round| &lists[track_of(repeat, round)]).cloned().collect();
+            lists.push(run);
         }
         let unrecorded =
             || Track { recording: Default::default(), commands: Vec::new(), launches: 0, argument_bytes: 0 };
@@ -189,14 +198,14 @@ impl<Q: Queue> Script<Q> {
         Ok(())
     }
 
-    /// The positions of the tracks that run some rounds of a piece.
-    pub fn tracks(&self, piece: &Piece<Q>, rounds: Range<u32>, mut add: impl FnMut(usize)) {
-        let Some(repeat) = &self.leaves[piece.leaf].rounds else { return add(1) };
+    /// The positions of the tracks that run some rounds of a leaf.
+    pub fn tracks(&self, leaf: usize, rounds: Range<u32>, mut add: impl FnMut(usize)) {
+        let Some(repeat) = &self.leaves[leaf].rounds else { return add(1) };
         let mut round = rounds.start;
         while round < rounds.end {
             let is_run =
                 self.kept.is_some() && round.is_multiple_of(2) && rounds.end - round >= RUN_OF_ROUNDS;
-            add(if is_run { piece.tracks.len() - 1 } else { track_of(repeat, round) });
+            add(if is_run { track_of(repeat, 1) + 2 } else { track_of(repeat, round) });
             round += if is_run { RUN_OF_ROUNDS } else { 1 };
         }
         add(track_of(repeat, rounds.end - 1) + 1);

@@ -66,7 +66,7 @@ impl<Q: Queue> Context<Q> {
             return None;
         }
         self.counters.record(|count| {
-            let scratch = &lock(&script.pieces).all[0].scratch;
+            let scratch = &lock(&script.pieces)[0][0].scratch;
             let buffers = wanted.sizes().iter().map(|&size| size.max(1)).sum::<usize>();
             count.pool_hits += (script.leases.len() + scratch.leases.len()) as u64;
             count.transient_allocation_bytes_requested += (buffers + scratch.requested_bytes) as u64;

@@ -2,8 +2,6 @@
 
 use std::sync::{Arc, Mutex};
 
-use rustc_hash::FxHashMap;
-
 use super::command::{Command, Loaded};
 use super::pool::Lease;
 use super::queue::Queue;
@@ -13,8 +11,8 @@ use crate::{Buffer, Kernel};
 
 /// The recordings are dropped first, and then what they use.
 pub struct Script<Q: Queue> {
-    /// Held by the run that walks the tree.
-    pub pieces: Mutex<Pieces<Q>>,
+    /// Those of each leaf. The run that walks the tree holds the lock.
+    pub pieces: Mutex<Vec<Vec<Piece<Q>>>>,
     pub tree: Vec<Part>,
     pub leaves: Vec<Leaf>,
     /// Where each upload goes first.
@@ -40,19 +38,12 @@ pub struct Leaf {
     pub names: Vec<Buffer>,
 }
 
-pub struct Pieces<Q: Queue> {
-    pub all: Vec<Piece<Q>>,
-    /// Their positions, by the leaf and what its names mean.
-    pub index: FxHashMap<(usize, Vec<Buffer>), usize>,
-}
-
 /// The recordings of one leaf, for one meaning of its names in its first round.
 pub struct Piece<Q: Queue> {
     /// What zeroes the reports; for each kind of round, the round and what tests the flag when a batch ends
     /// there; and perhaps a run of rounds.
     pub tracks: Vec<Track<Q>>,
     pub scratch: Scratch,
-    pub leaf: usize,
     pub names: Names,
     /// What its launches had when it was written, if they may change.
     pub bindings: Option<Vec<Binding>>,

@@ -76,7 +76,7 @@ impl<'data> Sequence<'data> {
         self
     }
 
-    /// Measures the time on the device, for [`Outcome::device_time`] and the telemetry.
+    /// Measures the time on the device, for the [outcome](crate::Outcome::device_time) and the telemetry.
     pub fn with_timing(mut self, is_timed: bool) -> Self {
         self.is_timed = is_timed;
         self

@@ -1,5 +1,7 @@
 //! What a sequence does on the device, as a tree of host actions.
 
+use std::sync::Arc;
+
 use twinlane_ir::{Ident, Program};
 use twinlane_lower::host::HostAction;
 
@@ -33,7 +35,7 @@ pub(super) struct Launch {
 
 #[derive(Clone, Debug)]
 pub enum Code {
-    Program(Program),
+    Program(Arc<Program>),
     /// `None` for a pipeline that is not one of ours.
     Pipeline(Option<Cached>),
 }
@@ -52,7 +54,7 @@ impl Step {
     ///
     /// [`Pipeline::step`](crate::Pipeline::step) does the same with a pipeline.
     pub fn launch<'a>(program: &Program, buffers: impl IntoIterator<Item = &'a Buffer>) -> Self {
-        Self::of_code(Code::Program(program.clone()), buffers.into_iter().cloned().collect())
+        Self::of_code(Code::Program(Arc::new(program.clone())), buffers.into_iter().cloned().collect())
     }
 
     /// Sets every byte of a buffer or a part to zero.

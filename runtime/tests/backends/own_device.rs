@@ -18,6 +18,7 @@ pub struct Mock {
     calls: Mutex<BTreeMap<&'static str, u32>>,
     /// The call that is to fail, and its number.
     fault: Option<(&'static str, u32)>,
+    ignores_ranges: bool,
 }
 
 impl Mock {
@@ -52,7 +53,8 @@ impl Device for Mock {
     }
 
     fn read(&self, from: Span<'_, Bytes>, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
-        self.count("read").map(|()| visit(&from.memory().lock().unwrap()[from.range()]))
+        let range = if self.ignores_ranges { 0..1 } else { from.range() };
+        self.count("read").map(|()| visit(&from.memory().lock().unwrap()[range]))
     }
 
     fn launch(
@@ -127,4 +129,11 @@ fn its_fault_is_the_runs_and_leaves_the_vectors_untouched() {
         assert_eq!((first, second), (vec![7], vec![8]));
         assert_eq!(backend.run(&sequence).unwrap().get::<u32>(1).unwrap(), [13]);
     }
+}
+
+#[test]
+fn a_read_of_the_wrong_size_is_an_error() {
+    let backend = DeviceBackend::new(Mock { ignores_ranges: true, ..Mock::default() });
+    let error = backend.read::<u32>(&backend.allocate(4).unwrap()).unwrap_err();
+    assert_eq!(error.message(), "the mock backend failed: `read` did not show just the span's bytes");
 }
