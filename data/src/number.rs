@@ -32,7 +32,7 @@ fn append_plain(text: &str, element: DataType, bytes: &mut Vec<u8>) -> Option<()
         DataType::F64 => bytes.extend(text.parse::<f64>().ok().filter(|x| x.is_finite())?.to_le_bytes()),
         _ if element.value_type().is_integer() => {
             let number = text.parse::<i128>().ok()?;
-            let literal = Literal::Integer { negative: number < 0, magnitude: number.unsigned_abs() };
+            let literal = Literal::Integer { negative: number < 0, magnitude: number.unsigned_abs().into() };
             literal.append_as(element, bytes).ok()?;
         }
         _ => return None,

@@ -50,7 +50,7 @@ pub(crate) fn left_out(count: usize, most: usize, things: &str) -> Html {
 
 /// The lines of the source itself.
 pub(crate) fn of_source(text: &str) -> Vec<Line<'_>> {
-    let starts = line_starts(text);
+    let starts = Vec::from_iter(line_starts(text));
     let ends = starts.iter().skip(1).copied().chain([text.len()]);
     let lines =
         starts.iter().zip(ends).map(|(&start, end)| &text[start..end]).filter(|line| !line.is_empty());

@@ -108,12 +108,7 @@ impl Faults {
     fn join(mut faults: Vec<Error>) -> Error {
         // A program that is not all of one text keeps the order of its statements.
         let place = |fault: &Error| {
-            fault
-                .0
-                .location
-                .origin
-                .span()
-                .map(|span| (std::sync::Arc::as_ptr(&span.source), span.range.start))
+            fault.0.location.origin.span().map(|span| (std::ptr::from_ref(span.source), span.range.start))
         };
         let source = |fault: &Error| place(fault).map(|(source, _)| source);
         if faults.iter().all(|fault| source(fault) == source(&faults[0])) {

@@ -1,9 +1,10 @@
 //! Expressions and their constructors.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::ident::Ident;
-use crate::literal::{Constant, Literal};
+use crate::literal::{Constant, Literal, Magnitude};
 use crate::op::{AtomicOp, Builtin, Op};
 use crate::origin::{Origin, UNKNOWN};
 use crate::types::{DataType, Type};
@@ -27,6 +28,19 @@ pub enum Expr {
         /// 0, 1 or 2, for x, y or z.
         axis: u8,
     },
+    // Half of all terms are leaves, so the usual ones take no allocation.
+    #[doc(hidden)]
+    #[non_exhaustive]
+    Name(Ident),
+    #[doc(hidden)]
+    #[non_exhaustive]
+    Count(u32, Origin),
+    #[doc(hidden)]
+    #[non_exhaustive]
+    Constant(Type, u64, Origin),
+    #[doc(hidden)]
+    #[non_exhaustive]
+    Builtin(Builtin, Origin),
     #[doc(hidden)]
     #[non_exhaustive]
     Term(Arc<Term>),
@@ -38,8 +52,21 @@ pub enum Expr {
 pub struct Term<Operands: AsMut<[Expr]> + ?Sized = [Expr]> {
     pub(crate) head: Head,
     pub(crate) origin: Origin,
+    /// How many terms it has when written out, up to `u16::MAX`.
+    pub(crate) size: u16,
+    /// Whether it holds an atomic or a `uniform_load`, which must run each time it appears.
+    pub(crate) has_effect: bool,
     pub(crate) operands: Operands,
 }
+
+/// The most terms in a small expression.
+///
+/// Code may recurse on a small one, and handles it each time it appears. A large one may be of any depth,
+/// and clones can double its size at each level, so it takes a stack, and is known again by its [`Address`].
+pub(crate) const SMALL: u16 = 64;
+
+/// What an expression has in common with its clones alone, for as long as one lives.
+pub(crate) type Address = *const ();
 
 /// All of an expression but its operands.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -59,20 +86,41 @@ pub enum Head {
 }
 
 impl Expr {
-    pub(crate) fn new(head: Head, operands: Vec<Expr>, origin: Origin) -> Self {
-        let mut operands = operands.into_iter();
-        let term: Arc<Term> = match [(); 4].map(|()| operands.next()) {
-            [None, ..] => Arc::new(Term { head, origin, operands: [] }),
-            [Some(a), None, ..] => Arc::new(Term { head, origin, operands: [a] }),
-            [Some(a), Some(b), None, _] => Arc::new(Term { head, origin, operands: [a, b] }),
-            [Some(a), Some(b), Some(c), None] => Arc::new(Term { head, origin, operands: [a, b, c] }),
+    /// A name's own origin is that of its use.
+    #[inline(always)]
+    pub(crate) fn leaf(head: Head, origin: Origin) -> Self {
+        match head {
+            Head::Name(name) => Self::Name(name),
+            Head::Literal(Literal::Integer {
+                negative: false,
+                magnitude: Magnitude(count @ ..=0xffff_ffff),
+            }) => Self::Count(count as u32, origin),
+            Head::Literal(Literal::Typed(Constant { ty, bits })) => Self::Constant(ty, bits, origin),
+            Head::Builtin(builtin) => Self::Builtin(builtin, origin),
+            _ => Self::of(head, [], origin),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn of<const N: usize>(head: Head, operands: [Expr; N], origin: Origin) -> Self {
+        let size = operands.iter().fold(1, |size: u16, operand| size.saturating_add(operand.size()));
+        let has_effect = head.has_effect() || operands.iter().any(Self::has_effect);
+        Self::Term(Arc::new(Term { head, origin, size, has_effect, operands }))
+    }
+
+    pub(crate) fn new(head: Head, operands: impl IntoIterator<Item = Expr>, origin: Origin) -> Self {
+        let mut operands = operands.into_iter().fuse();
+        match [(); 4].map(|()| operands.next()) {
+            [None, ..] => Self::leaf(head, origin),
+            [Some(a), None, ..] => Self::of(head, [a], origin),
+            [Some(a), Some(b), None, _] => Self::of(head, [a, b], origin),
+            [Some(a), Some(b), Some(c), None] => Self::of(head, [a, b, c], origin),
             _ => unreachable!("nothing takes more than three operands"),
-        };
-        Self::Term(term)
+        }
     }
 
     #[track_caller]
-    fn built(head: Head, operands: Vec<Expr>) -> Self {
+    fn built<const N: usize>(head: Head, operands: [Expr; N]) -> Self {
         match head {
             Head::Builtin(Builtin::GlobalId(axis)) => Self::InvocationId { axis },
             _ => Self::new(head, operands, Origin::caller()),
@@ -81,7 +129,7 @@ impl Expr {
 
     #[track_caller]
     fn literal(literal: Literal) -> Self {
-        Self::built(Head::Literal(literal), Vec::new())
+        Self::built(Head::Literal(literal), [])
     }
 
     #[track_caller]
@@ -91,30 +139,66 @@ impl Expr {
 
     /// A size in the header, which has no origin but its owner's.
     pub(crate) fn count(count: u32) -> Self {
-        Self::new(Head::Literal(Literal::count(count)), Vec::new(), Origin::default())
+        Self::Count(count, Origin::default())
     }
 
-    pub(crate) fn head(&self) -> std::borrow::Cow<'_, Head> {
-        match self {
-            Self::InvocationId { axis } => std::borrow::Cow::Owned(Head::Builtin(Builtin::GlobalId(*axis))),
-            Self::Term(term) => std::borrow::Cow::Borrowed(&term.head),
-        }
+    #[inline]
+    pub(crate) fn head(&self) -> Cow<'_, Head> {
+        Cow::Owned(match *self {
+            Self::InvocationId { axis } => Head::Builtin(Builtin::GlobalId(axis)),
+            Self::Name(ref name) => Head::Name(name.clone()),
+            Self::Count(count, _) => Head::Literal(Literal::count(count)),
+            Self::Constant(ty, bits, _) => Head::Literal(Literal::Typed(Constant { ty, bits })),
+            Self::Builtin(builtin, _) => Head::Builtin(builtin),
+            Self::Term(ref term) => return Cow::Borrowed(&term.head),
+        })
+    }
+
+    #[inline]
+    fn term(&self) -> Option<&Arc<Term>> {
+        if let Self::Term(term) = self { Some(term) } else { None }
     }
 
     /// The expressions directly within this one, in the order in which they are evaluated.
     #[inline]
     pub fn operands(&self) -> &[Expr] {
-        match self {
-            Self::InvocationId { .. } => &[],
-            Self::Term(term) => &term.operands,
-        }
+        self.term().map_or(&[], |term| &term.operands)
     }
 
+    #[inline]
     pub(crate) fn origin(&self) -> &Origin {
         match self {
             Self::InvocationId { .. } => &UNKNOWN,
+            Self::Name(name) => &name.origin,
+            Self::Count(_, origin) | Self::Constant(.., origin) | Self::Builtin(_, origin) => origin,
             Self::Term(term) => &term.origin,
         }
+    }
+
+    #[inline]
+    pub(crate) fn size(&self) -> u16 {
+        self.term().map_or(1, |term| term.size)
+    }
+
+    #[inline]
+    pub(crate) fn is_large(&self) -> bool {
+        self.size() > SMALL
+    }
+
+    #[inline]
+    pub(crate) fn has_effect(&self) -> bool {
+        self.term().is_some_and(|term| term.has_effect)
+    }
+
+    pub(crate) fn address(&self) -> Option<Address> {
+        self.term().map(|term| Arc::as_ptr(term).cast())
+    }
+
+    /// Its address, if it is large and a walk may come to it again: it has a clone, or it is a statement's
+    /// own operand, and that statement may have one.
+    pub(crate) fn recurring(&self, is_root: bool) -> Option<Address> {
+        let has_clone = self.term().is_some_and(|term| Arc::strong_count(term) > 1);
+        self.address().filter(|_| self.is_large() && (is_root || has_clone))
     }
 
     /// A `bool` literal.
@@ -168,47 +252,56 @@ impl Expr {
     /// The value of a constant, a variable or a parameter.
     #[track_caller]
     pub fn var(name: impl Into<Ident>) -> Self {
-        Self::built(Head::Name(Ident::here(name)), Vec::new())
+        Self::built(Head::Name(Ident::here(name)), [])
     }
 
     /// `len(array)`: the number of elements.
     #[track_caller]
     pub fn len(array: impl Into<Ident>) -> Self {
-        Self::built(Head::Len(Ident::here(array)), Vec::new())
+        Self::built(Head::Len(Ident::here(array)), [])
     }
 
     /// `array[index]`, or zero out of bounds.
     #[track_caller]
     pub fn load(array: impl Into<Ident>, index: Expr) -> Self {
-        Self::built(Head::Load(Ident::here(array)), vec![index])
+        Self::built(Head::Load(Ident::here(array)), [index])
     }
 
     /// `uniform_load(array[index])`: a load from a shared array, between two barriers.
     #[track_caller]
     pub fn uniform_load(array: impl Into<Ident>, index: Expr) -> Self {
-        Self::built(Head::UniformLoad(Ident::here(array)), vec![index])
+        Self::built(Head::UniformLoad(Ident::here(array)), [index])
     }
 
     /// `T(value)`: converts to the type `to`.
     #[track_caller]
     pub fn cast(to: DataType, value: Expr) -> Self {
-        Self::built(Head::to_type(to, Op::Convert), vec![value])
+        Self::built(Head::to_type(to, Op::Convert), [value])
     }
 
     /// `bitcast<T>(value)`: the same bits, as the type `to`.
     #[track_caller]
     pub fn bitcast(to: DataType, value: Expr) -> Self {
-        Self::built(Head::to_type(to, Op::Bitcast), vec![value])
+        Self::built(Head::to_type(to, Op::Bitcast), [value])
     }
 
     /// `atomic_cas(array[index], expected, new)`: stores `new` if the old value is `expected`.
     #[track_caller]
     pub fn atomic_cas(array: impl Into<Ident>, index: Expr, expected: Expr, new: Expr) -> Self {
-        Self::built(Head::Atomic(AtomicOp::Cas, Ident::here(array)), vec![index, expected, new])
+        Self::built(Head::Atomic(AtomicOp::Cas, Ident::here(array)), [index, expected, new])
     }
 }
 
 impl Head {
+    #[inline]
+    fn has_effect(&self) -> bool {
+        match self {
+            Self::UniformLoad(_) | Self::Atomic(..) => true,
+            Self::Literal(_) | Self::Name(_) | Self::Builtin(_) | Self::Len(_) => false,
+            Self::Apply(_) | Self::ConvertToPacked(_) | Self::Load(_) => false,
+        }
+    }
+
     /// The value or the array that this names.
     pub(crate) fn name_mut(&mut self) -> Option<&mut Ident> {
         match self {
@@ -252,28 +345,28 @@ macro_rules! constructors {
         #[doc = concat!("`", $text, "`")]
         #[track_caller]
         pub fn $name() -> Self {
-            Self::built(Head::Builtin($builtin), Vec::new())
+            Self::built(Head::Builtin($builtin), [])
         }
     )*};
     (atomics $($name:ident $op:ident;)*) => {$(
         #[doc = concat!("`", stringify!($name), "(array[index], value)`: gives the old value.")]
         #[track_caller]
         pub fn $name(array: impl Into<Ident>, index: Expr, value: Expr) -> Self {
-            Self::built(Head::Atomic(AtomicOp::$op, Ident::here(array)), vec![index, value])
+            Self::built(Head::Atomic(AtomicOp::$op, Ident::here(array)), [index, value])
         }
     )*};
     (operators $($name:ident($($operand:ident),*) $op:ident $text:literal;)*) => {$(
         #[doc = concat!("`", $text, "`")]
         #[track_caller]
         pub fn $name($($operand: Expr),*) -> Self {
-            Self::built(Head::Apply(Op::$op), vec![$($operand),*])
+            Self::built(Head::Apply(Op::$op), [$($operand),*])
         }
     )*};
     (functions $($name:ident($($operand:ident),*) $op:ident;)*) => {$(
         #[doc = concat!("The function `", stringify!($name), "` of the kernel language.")]
         #[track_caller]
         pub fn $name($($operand: Expr),*) -> Self {
-            Self::built(Head::Apply(Op::$op), vec![$($operand),*])
+            Self::built(Head::Apply(Op::$op), [$($operand),*])
         }
     )*};
 }

@@ -13,8 +13,11 @@
 //! | put one into another | [`Program::compose`] |
 
 mod argument;
+mod assign_op;
 mod build;
+mod collective;
 mod compose;
+mod dependence;
 mod effects;
 mod error;
 mod eval;
@@ -32,7 +35,9 @@ mod origin;
 mod outline;
 mod program;
 mod rewrite;
+mod scopes;
 mod signature;
+mod step;
 mod suggest;
 mod text;
 mod tree;
@@ -43,15 +48,17 @@ mod view;
 mod walk;
 
 pub use argument::{BufferAccess, BufferDecl, ParamDecl};
+pub use assign_op::AssignOp;
 pub use build::{
     Array, Atomic, BF16, Bits, Builder, Element, F16, Float, Integer, IntoVal, Number, ShortFloat, Val,
     ValueType, Var,
 };
+pub use collective::{CollectiveOp, CommGroup};
 pub use compose::Composition;
 pub use error::{Error, ErrorKind};
 pub use expr::Expr;
 pub use ident::Ident;
-pub use node::{AssignOp, CollectiveOp, CommGroup, Node};
+pub use node::Node;
 pub use op::OpKind;
 pub use program::Program;
 pub use rewrite::Rewriter;
@@ -61,20 +68,24 @@ pub use view::{AtomicKind, BuiltinKind, ExprKind, LiteralValue, NodeKind};
 /// What twinlane's other crates share. It is not part of the API, and changes without notice.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::collective::{Collective, CollectiveKind};
     pub use crate::effects::Effects;
     pub use crate::expr::Head;
     pub use crate::float_format::FloatFormat;
-    pub use crate::grid::{DefaultGrid, NoDefaultGrid};
     pub use crate::index::*;
     pub use crate::literal::{Constant, Literal};
     pub use crate::location::Location;
     pub use crate::node::Kind;
     pub use crate::op::{AtomicOp, Builtin, Class, Op, OpInfo, Slot, Syntax};
+    pub use crate::origin::line_starts;
     pub use crate::outline::{Entry, Outline, Part};
-    pub use crate::signature::{Buffer, LaunchExpr, LaunchFault, LaunchTerm, Signature};
+    pub use crate::signature::{
+        Buffer, DefaultGrid, LaunchExpr, LaunchFault, LaunchTerm, NoDefaultGrid, Signature,
+    };
+    pub use crate::step::Step;
     pub use crate::suggest::nearest;
     pub use crate::text::{LaneFile, Quoted, test_block};
     pub use crate::types::{Type, TypeKind};
     pub use crate::verified::*;
-    pub use crate::verify::{line_starts, locate, verify, verify_with_positions};
+    pub use crate::verify::{locate, verify, verify_with_positions};
 }

@@ -1,4 +1,10 @@
-//! The limits of the language. The verifier enforces them, and the parser those that a long text shows.
+//! The limits of the language. The verifier enforces them, and the census those that a long text shows.
+
+use std::fmt::Display;
+
+use crate::error::{Error, ErrorKind};
+use crate::ident::Ident;
+use crate::location::Location;
 
 /// Statements, with a shared region counted each time it appears.
 pub const MAX_STATEMENTS: usize = 1_000_000;
@@ -20,7 +26,30 @@ pub const MAX_BINDING: u32 = 65_535;
 /// shape that a browser will judge.
 pub const NESTED_ARMS: u32 = 8;
 
-/// What errors call the steps of a kernel whose later phases replay some.
-pub const STEPS_WITH_REPLAYS: &str =
-    "operations, with those that are worked out again after grid-wide points";
+pub const NESTED_BLOCKS: &str = "`if`s and loops within each other";
+pub const NESTED_REGIONS: &str = "regions within each other";
 pub const INSTEAD_OF_A_REPLAY: &str = "pass it through a buffer";
+
+pub fn too_many(location: impl Into<Location>, what: &str, limit: impl Display) -> Error {
+    Error::new(ErrorKind::Limit, location, format!("too many {what}: the limit is {limit}"))
+}
+
+pub fn too_many_replays(location: Location) -> Error {
+    let what = "operations, with those that are worked out again after grid-wide points";
+    too_many(location, what, MAX_STEPS).with_help(INSTEAD_OF_A_REPLAY)
+}
+
+pub fn too_many_private_bytes(location: Location, bytes: u64) -> Error {
+    too_many(location, &format!("bytes of private arrays ({bytes})"), MAX_PRIVATE_BYTES)
+}
+
+#[inline]
+pub fn check_arguments(kernel: &Ident, count: usize) -> Result<(), Error> {
+    if count > MAX_ARGUMENTS { Err(too_many(&kernel.origin, "arguments", MAX_ARGUMENTS)) } else { Ok(()) }
+}
+
+#[inline]
+pub fn check_binding(buffer: &Ident, binding: u32) -> Result<(), Error> {
+    let message = || format!("`{buffer}` has binding {binding}, and the limit is {MAX_BINDING}");
+    if binding > MAX_BINDING { Err(Error::new(ErrorKind::Header, &buffer.origin, message())) } else { Ok(()) }
+}

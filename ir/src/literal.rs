@@ -1,5 +1,6 @@
 //! Constants, and the literals that spell them.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -41,10 +42,21 @@ pub enum Literal {
         /// Whether a `-` touches it.
         negative: bool,
         /// The digits' value.
-        magnitude: u128,
+        magnitude: Magnitude,
     },
     /// With a point or an exponent, or `inf` or `nan`.
     Decimal(Decimal),
+}
+
+/// A `u128` that is aligned as a word, which makes every term of an expression smaller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(Rust, packed(8))]
+pub struct Magnitude(pub u128);
+
+impl<T: Into<u128>> From<T> for Magnitude {
+    fn from(number: T) -> Self {
+        Self(number.into())
+    }
 }
 
 /// Kept as text, since rounding it before its type is known would round twice.
@@ -114,28 +126,29 @@ impl Literal {
         if let Ok(truth) = text.parse::<bool>() {
             return Ok(Self::Typed(Constant { ty: Type::BOOL, bits: truth.into() }));
         }
-        let plain = text.replace('_', "");
+        let has_gaps = text.bytes().any(|byte| byte == b'_');
+        let plain: Cow<'_, str> = if has_gaps { text.replace('_', "").into() } else { text.into() };
         let unsigned = plain.strip_prefix('-').unwrap_or(&plain);
         let negative = unsigned.len() < plain.len();
         let is_hex = unsigned.starts_with("0x");
-        let suffix = Type::SCALARS[1..]
-            .iter()
-            .find(|ty| unsigned.ends_with(ty.name()) && !(is_hex && ty.is_float()))
-            .copied();
+        let is_suffix =
+            |ty: &Type| unsigned.as_bytes().last_chunk::<3>().is_some_and(|end| end == ty.name().as_bytes());
+        let suffix =
+            Type::SCALARS[1..].iter().copied().find(|ty| is_suffix(ty) && !(is_hex && ty.is_float()));
         let body = &unsigned[..unsigned.len() - suffix.map_or(0, |ty| ty.name().len())];
         let (digits, radix) = if is_hex { (&body[2..], 16) } else { (body, 10) };
-        let literal = if !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix)) {
+        let literal = if !digits.is_empty() && digits.bytes().all(|byte| char::from(byte).is_digit(radix)) {
             let magnitude = u128::from_str_radix(digits, radix)
                 .map_err(|_| format!("the integer `{text}` is too large for any type"))?;
-            Self::Integer { negative, magnitude }
-        } else if is_decimal(body) && !text.contains("._") {
+            Self::Integer { negative, magnitude: magnitude.into() }
+        } else if is_decimal(body) && !(has_gaps && text.contains("._")) {
             Self::Decimal(Decimal(plain[..usize::from(negative) + body.len()].into()))
         } else {
             return Err(format!(
                 "`{text}` is not a number; numbers look like `7`, `7i32`, `0xff` or `1.5e3`"
             ));
         };
-        suffix.map_or(Ok(literal.clone()), |ty| literal.fit(ty).map(Self::Typed))
+        if let Some(ty) = suffix { literal.fit(ty).map(Self::Typed) } else { Ok(literal) }
     }
 
     /// The type that this has where no place gives it one.
@@ -155,12 +168,12 @@ impl Literal {
     pub fn fit(&self, ty: Type) -> Result<Constant, String> {
         let bits = match *self {
             Self::Typed(constant) if constant.ty == ty => return Ok(constant),
-            Self::Integer { negative: false, magnitude: small @ ..=0x7fff_ffff } if ty.is_integer() => {
-                return Ok(Constant { ty, bits: small as u64 });
+            Self::Integer { negative: false, magnitude } if ty.is_integer() && magnitude.0 <= 0x7fff_ffff => {
+                return Ok(Constant { ty, bits: magnitude.0 as u64 });
             }
             Self::Integer { negative, magnitude } if ty.is_integer() => {
                 let (least, greatest) = ty.limits();
-                let number = i128::try_from(magnitude).unwrap_or(i128::MAX) * if negative { -1 } else { 1 };
+                let number = i128::try_from(magnitude.0).unwrap_or(i128::MAX) * if negative { -1 } else { 1 };
                 if number < least || number > greatest {
                     return Err(format!(
                         "`{self}` does not fit in `{ty}`, which holds {least} to {greatest}"
@@ -169,7 +182,7 @@ impl Literal {
                 ty.wrap(number)
             }
             Self::Integer { negative, magnitude } if ty.is_float() => {
-                let number = if ty == Type::F32 { (magnitude as f32).into() } else { magnitude as f64 };
+                let number = if ty == Type::F32 { (magnitude.0 as f32).into() } else { magnitude.0 as f64 };
                 ty.round(if negative { -number } else { number })
             }
             Self::Decimal(ref decimal) if ty.is_float() => decimal.round(ty),
@@ -191,7 +204,9 @@ impl Literal {
     pub fn append_as(&self, element: DataType, bytes: &mut Vec<u8>) -> Result<(), String> {
         let ty = element.value_type();
         let bits = match *self {
-            Self::Integer { negative: false, magnitude: bit @ 0..=1 } if ty == Type::BOOL => bit as u64,
+            Self::Integer { negative: false, magnitude } if ty == Type::BOOL && magnitude.0 <= 1 => {
+                magnitude.0 as u64
+            }
             _ => self.fit(ty)?.bits,
         };
         let mut room = [0; 8];
@@ -212,11 +227,18 @@ impl Literal {
 }
 
 fn is_decimal(text: &str) -> bool {
-    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
-    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, "0"));
-    let exponent = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
-    matches!(text, "inf" | "nan") || [whole, fraction, exponent].into_iter().all(is_digits)
+    fn after_digits(bytes: &[u8]) -> Option<&[u8]> {
+        let count = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then(|| &bytes[count..])
+    }
+    let mut rest = after_digits(text.as_bytes());
+    if let Some([b'.', fraction @ ..]) = rest {
+        rest = after_digits(fraction);
+    }
+    if let Some([b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..]) = rest {
+        rest = after_digits(exponent);
+    }
+    matches!(text, "inf" | "nan") || matches!(rest, Some([]))
 }
 
 impl fmt::Display for Literal {
@@ -227,8 +249,8 @@ impl fmt::Display for Literal {
                 let is_word = ty.is_float() && !ty.to_f64(*bits).is_finite();
                 write!(f, "{constant}{}{ty}", if is_word { "_" } else { "" })
             }
-            Self::Integer { negative, magnitude } => {
-                write!(f, "{}{magnitude}", if *negative { "-" } else { "" })
+            &Self::Integer { negative, magnitude: Magnitude(magnitude) } => {
+                write!(f, "{}{magnitude}", if negative { "-" } else { "" })
             }
             Self::Decimal(decimal) => f.write_str(&decimal.0),
         }

@@ -14,7 +14,7 @@ use crate::origin::Origin;
 use crate::program::Program;
 use crate::types::{DataType, Type};
 use crate::verify::expression_types;
-use crate::walk::{Visit, walk};
+use crate::walk::{ExprWalk, Met, Visit, walk};
 
 /// One node of the tree, without its children.
 #[derive(Clone)]
@@ -45,6 +45,8 @@ pub enum Part {
     Statement(Kind),
     /// Its children are its operands.
     Term(Head),
+    /// A large expression that was listed before. It has no children.
+    Repeat(Expr),
 }
 
 impl Part {
@@ -74,7 +76,7 @@ impl Part {
             Self::Collective(node) => node.names_mut(),
             Self::Statement(kind) => Vec::from_iter(kind.name_mut()),
             Self::Term(head) => Vec::from_iter(head.name_mut()),
-            _ => Vec::new(),
+            Self::Threads | Self::Block | Self::Region { .. } | Self::Repeat(_) => Vec::new(),
         }
     }
 
@@ -97,8 +99,8 @@ pub struct Entry {
 
 /// A program in the order of its text: each part, and then its children, one level deeper.
 ///
-/// The roots are the arguments, `threads`, and last the body. A subtree that the program shares is
-/// listed each time it appears. Edits must leave each part with the children that it takes.
+/// The roots are the arguments, `threads`, and last the body. A statement or a small expression that the
+/// program shares is listed each time it appears. Edits must leave each part with the children that it takes.
 #[derive(Clone)]
 #[allow(missing_docs)]
 pub struct Outline {
@@ -117,44 +119,49 @@ struct Children {
 
 impl Outline {
     /// Lists a program.
-    pub fn of(program: &Program) -> Self {
-        let (name, workgroup_size) = (program.name.clone(), program.workgroup_size);
-        let mut outline = Self { name, workgroup_size, entries: Vec::new() };
-        for BufferDecl { name, binding, access, element, length } in program.buffers.iter().cloned() {
-            outline.list(0, Part::Buffer { name, binding, access, element }, length.as_slice());
+    pub fn of<'a>(program: &'a Program) -> Self {
+        let (mut entries, mut exprs) = (Vec::new(), ExprWalk::default());
+        let mut list = |depth: usize, part: Part, operands: &'a [Expr]| {
+            entries.push(Entry { depth, part });
+            for operand in operands {
+                entries.extend(exprs.start(operand).map(|Met { expr, depth: below, is_repeat }| Entry {
+                    depth: depth + 1 + below,
+                    part: if is_repeat {
+                        Part::Repeat(expr.clone())
+                    } else {
+                        Part::Term(expr.head().into_owned())
+                    },
+                }));
+            }
+        };
+        for &BufferDecl { ref name, binding, access, element, ref length } in &program.buffers {
+            list(0, Part::Buffer { name: name.clone(), binding, access, element }, length.as_slice());
         }
         for param in &program.params {
-            outline.list(0, Part::Param { name: param.name.clone(), ty: param.ty }, &[]);
+            list(0, Part::Param { name: param.name.clone(), ty: param.ty }, &[]);
         }
-        program.threads.iter().for_each(|axes| outline.list(0, Part::Threads, axes));
-        outline.list(0, Part::Block, &[]);
+        program.threads.iter().for_each(|axes| list(0, Part::Threads, axes));
+        list(0, Part::Block, &[]);
         let mut depth = 1;
         for visit in walk(program.body()) {
             match visit {
                 Visit::Enter(node) => {
-                    outline.list(depth, Part::of(node), node.operands());
+                    list(depth, Part::of(node), node.operands());
                     if node.block(0).is_some() {
-                        outline.list(depth + 1, Part::Block, &[]);
+                        list(depth + 1, Part::Block, &[]);
                         depth += 2;
                     }
                 }
-                Visit::Else(..) => outline.list(depth - 1, Part::Block, &[]),
+                Visit::Else(..) => list(depth - 1, Part::Block, &[]),
                 Visit::Leave(node) => {
                     if node.block(1).is_some_and(<[Node]>::is_empty) {
-                        outline.list(depth - 1, Part::Block, &[]);
+                        list(depth - 1, Part::Block, &[]);
                     }
                     depth -= 2;
                 }
             }
         }
-        outline
-    }
-
-    fn list(&mut self, depth: usize, part: Part, operands: &[Expr]) {
-        self.entries.push(Entry { depth, part });
-        for (below, expr) in operands.iter().flat_map(Expr::walk_with_depth) {
-            self.entries.push(Entry { depth: depth + 1 + below, part: Part::Term(expr.head().into_owned()) });
-        }
+        Self { name: program.name.clone(), workgroup_size: program.workgroup_size, entries }
     }
 
     /// Builds the program that this lists. Only its names remember where they were written.
@@ -187,6 +194,7 @@ impl Outline {
                     siblings.exprs.push(Expr::InvocationId { axis });
                 }
                 Part::Term(head) => siblings.exprs.push(Expr::new(head, exprs, Origin::default())),
+                Part::Repeat(expr) => siblings.exprs.push(expr),
             }
         }
         program
@@ -226,18 +234,21 @@ impl Outline {
         self.entries.splice(self.subtree(at), forest.iter().map(moved));
     }
 
-    /// The type of each entry that is a term.
+    /// The type of each entry that is an expression.
     ///
     /// # Errors
     /// If the program is invalid.
     pub fn types(&self) -> Result<Vec<Option<Type>>, Error> {
-        let (mut in_body, body) = (expression_types(&self.program())?.into_iter(), self.body());
-        let mut types = vec![None; self.entries.len()];
-        for at in self.children_first() {
-            if let Part::Term(_) = self.entries[at].part {
-                types[at] = if at < body { Some(Type::U32) } else { in_body.next() };
-            }
-        }
-        Ok(types)
+        let program = self.program();
+        let (type_of, mut roots, mut pending) = (expression_types(&program)?, program.operands(), Vec::new());
+        let types = self.entries.iter().map(|entry| {
+            let is_term = matches!(entry.part, Part::Term(_));
+            let expr = (is_term || matches!(entry.part, Part::Repeat(_)))
+                .then(|| pending.pop().or_else(|| roots.next()))??;
+            pending.extend(expr.operands().iter().rev().filter(|_| is_term));
+            // The verifier tells nothing of the header, or of `gid`.
+            Some(type_of(expr).unwrap_or(Type::U32))
+        });
+        Ok(types.collect())
     }
 }

@@ -123,6 +123,13 @@ impl Program {
         self.buffers.iter().map(|buffer| &buffer.name).chain(self.params.iter().map(|param| &param.name))
     }
 
+    /// The expressions of the header and of every statement, in the order of the text.
+    pub(crate) fn operands(&self) -> impl Iterator<Item = &Expr> {
+        let header =
+            self.buffers.iter().flat_map(|buffer| &buffer.length).chain(self.threads.iter().flatten());
+        header.chain(self.walk().flat_map(Node::operands))
+    }
+
     /// The outermost statements. [`walk`](Self::walk) reaches all.
     pub fn body(&self) -> &[Node] {
         &self.body.0

@@ -3,7 +3,9 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use crate::expr::Expr;
+use rustc_hash::FxHashMap;
+
+use crate::expr::{Address, Expr};
 use crate::ident::Ident;
 use crate::node::{Block, Node};
 use crate::program::Program;
@@ -15,6 +17,9 @@ use crate::walk::{Visit, walk};
 /// [`expr`](Self::expr) for all within its operands; for each of its blocks
 /// [`enter_block`](Self::enter_block), the calls for the statements there, and
 /// [`leave_block`](Self::leave_block); and last [`node`](Self::node). What a method gives is not visited.
+///
+/// An expression of more than 64 terms that clones share is visited only where it first appears in a
+/// statement, as for [`Expr::rewrite`].
 ///
 /// ```
 /// use twinlane_ir::{Node, NodeKind, Program, Rewriter};
@@ -41,6 +46,12 @@ pub trait Rewriter {
         expr
     }
 
+    /// Whether [`expr`](Self::expr) would give the same now as in the statements before. It is asked as each
+    /// statement begins, and `true` saves visiting again the large expressions that it shares with those.
+    fn keeps_results(&mut self) -> bool {
+        false
+    }
+
     /// Gives what takes the place of a statement, whose operands and blocks are rewritten already.
     fn node(&mut self, node: Node) -> Vec<Node> {
         vec![node]
@@ -58,11 +69,18 @@ pub trait Rewriter {
     }
 }
 
+/// What the large expressions that may appear again have become.
+type Results = FxHashMap<Address, Expr>;
+
 struct OnExprs<F>(F);
 
 impl<F: FnMut(Expr) -> Expr> Rewriter for OnExprs<F> {
     fn expr(&mut self, expr: Expr) -> Expr {
         self.0(expr)
+    }
+
+    fn keeps_results(&mut self) -> bool {
+        true
     }
 }
 
@@ -71,6 +89,10 @@ struct OnNodes<F>(F);
 impl<F: FnMut(Node) -> Vec<Node>> Rewriter for OnNodes<F> {
     fn node(&mut self, node: Node) -> Vec<Node> {
         self.0(node)
+    }
+
+    fn keeps_results(&mut self) -> bool {
+        true
     }
 }
 
@@ -82,12 +104,16 @@ impl Program {
     pub fn rewrite(&self, rewriter: &mut (impl Rewriter + ?Sized)) -> Self {
         // Each open statement, after those before it in its block.
         let mut open: Vec<(Vec<Node>, Node)> = Vec::new();
-        let mut nodes = Vec::new();
+        let (mut nodes, mut results) = (Vec::new(), Results::default());
         rewriter.enter_block(None);
         for visit in walk(self.body()) {
             let (old, finished) = match visit {
                 Visit::Enter(old) => {
-                    let node = old.map_operands(|operand| operand.rewrite(|expr| rewriter.expr(expr)));
+                    if !rewriter.keeps_results() {
+                        results = Results::default();
+                    }
+                    let node =
+                        old.map_operands(|root| root.rewrite_with(&mut results, |it| rewriter.expr(it)));
                     if old.block(0).is_some() {
                         open.push((take(&mut nodes), node));
                         rewriter.enter_block(Some(old));
@@ -122,6 +148,7 @@ impl Program {
     }
 
     /// [`rewrite`](Self::rewrite) with a pass that only replaces expressions, each after its operands.
+    /// A large one that clones share is visited once in the whole program.
     #[must_use]
     pub fn rewrite_exprs(&self, replace: impl FnMut(Expr) -> Expr) -> Self {
         self.rewrite(&mut OnExprs(replace))
@@ -192,17 +219,32 @@ impl Node {
 
 impl Expr {
     /// Replaces each expression within this one after its operands, from left to right, and last itself.
+    ///
+    /// A part of more than 64 terms that clones share is visited only where it first appears, and its result
+    /// stands in each of its places. In an expression with an atomic or a `uniform_load`, whose every place
+    /// counts, that holds only from 65,535 terms on.
     #[must_use]
-    pub fn rewrite(&self, mut replace: impl FnMut(Self) -> Self) -> Self {
+    pub fn rewrite(&self, replace: impl FnMut(Self) -> Self) -> Self {
+        self.rewrite_with(&mut Results::default(), replace)
+    }
+
+    fn rewrite_with(&self, results: &mut Results, mut replace: impl FnMut(Self) -> Self) -> Self {
+        let is_written_out = self.has_effect() && self.size() < u16::MAX;
         // Each expression that is under way, with its operands so far.
         let mut open = Vec::new();
         let (mut old, mut operands) = (self, Vec::new());
         loop {
-            if let Some(next) = old.operands().get(operands.len()) {
+            let address = old.recurring(open.is_empty()).filter(|_| !is_written_out);
+            let new = if let Some(known) = address.and_then(|address| results.get(&address)) {
+                known.clone()
+            } else if let Some(next) = old.operands().get(operands.len()) {
                 open.push((std::mem::replace(&mut old, next), take(&mut operands)));
                 continue;
-            }
-            let new = replace(old.with_operands(operands));
+            } else {
+                let new = replace(old.with_operands(operands));
+                results.extend(address.map(|address| (address, new.clone())));
+                new
+            };
             let Some(parent) = open.pop() else { return new };
             (old, operands) = parent;
             operands.push(new);
@@ -227,10 +269,9 @@ impl Expr {
 
     /// Shares this expression if the operands are the very ones that it has.
     fn with_operands(&self, operands: Vec<Self>) -> Self {
-        let is_same = |pair: (&Self, &Self)| match pair {
-            (Self::Term(old), Self::Term(new)) => Arc::ptr_eq(old, new),
-            (Self::InvocationId { axis: old }, Self::InvocationId { axis: new }) => old == new,
-            _ => false,
+        let is_same = |(old, new): (&Self, &Self)| {
+            old.address() == new.address()
+                && (old.address().is_some() || old == new && old.origin().is(new.origin()))
         };
         if self.operands().iter().zip(&operands).all(is_same) {
             return self.clone();

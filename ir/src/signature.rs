@@ -5,6 +5,7 @@ use std::fmt;
 
 use crate::argument::BufferAccess;
 use crate::ident::Ident;
+use crate::index::StepId;
 use crate::op::Op;
 use crate::text::Quoted;
 use crate::types::{DataType, Type};
@@ -68,6 +69,26 @@ pub enum LaunchTerm {
     Keep(usize),
     /// The value that was kept under this number.
     Kept(usize),
+}
+
+/// The invocations that a kernel's default grid covers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DefaultGrid {
+    /// On each axis. Unlike `threads`, these may name an output's length, and a parameter of any integer
+    /// type, which then counts as the nearest `u32`.
+    pub threads: [LaunchExpr; 3],
+    /// Whether the kernel's body had a say, and not just its header.
+    pub is_inferred: bool,
+}
+
+/// Why a kernel has no default grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoDefaultGrid {
+    /// It has no `threads` and no writable buffer.
+    NoResults,
+    /// What `step` writes depends on the position on `axis`, and nothing tells where that ends.
+    #[allow(missing_docs)]
+    NoExtent { axis: u8, step: StepId },
 }
 
 /// The step at which a launch expression overflowed or divided by zero.

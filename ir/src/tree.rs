@@ -1,11 +1,14 @@
-//! Comparing, hashing and dropping trees of any depth, with no recursion.
+//! Comparing, hashing and dropping trees of any depth, with no recursion but on small expressions.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::expr::{Expr, Term};
+use rustc_hash::FxHashSet;
+
+use crate::collective::{CollectiveOp, CommGroup};
+use crate::expr::{Address, Expr, SMALL, Term};
 use crate::ident::Ident;
-use crate::node::{Block, CollectiveOp, CommGroup, Kind, Node};
+use crate::node::{Block, Kind, Node};
 use crate::walk::{Visit, walk};
 
 /// All of a statement but its operands and blocks.
@@ -30,19 +33,42 @@ fn label(node: &Node) -> Label<'_> {
     }
 }
 
-/// Compares two forests. `same` compares two roots, and queues their children.
-fn forests_equal<'a, T>(
-    left: &'a [T],
-    right: &'a [T],
-    same: impl Fn(&'a T, &'a T, &mut Vec<(&'a [T], &'a [T])>) -> bool,
-) -> bool {
-    let mut pending = Vec::new();
+#[derive(Default)]
+struct Comparison<'a> {
+    pending: Vec<(&'a Expr, &'a Expr)>,
+    /// The pairs of large expressions that are equal, unless something else that was compared is not.
+    seen: FxHashSet<[Option<Address>; 2]>,
+}
+
+impl<'a> Comparison<'a> {
+    fn exprs(&mut self, left: &'a [Expr], right: &'a [Expr]) -> bool {
+        self.pending.extend(left.iter().zip(right));
+        while let Some((a, b)) = self.pending.pop() {
+            let pair = [a.address(), b.address()];
+            let may_recur = a.recurring(false).or(b.recurring(false)).is_some();
+            if pair[0].is_some() && pair[0] == pair[1] || may_recur && !self.seen.insert(pair) {
+                continue;
+            }
+            if a.size() != b.size() || a.head() != b.head() {
+                return false;
+            }
+            self.pending.extend(a.operands().iter().zip(b.operands()));
+        }
+        left.len() == right.len()
+    }
+}
+
+fn nodes_equal(left: &[Node], right: &[Node]) -> bool {
+    let (mut comparison, mut pending) = (Comparison::default(), Vec::new());
     let mut next = Some((left, right));
     while let Some((left, right)) = next {
-        let is_shared = std::ptr::eq(left, right);
-        if !is_shared
-            && (left.len() != right.len() || !left.iter().zip(right).all(|(a, b)| same(a, b, &mut pending)))
-        {
+        let is_equal = std::ptr::eq(left, right)
+            || left.len() == right.len()
+                && left.iter().zip(right).all(|(a, b)| {
+                    pending.extend(a.blocks().zip(b.blocks()));
+                    label(a) == label(b) && comparison.exprs(a.operands(), b.operands())
+                });
+        if !is_equal {
             return false;
         }
         next = pending.pop();
@@ -50,19 +76,9 @@ fn forests_equal<'a, T>(
     true
 }
 
-fn nodes_equal(left: &[Node], right: &[Node]) -> bool {
-    forests_equal(left, right, |a, b, pending| {
-        pending.extend((0..2).filter_map(|index| a.block(index).zip(b.block(index))));
-        label(a) == label(b) && a.operands() == b.operands()
-    })
-}
-
 impl PartialEq for Expr {
     fn eq(&self, other: &Self) -> bool {
-        forests_equal(std::slice::from_ref(self), std::slice::from_ref(other), |a, b, pending| {
-            pending.push((a.operands(), b.operands()));
-            a.head() == b.head()
-        })
+        Comparison::default().exprs(std::slice::from_ref(self), std::slice::from_ref(other))
     }
 }
 
@@ -118,35 +134,43 @@ fn hash_nodes(nodes: &[Node], state: &mut impl Hasher) {
 }
 
 impl<Operands: AsMut<[Expr]> + ?Sized> Drop for Term<Operands> {
+    #[inline]
     fn drop(&mut self) {
-        let detach = |operands: &mut [Expr], pending: &mut Vec<Expr>| {
-            let inner = operands.iter_mut().filter(|operand| !operand.operands().is_empty());
-            pending.extend(inner.map(|operand| std::mem::replace(operand, Expr::InvocationId { axis: 0 })));
-        };
-        let mut pending = Vec::new();
-        detach(self.operands.as_mut(), &mut pending);
-        while let Some(mut expr) = pending.pop() {
-            if let Expr::Term(term) = &mut expr
-                && let Some(term) = Arc::get_mut(term)
-            {
-                detach(&mut term.operands, &mut pending);
-            }
+        if self.size > SMALL {
+            drop_large(self.operands.as_mut());
+        }
+    }
+}
+
+fn drop_large(operands: &mut [Expr]) {
+    let detach = |operands: &mut [Expr], pending: &mut Vec<Expr>| {
+        let large = operands.iter_mut().filter(|operand| operand.is_large());
+        pending.extend(large.map(|operand| std::mem::replace(operand, Expr::InvocationId { axis: 0 })));
+    };
+    let mut pending = Vec::new();
+    detach(operands, &mut pending);
+    while let Some(mut expr) = pending.pop() {
+        if let Expr::Term(term) = &mut expr
+            && let Some(term) = Arc::get_mut(term)
+        {
+            detach(&mut term.operands, &mut pending);
         }
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        let take = |nodes: &mut Arc<Vec<Node>>| Arc::get_mut(nodes).map(std::mem::take).unwrap_or_default();
-        let mut pending = take(&mut self.0);
-        while let Some(node) = pending.pop() {
-            match node {
-                Node::Region { body, .. } => pending.extend(Arc::into_inner(body).unwrap_or_default()),
-                Node::Statement(mut statement) => {
-                    statement.blocks.iter_mut().for_each(|block| pending.append(&mut take(&mut block.0)));
+        let take = |nodes: &mut Arc<Vec<Node>>| Arc::get_mut(nodes).map(std::mem::take);
+        let (mut next, mut pending) = (take(&mut self.0), Vec::new());
+        while let Some(mut nodes) = next {
+            for node in &mut nodes {
+                if let Node::Region { body, .. } = node {
+                    pending.extend(take(body));
+                } else if let Node::Statement(statement) = node {
+                    statement.blocks.iter_mut().for_each(|block| pending.extend(take(&mut block.0)));
                 }
-                _ => {}
             }
+            next = pending.pop();
         }
     }
 }

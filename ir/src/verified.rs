@@ -6,14 +6,13 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use crate::grid::{DefaultGrid, NoDefaultGrid};
+use crate::collective::Collective;
 use crate::ident::Ident;
 use crate::index::{ArrayId, IndexVec, RegionId, StepId, VariableId};
-use crate::literal::Constant;
 use crate::location::Location;
-use crate::node::{CollectiveOp, CommGroup};
-use crate::op::{AtomicOp, Builtin, Op};
-use crate::signature::Signature;
+use crate::program::Program;
+use crate::signature::{DefaultGrid, NoDefaultGrid, Signature};
+use crate::step::{Step, Traits};
 use crate::types::{DataType, Type};
 
 /// A program that has passed the verifier, which alone can make one. Clones share it.
@@ -63,16 +62,19 @@ pub struct Listing {
     pub uses_subgroups: bool,
     /// Where its steps were written, if that was asked for.
     pub positions: Option<Positions>,
-    pub(crate) default_grid: OnceLock<Result<DefaultGrid, NoDefaultGrid>>,
+    /// The program, if its steps rest on what its clones share. An equal one may then have other steps.
+    pub(crate) with_repeats: Option<Box<Program>>,
+    pub(crate) default_grid: OnceLock<Box<Result<DefaultGrid, NoDefaultGrid>>>,
 }
 
 impl Listing {
-    /// What a dispatch with no grid covers. It is worked out at the first call.
-    ///
-    /// # Errors
-    /// If the kernel does not tell.
-    pub fn default_grid(&self) -> Result<&DefaultGrid, NoDefaultGrid> {
-        self.default_grid.get_or_init(|| DefaultGrid::of(self)).as_ref().map_err(|&reason| reason)
+    /// What a step may do. A load from a `read` buffer is as good as an operation.
+    #[inline]
+    pub(crate) fn traits(&self, step: Step) -> Traits {
+        match step {
+            Step::Load { array, .. } if self.arrays[array].space == Space::ReadBuffer => Traits::NONE,
+            _ => step.traits(),
+        }
     }
 }
 
@@ -99,6 +101,10 @@ pub struct Position {
 pub struct TypeSet(u16);
 
 impl TypeSet {
+    /// Every kernel counts as having these.
+    pub(crate) const LEAST: Self = Self(1 << DataType::Bool as u16 | 1 << DataType::U32 as u16);
+
+    #[inline]
     pub(crate) fn insert(&mut self, ty: impl Into<DataType>) {
         self.0 |= 1 << ty.into() as u16;
     }
@@ -144,127 +150,6 @@ pub struct Array {
     pub is_atomic: bool,
 }
 
-/// One evaluation or statement. Those that open a block are closed by an `End`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs)]
-pub enum Step {
-    Constant(Constant),
-    Builtin(Builtin),
-    Param(u32),
-    Len(ArrayId),
-    Read(VariableId),
-    /// `ty` is the operation's `T`. `&&` and `||` come as `&` and `|`, after a `Lazy` block.
-    Apply {
-        op: Op,
-        ty: Type,
-        operands: [StepId; 3],
-    },
-    Load {
-        array: ArrayId,
-        index: StepId,
-    },
-    UniformLoad {
-        array: ArrayId,
-        index: StepId,
-    },
-    /// The second operand is read by `Cas` alone.
-    Atomic {
-        op: AtomicOp,
-        array: ArrayId,
-        index: StepId,
-        operands: [StepId; 2],
-    },
-
-    /// The first write to a variable is its declaration.
-    Write {
-        variable: VariableId,
-        value: StepId,
-    },
-    Store {
-        array: ArrayId,
-        index: StepId,
-        value: StepId,
-    },
-    /// A private array's declaration.
-    Clear(ArrayId),
-    Barrier,
-    Assert {
-        condition: StepId,
-        assertion: u32,
-    },
-
-    /// Opens a block of evaluations that run only if `condition` is `when`. Its value is used
-    /// after it, but only where that can't matter if the block was skipped.
-    Lazy {
-        condition: StepId,
-        when: bool,
-    },
-    If {
-        condition: StepId,
-    },
-    Else,
-    /// Its value is the loop variable.
-    For {
-        ty: Type,
-        start: StepId,
-        end: StepId,
-        step: StepId,
-    },
-    /// Opens a `while`: the evaluations of its condition follow, then `While`, then its body.
-    Loop,
-    While {
-        condition: StepId,
-    },
-    End,
-    Break,
-    Continue,
-    Return,
-
-    /// Regions nest with blocks, but one may hold a grid-wide point and so span phases.
-    EnterRegion(RegionId),
-    LeaveRegion,
-}
-
-impl Step {
-    /// The values that this step reads.
-    #[inline]
-    pub fn operands(&self) -> impl Iterator<Item = StepId> + use<> {
-        let (operands, count) = match *self {
-            Self::Apply { op, operands, .. } => (operands, op.arity()),
-            Self::Atomic { op, index, operands: [a, b], .. } => ([index, a, b], 1 + op.arity()),
-            Self::For { start, end, step, .. } => ([start, end, step], 3),
-            Self::Store { index, value, .. } => ([index, value, value], 2),
-            Self::Load { index: only, .. }
-            | Self::UniformLoad { index: only, .. }
-            | Self::Write { value: only, .. }
-            | Self::Assert { condition: only, .. }
-            | Self::Lazy { condition: only, .. }
-            | Self::If { condition: only }
-            | Self::While { condition: only } => ([only; 3], 1),
-            _ => ([StepId::default(); 3], 0),
-        };
-        operands.into_iter().take(count)
-    }
-
-    /// The array that this step reads or writes, with the index, and whether it writes.
-    #[inline]
-    pub fn access(&self) -> Option<(ArrayId, StepId, bool)> {
-        match *self {
-            Self::Load { array, index } | Self::UniformLoad { array, index } => Some((array, index, false)),
-            Self::Store { array, index, .. } | Self::Atomic { array, index, .. } => {
-                Some((array, index, true))
-            }
-            _ => None,
-        }
-    }
-
-    /// Whether an `End` closes this step.
-    #[inline]
-    pub fn opens_block(&self) -> bool {
-        matches!(self, Self::Lazy { .. } | Self::If { .. } | Self::For { .. } | Self::Loop)
-    }
-}
-
 /// The steps between two grid-wide points.
 #[derive(Clone, Debug, Default)]
 pub struct Phase {
@@ -282,39 +167,4 @@ pub struct GridPoint {
     pub collective: Option<Collective>,
     /// Where it stands.
     pub location: Location,
-}
-
-/// A collective over buffers, given by their positions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Collective {
-    /// Which one it is.
-    pub kind: CollectiveKind,
-    /// The buffer that it reads.
-    pub input: usize,
-    /// The buffer that it writes; the same one for those that work in place.
-    pub output: usize,
-    /// The ranks that take part.
-    pub group: CommGroup,
-}
-
-/// The kinds of collective.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum CollectiveKind {
-    AllGather,
-    ReduceScatter(CollectiveOp),
-    AllReduce(CollectiveOp),
-    Broadcast { root: u32 },
-}
-
-impl CollectiveKind {
-    /// The name in `.lane` text.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::AllGather => "all_gather",
-            Self::ReduceScatter(_) => "reduce_scatter",
-            Self::AllReduce(_) => "all_reduce",
-            Self::Broadcast { .. } => "broadcast",
-        }
-    }
 }

@@ -1,6 +1,8 @@
 //! Walks over trees of any depth, with no recursion.
 
-use crate::expr::Expr;
+use rustc_hash::FxHashSet;
+
+use crate::expr::{Address, Expr};
 use crate::node::{Kind, Node};
 use crate::program::Program;
 
@@ -44,7 +46,7 @@ pub(crate) fn is_else_if(otherwise: &[Node]) -> bool {
     matches!(otherwise, [Node::Statement(only)] if only.kind == Kind::If)
 }
 
-fn statements(nodes: &[Node]) -> impl Iterator<Item = &Node> {
+pub(crate) fn statements(nodes: &[Node]) -> impl Iterator<Item = &Node> {
     walk(nodes).filter_map(|visit| if let Visit::Enter(node) = visit { Some(node) } else { None })
 }
 
@@ -81,16 +83,74 @@ impl Node {
 
 impl Expr {
     /// This expression and all within it, each before its operands, from left to right.
+    ///
+    /// A part of more than 64 terms that clones share comes only where it first appears.
     pub fn walk(&self) -> impl Iterator<Item = &Self> {
-        self.walk_with_depth().map(|(_, expr)| expr)
+        let mut walk = ExprWalk::default();
+        walk.start(self);
+        walk.filter(|met| !met.is_repeat).map(|met| met.expr)
+    }
+}
+
+/// Visits expressions, each before its operands. It goes into a large one only the first time.
+#[derive(Default)]
+pub(crate) struct ExprWalk<'a> {
+    pending: Vec<(usize, &'a Expr)>,
+    seen: FxHashSet<Address>,
+    skips_small: bool,
+}
+
+pub(crate) struct Met<'a> {
+    pub expr: &'a Expr,
+    pub depth: usize,
+    pub is_repeat: bool,
+}
+
+impl<'a> ExprWalk<'a> {
+    /// Goes on with another expression, and remembers those before it.
+    pub fn start(&mut self, root: &'a Expr) -> &mut Self {
+        self.pending.push((0, root));
+        self
+    }
+}
+
+impl<'a> Iterator for ExprWalk<'a> {
+    type Item = Met<'a>;
+
+    fn next(&mut self) -> Option<Met<'a>> {
+        let (depth, expr) = self.pending.pop()?;
+        let is_repeat = expr.recurring(depth == 0).is_some_and(|address| !self.seen.insert(address));
+        if !is_repeat {
+            let operands = expr.operands().iter().filter(|operand| !self.skips_small || operand.is_large());
+            self.pending.extend(operands.rev().map(|operand| (depth + 1, operand)));
+        }
+        Some(Met { expr, depth, is_repeat })
+    }
+}
+
+/// The large expressions that appear more than once among these and their parts.
+#[derive(Default)]
+pub(crate) struct Repeats(FxHashSet<Address>);
+
+impl Repeats {
+    pub fn among<'a>(roots: impl IntoIterator<Item = &'a Expr>) -> Self {
+        let (mut walk, mut repeats) =
+            (ExprWalk { skips_small: true, ..ExprWalk::default() }, Self::default());
+        for root in roots.into_iter().filter(|root| root.is_large()) {
+            repeats
+                .0
+                .extend(walk.start(root).filter(|met| met.is_repeat).filter_map(|met| met.expr.address()));
+        }
+        repeats
     }
 
-    pub(crate) fn walk_with_depth(&self) -> impl Iterator<Item = (usize, &Self)> {
-        let mut pending = vec![(0, self)];
-        std::iter::from_fn(move || {
-            let (depth, expr) = pending.pop()?;
-            pending.extend(expr.operands().iter().rev().map(|operand| (depth + 1, operand)));
-            Some((depth, expr))
-        })
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The expression's address, if it is one of them.
+    #[inline]
+    pub fn find(&self, expr: &Expr) -> Option<Address> {
+        expr.address().filter(|address| self.0.contains(address))
     }
 }

@@ -11,6 +11,7 @@ mod limits;
 mod optimiser;
 mod options;
 mod passes_off;
+mod sharing;
 mod subgroups;
 
 use std::sync::LazyLock;

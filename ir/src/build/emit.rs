@@ -7,9 +7,10 @@ use super::names::Names;
 use super::plan::{Fate, plan};
 use super::tape::{Call, Construct, Entry, Id, Tape};
 use crate::argument::{BufferDecl, ParamDecl};
+use crate::assign_op::AssignOp;
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
-use crate::node::{AssignOp, Block, Kind, Node};
+use crate::node::{Block, Kind, Node};
 use crate::op::Op;
 use crate::program::{Misuse, Program};
 

@@ -2,8 +2,9 @@
 
 use super::tape::{Call, Construct, Id};
 use super::{Array, Builder, Element, Handle, Integer, IntoVal, Operand, Val};
+use crate::collective::{CollectiveOp, CommGroup};
 use crate::ident::Ident;
-use crate::node::{CollectiveOp, CommGroup, Kind, Node};
+use crate::node::{Kind, Node};
 use crate::op::Op;
 
 macro_rules! plain_statements {

@@ -1,12 +1,13 @@
 //! Checks that a guest can run in its host as it was asked to.
 
-use super::Composition;
+use super::composition::Composition;
 use crate::argument::{BufferDecl, ParamDecl};
 use crate::error::{Error, ErrorKind, Faults};
 use crate::ident::Ident;
 use crate::op::Builtin;
 use crate::program::Program;
-use crate::verified::{Space, Step, Verified};
+use crate::step::{Step, Traits};
+use crate::verified::{Space, Verified};
 
 pub(super) fn check(
     host: &Program,
@@ -91,7 +92,7 @@ fn check_buffer(
 fn check_workgroup(host: &Program, guest: &Program, verified: &Verified) -> Result<(), Error> {
     let sees_workgroup = |step: &Step| match step {
         Step::Builtin(builtin) => !matches!(builtin, Builtin::GlobalId(_)),
-        _ => *step == Step::Barrier,
+        _ => step.traits().has(Traits::CONVERGES),
     };
     let (outer, inner) = (host.workgroup_size, guest.workgroup_size);
     let reason = if outer[1..] != inner[1..] {

@@ -3,11 +3,10 @@
 use crate::argument::BufferDecl;
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head};
-use crate::grid::NoDefaultGrid;
 use crate::ident::Ident;
 use crate::origin::Origin;
 use crate::program::{Program, one_thread};
-use crate::signature::{LaunchExpr, LaunchTerm};
+use crate::signature::{LaunchExpr, LaunchTerm, NoDefaultGrid};
 use crate::types::DataType;
 use crate::verified::Verified;
 

@@ -1,5 +1,7 @@
 //! Renames declarations together with their uses.
 
+use std::mem::take;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::expr::Expr;
@@ -7,6 +9,7 @@ use crate::ident::Ident;
 use crate::node::Node;
 use crate::program::Program;
 use crate::rewrite::Rewriter;
+use crate::scopes::{Mark, Scopes};
 
 /// The names that are in use.
 #[derive(Default)]
@@ -38,35 +41,47 @@ pub(super) fn rename(
     arguments: FxHashMap<Ident, Ident>,
     choose: impl FnMut(&Ident) -> Ident,
 ) -> Program {
-    program.rewrite(&mut Renamer { choose, visible: arguments, blocks: Vec::new(), counters: Vec::new() })
+    let mut scopes = Scopes::default();
+    arguments.into_iter().for_each(|(old, new)| scopes.declare(old, Some(new)));
+    program.rewrite(&mut Renamer {
+        choose,
+        scopes,
+        blocks: Vec::new(),
+        counters: Vec::new(),
+        has_closed: false,
+    })
 }
 
 struct Renamer<F> {
     choose: F,
     /// The new name for each old one that is in scope.
-    visible: FxHashMap<Ident, Ident>,
-    /// The declarations of each open block, with what they shadow.
-    blocks: Vec<Vec<(Ident, Option<Ident>)>>,
+    scopes: Scopes<Ident, Ident>,
+    blocks: Vec<Mark>,
     /// The new names of the open `for`s' variables.
     counters: Vec<Ident>,
+    /// Whether a name has gone out of scope since the last statement began.
+    has_closed: bool,
 }
 
 impl<F: FnMut(&Ident) -> Ident> Renamer<F> {
     fn declare(&mut self, old: &Ident) -> Ident {
         let new = (self.choose)(old);
-        let shadowed = self.visible.insert(old.bare(), new.clone());
-        self.blocks.last_mut().expect("a statement stands in a block").push((old.bare(), shadowed));
+        self.scopes.declare(old.bare(), Some(new.clone()));
         new
     }
 
     fn new_name(&self, old: &str) -> Option<Ident> {
-        self.visible.get(&old.into()).cloned()
+        self.scopes.get(&old.into()).cloned()
     }
 }
 
 impl<F: FnMut(&Ident) -> Ident> Rewriter for Renamer<F> {
     fn expr(&mut self, expr: Expr) -> Expr {
         expr.map_names(|old| self.new_name(old))
+    }
+
+    fn keeps_results(&mut self) -> bool {
+        !take(&mut self.has_closed) & (take(&mut self.scopes.shadowings) == 0)
     }
 
     fn node(&mut self, node: Node) -> Vec<Node> {
@@ -78,7 +93,7 @@ impl<F: FnMut(&Ident) -> Ident> Rewriter for Renamer<F> {
     }
 
     fn enter_block(&mut self, owner: Option<&Node>) {
-        self.blocks.push(Vec::new());
+        self.blocks.push(self.scopes.mark());
         if let Some(old) = owner.and_then(Node::declares) {
             let new = self.declare(old);
             self.counters.push(new);
@@ -86,12 +101,7 @@ impl<F: FnMut(&Ident) -> Ident> Rewriter for Renamer<F> {
     }
 
     fn leave_block(&mut self, nodes: Vec<Node>) -> Vec<Node> {
-        for (old, shadowed) in self.blocks.pop().into_iter().flatten().rev() {
-            match shadowed {
-                Some(new) => self.visible.insert(old, new),
-                None => self.visible.remove(&old),
-            };
-        }
+        self.has_closed |= self.scopes.close(self.blocks.pop().unwrap_or_default());
         nodes
     }
 }

@@ -53,6 +53,10 @@ fn unless(condition: Expr, origin: &Origin) -> Node {
 }
 
 impl Rewriter for Returns {
+    fn keeps_results(&mut self) -> bool {
+        true
+    }
+
     fn node(&mut self, node: Node) -> Vec<Node> {
         let is_outermost = self.blocks.len() == 1;
         let block = self.blocks.last_mut().expect("a statement stands in a block");
@@ -64,7 +68,7 @@ impl Rewriter for Returns {
         // What is added takes the place of the statement that calls for it, in errors too.
         let origin = &node.origin().clone();
         let statement = |kind, operands| Node::new(kind, operands, Vec::new(), origin.clone());
-        let flag = Expr::new(Head::Name(self.flag.clone()), Vec::new(), origin.clone());
+        let flag = Expr::Name(self.flag.written_at(origin.clone()));
         let set = statement(Kind::Assign { name: self.flag.clone(), op: None }, vec![Expr::bool(true)]);
         let leave = statement(Kind::Break, Vec::new());
         self.times_set += usize::from(is_return);

@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 use super::guards::Guards;
 use super::size::Size;
 use super::values::Values;
+use crate::dependence::{Graph, NodeId};
 use crate::index::{ArrayId, IndexVec, StepId, table};
 use crate::op::{Builtin, Op};
+use crate::step::{Step, Traits};
 use crate::types::Type;
-use crate::verified::Step;
-use crate::verify::dependence::{Graph, NodeId};
 
 /// A set of the flags below, and in the other bits, of hints: extents past which some input runs out.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -66,7 +66,7 @@ impl Evidence {
                 && !listing.arrays[array].space.is_buffer()
             {
                 edges.extend(writes.then_some((node, contents[array])));
-                edges.extend((!matches!(step, Step::Store { .. })).then_some((contents[array], node)));
+                edges.extend(step.traits().has(Traits::READS_MEMORY).then_some((contents[array], node)));
             }
         }
         edges.sort_unstable();
@@ -132,8 +132,10 @@ fn hint(values: &Values<'_>, guards: &Guards, id: StepId, axis: u8) -> Option<Si
     let guard = guards.of(id);
     let until = |condition, truth| values.guard(condition, truth, axis).extent().cloned();
     let is_filler = |arm| matches!(values.source(arm), Step::Constant(_) | Step::Param(_) | Step::Read(_));
-    match values.listing.steps[id] {
-        Step::Write { .. } | Step::Store { .. } | Step::Atomic { .. } => guard.extent().cloned(),
+    let step = values.listing.steps[id];
+    let writes = step.traits().has(Traits::WRITES_VARIABLE) || matches!(step.access(), Some((.., true)));
+    match step {
+        _ if writes => guard.extent().cloned(),
         _ if guard.bound.is_some() => None,
         Step::Load { array, index } => elements_until(values, array, index, axis),
         Step::Apply { op: Op::Convert(_), ty: Type::BOOL, operands: [condition, ..] } => {

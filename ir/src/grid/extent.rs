@@ -2,15 +2,15 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::NoDefaultGrid;
 use super::evidence::{Evidence, Grounds};
 use super::guards::Guards;
 use super::size::Size;
 use super::values::{Values, either};
+use crate::dependence::Graph;
 use crate::index::{ArrayId, StepId, each};
 use crate::op::{Builtin, Op};
-use crate::verified::Step;
-use crate::verify::dependence::Graph;
+use crate::signature::NoDefaultGrid;
+use crate::step::{Step, Traits};
 
 pub(super) struct Extent {
     /// The extents that may lie past the least grid.
@@ -110,17 +110,19 @@ impl Effects<'_> {
     /// `None` for a step that leaves nothing behind.
     fn need(&mut self, id: StepId) -> Option<Need> {
         let listing = self.values.listing;
-        match listing.steps[id] {
-            Step::Store { array, index, .. } | Step::Atomic { array, index, .. } => {
+        match listing.steps[id].access() {
+            Some((array, index, true)) => {
                 listing.arrays[array].space.is_buffer().then(|| self.need_of_write(id, array, index))
             }
-            Step::Assert { .. } => Some(match self.guards.of(id).bound.clone() {
-                Some(bound) if self.is_few(&bound) => Need::Few,
-                Some(bound) => Need::Extent(bound),
-                None if self.evidence.of(id).has(Grounds::STRIDE) => Need::Nothing,
-                None if self.evidence.of(id).has(Grounds::LAST_HINT) => Need::AllInputs,
-                None => self.hint(self.evidence.of(id)).map_or(Need::Nothing, Need::Guess),
-            }),
+            _ if listing.steps[id].traits().has(Traits::REPORTS) => {
+                Some(match self.guards.of(id).bound.clone() {
+                    Some(bound) if self.is_few(&bound) => Need::Few,
+                    Some(bound) => Need::Extent(bound),
+                    None if self.evidence.of(id).has(Grounds::STRIDE) => Need::Nothing,
+                    None if self.evidence.of(id).has(Grounds::LAST_HINT) => Need::AllInputs,
+                    None => self.hint(self.evidence.of(id)).map_or(Need::Nothing, Need::Guess),
+                })
+            }
             _ => None,
         }
     }

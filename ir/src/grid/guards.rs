@@ -4,8 +4,8 @@ use super::size::Size;
 use super::values::{Values, both, either};
 use crate::index::{IndexVec, StepId};
 use crate::op::Op;
+use crate::step::Step;
 use crate::types::Type;
-use crate::verified::Step;
 
 /// How many positions pass a test.
 #[derive(Clone, Default)]

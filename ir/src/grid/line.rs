@@ -4,7 +4,7 @@ use super::size::{Product, Size};
 use super::values::{COUNTER, Change, Values, is_linear};
 use crate::index::StepId;
 use crate::op::{Builtin, Op};
-use crate::verified::Step;
+use crate::step::Step;
 
 /// A constant factor this large makes a hash, which wraps, and no stride.
 const HASH_FACTOR: u32 = 1 << 24;

@@ -23,37 +23,28 @@ mod size;
 mod ticket;
 mod values;
 
-use crate::index::StepId;
+use crate::dependence::Graph;
 use crate::op::Builtin;
-use crate::signature::{LaunchExpr, LaunchFault, Signature};
-use crate::verified::{Listing, Step};
-use crate::verify::dependence::Graph;
+use crate::signature::{DefaultGrid, LaunchFault, NoDefaultGrid, Signature};
+use crate::step::{Step, Traits};
+use crate::verified::Listing;
 use extent::Extent;
 use size::Size;
 use values::Values;
 
-/// The invocations that a kernel's default grid covers.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DefaultGrid {
-    /// On each axis. Unlike `threads`, these may name an output's length, and a parameter of any integer
-    /// type, which then counts as the nearest `u32`.
-    pub threads: [LaunchExpr; 3],
-    /// Whether the kernel's body had a say, and not just its header.
-    pub is_inferred: bool,
-}
-
-/// Why a kernel has no default grid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NoDefaultGrid {
-    /// It has no `threads` and no writable buffer.
-    NoResults,
-    /// What `step` writes depends on the position on `axis`, and nothing tells where that ends.
-    #[allow(missing_docs)]
-    NoExtent { axis: u8, step: StepId },
+impl Listing {
+    /// What a dispatch with no grid covers. It is worked out at the first call.
+    ///
+    /// # Errors
+    /// If the kernel does not tell.
+    pub fn default_grid(&self) -> Result<&DefaultGrid, NoDefaultGrid> {
+        let grid = self.default_grid.get_or_init(|| Box::new(DefaultGrid::of(self)));
+        grid.as_ref().as_ref().map_err(|&reason| reason)
+    }
 }
 
 impl DefaultGrid {
-    pub(crate) fn of(listing: &Listing) -> Result<Self, NoDefaultGrid> {
+    fn of(listing: &Listing) -> Result<Self, NoDefaultGrid> {
         let signature = &listing.signature;
         if let Some(threads) = &signature.threads {
             return Ok(Self { threads: threads.clone(), is_inferred: false });
@@ -107,12 +98,12 @@ impl DefaultGrid {
 
 /// The commonest kernels write only at `gid.x`, which needs no analysis.
 fn is_elementwise(listing: &Listing) -> bool {
-    listing.steps.iter().all(|step| match *step {
-        Step::Store { array, index, .. } | Step::Atomic { array, index, .. } => {
+    listing.steps.iter().all(|step| match (step.access(), step) {
+        (Some((array, index, true)), _) => {
             !listing.arrays[array].space.is_buffer()
                 || listing.steps[index] == Step::Builtin(Builtin::GlobalId(0))
         }
-        Step::Builtin(Builtin::GlobalId(1..) | Builtin::WorkgroupId(1..)) | Step::Assert { .. } => false,
-        _ => true,
+        (_, Step::Builtin(Builtin::GlobalId(1..) | Builtin::WorkgroupId(1..))) => false,
+        _ => !step.traits().has(Traits::REPORTS),
     })
 }

@@ -2,7 +2,8 @@
 
 use crate::index::{ArrayId, StepId};
 use crate::op::{AtomicOp, Builtin};
-use crate::verified::{Listing, Space, Step};
+use crate::step::{Step, Traits};
+use crate::verified::{Listing, Space};
 
 /// The result of adding a constant to a fixed element of a buffer, outside any loop.
 #[derive(Clone, Copy)]
@@ -33,7 +34,7 @@ impl Ticket {
             match (step, in_loop.last().copied()) {
                 (Step::End, _) => in_loop.truncate(in_loop.len() - 1),
                 (_, outer) if step.opens_block() => {
-                    in_loop.push(outer == Some(true) || matches!(step, Step::For { .. } | Step::Loop));
+                    in_loop.push(outer == Some(true) || step.traits().has(Traits::LOOPS));
                 }
                 (
                     Step::Atomic { op: AtomicOp::Add, array, index, operands: [amount, _] },

@@ -4,10 +4,11 @@ use std::cell::Cell;
 
 use super::size::{Product, Size};
 use super::ticket::Ticket;
+use crate::dependence::Graph;
 use crate::index::{IndexVec, StepId, VariableId, table};
 use crate::op::{Builtin, Op};
-use crate::verified::{Listing, Step};
-use crate::verify::dependence::Graph;
+use crate::step::Step;
+use crate::verified::Listing;
 
 /// The steps that one question may look at. That keeps the analysis linear, and its recursion shallow.
 const FUEL: u32 = 96;

@@ -3,10 +3,15 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use super::lexer::{Lexeme, Token, unescape};
+use rustc_hash::FxHashMap;
+
+use super::census::Census;
+use super::lexer::{Lexeme, Token, plain_count, unescape};
+use super::pending::Stacks;
 use super::tokens::Tokens;
 use crate::error::{Error, ErrorKind, Faults};
-use crate::ident::Ident;
+use crate::expr::Expr;
+use crate::ident::{Ident, RecentNames};
 use crate::literal::Literal;
 use crate::op::Builtin;
 use crate::origin::{Origin, Source};
@@ -19,16 +24,26 @@ pub(super) struct Shadowed(u8);
 impl Shadowed {
     pub const ALL: Self = Self(u8::MAX);
 
-    fn bit(name: &str) -> u8 {
-        Builtin::all(0).iter().position(|builtin| builtin.parts().0 == name).map_or(0, |index| 1 << index)
+    #[inline]
+    fn bit(name: &[u8]) -> u8 {
+        Builtin::all(0)
+            .iter()
+            .position(|builtin| builtin.parts().0.as_bytes() == name)
+            .map_or(0, |index| 1 << index)
     }
 
     pub fn declare(&mut self, name: &Ident) {
-        self.0 |= Self::bit(name.as_str());
+        self.0 |= Self::bit(name.as_str().as_bytes());
     }
 
     pub fn hides(self, name: &str) -> bool {
-        self.0 & Self::bit(name) != 0
+        self.0 & Self::bit(name.as_bytes()) != 0
+    }
+
+    /// Whether `name` is that of a built-in value which is not hidden.
+    #[inline]
+    pub fn leaves(self, name: &[u8]) -> bool {
+        !self.0 & Self::bit(name) != 0
     }
 }
 
@@ -40,6 +55,12 @@ pub(super) struct Cursor<'a> {
     pub faults: Faults,
     /// Whether tests are only checked, which saves keeping their data.
     pub drops_tests: bool,
+    /// While this is set, the kernel is only counted, and no tree is kept.
+    pub census: Option<Box<Census>>,
+    pub stacks: Stacks,
+    /// The expression that has each label.
+    pub labels: FxHashMap<&'a str, Expr>,
+    names: RecentNames,
     /// The latest position at which keywords were looked for in vain, and those keywords.
     missed: (usize, Vec<&'static str>),
 }
@@ -60,30 +81,18 @@ impl DerefMut for Cursor<'_> {
     }
 }
 
-/// The text as errors show it.
-pub(super) fn source(name: &str, mut text: String) -> Arc<Source> {
-    // A carriage return alone ends a line too. As a line feed it moves nothing, and errors count it.
-    let mut from = 0;
-    while let Some(at) = text[from..].find('\r').map(|offset| from + offset) {
-        from = at + 1;
-        if !text[from..].starts_with('\n') {
-            text.replace_range(at..from, "\n");
-        }
-    }
-    Arc::new(Source { name: name.to_owned(), text })
-}
-
 impl<'a> Cursor<'a> {
     pub fn new(name: &str, text: &'a str) -> Self {
-        let (shadowed, faults, drops_tests, missed) = Default::default();
-        Self {
-            source: source(name, text.to_owned()),
-            tokens: Tokens::new(text),
-            shadowed,
-            faults,
-            drops_tests,
-            missed,
-        }
+        let (source, tokens) = (Source::new(name, text), Tokens::new(text));
+        let (shadowed, faults, drops_tests, census, stacks, labels, names, missed) = Default::default();
+        Self { source, tokens, shadowed, faults, drops_tests, census, stacks, labels, names, missed }
+    }
+
+    /// Tells the census, if there is one, of what is being read.
+    #[inline(always)]
+    pub fn tally(&mut self, note: impl FnOnce(&mut Census) -> Result<(), Error>) -> Result<(), Error> {
+        let Some(census) = &mut self.census else { return Ok(()) };
+        note(census).inspect_err(|error| census.excess = Some(error.clone()))
     }
 
     #[inline(always)]
@@ -95,6 +104,17 @@ impl<'a> Cursor<'a> {
             self.miss(text);
         }
         seen
+    }
+
+    /// Passes one of these words, and gives its position among them.
+    #[inline(always)]
+    pub fn one_of(&mut self, words: impl Iterator<Item = &'static str> + Clone) -> Option<usize> {
+        let found = words.clone().position(|word| self.sees(0, word));
+        match found {
+            Some(_) => self.advance(1),
+            None => words.for_each(|word| self.miss(word)),
+        }
+        found
     }
 
     /// Notes a word that could have stood here, for an error to suggest.
@@ -114,38 +134,53 @@ impl<'a> Cursor<'a> {
         keywords: impl IntoIterator<Item = &'k str>,
     ) -> Error {
         match self.previous.token {
-            Token::Word(word) if self.previous.start == start => error.with_suggestion(word, keywords),
+            Token::Word if self.previous.start == start => {
+                error.with_suggestion(self.spelling(self.previous), keywords)
+            }
             _ => error,
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, text: &'static str) -> Result<(), Error> {
-        if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+        if self.eat(text) { Ok(()) } else { Err(self.lacks(text)) }
+    }
+
+    #[cold]
+    fn lacks(&self, text: &str) -> Error {
+        self.expected(&format!("`{text}`"))
     }
 
     /// From the token at `start` to the last one read, or that token alone if it is still to be read.
+    #[inline(always)]
     pub fn origin_from(&self, start: usize) -> Origin {
-        let last = if self.position() > start { &self.previous } else { self.lexeme(0) };
+        let last = if self.position() > start { self.previous } else { self.lexeme(0) };
         Origin::new(&self.source, start..last.end)
+    }
+
+    #[inline(always)]
+    pub fn origin_of(&self, lexeme: Lexeme) -> Origin {
+        Origin::new(&self.source, lexeme.start..lexeme.end)
     }
 
     pub fn error_from(&self, start: usize, message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Syntax, &self.origin_from(start), message)
     }
 
+    #[cold]
     pub fn expected(&self, what: &str) -> Error {
-        let Lexeme { token, start, end } = *self.lexeme(0);
+        let (token, word) = (self.peek(0), self.word());
+        let first = word.chars().next().unwrap_or_default();
         let message = match token {
-            Token::Stray(c) => format!("the character {c:?} has no meaning here"),
+            Token::Stray => format!("the character {first:?} has no meaning here"),
             Token::UnclosedComment => "this comment never ends; close it with `*/`".into(),
-            Token::Unclosed(quote) => format!("this text never ends; close it with {quote}"),
+            Token::Unclosed => format!("this text never ends; close it with {first}"),
             Token::End => format!("expected {what}, found the end of the file"),
-            _ => format!("expected {what}, found `{}`", &self.source.text[start..end]),
+            _ => format!("expected {what}, found `{}`", &self.source.text[self.position()..][..word.len()]),
         };
         let error = self.error_from(self.position(), message);
         match token {
-            Token::Word(word) if self.missed.0 == self.position() => {
+            Token::Word if self.missed.0 == self.position() => {
                 // A message that names one word needs no help.
                 let others = self.missed.1.iter().copied().filter(|missed| *missed != what.trim_matches('`'));
                 error.with_suggestion(word, others)
@@ -154,38 +189,48 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn name(&mut self) -> Result<Ident, Error> {
-        let name = match self.peek(0) {
-            Token::Word(text) => Ident::at(text, self.origin_from(self.position())),
-            Token::Name(text) => self.unescaped(text)?,
-            Token::Symbol(word) | Token::Literal(word) if word.starts_with(char::is_alphabetic) => {
+        if matches!(self.peek(0), Token::Word) { Ok(self.take_as(self.word())) } else { self.other_name() }
+    }
+
+    fn other_name(&mut self) -> Result<Ident, Error> {
+        let word = self.word();
+        match self.peek(0) {
+            Token::Name => self.unescaped(),
+            Token::Reserved | Token::Literal if word.starts_with(char::is_alphabetic) => {
                 let help = format!("`{word}` is reserved; to use it as a name, put it between backticks");
-                return Err(self.expected("a name").with_help(help));
+                Err(self.expected("a name").with_help(help))
             }
-            _ => return Err(self.expected("a name")),
-        };
-        self.advance(1);
-        Ok(name)
+            _ => Err(self.expected("a name")),
+        }
     }
 
     pub fn string(&mut self) -> Result<Ident, Error> {
-        let Token::String(text) = self.peek(0) else {
-            return Err(self.expected("text between double quotes"));
-        };
-        let text = self.unescaped(text)?;
-        self.advance(1);
-        Ok(text)
+        if self.peek(0) == Token::String {
+            self.unescaped()
+        } else {
+            Err(self.expected("text between double quotes"))
+        }
     }
 
-    /// `text` is that of the next token.
-    fn unescaped(&self, text: &str) -> Result<Ident, Error> {
-        let plain = unescape(text).map_err(|message| self.error_from(self.position(), message))?;
-        Ok(Ident::at(&plain, self.origin_from(self.position())))
+    /// Reads what stands between quotes or backticks.
+    fn unescaped(&mut self) -> Result<Ident, Error> {
+        let plain = unescape(&self.word()[1..self.word().len() - 1]);
+        let plain = plain.map_err(|message| self.error_from(self.position(), message))?;
+        Ok(self.take_as(&plain))
+    }
+
+    /// Passes the token that spells `text`.
+    #[inline(always)]
+    fn take_as(&mut self, text: &str) -> Ident {
+        let origin = self.origin_of(self.lexeme(0));
+        self.advance(1);
+        self.names.ident(text, origin)
     }
 
     pub fn data_type(&mut self) -> Result<DataType, Error> {
-        let ty = if let Token::Word(name) = self.peek(0) { DataType::from_name(name) } else { None };
-        let Some(ty) = ty else {
+        let Some(ty) = DataType::from_name(self.word()) else {
             DataType::names().for_each(|name| self.miss(name));
             return Err(self.expected("a type, such as `u32` or `f32`"));
         };
@@ -198,11 +243,12 @@ impl<'a> Cursor<'a> {
             return Err(self.expected("a literal"));
         }
         let start = self.position();
-        self.eat("-");
+        if self.peek(0) != Token::Literal {
+            self.advance(1);
+        }
         self.advance(1);
         let text = &self.text[start..self.previous.end];
-        // Most literals are plain counts.
-        if let Ok(count) = text.parse() {
+        if let Some(count) = plain_count(text.as_bytes()) {
             return Ok(Literal::count(count));
         }
         Literal::parse(text).map_err(|message| self.error_from(start, message))
@@ -244,7 +290,7 @@ impl<'a> Cursor<'a> {
     pub fn axes<T: Clone>(
         &mut self,
         missing: T,
-        item: fn(&mut Self) -> Result<T, Error>,
+        item: impl Fn(&mut Self) -> Result<T, Error>,
     ) -> Result<[T; 3], Error> {
         let start = self.position();
         self.expect("(")?;
@@ -267,7 +313,9 @@ impl<'a> Cursor<'a> {
     pub fn end_of_file(&self) -> Result<(), Error> {
         match self.peek(0) {
             Token::End => Ok(()),
-            Token::Word("kernel") => Err(self.error_from(self.position(), "a file holds one kernel only")),
+            _ if self.sees(0, "kernel") => {
+                Err(self.error_from(self.position(), "a file holds one kernel only"))
+            }
             _ => Err(self.expected("`test` or the end of the file")),
         }
     }

@@ -4,226 +4,288 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::cursor::Cursor;
-use super::lexer::Token;
+use super::cursor::{Cursor, Shadowed};
+use super::lexer::{Lexeme, Token, plain_count};
+use super::pending::{Pending, Stacks};
 use super::statement::CALL_STATEMENTS;
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head};
+use crate::ident::Ident;
 use crate::op::{AtomicOp, Builtin, COMPARISON, Op, Syntax};
 use crate::types::DataType;
 
 /// A call with more is refused without reading the rest.
-const MOST_ARGUMENTS_COUNTED: usize = 100;
+const MOST_ARGUMENTS_COUNTED: u8 = 100;
 
-/// An expression with the position of its first token.
-type Operand = (Expr, usize);
-
-/// Something that waits for the operand that is being read.
-enum Pending {
-    Prefix {
-        op: Op,
-        start: usize,
-    },
-    Infix {
-        op: Op,
-        precedence: u8,
-        left: Operand,
-    },
-    /// A run of `(`, of which there may be millions.
-    Parentheses {
-        starts: Vec<usize>,
-    },
-    /// A call or an index. With `in_brackets`, the operand is the index of `name[...]`.
-    Arguments {
-        head: Head,
-        operands: Vec<Expr>,
-        in_brackets: bool,
-        start: usize,
-    },
-}
-
-fn operator(symbol: &str, prefix: bool) -> Option<Op> {
-    static OPERATORS: LazyLock<FxHashMap<(&str, bool), Op>> = LazyLock::new(|| {
-        Op::ALL.iter().map(|&op| ((op.info().name, op.info().syntax == Syntax::Prefix), op)).collect()
-    });
-    OPERATORS.get(&(symbol, prefix)).copied()
-}
+/// What stands for each expression while a kernel is only counted.
+const COUNTED: Expr = Expr::InvocationId { axis: 0 };
 
 impl Cursor<'_> {
     pub fn expression(&mut self) -> Result<Expr, Error> {
-        let mut stack = Vec::new();
+        self.operators().map(|()| self.stacks.pop()).inspect_err(|_| self.stacks = Stacks::default())
+    }
+
+    /// Leaves an expression on the stack of operands. `start` is where the text of the last one there starts.
+    fn operators(&mut self) -> Result<(), Error> {
         loop {
-            let mut operand = self.operand(&mut stack)?;
+            let mut start = self.operand()?;
             loop {
                 let infix = self.peek_infix();
-                operand = self.reduce(&mut stack, operand, infix.map_or(0, |(_, precedence)| precedence))?;
+                start = self.reduce(start, infix.map_or(0, |(_, precedence)| precedence))?;
                 if let Some((op, precedence)) = infix {
+                    self.tally(|census| census.term(&Head::Apply(op)))?;
                     self.advance(1);
-                    stack.push(Pending::Infix { op, precedence, left: operand });
+                    self.stacks.pending.push(Pending::Infix { op, precedence, start });
                     break;
                 }
-                let Some(group) = stack.pop() else { return Ok(operand.0) };
-                match self.close(group, operand.0, &mut stack)? {
-                    Some(closed) => operand = closed,
+                let Some(group) = self.stacks.pending.pop() else { return Ok(()) };
+                match self.close(group)? {
+                    Some(closed) => start = closed,
                     None => break,
                 }
             }
         }
     }
 
+    #[inline]
     fn peek_infix(&self) -> Option<(Op, u8)> {
-        let Token::Symbol(symbol) = self.peek(0) else { return None };
-        if matches!(symbol, ";" | ")" | "]" | ",") {
-            return None;
-        }
-        let op = operator(symbol, false)?;
+        let Token::Operator(op) = self.peek(0) else { return None };
         if let Syntax::Infix(precedence) = op.info().syntax { Some((op, precedence)) } else { None }
     }
 
-    fn finish(&self, head: Head, operands: Vec<Expr>, start: usize) -> Operand {
-        (Expr::new(head, operands, self.origin_from(start)), start)
+    /// Puts a term, whose text has been read from `start` on, in place of the last `N` operands.
+    #[inline(always)]
+    fn finish<const N: usize>(&mut self, head: Head, start: usize) -> usize {
+        let origin = self.origin_of(Lexeme { start, ..self.previous });
+        let mut operands = [(); N].map(|()| self.stacks.pop());
+        operands.reverse();
+        self.stacks.operands.push(if self.census.is_some() {
+            COUNTED
+        } else {
+            Expr::of(head, operands, origin)
+        });
+        start
     }
 
     /// Applies the waiting operators that bind at least as tightly as `next`.
-    fn reduce(&self, stack: &mut Vec<Pending>, mut operand: Operand, next: u8) -> Result<Operand, Error> {
+    #[inline(always)]
+    fn reduce(&mut self, mut start: usize, next: u8) -> Result<usize, Error> {
         loop {
-            operand = match stack.pop() {
-                Some(Pending::Prefix { op, start }) => self.finish(Head::Apply(op), vec![operand.0], start),
+            start = match self.stacks.pending.last() {
+                Some(&Pending::Prefix { op, start }) => self.finish::<1>(Head::Apply(op), start),
                 Some(Pending::Infix { precedence: COMPARISON, .. }) if next == COMPARISON => {
                     let error = self.error_from(self.position(), "comparisons don't chain");
                     return Err(error.with_help("join them with `&&`, or add parentheses"));
                 }
-                Some(Pending::Infix { op, precedence, left }) if precedence >= next => {
-                    self.finish(Head::Apply(op), vec![left.0, operand.0], left.1)
+                Some(&Pending::Infix { op, precedence, start }) if precedence >= next => {
+                    self.finish::<2>(Head::Apply(op), start)
                 }
-                other => {
-                    stack.extend(other);
-                    return Ok(operand);
-                }
+                _ => return Ok(start),
             };
+            self.stacks.pending.pop();
         }
     }
 
-    /// Gives `last` to a group. The group is either finished, or back on the stack for more.
-    fn close(
-        &mut self,
-        group: Pending,
-        last: Expr,
-        stack: &mut Vec<Pending>,
-    ) -> Result<Option<Operand>, Error> {
-        let (head, mut operands, in_brackets, start) = match group {
-            Pending::Arguments { head, operands, in_brackets, start } => (head, operands, in_brackets, start),
-            Pending::Parentheses { mut starts } => {
-                let start = starts.pop();
-                stack.extend((!starts.is_empty()).then_some(Pending::Parentheses { starts }));
-                return self.expect(")").map(|()| start.map(|start| (last, start)));
+    /// Gives the last operand to a group. The group is either finished, or back on the stack for more.
+    #[inline(always)]
+    fn close(&mut self, group: Pending) -> Result<Option<usize>, Error> {
+        self.tally(|census| census.brackets(-1))?;
+        match group {
+            Pending::Parentheses { count, start } => {
+                if count > 1 {
+                    self.stacks.pending.push(Pending::Parentheses { count: count - 1, start });
+                }
+                self.expect(")").map(|()| Some(start + count as usize - 1))
+            }
+            Pending::Label { length, start } => {
+                let label = &self.text[start..][..length as usize];
+                self.labels.extend(self.stacks.operands.last().map(|last| (label, last.clone())));
+                self.expect(")").map(|()| Some(start))
+            }
+            Pending::Arguments { count, in_brackets, start } => {
+                if in_brackets {
+                    self.expect("]")?;
+                }
+                match self.stacks.heads.pop().expect("a call waits with its head") {
+                    head @ Head::Load(_) => Ok(Some(self.finish::<1>(head, start))),
+                    head => self.close_argument(head, count + 1, start),
+                }
             }
             Pending::Prefix { .. } | Pending::Infix { .. } => unreachable!("operators are reduced first"),
-        };
-        operands.push(last);
-        if in_brackets {
-            self.expect("]")?;
         }
+    }
+
+    /// The call has `count` arguments so far.
+    #[inline(never)]
+    fn close_argument(&mut self, head: Head, count: u8, start: usize) -> Result<Option<usize>, Error> {
         let (name, arity) = match &head {
-            Head::Load(_) => return Ok(Some(self.finish(head, operands, start))),
             Head::Apply(op) => (op.info().name, op.arity()),
             Head::Atomic(op, _) => (op.name(), 1 + op.arity()),
             Head::ConvertToPacked(to) => (to.name(), 1),
-            _ => ("uniform_load", 1),
+            Head::UniformLoad(_) => ("uniform_load", 1),
+            Head::Literal(_) | Head::Name(_) | Head::Builtin(_) | Head::Len(_) | Head::Load(_) => {
+                unreachable!("these have no list of arguments")
+            }
         };
         let has_comma = self.eat(",");
         let is_closed = self.eat(")");
-        if !is_closed && operands.len() < MOST_ARGUMENTS_COUNTED {
+        if !is_closed && count < MOST_ARGUMENTS_COUNTED {
             if !has_comma {
                 return Err(self.expected("`,` or `)`"));
             }
-            stack.push(Pending::Arguments { head, operands, in_brackets: false, start });
-            return Ok(None);
+            self.stacks.heads.push(head);
+            return self.open(Pending::Arguments { count, in_brackets: false, start }).map(|()| None);
         }
-        if operands.len() != arity {
+        if usize::from(count) != arity {
             let noun = if arity == 1 { "argument" } else { "arguments" };
-            let (count, more) = (operands.len(), if is_closed { "" } else { " or more" });
+            let more = if is_closed { "" } else { " or more" };
             return Err(self.error_from(start, format!("`{name}` takes {arity} {noun}, not {count}{more}")));
         }
-        Ok(Some(self.finish(head, operands, start)))
+        Ok(Some(match arity {
+            1 => self.finish::<1>(head, start),
+            2 => self.finish::<2>(head, start),
+            _ => self.finish::<3>(head, start),
+        }))
     }
 
-    /// Reads up to the next leaf, leaving on the stack all that opens before it.
-    fn operand(&mut self, stack: &mut Vec<Pending>) -> Result<Operand, Error> {
+    #[inline(always)]
+    fn open(&mut self, group: Pending) -> Result<(), Error> {
+        self.stacks.pending.push(group);
+        self.tally(|census| census.brackets(1))
+    }
+
+    #[inline(always)]
+    fn open_call(&mut self, head: Head, in_brackets: bool, start: usize) -> Result<(), Error> {
+        self.tally(|census| census.term(&head))?;
+        self.stacks.heads.push(head);
+        self.open(Pending::Arguments { count: 0, in_brackets, start })
+    }
+
+    /// Reads up to the next leaf, and gives its position. It and all that opens before it go on the stacks.
+    #[inline(always)]
+    fn operand(&mut self) -> Result<usize, Error> {
         loop {
             let start = self.position();
-            let open =
-                |head, in_brackets| Pending::Arguments { head, operands: Vec::new(), in_brackets, start };
             let leaf = match self.peek(0) {
-                _ if self.sees_literal() => Head::Literal(self.literal()?),
-                Token::Symbol("::") => {
-                    self.advance(1);
-                    Head::Builtin(self.builtin()?)
-                }
-                Token::Symbol("(") => {
-                    match stack.last_mut() {
-                        Some(Pending::Parentheses { starts }) => starts.push(start),
-                        _ => stack.push(Pending::Parentheses { starts: vec![start] }),
-                    }
-                    self.advance(1);
-                    continue;
-                }
-                Token::Symbol(symbol) => {
-                    let op = operator(symbol, true).ok_or_else(|| self.expected("an expression"))?;
-                    stack.push(Pending::Prefix { op, start });
-                    self.advance(1);
-                    continue;
-                }
-                Token::Word("len") if self.sees(1, "(") => {
+                Token::Literal => self.literal_term()?,
+                Token::Operator(Op::Sub) if self.sees_literal() => self.literal_term()?,
+
+                Token::Word if self.sees(1, "(") && self.sees(0, "len") => {
                     self.advance(2);
                     let array = self.name()?;
                     self.close_call()?;
-                    Head::Len(array)
+                    Expr::leaf(Head::Len(array), self.origin_from(start))
                 }
-                Token::Word(name) if self.sees(1, "(") || self.sees_bitcast() => {
-                    let head = self.function(name)?;
+                Token::Word if self.sees(1, "(") || self.sees_bitcast() => {
+                    let head = self.function()?;
                     let takes_element = matches!(head, Head::Atomic(..) | Head::UniformLoad(_));
-                    stack.push(open(head, takes_element));
+                    self.open_call(head, takes_element, start)?;
                     continue;
                 }
-                Token::Word(name) if is_builtin(name) && !self.shadowed.hides(name) && !self.sees(1, "[") => {
-                    Head::Builtin(self.builtin()?)
+                Token::Word if !self.sees(1, "[") && self.shadowed.leaves(self.bytes(self.lexeme(0))) => {
+                    Expr::Builtin(self.builtin()?, self.origin_from(start))
                 }
-                Token::Word(_) | Token::Name(_) => {
+                Token::Word | Token::Name => {
                     let name = self.name()?;
                     if self.eat("[") {
-                        stack.push(open(Head::Load(name), true));
+                        self.open_call(Head::Load(name), true, start)?;
                         continue;
                     }
-                    if self.sees(0, ".") && is_builtin(name.as_str()) {
-                        let help = format!(
-                            "launch expressions have no built-in values; elsewhere, write `::{name}`"
-                        );
-                        let error =
-                            self.error_from(start, format!("`{name}` is not the built-in value here"));
-                        return Err(error.with_help(help));
-                    }
                     if self.sees(0, ".") {
-                        let error = Error::new(
-                            ErrorKind::Name,
-                            &name.origin,
-                            format!("unknown built-in value `{name}`"),
-                        );
-                        return Err(error.with_suggestion(
-                            name.as_str(),
-                            Builtin::all(0).map(|builtin| builtin.parts().0),
-                        ));
+                        return Err(self.no_builtin(&name, start));
                     }
-                    Head::Name(name)
+                    Expr::Name(name)
                 }
+                Token::Mark(b'(') => {
+                    let is_run = |group: &mut Pending| matches!(*group, Pending::Parentheses { count, start: first } if first + count as usize == start);
+                    let run = match self.stacks.pending.pop_if(is_run) {
+                        Some(Pending::Parentheses { count, start }) => {
+                            Pending::Parentheses { count: count + 1, start }
+                        }
+                        _ => Pending::Parentheses { count: 1, start },
+                    };
+                    self.open(run)?;
+                    self.advance(1);
+                    continue;
+                }
+                Token::Operator(op @ (Op::Sub | Op::Not)) => {
+                    let op = if op == Op::Sub { Op::Neg } else { op };
+                    self.tally(|census| census.term(&Head::Apply(op)))?;
+                    self.stacks.pending.push(Pending::Prefix { op, start });
+                    self.advance(1);
+                    continue;
+                }
+                Token::DoubleMark(b':') => {
+                    self.advance(1);
+                    Expr::Builtin(self.builtin()?, self.origin_from(start))
+                }
+                Token::Label if self.sees(1, "(") => {
+                    self.open(Pending::Label { length: self.word().len() as u32, start })?;
+                    self.advance(2);
+                    continue;
+                }
+                Token::Label => return self.labelled().map(|()| start),
                 _ => return Err(self.expected("an expression")),
             };
-            return Ok(self.finish(leaf, Vec::new(), start));
+            self.stacks.operands.push(leaf);
+            if self.census.is_some() {
+                self.count_leaf()?;
+            }
+            return Ok(start);
         }
     }
 
+    #[inline(always)]
+    fn literal_term(&mut self) -> Result<Expr, Error> {
+        let first = self.lexeme(0);
+        // Most literals are plain counts.
+        if let Some(count) = plain_count(self.bytes(first)) {
+            self.advance(1);
+            return Ok(Expr::Count(count, self.origin_of(first)));
+        }
+        Ok(Expr::leaf(Head::Literal(self.literal()?), self.origin_from(first.start)))
+    }
+
+    #[inline(never)]
+    fn count_leaf(&mut self) -> Result<(), Error> {
+        let leaf = self.stacks.pop();
+        self.stacks.operands.push(COUNTED);
+        self.tally(|census| census.term(&leaf.head()))
+    }
+
+    fn labelled(&mut self) -> Result<(), Error> {
+        let label = self.word();
+        let expr = self.labels.get(label).cloned().ok_or_else(|| {
+            let error = self
+                .error_from(self.position(), format!("no expression before this has the label `{label}`"));
+            error.with_help(format!("give one that label, as in `{label}(a + b)`"))
+        })?;
+        self.stacks.operands.push(expr);
+        self.advance(1);
+        Ok(())
+    }
+
+    /// Why `name` can't have an axis after it.
+    #[cold]
+    fn no_builtin(&self, name: &Ident, start: usize) -> Error {
+        if Shadowed::ALL.hides(name.as_str()) {
+            let help = format!("launch expressions have no built-in values; elsewhere, write `::{name}`");
+            return self
+                .error_from(start, format!("`{name}` is not the built-in value here"))
+                .with_help(help);
+        }
+        Error::new(ErrorKind::Name, &name.origin, format!("unknown built-in value `{name}`"))
+            .with_suggestion(name.as_str(), Builtin::all(0).map(|builtin| builtin.parts().0))
+    }
+
     /// Reads a call as far as its first operand.
-    fn function(&mut self, name: &str) -> Result<Head, Error> {
+    #[inline(never)]
+    fn function(&mut self) -> Result<Head, Error> {
+        static FUNCTIONS: LazyLock<FxHashMap<&str, Head>> = LazyLock::new(|| {
+            let conversions = DataType::ALL.iter().map(|&to| (to.name(), Head::to_type(to, Op::Convert)));
+            Op::ALL.iter().map(|&op| (op.info().name, Head::Apply(op))).chain(conversions).collect()
+        });
+        let name = self.word();
         if self.sees_bitcast() {
             self.advance(2);
             let to = self.data_type()?;
@@ -231,10 +293,9 @@ impl Cursor<'_> {
             self.expect("(")?;
             return Ok(Head::to_type(to, Op::Bitcast));
         }
-        let conversion = DataType::from_name(name).map(|to| Head::to_type(to, Op::Convert));
-        if let Some(head) = conversion.or_else(|| operator(name, false).map(Head::Apply)) {
+        if let Some(head) = FUNCTIONS.get(name) {
             self.advance(2);
-            return Ok(head);
+            return Ok(head.clone());
         }
         let atomic = AtomicOp::ALL.into_iter().find(|op| op.name() == name);
         if atomic.is_none() && name != "uniform_load" {
@@ -253,13 +314,12 @@ impl Cursor<'_> {
     }
 
     fn builtin(&mut self) -> Result<Builtin, Error> {
-        let Some(index) = Builtin::all(0).iter().position(|builtin| self.eat(builtin.parts().0)) else {
+        let Some(index) = self.one_of(Builtin::all(0).iter().map(|builtin| builtin.parts().0)) else {
             return Err(self.expected("a built-in value"));
         };
         let mut axis = 0;
         if Builtin::all(0)[index].parts().1.is_some() {
-            let named =
-                self.eat(".").then(|| ["x", "y", "z"].iter().position(|name| self.eat(name))).flatten();
+            let named = self.eat(".").then(|| self.one_of(["x", "y", "z"].into_iter())).flatten();
             axis = named.ok_or_else(|| self.expected("an axis: `.x`, `.y` or `.z`"))?;
         }
         Ok(Builtin::all(axis as u8)[index])
@@ -270,8 +330,4 @@ impl Cursor<'_> {
 fn callable_names() -> impl Iterator<Item = &'static str> {
     let operations = Op::ALL.iter().map(|op| op.info().name).chain(AtomicOp::ALL.map(AtomicOp::name));
     operations.chain(DataType::names()).chain(CALL_STATEMENTS).chain(["len", "uniform_load", "if", "while"])
-}
-
-pub(super) fn is_builtin(name: &str) -> bool {
-    Builtin::all(0).iter().any(|builtin| builtin.parts().0 == name)
 }

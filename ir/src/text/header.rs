@@ -3,6 +3,9 @@
 use super::cursor::{Cursor, Shadowed};
 use crate::argument::{BufferAccess, BufferDecl, ParamDecl};
 use crate::error::Error;
+use crate::expr::Expr;
+use crate::ident::Ident;
+use crate::limits::{check_arguments, check_binding};
 use crate::program::{Program, one_thread};
 
 impl Cursor<'_> {
@@ -24,11 +27,14 @@ impl Cursor<'_> {
         self.shadowed = Shadowed::ALL;
         let (mut buffers, mut params) = (Vec::new(), Vec::new());
         self.expect("(")?;
-        self.list(")", |cursor| cursor.argument(&mut buffers, &mut params))?;
+        self.list(")", |cursor| {
+            cursor.argument(&mut buffers, &mut params)?;
+            cursor.tally(|_| check_arguments(&name, buffers.len() + params.len()))
+        })?;
         self.expect("workgroup")?;
         let workgroup_size = self.axes(1, Self::count)?;
-        let threads =
-            if self.eat("threads") { Some(self.axes(one_thread(), Self::expression)?) } else { None };
+        let axis = |cursor: &mut Self| cursor.launch_expression(&name);
+        let threads = if self.eat("threads") { Some(self.axes(one_thread(), axis)?) } else { None };
 
         self.shadowed = Shadowed::default();
         let arguments =
@@ -56,10 +62,17 @@ impl Cursor<'_> {
             return Ok(());
         };
         self.expect("[")?;
-        let length = if self.sees(0, "]") { None } else { Some(self.expression()?) };
+        let length = if self.sees(0, "]") { None } else { Some(self.launch_expression(&name)?) };
         self.expect("]")?;
         let binding = if self.eat("@") { self.count()? } else { buffers.len() as u32 };
+        self.tally(|_| check_binding(&name, binding))?;
         buffers.push(BufferDecl { name, binding, access, element, length });
         Ok(())
+    }
+
+    fn launch_expression(&mut self, owner: &Ident) -> Result<Expr, Error> {
+        let place = self.origin_from(self.position());
+        self.census.iter_mut().for_each(|census| census.begin_launch_expression(place.clone(), owner));
+        self.expression()
     }
 }

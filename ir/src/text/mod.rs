@@ -5,6 +5,7 @@ mod cursor;
 mod expression;
 mod header;
 mod lexer;
+mod pending;
 mod printer;
 mod recovery;
 mod statement;
@@ -16,10 +17,13 @@ use std::str::FromStr;
 use crate::error::{Error, Faults};
 use crate::program::Program;
 use cursor::Cursor;
+use lexer::Token;
 pub use printer::Quoted;
 pub(crate) use printer::first_line;
 use test_block::{Line, Test};
-use tokens::Tokens;
+
+/// A shorter text is left to the verifier, which tells of its other faults too. Its tree is under 300 MB.
+const LONG_TEXT: usize = 2 << 20;
 
 /// Beside a kernel that is past a limit, tests are read only in a text and of a length within these.
 const MOST_BYTES_SEARCHED: usize = 64 << 20;
@@ -40,16 +44,13 @@ impl LaneFile {
     /// # Errors
     /// If the tests can't be read, or the kernel is past a limit and they are not just tests of that.
     pub fn parse(name: &str, text: &str) -> Result<Self, Error> {
-        let text = unmarked(text);
-        match census::take(text) {
-            Ok(()) => Self::read(Cursor::new(name, text)),
-            Err(excess) => {
-                let refusal = excess.error(name, text);
-                match tests_of_refusal(name, text, &excess) {
-                    Some(tests) => Ok(Self { kernel: Err(refusal), tests }),
-                    None => Err(refusal),
-                }
-            }
+        let mut cursor = Cursor::new(name, unmarked(text));
+        match cursor.count_if_long() {
+            Ok(()) => Self::read(cursor),
+            Err(Excess { error, kernel }) => match cursor.tests_of_refusal(kernel) {
+                Some(tests) => Ok(Self { kernel: Err(error), tests }),
+                None => Err(error),
+            },
         }
     }
 
@@ -58,9 +59,10 @@ impl LaneFile {
     /// # Errors
     /// If the kernel is past a limit, whatever follows.
     pub fn check_start(name: &str, start: &str) -> Result<(), Error> {
-        let text = unmarked(start);
-        match census::take(text) {
-            Err(excess) if !excess.saw_the_end => Err(excess.error(name, text)),
+        let mut cursor = Cursor::new(name, unmarked(start));
+        match cursor.take_census() {
+            // Near the end, a longer text might have other tokens.
+            Err(excess) if cursor.peek(3) != Token::End => Err(excess.error),
             _ => Ok(()),
         }
     }
@@ -89,24 +91,55 @@ fn unmarked(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
-/// The tests around a kernel that is past a limit, if they are short, and each expects an error.
-fn tests_of_refusal(name: &str, text: &str, excess: &census::Excess) -> Option<Vec<Test>> {
-    if text.len() > MOST_BYTES_SEARCHED {
-        return None;
+/// A limit that a kernel is past, and the position at which that kernel starts.
+struct Excess {
+    error: Error,
+    kernel: usize,
+}
+
+impl Cursor<'_> {
+    /// Reads the kernel with no tree, as far as any limit that it is past, and tells whether its syntax is right.
+    fn take_census(&mut self) -> Result<bool, Excess> {
+        let drops_tests = std::mem::replace(&mut self.drops_tests, true);
+        let before = self.gathering(Self::tests);
+        (self.census, self.drops_tests) = (Some(Box::default()), drops_tests);
+        let kernel = self.position();
+        let is_right = before.is_ok() && self.gathering(Self::kernel).is_ok();
+        self.census
+            .take()
+            .and_then(|census| census.excess)
+            .map_or(Ok(is_right), |error| Err(Excess { error, kernel }))
     }
-    let mut tokens = Tokens::new(text);
-    tokens.go_to(excess.found_at);
-    tokens.skip_to_test();
-    let bytes = text[..excess.kernel].trim().len() + text[tokens.position()..].trim().len();
-    if !(1..=MOST_BYTES_OF_TESTS).contains(&bytes) {
-        return None;
+
+    fn count_if_long(&mut self) -> Result<(), Excess> {
+        if self.text.len() >= LONG_TEXT {
+            // To report faults of syntax takes no tree either.
+            self.census = (!self.take_census()?).then(Box::default);
+            self.labels.clear();
+            self.go_to(0);
+        }
+        Ok(())
     }
-    let mut cursor = Cursor::new(name, text);
-    let mut tests = cursor.gathering(Cursor::tests).ok()?;
-    cursor.go_to(tokens.position());
-    tests.extend(cursor.gathering(Cursor::tests).ok()?);
-    let expects_error = |test: &Test| test.lines.iter().any(|line| matches!(line.item, Line::ExpectError(_)));
-    (cursor.end_of_file().is_ok() && tests.iter().all(expects_error)).then_some(tests)
+
+    /// The tests around a kernel that is past a limit, if they are short, and each expects an error.
+    fn tests_of_refusal(&mut self, kernel: usize) -> Option<Vec<Test>> {
+        if self.text.len() > MOST_BYTES_SEARCHED {
+            return None;
+        }
+        self.skip_to_test();
+        let after = self.position();
+        let bytes = self.text[..kernel].trim().len() + self.text[after..].trim().len();
+        if !(1..=MOST_BYTES_OF_TESTS).contains(&bytes) {
+            return None;
+        }
+        self.go_to(0);
+        let mut tests = self.gathering(Self::tests).ok()?;
+        self.go_to(after);
+        tests.extend(self.gathering(Self::tests).ok()?);
+        let expects_error =
+            |test: &Test| test.lines.iter().any(|line| matches!(line.item, Line::ExpectError(_)));
+        (self.end_of_file().is_ok() && tests.iter().all(expects_error)).then_some(tests)
+    }
 }
 
 impl Program {
@@ -123,12 +156,11 @@ impl Program {
     /// ```
     ///
     /// # Errors
-    /// If the text breaks the grammar, or is 256 KiB or longer and plainly past a limit. Names, types and all
+    /// If the text breaks the grammar, or is 2 MiB or longer and plainly past a limit. Names, types and all
     /// other limits are left to [`Program::verify`].
     pub fn parse(file_name: &str, text: &str) -> Result<Self, Error> {
-        let text = unmarked(text);
-        census::take(text).map_err(|excess| excess.error(file_name, text))?;
-        let mut cursor = Cursor::new(file_name, text);
+        let mut cursor = Cursor::new(file_name, unmarked(text));
+        cursor.count_if_long().map_err(|excess| excess.error)?;
         cursor.drops_tests = true;
         LaneFile::read(cursor)?.kernel
     }

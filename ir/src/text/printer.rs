@@ -2,15 +2,17 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
+use rustc_hash::FxHashMap;
+
 use super::cursor::Shadowed;
-use super::expression::is_builtin;
 use super::lexer::is_plain_name;
-use crate::expr::{Expr, Head};
+use crate::collective::CommGroup;
+use crate::expr::{Address, Expr, Head};
 use crate::ident::Ident;
-use crate::node::{CommGroup, Kind, Node};
+use crate::node::{Kind, Node};
 use crate::op::{COMPARISON, Op, Syntax};
 use crate::program::{Program, one_thread};
-use crate::walk::{Visit, is_else_if, walk};
+use crate::walk::{Repeats, Visit, is_else_if, walk};
 
 /// Deeper blocks are indented no further, which keeps the text's size linear.
 const MAX_INDENT: usize = 64;
@@ -38,6 +40,9 @@ struct Printer<W> {
     out: W,
     /// Every built-in whose name has been declared so far, in scope or not.
     shadowed: Shadowed,
+    repeats: Repeats,
+    /// The label of each repeated expression that has been printed.
+    labels: FxHashMap<Address, usize>,
 }
 
 enum Piece<'a> {
@@ -54,13 +59,20 @@ fn precedence(head: &Head) -> u8 {
             Syntax::Call => LEAF,
         },
         Head::Literal(_) => PREFIX,
-        _ => LEAF,
+        Head::Name(_) | Head::Builtin(_) | Head::Len(_) | Head::ConvertToPacked(_) => LEAF,
+        Head::Load(_) | Head::UniformLoad(_) | Head::Atomic(..) => LEAF,
     }
 }
 
 impl<W: Write> Printer<W> {
-    fn new(out: W) -> Self {
-        Self { out, shadowed: Shadowed::default() }
+    /// What repeats among `roots` is printed once, with a label.
+    fn new<'a>(out: W, roots: impl IntoIterator<Item = &'a Expr>) -> Self {
+        Self {
+            out,
+            shadowed: Shadowed::default(),
+            repeats: Repeats::among(roots),
+            labels: FxHashMap::default(),
+        }
     }
 
     fn expr(&mut self, root: &Expr) -> fmt::Result {
@@ -69,8 +81,16 @@ impl<W: Write> Printer<W> {
             match piece {
                 Piece::Text(text) => self.out.write_str(text)?,
                 Piece::Expr(expr, least) => {
-                    let first = pending.len();
-                    let needs_parentheses = precedence(&expr.head()) < least;
+                    let (first, repeat) = (pending.len(), self.repeats.find(expr));
+                    if let Some(address) = repeat {
+                        let next = self.labels.len() + 1;
+                        let label = *self.labels.entry(address).or_insert(next);
+                        write!(self.out, "#{label}")?;
+                        if label != next {
+                            continue;
+                        }
+                    }
+                    let needs_parentheses = repeat.is_some() || precedence(&expr.head()) < least;
                     self.out.write_str(if needs_parentheses { "(" } else { "" })?;
                     self.open(expr, &mut pending)?;
                     pending.extend(needs_parentheses.then_some(Piece::Text(")")));
@@ -86,7 +106,7 @@ impl<W: Write> Printer<W> {
         let (out, operands) = (&mut self.out, expr.operands());
         let after_first = match &*expr.head() {
             Head::Literal(literal) => return write!(out, "{literal}"),
-            Head::Name(name) if is_builtin(name.as_str()) => return backticked(out, name.as_str()),
+            Head::Name(name) if Shadowed::ALL.hides(name.as_str()) => return backticked(out, name.as_str()),
             Head::Name(name) => return write!(out, "{}", quoted(name)),
             Head::Builtin(builtin) if self.shadowed.hides(builtin.parts().0) => {
                 return write!(out, "::{builtin}");
@@ -302,14 +322,14 @@ pub(crate) fn first_line(node: &Node) -> String {
         }
     }
 
-    let mut printer = Printer::new(Short(String::new()));
+    let mut printer = Printer::new(Short(String::new()), []);
     let ending = if printer.head(node).is_ok() { "" } else { " ..." };
     printer.out.0 + ending
 }
 
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut printer = Printer::new(f);
+        let mut printer = Printer::new(f, self.operands());
         printer.header(self)?;
         printer.out.write_str(" {\n")?;
         printer.block(&self.body.0, 1)?;
@@ -319,13 +339,13 @@ impl Display for Program {
 
 impl Display for Node {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        Printer::new(f).block(std::slice::from_ref(self), 0)
+        Printer::new(f, self.walk().flat_map(Node::operands)).block(std::slice::from_ref(self), 0)
     }
 }
 
 impl Display for Expr {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        Printer::new(f).expr(self)
+        Printer::new(f, [self]).expr(self)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Goes on after a syntax error, from where the next statement is likely to start.
 
 use super::cursor::Cursor;
-use super::lexer::Token;
 use crate::error::Error;
 
 /// What was last passed over.
@@ -15,6 +14,9 @@ pub(super) enum Skipped {
 impl Cursor<'_> {
     /// Keeps an error, and fails if there is no use in reading on.
     fn report(&mut self, error: Error) -> Result<(), Error> {
+        if self.census.as_ref().is_some_and(|census| census.excess.is_some()) {
+            return Err(error);
+        }
         let is_lost = self.is_past_block() || self.is_near_stray_quote();
         // A block that never ends is most likely the work of an earlier fault.
         if !self.is_past_block() || self.faults.is_empty() {
@@ -58,7 +60,7 @@ impl Cursor<'_> {
             if self.position() == fault && fault > start && self.starts_line(0) && brackets == 0 {
                 return Ok(if has_block { Skipped::Head } else { Skipped::Statement });
             }
-            let symbol = if let Token::Symbol(symbol) = self.peek(0) { symbol } else { "" };
+            let symbol = self.word();
             let ends_line = self.starts_line(1);
             self.advance(1);
             match symbol {

@@ -3,17 +3,24 @@
 use std::sync::Arc;
 
 use super::cursor::{Cursor, Shadowed};
-use super::lexer::{RESERVED, Token};
+use super::lexer::Token;
 use super::recovery::Skipped;
+use crate::collective::{CollectiveOp, CommGroup};
 use crate::error::Error;
 use crate::expr::Expr;
 use crate::ident::Ident;
-use crate::node::{AssignOp, Block, CollectiveOp, CommGroup, Kind, Node};
-use crate::op::Op;
+use crate::node::{Block, Kind, Node, Statement};
 
 /// The statements that look like calls, but for atomics.
 pub(super) const CALL_STATEMENTS: [&str; 7] =
     ["barrier", "grid_barrier", "assert", "all_gather", "reduce_scatter", "all_reduce", "broadcast"];
+
+/// The words that a misspelt one at the start of a statement may be meant for.
+const KEYWORDS: [&str; 12] =
+    ["let", "var", "shared", "if", "else", "for", "in", "while", "break", "continue", "return", "region"];
+
+/// A statement's kind and operands.
+type Parts = (Kind, Vec<Expr>);
 
 /// A statement that is waiting for one of its blocks.
 struct Open {
@@ -44,27 +51,27 @@ impl Cursor<'_> {
             let ends_bare = stack.last().is_some_and(|open| open.is_bare) && !nodes.is_empty();
             if !ends_bare && !self.eat("}") {
                 let (start, shadowed) = (self.position(), self.shadowed);
-                let whole = self.statement().and_then(|node| {
-                    self.expect(if node.block(0).is_some() { "{" } else { ";" }).map(|()| node)
-                });
-                let node = whole.or_else(|error| self.stand_in(start, error))?;
+                let node = self.whole_statement().or_else(|error| self.stand_in(start, error))?;
+                if self.census.is_some() {
+                    nodes.clear();
+                    self.tally(|census| census.end_statement(&node))?;
+                }
                 if node.block(0).is_some() {
-                    stack.push(Open {
-                        node,
-                        block: 0,
-                        is_bare: false,
-                        siblings: std::mem::take(nodes),
-                        shadowed,
-                    });
+                    let siblings = std::mem::take(nodes);
+                    stack.push(Open { node, block: 0, is_bare: false, siblings, shadowed });
                 } else {
                     nodes.push(node);
                 }
                 continue;
             }
             let Some(open) = stack.last_mut() else { return Ok(std::mem::take(nodes)) };
-            open.node.set_block(open.block, std::mem::take(nodes));
+            let block = std::mem::take(nodes);
+            if !block.is_empty() && self.census.is_none() {
+                open.node.set_block(open.block, block);
+            }
             self.shadowed = open.shadowed;
             if open.node.block(open.block + 1).is_some() && self.eat("else") {
+                self.census.iter_mut().for_each(|census| census.otherwise());
                 open.block = 1;
                 open.is_bare = self.sees(0, "if");
                 if !open.is_bare
@@ -75,6 +82,7 @@ impl Cursor<'_> {
                     nodes.push(Node::barrier());
                 }
             } else if let Some(open) = stack.pop() {
+                self.census.iter_mut().for_each(|census| census.leave());
                 *nodes = open.siblings;
                 nodes.push(open.node);
             }
@@ -89,115 +97,119 @@ impl Cursor<'_> {
         })
     }
 
-    /// A statement up to its `;`, or up to the `{` of its first block, which is left empty.
+    /// A statement with its `;`, or with the `{` of its first block, which is left empty.
+    #[inline]
+    fn whole_statement(&mut self) -> Result<Node, Error> {
+        let is_region = self.peek(1) == Token::String && self.sees(0, "region");
+        if self.census.is_some() && !self.is_past_block() {
+            let (place, is_if) = (self.origin_of(self.lexeme(is_region.into())), self.sees(0, "if"));
+            self.tally(|census| census.begin_statement(place, is_if))?;
+        }
+        let node = if is_region { self.region() } else { self.statement() }?;
+        if node.block(0).is_some() { self.expect("{") } else { self.expect(";") }?;
+        Ok(node)
+    }
+
+    #[inline]
     fn statement(&mut self) -> Result<Node, Error> {
-        let start = self.position();
-        let mut operands = Vec::new();
-        let is_call = self.sees(1, "(");
-        let kind = match self.peek(0) {
-            Token::Symbol(keyword)
-                if keyword.starts_with(char::is_alphabetic) && !matches!(keyword, "else" | "in") =>
-            {
-                self.advance(1);
-                self.keyword_statement(keyword, &mut operands)?
-            }
-            Token::Word("region") if matches!(self.peek(1), Token::String(_)) => return self.region(),
-            Token::Word(name @ ("all_gather" | "reduce_scatter" | "all_reduce" | "broadcast")) if is_call => {
-                return self.collective(name);
-            }
-            Token::Word(name @ ("barrier" | "grid_barrier")) if is_call => {
-                self.advance(2);
-                self.expect(")")?;
-                if name == "barrier" { Kind::Barrier } else { Kind::GridBarrier }
-            }
-            Token::Word("assert") if is_call => {
-                self.advance(2);
-                operands.push(self.expression()?);
-                let text = self.next_argument(Self::string)?;
-                self.close_call()?;
-                Kind::Assert(text)
-            }
-            Token::Word(_) if is_call => {
-                operands.push(self.expression()?);
-                Kind::Discard
-            }
-            Token::Word(_) | Token::Name(_) if !self.sees_test() => {
-                let keywords = RESERVED.into_iter().chain(["region"]);
-                self.assignment(&mut operands)
-                    .map_err(|error| self.suggest_keyword(error, start, keywords))?
+        let (start, word) = (self.position(), self.word());
+        let (kind, operands) = match self.peek(0) {
+            Token::Reserved if !matches!(word, "else" | "in") => self.keyword_statement(word)?,
+            Token::Word if self.sees(1, "(") => match word {
+                "all_gather" | "reduce_scatter" | "all_reduce" | "broadcast" => return self.collective(word),
+                _ => self.call(word)?,
+            },
+            Token::Label => (Kind::Discard, vec![self.expression()?]),
+            Token::Word | Token::Name if !self.sees_test() => {
+                self.assignment().map_err(|error| self.suggest_keyword(error, start, KEYWORDS))?
             }
             _ => return Err(self.expected("a statement or `}`")),
         };
-        let blocks = match kind {
-            Kind::If => 2,
-            Kind::For(_) | Kind::While => 1,
-            _ => 0,
-        };
-        Ok(Node::new(kind, operands, vec![Vec::new(); blocks], self.origin_from(start)))
+        let blocks = (0..kind.blocks()).map(|_| Block::empty()).collect();
+        Ok(Node::Statement(Statement { kind, operands, blocks, origin: self.origin_from(start) }))
     }
 
-    fn keyword_statement(&mut self, keyword: &str, operands: &mut Vec<Expr>) -> Result<Kind, Error> {
-        Ok(match keyword {
-            "break" => Kind::Break,
-            "continue" => Kind::Continue,
-            "return" => Kind::Return,
-            "if" | "while" => {
-                operands.push(self.expression()?);
-                if keyword == "if" { Kind::If } else { Kind::While }
+    fn call(&mut self, name: &str) -> Result<Parts, Error> {
+        Ok(match name {
+            "barrier" | "grid_barrier" => {
+                self.advance(2);
+                self.expect(")")?;
+                (if name == "barrier" { Kind::Barrier } else { Kind::GridBarrier }, Vec::new())
             }
+            "assert" => {
+                self.advance(2);
+                let (condition, text) = (self.expression()?, self.next_argument(Self::string)?);
+                self.close_call()?;
+                (Kind::Assert(text), vec![condition])
+            }
+            _ => (Kind::Discard, vec![self.expression()?]),
+        })
+    }
+
+    #[inline]
+    fn keyword_statement(&mut self, keyword: &str) -> Result<Parts, Error> {
+        self.advance(1);
+        Ok(match keyword {
+            "break" => (Kind::Break, Vec::new()),
+            "continue" => (Kind::Continue, Vec::new()),
+            "return" => (Kind::Return, Vec::new()),
+            "if" => (Kind::If, vec![self.expression()?]),
+            "while" => (Kind::While, vec![self.expression()?]),
             "for" => {
                 let name = self.name()?;
                 self.expect("in")?;
-                operands.push(self.expression()?);
+                let from = self.expression()?;
                 self.expect("..")?;
-                operands.push(self.expression()?);
+                let mut operands = vec![from, self.expression()?];
                 if self.eat("step") {
                     operands.push(self.expression()?);
                 }
                 self.shadowed.declare(&name);
-                Kind::For(name)
+                (Kind::For(name), operands)
             }
             _ => {
-                let name = self.name()?;
-                let kind = self.declaration(keyword, name.clone(), operands);
-                self.shadowed.declare(&name);
-                kind?
+                let (name, mut shadowed) = (self.name()?, self.shadowed);
+                shadowed.declare(&name);
+                let parts = self.declaration(keyword, name);
+                self.shadowed = shadowed;
+                parts?
             }
         })
     }
 
     /// What follows `let NAME`, `var NAME` or `shared NAME`.
-    fn declaration(&mut self, keyword: &str, name: Ident, operands: &mut Vec<Expr>) -> Result<Kind, Error> {
+    #[inline]
+    fn declaration(&mut self, keyword: &str, name: Ident) -> Result<Parts, Error> {
         let shared = keyword == "shared";
         let ty = if self.eat(":") { Some(self.data_type()?) } else { None };
         if let Some(element) = ty.filter(|_| keyword != "let" && self.eat("[")) {
             let count = self.count()?;
             self.expect("]")?;
-            return Ok(Kind::Array { name, shared, element, count });
+            return Ok((Kind::Array { name, shared, element, count }, Vec::new()));
         }
         if shared {
             return Err(self.expected(&format!("an array's type, as in `shared {name}: u32[256];`")));
         }
         self.expect("=")?;
-        operands.push(self.expression()?);
-        Ok(Kind::Declare { name, mutable: keyword == "var", ty })
+        Ok((Kind::Declare { name, mutable: keyword == "var", ty }, vec![self.expression()?]))
     }
 
-    fn assignment(&mut self, operands: &mut Vec<Expr>) -> Result<Kind, Error> {
+    fn assignment(&mut self) -> Result<Parts, Error> {
         let name = self.name()?;
-        let is_store = self.eat("[");
-        if is_store {
-            operands.push(self.expression()?);
+        let index = if self.eat("[") { Some(self.expression()?) } else { None };
+        if index.is_some() {
             self.expect("]")?;
         }
-        let symbol = if let Token::Symbol(symbol) = self.peek(0) { symbol.strip_suffix('=') } else { None };
-        let op: Option<Op> = AssignOp::OPS.into_iter().find(|op| Some(op.info().name) == symbol);
+        let op = if let Token::Assign(op) = self.peek(0) { Some(op) } else { None };
         match op {
             Some(_) => self.advance(1),
             None => self.expect("=")?,
         }
-        operands.push(self.expression()?);
-        Ok(if is_store { Kind::Store { array: name, op } } else { Kind::Assign { name, op } })
+        let value = self.expression()?;
+        Ok(match index {
+            Some(index) => (Kind::Store { array: name, op }, vec![index, value]),
+            None => (Kind::Assign { name, op }, vec![value]),
+        })
     }
 
     fn region(&mut self) -> Result<Node, Error> {

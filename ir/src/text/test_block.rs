@@ -144,7 +144,7 @@ impl Cursor<'_> {
                 .map_err(|error| self.suggest_keyword(error, start, ["expect", "ignore", "allow"]))?;
             return Ok(Line::Set { name, data: self.data()? });
         }
-        if matches!(self.peek(1), Token::String(_)) && self.eat("error") {
+        if self.peek(1) == Token::String && self.eat("error") {
             return Ok(Line::ExpectError(self.string()?));
         }
         let (start, name, range) = (self.position(), self.name()?, self.range()?);

@@ -1,24 +1,21 @@
-//! A place in a text, with the few tokens around it.
+//! A place in a text, with the tokens around it.
 
-use super::lexer::{Lexeme, Lexer, Token};
-
-/// How many tokens can be seen at once. `bitcast<T>` needs four.
-const SIGHT: usize = 4;
+use super::lexer::{Lexeme, Lexer, Token, is_mark};
+use crate::op::Op;
 
 pub(super) struct Tokens<'a> {
     pub text: &'a str,
     lexer: Lexer<'a>,
-    /// A ring, which starts at `first`.
-    ahead: [Lexeme<'a>; SIGHT],
-    first: usize,
     /// The token that was last passed.
-    pub previous: Lexeme<'a>,
+    pub previous: Lexeme,
+    /// The next two. The few that are needed from further on are made each time.
+    ahead: [Lexeme; 2],
 }
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Self {
         let previous = Lexeme { token: Token::End, start: 0, end: 0 };
-        let mut tokens = Self { text, lexer: Lexer::new(text), ahead: [previous; SIGHT], first: 0, previous };
+        let mut tokens = Self { text, lexer: Lexer::new(text), previous, ahead: [previous; 2] };
         tokens.go_to(0);
         tokens
     }
@@ -26,24 +23,28 @@ impl<'a> Tokens<'a> {
     /// Goes on from an earlier or later [`position`](Self::position).
     pub fn go_to(&mut self, position: usize) {
         self.ahead.fill(Lexeme { token: Token::End, start: position, end: position });
-        self.advance(SIGHT);
+        self.advance(2);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, count: usize) {
         (0..count).for_each(|_| self.step());
     }
 
+    #[inline(never)]
     fn step(&mut self) {
-        let next = self.lexer.token_from(self.lexeme(SIGHT - 1).end);
-        self.previous = std::mem::replace(&mut self.ahead[self.first % SIGHT], next);
-        self.first = self.first.wrapping_add(1);
+        (self.previous, self.ahead[0]) = (self.ahead[0], self.ahead[1]);
+        self.ahead[1] = self.lexer.token_from(self.ahead[1].end);
     }
 
-    #[inline]
-    pub fn lexeme(&self, ahead: usize) -> &Lexeme<'a> {
-        debug_assert!(ahead < SIGHT);
-        &self.ahead[self.first.wrapping_add(ahead) % SIGHT]
+    #[inline(always)]
+    pub fn lexeme(&self, ahead: usize) -> Lexeme {
+        self.ahead.get(ahead).copied().unwrap_or_else(|| self.far_lexeme(ahead))
+    }
+
+    #[cold]
+    fn far_lexeme(&self, ahead: usize) -> Lexeme {
+        (1..ahead).fold(self.ahead[1], |before, _| self.lexer.token_from(before.end))
     }
 
     /// The byte at which the next token starts.
@@ -52,36 +53,57 @@ impl<'a> Tokens<'a> {
         self.lexeme(0).start
     }
 
-    #[inline]
-    pub fn peek(&self, ahead: usize) -> Token<'a> {
+    #[inline(always)]
+    pub fn peek(&self, ahead: usize) -> Token {
         self.lexeme(ahead).token
     }
 
-    /// Whether the token `ahead` is this symbol or word.
+    #[inline(always)]
+    pub fn spelling(&self, Lexeme { start, end, .. }: Lexeme) -> &'a str {
+        &self.text[start..end]
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self, Lexeme { start, end, .. }: Lexeme) -> &'a [u8] {
+        &self.text.as_bytes()[start..end]
+    }
+
+    /// The text of the next token.
+    #[inline(always)]
+    pub fn word(&self) -> &'a str {
+        self.spelling(self.lexeme(0))
+    }
+
+    /// Whether the token `ahead` is this symbol or word. For a constant mark, that compiles to one test.
     #[inline(always)]
     pub fn sees(&self, ahead: usize, text: &str) -> bool {
-        matches!(self.peek(ahead), Token::Symbol(seen) | Token::Word(seen) if seen == text)
+        match *text.as_bytes() {
+            [mark] if is_mark(mark) => matches!(self.peek(ahead), Token::Mark(seen) if seen == mark),
+            _ => self.bytes(self.lexeme(ahead)) == text.as_bytes(),
+        }
     }
 
     /// Whether a literal is next, perhaps with a `-` that touches it.
     #[inline]
     pub fn sees_literal(&self) -> bool {
-        match (self.peek(0), self.peek(1)) {
-            (Token::Symbol("-"), Token::Literal("true" | "false")) => false,
-            (Token::Symbol("-"), Token::Literal(_)) => self.lexeme(0).end == self.lexeme(1).start,
-            (first, _) => matches!(first, Token::Literal(_)),
+        let [first, second] = self.ahead;
+        match (first.token, second.token) {
+            (Token::Operator(Op::Sub), Token::Literal) => {
+                first.end == second.start && !self.sees(1, "true") && !self.sees(1, "false")
+            }
+            (first, _) => first == Token::Literal,
         }
     }
 
     /// Read as comparisons, `bitcast < T > (x)` would chain, so this takes nothing from users' names.
     #[inline]
     pub fn sees_bitcast(&self) -> bool {
-        self.sees(0, "bitcast") && self.sees(1, "<") && self.sees(3, ">")
+        matches!(self.peek(1), Token::Operator(Op::Lt)) && self.sees(0, "bitcast") && self.sees(3, ">")
     }
 
     #[inline]
     pub fn sees_test(&self) -> bool {
-        self.sees(0, "test") && matches!(self.peek(1), Token::String(_))
+        self.peek(1) == Token::String && self.sees(0, "test")
     }
 
     /// Whether the block that was being read can't go on.
@@ -102,15 +124,15 @@ impl<'a> Tokens<'a> {
 
     /// Whether a line break comes before the token `ahead`.
     pub fn starts_line(&self, ahead: usize) -> bool {
-        let before = ahead.checked_sub(1).map_or(&self.previous, |before| self.lexeme(before));
+        let before = ahead.checked_sub(1).map_or(self.previous, |before| self.lexeme(before));
         self.text.get(before.end..self.lexeme(ahead).start).is_some_and(|gap| gap.contains(['\n', '\r']))
     }
 
     /// Whether this token or the last may come of a quote that is missing, which swaps text and code.
     pub fn is_near_stray_quote(&self) -> bool {
-        [self.previous.token, self.peek(0)].into_iter().any(|token| match token {
-            Token::String(text) | Token::Name(text) => text.contains(['\n', '\r']),
-            _ => matches!(token, Token::Unclosed(_)),
+        [self.previous, self.lexeme(0)].into_iter().any(|lexeme| match lexeme.token {
+            Token::String | Token::Name => self.spelling(lexeme).contains(['\n', '\r']),
+            token => token == Token::Unclosed,
         })
     }
 }

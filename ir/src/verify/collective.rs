@@ -1,13 +1,15 @@
 //! Checks where grid-wide points stand, and the buffers of collectives.
 
-use super::Verifier;
+use super::state::Verifier;
 use super::statement::Context;
+use crate::collective::{Collective, CollectiveKind, CollectiveOp, CommGroup};
 use crate::error::{Error, ErrorKind};
 use crate::ident::Ident;
 use crate::index::each;
-use crate::node::{CollectiveOp, CommGroup, Node};
+use crate::node::Node;
 use crate::origin::UNKNOWN;
-use crate::verified::{Collective, CollectiveKind, GridPoint, Step};
+use crate::step::Step;
+use crate::verified::GridPoint;
 
 impl Verifier<'_> {
     /// `node` is a collective or a `grid_barrier()`.

@@ -1,25 +1,18 @@
 //! Lists the evaluations of expressions.
 
-use super::Verifier;
 use super::header::packed_value;
-use super::scope::{Meaning, Wanted};
+use super::scope::Wanted;
+use super::state::{Fact, Flexible, Meaning, Verifier};
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head, Term};
 use crate::ident::Ident;
 use crate::index::{ArrayId, StepId};
-use crate::limits::MAX_STEPS;
+use crate::literal::Constant;
 use crate::op::{AtomicOp, Builtin, Op};
 use crate::origin::Origin;
+use crate::step::Step;
 use crate::types::{DataType, Type};
-use crate::verified::{Space, Step};
-
-/// An expression that is under way.
-pub(super) struct Unfinished<'a> {
-    term: &'a Term,
-    /// The values of its first `done` operands.
-    operands: [StepId; 3],
-    done: u32,
-}
+use crate::verified::Space;
 
 impl<'a> Verifier<'a> {
     /// Lists an expression whose place needs `ty`.
@@ -30,78 +23,76 @@ impl<'a> Verifier<'a> {
     }
 
     /// Lists an expression. Its value may be flexible still.
-    pub(super) fn expression(&mut self, root: &'a Expr) -> Result<StepId, Error> {
-        let mut next = root;
-        loop {
-            if self.facts.len() + self.unfinished.len() > MAX_STEPS {
-                return Err(self.past_limit("operations", MAX_STEPS));
+    #[inline]
+    pub(super) fn expression(&mut self, expr: &'a Expr) -> Result<StepId, Error> {
+        if expr.is_large() { self.large(expr) } else { self.small(expr) }
+    }
+
+    /// Lists an expression that is small enough to recurse on.
+    #[inline(always)]
+    pub(super) fn small(&mut self, expr: &'a Expr) -> Result<StepId, Error> {
+        match expr {
+            Expr::InvocationId { axis } => self.builtin(Builtin::GlobalId(*axis), expr.origin()),
+            Expr::Name(name) => self.name(name),
+            Expr::Count(count, origin) => {
+                let (ty, flexible) = (Type::U32, Some(Flexible::Count));
+                Ok(self.push_fact(
+                    Step::Constant(Constant { ty, bits: (*count).into() }),
+                    Fact { ty, flexible },
+                    origin,
+                ))
             }
-            let mut value = match next {
-                Expr::InvocationId { axis } => self.builtin(Builtin::GlobalId(*axis), next.origin())?,
-                Expr::Term(term) => match term.operands.first() {
-                    None => self.leaf(term)?,
-                    Some(first) => {
-                        self.unfinished.push(Unfinished { term, operands: Default::default(), done: 0 });
-                        next = first;
-                        continue;
-                    }
-                },
-            };
-            // The value goes up, through each expression that it completes.
-            next = loop {
-                if let Some(trace) = &mut self.trace {
-                    trace.values.push(value);
-                }
-                let Some(parent) = self.unfinished.last_mut() else { return Ok(value) };
-                let (term, done) = (parent.term, parent.done as usize);
-                if let Some(operand) = term.operands.get(done + 1) {
-                    parent.operands[done] = value;
-                    parent.done += 1;
-                    if let Head::Apply(op @ (Op::LazyAnd | Op::LazyOr)) = term.head {
-                        let lazy = Step::Lazy { condition: value, when: op == Op::LazyAnd };
-                        self.push_value(lazy, Type::BOOL, &term.origin);
-                    }
-                    break operand;
-                }
-                let operands = std::array::from_fn(|at| if at == done { value } else { parent.operands[at] });
-                self.unfinished.pop();
-                value = self.finish(term, operands)?;
-            };
+            &Expr::Constant(ty, bits, ref origin) => {
+                self.listing.types.insert(ty);
+                Ok(self.push_value(Step::Constant(Constant { ty, bits }), ty, origin))
+            }
+            Expr::Builtin(builtin, origin) => self.builtin(*builtin, origin),
+            Expr::Term(term) if term.operands.len() == 2 => self.binary(term),
+            Expr::Term(term) => self.other_term(term),
         }
     }
 
-    /// Lists an expression that has no operands.
-    #[inline]
-    fn leaf(&mut self, term: &'a Term) -> Result<StepId, Error> {
-        let origin = &term.origin;
-        let (step, ty) = match &term.head {
-            Head::Literal(literal) => return Ok(self.literal(literal, origin)),
-            Head::Name(name) => match self.meaning(name, Wanted::Value)? {
-                Meaning::Constant(value) => return Ok(value),
-                Meaning::Param(param) => {
-                    (Step::Param(param), self.listing.signature.params[param as usize].1)
-                }
-                Meaning::Variable(variable) => (Step::Read(variable), self.listing.variables[variable].1),
-                Meaning::Array(_) => {
-                    let error =
-                        self.name_error(ErrorKind::Name, name, format!("`{name}` is an array, not a value"));
-                    return Err(
-                        error.with_help(format!("take an element, as in `{name}[0]`, or `len({name})`"))
-                    );
-                }
-            },
-            Head::Builtin(builtin) => return self.builtin(*builtin, origin),
-            Head::Len(name) => (Step::Len(self.array(name)?.0), Type::U32),
-            _ => unreachable!("the others have operands"),
+    fn binary(&mut self, term: &'a Term) -> Result<StepId, Error> {
+        let (&Head::Apply(op), [left, right]) = (&term.head, &term.operands) else {
+            return self.other_term(term);
         };
-        Ok(self.push_value(step, ty, origin))
+        if matches!(op, Op::LazyAnd | Op::LazyOr) {
+            return self.other_term(term);
+        }
+        let operands = [self.small(left)?, self.small(right)?, StepId::default()];
+        self.apply(op, operands, &term.origin)
+    }
+
+    /// Any but a plain operation on two values, which is the commonest.
+    #[inline(never)]
+    fn other_term(&mut self, term: &'a Term) -> Result<StepId, Error> {
+        let mut values = [StepId::default(); 3];
+        if let (&Head::Apply(op @ (Op::LazyAnd | Op::LazyOr)), [left, right]) = (&term.head, &term.operands) {
+            values[0] = self.expression(left)?;
+            self.open_lazy(op, values[0], &term.origin);
+            values[1] = self.expression(right)?;
+            self.push(Step::End);
+        } else {
+            for (value, operand) in values.iter_mut().zip(&term.operands) {
+                *value = self.small(operand)?;
+            }
+        }
+        self.finish_term(term, values)
+    }
+
+    pub(super) fn open_lazy(&mut self, op: Op, condition: StepId, origin: &'a Origin) {
+        self.push_value(Step::Lazy { condition, when: op == Op::LazyAnd }, Type::BOOL, origin);
     }
 
     /// Lists an expression whose operands are listed already.
-    #[inline]
-    fn finish(&mut self, term: &'a Term, operands: [StepId; 3]) -> Result<StepId, Error> {
+    #[inline(always)]
+    pub(super) fn finish_term(&mut self, term: &'a Term, operands: [StepId; 3]) -> Result<StepId, Error> {
         let origin = &term.origin;
         let (step, ty) = match &term.head {
+            Head::Literal(literal) => return Ok(self.literal(literal, origin)),
+            Head::Name(name) => return self.name(name),
+            Head::Builtin(builtin) => return self.builtin(*builtin, origin),
+            Head::Len(name) => (Step::Len(self.array(name)?.0), Type::U32),
             Head::Apply(op) => return self.apply(*op, operands, origin),
             Head::ConvertToPacked(to) => return Err(packed_value(self.here(origin), *to)),
             Head::Load(name) => {
@@ -110,24 +101,57 @@ impl<'a> Verifier<'a> {
             }
             Head::UniformLoad(name) => self.uniform_load(name, operands[0])?,
             Head::Atomic(op, name) => self.atomic(*op, name, operands)?,
-            _ => unreachable!("the others have no operands"),
+        };
+        Ok(self.push_value(step, ty, origin))
+    }
+
+    #[inline(always)]
+    fn name(&mut self, name: &'a Ident) -> Result<StepId, Error> {
+        match self.meaning(name, Wanted::Value)? {
+            Meaning::Constant(value) if self.trace.is_none() => Ok(value),
+            meaning => self.read(name, meaning),
+        }
+    }
+
+    #[inline(never)]
+    fn read(&mut self, name: &'a Ident, meaning: Meaning) -> Result<StepId, Error> {
+        let origin = &name.origin;
+        let (step, ty) = match meaning {
+            Meaning::Constant(value) => {
+                self.trace.iter_mut().for_each(|trace| trace.constants.push((origin, value)));
+                return Ok(value);
+            }
+            Meaning::Param(param) => (Step::Param(param), self.listing.signature.params[param as usize].1),
+            Meaning::Variable(variable) => (Step::Read(variable), self.listing.variables[variable].1),
+            Meaning::Array(_) => {
+                let error =
+                    self.name_error(ErrorKind::Name, name, format!("`{name}` is an array, not a value"));
+                return Err(error.with_help(format!("take an element, as in `{name}[0]`, or `len({name})`")));
+            }
         };
         Ok(self.push_value(step, ty, origin))
     }
 
     #[inline(always)]
     fn builtin(&mut self, builtin: Builtin, origin: &'a Origin) -> Result<StepId, Error> {
-        match builtin.parts() {
-            (name, Some(axis @ 3..)) => {
-                let message = format!("`{name}` has no axis {axis}: the axes are 0, 1 and 2");
-                return Err(Error::new(ErrorKind::Name, self.here(origin), message));
-            }
-            (_, axis) => self.listing.uses_subgroups |= axis.is_none(),
+        match builtin {
+            Builtin::GlobalId(..3) => {}
+            _ => self.check_builtin(builtin, origin)?,
         }
         Ok(self.push_value(Step::Builtin(builtin), Type::U32, origin))
     }
 
+    #[inline(never)]
+    fn check_builtin(&mut self, builtin: Builtin, origin: &Origin) -> Result<(), Error> {
+        let (name, axis) = builtin.parts();
+        self.listing.uses_subgroups |= axis.is_none();
+        let Some(axis @ 3..) = axis else { return Ok(()) };
+        let message = format!("`{name}` has no axis {axis}: the axes are 0, 1 and 2");
+        Err(Error::new(ErrorKind::Name, self.here(origin), message))
+    }
+
     /// Checks `name[index]`, and gives the array with the type that it loads as.
+    #[inline(always)]
     pub(super) fn element(&mut self, name: &Ident, index: StepId) -> Result<(ArrayId, Type), Error> {
         let (id, array) = self.array(name)?;
         let ty = array.element.value_type();

@@ -1,11 +1,11 @@
 //! Finds, for each phase, the earlier steps that work out again what it uses from before.
 
-use super::Verifier;
-use super::dependence::{Graph, NodeId};
+use super::state::Verifier;
+use crate::dependence::{Graph, NodeId};
 use crate::error::{Error, ErrorKind};
 use crate::index::{ArrayId, IndexVec, StepId, each, table};
-use crate::limits::{INSTEAD_OF_A_REPLAY as HELP, MAX_STEPS, STEPS_WITH_REPLAYS};
-use crate::verified::{Space, Step};
+use crate::limits::{INSTEAD_OF_A_REPLAY as HELP, MAX_STEPS, too_many_replays};
+use crate::step::{Step, Traits};
 
 impl Verifier<'_> {
     pub(super) fn plan_replays(&mut self, graph: &Graph) -> Result<(), Error> {
@@ -37,8 +37,7 @@ impl Verifier<'_> {
                     pending.extend(graph.dependences(node));
                 }
                 if operations + replay.len() > MAX_STEPS {
-                    let message = format!("too many {STEPS_WITH_REPLAYS}: the limit is {MAX_STEPS}");
-                    return Err(Error::new(ErrorKind::Limit, self.location_of(user), message).with_help(HELP));
+                    return Err(too_many_replays(self.location_of(user)));
                 }
             }
             operations += replay.len();
@@ -64,15 +63,12 @@ impl Verifier<'_> {
     }
 
     fn check_replayable(&self, step: StepId, user: StepId) -> Result<(), Error> {
-        let source = match self.listing.steps[step] {
-            Step::Load { array, .. } | Step::UniformLoad { array, .. } | Step::Atomic { array, .. } => {
-                let array = &self.listing.arrays[array];
-                if array.space == Space::ReadBuffer {
-                    return Ok(());
-                }
-                format!("`{}`, which can change", array.name)
+        let traits = self.listing.traits(self.listing.steps[step]);
+        let source = match self.listing.steps[step].access() {
+            Some((array, ..)) if traits.has(Traits::READS_MEMORY) => {
+                format!("`{}`, which can change", self.listing.arrays[array].name)
             }
-            Step::Apply { op, .. } if op.is_subgroup() => "other invocations".to_owned(),
+            _ if traits.has(Traits::CONVERGES) => "other invocations".to_owned(),
             _ => return Ok(()),
         };
         let message =

@@ -2,36 +2,33 @@
 
 use rustc_hash::FxHashMap;
 
-use super::traced;
-use crate::error::Error;
+use super::state::Verifier;
 use crate::index::IndexVec;
-use crate::origin::Origin;
-use crate::program::Program;
-use crate::verified::{Position, Positions, Step, Verified};
+use crate::node::Node;
+use crate::origin::{Origin, UNKNOWN, line_starts};
+use crate::step::{Step, Traits};
+use crate::verified::{Position, Positions};
 
-/// Like [`verify`](super::verify), and the result has its [`Positions`].
-///
-/// # Errors
-/// If the program is invalid.
-pub fn verify_with_positions(program: &Program) -> Result<Verified, Error> {
-    let verifier = traced(program)?;
-    let (mut files, mut steps, mut open) = (Files::default(), IndexVec::new(), Vec::new());
-    for (id, step) in verifier.listing.steps.iter_enumerated() {
-        let (statement, origin) = verifier.place_of(id);
-        let own = files.position(origin.or(verifier.statements[statement as usize].0.origin()));
-        // What ends a block belongs to the statement that began it.
-        steps.push(match step {
-            Step::Else => open.last().copied().flatten(),
-            Step::End | Step::LeaveRegion => open.pop().flatten(),
-            _ => own,
-        });
-        if step.opens_block() || matches!(step, Step::EnterRegion(_)) {
-            open.push(own);
+impl Verifier<'_> {
+    pub(super) fn positions(&self) -> Positions {
+        let (mut files, mut steps, mut open) = (Files::default(), IndexVec::new(), Vec::new());
+        for (id, step) in self.listing.steps.iter_enumerated() {
+            let (site, origin) = self.place_of(id);
+            let own = files.position(origin.or(site.node.map_or(&UNKNOWN, Node::origin)));
+            let traits = step.traits();
+            // What ends a block belongs to the statement that began it.
+            steps.push(match (traits.has(Traits::STARTS_SCOPE), traits.has(Traits::ENDS_SCOPE)) {
+                _ if *step == Step::Else => open.last().copied().flatten(),
+                (false, true) => open.pop().flatten(),
+                (true, false) => {
+                    open.push(own);
+                    own
+                }
+                _ => own,
+            });
         }
+        Positions { files: files.names, steps }
     }
-    let mut listing = verifier.listing;
-    listing.positions = Some(Positions { files: files.names, steps });
-    Ok(Verified(listing.into()))
 }
 
 #[derive(Default)]
@@ -46,7 +43,8 @@ impl Files {
         let (name, line, column) = match origin.span() {
             Some(span) => {
                 let (text, start) = (&span.source.text, span.range.start);
-                let starts = self.line_starts.entry(text.as_ptr()).or_insert_with(|| line_starts(text));
+                let starts =
+                    self.line_starts.entry(text.as_ptr()).or_insert_with(|| line_starts(text).collect());
                 let line = starts.partition_point(|&line_start| line_start <= start);
                 // In bytes, as debuggers count them.
                 (span.source.name.as_str(), line as u32, (start - starts[line - 1] + 1) as u32)
@@ -59,10 +57,4 @@ impl Files {
         });
         Some(Position { file: file as u32, line, column })
     }
-}
-
-/// A line ends at a line feed, or at a carriage return that has none after it.
-pub fn line_starts(text: &str) -> Vec<usize> {
-    let ends = text.match_indices(['\n', '\r']).filter(|&(at, _)| !text[at..].starts_with("\r\n"));
-    [0].into_iter().chain(ends.map(|(at, _)| at + 1)).collect()
 }

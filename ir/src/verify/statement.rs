@@ -1,20 +1,22 @@
 //! Checks statements and lists their steps.
 
-use super::Verifier;
 use super::header::packed_value;
-use super::scope::{Meaning, Wanted};
+use super::scope::Wanted;
+use super::state::{Meaning, Verifier};
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
 use crate::index::StepId;
-use crate::limits::{MAX_NESTING, MAX_PRIVATE_BYTES, MAX_REGION_NESTING, MAX_STATEMENTS, NESTED_ARMS};
+use crate::limits::*;
 use crate::literal::Constant;
 use crate::node::{Kind, Node};
 use crate::op::Op;
 use crate::origin::UNKNOWN;
+use crate::scopes::Mark;
+use crate::step::Step;
 use crate::types::{DataType, Type};
-use crate::verified::{Array, Space, Step};
-use crate::walk::{Visit, is_else_if, walk};
+use crate::verified::{Array, Space};
+use crate::walk::is_else_if;
 
 /// What surrounds the statements of a block.
 #[derive(Clone, Copy, Default)]
@@ -38,75 +40,82 @@ enum Arm {
 }
 
 /// A statement whose blocks are being checked.
-struct Open {
+struct Open<'a> {
+    node: &'a Node,
+    /// Its `else` block, while that is still to come, and the statements after it.
+    otherwise: &'a [Node],
+    following: std::slice::Iter<'a, Node>,
     outer: Context,
-    scope: usize,
+    scope: Mark,
     /// For an `if`: whether it, or an earlier arm beside it, is taken.
     taken: StepId,
     needs_end: bool,
 }
 
 impl<'a> Verifier<'a> {
-    pub(super) fn body(&mut self, nodes: &'a [Node]) -> Result<(), Error> {
-        let mut context = Context::default();
-        let mut stack: Vec<Open> = Vec::new();
-        for visit in walk(nodes) {
-            match (visit, stack.last_mut()) {
-                (Visit::Enter(node), _) => {
-                    self.statements.push((node, self.region));
-                    if self.statements.len() > MAX_STATEMENTS {
-                        return self.recover(node, self.past_limit("statements", MAX_STATEMENTS));
-                    }
-                    if node.block(0).is_some() {
-                        let mut open = Open {
-                            outer: context,
-                            scope: self.scopes.mark(),
-                            taken: StepId::default(),
-                            needs_end: true,
-                        };
-                        if let Err(error) = self.open(node, &mut open, &mut context) {
-                            self.recover(node, error)?;
-                            // Any `bool` will do for an `else if` to go on from.
-                            open.taken = self.push(Step::Loop);
-                        }
-                        stack.push(open);
-                    } else if let Err(error) = self.simple_statement(node, context) {
+    pub(super) fn body(&mut self) -> Result<(), Error> {
+        self.declare_arguments()?;
+        let (mut rest, mut context) = (self.program.body().iter(), Context::default());
+        let mut stack: Vec<Open<'a>> = Vec::new();
+        loop {
+            if let Some(node) = self.site.node.filter(|_| self.facts.len() > MAX_STEPS) {
+                return self.recover(node, self.past_limit("operations", MAX_STEPS));
+            }
+            if let Some(node) = rest.next() {
+                self.begin(node)?;
+                if let Some(block) = node.block(0) {
+                    let (otherwise, following) =
+                        (node.block(1).unwrap_or(&[]), std::mem::replace(&mut rest, block.iter()));
+                    let (scope, taken) = (self.scopes.mark(), StepId::default());
+                    let mut open =
+                        Open { node, otherwise, following, outer: context, scope, taken, needs_end: true };
+                    if let Err(error) = self.open(&mut open, &mut context) {
                         self.recover(node, error)?;
+                        // Any `bool` will do for an `else if` to go on from.
+                        open.taken = self.push(Step::Loop);
                     }
+                    stack.reserve(if stack.is_empty() { 8 } else { 0 });
+                    stack.push(open);
+                } else if let Err(error) = self.simple_statement(node, context) {
+                    self.recover(node, error)?;
                 }
-                (Visit::Else(_, otherwise), Some(open)) => {
-                    self.otherwise(open, is_else_if(otherwise), &mut context)?
-                }
-                (Visit::Leave(node), Some(open)) => {
-                    self.scopes.close(open.scope);
-                    if open.needs_end {
-                        self.push(Step::End);
-                    }
-                    if let (Node::Region { .. }, Some(region)) = (node, self.region) {
-                        self.push(Step::LeaveRegion);
-                        self.region = self.statements[region as usize].1;
-                    }
-                    context = open.outer;
-                    stack.pop();
-                }
-                (_, None) => unreachable!("a walk leaves only what it entered"),
+            } else if let Some(open) = stack.last_mut().filter(|open| !open.otherwise.is_empty()) {
+                rest = std::mem::take(&mut open.otherwise).iter();
+                self.otherwise(open, is_else_if(rest.as_slice()), &mut context)?;
+            } else if let Some(open) = stack.pop() {
+                self.leave(&open);
+                (rest, context) = (open.following, open.outer);
+            } else {
+                return self.faults.take();
             }
         }
-        self.faults.take()
     }
 
-    fn open(&mut self, node: &'a Node, open: &mut Open, context: &mut Context) -> Result<(), Error> {
-        let statement = match node {
+    #[inline]
+    fn begin(&mut self, node: &'a Node) -> Result<(), Error> {
+        self.site.node = Some(node);
+        self.statements += 1;
+        if let Some(trace) = &mut self.trace {
+            trace.sites.push(self.site);
+        }
+        if self.statements > MAX_STATEMENTS {
+            return self.recover(node, self.past_limit("statements", MAX_STATEMENTS));
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, open: &mut Open<'a>, context: &mut Context) -> Result<(), Error> {
+        let statement = match open.node {
             Node::Statement(statement) => statement,
             Node::Region { generator, source_region, .. } => {
                 context.regions += 1;
                 if context.regions > MAX_REGION_NESTING {
-                    return Err(self.past_limit("regions within each other", MAX_REGION_NESTING));
+                    return Err(self.past_limit(NESTED_REGIONS, MAX_REGION_NESTING));
                 }
                 let region =
                     self.listing.regions.push((generator.bare(), source_region.as_ref().map(Ident::bare)));
                 self.push(Step::EnterRegion(region));
-                self.region = Some(self.statements.len() as u32 - 1);
+                self.outer_regions.push(self.site.region.replace(region));
                 open.needs_end = false;
                 return Ok(());
             }
@@ -115,19 +124,31 @@ impl<'a> Verifier<'a> {
         let arm = context.arm.take();
         context.nesting += u32::from(arm.is_none());
         if context.nesting > MAX_NESTING {
-            return Err(self.past_limit("`if`s and loops within each other", MAX_NESTING));
+            return Err(self.past_limit(NESTED_BLOCKS, MAX_NESTING));
         }
-        context.in_loop |= statement.kind != Kind::If;
+        context.in_loop |= !matches!(statement.kind, Kind::If);
         match &statement.kind {
             Kind::If => open.taken = self.open_if(&statement.operands[0], arm)?,
             Kind::For(name) => self.open_for(name, &statement.operands)?,
-            _ => {
+            Kind::While => {
                 self.push(Step::Loop);
                 let condition = self.condition(&statement.operands[0])?;
                 self.push_value(Step::While { condition }, Type::BOOL, statement.operands[0].origin());
             }
+            _ => unreachable!("`simple_statement` takes the rest"),
         }
         Ok(())
+    }
+
+    fn leave(&mut self, open: &Open<'a>) {
+        self.scopes.close(open.scope);
+        if open.needs_end {
+            self.push(Step::End);
+        }
+        if let (Node::Region { .. }, Some(region)) = (open.node, self.site.region) {
+            self.push(Step::LeaveRegion);
+            self.site.region = self.outer_regions[region];
+        }
     }
 
     fn condition(&mut self, expr: &'a Expr) -> Result<StepId, Error> {
@@ -140,6 +161,7 @@ impl<'a> Verifier<'a> {
             let untaken = self.link(Op::Not, [taken; 3])?;
             self.push(Step::Lazy { condition: untaken, when: true });
             let holds = self.condition(expr)?;
+            self.push(Step::End);
             let condition = self.link(Op::LazyAnd, [untaken, holds, StepId::default()])?;
             (condition, self.link(Op::Or, [taken, condition, StepId::default()])?)
         } else {
@@ -150,10 +172,17 @@ impl<'a> Verifier<'a> {
     }
 
     fn link(&mut self, op: Op, conditions: [StepId; 3]) -> Result<StepId, Error> {
-        self.apply(op, conditions, &UNKNOWN).inspect(|&link| self.chain_links.push(link))
+        let link = self.apply(op, conditions, &UNKNOWN)?;
+        self.trace.iter_mut().for_each(|trace| trace.chain_links.push(link));
+        Ok(link)
     }
 
-    fn otherwise(&mut self, open: &mut Open, is_else_if: bool, context: &mut Context) -> Result<(), Error> {
+    fn otherwise(
+        &mut self,
+        open: &mut Open<'a>,
+        is_else_if: bool,
+        context: &mut Context,
+    ) -> Result<(), Error> {
         self.scopes.close(open.scope);
         let is_beside = matches!(open.outer.arm, Some(Arm::Beside { .. }));
         if is_else_if && context.nested_arms == NESTED_ARMS {
@@ -193,9 +222,10 @@ impl<'a> Verifier<'a> {
         Ok(())
     }
 
+    #[inline(always)]
     fn bind(&mut self, name: &'a Ident, value: StepId) {
         self.listing.names.push((value, name.bare()));
-        self.scopes.declare(name, Meaning::Constant(value));
+        self.scopes.declare(name, Some(Meaning::Constant(value)));
     }
 
     pub(super) fn misplaced(&self, message: impl Into<String>) -> Error {
@@ -268,7 +298,7 @@ impl<'a> Verifier<'a> {
         self.require(value, ty, "the value of this declaration")?;
         if mutable {
             let variable = self.listing.variables.push((name.bare(), ty));
-            self.scopes.declare(name, Meaning::Variable(variable));
+            self.scopes.declare(name, Some(Meaning::Variable(variable)));
             let declaration = self.push(Step::Write { variable, value });
             self.listing.declarations.push(declaration);
         } else {
@@ -307,10 +337,7 @@ impl<'a> Verifier<'a> {
         if !shared {
             self.private_bytes += u64::from(count) * element.size_bytes() as u64;
             if self.private_bytes > MAX_PRIVATE_BYTES {
-                return Err(self.past_limit(
-                    &format!("bytes of private arrays ({})", self.private_bytes),
-                    MAX_PRIVATE_BYTES,
-                ));
+                return Err(too_many_private_bytes(self.here(&UNKNOWN), self.private_bytes));
             }
             self.push(Step::Clear(id));
         }

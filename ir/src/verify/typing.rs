@@ -4,30 +4,14 @@
 //! flexible operands alone. Such steps are listed with a default type, and *settled* when their
 //! place is known.
 
-use super::Verifier;
+use super::state::{Fact, Flexible, Verifier};
 use crate::error::{Error, ErrorKind};
 use crate::index::StepId;
 use crate::literal::{Constant, Literal};
-use crate::op::{Class, Op, OpInfo, Slot};
+use crate::op::{Class, Op, Slot};
 use crate::origin::{Origin, UNKNOWN};
+use crate::step::Step;
 use crate::types::Type;
-use crate::verified::Step;
-
-#[derive(Clone, Copy)]
-pub(super) struct Fact {
-    /// The type of the step's value, if it has one. For a flexible step, its default type.
-    pub ty: Type,
-    pub flexible: Option<Flexible>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Flexible {
-    /// A literal that fits in `u32`, and is listed as one.
-    Count,
-    /// Any other literal. Its step's bits are its position in `literals`.
-    Literal,
-    Operation,
-}
 
 /// Where only flexible literals meet, `f32` beats `i32` beats `u32`.
 fn stronger(a: Type, b: Type) -> Type {
@@ -35,21 +19,15 @@ fn stronger(a: Type, b: Type) -> Type {
 }
 
 impl<'a> Verifier<'a> {
-    #[inline]
+    /// Lists a flexible literal that is no count.
     pub(super) fn literal(&mut self, literal: &'a Literal, origin: &'a Origin) -> StepId {
-        let (flexible, ty, bits) = match *literal {
-            Literal::Typed(Constant { ty, bits }) => (None, ty, bits),
-            Literal::Integer { negative: false, magnitude: count @ ..=0xffff_ffff } => {
-                (Some(Flexible::Count), Type::U32, count as u64)
-            }
-            _ => {
-                self.literals.push(literal);
-                (Some(Flexible::Literal), literal.default_type(), self.literals.len() as u64 - 1)
-            }
-        };
-        let value = self.push_value(Step::Constant(Constant { ty, bits }), ty, origin);
-        self.facts[value].flexible = flexible;
-        value
+        let (ty, bits) = (literal.default_type(), self.literals.len() as u64);
+        self.literals.push(literal);
+        self.push_fact(
+            Step::Constant(Constant { ty, bits }),
+            Fact { ty, flexible: Some(Flexible::Literal) },
+            origin,
+        )
     }
 
     /// If `value` is a flexible literal, what it would be as a `ty`.
@@ -69,24 +47,36 @@ impl<'a> Verifier<'a> {
         operands: [StepId; 3],
         origin: &'a Origin,
     ) -> Result<StepId, Error> {
-        let Some(ty) = self.evident_type(op, operands) else { return self.infer(op, operands, origin) };
-        Ok(self.push_operation(op, ty, operands, origin))
+        let Some((ty, result)) = self.evident_types(op, operands) else {
+            return self.infer(op, operands, origin);
+        };
+        debug_assert!(op.info().class.contains(ty) && op.result(ty) == result);
+        Ok(self.push_value(Step::Apply { op, ty, operands }, result, origin))
     }
 
-    /// Settles the usual case, and gives the operation's `T`: it has two operands, the first is not
-    /// flexible, and both are listed with the right types.
+    /// Settles the usual case with no look at the table, and gives the `T` and the result's type: it is an
+    /// operator on two numbers of one type, and the first is not flexible.
     #[inline(always)]
-    fn evident_type(&mut self, op: Op, [a, b, _]: [StepId; 3]) -> Option<Type> {
-        let OpInfo { operands: &[Slot::T, slot], class, .. } = op.info() else { return None };
+    fn evident_types(&mut self, op: Op, [a, b, _]: [StepId; 3]) -> Option<(Type, Type)> {
         let Fact { ty, flexible: None } = self.facts[a] else { return None };
         let second = &mut self.facts[b];
-        let is_listed_as_settled = matches!(second.flexible, None | Some(Flexible::Count));
-        (is_listed_as_settled && second.ty == slot.resolve(ty) && class.contains(ty)).then(|| {
-            second.flexible = None;
+        if second.ty != ty || !matches!(second.flexible, None | Some(Flexible::Count)) {
+            return None;
+        }
+        use Op::*;
+        let result = if ty == Type::U32
+            && matches!(op, Mul | Div | Rem | Add | Sub | Shl | Shr | And | Xor | Or)
+            || ty != Type::BOOL && matches!(op, Mul | Div | Add | Sub)
+        {
             ty
-        })
+        } else {
+            (ty != Type::BOOL && matches!(op, Eq | Ne | Lt | Le | Gt | Ge)).then_some(Type::BOOL)?
+        };
+        second.flexible = None;
+        Some((ty, result))
     }
 
+    #[inline(never)]
     fn infer(&mut self, op: Op, operands: [StepId; 3], origin: &'a Origin) -> Result<StepId, Error> {
         let info = op.info();
         let mut generic = [StepId::default(); 3];
@@ -126,11 +116,10 @@ impl<'a> Verifier<'a> {
             self.needs_uniformity = true;
             self.listing.uses_subgroups = true;
         }
+        self.listing.types.insert(op.result(ty));
         let listed = match op {
-            Op::LazyAnd | Op::LazyOr => {
-                self.push(Step::End);
-                if op == Op::LazyAnd { Op::And } else { Op::Or }
-            }
+            Op::LazyAnd => Op::And,
+            Op::LazyOr => Op::Or,
             _ => op,
         };
         self.push_value(Step::Apply { op: listed, ty, operands }, op.result(ty), origin)
@@ -179,7 +168,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// Gives `value` the type `ty`, or says that `place` needs it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn require(&mut self, value: StepId, ty: Type, place: &str) -> Result<(), Error> {
         if self.settle(value, ty)? == ty { Ok(()) } else { Err(self.mismatch(value, ty, place)) }
     }
@@ -187,9 +176,9 @@ impl<'a> Verifier<'a> {
     #[cold]
     fn mismatch(&self, value: StepId, ty: Type, place: &str) -> Error {
         // A constant's step may stand in an earlier statement, which is not the one to blame.
-        let (statement, origin) = self.place_of(value);
-        let is_here = statement as usize + 1 == self.statements.len();
-        let location = self.here(if is_here { origin } else { &UNKNOWN });
+        let traced = self.trace.as_ref().map(|trace| trace.places[value]);
+        let traced = traced.filter(|&(statement, _)| statement as usize + 1 == self.statements);
+        let location = self.here(traced.map_or(&UNKNOWN, |(_, origin)| origin));
         let message = format!("{place} must be `{ty}`, and this is `{}`", self.facts[value].ty);
         Error::new(ErrorKind::Type, location, message).with_help(conversion_help(ty))
     }
@@ -210,20 +199,22 @@ impl<'a> Verifier<'a> {
     #[inline(never)]
     fn retype(&mut self, root: StepId, ty: Type) -> Result<(), Error> {
         self.listing.types.insert(ty);
-        let mut next = Some(root);
+        let (mut next, mut unsettled) = (Some(root), Vec::new());
         while let Some(value) = next {
             if self.facts[value].flexible.is_some() {
                 if let Step::Apply { op, operands, .. } = self.listing.steps[value] {
                     self.check_operation(value, op, ty)?;
                     self.listing.steps[value] = Step::Apply { op, ty, operands };
-                    self.unsettled.extend(&operands[..op.arity()]);
+                    unsettled.extend(
+                        operands[..op.arity()].iter().filter(|&&it| self.facts[it].flexible.is_some()),
+                    );
                 } else if let Some(fitted) = self.fit(value, ty) {
                     let refuse = |message| Error::new(ErrorKind::Type, self.location_of(value), message);
                     self.listing.steps[value] = Step::Constant(fitted.map_err(refuse)?);
                 }
                 self.facts[value] = Fact { ty, flexible: None };
             }
-            next = self.unsettled.pop();
+            next = unsettled.pop();
         }
         Ok(())
     }

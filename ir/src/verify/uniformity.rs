@@ -1,27 +1,45 @@
 //! Proves that all of a workgroup reaches each barrier and subgroup operation together.
 
-use super::Verifier;
-use super::dependence::{Graph, NodeId};
+use super::state::Verifier;
+use crate::dependence::{Graph, NodeId};
 use crate::error::{Error, ErrorKind, Faults};
-use crate::index::{IndexSlice, StepId, table};
-use crate::op::Builtin;
-use crate::verified::{Space, Step};
+use crate::index::{IndexSlice, IndexVec, StepId, table};
+use crate::step::{Step, Traits};
 
 const UNSEEN: NodeId = NodeId::NONE;
 
 impl Verifier<'_> {
+    /// A quick proof that serves most kernels, with no graph. It takes every variable to differ between
+    /// invocations, and gives up at an exit that may.
+    pub(super) fn is_plainly_uniform(&self) -> bool {
+        let mut varies: IndexVec<StepId, bool> = IndexVec::with_capacity(self.facts.len());
+        // How many of the open blocks only some invocations may enter.
+        let mut divergent = 0u32;
+        for &step in &self.listing.steps {
+            let traits = self.listing.traits(step);
+            let takes_varying = step.operands().any(|operand| varies[operand]);
+            if divergent > 0 && traits.has(Traits::CONVERGES | Traits::JUMPS)
+                || takes_varying && traits.has(Traits::SYNCHRONISES | Traits::JUMPS)
+            {
+                return false;
+            }
+            divergent += u32::from(traits.has(Traits::OPENS_BLOCK) && (takes_varying || divergent > 0));
+            divergent = divergent.saturating_sub(matches!(step, Step::End).into());
+            varies.push(takes_varying || traits.has(Traits::VARIES | Traits::READS_VARIABLE));
+        }
+        true
+    }
+
     pub(super) fn check_uniformity(&self, graph: &Graph) -> Result<(), Error> {
         // The node through which each was first reached. What one search has cleared, the next skips.
         // It also skips what led to a fault, so each cause is blamed once.
         let mut faults = Faults::default();
         let mut reached_from = table(UNSEEN, graph.node_count());
         for (id, step) in self.listing.steps.iter_enumerated() {
-            let (name, index) = match *step {
-                Step::Barrier => ("barrier()", None),
-                Step::UniformLoad { index, .. } => ("uniform_load", Some(index)),
-                Step::Apply { op, .. } if op.is_subgroup() => (op.info().name, None),
-                _ => continue,
-            };
+            if !step.traits().has(Traits::CONVERGES) {
+                continue;
+            }
+            let (name, index) = (step.name(), step.access().map(|(_, index, _)| index));
             if let Some(path) = self.path_to_divergence(graph, graph.control[id], &mut reached_from) {
                 let message = format!(
                     "`{name}` must be reached by all of the workgroup together, in uniform control flow"
@@ -30,7 +48,7 @@ impl Verifier<'_> {
             } else if let Some(path) =
                 index.and_then(|index| self.path_to_divergence(graph, index.into(), &mut reached_from))
             {
-                let message = "the index of `uniform_load` must be uniform".into();
+                let message = format!("the index of `{name}` must be uniform");
                 faults.push(self.blame(id, message, &path[path.len() - 1..]));
             }
             if faults.is_full() {
@@ -42,19 +60,14 @@ impl Verifier<'_> {
 
     /// Why this step's value differs between invocations, if it does so by itself.
     fn divergence(&self, step: StepId) -> Option<String> {
-        match self.listing.steps[step] {
-            Step::Builtin(builtin @ (Builtin::GlobalId(_) | Builtin::LocalId(_) | Builtin::SubgroupLane)) => {
-                Some(format!("`{builtin}`"))
-            }
+        let step = self.listing.steps[step];
+        self.listing.traits(step).has(Traits::VARIES).then(|| match step {
+            Step::Builtin(builtin) => format!("`{builtin}`"),
             Step::Load { array, .. } => {
-                let array = &self.listing.arrays[array];
-                (array.space != Space::ReadBuffer)
-                    .then(|| format!("a load from the writable `{}`", array.name))
+                format!("a load from the writable `{}`", self.listing.arrays[array].name)
             }
-            Step::Atomic { op, .. } => Some(format!("`{}`", op.name())),
-            Step::Apply { op, .. } if op.is_subgroup() => Some(format!("`{}`", op.info().name)),
-            _ => None,
-        }
+            _ => format!("`{}`", step.name()),
+        })
     }
 
     /// The steps on a shortest way from `start` to a value that differs between invocations.
@@ -88,20 +101,15 @@ impl Verifier<'_> {
     fn blame(&self, step: StepId, message: String, path: &[StepId]) -> Error {
         let mut error = Error::new(ErrorKind::Uniformity, self.location_of(step), message);
         let kind = |id: StepId| self.listing.steps[id];
-        let is_link = |id: StepId| self.chain_links.binary_search(&id).is_ok();
-        let is_control = |id: &&StepId| {
-            is_link(**id)
-                || kind(**id).opens_block()
-                || matches!(kind(**id), Step::While { .. } | Step::Break | Step::Continue | Step::Return)
+        let is_link = |id: StepId| {
+            self.trace.as_ref().is_some_and(|trace| trace.chain_links.binary_search(&id).is_ok())
         };
+        let is_control =
+            |id: &&StepId| is_link(**id) || kind(**id).traits().has(Traits::OPENS_BLOCK | Traits::JUMPS);
         let control: Vec<StepId> = path.iter().take_while(is_control).copied().collect();
-        let exit = control.iter().find_map(|&id| match kind(id) {
-            Step::Break => Some((id, "break")),
-            Step::Continue => Some((id, "continue")),
-            Step::Return => Some((id, "return")),
-            _ => None,
-        });
-        if let Some((id, keyword)) = exit {
+        let is_exit = |step: Step| step.traits().has(Traits::JUMPS) && !matches!(step, Step::While { .. });
+        if let Some(&id) = control.iter().find(|&&id| is_exit(kind(id))) {
+            let keyword = kind(id).name();
             error = error
                 .with_note(self.location_of(id), format!("only some invocations may take this `{keyword}`"));
         }

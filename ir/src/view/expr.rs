@@ -163,7 +163,7 @@ impl ExprKind<'_> {
             Literal::Typed(Constant { ty, bits }) if ty.is_float() => LiteralValue::Float(ty.to_f64(bits)),
             Literal::Typed(Constant { ty, bits }) => LiteralValue::Integer(ty.to_i128(bits)),
             Literal::Integer { negative, magnitude } => {
-                let magnitude = i128::try_from(magnitude).unwrap_or(i128::MAX);
+                let magnitude = i128::try_from(magnitude.0).unwrap_or(i128::MAX);
                 LiteralValue::Integer(if negative { -magnitude } else { magnitude })
             }
             Literal::Decimal(ref decimal) => LiteralValue::Float(f64::from_bits(decimal.round(Type::F64))),
@@ -186,6 +186,10 @@ impl Expr {
     pub fn kind(&self) -> ExprKind<'_> {
         let (head, operands) = match self {
             Self::InvocationId { axis } => return ExprKind::builtin(Builtin::GlobalId(*axis)),
+            Self::Name(name) => return ExprKind::Var { name: name.as_str() },
+            Self::Count(count, _) => return ExprKind::literal(&Literal::count(*count)),
+            &Self::Constant(ty, bits, _) => return ExprKind::literal(&Literal::Typed(Constant { ty, bits })),
+            Self::Builtin(builtin, _) => return ExprKind::builtin(*builtin),
             Self::Term(term) => (&term.head, &term.operands),
         };
         match head {

@@ -1,8 +1,10 @@
 //! What a statement is.
 
+use crate::assign_op::AssignOp;
+use crate::collective::{CollectiveOp, CommGroup};
 use crate::expr::Expr;
 use crate::ident::Ident;
-use crate::node::{AssignOp, CollectiveOp, CommGroup, Kind, Node, Statement};
+use crate::node::{Kind, Node, Statement};
 use crate::types::DataType;
 
 /// What a [`Node`] is. End the pattern of each variant that has fields with `..`.

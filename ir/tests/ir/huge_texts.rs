@@ -98,7 +98,7 @@ fn what_is_worked_out_again_is_counted_too() {
 fn a_header_past_a_limit() {
     let text = format!("kernel k({}) workgroup(1) {{}}", "p: u32, ".repeat(MILLION));
     assert_refused(&text, Limit, "too many arguments: the limit is 4096", (1, 8));
-    let half = "+1".repeat(MILLION / 4);
+    let half = " + 1 ".repeat(MILLION / 4);
     let text = format!("kernel k(o: output u32[1{half}]) workgroup(1)\nthreads(1{half}) {{}}");
     assert_refused(
         &text,
@@ -119,7 +119,7 @@ fn a_small_limit_is_found_after_a_long_kernel() {
     assert_refused(&past(&"while true {\n".repeat(49)), Limit, deep, (51, 1));
     let in_else =
         |levels, after: &str| "if n > 0 { } else {".repeat(levels) + &format!("{after}}}\n").repeat(levels);
-    assert_refused(&past(&in_else(49, "n;")), Limit, deep, (51, 1));
+    assert_refused(&past(&in_else(49, "return;")), Limit, deep, (51, 1));
     for within in [in_else(48, "out[0] = 1;"), in_else(200, "")] {
         LaneFile::check_start("k.lane", &past(&within)).unwrap();
     }
@@ -144,7 +144,7 @@ fn tests_cost_nothing_where_they_are_not_wanted() {
     let data = format!("test \"long\" {{ a = [{}]; }}\n", "1,".repeat(2 * MILLION));
     frugally(&(kernel("") + &data), |text| Program::parse("k.lane", text)).unwrap();
 
-    let past = kernel(&(" ".repeat(MILLION) + &"while true {".repeat(49)));
+    let past = kernel(&(" ".repeat(3 * MILLION) + &"while true {".repeat(49)));
     for text in [format!("{data}{past}"), format!("{past}{data}"), format!("{past} test \"runs\" {{}}")] {
         assert_eq!(read(&text).unwrap_err().kind(), Limit);
     }
@@ -155,9 +155,9 @@ fn tests_cost_nothing_where_they_are_not_wanted() {
 
 #[test]
 fn the_start_of_a_file_within_the_limits_is_never_refused() {
-    let (padding, open, close) = (" ".repeat(300_000), "if true {".repeat(48), "}".repeat(47));
-    let text = kernel(&format!("{padding}{open} }} /* c */ else if true {{}} {close}"));
+    let (open, close) = ("if true {".repeat(48), "}".repeat(47));
+    let text = kernel(&format!("{open} }} /* c */ else if true {{}} {close}"));
     Program::parse("k.lane", &text).unwrap().verify().unwrap();
-    (padding.len()..text.len()).for_each(|end| LaneFile::check_start("k.lane", &text[..end]).unwrap());
+    (0..text.len()).for_each(|end| LaneFile::check_start("k.lane", &text[..end]).unwrap());
     assert!(LaneFile::check_start("k.lane", &text.replace("else if", "else { while")).is_err());
 }

@@ -183,14 +183,14 @@ fn a_million_built_levels() {
 fn shared_clones_that_double_sixty_times() {
     on_small_stack(|| {
         let statements = wrapped(Node::barrier(), 60, |half| Node::region("r", vec![half.clone(), half]));
-        let sum = wrapped(Expr::u32(1), 60, |half| half.clone() + half);
-        let too_long = "in a launch expression of `main`: too many terms: the limit is 1000000";
-        for (program, kind, message) in [
-            (built(vec![statements]), Limit, TOO_MANY_STATEMENTS),
-            (built(vec![Node::let_bind("x", sum.clone())]), Limit, TOO_MANY_OPERATIONS),
-            (built(vec![]).with_threads(sum), Header, too_long),
+        // An atomic runs each time it appears.
+        let ticket = Expr::atomic_add("out", Expr::u32(0), Expr::u32(1));
+        let sum = wrapped(ticket, 60, |half| half.clone() + half);
+        for (program, message) in [
+            (built(vec![statements]), TOO_MANY_STATEMENTS),
+            (built(vec![Node::let_bind("x", sum)]), TOO_MANY_OPERATIONS),
         ] {
-            assert_short_refusal(program.verify(), kind, message);
+            assert_short_refusal(program.verify(), Limit, message);
             let state = RandomState::new();
             assert!(
                 program.clone() == program && state.hash_one(program.clone()) == state.hash_one(&program)
@@ -200,8 +200,20 @@ fn shared_clones_that_double_sixty_times() {
 }
 
 #[test]
+fn the_last_statement_is_held_to_the_limit_on_operations() {
+    // Each store is 64 steps, and 125,000 of them make the limit.
+    let store = Node::store("out", Expr::gid_x(), -wrapped(Expr::u32(1), 30, |sum| sum + Expr::u32(1)));
+    let full = vec![
+        Node::region("r", vec![store.clone(); 124_999]),
+        Node::let_bind("x", store.operands()[1].clone()),
+    ];
+    built(full.clone()).verify().unwrap();
+    assert_short_refusal(built([full, vec![Node::barrier()]].concat()).verify(), Limit, TOO_MANY_OPERATIONS);
+}
+
+#[test]
 fn launch_expressions_share_one_limit() {
-    let length = wrapped(Expr::u32(0), 18, |half| half.clone() + half);
+    let length = wrapped(Expr::u32(0), 1 << 18, |sum| sum + Expr::u32(0));
     let output = |i| BufferDecl::output(format!("b{i}"), i, DataType::U32).with_length(length.clone());
     let verdict = Program::wrapped((0..4096).map(output).collect(), [1; 3], vec![]).verify();
     assert_short_refusal(verdict, Header, "in a launch expression of `b1`: too many terms");

@@ -13,6 +13,7 @@ mod rendering;
 mod rewriting;
 mod round_trip;
 mod several_errors;
+mod sharing;
 mod support;
 mod syntax_errors;
 mod typed_builder;

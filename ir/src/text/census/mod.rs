@@ -1,171 +1,244 @@
-//! Counts what the language limits, from the tokens alone.
+//! Counts what the language limits, as the parser reads a long kernel and keeps no tree.
 //!
-//! A tree takes some 200 bytes for each operation, so a text must be refused before its tree is built. Of a valid
-//! kernel, the counts are never over the verifier's. Of any other text they are rough, and the parser says what
-//! else is wrong with it.
+//! A tree takes over 100 bytes for each term, so a text must be refused before its tree is built. The counts are
+//! lower bounds: what is not listed here counts for nothing, and the verifier has the last word.
 
-mod expression;
-mod header;
-mod names;
 mod replays;
-mod statement;
 
-use std::ops::Range;
+use rustc_hash::FxHashSet;
 
-use super::cursor::source;
-use super::lexer::{Token, unescape};
-use super::tokens::Tokens;
 use crate::error::{Error, ErrorKind};
+use crate::expr::Head;
 use crate::ident::Ident;
-use crate::limits::{INSTEAD_OF_A_REPLAY, MAX_STEPS, STEPS_WITH_REPLAYS};
-use crate::literal::Literal;
+use crate::index::IndexVec;
+use crate::limits::*;
 use crate::location::Location;
+use crate::node::{Kind, Node, Statement};
+use crate::op::Op;
 use crate::origin::Origin;
-use crate::types::Type;
-use names::Names;
-use replays::Replays;
+use crate::scopes::{Mark, Scopes};
+use replays::{Replays, ValueId};
 
-/// A shorter text is left to the verifier, which tells of its other faults too. Its tree is under 100 MB.
-const LONG_TEXT: usize = 1 << 18;
-
-/// How much of the text after its place an error keeps, to show the rest of the line.
-const BYTES_SHOWN: usize = 200;
-
-/// A limit that a text is past.
-pub(super) struct Excess {
-    kind: ErrorKind,
-    message: String,
-    help: Option<&'static str>,
-    place: Range<usize>,
-    regions: Vec<Ident>,
-    /// The positions of the word `kernel`, and of the token at which counting stopped.
-    pub kernel: usize,
-    pub found_at: usize,
-    /// If so, a longer text might have other tokens there.
-    pub saw_the_end: bool,
+crate::index_types! {
+    struct LocalId;
 }
 
-impl Excess {
-    pub fn error(&self, name: &str, text: &str) -> Error {
-        let end = (self.place.end + BYTES_SHOWN..text.len()).find(|&end| text.is_char_boundary(end));
-        let (before, rest) = text[..end.unwrap_or(text.len())].split_at(self.place.start);
-        // Earlier lines are only counted, which saves a copy of them.
-        let (earlier, line) = before.split_at(before.rfind(['\n', '\r']).map_or(0, |end| end + 1));
-        let breaks =
-            earlier.matches('\n').count() + earlier.matches('\r').count() - earlier.matches("\r\n").count();
-        let (start, shown) = (breaks + line.len(), [&"\n".repeat(breaks), line, rest].concat());
-        let origin = Origin::new(&source(name, shown), start..start + self.place.len());
-        let location = Location { regions: self.regions.clone(), ..(&origin).into() };
-        self.help.into_iter().fold(Error::new(self.kind, location, &self.message), Error::with_help)
-    }
+struct Local {
+    /// Using a constant is no operation.
+    is_constant: bool,
+    /// What it holds, if that is followed.
+    value: Option<ValueId>,
 }
 
-type Outcome = Result<(), Box<Excess>>;
+/// A block that is open.
+#[derive(Default)]
+struct Block {
+    scope: Mark,
+    /// Where its parts of `Census::locals` and `Census::assigned` start.
+    first_local: LocalId,
+    first_assigned: usize,
+    /// For an `else` block: what the first arm left in the variables that it assigned.
+    outcomes: Vec<(LocalId, Option<ValueId>)>,
+    is_region: bool,
+    /// The `if`s and loops around its statements, and the most that there have been within it.
+    nesting: u32,
+    deepest: u32,
+    /// Whether it is an `else` block with no statement yet.
+    is_new_else: bool,
+    /// Whether it is an `else` block whose one statement so far is an `if`, and so an arm that does not nest.
+    has_lone_if: bool,
+}
 
-struct Census<'a> {
-    tokens: Tokens<'a>,
-    kernel: usize,
-    /// The first token of the statement at hand, or its label.
-    place: Range<usize>,
+#[derive(Default)]
+pub(super) struct Census {
+    /// The limit that the kernel is past, which ends the reading.
+    pub excess: Option<Error>,
+    /// The start of the statement or the launch expression at hand.
+    place: Origin,
+    /// In the header, what the launch expression belongs to.
+    owner: Option<Ident>,
+    launch_terms: usize,
     statements: usize,
-    /// As the verifier lists them. In the header, the terms of launch expressions.
     steps: usize,
+    steps_before_statement: usize,
+    brackets: usize,
     private_bytes: u64,
-    blocks: Vec<statement::Block<'a>>,
-    names: Names<'a>,
+    blocks: Vec<Block>,
+    regions: Vec<Ident>,
+    scopes: Scopes<Ident, LocalId>,
+    locals: IndexVec<LocalId, Local>,
+    /// Each assignment in the open blocks, with the value before it.
+    assigned: Vec<(LocalId, Option<ValueId>)>,
     replays: Replays,
-    /// Each `&&` and `||` whose right side is being read: its depth in brackets, and whether it is `||`.
-    lazy: Vec<(u32, bool)>,
 }
 
-pub(super) fn take(text: &str) -> Outcome {
-    if text.len() < LONG_TEXT { Ok(()) } else { Census::new(text).kernel() }
-}
+impl Census {
+    fn location(&self) -> Location {
+        Location { regions: self.regions.clone(), ..(&self.place).into() }
+    }
 
-impl<'a> Census<'a> {
-    fn new(text: &'a str) -> Self {
-        let (kernel, place, statements, steps, private_bytes, blocks, names, replays, lazy) =
-            Default::default();
-        Self {
-            tokens: Tokens::new(text),
-            kernel,
-            place,
-            statements,
-            steps,
-            private_bytes,
-            blocks,
-            names,
-            replays,
-            lazy,
+    fn check(&self, count: usize, what: &str, limit: usize) -> Result<(), Error> {
+        if count > limit { Err(too_many(self.location(), what, limit)) } else { Ok(()) }
+    }
+
+    pub fn begin_launch_expression(&mut self, place: Origin, owner: &Ident) {
+        (self.place, self.owner) = (place, Some(owner.bare()));
+    }
+
+    /// Brackets are no operations, so only a text can have too many.
+    pub fn brackets(&mut self, opened: isize) -> Result<(), Error> {
+        self.brackets = self.brackets.saturating_add_signed(opened);
+        self.check(self.brackets, "brackets within each other", MAX_STEPS)
+    }
+
+    pub fn term(&mut self, head: &Head) -> Result<(), Error> {
+        if let Some(owner) = &self.owner {
+            self.launch_terms += 1;
+            let problem = || {
+                format!(
+                    "in a launch expression of `{owner}`: too many terms: the limit is {MAX_LAUNCH_TERMS}"
+                )
+            };
+            let is_within = self.launch_terms <= MAX_LAUNCH_TERMS;
+            return if is_within {
+                Ok(())
+            } else {
+                Err(Error::new(ErrorKind::Header, &self.place, problem()))
+            };
+        }
+        self.steps += match head {
+            Head::Name(name) => self.read(name).map_or(1, |local| usize::from(!local.is_constant)),
+            Head::Apply(Op::LazyAnd | Op::LazyOr) => 3,
+            _ => 1,
+        };
+        self.check(self.steps, "operations", MAX_STEPS)
+    }
+
+    fn read(&mut self, name: &Ident) -> Option<&Local> {
+        let local = &self.locals[*self.scopes.get(name)?];
+        local.value.inspect(|&value| self.replays.note_use(value));
+        Some(local)
+    }
+
+    pub fn begin_statement(&mut self, place: Origin, is_if: bool) -> Result<(), Error> {
+        (self.place, self.owner, self.brackets) = (place, None, 0);
+        self.steps += usize::from(self.blocks.last().is_some_and(|outer| outer.is_new_else));
+        self.steps_before_statement = self.steps;
+        self.statements += 1;
+        self.check(self.statements, "statements", MAX_STATEMENTS)?;
+        self.replays.begin_statement(self.blocks.last().is_none_or(|outer| outer.nesting == 0));
+        let Some(outer) = self.blocks.last_mut() else { return Ok(()) };
+        // An `if` that has a statement after it was no arm, and so all within it is one level deeper.
+        outer.deepest += u32::from(outer.has_lone_if);
+        outer.has_lone_if = std::mem::take(&mut outer.is_new_else) && is_if;
+        let deepest = outer.deepest;
+        self.check(deepest as usize, NESTED_BLOCKS, MAX_NESTING as usize)
+    }
+
+    /// The statement has been read, up to its first block if it has one.
+    pub fn end_statement(&mut self, node: &Node) -> Result<(), Error> {
+        if node.block(0).is_some() {
+            self.open(node)?;
+        }
+        match node {
+            Node::Statement(statement) => self.statement(statement)?,
+            Node::Region { .. } => {}
+            _ => self.replays.end_phase(),
+        }
+        self.check(self.steps, "operations", MAX_STEPS)?;
+        if self.steps + self.replays.steps > MAX_STEPS {
+            Err(too_many_replays(self.location()))
+        } else {
+            Ok(())
         }
     }
 
-    fn kernel(&mut self) -> Outcome {
-        // Tests may come first. The parser reads no kernel after anything else.
-        while self.tokens.sees_test() {
-            self.tokens.advance(1);
-            while !self.is_over() && !self.eat("}") {
-                self.tokens.advance(1);
+    fn statement(&mut self, Statement { kind, operands, .. }: &Statement) -> Result<(), Error> {
+        self.steps += match kind {
+            // It reads the old value first, and applies its operator last.
+            Kind::Assign { op: Some(_), .. } | Kind::Store { op: Some(_), .. } => 3,
+            Kind::Assign { .. } | Kind::Store { .. } | Kind::Declare { mutable: true, .. } => 1,
+            Kind::Break | Kind::Continue | Kind::Return | Kind::Barrier | Kind::Assert(_) => 1,
+            Kind::While | Kind::Array { shared: false, .. } => 1,
+            // Its step is a constant, unless one is written.
+            Kind::For(_) => 3 - operands.len(),
+            _ => 0,
+        };
+        let (steps, mut value) = (self.steps - self.steps_before_statement, None);
+        match kind {
+            Kind::Declare { .. } => value = self.replays.define(steps),
+            Kind::Assign { name, op } => {
+                op.and_then(|_| self.read(name));
+                if let Some(&local) = self.scopes.get(name) {
+                    let value = self.replays.define(steps);
+                    self.assign(local, value);
+                }
+            }
+            Kind::Array { shared: false, element, count, .. } if !element.is_packed() => {
+                self.private_bytes += u64::from(*count) * element.size_bytes() as u64;
+                if self.private_bytes > MAX_PRIVATE_BYTES {
+                    return Err(too_many_private_bytes(self.location(), self.private_bytes));
+                }
+            }
+            Kind::Break | Kind::Continue | Kind::Return => self.replays.jump(),
+            Kind::GridBarrier => self.replays.end_phase(),
+            _ => {}
+        }
+        if let Some(name) = kind.declares() {
+            let is_constant = !matches!(kind, Kind::Declare { mutable: true, .. });
+            self.scopes.declare(name.bare(), Some(self.locals.push(Local { is_constant, value })));
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, node: &Node) -> Result<(), Error> {
+        let (mut nesting, is_arm) =
+            self.blocks.last().map_or((0, false), |outer| (outer.nesting, outer.has_lone_if));
+        let is_region = matches!(node, Node::Region { .. });
+        nesting += u32::from(!is_region && !is_arm);
+        self.check(nesting as usize, NESTED_BLOCKS, MAX_NESTING as usize)?;
+        if let Node::Region { generator, .. } = node {
+            self.check(self.regions.len() + 1, NESTED_REGIONS, MAX_REGION_NESTING as usize)?;
+            self.regions.push(generator.bare());
+        }
+        self.steps += 2;
+        self.blocks.push(Block { is_region, nesting, ..self.new_block() });
+        Ok(())
+    }
+
+    fn new_block(&self) -> Block {
+        let (first_local, first_assigned) = (self.locals.next_idx(), self.assigned.len());
+        Block { scope: self.scopes.mark(), first_local, first_assigned, ..Block::default() }
+    }
+
+    fn assign(&mut self, local: LocalId, value: Option<ValueId>) {
+        self.assigned.push((local, std::mem::replace(&mut self.locals[local].value, value)));
+    }
+
+    /// An `if` goes on to its `else`, which does not see what the first arm assigned.
+    pub fn otherwise(&mut self) {
+        let Some(&Block { first_local, first_assigned, nesting, .. }) = self.blocks.last() else { return };
+        self.leave();
+        let (mut seen, mut outcomes) = (FxHashSet::default(), Vec::new());
+        for (local, before) in self.assigned.drain(first_assigned..) {
+            if local < first_local && seen.insert(local) {
+                outcomes.push((local, std::mem::replace(&mut self.locals[local].value, before)));
             }
         }
-        self.kernel = self.tokens.position();
-        if !self.eat("kernel") {
-            return Ok(());
+        self.blocks.push(Block { outcomes, nesting, is_new_else: true, ..self.new_block() });
+    }
+
+    pub fn leave(&mut self) {
+        let Some(block) = self.blocks.pop() else { return };
+        self.scopes.close(block.scope);
+        for (local, outcome) in block.outcomes {
+            let either = self.replays.join(self.locals[local].value, outcome);
+            self.assign(local, either);
         }
-        self.header()?;
-        self.steps = 0;
-        if self.eat("{") { self.body() } else { Ok(()) }
-    }
-
-    /// The value of the next token, if it is a `u32`.
-    fn declared_number(&self) -> Option<u32> {
-        let Token::Literal(text) = self.tokens.peek(0) else { return None };
-        Some(Literal::parse(text).ok()?.fit(Type::U32).ok()?.bits as u32)
-    }
-
-    /// Whether the parser would read no more of the kernel.
-    #[inline]
-    fn is_over(&self) -> bool {
-        self.tokens.is_past_block() || matches!(self.tokens.peek(0), Token::Unclosed(_))
-    }
-
-    #[inline(always)]
-    fn eat(&mut self, text: &str) -> bool {
-        let seen = self.tokens.sees(0, text);
-        self.tokens.advance(seen.into());
-        seen
-    }
-
-    fn span(&self, ahead: usize) -> Range<usize> {
-        self.tokens.lexeme(ahead).start..self.tokens.lexeme(ahead).end
-    }
-
-    #[cold]
-    fn refuse(&self, kind: ErrorKind, message: String) -> Outcome {
-        let labels = self.blocks.iter().filter_map(|block| block.label);
-        Err(Box::new(Excess {
-            kind,
-            message,
-            help: None,
-            place: self.place.clone(),
-            regions: labels.map(|label| Ident::from(&*unescape(label).unwrap_or_default())).collect(),
-            kernel: self.kernel,
-            found_at: self.tokens.position(),
-            saw_the_end: self.tokens.peek(3) == Token::End,
-        }))
-    }
-
-    #[cold]
-    fn too_many(&self, what: &str, limit: impl std::fmt::Display) -> Outcome {
-        self.refuse(ErrorKind::Limit, format!("too many {what}: the limit is {limit}"))
-    }
-
-    fn check_replays(&self) -> Outcome {
-        if self.replays.steps == 0 || self.steps + self.replays.steps <= MAX_STEPS {
-            return Ok(());
+        self.regions.pop_if(|_| block.is_region);
+        if let Some(outer) = self.blocks.last_mut() {
+            outer.deepest = outer.deepest.max(block.deepest).max(block.nesting);
         }
-        self.too_many(STEPS_WITH_REPLAYS, MAX_STEPS)
-            .map_err(|excess| Box::new(Excess { help: Some(INSTEAD_OF_A_REPLAY), ..*excess }))
     }
 }
 

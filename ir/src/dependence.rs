@@ -5,7 +5,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::index::{ArrayId, IndexSlice, IndexVec, StepId, VariableId, table};
-use crate::verified::{Listing, Step};
+use crate::step::{Step, Traits};
+use crate::verified::Listing;
 
 crate::index_types! {
     /// A step, or past the steps, a point where several dependences join.
@@ -158,7 +159,12 @@ impl Tracer<'_> {
                     self.leave(open);
                 }
             }
-            _ => {}
+            _ => debug_assert!(
+                !step.traits().has(
+                    Traits::READS_VARIABLE | Traits::WRITES_VARIABLE | Traits::JUMPS | Traits::OPENS_BLOCK
+                ),
+                "what {step:?} does to variables or control is not traced"
+            ),
         }
     }
 
@@ -168,7 +174,7 @@ impl Tracer<'_> {
     }
 
     fn enter(&mut self, id: StepId) {
-        let is_loop = matches!(self.steps[id], Step::For { .. } | Step::Loop);
+        let is_loop = self.steps[id].traits().has(Traits::LOOPS);
         let first_change = self.changes.len();
         let carried = is_loop.then(|| self.carry(id));
         self.open.push(Open {

@@ -1,9 +1,9 @@
-//! Statements.
+//! Statements, and a function that builds each kind.
 
-mod constructors;
+use std::sync::{Arc, LazyLock};
 
-use std::sync::Arc;
-
+use crate::assign_op::AssignOp;
+use crate::collective::{CollectiveOp, CommGroup};
 use crate::expr::Expr;
 use crate::ident::Ident;
 use crate::op::Op;
@@ -76,93 +76,12 @@ pub enum Node {
     Statement(Statement),
 }
 
-/// A set of ranks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct CommGroup(pub u32);
-
-impl CommGroup {
-    /// All ranks: group 0.
-    pub const WORLD: Self = Self(0);
-}
-
-/// How a collective combines the ranks' elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum CollectiveOp {
-    /// `sum`
-    Sum,
-    /// `min`
-    Min,
-    /// `max`
-    Max,
-    /// `and`, on integers.
-    BitAnd,
-    /// `or`, on integers.
-    BitOr,
-    /// `xor`, on integers.
-    BitXor,
-}
-
-impl CollectiveOp {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Sum, Self::Min, Self::Max, Self::BitAnd, Self::BitOr, Self::BitXor];
-
-    /// The name in `.lane` text.
-    #[doc(hidden)]
-    pub fn name(self) -> &'static str {
-        ["sum", "min", "max", "and", "or", "xor"][self as usize]
-    }
-}
-
-/// The operator of a compound assignment such as `x += e`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum AssignOp {
-    /// `+=`
-    Add,
-    /// `-=`
-    Sub,
-    /// `*=`
-    Mul,
-    /// `/=`
-    Div,
-    /// `%=`
-    Rem,
-    /// `<<=`
-    Shl,
-    /// `>>=`
-    Shr,
-    /// `&=`
-    BitAnd,
-    /// `|=`
-    BitOr,
-    /// `^=`
-    BitXor,
-}
-
-impl AssignOp {
-    /// In the order of the variants.
-    pub(crate) const OPS: [Op; 10] =
-        [Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem, Op::Shl, Op::Shr, Op::And, Op::Or, Op::Xor];
-
-    pub(crate) fn of(op: Op) -> Option<Self> {
-        use AssignOp::*;
-        [Add, Sub, Mul, Div, Rem, Shl, Shr, BitAnd, BitOr, BitXor]
-            .into_iter()
-            .find(|assign| assign.op() == op)
-    }
-
-    fn op(self) -> Op {
-        Self::OPS[self as usize]
-    }
-}
-
 /// Any other statement, as a kind with operands and blocks, so that one walk serves them all.
 #[derive(Clone)]
 pub struct Statement {
     pub(crate) kind: Kind,
     pub(crate) operands: Vec<Expr>,
-    pub(crate) blocks: Vec<Block>,
+    pub(crate) blocks: Box<[Block]>,
     pub(crate) origin: Origin,
 }
 
@@ -210,10 +129,18 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// How many blocks it has.
+    pub(crate) fn blocks(&self) -> usize {
+        usize::from(matches!(self, Self::If | Self::For(_) | Self::While))
+            + usize::from(matches!(self, Self::If))
+    }
+
     pub(crate) fn declares(&self) -> Option<&Ident> {
         match self {
             Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name) => Some(name),
-            _ => None,
+            Self::Assign { .. } | Self::Store { .. } | Self::If | Self::While | Self::Discard => None,
+            Self::Break | Self::Continue | Self::Return | Self::Barrier | Self::GridBarrier => None,
+            Self::Assert(_) => None,
         }
     }
 
@@ -222,14 +149,22 @@ impl Kind {
         match self {
             Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name) => Some(name),
             Self::Assign { name, .. } | Self::Store { array: name, .. } => Some(name),
-            _ => None,
+            Self::If | Self::While | Self::Break | Self::Continue | Self::Return | Self::Discard => None,
+            Self::Barrier | Self::GridBarrier | Self::Assert(_) => None,
         }
     }
 }
 
 /// Statements that are shared by clones and dropped without recursion.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Block(pub Arc<Vec<Node>>);
+
+impl Block {
+    pub fn empty() -> Self {
+        static EMPTY: LazyLock<Block> = LazyLock::new(|| Block(Arc::default()));
+        EMPTY.clone()
+    }
+}
 
 impl Node {
     pub(crate) fn new(kind: Kind, operands: Vec<Expr>, blocks: Vec<Vec<Node>>, origin: Origin) -> Self {
@@ -246,6 +181,7 @@ impl Node {
         }
     }
 
+    #[inline]
     pub(crate) fn block(&self, index: usize) -> Option<&[Node]> {
         match self {
             Self::Statement(statement) => statement.blocks.get(index).map(|block| block.0.as_slice()),
@@ -279,6 +215,154 @@ impl Node {
             | Self::ReduceScatter { input: name, .. }
             | Self::AllReduce { buffer: name, .. }
             | Self::Broadcast { buffer: name, .. } => &name.origin,
+        }
+    }
+}
+
+impl Node {
+    #[track_caller]
+    fn simple(kind: Kind, operands: Vec<Expr>) -> Self {
+        Self::nested(kind, operands, Vec::new())
+    }
+
+    #[track_caller]
+    fn nested(kind: Kind, operands: Vec<Expr>, blocks: Vec<Vec<Node>>) -> Self {
+        Self::new(kind, operands, blocks, Origin::caller())
+    }
+
+    /// `let name = value;`
+    #[track_caller]
+    pub fn let_bind(name: impl Into<Ident>, value: Expr) -> Self {
+        Self::simple(Kind::Declare { name: Ident::here(name), mutable: false, ty: None }, vec![value])
+    }
+
+    /// `var name = value;`
+    #[track_caller]
+    pub fn var(name: impl Into<Ident>, value: Expr) -> Self {
+        Self::simple(Kind::Declare { name: Ident::here(name), mutable: true, ty: None }, vec![value])
+    }
+
+    /// `var name: element[count];`, private to the invocation and zeroed each time it is reached.
+    #[track_caller]
+    pub fn private_array(name: impl Into<Ident>, element: DataType, count: u32) -> Self {
+        Self::simple(Kind::Array { name: Ident::here(name), shared: false, element, count }, Vec::new())
+    }
+
+    /// `shared name: element[count];`, shared by the workgroup and zeroed at launch.
+    #[track_caller]
+    pub fn shared_array(name: impl Into<Ident>, element: DataType, count: u32) -> Self {
+        Self::simple(Kind::Array { name: Ident::here(name), shared: true, element, count }, Vec::new())
+    }
+
+    /// `name = value;`
+    #[track_caller]
+    pub fn assign(name: impl Into<Ident>, value: Expr) -> Self {
+        Self::simple(Kind::Assign { name: Ident::here(name), op: None }, vec![value])
+    }
+
+    /// `name += value;` and the like.
+    #[track_caller]
+    pub fn assign_with(name: impl Into<Ident>, op: AssignOp, value: Expr) -> Self {
+        Self::simple(Kind::Assign { name: Ident::here(name), op: Some(op.op()) }, vec![value])
+    }
+
+    /// `array[index] = value;`
+    #[track_caller]
+    pub fn store(array: impl Into<Ident>, index: Expr, value: Expr) -> Self {
+        Self::simple(Kind::Store { array: Ident::here(array), op: None }, vec![index, value])
+    }
+
+    /// `array[index] += value;` and the like.
+    #[track_caller]
+    pub fn store_with(array: impl Into<Ident>, index: Expr, op: AssignOp, value: Expr) -> Self {
+        Self::simple(Kind::Store { array: Ident::here(array), op: Some(op.op()) }, vec![index, value])
+    }
+
+    /// `if condition { then }`
+    #[track_caller]
+    pub fn if_then(condition: Expr, then: Vec<Node>) -> Self {
+        Self::if_then_else(condition, then, Vec::new())
+    }
+
+    /// `if condition { then } else { otherwise }`. An `otherwise` of one `if` is an `else if`.
+    #[track_caller]
+    pub fn if_then_else(condition: Expr, then: Vec<Node>, otherwise: Vec<Node>) -> Self {
+        Self::nested(Kind::If, vec![condition], vec![then, otherwise])
+    }
+
+    /// `for name in from..to { body }`
+    #[track_caller]
+    pub fn loop_for(name: impl Into<Ident>, from: Expr, to: Expr, body: Vec<Node>) -> Self {
+        Self::nested(Kind::For(Ident::here(name)), vec![from, to], vec![body])
+    }
+
+    /// `for name in from..to step step { body }`
+    #[track_caller]
+    pub fn loop_for_step(name: impl Into<Ident>, from: Expr, to: Expr, step: Expr, body: Vec<Node>) -> Self {
+        Self::nested(Kind::For(Ident::here(name)), vec![from, to, step], vec![body])
+    }
+
+    /// `while condition { body }`
+    #[track_caller]
+    pub fn loop_while(condition: Expr, body: Vec<Node>) -> Self {
+        Self::nested(Kind::While, vec![condition], vec![body])
+    }
+
+    /// `break;`
+    #[track_caller]
+    pub fn break_loop() -> Self {
+        Self::simple(Kind::Break, Vec::new())
+    }
+
+    /// `continue;`
+    #[track_caller]
+    pub fn continue_loop() -> Self {
+        Self::simple(Kind::Continue, Vec::new())
+    }
+
+    /// `return;`
+    #[track_caller]
+    pub fn return_early() -> Self {
+        Self::simple(Kind::Return, Vec::new())
+    }
+
+    /// `barrier();`
+    #[track_caller]
+    pub fn barrier() -> Self {
+        Self::simple(Kind::Barrier, Vec::new())
+    }
+
+    /// `grid_barrier();`
+    #[track_caller]
+    pub fn grid_barrier() -> Self {
+        Self::simple(Kind::GridBarrier, Vec::new())
+    }
+
+    /// Runs an atomic, such as [`Expr::atomic_add`], and drops its result.
+    #[track_caller]
+    pub fn atomic(atomic: Expr) -> Self {
+        Self::simple(Kind::Discard, vec![atomic])
+    }
+
+    /// `assert(condition, "text");`
+    #[track_caller]
+    pub fn assert(condition: Expr, text: impl Into<Ident>) -> Self {
+        Self::simple(Kind::Assert(Ident::here(text)), vec![condition])
+    }
+
+    /// `region "label" { body }`
+    #[track_caller]
+    pub fn region(label: impl Into<Ident>, body: Vec<Node>) -> Self {
+        Self::Region { generator: Ident::here(label), source_region: None, body: Arc::new(body) }
+    }
+
+    /// `region "label" in "source" { body }`
+    #[track_caller]
+    pub fn region_in(label: impl Into<Ident>, source: impl Into<Ident>, body: Vec<Node>) -> Self {
+        Self::Region {
+            generator: Ident::here(label),
+            source_region: Some(source.into()),
+            body: Arc::new(body),
         }
     }
 }

@@ -1,0 +1,219 @@
+//! What the verifier keeps as it goes. The other files give it its methods, each for one part of the work.
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashSet;
+
+use super::sharing::Sharing;
+use crate::error::{Error, Faults};
+use crate::ident::Ident;
+use crate::index::{ArrayId, IndexVec, RegionId, StepId, VariableId};
+use crate::limits::{MAX_STATEMENTS, too_many};
+use crate::literal::Literal;
+use crate::location::Location;
+use crate::node::Node;
+use crate::origin::{Origin, UNKNOWN};
+use crate::program::Program;
+use crate::scopes::Scopes;
+use crate::signature::Signature;
+use crate::step::Step;
+use crate::text::first_line;
+use crate::types::Type;
+use crate::verified::{Listing, Phase, TypeSet, Verified};
+
+pub(super) struct Verifier<'a> {
+    pub program: &'a Program,
+    pub listing: Listing,
+    /// What is known of each step, beside it.
+    pub facts: IndexVec<StepId, Fact>,
+    /// The statement at hand, and how many there have been.
+    pub site: Site<'a>,
+    pub statements: usize,
+    /// The region around each region.
+    pub outer_regions: IndexVec<RegionId, Option<RegionId>>,
+    pub scopes: Scopes<&'a Ident, Meaning>,
+    pub private_bytes: u64,
+    pub needs_uniformity: bool,
+    pub has_return: bool,
+    /// The flexible literals that are too large to keep in their steps.
+    pub literals: Vec<&'a Literal>,
+    /// Made at the first large expression.
+    pub sharing: Option<Box<Sharing>>,
+    pub faults: Faults,
+    pub trace: Option<Box<Trace<'a>>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Fact {
+    /// The type of the step's value, if it has one. For a flexible step, its default type.
+    pub ty: Type,
+    pub flexible: Option<Flexible>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Flexible {
+    /// A literal that fits in `u32`, and is listed as one.
+    Count,
+    /// Any other literal. Its step's bits are its position in `literals`.
+    Literal,
+    Operation,
+}
+
+/// What a name stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Meaning {
+    Constant(StepId),
+    Param(u32),
+    Variable(VariableId),
+    Array(ArrayId),
+}
+
+/// A statement, and the innermost region around it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Site<'a> {
+    pub node: Option<&'a Node>,
+    pub region: Option<RegionId>,
+}
+
+/// What leads back from the steps to the program, and what only the reporting of errors needs.
+#[derive(Default)]
+pub(super) struct Trace<'a> {
+    /// Each statement so far.
+    pub sites: Vec<Site<'a>>,
+    /// Each step's statement and origin.
+    pub places: IndexVec<StepId, (u32, &'a Origin)>,
+    /// Each use of a constant, which is no step, with its value.
+    pub constants: Vec<(&'a Origin, StepId)>,
+    /// In order, the steps that only join the conditions of a long `else if` chain.
+    pub chain_links: Vec<StepId>,
+    /// The names that are unknown for a reason that has been reported.
+    pub excused: RefCell<FxHashSet<Ident>>,
+    /// Whether the fault at hand is the use of such a name.
+    pub is_echo: Cell<bool>,
+    pub recoveries: u32,
+}
+
+impl<'a> Verifier<'a> {
+    #[inline(always)]
+    pub fn new(
+        program: &'a Program,
+        signature: Arc<Signature>,
+        faults: Faults,
+        trace: Option<Box<Trace<'a>>>,
+    ) -> Self {
+        // A guess, from the outermost statements. Room that stays unused is never touched.
+        let statements = program.body().len().min(MAX_STATEMENTS);
+        let steps = (statements * 12).max(64);
+        let listing = Listing {
+            signature,
+            steps: IndexVec::with_capacity(steps),
+            arrays: IndexVec::with_capacity(program.buffers.len() + 2),
+            variables: IndexVec::new(),
+            declarations: IndexVec::new(),
+            regions: IndexVec::new(),
+            assertions: Vec::new(),
+            names: Vec::with_capacity(statements + 8),
+            phases: Vec::with_capacity(1),
+            grid_points: Vec::new(),
+            types: TypeSet::LEAST,
+            uses_subgroups: false,
+            positions: None,
+            with_repeats: None,
+            default_grid: OnceLock::new(),
+        };
+        Self {
+            program,
+            listing,
+            facts: IndexVec::with_capacity(steps.max(256)),
+            site: Site::default(),
+            statements: 0,
+            outer_regions: IndexVec::new(),
+            scopes: Scopes::with_capacity(statements + program.buffers.len() + program.params.len() + 8),
+            private_bytes: 0,
+            needs_uniformity: false,
+            has_return: false,
+            literals: Vec::new(),
+            sharing: None,
+            faults,
+            trace,
+        }
+    }
+
+    #[inline(always)]
+    pub fn finish(mut self) -> Verified {
+        if !self.listing.names.is_sorted_by_key(|(step, _)| *step) {
+            self.listing.names.sort_by_key(|(step, _)| *step);
+        }
+        if self.sharing.is_some_and(|sharing| !sharing.repeats.is_empty()) {
+            self.listing.with_repeats = Some(Box::new(self.program.clone()));
+        }
+        Verified(Arc::new(self.listing))
+    }
+
+    #[inline(always)]
+    pub fn push_fact(&mut self, step: Step, fact: Fact, origin: &'a Origin) -> StepId {
+        if let Some(trace) = &mut self.trace {
+            trace.note(origin);
+        }
+        self.listing.steps.push(step);
+        self.facts.push(fact)
+    }
+
+    #[inline(always)]
+    pub fn push_value(&mut self, step: Step, ty: Type, origin: &'a Origin) -> StepId {
+        self.push_fact(step, Fact { ty, flexible: None }, origin)
+    }
+
+    pub fn push(&mut self, step: Step) -> StepId {
+        self.push_value(step, Type::BOOL, &UNKNOWN)
+    }
+
+    /// The steps since the last grid-wide point.
+    pub fn open_phase(&self) -> Range<StepId> {
+        let start = self.listing.phases.last().map_or(StepId::new(0), |phase| phase.steps.end);
+        start..self.listing.steps.next_idx()
+    }
+
+    pub fn end_phase(&mut self) {
+        self.listing.phases.push(Phase { steps: self.open_phase(), replay: Vec::new() });
+    }
+
+    fn locate(&self, site: Site<'_>, origin: &Origin) -> Location {
+        let origin = origin.or(site.node.map_or(&UNKNOWN, Node::origin)).clone();
+        let around = std::iter::successors(site.region, |&region| self.outer_regions[region]);
+        let mut regions = Vec::from_iter(around.map(|region| self.listing.regions[region].0.clone()));
+        regions.reverse();
+        Location { statement: site.node.filter(|_| origin.span().is_none()).map(first_line), origin, regions }
+    }
+
+    /// The place of `origin` in the current statement, or else of that statement.
+    pub fn here(&self, origin: &Origin) -> Location {
+        self.locate(self.site, origin)
+    }
+
+    /// A step's statement and origin. With no trace the error is not kept, so any place will do.
+    pub fn place_of(&self, step: StepId) -> (Site<'a>, &'a Origin) {
+        let Some(trace) = &self.trace else { return (self.site, &UNKNOWN) };
+        let (statement, origin) = trace.places[step];
+        (trace.sites[statement as usize], origin)
+    }
+
+    pub fn location_of(&self, step: StepId) -> Location {
+        let (site, origin) = self.place_of(step);
+        self.locate(site, origin)
+    }
+
+    #[cold]
+    pub fn past_limit(&self, what: &str, limit: impl std::fmt::Display) -> Error {
+        too_many(self.here(&UNKNOWN), what, limit)
+    }
+}
+
+impl<'a> Trace<'a> {
+    #[cold]
+    fn note(&mut self, origin: &'a Origin) {
+        self.places.push((self.sites.len() as u32 - 1, origin));
+    }
+}

@@ -1,0 +1,217 @@
+//! Large expressions that clones share take time for their distinct terms alone.
+//!
+//! Written out, most of these would have over 2^1000 terms, so a test that ends has shown that.
+
+use std::collections::HashSet;
+
+use twinlane_ir::internal::{Outline, Step, Type, locate, verify};
+use twinlane_ir::{
+    BufferDecl, Composition, DataType, ErrorKind, Expr, ExprKind, Node, NodeKind, Program, Rewriter,
+};
+
+use crate::support::{assert_refused, built, check, kernel};
+
+const STEPS: usize = 1000;
+
+/// Each estimate of `1 / a`, from `first` on.
+fn newton(first: f32) -> Vec<Expr> {
+    let a = Expr::load("f", Expr::gid_x());
+    let next = |x: &Expr| Some(x.clone() * (Expr::f32(2.0) - a.clone() * x.clone()));
+    std::iter::successors(Some(Expr::f32(first)), next).take(STEPS + 1).collect()
+}
+
+fn storing(values: &[Expr]) -> Program {
+    let buffers = vec![
+        BufferDecl::read("f", 0, DataType::F32),
+        BufferDecl::output("o", 1, DataType::F32).with_count(4),
+    ];
+    let stores = values.iter().map(|value| Node::store("o", Expr::gid_x(), value.clone()));
+    Program::wrapped(buffers, [4, 1, 1], stores.collect())
+}
+
+/// `text`, with enough terms that change nothing to make it large.
+fn large(text: &str) -> String {
+    format!("{text}{}", " + 0".repeat(40))
+}
+
+fn count(body: &str, is_wanted: fn(&Step) -> bool) -> usize {
+    verify(&kernel(body).parse().unwrap()).unwrap().steps.iter().filter(|step| is_wanted(step)).count()
+}
+
+#[test]
+fn a_thousand_newton_steps() {
+    // The last estimate alone, and each in a statement of its own.
+    for from in [STEPS, 0] {
+        let [program, twin, other] = [0.5, 0.5, 0.25].map(|first| storing(&newton(first)[from..]));
+        assert!(verify(&program).unwrap().steps.len() < 10 * STEPS);
+        assert!(program == twin && program != other);
+        assert_eq!(HashSet::from([program.clone(), twin, other.clone()]).len(), 2);
+
+        let text = format!("{program:?}");
+        assert!(text.len() < 100 * STEPS && text == program.to_string());
+        assert!(text.parse::<Program>().unwrap() == program);
+
+        let mut visits = 0;
+        let changed = program.rewrite_exprs(|expr| {
+            visits += 1;
+            if expr == Expr::f32(0.5) { Expr::f32(0.25) } else { expr }
+        });
+        assert!(changed == other && visits < 10 * STEPS, "{visits}");
+        assert!(program.rewrite_nodes(|node| vec![node]) == program);
+
+        let outline = Outline::of(&program);
+        assert!(outline.entries.len() < 20 * STEPS && outline.program() == program);
+        assert_eq!(outline.types().unwrap().last(), Some(&Some(Type::F32)));
+
+        let guest = Composition::of(&other).with_buffer("f", "f").with_renamed("o", "p");
+        assert!(verify(&program.compose(guest).unwrap()).unwrap().steps.len() < 20 * STEPS);
+    }
+    assert!((STEPS..10 * STEPS).contains(&newton(0.5)[STEPS].walk().count()));
+}
+
+#[test]
+fn an_error_quotes_the_start_of_the_statement() {
+    let error =
+        built(vec![Node::store("out", Expr::gid_x(), newton(0.5).remove(STEPS))]).verify().unwrap_err();
+    assert!(error.message().starts_with("unknown name `f`") && error.to_string().len() < 1000, "{error}");
+}
+
+#[test]
+fn chains_through_lazy_operators_and_flexible_literals() {
+    let one = kernel("n = 1;").parse::<Program>().unwrap().body()[0].operands()[0].clone();
+    let (is_on, bound) = (Expr::gt(Expr::gid_y(), Expr::u32(0)), Expr::load("out", Expr::gid_x()));
+    let (mut flexible, mut halted, mut escape) = (one, bound.clone(), (is_on.clone(), bound.clone()));
+    for _ in 0..STEPS {
+        flexible = flexible.clone() + flexible;
+        let goes_on = Expr::and(is_on.clone(), Expr::lt(halted.clone(), bound.clone()));
+        halted = Expr::select(goes_on, halted.clone() * Expr::u32(3), halted);
+        let (is_in, x) = escape;
+        let is_in = Expr::and(is_in, Expr::lt(x.clone(), bound.clone()));
+        escape = (is_in.clone(), Expr::select(is_in, x.clone() * x.clone(), x));
+    }
+    for value in [flexible, halted, escape.1] {
+        assert!(
+            verify(&built(vec![Node::store("out", Expr::gid_x(), value)])).unwrap().steps.len() < 20 * STEPS
+        );
+    }
+}
+
+#[test]
+fn a_load_that_only_a_lazy_side_has_stays_under_it() {
+    let lazies = |body: String| count(&body, |step| matches!(step, Step::Lazy { .. }));
+    let (load, pure) = (large("a[n]"), large("n"));
+    assert_eq!(lazies(format!("let x = u32(n < 4 && #1({load}) > 0) + #1;")), 0);
+    assert_eq!(lazies(format!("let x = n < 4 && #1({load}) > #1;")), 1);
+    assert_eq!(lazies(format!("let x = u32(n < 4 && #1({pure}) > 1 / n) + #1;")), 1);
+    assert_eq!(lazies(format!("let x = u32(n < 4 && #1({pure}) > u32(n > 1 && a[n] > 0)) + #1;")), 2);
+    // What ran only there has no value after it.
+    let body = format!("let x = n < 4 && #1({load}) > 0; let y = #1; let z = #1;");
+    assert_eq!(count(&body, |step| matches!(step, Step::Load { .. })), 2);
+}
+
+#[test]
+fn each_use_is_checked_where_it_stands() {
+    let (sum, name) = (large("subgroup_add(n)"), large("c"));
+    for (body, kind) in [
+        (format!("out[0] = #1({sum}); if lid.x > 0 {{ out[1] = #1; }}"), ErrorKind::Uniformity),
+        (format!("out[0] = #1({sum}); if lid.x > 0 {{ return; }} out[1] = #1;"), ErrorKind::Uniformity),
+        (format!("let x = #1({sum}) > 0 && (lid.x > 0 && #1 > 1);"), ErrorKind::Uniformity),
+        (format!("region \"r\" {{ let c = n; out[0] = #1({name}); }} out[1] = #1;"), ErrorKind::Name),
+        (format!("let c = n; out[0] = #1({name}); let c = 1.5; out[1] = #1;"), ErrorKind::Type),
+        (format!("s[0] = #1({}); out[0] = #1;", large("-1")), ErrorKind::Type),
+    ] {
+        assert_eq!(check(&kernel(&body)).unwrap_err().kind(), kind, "{body}");
+    }
+    check(&kernel(&format!("out[0] = #1({}); grid_barrier(); out[1] = #1;", large("out[2]")))).unwrap();
+}
+
+#[test]
+fn a_label_comes_before_its_uses() {
+    let message = "no expression before this has the label `#2`; give one that label, as in `#2(a + b)`";
+    assert_refused(
+        ErrorKind::Syntax,
+        kernel,
+        &[("let x = #1(n) + §#2;", message), ("let x = #2(n + §#2);", message)],
+    );
+    let parse = |body| kernel(body).parse::<Program>().unwrap();
+    assert_eq!(
+        parse("let x = #1(n + 1) * #1; let y = #1(2) - #1;"),
+        parse("let x = (n + 1) * (n + 1); let y = 2 - 2;")
+    );
+}
+
+#[test]
+fn steps_are_found_in_an_equal_program_that_shares_other_parts() {
+    let sum = large("n");
+    let bodies =
+        [format!("let x = #1({sum}) + #1;\nbarrier();"), format!("let x = ({sum}) + ({sum});\nbarrier();")];
+    let programs = bodies.map(|body| Program::parse("k", &kernel(&body)).unwrap());
+    assert_eq!(programs[0], programs[1]);
+    for [first, second] in [[0, 1], [1, 0]] {
+        let verified = verify(&programs[first]).unwrap();
+        let found = locate(&programs[second], &verified, &[verified.steps.last_idx()]).unwrap();
+        assert_eq!(found[0].position().unwrap(), "k:3:1");
+    }
+}
+
+/// Puts in place of `c` the number of `let`s so far, and in place of each atomic the number of those.
+#[derive(Default)]
+struct Numbering {
+    lets: u32,
+    atomics: u32,
+}
+
+impl Rewriter for Numbering {
+    fn expr(&mut self, expr: Expr) -> Expr {
+        self.atomics += u32::from(matches!(expr.kind(), ExprKind::Atomic { .. }));
+        match expr.kind() {
+            ExprKind::Var { name: "c", .. } => Expr::u32(self.lets),
+            ExprKind::Atomic { .. } => Expr::u32(self.atomics),
+            _ => expr,
+        }
+    }
+
+    fn node(&mut self, node: Node) -> Vec<Node> {
+        self.lets += u32::from(matches!(node.kind(), NodeKind::Let { .. }));
+        vec![node]
+    }
+}
+
+#[test]
+fn a_pass_with_state_sees_each_statement_and_each_atomic() {
+    let parse = |body: String| kernel(&body).parse::<Program>().unwrap();
+    let before =
+        format!("let x = #1({}); let y = #1; let z = #2({}) * #2;", large("c"), large("atomic_or(s[0], 1)"));
+    let [a, b, c, d] = ["0u32", "1u32", "1u32", "2u32"].map(large);
+    assert_eq!(
+        parse(before).rewrite(&mut Numbering::default()),
+        parse(format!("let x = {a}; let y = {b}; let z = ({c}) * ({d});"))
+    );
+}
+
+#[test]
+fn lengths_in_a_long_chain_of_compositions() {
+    const STAGES: usize = 100;
+    let stage: Program =
+        "kernel stage(x: read u32[], y: output u32[len(x) + min(len(x), 1)]) workgroup(64) threads(len(x)) {
+        y[gid.x] = x[gid.x];
+    }"
+        .parse()
+        .unwrap();
+    let mut chain = stage.clone();
+    for at in 1..STAGES {
+        let last = chain.buffers[at].name();
+        let next = Composition::of(&stage).with_buffer("x", last).with_renamed("y", format!("y{at}"));
+        chain = chain.compose(next.with_grid_barrier()).unwrap();
+    }
+    assert!(chain.to_string().len() < 500 * STAGES && chain.to_string().parse::<Program>().unwrap() == chain);
+    let signature = &verify(&chain).unwrap().signature;
+    // Each stage adds one element, and `threads` covers the last one's input.
+    let (length, threads) =
+        (signature.buffers[STAGES].length.as_ref().unwrap(), &signature.threads.as_ref().unwrap()[0]);
+    assert_eq!(
+        [length, threads].map(|it| it.evaluate(&[], &[7]).unwrap() as usize),
+        [7 + STAGES, 6 + STAGES]
+    );
+    assert!(length.0.len().max(threads.0.len()) < 20 * STAGES);
+}
