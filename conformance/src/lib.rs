@@ -41,6 +41,7 @@ pub mod internal {
     };
     pub use crate::host::{WorkerCommand, serve};
     pub use crate::outcome::{FailureKind, Outcome};
+    pub use crate::reduce::outline::{Outline, Part};
     pub use crate::reduce::{Limits, ReduceArguments, ReduceError, Reduced, reduce, reduce_with};
     pub use crate::report::{Report, Row};
     pub use crate::run::{judge_text, judge_text_with, run, run_text};

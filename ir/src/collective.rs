@@ -52,7 +52,7 @@ pub struct Collective {
 }
 
 /// The kinds of collective.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum CollectiveKind {
     AllGather,

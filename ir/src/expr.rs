@@ -303,7 +303,7 @@ impl Head {
     }
 
     /// The value or the array that this names.
-    pub(crate) fn name_mut(&mut self) -> Option<&mut Ident> {
+    pub fn name_mut(&mut self) -> Option<&mut Ident> {
         match self {
             Self::Name(name) | Self::Len(name) | Self::Load(name) | Self::UniformLoad(name) => Some(name),
             Self::Atomic(_, name) => Some(name),

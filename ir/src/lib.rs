@@ -32,8 +32,8 @@ mod location;
 mod node;
 mod op;
 mod origin;
-mod outline;
 mod program;
+mod raw;
 mod rewrite;
 mod scopes;
 mod signature;
@@ -78,7 +78,6 @@ pub mod internal {
     pub use crate::node::Kind;
     pub use crate::op::{AtomicOp, Builtin, Class, Op, OpInfo, Slot, Syntax};
     pub use crate::origin::line_starts;
-    pub use crate::outline::{Entry, Outline, Part};
     pub use crate::signature::{
         Buffer, DefaultGrid, LaunchExpr, LaunchFault, LaunchTerm, NoDefaultGrid, Signature,
     };
@@ -88,4 +87,8 @@ pub mod internal {
     pub use crate::types::{Type, TypeKind};
     pub use crate::verified::*;
     pub use crate::verify::{locate, verify, verify_with_positions};
+
+    pub mod raw {
+        pub use crate::raw::*;
+    }
 }

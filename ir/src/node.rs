@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use crate::assign_op::AssignOp;
-use crate::collective::{CollectiveOp, CommGroup};
+use crate::collective::{CollectiveKind, CollectiveOp, CommGroup};
 use crate::expr::Expr;
 use crate::ident::Ident;
 use crate::op::Op;
@@ -135,7 +135,8 @@ impl Kind {
             + usize::from(matches!(self, Self::If))
     }
 
-    pub(crate) fn declares(&self) -> Option<&Ident> {
+    /// The name that this declares.
+    pub fn declares(&self) -> Option<&Ident> {
         match self {
             Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name) => Some(name),
             Self::Assign { .. } | Self::Store { .. } | Self::If | Self::While | Self::Discard => None,
@@ -145,7 +146,7 @@ impl Kind {
     }
 
     /// The name that this declares or writes to.
-    pub(crate) fn name_mut(&mut self) -> Option<&mut Ident> {
+    pub fn name_mut(&mut self) -> Option<&mut Ident> {
         match self {
             Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name) => Some(name),
             Self::Assign { name, .. } | Self::Store { array: name, .. } => Some(name),
@@ -204,6 +205,25 @@ impl Node {
                 vec![input, output]
             }
         }
+    }
+
+    /// If it is a collective: which one, its input, its output and its group.
+    pub(crate) fn collective(&self) -> Option<(CollectiveKind, &Ident, &Ident, CommGroup)> {
+        Some(match *self {
+            Self::AllGather { ref input, ref output, group } => {
+                (CollectiveKind::AllGather, input, output, group)
+            }
+            Self::ReduceScatter { ref input, ref output, op, group } => {
+                (CollectiveKind::ReduceScatter(op), input, output, group)
+            }
+            Self::AllReduce { ref buffer, op, group } => {
+                (CollectiveKind::AllReduce(op), buffer, buffer, group)
+            }
+            Self::Broadcast { ref buffer, root, group } => {
+                (CollectiveKind::Broadcast { root }, buffer, buffer, group)
+            }
+            Self::Region { .. } | Self::Statement(_) => return None,
+        })
     }
 
     /// The variants can't gain a field, so they borrow the origin of their first name.

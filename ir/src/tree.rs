@@ -5,31 +5,16 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::collective::{CollectiveOp, CommGroup};
 use crate::expr::{Address, Expr, SMALL, Term};
-use crate::ident::Ident;
-use crate::node::{Block, Kind, Node};
+use crate::node::{Block, Node};
 use crate::walk::{Visit, walk};
 
 /// All of a statement but its operands and blocks.
-#[derive(PartialEq, Eq, Hash)]
-enum Label<'a> {
-    Region(&'a Ident, &'a Option<Ident>),
-    AllGather(&'a Ident, &'a Ident, CommGroup),
-    ReduceScatter(&'a Ident, &'a Ident, CollectiveOp, CommGroup),
-    AllReduce(&'a Ident, CollectiveOp, CommGroup),
-    Broadcast(&'a Ident, u32, CommGroup),
-    Statement(&'a Kind),
-}
-
-fn label(node: &Node) -> Label<'_> {
+fn label(node: &Node) -> impl Eq + Hash {
     match node {
-        Node::Region { generator, source_region, .. } => Label::Region(generator, source_region),
-        Node::AllGather { input, output, group } => Label::AllGather(input, output, *group),
-        Node::ReduceScatter { input, output, op, group } => Label::ReduceScatter(input, output, *op, *group),
-        Node::AllReduce { buffer, op, group } => Label::AllReduce(buffer, *op, *group),
-        Node::Broadcast { buffer, root, group } => Label::Broadcast(buffer, *root, *group),
-        Node::Statement(statement) => Label::Statement(&statement.kind),
+        Node::Statement(statement) => (Some(&statement.kind), None, None),
+        Node::Region { generator, source_region, .. } => (None, Some((generator, source_region)), None),
+        _ => (None, None, node.collective()),
     }
 }
 

@@ -8,7 +8,7 @@ use crate::program::Program;
 
 /// One moment in a walk over statements.
 #[derive(Clone, Copy)]
-pub(crate) enum Visit<'a> {
+pub enum Visit<'a> {
     /// A statement begins. Its first block, if it has one, follows.
     Enter(&'a Node),
     /// This `if` goes on to its `else` block, which is not empty.
@@ -18,7 +18,7 @@ pub(crate) enum Visit<'a> {
 }
 
 /// Visits statements in the order of their text.
-pub(crate) fn walk(nodes: &[Node]) -> impl Iterator<Item = Visit<'_>> {
+pub fn walk(nodes: &[Node]) -> impl Iterator<Item = Visit<'_>> {
     let mut rest = nodes.iter();
     // For each open statement: what follows it, and its `else` block if that is still to come.
     let mut open: Vec<(&Node, std::slice::Iter<'_, Node>, &[Node])> = Vec::new();
@@ -46,7 +46,7 @@ pub(crate) fn is_else_if(otherwise: &[Node]) -> bool {
     matches!(otherwise, [Node::Statement(only)] if only.kind == Kind::If)
 }
 
-pub(crate) fn statements(nodes: &[Node]) -> impl Iterator<Item = &Node> {
+fn statements(nodes: &[Node]) -> impl Iterator<Item = &Node> {
     walk(nodes).filter_map(|visit| if let Visit::Enter(node) = visit { Some(node) } else { None })
 }
 
@@ -94,13 +94,15 @@ impl Expr {
 
 /// Visits expressions, each before its operands. It goes into a large one only the first time.
 #[derive(Default)]
-pub(crate) struct ExprWalk<'a> {
+pub struct ExprWalk<'a> {
     pending: Vec<(usize, &'a Expr)>,
     seen: FxHashSet<Address>,
     skips_small: bool,
 }
 
-pub(crate) struct Met<'a> {
+/// An expression, how many others it is within, and whether it is a large one that has come before.
+#[allow(missing_docs)]
+pub struct Met<'a> {
     pub expr: &'a Expr,
     pub depth: usize,
     pub is_repeat: bool,

@@ -10,6 +10,7 @@ mod latitude;
 mod limits;
 mod mutate;
 mod oracle;
+pub(crate) mod outline;
 mod search;
 mod subject;
 

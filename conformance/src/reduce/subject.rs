@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use twinlane::ir::internal::test_block::{Data, Line, Test, Tolerance};
-use twinlane::ir::internal::{Constant, Outline, Quoted, Signature, Verified};
+use twinlane::ir::internal::{Constant, Quoted, Signature, Verified};
 use twinlane::ir::{BufferDecl, DataType, Ident, Program};
 use twinlane::{DispatchConfig, Value};
 use twinlane_cli_support::cases::Case;
 
+use crate::reduce::outline::Outline;
 use crate::values::bytes_of;
 
 /// No more elements than this are written out, where there is another way to give them.

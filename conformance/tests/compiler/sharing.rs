@@ -5,7 +5,7 @@ use twinlane::prelude::*;
 use twinlane::{Arch, Dialect, Options, Target};
 use twinlane_conformance::internal::{Column, run_text};
 
-use crate::{LEVELS, options};
+use crate::LEVELS;
 
 #[test]
 fn a_thousand_newton_steps_give_what_rust_does() {
@@ -131,7 +131,7 @@ fn random_programs_match_their_written_out_twins() {
             let [m, out] = &expected;
             let test =
                 format!("test \"t\" {{ r = [5, 6]; m = [7, 8]; expect m = {m:?}; expect out = {out:?}; }}");
-            let config = DispatchConfig::default().with_options(options(|it| it.opt_level = level));
+            let config = DispatchConfig::default().with_opt_level(level);
             run_text(&format!("{shared}\n{test}"), &columns, &config).assert_passed();
         }
     }

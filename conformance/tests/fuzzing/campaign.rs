@@ -3,10 +3,10 @@
 use std::num::NonZeroU64;
 use std::process::Command;
 
-use twinlane::ir::internal::{Op, Outline};
+use twinlane::ir::internal::Op;
 use twinlane::{DispatchConfig, OptLevel};
 use twinlane_conformance::internal::{
-    Campaign, Column, FailureKind, Floats, Profile, Size, Summary, generate, run_text,
+    Campaign, Column, FailureKind, Floats, Outline, Profile, Size, Summary, generate, run_text,
 };
 
 use crate::reduce_mocks::{faulty, mistaking, simulator};

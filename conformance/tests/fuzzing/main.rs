@@ -2,6 +2,7 @@
 
 mod campaign;
 mod generator;
+mod outline;
 mod reduce;
 mod reduce_mocks;
 mod reduce_passes;

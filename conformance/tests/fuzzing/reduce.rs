@@ -2,10 +2,10 @@
 
 use std::process::Command;
 
-use twinlane::ir::internal::{Head, Kind, Op, Part, Type};
+use twinlane::ir::internal::{Head, Kind, Op, Type};
 use twinlane::{CompileError, DispatchConfig, OptLevel, Pass, ReferenceBackend};
 use twinlane_conformance::internal::FailureKind::{Budget, Crashed, Mismatch, Race, Refused};
-use twinlane_conformance::internal::{Column, Floats, Profile, Settings, generate, judge_text};
+use twinlane_conformance::internal::{Column, Floats, Part, Profile, Settings, generate, judge_text};
 use twinlane_conformance::internal::{Limits, ReduceError, reduce, reduce_with};
 
 use crate::reduce_mocks::*;

@@ -1,11 +1,12 @@
 //! Real backends with a fault put in, and short ways to reduce on them.
 
 use twinlane::ir::Program;
-use twinlane::ir::internal::{Head, Op, Outline, Part};
+use twinlane::ir::internal::{Head, Op};
 use twinlane::{Backend, Capabilities, DispatchConfig, Error, ReferenceBackend};
 use twinlane_conformance::SimBackend;
-use twinlane_conformance::internal::{Column, FailureKind, judge_text};
-use twinlane_conformance::internal::{Limits, ReduceError, Reduced, reduce};
+use twinlane_conformance::internal::{
+    Column, FailureKind, Limits, Outline, Part, ReduceError, Reduced, judge_text, reduce,
+};
 
 type Tamper = dyn Fn(&mut Outline, &DispatchConfig) -> Result<(), Error> + Send + Sync;
 

@@ -14,21 +14,7 @@ use crate::verified::GridPoint;
 impl Verifier<'_> {
     /// `node` is a collective or a `grid_barrier()`.
     pub(super) fn grid_point(&mut self, node: &Node, context: Context) -> Result<(), Error> {
-        let parts = match node {
-            Node::AllGather { input, output, group } => {
-                Some((CollectiveKind::AllGather, input, output, group))
-            }
-            Node::ReduceScatter { input, output, op, group } => {
-                Some((CollectiveKind::ReduceScatter(*op), input, output, group))
-            }
-            Node::AllReduce { buffer, op, group } => {
-                Some((CollectiveKind::AllReduce(*op), buffer, buffer, group))
-            }
-            Node::Broadcast { buffer, root, group } => {
-                Some((CollectiveKind::Broadcast { root: *root }, buffer, buffer, group))
-            }
-            _ => None,
-        };
+        let parts = node.collective();
         let name = parts.map_or("grid_barrier", |(kind, ..)| kind.name());
         let location = self.here(&UNKNOWN);
         if context.nesting > 0 {
@@ -43,7 +29,7 @@ impl Verifier<'_> {
                 .with_help("use an `if` instead"));
         }
         let collective =
-            parts.map(|(kind, input, output, group)| self.collective(kind, input, output, *group));
+            parts.map(|(kind, input, output, group)| self.collective(kind, input, output, group));
         self.listing.grid_points.push(GridPoint { collective: collective.transpose()?, location });
         self.end_phase();
         Ok(())

@@ -72,7 +72,10 @@ pub fn verify_with_positions(program: &Program) -> Result<Verified, Error> {
 }
 
 /// Gives the type of each expression in the body, but for `Expr::InvocationId`.
-pub(crate) fn expression_types(program: &Program) -> Result<impl Fn(&Expr) -> Option<Type>, Error> {
+///
+/// # Errors
+/// If the program is invalid.
+pub fn expression_types(program: &Program) -> Result<impl Fn(&Expr) -> Option<Type>, Error> {
     let types: FxHashMap<*const Origin, Type> = checked(program, Some(Box::default()), |verifier| {
         let Trace { places, constants, .. } = *verifier.trace.unwrap_or_default();
         let values = places.iter_enumerated().map(|(value, &(_, origin))| (origin, value)).chain(constants);

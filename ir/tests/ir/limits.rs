@@ -4,7 +4,6 @@ use std::hash::{BuildHasher, RandomState};
 use std::thread;
 
 use twinlane_ir::ErrorKind::{self, Header, Limit, Syntax, Type};
-use twinlane_ir::internal::Outline;
 use twinlane_ir::{BufferDecl, Composition, DataType, Error, Expr, ExprKind, LiteralValue, Node, Program};
 
 use crate::support::{assert_accepted, assert_refused, built, check, kernel};
@@ -31,14 +30,13 @@ fn is_seven(expr: &Expr) -> bool {
     matches!(expr.kind(), ExprKind::Literal { value: LiteralValue::Integer(7), .. })
 }
 
-/// Parses, verifies, prints, clones, outlines, rewrites, compares, hashes and drops. `body` has one `7`, at its far end.
+/// Parses, verifies, prints, clones, rewrites, compares, hashes and drops. `body` has one `7`, at its far end.
 fn exercise(body: &str) {
     let program: Program = kernel(body).parse().unwrap();
     program.verify().unwrap();
     let text = program.to_string();
     let (again, other): (Program, Program) = (text.parse().unwrap(), text.replace('7', "6").parse().unwrap());
     assert!(again == program && program.clone() == program && other != program);
-    assert!(Outline::of(&program).program() == program);
     assert_eq!(
         program.walk().flat_map(Node::operands).flat_map(Expr::walk).filter(|it| is_seven(it)).count(),
         1

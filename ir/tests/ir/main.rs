@@ -8,7 +8,6 @@ mod grid_wide;
 mod huge_texts;
 mod limits;
 mod mutations;
-mod outline;
 mod rendering;
 mod rewriting;
 mod round_trip;

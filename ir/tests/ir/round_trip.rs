@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use twinlane_ir::internal::Outline;
 use twinlane_ir::{
     AssignOp, BufferAccess, BufferDecl, CollectiveOp, CommGroup, DataType, Expr, Ident, Node, Program,
 };
@@ -13,7 +12,6 @@ pub fn assert_round_trip(program: &Program) {
     let text = program.to_string();
     let parsed: Program = text.parse().unwrap_or_else(|error| panic!("{text}\n{error}"));
     assert_eq!(&parsed, program);
-    assert_eq!(&Outline::of(program).program(), program);
     let kind = |program: &Program| program.verify().map_err(|error| error.kind());
     assert_eq!(kind(&parsed), kind(program), "{text}");
 }

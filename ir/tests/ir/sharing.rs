@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use twinlane_ir::internal::{Outline, Step, Type, locate, verify};
+use twinlane_ir::internal::{Step, locate, verify};
 use twinlane_ir::{
     BufferDecl, Composition, DataType, ErrorKind, Expr, ExprKind, Node, NodeKind, Program, Rewriter,
 };
@@ -58,10 +58,6 @@ fn a_thousand_newton_steps() {
         });
         assert!(changed == other && visits < 10 * STEPS, "{visits}");
         assert!(program.rewrite_nodes(|node| vec![node]) == program);
-
-        let outline = Outline::of(&program);
-        assert!(outline.entries.len() < 20 * STEPS && outline.program() == program);
-        assert_eq!(outline.types().unwrap().last(), Some(&Some(Type::F32)));
 
         let guest = Composition::of(&other).with_buffer("f", "f").with_renamed("o", "p");
         assert!(verify(&program.compose(guest).unwrap()).unwrap().steps.len() < 20 * STEPS);

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use twinlane::ir::Ident;
-use twinlane::ir::internal::{Entry, Head, Kind, Outline, Part};
+use twinlane::ir::internal::{Head, Kind};
 
+use crate::reduce::outline::{Entry, Outline, Part};
 use crate::reduce::search::Search;
 
 /// Drops runs of statements from each block, the outer blocks first.

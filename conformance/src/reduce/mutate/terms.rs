@@ -1,9 +1,10 @@
 //! Edits of expressions.
 
-use twinlane::ir::internal::{Builtin, Constant, Entry, Head, Kind, Literal, Op, Outline, Part, Type};
+use twinlane::ir::internal::{Builtin, Constant, Head, Kind, Literal, Op, Type};
 use twinlane::ir::{BufferAccess, Ident};
 
 use super::values::{plain_values, simpler};
+use crate::reduce::outline::{Entry, Outline, Part};
 use crate::reduce::search::Search;
 use crate::reduce::subject::elements;
 

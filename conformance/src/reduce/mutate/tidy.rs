@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use twinlane::ir::Ident;
-use twinlane::ir::internal::{Entry, Head, Kind, Literal, Outline, Part, verify};
+use twinlane::ir::internal::{Head, Kind, Literal, verify};
 
+use crate::reduce::outline::{Entry, Outline, Part};
 use crate::reduce::search::Search;
 use crate::reduce::subject::Subject;
 

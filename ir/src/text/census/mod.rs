@@ -140,11 +140,10 @@ impl Census {
         if node.block(0).is_some() {
             self.open(node)?;
         }
-        match node {
-            Node::Statement(statement) => self.statement(statement)?,
-            Node::Region { .. } => {}
-            _ => self.replays.end_phase(),
+        if let Node::Statement(statement) = node {
+            self.statement(statement)?;
         }
+        node.collective().inspect(|_| self.replays.end_phase());
         self.check(self.steps, "operations", MAX_STEPS)?;
         if self.steps + self.replays.steps > MAX_STEPS {
             Err(too_many_replays(self.location()))

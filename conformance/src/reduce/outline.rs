@@ -1,20 +1,12 @@
 //! The walk of a program, written down: the reducer searches it by position, and tries edits that leave
-//! a statement with other operands than it had. Passes use a [`Rewriter`](crate::Rewriter).
+//! a statement with other operands than it had. A compiler pass would use a `Rewriter`.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::argument::{BufferAccess, BufferDecl};
-use crate::error::Error;
-use crate::expr::{Expr, Head};
-use crate::ident::Ident;
-use crate::node::{Kind, Node};
-use crate::op::Builtin;
-use crate::origin::Origin;
-use crate::program::Program;
-use crate::types::{DataType, Type};
-use crate::verify::expression_types;
-use crate::walk::{ExprWalk, Met, Visit, walk};
+use twinlane::ir::internal::raw::{self, ExprWalk, Met, Visit};
+use twinlane::ir::internal::{Builtin, Head, Kind, Type};
+use twinlane::ir::{BufferAccess, BufferDecl, DataType, Error, Expr, Ident, Node, Program};
 
 /// One node of the tree, without its children.
 #[derive(Clone)]
@@ -51,12 +43,12 @@ pub enum Part {
 
 impl Part {
     fn of(node: &Node) -> Self {
-        match node {
-            Node::Statement(statement) => Self::Statement(statement.kind.clone()),
-            Node::Region { generator, source_region, .. } => {
+        match (raw::kind(node), node) {
+            (Some(kind), _) => Self::Statement(kind.clone()),
+            (_, Node::Region { generator, source_region, .. }) => {
                 Self::Region { generator: generator.clone(), source_region: source_region.clone() }
             }
-            collective => Self::Collective(collective.clone()),
+            (_, collective) => Self::Collective(collective.clone()),
         }
     }
 
@@ -73,7 +65,7 @@ impl Part {
     pub fn names_mut(&mut self) -> Vec<&mut Ident> {
         match self {
             Self::Buffer { name, .. } | Self::Param { name, .. } => vec![name],
-            Self::Collective(node) => node.names_mut(),
+            Self::Collective(node) => raw::names_mut(node),
             Self::Statement(kind) => Vec::from_iter(kind.name_mut()),
             Self::Term(head) => Vec::from_iter(head.name_mut()),
             Self::Threads | Self::Block | Self::Region { .. } | Self::Repeat(_) => Vec::new(),
@@ -126,45 +118,47 @@ impl Outline {
             for operand in operands {
                 entries.extend(exprs.start(operand).map(|Met { expr, depth: below, is_repeat }| Entry {
                     depth: depth + 1 + below,
-                    part: if is_repeat {
-                        Part::Repeat(expr.clone())
-                    } else {
-                        Part::Term(expr.head().into_owned())
-                    },
+                    part: if is_repeat { Part::Repeat(expr.clone()) } else { Part::Term(raw::head(expr)) },
                 }));
             }
         };
-        for &BufferDecl { ref name, binding, access, element, ref length } in &program.buffers {
-            list(0, Part::Buffer { name: name.clone(), binding, access, element }, length.as_slice());
+        for buffer in &program.buffers {
+            let (name, binding, access, element) =
+                (buffer.name().into(), buffer.binding(), buffer.access(), buffer.element());
+            list(
+                0,
+                Part::Buffer { name, binding, access, element },
+                buffer.length().map_or(&[], std::slice::from_ref),
+            );
         }
-        for param in &program.params {
-            list(0, Part::Param { name: param.name.clone(), ty: param.ty }, &[]);
+        for param in program.params() {
+            list(0, Part::Param { name: param.name().into(), ty: param.data_type() }, &[]);
         }
-        program.threads.iter().for_each(|axes| list(0, Part::Threads, axes));
+        program.threads().into_iter().for_each(|axes| list(0, Part::Threads, axes));
         list(0, Part::Block, &[]);
         let mut depth = 1;
-        for visit in walk(program.body()) {
+        for visit in raw::walk(program.body()) {
             match visit {
                 Visit::Enter(node) => {
                     list(depth, Part::of(node), node.operands());
-                    if node.block(0).is_some() {
+                    if node.blocks().next().is_some() {
                         list(depth + 1, Part::Block, &[]);
                         depth += 2;
                     }
                 }
                 Visit::Else(..) => list(depth - 1, Part::Block, &[]),
                 Visit::Leave(node) => {
-                    if node.block(1).is_some_and(<[Node]>::is_empty) {
+                    if node.blocks().nth(1).is_some_and(<[Node]>::is_empty) {
                         list(depth - 1, Part::Block, &[]);
                     }
                     depth -= 2;
                 }
             }
         }
-        Self { name: program.name.clone(), workgroup_size: program.workgroup_size, entries }
+        Self { name: program.name().into(), workgroup_size: program.workgroup_size, entries }
     }
 
-    /// Builds the program that this lists. Only its names remember where they were written.
+    /// Builds the program that this lists.
     pub fn program(&self) -> Program {
         let mut program = Program::wrapped(Vec::new(), self.workgroup_size, Vec::new()).with_name(&self.name);
         // What has been finished at each depth, for the parent that is open above it.
@@ -172,28 +166,29 @@ impl Outline {
         for at in self.children_first() {
             let Entry { depth, part } = self.entries[at].clone();
             levels.resize_with(depth + 2, Children::default);
-            let Children { mut exprs, nodes, mut blocks } = std::mem::take(&mut levels[depth + 1]);
+            let Children { exprs, nodes, mut blocks } = std::mem::take(&mut levels[depth + 1]);
             let siblings = &mut levels[depth];
             match part {
                 Part::Buffer { name, binding, access, element } => {
-                    program.buffers.push(BufferDecl { name, binding, access, element, length: exprs.pop() });
+                    let buffer = BufferDecl::storage(name, binding, access, element);
+                    program.buffers.push(exprs.into_iter().fold(buffer, BufferDecl::with_length));
                 }
                 Part::Param { name, ty } => program = program.with_param(name, ty),
-                Part::Threads => program.threads = exprs.try_into().ok(),
-                Part::Block if depth == 0 => program.body.0 = Arc::new(nodes),
+                Part::Threads => {
+                    program = exprs.try_into().into_iter().fold(program, Program::with_threads_3d)
+                }
+                Part::Block if depth == 0 => program = program.with_body(nodes),
                 Part::Block => siblings.blocks.push(nodes),
                 Part::Region { generator, source_region } => {
                     let body = Arc::new(blocks.pop().unwrap_or_default());
                     siblings.nodes.push(Node::Region { generator, source_region, body });
                 }
                 Part::Collective(node) => siblings.nodes.push(node),
-                Part::Statement(kind) => {
-                    siblings.nodes.push(Node::new(kind, exprs, blocks, Origin::default()))
-                }
+                Part::Statement(kind) => siblings.nodes.push(raw::statement(kind, exprs, blocks)),
                 Part::Term(Head::Builtin(Builtin::GlobalId(axis))) => {
                     siblings.exprs.push(Expr::InvocationId { axis });
                 }
-                Part::Term(head) => siblings.exprs.push(Expr::new(head, exprs, Origin::default())),
+                Part::Term(head) => siblings.exprs.push(raw::term(head, exprs)),
                 Part::Repeat(expr) => siblings.exprs.push(expr),
             }
         }
@@ -240,7 +235,8 @@ impl Outline {
     /// If the program is invalid.
     pub fn types(&self) -> Result<Vec<Option<Type>>, Error> {
         let program = self.program();
-        let (type_of, mut roots, mut pending) = (expression_types(&program)?, program.operands(), Vec::new());
+        let (type_of, mut roots, mut pending) =
+            (raw::expression_types(&program)?, raw::operands(&program), Vec::new());
         let types = self.entries.iter().map(|entry| {
             let is_term = matches!(entry.part, Part::Term(_));
             let expr = (is_term || matches!(entry.part, Part::Repeat(_)))
