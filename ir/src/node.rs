@@ -131,8 +131,13 @@ pub enum Kind {
 impl Kind {
     /// How many blocks it has.
     pub(crate) fn blocks(&self) -> usize {
-        usize::from(matches!(self, Self::If | Self::For(_) | Self::While))
-            + usize::from(matches!(self, Self::If))
+        match self {
+            Self::If => 2,
+            Self::For(_) | Self::While => 1,
+            Self::Declare { .. } | Self::Array { .. } | Self::Assign { .. } | Self::Store { .. } => 0,
+            Self::Break | Self::Continue | Self::Return | Self::Barrier | Self::GridBarrier => 0,
+            Self::Discard | Self::Assert(_) => 0,
+        }
     }
 
     /// The name that this declares.

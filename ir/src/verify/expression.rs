@@ -35,12 +35,8 @@ impl<'a> Verifier<'a> {
             Expr::InvocationId { axis } => self.builtin(Builtin::GlobalId(*axis), expr.origin()),
             Expr::Name(name) => self.name(name),
             Expr::Count(count, origin) => {
-                let (ty, flexible) = (Type::U32, Some(Flexible::Count));
-                Ok(self.push_fact(
-                    Step::Constant(Constant { ty, bits: (*count).into() }),
-                    Fact { ty, flexible },
-                    origin,
-                ))
+                let step = Step::Constant(Constant { ty: Type::U32, bits: (*count).into() });
+                Ok(self.push_fact(step, Fact { ty: Type::U32, flexible: Some(Flexible::Count) }, origin))
             }
             &Expr::Constant(ty, bits, ref origin) => {
                 self.listing.types.insert(ty);

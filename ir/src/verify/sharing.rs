@@ -18,7 +18,7 @@ fn hazards() -> [(Traits, Traits); 3] {
     [
         (Traits::READS_VARIABLE, Traits::WRITES_VARIABLE | Traits::LOOPS),
         (Traits::READS_MEMORY, Traits::WRITES_MEMORY | Traits::SYNCHRONISES | Traits::LOOPS),
-        (Traits::CONVERGES, Traits::OPENS_BLOCK | Traits::JUMPS),
+        (Traits::CONVERGES, Traits::JUMPS),
     ]
 }
 
@@ -103,7 +103,10 @@ impl Sharing {
         let now = self.now(listing);
         let listed = self.listed.get(&address)?;
         let (depth, began) = listed.scope;
-        let is_in_scope = self.scopes.get(..depth).is_some_and(|scopes| scopes.last().copied() == began);
+        // In an inner scope, fewer invocations might take part in a subgroup operation.
+        let [.., converges] = listed.is_open_to;
+        let scopes = if converges { Some(&self.scopes[..]) } else { self.scopes.get(..depth) };
+        let is_in_scope = scopes.is_some_and(|scopes| scopes.last().copied() == began);
         let open = || (0..self.struck.len()).filter(|&hazard| listed.is_open_to[hazard]);
         let is_spoilt = listed.era != era || open().any(|hazard| self.struck[hazard] > listed.time);
         if !is_in_scope || is_spoilt || listed.place.is_some_and(|own| own != place) {

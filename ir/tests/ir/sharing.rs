@@ -77,7 +77,10 @@ fn chains_through_lazy_operators_and_flexible_literals() {
     let one = kernel("n = 1;").parse::<Program>().unwrap().body()[0].operands()[0].clone();
     let (is_on, bound) = (Expr::gt(Expr::gid_y(), Expr::u32(0)), Expr::load("out", Expr::gid_x()));
     let (mut flexible, mut halted, mut escape) = (one, bound.clone(), (is_on.clone(), bound.clone()));
+    let mut across = Expr::subgroup_add(Expr::gid_x());
     for _ in 0..STEPS {
+        across =
+            across.clone() + Expr::select(Expr::and(is_on.clone(), is_on.clone()), across, bound.clone());
         flexible = flexible.clone() + flexible;
         let goes_on = Expr::and(is_on.clone(), Expr::lt(halted.clone(), bound.clone()));
         halted = Expr::select(goes_on, halted.clone() * Expr::u32(3), halted);
@@ -85,7 +88,7 @@ fn chains_through_lazy_operators_and_flexible_literals() {
         let is_in = Expr::and(is_in, Expr::lt(x.clone(), bound.clone()));
         escape = (is_in.clone(), Expr::select(is_in, x.clone() * x.clone(), x));
     }
-    for value in [flexible, halted, escape.1] {
+    for value in [flexible, halted, escape.1, across] {
         assert!(
             verify(&built(vec![Node::store("out", Expr::gid_x(), value)])).unwrap().steps.len() < 20 * STEPS
         );
