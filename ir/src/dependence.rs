@@ -4,8 +4,9 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::effects::Effects;
 use crate::index::{ArrayId, IndexSlice, IndexVec, StepId, VariableId, table};
-use crate::step::{Step, Traits};
+use crate::step::Step;
 use crate::verified::Listing;
 
 crate::index_types! {
@@ -160,9 +161,10 @@ impl Tracer<'_> {
                 }
             }
             _ => debug_assert!(
-                !step.traits().has(
-                    Traits::READS_VARIABLE | Traits::WRITES_VARIABLE | Traits::JUMPS | Traits::OPENS_BLOCK
-                ),
+                !step.opens_block()
+                    && !step
+                        .effects()
+                        .intersects(Effects::READS_JOIN | Effects::WRITES_JOIN | Effects::JUMPS),
                 "what {step:?} does to variables or control is not traced"
             ),
         }
@@ -174,7 +176,7 @@ impl Tracer<'_> {
     }
 
     fn enter(&mut self, id: StepId) {
-        let is_loop = self.steps[id].traits().has(Traits::LOOPS);
+        let is_loop = self.steps[id].effects().intersects(Effects::LOOPS);
         let first_change = self.changes.len();
         let carried = is_loop.then(|| self.carry(id));
         self.open.push(Open {

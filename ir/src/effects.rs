@@ -1,4 +1,4 @@
-//! What an instruction does besides giving a value.
+//! What a step or an instruction does besides giving a value.
 
 bitflags::bitflags! {
     /// The effects of an instruction. One that has none may be dropped, repeated or moved at will.
@@ -14,9 +14,9 @@ bitflags::bitflags! {
         const CONVERGES = 1 << 3;
         /// A device may fault on some operands, which are known to be sound only where it stands.
         const FAULTS = 1 << 4;
-        /// It reads the join at which the paths of a variable meet.
+        /// It reads a variable, or in SSA the join at which the paths of one meet.
         const READS_JOIN = 1 << 5;
-        /// It writes such a join.
+        /// It writes one.
         const WRITES_JOIN = 1 << 6;
         /// It starts a block.
         const OPENS = 1 << 7;
@@ -32,5 +32,9 @@ bitflags::bitflags! {
         const STOPS = 1 << 12;
         /// It marks a place for readers, and stays as long as its block does.
         const MARKS = 1 << 13;
+        /// Its value differs between invocations, even if its operands don't.
+        const VARIES = 1 << 14;
+        /// The host hears of it, so the default grid must cover it.
+        const REPORTS = 1 << 15;
     }
 }

@@ -1,10 +1,9 @@
 //! The steps of a verified program, and the one table of what each does.
 //!
-//! The verifier's analyses and the default grid ask [`Step::traits`] and its kin, so a new step that gives
+//! The verifier's analyses and the default grid ask [`Step::effects`] and its kin, so a new step that gives
 //! no value and opens no block needs only its row in [`Step::row`].
 
-use std::ops::BitOr;
-
+use crate::effects::Effects;
 use crate::index::{ArrayId, RegionId, StepId, VariableId};
 use crate::literal::Constant;
 use crate::op::{AtomicOp, Builtin, Op};
@@ -91,49 +90,6 @@ pub enum Step {
     LeaveRegion,
 }
 
-/// A set of the things that a step may do, besides working a value out from its operands.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Traits(u16);
-
-impl Traits {
-    pub const NONE: Self = Self(0);
-    pub const READS_VARIABLE: Self = Self(1);
-    pub const WRITES_VARIABLE: Self = Self(1 << 1);
-    pub const READS_MEMORY: Self = Self(1 << 2);
-    pub const WRITES_MEMORY: Self = Self(1 << 3);
-    /// It shows other invocations' writes.
-    pub const SYNCHRONISES: Self = Self(1 << 4);
-    /// All of the workgroup must reach it together.
-    pub const CONVERGES: Self = Self(1 << 5);
-    /// Its value differs between invocations, even if its operands don't.
-    pub const VARIES: Self = Self(1 << 6);
-    /// The host hears of it, so the default grid must cover it.
-    pub const REPORTS: Self = Self(1 << 7);
-    /// It may leave a loop, a round of one, or the kernel.
-    pub const JUMPS: Self = Self(1 << 8);
-    /// An `End` closes it.
-    pub const OPENS_BLOCK: Self = Self(1 << 9);
-    pub const LOOPS: Self = Self(1 << 10);
-    /// These bound the steps that may use each other's values: a block, an arm, a region or a `while`'s test.
-    pub const STARTS_SCOPE: Self = Self(1 << 11);
-    pub const ENDS_SCOPE: Self = Self(1 << 12);
-
-    /// Whether it has any of these.
-    #[inline]
-    pub fn has(self, any: Self) -> bool {
-        self.0 & any.0 != 0
-    }
-}
-
-impl BitOr for Traits {
-    type Output = Self;
-
-    #[inline]
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
 struct Row {
     /// What errors call it, if they do.
     name: &'static str,
@@ -142,54 +98,54 @@ struct Row {
     count: usize,
     /// The array that it touches an element of. The index is its first operand.
     array: Option<ArrayId>,
-    traits: Traits,
+    effects: Effects,
 }
 
 #[inline(always)]
-fn row<const N: usize>(name: &'static str, operands: [StepId; N], traits: Traits) -> Row {
+fn row<const N: usize>(name: &'static str, operands: [StepId; N], effects: Effects) -> Row {
     let operands = std::array::from_fn(|at| operands.get(at).copied().unwrap_or_default());
-    Row { name, operands, count: N, array: None, traits }
+    Row { name, operands, count: N, array: None, effects }
 }
 
 impl Step {
     #[inline(always)]
     fn row(self) -> Row {
-        type T = Traits;
-        let (block, between) = (T::OPENS_BLOCK | T::STARTS_SCOPE, T::ENDS_SCOPE | T::STARTS_SCOPE);
+        type E = Effects;
         let on = |array, row| Row { array: Some(array), ..row };
         match self {
             Self::Builtin(Builtin::GlobalId(_) | Builtin::LocalId(_) | Builtin::SubgroupLane) => {
-                row("", [], T::VARIES)
+                row("", [], E::VARIES)
             }
-            Self::Constant(_) | Self::Builtin(_) | Self::Param(_) | Self::Len(_) => row("", [], T::NONE),
-            Self::Read(_) => row("", [], T::READS_VARIABLE),
+            Self::Constant(_) | Self::Builtin(_) | Self::Param(_) | Self::Len(_) => row("", [], E::empty()),
+            Self::Read(_) => row("", [], E::READS_JOIN),
             Self::Apply { op, operands, .. } => {
-                let traits = if op.is_subgroup() { T::CONVERGES | T::VARIES } else { T::NONE };
-                Row { count: op.arity(), ..row(op.info().name, operands, traits) }
+                let effects = op.info().effects | if op.is_subgroup() { E::VARIES } else { E::empty() };
+                Row { count: op.arity(), ..row(op.info().name, operands, effects) }
             }
-            Self::Load { array, index } => on(array, row("", [index], T::READS_MEMORY | T::VARIES)),
+            Self::Load { array, index } => on(array, row("", [index], E::READS | E::VARIES)),
             Self::UniformLoad { array, index } => {
-                on(array, row("uniform_load", [index], T::READS_MEMORY | T::SYNCHRONISES | T::CONVERGES))
+                on(array, row("uniform_load", [index], E::READS | E::SYNCHRONISES | E::CONVERGES))
             }
             Self::Atomic { op, array, index, operands: [a, b] } => {
-                let row = row(op.name(), [index, a, b], T::READS_MEMORY | T::WRITES_MEMORY | T::VARIES);
+                let row = row(op.name(), [index, a, b], E::READS | E::WRITES | E::VARIES);
                 on(array, Row { count: 1 + op.arity(), ..row })
             }
-            Self::Write { value, .. } => row("", [value], T::WRITES_VARIABLE),
-            Self::Store { array, index, value } => on(array, row("", [index, value], T::WRITES_MEMORY)),
-            Self::Clear(_) => row("", [], T::WRITES_MEMORY),
-            Self::Barrier => row("barrier()", [], T::SYNCHRONISES | T::CONVERGES),
-            Self::Assert { condition, .. } => row("assert", [condition], T::REPORTS),
-            Self::Lazy { condition, .. } | Self::If { condition } => row("", [condition], block),
-            Self::Else => row("", [], between),
-            Self::For { start, end, step, .. } => row("", [start, end, step], block | T::LOOPS),
-            Self::Loop => row("", [], block | T::LOOPS),
-            Self::While { condition } => row("", [condition], between | T::JUMPS),
-            Self::Break => row("break", [], T::JUMPS),
-            Self::Continue => row("continue", [], T::JUMPS),
-            Self::Return => row("return", [], T::JUMPS),
-            Self::EnterRegion(_) => row("", [], T::STARTS_SCOPE),
-            Self::End | Self::LeaveRegion => row("", [], T::ENDS_SCOPE),
+            Self::Write { value, .. } => row("", [value], E::WRITES_JOIN),
+            Self::Store { array, index, value } => on(array, row("", [index, value], E::WRITES)),
+            Self::Clear(_) => row("", [], E::WRITES),
+            Self::Barrier => row("barrier()", [], E::SYNCHRONISES | E::CONVERGES),
+            Self::Assert { condition, .. } => row("assert", [condition], E::REPORTS),
+            Self::Lazy { condition, .. } | Self::If { condition } => row("", [condition], E::OPENS),
+            Self::Else => row("", [], E::CLOSES | E::OPENS),
+            Self::For { start, end, step, .. } => row("", [start, end, step], E::OPENS | E::LOOPS),
+            Self::Loop => row("", [], E::OPENS | E::LOOPS),
+            Self::While { condition } => row("", [condition], E::CLOSES | E::OPENS | E::LEAVES_LOOP),
+            Self::Break => row("break", [], E::JUMPS | E::LEAVES_LOOP),
+            Self::Continue => row("continue", [], E::JUMPS | E::LEAVES_LOOP),
+            Self::Return => row("return", [], E::JUMPS | E::STOPS),
+            Self::EnterRegion(_) => row("", [], E::OPENS | E::MARKS),
+            Self::LeaveRegion => row("", [], E::CLOSES | E::MARKS),
+            Self::End => row("", [], E::CLOSES),
         }
     }
 
@@ -203,20 +159,20 @@ impl Step {
     /// The array that this step reads or writes, with the index, and whether it writes.
     #[inline]
     pub fn access(&self) -> Option<(ArrayId, StepId, bool)> {
-        let Row { array, operands: [index, ..], traits, .. } = self.row();
-        Some((array?, index, traits.has(Traits::WRITES_MEMORY)))
+        let Row { array, operands: [index, ..], effects, .. } = self.row();
+        Some((array?, index, effects.intersects(Effects::WRITES)))
     }
 
     /// Whether an `End` closes this step.
     #[inline]
     pub fn opens_block(&self) -> bool {
-        self.traits().has(Traits::OPENS_BLOCK)
+        self.effects() & (Effects::OPENS | Effects::CLOSES | Effects::MARKS) == Effects::OPENS
     }
 
-    /// What it may do, whatever its array: [`Listing::traits`](crate::verified::Listing::traits) knows more.
+    /// What it may do, whatever its array: [`Listing::effects`](crate::verified::Listing::effects) knows more.
     #[inline]
-    pub(crate) fn traits(&self) -> Traits {
-        self.row().traits
+    pub(crate) fn effects(&self) -> Effects {
+        self.row().effects
     }
 
     pub(crate) fn name(&self) -> &'static str {

@@ -7,12 +7,13 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use crate::collective::Collective;
+use crate::effects::Effects;
 use crate::ident::Ident;
 use crate::index::{ArrayId, IndexVec, RegionId, StepId, VariableId};
 use crate::location::Location;
 use crate::program::Program;
 use crate::signature::{DefaultGrid, NoDefaultGrid, Signature};
-use crate::step::{Step, Traits};
+use crate::step::Step;
 use crate::types::{DataType, Type};
 
 /// A program that has passed the verifier, which alone can make one. Clones share it.
@@ -70,10 +71,10 @@ pub struct Listing {
 impl Listing {
     /// What a step may do. A load from a `read` buffer is as good as an operation.
     #[inline]
-    pub(crate) fn traits(&self, step: Step) -> Traits {
+    pub(crate) fn effects(&self, step: Step) -> Effects {
         match step {
-            Step::Load { array, .. } if self.arrays[array].space == Space::ReadBuffer => Traits::NONE,
-            _ => step.traits(),
+            Step::Load { array, .. } if self.arrays[array].space == Space::ReadBuffer => Effects::empty(),
+            _ => step.effects(),
         }
     }
 }

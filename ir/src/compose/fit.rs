@@ -2,11 +2,12 @@
 
 use super::composition::Composition;
 use crate::argument::{BufferDecl, ParamDecl};
+use crate::effects::Effects;
 use crate::error::{Error, ErrorKind, Faults};
 use crate::ident::Ident;
 use crate::op::Builtin;
 use crate::program::Program;
-use crate::step::{Step, Traits};
+use crate::step::Step;
 use crate::verified::{Space, Verified};
 
 pub(super) fn check(
@@ -92,7 +93,7 @@ fn check_buffer(
 fn check_workgroup(host: &Program, guest: &Program, verified: &Verified) -> Result<(), Error> {
     let sees_workgroup = |step: &Step| match step {
         Step::Builtin(builtin) => !matches!(builtin, Builtin::GlobalId(_)),
-        _ => step.traits().has(Traits::CONVERGES),
+        _ => step.effects().intersects(Effects::CONVERGES),
     };
     let (outer, inner) = (host.workgroup_size, guest.workgroup_size);
     let reason = if outer[1..] != inner[1..] {

@@ -8,9 +8,10 @@ use super::guards::Guards;
 use super::size::Size;
 use super::values::Values;
 use crate::dependence::{Graph, NodeId};
+use crate::effects::Effects;
 use crate::index::{ArrayId, IndexVec, StepId, table};
 use crate::op::{Builtin, Op};
-use crate::step::{Step, Traits};
+use crate::step::Step;
 use crate::types::Type;
 
 /// A set of the flags below, and in the other bits, of hints: extents past which some input runs out.
@@ -66,7 +67,7 @@ impl Evidence {
                 && !listing.arrays[array].space.is_buffer()
             {
                 edges.extend(writes.then_some((node, contents[array])));
-                edges.extend(step.traits().has(Traits::READS_MEMORY).then_some((contents[array], node)));
+                edges.extend(step.effects().intersects(Effects::READS).then_some((contents[array], node)));
             }
         }
         edges.sort_unstable();
@@ -133,7 +134,7 @@ fn hint(values: &Values<'_>, guards: &Guards, id: StepId, axis: u8) -> Option<Si
     let until = |condition, truth| values.guard(condition, truth, axis).extent().cloned();
     let is_filler = |arm| matches!(values.source(arm), Step::Constant(_) | Step::Param(_) | Step::Read(_));
     let step = values.listing.steps[id];
-    let writes = step.traits().has(Traits::WRITES_VARIABLE) || matches!(step.access(), Some((.., true)));
+    let writes = step.effects().intersects(Effects::WRITES_JOIN) || matches!(step.access(), Some((.., true)));
     match step {
         _ if writes => guard.extent().cloned(),
         _ if guard.bound.is_some() => None,

@@ -7,10 +7,11 @@ use super::guards::Guards;
 use super::size::Size;
 use super::values::{Values, either};
 use crate::dependence::Graph;
+use crate::effects::Effects;
 use crate::index::{ArrayId, StepId, each};
 use crate::op::{Builtin, Op};
 use crate::signature::NoDefaultGrid;
-use crate::step::{Step, Traits};
+use crate::step::Step;
 
 pub(super) struct Extent {
     /// The extents that may lie past the least grid.
@@ -59,9 +60,9 @@ impl Extent {
         }
         let guards = Guards::new(values, axis);
         let evidence = Evidence::new(values, graph, &guards, axis);
-        let mut effects = Effects { values, graph, guards, evidence, hints: FxHashMap::default(), axis };
+        let mut finder = Needs { values, graph, guards, evidence, hints: FxHashMap::default(), axis };
         let phases = listing.phases.iter().map(|phase| {
-            each(phase.steps.clone()).filter_map(|id| Some((id, effects.need(id)?))).collect::<Vec<_>>()
+            each(phase.steps.clone()).filter_map(|id| Some((id, finder.need(id)?))).collect::<Vec<_>>()
         });
         let phases: Vec<Vec<(StepId, Need)>> = phases.collect();
 
@@ -85,7 +86,7 @@ impl Extent {
                     Need::Few => covered.push(1.into()),
                     Need::Covered(size) => covered.push(size),
                     Need::Extent(size) | Need::Guess(size) => beyond.push(size),
-                    Need::AllInputs => beyond.extend(effects.evidence.furthest(Grounds::ANY_HINT)),
+                    Need::AllInputs => beyond.extend(finder.evidence.furthest(Grounds::ANY_HINT)),
                 }
             }
         }
@@ -97,7 +98,7 @@ impl Extent {
     }
 }
 
-struct Effects<'a> {
+struct Needs<'a> {
     values: &'a Values<'a>,
     graph: &'a Graph,
     guards: Guards,
@@ -106,7 +107,7 @@ struct Effects<'a> {
     axis: u8,
 }
 
-impl Effects<'_> {
+impl Needs<'_> {
     /// `None` for a step that leaves nothing behind.
     fn need(&mut self, id: StepId) -> Option<Need> {
         let listing = self.values.listing;
@@ -114,7 +115,7 @@ impl Effects<'_> {
             Some((array, index, true)) => {
                 listing.arrays[array].space.is_buffer().then(|| self.need_of_write(id, array, index))
             }
-            _ if listing.steps[id].traits().has(Traits::REPORTS) => {
+            _ if listing.steps[id].effects().intersects(Effects::REPORTS) => {
                 Some(match self.guards.of(id).bound.clone() {
                     Some(bound) if self.is_few(&bound) => Need::Few,
                     Some(bound) => Need::Extent(bound),

@@ -24,9 +24,10 @@ mod ticket;
 mod values;
 
 use crate::dependence::Graph;
+use crate::effects::Effects;
 use crate::op::Builtin;
 use crate::signature::{DefaultGrid, LaunchFault, NoDefaultGrid, Signature};
-use crate::step::{Step, Traits};
+use crate::step::Step;
 use crate::verified::Listing;
 use extent::Extent;
 use size::Size;
@@ -104,6 +105,6 @@ fn is_elementwise(listing: &Listing) -> bool {
                 || listing.steps[index] == Step::Builtin(Builtin::GlobalId(0))
         }
         (_, Step::Builtin(Builtin::GlobalId(1..) | Builtin::WorkgroupId(1..))) => false,
-        _ => !step.traits().has(Traits::REPORTS),
+        _ => !step.effects().intersects(Effects::REPORTS),
     })
 }

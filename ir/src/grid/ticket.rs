@@ -1,8 +1,9 @@
 //! A kernel that never asks for its position may draw one from a counter.
 
+use crate::effects::Effects;
 use crate::index::{ArrayId, StepId};
 use crate::op::{AtomicOp, Builtin};
-use crate::step::{Step, Traits};
+use crate::step::Step;
 use crate::verified::{Listing, Space};
 
 /// The result of adding a constant to a fixed element of a buffer, outside any loop.
@@ -34,7 +35,7 @@ impl Ticket {
             match (step, in_loop.last().copied()) {
                 (Step::End, _) => in_loop.truncate(in_loop.len() - 1),
                 (_, outer) if step.opens_block() => {
-                    in_loop.push(outer == Some(true) || step.traits().has(Traits::LOOPS));
+                    in_loop.push(outer == Some(true) || step.effects().intersects(Effects::LOOPS));
                 }
                 (
                     Step::Atomic { op: AtomicOp::Add, array, index, operands: [amount, _] },

@@ -2,10 +2,11 @@
 
 use super::state::Verifier;
 use crate::dependence::{Graph, NodeId};
+use crate::effects::Effects;
 use crate::error::{Error, ErrorKind};
 use crate::index::{ArrayId, IndexVec, StepId, each, table};
 use crate::limits::{INSTEAD_OF_A_REPLAY as HELP, MAX_STEPS, too_many_replays};
-use crate::step::{Step, Traits};
+use crate::step::Step;
 
 impl Verifier<'_> {
     pub(super) fn plan_replays(&mut self, graph: &Graph) -> Result<(), Error> {
@@ -63,12 +64,12 @@ impl Verifier<'_> {
     }
 
     fn check_replayable(&self, step: StepId, user: StepId) -> Result<(), Error> {
-        let traits = self.listing.traits(self.listing.steps[step]);
+        let effects = self.listing.effects(self.listing.steps[step]);
         let source = match self.listing.steps[step].access() {
-            Some((array, ..)) if traits.has(Traits::READS_MEMORY) => {
+            Some((array, ..)) if effects.intersects(Effects::READS) => {
                 format!("`{}`, which can change", self.listing.arrays[array].name)
             }
-            _ if traits.has(Traits::CONVERGES) => "other invocations".to_owned(),
+            _ if effects.intersects(Effects::CONVERGES) => "other invocations".to_owned(),
             _ => return Ok(()),
         };
         let message =

@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::state::Verifier;
+use crate::effects::Effects;
 use crate::index::IndexVec;
 use crate::node::Node;
 use crate::origin::{Origin, UNKNOWN, line_starts};
-use crate::step::{Step, Traits};
+use crate::step::Step;
 use crate::verified::{Position, Positions};
 
 impl Verifier<'_> {
@@ -15,9 +16,9 @@ impl Verifier<'_> {
         for (id, step) in self.listing.steps.iter_enumerated() {
             let (site, origin) = self.place_of(id);
             let own = files.position(origin.or(site.node.map_or(&UNKNOWN, Node::origin)));
-            let traits = step.traits();
+            let effects = step.effects();
             // What ends a block belongs to the statement that began it.
-            steps.push(match (traits.has(Traits::STARTS_SCOPE), traits.has(Traits::ENDS_SCOPE)) {
+            steps.push(match (effects.intersects(Effects::OPENS), effects.intersects(Effects::CLOSES)) {
                 _ if *step == Step::Else => open.last().copied().flatten(),
                 (false, true) => open.pop().flatten(),
                 (true, false) => {

@@ -6,19 +6,19 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::effects::Effects;
 use crate::expr::{Address, Expr, Head};
 use crate::index::{StepId, each};
 use crate::op::Op;
-use crate::step::Traits;
 use crate::verified::Listing;
 use crate::walk::Repeats;
 
 /// What an expression may do, each with what may then give it another value. A loop's later steps come round.
-fn hazards() -> [(Traits, Traits); 3] {
+fn hazards() -> [(Effects, Effects); 3] {
     [
-        (Traits::READS_VARIABLE, Traits::WRITES_VARIABLE | Traits::LOOPS),
-        (Traits::READS_MEMORY, Traits::WRITES_MEMORY | Traits::SYNCHRONISES | Traits::LOOPS),
-        (Traits::CONVERGES, Traits::JUMPS),
+        (Effects::READS_JOIN, Effects::WRITES_JOIN | Effects::LOOPS),
+        (Effects::READS, Effects::WRITES | Effects::SYNCHRONISES | Effects::LOOPS),
+        (Effects::CONVERGES, Effects::JUMPS | Effects::LEAVES_LOOP),
     ]
 }
 
@@ -70,14 +70,16 @@ impl Sharing {
     /// Follows the steps that are new, and gives the time after them.
     pub fn now(&mut self, listing: &Listing) -> usize {
         for id in each(self.followed..listing.steps.next_idx()) {
-            let traits = listing.traits(listing.steps[id]);
+            let effects = listing.effects(listing.steps[id]);
             self.clock += 1;
             for (hazard, (opens, strikes)) in hazards().into_iter().enumerate() {
-                self.opened[hazard] = if traits.has(opens) { self.clock } else { self.opened[hazard] };
-                self.struck[hazard] = if traits.has(strikes) { self.clock } else { self.struck[hazard] };
+                self.opened[hazard] =
+                    if effects.intersects(opens) { self.clock } else { self.opened[hazard] };
+                self.struck[hazard] =
+                    if effects.intersects(strikes) { self.clock } else { self.struck[hazard] };
             }
-            self.scopes.pop_if(|_| traits.has(Traits::ENDS_SCOPE));
-            self.scopes.extend(traits.has(Traits::STARTS_SCOPE).then_some(self.clock));
+            self.scopes.pop_if(|_| effects.intersects(Effects::CLOSES));
+            self.scopes.extend(effects.intersects(Effects::OPENS).then_some(self.clock));
         }
         self.followed = listing.steps.next_idx();
         self.clock += 1;
@@ -135,7 +137,10 @@ impl Sharing {
             }
             match (&*expr.head(), expr.operands()) {
                 (Head::Apply(op), _) if op.is_subgroup() => return false,
-                (Head::Load(_) | Head::Apply(Op::Div | Op::Rem), _) if !is_sure => return false,
+                (Head::Apply(op), _) if !is_sure && op.info().effects.contains(Effects::FAULTS) => {
+                    return false;
+                }
+                (Head::Load(_), _) if !is_sure => return false,
                 (Head::Apply(Op::LazyAnd | Op::LazyOr), [left, right]) => {
                     if is_sure { &mut sure } else { &mut unsure }.push(left);
                     // A small one stays under its own left side, which is enough where that is sure to run.

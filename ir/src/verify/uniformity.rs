@@ -2,10 +2,12 @@
 
 use super::state::Verifier;
 use crate::dependence::{Graph, NodeId};
+use crate::effects::Effects;
 use crate::error::{Error, ErrorKind, Faults};
 use crate::index::{IndexSlice, IndexVec, StepId, table};
-use crate::step::{Step, Traits};
+use crate::step::Step;
 
+const EXITS: Effects = Effects::JUMPS.union(Effects::LEAVES_LOOP);
 const UNSEEN: NodeId = NodeId::NONE;
 
 impl Verifier<'_> {
@@ -16,16 +18,16 @@ impl Verifier<'_> {
         // How many of the open blocks only some invocations may enter.
         let mut divergent = 0u32;
         for &step in &self.listing.steps {
-            let traits = self.listing.traits(step);
+            let effects = self.listing.effects(step);
             let takes_varying = step.operands().any(|operand| varies[operand]);
-            if divergent > 0 && traits.has(Traits::CONVERGES | Traits::JUMPS)
-                || takes_varying && traits.has(Traits::SYNCHRONISES | Traits::JUMPS)
+            if divergent > 0 && effects.intersects(Effects::CONVERGES | EXITS)
+                || takes_varying && effects.intersects(Effects::SYNCHRONISES | EXITS)
             {
                 return false;
             }
-            divergent += u32::from(traits.has(Traits::OPENS_BLOCK) && (takes_varying || divergent > 0));
+            divergent += u32::from(step.opens_block() && (takes_varying || divergent > 0));
             divergent = divergent.saturating_sub(matches!(step, Step::End).into());
-            varies.push(takes_varying || traits.has(Traits::VARIES | Traits::READS_VARIABLE));
+            varies.push(takes_varying || effects.intersects(Effects::VARIES | Effects::READS_JOIN));
         }
         true
     }
@@ -36,7 +38,7 @@ impl Verifier<'_> {
         let mut faults = Faults::default();
         let mut reached_from = table(UNSEEN, graph.node_count());
         for (id, step) in self.listing.steps.iter_enumerated() {
-            if !step.traits().has(Traits::CONVERGES) {
+            if !step.effects().intersects(Effects::CONVERGES) {
                 continue;
             }
             let (name, index) = (step.name(), step.access().map(|(_, index, _)| index));
@@ -61,7 +63,7 @@ impl Verifier<'_> {
     /// Why this step's value differs between invocations, if it does so by itself.
     fn divergence(&self, step: StepId) -> Option<String> {
         let step = self.listing.steps[step];
-        self.listing.traits(step).has(Traits::VARIES).then(|| match step {
+        self.listing.effects(step).intersects(Effects::VARIES).then(|| match step {
             Step::Builtin(builtin) => format!("`{builtin}`"),
             Step::Load { array, .. } => {
                 format!("a load from the writable `{}`", self.listing.arrays[array].name)
@@ -104,11 +106,11 @@ impl Verifier<'_> {
         let is_link = |id: StepId| {
             self.trace.as_ref().is_some_and(|trace| trace.chain_links.binary_search(&id).is_ok())
         };
-        let is_control =
-            |id: &&StepId| is_link(**id) || kind(**id).traits().has(Traits::OPENS_BLOCK | Traits::JUMPS);
+        let is_control = |id: &&StepId| {
+            is_link(**id) || kind(**id).opens_block() || kind(**id).effects().intersects(EXITS)
+        };
         let control: Vec<StepId> = path.iter().take_while(is_control).copied().collect();
-        let is_exit = |step: Step| step.traits().has(Traits::JUMPS) && !matches!(step, Step::While { .. });
-        if let Some(&id) = control.iter().find(|&&id| is_exit(kind(id))) {
+        if let Some(&id) = control.iter().find(|&&id| kind(id).effects().intersects(Effects::JUMPS)) {
             let keyword = kind(id).name();
             error = error
                 .with_note(self.location_of(id), format!("only some invocations may take this `{keyword}`"));
