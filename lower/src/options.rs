@@ -32,8 +32,6 @@ impl Options {
     }
 
     pub(crate) fn passes(&self) -> PassSet {
-        let reached: PassSet =
-            Pass::ALL.iter().copied().filter(|pass| self.opt_level >= pass.level()).collect();
-        reached.within(PassSet(!self.disabled_passes.0))
+        PassSet::AT_LEVEL[self.opt_level as usize].within(PassSet(!self.disabled_passes.0))
     }
 }

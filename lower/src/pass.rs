@@ -35,10 +35,14 @@ macro_rules! passes {
             pub fn description(self) -> &'static str {
                 [$(concat!($($doc),*)),*][self as usize].trim_ascii()
             }
+        }
 
-            /// The lowest level at which it runs.
-            pub fn level(self) -> OptLevel {
-                [$(OptLevel::$level),*][self as usize]
+        impl PassSet {
+            /// Those that run at each level.
+            pub(crate) const AT_LEVEL: [Self; 3] = [Self::at(OptLevel::O0), Self::at(OptLevel::O1), Self::at(OptLevel::O2)];
+
+            const fn at(level: OptLevel) -> Self {
+                Self($(((level as u8 >= OptLevel::$level as u8) as u32) << Pass::$pass as u32)|*)
             }
         }
     };
