@@ -38,5 +38,6 @@ pub fn each<I: Idx>(range: Range<I>) -> impl DoubleEndedIterator<Item = I> + Exa
 /// A side table that has `entry` for each of `count` indices.
 #[inline]
 pub fn table<I: Idx, T: Clone>(entry: T, count: usize) -> IndexVec<I, T> {
-    IndexVec::from_vec(vec![entry; count])
+    // `vec!` would ask for zeroed memory, which glibc gives more slowly in small amounts.
+    std::iter::repeat_n(entry, count).collect()
 }

@@ -6,6 +6,7 @@ use crate::module::{Function, Globals, Module, Opcode};
 use crate::plan::{Argument, EntryPoint};
 
 pub(crate) fn lay_out(Module { functions, globals }: &mut Module<'_>) {
+    functions.iter_mut().for_each(Function::drop_spare);
     let entry_point = |function: &Function| EntryPoint {
         name: String::new(),
         shared_bytes: shared_bytes(function, globals),

@@ -39,7 +39,13 @@ impl<'r, 'a> Runner<'r, 'a> {
     #[inline]
     pub fn each(&mut self, name: &str, mut pass: impl FnMut(&mut Function, &mut Globals<'a>)) {
         self.whole(name, |Module { functions, globals }| {
-            functions.iter_mut().for_each(|it| pass(it, globals))
+            let are_several = functions.len() > 1;
+            for function in functions {
+                pass(function, globals);
+                if are_several {
+                    function.drop_spare();
+                }
+            }
         });
     }
 

@@ -65,7 +65,8 @@ fn anchors(function: &Function, globals: &Globals<'_>) -> Vec<(Value, ArrayId)> 
     // The innermost loop outside each open block.
     let (mut open, mut innermost) = (Vec::new(), None);
     let insts = function.iter().take_while(|_| function.may_have(Effects::LOOPS));
-    for (value, inst) in insts.filter(|(_, inst)| !inst.can_move()) {
+    for (value, inst) in insts.skip_while(|(_, it)| !it.has(Effects::LOOPS)).filter(|(_, it)| !it.can_move())
+    {
         if inst.nesting() > 0 {
             open.push(innermost);
             innermost = if inst.has(Effects::LOOPS) { Some(value) } else { innermost };

@@ -10,6 +10,9 @@ use super::register::{Class, Counter, Registers, typed};
 use super::text::{Guard, Line, Piece, Text, piece};
 use super::uses::{Use, uses};
 
+/// About how many bytes of the prologue an array takes, with its length.
+const ROOM_FOR_A_READ: usize = 100;
+
 pub(super) struct Entry<'a> {
     pub globals: &'a Globals<'a>,
     pub function: &'a Function,
@@ -103,7 +106,10 @@ impl<'a> Entry<'a> {
         let (mut registers, mut labels) = (Registers::NONE, Counter::new(piece!("$L")));
         labels.fresh();
         let length = function.insts().len();
-        let (mut prologue, mut body) = (Text::with_capacity(1000), Text::with_capacity(1000 + 40 * length));
+        let (mut prologue, mut body) = (
+            Text::with_capacity(ROOM_FOR_A_READ * (globals.arrays.len().min(32) + 8)),
+            Text::with_capacity(2048 + 44 * length),
+        );
         Self {
             workgroup_loop: is_indirect
                 .then(|| WorkgroupLoop::open(&mut registers, &mut labels, &mut prologue, &mut body)),

@@ -12,7 +12,7 @@ use super::register::Class;
 use super::text::{Piece, piece};
 use super::{memory, operation};
 
-pub(super) fn print(mut entry: Entry<'_>, entry_point: &EntryPoint, out: &mut String) {
+pub(super) fn print(mut entry: Entry<'_>, entry_point: &EntryPoint, is_first: bool, out: &mut String) {
     let (globals, mut control) = (entry.globals, Control::new(entry.function));
     let has_files = globals.program.positions.as_ref().is_some_and(|positions| !positions.files.is_empty());
     let mut markers = has_files.then(<[Marker; 2]>::default);
@@ -37,20 +37,17 @@ pub(super) fn print(mut entry: Entry<'_>, entry_point: &EntryPoint, out: &mut St
     entry.body.instruction(None, [piece!("ret")], &[]);
     mark(&mut entry, None);
 
+    let start = out.len();
     header(&entry, &entry_point.name, out);
     entry.registers.declare(out);
     declare_arrays(&entry, out);
     out.push('\n');
-    out.push_str(&entry.prologue.into_string());
-    let mut body = entry.body.into_string();
-    body.push_str("}\n");
-    // A long body, which is mostly the only one, keeps its place in memory.
-    if body.len() > out.capacity() {
-        body.insert_str(0, out);
-        *out = body;
-    } else {
-        out.push_str(&body);
-    }
+    entry.body.push("}\n");
+    // The first body, which is mostly the only one, keeps its place in memory.
+    let start = if is_first { 0 } else { start };
+    entry.body.insert(0, [&out.as_bytes()[start..], entry.prologue.as_bytes()]);
+    out.truncate(start);
+    if is_first { *out = entry.body.into_string() } else { out.push_str(&entry.body.into_string()) }
 }
 
 /// Gives what stands for its value, if it has one.

@@ -27,7 +27,7 @@ impl Marker {
             // Line 0 is the debuggers' word for none.
             let Position { file, line, column } =
                 position.unwrap_or(Position { file: 0, line: 0, column: 0 });
-            text.insert(self.seen, &format!("    .loc {} {line} {column}\n", file + 1));
+            text.insert(self.seen, [format!("    .loc {} {line} {column}\n", file + 1).as_bytes()]);
         }
         self.seen = text.len();
     }

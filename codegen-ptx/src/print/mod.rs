@@ -28,12 +28,17 @@ pub(crate) fn module(
     let has_tanh = |function: &Function| function.any(|opcode| matches!(opcode, Opcode::Apply(Op::Tanh, _)));
     let version = arch.ptx_version(globals.options.fast_math && functions.iter().any(has_tanh));
 
-    let mut text = String::with_capacity(4000);
+    let mut text = String::with_capacity(1000);
     text.extend([FIRST_LINE, ".version ", version, "\n.target ", arch.name(), "\n.address_size 64\n"]);
     line_info::declare_files(globals, &mut text);
     let names = names::Names::new(globals);
-    for (function, entry) in functions.iter().zip(&globals.plan.entry_points) {
-        frame::print(entry::Entry::new(globals, function, &names, is_indirect), entry, &mut text);
+    for (number, (function, entry)) in functions.iter().zip(&globals.plan.entry_points).enumerate() {
+        frame::print(
+            entry::Entry::new(globals, function, &names, is_indirect),
+            entry,
+            number == 0,
+            &mut text,
+        );
     }
     (text, Language::Ptx { arch: arch.name(), version })
 }

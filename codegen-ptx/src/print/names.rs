@@ -50,7 +50,7 @@ impl Names {
 
 /// Every other name in the text has a `$`, so these can clash only with the few that ptxas predefines.
 pub(super) fn name_entry_points(plan: &mut Plan) {
-    let mut name = String::new();
+    let mut name = String::with_capacity(32);
     push_ascii_name(&mut name, plan.signature.name.as_str());
     if matches!(name.as_str(), "A7" | "WARP_SZ" | "function_name" | "inlined_at") {
         name.push('_');

@@ -66,12 +66,20 @@ impl Text {
         self.end
     }
 
-    /// Puts any text at the byte `at`.
-    pub fn insert(&mut self, at: usize, text: &str) {
-        self.reserve(text.len());
-        self.bytes.copy_within(at..self.end, at + text.len());
-        self.bytes[at..at + text.len()].copy_from_slice(text.as_bytes());
-        self.end += text.len();
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.end]
+    }
+
+    /// Puts these texts at the byte `at`.
+    pub fn insert<const N: usize>(&mut self, mut at: usize, texts: [&[u8]; N]) {
+        let length = texts.iter().map(|text| text.len()).sum();
+        self.reserve(length);
+        self.bytes.copy_within(at..self.end, at + length);
+        self.end += length;
+        for text in texts {
+            self.bytes[at..at + text.len()].copy_from_slice(text);
+            at += text.len();
+        }
     }
 
     pub fn push(&mut self, text: &str) {
@@ -89,7 +97,10 @@ impl Text {
 
     #[cold]
     fn grow(&mut self, length: usize) {
-        self.bytes.resize(length.max(self.bytes.capacity().min(length + 8192)), 0);
+        self.bytes.resize(
+            if length <= self.bytes.capacity() { self.bytes.capacity().min(length + 2048) } else { length },
+            0,
+        );
     }
 
     /// Starts a line, or goes on with one.

@@ -10,7 +10,7 @@ use crate::module::{Function, Inst, JoinId, Value};
 /// Replaces a function's instructions by those that `write` builds from them.
 pub fn rewrite(function: &mut Function, write: impl FnOnce(Rewriter<'_>)) {
     let length = function.insts().len();
-    let builder = Builder::new(Function::with_capacity(length + length / 4 + 64));
+    let builder = Builder::new(function.next_body(length + length / 4));
     write(Rewriter::new(function, &builder));
     let mut body = builder.take();
     function.joins = std::mem::take(&mut body.joins);

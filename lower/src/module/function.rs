@@ -11,6 +11,8 @@ use super::opcode::{JoinId, Opcode};
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     insts: IndexVec<Value, Inst>,
+    /// The room of an earlier body, for the next. Fresh pages cost a long function more than its passes do.
+    spare: Vec<Inst>,
     /// All that any of its instructions has, or once had. It spares most functions most passes.
     effects: Effects,
     /// Its joins.
@@ -44,9 +46,21 @@ impl Function {
         Self { insts: IndexVec::with_capacity(instructions), ..Self::default() }
     }
 
+    /// An empty function in which to write its next body, with room for so many instructions.
+    pub(crate) fn next_body(&mut self, instructions: usize) -> Self {
+        let room = Some(std::mem::take(&mut self.spare)).filter(|spare| spare.capacity() >= instructions);
+        Self { insts: room.unwrap_or_else(|| Vec::with_capacity(instructions)).into(), ..Self::default() }
+    }
+
     /// Takes the instructions of `body` in place of its own.
     pub(crate) fn set_body(&mut self, body: Self) {
-        (self.insts, self.effects) = (body.insts, body.effects);
+        (self.spare, self.effects) = (std::mem::replace(&mut self.insts, body.insts).raw, body.effects);
+        self.spare.clear();
+    }
+
+    /// Frees what only passes need.
+    pub(crate) fn drop_spare(&mut self) {
+        self.spare = Vec::new();
     }
 
     /// The instructions, in order.
@@ -154,10 +168,13 @@ impl Function {
         partners
     }
 
-    /// The arrays that it names and that are `wanted`, in order.
+    /// The arrays that it reads or writes and that are `wanted`, in order.
     pub fn arrays(&self, wanted: impl Fn(ArrayId) -> bool) -> Vec<ArrayId> {
-        let mut arrays: Vec<ArrayId> =
-            self.insts.iter().filter_map(|inst| inst.opcode().array()).filter(|&it| wanted(it)).collect();
+        let mut arrays = Vec::new();
+        for inst in self.insts.iter().filter(|inst| inst.has(Effects::READS | Effects::WRITES)) {
+            arrays
+                .extend(inst.opcode().array().filter(|array| arrays.last() != Some(array) && wanted(*array)));
+        }
         arrays.sort_unstable();
         arrays.dedup();
         arrays

@@ -9,7 +9,13 @@ use crate::plan::ArgumentSource;
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
     let (signature, plan) = (&*globals.program.signature, &mut globals.plan);
-    if plan.actions.len() > 1 || signature.buffers.iter().all(|buffer| buffer.access.is_input()) {
+    if plan.actions.len() > 1
+        || signature
+            .buffers
+            .iter()
+            .zip(&*globals.arrays)
+            .all(|(it, array)| it.access.is_input() || array.is_atomic)
+    {
         return;
     }
     // The bound, if `inst` is an `if` that compares `gid.x` with one in this way.

@@ -53,7 +53,9 @@ impl<'a> Translation<'a> {
         let (globals, program) = (self.globals, self.globals.program);
         let region = self.region_at(program.phases[phase].steps.start);
         let steps = replay.len() + own.len();
-        let builder = &Builder::new(Function::with_capacity(steps + steps / 2 + 8));
+        // Later passes use this room again, and some make a short kernel several times as long.
+        let room = steps + steps / 2 + if program.phases.len() == 1 { 96 } else { 4 };
+        let builder = &Builder::new(Function::with_capacity(room));
         let promotion = promote::run(program, replay.iter().copied().chain(own.clone()));
         for &(variable, is_declared) in &promotion.joins {
             let ty = program.variables[variable].1;

@@ -52,7 +52,11 @@ pub(super) struct Facts {
 
 impl Facts {
     pub fn with_capacity(values: usize) -> Self {
-        Self { known: IndexVec::with_capacity(values), bounds: Vec::new(), trail: Vec::new() }
+        Self {
+            known: IndexVec::with_capacity(values),
+            bounds: Vec::with_capacity(16),
+            trail: Vec::with_capacity(32),
+        }
     }
 
     /// Adds the next value.
@@ -99,9 +103,6 @@ impl Facts {
     }
 
     fn assume_gap(&mut self, below: Value, above: Value, gap: i128) {
-        // Room for most functions, and none for those that have no condition.
-        self.trail.reserve(24);
-        self.bounds.reserve(12);
         let (low, high) = (self.interval(below), self.interval(above));
         self.narrow(below, Interval::new(low.low, high.high - gap));
         self.narrow(above, Interval::new(low.low + gap, high.high));

@@ -33,7 +33,7 @@ pub(super) fn simplify(
 ) {
     let (length, join_ranges) = (function.insts().len(), join_ranges::run(function, globals));
     let (mut values, mut blocks, mut memory) =
-        (Values::with_capacity(length), Blocks::default(), Memory::new(globals));
+        (Values::new(function.next_body(length), length), Blocks::default(), Memory::new(globals));
     // What stands for each old value. In code that is not reached, that means nothing.
     let mut moved: IndexVec<Value, Value> = IndexVec::with_capacity(length);
     for (position, old) in function.iter() {

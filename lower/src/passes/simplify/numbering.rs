@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
+use twinlane_ir::internal::table;
 
 use crate::module::{Function, Inst, Value};
 
@@ -27,7 +28,7 @@ struct Entry {
 impl Numbering {
     pub fn with_capacity(values: usize) -> Self {
         let hashed = values / 2 + 8;
-        Self { heads: vec![0; hashed + values], hashed, entries: Vec::with_capacity(values) }
+        Self { heads: table::<Value, _>(0, hashed + values).raw, hashed, entries: Vec::with_capacity(values) }
     }
 
     /// The instruction that `is_same`, which has this key and this latest operand. If there is none, the

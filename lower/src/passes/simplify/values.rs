@@ -22,9 +22,9 @@ pub(super) struct Values {
 }
 
 impl Values {
-    pub fn with_capacity(values: usize) -> Self {
+    pub fn new(out: Function, values: usize) -> Self {
         Self {
-            out: Function::with_capacity(values),
+            out,
             facts: Facts::with_capacity(values),
             numbering: Numbering::with_capacity(values),
             straight_since: Value::default(),
