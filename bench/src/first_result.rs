@@ -113,7 +113,7 @@ pub fn print_sample(kernel: &Kernel, device: Device) -> Result<()> {
     })?;
     // The backend compiles again, by then warm, so the whole is overstated by some microseconds.
     let (ours, compiled) = timed(|| Ok(compile(&program, target, &Options::default())?))?;
-    let signature = &compiled.plan().signature;
+    let signature = &compiled.plan().program.signature;
     let (inputs, config) = arguments(signature, &workload);
     let (load, pipeline) = timed(|| Ok(backend.compile_native(&program, &config)?))?;
     let (first, results) = timed(|| Ok(pipeline.dispatch_borrowed(&inputs, &config)?))?;
@@ -180,7 +180,7 @@ mod tests {
             let target = Target::Ptx(Default::default());
             let compiled = compile(&kernel.lane.parse().unwrap(), target, &Options::default()).unwrap();
             let [result, expected] = [result, 1.0].map(|value| [value.to_le_bytes().to_vec()]);
-            check(&compiled.plan().signature, &kernel.workload(WORDS), &result, &expected).is_ok()
+            check(&compiled.plan().program.signature, &kernel.workload(WORDS), &result, &expected).is_ok()
         };
         let [add_one, saxpy, ..] = &KERNELS;
         assert!(accepts(add_one, 1.0) && !accepts(add_one, 1f32.next_up()));

@@ -117,7 +117,7 @@ impl Workload {
 
     /// What a host does for it, if that is one plain launch.
     pub fn setup(&self, compiled: &Compiled) -> Option<Setup> {
-        let block = compiled.plan().signature.workgroup_size;
+        let block = compiled.plan().program.signature.workgroup_size;
         let grid = [self.threads[0].div_ceil(block[0]), self.threads[1].div_ceil(block[1]), 1];
         let params: Vec<u64> = self.params.iter().map(|&bits| bits.into()).collect();
         let lengths: Vec<u32> = self.buffers.iter().map(|buffer| buffer.len() as u32).collect();

@@ -37,7 +37,7 @@ pub fn pair(
     let source = kernel.unchecked_lane.filter(|_| options.unchecked).unwrap_or(kernel.lane);
     let compiled = compile(&source.parse()?, Target::Ptx(arch), options)?;
     let plan = compiled.plan();
-    let block = plan.signature.workgroup_size;
+    let block = plan.program.signature.workgroup_size;
     let Some(Setup { grid, blocks, arguments: packed, .. }) = workload.setup(&compiled) else {
         return Err(format!("{}: its plan is not one plain launch", kernel.name).into());
     };

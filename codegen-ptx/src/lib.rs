@@ -82,7 +82,7 @@ impl Ptx {
     fn check_resources(&self, plan: &Plan) -> Result<(), CompileError> {
         let shared = plan.entry_points.iter().map(|entry| entry.shared_bytes).max().unwrap_or(0);
         CompileError::check_limit("bytes of shared memory", shared, 48u32 << 10)?;
-        let pointers = plan.signature.buffers.len() as u32
+        let pointers = plan.program.signature.buffers.len() as u32
             + u32::from(plan.status.is_some())
             + u32::from(self.is_indirect);
         CompileError::check_limit("bytes of kernel parameters", 8 * pointers + plan.argument_bytes(), 4096u32)

@@ -33,12 +33,14 @@ pub struct Wgsl {
     pub coherence: Coherence,
     /// A launch that gets wider subgroups reports that in the status buffer, and does nothing else.
     pub most_lanes: Option<u32>,
+    /// Whether `read` buffers too are declared as writable. The code still writes none.
+    pub is_all_writable: bool,
 }
 
 impl From<Dialect> for Wgsl {
     fn from(dialect: Dialect) -> Self {
         let coherence = if dialect == Dialect::Standard { Coherence::Given } else { Coherence::Attribute };
-        Self { dialect, coherence, most_lanes: None }
+        Self { dialect, coherence, most_lanes: None, is_all_writable: false }
     }
 }
 
@@ -85,7 +87,7 @@ impl Target for Wgsl {
     }
 
     fn legalise(&self, run: &mut Runner<'_, '_>) {
-        let Self { dialect, coherence, most_lanes } = *self;
+        let Self { dialect, coherence, most_lanes, .. } = *self;
         run.whole("coherence", |module| coherence::run(module, coherence));
         run.each("storage_barriers", storage_barriers::run);
         if dialect != Dialect::Standard {
@@ -110,6 +112,9 @@ impl Target for Wgsl {
         let values = module.functions.iter().flat_map(|function| function.insts()).map(|inst| inst.ty);
         let mut types = module.globals.arrays.iter().map(|array| array.element.value_type()).chain(values);
         module.globals.plan.features.int64 = self.dialect.has_64_bits() && types.any(|ty| ty.width() == 64);
-        Ok((print::module(module, self.dialect), Language::Wgsl { dialect: self.dialect.name() }))
+        Ok((
+            print::module(module, self.dialect, self.is_all_writable),
+            Language::Wgsl { dialect: self.dialect.name() },
+        ))
     }
 }

@@ -47,7 +47,7 @@ fn formula(signature: &Signature, expression: &LaunchExpr) -> String {
 }
 
 pub(crate) fn show_launches(plan: &Plan) -> Html {
-    let signature = &plan.signature;
+    let signature = &plan.program.signature;
     let [x, y, z] = signature.workgroup_size;
     let size = Html::text(format_args!("workgroups of {x} × {y} × {z}"));
     let cover = |what: Html| {
@@ -110,7 +110,7 @@ pub(crate) fn show_launches(plan: &Plan) -> Html {
 }
 
 pub(crate) fn show_bindings(plan: &Plan, target: Target) -> Html {
-    let (signature, is_ptx) = (&plan.signature, matches!(target, Target::Ptx(_)));
+    let (signature, is_ptx) = (&plan.program.signature, matches!(target, Target::Ptx(_)));
     let mut rows = Vec::new();
     let mut row = |wgsl_place: String, name: Html, contents: Html| {
         let place = if is_ptx { rows.len().to_string() } else { wgsl_place };

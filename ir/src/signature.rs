@@ -121,18 +121,21 @@ impl LaunchExpr {
             [LaunchTerm::Len(buffer)] => return Ok(lengths[buffer]),
             _ => {}
         }
-        self.fold(params, lengths, |op, left, right| {
-            let result = match op {
-                Op::Add => left.checked_add(right),
-                Op::Sub => left.checked_sub(right),
-                Op::Mul => left.checked_mul(right),
-                Op::Div => left.checked_div(right),
-                Op::Rem => left.checked_rem(right),
-                Op::Min => Some(left.min(right)),
-                _ => Some(left.max(right)),
-            };
-            result.ok_or(LaunchFault { op, left, right })
-        })
+        self.fold(params, lengths, Self::apply)
+    }
+
+    /// Works out one of [`OPS`](Self::OPS), with the errors of [`evaluate`](Self::evaluate).
+    pub fn apply(op: Op, left: u32, right: u32) -> Result<u32, LaunchFault> {
+        let result = match op {
+            Op::Add => left.checked_add(right),
+            Op::Sub => left.checked_sub(right),
+            Op::Mul => left.checked_mul(right),
+            Op::Div => left.checked_div(right),
+            Op::Rem => left.checked_rem(right),
+            Op::Min => Some(left.min(right)),
+            _ => Some(left.max(right)),
+        };
+        result.ok_or(LaunchFault { op, left, right })
     }
 
     /// Works it out as a kernel would, where nothing is an error.

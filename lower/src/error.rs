@@ -1,14 +1,14 @@
 //! Why a program could not be compiled.
 
-use std::fmt;
-
 /// Why a program could not be compiled for a target.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum CompileError {
     /// The program breaks a rule of the language.
-    Invalid(twinlane_ir::Error),
+    #[error(transparent)]
+    Invalid(#[from] twinlane_ir::Error),
     /// The program is valid, but the target lacks something that it needs.
+    #[error("the kernel needs the feature `{feature}`, which {target} does not have")]
     #[non_exhaustive]
     Unsupported {
         /// What is missing, such as `f64`.
@@ -17,6 +17,7 @@ pub enum CompileError {
         target: String,
     },
     /// The program is valid, but asks for more than the target has.
+    #[error("past the limit on {name}: {asked} asked for, and the target has {available}")]
     #[non_exhaustive]
     Limit {
         /// What is limited, such as `bytes of shared memory`.
@@ -43,25 +44,3 @@ impl CompileError {
         if asked <= available { Ok(()) } else { Err(Self::Limit { name: name.into(), asked, available }) }
     }
 }
-
-impl From<twinlane_ir::Error> for CompileError {
-    fn from(error: twinlane_ir::Error) -> Self {
-        Self::Invalid(error)
-    }
-}
-
-impl fmt::Display for CompileError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Invalid(error) => error.fmt(f),
-            Self::Unsupported { feature, target } => {
-                write!(f, "the kernel needs the feature `{feature}`, which {target} does not have")
-            }
-            Self::Limit { name, asked, available } => {
-                write!(f, "past the limit on {name}: {asked} asked for, and the target has {available}")
-            }
-        }
-    }
-}
-
-impl std::error::Error for CompileError {}

@@ -6,9 +6,7 @@
 //! - In WGSL, group 0 has each buffer at its binding, the status buffer, and a uniform buffer of the
 //!   arguments if there are any. A buffer's binding is a whole number of words, and at least 8 bytes.
 
-use std::sync::Arc;
-
-use twinlane_ir::internal::{Array, Collective, LaunchExpr, Signature, Space, Verified};
+use twinlane_ir::internal::{Array, Collective, LaunchExpr, Space, Verified};
 use twinlane_ir::{DataType, Ident};
 
 /// The invocations that a thread runs in coarsened code.
@@ -19,8 +17,6 @@ pub const COARSENING: u32 = 4;
 pub struct Plan {
     /// What it runs. That knows its default grid, which is worked out only on request.
     pub program: Verified,
-    /// The kernel's header.
-    pub signature: Arc<Signature>,
     /// At least one, although none may be launched.
     pub entry_points: Vec<EntryPoint>,
     /// What to do, in order. Each is done and visible before the next starts.
@@ -126,16 +122,6 @@ pub enum GridRule {
     AtMost([u32; 3]),
     /// Any grid: the code works out its place from a folded one.
     Folded,
-}
-
-impl GridRule {
-    /// Whether the code serves this grid.
-    pub fn serves(self, grid: [u32; 3]) -> bool {
-        match self {
-            Self::AtMost(limit) => grid.iter().zip(limit).all(|(&size, limit)| size <= limit),
-            Self::Folded => true,
-        }
-    }
 }
 
 /// What the code needs of a device. The first three do not depend on the options.

@@ -1,13 +1,13 @@
-//! Fits a dispatch's inputs, parameters and grid to a kernel. Every backend does it here, so that
+//! Fits a dispatch's inputs and parameters to a kernel. Every backend does it here, so that
 //! all give the same errors.
 
-use twinlane_ir::internal::{Buffer, Location, NoDefaultGrid, Signature, Type, Verified};
-use twinlane_ir::{ErrorKind, Ident, Program};
-use twinlane_lower::host::{Formula, Values, axis_requirements};
+use twinlane_ir::internal::{Buffer, Location, Signature, Type};
+use twinlane_ir::{ErrorKind, Ident};
+use twinlane_lower::host::{Formula, Values, longest_axes};
 use twinlane_lower::{CompileError, length_mismatch};
 
 use crate::words::{count, names};
-use crate::{Capabilities, DispatchConfig, Error, Kernel, Site};
+use crate::{Capabilities, DispatchConfig, Error, Kernel};
 
 /// All that one dispatch gives to a kernel beside its data, checked.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,14 +36,11 @@ impl Binding {
             let expected = declared.map(|buffer| buffer.name.to_string()).collect();
             return Err(Error::InputCount { expected, given: inputs.count() });
         }
-        let place = |buffer: &Buffer| if buffer.access.is_input() { inputs.next() } else { None };
-        let mut sizes: Vec<usize> =
-            signature.buffers.iter().map(place).map(Option::unwrap_or_default).collect();
+        let given = |buffer: &Buffer| buffer.access.is_input().then(|| inputs.next()).flatten().unwrap_or(0);
+        let mut sizes: Vec<usize> = signature.buffers.iter().map(given).collect();
         let lengths = signature.buffers.iter().zip(&sizes).map(|(buffer, &size)| input_length(buffer, size));
         let mut lengths: Vec<u32> = lengths.collect::<Result<_, _>>()?;
-        if let Some(at) =
-            unmet(&kernel.requirements.inputs, Values { lengths: &lengths, ..Values::default() })
-        {
+        if let Some(at) = unmet(&kernel.requirements.inputs, &lengths) {
             return Err(input_size(&signature.buffers[at], sizes[at]));
         }
         let params = params(signature, config)?;
@@ -57,9 +54,7 @@ impl Binding {
             }
             sizes[position] = size(buffer, lengths[position], device)?;
         }
-        if let Some(it) =
-            unmet(&kernel.requirements.collectives, Values { lengths: &lengths, ..Values::default() })
-        {
+        if let Some(it) = unmet(&kernel.requirements.collectives, &lengths) {
             let message = length_mismatch(signature, it, [lengths[it.input], lengths[it.output]]);
             return Err(twinlane_ir::Error::new(ErrorKind::GridWide, Location::default(), message).into());
         }
@@ -74,55 +69,36 @@ impl Binding {
         !self.grid.contains(&0)
     }
 
-    /// Sets the configuration's grid, or else the kernel's default one.
-    pub fn with_grid(
-        self,
-        kernel: &Kernel,
-        source: &Program,
-        config: &DispatchConfig,
-    ) -> Result<Self, Error> {
-        let grid = config.grid().map_or_else(|| self.default_grid(&kernel.verified, source), Ok)?;
-        check_axes(&kernel.requirements.axes, grid, kernel.program().workgroup_size)?;
-        Ok(Self { grid: if grid.contains(&0) { [0; 3] } else { grid }, ..self })
-    }
-
-    fn default_grid(&self, program: &Verified, source: &Program) -> Result<[u32; 3], Error> {
-        match program.default_grid() {
-            Ok(grid) => grid.workgroups(&program.signature, &self.params, &self.lengths).map_err(|fault| {
-                Error::LaunchExpression { subject: "`threads`".into(), fault: fault.to_string() }
-            }),
-            Err(NoDefaultGrid::NoResults) => Err(Error::NoGrid),
-            Err(NoDefaultGrid::NoExtent { axis, step }) => {
-                let site = Box::new(Site::of_steps(source, program, &[step])?.remove(0));
-                Err(Error::NoExtent { axis: char::from(b'x' + axis), site })
-            }
-        }
+    /// Sets the grid, if it has at most 2^32 invocations on each axis.
+    pub fn set_grid(&mut self, grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<(), Error> {
+        check_axes(grid, workgroup_size)?;
+        self.grid = if grid.contains(&0) { [0; 3] } else { grid };
+        Ok(())
     }
 }
 
 /// What the first requirement that does not hold is about.
-fn unmet<T: Copy>(requirements: &[(T, Formula)], values: Values<'_>) -> Option<T> {
+fn unmet<T: Copy>(requirements: &[(T, Formula)], lengths: &[u32]) -> Option<T> {
+    let values = Values { lengths, ..Values::default() };
     requirements.iter().find(|(_, holds)| holds.evaluate(values) == 0).map(|(subject, _)| *subject)
 }
 
-fn check_axes(axes: &[(usize, Formula)], grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<(), Error> {
-    let Some(axis) = unmet(axes, Values { grid, ..Values::default() }) else { return Ok(()) };
+fn check_axes(grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<(), Error> {
+    let longest = longest_axes(workgroup_size);
+    let Some(axis) = (0..3).find(|&axis| grid[axis] > longest[axis]) else { return Ok(()) };
     let invocations = u64::from(grid[axis]) * u64::from(workgroup_size[axis]);
     Err(Error::GridTooLarge { axis: ['x', 'y', 'z'][axis], invocations })
 }
 
 /// The limits on a grid that a device reads from its own memory. An empty one is within them.
 pub fn check_device_grid(grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<(), Error> {
-    if grid.contains(&0) {
-        return Ok(());
-    }
-    check_axes(&axis_requirements(workgroup_size), grid, workgroup_size)?;
-    check_total("workgroups in a grid that is kept on the device", grid)
+    check_axes(if grid.contains(&0) { [0; 3] } else { grid }, workgroup_size)?;
+    Ok(CompileError::check_limit("workgroups in a grid that is kept on the device", total(grid), u32::MAX)?)
 }
 
-pub fn check_total(name: &str, grid: [u32; 3]) -> Result<(), Error> {
-    let total = grid.iter().fold(1, |total: u64, &size| total.saturating_mul(size.into()));
-    Ok(CompileError::check_limit(name, total, u32::MAX)?)
+/// The workgroups of a grid.
+pub fn total(grid: [u32; 3]) -> u64 {
+    grid.iter().fold(1, |total: u64, &size| total.saturating_mul(size.into()))
 }
 
 fn input_length(buffer: &Buffer, bytes: usize) -> Result<u32, Error> {

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use twinlane_ir::Program;
+use twinlane_ir::internal::NoDefaultGrid;
+use twinlane_lower::host::default_grid;
 
 use crate::binding::Binding;
-use crate::kernel::Kernel;
-use crate::{DispatchConfig, Value};
+use crate::{DispatchConfig, Error, Kernel, Site, Value};
 
 /// One run of a kernel, but for its data. Its parameters, sizes and grid have been checked.
 #[derive(Clone, Debug)]
@@ -42,11 +43,28 @@ impl Dispatch {
 
     /// Its parameters, grid and options, with which another backend can run the kernel's program.
     pub fn config(&self) -> DispatchConfig {
-        self.config_without_grid().with_grid(self.grid())
+        let config = DispatchConfig::of(self.kernel.options()).with_grid(self.grid());
+        self.params().fold(config, |config, (name, value)| config.with_param(name, value))
     }
 
-    pub(crate) fn config_without_grid(&self) -> DispatchConfig {
-        let config = DispatchConfig::of(self.kernel.options());
-        self.params().fold(config, |config, (name, value)| config.with_param(name, value))
+    /// Sets this grid, or else the kernel's default one.
+    pub(crate) fn set_grid(&mut self, grid: Option<[u32; 3]>) -> Result<(), Error> {
+        let grid = grid.map_or_else(|| self.default_grid(), Ok)?;
+        self.binding.set_grid(grid, self.kernel.program().workgroup_size)
+    }
+
+    fn default_grid(&self) -> Result<[u32; 3], Error> {
+        let (program, size) = (&self.kernel.verified, self.kernel.program().workgroup_size);
+        match self.kernel.default_grid.get_or_init(|| default_grid(program, size)) {
+            Ok(grid) => self.binding.values().grid_of(grid).map_err(|fault| Error::LaunchExpression {
+                subject: "`threads`".into(),
+                fault: fault.to_string(),
+            }),
+            Err(NoDefaultGrid::NoResults) => Err(Error::NoGrid),
+            &Err(NoDefaultGrid::NoExtent { axis, step }) => {
+                let site = Box::new(Site::of_step(&self.source, program, step)?);
+                Err(Error::NoExtent { axis: char::from(b'x' + axis), site })
+            }
+        }
     }
 }

@@ -6,14 +6,9 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::dispatch::Dispatch;
-use crate::kernel::Kernel;
 use crate::pending::Waiter;
-use crate::sequence::Work;
-use crate::{Buffer, Destination, Error, Outcome, Pending};
-
-/// What an engine has made of a sequence, to run it any number of times.
-pub type Script = Arc<dyn Any + Send + Sync>;
+use crate::sequence::{Destinations, Work};
+use crate::{Buffer, Dispatch, Error, Kernel, Outcome, Pending};
 
 /// Whatever it is given has been checked.
 pub trait Engine: Any + Send + Sync {
@@ -26,8 +21,7 @@ pub trait Engine: Any + Send + Sync {
     fn allocate(&self, bytes: usize) -> Result<Buffer, Error>;
 
     /// Runs one dispatch to its end, and then refills `outputs`.
-    fn dispatch(&self, dispatch: Dispatch, inputs: &[&[u8]], outputs: &mut Vec<Vec<u8>>)
-    -> Result<(), Error>;
+    fn dispatch(&self, it: Dispatch, inputs: &[&[u8]], outputs: &mut Vec<Vec<u8>>) -> Result<(), Error>;
 
     /// Starts a dispatch, unless it needs a thread of the host to run on.
     fn start_dispatch(&self, _: &Dispatch, _: &[&[u8]], _: &Arc<Waiter>) -> Started<Vec<Vec<u8>>> {
@@ -35,19 +29,14 @@ pub trait Engine: Any + Send + Sync {
     }
 
     /// Does all for a sequence that can be done before it runs.
-    fn script(&self, work: &Work, is_kept: bool) -> Result<Script, Error>;
+    fn script(&self, work: &Work) -> Result<(), Error>;
 
-    /// Runs a sequence to its end, and then fills `reads`. Its launches may have changed since it was scripted.
-    fn run(
-        &self,
-        work: &Work,
-        script: &Script,
-        uploads: &[&[u8]],
-        reads: &mut [&mut dyn Destination],
-    ) -> Result<Outcome, Error>;
+    /// Runs a sequence to its end, and then fills `into`. Its launches may have changed since it was scripted.
+    fn run(&self, work: &Arc<Work>, uploads: &[&[u8]], into: &mut Destinations<'_>)
+    -> Result<Outcome, Error>;
 
     /// Starts a sequence, unless it needs a thread of the host to run on or to keep it going.
-    fn start(&self, _: &Work, _: &Script, _uploads: &[&[u8]], _: &Arc<Waiter>) -> Started<Outcome> {
+    fn start(&self, _: &Arc<Work>, _uploads: &[&[u8]], _: &Arc<Waiter>) -> Started<Outcome> {
         None
     }
 }

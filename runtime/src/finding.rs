@@ -70,14 +70,14 @@ pub struct Site {
 
 impl Site {
     /// Where these steps of `program` stand in `source`, which may have another workgroup size.
-    pub(crate) fn of_steps(
-        source: &Program,
-        program: &Verified,
-        steps: &[StepId],
-    ) -> Result<Vec<Self>, Error> {
+    pub(crate) fn of_steps(source: &Program, program: &Verified, ids: &[StepId]) -> Result<Vec<Self>, Error> {
         let mut source = source.clone();
         source.workgroup_size = program.signature.workgroup_size;
-        Ok(locate(&source, program, steps)?.iter().map(Self::new).collect())
+        Ok(locate(&source, program, ids)?.iter().map(Self::new).collect())
+    }
+
+    pub(crate) fn of_step(source: &Program, program: &Verified, step: StepId) -> Result<Self, Error> {
+        Ok(Self::of_steps(source, program, &[step])?.remove(0))
     }
 
     fn new(location: &Location) -> Self {

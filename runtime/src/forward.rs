@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use twinlane_ir::Program;
 
-use crate::host::borrow;
-use crate::runtime::{Runtime, Scripted};
+use crate::host::{borrow, own};
+use crate::runtime::Runtime;
 use crate::{
     Backend, Buffer, Capabilities, Destination, DispatchConfig, Error, Outcome, Pending, Pipeline, Prepared,
     Sequence, Telemetry,
@@ -70,23 +70,23 @@ impl Backend for Runtime {
     }
 
     fn run(&self, sequence: &Sequence<'_>) -> Result<Outcome, Error> {
-        Scripted::new(self, sequence, false)?.run(&sequence.data())
+        self.run_work(&self.script(sequence, false)?, &sequence.data())
     }
 
-    fn run_into(
-        &self,
-        sequence: &Sequence<'_>,
-        reads: &mut [&mut dyn Destination],
-    ) -> Result<Outcome, Error> {
-        Scripted::new(self, sequence, false)?.run_into(&sequence.data(), reads)
+    fn run_into(&self, sequence: &Sequence<'_>, into: &mut [&mut dyn Destination]) -> Result<Outcome, Error> {
+        self.run_work_into(&self.script(sequence, false)?, &sequence.data(), into)
     }
 
     fn run_async(&self, sequence: &Sequence<'_>) -> Result<Pending<Outcome>, Error> {
-        Scripted::new(self, sequence, false)?.run_async(&sequence.data())
+        self.start_work(&self.script(sequence, false)?, &sequence.data())
     }
 
     fn prepare(&self, sequence: &Sequence<'_>) -> Result<Prepared, Error> {
-        Ok(Prepared::new(Scripted::new(self, sequence, true)?, &sequence.data()))
+        Ok(Prepared {
+            work: self.script(sequence, true)?,
+            uploads: own(&sequence.data()),
+            runtime: self.clone(),
+        })
     }
 
     fn reset_telemetry(&self) {
@@ -98,50 +98,43 @@ impl Backend for Runtime {
     }
 }
 
-/// Every method of `Backend`, for a type that holds one: `backend_methods!(this => &this.inner)`.
+/// Implements `Backend` for a type that holds one: `forward_backend!([] Outer, this => &this.inner)`, with any
+/// generic parameters in the brackets.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! backend_methods {
-    ($this:ident => $inner:expr) => {
-        $crate::backend_methods! { $this => $inner;
-            name() -> &str;
-            capabilities() -> $crate::Capabilities;
-            dispatch(program: &$crate::internal::Program, inputs: &[Vec<u8>], config: &$crate::DispatchConfig)
-                -> Result<Vec<Vec<u8>>, $crate::Error>;
-            dispatch_borrowed(program: &$crate::internal::Program, inputs: &[&[u8]], config: &$crate::DispatchConfig)
-                -> Result<Vec<Vec<u8>>, $crate::Error>;
-            dispatch_into(
-                program: &$crate::internal::Program,
-                inputs: &[&[u8]],
-                config: &$crate::DispatchConfig,
-                outputs: &mut Vec<Vec<u8>>
-            ) -> Result<(), $crate::Error>;
-            dispatch_async(program: &$crate::internal::Program, inputs: &[Vec<u8>], config: &$crate::DispatchConfig)
-                -> Result<$crate::Pending, $crate::Error>;
-            compile_native(program: &$crate::internal::Program, config: &$crate::DispatchConfig)
-                -> Result<$crate::Pipeline<'_>, $crate::Error>;
-            allocate(bytes: usize) -> Result<$crate::Buffer, $crate::Error>;
-            run(sequence: &$crate::Sequence<'_>) -> Result<$crate::Outcome, $crate::Error>;
-            run_into(sequence: &$crate::Sequence<'_>, reads: &mut [&mut dyn $crate::Destination])
-                -> Result<$crate::Outcome, $crate::Error>;
-            run_async(sequence: &$crate::Sequence<'_>) -> Result<$crate::Pending<$crate::Outcome>, $crate::Error>;
-            prepare(sequence: &$crate::Sequence<'_>) -> Result<$crate::Prepared, $crate::Error>;
-            reset_telemetry() -> ();
-            telemetry_snapshot() -> $crate::Telemetry;
+macro_rules! forward_backend {
+    ([$($generics:tt)*] $outer:ty, $this:ident => $inner:expr) => {const _: () = {
+        use $crate::{internal::Program, *};
+
+        impl<$($generics)*> Backend for $outer {
+            $crate::forward_backend! { $this => $inner;
+                name() -> &str;
+                capabilities() -> Capabilities;
+                dispatch(program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig)
+                    -> Result<Vec<Vec<u8>>, Error>;
+                dispatch_borrowed(program: &Program, inputs: &[&[u8]], config: &DispatchConfig)
+                    -> Result<Vec<Vec<u8>>, Error>;
+                dispatch_into(program: &Program, inputs: &[&[u8]], config: &DispatchConfig, outputs: &mut Vec<Vec<u8>>)
+                    -> Result<(), Error>;
+                dispatch_async(program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Result<Pending, Error>;
+                compile_native(program: &Program, config: &DispatchConfig) -> Result<Pipeline<'_>, Error>;
+                allocate(bytes: usize) -> Result<Buffer, Error>;
+                run(sequence: &Sequence<'_>) -> Result<Outcome, Error>;
+                run_into(sequence: &Sequence<'_>, reads: &mut [&mut dyn Destination]) -> Result<Outcome, Error>;
+                run_async(sequence: &Sequence<'_>) -> Result<Pending<Outcome>, Error>;
+                prepare(sequence: &Sequence<'_>) -> Result<Prepared, Error>;
+                reset_telemetry() -> ();
+                telemetry_snapshot() -> Telemetry;
+            }
         }
-    };
+    };};
     ($this:ident => $inner:expr; $($method:ident($($argument:ident: $ty:ty),*) -> $result:ty;)*) => {$(
         fn $method(&self, $($argument: $ty),*) -> $result {
             let $this = self;
-            $crate::Backend::$method($inner, $($argument),*)
+            Backend::$method($inner, $($argument),*)
         }
     )*};
 }
 
-impl<B: Backend + ?Sized> Backend for Box<B> {
-    backend_methods!(this => &**this);
-}
-
-impl<B: Backend + ?Sized> Backend for Arc<B> {
-    backend_methods!(this => &**this);
-}
+forward_backend!([B: Backend + ?Sized] Box<B>, this => &**this);
+forward_backend!([B: Backend + ?Sized] Arc<B>, this => &**this);

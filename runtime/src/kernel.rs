@@ -4,8 +4,8 @@ use std::any::Any;
 use std::sync::OnceLock;
 
 use twinlane_ir::Program;
-use twinlane_ir::internal::Verified;
-use twinlane_lower::host::Requirements;
+use twinlane_ir::internal::{NoDefaultGrid, Verified};
+use twinlane_lower::host::{Formula, Requirements};
 use twinlane_lower::{Options, check_collectives, verify_for};
 
 use crate::{Capabilities, DispatchConfig, Error};
@@ -17,6 +17,8 @@ pub struct Kernel {
     options: Options,
     pub(crate) verified: Verified,
     pub(crate) requirements: Requirements,
+    /// It takes some analysis, so it is worked out when a dispatch first needs it.
+    pub(crate) default_grid: OnceLock<Result<[Formula; 3], NoDefaultGrid>>,
     code: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -43,7 +45,14 @@ impl Kernel {
         check_collectives(&verified)?;
         device.map_or(Ok(()), |device| device.check(&verified))?;
         let requirements = Requirements::new(&verified);
-        Ok(Self { program, options, verified, requirements, code: OnceLock::new() })
+        Ok(Self {
+            program,
+            options,
+            verified,
+            requirements,
+            default_grid: OnceLock::new(),
+            code: OnceLock::new(),
+        })
     }
 
     /// Where its backend keeps what it has compiled so far.

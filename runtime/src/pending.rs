@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
-use std::sync::{Arc, Condvar, LazyLock, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::task::{Context, Poll, Waker};
 
 use crate::Error;
 use crate::host::lock;
-use crate::worker::{Worker, guarded};
+use crate::worker::{Worker, guarded, spawn};
 
 /// A dispatch or a sequence that has been started: poll it, wait for it, or `.await` it on any executor.
 ///
@@ -129,18 +129,12 @@ impl Waiter {
 }
 
 impl<T: Send + 'static> Pending<T> {
-    /// Work for which `wait` blocks, and gives the results. Polling calls `wait` on one of 16 threads that all
-    /// such handles share, so it must not wait for the `wait` of another.
+    /// Work for which `wait` blocks, and gives the results. Polling calls `wait` on a new thread, since nothing
+    /// else can tell when it would return. A [`Device`](crate::Device) needs no such thread.
     pub fn new(wait: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Self {
-        static THREADS: LazyLock<[Worker; 16]> = LazyLock::new(Default::default);
         let pending = Self::of(Some(Box::new(wait)), None);
         let promise = Arc::clone(&pending.promise);
-        let land = move || {
-            promise.land();
-            Ok(())
-        };
-        let idlest = || THREADS.iter().min_by_key(|thread| thread.load()).unwrap_or(&THREADS[0]);
-        Self { watch: Some(Box::new(move || idlest().add(land, drop))), ..pending }
+        Self { watch: Some(Box::new(move || spawn(move || promise.land()))), ..pending }
     }
 
     /// Work that has ended already.
@@ -163,12 +157,12 @@ impl<T: Send + 'static> Pending<T> {
             drop(slot);
             return flight.wait();
         }
-        loop {
-            match slot.result.take() {
-                Some(result) => return result,
-                None => slot = self.promise.kept.wait(slot).unwrap_or_else(PoisonError::into_inner),
-            }
-        }
+        slot = self
+            .promise
+            .kept
+            .wait_while(slot, |it| it.result.is_none())
+            .unwrap_or_else(PoisonError::into_inner);
+        slot.result.take().expect("it was waited for")
     }
 
     fn of(flight: Option<Box<dyn Flight<T>>>, result: Option<Result<T, Error>>) -> Self {

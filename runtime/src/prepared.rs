@@ -6,23 +6,22 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use twinlane_ir::Ident;
 
-use crate::host::{borrow, own};
-use crate::runtime::Scripted;
+use crate::binding::total;
+use crate::host::borrow;
+use crate::runtime::Runtime;
+use crate::sequence::Work;
 use crate::words::count;
 use crate::{Destination, DispatchConfig, Error, Outcome, Pending, Value};
 
 /// A [`Sequence`](crate::Sequence) that has been checked, compiled and recorded: as CUDA graphs on `cuda`,
 /// with its bind groups on `wgpu`. It keeps its backend, its buffers and a copy of its uploads.
 pub struct Prepared {
-    scripted: Scripted,
-    uploads: Vec<Vec<u8>>,
+    pub(crate) work: Arc<Work>,
+    pub(crate) uploads: Vec<Vec<u8>>,
+    pub(crate) runtime: Runtime,
 }
 
 impl Prepared {
-    pub(crate) fn new(scripted: Scripted, uploads: &[&[u8]]) -> Self {
-        Self { scripted, uploads: own(uploads) }
-    }
-
     /// Replaces the data of the upload at this position, for all later runs.
     ///
     /// # Errors
@@ -66,17 +65,20 @@ impl Prepared {
     fn change(
         &mut self,
         launch: usize,
-        change: impl FnOnce(DispatchConfig) -> DispatchConfig,
+        new: impl FnOnce(DispatchConfig) -> DispatchConfig,
     ) -> Result<(), Error> {
-        let Scripted { work, runtime, .. } = &mut self.scripted;
-        let Some(call) = work.calls.get(launch) else {
+        let Self { work, runtime, .. } = self;
+        let Some(old) = work.calls.get(launch) else {
             let launches = count(work.calls.len(), "launching step");
             return Err(Error::sequence(format!("has {launches}, so none is number {launch}")));
         };
-        let config =
-            call.grid.into_iter().fold(call.dispatch.config_without_grid(), DispatchConfig::with_grid);
-        let mut call = call.clone();
-        call.bind(&change(config), &runtime.cache.capabilities)?;
+        let mut call = old.clone();
+        call.bind(new(old.config.clone()), &runtime.cache.capabilities)?;
+        // Only its code tells whether a device takes so many workgroups.
+        if call.grid_source.is_none() && total(call.dispatch.grid()) > u32::MAX.into() {
+            runtime.engine.compile(&call.dispatch.kernel, call.dispatch.grid())?;
+        }
+        call.changes += u64::from(call.dispatch.binding != old.dispatch.binding);
         // A run that is still queued keeps the work as it was.
         Arc::make_mut(work).calls[launch] = call;
         Ok(())
@@ -87,7 +89,7 @@ impl Prepared {
     /// # Errors
     /// If an `assert` fails, or the device does.
     pub fn run(&mut self) -> Result<Outcome, Error> {
-        self.scripted.run(&borrow(&self.uploads))
+        self.runtime.run_work(&self.work, &borrow(&self.uploads))
     }
 
     /// As [`Backend::run_into`](crate::Backend::run_into).
@@ -95,7 +97,7 @@ impl Prepared {
     /// # Errors
     /// As [`run`](Self::run), or if `reads` don't fit; they are then untouched.
     pub fn run_into(&mut self, reads: &mut [&mut dyn Destination]) -> Result<Outcome, Error> {
-        self.scripted.run_into(&borrow(&self.uploads), reads)
+        self.runtime.run_work_into(&self.work, &borrow(&self.uploads), reads)
     }
 
     /// As [`Backend::run_async`](crate::Backend::run_async). It may be run again before this run ends.
@@ -103,7 +105,7 @@ impl Prepared {
     /// # Errors
     /// If it can't be started.
     pub fn run_async(&mut self) -> Result<Pending<Outcome>, Error> {
-        self.scripted.run_async(&borrow(&self.uploads))
+        self.runtime.start_work(&self.work, &borrow(&self.uploads))
     }
 }
 

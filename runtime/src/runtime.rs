@@ -9,32 +9,28 @@ use twinlane_lower::CompileError;
 
 use crate::binding::Binding;
 use crate::cache::{Cache, Cached};
-use crate::dispatch::Dispatch;
-use crate::engine::{Engine, Script};
+use crate::engine::Engine;
 use crate::host::{borrow, own};
 use crate::pending::Waiter;
-use crate::sequence::{Work, check_destinations, with_new_vectors};
+use crate::sequence::{Destinations, Work, check_destinations, with_new_vectors};
 use crate::worker::Worker;
-use crate::{Destination, DispatchConfig, Error, Outcome, Pending, Sequence};
+use crate::{Dispatch, DispatchConfig, Error, Outcome, Pending, Sequence};
 
 /// An engine with its cache and its threads. Clones share all.
 #[derive(Clone)]
 pub struct Runtime {
     pub(crate) engine: Arc<dyn Engine>,
     pub(crate) cache: Arc<Cache>,
-    /// Runs, in order, the work that can't be left to a device.
+    /// Runs the work that can't be left to a device. Nothing overtakes it, so sequences take effect in the
+    /// order in which they were started.
     worker: Arc<Worker>,
     waiter: Arc<Waiter>,
 }
 
 impl Runtime {
     pub(crate) fn new(engine: impl Engine, cache: Cache) -> Self {
-        Self {
-            engine: Arc::new(engine),
-            cache: Arc::new(cache),
-            worker: Arc::default(),
-            waiter: Arc::default(),
-        }
+        let (engine, cache) = (Arc::new(engine), Arc::new(cache));
+        Self { engine, cache, worker: Arc::default(), waiter: Arc::default() }
     }
 
     pub(crate) fn engine<E: Engine>(&self) -> &E {
@@ -50,8 +46,8 @@ impl Runtime {
         let (kernel, source) = (self.cache.kernel(program, config)?, Arc::clone(&program.source));
         let sizes = inputs.iter().map(|input| input.len());
         let binding = Binding::new(&kernel, sizes, config, &self.cache.capabilities)?;
-        let binding = binding.with_grid(&kernel, &source, config)?;
-        Ok(Dispatch { kernel, source, binding, is_timed: config.is_timed() })
+        let mut dispatch = Dispatch { kernel, source, binding, is_timed: config.is_timed() };
+        dispatch.set_grid(config.grid()).map(|()| dispatch)
     }
 
     pub(crate) fn dispatch_cached(
@@ -80,6 +76,38 @@ impl Runtime {
             })
         })
     }
+
+    /// Checks a sequence, and has it ready to run.
+    pub(crate) fn script(&self, sequence: &Sequence<'_>, is_kept: bool) -> Result<Arc<Work>, Error> {
+        let work = Arc::new(Work::check(&self.cache, sequence, is_kept)?);
+        self.engine.script(&work).map(|()| work)
+    }
+
+    pub(crate) fn run_work(&self, work: &Arc<Work>, uploads: &[&[u8]]) -> Result<Outcome, Error> {
+        self.worker.catch_up()?;
+        with_new_vectors(&work.reads, |into| self.engine.run(work, uploads, into))
+    }
+
+    pub(crate) fn run_work_into(
+        &self,
+        work: &Arc<Work>,
+        uploads: &[&[u8]],
+        into: &mut Destinations<'_>,
+    ) -> Result<Outcome, Error> {
+        check_destinations(&work.reads, into)?;
+        self.worker.catch_up()?;
+        self.engine.run(work, uploads, into)
+    }
+
+    pub(crate) fn start_work(&self, work: &Arc<Work>, uploads: &[&[u8]]) -> Result<Pending<Outcome>, Error> {
+        let started = self.worker.is_idle().then(|| self.engine.start(work, uploads, &self.waiter));
+        started.flatten().unwrap_or_else(|| {
+            let (engine, work, uploads) = (Arc::clone(&self.engine), Arc::clone(work), own(uploads));
+            let run =
+                move || with_new_vectors(&work.reads, |into| engine.run(&work, &borrow(&uploads), into));
+            self.waiter.promised(&self.worker, run)
+        })
+    }
 }
 
 // All that an engine changes is behind locks, none of which a panic leaves half changed.
@@ -89,46 +117,5 @@ impl RefUnwindSafe for Runtime {}
 impl fmt::Debug for Runtime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.cache.capabilities.device.fmt(f)
-    }
-}
-
-/// A sequence that is ready to run. Nothing overtakes the worker, so sequences take effect in the order in
-/// which they were started.
-#[derive(Clone)]
-pub struct Scripted {
-    script: Script,
-    pub work: Arc<Work>,
-    pub runtime: Runtime,
-}
-
-impl Scripted {
-    pub fn new(runtime: &Runtime, sequence: &Sequence<'_>, is_kept: bool) -> Result<Self, Error> {
-        let work = Arc::new(Work::check(&runtime.cache, sequence)?);
-        Ok(Self { script: runtime.engine.script(&work, is_kept)?, work, runtime: runtime.clone() })
-    }
-
-    pub fn run(&self, uploads: &[&[u8]]) -> Result<Outcome, Error> {
-        self.runtime.worker.catch_up()?;
-        self.run_now(uploads)
-    }
-
-    pub fn run_into(&self, uploads: &[&[u8]], reads: &mut [&mut dyn Destination]) -> Result<Outcome, Error> {
-        check_destinations(&self.work.read_sizes(), reads)?;
-        self.runtime.worker.catch_up()?;
-        self.runtime.engine.run(&self.work, &self.script, uploads, reads)
-    }
-
-    pub fn run_async(&self, uploads: &[&[u8]]) -> Result<Pending<Outcome>, Error> {
-        let Runtime { engine, worker, waiter, .. } = &self.runtime;
-        let started = (worker.load() == 0).then(|| engine.start(&self.work, &self.script, uploads, waiter));
-        started.flatten().unwrap_or_else(|| {
-            let (this, uploads) = (self.clone(), own(uploads));
-            waiter.promised(worker, move || this.run_now(&borrow(&uploads)))
-        })
-    }
-
-    fn run_now(&self, uploads: &[&[u8]]) -> Result<Outcome, Error> {
-        let Self { script, work, runtime } = self;
-        with_new_vectors(&work.read_sizes(), |reads| runtime.engine.run(work, script, uploads, reads))
     }
 }

@@ -27,13 +27,7 @@ impl Worker {
         then: impl FnOnce(Result<T, Error>) + Send + 'static,
     ) -> Result<(), Error> {
         let mut jobs = lock(&self.jobs);
-        if jobs.is_none() {
-            let (sender, queue) = channel::<Job>();
-            let serve = move || queue.iter().for_each(|job| _ = catch_unwind(AssertUnwindSafe(job)));
-            let thread = std::thread::Builder::new().name("twinlane".into()).spawn(serve);
-            thread.map_err(|error| Error::out_of_memory("host", format!("starting a thread: {error}")))?;
-            *jobs = Some(sender);
-        }
+        let queue = jobs.take().map_or_else(start, Ok)?;
         let load = Arc::clone(&self.load);
         load.fetch_add(1, Ordering::SeqCst);
         let job = Box::new(move || {
@@ -41,25 +35,33 @@ impl Worker {
             load.fetch_sub(1, Ordering::SeqCst);
             then(result);
         });
-        jobs.as_ref()
-            .and_then(|jobs| jobs.send(job).ok())
-            .ok_or_else(|| Error::device("host", "a thread died"))
+        jobs.insert(queue).send(job).map_err(|_| Error::device("host", "a thread died"))
     }
 
-    /// The jobs that have not ended.
-    pub fn load(&self) -> usize {
-        self.load.load(Ordering::SeqCst)
+    /// Whether all of its jobs have ended.
+    pub fn is_idle(&self) -> bool {
+        self.load.load(Ordering::SeqCst) == 0
     }
 
     /// Waits for the jobs that have been added so far.
     pub fn catch_up(&self) -> Result<(), Error> {
-        if self.load() > 0 {
+        if !self.is_idle() {
             let (sender, reached) = channel();
             self.add(|| Ok(()), move |_| _ = sender.send(()))?;
             _ = reached.recv();
         }
         Ok(())
     }
+}
+
+fn start() -> Result<Sender<Job>, Error> {
+    let (sender, queue) = channel::<Job>();
+    spawn(move || queue.iter().for_each(|job| _ = catch_unwind(AssertUnwindSafe(job)))).map(|()| sender)
+}
+
+pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<(), Error> {
+    let thread = std::thread::Builder::new().name("twinlane".into()).spawn(work);
+    thread.map(drop).map_err(|error| Error::out_of_memory("host", format!("starting a thread: {error}")))
 }
 
 /// Runs work for which another thread waits, and would wait for ever after a panic.

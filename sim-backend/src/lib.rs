@@ -9,7 +9,7 @@ use twinlane_ptx_sim::{Control, Memory, Module};
 use twinlane_runtime::internal::{
     Batch, Command, Form, Grid, Queue, Runtime, generate_ptx, lock, ptx_capabilities,
 };
-use twinlane_runtime::{Backend, Buffer, Capabilities, Error};
+use twinlane_runtime::{Buffer, Capabilities, Error};
 
 const NAME: &str = "ptx-sim";
 const MEMORY_BYTES: u64 = 16 << 30;
@@ -58,9 +58,7 @@ impl SimBackend {
     }
 }
 
-impl Backend for SimBackend {
-    twinlane_runtime::backend_methods!(this => &this.0);
-}
+twinlane_runtime::forward_backend!([] SimBackend, this => &this.0);
 
 /// A batch runs as it is submitted.
 #[derive(Clone, Default)]
@@ -124,7 +122,13 @@ fn run(command: &Command, memory: &mut Memory, control: &mut Control) -> Result<
                 Grid::Direct(grid) => grid,
                 Grid::Indirect { at_most, .. } => [at_most.min(INDIRECT_BLOCKS), 1, 1],
             };
-            entry.launch_with(memory, grid, launch.plan().signature.workgroup_size, &parameters, control)
+            entry.launch_with(
+                memory,
+                grid,
+                launch.plan().program.signature.workgroup_size,
+                &parameters,
+                control,
+            )
         }
     }
 }

@@ -101,7 +101,7 @@ impl<'a> Contest<'a> {
     fn new(backend: &'a WgpuBackend, kernel: &'a Kernel, settings: Settings) -> Result<Self> {
         let compiled =
             compile(&kernel.lane.parse()?, Target::Wgsl(Dialect::NagaWithoutInt64), &Options::default())?;
-        let declared = &compiled.plan().signature.buffers;
+        let declared = &compiled.plan().program.signature.buffers;
         let writable: Vec<bool> = declared.iter().map(|buffer| buffer.access.is_writable()).collect();
         let shaders = [compiled.text(), kernel.wgsl, kernel.wgsl]
             .map(|text| Shader::new(backend, text, &writable, settings(compiled.plan(), 0)));
@@ -111,7 +111,7 @@ impl<'a> Contest<'a> {
     /// The sides over `workload`, once ours and the baseline are seen to leave the same results.
     fn prepare(&self, workload: &Workload) -> Result<(Rig<'a>, [Side; 3])> {
         let plan = self.compiled.plan();
-        let declared = &plan.signature.buffers;
+        let declared = &plan.program.signature.buffers;
         let outputs: Vec<usize> =
             (0..declared.len()).filter(|&buffer| declared[buffer].access == BufferAccess::Output).collect();
         let rig = Rig::new(self.backend, workload, &self.writable, &outputs);

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use twinlane::Value;
+use twinlane::ir::internal::Verified;
 use twinlane::ir::internal::test_block::{Data, Line, Spanned, Test, Tolerance};
-use twinlane::ir::internal::{Signature, Verified};
 use twinlane::ir::{BufferDecl, Error, ErrorKind, Ident, Program};
+use twinlane_lower::host;
 
 use super::values::Values;
 use crate::terminal::ticked;
@@ -198,10 +199,9 @@ impl Case {
         }
         // A size of zero is the dispatch's to refuse.
         let workgroup_size = self.workgroup.unwrap_or(signature.workgroup_size);
-        let resized = || Signature { workgroup_size, ..signature.clone() };
-        let grid = self
-            .grid
-            .or_else(|| verified.default_grid().ok()?.workgroups(&resized(), &params, &lengths).ok());
+        let values = host::Values { params: &params, lengths: &lengths, ..Default::default() };
+        let grid =
+            self.grid.or_else(|| values.grid_of(&host::default_grid(verified, workgroup_size).ok()?).ok());
         self.has_large_grid = grid.iter().flatten().any(|&size| size > 65_535);
         for expectation in &self.expectations {
             let name = &signature.buffers[expectation.buffer].name;

@@ -13,7 +13,7 @@ pub(super) struct Names {
 
 impl Names {
     pub fn new(globals: &Globals<'_>) -> Self {
-        let signature = &globals.plan.signature;
+        let signature = &globals.plan.program.signature;
         let arrays = (0..).zip(globals.arrays.iter()).map(|(id, array)| (array.name.as_str(), "$", id));
         let arguments = globals.plan.arguments.iter().map(|argument| match argument.source {
             ArgumentSource::Param(param) => (signature.params[param as usize].0.as_str(), "$p", param),
@@ -51,7 +51,7 @@ impl Names {
 /// Every other name in the text has a `$`, so these can clash only with the few that ptxas predefines.
 pub(super) fn name_entry_points(plan: &mut Plan) {
     let mut name = String::with_capacity(32);
-    push_ascii_name(&mut name, plan.signature.name.as_str());
+    push_ascii_name(&mut name, plan.program.signature.name.as_str());
     if matches!(name.as_str(), "A7" | "WARP_SZ" | "function_name" | "inlined_at") {
         name.push('_');
     }

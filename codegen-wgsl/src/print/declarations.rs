@@ -12,7 +12,8 @@ use crate::dialect::Dialect;
 use crate::library::Library;
 
 /// Gives the module's text, and names its entry points.
-pub(crate) fn module(Module { functions, globals }: &mut Module<'_>, dialect: Dialect) -> String {
+pub(crate) fn module(module: &mut Module<'_>, dialect: Dialect, is_all_writable: bool) -> String {
+    let Module { functions, globals } = module;
     let declared = functions.len() + globals.arrays.len() + globals.plan.arguments.len();
     let mut namer = Namer::with_capacity(declared + globals.program.names.len() + 4);
     for entry in &mut globals.plan.entry_points {
@@ -26,7 +27,7 @@ pub(crate) fn module(Module { functions, globals }: &mut Module<'_>, dialect: Di
     let insts: usize = functions.iter().map(|function| function.insts().len()).sum();
     let mut out = String::with_capacity(256 + 64 * declared + 16 * insts);
     shared.directives(&mut out);
-    shared.bindings(&mut out);
+    shared.bindings(is_all_writable, &mut out);
     for (function, entry) in functions.iter().zip(&globals.plan.entry_points) {
         entry_header(function, globals.workgroup_size(), &entry.name, &mut out);
         out = Body::new(&mut shared, function, out).print();
@@ -73,24 +74,18 @@ impl Shared<'_> {
         out.extend(wanted.into_iter().filter_map(|(is_wanted, directive)| is_wanted.then_some(directive)));
     }
 
-    fn bindings(&self, out: &mut String) {
+    fn bindings(&self, is_all_writable: bool, out: &mut String) {
         let plan = &self.globals.plan;
         out.push('\n');
-        let mut bindings = self
-            .globals
-            .program
-            .signature
-            .buffers
-            .iter()
-            .map(|buffer| buffer.binding)
-            .chain(plan.status.iter().map(|status| status.binding));
+        let declared = plan.program.signature.buffers.iter().map(|buffer| buffer.binding);
+        let mut bindings = declared.chain(plan.status.iter().map(|status| status.binding));
         for ((id, array), &name) in self.globals.arrays.iter_enumerated().zip(&self.arrays) {
             let declaration = match array.space {
-                Space::ReadBuffer => "var<storage> ",
+                Space::ReadBuffer if !is_all_writable => "var<storage> ",
                 Space::WriteBuffer if self.globals.coherent.binary_search(&id).is_ok() => {
                     "@coherent var<storage, read_write> "
                 }
-                Space::WriteBuffer => "var<storage, read_write> ",
+                Space::ReadBuffer | Space::WriteBuffer => "var<storage, read_write> ",
                 Space::Shared => "var<workgroup> ",
                 Space::Private => continue,
             };

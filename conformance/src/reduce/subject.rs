@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use twinlane::ir::internal::test_block::{Data, Line, Test, Tolerance};
-use twinlane::ir::internal::{Constant, Quoted, Signature, Verified};
+use twinlane::ir::internal::{Constant, Quoted, Verified};
 use twinlane::ir::{BufferDecl, DataType, Ident, Program};
 use twinlane::{DispatchConfig, Value};
 use twinlane_cli_support::cases::Case;
+use twinlane_lower::host;
 
 use crate::reduce::outline::Outline;
 use crate::values::bytes_of;
@@ -97,8 +98,8 @@ impl Subject {
         });
         let lengths: Vec<u32> = lengths.collect::<Option<_>>()?;
         let workgroup_size = self.workgroup.unwrap_or(signature.workgroup_size);
-        let resized = || Signature { workgroup_size, ..signature.clone() };
-        let default = || verified.default_grid().ok()?.workgroups(&resized(), &params, &lengths).ok();
+        let values = host::Values { params: &params, lengths: &lengths, ..Default::default() };
+        let default = || values.grid_of(&host::default_grid(verified, workgroup_size).ok()?).ok();
         self.grid.or_else(default).map(|grid| (lengths, grid))
     }
 

@@ -50,7 +50,8 @@ fn grid_barriers_are_joined_split_and_joined_on_a_grid_that_forbids_it() {
         let compiled = twinlane::compile(&kernel.unwrap(), Target::Ptx(Arch::default()), &Options::default());
         let plan = compiled.as_ref().unwrap().plan();
         *(if plan.entry_points.len() == 1 { &mut joined } else { &mut split }) += 1;
-        forbidden += u32::from(tests[0].grid.is_some_and(|grid| !plan.grid.serves(grid)));
+        forbidden +=
+            u32::from(tests[0].grid.is_some_and(|grid| !compiled.as_ref().unwrap().procedure().serves(grid)));
     }
     assert!(joined > 30 && split > 30 && forbidden > 0, "{joined}, {split}, {forbidden}");
 }

@@ -26,7 +26,7 @@ mod values;
 use crate::dependence::Graph;
 use crate::effects::Effects;
 use crate::op::Builtin;
-use crate::signature::{DefaultGrid, LaunchFault, NoDefaultGrid, Signature};
+use crate::signature::{DefaultGrid, NoDefaultGrid};
 use crate::step::Step;
 use crate::verified::Listing;
 use extent::Extent;
@@ -72,28 +72,6 @@ impl DefaultGrid {
         y.beyond.iter().for_each(|size| threads[1].raise_to(size));
         z.beyond.iter().for_each(|size| threads[2].raise_to(size));
         Ok(Self { is_inferred: threads != least, threads: threads.map(Size::into_launch) })
-    }
-
-    /// The workgroups on each axis, from the parameters' bits and the lengths of all the buffers.
-    ///
-    /// # Errors
-    /// If `threads` overflows or divides by zero. An inferred grid never does.
-    pub fn workgroups(
-        &self,
-        signature: &Signature,
-        params: &[u64],
-        lengths: &[u32],
-    ) -> Result<[u32; 3], LaunchFault> {
-        let nearest =
-            signature.params.iter().zip(params).filter(|_| self.is_inferred).map(|((_, ty), &bits)| {
-                if ty.is_integer() { ty.to_i128(bits).clamp(0, u32::MAX.into()) as u64 } else { 0 }
-            });
-        let nearest: Vec<u64> = nearest.collect();
-        let params = if self.is_inferred { &nearest } else { params };
-        let cover = |axis: usize| {
-            Ok(self.threads[axis].evaluate(params, lengths)?.div_ceil(signature.workgroup_size[axis].max(1)))
-        };
-        Ok([cover(0)?, cover(1)?, cover(2)?])
     }
 }
 

@@ -48,6 +48,6 @@ pub struct EntryLaunch {
 impl EntryLaunch {
     /// The blocks of one dispatch.
     pub fn blocks(&self, values: Values<'_>) -> [u32; 3] {
-        self.workgroups.each_ref().map(|axis| axis.evaluate(values))
+        values.grid_of(&self.workgroups).unwrap_or_default()
     }
 }

@@ -1,6 +1,6 @@
 //! What a host works out for each dispatch.
 
-use twinlane_ir::internal::{LaunchExpr, LaunchTerm, Op, Signature, Type};
+use twinlane_ir::internal::{LaunchExpr, LaunchFault, LaunchTerm, Op, Signature, Type};
 
 /// A `u32` that depends on the parameters, the lengths and the grid, as terms in postfix order.
 #[derive(Clone, Debug)]
@@ -11,6 +11,8 @@ pub struct Formula(pub(crate) Vec<Term>);
 pub enum Leaf {
     Constant(u32),
     Param(usize),
+    /// The `u32` that is nearest to a parameter of this type. A manifest has no such term.
+    Nearest(usize, Type),
     Length(usize),
     Grid(usize),
 }
@@ -26,22 +28,22 @@ pub enum Term {
 
 /// Its name in a manifest; the same as `.lane` text, over `A` and `B`; and its result, unless it fails.
 #[derive(Debug)]
-pub struct Operator(pub &'static str, &'static str, fn(u32, u32) -> Option<u32>);
+pub struct Operator(pub &'static str, &'static str, fn(u32, u32) -> Result<u32, LaunchFault>);
 
-pub const ADD: &Operator = &Operator("add", "(A + B)", u32::checked_add);
-const SUB: &Operator = &Operator("sub", "(A - B)", u32::checked_sub);
-pub const MUL: &Operator = &Operator("mul", "(A * B)", u32::checked_mul);
-pub const DIV: &Operator = &Operator("div", "(A / B)", u32::checked_div);
+pub const ADD: &Operator = &Operator("add", "(A + B)", |a, b| LaunchExpr::apply(Op::Add, a, b));
+const SUB: &Operator = &Operator("sub", "(A - B)", |a, b| LaunchExpr::apply(Op::Sub, a, b));
+pub const MUL: &Operator = &Operator("mul", "(A * B)", |a, b| LaunchExpr::apply(Op::Mul, a, b));
+pub const DIV: &Operator = &Operator("div", "(A / B)", |a, b| LaunchExpr::apply(Op::Div, a, b));
 pub const DIV_CEIL: &Operator =
-    &Operator("div_ceil", "(A / B + u32(A % B != 0))", |a, b| (b != 0).then(|| a.div_ceil(b)));
-const REM: &Operator = &Operator("rem", "(A % B)", u32::checked_rem);
-pub const MIN: &Operator = &Operator("min", "min(A, B)", |a, b| Some(a.min(b)));
-pub const MAX: &Operator = &Operator("max", "max(A, B)", |a, b| Some(a.max(b)));
-const WRAPPING_ADD: &Operator = &Operator("wrapping_add", "(A + B)", |a, b| Some(a.wrapping_add(b)));
-const WRAPPING_SUB: &Operator = &Operator("wrapping_sub", "(A - B)", |a, b| Some(a.wrapping_sub(b)));
-const WRAPPING_MUL: &Operator = &Operator("wrapping_mul", "(A * B)", |a, b| Some(a.wrapping_mul(b)));
-pub const EQ: &Operator = &Operator("eq", "u32(A == B)", |a, b| Some((a == b).into()));
-pub const LE: &Operator = &Operator("le", "u32(A <= B)", |a, b| Some((a <= b).into()));
+    &Operator("div_ceil", "(A / B + u32(A % B != 0))", |a, b| Ok(a.div_ceil(b.max(1))));
+const REM: &Operator = &Operator("rem", "(A % B)", |a, b| LaunchExpr::apply(Op::Rem, a, b));
+pub const MIN: &Operator = &Operator("min", "min(A, B)", |a, b| Ok(a.min(b)));
+pub const MAX: &Operator = &Operator("max", "max(A, B)", |a, b| Ok(a.max(b)));
+const WRAPPING_ADD: &Operator = &Operator("wrapping_add", "(A + B)", |a, b| Ok(a.wrapping_add(b)));
+const WRAPPING_SUB: &Operator = &Operator("wrapping_sub", "(A - B)", |a, b| Ok(a.wrapping_sub(b)));
+const WRAPPING_MUL: &Operator = &Operator("wrapping_mul", "(A * B)", |a, b| Ok(a.wrapping_mul(b)));
+pub const EQ: &Operator = &Operator("eq", "u32(A == B)", |a, b| Ok((a == b).into()));
+pub const LE: &Operator = &Operator("le", "u32(A <= B)", |a, b| Ok((a <= b).into()));
 
 /// What one dispatch gives to formulas.
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,49 +56,64 @@ pub struct Values<'a> {
     pub grid: [u32; 3],
 }
 
+impl Values<'_> {
+    /// The value of each axis of a grid, unless one overflows or divides by zero.
+    pub fn grid_of(self, axes: &[Formula; 3]) -> Result<[u32; 3], LaunchFault> {
+        Ok([axes[0].try_evaluate(self)?, axes[1].try_evaluate(self)?, axes[2].try_evaluate(self)?])
+    }
+}
+
 impl Formula {
     /// Its value; zero if it fails, which a kernel's formulas don't once the checks before them have passed.
     pub fn evaluate(&self, values: Values<'_>) -> u32 {
+        self.try_evaluate(values).unwrap_or(0)
+    }
+
+    fn try_evaluate(&self, values: Values<'_>) -> Result<u32, LaunchFault> {
         let leaf = |term| match term {
             Leaf::Constant(number) => number,
             Leaf::Param(param) => values.params[param] as u32,
+            Leaf::Nearest(param, ty) => ty.to_i128(values.params[param]).clamp(0, u32::MAX.into()) as u32,
             Leaf::Length(buffer) => values.lengths[buffer],
             Leaf::Grid(axis) => values.grid[axis],
         };
         self.fold(leaf, |Operator(_, _, apply), &left, &right| apply(left, right))
     }
 
-    /// It as `.lane` text, over variables such as `x` for the grid, `param_0` and `length_0`.
+    /// One that depends on the grid alone, as `.lane` text over the variables `x`, `y` and `z`.
     pub fn to_lane(&self) -> String {
         let leaf = |term| match term {
             Leaf::Constant(number) => number.to_string(),
-            Leaf::Param(param) => format!("param_{param}"),
-            Leaf::Length(buffer) => format!("length_{buffer}"),
             Leaf::Grid(axis) => ["x", "y", "z"][axis].into(),
+            Leaf::Param(_) | Leaf::Nearest(..) | Leaf::Length(_) => unreachable!("{term:?} is no grid"),
         };
-        self.fold(leaf, |Operator(_, text, _), left, right| Some(text.replace('A', left).replace('B', right)))
+        let apply = |it: &Operator, a: &String, b: &String| Ok(it.1.replace('A', a).replace('B', b));
+        self.fold(leaf, apply).unwrap_or_default()
     }
 
     fn fold<T: Clone + Default>(
         &self,
         leaf: impl Fn(Leaf) -> T,
-        apply: impl Fn(&Operator, &T, &T) -> Option<T>,
-    ) -> T {
+        apply: impl Fn(&Operator, &T, &T) -> Result<T, LaunchFault>,
+    ) -> Result<T, LaunchFault> {
+        if let [Term::Leaf(only)] = self.0[..] {
+            return Ok(leaf(only));
+        }
         // The rules are short, and are worked out at each launch, so they take no allocation.
-        let (mut short, mut long, mut kept) = (<[T; 16]>::default(), Vec::new(), Vec::new());
+        let (mut short, mut long, mut kept) = (<[T; 16]>::default(), Vec::new(), Vec::<T>::new());
         long.resize_with(if self.0.len() < short.len() { 0 } else { self.0.len() + 1 }, T::default);
         let (stack, mut top) = (if long.is_empty() { &mut short[..] } else { &mut long[..] }, 0);
         for &term in &self.0 {
-            let (place, value) = match term {
-                Term::Leaf(it) => (top + 1, Some(leaf(it))),
-                Term::Keep(_) => (top, Some(stack[top].clone()).inspect(|it| kept.push(it.clone()))),
-                Term::Kept(number) => (top + 1, kept.get(number).cloned()),
-                Term::Apply(operator) => (top - 1, apply(operator, &stack[top - 1], &stack[top])),
-            };
-            let Some(value) = value else { return T::default() };
-            (stack[place], top) = (value, place);
+            match term {
+                Term::Leaf(it) => (stack[top + 1], top) = (leaf(it), top + 1),
+                Term::Keep(_) => kept.push(stack[top].clone()),
+                Term::Kept(number) => (stack[top + 1], top) = (kept[number].clone(), top + 1),
+                Term::Apply(it) => {
+                    (stack[top - 1], top) = (apply(it, &stack[top - 1], &stack[top])?, top - 1)
+                }
+            }
         }
-        std::mem::take(&mut stack[top])
+        Ok(std::mem::take(&mut stack[top]))
     }
 
     /// One in which overflow and division by zero are errors.
@@ -104,19 +121,18 @@ impl Formula {
         Self(expression.0.iter().map(|&term| translate(term, false)).collect())
     }
 
-    /// An axis of the default grid, where a negative `i32` counts as 0. No term gives a 64-bit parameter.
-    pub(super) fn of_threads(expression: &LaunchExpr, signature: &Signature) -> Option<Self> {
-        let mut terms = Vec::new();
-        for &term in &expression.0 {
+    /// An axis of the default grid, where a parameter counts as the nearest `u32`.
+    pub(super) fn of_threads(expression: &LaunchExpr, signature: &Signature) -> Self {
+        let terms = expression.0.iter().map(|&term| {
             let plain = || Self(vec![translate(term, false)]);
-            let ty = if let LaunchTerm::Param(param) = term { signature.params[param].1 } else { Type::U32 };
-            terms.extend(match ty {
-                Type::U32 => plain().0,
-                Type::I32 => plain().then(MUL, plain().then(LE, i32::MAX as u32)).0,
-                _ => return None,
-            });
-        }
-        Some(Self(terms))
+            let LaunchTerm::Param(param) = term else { return plain() };
+            match signature.params[param].1 {
+                Type::U32 => plain(),
+                Type::I32 => plain().then(MUL, plain().then(LE, i32::MAX as u32)),
+                wide => Leaf::Nearest(param, wide).into(),
+            }
+        });
+        Self(terms.flat_map(|formula| formula.0).collect())
     }
 
     /// One that gives what a kernel would, and never fails.

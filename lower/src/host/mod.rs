@@ -10,4 +10,4 @@ mod rules;
 pub use action::{Check, EntryLaunch, HostAction, KernelAction};
 pub use formula::{Formula, Values};
 pub(crate) use formula::{Leaf, Term};
-pub use rules::{FOLDED_AXIS, Procedure, Requirements, axis_requirements, default_grid, folded_grid};
+pub use rules::{FOLDED_AXIS, Procedure, Requirements, default_grid, folded_grid, is_foldable, longest_axes};

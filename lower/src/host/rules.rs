@@ -1,6 +1,6 @@
 //! The rules by which a kernel is run.
 
-use twinlane_ir::internal::{Collective, Verified};
+use twinlane_ir::internal::{Collective, NoDefaultGrid, Verified};
 
 use super::action::{Check, EntryLaunch, HostAction, KernelAction};
 use super::formula::{ADD, DIV, DIV_CEIL, EQ, Formula, LE, Leaf, MAX, MIN, MUL, Term, Values};
@@ -9,15 +9,13 @@ use crate::plan::{Action, Argument, ArgumentSource, COARSENING, GridRule, Plan};
 /// The longest axis of a folded grid, which every target allows.
 pub const FOLDED_AXIS: u32 = 1 << 15;
 
-/// What a program asks of a dispatch on any device, as formulas that are zero where that is not so.
+/// What a program asks of its buffers on any device, as formulas that are zero where that is not so.
 #[derive(Debug)]
 pub struct Requirements {
     /// The input at this position has its declared length.
     pub inputs: Vec<(usize, Formula)>,
     /// With one rank, this collective's buffers are of one length.
     pub collectives: Vec<(Collective, Formula)>,
-    /// This axis has at most 2^32 invocations.
-    pub axes: Vec<(usize, Formula)>,
 }
 
 impl Requirements {
@@ -29,15 +27,13 @@ impl Requirements {
         Self {
             inputs: inputs.filter_map(|(at, it)| Some((at, length(at).then(EQ, it.count()?)))).collect(),
             collectives: collectives.map(|it| (it, length(it.input).then(EQ, length(it.output)))).collect(),
-            axes: axis_requirements(program.signature.workgroup_size),
         }
     }
 }
 
-/// [`Requirements::axes`], for workgroups of this size.
-pub fn axis_requirements(size: [u32; 3]) -> Vec<(usize, Formula)> {
-    let most = |axis: usize| u32::try_from((1 << 32) / u64::from(size[axis])).ok();
-    (0..3).filter_map(|axis| Some((axis, grid(axis).then(LE, most(axis)?)))).collect()
+/// The most workgroups of this size on each axis, so that it has at most 2^32 invocations.
+pub fn longest_axes(size: [u32; 3]) -> [u32; 3] {
+    size.map(|size| u32::try_from((1 << 32) / u64::from(size)).unwrap_or(u32::MAX))
 }
 
 /// All that a host does for one dispatch of some compiled code.
@@ -47,13 +43,16 @@ pub struct Procedure {
     pub actions: Vec<(Option<Formula>, KernelAction)>,
     /// Each argument with its value. That of a parameter has only its low 32 bits.
     pub arguments: Vec<(Argument, Formula)>,
+    /// What the check of the grid holds.
+    served: Formula,
 }
 
 impl Procedure {
     pub(crate) fn new(plan: &Plan) -> Self {
         let checks = general_checks(&plan.program).into_iter().map(|check| (None, HostAction::Check(check)));
-        let served = (Some(shortest_axis()), HostAction::Check(grid_check(plan.grid)));
-        let outputs = plan.signature.buffers.iter().enumerate().filter(|(_, it)| !it.access.is_input());
+        let served = grid_check(plan.grid);
+        let outputs =
+            plan.program.signature.buffers.iter().enumerate().filter(|(_, it)| !it.access.is_input());
         let zeroing = outputs.map(|(at, _)| (needs_zeroing(plan, at), HostAction::Zero(at)));
         let work = plan.actions.iter().map(|action| match *action {
             Action::Launch(entry) => {
@@ -61,10 +60,17 @@ impl Procedure {
             }
             Action::Collective(collective) => (None, HostAction::Collective(collective)),
         });
+        let checks = checks.chain([(Some(shortest_axis()), HostAction::Check(served.clone()))]);
         Self {
-            actions: checks.chain([served]).chain(zeroing).chain(work).collect(),
+            served: served.holds,
+            actions: checks.chain(zeroing).chain(work).collect(),
             arguments: plan.arguments.iter().map(|&it| (it, argument(plan, it.source))).collect(),
         }
+    }
+
+    /// Whether the code serves this grid.
+    pub fn serves(&self, grid: [u32; 3]) -> bool {
+        grid.contains(&0) || self.served.evaluate(Values { grid, ..Values::default() }) != 0
     }
 
     /// Each action, and whether one dispatch takes it.
@@ -87,13 +93,15 @@ impl Procedure {
     }
 }
 
-/// The default grid, unless there is none or a 64-bit parameter bounds it.
-pub fn default_grid(program: &Verified) -> Option<[Formula; 3]> {
-    let (signature, threads) = (&program.signature, &program.default_grid().ok()?.threads);
-    let cover = |axis: usize| {
-        Some(Formula::of_threads(&threads[axis], signature)?.in_groups_of(signature.workgroup_size[axis]))
-    };
-    Some([cover(0)?, cover(1)?, cover(2)?])
+/// The default grid, in workgroups of this size, unless the program has none.
+pub fn default_grid(program: &Verified, size: [u32; 3]) -> Result<[Formula; 3], NoDefaultGrid> {
+    let threads = &program.default_grid()?.threads;
+    Ok([0, 1, 2].map(|axis| Formula::of_threads(&threads[axis], &program.signature).in_groups_of(size[axis])))
+}
+
+/// Whether a grid that is not empty has fewer than 2^32 workgroups.
+pub fn is_foldable() -> Formula {
+    grid(0).then(LE, Formula::from(u32::MAX).then(DIV, grid(1)).then(DIV, grid(2)))
 }
 
 /// A grid that every device allows, with at least the workgroups of one that has from 1 to 2^32 - 1.
@@ -121,8 +129,8 @@ fn shortest_axis() -> Formula {
 }
 
 fn general_checks(program: &Verified) -> Vec<Check> {
-    let (Requirements { inputs, collectives, axes }, buffers) =
-        (Requirements::new(program), &program.signature.buffers);
+    let Requirements { inputs, collectives } = Requirements::new(program);
+    let (buffers, longest) = (&program.signature.buffers, longest_axes(program.signature.workgroup_size));
     let inputs = inputs.into_iter().map(|(at, holds)| {
         let (name, count) = (&buffers[at].name, buffers[at].count().unwrap_or_default());
         Check { holds, code: "length", message: format!("the input `{name}` must have a length of {count}") }
@@ -132,9 +140,9 @@ fn general_checks(program: &Verified) -> Vec<Check> {
         let message = format!("with one rank, `{name}` needs `{from}` and `{to}` to be of one length");
         Check { holds, code: "length", message }
     });
-    let axes = axes.into_iter().map(|(axis, holds)| {
+    let axes = (0..3).filter(|&axis| longest[axis] < u32::MAX).map(|axis| {
         let message = format!("the grid has more than 2^32 invocations on {}", ['x', 'y', 'z'][axis]);
-        Check { holds, code: "grid", message }
+        Check { holds: grid(axis).then(LE, longest[axis]), code: "grid", message }
     });
     inputs.chain(collectives).chain(axes).collect()
 }
@@ -152,7 +160,7 @@ fn grid_check(rule: GridRule) -> Check {
             ),
         },
         GridRule::Folded => Check {
-            holds: x.then(LE, Formula::from(u32::MAX).then(DIV, y).then(DIV, z)),
+            holds: is_foldable(),
             code: "grid",
             message: "the grid has 2^32 workgroups or more, and can't be folded".into(),
         },
@@ -162,7 +170,7 @@ fn grid_check(rule: GridRule) -> Check {
 /// An output is zeroed, unless the kernel fills it and the grid covers it.
 fn needs_zeroing(plan: &Plan, buffer: usize) -> Option<Formula> {
     plan.fills[buffer].then(|| {
-        let needed = length(buffer).in_groups_of(plan.signature.workgroup_size[0]);
+        let needed = length(buffer).in_groups_of(plan.program.signature.workgroup_size[0]);
         needed.then(LE, grid(0)).then(MIN, shortest_axis()).then(EQ, 0)
     })
 }

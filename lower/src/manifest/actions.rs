@@ -43,14 +43,15 @@ pub(super) fn field((Argument { offset, size, .. }, value): &(Argument, Formula)
 impl From<&Formula> for Json {
     fn from(formula: &Formula) -> Self {
         let terms = formula.0.iter().map(|&term| match term {
-            Term::Leaf(Leaf::Constant(number)) => number.into(),
+            Term::Leaf(Leaf::Constant(number)) => Self::from(number),
             Term::Leaf(Leaf::Param(param)) => object! { "param": param },
+            Term::Leaf(Leaf::Nearest(..)) => unreachable!("such a default grid is left out"),
             Term::Leaf(Leaf::Length(buffer)) => object! { "length": buffer },
             Term::Leaf(Leaf::Grid(axis)) => object! { "grid": axis },
             Term::Apply(operator) => operator.0.into(),
             Term::Keep(number) => object! { "keep": number },
             Term::Kept(number) => object! { "kept": number },
         });
-        Self::Row(terms.collect())
+        Self::list(terms).on_one_line()
     }
 }

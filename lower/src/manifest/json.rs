@@ -1,24 +1,18 @@
 //! Just enough JSON to write a manifest, since a crate for it would weigh on every build script.
 
-use std::fmt::{self, Write};
-
 /// A list or an object that is wider than this gets a line for each member.
 const WIDTH: usize = 120;
 
-#[derive(Clone)]
-pub(super) enum Json {
-    /// `null`, a truth value or a number.
-    Word(String),
-    Text(String),
-    List(Vec<Json>),
-    /// A list that stays on one line.
-    Row(Vec<Json>),
-    Object(Vec<(&'static str, Json)>),
+pub(super) struct Json {
+    /// Its text on one line.
+    flat: String,
+    /// Those of a list or an object, each with the text that comes before it.
+    members: Vec<(String, Json)>,
 }
 
 /// An object, from fields whose values convert to [`Json`].
 macro_rules! object {
-    ($($name:literal: $value:expr),* $(,)?) => { Json::Object(vec![$(($name, Json::from($value))),*]) };
+    ($($name:literal: $value:expr),* $(,)?) => { Json::word("{}")$(.with($name, $value))* };
 }
 pub(super) use object;
 
@@ -26,7 +20,7 @@ macro_rules! words {
     ($($ty:ty),*) => {$(
         impl From<$ty> for Json {
             fn from(value: $ty) -> Self {
-                Self::Word(value.to_string())
+                Self::word(value)
             }
         }
     )*};
@@ -35,89 +29,58 @@ words!(bool, u32, u64, usize);
 
 impl From<&str> for Json {
     fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
+        let escaped = text.chars().map(|c| match c {
+            '"' | '\\' => format!("\\{c}"),
+            // So that the text can also stand in a terminal, or in a page's `<script>`.
+            _ if c.is_control() || matches!(c, '<' | '\u{2028}' | '\u{2029}') => {
+                format!("\\u{:04x}", c as u32)
+            }
+            _ => c.into(),
+        });
+        Self::word(format_args!("\"{}\"", escaped.collect::<String>()))
     }
 }
 
 impl<T: Into<Json>> From<Option<T>> for Json {
     fn from(value: Option<T>) -> Self {
-        value.map_or_else(|| Self::Word("null".into()), Into::into)
+        value.map_or_else(|| Self::word("null"), Into::into)
     }
 }
 
 impl Json {
+    /// One that is written as it is displayed.
+    pub fn word(text: impl ToString) -> Self {
+        Self { flat: text.to_string(), members: Vec::new() }
+    }
+
     pub fn list(items: impl IntoIterator<Item: Into<Json>>) -> Self {
-        Self::List(items.into_iter().map(Into::into).collect())
+        items.into_iter().fold(Self::word("[]"), |list, item| list.with_member(String::new(), item.into()))
     }
 
     /// Adds a field to an object.
-    pub fn with(mut self, name: &'static str, value: impl Into<Json>) -> Self {
-        if let Self::Object(fields) = &mut self {
-            fields.push((name, value.into()));
-        }
+    pub fn with(self, name: &str, value: impl Into<Json>) -> Self {
+        self.with_member(format!("\"{name}\": "), value.into())
+    }
+
+    fn with_member(mut self, label: String, member: Self) -> Self {
+        let (close, comma) = (self.flat.pop(), if self.members.is_empty() { "" } else { ", " });
+        self.flat.extend([comma, &label, &member.flat]);
+        self.flat.extend(close);
+        self.members.push((label, member));
         self
     }
 
-    /// The text of a file.
-    pub fn to_document(&self) -> String {
-        let mut out = String::new();
-        self.lay_out(&mut out, "\n");
-        out + "\n"
+    pub fn on_one_line(self) -> Self {
+        Self::word(self.flat)
     }
 
-    /// `line` is what starts a line at this depth.
-    fn lay_out(&self, out: &mut String, line: &str) {
-        let flat = self.to_string();
-        let (open, members, close): (_, Vec<_>, _) = match self {
-            _ if line.len() + flat.len() <= WIDTH => return out.push_str(&flat),
-            Self::List(items) => ('[', items.iter().map(|item| (None, item)).collect(), ']'),
-            Self::Object(fields) => ('{', fields.iter().map(|(name, it)| (Some(name), it)).collect(), '}'),
-            _ => return out.push_str(&flat),
-        };
-        let inner = format!("{line}  ");
-        for (position, (name, member)) in members.into_iter().enumerate() {
-            out.push(if position == 0 { open } else { ',' });
-            out.push_str(&inner);
-            out.extend(name.map(|name| format!("\"{name}\": ")));
-            member.lay_out(out, &inner);
+    /// Its text, where `line` is what starts a line at this depth.
+    pub fn laid_out(&self, line: &str) -> String {
+        if self.members.is_empty() || line.len() + self.flat.len() <= WIDTH {
+            return self.flat.clone();
         }
-        out.push_str(line);
-        out.push(close);
-    }
-}
-
-/// On one line.
-impl fmt::Display for Json {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let comma = |position| if position == 0 { "" } else { ", " };
-        match self {
-            Self::Word(word) => f.write_str(word),
-            Self::Text(text) => {
-                f.write_char('"')?;
-                for c in text.chars() {
-                    match c {
-                        '"' | '\\' => write!(f, "\\{c}")?,
-                        // So that the text can also stand in a terminal, or in a page's `<script>`.
-                        _ if c.is_control() || matches!(c, '<' | '\u{2028}' | '\u{2029}') => {
-                            write!(f, "\\u{:04x}", u32::from(c))?;
-                        }
-                        _ => f.write_char(c)?,
-                    }
-                }
-                f.write_char('"')
-            }
-            Self::List(items) | Self::Row(items) => {
-                f.write_char('[')?;
-                items.iter().enumerate().try_for_each(|(at, item)| write!(f, "{}{item}", comma(at)))?;
-                f.write_char(']')
-            }
-            Self::Object(fields) => {
-                f.write_char('{')?;
-                for (at, (name, value)) in fields.iter().enumerate() {
-                    write!(f, "{}\"{name}\": {value}", comma(at))?;
-                }
-                f.write_char('}')
-            }
-        }
+        let (open, close, inner) = (&self.flat[..1], &self.flat[self.flat.len() - 1..], format!("{line}  "));
+        let members = self.members.iter().map(|(label, it)| format!("{inner}{label}{}", it.laid_out(&inner)));
+        format!("{open}{}{line}{close}", Vec::from_iter(members).join(","))
     }
 }

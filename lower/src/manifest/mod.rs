@@ -11,7 +11,7 @@ use twinlane_ir::internal::Buffer;
 pub use self::checksum::FIRST_LINE;
 use self::checksum::checksum;
 use self::json::{Json, object};
-use crate::host::{Formula, Procedure, default_grid};
+use crate::host::{Formula, Leaf, Procedure, Term, default_grid};
 use crate::options::Options;
 use crate::pass::OptLevel;
 use crate::plan::{Plan, Status};
@@ -35,7 +35,7 @@ pub(crate) fn write(
     language: Language,
     options: &Options,
 ) -> String {
-    let signature = &plan.signature;
+    let signature = &plan.program.signature;
     let (target, padding, needs) = match language {
         Language::Ptx { arch, version } => (
             object! { "language": "ptx", "arch": arch, "version": version },
@@ -72,6 +72,9 @@ pub(crate) fn write(
     });
     let entry_points = (plan.entry_points.iter())
         .map(|entry| object! { "name": entry.name.as_str(), "shared_bytes": entry.shared_bytes });
+    // A host's formulas have 32 bits, so it is given no default grid that a wider parameter bounds.
+    let is_narrow = |axis: &Formula| !axis.0.iter().any(|term| matches!(term, Term::Leaf(Leaf::Nearest(..))));
+    let grid = default_grid(&plan.program, signature.workgroup_size).ok();
     let manifest = object! {
         "format": "twinlane-manifest",
         "version": VERSION,
@@ -87,11 +90,11 @@ pub(crate) fn write(
         "status": status,
         "arguments": arguments,
         "workgroup_size": Json::list(signature.workgroup_size),
-        "default_grid": default_grid(&plan.program).as_ref().map(Json::list),
+        "default_grid": grid.as_ref().filter(|axes| axes.iter().all(is_narrow)).map(Json::list),
         "entry_points": Json::list(entry_points),
         "actions": Json::list(procedure.actions.iter().map(actions::action)),
     };
-    manifest.to_document()
+    manifest.laid_out("\n") + "\n"
 }
 
 fn chosen(options: &Options) -> Json {
@@ -152,8 +155,8 @@ fn webgpu_needs(text: &str, plan: &Plan) -> Json {
     let enables: Vec<&str> =
         text.lines().filter_map(|line| line.strip_prefix("enable ")?.strip_suffix(';')).collect();
 
-    let [x, y, z] = plan.signature.workgroup_size;
-    let buffers = plan.signature.buffers.iter().map(|buffer| buffer.binding);
+    let [x, y, z] = plan.program.signature.workgroup_size;
+    let buffers = plan.program.signature.buffers.iter().map(|buffer| buffer.binding);
     let storage = buffers.chain(plan.status.as_ref().map(|status| status.binding));
     let bindings = storage.clone().chain((!plan.arguments.is_empty()).then_some(plan.arguments_binding));
     let limits = object! {

@@ -19,7 +19,6 @@ pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'
     }
     let plan = Plan {
         program: program.clone(),
-        signature: signature.clone(),
         entry_points: Vec::new(),
         actions,
         fills: vec![false; signature.buffers.len()],

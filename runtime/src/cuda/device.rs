@@ -77,7 +77,7 @@ impl CudaDevice {
             }
             Command::Launch(launch) => launch,
         };
-        let block = launch.plan().signature.workgroup_size;
+        let block = launch.plan().program.signature.workgroup_size;
         let grid = match launch.grid {
             Grid::Direct(grid) => grid,
             Grid::Indirect { at_most, .. } => {

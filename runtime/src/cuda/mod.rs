@@ -25,8 +25,8 @@ use std::sync::Arc;
 use cudarc::driver::CudaStream;
 use twinlane_codegen_ptx::Arch;
 
+use crate::Error;
 use crate::runtime::Runtime;
-use crate::{Backend, Error};
 use device::CudaDevice;
 use driver::{Driver, NAME};
 #[cfg(feature = "cudarc-0_19")]
@@ -94,6 +94,4 @@ impl CudaBackend {
     }
 }
 
-impl Backend for CudaBackend {
-    crate::backend_methods!(this => &this.0);
-}
+crate::forward_backend!([] CudaBackend, this => &this.0);

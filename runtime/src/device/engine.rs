@@ -11,12 +11,12 @@ use twinlane_lower::host::HostAction;
 use super::interface::{Device, Span, read, read_all};
 use crate::binding::check_device_grid;
 use crate::cache::Cache;
-use crate::engine::{Engine, Script};
+use crate::engine::Engine;
 use crate::host::lock;
 use crate::runtime::Runtime;
-use crate::sequence::{Call, Task, Work};
+use crate::sequence::{Call, Destinations, Task, Work};
 use crate::telemetry::Counters;
-use crate::{Backend, Buffer, Destination, Dispatch, Error, Kernel, Outcome};
+use crate::{Buffer, Dispatch, Error, Kernel, Outcome};
 
 /// The backend that a [`Device`] makes. Clones share the device, the caches and the telemetry.
 pub struct DeviceBackend<D>(Runtime, PhantomData<D>);
@@ -53,9 +53,7 @@ impl<D> fmt::Debug for DeviceBackend<D> {
     }
 }
 
-impl<D: Device> Backend for DeviceBackend<D> {
-    crate::backend_methods!(this => &this.0);
-}
+crate::forward_backend!([D: Device] DeviceBackend<D>, this => &this.0);
 
 struct Stepper<D> {
     device: D,
@@ -97,9 +95,9 @@ impl<D: Device> Stepper<D> {
     }
 
     fn count_launches(&self, dispatch: &Dispatch) {
-        let phases =
-            if dispatch.binding.has_invocations() { dispatch.kernel.verified.phases.len() } else { 0 };
-        self.counters.record(|count| count.launches += phases as u64);
+        let phases = dispatch.kernel.verified.phases.len() as u64;
+        self.counters
+            .record(|count| count.launches += phases * u64::from(dispatch.binding.has_invocations()));
     }
 
     fn perform(&self, task: &Task, calls: &[Call], outcome: &mut Outcome) -> Result<(), Error> {
@@ -131,9 +129,8 @@ impl<D: Device> Stepper<D> {
     /// The one or three words of a flag or a grid, and then ones.
     fn words(&self, buffer: &Buffer) -> Result<[u32; 3], Error> {
         let mut words = [1u32.to_le_bytes(); 3];
-        read(&self.device, span(buffer), |bytes| {
-            words.as_flattened_mut()[..bytes.len()].copy_from_slice(bytes)
-        })?;
+        let start = &mut words.as_flattened_mut()[..buffer.len()];
+        read(&self.device, span(buffer), |bytes| start.copy_from_slice(bytes))?;
         Ok(words.map(u32::from_le_bytes))
     }
 
@@ -149,15 +146,12 @@ impl<D: Device> Stepper<D> {
         }
         let buffers: Vec<Buffer> = call.buffers.iter().map(|buffer| outcome.latest(buffer)).collect();
         self.count_launches(&dispatch);
-        self.device.launch(
-            &*self.code(&dispatch.kernel)?,
-            &dispatch,
-            &Vec::from_iter(buffers.iter().map(span)),
-        )
+        let spans = Vec::from_iter(buffers.iter().map(span));
+        self.device.launch(&*self.code(&dispatch.kernel)?, &dispatch, &spans)
     }
 
     /// All but the last read are held back until that has come, so that a fault leaves `into` as it was.
-    fn fill(&self, reads: &[Buffer], into: &mut [&mut dyn Destination]) -> Result<(), Error> {
+    fn fill(&self, reads: &[Buffer], into: &mut Destinations<'_>) -> Result<(), Error> {
         let Some(((last, others), (into_last, into))) = reads.split_last().zip(into.split_last_mut()) else {
             return Ok(());
         };
@@ -186,31 +180,24 @@ impl<D: Device> Engine for Stepper<D> {
         Ok(Buffer::new(self.device.allocate(bytes)?, bytes, &self.counters, None))
     }
 
-    fn dispatch(
-        &self,
-        dispatch: Dispatch,
-        inputs: &[&[u8]],
-        outputs: &mut Vec<Vec<u8>>,
-    ) -> Result<(), Error> {
-        let code = self.code(&dispatch.kernel)?;
-        self.count_launches(&dispatch);
-        self.batch(dispatch.is_timed, || self.device.dispatch(&code, &dispatch, inputs, outputs))?;
+    fn dispatch(&self, it: Dispatch, inputs: &[&[u8]], outputs: &mut Vec<Vec<u8>>) -> Result<(), Error> {
+        let code = self.code(&it.kernel)?;
+        self.count_launches(&it);
+        self.batch(it.is_timed, || self.device.dispatch(&code, &it, inputs, outputs))?;
         let bytes = outputs.iter().map(|output| output.len() as u64).sum::<u64>();
         self.counters.record(|count| count.transient_allocation_bytes_requested += bytes);
         Ok(())
     }
 
-    fn script(&self, work: &Work, _is_kept: bool) -> Result<Script, Error> {
-        work.calls.iter().try_for_each(|call| self.code(&call.dispatch.kernel).map(drop))?;
-        Ok(Arc::new(()))
+    fn script(&self, work: &Work) -> Result<(), Error> {
+        work.calls.iter().try_for_each(|call| self.code(&call.dispatch.kernel).map(drop))
     }
 
     fn run(
         &self,
-        work: &Work,
-        _: &Script,
+        work: &Arc<Work>,
         uploads: &[&[u8]],
-        reads: &mut [&mut dyn Destination],
+        into: &mut Destinations<'_>,
     ) -> Result<Outcome, Error> {
         let _turn = lock(&self.turn);
         for (to, data) in work.uploads.iter().zip(uploads).filter(|(to, _)| !to.is_empty()) {
@@ -225,7 +212,7 @@ impl<D: Device> Engine for Stepper<D> {
             work.tasks.iter().try_for_each(|task| self.perform(task, &work.calls, &mut outcome))?;
             self.device.wait()
         })?;
-        self.fill(&Vec::from_iter(work.reads.iter().map(|read| outcome.latest(read))), reads)?;
+        self.fill(&Vec::from_iter(work.reads.iter().map(|read| outcome.latest(read))), into)?;
         Ok(outcome)
     }
 }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use twinlane_lower::{CompileError, Status};
 
 use super::command::{Batch, Download, Loaded, Upload};
-use super::context::Context;
+use super::context::{Context, InFlight};
 use super::control::{State, words};
-use super::flight::InFlight;
 use super::queue::Queue;
-use super::script::{Script, Track};
+use super::script::Track;
 use crate::host::lock;
-use crate::{Buffer, Destination, Error, Outcome};
+use crate::sequence::{Destinations, Work};
+use crate::{Buffer, Error, Outcome};
 
 /// What one download is.
 pub enum Wanted {
@@ -46,7 +46,7 @@ impl<'a> Received<'a> {
         found.map_or(&[], |(_, part, start)| &self.staged[*start..][..part.len()])
     }
 
-    pub fn fill(&mut self, reads: &[Buffer], outcome: &Outcome, into: &mut [&mut dyn Destination]) {
+    pub fn fill(&mut self, reads: &[Buffer], outcome: &Outcome, into: &mut Destinations<'_>) {
         reads.iter().zip(into).for_each(|(read, into)| into.fill(self.find(&outcome.latest(read))));
     }
 }
@@ -54,9 +54,9 @@ impl<'a> Received<'a> {
 impl<Q: Queue> Submitted<Q> {
     pub fn new<'a>(
         context: &Arc<Context<Q>>,
-        (script, is_timed): (&Arc<Script<Q>>, bool),
+        work: &Arc<Work>,
         mut uploads: Vec<Upload<'_>>,
-        tracks: impl Iterator<Item = &'a Track<Q>> + Clone,
+        tracks: impl Iterator<Item = &'a Track<Q::Recording>> + Clone,
         wanted: impl Iterator<Item = (Wanted, Buffer)>,
     ) -> Result<Self, Error> {
         let (mut bytes, mut parts, mut downloads) = (0usize, Vec::new(), Vec::new());
@@ -71,16 +71,14 @@ impl<Q: Queue> Submitted<Q> {
             downloads.push(Download { from, staged_at });
         }
         uploads.iter_mut().filter(|_| Q::STAGES_UPLOADS).for_each(|it| it.staged_at = reserve(it.to.len()));
-        let mut staging = (bytes > 0).then(|| context.staging(bytes)).transpose()?;
-        // Only a batch that is seen through leaves it in a known state.
-        staging.iter_mut().for_each(|staging| staging.is_reusable = false);
+        let staging = (bytes > 0).then(|| context.staging(bytes)).transpose()?;
 
         let submission = context.queue.submit(Batch {
             uploads: &uploads,
             recordings: &Vec::from_iter(tracks.clone().map(|track| &track.recording)),
             downloads: &downloads,
-            staging: staging.as_mut().map(|staging| &mut staging.memory),
-            is_timed,
+            staging: staging.as_ref().map(|staging| lock(staging.buffer.memory())).as_deref_mut(),
+            is_timed: work.is_timed,
         })?;
         context.counters.record(|count| {
             count.submissions += 1;
@@ -91,7 +89,7 @@ impl<Q: Queue> Submitted<Q> {
             count.download_bytes += parts.iter().map(|(_, part, _)| part.len() as u64).sum::<u64>();
         });
         let flight =
-            InFlight { submission, staging, has_downloads: !parts.is_empty(), _script: Arc::clone(script) };
+            InFlight { submission, staging, has_downloads: !parts.is_empty(), _work: Arc::clone(work) };
         Ok(Self { flight: Some(flight), parts, context: Arc::clone(context) })
     }
 
@@ -105,8 +103,8 @@ impl<Q: Queue> Submitted<Q> {
         outcome: &mut Outcome,
         mut look: impl FnMut(&mut Outcome, Received<'_>),
     ) -> Result<(), Error> {
-        let (Some(mut flight), queue) = (self.flight.take(), &self.context.queue) else { return Ok(()) };
-        let time = queue.wait(&mut flight.submission)?;
+        let Some(mut flight) = self.flight.take() else { return Ok(()) };
+        let time = self.context.queue.wait(&mut flight.submission)?;
         self.context.counters.record(|count| {
             count.waits += 1;
             count.device_time += time.unwrap_or_default();
@@ -114,8 +112,8 @@ impl<Q: Queue> Submitted<Q> {
         // A sum that lacks a batch is no time.
         outcome.device_time = outcome.device_time.zip(time).map(|(sum, time)| sum.saturating_add(time));
         let mut result = Ok(());
-        flight
-            .bring_back(queue, &mut |staged| result = self.review(staged).map(|data| look(outcome, data)))?;
+        let mut visit = |staged: &[u8]| result = self.review(staged).map(|data| look(outcome, data));
+        self.context.bring_back(flight, &mut visit)?;
         result
     }
 

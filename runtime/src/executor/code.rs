@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
-use twinlane_lower::host::folded_grid;
-use twinlane_lower::{CompileError, Plan};
+use twinlane_lower::host::{folded_grid, is_foldable};
+use twinlane_lower::{CompileError, Compiled, GridRule, Plan};
 
 use super::command::{Form, Loaded};
 use super::context::Context;
 use super::queue::Queue;
+use crate::binding::total;
 use crate::host::lock;
 use crate::{DispatchConfig, Error, Kernel};
 
@@ -22,15 +23,22 @@ pub enum Helper {
 impl<Q: Queue> Context<Q> {
     /// The kernel's code, which is compiled now if none so far serves. Without a grid, it serves any.
     pub fn code(&self, kernel: &Kernel, grid: Option<[u32; 3]>, form: Form) -> Result<Arc<Loaded>, Error> {
-        let serves = |plan: &Plan| plan.grid.serves(grid.unwrap_or([u32::MAX; 3]));
+        let serves = |code: &Compiled| {
+            grid.map_or(code.plan().grid == GridRule::Folded, |it| code.procedure().serves(it))
+        };
         let mut variants = lock(kernel.code::<Mutex<Vec<Arc<Loaded>>>>());
-        if let Some(loaded) = variants.iter().find(|it| it.form == form && serves(it.compiled.plan())) {
+        if let Some(loaded) = variants.iter().find(|it| it.form == form && serves(&it.compiled)) {
             return Ok(Arc::clone(loaded));
         }
         let mut options = kernel.options().clone();
         options.any_grid |= grid.is_none();
         let mut compiled = self.queue.generate(&kernel.verified, &options, form)?;
-        if !serves(compiled.plan()) {
+        if !serves(&compiled) {
+            CompileError::check_limit(
+                "workgroups in a grid that must be folded",
+                grid.map_or(0, total),
+                u32::MAX,
+            )?;
             options.any_grid = true;
             compiled = self.queue.generate(&kernel.verified, &options, form)?;
         }
@@ -48,7 +56,7 @@ impl<Q: Queue> Context<Q> {
         let limits = &self.capabilities;
         plan.entry_points.iter().try_for_each(|entry| limits.check_shared(entry.shared_bytes))?;
         let status = plan.status.as_ref().map(|status| status.binding);
-        let buffers = plan.signature.buffers.len() as u64 + u64::from(status.is_some());
+        let buffers = plan.program.signature.buffers.len() as u64 + u64::from(status.is_some());
         CompileError::check_limit("buffers, with the hidden one", buffers, limits.max_buffers)?;
         let arguments = (!plan.arguments.is_empty()).then_some(plan.arguments_binding);
         let highest = status.max(arguments).unwrap_or(0);
@@ -62,11 +70,9 @@ impl<Q: Queue> Context<Q> {
         }
         let text = match helper {
             Helper::Control => {
-                let [x, y, z] = folded_grid().map(|axis| axis.to_lane());
-                include_str!("control.lane")
-                    .replace("FOLDED_X", &x)
-                    .replace("FOLDED_Y", &y)
-                    .replace("FOLDED_Z", &z)
+                let marks = ["FOLDED_X", "FOLDED_Y", "FOLDED_Z"].into_iter().zip(folded_grid());
+                let text = include_str!("control.lane").replace("IS_FOLDABLE", &is_foldable().to_lane());
+                marks.fold(text, |text, (mark, rule)| text.replace(mark, &rule.to_lane()))
             }
             Helper::CopyWords => include_str!("copy.lane").replace("ELEMENT", "u32"),
             Helper::CopyBytes => include_str!("copy.lane").replace("ELEMENT", "u8"),

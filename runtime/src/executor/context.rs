@@ -3,25 +3,29 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::flight::{InFlight, Staging};
 use super::pool::{Lease, Pool, size_class};
 use super::queue::Queue;
-use super::script::Script;
 use crate::host::lock;
 use crate::sequence::Work;
 use crate::telemetry::Counters;
 use crate::{Buffer, Capabilities, Error, Kernel};
 
-/// A dispatch as a sequence. Its script is idle when only this holds it.
-pub type Replay<Q> = (Arc<Work>, Arc<Script<Q>>);
+/// A batch that has been submitted. The fields drop in this order, so it never outlives what it uses.
+pub struct InFlight<Q: Queue> {
+    pub submission: Q::Submission,
+    pub staging: Option<Lease>,
+    pub has_downloads: bool,
+    pub _work: Arc<Work>,
+}
 
 pub struct Context<Q: Queue> {
     /// Batches whose handles were dropped, oldest first. What they use is held until they end.
     pub abandoned: Mutex<VecDeque<InFlight<Q>>>,
-    /// The one last used comes last.
-    pub replays: Mutex<Vec<Replay<Q>>>,
-    transients: Arc<Pool<Buffer>>,
-    stagings: Arc<Pool<Staging<Q>>>,
+    /// Dispatches as sequences, each idle when only this holds it. The one last used comes last.
+    pub replays: Mutex<Vec<Arc<Work>>>,
+    transients: Arc<Pool>,
+    /// The memory of these is a `Mutex<Q::Staging>`.
+    stagings: Arc<Pool>,
     /// The executor's own kernels, each made when it is first needed.
     pub helpers: [OnceLock<Arc<Kernel>>; 3],
     pub queue: Q,
@@ -34,8 +38,8 @@ impl<Q: Queue> Context<Q> {
         Self {
             abandoned: Mutex::default(),
             replays: Mutex::default(),
-            transients: Pool::new(),
-            stagings: Pool::new(),
+            transients: Arc::default(),
+            stagings: Arc::default(),
             helpers: Default::default(),
             capabilities: queue.capabilities(),
             queue,
@@ -52,11 +56,18 @@ impl<Q: Queue> Context<Q> {
         };
         while let Some(mut flight) = next_ended() {
             // No one is left to tell of a fault; the staging is then freed, and not pooled.
-            _ = self
-                .queue
-                .wait(&mut flight.submission)
-                .and_then(|_| flight.bring_back(&self.queue, &mut |_| {}));
+            _ = self.queue.wait(&mut flight.submission).and_then(|_| self.bring_back(flight, &mut |_| {}));
         }
+    }
+
+    /// Shows what a batch that has been waited for brought back. Its staging can then be used again.
+    pub fn bring_back(&self, mut flight: InFlight<Q>, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+        match flight.staging.as_ref().filter(|_| flight.has_downloads) {
+            Some(staging) => self.queue.read_staging(&mut lock(staging.buffer.memory()), visit)?,
+            None => visit(&[]),
+        }
+        flight.staging.iter_mut().for_each(|staging| staging.is_reusable = true);
+        Ok(())
     }
 
     pub fn new_buffer(&self, bytes: usize, zeroed: bool) -> Result<Buffer, Error> {
@@ -65,26 +76,32 @@ impl<Q: Queue> Context<Q> {
         Ok(Buffer::new(memory, bytes, &self.counters, None))
     }
 
-    /// A buffer of at least this size, with any contents: its user overwrites or zeroes all that it shows.
-    pub fn transient(&self, bytes: usize) -> Result<Lease<Buffer>, Error> {
-        self.lease(&self.transients, bytes, Q::EXACT_SIZES, |size| self.new_buffer(size, false))
+    /// A buffer with any contents, which lasts as long as `leases`: its user overwrites or zeroes all of it.
+    pub fn transient(&self, bytes: usize, leases: &mut Vec<Lease>) -> Result<Buffer, Error> {
+        let allocate = |size| self.new_buffer(size, false);
+        let lease = self.lease(&self.transients, bytes.max(1), Q::EXACT_SIZES, allocate)?;
+        let buffer = lease.buffer.padded_part(bytes);
+        leases.push(lease);
+        Ok(buffer)
     }
 
-    pub fn staging(&self, bytes: usize) -> Result<Lease<Staging<Q>>, Error> {
-        self.lease(&self.stagings, bytes, false, |size| {
+    pub fn staging(&self, bytes: usize) -> Result<Lease, Error> {
+        let mut lease = self.lease(&self.stagings, bytes, false, |size| {
             let memory = self.making_room(|| self.queue.allocate_staging(size))?;
-            self.counters.record(|count| count.allocations += 1);
-            Ok(Staging { memory, counters: Arc::clone(&self.counters) })
-        })
+            Ok(Buffer::new(Mutex::new(memory), size, &self.counters, None))
+        })?;
+        // Only a batch that is seen through leaves it in a known state.
+        lease.is_reusable = false;
+        Ok(lease)
     }
 
-    fn lease<T>(
+    fn lease(
         &self,
-        pool: &Arc<Pool<T>>,
+        pool: &Arc<Pool>,
         bytes: usize,
         is_exact: bool,
-        allocate: impl FnOnce(usize) -> Result<T, Error>,
-    ) -> Result<Lease<T>, Error> {
+        allocate: impl FnOnce(usize) -> Result<Buffer, Error>,
+    ) -> Result<Lease, Error> {
         let class = size_class(bytes);
         let size = if is_exact || class as u64 > self.capabilities.max_buffer_bytes { bytes } else { class };
         let idle = pool.take(size);
@@ -92,7 +109,11 @@ impl<Q: Queue> Context<Q> {
             count.transient_allocation_bytes_requested += bytes as u64;
             count.pool_hits += u64::from(idle.is_some());
         });
-        idle.map_or_else(|| Ok(pool.adopt(size, allocate(size)?)), Ok)
+        Ok(Lease {
+            buffer: idle.map_or_else(|| allocate(size), Ok)?,
+            pool: Arc::clone(pool),
+            is_reusable: true,
+        })
     }
 
     /// Says whether there was any.

@@ -1,5 +1,6 @@
 //! The host's side of `control.lane`, which gates rounds and sizes launches on the device.
 
+use twinlane_lower::host::longest_axes;
 use twinlane_lower::{ArgumentSource, Plan};
 
 use super::code::Helper;
@@ -11,6 +12,8 @@ use crate::{Buffer, Error};
 
 /// An index that is out of every array's bounds.
 const NOWHERE: u32 = u32::MAX;
+/// How many parameters the kernel has.
+const PARAMS: usize = 21;
 
 /// The start of the control block, as the kernel left it.
 #[derive(Clone, Copy)]
@@ -65,21 +68,18 @@ impl<Q: Queue> Writer<'_, Q> {
         let (windows, [source_at, old_at, new_at]) = windows([source, old_flag.as_ref(), new_flag.as_ref()]);
 
         let mut params = vec![old_flag.is_some().into(), old_at, new_flag.is_some().into(), new_at];
-        match sizing {
-            Some(Sizing { source, plan, most, grid, arguments }) => {
-                params.extend([1, source_at, source.counts_threads.into(), Q::IS_WEBGPU.into()]);
-                params.extend(plan.signature.workgroup_size.into_iter().chain(most));
-                params.push(grid.offset() as u32 / 4);
-                params.extend([0, 1, 2].map(|axis| {
-                    let field =
-                        plan.arguments.iter().find(|field| field.source == ArgumentSource::Grid(axis));
-                    field
-                        .zip(arguments)
-                        .map_or(NOWHERE, |(field, block)| (block.offset() as u32 + field.offset) / 4)
-                }));
-            }
-            None => params.extend([0; 14]),
+        if let Some(Sizing { source, plan, most, grid, arguments }) = sizing {
+            let size = plan.program.signature.workgroup_size;
+            params.extend([1, source_at, source.counts_threads.into(), Q::IS_WEBGPU.into()]);
+            params.extend([size, longest_axes(size), most].as_flattened());
+            let place = |axis| {
+                let field = plan.arguments.iter().find(|field| field.source == ArgumentSource::Grid(axis))?;
+                Some((arguments?.offset() as u32 + field.offset) / 4)
+            };
+            params.push(grid.offset() as u32 / 4);
+            params.extend([0, 1, 2].map(|axis| place(axis).unwrap_or(NOWHERE)));
         }
+        params.resize(PARAMS, 0);
 
         let unused = std::iter::repeat(block.at(0, 0));
         let buffers: Vec<Buffer> = [block].into_iter().chain(windows).chain(unused).take(4).collect();

@@ -7,13 +7,13 @@ use std::time::Duration;
 use super::batch::{Submitted, Wanted};
 use super::command::Upload;
 use super::context::Context;
-use super::pieces::RUN_OF_ROUNDS;
+use super::pieces::{RUN_OF_ROUNDS, tracks};
 use super::queue::Queue;
-use super::script::{Part, Piece, Script};
+use super::script::{Leaf, Part, Piece, Script};
 use super::writer::STATE_BYTES;
 use crate::host::lock;
-use crate::sequence::{Rounds, Work};
-use crate::{Buffer, Destination, Error, Outcome};
+use crate::sequence::{Destinations, Rounds, Work};
+use crate::{Buffer, Error, Outcome};
 
 /// The rounds in a batch of a repeat that may settle: a quarter of those so far, within these bounds. So
 /// few are wasted, and few waits are needed.
@@ -28,8 +28,8 @@ type PieceId = [usize; 2];
 
 pub struct Job<'a, Q: Queue> {
     context: &'a Arc<Context<Q>>,
-    script: &'a Arc<Script<Q>>,
-    work: &'a Work,
+    work: &'a Arc<Work>,
+    script: &'a Script<Q>,
     pieces: MutexGuard<'a, Vec<Vec<Piece<Q>>>>,
     outcome: Outcome,
     /// The user's uploads, until the first batch takes them.
@@ -42,37 +42,22 @@ pub struct Job<'a, Q: Queue> {
 }
 
 impl<'a, Q: Queue> Job<'a, Q> {
-    pub fn new(
-        context: &'a Arc<Context<Q>>,
-        work: &'a Work,
-        script: &'a Arc<Script<Q>>,
-        data: &'a [&'a [u8]],
-    ) -> Result<Self, Error> {
+    pub fn new(context: &'a Arc<Context<Q>>, work: &'a Arc<Work>, data: &'a [&'a [u8]]) -> Self {
         context.release_abandoned();
-        let (mut pieces, mut outcome) = (lock(&script.pieces), work.start.clone());
-        script.refresh(context, work, &mut pieces)?;
+        let (script, mut outcome) = (Script::of(work), work.start.clone());
         outcome.device_time = Some(Duration::ZERO);
-        Ok(Self {
-            context,
-            script,
-            work,
-            pieces,
-            outcome,
-            data,
-            tracks: Vec::new(),
-            used: Vec::new(),
-            rounds: 0,
-        })
+        let (pieces, tracks, used) = (lock(&script.pieces), Vec::new(), Vec::new());
+        Self { context, work, script, pieces, outcome, data, tracks, used, rounds: 0 }
     }
 
     /// Runs it to its end. Only then does it fill `into`.
-    pub fn run(mut self, into: &mut [&mut dyn Destination]) -> Result<Outcome, Error> {
-        let (Script { tree, leaves, .. }, reads) = (&**self.script, &self.work.reads);
+    pub fn run(mut self, into: &mut Destinations<'_>) -> Result<Outcome, Error> {
+        let (tree, reads) = (&self.script.tree, &self.work.reads);
         if let [before @ .., Part::Leaf(leaf)] = &tree[..]
-            && let Some(rounds @ Rounds { flag: Some(_), .. }) = &leaves[*leaf].rounds
+            && let Some(rounds @ Rounds { flag: Some(_), .. }) = &leaf.rounds
         {
             self.walk(before)?;
-            if self.settle(*leaf, rounds, Some(into))? {
+            if self.settle(leaf, rounds, Some(into))? {
                 return Ok(self.outcome);
             }
         } else {
@@ -94,10 +79,10 @@ impl<'a, Q: Queue> Job<'a, Q> {
     }
 
     fn walk(&mut self, parts: &[Part]) -> Result<(), Error> {
-        parts.iter().try_for_each(|part| match *part {
-            Part::Nest(ref rounds, ref body) => self.nest(rounds, body),
-            Part::Leaf(leaf) => match &self.script.leaves[leaf].rounds {
-                None => self.piece(leaf).map(|piece| self.add(piece, 0..1, true)),
+        parts.iter().try_for_each(|part| match part {
+            Part::Nest(rounds, body) => self.nest(rounds, body),
+            Part::Leaf(leaf) => match &leaf.rounds {
+                None => self.piece(leaf).map(|piece| self.add(leaf, piece, 0..1, true)),
                 Some(rounds) if rounds.flag.is_none() => self.count(leaf, rounds),
                 Some(rounds) => self.settle(leaf, rounds, None).map(drop),
             },
@@ -120,11 +105,11 @@ impl<'a, Q: Queue> Job<'a, Q> {
     }
 
     /// Runs an innermost repeat that has no flag.
-    fn count(&mut self, leaf: usize, rounds: &Rounds) -> Result<(), Error> {
+    fn count(&mut self, leaf: &Leaf, rounds: &Rounds) -> Result<(), Error> {
         let (piece, mut ran) = (self.piece(leaf)?, 0);
         while ran < rounds.limit {
             let more = self.make_room(rounds.limit - ran)?;
-            self.add(piece, ran..ran + more, true);
+            self.add(leaf, piece, ran..ran + more, true);
             ran += more;
         }
         self.outcome.names = self.outcome.names.in_last_of(ran, &rounds.swaps);
@@ -135,16 +120,16 @@ impl<'a, Q: Queue> Job<'a, Q> {
     /// Runs an innermost repeat that may settle. If nothing follows it, it may fill `into` too, and says so.
     fn settle(
         &mut self,
-        leaf: usize,
+        leaf: &Leaf,
         rounds: &Rounds,
-        mut into: Option<&mut [&mut dyn Destination]>,
+        mut into: Option<&mut Destinations<'_>>,
     ) -> Result<bool, Error> {
         let (piece, first, reads) = (self.piece(leaf)?, self.outcome.names.clone(), &self.work.reads);
         let are_cheap = reads.iter().map(Buffer::len).sum::<usize>() <= CHEAP_READS;
         let (mut ran, mut is_clear, mut is_filled) = (0, false, false);
         while ran < rounds.limit && !is_clear {
             let end = ran.saturating_add(gated_batch(rounds, ran)).min(rounds.limit);
-            self.add(piece, ran..end, ran == 0);
+            self.add(leaf, piece, ran..end, ran == 0);
             // The reads come for each round that may be the last live one, so settling needs no further wait.
             let mut into = into.as_deref_mut().filter(|_| are_cheap || end == rounds.limit);
             let last_two = [end - 1, end].map(|ran| first.in_last_of(ran, &rounds.swaps));
@@ -167,9 +152,9 @@ impl<'a, Q: Queue> Job<'a, Q> {
         Ok(is_filled)
     }
 
-    fn piece(&mut self, leaf: usize) -> Result<PieceId, Error> {
-        let Self { context, script, work, pieces, outcome, .. } = self;
-        Ok([leaf, script.piece(context, work, &script.leaves[leaf], &mut pieces[leaf], &outcome.names)?])
+    fn piece(&mut self, leaf: &Leaf) -> Result<PieceId, Error> {
+        let pieces = &mut self.pieces[leaf.number];
+        Ok([leaf.number, self.context.piece(self.work, leaf, pieces, &self.outcome.names)?])
     }
 
     /// Takes room in the batch for as many of these rounds as fit, and at least one. Gives how many.
@@ -183,12 +168,12 @@ impl<'a, Q: Queue> Job<'a, Q> {
     }
 
     /// A piece that does not start afresh goes on with the control block that its last batch left.
-    fn add(&mut self, piece: PieceId, rounds: Range<u32>, is_fresh: bool) {
+    fn add(&mut self, leaf: &Leaf, piece: PieceId, rounds: Range<u32>, is_fresh: bool) {
         if !self.used.iter().any(|used| used.0 == piece) {
             self.used.push((piece, is_fresh));
             self.tracks.extend(is_fresh.then_some((piece, 0)));
         }
-        self.script.tracks(piece[0], rounds, |track| self.tracks.push((piece, track)));
+        tracks(leaf, self.work.is_kept, rounds, |track| self.tracks.push((piece, track)));
     }
 
     /// Submits the batch so far, with downloads of `reads`.
@@ -217,7 +202,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
         let tracks = self.tracks.iter().map(|&([leaf, piece], track)| &all[leaf][piece].tracks[track]);
         let tracks = tracks.filter(|track| !track.commands.is_empty());
         let wanted = wanted.into_iter().chain(reads.into_iter().map(|read| (Wanted::Data, read)));
-        let batch = Submitted::new(self.context, (self.script, self.work.is_timed), uploads, tracks, wanted)?;
+        let batch = Submitted::new(self.context, self.work, uploads, tracks, wanted)?;
         self.context.counters.record(|count| {
             count.host_upload_bytes += bytes as u64;
             count.param_upload_bytes += argument_bytes;
@@ -239,18 +224,18 @@ fn gated_batch(rounds: &Rounds, ran: u32) -> u32 {
 }
 
 /// Whether a script runs with no answer from the device.
-pub fn is_one_batch<Q: Queue>(script: &Script<Q>) -> bool {
-    rounds_in(script, &script.tree).is_some_and(|rounds| rounds <= PLAIN_BATCH)
+pub fn is_one_batch(tree: &[Part]) -> bool {
+    rounds_in(tree).is_some_and(|rounds| rounds <= PLAIN_BATCH)
 }
 
 /// `None` if the device decides, or they are past counting.
-fn rounds_in<Q: Queue>(script: &Script<Q>, parts: &[Part]) -> Option<u32> {
+fn rounds_in(parts: &[Part]) -> Option<u32> {
     parts.iter().try_fold(0u32, |sum, part| {
         let (rounds, body) = match part {
             Part::Nest(rounds, body) => (Some(rounds), &body[..]),
-            Part::Leaf(leaf) => (script.leaves[*leaf].rounds.as_ref(), &[][..]),
+            Part::Leaf(leaf) => (leaf.rounds.as_ref(), &[][..]),
         };
         let limit = rounds.map_or(Some(0), |rounds| rounds.flag.is_none().then_some(rounds.limit))?;
-        sum.checked_add(limit.checked_mul(rounds_in(script, body)?.checked_add(1)?)?)
+        sum.checked_add(limit.checked_mul(rounds_in(body)?.checked_add(1)?)?)
     })
 }

@@ -12,7 +12,6 @@ mod context;
 mod control;
 mod copies;
 mod engine;
-mod flight;
 mod job;
 mod pieces;
 mod pool;

@@ -1,15 +1,16 @@
 //! Buffers that are kept for reuse, within bounds.
 
-use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex};
 
+use crate::Buffer;
 use crate::host::lock;
 
 const KEPT_BUFFERS: usize = 256;
 const KEPT_BYTES: usize = 1 << 30;
 
-/// Idle buffers with their sizes, the one idle for longest first. They hold whatever was left in them.
-pub struct Pool<T>(Mutex<Vec<(usize, T)>>);
+/// Idle buffers, the one idle for longest first. They hold whatever was left in them.
+#[derive(Default)]
+pub struct Pool(Mutex<Vec<Buffer>>);
 
 /// The size to allocate for so many bytes, which serves others that are near it. At most an eighth is
 /// wasted of a large one.
@@ -17,20 +18,11 @@ pub fn size_class(bytes: usize) -> usize {
     bytes.next_multiple_of((bytes.next_power_of_two() / 16).max(256))
 }
 
-impl<T> Pool<T> {
-    pub fn new() -> Arc<Self> {
-        Arc::new(Self(Mutex::default()))
-    }
-
+impl Pool {
     /// An idle buffer of just this size.
-    pub fn take(self: &Arc<Self>, bytes: usize) -> Option<Lease<T>> {
+    pub fn take(&self, bytes: usize) -> Option<Buffer> {
         let mut idle = lock(&self.0);
-        let position = idle.iter().rposition(|(size, _)| *size == bytes)?;
-        Some(self.adopt(bytes, idle.remove(position).1))
-    }
-
-    pub fn adopt(self: &Arc<Self>, bytes: usize, buffer: T) -> Lease<T> {
-        Lease { buffer: Some(buffer), bytes, pool: Arc::clone(self), is_reusable: true }
+        idle.iter().rposition(|buffer| buffer.len() == bytes).map(|position| idle.remove(position))
     }
 
     /// Frees every idle buffer, and says whether there was one.
@@ -40,11 +32,11 @@ impl<T> Pool<T> {
     }
 
     /// Gives back what no longer fits, to be freed outside the lock.
-    fn put(&self, bytes: usize, buffer: T) -> Vec<(usize, T)> {
+    fn put(&self, buffer: Buffer) -> Vec<Buffer> {
         let mut idle = lock(&self.0);
-        idle.push((bytes, buffer));
-        let totals = idle.iter().rev().take(KEPT_BUFFERS).scan(0, |total, (size, _)| {
-            *total += size;
+        idle.push(buffer);
+        let totals = idle.iter().rev().take(KEPT_BUFFERS).scan(0, |total, buffer| {
+            *total += buffer.len();
             Some(*total)
         });
         let surplus = idle.len() - totals.take_while(|&total| total <= KEPT_BYTES).count();
@@ -52,34 +44,18 @@ impl<T> Pool<T> {
     }
 }
 
-/// A buffer that goes back to its pool when dropped.
-pub struct Lease<T> {
-    /// `None` only while it is dropped.
-    buffer: Option<T>,
-    bytes: usize,
-    pool: Arc<Pool<T>>,
+/// A buffer that goes back to its pool when this is dropped.
+pub struct Lease {
+    pub buffer: Buffer,
+    pub pool: Arc<Pool>,
     /// If not, it is freed instead.
     pub is_reusable: bool,
 }
 
-impl<T> Deref for Lease<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        self.buffer.as_ref().expect("a lease has its buffer")
-    }
-}
-
-impl<T> DerefMut for Lease<T> {
-    fn deref_mut(&mut self) -> &mut T {
-        self.buffer.as_mut().expect("a lease has its buffer")
-    }
-}
-
-impl<T> Drop for Lease<T> {
+impl Drop for Lease {
     fn drop(&mut self) {
-        if let Some(buffer) = self.buffer.take().filter(|_| self.is_reusable && self.bytes <= KEPT_BYTES) {
-            drop(self.pool.put(self.bytes, buffer));
+        if self.is_reusable && self.buffer.len() <= KEPT_BYTES {
+            drop(self.pool.put(self.buffer.clone()));
         }
     }
 }

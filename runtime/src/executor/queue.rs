@@ -27,7 +27,7 @@ pub trait Queue: Sized + Send + Sync + 'static {
     /// Memory, which is freed on drop.
     type Memory: Send + Sync + 'static;
     /// Memory that both the host and the device reach, which is freed on drop.
-    type Staging: Send;
+    type Staging: Send + 'static;
     /// Commands, in the form in which the device replays them.
     type Recording: Default + Send;
     /// A batch under way. Once it is dropped, what the batch used may be freed, so the drop waits for the
@@ -65,15 +65,10 @@ pub trait Queue: Sized + Send + Sync + 'static {
     /// Allocates staging memory.
     fn allocate_staging(&self, bytes: usize) -> Result<Self::Staging, Error>;
 
-    /// Makes `recording` run these commands, of which there is at least one, in later batches. It keeps what it
+    /// Makes a recording run these commands, of which there is at least one, in later batches. It keeps what it
     /// can of what it held, and says how many of the driver's objects it made. `is_kept` says that they are part
     /// of a prepared sequence, and worth more effort. A recording may be submitted many times, also at once.
-    fn record(
-        &self,
-        recording: &mut Self::Recording,
-        commands: &[Command],
-        is_kept: bool,
-    ) -> Result<u64, Error>;
+    fn record(&self, into: &mut Self::Recording, commands: &[Command], is_kept: bool) -> Result<u64, Error>;
 
     /// Sets a batch going, without waiting for it. After an error, nothing of it is still under way, unless
     /// the driver keeps alive all that it uses.

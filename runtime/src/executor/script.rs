@@ -5,32 +5,35 @@ use std::sync::{Arc, Mutex};
 use super::command::{Command, Loaded};
 use super::pool::Lease;
 use super::queue::Queue;
-use crate::binding::Binding;
-use crate::sequence::{Names, Rounds, Task};
-use crate::{Buffer, Kernel};
+use crate::Buffer;
+use crate::sequence::{Names, Rounds, Task, Work};
 
 /// The recordings are dropped first, and then what they use.
 pub struct Script<Q: Queue> {
     /// Those of each leaf. The run that walks the tree holds the lock.
     pub pieces: Mutex<Vec<Vec<Piece<Q>>>>,
     pub tree: Vec<Part>,
-    pub leaves: Vec<Leaf>,
     /// Where each upload goes first.
     pub uploads: Vec<Buffer>,
-    pub leases: Vec<Lease<Buffer>>,
-    /// For a prepared sequence, whose commands may be replaced while they run: all the code that they ever had.
-    pub kept: Option<Vec<Arc<Kernel>>>,
+    pub leases: Vec<Lease>,
+}
+
+impl<Q: Queue> Script<Q> {
+    pub fn of(work: &Work) -> &Self {
+        work.script.get().and_then(|script| script.downcast_ref()).expect("its engine has scripted it")
+    }
 }
 
 pub enum Part {
-    /// A position among the leaves.
-    Leaf(usize),
+    Leaf(Leaf),
     /// A repeat that holds others, which the host walks. Its first step zeroes the flag, if it has one.
     Nest(Rounds, Vec<Part>),
 }
 
 /// Steps among which is no repeat.
 pub struct Leaf {
+    /// Its position among the leaves.
+    pub number: usize,
     pub tasks: Vec<Task>,
     /// `None` if they run once.
     pub rounds: Option<Rounds>,
@@ -42,18 +45,19 @@ pub struct Leaf {
 pub struct Piece<Q: Queue> {
     /// What zeroes the reports; for each kind of round, the round and what tests the flag when a batch ends
     /// there; and perhaps a run of rounds.
-    pub tracks: Vec<Track<Q>>,
+    pub tracks: Vec<Track<Q::Recording>>,
     pub scratch: Scratch,
     pub names: Names,
-    /// What its launches had when it was written, if they may change.
-    pub bindings: Option<Vec<Binding>>,
+    /// The sum of the changes of its launches when it was written; `None` until it has been.
+    pub changes: Option<u64>,
     /// Whether a run has uploaded `scratch.arguments` since then.
     pub has_arguments: bool,
 }
 
 /// Commands that the device has recorded.
-pub struct Track<Q: Queue> {
-    pub recording: Q::Recording,
+#[derive(Default)]
+pub struct Track<Recording> {
+    pub recording: Recording,
     pub commands: Vec<Command>,
     pub launches: u64,
     /// The bytes of arguments that go with those launches.
@@ -73,7 +77,7 @@ pub struct Scratch {
     pub reports: Vec<(Arc<Loaded>, Buffer)>,
     /// For a copy that can't go straight.
     pub detour: Option<Buffer>,
-    pub leases: Vec<Lease<Buffer>>,
+    pub leases: Vec<Lease>,
     /// What was asked for in those.
     pub requested_bytes: usize,
 }

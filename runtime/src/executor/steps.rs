@@ -8,6 +8,7 @@ use super::queue::Queue;
 use super::script::Leaf;
 use super::writer::{Steering, Writer};
 use crate::Error;
+use crate::binding::total;
 use crate::sequence::{Call, GridSource, Names, Rounds, Task};
 
 impl<Q: Queue> Writer<'_, Q> {
@@ -40,9 +41,8 @@ impl<Q: Queue> Writer<'_, Q> {
     ) -> Result<Vec<Command>, Error> {
         self.is_gated = gate.is_some();
         // One launch of the control kernel serves both the gate and the first step's grid.
-        if gate.is_some()
-            && !matches!(tasks, [HostAction::Launch(it), ..] if calls[*it].grid_source.is_some())
-        {
+        let is_sized = matches!(tasks, [HostAction::Launch(it), ..] if calls[*it].grid_source.is_some());
+        if gate.is_some() && !is_sized {
             self.control(gate.take(), None)?;
         }
         for task in tasks {
@@ -65,14 +65,10 @@ impl<Q: Queue> Writer<'_, Q> {
             let (most, values) = (values.grid, Values { grid: [0; 3], ..values });
             let code = self.code(kernel, &buffers, None, true)?;
             let (words, arguments) = (self.in_control(&[0; 12], 4)?, self.arguments(&code, values, true)?);
-            let (source, plan) =
-                (&GridSource { words: names.meaning(&source.words), ..*source }, code.compiled.plan());
-            self.control(
-                gate,
-                Some(Sizing { source, plan, most, grid: &words, arguments: arguments.buffer.as_ref() }),
-            )?;
-            let grid =
-                Grid::Indirect { words, at_most: most.into_iter().fold(1, u32::saturating_mul).max(1) };
+            let source = &GridSource { words: names.meaning(&source.words), ..*source };
+            let (plan, block) = (code.compiled.plan(), arguments.buffer.as_ref());
+            self.control(gate, Some(Sizing { source, plan, most, grid: &words, arguments: block }))?;
+            let grid = Grid::Indirect { words, at_most: total(most).clamp(1, u32::MAX.into()) as u32 };
             self.follow(&code, values, &buffers, &arguments, Steering::From(grid))?
         } else {
             self.launch(kernel, values, &buffers, self.is_gated)?

@@ -11,7 +11,6 @@ use super::command::{Command, Form, Grid, Launch, Loaded};
 use super::context::Context;
 use super::queue::Queue;
 use super::script::{Block, Scratch};
-use crate::binding::{check_device_grid, check_total};
 use crate::{Buffer, Error, Kernel};
 
 /// What the control block starts with.
@@ -43,11 +42,8 @@ pub struct Arguments {
 impl<Q: Queue> Writer<'_, Q> {
     /// A buffer that lasts as long as the commands.
     pub fn transient(&mut self, bytes: usize) -> Result<Buffer, Error> {
-        let lease = self.context.transient(bytes)?;
-        let buffer = lease.padded_part(bytes);
         self.scratch.requested_bytes += bytes;
-        self.scratch.leases.push(lease);
-        Ok(buffer)
+        self.context.transient(bytes, &mut self.scratch.leases)
     }
 
     /// Puts bytes in one of the blocks, and gives their place.
@@ -122,18 +118,10 @@ impl<Q: Queue> Writer<'_, Q> {
         buffers: &[Buffer],
         is_gated: bool,
     ) -> Result<Vec<Command>, Error> {
-        if is_gated {
-            check_device_grid(values.grid, kernel.program().workgroup_size)?;
-        }
         let code = self.code(kernel, buffers, Some(values.grid), is_gated)?;
         let arguments = self.arguments(&code, values, false)?;
-        self.follow(
-            &code,
-            values,
-            buffers,
-            &arguments,
-            if is_gated { Steering::Gated } else { Steering::Direct },
-        )
+        let steering = if is_gated { Steering::Gated } else { Steering::Direct };
+        self.follow(&code, values, buffers, &arguments, steering)
     }
 
     /// The commands of some code. Its zeroing and its copies may still be more than the device can do.
@@ -167,10 +155,6 @@ impl<Q: Queue> Writer<'_, Q> {
                 }
                 _ if !is_due => continue,
                 // The binding has met the program's requirements, and the code was chosen for the grid.
-                HostAction::Check(check) if check.holds.evaluate(values) == 0 => {
-                    check_total("workgroups in a grid that must be folded", values.grid)?;
-                    return Err(Error::device(self.context.queue.name(), &check.message));
-                }
                 HostAction::Check(_) => continue,
                 HostAction::Zero(buffer) => Command::Zero(buffers[*buffer].clone()),
                 HostAction::Collective(collective) if collective.input == collective.output => continue,

@@ -17,7 +17,7 @@ mod watch;
 mod workgroup;
 
 use crate::host::lock;
-use crate::{Backend, DeviceBackend, Error, OutOfBoundsList};
+use crate::{DeviceBackend, Error, OutOfBoundsList};
 use device::Reference;
 use watch::{Checks, Evaluator};
 
@@ -111,6 +111,4 @@ impl ReferenceBackend {
     }
 }
 
-impl Backend for ReferenceBackend {
-    crate::backend_methods!(this => &this.0);
-}
+crate::forward_backend!([] ReferenceBackend, this => &this.0);

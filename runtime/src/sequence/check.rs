@@ -1,15 +1,17 @@
 //! Checks a whole sequence before any of it runs. Every backend does it here, so that all give the same errors.
 
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
+
 use twinlane_ir::internal::Buffer as Declared;
 use twinlane_lower::host::HostAction;
 
 use super::builder::Sequence;
 use super::outcome::{Outcome, RepeatOutcome};
 use super::step::{Action, Code, GridSource, Launch, Rounds};
-use crate::binding::Binding;
+use crate::binding::{Binding, check_device_grid};
 use crate::cache::Cache;
-use crate::dispatch::Dispatch;
-use crate::{Buffer, Capabilities, DispatchConfig, Error};
+use crate::{Buffer, Capabilities, Dispatch, DispatchConfig, Error};
 
 const WORD: usize = size_of::<u32>();
 
@@ -17,8 +19,14 @@ const WORD: usize = size_of::<u32>();
 pub type Task = HostAction<Buffer, usize, Rounds>;
 
 /// A checked sequence, but for the data of its uploads. Every part has just the bytes that are used.
+///
+/// It holds all the memory and code that its runs use, so it is kept until they end.
 #[derive(Clone, Default)]
 pub struct Work {
+    /// What its engine has made of it. That is dropped before what it names.
+    pub script: OnceLock<Arc<dyn Any + Send + Sync>>,
+    /// Whether it is prepared, to be run many times.
+    pub is_kept: bool,
     pub uploads: Vec<Buffer>,
     pub tasks: Vec<Task>,
     pub calls: Vec<Call>,
@@ -35,57 +43,62 @@ pub struct Call {
     pub dispatch: Dispatch,
     pub buffers: Vec<Buffer>,
     pub grid_source: Option<GridSource>,
-    /// The grid that the user gave, if any.
-    pub grid: Option<[u32; 3]>,
+    pub config: DispatchConfig,
+    /// Whether it is within a repeat that may settle.
+    may_settle: bool,
+    /// How often its parameters or its grid have changed.
+    pub changes: u64,
 }
 
 impl Call {
     pub fn new(dispatch: Dispatch, buffers: Vec<Buffer>) -> Self {
-        Self { dispatch, buffers, grid_source: None, grid: None }
+        let config = DispatchConfig::default();
+        Self { dispatch, buffers, grid_source: None, config, may_settle: false, changes: 0 }
     }
 
     /// Gives it these parameters and this grid, if they fit its buffers.
-    pub fn bind(&mut self, config: &DispatchConfig, device: &Capabilities) -> Result<(), Error> {
-        let Dispatch { kernel, source, .. } = &self.dispatch;
+    pub fn bind(&mut self, config: DispatchConfig, device: &Capabilities) -> Result<(), Error> {
+        let Dispatch { kernel, binding, .. } = &mut self.dispatch;
         let bound = kernel.verified.signature.buffers.iter().zip(&self.buffers);
         let inputs = bound.clone().filter(|(declared, _)| declared.access.is_input());
-        let binding = Binding::new(kernel, inputs.map(|(_, buffer)| buffer.len()), config, device)?;
-        if let Some(((declared, buffer), &size)) =
-            bound.zip(&binding.sizes).find(|(bound, size)| bound.1.len() != **size)
-        {
-            let name = declared.name.to_string();
-            return Err(Error::OutputSize { buffer: name, expected_bytes: size, given_bytes: buffer.len() });
+        *binding = Binding::new(kernel, inputs.map(|(_, buffer)| buffer.len()), &config, device)?;
+        let misfit = bound.zip(&binding.sizes).find(|((_, given), size)| given.len() != **size);
+        if let Some(((declared, given), &expected_bytes)) = misfit {
+            let buffer = declared.name.to_string();
+            return Err(Error::OutputSize { buffer, expected_bytes, given_bytes: given.len() });
         }
-        self.dispatch.binding = match self.grid_source {
-            Some(_) => Binding { grid: config.grid().unwrap_or([u32::MAX; 3]), ..binding },
-            None => binding.with_grid(kernel, source, config)?,
-        };
-        self.grid = config.grid();
+        match self.grid_source {
+            Some(_) => binding.grid = config.grid().unwrap_or([u32::MAX; 3]),
+            None => self.dispatch.set_grid(config.grid())?,
+        }
+        if self.may_settle && self.grid_source.is_none() {
+            check_device_grid(self.dispatch.grid(), self.dispatch.kernel.program().workgroup_size)?;
+        }
+        self.config = config;
         Ok(())
     }
 }
 
 impl Work {
-    pub fn check(cache: &Cache, sequence: &Sequence<'_>) -> Result<Self, Error> {
+    pub fn check(cache: &Cache, sequence: &Sequence<'_>, is_kept: bool) -> Result<Self, Error> {
         sequence.fault.map_or(Ok(()), |fault| Err(Error::sequence(fault)))?;
-        let mut checker = Checker { cache, work: Self { is_timed: sequence.is_timed, ..Self::default() } };
+        let work = Self { is_kept, is_timed: sequence.is_timed, ..Self::default() };
+        let mut checker = Checker { cache, work, flags: Vec::new() };
         // They come before any swap, so they may hold several swapped parts.
         let uploads = sequence.uploads.iter().map(|(buffer, data)| checker.own(buffer.slice(..data.len())?));
         let uploads = uploads.collect::<Result<_, _>>()?;
         checker.find_swaps(&sequence.actions);
-        let tasks = checker.tasks(&sequence.actions, true)?;
+        let tasks = checker.tasks(&sequence.actions)?;
         let reads = sequence.reads.iter().map(|read| checker.own(read.clone())).collect::<Result<_, _>>()?;
         Ok(Self { uploads, tasks, reads, ..checker.work })
-    }
-
-    pub fn read_sizes(&self) -> Vec<usize> {
-        self.reads.iter().map(Buffer::len).collect()
     }
 }
 
 struct Checker<'a> {
     cache: &'a Cache,
     work: Work,
+    /// For each repeat around the step at hand, whether it has a flag.
+    flags: Vec<bool>,
 }
 
 impl Checker<'_> {
@@ -115,11 +128,11 @@ impl Checker<'_> {
         self.own(buffer.slice(..words * WORD)?)
     }
 
-    fn tasks(&mut self, actions: &[Action], is_outermost: bool) -> Result<Vec<Task>, Error> {
-        actions.iter().map(|action| self.task(action, is_outermost)).collect()
+    fn tasks(&mut self, actions: &[Action]) -> Result<Vec<Task>, Error> {
+        actions.iter().map(|action| self.task(action)).collect()
     }
 
-    fn task(&mut self, action: &Action, is_outermost: bool) -> Result<Task, Error> {
+    fn task(&mut self, action: &Action) -> Result<Task, Error> {
         Ok(match action {
             HostAction::Launch(launch) => {
                 self.work.calls.push(self.call(launch)?);
@@ -130,10 +143,7 @@ impl Checker<'_> {
             HostAction::Copy { from, to } => {
                 let (from, to) = (self.own(from.clone())?, self.own(to.slice(..from.len())?)?);
                 if from.meets(&to) {
-                    return Err(Error::Aliased {
-                        first: "the source of a copy".into(),
-                        second: "its destination".into(),
-                    });
+                    return Err(aliased("the source of a copy", "its destination"));
                 }
                 HostAction::Copy { from, to }
             }
@@ -141,8 +151,11 @@ impl Checker<'_> {
                 self.check_swaps(&rounds.swaps)?;
                 let flag = rounds.flag.as_ref().map(|flag| self.words("the flag", flag, 1)).transpose()?;
                 let number = self.work.start.repeats.len();
-                self.work.start.repeats.push(RepeatOutcome::new(is_outermost));
-                HostAction::Repeat(Rounds { flag, number, ..rounds.clone() }, self.tasks(body, false)?)
+                self.work.start.repeats.push(RepeatOutcome::new(self.flags.is_empty()));
+                self.flags.push(flag.is_some());
+                let body = self.tasks(body)?;
+                self.flags.pop();
+                HostAction::Repeat(Rounds { flag, number, ..rounds.clone() }, body)
             }
             HostAction::Check(never) | HostAction::Collective(never) => match *never {},
         })
@@ -153,7 +166,7 @@ impl Checker<'_> {
         for (position, buffer) in swapped.iter().enumerate() {
             check_alignment(&self.own(buffer.clone())?, Buffer::ALIGNMENT, || "a swapped part".into())?;
             if swapped[..position].contains(buffer) {
-                return Err(Error::Aliased { first: "one side of a swap".into(), second: "another".into() });
+                return Err(aliased("one side of a swap", "another"));
             }
         }
         let Some([a, b]) = swaps.iter().find(|[a, b]| a.len() != b.len()) else { return Ok(()) };
@@ -170,12 +183,13 @@ impl Checker<'_> {
         self.check_buffers(&kernel.verified.signature.buffers, buffers)?;
         let dispatch =
             Dispatch { kernel, source: cached.source, binding: Binding::default(), is_timed: false };
-        let mut call = Call::new(dispatch, buffers.clone());
+        let mut call =
+            Call { may_settle: self.flags.contains(&true), ..Call::new(dispatch, buffers.clone()) };
         if let Some(GridSource { ref words, counts_threads }) = *grid_source {
             let words = self.words("the grid", words, if counts_threads { 1 } else { 3 })?;
             call.grid_source = Some(GridSource { words, counts_threads });
         }
-        call.bind(config, &self.cache.capabilities).map(|()| call)
+        call.bind(config.clone(), &self.cache.capabilities).map(|()| call)
     }
 
     fn check_buffers(&self, declared: &[Declared], buffers: &[Buffer]) -> Result<(), Error> {
@@ -190,11 +204,15 @@ impl Checker<'_> {
             let clashes =
                 |&other: &usize| (is_written(position) || is_written(other)) && buffers[other].meets(buffer);
             if let Some(other) = (0..position).find(clashes) {
-                return Err(Error::Aliased { first: name(other), second: name(position) });
+                return Err(aliased(&name(other), &name(position)));
             }
         }
         Ok(())
     }
+}
+
+fn aliased(first: &str, second: &str) -> Error {
+    Error::Aliased { first: first.into(), second: second.into() }
 }
 
 fn check_alignment(buffer: &Buffer, alignment: usize, subject: impl FnOnce() -> String) -> Result<(), Error> {

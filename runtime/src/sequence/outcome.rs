@@ -13,21 +13,28 @@ pub trait Destination: sealed::Fill {}
 
 impl<T: Pod> Destination for Vec<T> {}
 
+/// One for each read of a sequence.
+pub type Destinations<'a> = [&'a mut dyn Destination];
+
 mod sealed {
+    use crate::Error;
+    use crate::words::count;
+
     pub trait Fill {
-        fn element_bytes(&self) -> usize;
-        /// Makes room for this many bytes, if the host has it, and leaves the contents alone.
-        fn make_room(&mut self, bytes: usize) -> bool;
+        /// Makes room for this many bytes, and leaves the contents alone.
+        fn make_room(&mut self, bytes: usize) -> Result<(), Error>;
         fn fill(&mut self, bytes: &[u8]);
     }
 
     impl<T: bytemuck::Pod> Fill for Vec<T> {
-        fn element_bytes(&self) -> usize {
-            size_of::<T>()
-        }
-
-        fn make_room(&mut self, bytes: usize) -> bool {
-            self.try_reserve_exact((bytes / size_of::<T>()).saturating_sub(self.len())).is_ok()
+        fn make_room(&mut self, bytes: usize) -> Result<(), Error> {
+            let each = size_of::<T>();
+            if bytes.checked_rem(each) != Some(0) {
+                let problem = format!("which is no whole number of {each}-byte elements");
+                return Err(Error::sequence(format!("reads {}, {problem}", count(bytes, "byte"))));
+            }
+            let room = self.try_reserve_exact((bytes / each).saturating_sub(self.len()));
+            room.map_err(|_| Error::out_of_memory("host", format!("a read needs {bytes} bytes")))
         }
 
         fn fill(&mut self, bytes: &[u8]) {
@@ -42,37 +49,24 @@ mod sealed {
     }
 }
 
-/// Makes sure that reads of these sizes can fill `into`, so that filling can't fail half way.
-pub fn check_destinations(sizes: &[usize], into: &mut [&mut dyn Destination]) -> Result<(), Error> {
-    if sizes.len() != into.len() {
-        let (reads, vectors) = (count(sizes.len(), "read"), count(into.len(), "vector"));
+/// Makes sure that `reads` can fill `into`, so that filling can't fail half way.
+pub fn check_destinations(reads: &[Buffer], into: &mut Destinations<'_>) -> Result<(), Error> {
+    if reads.len() != into.len() {
+        let (reads, vectors) = (count(reads.len(), "read"), count(into.len(), "vector"));
         return Err(Error::sequence(format!("has {reads}, but was given {vectors} to fill")));
     }
-    for (&bytes, vector) in sizes.iter().zip(into) {
-        let each = vector.element_bytes();
-        if bytes.checked_rem(each) != Some(0) {
-            let size = count(bytes, "byte");
-            return Err(Error::sequence(format!(
-                "reads {size}, which is no whole number of {each}-byte elements"
-            )));
-        }
-        if !vector.make_room(bytes) {
-            return Err(Error::out_of_memory("host", format!("a read needs {bytes} bytes")));
-        }
-    }
-    Ok(())
+    reads.iter().zip(into).try_for_each(|(read, vector)| vector.make_room(read.len()))
 }
 
 /// Has `run` fill new vectors, and keeps them in the outcome.
 pub fn with_new_vectors(
-    sizes: &[usize],
-    run: impl FnOnce(&mut [&mut dyn Destination]) -> Result<Outcome, Error>,
+    reads: &[Buffer],
+    run: impl FnOnce(&mut Destinations<'_>) -> Result<Outcome, Error>,
 ) -> Result<Outcome, Error> {
-    let mut reads: Vec<Vec<u8>> = vec![Vec::new(); sizes.len()];
-    let mut into: Vec<_> = reads.iter_mut().map(|read| read as &mut dyn Destination).collect();
-    check_destinations(sizes, &mut into)?;
-    let outcome = run(&mut into)?;
-    Ok(Outcome { reads, ..outcome })
+    let mut vectors: Vec<Vec<u8>> = vec![Vec::new(); reads.len()];
+    let mut into: Vec<_> = vectors.iter_mut().map(|vector| vector as &mut dyn Destination).collect();
+    check_destinations(reads, &mut into)?;
+    run(&mut into).map(|outcome| Outcome { reads: vectors, ..outcome })
 }
 
 /// Each swapped buffer, and the buffer that it now means.
@@ -184,7 +178,7 @@ impl Outcome {
             return Err(Error::sequence(format!("left {reads} in its outcome, so none is number {read}")));
         };
         let mut elements = Vec::new();
-        check_destinations(&[bytes.len()], &mut [&mut elements])?;
+        sealed::Fill::make_room(&mut elements, bytes.len())?;
         sealed::Fill::fill(&mut elements, bytes);
         Ok(elements)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use twinlane_codegen_wgsl::{Coherence, Dialect};
+use twinlane_codegen_wgsl::{Coherence, Dialect, Wgsl};
 use wgpu::Features;
 
 use super::basics::MOST_LANES;
@@ -18,10 +18,7 @@ pub struct WgpuDevice {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub placeholders: Placeholders,
-    pub dialect: Dialect,
-    pub coherence: Coherence,
-    /// What each launch holds its subgroups against, if the adapter's bound leaves that in doubt.
-    pub most_lanes: Option<u32>,
+    pub target: Wgsl,
     pub proof: Proof,
     pub faults: Arc<Faults>,
     /// Idle staging that has room for a receipt alone.
@@ -48,13 +45,14 @@ impl WgpuDevice {
         } else {
             Coherence::Atomics
         };
+        let dialect = if has_int64 { Dialect::Naga } else { Dialect::NagaWithoutInt64 };
+        // Each launch holds its subgroups against this, if the adapter's bound leaves them in doubt.
+        let most_lanes = (info.subgroup_max_size > MOST_LANES).then_some(MOST_LANES);
         let set_up = || Ok((Placeholders::new(&device), Proof::new(&device, info.backend)));
         let (placeholders, proof) = faults.guard(&device, "setting up", set_up)?;
         Ok(Self {
             placeholders,
-            dialect: if has_int64 { Dialect::Naga } else { Dialect::NagaWithoutInt64 },
-            coherence,
-            most_lanes: (info.subgroup_max_size > MOST_LANES).then_some(MOST_LANES),
+            target: Wgsl { dialect, coherence, most_lanes, is_all_writable: false },
             proof,
             receipts: Mutex::default(),
             stopwatches: Mutex::default(),

@@ -23,9 +23,9 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
+use crate::Error;
 use crate::executor::Queue;
 use crate::runtime::Runtime;
-use crate::{Backend, Error};
 use basics::NAME;
 use device::WgpuDevice;
 pub use safeguards::ShaderSettings;
@@ -80,9 +80,7 @@ impl WgpuBackend {
     }
 }
 
-impl Backend for WgpuBackend {
-    crate::backend_methods!(this => &this.0);
-}
+crate::forward_backend!([] WgpuBackend, this => &this.0);
 
 /// The device behind the backend, so that a test can hand it code that we would never generate.
 pub fn wgpu_device(backend: &WgpuBackend) -> &impl Queue {

@@ -16,11 +16,7 @@ pub struct Module {
 impl Module {
     /// Gives the compiler's message if it refuses the text. Other faults go to the error scopes.
     pub fn new(device: &wgpu::Device, compiled: &Compiled, is_all_writable: bool) -> Result<Self, String> {
-        let source = wgpu::ShaderSource::Wgsl(match is_all_writable {
-            // wgpu wants the text and the layout to agree. The code still writes no `read` buffer.
-            true => compiled.text().replace("var<storage> ", "var<storage, read_write> ").into(),
-            false => compiled.text().into(),
-        });
+        let source = wgpu::ShaderSource::Wgsl(compiled.text().into());
         let descriptor = wgpu::ShaderModuleDescriptor { label: None, source };
         // SAFETY: only our generator makes this text, and unchecked code is `unsafe` to ask for.
         // - Each index is proved to be in bounds, or is compared with a length. The index is one value,
@@ -91,7 +87,7 @@ impl Module {
 /// In the order of a launch's buffers.
 fn bindings(plan: &Plan, is_all_writable: bool) -> impl Iterator<Item = (u32, BufferBindingType)> {
     let storage = |binding, read_only| (binding, BufferBindingType::Storage { read_only });
-    let buffers = plan.signature.buffers.iter();
+    let buffers = plan.program.signature.buffers.iter();
     (buffers.map(move |buffer| storage(buffer.binding, !is_all_writable && !buffer.access.is_writable())))
         .chain(plan.status.as_ref().map(|status| storage(status.binding, false)))
         .chain((!plan.arguments.is_empty()).then_some((plan.arguments_binding, BufferBindingType::Uniform)))

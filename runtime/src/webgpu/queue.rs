@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use twinlane_codegen_wgsl::Dialect;
-use twinlane_codegen_wgsl::Wgsl;
+use twinlane_codegen_wgsl::{Dialect, Wgsl};
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
 use wgpu::{Buffer, BufferUsages, Features};
@@ -41,7 +40,7 @@ impl Queue for WgpuDevice {
             device: info.name,
             f16: features.contains(Features::SHADER_F16),
             // Exact `f64` operations work on the bits, as 64-bit integers.
-            f64: features.contains(Features::SHADER_F64) && self.dialect == Dialect::Naga,
+            f64: features.contains(Features::SHADER_F64) && self.target.dialect == Dialect::Naga,
             subgroups: features.contains(Features::SUBGROUP) && info.subgroup_min_size <= MOST_LANES,
             max_workgroup_size: [
                 limits.max_compute_workgroup_size_x,
@@ -57,8 +56,8 @@ impl Queue for WgpuDevice {
         }
     }
 
-    fn generate(&self, program: &Verified, options: &Options, _: Form) -> Result<Compiled, CompileError> {
-        let target = Wgsl { dialect: self.dialect, coherence: self.coherence, most_lanes: self.most_lanes };
+    fn generate(&self, program: &Verified, options: &Options, form: Form) -> Result<Compiled, CompileError> {
+        let target = Wgsl { is_all_writable: form == Form::Writable, ..self.target };
         twinlane_lower::compile(program, &target, options)
     }
 

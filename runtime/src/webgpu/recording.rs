@@ -57,7 +57,7 @@ impl Recording {
     /// Gives the number of new bind groups.
     pub fn set(&mut self, device: &wgpu::Device, placeholders: &Placeholders, commands: &[Command]) -> u64 {
         let bind = |launch: &Launch| {
-            let (declared, module) = (&launch.plan().signature.buffers, launch.module::<Module>());
+            let (declared, module) = (&launch.plan().program.signature.buffers, launch.module::<Module>());
             let buffers = launch.buffers.iter().enumerate().map(|(at, span)| match span {
                 Some(span) => binding(span),
                 None => placeholders.binding(at, module.is_all_writable || declared[at].access.is_writable()),

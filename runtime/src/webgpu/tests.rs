@@ -158,7 +158,8 @@ fn a_launch_that_gets_wider_subgroups_than_the_code_serves_is_refused() {
         return twinlane_tools::skip_unless_required("wgpu", "the test needs subgroups");
     };
     let lanes = run(&plain, "64", "out[0] = subgroup_size;").unwrap();
-    let [enough, too_few] = [64, 2].map(|most| open_with(|device| device.most_lanes = Some(most)).unwrap());
+    let [enough, too_few] =
+        [64, 2].map(|most| open_with(|device| device.target.most_lanes = Some(most)).unwrap());
     for (size, body) in [
         ("64", "out[0] = subgroup_max(n);"),
         ("8, 8", "if subgroup_lane == 0 { out[0] = n; } barrier();"),

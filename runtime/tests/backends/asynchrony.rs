@@ -208,9 +208,9 @@ impl Wake for Numbered {
     }
 }
 
-/// Polls all, calls `release`, and polls each again when it is woken. Also gives how many threads woke them.
-fn await_all<T: Send + 'static>(mut all: Vec<Pending<T>>, release: impl FnOnce()) -> (Vec<T>, usize) {
-    let (sender, woken) = channel();
+/// Polls all, and polls each again when it is woken. Also gives how many threads woke them.
+fn await_all<T: Send + 'static>(mut all: Vec<Pending<T>>) -> (Vec<T>, usize) {
+    let ((sender, woken), count) = (channel(), all.len());
     let mut poll = |number: usize| {
         let waker = Waker::from(Arc::new(Numbered(number, sender.clone())));
         match Pin::new(&mut all[number]).poll(&mut Context::from_waker(&waker)) {
@@ -218,8 +218,7 @@ fn await_all<T: Send + 'static>(mut all: Vec<Pending<T>>, release: impl FnOnce()
             Poll::Pending => None,
         }
     };
-    let mut results = Vec::from_iter((0..MANY).map(&mut poll));
-    release();
+    let mut results = Vec::from_iter((0..count).map(&mut poll));
     let mut threads = HashSet::new();
     for _ in 0..results.iter().filter(|result| result.is_none()).count() {
         let (number, thread) = woken.recv_timeout(PATIENCE).expect("a future never woke its task");
@@ -236,18 +235,19 @@ fn ten_thousand_sequences_are_awaited_at_once_on_one_thread() {
     once_on_every_backend(|backend, _| {
         let buffer = backend.allocate(4).unwrap();
         let start = |n: usize| backend.run_async(&Sequence::new().upload(&buffer, &[n as u32]).read(&buffer));
-        let (outcomes, threads) = await_all((0..MANY).map(start).map(Result::unwrap).collect(), || {});
+        let (outcomes, threads) = await_all((0..MANY).map(start).map(Result::unwrap).collect());
         assert!(outcomes.iter().map(|outcome| outcome.get::<u32>(0).unwrap()[0]).eq(0..MANY as u32));
         assert!(threads <= 1, "{threads} threads");
     });
 }
 
 #[test]
-fn ten_thousand_handles_that_are_all_blocked_take_few_threads() {
-    static GATE: std::sync::RwLock<()> = std::sync::RwLock::new(());
-    let closed = GATE.write().unwrap();
-    let start = |n| Pending::new(move || Ok((n, GATE.read().map(|_| thread::current().id()).unwrap())));
-    let (results, _) = await_all((0..MANY).map(start).collect(), || drop(closed));
-    assert!(results.iter().map(|(n, _)| *n).eq(0..MANY));
-    assert!(HashSet::<ThreadId>::from_iter(results.iter().map(|(_, thread)| *thread)).len() <= 16);
+fn closures_that_wait_for_each_other_are_all_called() {
+    let meeting = Arc::new(std::sync::Barrier::new(100));
+    let start = |n: u32| {
+        let meeting = Arc::clone(&meeting);
+        Pending::new(move || Ok((n, meeting.wait())))
+    };
+    let (results, _) = await_all((0..100).map(start).collect());
+    assert!(results.iter().map(|(n, _)| *n).eq(0..100));
 }

@@ -201,3 +201,19 @@ fn a_refused_change_changes_nothing() {
         assert_eq!(prepared.run().unwrap().get::<u32>(0).unwrap(), [3; 3]);
     });
 }
+
+#[test]
+fn a_grid_that_could_not_have_been_prepared_is_refused_when_it_is_set() {
+    once_on_every_backend(|backend, config| {
+        let [data, flag] = backend.upload_all([&[1u32], &[0u32]]).unwrap();
+        let step = || scramble(&data, 1, config);
+        let sequence = Sequence::new().step(step()).repeat(Repeat::until_clear(&flag, 9, [step()]));
+        let mut prepared = backend.prepare(&sequence.read(&data)).unwrap();
+        // The reference folds no grid, so only the limit in a repeat that may settle holds there.
+        for launch in usize::from(backend.name() == "reference")..2 {
+            let refused = prepared.set_grid(launch, [1, 1 << 16, 1 << 16]).unwrap_err();
+            assert!(refused.message().contains("4294967296 asked for"), "{refused}");
+        }
+        assert_eq!(prepared.run().unwrap().get::<u32>(0).unwrap(), scrambled(&[1], [1, 1]));
+    });
+}

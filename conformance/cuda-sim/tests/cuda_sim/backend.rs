@@ -67,6 +67,18 @@ fn a_prepared_graph_takes_a_new_grid_with_no_capture() {
 }
 
 #[test]
+fn a_buffer_outlives_a_read_whose_handle_is_dropped() {
+    simulated(|_| {
+        let backend = CudaBackend::acquire().unwrap();
+        let buffer = backend.upload(&[1u32]).unwrap();
+        drop(backend.run_async(&Sequence::new().read(&buffer)).unwrap());
+        drop(buffer);
+        assert_eq!(backend.telemetry_snapshot().frees, 0);
+        add_one_to(&backend);
+    });
+}
+
+#[test]
 fn an_asynchronous_dispatch_neither_waits_nor_needs_to_be_waited_for() {
     simulated(|simulator| {
         let backend = CudaBackend::acquire().unwrap();
