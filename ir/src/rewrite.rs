@@ -264,6 +264,9 @@ impl Expr {
         let mut head = self.head().into_owned();
         let Some(name) = head.name_mut() else { return self.clone() };
         apply_renaming(name, &mut rename);
+        if head == *self.head() {
+            return self.clone();
+        }
         Self::new(head, self.operands().to_vec(), self.origin().clone())
     }
 

@@ -16,6 +16,7 @@ use std::str::FromStr;
 
 use crate::error::{Error, Faults};
 use crate::program::Program;
+use census::Census;
 use cursor::Cursor;
 use lexer::Token;
 pub use printer::Quoted;
@@ -102,7 +103,7 @@ impl Cursor<'_> {
     fn take_census(&mut self) -> Result<bool, Excess> {
         let drops_tests = std::mem::replace(&mut self.drops_tests, true);
         let before = self.gathering(Self::tests);
-        (self.census, self.drops_tests) = (Some(Box::default()), drops_tests);
+        (self.census, self.drops_tests) = (Some(Census::of(self.text)), drops_tests);
         let kernel = self.position();
         let is_right = before.is_ok() && self.gathering(Self::kernel).is_ok();
         self.census
@@ -114,7 +115,7 @@ impl Cursor<'_> {
     fn count_if_long(&mut self) -> Result<(), Excess> {
         if self.text.len() >= LONG_TEXT {
             // To report faults of syntax takes no tree either.
-            self.census = (!self.take_census()?).then(Box::default);
+            self.census = (!self.take_census()?).then(|| Census::of(self.text));
             self.labels.clear();
             self.go_to(0);
         }

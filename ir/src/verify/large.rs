@@ -49,7 +49,8 @@ impl<'a> Verifier<'a> {
                 return Err(self.past_limit("operations", MAX_STEPS));
             }
             let address = sharing.repeats.find(next).filter(|_| !next.has_effect());
-            let known = address.and_then(|address| sharing.reuse(&self.listing, address, era, place));
+            let is_flexible = |value: StepId| self.facts[value].flexible.is_some();
+            let known = address.and_then(|it| sharing.reuse(&self.listing, it, era, place, is_flexible));
             let mut value = match (next, known) {
                 (_, Some(value)) => value,
                 (Expr::Term(term), None) if next.is_large() => {

@@ -101,7 +101,14 @@ impl Sharing {
     }
 
     /// The value that was kept, if listing the expression again here would give the same.
-    pub fn reuse(&mut self, listing: &Listing, address: Address, era: Era, place: Place) -> Option<StepId> {
+    pub fn reuse(
+        &mut self,
+        listing: &Listing,
+        address: Address,
+        era: Era,
+        place: Place,
+        is_flexible: impl Fn(StepId) -> bool,
+    ) -> Option<StepId> {
         let now = self.now(listing);
         let listed = self.listed.get(&address)?;
         let (depth, began) = listed.scope;
@@ -111,7 +118,9 @@ impl Sharing {
         let is_in_scope = scopes.is_some_and(|scopes| scopes.last().copied() == began);
         let open = || (0..self.struck.len()).filter(|&hazard| listed.is_open_to[hazard]);
         let is_spoilt = listed.era != era || open().any(|hazard| self.struck[hazard] > listed.time);
-        if !is_in_scope || is_spoilt || listed.place.is_some_and(|own| own != place) {
+        // Once its literals have a type, what is made from it would seem to have that type in every place.
+        let is_typed_alike = listed.place.is_none_or(|own| own == place && is_flexible(listed.value));
+        if !is_in_scope || is_spoilt || !is_typed_alike {
             return None;
         }
         // What uses it is open to the same.
@@ -127,6 +136,8 @@ impl Sharing {
         }
         // All that is sure to run is met first.
         let (mut sure, mut unsure, mut seen) = (vec![root], Vec::new(), FxHashSet::default());
+        // Printing and rewriting copy small expressions, so those are known by their terms.
+        let mut small_and_sure = FxHashSet::default();
         while let Some((expr, is_sure)) =
             sure.pop().map(|it| (it, true)).or_else(|| Some((unsure.pop()?, false)))
         {
@@ -135,12 +146,19 @@ impl Sharing {
             if !seen.insert(expr.address()) {
                 continue;
             }
-            match (&*expr.head(), expr.operands()) {
-                (Head::Apply(op), _) if op.is_subgroup() => return false,
-                (Head::Apply(op), _) if !is_sure && op.info().effects.contains(Effects::FAULTS) => {
+            let head = expr.head();
+            let effects = if let Head::Apply(op) = *head { op.info().effects } else { Effects::empty() };
+            if matches!(*head, Head::Load(_)) || effects.contains(Effects::FAULTS) {
+                if is_sure {
+                    small_and_sure.extend((!expr.is_large()).then_some(expr));
+                } else if expr.is_large() || !small_and_sure.contains(expr) {
                     return false;
+                } else {
+                    continue;
                 }
-                (Head::Load(_), _) if !is_sure => return false,
+            }
+            match (&*head, expr.operands()) {
+                _ if effects.contains(Effects::CONVERGES) => return false,
                 (Head::Apply(Op::LazyAnd | Op::LazyOr), [left, right]) => {
                     if is_sure { &mut sure } else { &mut unsure }.push(left);
                     // A small one stays under its own left side, which is enough where that is sure to run.

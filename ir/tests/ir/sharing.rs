@@ -4,12 +4,12 @@
 
 use std::collections::HashSet;
 
-use twinlane_ir::internal::{Step, locate, verify};
+use twinlane_ir::internal::{Step, Type, locate, verify};
 use twinlane_ir::{
     BufferDecl, Composition, DataType, ErrorKind, Expr, ExprKind, Node, NodeKind, Program, Rewriter,
 };
 
-use crate::support::{assert_refused, built, check, kernel};
+use crate::support::{Random, assert_refused, built, check, kernel};
 
 const STEPS: usize = 1000;
 
@@ -213,4 +213,97 @@ fn lengths_in_a_long_chain_of_compositions() {
         [7 + STAGES, 6 + STAGES]
     );
     assert!(length.0.len().max(threads.0.len()) < 20 * STAGES);
+}
+
+#[test]
+fn equal_loads_count_as_one_beside_a_lazy_operator() {
+    let (is_on, bound) = (Expr::gt(Expr::gid_y(), Expr::u32(0)), Expr::load("out", Expr::gid_x()));
+    let halted = (0..STEPS).fold(bound.clone(), |x, _| {
+        let goes_on = Expr::and(is_on.clone(), Expr::lt(x.clone(), bound.clone()));
+        Expr::select(goes_on, x.clone() * Expr::u32(3), x)
+    });
+    let program = built(vec![Node::store("out", Expr::gid_x(), halted)]);
+    // Printing and renaming both give each place of a small part a copy of its own.
+    let parsed = program.to_string().parse().unwrap();
+    let composed = program.compose(Composition::of(&program).with_renamed("out", "other")).unwrap();
+    for program in [parsed, composed] {
+        assert!(verify(&program).unwrap().steps.len() < 40 * STEPS);
+    }
+}
+
+#[test]
+fn a_host_keeps_what_its_statements_share() {
+    let scope = Node::region("r", vec![Node::let_bind("c", Expr::u32(1))]);
+    let stores = storing(&newton(0.5)[..200]);
+    let body = stores.body().iter().flat_map(|store| [store.clone(), scope.clone()]).collect();
+    let host = stores.with_body(body);
+    let composed = host.compose(Composition::of(&built(Vec::new()))).unwrap();
+    let [before, after] = [host, composed].map(|program| verify(&program).unwrap().steps.len());
+    assert!(after < before + 10, "{before} {after}");
+}
+
+/// The type and the bits of each value that is stored, in a kernel that has nothing but constants.
+fn stored(body: &str) -> Result<Vec<(Type, u64)>, ErrorKind> {
+    let verified = verify(&kernel(body).parse().unwrap()).map_err(|error| error.kind())?;
+    let (mut values, mut stored) = (Vec::<(Type, u64)>::new(), Vec::new());
+    for &step in &verified.steps {
+        values.push(match step {
+            Step::Constant(constant) => (constant.ty, constant.bits),
+            Step::Apply { op, ty, operands } => {
+                (op.result(ty), op.evaluate(ty, operands.map(|operand| values[operand.index()].1)))
+            }
+            _ => (Type::BOOL, 0),
+        });
+        if let Step::Store { value, .. } = step {
+            stored.push(values[value.index()]);
+        }
+    }
+    Ok(stored)
+}
+
+#[test]
+fn a_type_from_one_place_does_not_reach_the_next() {
+    let body = format!("f[0] = (1f32 + #1({})) * #2(#1 * 2); f[1] = f32(#2); s[0] = #2;", large("7 / 2"));
+    let float = |number: f32| (Type::F32, number.to_bits().into());
+    assert_eq!(stored(&body), Ok(vec![float(4.5 * 7.0), float(6.0), (Type::I32, 6)]));
+}
+
+#[test]
+fn random_literals_get_the_types_that_they_would_written_out() {
+    /// A sum of the parts so far, which come as `@` and a digit.
+    fn expression(random: &mut Random, parts: usize) -> String {
+        let [a, b] = [(); 2].map(|()| format!("@{}", random.below(parts)));
+        let ty = random.pick(&["u32", "i32", "f32", "i64"]);
+        match random.below(10) {
+            0 => format!("(1{ty} + {a}) * {b}"),
+            1 => format!("{ty}({a}) + {b}"),
+            2 => format!("select({a} > 3, {a}, {b})"),
+            3 => format!("{a} << u32({b})"),
+            _ => format!("{a} / 2 {} {b}", random.pick(&["+", "-", "*"])),
+        }
+    }
+
+    /// With `known`, each part is written once, and that holds those which have been.
+    fn spell(text: &str, parts: &[String], known: &mut Option<HashSet<usize>>) -> String {
+        let Some((before, rest)) = text.split_once('@') else { return text.into() };
+        let part = usize::from(rest.as_bytes()[0] - b'0');
+        let spelt = match known.as_mut().map(|known| known.insert(part)) {
+            Some(false) => format!("#{part}"),
+            Some(true) => format!("#{part}({})", spell(&parts[part], parts, known)),
+            None => format!("({})", spell(&parts[part], parts, known)),
+        };
+        format!("{before}{spelt}{}", spell(&rest[1..], parts, known))
+    }
+
+    let (mut random, mut valid) = (Random(1), 0);
+    for _ in 0..500 {
+        let mut parts = vec![large("7 / 2")];
+        (1..3).for_each(|count| parts.push(expression(&mut random, count)));
+        let body = [(); 3].map(|()| format!("f[0] = f32({});", expression(&mut random, 3))).concat();
+        let [shared, plain] = [Some(HashSet::new()), None].map(|mut known| spell(&body, &parts, &mut known));
+        let expected = stored(&plain);
+        assert_eq!(stored(&shared), expected, "{shared}");
+        valid += usize::from(expected.is_ok());
+    }
+    assert!(valid > 250, "{valid}");
 }

@@ -53,6 +53,8 @@ struct Block {
 pub(super) struct Census {
     /// The limit that the kernel is past, which ends the reading.
     pub excess: Option<Error>,
+    /// Whether the text may have labels, with which `&&` and `||` may need no block.
+    may_share: bool,
     /// The start of the statement or the launch expression at hand.
     place: Origin,
     /// In the header, what the launch expression belongs to.
@@ -73,6 +75,10 @@ pub(super) struct Census {
 }
 
 impl Census {
+    pub fn of(text: &str) -> Box<Self> {
+        Box::new(Self { may_share: text.contains('#'), ..Self::default() })
+    }
+
     fn location(&self) -> Location {
         Location { regions: self.regions.clone(), ..(&self.place).into() }
     }
@@ -108,7 +114,7 @@ impl Census {
         }
         self.steps += match head {
             Head::Name(name) => self.read(name).map_or(1, |local| usize::from(!local.is_constant)),
-            Head::Apply(Op::LazyAnd | Op::LazyOr) => 3,
+            Head::Apply(Op::LazyAnd | Op::LazyOr) if !self.may_share => 3,
             _ => 1,
         };
         self.check(self.steps, "operations", MAX_STEPS)

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use super::Census;
 use crate::program::Program;
 use crate::text::cursor::Cursor;
 use crate::verify::verify;
@@ -11,7 +12,7 @@ fn counts(text: &str) -> Option<[[usize; 3]; 2]> {
     let program: Program = text.parse().ok()?;
     let verified = verify(&program).ok()?;
     let mut cursor = Cursor::new("k", text);
-    cursor.census = Some(Box::default());
+    cursor.census = Some(Census::of(text));
     assert!(cursor.tests().and_then(|_| cursor.kernel()).is_ok(), "{text}");
     let census = cursor.census?;
     let replayed = verified.phases.iter().map(|phase| phase.replay.len()).sum();
@@ -33,7 +34,7 @@ fn assert_close(text: &str) {
         "{ours:?} {theirs:?}\n{text}"
     );
     // The arms that stand in a row take more steps, and a label's uses are not counted.
-    assert!(ours[1] == theirs[1] || text.matches("else if").count() >= 8 || text.contains("#1("), "{text}");
+    assert!(ours[1] == theirs[1] || text.matches("else if").count() >= 8 || text.contains('#'), "{text}");
 }
 
 #[test]
@@ -55,6 +56,7 @@ fn long_chains_and_shadowed_names() {
         &format!("{} {{ {} {{ }} }}", chain(12), chain(3)),
         &format!("{} {{ a[1] = 1; }}", chain(9)),
         &format!("{} {{ {} {{ a[1] = 1; }} a[2] = 1; }}", chain(5), chain(5)),
+        &format!("let x = n > 0 && #1(n{}) > 0; a[0] = #1;", " + 1".repeat(40)),
         "let `\\x61b` = n; let step = 1; for i in step..ab step step { let n = n - -n; a[i] = ab; }",
         "let gid = ::gid.x; let x = n; if n > 0 { var x = x; a[x] = gid; } else { a[x] = x -1; }",
         "var x = n + n; if n > 0 { x = 1; } else { x = 2; } grid_barrier(); a[0] = x;",
