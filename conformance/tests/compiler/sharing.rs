@@ -137,3 +137,71 @@ fn random_programs_match_their_written_out_twins() {
     }
     assert!(shorter > PROGRAMS * 3 / 4, "only {shorter} programs used a value again");
 }
+
+/// Each invocation reads what others wrote, past barriers or past grid-wide points, and some leave early.
+fn cooperating_block(generator: &mut Generator, statements: &[&str], depth: usize) -> String {
+    let mut text = String::new();
+    for _ in 0..3 {
+        let block = [
+            "if r[0] > 0 { BODY }",
+            "for i in 0..2 { BODY }",
+            "region \"r\" { BODY }",
+            "if lid.x > 0 { BODY }",
+        ];
+        let statement = match generator.below(8 + depth * 2) {
+            0..4 => "out[gid.x] = out[gid.x] * 33 + PART;".to_owned(),
+            4..8 => statements[generator.below(statements.len())].to_owned(),
+            _ => block[generator.below(4)]
+                .replace("BODY", &cooperating_block(generator, statements, depth - 1)),
+        };
+        text += &statement.replace("PART", &format!("@{}", generator.below(generator.parts.len())));
+    }
+    text
+}
+
+#[test]
+fn random_cooperating_programs_match_their_written_out_twins() {
+    let within_workgroups = (
+        ["s[lid.x ^ 1] + p[0]", "subgroup_add(lid.x + r[1])", "u32(v > 1 && @0 > 2) + @1"],
+        [
+            "let t = PART; barrier(); s[lid.x] = t + lid.x; barrier();",
+            "v += PART;",
+            "var p: u32[1]; p[0] = v;",
+            "if v % 7 == 0 { return; }",
+        ],
+    );
+    let across_the_grid = (
+        ["m[gid.x ^ 5]", "r[gid.x] + v", "u32(v > 1 && @0 > 2) + @1"],
+        [
+            "grid_barrier(); m[gid.x] += out[gid.x] + 1; grid_barrier();",
+            "v += 1;",
+            "let t = PART;",
+            "v = @1;",
+        ],
+    );
+    let mut valid = [0, 0];
+    for seed in 0..600 {
+        let (parts, statements) = [within_workgroups, across_the_grid][seed % 2];
+        let parts = parts.map(|part| format!("{part}{}", " + 0".repeat(32))).into();
+        let mut generator = Generator { state: seed as u64, parts };
+        let text = format!(
+            "kernel k(r: read u32[], m: output u32[len(r)], out: output u32[len(r)]) workgroup(4) {{
+                shared s: u32[4]; var p: u32[1]; var v = gid.x + 1; {} {}
+            }}",
+            cooperating_block(&mut generator, &statements, 1),
+            cooperating_block(&mut generator, &statements, 0)
+        );
+        let [found, expected] = [Some(Vec::new()), None].map(|mut labelled| {
+            let program: Program = generator.spell(&text, &mut labelled).parse().unwrap();
+            program.verify().map_err(|error| error.kind()).map(|()| {
+                let input = [1u32, 2, 3, 4, 5, 6, 7, 8];
+                let results =
+                    ReferenceBackend::default().dispatch_typed(&program, &[&input], &Default::default());
+                results.unwrap().get::<u32>("out").unwrap().to_vec()
+            })
+        });
+        assert_eq!(found, expected, "seed {seed}: {text}");
+        valid[seed % 2] += usize::from(expected.is_ok());
+    }
+    assert!(valid.iter().all(|count| (100..300).contains(count)), "{valid:?}");
+}
