@@ -132,11 +132,6 @@ impl Expr {
         Self::built(Head::Literal(literal), [])
     }
 
-    #[track_caller]
-    fn constant(ty: Type, bits: u64) -> Self {
-        Self::literal(Literal::Typed(Constant { ty, bits }))
-    }
-
     /// A size in the header, which has no origin but its owner's.
     pub(crate) fn count(count: u32) -> Self {
         Self::Count(count, Origin::default())
@@ -204,31 +199,31 @@ impl Expr {
     /// A `bool` literal.
     #[track_caller]
     pub fn bool(value: bool) -> Self {
-        Self::constant(Type::BOOL, value.into())
+        Self::literal(Literal::typed(Type::BOOL, value.into()))
     }
 
     /// A `u32` literal.
     #[track_caller]
     pub fn u32(value: u32) -> Self {
-        Self::constant(Type::U32, value.into())
+        Self::literal(Literal::typed(Type::U32, value.into()))
     }
 
     /// An `i32` literal.
     #[track_caller]
     pub fn i32(value: i32) -> Self {
-        Self::constant(Type::I32, (value as u32).into())
+        Self::literal(Literal::typed(Type::I32, (value as u32).into()))
     }
 
     /// A `u64` literal.
     #[track_caller]
     pub fn u64(value: u64) -> Self {
-        Self::constant(Type::U64, value)
+        Self::literal(Literal::typed(Type::U64, value))
     }
 
     /// An `i64` literal.
     #[track_caller]
     pub fn i64(value: i64) -> Self {
-        Self::constant(Type::I64, value as u64)
+        Self::literal(Literal::typed(Type::I64, value as u64))
     }
 
     /// The `f16` literal nearest to `value`. A NaN loses its sign and payload.

@@ -59,11 +59,11 @@ pub use error::{Error, ErrorKind};
 pub use expr::Expr;
 pub use ident::Ident;
 pub use node::Node;
-pub use op::OpKind;
+pub use op::{AtomicKind, OpKind};
 pub use program::Program;
 pub use rewrite::Rewriter;
 pub use types::DataType;
-pub use view::{AtomicKind, BuiltinKind, ExprKind, LiteralValue, NodeKind};
+pub use view::{BuiltinKind, ExprKind, LiteralValue, NodeKind};
 
 /// What twinlane's other crates share. It is not part of the API, and changes without notice.
 #[doc(hidden)]

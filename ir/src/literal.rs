@@ -113,9 +113,12 @@ impl Literal {
         Self::Integer { negative: false, magnitude: count.into() }
     }
 
-    pub(crate) fn float(ty: Type, number: f64) -> Self {
-        let bits = if number.is_nan() { ty.float_format().nan() } else { ty.round(number) };
+    pub(crate) fn typed(ty: Type, bits: u64) -> Self {
         Self::Typed(Constant { ty, bits })
+    }
+
+    pub(crate) fn float(ty: Type, number: f64) -> Self {
+        Self::typed(ty, if number.is_nan() { ty.float_format().nan() } else { ty.round(number) })
     }
 
     /// Reads one whole literal, such as `-7i32`, `0xff`, `1e-3` or `true`.

@@ -291,43 +291,43 @@ impl Op {
     }
 }
 
-/// A read-modify-write of one element, which gives the old value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum AtomicOp {
-    Add,
-    Sub,
-    Min,
-    Max,
-    And,
-    Or,
-    Xor,
-    Exchange,
-    Cas,
+macro_rules! atomics {
+    ($($op:ident $name:literal;)*) => {
+        /// An atomic operation.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum AtomicKind {
+            $(#[doc = concat!("`", $name, "`")] $op,)*
+        }
+
+        /// A read-modify-write of one element, which gives the old value.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum AtomicOp {
+            $(#[doc = concat!("`", $name, "`")] $op,)*
+        }
+
+        impl AtomicOp {
+            /// Every atomic operation.
+            pub const ALL: [Self; 9] = [$(Self::$op),*];
+
+            /// The function's name.
+            pub fn name(self) -> &'static str {
+                [$($name),*][self as usize]
+            }
+
+            pub(crate) fn kind(self) -> AtomicKind {
+                [$(AtomicKind::$op),*][self as usize]
+            }
+        }
+    };
+}
+
+atomics! {
+    Add "atomic_add"; Sub "atomic_sub"; Min "atomic_min"; Max "atomic_max";
+    And "atomic_and"; Or "atomic_or"; Xor "atomic_xor"; Exchange "atomic_exchange"; Cas "atomic_cas";
 }
 
 impl AtomicOp {
-    /// Every atomic operation.
-    pub const ALL: [Self; 9] = {
-        use AtomicOp::*;
-        [Add, Sub, Min, Max, And, Or, Xor, Exchange, Cas]
-    };
-
-    /// The function's name.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Add => "atomic_add",
-            Self::Sub => "atomic_sub",
-            Self::Min => "atomic_min",
-            Self::Max => "atomic_max",
-            Self::And => "atomic_and",
-            Self::Or => "atomic_or",
-            Self::Xor => "atomic_xor",
-            Self::Exchange => "atomic_exchange",
-            Self::Cas => "atomic_cas",
-        }
-    }
-
     /// The number of operands after the element.
     pub fn arity(self) -> usize {
         if self == Self::Cas { 2 } else { 1 }

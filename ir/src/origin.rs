@@ -1,6 +1,5 @@
 //! Where a piece of a program was written.
 
-use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::panic::Location;
 use std::sync::Arc;
@@ -47,7 +46,7 @@ impl Span<'_> {
 
 /// The source text behind a name, expression or statement, or the Rust call that built it.
 ///
-/// All origins are equal, so that they never tell two programs apart.
+/// It has no `==`, so that it never tells two programs apart.
 #[derive(Clone, Debug)]
 pub struct Origin(Place);
 
@@ -90,7 +89,7 @@ impl Origin {
         if let Place::Call(call) = self.0 { call } else { None }
     }
 
-    /// Whether they are the very same place, which `==` does not ask.
+    /// Whether they are the very same place.
     pub(crate) fn is(&self, other: &Self) -> bool {
         let place = |span: Span<'_>| (std::ptr::from_ref(span.source), span.range);
         self.span().map(place) == other.span().map(place) && self.call() == other.call()
@@ -100,16 +99,4 @@ impl Origin {
     pub(crate) fn or<'a>(&'a self, fallback: &'a Self) -> &'a Self {
         if matches!(self.0, Place::Call(None)) { fallback } else { self }
     }
-}
-
-impl PartialEq for Origin {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl Eq for Origin {}
-
-impl Hash for Origin {
-    fn hash<H: Hasher>(&self, _: &mut H) {}
 }

@@ -72,23 +72,16 @@ pub trait Rewriter {
 /// What the large expressions that may appear again have become.
 type Results = FxHashMap<Address, Expr>;
 
-struct OnExprs<F>(F);
+/// A pass made of a function for expressions and one for statements.
+struct Replacing<E, N>(E, N);
 
-impl<F: FnMut(Expr) -> Expr> Rewriter for OnExprs<F> {
+impl<E: FnMut(Expr) -> Expr, N: FnMut(Node) -> Vec<Node>> Rewriter for Replacing<E, N> {
     fn expr(&mut self, expr: Expr) -> Expr {
         self.0(expr)
     }
 
-    fn keeps_results(&mut self) -> bool {
-        true
-    }
-}
-
-struct OnNodes<F>(F);
-
-impl<F: FnMut(Node) -> Vec<Node>> Rewriter for OnNodes<F> {
     fn node(&mut self, node: Node) -> Vec<Node> {
-        self.0(node)
+        self.1(node)
     }
 
     fn keeps_results(&mut self) -> bool {
@@ -151,7 +144,7 @@ impl Program {
     /// A large one that clones share is visited once in the whole program.
     #[must_use]
     pub fn rewrite_exprs(&self, replace: impl FnMut(Expr) -> Expr) -> Self {
-        self.rewrite(&mut OnExprs(replace))
+        self.rewrite(&mut Replacing(replace, |node| vec![node]))
     }
 
     /// [`rewrite`](Self::rewrite) with a pass that only replaces statements, each after those within it.
@@ -169,7 +162,7 @@ impl Program {
     /// ```
     #[must_use]
     pub fn rewrite_nodes(&self, replace: impl FnMut(Node) -> Vec<Node>) -> Self {
-        self.rewrite(&mut OnNodes(replace))
+        self.rewrite(&mut Replacing(|expr| expr, replace))
     }
 }
 

@@ -1,6 +1,5 @@
 //! What a host must know to launch a verified kernel: its arguments, and how its sizes are worked out.
 
-use std::convert::Infallible;
 use std::fmt;
 
 use crate::argument::BufferAccess;
@@ -121,7 +120,25 @@ impl LaunchExpr {
             [LaunchTerm::Len(buffer)] => return Ok(lengths[buffer]),
             _ => {}
         }
-        self.fold(params, lengths, Self::apply)
+        let (mut values, mut kept) = (Vec::new(), Vec::new());
+        for term in &self.0 {
+            let value = match *term {
+                LaunchTerm::Constant(number) => number,
+                LaunchTerm::Param(index) => params[index] as u32,
+                LaunchTerm::Len(index) => lengths[index],
+                LaunchTerm::Apply(op) => {
+                    let (right, left): (u32, u32) = values.pop().zip(values.pop()).unwrap_or_default();
+                    Self::apply(op, left, right)?
+                }
+                LaunchTerm::Keep(_) => {
+                    kept.extend(values.last());
+                    continue;
+                }
+                LaunchTerm::Kept(number) => kept[number],
+            };
+            values.push(value);
+        }
+        Ok(values.pop().unwrap_or_default())
     }
 
     /// Works out one of [`OPS`](Self::OPS), with the errors of [`evaluate`](Self::evaluate).
@@ -136,41 +153,6 @@ impl LaunchExpr {
             _ => Some(left.max(right)),
         };
         result.ok_or(LaunchFault { op, left, right })
-    }
-
-    /// Works it out as a kernel would, where nothing is an error.
-    pub fn evaluate_wrapping(&self, params: &[u64], lengths: &[u32]) -> u32 {
-        let Ok(value) = self.fold(params, lengths, |op, left, right| {
-            Ok::<_, Infallible>(op.evaluate(Type::U32, [left.into(), right.into(), 0]) as u32)
-        });
-        value
-    }
-
-    fn fold<E>(
-        &self,
-        params: &[u64],
-        lengths: &[u32],
-        apply: impl Fn(Op, u32, u32) -> Result<u32, E>,
-    ) -> Result<u32, E> {
-        let (mut values, mut kept) = (Vec::new(), Vec::new());
-        for term in &self.0 {
-            let value = match *term {
-                LaunchTerm::Constant(number) => number,
-                LaunchTerm::Param(index) => params[index] as u32,
-                LaunchTerm::Len(index) => lengths[index],
-                LaunchTerm::Apply(op) => {
-                    let (right, left): (u32, u32) = values.pop().zip(values.pop()).unwrap_or_default();
-                    apply(op, left, right)?
-                }
-                LaunchTerm::Keep(_) => {
-                    kept.extend(values.last());
-                    continue;
-                }
-                LaunchTerm::Kept(number) => kept[number],
-            };
-            values.push(value);
-        }
-        Ok(values.pop().unwrap_or_default())
     }
 }
 

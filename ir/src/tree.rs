@@ -7,7 +7,6 @@ use rustc_hash::FxHashSet;
 
 use crate::expr::{Address, Expr, SMALL, Term};
 use crate::node::{Block, Node};
-use crate::walk::{Visit, walk};
 
 /// All of a statement but its operands and blocks.
 fn label(node: &Node) -> impl Eq + Hash {
@@ -99,23 +98,19 @@ impl Hash for Expr {
 
 impl Hash for Node {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        hash_nodes(std::slice::from_ref(self), state);
+        hash_nodes(self.walk(), state);
     }
 }
 
 impl Hash for Block {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        hash_nodes(&self.0, state);
+        self.0.len().hash(state);
+        hash_nodes(self.0.iter().flat_map(Node::walk), state);
     }
 }
 
-fn hash_nodes(nodes: &[Node], state: &mut impl Hasher) {
-    nodes.len().hash(state);
-    for visit in walk(nodes).take(HASHED_NODES) {
-        if let Visit::Enter(node) = visit {
-            (label(node), node.operands()).hash(state);
-        }
-    }
+fn hash_nodes<'a>(nodes: impl Iterator<Item = &'a Node>, state: &mut impl Hasher) {
+    nodes.take(HASHED_NODES).for_each(|node| (label(node), node.operands()).hash(state));
 }
 
 impl<Operands: AsMut<[Expr]> + ?Sized> Drop for Term<Operands> {

@@ -10,7 +10,7 @@ use crate::argument::{BufferDecl, ParamDecl};
 use crate::assign_op::AssignOp;
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
-use crate::node::{Block, Kind, Node};
+use crate::node::{Kind, Node};
 use crate::op::Op;
 use crate::program::{Misuse, Program};
 
@@ -50,15 +50,8 @@ pub(super) fn program(tape: Tape, name: Ident, workgroup_size: [u32; 3]) -> Prog
     (0..entries.len()).for_each(|id| emitter.entry(id));
     let mut body = take(&mut emitter.shared_arrays);
     body.append(&mut emitter.block);
-    let mut program = Program {
-        buffers: Vec::new(),
-        workgroup_size,
-        name,
-        params: Vec::new(),
-        threads: None,
-        body: Block(Arc::new(body)),
-        misuse: Misuse(tape.misuse),
-    };
+    let mut program =
+        Program { name, misuse: Misuse(tape.misuse), ..Program::wrapped(Vec::new(), workgroup_size, body) };
     emitter.header(&mut program);
     program
 }
@@ -75,8 +68,7 @@ impl Emitter<'_> {
     }
 
     fn by_name(&mut self, id: Id) -> Expr {
-        let name = self.name(id, id);
-        self.expr(id, Head::Name(name), Vec::new())
+        Expr::Name(self.name(id, id))
     }
 
     fn operands(&self, id: Id) -> Vec<Expr> {
@@ -229,12 +221,8 @@ impl Emitter<'_> {
             }
         }
         for (id, entry) in self.entries.iter().enumerate() {
-            if is_needed[id]
-                && let Some(value) = self.value(id)
-            {
-                self.values[id] = Some(value);
-            } else if is_needed[id] {
-                self.values[id] = Some(self.by_name(id));
+            if is_needed[id] {
+                self.values[id] = self.value(id).or_else(|| Some(self.by_name(id)));
             }
             match entry.call {
                 Call::Buffer { access, element, count, binding } => {

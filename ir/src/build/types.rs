@@ -1,6 +1,6 @@
 //! The Rust types that stand for the language's, and the sealed traits that group them.
 
-use crate::literal::{Constant, Literal};
+use crate::literal::Literal;
 use crate::types::{DataType, Type};
 
 pub trait Sealed {}
@@ -81,19 +81,15 @@ macro_rules! integers {
     )*};
 }
 
-fn typed(ty: Type, bits: u64) -> Literal {
-    Literal::Typed(Constant { ty, bits })
-}
-
 elements!(u8: U8 as u32, i8: I8 as i32, u16: U16 as u32, i16: I16 as i32, BF16: BF16 as f32);
 integers!(u32: u32, i32: u32, u64: u64, i64: u64);
 values! {
-    bool: Bool + Bits, |value| typed(Type::BOOL, value.into());
+    bool: Bool + Bits, |value| Literal::typed(Type::BOOL, value.into());
     // A `u32` needs no suffix: that is the type of a bare literal that no other type surrounds.
     u32: U32 + Bits + Number + Atomic, |value| Literal::count(value);
-    i32: I32 + Bits + Number + Atomic, |value| typed(Type::I32, (value as u32).into());
-    u64: U64 + Bits + Number, |value| typed(Type::U64, value);
-    i64: I64 + Bits + Number, |value| typed(Type::I64, value as u64);
+    i32: I32 + Bits + Number + Atomic, |value| Literal::typed(Type::I32, (value as u32).into());
+    u64: U64 + Bits + Number, |value| Literal::typed(Type::U64, value);
+    i64: I64 + Bits + Number, |value| Literal::typed(Type::I64, value as u64);
     F16: F16 + Number + Float + ShortFloat, |value| Literal::float(Type::F16, value.0.into());
     f32: F32 + Number + Float + ShortFloat + Atomic, |value| Literal::float(Type::F32, value.into());
     f64: F64 + Number + Float, |value| Literal::float(Type::F64, value);

@@ -2,6 +2,7 @@
 
 use crate::op::Op;
 use crate::signature::{LaunchExpr, LaunchTerm};
+use crate::types::Type;
 
 /// A launch expression that can't fail: it stops at 0 and near `u32::MAX`, and takes a divisor of 0 as 1.
 ///
@@ -107,11 +108,10 @@ impl Size {
             (Op::Min, Some(u32::MAX)) => return self,
             _ => {}
         }
-        let is_constant = self.number().and(other.number()).is_some();
-        self.0.extend(other.0.iter().chain([&LaunchTerm::Apply(op)]));
-        if is_constant {
-            return self.into_launch().evaluate_wrapping(&[], &[]).into();
+        if let Some((left, right)) = self.number().zip(other.number()) {
+            return (op.evaluate(Type::U32, [left.into(), right.into(), 0]) as u32).into();
         }
+        self.0.extend(other.0.iter().chain([&LaunchTerm::Apply(op)]));
         self
     }
 }

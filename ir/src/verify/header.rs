@@ -134,15 +134,9 @@ fn checked_term(
     expr: &Expr,
     room: &mut usize,
 ) -> Result<LaunchTerm, Error> {
-    let Some(left) = room.checked_sub(1) else {
-        return Err(refusal(
-            program,
-            owner,
-            expr,
-            &format!("too many terms: the limit is {MAX_LAUNCH_TERMS}"),
-        ));
-    };
-    *room = left;
+    let too_many =
+        || refusal(program, owner, expr, &format!("too many terms: the limit is {MAX_LAUNCH_TERMS}"));
+    *room = room.checked_sub(1).ok_or_else(too_many)?;
     launch_term(program, expr).map_err(|problem| refusal(program, owner, expr, &problem))
 }
 

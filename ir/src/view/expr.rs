@@ -2,7 +2,7 @@
 
 use crate::expr::{Expr, Head};
 use crate::literal::{Constant, Literal};
-use crate::op::{AtomicOp, Builtin, Op, OpKind};
+use crate::op::{AtomicKind, Builtin, Op, OpKind};
 use crate::types::{DataType, Type};
 
 /// What an [`Expr`] is. The variants are named after its constructors; end each pattern with `..`.
@@ -103,58 +103,38 @@ pub enum LiteralValue {
     Float(f64),
 }
 
-/// Declares the public twin of an enum of the compiler's.
-macro_rules! twin {
-    ($(#[$doc:meta])* $public:ident of $private:ident { $($variant:ident $text:literal $source:pat,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
-        pub enum $public {
-            $(#[doc = concat!("`", $text, "`")] $variant,)*
-        }
-
-        impl $public {
-            fn of(private: $private) -> Self {
-                use $private::*;
-                match private {
-                    $($source => Self::$variant,)*
-                }
-            }
-        }
-    };
-}
-
-twin! {
-    /// An atomic operation.
-    AtomicKind of AtomicOp {
-        Add "atomic_add" Add,
-        Sub "atomic_sub" Sub,
-        Min "atomic_min" Min,
-        Max "atomic_max" Max,
-        And "atomic_and" And,
-        Or "atomic_or" Or,
-        Xor "atomic_xor" Xor,
-        Exchange "atomic_exchange" Exchange,
-        Cas "atomic_cas" Cas,
-    }
-}
-
-twin! {
-    /// A built-in value.
-    BuiltinKind of Builtin {
-        Gid "gid" GlobalId(_),
-        Lid "lid" LocalId(_),
-        Wid "wid" WorkgroupId(_),
-        NumWorkgroups "num_workgroups" NumWorkgroups(_),
-        WorkgroupSize "workgroup_size" WorkgroupSize(_),
-        SubgroupLane "subgroup_lane" SubgroupLane,
-        SubgroupSize "subgroup_size" SubgroupSize,
-    }
+/// A built-in value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BuiltinKind {
+    /// `gid`
+    Gid,
+    /// `lid`
+    Lid,
+    /// `wid`
+    Wid,
+    /// `num_workgroups`
+    NumWorkgroups,
+    /// `workgroup_size`
+    WorkgroupSize,
+    /// `subgroup_lane`
+    SubgroupLane,
+    /// `subgroup_size`
+    SubgroupSize,
 }
 
 impl ExprKind<'_> {
     fn builtin(builtin: Builtin) -> Self {
-        Self::Builtin { builtin: BuiltinKind::of(builtin), axis: builtin.parts().1 }
+        let kind = match builtin {
+            Builtin::GlobalId(_) => BuiltinKind::Gid,
+            Builtin::LocalId(_) => BuiltinKind::Lid,
+            Builtin::WorkgroupId(_) => BuiltinKind::Wid,
+            Builtin::NumWorkgroups(_) => BuiltinKind::NumWorkgroups,
+            Builtin::WorkgroupSize(_) => BuiltinKind::WorkgroupSize,
+            Builtin::SubgroupLane => BuiltinKind::SubgroupLane,
+            Builtin::SubgroupSize => BuiltinKind::SubgroupSize,
+        };
+        Self::Builtin { builtin: kind, axis: builtin.parts().1 }
     }
 
     fn literal(literal: &Literal) -> Self {
@@ -204,7 +184,7 @@ impl Expr {
             Head::Load(array) => ExprKind::Load { array: array.as_str(), index: &operands[0] },
             Head::UniformLoad(array) => ExprKind::UniformLoad { array: array.as_str(), index: &operands[0] },
             Head::Atomic(op, array) => {
-                let (op, array) = (AtomicKind::of(*op), array.as_str());
+                let (op, array) = (op.kind(), array.as_str());
                 ExprKind::Atomic { op, array, index: &operands[0], values: &operands[1..] }
             }
         }

@@ -5,5 +5,5 @@
 mod expr;
 mod node;
 
-pub use expr::{AtomicKind, BuiltinKind, ExprKind, LiteralValue};
+pub use expr::{BuiltinKind, ExprKind, LiteralValue};
 pub use node::NodeKind;

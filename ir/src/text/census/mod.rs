@@ -100,17 +100,13 @@ impl Census {
     pub fn term(&mut self, head: &Head) -> Result<(), Error> {
         if let Some(owner) = &self.owner {
             self.launch_terms += 1;
-            let problem = || {
-                format!(
-                    "in a launch expression of `{owner}`: too many terms: the limit is {MAX_LAUNCH_TERMS}"
-                )
-            };
-            let is_within = self.launch_terms <= MAX_LAUNCH_TERMS;
-            return if is_within {
-                Ok(())
-            } else {
-                Err(Error::new(ErrorKind::Header, &self.place, problem()))
-            };
+            if self.launch_terms <= MAX_LAUNCH_TERMS {
+                return Ok(());
+            }
+            let message = format!(
+                "in a launch expression of `{owner}`: too many terms: the limit is {MAX_LAUNCH_TERMS}"
+            );
+            return Err(Error::new(ErrorKind::Header, &self.place, message));
         }
         self.steps += match head {
             Head::Name(name) => self.read(name).map_or(1, |local| usize::from(!local.is_constant)),
