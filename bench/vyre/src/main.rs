@@ -21,7 +21,6 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const EMPTY_KERNEL: &str = r#"extern "C" __global__ void empty() {}"#;
 const LONG_NVRTC: &str = "--long-nvrtc";
-const LEAST_SPEEDUP: f64 = 20.0;
 
 /// The rounds that count. One more comes first, as a warm-up.
 const ROUNDS: usize = 7;
@@ -71,9 +70,10 @@ fn run() -> Result<()> {
     if nvrtc.is_some() && !has_long_nvrtc {
         println!("skipped: NVRTC on the longest chain, which takes minutes; {LONG_NVRTC} adds it.\n");
     }
-    let verdicts = [("PTX", means[2]), ("WGSL", means[5])]
-        .map(|(name, mean)| (name, mean.map(|mean| mean >= LEAST_SPEEDUP)));
-    print_target(&format!("at least {LEAST_SPEEDUP} times faster than vyre"), verdicts);
+    for (name, mean, least) in [("PTX", means[2], 30.0), ("WGSL", means[5], 40.0)] {
+        let verdict = (name, mean.map(|mean| mean >= least));
+        print_target(&format!("at least {least} times faster than vyre"), [verdict]);
+    }
     Ok(())
 }
 
