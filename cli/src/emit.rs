@@ -30,7 +30,7 @@ pub struct Emit {
 impl Emit {
     pub fn execute(self) -> Result<(), Fault> {
         self.form.check_usage();
-        let kernel = Kernel::load(&self.file)?;
+        let kernel = Kernel::parse(&self.file)?;
         let destination = Destination::new(&self.output, &self.file)?;
         Ok(replace(&[(&destination, self.form.text(&kernel)?.into_bytes())])?)
     }

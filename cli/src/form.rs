@@ -133,7 +133,9 @@ impl FormFlags {
         Ok(match target {
             Some(target) if self.manifest => twinlane::compile(program, target, &options)?.manifest(),
             Some(target) => twinlane::compile(program, target, &options)?.text().to_owned(),
-            None if self.target == Some(Form::Ir) => program.to_string(),
+            None if self.target == Some(Form::Ir) => {
+                twinlane::check(program).map(|()| program.to_string())?
+            }
             None => twinlane::lowered_text(program, &options)?,
         })
     }

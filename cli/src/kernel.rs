@@ -8,7 +8,7 @@ use twinlane_cli_support::lane_text::read_text;
 
 use crate::fault::Fault;
 
-/// A file whose kernel is valid.
+/// A file, and its kernel.
 pub struct Kernel {
     /// What messages call the file.
     pub name: String,
@@ -18,10 +18,17 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// Refuses a kernel that is invalid.
     pub fn load(file: &Path) -> Result<Self, Fault> {
+        let kernel = Self::parse(file)?;
+        twinlane::check(&kernel.program)?;
+        Ok(kernel)
+    }
+
+    /// For a caller that goes on to compile it, which makes the same checks.
+    pub fn parse(file: &Path) -> Result<Self, Fault> {
         let (name, text) = (input_name(file), read_text(file)?);
         let program = Program::parse(&name, &text)?;
-        twinlane::check(&program)?;
         Ok(Self { name, text, program })
     }
 }
