@@ -1,7 +1,7 @@
 //! The verifier of modules refuses what a faulty pass might leave.
 
 use twinlane_ir::internal::{ArrayId, Op, Type, verify};
-use twinlane_lower::module::{Bits, Function, Inst, Opcode, Value, Verb};
+use twinlane_lower::module::{Bits, Function, Guarding, Inst, Opcode, Value, Verb};
 use twinlane_lower::{Neutral, Options, PassSet, lower};
 
 const KERNEL: &str = "kernel k(a: read u32[], out: read_write u32[], scale: f32) workgroup(64) {
@@ -82,6 +82,12 @@ fn wrong_structure_is_refused() {
     assert_eq!(replaced(|it| it == Opcode::End, Opcode::Else), "`else` ends an `if`");
     assert_eq!(replaced(is_store, Opcode::End), "only an open block ends");
     assert_eq!(replaced(is_store, Opcode::Barrier), "a function has its instructions' effects");
+}
+
+#[test]
+fn a_masked_store_is_refused() {
+    let mask = |inst: &mut Inst, _: &Function| inst.access_mut().unwrap().guarding = Some(Guarding::Masked);
+    assert_eq!(broken_rule(is_store, mask), "no store is masked");
 }
 
 #[test]

@@ -10,13 +10,14 @@ pub struct Shape {
     body: fn(u32) -> Vec<Node>,
 }
 
-pub const SHAPES: [Shape; 13] = [
+pub const SHAPES: [Shape; 14] = [
     Shape { name: "chain", body: chain },
     Shape { name: "deep_expression", body: deep_expression },
     Shape { name: "deep_blocks", body: deep_blocks },
     Shape { name: "deep_regions", body: deep_regions },
     Shape { name: "else_ifs", body: else_ifs },
     Shape { name: "returns", body: returns },
+    Shape { name: "guarded_loads", body: guarded_loads },
     Shape { name: "arrays", body: arrays },
     Shape { name: "variables", body: |size| with_variables(size / 3, |count| (0..count).map(mix).collect()) },
     Shape { name: "variables_in_one_loop", body: |size| in_one_loop(size / 3, |i| vec![mix(i)]) },
@@ -114,6 +115,12 @@ fn else_ifs(size: u32) -> Vec<Node> {
 fn returns(size: u32) -> Vec<Node> {
     let leave = |i| Node::if_then(Expr::lt(x(), input(i)), vec![Node::return_early()]);
     (0..size / 3).flat_map(|i| [stir(i), leave(i)]).collect()
+}
+
+/// Loads of one element, each under a condition of its own.
+fn guarded_loads(size: u32) -> Vec<Node> {
+    let test = |i| Expr::and(Expr::ne(Expr::var("rounds"), Expr::u32(i)), Expr::lt(input(0), x()));
+    (0..size / 2).map(|i| Node::assign("x", Expr::select(test(i), factor(i), x()))).collect()
 }
 
 /// Private arrays, which near the language's limit on their bytes at 100,000 statements.

@@ -176,7 +176,8 @@ fn check_memory(globals: &Globals<'_>, inst: &Inst) -> Checked {
     let Opcode::Access(verb, access) = inst.opcode() else { return Ok(()) };
     require(inst.ty.lane() == array.element.value_type(), "an access has its element's type")?;
     match verb {
-        Verb::Load | Verb::Store => Ok(()),
+        Verb::Load => Ok(()),
+        Verb::Store => require(access.guarding.is_none_or(|it| it == Guarding::If), "no store is masked"),
         Verb::UniformLoad => require(access.guarding.is_none(), "no barrier is guarded"),
         Verb::Atomic(_) => require(array.is_atomic, "an atomic's array is declared atomic"),
     }

@@ -114,7 +114,7 @@ fn is_light(function: &Function, globals: &Globals<'_>) -> bool {
         work += times;
         let array = inst.opcode().array().map(|array| &globals.arrays[array]);
         if work > MOST_INSTRUCTIONS
-            || inst.has(Effects::CONVERGES)
+            || inst.has(Effects::CONVERGES | Effects::REPORTS)
             || (is_in_loop && inst.has(Effects::STOPS))
             || matches!(inst.opcode(), Opcode::Builtin(Builtin::SubgroupLane))
             || array.is_some_and(|array| array.is_atomic || !array.space.is_buffer())

@@ -4,6 +4,9 @@ use twinlane_ir::internal::{Effects, IndexVec, Space};
 
 use crate::module::{Function, Globals, Inst, Opcode, Value};
 
+/// What marks out a block, which stays only if something in it does. Any other effect keeps its instruction.
+const STRUCTURE: Effects = Effects::OPENS.union(Effects::CLOSES).union(Effects::LOOPS).union(Effects::MARKS);
+
 /// What an instruction needs besides its operands. Where it needs nothing, it names itself.
 #[derive(Clone, Copy)]
 struct Node {
@@ -69,8 +72,7 @@ impl Liveness {
                     self.nodes[value].next = std::mem::replace(&mut self.nodes[left].next, value);
                 }
             } else {
-                self.nodes[value].is_live =
-                    inst.has(Effects::WRITES | Effects::SYNCHRONISES | Effects::STOPS);
+                self.nodes[value].is_live = inst.has(!STRUCTURE);
             }
             match inst.nesting() {
                 1 => block = Some(value),
@@ -119,4 +121,27 @@ fn sweep(function: &mut Function, mut nodes: IndexVec<Value, Node>) {
         end += usize::from(is_live);
     }
     function.truncate(end);
+}
+
+#[cfg(test)]
+mod tests {
+    use twinlane_ir::internal::{Type, verify};
+
+    use super::*;
+    use crate::module::CalleeId;
+    use crate::{Neutral, Options, PassSet, lower};
+
+    #[test]
+    fn an_unused_call_stays_if_it_has_an_effect() {
+        let program = "kernel k(out: output u32[1]) workgroup(1) { let unused = gid.y; out[0] = 1; }";
+        let (program, options) = (verify(&program.parse().unwrap()).unwrap(), Options::default());
+        let kept = [Effects::WRITES, Effects::SYNCHRONISES, Effects::STOPS, Effects::REPORTS];
+        for effects in kept.into_iter().chain([Effects::empty(), Effects::FAULTS]) {
+            let mut module = lower(&program, &Neutral(PassSet::from_iter([])), &options).unwrap();
+            let (function, call) = (&mut module.functions[0], Opcode::Call(effects, CalleeId::new(0)));
+            function.insts_mut()[0] = Inst::new(call, Type::U32, &[]);
+            run(function, &mut module.globals);
+            assert_eq!(function.any(|it| it == call), kept.contains(&effects), "{effects:?}");
+        }
+    }
 }

@@ -1,14 +1,14 @@
 //! Drops the launches that write no buffer, as before a collective that a kernel starts with.
 
-use twinlane_ir::internal::{Effects, Space};
+use twinlane_ir::internal::Effects;
 
 use crate::module::{Function, Inst, Module};
 use crate::plan::Action;
 
 pub(crate) fn run(Module { functions, globals }: &mut Module<'_>) {
     let is_seen = |inst: &Inst| {
-        inst.has(Effects::WRITES)
-            && inst.opcode().array().is_some_and(|it| globals.space(it) == Space::WriteBuffer)
+        let is_buffer = || inst.opcode().array().is_some_and(|it| globals.space(it).is_buffer());
+        inst.has(Effects::REPORTS) || (inst.has(Effects::WRITES) && is_buffer())
     };
     functions.retain(|function| function.insts().iter().rev().any(is_seen));
     // So far each launch has the number of its phase.

@@ -2,7 +2,7 @@
 
 use twinlane_ir::DataType;
 use twinlane_ir::internal::{
-    ArrayId, AtomicOp, Builtin, IndexVec, Op, RegionId, Space, Step, StepId, Type, Verified, each, table,
+    ArrayId, AtomicOp, Builtin, IndexVec, Op, Space, Step, StepId, Type, Verified, each, table,
 };
 
 use super::checks;
@@ -16,8 +16,8 @@ pub(crate) struct Translation<'a> {
     globals: &'a Globals<'a>,
     /// Each step's value. A launch sets those that it reads.
     values: IndexVec<StepId, (Value, Type)>,
-    /// The regions that are open before the step `passed`.
-    regions: Vec<RegionId>,
+    /// The steps that enter the regions which are open before the step `passed`.
+    regions: Vec<StepId>,
     passed: StepId,
 }
 
@@ -29,29 +29,34 @@ impl<'a> Translation<'a> {
 
     pub fn phase(&mut self, number: usize) -> Function {
         let phase = &self.globals.program.phases[number];
-        self.function(number, &phase.replay, each(phase.steps.clone()))
+        let region = self.region_at(phase.steps.start);
+        self.function(number, region, &phase.replay, each(phase.steps.clone()))
     }
 
     /// Several phases as one launch, which works out only once what they share.
     pub fn phases(&mut self, numbers: &[usize]) -> Function {
-        let phases = numbers.iter().map(|&number| &self.globals.program.phases[number]);
-        let mut ids: Vec<StepId> =
-            phases.flat_map(|phase| phase.replay.iter().copied().chain(each(phase.steps.clone()))).collect();
+        let phases = &self.globals.program.phases;
+        let (start, mut ids) = (phases[numbers[0]].steps.start, Vec::new());
+        let region = self.region_at(start);
+        for phase in numbers.iter().map(|&number| &phases[number]) {
+            // It may have been entered in a phase that is left out.
+            ids.extend(self.region_at(phase.steps.start).filter(|&entry| entry >= start));
+            ids.extend(phase.replay.iter().copied().chain(each(phase.steps.clone())));
+        }
         ids.sort_unstable();
         ids.dedup();
-        let start = self.globals.program.phases[numbers[0]].steps.start;
         let (replay, own) = ids.split_at(ids.partition_point(|&id| id < start));
-        self.function(numbers[0], replay, own.iter().copied())
+        self.function(numbers[0], region, replay, own.iter().copied())
     }
 
     fn function(
         &mut self,
         phase: usize,
+        region: Option<StepId>,
         replay: &[StepId],
         own: impl ExactSizeIterator<Item = StepId> + Clone,
     ) -> Function {
         let (globals, program) = (self.globals, self.globals.program);
-        let region = self.region_at(program.phases[phase].steps.start);
         let steps = replay.len() + own.len();
         // Later passes use this room again, and some make a short kernel several times as long.
         let room = steps + steps / 2 + if program.phases.len() == 1 { 96 } else { 4 };
@@ -69,7 +74,9 @@ impl<'a> Translation<'a> {
         let mut translator = Translator { globals, program, builder, values, predicates, next_name: 0 };
         let (replayed, rest) = promotion.fates.split_at_checked(replay.len()).unwrap_or_default();
         translator.steps(replay.iter().copied(), replayed);
-        region.into_iter().for_each(|region| builder.emit(Opcode::Label(region), &[]));
+        if let Some(Step::EnterRegion(region)) = region.map(|entry| program.steps[entry]) {
+            builder.emit(Opcode::Label(region), &[]);
+        }
         translator.steps(own, rest);
 
         let mut function = builder.take();
@@ -81,12 +88,11 @@ impl<'a> Translation<'a> {
     }
 
     /// The innermost one.
-    fn region_at(&mut self, position: StepId) -> Option<RegionId> {
-        for step in &self.globals.program.steps[std::mem::replace(&mut self.passed, position)..position] {
-            if let Step::EnterRegion(region) = *step {
-                self.regions.push(region);
-            }
-            self.regions.pop_if(|_| *step == Step::LeaveRegion);
+    fn region_at(&mut self, position: StepId) -> Option<StepId> {
+        for id in each(std::mem::replace(&mut self.passed, position)..position) {
+            let step = self.globals.program.steps[id];
+            self.regions.extend(matches!(step, Step::EnterRegion(_)).then_some(id));
+            self.regions.pop_if(|_| step == Step::LeaveRegion);
         }
         self.regions.last().copied()
     }

@@ -38,12 +38,8 @@ impl<'a> Memory<'a> {
         // A packed element has the range of its own width.
         let interval = Interval::whole(array.element.into());
         if array.space == Space::ReadBuffer {
-            return values.pure(
-                inst,
-                (inst.access(), inst.operand(0)),
-                Some(inst.guard().unwrap_or(inst.operand(0))),
-                interval,
-            );
+            let last = inst.guard().unwrap_or(inst.operand(0));
+            return values.pure(inst, (inst.access(), inst.operand(0), last), Some(last), interval);
         }
         if array.is_atomic || !passes.contains(Pass::ForwardStores) {
             return values.push(*inst, interval);
