@@ -33,7 +33,7 @@ pub(crate) fn fits_every_device(kernel: &Verified, size: [u32; 3], bytes: usize)
     size.into_iter().fold(1, u32::saturating_mul) <= INVOCATIONS
         && size[2] <= WORKGROUP_DEPTH
         && array_bytes.sum::<u64>() <= SHARED_BYTES
-        && buffers.len() + usize::from(!kernel.assertions.is_empty()) <= BUFFERS
+        && buffers.len() + usize::from(kernel.reports()) <= BUFFERS
         && buffers.iter().all(|buffer| buffer.binding < BINDINGS - HIDDEN_BINDINGS)
         && kernel.signature.params.len() <= PARAMETERS
         && bytes <= BUFFER_BYTES

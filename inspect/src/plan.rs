@@ -127,7 +127,11 @@ pub(crate) fn show_bindings(plan: &Plan, target: Target) -> Html {
         row(declared.binding.to_string(), buffer(signature, position), contents);
     }
     if let Some(status) = &plan.status {
-        row(status.binding.to_string(), Html::text("the status buffer"), Html::code("u32[4]"));
+        row(
+            status.binding.to_string(),
+            Html::text("the status buffer"),
+            Html::code(format_args!("u32[{}]", status.words())),
+        );
     }
     for argument in &plan.arguments {
         let (value, ty) = match argument.source {

@@ -69,6 +69,33 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// An empty one, with room for about so many statements and steps.
+    #[inline(always)]
+    pub(crate) fn with_capacity(signature: Arc<Signature>, statements: usize, steps: usize) -> Self {
+        Self {
+            steps: IndexVec::with_capacity(steps),
+            arrays: IndexVec::with_capacity(signature.buffers.len() + 2),
+            signature,
+            variables: IndexVec::new(),
+            declarations: IndexVec::new(),
+            regions: IndexVec::new(),
+            assertions: Vec::new(),
+            names: Vec::with_capacity(statements + 8),
+            phases: Vec::with_capacity(1),
+            grid_points: Vec::new(),
+            types: TypeSet::LEAST,
+            uses_subgroups: false,
+            positions: None,
+            with_repeats: None,
+            default_grid: OnceLock::new(),
+        }
+    }
+
+    /// Whether it has anything to tell the host besides its results.
+    pub fn reports(&self) -> bool {
+        !self.assertions.is_empty()
+    }
+
     /// What a step may do. A load from a `read` buffer is as good as an operation.
     #[inline]
     pub(crate) fn effects(&self, step: Step) -> Effects {

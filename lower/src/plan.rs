@@ -96,19 +96,27 @@ pub struct Status {
 }
 
 impl Status {
-    /// The buffer's size.
-    pub const BYTES: usize = 16;
     /// As the first word, it says that the subgroups were too wide; the second is then their size. Only the
     /// runtime asks for code that reports this.
     pub const TOO_WIDE: u32 = u32::MAX;
 
+    pub(crate) fn new(program: &Verified) -> Self {
+        let binding = program.signature.free_bindings().nth(1).unwrap_or_default();
+        Self { binding, assertions: program.assertions.clone() }
+    }
+
+    /// The buffer's length.
+    pub fn words(&self) -> u32 {
+        4
+    }
+
     /// The buffer as a module has it, after the program's own arrays.
-    pub fn array() -> Array {
+    pub(crate) fn array(&self) -> Array {
         Array {
             name: "status".into(),
             space: Space::WriteBuffer,
             element: DataType::U32,
-            count: Some(Self::BYTES as u32 / 4),
+            count: Some(self.words()),
             is_atomic: true,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
@@ -21,7 +21,7 @@ use crate::signature::Signature;
 use crate::step::Step;
 use crate::text::first_line;
 use crate::types::Type;
-use crate::verified::{Listing, Phase, TypeSet, Verified};
+use crate::verified::{Listing, Phase, Verified};
 
 pub(super) struct Verifier<'a> {
     pub program: &'a Program,
@@ -106,26 +106,9 @@ impl<'a> Verifier<'a> {
         // A guess, from the outermost statements. Room that stays unused is never touched.
         let statements = program.body().len().min(MAX_STATEMENTS);
         let steps = (statements * 12).max(64);
-        let listing = Listing {
-            signature,
-            steps: IndexVec::with_capacity(steps),
-            arrays: IndexVec::with_capacity(program.buffers.len() + 2),
-            variables: IndexVec::new(),
-            declarations: IndexVec::new(),
-            regions: IndexVec::new(),
-            assertions: Vec::new(),
-            names: Vec::with_capacity(statements + 8),
-            phases: Vec::with_capacity(1),
-            grid_points: Vec::new(),
-            types: TypeSet::LEAST,
-            uses_subgroups: false,
-            positions: None,
-            with_repeats: None,
-            default_grid: OnceLock::new(),
-        };
         Self {
             program,
-            listing,
+            listing: Listing::with_capacity(signature, statements, steps),
             facts: IndexVec::with_capacity(steps.max(256)),
             site: Site::default(),
             statements: 0,

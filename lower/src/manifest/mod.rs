@@ -14,7 +14,7 @@ use self::json::{Json, object};
 use crate::host::{Formula, Leaf, Procedure, Term, default_grid};
 use crate::options::Options;
 use crate::pass::OptLevel;
-use crate::plan::{Plan, Status};
+use crate::plan::Plan;
 
 const VERSION: u32 = 1;
 /// A ballot has this many bits.
@@ -59,7 +59,7 @@ pub(crate) fn write(
     let status = plan.status.as_ref().map(|status| {
         object! {
             "binding": binding(status.binding, after_buffers),
-            "bytes": Status::BYTES,
+            "bytes": 4 * status.words(),
             "assertions": Json::list(status.assertions.iter().map(|text| text.as_str())),
         }
     });

@@ -104,9 +104,7 @@ impl Globals<'_> {
     /// The status buffer, which is added if there is none yet.
     pub fn status(&mut self) -> ArrayId {
         if self.plan.status.is_none() {
-            let binding = self.program.signature.free_bindings().nth(1).unwrap_or_default();
-            self.plan.status = Some(Status { binding, assertions: self.program.assertions.clone() });
-            self.arrays.to_mut().push(Status::array());
+            self.arrays.to_mut().push(self.plan.status.insert(Status::new(self.program)).array());
         }
         self.program.arrays.next_idx()
     }

@@ -47,7 +47,7 @@ pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'
         plan,
         kept_checks,
     };
-    if !program.assertions.is_empty() {
+    if program.reports() {
         globals.status();
     }
     let mut translation = Translation::new(&globals);

@@ -133,7 +133,7 @@ impl<Q: Queue> Writer<'_, Q> {
         arguments: &Arguments,
         steering: Steering,
     ) -> Result<Vec<Command>, Error> {
-        let report = code.compiled.plan().status.is_some().then(|| self.report(code)).transpose()?;
+        let report = code.compiled.plan().status.as_ref().map(|it| self.report(code, it)).transpose()?;
         let mut commands = Vec::new();
         for (is_due, action) in code.compiled.procedure().judged(values) {
             commands.push(match action {
@@ -168,11 +168,11 @@ impl<Q: Queue> Writer<'_, Q> {
         Ok(commands)
     }
 
-    fn report(&mut self, code: &Arc<Loaded>) -> Result<Buffer, Error> {
+    fn report(&mut self, code: &Arc<Loaded>, status: &Status) -> Result<Buffer, Error> {
         if let Some((_, report)) = self.scratch.reports.iter().find(|(other, _)| Arc::ptr_eq(other, code)) {
             return Ok(report.clone());
         }
-        let report = self.transient(Status::BYTES)?;
+        let report = self.transient(4 * status.words() as usize)?;
         self.scratch.reports.push((Arc::clone(code), report.clone()));
         Ok(report)
     }
