@@ -39,8 +39,8 @@ pub use twinlane_runtime::wgpu;
 pub use twinlane_runtime::{
     Access, AccessKind, Backend, BackendExt, Buffer, Capabilities, Destination, Device, DeviceBackend,
     Dispatch, DispatchConfig, Elements, Error, Kernel, OutOfBoundsEntry, OutOfBoundsList, Outcome, Outputs,
-    Pending, Pipeline, Prepared, ReferenceBackend, Repeat, RepeatOutcome, Sequence, Site, Span, Step,
-    Telemetry, Value, best_backend,
+    Pending, Pipeline, Prepared, Printed, PrintedLine, ReferenceBackend, Repeat, RepeatOutcome, Sequence,
+    Site, Span, Step, Telemetry, Value, best_backend,
 };
 #[cfg(feature = "cudarc-0_19")]
 pub use twinlane_runtime::{SharedSlice, cudarc};

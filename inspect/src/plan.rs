@@ -83,11 +83,9 @@ pub(crate) fn show_launches(plan: &Plan) -> Html {
         let condition = if plan.fills[position] { " only if the grid does not cover it." } else { "." };
         steps.push(Html::text("Zero ") + buffer(signature, position) + condition);
     }
-    steps.extend(
-        plan.status
-            .is_some()
-            .then(|| Html::text("Zero the status buffer, and read it at the end for a failed assertion.")),
-    );
+    steps.extend(plan.status.is_some().then(|| {
+        Html::text("Zero the status buffer, and read it at the end for a failed assertion or printed lines.")
+    }));
     steps.extend(plan.actions.iter().take(MOST_LINES).map(|action| match *action {
         Action::Launch(entry) => {
             let entry = &plan.entry_points[entry];

@@ -126,6 +126,8 @@ pub enum Kind {
     Discard,
     /// Operands: the condition.
     Assert(Ident),
+    /// Operands: the values.
+    Print(Ident),
 }
 
 impl Kind {
@@ -136,7 +138,7 @@ impl Kind {
             Self::For(_) | Self::While => 1,
             Self::Declare { .. } | Self::Array { .. } | Self::Assign { .. } | Self::Store { .. } => 0,
             Self::Break | Self::Continue | Self::Return | Self::Barrier | Self::GridBarrier => 0,
-            Self::Discard | Self::Assert(_) => 0,
+            Self::Discard | Self::Assert(_) | Self::Print(_) => 0,
         }
     }
 
@@ -146,7 +148,7 @@ impl Kind {
             Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name) => Some(name),
             Self::Assign { .. } | Self::Store { .. } | Self::If | Self::While | Self::Discard => None,
             Self::Break | Self::Continue | Self::Return | Self::Barrier | Self::GridBarrier => None,
-            Self::Assert(_) => None,
+            Self::Assert(_) | Self::Print(_) => None,
         }
     }
 
@@ -156,7 +158,7 @@ impl Kind {
             Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name) => Some(name),
             Self::Assign { name, .. } | Self::Store { array: name, .. } => Some(name),
             Self::If | Self::While | Self::Break | Self::Continue | Self::Return | Self::Discard => None,
-            Self::Barrier | Self::GridBarrier | Self::Assert(_) => None,
+            Self::Barrier | Self::GridBarrier | Self::Assert(_) | Self::Print(_) => None,
         }
     }
 }
@@ -200,7 +202,7 @@ impl Node {
         if let Self::Statement(statement) = self { statement.kind.declares() } else { None }
     }
 
-    /// The names that this itself declares or uses. Labels and the texts of assertions are not names.
+    /// The names that this itself declares or uses. Labels and texts are not names.
     pub(crate) fn names_mut(&mut self) -> Vec<&mut Ident> {
         match self {
             Self::Statement(statement) => Vec::from_iter(statement.kind.name_mut()),
@@ -373,6 +375,12 @@ impl Node {
     #[track_caller]
     pub fn assert(condition: Expr, text: impl Into<Ident>) -> Self {
         Self::simple(Kind::Assert(Ident::here(text)), vec![condition])
+    }
+
+    /// `print("text", values);`, with a `{}` in the text for each value.
+    #[track_caller]
+    pub fn print(text: impl Into<Ident>, values: Vec<Expr>) -> Self {
+        Self::simple(Kind::Print(Ident::here(text)), values)
     }
 
     /// `region "label" { body }`

@@ -57,6 +57,10 @@ pub enum Step {
         condition: StepId,
         assertion: u32,
     },
+    /// One value of a message. Those of a statement stand in a row, just before its own step.
+    Show(StepId),
+    /// Its position among the `print`s.
+    Print(u32),
 
     /// Opens a block of evaluations that run only if `condition` is `when`. Its value is used
     /// after it, but only where that can't matter if the block was skipped.
@@ -135,6 +139,8 @@ impl Step {
             Self::Clear(_) => row("", [], E::WRITES),
             Self::Barrier => row("barrier()", [], E::SYNCHRONISES | E::CONVERGES),
             Self::Assert { condition, .. } => row("assert", [condition], E::REPORTS),
+            Self::Show(value) => row("", [value], E::REPORTS),
+            Self::Print(_) => row("print", [], E::REPORTS),
             Self::Lazy { condition, .. } | Self::If { condition } => row("", [condition], E::OPENS),
             Self::Else => row("", [], E::CLOSES | E::OPENS),
             Self::For { start, end, step, .. } => row("", [start, end, step], E::OPENS | E::LOOPS),

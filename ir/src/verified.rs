@@ -51,6 +51,8 @@ pub struct Listing {
     pub regions: IndexVec<RegionId, (Ident, Option<Ident>)>,
     /// Each `assert`'s text.
     pub assertions: Vec<Ident>,
+    /// What each `print` says.
+    pub prints: Vec<Message>,
     /// The names that `let` and `for` gave to values, by ascending step.
     pub names: Vec<(StepId, Ident)>,
     /// The stretches between grid-wide points: one more than there are such points.
@@ -80,6 +82,7 @@ impl Listing {
             declarations: IndexVec::new(),
             regions: IndexVec::new(),
             assertions: Vec::new(),
+            prints: Vec::new(),
             names: Vec::with_capacity(statements + 8),
             phases: Vec::with_capacity(1),
             grid_points: Vec::new(),
@@ -93,7 +96,7 @@ impl Listing {
 
     /// Whether it has anything to tell the host besides its results.
     pub fn reports(&self) -> bool {
-        !self.assertions.is_empty()
+        !(self.assertions.is_empty() && self.prints.is_empty())
     }
 
     /// What a step may do. A load from a `read` buffer is as good as an operation.
@@ -103,6 +106,37 @@ impl Listing {
             Step::Load { array, .. } if self.arrays[array].space == Space::ReadBuffer => Effects::empty(),
             _ => step.effects(),
         }
+    }
+}
+
+/// A text with a place for each of some values.
+#[derive(Clone, Debug)]
+pub struct Message {
+    pub(crate) text: Ident,
+    /// The type of each value.
+    pub types: Vec<Type>,
+}
+
+impl Message {
+    /// It bounds the size of a record on the device.
+    pub(crate) const MAX_VALUES: usize = 64;
+    /// The lines that one run of a kernel keeps, on every backend.
+    pub const MAX_LINES: u32 = 1 << 16;
+
+    /// The text before, between and after the values. `None` for a stray brace, which the verifier refuses.
+    pub fn pieces(&self) -> Option<Vec<String>> {
+        let (mut pieces, mut piece, mut rest) = (Vec::new(), String::new(), self.text.as_str());
+        while let Some(at) = rest.find(['{', '}']).filter(|_| !self.types.is_empty()) {
+            piece += &rest[..at];
+            match rest.get(at..at + 2)? {
+                "{}" => pieces.push(std::mem::take(&mut piece)),
+                doubled @ ("{{" | "}}") => piece += &doubled[1..],
+                _ => return None,
+            }
+            rest = &rest[at + 2..];
+        }
+        pieces.push(piece + rest);
+        Some(pieces)
     }
 }
 

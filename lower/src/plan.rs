@@ -6,7 +6,7 @@
 //! - In WGSL, group 0 has each buffer at its binding, the status buffer, and a uniform buffer of the
 //!   arguments if there are any. A buffer's binding is a whole number of words, and at least 8 bytes.
 
-use twinlane_ir::internal::{Array, Collective, LaunchExpr, Space, Verified};
+use twinlane_ir::internal::{Array, Collective, LaunchExpr, Message, Space, Verified};
 use twinlane_ir::{DataType, Ident};
 
 /// The invocations that a thread runs in coarsened code.
@@ -29,7 +29,7 @@ pub struct Plan {
     pub divisors: Vec<LaunchExpr>,
     /// The WGSL binding of the uniform buffer of arguments.
     pub arguments_binding: u32,
-    /// Where failed assertions are reported, if the kernel has any.
+    /// Where failed assertions and printed lines are reported, if the kernel has either.
     pub status: Option<Status>,
     /// Which grids the code serves.
     pub grid: GridRule,
@@ -85,29 +85,42 @@ pub enum ArgumentSource {
     Grid(u8),
 }
 
-/// A hidden buffer of four `u32`s. The first stays zero, or becomes one more than the position of a
-/// failed assertion; the rest are then the `gid` of an invocation that failed it.
+/// A hidden buffer of `u32`s. The first stays zero, or becomes one more than the position of a failed
+/// assertion; the next three are then the `gid` of an invocation that failed it.
+///
+/// If the kernel prints, a log follows: two counters, and [`Message::MAX_LINES`] records. A record is the
+/// position of a `print`, a `gid`, and the values' bits, low word first. An `f16` is widened to `f32`.
 #[derive(Clone, Debug)]
 pub struct Status {
     /// Its WGSL binding.
     pub binding: u32,
     /// Each assertion's text.
     pub assertions: Vec<Ident>,
+    /// The words from one record to the next; zero if there is no log.
+    pub record_words: u32,
 }
 
 impl Status {
     /// As the first word, it says that the subgroups were too wide; the second is then their size. Only the
     /// runtime asks for code that reports this.
     pub const TOO_WIDE: u32 = u32::MAX;
+    /// The word that counts lines, and wraps.
+    pub const LINES: u32 = 4;
+    /// The word that counts each 2^31 lines. So it shows that the log is full long before the other wraps.
+    pub const CARRIES: u32 = 5;
+    /// The first word of the first record.
+    pub const RECORDS: u32 = 6;
 
     pub(crate) fn new(program: &Verified) -> Self {
         let binding = program.signature.free_bindings().nth(1).unwrap_or_default();
-        Self { binding, assertions: program.assertions.clone() }
+        let words = |it: &Message| it.types.iter().fold(4, |words, ty| words + ty.width().div_ceil(32));
+        let record_words = program.prints.iter().map(words).max().unwrap_or(0);
+        Self { binding, assertions: program.assertions.clone(), record_words }
     }
 
     /// The buffer's length.
     pub fn words(&self) -> u32 {
-        4
+        if self.record_words == 0 { 4 } else { Self::RECORDS + Message::MAX_LINES * self.record_words }
     }
 
     /// The buffer as a module has it, after the program's own arrays.

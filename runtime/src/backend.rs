@@ -7,7 +7,7 @@ use twinlane_ir::Program;
 use crate::host::{own, refill};
 use crate::{
     Buffer, Capabilities, Destination, DispatchConfig, Error, Kernel, Outcome, Pending, Pipeline, Prepared,
-    Sequence, Telemetry,
+    Printed, Sequence, Telemetry,
 };
 
 /// Something that runs programs.
@@ -146,6 +146,14 @@ pub trait Backend: Send + Sync {
     /// If any part of it is refused, or the device fails.
     fn prepare(&self, _sequence: &Sequence<'_>) -> Result<Prepared, Error> {
         Err(Error::unsupported(self.name(), "prepared sequences"))
+    }
+
+    /// What kernels have printed on this backend and its clones since the last call, in runs that failed too.
+    ///
+    /// # Errors
+    /// Never on twinlane's backends. By default, it gives [`Error::Unsupported`].
+    fn take_printed(&self) -> Result<Printed, Error> {
+        Err(Error::unsupported(self.name(), "printed lines"))
     }
 
     /// Sets every counter to zero.

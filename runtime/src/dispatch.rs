@@ -47,6 +47,10 @@ impl Dispatch {
         self.params().fold(config, |config, (name, value)| config.with_param(name, value))
     }
 
+    pub(crate) fn prints(&self) -> bool {
+        !self.kernel.verified.prints.is_empty()
+    }
+
     /// Sets this grid, or else the kernel's default one.
     pub(crate) fn set_grid(&mut self, grid: Option<[u32; 3]>) -> Result<(), Error> {
         let grid = grid.map_or_else(|| self.default_grid(), Ok)?;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::pending::Waiter;
 use crate::sequence::{Destinations, Work};
-use crate::{Buffer, Dispatch, Error, Kernel, Outcome, Pending};
+use crate::{Buffer, Dispatch, Error, Kernel, Outcome, Pending, Printed};
 
 /// Whatever it is given has been checked.
 pub trait Engine: Any + Send + Sync {
@@ -16,6 +16,8 @@ pub trait Engine: Any + Send + Sync {
 
     /// Compiles whatever a dispatch over this grid would otherwise have to.
     fn compile(&self, kernel: &Kernel, grid: [u32; 3]) -> Result<(), Error>;
+
+    fn take_printed(&self) -> Result<Printed, Error>;
 
     /// A resident buffer of zeros.
     fn allocate(&self, bytes: usize) -> Result<Buffer, Error>;

@@ -8,7 +8,7 @@ use crate::host::{borrow, own};
 use crate::runtime::Runtime;
 use crate::{
     Backend, Buffer, Capabilities, Destination, DispatchConfig, Error, Outcome, Pending, Pipeline, Prepared,
-    Sequence, Telemetry,
+    Printed, Sequence, Telemetry,
 };
 
 impl Backend for Runtime {
@@ -89,6 +89,10 @@ impl Backend for Runtime {
         })
     }
 
+    fn take_printed(&self) -> Result<Printed, Error> {
+        self.engine.take_printed()
+    }
+
     fn reset_telemetry(&self) {
         self.cache.counters.record(|all| *all = Telemetry::default());
     }
@@ -123,6 +127,7 @@ macro_rules! forward_backend {
                 run_into(sequence: &Sequence<'_>, reads: &mut [&mut dyn Destination]) -> Result<Outcome, Error>;
                 run_async(sequence: &Sequence<'_>) -> Result<Pending<Outcome>, Error>;
                 prepare(sequence: &Sequence<'_>) -> Result<Prepared, Error>;
+                take_printed() -> Result<Printed, Error>;
                 reset_telemetry() -> ();
                 telemetry_snapshot() -> Telemetry;
             }

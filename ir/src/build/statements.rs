@@ -1,11 +1,12 @@
-//! Control flow, barriers, assertions and collectives.
+//! Control flow, barriers, assertions, printing and collectives.
 
 use super::tape::{Call, Construct, Id};
-use super::{Array, Builder, Element, Handle, Integer, IntoVal, Operand, Val};
+use super::{Array, Builder, Element, Handle, Integer, IntoVal, Operand, Val, ValueType};
 use crate::collective::{CollectiveOp, CommGroup};
 use crate::ident::Ident;
 use crate::node::{Kind, Node};
 use crate::op::Op;
+use crate::origin::Origin;
 
 macro_rules! plain_statements {
     ($($name:ident $kind:ident $text:literal;)*) => {$(
@@ -15,6 +16,12 @@ macro_rules! plain_statements {
             self.record(Call::Plain(Kind::$kind), []);
         }
     )*};
+}
+
+impl<'k, T: ValueType> From<Val<'k, T>> for Operand<'k> {
+    fn from(value: Val<'k, T>) -> Self {
+        value.operand()
+    }
 }
 
 impl Builder {
@@ -153,6 +160,17 @@ impl Builder {
     #[track_caller]
     pub fn assert<'k>(&'k self, condition: impl IntoVal<'k, bool>, text: impl Into<Ident>) {
         self.record(Call::Plain(Kind::Assert(text.into())), [condition.operand()]);
+    }
+
+    /// `print("text", values);`, for [`Val`]s of any types: `k.print("i = {}, x = {}", [i.into(), x.into()])`.
+    #[track_caller]
+    pub fn print<'k>(&'k self, text: impl Into<Ident>, values: impl IntoIterator<Item = Operand<'k>>) {
+        // A closure would hide the caller.
+        let mut ids = Vec::new();
+        for value in values {
+            ids.push(self.resolve(value));
+        }
+        self.tape.borrow_mut().push(Call::Plain(Kind::Print(text.into())), ids, Origin::caller());
     }
 
     #[track_caller]

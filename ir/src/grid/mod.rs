@@ -51,9 +51,9 @@ impl DefaultGrid {
             return Ok(Self { threads: threads.clone(), is_inferred: false });
         }
         let writable = signature.buffers.iter().enumerate().filter(|(_, buffer)| buffer.access.is_writable());
-        let longest =
-            Size::greatest(writable.map(|(at, _)| Size::length(at))).ok_or(NoDefaultGrid::NoResults)?;
-        let least = [longest, 1.into(), 1.into()];
+        let longest = Size::greatest(writable.map(|(at, _)| Size::length(at)));
+        let lines = (!listing.prints.is_empty()).then(|| 1.into());
+        let least = [longest.or(lines).ok_or(NoDefaultGrid::NoResults)?, 1.into(), 1.into()];
         if is_elementwise(listing) {
             return Ok(Self { threads: least.map(Size::into_launch), is_inferred: false });
         }

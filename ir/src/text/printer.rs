@@ -213,6 +213,11 @@ impl<W: Write> Printer<W> {
                 self.then_expr(format_args!("assert("), &operands[0])?;
                 write!(self.out, ", {text:?})")?;
             }
+            Kind::Print(text) => {
+                write!(self.out, "print({text:?}")?;
+                operands.iter().try_for_each(|value| self.then_expr(format_args!(", "), value))?;
+                self.out.write_str(")")?;
+            }
         }
         if let Some(name) = kind.declares() {
             self.shadowed.declare(name);

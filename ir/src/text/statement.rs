@@ -12,8 +12,8 @@ use crate::ident::Ident;
 use crate::node::{Block, Kind, Node, Statement};
 
 /// The statements that look like calls, but for atomics.
-pub(super) const CALL_STATEMENTS: [&str; 7] =
-    ["barrier", "grid_barrier", "assert", "all_gather", "reduce_scatter", "all_reduce", "broadcast"];
+pub(super) const CALL_STATEMENTS: [&str; 8] =
+    ["barrier", "grid_barrier", "assert", "print", "all_gather", "reduce_scatter", "all_reduce", "broadcast"];
 
 /// The words that a misspelt one at the start of a statement may be meant for.
 const KEYWORDS: [&str; 12] =
@@ -141,6 +141,15 @@ impl Cursor<'_> {
                 let (condition, text) = (self.expression()?, self.next_argument(Self::string)?);
                 self.close_call()?;
                 (Kind::Assert(text), vec![condition])
+            }
+            "print" => {
+                self.advance(2);
+                let (text, mut values) = (self.string()?, Vec::new());
+                while !self.sees(1, ")") && self.eat(",") {
+                    values.push(self.expression()?);
+                }
+                self.close_call()?;
+                (Kind::Print(text), values)
             }
             _ => (Kind::Discard, vec![self.expression()?]),
         })

@@ -15,7 +15,7 @@ use crate::origin::UNKNOWN;
 use crate::scopes::Mark;
 use crate::step::Step;
 use crate::types::{DataType, Type};
-use crate::verified::{Array, Space};
+use crate::verified::{Array, Message, Space};
 use crate::walk::is_else_if;
 
 /// What surrounds the statements of a block.
@@ -277,10 +277,40 @@ impl<'a> Verifier<'a> {
                 self.listing.assertions.push(text.clone());
                 Step::Assert { condition, assertion }
             }
+            Kind::Print(text) => {
+                let message = self.message(text, operands)?;
+                self.listing.prints.push(message);
+                Step::Print(self.listing.prints.len() as u32 - 1)
+            }
             Kind::If | Kind::For(_) | Kind::While => unreachable!("these have blocks"),
         };
         self.push(step);
         Ok(())
+    }
+
+    /// Lists all the values, and only then shows them, so that nothing can come within a line.
+    fn message(&mut self, text: &Ident, operands: &'a [Expr]) -> Result<Message, Error> {
+        if operands.len() > Message::MAX_VALUES {
+            return Err(self.past_limit("values for one text", Message::MAX_VALUES));
+        }
+        let (mut message, mut shown) = (Message { text: text.bare(), types: Vec::new() }, Vec::new());
+        for operand in operands {
+            let value = self.expression(operand)?;
+            self.require(value, self.facts[value].ty, "this value")?;
+            message.types.push(self.facts[value].ty);
+            shown.push(Step::Show(value));
+        }
+        let fault = match (message.pieces().map(|pieces| pieces.len() - 1), operands.len()) {
+            (Some(places), values) if places == values => {
+                shown.into_iter().for_each(|step| _ = self.push(step));
+                return Ok(message);
+            }
+            (Some(places), 1) => format!("this text has {places} `{{}}`, but 1 value follows"),
+            (Some(places), values) => format!("this text has {places} `{{}}`, but {values} values follow"),
+            (None, _) => "this text has a brace that is no part of a `{}`".into(),
+        };
+        let error = Error::new(ErrorKind::Type, self.here(&text.origin), fault);
+        Err(error.with_help("write one `{}` for each value, and `{{` or `}}` for a brace"))
     }
 
     fn declaration(

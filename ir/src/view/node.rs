@@ -129,6 +129,14 @@ pub enum NodeKind<'a> {
         /// The error's text.
         text: &'a str,
     },
+    /// `print("text", values);`
+    #[non_exhaustive]
+    Print {
+        /// As it is written, with its placeholders.
+        text: &'a str,
+        /// What takes their places.
+        values: &'a [Expr],
+    },
     /// `region "generator" in "source_region" { body }`
     #[non_exhaustive]
     Region {
@@ -251,6 +259,7 @@ impl<'a> NodeKind<'a> {
             Kind::GridBarrier => Self::GridBarrier,
             Kind::Discard => Self::Atomic { atomic: &operands[0] },
             Kind::Assert(ref text) => Self::Assert { condition: &operands[0], text: text.as_str() },
+            Kind::Print(ref text) => Self::Print { text: text.as_str(), values: operands },
         }
     }
 }

@@ -8,6 +8,7 @@ mod grid_wide;
 mod huge_texts;
 mod limits;
 mod mutations;
+mod printing;
 mod rendering;
 mod rewriting;
 mod round_trip;

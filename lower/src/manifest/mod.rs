@@ -6,7 +6,7 @@ mod actions;
 mod checksum;
 mod json;
 
-use twinlane_ir::internal::Buffer;
+use twinlane_ir::internal::{Buffer, Message};
 
 pub use self::checksum::FIRST_LINE;
 use self::checksum::checksum;
@@ -14,7 +14,7 @@ use self::json::{Json, object};
 use crate::host::{Formula, Leaf, Procedure, Term, default_grid};
 use crate::options::Options;
 use crate::pass::OptLevel;
-use crate::plan::Plan;
+use crate::plan::{Plan, Status};
 
 const VERSION: u32 = 1;
 /// A ballot has this many bits.
@@ -57,11 +57,12 @@ pub(crate) fn write(
         signature.params.iter().map(|(name, ty)| object! { "name": name.as_str(), "type": ty.name() });
     let buffers = signature.buffers.iter().enumerate().map(|(at, it)| buffer(it, binding(it.binding, at)));
     let status = plan.status.as_ref().map(|status| {
-        object! {
+        let fields = object! {
             "binding": binding(status.binding, after_buffers),
             "bytes": 4 * status.words(),
             "assertions": Json::list(status.assertions.iter().map(|text| text.as_str())),
-        }
+        };
+        if plan.program.prints.is_empty() { fields } else { fields.with("log", log(plan, status)) }
     });
     let arguments = (!plan.arguments.is_empty()).then(|| {
         object! {
@@ -125,6 +126,20 @@ fn buffer(buffer: &Buffer, binding: usize) -> Json {
         "type": buffer.element.to_string().as_str(),
         "element_bytes": buffer.element.size_bytes(),
         "length": buffer.length.as_ref().map(Formula::checked).as_ref(),
+    }
+}
+
+fn log(plan: &Plan, status: &Status) -> Json {
+    let print = |message: &Message| {
+        object! {
+            "texts": Json::list(message.pieces().iter().flatten().map(String::as_str)),
+            "types": Json::list(message.types.iter().map(|ty| ty.name())),
+        }
+    };
+    object! {
+        "records": Message::MAX_LINES,
+        "record_words": status.record_words,
+        "prints": Json::list(plan.program.prints.iter().map(print)),
     }
 }
 

@@ -2,14 +2,14 @@
 
 use twinlane_ir::DataType;
 use twinlane_ir::internal::{
-    ArrayId, AtomicOp, Builtin, IndexVec, Op, Space, Step, StepId, Type, Verified, each, table,
+    ArrayId, AtomicOp, Builtin, IndexVec, Message, Op, Space, Step, StepId, Type, Verified, each, table,
 };
 
 use super::checks;
 use super::promote::{self, Fate};
 use crate::build::{Builder, Term};
 use crate::module::{Function, Globals, Inst, Join, Name, Opcode, Value, Verb};
-use crate::plan::ArgumentSource;
+use crate::plan::{ArgumentSource, Status};
 
 /// What the launches of a program share while they are translated, which must be in order.
 pub(crate) struct Translation<'a> {
@@ -70,8 +70,9 @@ impl<'a> Translation<'a> {
                 builder.define(Opcode::Feed(join), ty, &[builder.constant(ty, 0).value]);
             }
         }
-        let (values, predicates) = (&mut self.values, Vec::new());
-        let mut translator = Translator { globals, program, builder, values, predicates, next_name: 0 };
+        let (values, predicates, shown) = (&mut self.values, Vec::new(), Vec::new());
+        let mut translator =
+            Translator { globals, program, builder, values, predicates, shown, next_name: 0 };
         let (replayed, rest) = promotion.fates.split_at_checked(replay.len()).unwrap_or_default();
         translator.steps(replay.iter().copied(), replayed);
         if let Some(Step::EnterRegion(region)) = region.map(|entry| program.steps[entry]) {
@@ -106,6 +107,8 @@ struct Translator<'a> {
     /// For each open right side of `&&` or `||`, whether it runs. That is not a branch: the predicate
     /// joins the guards of its accesses. No statement stands there, so these are the innermost blocks.
     predicates: Vec<Term<'a>>,
+    /// The words of the values of the message at hand.
+    shown: Vec<Term<'a>>,
     /// The first of the program's names whose step has not been passed.
     next_name: usize,
 }
@@ -195,6 +198,8 @@ impl<'a> Translator<'a> {
                 builder.store(array, self.term(index), stored, self.guard(array, self.term(index)));
             }
             Step::Assert { condition, assertion } => self.assert(self.term(condition), assertion),
+            Step::Show(value) => self.show(self.term(value)),
+            Step::Print(position) => self.print(position),
             Step::Lazy { condition, when } => {
                 let runs = if when { self.term(condition) } else { !self.term(condition) };
                 self.predicates.push(self.predicates.last().map_or(runs, |&outer| outer & runs));
@@ -325,6 +330,36 @@ impl<'a> Translator<'a> {
         for axis in 0..3 {
             let id = builder.builtin(Builtin::GlobalId(axis));
             builder.store(status, builder.u32(1 + u32::from(axis)), id, Some(is_first));
+        }
+    }
+
+    fn show(&mut self, value: Term<'a>) {
+        let bits = match value.ty {
+            Type::BOOL => value,
+            Type::F16 => value.convert(Type::F32).bits(),
+            _ => value.bits(),
+        };
+        self.shown.push(bits.convert(Type::U32));
+        self.shown.extend((bits.ty == Type::U64).then(|| (bits >> 32).convert(Type::U32)));
+    }
+
+    /// A line is counted, and takes the next record of the log if there is one. See [`Status`].
+    fn print(&mut self, position: u32) {
+        let (builder, status) = (self.builder, self.program.arrays.next_idx());
+        let counter = |verb, word, operands: &[Value], guard: Option<Term<'_>>| {
+            let access = Inst::access_to(verb, status, Type::U32, builder.u32(word).value, operands);
+            builder.add(access.guarded_by(guard.map(|guard| guard.value)))
+        };
+        let (add, one) = (Verb::Atomic(AtomicOp::Add), [builder.u32(1).value]);
+        let line = counter(add, Status::LINES, &one, None);
+        counter(add, Status::CARRIES, &one, Some((line & 0x7fff_ffff).eq(0x7fff_ffff)));
+        let is_kept =
+            line.lt(i128::from(Message::MAX_LINES)) & counter(Verb::Load, Status::CARRIES, &[], None).eq(0);
+        let start = line * i128::from(self.globals.plan.status.as_ref().map_or(0, |it| it.record_words));
+        let gid = [0, 1, 2].map(|axis| builder.builtin(Builtin::GlobalId(axis)));
+        let record = [builder.u32(position)].into_iter().chain(gid).chain(self.shown.drain(..));
+        for (offset, word) in (Status::RECORDS..).zip(record) {
+            builder.store(status, start + i128::from(offset), word, Some(is_kept));
         }
     }
 }

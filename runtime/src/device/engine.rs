@@ -16,7 +16,7 @@ use crate::host::lock;
 use crate::runtime::Runtime;
 use crate::sequence::{Call, Destinations, Task, Work};
 use crate::telemetry::Counters;
-use crate::{Buffer, Dispatch, Error, Kernel, Outcome};
+use crate::{Buffer, Dispatch, Error, Kernel, Outcome, Printed};
 
 /// The backend that a [`Device`] makes. Clones share the device, the caches and the telemetry.
 pub struct DeviceBackend<D>(Runtime, PhantomData<D>);
@@ -174,6 +174,10 @@ impl<D: Device> Engine for Stepper<D> {
 
     fn compile(&self, kernel: &Kernel, _grid: [u32; 3]) -> Result<(), Error> {
         self.code(kernel).map(drop)
+    }
+
+    fn take_printed(&self) -> Result<Printed, Error> {
+        self.device.take_printed()
     }
 
     fn allocate(&self, bytes: usize) -> Result<Buffer, Error> {

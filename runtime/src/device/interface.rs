@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::host::{host_zeros, refill};
-use crate::{Capabilities, Dispatch, Error, Kernel};
+use crate::{Capabilities, Dispatch, Error, Kernel, Printed};
 
 /// The default `zero` and `copy` go through the host in pieces of this size.
 const PIECE_BYTES: usize = 1 << 20;
@@ -87,6 +87,11 @@ pub trait Device: Send + Sync + 'static {
         let results = bound.filter(|(declared, _)| declared.access.is_writable());
         refill(outputs, results.map(|(_, &from)| read_all(self, from)).collect::<Result<_, _>>()?);
         Ok(())
+    }
+
+    /// Serves [`Backend::take_printed`](crate::Backend::take_printed). By default, it gives [`Error::Unsupported`].
+    fn take_printed(&self) -> Result<Printed, Error> {
+        Err(Error::unsupported(self.name(), "printed lines"))
     }
 
     /// Waits for all the calls so far, and gives the fault of any. By default, it does nothing.

@@ -121,7 +121,10 @@ impl<Q: Queue> Submitted<Q> {
         let mut state = None;
         for (what, _, start) in &self.parts {
             match what {
-                Wanted::Report(code) => check_status(self.context.queue.name(), code, &staged[*start..])?,
+                Wanted::Report(code) => {
+                    self.context.read_log(code.compiled.plan(), &staged[*start..])?;
+                    check_status(self.context.queue.name(), code, &staged[*start..])?;
+                }
                 Wanted::State => state = Some(State::read(&staged[*start..])?),
                 Wanted::Data => {}
             }

@@ -8,7 +8,7 @@ use super::queue::Queue;
 use crate::host::lock;
 use crate::sequence::Work;
 use crate::telemetry::Counters;
-use crate::{Buffer, Capabilities, Error, Kernel};
+use crate::{Buffer, Capabilities, Error, Kernel, Printed};
 
 /// A batch that has been submitted. The fields drop in this order, so it never outlives what it uses.
 pub struct InFlight<Q: Queue> {
@@ -28,6 +28,7 @@ pub struct Context<Q: Queue> {
     stagings: Arc<Pool>,
     /// The executor's own kernels, each made when it is first needed.
     pub helpers: [OnceLock<Arc<Kernel>>; 3],
+    pub printed: Mutex<Printed>,
     pub queue: Q,
     pub capabilities: Capabilities,
     pub counters: Arc<Counters>,
@@ -41,6 +42,7 @@ impl<Q: Queue> Context<Q> {
             transients: Arc::default(),
             stagings: Arc::default(),
             helpers: Default::default(),
+            printed: Mutex::default(),
             capabilities: queue.capabilities(),
             queue,
             counters: Arc::default(),

@@ -10,10 +10,11 @@ use super::queue::Queue;
 use super::script::Script;
 use crate::cache::Cache;
 use crate::engine::{Engine, Started};
+use crate::host::lock;
 use crate::pending::{Flight, Waiter};
 use crate::runtime::Runtime;
 use crate::sequence::{Destinations, Work, check_destinations, with_new_vectors};
-use crate::{Buffer, Destination, Dispatch, Error, Kernel, Outcome};
+use crate::{Buffer, Destination, Dispatch, Error, Kernel, Outcome, Printed};
 
 impl Runtime {
     /// The backend that runs programs on a queue.
@@ -45,6 +46,10 @@ impl<Q: Queue> Engine for Arc<Context<Q>> {
         self.code(kernel, Some(grid), Form::Plain).map(drop)
     }
 
+    fn take_printed(&self) -> Result<Printed, Error> {
+        Ok(std::mem::take(&mut lock(&self.printed)))
+    }
+
     fn allocate(&self, bytes: usize) -> Result<Buffer, Error> {
         self.release_abandoned();
         self.new_buffer(bytes, true)
@@ -63,7 +68,7 @@ impl<Q: Queue> Engine for Arc<Context<Q>> {
 
     fn start_dispatch(&self, it: &Dispatch, inputs: &[&[u8]], waiter: &Arc<Waiter>) -> Started<Vec<Vec<u8>>> {
         let start = || LastBatch::start(self, self.replay(it)?, inputs, Outcome::into_reads);
-        (!Q::RUNS_ON_HOST).then(|| Ok(waiter.flying(start()?)))
+        (!Q::RUNS_ON_HOST && !it.prints()).then(|| Ok(waiter.flying(start()?)))
     }
 
     fn script(&self, work: &Work) -> Result<(), Error> {

@@ -82,11 +82,20 @@ impl<'a, Q: Queue> Job<'a, Q> {
         parts.iter().try_for_each(|part| match part {
             Part::Nest(rounds, body) => self.nest(rounds, body),
             Part::Leaf(leaf) => match &leaf.rounds {
-                None => self.piece(leaf).map(|piece| self.add(leaf, piece, 0..1, true)),
+                None => self.once(leaf),
                 Some(rounds) if rounds.flag.is_none() => self.count(leaf, rounds),
                 Some(rounds) => self.settle(leaf, rounds, None).map(drop),
             },
         })
+    }
+
+    fn once(&mut self, leaf: &Leaf) -> Result<(), Error> {
+        let piece = self.piece(leaf)?;
+        self.add(leaf, piece, 0..1, true);
+        if leaf.prints {
+            self.submit(Vec::new())?.land(&mut self.outcome, |_, _| {})?;
+        }
+        Ok(())
     }
 
     fn nest(&mut self, rounds: &Rounds, body: &[Part]) -> Result<(), Error> {
@@ -228,11 +237,12 @@ pub fn is_one_batch(tree: &[Part]) -> bool {
     rounds_in(tree).is_some_and(|rounds| rounds <= PLAIN_BATCH)
 }
 
-/// `None` if the device decides, or they are past counting.
+/// `None` if the device decides or prints, or they are past counting.
 fn rounds_in(parts: &[Part]) -> Option<u32> {
     parts.iter().try_fold(0u32, |sum, part| {
         let (rounds, body) = match part {
             Part::Nest(rounds, body) => (Some(rounds), &body[..]),
+            Part::Leaf(leaf) if leaf.prints => return None,
             Part::Leaf(leaf) => (leaf.rounds.as_ref(), &[][..]),
         };
         let limit = rounds.map_or(Some(0), |rounds| rounds.flag.is_none().then_some(rounds.limit))?;

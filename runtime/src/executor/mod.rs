@@ -13,6 +13,7 @@ mod control;
 mod copies;
 mod engine;
 mod job;
+mod log;
 mod pieces;
 mod pool;
 mod queue;

@@ -128,10 +128,11 @@ fn cut(mut steps: Vec<Task>, tasks: &[Task], work: &Work, leaves: &mut usize) ->
     for task in tasks {
         let HostAction::Repeat(rounds, body) = task else {
             steps.push(task.clone());
+            parts.extend(prints(task, work).then(|| leaf(std::mem::take(&mut steps), None, work, leaves)));
             continue;
         };
         parts.extend((!steps.is_empty()).then(|| leaf(std::mem::take(&mut steps), None, work, leaves)));
-        parts.push(if body.iter().any(|task| matches!(task, HostAction::Repeat(..))) {
+        parts.push(if body.iter().any(|task| matches!(task, HostAction::Repeat(..)) || prints(task, work)) {
             let zeroing = rounds.flag.iter().cloned().map(HostAction::Zero).collect();
             Part::Nest(rounds.clone(), cut(zeroing, body, work, leaves))
         } else {
@@ -158,8 +159,13 @@ fn leaf(tasks: Vec<Task>, rounds: Option<Rounds>, work: &Work, leaves: &mut usiz
         tasks.iter().any(uses) || rounds.iter().any(steers)
     };
     let names = work.start.names.all().filter(is_used).cloned().collect();
+    let prints = tasks.last().is_some_and(|task| prints(task, work));
     *leaves += 1;
-    Part::Leaf(Leaf { number: *leaves - 1, tasks, rounds, names })
+    Part::Leaf(Leaf { number: *leaves - 1, tasks, rounds, names, prints })
+}
+
+fn prints(task: &Task, work: &Work) -> bool {
+    matches!(*task, HostAction::Launch(call) if work.calls[call].dispatch.prints())
 }
 
 /// The positions of the tracks that run some rounds of a leaf.

@@ -26,7 +26,7 @@ impl<Q: Queue> Script<Q> {
 
 pub enum Part {
     Leaf(Leaf),
-    /// A repeat that holds others, which the host walks. Its first step zeroes the flag, if it has one.
+    /// A repeat that holds others or prints, which the host walks. Its first step zeroes the flag, if it has one.
     Nest(Rounds, Vec<Part>),
 }
 
@@ -39,6 +39,8 @@ pub struct Leaf {
     pub rounds: Option<Rounds>,
     /// The swapped buffers that it uses.
     pub names: Vec<Buffer>,
+    /// Whether its last step prints, as no other does. It then ends its batch, so that a log is of one launch.
+    pub prints: bool,
 }
 
 /// The recordings of one leaf, for one meaning of its names in its first round.

@@ -58,6 +58,8 @@ pub enum Instruction {
         condition: Register,
         assertion: u32,
     },
+    Show(Register),
+    Print(u32),
     Jump(Target),
     JumpIf {
         condition: Register,
@@ -107,6 +109,8 @@ pub struct Code {
     pub registers: usize,
     /// Whether invocations wait for each other, and so need registers of their own.
     pub meets: bool,
+    /// Whether the program does, in any phase.
+    pub prints: bool,
 }
 
 impl Code {
@@ -141,7 +145,13 @@ impl Code {
             }
         }
         let meets = instructions.iter().any(|instruction| matches!(instruction, Instruction::Meet(_)));
-        Self { instructions, steps: origins, registers: translator.registers.count, meets }
+        Self {
+            instructions,
+            steps: origins,
+            registers: translator.registers.count,
+            meets,
+            prints: !program.prints.is_empty(),
+        }
     }
 }
 
@@ -218,6 +228,8 @@ impl Translator<'_> {
             Step::Clear(array) => Instruction::Clear(array),
             Step::Barrier => Instruction::Meet(Meeting::Barrier),
             Step::Assert { assertion, .. } => Instruction::Assert { condition: a, assertion },
+            Step::Show(_) => Instruction::Show(a),
+            Step::Print(print) => Instruction::Print(print),
             Step::Lazy { when, .. } => unless(when, partner),
             Step::If { .. } => unless(true, partner),
             Step::Else => Instruction::Jump(partner),

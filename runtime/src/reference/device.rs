@@ -7,10 +7,11 @@ use twinlane_ir::internal::Space;
 use super::code::Code;
 use super::event::{Event, SLOTS};
 use super::grid::run_grid;
+use super::log::Log;
 use super::memory::{Memory, NAME};
 use super::watch::{self, Checks, Halt, Watch};
 use crate::host::{host_zeros, lock, refill};
-use crate::{Capabilities, Device, Dispatch, Error, Kernel, OutOfBoundsList, Span};
+use crate::{Capabilities, Device, Dispatch, Error, Kernel, OutOfBoundsList, Printed, Span};
 
 type Bytes = Mutex<Vec<u8>>;
 
@@ -18,6 +19,7 @@ type Bytes = Mutex<Vec<u8>>;
 pub struct Reference {
     pub checks: Checks,
     pub out_of_bounds: Arc<Mutex<OutOfBoundsList>>,
+    printed: Arc<Mutex<Printed>>,
 }
 
 impl Device for Reference {
@@ -40,6 +42,10 @@ impl Device for Reference {
             shared.map(|array| u64::from(array.count.unwrap_or(0)) * array.element.size_bytes() as u64);
         self.capabilities().check_shared(sizes.sum())?;
         Ok(program.phases.iter().map(|phase| Code::new(program, phase)).collect())
+    }
+
+    fn take_printed(&self) -> Result<Printed, Error> {
+        Ok(std::mem::take(&mut lock(&self.printed)))
     }
 
     fn allocate(&self, bytes: usize) -> Result<Bytes, Error> {
@@ -113,6 +119,13 @@ impl Reference {
             });
             if self.checks.lists_out_of_bounds && racing.is_none() {
                 watch.list_strays(source, &mut lock(&self.out_of_bounds))?;
+            }
+            let Log { records, total, failure, .. } = std::mem::take(&mut memory.log);
+            if total > 0 && racing.is_none() {
+                lock(&self.printed).add_launch(program, records, total);
+            }
+            if let Some((assertion, gid)) = failure {
+                return Err(Error::assertion(program.assertions[assertion as usize].as_str(), gid).into());
             }
             ending.map(|()| memory.into_results())
         };

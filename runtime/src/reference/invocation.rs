@@ -111,8 +111,20 @@ impl Workgroup<'_> {
                     continue;
                 }
                 Instruction::Assert { condition, .. } if get(condition) != 0 => continue,
-                // No result outlives a failed assertion, so there is no need to go on.
+                // Only lines outlive a failed assertion, so without them there is no need to go on.
+                Instruction::Assert { assertion, .. } if self.code.prints => {
+                    memory.log.failure.get_or_insert((assertion, self.gid(invocation)));
+                    continue;
+                }
                 Instruction::Assert { assertion, .. } => return Stop::Failed { assertion },
+                Instruction::Show(value) => {
+                    memory.log.shown.push(get(value));
+                    continue;
+                }
+                Instruction::Print(print) => {
+                    memory.log.print(print, self.gid(invocation));
+                    continue;
+                }
                 Instruction::Meet(meeting) => return Stop::Waiting { meeting, resume: next },
                 Instruction::Return => return Stop::Returned,
             };

@@ -6,6 +6,7 @@ use std::ops::Range;
 use twinlane_ir::DataType;
 use twinlane_ir::internal::{ArrayId, AtomicOp, IndexVec, Space, Verified};
 
+use super::log::Log;
 use crate::Error;
 use crate::binding::Binding;
 use crate::host::host_zeros;
@@ -53,6 +54,7 @@ pub struct Memory<'a> {
     /// How many workgroups may be under way at once, and which of them runs.
     slots: usize,
     slot: usize,
+    pub log: Log,
 }
 
 impl<'a> Memory<'a> {
@@ -64,7 +66,8 @@ impl<'a> Memory<'a> {
     ) -> Result<Self, Error> {
         let mut inputs = inputs.iter().copied();
         let invocations = program.signature.workgroup_size.iter().product::<u32>() as usize;
-        let mut memory = Self { arrays: IndexVec::new(), local: Vec::new(), slots, slot: 0 };
+        let mut memory =
+            Self { arrays: IndexVec::new(), local: Vec::new(), slots, slot: 0, log: Log::default() };
         for (position, array) in program.arrays.iter().enumerate() {
             let (space, element, element_bytes) = (array.space, array.element, array.element.size_bytes());
             let length = binding.lengths.get(position).copied().or(array.count).unwrap_or(0);

@@ -7,6 +7,7 @@ mod grid;
 mod interleave;
 mod invocation;
 mod lockstep;
+mod log;
 mod memory;
 mod order;
 mod promise;

@@ -17,6 +17,7 @@ mod memory;
 mod own_device;
 mod own_wgpu;
 mod prepared;
+mod printing;
 mod refusals;
 mod repeats;
 mod search;

@@ -5,13 +5,13 @@ use std::sync::Mutex;
 
 use twinlane::graph::{Direction, Graph, NodeSet, ResidentGraph, Settings, UNREACHED};
 use twinlane::prelude::*;
-use twinlane::{Device, DeviceBackend, Dispatch, Error, Kernel, Span};
+use twinlane::{Device, DeviceBackend, Dispatch, Error, Kernel, Printed, Span};
 
 use crate::{SCRAMBLE, contents, kernel, pattern, run, scramble, scrambled};
 
 type Bytes = Mutex<Vec<u8>>;
 
-/// Has only the required methods. It counts its calls, and hands its kernels to the reference.
+/// Has only the required methods, and `take_printed`. It counts its calls, and hands its kernels to the reference.
 #[derive(Default)]
 pub struct Mock {
     reference: ReferenceBackend,
@@ -55,6 +55,10 @@ impl Device for Mock {
     fn read(&self, from: Span<'_, Bytes>, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
         let range = if self.ignores_ranges { 0..1 } else { from.range() };
         self.count("read").map(|()| visit(&from.memory().lock().unwrap()[range]))
+    }
+
+    fn take_printed(&self) -> Result<Printed, Error> {
+        self.reference.take_printed()
     }
 
     fn launch(

@@ -161,6 +161,7 @@ impl Census {
             Kind::Assign { .. } | Kind::Store { .. } | Kind::Declare { mutable: true, .. } => 1,
             Kind::Break | Kind::Continue | Kind::Return | Kind::Barrier | Kind::Assert(_) => 1,
             Kind::While | Kind::Array { shared: false, .. } => 1,
+            Kind::Print(_) => operands.len() + 1,
             // Its step is a constant, unless one is written.
             Kind::For(_) => 3 - operands.len(),
             _ => 0,
