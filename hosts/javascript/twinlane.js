@@ -16,13 +16,15 @@
  * @property {Named[]} params
  * @property {(Named & { binding: number, access: string, element_bytes: number, length: Expression })[]} buffers
  * @property {{ multiple: number, minimum: number }} padding
- * @property {{ binding: number, bytes: number, assertions: string[] } | null} status
+ * @property {{ binding: number, bytes: number, assertions: string[], log?: Log } | null} status
  * @property {{ binding: number, bytes: number, fields: Field[] } | null} arguments
  * @property {Expression[] | null} default_grid
  * @property {{ name: string }[]} entry_points
  * @property {Action[]} actions
  */
 /** @typedef {{ name: string, type: keyof typeof ARRAYS }} Named */
+/** @typedef {{ records: number, record_words: number, prints: { texts: string[], types: Named['type'][] }[] }} Log */
+/** @typedef {{ lines: { gid: number[], text: string }[], dropped: number }} Printed */
 /** @typedef {{ param: number } | { length: number } | { grid: number } | { keep: number } | { kept: number }} Term */
 /** @typedef {(number | string | Term)[]} Expression */
 /** @typedef {{ offset: number } & ({ kind: 'param', param: number } | { kind: 'computed', value: Expression })} Field */
@@ -112,11 +114,12 @@ export class Kernel {
    *
    * `values` has each input and parameter by name: a typed array of its type, or an `ArrayBuffer` of its
    * bytes. A parameter may also be a number, a BigInt or a boolean. `grid` counts workgroups, as `[x, y, z]`.
+   * If the kernel prints, `print` gets its lines, also when an assertion has failed. By default they are logged.
    * @param {Record<string, Value>} [values]
-   * @param {{ grid?: number[] }} [options]
+   * @param {{ grid?: number[], print?: (printed: Printed) => void }} [options]
    * @returns {Promise<Record<string, TypedArray>>}
    */
-  async run(values = {}, { grid } = {}) {
+  async run(values = {}, { grid, print = toConsole } = {}) {
     const [device, manifest] = [this.#device, this.#manifest];
     const dispatch = bind(manifest, values, grid);
     const actions = manifest.actions.filter(({ when }) => !when || evaluate(when, dispatch));
@@ -140,6 +143,7 @@ export class Kernel {
       const bytes = await Promise.all(copies.map(read));
       const [statusBytes, lanesBytes] = [bytes[manifest.buffers.length], bytes.at(-1)];
       if (lanesBytes && mayBeTooWide(manifest, device.adapterInfo)) checkLanes(manifest, new Uint32Array(lanesBytes)[0]);
+      if (statusBytes && manifest.status?.log) print(readLog(manifest.status.log, statusBytes));
       if (statusBytes && manifest.status) checkStatus(manifest.status.assertions, statusBytes);
       const results = manifest.buffers.flatMap(({ name, type }, at) =>
         bytes[at] ? [[name, new (arrayOf(type))(bytes[at].slice(0, dispatch.sizes[at]))]] : [],
@@ -348,6 +352,58 @@ function checkStatus(assertions, bytes) {
   if (!failed) return;
   const text = assertions[failed - 1];
   throw new KernelError('assertion', `assertion failed at gid (${gid.join(', ')}): ${text}`, { text, gid });
+}
+
+// Printed lines.
+
+/** @param {Printed} printed */
+function toConsole({ lines, dropped }) {
+  for (const { text } of lines) console.log('%s', text);
+  if (dropped > 0) console.warn(`${dropped} more lines were printed, and dropped`);
+}
+
+/** @param {Log} log @param {ArrayBuffer} bytes @returns {Printed} */
+function readLog({ records, record_words, prints }, bytes) {
+  const words = new Uint32Array(bytes);
+  const total = words[5] * 2 ** 31 + (words[4] % 2 ** 31);
+  const lines = Array.from({ length: Math.min(total, records) }, (_, line) => {
+    let at = 6 + line * record_words;
+    const [print, ...gid] = words.subarray(at, (at += 4));
+    const { texts, types } = prints[print];
+    const values = types.map((type) => show(type, words.slice(at, (at += type.endsWith('64') ? 2 : 1)).buffer));
+    return { gid, text: texts.map((text, place) => text + (values[place] ?? '')).join('') };
+  });
+  lines.sort(({ gid: a }, { gid: b }) => a[2] - b[2] || a[1] - b[1] || a[0] - b[0]);
+  return { lines, dropped: total - lines.length };
+}
+
+/** @param {Named['type']} type @param {ArrayBuffer} bits */
+function show(type, bits) {
+  const [value] = new (arrayOf(type === 'f16' ? 'f32' : type))(bits);
+  if (type.startsWith('f')) return showFloat(Number(value), type === 'f64' ? Number : Math.fround);
+  return String(type === 'bool' ? value !== 0 : value);
+}
+
+/**
+ * The fewest digits that read back as the same number.
+ * @param {number} value
+ * @param {(value: number) => number} round To its own type.
+ * @returns {string}
+ */
+function showFloat(value, round) {
+  if (Number.isNaN(value)) return 'nan';
+  if (value < 0 || Object.is(value, -0)) return `-${showFloat(-value, round)}`;
+  if (value === Infinity) return 'inf';
+  for (let decimals = 0; ; decimals += 1) {
+    const [mantissa, exponent] = value.toExponential(decimals).split('e');
+    const nearest = BigInt(mantissa.replace('.', ''));
+    // At a power of two, numbers read back as it from further above than below.
+    const candidates = [nearest, nearest + 1n].map((digits) => Number(`${digits}e${Number(exponent) - decimals}`));
+    const short = candidates.find((candidate) => round(candidate) === value);
+    if (short === undefined) continue;
+    if (short !== 0 && (short < 1e-4 || short >= 1e16)) return short.toExponential().replace('+', '');
+    return Number.isInteger(short) ? `${short}.0` : String(short);
+  }
 }
 
 // Subgroups. An adapter's `subgroupMaxSize` is only a bound: Chrome on D3D12 always says 128. The driver picks

@@ -2,6 +2,7 @@
 
 use wgpu::{BufferBindingType, BufferUsages, Features};
 
+use super::log::Printed;
 use super::manifest::{Command, Dispatch, Manifest, Result, list, number, text};
 
 /// A compiled kernel, on a device of its own.
@@ -67,7 +68,24 @@ impl Kernel {
     }
 
     /// Gives the `read_write` and `output` buffers. All is little-endian bytes, in declaration order.
+    /// What the kernel prints goes to standard error.
     pub fn run(&self, inputs: &[&[u8]], params: &[&[u8]], grid: Option<[u32; 3]>) -> Result<Vec<Vec<u8>>> {
+        self.run_with(inputs, params, grid, |Printed { lines, dropped }| {
+            lines.iter().for_each(|(_, line)| eprintln!("{line}"));
+            if dropped > 0 {
+                eprintln!("note: {dropped} more lines were printed, and dropped");
+            }
+        })
+    }
+
+    /// `print` gets the lines, also when an assertion has failed.
+    pub fn run_with(
+        &self,
+        inputs: &[&[u8]],
+        params: &[&[u8]],
+        grid: Option<[u32; 3]>,
+        print: impl FnOnce(Printed),
+    ) -> Result<Vec<Vec<u8>>> {
         let Dispatch { buffers, arguments, commands } = self.manifest.dispatch(inputs, params, grid)?;
         let storage = BufferUsages::STORAGE | BufferUsages::COPY_SRC;
         let mut bound: Vec<_> = (buffers.iter())
@@ -84,7 +102,9 @@ impl Kernel {
         commands.chunks(256).for_each(|commands| self.submit(commands, &bound));
 
         if !status.is_null() {
-            self.manifest.check_status(&self.read(&bound[buffers.len()])?)?;
+            let bytes = self.read(&bound[buffers.len()])?;
+            print(self.manifest.printed(&bytes)?);
+            self.manifest.check_status(&bytes)?;
         }
         let results = buffers.iter().zip(&bound).filter(|(buffer, _)| buffer.is_result);
         results.map(|(buffer, memory)| Ok(self.read(memory)?[..buffer.bytes].to_vec())).collect()

@@ -7,6 +7,7 @@
 #![allow(missing_docs)]
 
 pub mod kernel;
+pub mod log;
 pub mod manifest;
 
 use self::kernel::Kernel;
