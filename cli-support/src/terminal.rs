@@ -51,6 +51,11 @@ pub fn note(message: &str) {
     let _ = write(io::stderr(), &text);
 }
 
+/// Writes what a kernel has printed to standard error, just as it is.
+pub fn relay(printed: &impl Display) {
+    let _ = write(io::stderr(), &printed.to_string());
+}
+
 fn paint(line: &str) -> String {
     let painted = LABELS.iter().find_map(|&(label, colour)| {
         let style = Style::new().bold().fg_color(Some(colour.into()));

@@ -1,14 +1,15 @@
 //! `twinlane run`.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use twinlane::ir::internal::Quoted;
-use twinlane::{DispatchConfig, Telemetry};
+use twinlane::{DispatchConfig, Printed, Telemetry};
 use twinlane_cli_support::flags::CompileFlags;
 use twinlane_cli_support::help::examples;
 use twinlane_cli_support::input::{check_stdin_is_named_once, is_standard_stream};
 use twinlane_cli_support::output::replace;
-use twinlane_cli_support::terminal::{note, print, wrong_usage};
+use twinlane_cli_support::terminal::{note, print, relay, wrong_usage};
 use twinlane_data::{self as data, Named, show};
 
 use crate::backend::BackendFlag;
@@ -84,9 +85,15 @@ impl Run {
         let (inputs, config) = bindings::inputs(&program, &self.inputs, &self.choices, config)?;
 
         let config = config.with_timing(self.stats).with_line_info(self.line_info);
-        let (contents, telemetry) = self.watch.run(&self.backend, (&program, &config), |backend| {
-            Ok((backend.dispatch(&program, &inputs, &config)?, backend.telemetry_snapshot()))
-        })?;
+        // The kernel may run on two backends, and the lines are those of the last.
+        let printed = Cell::<Printed>::default();
+        let outcome = self.watch.run(&self.backend, (&program, &config), |backend| {
+            let results = backend.dispatch(&program, &inputs, &config);
+            printed.set(backend.take_printed()?);
+            Ok((results?, backend.telemetry_snapshot()))
+        });
+        relay(&printed.take());
+        let (contents, telemetry) = outcome?;
         if self.stats {
             note(&stats(telemetry));
         }

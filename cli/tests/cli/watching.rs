@@ -112,3 +112,19 @@ fn the_checks_use_the_subgroup_size_of_the_device() {
         assert_eq!(listed.err.contains("no access fell out of bounds"), is_right, "{listed:?}");
     }
 }
+
+#[test]
+fn printed_lines_go_to_standard_error_once_and_before_a_failure() {
+    let folder = Folder::with(
+        r#"kernel k(x: read_write f32[]) workgroup(1) { print("x[{}] = {}", gid.x, x[gid.x]); assert(x[gid.x] < 9, "big"); }"#,
+    );
+    for flags in ["--backend reference", "--backend ptx-sim", "--backend ptx-sim --sanitize"] {
+        let run = folder.twinlane(&format!("run k.lane --in x=1.5,2 {flags}"));
+        assert_eq!(run.err, "x[0] = 1.5\nx[1] = 2.0\n");
+        assert_eq!(run.ok(), "x = [1.5, 2.0]\n");
+        let run = folder.twinlane(&format!("run k.lane --in x=9,2 {flags}"));
+        assert!(run.err.starts_with("x[0] = 9.0\nx[1] = 2.0\nerror: ") && run.err.contains("big"), "{run:?}");
+    }
+    let run = Folder::with(r#"kernel k() workgroup(1) { print("hi"); }"#).run("--grid 65538");
+    assert_eq!(run.err, "hi\n".repeat(65_536) + "note: 2 more lines were printed, and dropped\n");
+}
