@@ -193,12 +193,12 @@ impl Column {
             ("ptxas", _) => tool(Ptxas::find().map(Validator::Ptxas)),
             ("reference", _) => {
                 let reference = ReferenceBackend::default().with_step_budget(settings.step_budget);
-                Judge::of(Ok(Direct(Box::new(seeds.fold(reference, ReferenceBackend::with_schedule)))))
+                Judge::of(Ok(Direct::new(Box::new(seeds.fold(reference, ReferenceBackend::with_schedule)))))
             }
             ("ptx-sim", _) => Judge::of(SimBackend::acquire().map(|simulator| {
                 let steps = settings.step_budget.saturating_mul(SIMULATOR_SLACK);
                 let simulator = simulator.with_step_budget(steps.saturating_add(SIMULATOR_EXTRA_STEPS));
-                Direct(Box::new(seeds.fold(simulator, SimBackend::with_schedule)))
+                Direct::new(Box::new(seeds.fold(simulator, SimBackend::with_schedule)))
             })),
             (_, Some(command)) => return Self::in_workers(name, command, settings.timeout),
             (_, None) => {

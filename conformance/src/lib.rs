@@ -16,6 +16,7 @@ mod host;
 mod outcome;
 mod parallel;
 mod reduce;
+mod reply;
 mod report;
 mod run;
 mod settings;

@@ -10,7 +10,7 @@ use twinlane::ir::{DataType, Program};
 use twinlane::{Arch, Options, Pass, PassSet, Target};
 
 const PACKED: [DataType; 5] = [DataType::U8, DataType::I8, DataType::U16, DataType::I16, DataType::BF16];
-const STATEMENTS: [&str; 16] = [
+const STATEMENTS: [&str; 17] = [
     "var",
     "assignment",
     "if",
@@ -22,6 +22,7 @@ const STATEMENTS: [&str; 16] = [
     "region",
     "barrier",
     "assert",
+    "print",
     "grid_barrier",
     "all_gather",
     "reduce_scatter",
@@ -169,6 +170,7 @@ impl Item {
             Step::EnterRegion(_) => Self::Statement("region"),
             Step::Barrier => Self::Statement("barrier"),
             Step::Assert { .. } => Self::Statement("assert"),
+            Step::Print(_) => Self::Statement("print"),
             _ => return None,
         })
     }

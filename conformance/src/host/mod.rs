@@ -6,10 +6,13 @@ mod serve;
 mod watchdog;
 mod wire;
 
+use std::sync::{Mutex, PoisonError};
+
 use twinlane::ir::Program;
 use twinlane::{Backend, Capabilities, DispatchConfig};
 
-use crate::fault::{Answer, Fault, guarded};
+use crate::fault::guarded;
+use crate::reply::{Reply, prints};
 pub(crate) use pool::Pool;
 pub use process::WorkerCommand;
 pub use serve::serve;
@@ -19,22 +22,33 @@ pub(crate) use watchdog::Watchdog;
 pub(crate) trait Host: Send + Sync {
     fn name(&self) -> &str;
     fn capabilities(&self) -> Capabilities;
-    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Answer;
+    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Reply;
 }
 
 /// A backend on the caller's thread: only its panics are caught.
-pub(crate) struct Direct(pub Box<dyn Backend>);
+pub(crate) struct Direct {
+    backend: Box<dyn Backend>,
+    /// Held while a kernel that prints runs, since a backend keeps the lines of all threads together.
+    printing: Mutex<()>,
+}
+
+impl Direct {
+    pub fn new(backend: Box<dyn Backend>) -> Self {
+        Self { backend, printing: Mutex::default() }
+    }
+}
 
 impl Host for Direct {
     fn name(&self) -> &str {
-        self.0.name()
+        self.backend.name()
     }
 
     fn capabilities(&self) -> Capabilities {
-        self.0.capabilities()
+        self.backend.capabilities()
     }
 
-    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Answer {
-        guarded(|| self.0.dispatch(program, inputs, config))?.map_err(Fault::from)
+    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Reply {
+        let _turn = prints(program).then(|| self.printing.lock().unwrap_or_else(PoisonError::into_inner));
+        guarded(|| Reply::of(&*self.backend, program, inputs, config)).unwrap_or_else(Reply::from)
     }
 }

@@ -9,7 +9,8 @@ use twinlane::{Capabilities, DispatchConfig, Error};
 use super::Host;
 use super::process::{Process, WorkerCommand};
 use super::wire::Frame;
-use crate::fault::{Answer, Cause, Fault};
+use crate::fault::{Cause, Fault};
+use crate::reply::Reply;
 use crate::settings::TIMEOUT;
 
 pub(crate) struct Pool {
@@ -32,6 +33,17 @@ impl Pool {
 
     fn idle(&self) -> MutexGuard<'_, Vec<Process>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn ask(&self, request: Frame) -> Result<Reply, Fault> {
+        let mut process = self.take()?;
+        process.send(request);
+        let reply = process.receive(self.timeout, Frame::into_reply)?;
+        // After a panic or a failed device, all that the process does may fail.
+        if !reply.answer.as_ref().is_err_and(|fault| fault.cause == Cause::Crash) {
+            self.idle().push(process);
+        }
+        Ok(reply)
     }
 
     fn take(&self) -> Result<Process, Fault> {
@@ -70,14 +82,7 @@ impl Host for Pool {
         self.capabilities.clone()
     }
 
-    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Answer {
-        let mut process = self.take()?;
-        process.send(Frame::of_request(program, inputs, config));
-        let answer = process.receive(self.timeout, Frame::into_answer)?;
-        // After a panic or a failed device, all that the process does may fail.
-        if !answer.as_ref().is_err_and(|fault| fault.cause == Cause::Crash) {
-            self.idle().push(process);
-        }
-        answer
+    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Reply {
+        self.ask(Frame::of_request(program, inputs, config)).unwrap_or_else(Reply::from)
     }
 }

@@ -11,8 +11,9 @@ use twinlane_cli_support::terminal::note;
 
 use super::wire::{Frame, Request};
 use super::{Direct, Host};
-use crate::fault::{Answer, Fault};
+use crate::fault::Fault;
 use crate::parallel::roomy_thread;
+use crate::reply::Reply;
 
 /// How long a worker whose harness has gone may take to end by itself.
 const GRACE: Duration = Duration::from_secs(1);
@@ -43,19 +44,20 @@ pub fn serve(backend: &str) -> ExitCode {
 }
 
 fn answer_all(name: &str, requests: &Receiver<Frame>) -> io::Result<()> {
-    let backend = acquire_backend(name).map(Direct);
+    let backend = acquire_backend(name).map(Direct::new);
     let device = backend.as_ref().map(|backend| (backend.name(), backend.capabilities()));
     Frame::of_greeting(device).write(&mut io::stdout().lock())?;
     let Ok(backend) = backend else { return Ok(()) };
     for frame in requests {
         let request = frame.into_request().ok_or_else(|| io::Error::other("a request is malformed"))?;
-        Frame::of_answer(answer(&backend, &request)).write(&mut io::stdout().lock())?;
+        Frame::of_reply(reply(&backend, &request)).write(&mut io::stdout().lock())?;
     }
     Ok(())
 }
 
-fn answer(backend: &Direct, request: &Request) -> Answer {
-    let program =
-        request.text.parse::<Program>().map_err(|error| Fault::from(twinlane::Error::from(error)))?;
-    backend.dispatch(&program, &request.inputs, &request.config)
+fn reply(backend: &Direct, request: &Request) -> Reply {
+    match request.text.parse::<Program>() {
+        Ok(program) => backend.dispatch(&program, &request.inputs, &request.config),
+        Err(error) => Fault::from(twinlane::Error::from(error)).into(),
+    }
 }

@@ -8,8 +8,9 @@ use twinlane::ir::Program;
 use twinlane::{Backend, Capabilities, DispatchConfig};
 
 use super::{Direct, Host};
-use crate::fault::{Answer, Cause, Fault};
+use crate::fault::{Cause, Fault};
 use crate::parallel::roomy_thread;
+use crate::reply::Reply;
 
 /// A thread can't be killed, and one that hangs may hold the backend's lock. After this many hangs
 /// in a row, no more is asked of the backend.
@@ -26,7 +27,12 @@ pub(crate) struct Watchdog {
 impl Watchdog {
     pub fn new(backend: Box<dyn Backend>, timeout: Duration) -> Self {
         let capabilities = backend.capabilities();
-        Self { backend: Arc::new(Direct(backend)), capabilities, timeout, hangs_in_a_row: AtomicU32::new(0) }
+        Self {
+            backend: Arc::new(Direct::new(backend)),
+            capabilities,
+            timeout,
+            hangs_in_a_row: AtomicU32::new(0),
+        }
     }
 }
 
@@ -39,7 +45,18 @@ impl Host for Watchdog {
         self.capabilities.clone()
     }
 
-    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Answer {
+    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Reply {
+        self.attempt(program, inputs, config).unwrap_or_else(Reply::from)
+    }
+}
+
+impl Watchdog {
+    fn attempt(
+        &self,
+        program: &Program,
+        inputs: &[Vec<u8>],
+        config: &DispatchConfig,
+    ) -> Result<Reply, Fault> {
         if self.hangs_in_a_row.load(Ordering::Relaxed) >= PATIENCE {
             return Err(Fault::new(Cause::Hang, format!("not tried: it hung {PATIENCE} times in a row")));
         }
@@ -49,13 +66,13 @@ impl Host for Watchdog {
         let thread = roomy_thread()
             .spawn(move || drop(sender.send(backend.dispatch(&program, &inputs, &config))))
             .map_err(|error| Fault::new(Cause::Crash, format!("cannot start a thread: {error}")))?;
-        let Ok(answer) = receiver.recv_timeout(self.timeout) else {
+        let Ok(reply) = receiver.recv_timeout(self.timeout) else {
             self.hangs_in_a_row.fetch_add(1, Ordering::Relaxed);
             return Err(Fault::new(Cause::Hang, format!("hung: no answer in {:?}", self.timeout)));
         };
         // So that the backend is dropped by its owner, and not while the process ends.
         let _ = thread.join();
         self.hangs_in_a_row.store(0, Ordering::Relaxed);
-        answer
+        Ok(reply)
     }
 }

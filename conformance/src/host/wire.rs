@@ -8,9 +8,10 @@ use std::io::{self, BufRead, Read, Write};
 use serde_json::{Value as Json, from_value, json};
 use twinlane::ir::Program;
 use twinlane::ir::internal::Type;
-use twinlane::{Capabilities, DispatchConfig, Error, OptLevel, PassSet, Value};
+use twinlane::{Capabilities, DispatchConfig, Error, OptLevel, PassSet, Printed, Value};
 
-use crate::fault::{Answer, Cause, Fault};
+use crate::fault::{Cause, Fault};
+use crate::reply::Reply;
 
 const MARK: &str = "\0twinlane ";
 const LEVELS: [OptLevel; 3] = [OptLevel::O0, OptLevel::O1, OptLevel::O2];
@@ -136,21 +137,30 @@ impl Frame {
         Some(Request { text: field!(head, "program"), inputs: buffers, config })
     }
 
-    pub fn of_answer(answer: Answer) -> Self {
-        match answer {
-            Ok(buffers) => Self { head: Json::Null, buffers },
-            Err(Fault { cause, message, detail }) => {
-                let cause = Cause::ALL.iter().position(|known| *known == cause);
-                Self { head: json!([cause, message, detail]), buffers: Vec::new() }
-            }
-        }
+    pub fn of_reply(Reply { answer, printed }: Reply) -> Self {
+        let fault = answer.as_ref().err().map(|Fault { cause, message, detail }| {
+            (Cause::ALL.iter().position(|known| known == cause), message, detail)
+        });
+        let lines =
+            printed.as_ref().map(|it| Vec::from_iter(it.lines.iter().map(|line| (line.gid, &line.text))));
+        let head =
+            json!({ "fault": fault, "lines": lines, "dropped": printed.as_ref().map(|it| it.dropped) });
+        Self { head, buffers: answer.unwrap_or_default() }
     }
 
-    pub fn into_answer(self) -> Option<Answer> {
-        let fault: Option<(usize, String, String)> = from_value(self.head).ok()?;
-        Some(match fault {
+    pub fn into_reply(self) -> Option<Reply> {
+        let fault: Option<(usize, String, String)> = field!(self.head, "fault");
+        let answer = match fault {
             None => Ok(self.buffers),
             Some((cause, message, detail)) => Err(Fault { cause: *Cause::ALL.get(cause)?, message, detail }),
-        })
+        };
+        let lines: Option<Vec<([u32; 3], String)>> = field!(self.head, "lines");
+        let printed = lines.zip(field!(self.head, "dropped")).map(|(lines, dropped)| {
+            let mut printed = Printed::default();
+            printed.dropped = dropped;
+            lines.into_iter().for_each(|(gid, text)| printed.push(gid, text));
+            printed
+        });
+        Some(Reply { answer, printed })
     }
 }

@@ -3,7 +3,7 @@
 use twinlane::ir::internal::test_block::Tolerance;
 use twinlane::ir::internal::{Type, Verified};
 use twinlane::ir::{BufferDecl, Program};
-use twinlane::{Backend, Error, ReferenceBackend};
+use twinlane::{Backend, Error, PrintedLine, ReferenceBackend};
 
 use super::latitude::Evaluator;
 use super::subject::{Check, MOST_LISTED, Subject, elements, list, pattern};
@@ -29,7 +29,7 @@ pub(super) struct Oracle {
 /// The lines that a subject's test should have.
 pub(super) struct Answer {
     pub checks: Vec<Check>,
-    /// Whether they ignore an element that the subject's own checks don't.
+    /// Whether they ignore an element that the subject's own checks don't, or its printed lines may vary.
     pub has_open_results: bool,
 }
 
@@ -37,6 +37,8 @@ pub(super) struct Answer {
 struct Runs {
     plain: Results,
     others: Vec<Results>,
+    /// Whether they all printed the same.
+    has_fixed_lines: bool,
 }
 
 /// How one element is to be checked.
@@ -94,17 +96,24 @@ impl Oracle {
         };
         let with_size = |&size: &u32| {
             let reference = self.reference().with_subgroup_size(size).ok()?;
-            let plain = attempt(reference.clone().with_race_detection(true))?;
+            // Its clones print on it too.
+            let attempt = |clone| -> Option<(Results, Vec<PrintedLine>)> {
+                let (results, printed) = (attempt(clone)?, reference.take_printed().ok()?);
+                Some((results, if printed.dropped == 0 { printed.lines } else { Vec::new() }))
+            };
+            let (plain, lines) = attempt(reference.clone().with_race_detection(true))?;
             let orders =
                 schedules(verified, LEAST_SCHEDULES).map(|seed| reference.clone().with_schedule(seed));
             let floats = self.evaluators.iter().filter(|_| has_floats);
             let others = orders.chain(floats.map(|&evaluator| reference.clone().with_evaluator(evaluator)));
-            Some(Runs { plain, others: others.map(attempt).collect::<Option<_>>()? })
+            let (others, their_lines): (_, Vec<_>) = others.map(attempt).collect::<Option<_>>()?;
+            Some(Runs { plain, others, has_fixed_lines: their_lines.iter().all(|it| *it == lines) })
         };
         let sizes = if verified.uses_subgroups { &self.subgroup_sizes[..] } else { &SUBGROUP_SIZES[..1] };
         let runs: Vec<Runs> = sizes.iter().map(with_size).collect::<Option<_>>()?;
 
-        let mut answer = Answer { checks: Vec::new(), has_open_results: false };
+        let mut answer =
+            Answer { checks: Vec::new(), has_open_results: !runs.iter().all(|run| run.has_fixed_lines) };
         let returned = program.buffers.iter().filter(|buffer| buffer.access().is_writable());
         for (slot, buffer) in returned.enumerate().take(runs[0].plain.len()) {
             answer.add(&subject.checks, buffer, slot, &runs);
@@ -135,7 +144,7 @@ impl Answer {
             let step = if tolerance == Tolerance::Unordered { range.len() } else { 1 };
             for start in range.step_by(step) {
                 let bytes = start * size..(start + step) * size;
-                let differs = |Runs { plain, others }: &Runs| {
+                let differs = |Runs { plain, others, .. }: &Runs| {
                     let expected = &plain[slot][bytes.clone()];
                     others.iter().map(|other| &other[slot][bytes.clone()]).any(|actual| {
                         Comparison { element, tolerance, start, expected, actual }

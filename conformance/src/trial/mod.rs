@@ -8,15 +8,16 @@ use twinlane::ir::Program;
 use twinlane::ir::internal::test_block::Tolerance;
 use twinlane::{Backend, DispatchConfig, Error, ReferenceBackend};
 use twinlane_cli_support::backends::subgroup_probe;
-use twinlane_cli_support::cases::{Case, CaseFile, Expected};
+use twinlane_cli_support::cases::{Case, CaseFile, Expectation, Expected};
 use twinlane_cli_support::terminal::ticked;
 
 use crate::baseline::{fits_every_device, lacks_a_feature};
 use crate::column::{Column, Judge};
 use crate::compare::Comparison;
-use crate::fault::{Answer, Cause, Fault, guarded};
+use crate::fault::{Cause, Fault, guarded};
 use crate::host::Host;
 use crate::outcome::{FailureKind, Outcome};
+use crate::reply::Reply;
 use crate::report::Row;
 use crate::settings::Settings;
 use crate::subgroups;
@@ -34,7 +35,7 @@ pub(crate) struct Trial<'a> {
     config: DispatchConfig,
     settings: &'a Settings,
     /// By subgroup size.
-    references: BTreeMap<u32, Answer>,
+    references: BTreeMap<u32, Reply>,
     /// The subgroup sizes of the backends that it has met.
     sizes_met: BTreeSet<u32>,
 }
@@ -84,16 +85,17 @@ impl<'a> Trial<'a> {
         };
         self.sizes_met.insert(size);
         // The screening leaves out other sizes if the test allows for them.
-        if let Err(fault) = self.reference(program, size)
+        if let Err(fault) = &self.reference(program, size).answer
             && fault.cause.is_finding()
         {
             let fault = fault.clone().after(&format!("with subgroups of {size}, "));
             return self.judge_fault(fault);
         }
         let mismatch = |how| Outcome::Failed(FailureKind::Mismatch, how);
-        let answer = host.dispatch(program, &self.inputs, &self.config);
-        match (answer, self.case.error_texts.first(), &self.references[&size]) {
-            (Err(fault), ..) => self.judge_backend_fault(fault, host),
+        let (reply, reference) =
+            (host.dispatch(program, &self.inputs, &self.config), &self.references[&size]);
+        let outcome = match (&reply.answer, self.case.error_texts.first(), &reference.answer) {
+            (Err(fault), ..) => self.judge_backend_fault(fault.clone(), host),
             (Ok(_), Some(text), _) => {
                 mismatch(format!("expected an error with {text:?}, but the kernel ran"))
             }
@@ -101,9 +103,31 @@ impl<'a> Trial<'a> {
                 mismatch(format!("the kernel ran, but on the reference: {}", fault.detail))
             }
             (Ok(results), None, Ok(reference)) => {
-                self.compare(program, reference, &results).map_or_else(mismatch, |()| Outcome::Passed)
+                self.compare(program, reference, results).map_or_else(mismatch, |()| Outcome::Passed)
             }
+        };
+        match outcome {
+            Outcome::Passed if reply.answer.is_ok() && reply.printed.is_none() => {
+                Outcome::Skipped("the results are right, but the backend does not give printed lines".into())
+            }
+            Outcome::Passed => self.wrong_lines(reference, &reply).map_or(Outcome::Passed, mismatch),
+            Outcome::Failed(kind, how) => Outcome::Failed(kind, how + &reply.excerpt()),
+            outcome => outcome,
         }
+    }
+
+    /// Where a test lets results vary, lines may too. So may those of a failure, whose orders are not screened.
+    fn wrong_lines(&self, reference: &Reply, reply: &Reply) -> Option<String> {
+        let is_exact =
+            |it: &Expectation| it.tolerance == Tolerance::Exact && !matches!(it.expected, Expected::Anything);
+        let are_fixed = match (&reference.answer, &reply.answer) {
+            (Ok(_), Ok(_)) => self.case.expectations.iter().all(is_exact),
+            (Err(_), Err(_)) => {
+                self.file.verified.as_ref().is_ok_and(|kernel| schedules(kernel, 0).is_empty())
+            }
+            _ => false,
+        };
+        reply.wrong_lines(reference).filter(|_| are_fixed)
     }
 
     /// Passes a fault that the test expects, and fails any other.
@@ -135,19 +159,21 @@ impl<'a> Trial<'a> {
     fn judge_backend_fault(&self, fault: Fault, host: &dyn Host) -> Outcome {
         let outcome = self.judge_fault(fault.clone());
         let (Outcome::Failed(..), Ok(kernel)) = (&outcome, &self.file.verified) else { return outcome };
-        let objection = match (fault.cause, self.references.get(&REFERENCE_SUBGROUP_SIZE)) {
-            (Cause::MissingFeature, _) => (!lacks_a_feature(kernel, &host.capabilities()))
-                .then_some("the kernel has no optional feature that the device says it lacks"),
-            (Cause::Limit, Some(Err(Fault { cause: Cause::Limit, .. }))) => None,
-            (Cause::Limit, reference) => {
-                let results = reference.into_iter().flatten().flatten();
-                let bytes = self.inputs.iter().chain(results).map(Vec::len).sum();
-                let size = self.config.workgroup_size().unwrap_or(kernel.signature.workgroup_size);
-                fits_every_device(kernel, size, bytes)
-                    .then_some("the kernel is within WebGPU's default limits, which every backend must serve")
-            }
-            _ => return outcome,
-        };
+        let objection =
+            match (fault.cause, self.references.get(&REFERENCE_SUBGROUP_SIZE).map(|it| &it.answer)) {
+                (Cause::MissingFeature, _) => (!lacks_a_feature(kernel, &host.capabilities()))
+                    .then_some("the kernel has no optional feature that the device says it lacks"),
+                (Cause::Limit, Some(Err(Fault { cause: Cause::Limit, .. }))) => None,
+                (Cause::Limit, reference) => {
+                    let results = reference.into_iter().flatten().flatten();
+                    let bytes = self.inputs.iter().chain(results).map(Vec::len).sum();
+                    let size = self.config.workgroup_size().unwrap_or(kernel.signature.workgroup_size);
+                    fits_every_device(kernel, size, bytes).then_some(
+                        "the kernel is within WebGPU's default limits, which every backend must serve",
+                    )
+                }
+                _ => return outcome,
+            };
         match objection {
             Some(objection) => fault.after(&format!("{objection}, yet: ")).into(),
             None => Outcome::Skipped(fault.message),
@@ -202,11 +228,11 @@ impl<'a> Trial<'a> {
             .with_step_budget(self.settings.step_budget)
     }
 
-    fn reference(&mut self, program: &Program, subgroup_size: u32) -> &Answer {
+    fn reference(&mut self, program: &Program, subgroup_size: u32) -> &Reply {
         if !self.references.contains_key(&subgroup_size) {
             let reference = self.interpreter().with_subgroup_size(subgroup_size);
-            let answer = reference.and_then(|it| it.dispatch(program, &self.inputs, &self.config));
-            self.references.insert(subgroup_size, answer.map_err(Fault::from));
+            let reply = reference.map(|it| Reply::of(&it, program, &self.inputs, &self.config));
+            self.references.insert(subgroup_size, reply.unwrap_or_else(|error| Fault::from(error).into()));
         }
         &self.references[&subgroup_size]
     }
@@ -216,7 +242,7 @@ impl<'a> Trial<'a> {
             return Ok(REFERENCE_SUBGROUP_SIZE);
         }
         let probe = subgroup_probe(self.config.workgroup_size().unwrap_or(program.workgroup_size));
-        let word = host.dispatch(&probe, &[], &DispatchConfig::default()).and_then(|results| {
+        let word = host.dispatch(&probe, &[], &DispatchConfig::default()).answer.and_then(|results| {
             results.concat().try_into().map_err(|bytes| Fault::new(Cause::Driver, format!("got {bytes:?}")))
         });
         word.map(u32::from_le_bytes).map_err(|fault| fault.after("cannot observe the subgroup size: "))

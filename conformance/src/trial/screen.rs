@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use twinlane::Backend;
 use twinlane::ir::Program;
 use twinlane::ir::internal::Verified;
 
 use super::{REFERENCE_SUBGROUP_SIZE, Trial};
 use crate::fault::{Cause, Fault};
 use crate::outcome::{FailureKind, Outcome};
+use crate::reply::Reply;
 use crate::subgroups;
 
 const MOST_SCHEDULES: u64 = 64;
@@ -29,14 +29,17 @@ impl Trial<'_> {
     pub(super) fn screen(&mut self) -> Option<Outcome> {
         let (program, kernel) = self.file.program.as_ref().ok().zip(self.file.verified.as_ref().ok())?;
         let expects_error = !self.case.error_texts.is_empty();
-        if let Err(fault) = self.reference(program, REFERENCE_SUBGROUP_SIZE).clone() {
+        if let Err(fault) = self.reference(program, REFERENCE_SUBGROUP_SIZE).answer.clone() {
             match fault.cause {
                 cause if cause.is_finding() => return Some(self.judge_fault(fault)),
                 _ if expects_error => {}
                 // An `assert` may hold with the subgroups of another backend.
                 Cause::Refusal if kernel.uses_subgroups => {}
                 // With nothing to compare with, no backend could pass.
-                Cause::Refusal | Cause::Limit => return Some(fault.after("on the reference: ").into()),
+                Cause::Refusal | Cause::Limit => {
+                    let detail = fault.detail + &self.references[&REFERENCE_SUBGROUP_SIZE].excerpt();
+                    return Some(Fault { detail, ..fault }.after("on the reference: ").into());
+                }
                 _ => {}
             }
         }
@@ -55,7 +58,7 @@ impl Trial<'_> {
 
     /// The reference's results at a size, if they are as the test expects. If not, the backends' rows say so.
     fn expected_results(&mut self, program: &Program, size: u32) -> Option<Vec<Vec<u8>>> {
-        let results = self.reference(program, size).clone().ok()?;
+        let results = self.reference(program, size).answer.clone().ok()?;
         self.compare(program, &results, &results).ok().map(|()| results)
     }
 
@@ -69,8 +72,10 @@ impl Trial<'_> {
         let lanes = if kernel.uses_subgroups { format!(" and subgroups of {size}") } else { String::new() };
         seeds.into_iter().find_map(|seed| {
             let reordered = self.interpreter().with_schedule(seed).with_subgroup_size(size).ok()?;
-            let how = match reordered.dispatch(program, &self.inputs, &self.config).map_err(Fault::from) {
-                Ok(results) => self.compare(program, &plain, &results).err()?,
+            let reply = Reply::of(&reordered, program, &self.inputs, &self.config);
+            let wrong_lines = self.wrong_lines(&self.references[&size], &reply);
+            let how = match reply.answer {
+                Ok(results) => self.compare(program, &plain, &results).err().or(wrong_lines)?,
                 Err(fault) if matches!(fault.cause, Cause::Race | Cause::Promise) => {
                     return Some(fault.after(&format!("with schedule {seed}{lanes}, ")).into());
                 }
@@ -89,8 +94,10 @@ impl Trial<'_> {
             .into_iter()
             .find_map(|size| Some((size, self.expected_results(program, size)?)))?;
         subgroups::SIZES.into_iter().find_map(|size| {
-            let how = match self.reference(program, size).clone() {
-                Ok(results) => self.compare(program, &plain, &results).err()?,
+            let reply = self.reference(program, size).clone();
+            let wrong_lines = self.wrong_lines(&self.references[&right], &reply);
+            let how = match reply.answer {
+                Ok(results) => self.compare(program, &plain, &results).err().or(wrong_lines)?,
                 Err(fault) => fault.detail,
             };
             let message = format!(

@@ -28,6 +28,18 @@ fn plain() -> DispatchConfig {
 }
 
 #[test]
+fn a_guest_prints_the_hosts_values_in_its_own_words() {
+    let host = program(r#"host(y: read u32[], p: u32) workgroup(1) threads(len(y)) { print("p = {}", p); }"#);
+    let guest = program(
+        r#"guest(x: read u32[], p: u32) workgroup(1) threads(len(x)) { print("x = {}, p = {}", x[gid.x], p); }"#,
+    );
+    let mapped = Composition::of(&guest).with_buffer("x", "y").with_param("p", Expr::u32(9));
+    let (both, backend) = (host.compose(mapped).unwrap(), ReferenceBackend::default());
+    backend.dispatch_typed(&both, &[&[3u32, 5]], &plain().with_param("p", 1u32)).unwrap();
+    assert_eq!(backend.take_printed().unwrap().to_string(), "p = 1\nx = 3, p = 9\np = 1\nx = 5, p = 9\n");
+}
+
+#[test]
 fn no_name_is_captured_either_way() {
     // Each has locals named as the other's arguments and as its own, and the mapping swaps names.
     let host = program(

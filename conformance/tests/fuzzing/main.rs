@@ -3,6 +3,7 @@
 mod campaign;
 mod generator;
 mod outline;
+mod printing;
 mod reduce;
 mod reduce_mocks;
 mod reduce_passes;

@@ -2,7 +2,7 @@
 
 use twinlane::ir::Program;
 use twinlane::ir::internal::{Head, Op};
-use twinlane::{Backend, Capabilities, DispatchConfig, Error, ReferenceBackend};
+use twinlane::{Backend, Capabilities, DispatchConfig, Error, Printed, ReferenceBackend};
 use twinlane_conformance::SimBackend;
 use twinlane_conformance::internal::{
     Column, FailureKind, Limits, Outline, Part, ReduceError, Reduced, judge_text, reduce,
@@ -24,6 +24,10 @@ impl<B: Backend> Backend for Faulty<B> {
 
     fn capabilities(&self) -> Capabilities {
         self.real.capabilities()
+    }
+
+    fn take_printed(&self) -> Result<Printed, Error> {
+        self.real.take_printed()
     }
 
     fn dispatch(

@@ -112,3 +112,10 @@ fn the_built_in_cases_pass_a_right_backend_and_fail_wrong_ones() {
     let refuses = check_backend(Mock(|_| Err(CompileError::unsupported("kernels", "the mock").into())));
     assert!(refuses.failures().len() > 200);
 }
+
+#[test]
+fn a_backend_that_gives_no_lines_is_skipped_for_a_kernel_that_prints() {
+    let text = r#"kernel k() workgroup(1) { print("hi"); } test "it" {}"#;
+    let report = crate::support::on(crate::support::mock(|answer| answer), text);
+    assert!(report.passed() == 0 && report.skips()[0].contains("does not give printed lines"));
+}

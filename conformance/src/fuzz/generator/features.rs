@@ -21,6 +21,7 @@ pub(super) enum Feature {
     Light,
     LoopExits,
     Packed,
+    Prints,
     PrivateArrays,
     Ranges,
     Regions,
@@ -34,7 +35,7 @@ pub(super) enum Feature {
 }
 
 /// In how many programs of ten each feature is on.
-pub(super) const FEATURES: [(Feature, u32); 23] = [
+pub(super) const FEATURES: [(Feature, u32); 24] = [
     (Feature::Asserts, 2),
     (Feature::AtGid, 3),
     (Feature::Atomics, 5),
@@ -48,6 +49,7 @@ pub(super) const FEATURES: [(Feature, u32); 23] = [
     (Feature::Light, 1),
     (Feature::LoopExits, 7),
     (Feature::Packed, 4),
+    (Feature::Prints, 2),
     (Feature::PrivateArrays, 4),
     (Feature::Ranges, 6),
     (Feature::Regions, 3),
@@ -73,11 +75,12 @@ pub(super) const TYPES: [(Type, u32); 8] = [
 ];
 
 /// What would make a light kernel too heavy, or let its invocations meet.
-pub(super) const HEAVY: [Feature; 8] = [
+pub(super) const HEAVY: [Feature; 9] = [
     Feature::Asserts,
     Feature::Atomics,
     Feature::ForLoops,
     Feature::GridPoints,
+    Feature::Prints,
     Feature::PrivateArrays,
     Feature::Shared,
     Feature::Subgroups,

@@ -41,6 +41,7 @@ impl Generator {
             }
             17 | 18 if self.has(Feature::Divisions) => self.division(),
             19 => self.store_then_load(),
+            20..=22 if self.has(Feature::Prints) => self.print(),
             _ => self.plain_statement(),
         }
     }
@@ -227,6 +228,14 @@ impl Generator {
             self.read(&array);
         }
         self.write(&array);
+    }
+
+    fn print(&mut self) {
+        let values =
+            (0..self.dice.below(4)).map(|_| format!(", {}", self.value(self.some_type(), self.anywhere())));
+        let values: Vec<String> = values.collect();
+        let places = " {{{}}}".repeat(values.len());
+        self.line(format!("print(\"{}{places}\"{});", self.dice.pick(&LABELS), values.concat()));
     }
 
     /// An assertion that holds, although the compiler may not see why.

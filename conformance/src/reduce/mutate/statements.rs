@@ -84,7 +84,7 @@ fn constant(name: &Ident) -> Kind {
 }
 
 /// Makes each statement one of a plainer kind: `x += e` to `x = e`, and that to `let x = e`, which
-/// can be inlined. Also keeps a store's value alone, drops a `for`'s step, and shortens arrays.
+/// can be inlined. Also keeps a store's value alone, drops a `for`'s step, and shortens arrays and `print`s.
 pub(super) fn simplify(search: &mut Search<'_>) {
     search.each_position(|search, at| {
         let Part::Statement(kind) = search.best.outline.entries[at].part.clone() else { return false };
@@ -103,6 +103,7 @@ pub(super) fn simplify(search: &mut Search<'_>) {
                 let [_, _, step, _] = search.best.outline.children(at)[..] else { return false };
                 return search.attempt(|subject| subject.outline.replace(step, &[]));
             }
+            Kind::Print(_) => return shorten_print(search, at),
             Kind::Array { count, .. } => {
                 search.lessen(count as usize - 1, |subject, less| {
                     if let Part::Statement(Kind::Array { count, .. }) = &mut subject.outline.entries[at].part
@@ -116,6 +117,18 @@ pub(super) fn simplify(search: &mut Search<'_>) {
         };
         search.attempt(|subject| subject.outline.entries[at].part = Part::Statement(plainer))
     });
+}
+
+/// Drops one of its values, or else its words.
+fn shorten_print(search: &mut Search<'_>, at: usize) -> bool {
+    let values = search.best.outline.children(at);
+    let bare = |count: usize| Part::Statement(Kind::Print(vec!["{}"; count].join(" ").into()));
+    values.iter().any(|&value| {
+        search.attempt(|subject| {
+            subject.outline.replace(value, &[]);
+            subject.outline.entries[at].part = bare(values.len() - 1);
+        })
+    }) || search.attempt(|subject| subject.outline.entries[at].part = bare(values.len()))
 }
 
 /// Puts a `let`'s value where it is used, if that makes the program no longer.

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use twinlane::{Dialect, DispatchConfig, Options, Target, WgpuBackend};
 use twinlane_tools::skip_unless_required;
 
-use super::{ByManifest, Job, pairs, refusal};
+use super::{ByManifest, Job, pairs, print, refusal};
 use crate::{compile, options};
 
 /// Between them, these have every kind of action, argument and feature. A device is opened for each test.
-const CASES: [&str; 12] = [
+const CASES: [&str; 14] = [
     "collectives/copies_packed.lane",
     "collectives/gather_after_stores.lane",
     "faults/large_default_grid.lane",
@@ -23,6 +23,8 @@ const CASES: [&str; 12] = [
     "language/f16.lane",
     "language/f64.lane",
     "language/parameters.lane",
+    "language/print_order.lane",
+    "language/print_types.lane",
     "language/subgroup_votes.lane",
 ];
 
@@ -40,7 +42,7 @@ fn the_example_runs_its_own_shader_and_a_sample_of_the_cases() {
     }
     let host = move |job: &Job<'_>| {
         let kernel = Kernel::load(&adapter, job.text, job.manifest).map_err(refusal)?;
-        kernel.run(&job.inputs, &job.params, job.grid).map_err(refusal)
+        kernel.run_with(&job.inputs, &job.params, job.grid, print).map_err(refusal)
     };
     let backend = ByManifest::new("bare-wgpu", Target::Wgsl(Dialect::Naga), host);
     assert_eq!(backend.check(&CASES, DispatchConfig::default()).skips(), [""; 0]);

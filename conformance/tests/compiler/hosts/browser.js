@@ -1,7 +1,7 @@
 // The page's side of the tests: it hands each dispatch to the host, and its outcome back as JSON.
 import { Kernel, KernelError, requestDevice } from './twinlane.js';
 
-/** @import { Manifest, Value } from './twinlane.js' */
+/** @import { Manifest, Printed, Value } from './twinlane.js' */
 
 /**
  * By what they were asked for, so that each kernel gets no more than its manifest says that it needs.
@@ -10,6 +10,9 @@ import { Kernel, KernelError, requestDevice } from './twinlane.js';
 const devices = new Map();
 /** @type {Map<string, Kernel>} */
 const kernels = new Map();
+
+/** What the last dispatch printed. @type {Printed | null} */
+let printed = null;
 
 const adapter = async () => /** @type {GPUAdapter} */ (await navigator.gpu.requestAdapter());
 
@@ -57,10 +60,11 @@ function claimSubgroups(least, most) {
 const dispatch = ({ manifest: json, wgsl, values, grid }) => outcome(async () => {
   /** @type {Manifest} */
   const manifest = JSON.parse(json);
+  printed = null;
   const kernel = await load(manifest, wgsl);
   const taken = [...manifest.buffers.filter(({ access }) => access !== 'output'), ...manifest.params];
   const named = values.map((hex, at) => [taken[at].name, Uint8Array.fromHex(hex).buffer]);
-  const results = await kernel.run(Object.fromEntries(named), { grid });
+  const results = await kernel.run(Object.fromEntries(named), { grid, print: (lines) => { printed = lines; } });
   const returned = manifest.buffers.filter(({ access }) => access !== 'read');
   return returned.map(({ name }) => new Uint8Array(results[name].buffer).toHex());
 });
@@ -79,4 +83,4 @@ const frozen = (name, values, options, edit) => outcome(async () => {
   return Object.fromEntries(Object.entries(results).map(([name, array]) => [name, [array.constructor.name, ...array]]));
 });
 
-Object.assign(window, { describe, claimSubgroups, dispatch, frozen });
+Object.assign(window, { describe, claimSubgroups, dispatch, frozen, lastPrinted: () => printed });

@@ -4,12 +4,13 @@ use std::fs;
 use std::path::Path;
 use std::sync::Mutex;
 
+use bare_wgpu_example::log::Printed;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use twinlane::{CompileError, Dialect, DispatchConfig, Error, Options, Target};
 use twinlane_tools::{Chromium, Page, available};
 
-use super::{ByManifest, Job, Results, pairs, refusal};
+use super::{ByManifest, Job, Results, pairs, print, refusal};
 
 /// A few less than the cases that SwiftShader can run, so that a host which skips can't pass.
 const FLOOR: usize = 350;
@@ -47,7 +48,14 @@ fn outcome(page: &mut Page, job: &Job<'_>) -> Result<Value, Error> {
 }
 
 fn dispatch(page: &Mutex<Page>, job: &Job<'_>) -> Results {
-    let outcome = outcome(&mut page.lock().unwrap(), job)?;
+    let mut page = page.lock().unwrap();
+    let outcome = outcome(&mut page, job)?;
+    if job.manifest.contains("\"record_words\"") {
+        let printed = page.evaluate("lastPrinted()").unwrap();
+        let line = |it: &Value| serde_json::from_value(json!([it["gid"], it["text"]])).unwrap();
+        let lines = printed["lines"].as_array().into_iter().flatten().map(line).collect();
+        print(Printed { lines, dropped: printed["dropped"].as_u64().unwrap_or(0) });
+    }
     if let Some(results) = outcome.as_array() {
         return Ok(results.iter().map(from_hex).collect());
     }

@@ -6,8 +6,10 @@ mod manifest;
 mod pairs;
 mod simulator;
 
+use std::cell::RefCell;
+
 use twinlane::ir::Program;
-use twinlane::{Backend, Capabilities, DispatchConfig, Error, Target};
+use twinlane::{Backend, Capabilities, DispatchConfig, Error, Printed, Target};
 use twinlane_conformance::Report;
 use twinlane_conformance::internal::{Column, Settings, Source, run};
 
@@ -22,6 +24,19 @@ struct Job<'a> {
 }
 
 type Results = Result<Vec<Vec<u8>>, Error>;
+
+thread_local! {
+    /// The harness takes the lines on the thread of their dispatch.
+    static PRINTED: RefCell<Printed> = RefCell::default();
+}
+
+/// Where a host leaves its lines.
+fn print(bare_wgpu_example::log::Printed { lines, dropped }: bare_wgpu_example::log::Printed) {
+    PRINTED.with_borrow_mut(|printed| {
+        printed.dropped += dropped;
+        lines.into_iter().for_each(|(gid, text)| printed.push(gid, text));
+    });
+}
 
 /// Compiles as a user would ahead of time, and hands the rest to a host.
 struct ByManifest<H> {
@@ -64,6 +79,10 @@ impl<H: Fn(&Job<'_>) -> Results + Send + Sync> Backend for ByManifest<H> {
 
     fn capabilities(&self) -> Capabilities {
         self.capabilities.clone()
+    }
+
+    fn take_printed(&self) -> Result<Printed, Error> {
+        Ok(PRINTED.take())
     }
 
     fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Results {

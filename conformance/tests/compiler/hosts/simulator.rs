@@ -9,10 +9,15 @@ use twinlane::{Arch, DispatchConfig, OptLevel, Target};
 use twinlane_conformance::internal::{Profile, Source, generate};
 use twinlane_ptx_sim::{Memory, Module};
 
-use super::{ByManifest, Job, Results, pairs, refusal};
+use super::{ByManifest, Job, PRINTED, Results, pairs, print, refusal};
 
 /// With `is_shifted`, each buffer is aligned to its element and to nothing more.
 fn launch(job: &Job<'_>, is_shifted: bool) -> Result<Vec<Vec<u8>>> {
+    launch_with(job, is_shifted, &[])
+}
+
+/// The status buffer starts with `first_words`, and then zeros.
+fn launch_with(job: &Job<'_>, is_shifted: bool, first_words: &[u32]) -> Result<Vec<Vec<u8>>> {
     let manifest = Manifest::parse(job.manifest, "ptx")?;
     let dispatch = manifest.dispatch(&job.inputs, &job.params, job.grid)?;
     let (json, module, mut memory) =
@@ -35,6 +40,9 @@ fn launch(job: &Job<'_>, is_shifted: bool) -> Result<Vec<Vec<u8>>> {
         let bytes = number(&json["status"]["bytes"])?;
         let address = memory.allocate(bytes)?;
         memory.fill(address, bytes, 0)?;
+        for (at, word) in (address..).step_by(4).zip(first_words) {
+            memory.write(at, &word.to_le_bytes())?;
+        }
         parameters.push((number(&json["status"]["binding"])?, address.to_le_bytes().to_vec()));
         status = Some((address, bytes));
     }
@@ -66,7 +74,9 @@ fn launch(job: &Job<'_>, is_shifted: bool) -> Result<Vec<Vec<u8>>> {
         Ok(bytes)
     };
     if let Some(status) = status {
-        manifest.check_status(&read(status)?)?;
+        let bytes = read(status)?;
+        print(manifest.printed(&bytes)?);
+        manifest.check_status(&bytes)?;
     }
     let results = dispatch.buffers.iter().zip(addresses).filter(|(buffer, _)| buffer.is_result);
     results.map(|(buffer, address)| read((address, buffer.bytes))).collect()
@@ -133,4 +143,26 @@ fn code_for_any_grid_serves_small_and_empty_ones_too() {
 #[test]
 fn a_manifest_runs_only_with_its_own_text() {
     pairs::check(Target::Ptx(Arch::default()), |job| launch(job, false).map_err(|error| error.to_string()));
+}
+
+/// The log starts as it would after so many lines, the first of which said 77.
+#[test]
+fn the_count_of_lines_wraps_and_no_record_is_written_again() {
+    let text = r#"kernel k() workgroup(8) { print("{}", gid.x); }"#;
+    let compiled = crate::compile(text, Target::Ptx(Arch::default()), &twinlane::Options::default());
+    let job = Job {
+        text: compiled.text(),
+        manifest: &compiled.manifest(),
+        inputs: vec![],
+        params: vec![],
+        grid: None,
+    };
+    for before in [(1u64 << 31) - 3, (1 << 32) - 3, 1 << 32, (3 << 32) - 1] {
+        launch_with(&job, false, &[0, 0, 0, 0, before as u32, (before >> 31) as u32, 0, 0, 0, 0, 77])
+            .unwrap();
+        let printed = PRINTED.take();
+        assert_eq!(printed.dropped, before + 8 - 65_536);
+        assert_eq!(printed.lines[0].text, "77");
+        assert!(printed.lines[1..].iter().all(|line| line.text == "0" && line.gid == [0; 3]));
+    }
 }
