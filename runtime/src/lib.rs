@@ -72,11 +72,13 @@ pub use wgpu;
 pub mod internal {
     pub use twinlane_ir::Program;
 
+    #[cfg(feature = "cuda")]
+    pub use crate::cuda::choose_arch;
     pub use crate::executor::{Batch, Command, Form, Grid, Queue, generate_ptx, ptx_capabilities};
     pub use crate::host::lock;
     pub use crate::runtime::Runtime;
     #[cfg(feature = "wgpu")]
-    pub use crate::webgpu::{ShaderSettings, wgpu_device};
+    pub use crate::webgpu::{Encoded, ShaderSettings, imitate, wgpu_device};
 }
 
 /// The best backend that works here: `cuda`, else `wgpu`, else `reference`.

@@ -46,6 +46,7 @@ impl CudaBackend {
         if offset != 0 {
             return Err(Error::Misaligned { subject: "an imported slice".into(), offset, alignment });
         }
-        self.0.import::<CudaDevice>(Memory::Imported(address, slice), bytes, address)
+        let memory = Memory { address, _allocation: None, shared: Some(slice) };
+        self.0.import::<CudaDevice>(memory, bytes, address)
     }
 }

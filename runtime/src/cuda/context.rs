@@ -74,7 +74,7 @@ pub fn insist<T>(step: impl Fn() -> Result<T, Fault>) -> Option<T> {
 
 /// One of the driver's objects. It keeps its context alive, and is freed once, on drop.
 pub struct Owned<H: Copy> {
-    context: Arc<Context>,
+    pub context: Arc<Context>,
     handle: H,
     free: unsafe fn(H) -> CUresult,
 }
@@ -94,10 +94,6 @@ impl<H: Copy> Owned<H> {
 
     pub fn get(&self) -> H {
         self.handle
-    }
-
-    pub fn context(&self) -> &Arc<Context> {
-        &self.context
     }
 }
 

@@ -42,9 +42,12 @@ pub struct Recording {
     shared: Vec<Arc<dyn Shared>>,
 }
 
+/// Those before and after the recordings of a batch that is timed.
+type Timestamps = Option<[Event; 2]>;
+
 pub struct Submission {
     fence: Fence,
-    timestamps: Option<[Event; 2]>,
+    timestamps: Timestamps,
 }
 
 impl CudaDevice {
@@ -93,12 +96,14 @@ impl CudaDevice {
         &self,
         current: &Current<'_>,
         batch: &Batch<'_, Recording, Pinned>,
-    ) -> Result<Option<[Event; 2]>, Fault> {
-        let staged = |offset| (batch.staging.as_deref().expect("a batch with transfers has staging"), offset);
+    ) -> Result<Timestamps, Fault> {
+        let staging = || batch.staging.as_deref().expect("a batch with transfers has staging");
         let timestamp = || batch.is_timed.then(|| self.stream.timestamp(current)).transpose();
         let _queueing = lock(&self.queueing);
         for upload in batch.uploads {
-            self.stream.upload(current, address(&upload.to), staged(upload.staged_at), upload.data.len())?;
+            let (to, bytes) = (address(&upload.to), upload.data.len());
+            let from = staging().place(upload.staged_at, bytes);
+            self.stream.queue(current, &Operation::Upload { to, from, bytes })?;
         }
         let start = timestamp()?;
         for Recording { operations, graph, uses_graph, .. } in batch.recordings {
@@ -109,15 +114,16 @@ impl CudaDevice {
         }
         let end = timestamp()?;
         for download in batch.downloads {
-            let from = &download.from;
-            self.stream.download(current, address(from), staged(download.staged_at), from.len())?;
+            let (from, bytes) = (address(&download.from), download.from.len());
+            let to = staging().place(download.staged_at, bytes);
+            self.stream.queue(current, &Operation::Download { to, from, bytes })?;
         }
         Ok(start.zip(end).map(Into::into))
     }
 }
 
 fn address(span: &Buffer) -> u64 {
-    span.memory::<Memory>().address() + span.offset() as u64
+    span.memory::<Memory>().address + span.offset() as u64
 }
 
 fn spans(command: &Command) -> Vec<&Buffer> {
@@ -131,8 +137,10 @@ fn spans(command: &Command) -> Vec<&Buffer> {
     }
 }
 
-fn distinct<'a>(slices: impl Iterator<Item = &'a Arc<dyn Shared>>) -> Vec<Arc<dyn Shared>> {
-    let mut slices: Vec<_> = slices.cloned().collect();
+/// The user's slices that these spans are of, and those of some recordings, each once.
+fn slices<'a>(spans: impl Iterator<Item = &'a Buffer>, more: &[&Recording]) -> Vec<Arc<dyn Shared>> {
+    let own = spans.filter_map(|span| span.memory::<Memory>().shared.clone());
+    let mut slices = Vec::from_iter(own.chain(more.iter().flat_map(|it| &it.shared).cloned()));
     slices.sort_by_key(|slice| Arc::as_ptr(slice).addr());
     slices.dedup_by(|a, b| Arc::ptr_eq(a, b));
     slices
@@ -188,8 +196,7 @@ impl Queue for CudaDevice {
     fn record(&self, recording: &mut Recording, commands: &[Command], is_kept: bool) -> Result<u64, Error> {
         let Recording { operations, graph, uses_graph, shared } = recording;
         *operations = commands.iter().map(|command| self.translate(command)).collect();
-        *shared =
-            distinct(commands.iter().flat_map(spans).filter_map(|span| span.memory::<Memory>().shared()));
+        *shared = slices(commands.iter().flat_map(spans), &[]);
         if let Some(graph) = graph {
             *uses_graph = graph.update(&self.context.enter()?, operations)?;
             return Ok(0);
@@ -211,11 +218,8 @@ impl Queue for CudaDevice {
                 staging.bytes()[upload.staged_at..][..upload.data.len()].copy_from_slice(upload.data);
             }
         }
-        let transferred =
-            batch.uploads.iter().map(|it| &it.to).chain(batch.downloads.iter().map(|it| &it.from));
-        let recorded = batch.recordings.iter().flat_map(|recording| &recording.shared);
-        let shared =
-            distinct(transferred.filter_map(|span| span.memory::<Memory>().shared()).chain(recorded));
+        let downloaded = batch.downloads.iter().map(|it| &it.from);
+        let shared = slices(batch.uploads.iter().map(|it| &it.to).chain(downloaded), batch.recordings);
 
         let _turns = take_turns(&shared);
         let (current, stream) = (self.context.enter()?, self.stream.handle());

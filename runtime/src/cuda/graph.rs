@@ -42,16 +42,9 @@ impl Graph {
         if self.nodes.len() != operations.len() {
             return Ok(false);
         }
-        for ((node, old), new) in self.nodes.iter_mut().zip(operations).filter(|((_, old), new)| old != *new)
-        {
-            let (
-                Operation::Launch { function: was, .. },
-                Operation::Launch { function, grid, block, parameters },
-            ) = (&*old, new)
-            else {
-                return Ok(false);
-            };
-            if was != function {
+        for ((node, old), new) in self.nodes.iter_mut().zip(operations).filter(|((_, old), it)| old != *it) {
+            let Operation::Launch { function, grid, block, parameters } = new else { return Ok(false) };
+            if !matches!(old, Operation::Launch { function: was, .. } if was == function) {
                 return Ok(false);
             }
             let mut pointers = pointers(parameters);

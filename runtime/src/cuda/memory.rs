@@ -9,14 +9,12 @@ use super::driver::{Fault, api, call};
 use super::shared::Shared;
 use super::stream::{Fence, Operation, Stream};
 
-pub enum Memory {
-    Allocated {
-        /// It comes first, so that its drop waits before the memory is freed.
-        _zeroing: Option<Fence>,
-        allocation: Owned<CUdeviceptr>,
-    },
-    /// The user's, at this address.
-    Imported(CUdeviceptr, Arc<dyn Shared>),
+pub struct Memory {
+    pub address: CUdeviceptr,
+    /// If it is ours. The drop of the fence waits for its zeroing before it is freed.
+    pub _allocation: Option<(Option<Fence>, Owned<CUdeviceptr>)>,
+    /// If it is the user's.
+    pub shared: Option<Arc<dyn Shared>>,
 }
 
 impl Memory {
@@ -28,23 +26,8 @@ impl Memory {
             call!(cuMemAlloc_v2(&mut to, bytes))?;
             Owned::new(current, to, api::cuMemFree_v2)
         };
-        let zero = |stream: &Stream| {
-            stream.fenced(current, || stream.queue(current, &Operation::Zero { to, bytes }))
-        };
-        Ok(Self::Allocated { _zeroing: zero_in.map(zero).transpose()?.map(|(fence, ())| fence), allocation })
-    }
-
-    pub fn address(&self) -> CUdeviceptr {
-        match self {
-            Self::Allocated { allocation, .. } => allocation.get(),
-            Self::Imported(address, _) => *address,
-        }
-    }
-
-    pub fn shared(&self) -> Option<&Arc<dyn Shared>> {
-        match self {
-            Self::Allocated { .. } => None,
-            Self::Imported(_, shared) => Some(shared),
-        }
+        let zero = |it: &Stream| it.fenced(current, || it.queue(current, &Operation::Zero { to, bytes }));
+        let zeroing = zero_in.map(zero).transpose()?.map(|(fence, ())| fence);
+        Ok(Self { address: to, _allocation: Some((zeroing, allocation)), shared: None })
     }
 }

@@ -27,6 +27,7 @@ use twinlane_codegen_ptx::Arch;
 
 use crate::Error;
 use crate::runtime::Runtime;
+pub use arch::choose_arch;
 use device::CudaDevice;
 use driver::{Driver, NAME};
 #[cfg(feature = "cudarc-0_19")]

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use super::context::{Current, Owned};
+use super::context::{Current, Handle, Owned};
 use super::driver::{Fault, api, call};
 
 /// Page-locked memory, to and from which copies are asynchronous.
@@ -31,8 +31,8 @@ impl Pinned {
     }
 
     /// Where a range starts, for a copy.
-    pub fn place(&self, offset: usize, bytes: usize) -> *mut c_void {
+    pub fn place(&self, offset: usize, bytes: usize) -> Handle<*mut c_void> {
         assert!(offset + bytes <= self.bytes, "the executor sizes staging for all of a batch's transfers");
-        self.allocation.get().wrapping_byte_add(offset)
+        Handle(self.allocation.get().wrapping_byte_add(offset))
     }
 }

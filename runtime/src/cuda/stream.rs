@@ -10,27 +10,20 @@ use cudarc::driver::sys::{self, CUdeviceptr, CUevent_flags, CUresult};
 
 use super::context::{Current, Handle, Owned, insist};
 use super::driver::{Fault, api, call};
-use super::pinned::Pinned;
 
 /// A command in the driver's terms. Whoever queues one keeps what it names alive until it has run.
 #[derive(Clone, PartialEq)]
 pub enum Operation {
-    Zero {
-        to: CUdeviceptr,
-        bytes: usize,
-    },
-    Copy {
-        to: CUdeviceptr,
-        from: CUdeviceptr,
-        bytes: usize,
-    },
-    Launch {
-        function: Handle<sys::CUfunction>,
-        grid: [u32; 3],
-        block: [u32; 3],
-        /// The bytes of each `.param`.
-        parameters: Vec<Vec<u8>>,
-    },
+    /// Sets bytes on the device to zero.
+    Zero { to: CUdeviceptr, bytes: usize },
+    /// Copies within the device.
+    Copy { to: CUdeviceptr, from: CUdeviceptr, bytes: usize },
+    /// Copies from pinned memory.
+    Upload { to: CUdeviceptr, from: Handle<*mut c_void>, bytes: usize },
+    /// Copies to pinned memory.
+    Download { to: Handle<*mut c_void>, from: CUdeviceptr, bytes: usize },
+    /// Launches a kernel, with the bytes of each `.param`.
+    Launch { function: Handle<sys::CUfunction>, grid: [u32; 3], block: [u32; 3], parameters: Vec<Vec<u8>> },
 }
 
 /// The list of pointers to parameters that the driver takes.
@@ -69,6 +62,12 @@ impl Stream {
             match *operation {
                 Operation::Zero { to, bytes } => call!(cuMemsetD8Async(to, 0, bytes, stream)),
                 Operation::Copy { to, from, bytes } => call!(cuMemcpyDtoDAsync_v2(to, from, bytes, stream)),
+                Operation::Upload { to, from, bytes } => {
+                    call!(cuMemcpyHtoDAsync_v2(to, from.0, bytes, stream))
+                }
+                Operation::Download { to, from, bytes } => {
+                    call!(cuMemcpyDtoHAsync_v2(to.0, from, bytes, stream))
+                }
                 Operation::Launch { ref function, grid: [x, y, z], block: [a, b, c], ref parameters } => {
                     let mut pointers = pointers(parameters);
                     let list = if pointers.is_empty() { ptr::null_mut() } else { pointers.as_mut_ptr() };
@@ -76,28 +75,6 @@ impl Stream {
                 }
             }
         }
-    }
-
-    pub fn upload(
-        &self,
-        _: &Current<'_>,
-        to: CUdeviceptr,
-        (staging, offset): (&Pinned, usize),
-        bytes: usize,
-    ) -> Result<(), Fault> {
-        // SAFETY: both ranges are in bounds, and outlive the batch.
-        unsafe { call!(cuMemcpyHtoDAsync_v2(to, staging.place(offset, bytes), bytes, self.handle())) }
-    }
-
-    pub fn download(
-        &self,
-        _: &Current<'_>,
-        from: CUdeviceptr,
-        (staging, offset): (&Pinned, usize),
-        bytes: usize,
-    ) -> Result<(), Fault> {
-        // SAFETY: both ranges are in bounds, and outlive the batch.
-        unsafe { call!(cuMemcpyDtoHAsync_v2(staging.place(offset, bytes), from, bytes, self.handle())) }
     }
 
     /// Has `work` queue things, and puts a fence after them. After a fault, none is still under way.
@@ -148,20 +125,20 @@ impl Event {
     }
 
     fn wait(&self) -> Result<(), Fault> {
-        let _current = self.0.context().enter()?;
+        let _current = self.0.context.enter()?;
         // SAFETY: the event is live.
         unsafe { call!(cuEventSynchronize(self.0.get())) }
     }
 
     fn query(&self) -> Result<(), Fault> {
-        let _current = self.0.context().enter()?;
+        let _current = self.0.context.enter()?;
         // SAFETY: the event is live.
         unsafe { call!(cuEventQuery(self.0.get())) }
     }
 
     /// The time from one timestamp to a later one. Both have been reached.
     pub fn until(&self, end: &Self) -> Result<Duration, Fault> {
-        let (_current, mut milliseconds) = (self.0.context().enter()?, 0.0);
+        let (_current, mut milliseconds) = (self.0.context.enter()?, 0.0);
         // SAFETY: the events are live, and the pointer is to a live local.
         unsafe { call!(cuEventElapsedTime(&mut milliseconds, self.0.get(), end.0.get())) }?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
@@ -177,13 +154,9 @@ pub struct Fence {
 impl Fence {
     /// A fault counts as done, and `wait` meets it again if it is the work's.
     pub fn is_done(&mut self) -> bool {
-        if !self.is_passed {
-            match self.event.query() {
-                Ok(()) => self.is_passed = true,
-                Err(fault) => return !fault.is(CUresult::CUDA_ERROR_NOT_READY),
-            }
-        }
-        true
+        let answer = if self.is_passed { Ok(()) } else { self.event.query() };
+        self.is_passed = answer.is_ok();
+        !answer.is_err_and(|fault| fault.is(CUresult::CUDA_ERROR_NOT_READY))
     }
 
     pub fn wait(&mut self) -> Result<(), Fault> {

@@ -10,79 +10,45 @@ pub type Target = u32;
 /// What a [`Step`] becomes. `to` is where its value goes.
 #[derive(Clone, Copy, Debug)]
 pub enum Instruction {
-    Constant {
-        to: Register,
-        bits: u64,
-    },
-    Builtin {
-        to: Register,
-        builtin: Builtin,
-    },
-    Param {
-        to: Register,
-        position: u32,
-    },
-    Len {
-        to: Register,
-        array: ArrayId,
-    },
-    Copy {
-        to: Register,
-        from: Register,
-    },
-    Apply {
-        to: Register,
-        op: Op,
-        ty: Type,
-        operands: [Register; 3],
-    },
-    Load {
-        to: Register,
-        array: ArrayId,
-        index: Register,
-    },
-    Store {
-        array: ArrayId,
-        index: Register,
-        value: Register,
-    },
-    Atomic {
-        to: Register,
-        op: AtomicOp,
-        array: ArrayId,
-        index: Register,
-        operands: [Register; 2],
-    },
+    /// Gives these bits.
+    Constant { to: Register, bits: u64 },
+    /// Gives one of the invocation's built-in values.
+    Builtin { to: Register, builtin: Builtin },
+    /// Gives the parameter at this position.
+    Param { to: Register, position: u32 },
+    /// Gives the elements of an array.
+    Len { to: Register, array: ArrayId },
+    /// Reads or writes a variable.
+    Copy { to: Register, from: Register },
+    /// Works out an operation, which reads as many operands as it has.
+    Apply { to: Register, op: Op, ty: Type, operands: [Register; 3] },
+    /// Gives an element, or zero out of bounds.
+    Load { to: Register, array: ArrayId, index: Register },
+    /// Sets an element, unless it is out of bounds.
+    Store { array: ArrayId, index: Register, value: Register },
+    /// Updates an element, and gives what it held.
+    Atomic { to: Register, op: AtomicOp, array: ArrayId, index: Register, operands: [Register; 2] },
+    /// Zeroes the invocation's copy of a private array.
     Clear(ArrayId),
-    Assert {
-        condition: Register,
-        assertion: u32,
-    },
+    /// Fails the dispatch unless the condition holds.
+    Assert { condition: Register, assertion: u32 },
+    /// Adds a value to the line that is to be printed.
     Show(Register),
+    /// Logs that line, with the format at this position.
     Print(u32),
+    /// Goes on elsewhere.
     Jump(Target),
-    JumpIf {
-        condition: Register,
-        when: bool,
-        target: Target,
-    },
+    /// Jumps if the truth of the condition is `when`.
+    JumpIf { condition: Register, when: bool, target: Target },
     /// Sets the counter, and jumps out if there is no first round.
-    EnterFor {
-        counter: Counter,
-        start: Register,
-        exit: Target,
-    },
+    EnterFor { counter: Counter, start: Register, exit: Target },
     /// Moves the counter on, and jumps back if there is another round.
-    RepeatFor {
-        counter: Counter,
-        body: Target,
-    },
+    RepeatFor { counter: Counter, body: Target },
     /// Goes back to a `while`'s condition.
-    Repeat {
-        body: Target,
-    },
+    Repeat { body: Target },
     /// Waits for the workgroup, which then does this together.
     Meet(Meeting),
+    /// Ends the invocation.
     Return,
 }
 
@@ -197,11 +163,8 @@ impl Translator<'_> {
         let [a, b, c] = operands;
         let partner = self.partners[position] as Target;
         let loop_end = self.loops.last().copied().unwrap_or(0);
-        let unless = |when: bool, marker: Target| Instruction::JumpIf {
-            condition: a,
-            when: !when,
-            target: marker + 1,
-        };
+        let unless =
+            |when: bool, end: Target| Instruction::JumpIf { condition: a, when: !when, target: end + 1 };
 
         Some(match step {
             Step::Constant(constant) => Instruction::Constant { to, bits: constant.bits },

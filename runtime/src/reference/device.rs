@@ -9,9 +9,9 @@ use super::event::{Event, SLOTS};
 use super::grid::run_grid;
 use super::log::Log;
 use super::memory::{Memory, NAME};
-use super::watch::{self, Checks, Halt, Watch};
+use super::watch::{Checks, Halt, Watch};
 use crate::host::{host_zeros, lock, refill};
-use crate::{Capabilities, Device, Dispatch, Error, Kernel, OutOfBoundsList, Printed, Span};
+use crate::{Capabilities, Device, Dispatch, Error, Kernel, OutOfBoundsList, Printed, Site, Span};
 
 type Bytes = Mutex<Vec<u8>>;
 
@@ -129,15 +129,19 @@ impl Reference {
             }
             ending.map(|()| memory.into_results())
         };
+        let site = |step| Site::of_step(source, program, step);
+        let access = |event: Box<Event>| site(event.step).map(|site| Box::new(event.access(program, site)));
         Err(match attempt(None) {
             Ok(results) => return Ok(results),
             Err(Halt::Failed(error)) => error,
             Err(Halt::EndlessLoop(step)) => {
-                watch::loop_error(source, program, step, self.checks.step_budget.unwrap_or(u64::MAX))?
+                Error::step_budget(self.checks.step_budget.unwrap_or(u64::MAX), site(step)?.to_string())
             }
-            Err(Halt::Breach(breach)) => watch::breach_error(source, program, *breach)?,
+            Err(Halt::Breach(it, gid, step)) => {
+                Error::BrokenPromise { promise: it.promise, deed: it.deed, gid, site: Box::new(site(step)?) }
+            }
             Err(Halt::Race(second)) => match attempt(Some(*second)) {
-                Err(Halt::Race(first)) => watch::race_error(source, program, [*first, *second])?,
+                Err(Halt::Race(first)) => Error::Race { first: access(first)?, second: access(second)? },
                 Err(Halt::Failed(error)) => error,
                 _ => Error::device(NAME, "a race did not come again; please report this kernel"),
             },

@@ -10,18 +10,14 @@ use crate::AccessKind;
 /// Why an invocation stopped.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stop {
+    /// It has ended.
     Returned,
-    Waiting {
-        meeting: Meeting,
-        resume: Target,
-    },
-    Failed {
-        assertion: u32,
-    },
+    /// It has reached a barrier or a subgroup operation.
+    Waiting { meeting: Meeting, resume: Target },
+    /// The assertion at this position does not hold.
+    Failed { assertion: u32 },
     /// The watch has ended its turn, or has found something.
-    Paused {
-        resume: Target,
-    },
+    Paused { resume: Target },
 }
 
 impl Workgroup<'_> {

@@ -110,7 +110,7 @@ impl<'a> Scheduler<'a> {
                 return Err(halt);
             }
             if !matches!((stop, common), (Stop::Returned, Some(Stop::Returned))) {
-                self.arrive(invocation, stop, &mut common)?;
+                common = Some(self.arrive(invocation, stop, common)?);
             }
         }
         Ok(common)
@@ -167,11 +167,7 @@ impl<'a> Scheduler<'a> {
                 }
                 self.held.push((position, resume));
             }
-            stop => {
-                let mut common = self.common;
-                self.arrive(invocation, stop, &mut common)?;
-                self.common = common;
-            }
+            stop => self.common = Some(self.arrive(invocation, stop, self.common)?),
         }
         if !self.ready.is_empty() {
             return Ok(Progress::Arrived);
@@ -187,17 +183,17 @@ impl<'a> Scheduler<'a> {
 
     /// Checks that an invocation has not failed, and has stopped where the others did.
     #[inline]
-    fn arrive(&self, invocation: &Invocation, stop: Stop, common: &mut Option<Stop>) -> Result<(), Error> {
+    fn arrive(&self, invocation: &Invocation, stop: Stop, others: Option<Stop>) -> Result<Stop, Error> {
         if let Stop::Failed { assertion } = stop {
             let gid = self.workgroup.gid(invocation);
             return Err(Error::assertion(self.program.assertions[assertion as usize].as_str(), gid));
         }
-        if *common.get_or_insert(stop) != stop {
+        if others.is_some_and(|others| others != stop) {
             let message = "only some of a workgroup reached a barrier or a subgroup operation, \
                 which the verifier should have refused; please report this kernel";
             return Err(Error::device(NAME, message));
         }
-        Ok(())
+        Ok(stop)
     }
 
     fn meet(&mut self, meeting: Meeting, watch: &mut Watch<'_>) {

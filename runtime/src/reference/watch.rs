@@ -36,7 +36,7 @@ pub enum Halt {
     /// The budget ran out in the loop that this step opens.
     EndlessLoop(StepId),
     /// This invocation, at this step, does what unchecked code must not.
-    Breach(Box<(Breach, [u32; 3], StepId)>),
+    Breach(Box<Breach>, [u32; 3], StepId),
 }
 
 impl From<Error> for Halt {
@@ -135,15 +135,10 @@ impl<'a> Watch<'a> {
             && let Err(breach) = Promises::operation(op, ty, operands)
         {
             let step = workgroup.code.steps[at as usize];
-            self.halt = Some(Halt::Breach(Box::new((breach, workgroup.gid(invocation), step))));
+            self.halt = Some(Halt::Breach(Box::new(breach), workgroup.gid(invocation), step));
             return (0, true);
         }
-        (
-            self.checks
-                .evaluator
-                .map_or_else(|| op.evaluate(ty, operands), |stand_in| stand_in(op, ty, operands)),
-            false,
-        )
+        (self.checks.evaluator.map_or_else(|| op.evaluate(ty, operands), |it| it(op, ty, operands)), false)
     }
 
     pub fn start_phase(&mut self, code: &Code) {
@@ -190,7 +185,7 @@ impl<'a> Watch<'a> {
             self.strays.entry(event.step).or_insert((event, length, 0)).2 += 1;
         }
         if let Some(Err(breach)) = self.promises.as_mut().map(|it| it.access(self.program, &event, length)) {
-            self.halt = Some(Halt::Breach(Box::new((breach, event.gid, event.step))));
+            self.halt = Some(Halt::Breach(Box::new(breach), event.gid, event.step));
             return true;
         }
         if !is_within {
@@ -243,32 +238,11 @@ impl<'a> Watch<'a> {
         let steps: Vec<StepId> = self.strays.keys().copied().take(OutOfBoundsList::MAX_ENTRIES).collect();
         let mut sites = Site::of_steps(source, self.program, &steps)?.into_iter();
         for &(event, length, count) in self.strays.values() {
-            match sites.next() {
-                Some(site) => {
-                    list.add(OutOfBoundsEntry { first: event.access(self.program, site), length, count })
-                }
+            match sites.next().map(|site| event.access(self.program, site)) {
+                Some(first) => list.add(OutOfBoundsEntry { first, length, count }),
                 None => list.unlisted += count,
             }
         }
         Ok(())
     }
-}
-
-pub fn race_error(source: &Program, program: &Verified, events: [Event; 2]) -> Result<Error, Error> {
-    let sites = Site::of_steps(source, program, &events.map(|event| event.step))?;
-    let [first, second] = [0, 1].map(|which| Box::new(events[which].access(program, sites[which].clone())));
-    Ok(Error::Race { first, second })
-}
-
-pub fn loop_error(source: &Program, program: &Verified, step: StepId, budget: u64) -> Result<Error, Error> {
-    Ok(Error::step_budget(budget, Site::of_steps(source, program, &[step])?[0].to_string()))
-}
-
-pub fn breach_error(
-    source: &Program,
-    program: &Verified,
-    (Breach { promise, deed }, gid, step): (Breach, [u32; 3], StepId),
-) -> Result<Error, Error> {
-    let site = Box::new(Site::of_steps(source, program, &[step])?.remove(0));
-    Ok(Error::BrokenPromise { promise, deed, gid, site })
 }

@@ -1,12 +1,10 @@
 //! Chooses an adapter, and opens it with all that it has.
 
-use std::sync::Arc;
-
 use wgpu::{Adapter, AdapterInfo, DeviceType, Features};
 
 use super::basics::{NAME, driver};
 use super::device::WgpuDevice;
-use super::faults::{Faults, describe};
+use super::faults::{Gpu, describe};
 use super::settings::{ALLOW_STOPPED_LOOPS, WgpuSettings};
 use crate::runtime::Runtime;
 use crate::{Backend, BackendExt, Buffer, DispatchConfig, Error};
@@ -77,29 +75,20 @@ pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Runtime, Error
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(|error| {
         refusal(&adapter.get_info(), &format!("could not be opened: {}", describe(&error)))
     })?;
-    let faults = Faults::watch(&device);
-    adopt(device, queue, faults, settings)
+    adopt(Gpu::new(device, queue).watched(), settings)
 }
 
 /// Makes a backend of an open device, if it is sound.
-pub fn adopt(
-    device: wgpu::Device,
-    queue: wgpu::Queue,
-    faults: Arc<Faults>,
-    settings: &WgpuSettings,
-) -> Result<Runtime, Error> {
-    let (info, limits) = (device.adapter_info(), device.limits());
+pub fn adopt(gpu: Gpu, settings: &WgpuSettings) -> Result<Runtime, Error> {
+    let (info, limits) = (gpu.device.adapter_info(), gpu.device.limits());
     // Our code takes these for granted, as WebGPU's defaults do.
     let alignment =
         limits.min_storage_buffer_offset_alignment.max(limits.min_uniform_buffer_offset_alignment);
     if limits.max_compute_workgroups_per_dimension < 65_535 || alignment as usize > Buffer::ALIGNMENT {
-        return Err(refusal(
-            &info,
-            "allows fewer than 65535 workgroups on an axis, or aligns bindings past 256 bytes",
-        ));
+        let reason = "allows fewer than 65535 workgroups on an axis, or aligns bindings past 256 bytes";
+        return Err(refusal(&info, reason));
     }
-    let backend =
-        || WgpuDevice::new(device.clone(), queue.clone(), Arc::clone(&faults), settings).map(Runtime::on);
+    let backend = || WgpuDevice::new(gpu.clone(), settings).map(Runtime::on);
     if info.device_type == DeviceType::Cpu && !settings.allow_stopped_loops {
         // On a backend of its own, so that the user's starts with nothing counted, cached or pooled.
         let stopped = stopped_loop(&backend()?)

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::basics::USAGE;
 use super::device::WgpuDevice;
+use super::faults::Gpu;
 use super::{WgpuBackend, WgpuSettings, adapter};
 use crate::{Buffer, Error};
 
@@ -35,17 +36,17 @@ impl WgpuBackend {
         queue: wgpu::Queue,
         settings: &WgpuSettings,
     ) -> Result<Self, Error> {
-        adapter::adopt(device, queue, Default::default(), &settings.with_environment()).map(Self)
+        adapter::adopt(Gpu::new(device, queue), &settings.with_environment()).map(Self)
     }
 
     /// The device that it works on.
     pub fn device(&self) -> &wgpu::Device {
-        &self.0.queue::<WgpuDevice>().device
+        &self.0.queue::<WgpuDevice>().gpu.device
     }
 
     /// The queue to which it submits.
     pub fn queue(&self) -> &wgpu::Queue {
-        &self.0.queue::<WgpuDevice>().queue
+        &self.0.queue::<WgpuDevice>().gpu.queue
     }
 
     /// A resident buffer that is your own, with no copy. It was made on [`device`](Self::device).
@@ -60,20 +61,13 @@ impl WgpuBackend {
             );
             return Err(Error::Setting { message });
         }
-        self.0.queue::<WgpuDevice>().check_buffer(buffer)?;
-        let identity = BuildHasherDefault::<DefaultHasher>::default().hash_one(buffer);
-        self.0.import::<WgpuDevice>(buffer.clone(), usize::try_from(size).unwrap_or(usize::MAX), identity)
-    }
-}
-
-impl WgpuDevice {
-    /// Checks that a user's buffer can be bound on this device.
-    fn check_buffer(&self, buffer: &wgpu::Buffer) -> Result<(), Error> {
-        self.guard("trying the buffer", || {
-            let mut encoder = self.device.create_command_encoder(&Default::default());
+        // Only a use shows whether it is this device's.
+        self.0.queue::<WgpuDevice>().gpu.guard("trying the buffer", || {
+            let mut encoder = self.device().create_command_encoder(&Default::default());
             encoder.clear_buffer(buffer, 0, Some(0));
             Ok(encoder.finish())
-        })
-        .map(drop)
+        })?;
+        let identity = BuildHasherDefault::<DefaultHasher>::default().hash_one(buffer);
+        self.0.import::<WgpuDevice>(buffer.clone(), usize::try_from(size).unwrap_or(usize::MAX), identity)
     }
 }

@@ -1,12 +1,9 @@
 //! Encodes as much of a batch as one submission may hold.
 
-use wgpu::{
-    BindGroup, Buffer, CommandBuffer, CommandEncoder, ComputePass, ComputePassDescriptor,
-    ComputePassTimestampWrites,
-};
+use wgpu::{BindGroup, Buffer, CommandBuffer, CommandEncoder, ComputePass, ComputePassTimestampWrites};
 
 use super::module::Module;
-use super::proof::Proof;
+use super::proof::{Encoded, Proof};
 use super::readback::Stopwatch;
 use super::staging::Staging;
 use super::tally::Tally;
@@ -19,7 +16,10 @@ const MOST_PASSES: u32 = 256;
 /// Launches that follow each other share a pass.
 pub struct Encoder<'a> {
     pass: Option<ComputePass<'static>>,
-    buffers: CommandBuffers,
+    raw: CommandEncoder,
+    /// Takes the commands of a command buffer that is aborted, and is never submitted.
+    aborted: Option<CommandEncoder>,
+    device: &'a wgpu::Device,
     proof: &'a Proof,
     /// Only Metal has one.
     tally: Option<&'a Tally>,
@@ -28,37 +28,10 @@ pub struct Encoder<'a> {
     is_copying: bool,
 }
 
-/// wgpu's encoder, seen as the row of command buffers that it makes. Tests can abort one of them.
-struct CommandBuffers {
-    raw: CommandEncoder,
-    #[cfg(test)]
-    aborts: super::aborts::Aborts,
-}
-
-impl CommandBuffers {
-    fn next(&mut self, _is_pass: bool) -> &mut CommandEncoder {
-        #[cfg(test)]
-        self.aborts.begin(_is_pass);
-        self.current()
-    }
-
-    fn current(&mut self) -> &mut CommandEncoder {
-        #[cfg(test)]
-        if let Some(never_submitted) = &mut self.aborts.current {
-            return never_submitted;
-        }
-        &mut self.raw
-    }
-}
-
 impl<'a> Encoder<'a> {
-    pub fn new(device: &wgpu::Device, proof: &'a Proof, tally: Option<&'a Tally>) -> Self {
-        let buffers = CommandBuffers {
-            raw: device.create_command_encoder(&Default::default()),
-            #[cfg(test)]
-            aborts: super::aborts::Aborts::new(device),
-        };
-        Self { pass: None, buffers, proof, tally, passes: 0, runs_of_copies: 0, is_copying: false }
+    pub fn new(device: &'a wgpu::Device, proof: &'a Proof, tally: Option<&'a Tally>) -> Self {
+        let (pass, raw, aborted) = (None, device.create_command_encoder(&Default::default()), None);
+        Self { pass, raw, aborted, device, proof, tally, passes: 0, runs_of_copies: 0, is_copying: false }
     }
 
     pub fn has_room(&self) -> bool {
@@ -96,7 +69,7 @@ impl<'a> Encoder<'a> {
 
     /// Has every mark so far counted, also that of the uploads which go with this submission.
     pub fn end_commands(&mut self, has_uploads: bool) {
-        let has_uploads = has_uploads || self.tally.is_some_and(Tally::is_upload_marked);
+        let has_uploads = has_uploads || self.tally.is_some_and(|tally| tally.is_upload_marked);
         if self.tally.is_some() && (self.is_copying || (has_uploads && self.passes == 0)) {
             self.pass = Some(self.begin_pass(None));
         }
@@ -110,39 +83,37 @@ impl<'a> Encoder<'a> {
         stopwatch: Option<&mut Stopwatch>,
     ) {
         if let Some(stopwatch) = stopwatch {
-            stopwatch.download(&mut self.buffers.raw);
+            stopwatch.download(&mut self.raw);
         }
+        let Self { proof, tally, .. } = *self;
         self.copying();
         for (downloads, staging) in stagings {
             let Some(Staging { readback, receipt }) = staging else { continue };
             for download in downloads {
-                copy(self.buffers.current(), &download.from, &readback.buffer, download.staged_at);
+                copy(self.current(), &download.from, &readback.buffer, download.staged_at);
             }
             if let Some(old) = *receipt {
-                self.proof.sign(self.buffers.current(), &readback.buffer, old, self.tally);
+                proof.sign(self.current(), &readback.buffer, old, tally);
             }
-            readback.map_after(&self.buffers.raw);
+            readback.map_after(&self.raw);
         }
     }
 
     /// Gives the commands, and the number of marks in them.
     pub fn finish(self) -> (CommandBuffer, u32) {
-        (self.buffers.raw.finish(), self.passes + self.runs_of_copies)
+        (self.raw.finish(), self.passes + self.runs_of_copies)
     }
 
-    fn begin_pass(
-        &mut self,
-        timestamp_writes: Option<ComputePassTimestampWrites<'_>>,
-    ) -> ComputePass<'static> {
+    fn begin_pass(&mut self, stamps: Option<ComputePassTimestampWrites<'_>>) -> ComputePass<'static> {
         if std::mem::take(&mut self.is_copying)
             && let Some(tally) = self.tally
         {
-            tally.mark_copies(self.buffers.current());
+            tally.mark_copies(self.current());
             self.runs_of_copies += 1;
         }
         self.passes += 1;
-        let descriptor = ComputePassDescriptor { label: None, timestamp_writes };
-        self.buffers.next(true).begin_compute_pass(&descriptor).forget_lifetime()
+        let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes: stamps };
+        self.next(Encoded::Pass).begin_compute_pass(&descriptor).forget_lifetime()
     }
 
     fn end_pass(&mut self) {
@@ -156,10 +127,21 @@ impl<'a> Encoder<'a> {
     fn copying(&mut self) -> &mut CommandEncoder {
         self.end_pass();
         if std::mem::replace(&mut self.is_copying, true) {
-            self.buffers.current()
+            self.current()
         } else {
-            self.buffers.next(false)
+            self.next(Encoded::Copies)
         }
+    }
+
+    /// Starts a command buffer.
+    fn next(&mut self, it: Encoded) -> &mut CommandEncoder {
+        self.aborted =
+            (self.proof.is_aborted)(it).then(|| self.device.create_command_encoder(&Default::default()));
+        self.current()
+    }
+
+    fn current(&mut self) -> &mut CommandEncoder {
+        self.aborted.as_mut().unwrap_or(&mut self.raw)
     }
 }
 

@@ -12,59 +12,64 @@ use crate::host::lock;
 /// What the device has reported outside every error scope. A user's device keeps its own callbacks, so
 /// it is not watched.
 #[derive(Default)]
-pub struct Faults {
+struct Faults {
     lost: OnceLock<String>,
     uncaptured: Mutex<Option<String>>,
 }
 
-impl Faults {
-    pub fn watch(device: &wgpu::Device) -> Arc<Self> {
-        let faults = Arc::new(Self::default());
-        let (on_loss, on_error) = (Arc::clone(&faults), Arc::clone(&faults));
-        device.set_device_lost_callback(move |reason, message| {
+/// An open device, whose faults are caught.
+#[derive(Clone)]
+pub struct Gpu {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    faults: Arc<Faults>,
+}
+
+impl Gpu {
+    pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        Self { device, queue, faults: Arc::default() }
+    }
+
+    /// Takes over the device's callbacks.
+    pub fn watched(self) -> Self {
+        let (on_loss, on_error) = (Arc::clone(&self.faults), Arc::clone(&self.faults));
+        self.device.set_device_lost_callback(move |reason, message| {
             on_loss.lost.get_or_init(|| format!("{reason:?} {message}").trim().into());
         });
-        device.on_uncaptured_error(Arc::new(move |error| {
+        self.device.on_uncaptured_error(Arc::new(move |error| {
             lock(&on_error.uncaptured).get_or_insert_with(|| describe(&error));
         }));
-        faults
+        self
     }
 
     /// Takes the device for lost from now on, although wgpu does not.
     pub fn lose(&self, message: &str) -> Error {
-        Error::device_lost(NAME, self.lost.get_or_init(|| message.into()))
+        Error::device_lost(NAME, self.faults.lost.get_or_init(|| message.into()))
     }
 
     /// Makes calls to wgpu, and gives the first fault that they raise. `doing` starts its message.
-    pub fn guard<T>(
-        &self,
-        device: &wgpu::Device,
-        doing: &str,
-        calls: impl FnOnce() -> Result<T, String>,
-    ) -> Result<T, Error> {
+    pub fn guard<T>(&self, doing: &str, calls: impl FnOnce() -> Result<T, String>) -> Result<T, Error> {
+        let (device, Faults { lost, uncaptured }) = (&self.device, &*self.faults);
         let say = |message: &str| format!("{doing}: {message}");
-        if let Some(message) = self.lost.get() {
+        if let Some(message) = lost.get() {
             return Err(Error::device_lost(NAME, say(message)));
         }
         let (outcome, scoped) = scoped(device, calls);
         let is_out_of_memory = matches!(scoped, Some(wgpu::Error::OutOfMemory { .. }));
-        let reported = (self.lost.get().cloned())
+        let reported = (lost.get().cloned())
             .or_else(|| scoped.map(|error| describe(&error)))
-            .or_else(|| lock(&self.uncaptured).take());
+            .or_else(|| lock(uncaptured).take());
         let message = match (reported, outcome) {
             (None, Ok(value)) => return Ok(value),
             (Some(message), Ok(_)) | (None, Err(message)) => message,
             (Some(reported), Err(message)) => format!("{message}\n{reported}"),
         };
-        if self.lost.get().is_some() || (!is_out_of_memory && is_lost(device)) {
-            self.lost.get_or_init(|| message.clone());
+        if lost.get().is_some() || (!is_out_of_memory && is_lost(device)) {
+            lost.get_or_init(|| message.clone());
             return Err(Error::device_lost(NAME, say(&message)));
         }
-        Err(if is_out_of_memory {
-            Error::out_of_memory(NAME, say(&message))
-        } else {
-            Error::device(NAME, say(&message))
-        })
+        let error = if is_out_of_memory { Error::out_of_memory } else { Error::device };
+        Err(error(NAME, say(&message)))
     }
 }
 

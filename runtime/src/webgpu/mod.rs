@@ -1,7 +1,5 @@
 //! The backend for Vulkan, Metal and DX12, through wgpu.
 
-#[cfg(test)]
-mod aborts;
 mod adapter;
 mod basics;
 #[cfg(feature = "wgpu-31")]
@@ -20,14 +18,13 @@ mod settings;
 mod staging;
 mod submission;
 mod tally;
-#[cfg(test)]
-mod tests;
 
 use crate::Error;
 use crate::executor::Queue;
 use crate::runtime::Runtime;
 use basics::NAME;
 use device::WgpuDevice;
+pub use proof::Encoded;
 pub use safeguards::ShaderSettings;
 pub use settings::WgpuSettings;
 
@@ -85,4 +82,18 @@ crate::forward_backend!([] WgpuBackend, this => &this.0);
 /// The device behind the backend, so that a test can hand it code that we would never generate.
 pub fn wgpu_device(backend: &WgpuBackend) -> &impl Queue {
     backend.0.queue::<WgpuDevice>()
+}
+
+/// A backend on the same device, by which a test acts out another: one of this API, whose subgroups may be wider
+/// than `most_lanes`, and which aborts without a word what `is_aborted` says.
+pub fn imitate(
+    backend: &WgpuBackend,
+    api: wgpu::Backend,
+    most_lanes: Option<u32>,
+    is_aborted: fn(Encoded) -> bool,
+) -> Result<WgpuBackend, Error> {
+    let mut device = WgpuDevice::new(backend.0.queue::<WgpuDevice>().gpu.clone(), &WgpuSettings::default())?;
+    (device.proof, device.target.most_lanes) = (proof::Proof::new(&device.gpu.device, api), most_lanes);
+    device.proof.is_aborted = is_aborted;
+    Ok(WgpuBackend(Runtime::on(device)))
 }

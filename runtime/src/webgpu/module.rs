@@ -1,7 +1,7 @@
 //! WGSL that wgpu has compiled, and how buffers are bound to it.
 
 use twinlane_lower::{Compiled, Plan};
-use wgpu::{BindGroupLayoutEntry, BufferBindingType, CompilationMessage, CompilationMessageType};
+use wgpu::{BindGroupDescriptor, BindGroupEntry, BindGroupLayoutEntry, BindingResource, BufferBindingType};
 
 use super::safeguards::ShaderSettings;
 
@@ -30,8 +30,9 @@ impl Module {
             device.create_shader_module_trusted(descriptor, ShaderSettings::of(compiled.plan(), 0).checks)
         };
         let info = pollster::block_on(shader.get_compilation_info());
-        let is_error = |message: &&CompilationMessage| message.message_type == CompilationMessageType::Error;
-        if let Some(error) = info.messages.iter().find(is_error) {
+        if let Some(error) =
+            info.messages.iter().find(|it| it.message_type == wgpu::CompilationMessageType::Error)
+        {
             return Err(error.message.trim().into());
         }
 
@@ -44,24 +45,21 @@ impl Module {
             ..Default::default()
         });
         let pipeline = |(entry, name)| {
+            let zero_initialize_workgroup_memory = ShaderSettings::of(compiled.plan(), entry).zeroes_shared;
             device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(name),
                 layout: Some(&pipeline_layout),
                 module: &shader,
                 entry_point: Some(name),
                 compilation_options: wgpu::PipelineCompilationOptions {
-                    zero_initialize_workgroup_memory: ShaderSettings::of(compiled.plan(), entry)
-                        .zeroes_shared,
+                    zero_initialize_workgroup_memory,
                     ..Default::default()
                 },
                 cache: None,
             })
         };
-        Ok(Self {
-            pipelines: compiled.entry_points().enumerate().map(pipeline).collect(),
-            layout,
-            is_all_writable,
-        })
+        let pipelines = compiled.entry_points().enumerate().map(pipeline).collect();
+        Ok(Self { pipelines, layout, is_all_writable })
     }
 
     pub fn bind<'a>(
@@ -70,17 +68,9 @@ impl Module {
         plan: &Plan,
         buffers: impl Iterator<Item = wgpu::BufferBinding<'a>>,
     ) -> wgpu::BindGroup {
-        let entries: Vec<_> = (bindings(plan, self.is_all_writable).zip(buffers))
-            .map(|((binding, _), buffer)| wgpu::BindGroupEntry {
-                binding,
-                resource: wgpu::BindingResource::Buffer(buffer),
-            })
-            .collect();
-        device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &self.layout,
-            entries: &entries,
-        })
+        let entry = |((binding, _), it)| BindGroupEntry { binding, resource: BindingResource::Buffer(it) };
+        let entries = &Vec::from_iter(bindings(plan, self.is_all_writable).zip(buffers).map(entry));
+        device.create_bind_group(&BindGroupDescriptor { label: None, layout: &self.layout, entries })
     }
 }
 

@@ -19,6 +19,16 @@ pub struct Proof {
     /// Held from a batch's first command to its last submission. It follows the order of the queue, no other
     /// batch may come between the parts of one, and Metal's limit on command buffers is one for all threads.
     pub tally: Option<Mutex<Tally>>,
+    /// Lets a test drop a command buffer, as a system may.
+    pub is_aborted: fn(Encoded) -> bool,
+}
+
+/// What wgpu makes command buffers of.
+#[allow(missing_docs)]
+pub enum Encoded {
+    Pass,
+    Copies,
+    Submission { has_uploads: bool },
 }
 
 /// What a batch leaves in the last bytes of a buffer if it runs whole.
@@ -33,6 +43,7 @@ impl Proof {
         Self {
             serials: (api != Backend::Vulkan).then(|| constants(device, &[1, 2])),
             tally: (api == Backend::Metal).then(|| Mutex::new(Tally::new(device))),
+            is_aborted: |_| false,
         }
     }
 
@@ -56,7 +67,7 @@ impl Receipt {
 
     /// That of the batch that was signed over this one, once it has been submitted.
     pub fn next(self, tally: Option<&Tally>) -> Self {
-        Self { serial: self.next_serial(), marks: tally.map_or(0, Tally::submitted) }
+        Self { serial: self.next_serial(), marks: tally.map_or(0, |tally| tally.submitted) }
     }
 
     /// A staging is used again only once its receipt has been seen, so two numbers are enough.

@@ -31,8 +31,8 @@ impl Queue for WgpuDevice {
     }
 
     fn capabilities(&self) -> Capabilities {
-        let (info, features, limits) =
-            (self.device.adapter_info(), self.device.features(), self.device.limits());
+        let device = &self.gpu.device;
+        let (info, features, limits) = (device.adapter_info(), device.features(), device.limits());
         // Metal counts the buffer of arguments among the others.
         let all_buffers = limits.max_buffers_and_acceleration_structures_per_shader_stage;
         Capabilities {
@@ -62,27 +62,27 @@ impl Queue for WgpuDevice {
     }
 
     fn load(&self, compiled: &Compiled, form: Form) -> Result<Module, Error> {
-        self.guard("compiling the shader", || Module::new(&self.device, compiled, form == Form::Writable))
-            .map_err(|error| match error {
-                Error::Device { backend, message } => Error::DriverCompile { backend, message },
-                other => other,
-            })
+        let compile = || Module::new(&self.gpu.device, compiled, form == Form::Writable);
+        self.gpu.guard("compiling the shader", compile).map_err(|error| match error {
+            Error::Device { backend, message } => Error::DriverCompile { backend, message },
+            other => other,
+        })
     }
 
     /// wgpu zeroes every buffer.
     fn allocate(&self, bytes: usize, _zeroed: bool) -> Result<Buffer, Error> {
         let usage = USAGE | BufferUsages::UNIFORM | BufferUsages::INDIRECT;
-        self.guard("allocating a buffer", || {
-            Ok(buffer(&self.device, SMALLEST_BINDING.max(bytes as u64), usage))
-        })
+        let size = SMALLEST_BINDING.max(bytes as u64);
+        self.gpu.guard("allocating a buffer", || Ok(buffer(&self.gpu.device, size, usage)))
     }
 
     fn allocate_staging(&self, bytes: usize) -> Result<Staging, Error> {
-        self.staging(bytes as u64)
+        Staging::new(&self.gpu, &self.proof, bytes as u64)
     }
 
     fn record(&self, recording: &mut Recording, commands: &[Command], _is_kept: bool) -> Result<u64, Error> {
-        self.guard("binding the buffers", || Ok(recording.set(&self.device, &self.placeholders, commands)))
+        let bind = || Ok(recording.set(&self.gpu.device, &self.placeholders, commands));
+        self.gpu.guard("binding the buffers", bind)
     }
 
     fn submit(&self, batch: Batch<'_, Recording, Staging>) -> Result<Submission, Error> {
@@ -90,7 +90,7 @@ impl Queue for WgpuDevice {
     }
 
     fn is_done(&self, submission: &mut Submission) -> bool {
-        submission.is_done(self)
+        submission.is_done(&self.gpu)
     }
 
     fn wait(&self, submission: &mut Submission) -> Result<Option<Duration>, Error> {
@@ -98,6 +98,6 @@ impl Queue for WgpuDevice {
     }
 
     fn read_staging(&self, staging: &mut Staging, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
-        staging.read(&self.device, &self.faults, visit)
+        staging.read(&self.gpu, visit)
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use wgpu::{Buffer, BufferAsyncError, BufferUsages, CommandEncoder, ComputePassTimestampWrites, PollType};
 
 use super::basics::buffer;
-use super::faults::describe;
+use super::faults::{Gpu, describe};
 
 pub struct Readback {
     pub buffer: Buffer,
@@ -67,15 +67,8 @@ impl Stopwatch {
         }
     }
 
-    pub fn start(&self) -> ComputePassTimestampWrites<'_> {
-        self.at_end_of_pass(0)
-    }
-
-    pub fn stop(&self) -> ComputePassTimestampWrites<'_> {
-        self.at_end_of_pass(1)
-    }
-
-    fn at_end_of_pass(&self, query: u32) -> ComputePassTimestampWrites<'_> {
+    /// What has a pass end with the first stamp, 0, or the second.
+    pub fn stamp(&self, query: u32) -> ComputePassTimestampWrites<'_> {
         ComputePassTimestampWrites {
             query_set: &self.queries,
             beginning_of_pass_write_index: None,
@@ -90,11 +83,11 @@ impl Stopwatch {
     }
 
     /// `None` if a stamp was not taken.
-    pub fn read(&mut self, device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Option<Duration>, String> {
-        let stamps: [u64; 2] = bytemuck::pod_read_unaligned(&self.readback.view(device)?);
+    pub fn read(&mut self, gpu: &Gpu) -> Result<Option<Duration>, String> {
+        let stamps: [u64; 2] = bytemuck::pod_read_unaligned(&self.readback.view(&gpu.device)?);
         self.readback.buffer.unmap();
         let ticks = ticks_between(stamps, std::mem::replace(&mut self.last_stamps, stamps));
-        let period = f64::from(queue.get_timestamp_period());
+        let period = f64::from(gpu.queue.get_timestamp_period());
         Ok(ticks.map(|ticks| Duration::from_nanos((ticks as f64 * period) as u64)))
     }
 }

@@ -14,7 +14,7 @@ pub const SMALLEST_BINDING: u64 = 8;
 #[derive(Default)]
 pub struct Recording {
     /// A launch comes with its bind group.
-    commands: Vec<(Command, Option<BindGroup>)>,
+    pub commands: Vec<(Command, Option<BindGroup>)>,
     /// All that it has ever made, by the address of the code, which its kernel keeps, and by the buffers.
     bind_groups: FxHashMap<(usize, Vec<Option<crate::Buffer>>), BindGroup>,
 }
@@ -36,13 +36,9 @@ impl Placeholders {
     }
 
     fn binding(&self, position: usize, is_writable: bool) -> BufferBinding<'_> {
-        let (buffer, slot) =
-            if is_writable { (&self.writable, position as u64) } else { (&self.read_only, 0) };
-        BufferBinding {
-            buffer,
-            offset: slot % Self::SLOTS * Self::STRIDE,
-            size: BufferSize::new(SMALLEST_BINDING),
-        }
+        let buffer = if is_writable { &self.writable } else { &self.read_only };
+        let slot = if is_writable { position as u64 % Self::SLOTS } else { 0 };
+        BufferBinding { buffer, offset: slot * Self::STRIDE, size: BufferSize::new(SMALLEST_BINDING) }
     }
 }
 
@@ -72,9 +68,5 @@ impl Recording {
         };
         self.commands = commands.iter().map(bound).collect();
         (self.bind_groups.len() - before) as u64
-    }
-
-    pub fn commands(&self) -> impl Iterator<Item = (&Command, Option<&BindGroup>)> {
-        self.commands.iter().map(|(command, bind_group)| (command, bind_group.as_ref()))
     }
 }

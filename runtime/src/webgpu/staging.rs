@@ -2,8 +2,8 @@
 
 use twinlane_lower::CompileError;
 
-use super::faults::Faults;
-use super::proof::Receipt;
+use super::faults::Gpu;
+use super::proof::{Proof, Receipt};
 use super::readback::Readback;
 use crate::Error;
 
@@ -18,36 +18,25 @@ pub struct Staging {
 
 impl Staging {
     /// One with room for so many bytes of downloads.
-    pub fn new(
-        device: &wgpu::Device,
-        faults: &Faults,
-        wants_receipt: bool,
-        bytes: u64,
-    ) -> Result<Self, Error> {
-        let most = device.limits().max_buffer_size;
+    pub fn new(gpu: &Gpu, proof: &Proof, bytes: u64) -> Result<Self, Error> {
+        let most = gpu.device.limits().max_buffer_size;
         CompileError::check_limit("bytes read back at once", bytes, most)?;
-        let has_receipt = wants_receipt && bytes + Receipt::BYTES <= most;
+        let has_receipt = proof.has_receipts() && bytes + Receipt::BYTES <= most;
         let size = if has_receipt { bytes + Receipt::BYTES } else { bytes };
-        let readback =
-            faults.guard(device, "allocating a staging buffer", || Ok(Readback::new(device, size)))?;
+        let readback = gpu.guard("allocating a staging buffer", || Ok(Readback::new(&gpu.device, size)))?;
         Ok(Self { readback, receipt: has_receipt.then(Receipt::default) })
     }
 
     /// Shows `visit` what a batch that has been waited for brought back, if all of that batch ran.
-    pub fn read(
-        &mut self,
-        device: &wgpu::Device,
-        faults: &Faults,
-        visit: &mut dyn FnMut(&[u8]),
-    ) -> Result<(), Error> {
-        let bytes = faults.guard(device, "reading the results", || self.readback.view(device))?;
+    pub fn read(&mut self, gpu: &Gpu, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+        let bytes = gpu.guard("reading the results", || self.readback.view(&gpu.device))?;
         if self.receipt.is_some_and(|receipt| !receipt.is_at_end_of(&bytes)) {
-            return Err(faults.lose(ABORTED));
+            return Err(gpu.lose(ABORTED));
         }
         visit(&bytes);
         drop(bytes);
         // The results are in hand, and a device that is lost by now fails the next call.
-        _ = faults.guard(device, "unmapping the results", || {
+        _ = gpu.guard("unmapping the results", || {
             self.readback.buffer.unmap();
             Ok(())
         });

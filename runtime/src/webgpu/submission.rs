@@ -7,7 +7,8 @@ use wgpu::{CommandBuffer, Features, PollError, PollStatus, PollType, SubmissionI
 
 use super::device::WgpuDevice;
 use super::encoder::Encoder;
-use super::faults::describe;
+use super::faults::{Gpu, describe};
+use super::proof::Encoded;
 use super::readback::Stopwatch;
 use super::recording::Recording;
 use super::staging::Staging;
@@ -29,28 +30,30 @@ pub struct Submission {
 
 impl WgpuDevice {
     pub fn submit_batch(&self, mut batch: Batch<'_, Recording, Staging>) -> Result<Submission, Error> {
-        let is_timed = batch.is_timed && self.device.features().contains(Features::TIMESTAMP_QUERY);
-        let mut commands = batch.recordings.iter().flat_map(|recording| recording.commands()).peekable();
+        let device = &self.gpu.device;
+        let is_timed = batch.is_timed && device.features().contains(Features::TIMESTAMP_QUERY);
+        let mut commands = batch.recordings.iter().flat_map(|recording| &recording.commands).peekable();
         let (mut uploads, mut stopwatch) = (batch.uploads, None);
         // A receipt costs least beside the downloads.
         let has_room = batch.staging.as_ref().is_some_and(|staging| staging.receipt.is_some());
-        let idle_or_new = || lock(&self.receipts).pop().map_or_else(|| self.staging(0), Ok);
+        let idle_or_new =
+            || lock(&self.receipts).pop().map_or_else(|| Staging::new(&self.gpu, &self.proof, 0), Ok);
         let mut own = (self.proof.has_receipts() && !has_room).then(idle_or_new).transpose()?;
         let mut tally = self.proof.tally.as_ref().map(lock);
         let index = loop {
-            let (part, marks) = self.guard("encoding the commands", || {
-                let mut encoder = Encoder::new(&self.device, &self.proof, tally.as_deref());
+            let (part, marks) = self.gpu.guard("encoding the commands", || {
+                let mut encoder = Encoder::new(device, &self.proof, tally.as_deref());
                 if is_timed && stopwatch.is_none() {
                     let idle = lock(&self.stopwatches).pop();
-                    let stopwatch = stopwatch.insert(idle.unwrap_or_else(|| Stopwatch::new(&self.device)));
-                    encoder.timestamp(stopwatch.start());
+                    let stopwatch = stopwatch.insert(idle.unwrap_or_else(|| Stopwatch::new(device)));
+                    encoder.timestamp(stopwatch.stamp(0));
                 }
                 while let Some((command, bind_group)) = commands.next_if(|_| encoder.has_room()) {
-                    encoder.command(command, bind_group);
+                    encoder.command(command, bind_group.as_ref());
                 }
                 let is_last = commands.peek().is_none();
                 if let Some(stopwatch) = stopwatch.as_ref().filter(|_| is_last) {
-                    encoder.timestamp(stopwatch.stop());
+                    encoder.timestamp(stopwatch.stamp(1));
                 }
                 encoder.end_commands(!uploads.is_empty());
                 if is_last {
@@ -77,15 +80,15 @@ impl WgpuDevice {
         commands: CommandBuffer,
         marks: u32,
     ) -> Result<SubmissionIndex, Error> {
-        self.guard("submitting the commands", || {
+        self.gpu.guard("submitting the commands", || {
             let _turn = lock(&self.turn);
             uploads.iter().try_for_each(|upload| self.upload(upload))?;
-            if let Some(tally) = tally.as_mut().filter(|_| !uploads.is_empty()) {
-                tally.mark_uploads(&self.queue)?;
+            let has_uploads = !uploads.is_empty();
+            let is_aborted = (self.proof.is_aborted)(Encoded::Submission { has_uploads });
+            if let Some(tally) = tally.as_mut().filter(|_| has_uploads) {
+                tally.mark_uploads(&self.gpu.queue, is_aborted)?;
             }
-            #[cfg(test)]
-            super::aborts::submitting(!uploads.is_empty(), tally.as_deref(), &self.queue);
-            let index = self.queue.submit([commands]).ok_or("the queue refused them")?;
+            let index = self.gpu.queue.submit([commands]).ok_or("the queue refused them")?;
             if let Some(tally) = tally {
                 tally.note_submitted(marks);
             }
@@ -96,7 +99,7 @@ impl WgpuDevice {
     /// The queue does this before the next submission, which is in order since uploads come first.
     fn upload(&self, Upload { to, data, .. }: &Upload<'_>) -> Result<(), String> {
         let Some(size) = wgpu::BufferSize::new(to.len() as u64) else { return Ok(()) };
-        let view = self.queue.write_buffer_with(to.memory(), to.offset() as u64, size);
+        let view = self.gpu.queue.write_buffer_with(to.memory(), to.offset() as u64, size);
         let mut view = view.ok_or("an upload could not be staged")?;
         view.slice(..data.len()).copy_from_slice(data);
         view.slice(data.len()..).fill(0);
@@ -105,27 +108,27 @@ impl WgpuDevice {
 }
 
 impl Submission {
-    pub fn is_done(&self, device: &WgpuDevice) -> bool {
-        let status = device.guard("polling the device", || Ok(self.poll(device, Some(Duration::ZERO))));
+    pub fn is_done(&self, gpu: &Gpu) -> bool {
+        let status = gpu.guard("polling the device", || Ok(self.poll(gpu, Some(Duration::ZERO))));
         !matches!(status, Ok(Err(PollError::Timeout)))
     }
 
     /// Gives its time, if it was timed and the device's clock worked.
     pub fn wait(&mut self, device: &WgpuDevice) -> Result<Option<Duration>, Error> {
-        device
-            .guard("waiting for the device", || self.poll(device, None).map_err(|error| describe(&error)))?;
+        let gpu = &device.gpu;
+        gpu.guard("waiting for the device", || self.poll(gpu, None).map_err(|error| describe(&error)))?;
         if let Some(mut receipt) = self.receipt.take() {
-            receipt.read(&device.device, &device.faults, &mut |_| {})?;
+            receipt.read(gpu, &mut |_| {})?;
             keep(&device.receipts, receipt);
         }
         let Some(mut stopwatch) = self.stopwatch.take() else { return Ok(None) };
-        let time = device.guard("reading the time", || stopwatch.read(&device.device, &device.queue))?;
+        let time = gpu.guard("reading the time", || stopwatch.read(gpu))?;
         keep(&device.stopwatches, stopwatch);
         Ok(time)
     }
 
-    fn poll(&self, device: &WgpuDevice, timeout: Option<Duration>) -> Result<PollStatus, PollError> {
-        device.device.poll(PollType::Wait { submission_index: Some(self.index.clone()), timeout })
+    fn poll(&self, gpu: &Gpu, timeout: Option<Duration>) -> Result<PollStatus, PollError> {
+        gpu.device.poll(PollType::Wait { submission_index: Some(self.index.clone()), timeout })
     }
 }
 

@@ -24,8 +24,10 @@ pub struct Tally {
     one: Buffer,
     count_marks: ComputePipeline,
     bind_group: BindGroup,
-    submitted: u32,
-    is_upload_marked: bool,
+    /// What the count comes to, once all that has been submitted has run.
+    pub submitted: u32,
+    /// Whether a batch that failed has left the mark of its uploads behind.
+    pub is_upload_marked: bool,
 }
 
 impl Tally {
@@ -49,27 +51,12 @@ impl Tally {
         Self { words, one, count_marks, bind_group, submitted: 0, is_upload_marked: false }
     }
 
-    /// What the count comes to, once all that has been submitted has run.
-    pub fn submitted(&self) -> u32 {
-        self.submitted
-    }
-
-    /// Whether a batch that failed has left the mark of its uploads behind.
-    pub fn is_upload_marked(&self) -> bool {
-        self.is_upload_marked
-    }
-
-    pub fn mark_uploads(&mut self, queue: &wgpu::Queue) -> Result<(), String> {
+    pub fn mark_uploads(&mut self, queue: &wgpu::Queue, is_aborted: bool) -> Result<(), String> {
         let view =
             BufferSize::new(WORD).and_then(|size| queue.write_buffer_with(&self.words, UPLOADED_AT, size));
-        view.ok_or("an upload could not be staged")?.copy_from_slice(&1u32.to_le_bytes());
+        view.ok_or("an upload could not be staged")?.copy_from_slice(&u32::from(!is_aborted).to_le_bytes());
         self.is_upload_marked = true;
         Ok(())
-    }
-
-    #[cfg(test)]
-    pub fn lose_mark_of_uploads(&self, queue: &wgpu::Queue) {
-        queue.write_buffer(&self.words, UPLOADED_AT, &[0; 4]);
     }
 
     pub fn mark_copies(&self, encoder: &mut CommandEncoder) {

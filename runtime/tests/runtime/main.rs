@@ -3,6 +3,8 @@
 mod builder;
 #[cfg(feature = "cuda")]
 mod cuda;
+#[cfg(feature = "wgpu")]
+mod imitations;
 mod inputs;
 mod limits;
 mod outsider;

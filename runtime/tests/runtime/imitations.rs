@@ -2,38 +2,53 @@
 //! without a word, and subgroups that are too wide. Each test's state is its thread's, so its sequences are run
 //! without a background thread.
 
-use std::sync::Arc;
+use std::cell::{Cell, RefCell};
 
 use twinlane_ir::Program;
 use twinlane_lower::CompileError;
-use wgpu::Backend::{Dx12, Metal, Vulkan};
-
-use super::aborts::{SPARED, SUBMISSIONS};
-use super::device::WgpuDevice;
-use super::proof::Proof;
-use super::{WgpuBackend, WgpuSettings};
-use crate::runtime::Runtime;
-use crate::{Backend, BackendExt, Buffer, DispatchConfig, Error, Repeat, Sequence, Step};
+use twinlane_runtime::internal::{Encoded, imitate};
+use twinlane_runtime::wgpu::Backend::{Dx12, Metal, Vulkan};
+use twinlane_runtime::{
+    Backend, BackendExt, Buffer, DispatchConfig, Error, Repeat, Sequence, Step, WgpuBackend, wgpu,
+};
 
 /// `MAX_COMMAND_BUFFERS`, in wgpu-hal's `metal/adapter.rs`.
 const METALS_LIMIT: u32 = 4096;
 
-fn open_with(change: impl FnOnce(&mut WgpuDevice)) -> Option<WgpuBackend> {
+thread_local! {
+    /// How many command buffers run before one is aborted.
+    static SPARED: Cell<Option<u32>> = const { Cell::new(None) };
+    static UNSUBMITTED: Cell<u32> = const { Cell::new(0) };
+    /// The number of command buffers in each.
+    static SUBMISSIONS: RefCell<Vec<u32>> = const { RefCell::new(Vec::new()) };
+}
+
+fn count_and_abort(encoded: Encoded) -> bool {
+    match encoded {
+        Encoded::Pass => UNSUBMITTED.set(UNSUBMITTED.get() + 2),
+        Encoded::Copies => UNSUBMITTED.set(UNSUBMITTED.get() + 1),
+        Encoded::Submission { has_uploads } => {
+            SUBMISSIONS.with_borrow_mut(|all| all.push(UNSUBMITTED.take()));
+            if !has_uploads {
+                return false;
+            }
+        }
+    }
+    SPARED.replace(SPARED.get().and_then(|spared| spared.checked_sub(1))) == Some(0)
+}
+
+fn acquire() -> Option<(WgpuBackend, wgpu::Backend)> {
     let backend = WgpuBackend::acquire();
     let backend =
         backend.map_err(|error| twinlane_tools::skip_unless_required("wgpu", &error.message())).ok()?;
-    let WgpuDevice { device, queue, faults, .. } = backend.0.queue::<WgpuDevice>();
-    let mut device =
-        WgpuDevice::new(device.clone(), queue.clone(), Arc::clone(faults), &WgpuSettings::default()).unwrap();
-    change(&mut device);
-    Some(WgpuBackend(Runtime::on(device)))
+    let api = backend.device().adapter_info().backend;
+    Some((backend, api))
 }
 
 /// A backend that submits as it would to this API. Metal itself bears no other's way.
 fn open(api: wgpu::Backend) -> Option<WgpuBackend> {
-    let backend = open_with(|device| device.proof = Proof::new(&device.device, api))?;
-    (api == Metal || backend.0.queue::<WgpuDevice>().device.adapter_info().backend != Metal)
-        .then_some(backend)
+    let (backend, own) = acquire()?;
+    (api == Metal || own != Metal).then(|| imitate(&backend, api, None, count_and_abort).unwrap())
 }
 
 fn add_one() -> Program {
@@ -67,8 +82,7 @@ fn a_long_repeat_is_split_only_for_metals_limit_on_command_buffers() {
         let fits =
             if api == Metal { parts.iter().all(|&part| part < METALS_LIMIT) } else { parts.len() == 1 };
         assert!(fits, "{api}: {parts:?}");
-        let has_clock =
-            backend.0.queue::<WgpuDevice>().device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        let has_clock = backend.device().features().contains(wgpu::Features::TIMESTAMP_QUERY);
         assert_eq!(outcome.device_time().is_some(), has_clock);
     }
 }
@@ -154,12 +168,11 @@ fn a_launch_that_gets_wider_subgroups_than_the_code_serves_is_refused() {
         let config = DispatchConfig::default().with_param("n", 7u32).with_grid([1, 1, 1]);
         backend.dispatch_typed(&text.parse()?, &[], &config)?.get::<u32>("out").map(|out| out[0])
     };
-    let Some(plain) = open_with(|_| {}).filter(|backend| backend.capabilities().subgroups) else {
+    let Some((plain, api)) = acquire().filter(|(backend, _)| backend.capabilities().subgroups) else {
         return twinlane_tools::skip_unless_required("wgpu", "the test needs subgroups");
     };
     let lanes = run(&plain, "64", "out[0] = subgroup_size;").unwrap();
-    let [enough, too_few] =
-        [64, 2].map(|most| open_with(|device| device.target.most_lanes = Some(most)).unwrap());
+    let [enough, too_few] = [64, 2].map(|most| imitate(&plain, api, Some(most), |_| false).unwrap());
     for (size, body) in [
         ("64", "out[0] = subgroup_max(n);"),
         ("8, 8", "if subgroup_lane == 0 { out[0] = n; } barrier();"),
