@@ -29,13 +29,8 @@ pub struct Cache {
 pub struct Cached {
     /// The copy that was asked for, with its own source positions. The next is likely to share its body.
     pub source: Arc<Program>,
-    variants: Arc<Variants>,
-}
-
-#[derive(Debug)]
-struct Variants {
     /// The one last used comes last.
-    kernels: Mutex<Vec<Arc<Kernel>>>,
+    kernels: Arc<Mutex<Vec<Arc<Kernel>>>>,
     owner: Arc<Counters>,
 }
 
@@ -47,19 +42,16 @@ impl Cache {
     pub fn find(&self, program: &Program) -> Cached {
         let mut entries = lock(&self.entries);
         let mut recent = (0..entries.len()).rev().take(RECENT_PROGRAMS);
-        let found =
-            recent.find(|&position| *entries[position].1.source == *program).ok_or(()).or_else(|()| {
-                let hash = FxBuildHasher.hash_one(program);
-                entries.iter().position(|entry| entry.0 == hash && *entry.1.source == *program).ok_or(hash)
-            });
-        let (hash, variants) = match found.map(|position| entries.remove(position)) {
-            Ok((hash, cached)) => (hash, cached.variants),
-            Err(hash) => {
-                (hash, Arc::new(Variants { kernels: Mutex::default(), owner: self.counters.clone() }))
-            }
+        let by_hash = || {
+            let hash = FxBuildHasher.hash_one(program);
+            entries.iter().position(|entry| entry.0 == hash && *entry.1.source == *program).ok_or(hash)
         };
+        let found = recent.find(|&position| *entries[position].1.source == *program).map_or_else(by_hash, Ok);
+        let found = found.map(|position| entries.remove(position));
+        let (hash, kernels) =
+            found.map_or_else(|hash| (hash, Arc::default()), |(hash, it)| (hash, it.kernels));
         let evicted = (entries.len() == KEPT_PROGRAMS).then(|| entries.remove(0));
-        let cached = Cached { source: Arc::new(program.clone()), variants };
+        let cached = Cached { source: Arc::new(program.clone()), kernels, owner: Arc::clone(&self.counters) };
         entries.push((hash, cached.clone()));
         // Unloading code may wait for the device, which other threads need not do.
         drop(entries);
@@ -68,11 +60,11 @@ impl Cache {
     }
 
     pub fn kernel(&self, cached: &Cached, config: &DispatchConfig) -> Result<Arc<Kernel>, Error> {
-        if !Arc::ptr_eq(&cached.variants.owner, &self.counters) {
+        if !Arc::ptr_eq(&cached.owner, &self.counters) {
             return Err(Error::Foreign { what: "pipeline" });
         }
         let size = config.workgroup_size().unwrap_or(cached.source.workgroup_size);
-        let mut kernels = lock(&cached.variants.kernels);
+        let mut kernels = lock(&cached.kernels);
         let kept = kernels.iter().position(|kernel| {
             kernel.program().workgroup_size == size && kernel.options() == config.options()
         });

@@ -1,11 +1,11 @@
 //! The host's side of `control.lane`, which gates rounds and sizes launches on the device.
 
+use twinlane_lower::ArgumentSource;
 use twinlane_lower::host::longest_axes;
-use twinlane_lower::{ArgumentSource, Plan};
 
 use super::code::Helper;
 use super::queue::Queue;
-use super::writer::Writer;
+use super::writer::{Launched, Place, Writer};
 use crate::binding::check_device_grid;
 use crate::sequence::GridSource;
 use crate::{Buffer, Error};
@@ -50,31 +50,30 @@ pub struct Gate {
 
 /// A launch whose grid is worked out on the device.
 pub struct Sizing<'a> {
-    pub source: &'a GridSource,
-    pub plan: &'a Plan,
+    pub source: GridSource,
+    pub launched: &'a Launched,
     pub most: [u32; 3],
     /// Where in the control block the grid goes.
-    pub grid: &'a Buffer,
-    /// Where in it the launch's arguments are, if they are there.
-    pub arguments: Option<&'a Buffer>,
+    pub grid: Buffer,
 }
 
 impl<Q: Queue> Writer<'_, Q> {
     /// Launches the control kernel once.
     pub fn control(&mut self, gate: Option<Gate>, sizing: Option<Sizing<'_>>) -> Result<(), Error> {
-        let block = self.in_control(&[], 1)?.at(0, self.scratch.control.capacity);
+        let block = self.append(Place::Control, &[], 1)?.at(0, self.scratch.control.capacity);
         let (old_flag, new_flag) = gate.map_or((None, None), |gate| (Some(gate.old_flag), gate.new_flag));
         let source = sizing.as_ref().map(|sizing| &sizing.source.words);
         let (windows, [source_at, old_at, new_at]) = windows([source, old_flag.as_ref(), new_flag.as_ref()]);
 
         let mut params = vec![old_flag.is_some().into(), old_at, new_flag.is_some().into(), new_at];
-        if let Some(Sizing { source, plan, most, grid, arguments }) = sizing {
+        if let Some(Sizing { source, launched, most, grid }) = sizing {
+            let plan = launched.code.compiled.plan();
             let size = plan.program.signature.workgroup_size;
             params.extend([1, source_at, source.counts_threads.into(), Q::IS_WEBGPU.into()]);
             params.extend([size, longest_axes(size), most].as_flattened());
             let place = |axis| {
                 let field = plan.arguments.iter().find(|field| field.source == ArgumentSource::Grid(axis))?;
-                Some((arguments?.offset() as u32 + field.offset) / 4)
+                Some((launched.arguments.as_ref()?.offset() as u32 + field.offset) / 4)
             };
             params.push(grid.offset() as u32 / 4);
             params.extend([0, 1, 2].map(|axis| place(axis).unwrap_or(NOWHERE)));

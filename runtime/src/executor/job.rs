@@ -74,8 +74,8 @@ impl<'a, Q: Queue> Job<'a, Q> {
     }
 
     fn submit_reads(mut self) -> Result<(Submitted<Q>, Outcome), Error> {
-        let reads = self.work.reads.iter().map(|read| self.outcome.latest(read)).collect();
-        Ok((self.submit(reads)?, self.outcome))
+        let outcome = std::mem::take(&mut self.outcome);
+        Ok((self.submit(self.work.reads.iter().map(|read| outcome.latest(read)))?, outcome))
     }
 
     fn walk(&mut self, parts: &[Part]) -> Result<(), Error> {
@@ -105,7 +105,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
             ran += self.make_room(1)?;
             self.walk(body)?;
             if let Some(flag) = rounds.flag.as_ref().map(|flag| self.outcome.latest(flag)) {
-                let batch = self.submit(vec![flag.clone()])?;
+                let batch = self.submit([flag.clone()])?;
                 batch.land(&mut self.outcome, |_, mut data| is_clear = data.find(&flag) == [0; 4])?;
             }
         }
@@ -146,7 +146,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
                 let [other, last] = last_two.each_ref().map(|names| names.meaning(read));
                 (other != last).then_some(other).into_iter().chain([last])
             };
-            let batch = self.submit(reads.iter().filter(|_| into.is_some()).flat_map(both).collect())?;
+            let batch = self.submit(reads.iter().filter(|_| into.is_some()).flat_map(both))?;
             batch.land(&mut self.outcome, |outcome, mut data| {
                 is_clear = data.state.is_some_and(|state| state.settled);
                 ran = data.state.filter(|_| is_clear).map_or(end, |state| state.rounds);
@@ -169,7 +169,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
     /// Takes room in the batch for as many of these rounds as fit, and at least one. Gives how many.
     fn make_room(&mut self, rounds: u32) -> Result<u32, Error> {
         if self.rounds == PLAIN_BATCH {
-            self.submit(Vec::new())?.land(&mut self.outcome, |_, _| {})?;
+            self.submit([])?.land(&mut self.outcome, |_, _| {})?;
         }
         let fitting = rounds.min(PLAIN_BATCH - self.rounds);
         self.rounds += fitting;
@@ -186,7 +186,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
     }
 
     /// Submits the batch so far, with downloads of `reads`.
-    fn submit(&mut self, reads: Vec<Buffer>) -> Result<Submitted<Q>, Error> {
+    fn submit(&mut self, reads: impl IntoIterator<Item = Buffer>) -> Result<Submitted<Q>, Error> {
         let all = &*self.pieces;
         let upload = |to: &Buffer, data| Upload { to: to.widened(1, Q::COPY_ALIGNMENT), data, staged_at: 0 };
         let given =

@@ -85,7 +85,7 @@ impl<Q: Queue> Context<Q> {
     }
 
     fn record(&self, work: &Work, leaf: &Leaf, piece: &mut Piece<Q>) -> Result<(), Error> {
-        let scratch = &mut piece.scratch;
+        let (scratch, calls) = (&mut piece.scratch, &work.calls);
         // The blocks' sizes are known only once the commands that point into them are written.
         let mut lists = loop {
             scratch.argument_bytes = 0;
@@ -94,8 +94,8 @@ impl<Q: Queue> Context<Q> {
                 block.buffer.take_if(|_| needed > block.capacity);
                 (block.capacity, block.padding) = (block.capacity.max(needed), 0);
             }
-            let mut writer = Writer { context: self, scratch, commands: Vec::new(), is_gated: false };
-            let lists = writer.leaf(leaf, &work.calls, &piece.names)?;
+            let mut writer = Writer { context: self, scratch, calls, commands: Vec::new(), is_gated: false };
+            let lists = writer.leaf(leaf, &piece.names)?;
             if [&scratch.arguments, &scratch.control].iter().all(|it| it.contents.len() <= it.capacity) {
                 break lists;
             }

@@ -6,26 +6,26 @@ use super::command::{Command, Grid};
 use super::control::{Gate, Sizing};
 use super::queue::Queue;
 use super::script::Leaf;
-use super::writer::{Steering, Writer};
+use super::writer::{Place, Steering, Writer};
 use crate::Error;
 use crate::binding::total;
 use crate::sequence::{Call, GridSource, Names, Rounds, Task};
 
 impl<Q: Queue> Writer<'_, Q> {
     /// The commands of each of a piece's tracks, but for the run of rounds.
-    pub fn leaf(&mut self, leaf: &Leaf, calls: &[Call], names: &Names) -> Result<Vec<Vec<Command>>, Error> {
+    pub fn leaf(&mut self, leaf: &Leaf, names: &Names) -> Result<Vec<Vec<Command>>, Error> {
         let mut lists = vec![Vec::new()];
         if let Some(Rounds { limit, flag, swaps, .. }) = &leaf.rounds {
             let names = [1, 2].map(|rounds| names.in_last_of(rounds, swaps));
             let flag_in = |round: usize| flag.as_ref().map(|flag| names[round % 2].meaning(flag));
             for round in (0..if swaps.is_empty() { 1 } else { 2 }).take(*limit as usize) {
                 let gate = flag_in(round + 1).map(|old_flag| Gate { old_flag, new_flag: flag_in(round) });
-                lists.push(self.tasks(&leaf.tasks, calls, &names[round], gate)?);
+                lists.push(self.tasks(&leaf.tasks, &names[round], gate)?);
                 let ending = flag_in(round).map(|old_flag| Gate { old_flag, new_flag: None });
-                lists.push(self.tasks(&[], calls, &names[round], ending)?);
+                lists.push(self.tasks(&[], &names[round], ending)?);
             }
         } else {
-            lists.push(self.tasks(&leaf.tasks, calls, names, None)?);
+            lists.push(self.tasks(&leaf.tasks, names, None)?);
         }
         lists[0] = self.scratch.reports.iter().map(|(_, report)| Command::Zero(report.clone())).collect();
         Ok(lists)
@@ -35,19 +35,18 @@ impl<Q: Queue> Writer<'_, Q> {
     fn tasks(
         &mut self,
         tasks: &[Task],
-        calls: &[Call],
         names: &Names,
         mut gate: Option<Gate>,
     ) -> Result<Vec<Command>, Error> {
         self.is_gated = gate.is_some();
         // One launch of the control kernel serves both the gate and the first step's grid.
-        let is_sized = matches!(tasks, [HostAction::Launch(it), ..] if calls[*it].grid_source.is_some());
+        let is_sized = matches!(tasks, [HostAction::Launch(it), ..] if self.calls[*it].grid_source.is_some());
         if gate.is_some() && !is_sized {
             self.control(gate.take(), None)?;
         }
         for task in tasks {
             match task {
-                HostAction::Launch(call) => self.call(&calls[*call], names, gate.take())?,
+                HostAction::Launch(call) => self.call(&self.calls[*call], names, gate.take())?,
                 HostAction::Zero(buffer) => self.copy(None, &names.meaning(buffer))?,
                 HostAction::Copy { from, to } => self.copy(Some(&names.meaning(from)), &names.meaning(to))?,
                 HostAction::Repeat(..) => unreachable!("a leaf holds no repeat"),
@@ -60,20 +59,24 @@ impl<Q: Queue> Writer<'_, Q> {
     fn call(&mut self, call: &Call, names: &Names, gate: Option<Gate>) -> Result<(), Error> {
         let (kernel, values) = (&call.dispatch.kernel, call.dispatch.binding.values());
         let buffers = Vec::from_iter(call.buffers.iter().map(|buffer| names.meaning(buffer)));
-        let commands = if let Some(source) = &call.grid_source {
+        let launched = if let Some(source) = &call.grid_source {
+            let (most, grid) = (values.grid, self.append(Place::Control, &[0; 12], 4)?);
+            let at_most = total(most).clamp(1, u32::MAX.into()) as u32;
+            let steering = Steering::From(Grid::Indirect { words: grid.clone(), at_most });
             // The grid may turn out to be empty, so the host does all that it would for an empty one.
-            let (most, values) = (values.grid, Values { grid: [0; 3], ..values });
-            let code = self.code(kernel, &buffers, None, true)?;
-            let (words, arguments) = (self.in_control(&[0; 12], 4)?, self.arguments(&code, values, true)?);
-            let source = &GridSource { words: names.meaning(&source.words), ..*source };
-            let (plan, block) = (code.compiled.plan(), arguments.buffer.as_ref());
-            self.control(gate, Some(Sizing { source, plan, most, grid: &words, arguments: block }))?;
-            let grid = Grid::Indirect { words, at_most: total(most).clamp(1, u32::MAX.into()) as u32 };
-            self.follow(&code, values, &buffers, &arguments, Steering::From(grid))?
+            let launched = self.launch(kernel, Values { grid: [0; 3], ..values }, &buffers, steering)?;
+            let source = GridSource { words: names.meaning(&source.words), ..*source };
+            self.control(gate, Some(Sizing { source, launched: &launched, most, grid }))?;
+            launched
         } else {
-            self.launch(kernel, values, &buffers, self.is_gated)?
+            self.launch(
+                kernel,
+                values,
+                &buffers,
+                if self.is_gated { Steering::Gated } else { Steering::Direct },
+            )?
         };
-        for command in commands {
+        for command in launched.commands {
             match command {
                 Command::Zero(buffer) => self.copy(None, &buffer)?,
                 Command::Copy { from, to } => self.copy(Some(&from), &to)?,

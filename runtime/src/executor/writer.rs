@@ -10,7 +10,8 @@ use super::code::Helper;
 use super::command::{Command, Form, Grid, Launch, Loaded};
 use super::context::Context;
 use super::queue::Queue;
-use super::script::{Block, Scratch};
+use super::script::Scratch;
+use crate::sequence::Call;
 use crate::{Buffer, Error, Kernel};
 
 /// What the control block starts with.
@@ -19,9 +20,17 @@ pub const STATE_BYTES: usize = 48;
 pub struct Writer<'a, Q: Queue> {
     pub context: &'a Context<Q>,
     pub scratch: &'a mut Scratch,
+    pub calls: &'a [Call],
     pub commands: Vec<Command>,
     /// Whether what is written now is in a round that may not run. It must then all be indirect launches.
     pub is_gated: bool,
+}
+
+/// One of the blocks of the scratch.
+#[derive(PartialEq)]
+pub enum Place {
+    Control,
+    Arguments,
 }
 
 /// Where a launch finds its grid.
@@ -33,10 +42,13 @@ pub enum Steering {
     From(Grid),
 }
 
-pub struct Arguments {
-    bytes: Vec<u8>,
-    /// Where they are, for a device that takes them in a buffer.
-    pub buffer: Option<Buffer>,
+/// What one run of a kernel comes to.
+pub struct Launched {
+    /// Their zeroing and their copies may still be more than the device can do.
+    pub commands: Vec<Command>,
+    pub code: Arc<Loaded>,
+    /// Where its arguments are, for a device that takes them in a buffer.
+    pub arguments: Option<Buffer>,
 }
 
 impl<Q: Queue> Writer<'_, Q> {
@@ -46,17 +58,16 @@ impl<Q: Queue> Writer<'_, Q> {
         self.context.transient(bytes, &mut self.scratch.leases)
     }
 
-    /// Puts bytes in one of the blocks, and gives their place.
-    fn append(
-        &mut self,
-        block: fn(&mut Scratch) -> &mut Block,
-        bytes: &[u8],
-        alignment: usize,
-    ) -> Result<Buffer, Error> {
-        let Block { buffer, capacity, .. } = block(self.scratch);
-        let (buffer, capacity) = (buffer.take(), *capacity);
-        let buffer = buffer.map_or_else(|| self.transient(capacity), Ok)?;
-        let block = block(self.scratch);
+    /// Puts bytes in one of the blocks, and gives where they are.
+    pub fn append(&mut self, place: Place, bytes: &[u8], alignment: usize) -> Result<Buffer, Error> {
+        let Scratch { control, arguments, leases, requested_bytes, .. } = self.scratch;
+        let block = if place == Place::Control { control } else { arguments };
+        if place == Place::Control && block.contents.is_empty() {
+            block.contents = vec![0; STATE_BYTES];
+        }
+        *requested_bytes += if block.buffer.is_none() { block.capacity } else { 0 };
+        let buffer =
+            block.buffer.take().map_or_else(|| self.context.transient(block.capacity, leases), Ok)?;
         let offset = block.contents.len().next_multiple_of(alignment);
         block.padding += offset - block.contents.len();
         block.contents.resize(offset, 0);
@@ -64,32 +75,18 @@ impl<Q: Queue> Writer<'_, Q> {
         Ok(block.buffer.insert(buffer).at(offset, bytes.len()))
     }
 
-    pub fn in_control(&mut self, bytes: &[u8], alignment: usize) -> Result<Buffer, Error> {
-        if self.scratch.control.contents.is_empty() {
-            self.scratch.control.contents = vec![0; STATE_BYTES];
-        }
-        self.append(|scratch| &mut scratch.control, bytes, alignment)
-    }
-
-    /// The code for a launch on these buffers. Without a grid, it serves any.
-    pub fn code(
-        &self,
-        kernel: &Kernel,
-        buffers: &[Buffer],
-        grid: Option<[u32; 3]>,
-        is_indirect: bool,
-    ) -> Result<Arc<Loaded>, Error> {
+    /// The form of code that a launch on these buffers needs.
+    fn form(kernel: &Kernel, buffers: &[Buffer], steering: &Steering) -> Form {
         let those = |are_written: bool| {
             let bound = kernel.verified.signature.buffers.iter().zip(buffers);
             bound.filter(move |(declared, it)| declared.access.is_writable() == are_written && !it.is_empty())
         };
         let is_mixed = || those(false).any(|(_, read)| those(true).any(|(_, it)| it.shares_memory(read)));
-        let form = match Q::IS_WEBGPU {
-            true if is_mixed() => Form::Writable,
-            false if is_indirect => Form::Indirect,
-            _ => Form::Plain,
-        };
-        self.context.code(kernel, grid, form)
+        match steering {
+            _ if Q::IS_WEBGPU && is_mixed() => Form::Writable,
+            Steering::Gated | Steering::From(_) if !Q::IS_WEBGPU => Form::Indirect,
+            Steering::Direct | Steering::Gated | Steering::From(_) => Form::Plain,
+        }
     }
 
     /// Launches one of the executor's own kernels, whose buffers have elements of one size.
@@ -104,36 +101,28 @@ impl<Q: Queue> Writer<'_, Q> {
         let lengths = Vec::from_iter(buffers.iter().map(|buffer| (buffer.len() / element_bytes) as u32));
         let params = Vec::from_iter(params.iter().map(|&param| param.into()));
         let values = Values { params: &params, lengths: &lengths, grid: [workgroups, 1, 1] };
-        let is_gated = self.is_gated && helper != Helper::Control;
-        let launches = self.launch(&*self.context.helper(helper)?, values, buffers, is_gated)?;
-        self.commands.extend(launches);
+        let steering =
+            if self.is_gated && helper != Helper::Control { Steering::Gated } else { Steering::Direct };
+        let launched = self.launch(&*self.context.helper(helper)?, values, buffers, steering)?;
+        self.commands.extend(launched.commands);
         Ok(())
     }
 
-    /// The commands of a kernel over a grid that the host knows, as for [`follow`](Self::follow).
+    /// Follows the host actions of a kernel's code.
     pub fn launch(
         &mut self,
         kernel: &Kernel,
         values: Values<'_>,
         buffers: &[Buffer],
-        is_gated: bool,
-    ) -> Result<Vec<Command>, Error> {
-        let code = self.code(kernel, buffers, Some(values.grid), is_gated)?;
-        let arguments = self.arguments(&code, values, false)?;
-        let steering = if is_gated { Steering::Gated } else { Steering::Direct };
-        self.follow(&code, values, buffers, &arguments, steering)
-    }
-
-    /// The commands of some code. Its zeroing and its copies may still be more than the device can do.
-    pub fn follow(
-        &mut self,
-        code: &Arc<Loaded>,
-        values: Values<'_>,
-        buffers: &[Buffer],
-        arguments: &Arguments,
         steering: Steering,
-    ) -> Result<Vec<Command>, Error> {
-        let report = code.compiled.plan().status.as_ref().map(|it| self.report(code, it)).transpose()?;
+    ) -> Result<Launched, Error> {
+        let (is_sized, form) =
+            (matches!(steering, Steering::From(_)), Self::form(kernel, buffers, &steering));
+        let code = self.context.code(kernel, (!is_sized).then_some(values.grid), form)?;
+        let bytes = code.compiled.procedure().pack_arguments(values);
+        let arguments =
+            (Q::IS_WEBGPU && !bytes.is_empty()).then(|| self.uniform(&bytes, is_sized)).transpose()?;
+        let report = code.compiled.plan().status.as_ref().map(|it| self.report(&code, it)).transpose()?;
         let mut commands = Vec::new();
         for (is_due, action) in code.compiled.procedure().judged(values) {
             commands.push(match action {
@@ -144,13 +133,14 @@ impl<Q: Queue> Writer<'_, Q> {
                         Steering::Direct => Grid::Direct(launch.blocks(values)),
                         Steering::Gated => {
                             let grid = if Q::IS_WEBGPU { launch.blocks(values) } else { values.grid };
-                            let words = self.in_control(grid.map(u32::to_le_bytes).as_flattened(), 4)?;
+                            let words =
+                                self.append(Place::Control, grid.map(u32::to_le_bytes).as_flattened(), 4)?;
                             Grid::Indirect { words, at_most: values.grid.into_iter().product() }
                         }
                     };
-                    let bound = buffers.iter().chain(&report).chain(&arguments.buffer);
+                    let bound = buffers.iter().chain(&report).chain(&arguments);
                     let buffers = bound.map(|buffer| (!buffer.is_empty()).then(|| buffer.clone())).collect();
-                    let (code, arguments) = (Arc::clone(code), arguments.bytes.clone());
+                    let (code, arguments) = (Arc::clone(&code), bytes.clone());
                     Command::Launch(Arc::new(Launch { code, entry: launch.entry, grid, buffers, arguments }))
                 }
                 _ if !is_due => continue,
@@ -165,7 +155,7 @@ impl<Q: Queue> Writer<'_, Q> {
                 HostAction::Repeat(never, _) => match *never {},
             });
         }
-        Ok(commands)
+        Ok(Launched { commands, code, arguments })
     }
 
     fn report(&mut self, code: &Arc<Loaded>, status: &Status) -> Result<Buffer, Error> {
@@ -177,23 +167,12 @@ impl<Q: Queue> Writer<'_, Q> {
         Ok(report)
     }
 
-    /// `are_steered` says that the control kernel writes the grid into them.
-    pub fn arguments(
-        &mut self,
-        code: &Loaded,
-        values: Values<'_>,
-        are_steered: bool,
-    ) -> Result<Arguments, Error> {
-        let bytes = code.compiled.procedure().pack_arguments(values);
-        if !Q::IS_WEBGPU || bytes.is_empty() {
-            return Ok(Arguments { bytes, buffer: None });
-        }
+    /// Puts a block of arguments in a buffer. `is_sized` says that the control kernel writes the grid into it.
+    fn uniform(&mut self, bytes: &[u8], is_sized: bool) -> Result<Buffer, Error> {
         self.scratch.argument_bytes += bytes.len() as u64;
-        let place = match are_steered {
-            true => self.in_control(&bytes, Buffer::ALIGNMENT)?,
-            false => self.append(|scratch| &mut scratch.arguments, &bytes, Buffer::ALIGNMENT)?,
-        };
+        let place =
+            self.append(if is_sized { Place::Control } else { Place::Arguments }, bytes, Buffer::ALIGNMENT)?;
         // A uniform buffer's size is a multiple of 16.
-        Ok(Arguments { buffer: Some(place.at(place.offset(), bytes.len().next_multiple_of(16))), bytes })
+        Ok(place.at(place.offset(), bytes.len().next_multiple_of(16)))
     }
 }

@@ -9,7 +9,7 @@ use super::event::{Event, SLOTS};
 use super::grid::run_grid;
 use super::log::Log;
 use super::memory::{Memory, NAME};
-use super::watch::{Checks, Halt, Watch};
+use super::watch::{Checks, Halt, Machine, Watch};
 use crate::host::{host_zeros, lock, refill};
 use crate::{Capabilities, Device, Dispatch, Error, Kernel, OutOfBoundsList, Printed, Site, Span};
 
@@ -106,28 +106,28 @@ impl Reference {
         let workgroups = binding.grid.iter().fold(1, |all: usize, &size| all.saturating_mul(size as usize));
         let slots = self.checks.schedule.map_or(1, |_| workgroups.clamp(1, SLOTS));
         let attempt = |racing: Option<Event>| {
-            let mut memory = Memory::new(program, binding, inputs, slots)?;
-            let mut watch = Watch::new(program, self.checks, &memory, racing)?;
+            let memory = Memory::new(program, binding, inputs, slots)?;
+            let mut machine = Machine { watch: Watch::new(program, self.checks, &memory, racing)?, memory };
             let ending = phases.iter().enumerate().try_for_each(|(position, code)| {
                 if binding.has_invocations() {
-                    run_grid(program, code, binding, subgroup_size, &mut memory, &mut watch)?;
+                    run_grid(program, code, binding, subgroup_size, &mut machine)?;
                 }
                 if let Some(collective) = program.grid_points.get(position).and_then(|at| at.collective) {
-                    memory.copy(collective.input, collective.output);
+                    machine.memory.copy(collective.input, collective.output);
                 }
                 Ok::<(), Halt>(())
             });
             if self.checks.lists_out_of_bounds && racing.is_none() {
-                watch.list_strays(source, &mut lock(&self.out_of_bounds))?;
+                machine.watch.list_strays(source, &mut lock(&self.out_of_bounds))?;
             }
-            let Log { records, total, failure, .. } = std::mem::take(&mut memory.log);
+            let Log { records, total, failure, .. } = std::mem::take(&mut machine.memory.log);
             if total > 0 && racing.is_none() {
                 lock(&self.printed).add_launch(program, records, total);
             }
             if let Some((assertion, gid)) = failure {
                 return Err(Error::assertion(program.assertions[assertion as usize].as_str(), gid).into());
             }
-            ending.map(|()| memory.into_results())
+            ending.map(|()| machine.memory.into_results())
         };
         let site = |step| Site::of_step(source, program, step);
         let access = |event: Box<Event>| site(event.step).map(|site| Box::new(event.access(program, site)));

@@ -6,10 +6,10 @@ use twinlane_lower::CompileError;
 
 use super::code::Code;
 use super::interleave::{self, Style};
-use super::memory::{Memory, NAME};
+use super::memory::NAME;
 use super::order::Chooser;
 use super::schedule::Scheduler;
-use super::watch::{Halt, Watch};
+use super::watch::{Halt, Machine};
 use super::workgroup::{Invocation, Workgroup};
 use crate::Error;
 use crate::binding::Binding;
@@ -26,15 +26,14 @@ pub fn run_grid<'a>(
     code: &Code,
     binding: &Binding,
     subgroup_size: u32,
-    memory: &mut Memory<'_>,
-    watch: &mut Watch<'a>,
+    machine: &mut Machine<'a>,
 ) -> Result<(), Halt> {
     let (grid, size) = (binding.grid, program.signature.workgroup_size);
     let invocations = points(size).enumerate().map(|(position, local_id)| Invocation { position, local_id });
     let invocations: Vec<Invocation> = invocations.collect();
     let all_registers = code.registers as u64 * invocations.len() as u64;
     // A schedule must not refuse a kernel that runs without one.
-    let room = if watch.seed().is_some() { MAX_REGISTER_BYTES } else { CHEAP_REGISTER_BYTES };
+    let room = if machine.watch.seed().is_some() { MAX_REGISTER_BYTES } else { CHEAP_REGISTER_BYTES };
     let is_apart = code.meets || all_registers * 8 <= room;
     let (stride, registers) =
         if is_apart { (code.registers, all_registers) } else { (0, code.registers as u64) };
@@ -46,22 +45,22 @@ pub fn run_grid<'a>(
             .map(|it| Scheduler::new(program, workgroup, &invocations, it, stride, slot))
     };
 
-    watch.start_phase(code);
-    let Some(seed) = watch.seed() else {
+    machine.watch.start_phase(code);
+    let Some(seed) = machine.watch.seed() else {
         let mut scheduler = scheduler(0)?;
-        return points(grid).try_for_each(|id| match watch.is_on() {
-            true => scheduler.run_workgroup::<true>(id, memory, watch),
-            false => scheduler.run_workgroup::<false>(id, memory, watch),
+        return points(grid).try_for_each(|id| match machine.watch.is_on() {
+            true => scheduler.run_workgroup::<true>(id, machine),
+            false => scheduler.run_workgroup::<false>(id, machine),
         });
     };
     let (style, mut chooser) =
-        (Style::new(program, code, seed), Chooser::new(seed ^ watch.clock.phase << 32));
+        (Style::new(program, code, seed), Chooser::new(seed ^ machine.watch.clock.phase << 32));
     let affordable = (MAX_REGISTER_BYTES / (registers * 8).max(1)) as usize;
-    let slots = if style.is_serial { 1 } else { memory.slots().min(affordable) };
+    let slots = if style.is_serial { 1 } else { machine.memory.slots().min(affordable) };
     let schedulers = (0..slots).map(scheduler).collect::<Result<_, _>>()?;
     let shuffles = grid.map(|length| chooser.shuffle(length));
     let ids = points(grid).map(|id| [0, 1, 2].map(|axis| shuffles[axis].at(id[axis])));
-    interleave::run(schedulers, ids, &style, &mut chooser, memory, watch)
+    interleave::run(schedulers, ids, &style, &mut chooser, machine)
 }
 
 /// Every point of a box, with x running fastest.

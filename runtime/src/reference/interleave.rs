@@ -7,10 +7,9 @@ use twinlane_ir::internal::Verified;
 
 use super::code::{Code, Instruction, Target};
 use super::event::SLOTS;
-use super::memory::Memory;
 use super::order::Chooser;
 use super::schedule::{Progress, Scheduler};
-use super::watch::{Halt, Watch};
+use super::watch::{Halt, Machine};
 
 /// After so many turns in which none got anywhere, the others are taken to wait for one that is held.
 const PATIENCE: u32 = 4096;
@@ -44,14 +43,13 @@ pub fn run(
     mut ids: impl Iterator<Item = [u32; 3]>,
     style: &Style,
     chooser: &mut Chooser,
-    memory: &mut Memory<'_>,
-    watch: &mut Watch<'_>,
+    machine: &mut Machine<'_>,
 ) -> Result<(), Halt> {
     let (mut running, mut held) = (Vec::<Scheduler<'_>>::new(), Vec::<Scheduler<'_>>::new());
     let (mut hold_after, mut idle_turns) = (style.hold_after, 0);
     loop {
         // Invocations that spin spend steps on each other's turns, and that must not use up the budget.
-        let is_thrifty = watch.has_spent_much();
+        let is_thrifty = machine.watch.has_spent_much();
         if (is_thrifty || idle_turns > PATIENCE) && hold_after.take().is_some() {
             running.append(&mut held);
             running.iter_mut().for_each(Scheduler::release);
@@ -60,7 +58,7 @@ pub fn run(
             && !free.is_empty()
             && let Some((id, mut scheduler)) = ids.next().and_then(|id| Some((id, free.pop()?)))
         {
-            scheduler.start_turns(id, hold_after, memory, watch);
+            scheduler.start_turns(id, hold_after, machine);
             running.push(scheduler);
         }
         if running.is_empty() || held.len() > SLOTS / 2 {
@@ -71,7 +69,7 @@ pub fn run(
             running.push(latest);
         }
         let chosen = chooser.below(running.len());
-        let progress = running[chosen].take_turn(chooser, memory, watch)?;
+        let progress = running[chosen].take_turn(chooser, machine)?;
         idle_turns = if progress == Progress::Paused { idle_turns.saturating_add(1) } else { 0 };
         match progress {
             Progress::Paused | Progress::Arrived => {}

@@ -3,7 +3,7 @@
 use super::code::{Counter, Instruction, Meeting, Target};
 use super::memory::{Memory, Place};
 use super::registers::Register;
-use super::watch::Watch;
+use super::watch::Machine;
 use super::workgroup::{Invocation, Workgroup};
 use crate::AccessKind;
 
@@ -28,10 +28,9 @@ impl Workgroup<'_> {
         invocation: &Invocation,
         mut next: Target,
         registers: &mut [u64],
-        memory: &mut Memory<'_>,
-        watch: &mut Watch<'_>,
+        machine: &mut Machine<'_>,
     ) -> Stop {
-        let instructions = self.code.instructions.as_slice();
+        let (instructions, Machine { memory, watch }) = (self.code.instructions.as_slice(), machine);
         loop {
             let (at, instruction) = (next, &instructions[next as usize]);
             next += 1;

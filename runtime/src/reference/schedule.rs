@@ -6,9 +6,9 @@ use super::code::{Meeting, Target};
 use super::event::Clock;
 use super::invocation::Stop;
 use super::lockstep::Lanes;
-use super::memory::{Memory, NAME};
+use super::memory::NAME;
 use super::order::Chooser;
-use super::watch::{Halt, Watch};
+use super::watch::{Halt, Machine, Watch};
 use super::workgroup::{Invocation, Workgroup};
 use crate::Error;
 
@@ -72,19 +72,18 @@ impl<'a> Scheduler<'a> {
     pub fn run_workgroup<const WATCHED: bool>(
         &mut self,
         id: [u32; 3],
-        memory: &mut Memory<'_>,
-        watch: &mut Watch<'_>,
+        machine: &mut Machine<'_>,
     ) -> Result<(), Halt> {
-        let mut next = self.start(id, memory, watch);
-        while let Some(Stop::Waiting { meeting, resume }) = self.run_round::<WATCHED>(next, memory, watch)? {
-            self.meet(meeting, watch);
+        let mut next = self.start(id, machine);
+        while let Some(Stop::Waiting { meeting, resume }) = self.run_round::<WATCHED>(next, machine)? {
+            self.meet(meeting, &mut machine.watch);
             next = resume;
         }
         Ok(())
     }
 
     /// Gives the instruction from which each invocation goes on alone.
-    fn start(&mut self, id: [u32; 3], memory: &mut Memory<'_>, watch: &mut Watch<'_>) -> Target {
+    fn start(&mut self, id: [u32; 3], Machine { memory, watch }: &mut Machine<'_>) -> Target {
         let interval = watch.next_interval();
         self.clock = Clock { interval, workgroup: interval, phase: watch.clock.phase, slot: self.clock.slot };
         self.workgroup.id = id;
@@ -98,15 +97,14 @@ impl<'a> Scheduler<'a> {
     fn run_round<const WATCHED: bool>(
         &mut self,
         next: Target,
-        memory: &mut Memory<'_>,
-        watch: &mut Watch<'_>,
+        machine: &mut Machine<'_>,
     ) -> Result<Option<Stop>, Halt> {
         let mut common = None;
-        watch.clock = self.clock;
+        machine.watch.clock = self.clock;
         for invocation in self.invocations {
             let registers = &mut self.registers[invocation.position * self.stride..];
-            let stop = self.workgroup.run::<WATCHED>(invocation, next, registers, memory, watch);
-            if WATCHED && let Some(halt) = watch.halt.take() {
+            let stop = self.workgroup.run::<WATCHED>(invocation, next, registers, machine);
+            if WATCHED && let Some(halt) = machine.watch.halt.take() {
                 return Err(halt);
             }
             if !matches!((stop, common), (Stop::Returned, Some(Stop::Returned))) {
@@ -117,15 +115,9 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Starts a workgroup that is to run turn by turn.
-    pub fn start_turns(
-        &mut self,
-        id: [u32; 3],
-        hold_after: Option<Target>,
-        memory: &mut Memory<'_>,
-        watch: &mut Watch<'_>,
-    ) {
+    pub fn start_turns(&mut self, id: [u32; 3], hold_after: Option<Target>, machine: &mut Machine<'_>) {
         self.hold_after = hold_after.filter(|_| self.stride > 0);
-        let next = self.start(id, memory, watch);
+        let next = self.start(id, machine);
         self.make_ready(next);
     }
 
@@ -140,13 +132,9 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Runs whichever invocation `chooser` says, and for as long.
-    pub fn take_turn(
-        &mut self,
-        chooser: &mut Chooser,
-        memory: &mut Memory<'_>,
-        watch: &mut Watch<'_>,
-    ) -> Result<Progress, Halt> {
+    pub fn take_turn(&mut self, chooser: &mut Chooser, machine: &mut Machine<'_>) -> Result<Progress, Halt> {
         let (chosen, turn, may_pause) = (chooser.below(self.ready.len()), chooser.turn(), self.stride > 0);
+        let Machine { memory, watch } = machine;
         memory.enter(self.clock.slot);
         (watch.clock, watch.hold_after) = (self.clock, self.hold_after);
         // Waiting costs fewest steps if those that spin step aside at once, and no others do.
@@ -155,15 +143,15 @@ impl<'a> Scheduler<'a> {
         let (position, next) = self.ready.swap_remove(chosen);
         let (invocation, registers) =
             (&self.invocations[position], &mut self.registers[position * self.stride..]);
-        match self.workgroup.run::<true>(invocation, next, registers, memory, watch) {
+        match self.workgroup.run::<true>(invocation, next, registers, machine) {
             Stop::Paused { resume } => {
-                watch.halt.take().map_or(Ok(()), Err)?;
+                machine.watch.halt.take().map_or(Ok(()), Err)?;
                 if self.hold_after != Some(resume.wrapping_sub(1)) {
                     self.ready.push((position, resume));
                     return Ok(Progress::Paused);
                 }
                 if self.held.is_empty() {
-                    self.held_since = watch.next_interval();
+                    self.held_since = machine.watch.next_interval();
                 }
                 self.held.push((position, resume));
             }
@@ -176,7 +164,7 @@ impl<'a> Scheduler<'a> {
             return Ok(Progress::Held);
         }
         let Some(Stop::Waiting { meeting, resume }) = self.common.take() else { return Ok(Progress::Done) };
-        self.meet(meeting, watch);
+        self.meet(meeting, &mut machine.watch);
         self.make_ready(resume);
         Ok(Progress::Arrived)
     }

@@ -51,6 +51,12 @@ enum Search {
     PartnerOf(Event),
 }
 
+/// What the invocations of one dispatch act on.
+pub struct Machine<'a> {
+    pub memory: Memory<'a>,
+    pub watch: Watch<'a>,
+}
+
 /// The watch over one dispatch.
 pub struct Watch<'a> {
     program: &'a Verified,
