@@ -7,7 +7,7 @@ use twinlane_ir::Program;
 use crate::host::{own, refill};
 use crate::{
     Buffer, Capabilities, Destination, DispatchConfig, Error, Kernel, Outcome, Pending, Pipeline, Prepared,
-    Printed, Sequence, Telemetry,
+    Printed, Result, Sequence, Telemetry,
 };
 
 /// Something that runs programs.
@@ -47,7 +47,7 @@ pub trait Backend: Send + Sync {
         program: &Program,
         inputs: &[Vec<u8>],
         config: &DispatchConfig,
-    ) -> Result<Vec<Vec<u8>>, Error>;
+    ) -> Result<Vec<Vec<u8>>>;
 
     /// Dispatches with borrowed inputs.
     ///
@@ -58,7 +58,7 @@ pub trait Backend: Send + Sync {
         program: &Program,
         inputs: &[&[u8]],
         config: &DispatchConfig,
-    ) -> Result<Vec<Vec<u8>>, Error> {
+    ) -> Result<Vec<Vec<u8>>> {
         self.dispatch(program, &own(inputs), config)
     }
 
@@ -72,7 +72,7 @@ pub trait Backend: Send + Sync {
         inputs: &[&[u8]],
         config: &DispatchConfig,
         outputs: &mut Vec<Vec<u8>>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         self.dispatch_borrowed(program, inputs, config).map(|results| refill(outputs, results))
     }
 
@@ -85,7 +85,7 @@ pub trait Backend: Send + Sync {
         program: &Program,
         inputs: &[Vec<u8>],
         config: &DispatchConfig,
-    ) -> Result<Pending, Error> {
+    ) -> Result<Pending> {
         self.dispatch(program, inputs, config).map(|results| Pending::ready(Ok(results)))
     }
 
@@ -95,7 +95,7 @@ pub trait Backend: Send + Sync {
     ///
     /// # Errors
     /// If the program is refused.
-    fn compile_native(&self, program: &Program, config: &DispatchConfig) -> Result<Pipeline<'_>, Error> {
+    fn compile_native(&self, program: &Program, config: &DispatchConfig) -> Result<Pipeline<'_>> {
         Kernel::new(program, config, None)?;
         let program = program.clone();
         Ok(Pipeline::borrowing(move |inputs, config| {
@@ -107,7 +107,7 @@ pub trait Backend: Send + Sync {
     ///
     /// # Errors
     /// If it is past the device's limit for a buffer, or the device is out of memory.
-    fn allocate(&self, _bytes: usize) -> Result<Buffer, Error> {
+    fn allocate(&self, _bytes: usize) -> Result<Buffer> {
         Err(Error::unsupported(self.name(), "resident buffers"))
     }
 
@@ -116,7 +116,7 @@ pub trait Backend: Send + Sync {
     /// # Errors
     /// If any part of it is refused, and then nothing has run. If an `assert` fails or the device does,
     /// the buffers that it writes hold unspecified bytes.
-    fn run(&self, _sequence: &Sequence<'_>) -> Result<Outcome, Error> {
+    fn run(&self, _sequence: &Sequence<'_>) -> Result<Outcome> {
         Err(Error::unsupported(self.name(), "sequences"))
     }
 
@@ -124,11 +124,7 @@ pub trait Backend: Send + Sync {
     ///
     /// # Errors
     /// As [`run`](Self::run), or if the vectors don't fit the reads; they are then untouched.
-    fn run_into(
-        &self,
-        _sequence: &Sequence<'_>,
-        _reads: &mut [&mut dyn Destination],
-    ) -> Result<Outcome, Error> {
+    fn run_into(&self, _sequence: &Sequence<'_>, _reads: &mut [&mut dyn Destination]) -> Result<Outcome> {
         Err(Error::unsupported(self.name(), "sequences"))
     }
 
@@ -136,7 +132,7 @@ pub trait Backend: Send + Sync {
     ///
     /// # Errors
     /// If any part of it is refused. What goes wrong later comes from the handle.
-    fn run_async(&self, sequence: &Sequence<'_>) -> Result<Pending<Outcome>, Error> {
+    fn run_async(&self, sequence: &Sequence<'_>) -> Result<Pending<Outcome>> {
         self.run(sequence).map(|outcome| Pending::ready(Ok(outcome)))
     }
 
@@ -144,7 +140,7 @@ pub trait Backend: Send + Sync {
     ///
     /// # Errors
     /// If any part of it is refused, or the device fails.
-    fn prepare(&self, _sequence: &Sequence<'_>) -> Result<Prepared, Error> {
+    fn prepare(&self, _sequence: &Sequence<'_>) -> Result<Prepared> {
         Err(Error::unsupported(self.name(), "prepared sequences"))
     }
 
@@ -152,7 +148,7 @@ pub trait Backend: Send + Sync {
     ///
     /// # Errors
     /// Never on twinlane's backends. By default, it gives [`Error::Unsupported`].
-    fn take_printed(&self) -> Result<Printed, Error> {
+    fn take_printed(&self) -> Result<Printed> {
         Err(Error::unsupported(self.name(), "printed lines"))
     }
 

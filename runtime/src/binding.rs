@@ -7,7 +7,7 @@ use twinlane_lower::host::{Formula, Values, longest_axes};
 use twinlane_lower::{CompileError, length_mismatch};
 
 use crate::words::{count, names};
-use crate::{Capabilities, DispatchConfig, Error, Kernel};
+use crate::{Capabilities, DispatchConfig, Error, Kernel, Result};
 
 /// All that one dispatch gives to a kernel beside its data, checked.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,7 +29,7 @@ impl Binding {
         mut inputs: impl Iterator<Item = usize> + Clone,
         config: &DispatchConfig,
         device: &Capabilities,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let signature = &kernel.verified.signature;
         let declared = signature.buffers.iter().filter(|buffer| buffer.access.is_input());
         if declared.clone().count() != inputs.clone().count() {
@@ -70,7 +70,7 @@ impl Binding {
     }
 
     /// Sets the grid, if it has at most 2^32 invocations on each axis.
-    pub fn set_grid(&mut self, grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<(), Error> {
+    pub fn set_grid(&mut self, grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<()> {
         check_axes(grid, workgroup_size)?;
         self.grid = if grid.contains(&0) { [0; 3] } else { grid };
         Ok(())
@@ -83,7 +83,7 @@ fn unmet<T: Copy>(requirements: &[(T, Formula)], lengths: &[u32]) -> Option<T> {
     requirements.iter().find(|(_, holds)| holds.evaluate(values) == 0).map(|(subject, _)| *subject)
 }
 
-fn check_axes(grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<(), Error> {
+fn check_axes(grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<()> {
     let longest = longest_axes(workgroup_size);
     let Some(axis) = (0..3).find(|&axis| grid[axis] > longest[axis]) else { return Ok(()) };
     let invocations = u64::from(grid[axis]) * u64::from(workgroup_size[axis]);
@@ -91,7 +91,7 @@ fn check_axes(grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<(), Error> {
 }
 
 /// The limits on a grid that a device reads from its own memory. An empty one is within them.
-pub fn check_device_grid(grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<(), Error> {
+pub fn check_device_grid(grid: [u32; 3], workgroup_size: [u32; 3]) -> Result<()> {
     check_axes(if grid.contains(&0) { [0; 3] } else { grid }, workgroup_size)?;
     Ok(CompileError::check_limit("workgroups in a grid that is kept on the device", total(grid), u32::MAX)?)
 }
@@ -101,7 +101,7 @@ pub fn total(grid: [u32; 3]) -> u64 {
     grid.iter().fold(1, |total: u64, &size| total.saturating_mul(size.into()))
 }
 
-fn input_length(buffer: &Buffer, bytes: usize) -> Result<u32, Error> {
+fn input_length(buffer: &Buffer, bytes: usize) -> Result<u32> {
     if !bytes.is_multiple_of(buffer.element.size_bytes()) {
         return Err(input_size(buffer, bytes));
     }
@@ -129,7 +129,7 @@ fn check_buffer_limit(unit: &str, buffer: &Buffer, asked: u64, limit: u64) -> Re
     CompileError::check_limit(&format!("{unit} in the buffer `{}`", buffer.name), asked, limit)
 }
 
-fn params(signature: &Signature, config: &DispatchConfig) -> Result<Vec<u64>, Error> {
+fn params(signature: &Signature, config: &DispatchConfig) -> Result<Vec<u64>> {
     let is_declared = |name: &str| signature.params.iter().any(|(other, _)| other.as_str() == name);
     if let Some((name, _)) = config.params().find(|(name, _)| !is_declared(name)) {
         let declared: Vec<&Ident> = signature.params.iter().map(|(name, _)| name).collect();

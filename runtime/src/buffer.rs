@@ -6,8 +6,8 @@ use std::hash::{Hash, Hasher};
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use crate::Error;
 use crate::telemetry::Counters;
+use crate::{Error, Result};
 
 /// Bytes on a device: all of an allocation, or a [part](Self::slice) of one.
 ///
@@ -66,7 +66,7 @@ impl Buffer {
     ///
     /// # Errors
     /// [`Error::OutOfBounds`] if the range is not within it.
-    pub fn slice(&self, bytes: impl RangeBounds<usize>) -> Result<Self, Error> {
+    pub fn slice(&self, bytes: impl RangeBounds<usize>) -> Result<Self> {
         let start = match bytes.start_bound() {
             Bound::Included(&start) => start,
             Bound::Excluded(&before) => before.saturating_add(1),

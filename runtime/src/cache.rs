@@ -9,7 +9,7 @@ use twinlane_ir::Program;
 use crate::host::lock;
 use crate::kernel::Kernel;
 use crate::telemetry::Counters;
-use crate::{Capabilities, DispatchConfig, Error};
+use crate::{Capabilities, DispatchConfig, Error, Result};
 
 const KEPT_PROGRAMS: usize = 256;
 /// How many workgroup sizes and sets of options a program keeps code for.
@@ -59,7 +59,7 @@ impl Cache {
         cached
     }
 
-    pub fn kernel(&self, cached: &Cached, config: &DispatchConfig) -> Result<Arc<Kernel>, Error> {
+    pub fn kernel(&self, cached: &Cached, config: &DispatchConfig) -> Result<Arc<Kernel>> {
         if !Arc::ptr_eq(&cached.owner, &self.counters) {
             return Err(Error::Foreign { what: "pipeline" });
         }

@@ -7,7 +7,7 @@ use twinlane_ir::internal::NoDefaultGrid;
 use twinlane_lower::host::default_grid;
 
 use crate::binding::Binding;
-use crate::{DispatchConfig, Error, Kernel, Site, Value};
+use crate::{DispatchConfig, Error, Kernel, Result, Site, Value};
 
 /// One run of a kernel, but for its data. Its parameters, sizes and grid have been checked.
 #[derive(Clone, Debug)]
@@ -52,12 +52,12 @@ impl Dispatch {
     }
 
     /// Sets this grid, or else the kernel's default one.
-    pub(crate) fn set_grid(&mut self, grid: Option<[u32; 3]>) -> Result<(), Error> {
+    pub(crate) fn set_grid(&mut self, grid: Option<[u32; 3]>) -> Result<()> {
         let grid = grid.map_or_else(|| self.default_grid(), Ok)?;
         self.binding.set_grid(grid, self.kernel.program().workgroup_size)
     }
 
-    fn default_grid(&self) -> Result<[u32; 3], Error> {
+    fn default_grid(&self) -> Result<[u32; 3]> {
         let (program, size) = (&self.kernel.verified, self.kernel.program().workgroup_size);
         match self.kernel.default_grid.get_or_init(|| default_grid(program, size)) {
             Ok(grid) => self.binding.values().grid_of(grid).map_err(|fault| Error::LaunchExpression {

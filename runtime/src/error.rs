@@ -6,6 +6,8 @@ use twinlane_lower::CompileError;
 use crate::words::{count, names};
 use crate::{Access, Site};
 
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// Why a backend could not be had, or a dispatch failed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]

@@ -7,8 +7,8 @@ use twinlane_ir::Program;
 use crate::host::{borrow, own};
 use crate::runtime::Runtime;
 use crate::{
-    Backend, Buffer, Capabilities, Destination, DispatchConfig, Error, Outcome, Pending, Pipeline, Prepared,
-    Printed, Sequence, Telemetry,
+    Backend, Buffer, Capabilities, Destination, DispatchConfig, Outcome, Pending, Pipeline, Prepared,
+    Printed, Result, Sequence, Telemetry,
 };
 
 impl Backend for Runtime {
@@ -25,7 +25,7 @@ impl Backend for Runtime {
         program: &Program,
         inputs: &[Vec<u8>],
         config: &DispatchConfig,
-    ) -> Result<Vec<Vec<u8>>, Error> {
+    ) -> Result<Vec<Vec<u8>>> {
         self.dispatch_borrowed(program, &borrow(inputs), config)
     }
 
@@ -34,7 +34,7 @@ impl Backend for Runtime {
         program: &Program,
         inputs: &[&[u8]],
         config: &DispatchConfig,
-    ) -> Result<Vec<Vec<u8>>, Error> {
+    ) -> Result<Vec<Vec<u8>>> {
         let mut outputs = Vec::new();
         self.dispatch_into(program, inputs, config, &mut outputs).map(|()| outputs)
     }
@@ -45,7 +45,7 @@ impl Backend for Runtime {
         inputs: &[&[u8]],
         config: &DispatchConfig,
         outputs: &mut Vec<Vec<u8>>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         self.dispatch_cached(&self.cache.find(program), inputs, config, outputs)
     }
 
@@ -54,34 +54,34 @@ impl Backend for Runtime {
         program: &Program,
         inputs: &[Vec<u8>],
         config: &DispatchConfig,
-    ) -> Result<Pending, Error> {
+    ) -> Result<Pending> {
         self.start_cached(&self.cache.find(program), &borrow(inputs), config)
     }
 
-    fn compile_native(&self, program: &Program, config: &DispatchConfig) -> Result<Pipeline<'_>, Error> {
+    fn compile_native(&self, program: &Program, config: &DispatchConfig) -> Result<Pipeline<'_>> {
         let cached = self.cache.find(program);
         self.engine.compile(&*self.cache.kernel(&cached, config)?, config.grid().unwrap_or([1; 3]))?;
         Ok(Pipeline::native(self.clone(), cached))
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Buffer, Error> {
+    fn allocate(&self, bytes: usize) -> Result<Buffer> {
         self.check_size(bytes)?;
         self.engine.allocate(bytes)
     }
 
-    fn run(&self, sequence: &Sequence<'_>) -> Result<Outcome, Error> {
+    fn run(&self, sequence: &Sequence<'_>) -> Result<Outcome> {
         self.run_work(&self.script(sequence, false)?, &sequence.data())
     }
 
-    fn run_into(&self, sequence: &Sequence<'_>, into: &mut [&mut dyn Destination]) -> Result<Outcome, Error> {
+    fn run_into(&self, sequence: &Sequence<'_>, into: &mut [&mut dyn Destination]) -> Result<Outcome> {
         self.run_work_into(&self.script(sequence, false)?, &sequence.data(), into)
     }
 
-    fn run_async(&self, sequence: &Sequence<'_>) -> Result<Pending<Outcome>, Error> {
+    fn run_async(&self, sequence: &Sequence<'_>) -> Result<Pending<Outcome>> {
         self.start_work(&self.script(sequence, false)?, &sequence.data())
     }
 
-    fn prepare(&self, sequence: &Sequence<'_>) -> Result<Prepared, Error> {
+    fn prepare(&self, sequence: &Sequence<'_>) -> Result<Prepared> {
         Ok(Prepared {
             work: self.script(sequence, true)?,
             uploads: own(&sequence.data()),
@@ -89,7 +89,7 @@ impl Backend for Runtime {
         })
     }
 
-    fn take_printed(&self) -> Result<Printed, Error> {
+    fn take_printed(&self) -> Result<Printed> {
         self.engine.take_printed()
     }
 

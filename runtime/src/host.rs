@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::Error;
+use crate::{Error, Result};
 
 /// None of our locks guards anything that a panic could leave half changed.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -10,7 +10,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Zeros on the host, or an error where `vec!` would abort.
-pub fn host_zeros<T: bytemuck::Zeroable>(backend: &str, length: usize) -> Result<Vec<T>, Error> {
+pub fn host_zeros<T: bytemuck::Zeroable>(backend: &str, length: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(length).map_err(|()| {
         let bytes = length.saturating_mul(size_of::<T>());
         Error::out_of_memory(backend, format!("the host was asked for {bytes} bytes"))

@@ -8,7 +8,7 @@ use twinlane_ir::internal::{NoDefaultGrid, Verified};
 use twinlane_lower::host::{Formula, Requirements};
 use twinlane_lower::{Options, check_collectives, verify_for};
 
-use crate::{Capabilities, DispatchConfig, Error};
+use crate::{Capabilities, DispatchConfig, Result};
 
 /// A valid program within a device's capabilities, at one workgroup size and one set of options.
 #[derive(Debug)]
@@ -38,7 +38,7 @@ impl Kernel {
         program: &Program,
         config: &DispatchConfig,
         device: Option<&Capabilities>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let (mut program, options) = (program.clone(), config.options().clone());
         program.workgroup_size = config.workgroup_size().unwrap_or(program.workgroup_size);
         let verified = verify_for(&program, &options)?;

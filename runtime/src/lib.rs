@@ -49,6 +49,7 @@ pub use cudarc;
 pub use device::{Device, DeviceBackend, Span};
 pub use dispatch::Dispatch;
 pub use error::Error;
+use error::Result;
 pub use finding::{Access, AccessKind, OutOfBoundsEntry, OutOfBoundsList, Site};
 pub use kernel::Kernel;
 pub use pending::Pending;

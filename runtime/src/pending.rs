@@ -7,9 +7,9 @@ use std::pin::Pin;
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::task::{Context, Poll, Waker};
 
-use crate::Error;
 use crate::host::lock;
 use crate::worker::{Worker, guarded, spawn};
+use crate::{Error, Result};
 
 /// A dispatch or a sequence that has been started: poll it, wait for it, or `.await` it on any executor.
 ///
@@ -18,7 +18,7 @@ use crate::worker::{Worker, guarded, spawn};
 pub struct Pending<T = Vec<Vec<u8>>> {
     promise: Arc<Promise<T>>,
     /// Has another thread wait for the flight.
-    watch: Option<Box<dyn FnOnce() -> Result<(), Error> + Send>>,
+    watch: Option<Box<dyn FnOnce() -> Result<()> + Send>>,
     is_ready: bool,
 }
 
@@ -29,11 +29,11 @@ pub(crate) trait Flight<T>: Send {
         None
     }
 
-    fn wait(self: Box<Self>) -> Result<T, Error>;
+    fn wait(self: Box<Self>) -> Result<T>;
 }
 
-impl<T, F: FnOnce() -> Result<T, Error> + Send> Flight<T> for F {
-    fn wait(self: Box<Self>) -> Result<T, Error> {
+impl<T, F: FnOnce() -> Result<T> + Send> Flight<T> for F {
+    fn wait(self: Box<Self>) -> Result<T> {
         self()
     }
 }
@@ -46,13 +46,13 @@ struct Promise<T> {
 struct Slot<T> {
     /// Whoever takes it waits for it.
     flight: Option<Box<dyn Flight<T>>>,
-    result: Option<Result<T, Error>>,
+    result: Option<Result<T>>,
     waker: Option<Waker>,
 }
 
 impl<T> Promise<T> {
     /// Gives the waker of the task that waits for it, if one does.
-    fn keep(&self, result: Result<T, Error>) -> Option<Waker> {
+    fn keep(&self, result: Result<T>) -> Option<Waker> {
         let mut slot = lock(&self.slot);
         slot.result = Some(result);
         self.kept.notify_all();
@@ -102,7 +102,7 @@ impl Waiter {
     }
 
     /// The device ends flights in order. Taking the earlier ones first, awaited or not, delays none.
-    fn land(&self, last: u64) -> Result<(), Error> {
+    fn land(&self, last: u64) -> Result<()> {
         let next = || {
             let flights = &mut lock(&self.flights).1;
             (flights.front()?.0 <= last).then(|| flights.pop_front())?
@@ -115,8 +115,8 @@ impl Waiter {
     pub fn promised<T: Send + 'static>(
         self: &Arc<Self>,
         worker: &Worker,
-        job: impl FnOnce() -> Result<T, Error> + Send + 'static,
-    ) -> Result<Pending<T>, Error> {
+        job: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<Pending<T>> {
         let pending = Pending::of(None, None);
         let (waiter, promise) = (Arc::clone(self), Arc::clone(&pending.promise));
         let keep = move |result| {
@@ -131,14 +131,14 @@ impl Waiter {
 impl<T: Send + 'static> Pending<T> {
     /// Work for which `wait` blocks, and gives the results. Polling calls `wait` on a new thread, since nothing
     /// else can tell when it would return. A [`Device`](crate::Device) needs no such thread.
-    pub fn new(wait: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Self {
+    pub fn new(wait: impl FnOnce() -> Result<T> + Send + 'static) -> Self {
         let pending = Self::of(Some(Box::new(wait)), None);
         let promise = Arc::clone(&pending.promise);
         Self { watch: Some(Box::new(move || spawn(move || promise.land()))), ..pending }
     }
 
     /// Work that has ended already.
-    pub fn ready(outcome: Result<T, Error>) -> Self {
+    pub fn ready(outcome: Result<T>) -> Self {
         Self::of(None, Some(outcome))
     }
 
@@ -151,7 +151,7 @@ impl<T: Send + 'static> Pending<T> {
     ///
     /// # Errors
     /// If an `assert` failed, or the device did.
-    pub fn await_result(self) -> Result<T, Error> {
+    pub fn await_result(self) -> Result<T> {
         let mut slot = lock(&self.promise.slot);
         if let Some(flight) = slot.flight.take() {
             drop(slot);
@@ -165,7 +165,7 @@ impl<T: Send + 'static> Pending<T> {
         slot.result.take().expect("it was waited for")
     }
 
-    fn of(flight: Option<Box<dyn Flight<T>>>, result: Option<Result<T, Error>>) -> Self {
+    fn of(flight: Option<Box<dyn Flight<T>>>, result: Option<Result<T>>) -> Self {
         let slot = Mutex::new(Slot { flight, result, waker: None });
         Self { promise: Arc::new(Promise { slot, kept: Condvar::new() }), watch: None, is_ready: false }
     }
@@ -188,7 +188,7 @@ impl<T: Send + 'static> Pending<T> {
 }
 
 impl<T: Send + 'static> Future for Pending<T> {
-    type Output = Result<T, Error>;
+    type Output = Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         if !self.advance(Some(context.waker())) {

@@ -7,9 +7,9 @@ use crate::cache::Cached;
 use crate::host::{borrow, refill};
 use crate::runtime::Runtime;
 use crate::sequence::Code;
-use crate::{Buffer, DispatchConfig, Error, Pending, Step};
+use crate::{Buffer, DispatchConfig, Pending, Result, Step};
 
-type Start<'a> = dyn Fn(&[&[u8]], &DispatchConfig) -> Result<Pending, Error> + Send + Sync + 'a;
+type Start<'a> = dyn Fn(&[&[u8]], &DispatchConfig) -> Result<Pending> + Send + Sync + 'a;
 
 /// A program compiled for one backend. Clones share the compiled code.
 ///
@@ -43,15 +43,13 @@ enum Kind<'backend> {
 
 impl<'backend> Pipeline<'backend> {
     /// A pipeline whose dispatches are started by `start`.
-    pub fn new(
-        start: impl Fn(&[&[u8]], &DispatchConfig) -> Result<Pending, Error> + Send + Sync + 'static,
-    ) -> Self {
+    pub fn new(start: impl Fn(&[&[u8]], &DispatchConfig) -> Result<Pending> + Send + Sync + 'static) -> Self {
         Self(Kind::Owned(Arc::new(start)))
     }
 
     /// The same, for a `start` that borrows its backend. Such a pipeline can't be detached.
     pub fn borrowing(
-        start: impl Fn(&[&[u8]], &DispatchConfig) -> Result<Pending, Error> + Send + Sync + 'backend,
+        start: impl Fn(&[&[u8]], &DispatchConfig) -> Result<Pending> + Send + Sync + 'backend,
     ) -> Self {
         Self(Kind::Borrowing(Arc::new(start)))
     }
@@ -78,7 +76,7 @@ impl<'backend> Pipeline<'backend> {
         Self(Kind::Native(cached, runtime))
     }
 
-    fn start(&self, inputs: &[&[u8]], config: &DispatchConfig) -> Result<Pending, Error> {
+    fn start(&self, inputs: &[&[u8]], config: &DispatchConfig) -> Result<Pending> {
         match &self.0 {
             Kind::Native(cached, runtime) => runtime.start_cached(cached, inputs, config),
             Kind::Owned(start) => start(inputs, config),
@@ -90,7 +88,7 @@ impl<'backend> Pipeline<'backend> {
     ///
     /// # Errors
     /// As [`Backend::dispatch`](crate::Backend::dispatch).
-    pub fn dispatch(&self, inputs: &[Vec<u8>], config: &DispatchConfig) -> Result<Vec<Vec<u8>>, Error> {
+    pub fn dispatch(&self, inputs: &[Vec<u8>], config: &DispatchConfig) -> Result<Vec<Vec<u8>>> {
         self.dispatch_borrowed(&borrow(inputs), config)
     }
 
@@ -98,11 +96,7 @@ impl<'backend> Pipeline<'backend> {
     ///
     /// # Errors
     /// As [`dispatch`](Self::dispatch).
-    pub fn dispatch_borrowed(
-        &self,
-        inputs: &[&[u8]],
-        config: &DispatchConfig,
-    ) -> Result<Vec<Vec<u8>>, Error> {
+    pub fn dispatch_borrowed(&self, inputs: &[&[u8]], config: &DispatchConfig) -> Result<Vec<Vec<u8>>> {
         let mut outputs = Vec::new();
         self.dispatch_into(inputs, config, &mut outputs).map(|()| outputs)
     }
@@ -116,7 +110,7 @@ impl<'backend> Pipeline<'backend> {
         inputs: &[&[u8]],
         config: &DispatchConfig,
         outputs: &mut Vec<Vec<u8>>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         match &self.0 {
             Kind::Native(cached, runtime) => runtime.dispatch_cached(cached, inputs, config, outputs),
             _ => self.start(inputs, config)?.await_result().map(|results| refill(outputs, results)),
@@ -127,7 +121,7 @@ impl<'backend> Pipeline<'backend> {
     ///
     /// # Errors
     /// As [`Backend::dispatch_async`](crate::Backend::dispatch_async).
-    pub fn dispatch_async(&self, inputs: &[Vec<u8>], config: &DispatchConfig) -> Result<Pending, Error> {
+    pub fn dispatch_async(&self, inputs: &[Vec<u8>], config: &DispatchConfig) -> Result<Pending> {
         self.start(&borrow(inputs), config)
     }
 }

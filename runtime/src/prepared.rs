@@ -11,7 +11,7 @@ use crate::host::borrow;
 use crate::runtime::Runtime;
 use crate::sequence::Work;
 use crate::words::count;
-use crate::{Destination, DispatchConfig, Error, Outcome, Pending, Value};
+use crate::{Destination, DispatchConfig, Error, Outcome, Pending, Result, Value};
 
 /// A [`Sequence`](crate::Sequence) that has been checked, compiled and recorded: as CUDA graphs on `cuda`,
 /// with its bind groups on `wgpu`. It keeps its backend, its buffers and a copy of its uploads.
@@ -26,7 +26,7 @@ impl Prepared {
     ///
     /// # Errors
     /// If there is no such upload, or `data` is of another size.
-    pub fn set_upload<T: Pod>(&mut self, upload: usize, data: &[T]) -> Result<(), Error> {
+    pub fn set_upload<T: Pod>(&mut self, upload: usize, data: &[T]) -> Result<()> {
         let (data, uploads): (&[u8], _) = (bytemuck::cast_slice(data), self.uploads.len());
         let problem = match self.uploads.get_mut(upload) {
             Some(kept) if kept.len() == data.len() => {
@@ -50,7 +50,7 @@ impl Prepared {
         launch: usize,
         name: impl Into<Ident>,
         value: impl Into<Value>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         self.change(launch, |config| config.with_param(name, value))
     }
 
@@ -58,15 +58,11 @@ impl Prepared {
     ///
     /// # Errors
     /// As [`set_param`](Self::set_param).
-    pub fn set_grid(&mut self, launch: usize, workgroups: [u32; 3]) -> Result<(), Error> {
+    pub fn set_grid(&mut self, launch: usize, workgroups: [u32; 3]) -> Result<()> {
         self.change(launch, |config| config.with_grid(workgroups))
     }
 
-    fn change(
-        &mut self,
-        launch: usize,
-        new: impl FnOnce(DispatchConfig) -> DispatchConfig,
-    ) -> Result<(), Error> {
+    fn change(&mut self, launch: usize, new: impl FnOnce(DispatchConfig) -> DispatchConfig) -> Result<()> {
         let Self { work, runtime, .. } = self;
         let Some(old) = work.calls.get(launch) else {
             let launches = count(work.calls.len(), "launching step");
@@ -88,7 +84,7 @@ impl Prepared {
     ///
     /// # Errors
     /// If an `assert` fails, or the device does.
-    pub fn run(&mut self) -> Result<Outcome, Error> {
+    pub fn run(&mut self) -> Result<Outcome> {
         self.runtime.run_work(&self.work, &borrow(&self.uploads))
     }
 
@@ -96,7 +92,7 @@ impl Prepared {
     ///
     /// # Errors
     /// As [`run`](Self::run), or if `reads` don't fit; they are then untouched.
-    pub fn run_into(&mut self, reads: &mut [&mut dyn Destination]) -> Result<Outcome, Error> {
+    pub fn run_into(&mut self, reads: &mut [&mut dyn Destination]) -> Result<Outcome> {
         self.runtime.run_work_into(&self.work, &borrow(&self.uploads), reads)
     }
 
@@ -104,7 +100,7 @@ impl Prepared {
     ///
     /// # Errors
     /// If it can't be started.
-    pub fn run_async(&mut self) -> Result<Pending<Outcome>, Error> {
+    pub fn run_async(&mut self) -> Result<Pending<Outcome>> {
         self.runtime.start_work(&self.work, &borrow(&self.uploads))
     }
 }

@@ -14,7 +14,7 @@ use crate::host::{borrow, own};
 use crate::pending::Waiter;
 use crate::sequence::{Destinations, Work, check_destinations, with_new_vectors};
 use crate::worker::Worker;
-use crate::{Dispatch, DispatchConfig, Error, Outcome, Pending, Sequence};
+use crate::{Dispatch, DispatchConfig, Outcome, Pending, Result, Sequence};
 
 /// An engine with its cache and its threads. Clones share all.
 #[derive(Clone)]
@@ -42,7 +42,7 @@ impl Runtime {
         CompileError::check_limit("bytes in a buffer", bytes as u64, limit)
     }
 
-    fn check(&self, program: &Cached, inputs: &[&[u8]], config: &DispatchConfig) -> Result<Dispatch, Error> {
+    fn check(&self, program: &Cached, inputs: &[&[u8]], config: &DispatchConfig) -> Result<Dispatch> {
         let (kernel, source) = (self.cache.kernel(program, config)?, Arc::clone(&program.source));
         let sizes = inputs.iter().map(|input| input.len());
         let binding = Binding::new(&kernel, sizes, config, &self.cache.capabilities)?;
@@ -56,7 +56,7 @@ impl Runtime {
         inputs: &[&[u8]],
         config: &DispatchConfig,
         outputs: &mut Vec<Vec<u8>>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         self.engine.dispatch(self.check(program, inputs, config)?, inputs, outputs)
     }
 
@@ -65,7 +65,7 @@ impl Runtime {
         program: &Cached,
         inputs: &[&[u8]],
         config: &DispatchConfig,
-    ) -> Result<Pending, Error> {
+    ) -> Result<Pending> {
         let dispatch = self.check(program, inputs, config)?;
         self.engine.start_dispatch(&dispatch, inputs, &self.waiter).unwrap_or_else(|| {
             self.engine.compile(&dispatch.kernel, dispatch.grid())?;
@@ -78,12 +78,12 @@ impl Runtime {
     }
 
     /// Checks a sequence, and has it ready to run.
-    pub(crate) fn script(&self, sequence: &Sequence<'_>, is_kept: bool) -> Result<Arc<Work>, Error> {
+    pub(crate) fn script(&self, sequence: &Sequence<'_>, is_kept: bool) -> Result<Arc<Work>> {
         let work = Arc::new(Work::check(&self.cache, sequence, is_kept)?);
         self.engine.script(&work).map(|()| work)
     }
 
-    pub(crate) fn run_work(&self, work: &Arc<Work>, uploads: &[&[u8]]) -> Result<Outcome, Error> {
+    pub(crate) fn run_work(&self, work: &Arc<Work>, uploads: &[&[u8]]) -> Result<Outcome> {
         self.worker.catch_up()?;
         with_new_vectors(&work.reads, |into| self.engine.run(work, uploads, into))
     }
@@ -93,13 +93,13 @@ impl Runtime {
         work: &Arc<Work>,
         uploads: &[&[u8]],
         into: &mut Destinations<'_>,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<Outcome> {
         check_destinations(&work.reads, into)?;
         self.worker.catch_up()?;
         self.engine.run(work, uploads, into)
     }
 
-    pub(crate) fn start_work(&self, work: &Arc<Work>, uploads: &[&[u8]]) -> Result<Pending<Outcome>, Error> {
+    pub(crate) fn start_work(&self, work: &Arc<Work>, uploads: &[&[u8]]) -> Result<Pending<Outcome>> {
         let started = self.worker.is_idle().then(|| self.engine.start(work, uploads, &self.waiter));
         started.flatten().unwrap_or_else(|| {
             let (engine, work, uploads) = (Arc::clone(&self.engine), Arc::clone(work), own(uploads));

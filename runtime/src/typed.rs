@@ -5,7 +5,7 @@ use std::any::TypeId;
 use bytemuck::Pod;
 use twinlane_ir::{BufferDecl, DataType, Program};
 
-use crate::{Backend, Buffer, DispatchConfig, Error, Sequence, Step};
+use crate::{Backend, Buffer, DispatchConfig, Error, Result, Sequence, Step};
 
 /// A `Vec`, array or slice of plain data, as an input of [`BackendExt::dispatch_typed`]. It is sealed.
 pub trait Elements: sealed::Plain {
@@ -15,7 +15,7 @@ pub trait Elements: sealed::Plain {
     fn bytes(&self) -> &[u8];
     /// Whether they can be the elements of this input. It is not part of the API.
     #[doc(hidden)]
-    fn check_fits(&self, buffer: &BufferDecl) -> Result<(), Error>;
+    fn check_fits(&self, buffer: &BufferDecl) -> Result<()>;
 }
 
 mod sealed {
@@ -35,7 +35,7 @@ macro_rules! elements {
                 bytemuck::cast_slice(&self[..])
             }
 
-            fn check_fits(&self, buffer: &BufferDecl) -> Result<(), Error> {
+            fn check_fits(&self, buffer: &BufferDecl) -> Result<()> {
                 check_type::<T>(buffer, false)
             }
         }
@@ -62,7 +62,7 @@ pub trait BackendExt: Backend {
         program: &Program,
         inputs: &[&dyn Elements],
         config: &DispatchConfig,
-    ) -> Result<Outputs, Error> {
+    ) -> Result<Outputs> {
         let declared = || program.buffers.iter().filter(|buffer| buffer.access().is_input());
         // With one missing, the wrong count is the error to give.
         if declared().count() == inputs.len() {
@@ -78,7 +78,7 @@ pub trait BackendExt: Backend {
     ///
     /// # Errors
     /// As [`Backend::allocate`].
-    fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer, Error> {
+    fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer> {
         let buffer = self.allocate(size_of_val(data))?;
         self.write(&buffer, data).map(|()| buffer)
     }
@@ -87,7 +87,7 @@ pub trait BackendExt: Backend {
     ///
     /// # Errors
     /// As [`Backend::allocate`].
-    fn upload_all<const N: usize>(&self, data: [&dyn Elements; N]) -> Result<[Buffer; N], Error> {
+    fn upload_all<const N: usize>(&self, data: [&dyn Elements; N]) -> Result<[Buffer; N]> {
         let buffers =
             data.iter().map(|data| self.allocate(data.bytes().len())).collect::<Result<Vec<_>, _>>()?;
         let uploads = buffers.iter().zip(data);
@@ -99,7 +99,7 @@ pub trait BackendExt: Backend {
     ///
     /// # Errors
     /// As [`Backend::run`].
-    fn write<T: Pod>(&self, buffer: &Buffer, data: &[T]) -> Result<(), Error> {
+    fn write<T: Pod>(&self, buffer: &Buffer, data: &[T]) -> Result<()> {
         self.run(&Sequence::new().upload(buffer, data)).map(drop)
     }
 
@@ -107,7 +107,7 @@ pub trait BackendExt: Backend {
     ///
     /// # Errors
     /// As [`Backend::run`].
-    fn zero(&self, buffer: &Buffer) -> Result<(), Error> {
+    fn zero(&self, buffer: &Buffer) -> Result<()> {
         self.run(&Sequence::new().step(Step::zero(buffer))).map(drop)
     }
 
@@ -115,7 +115,7 @@ pub trait BackendExt: Backend {
     ///
     /// # Errors
     /// As [`Backend::run`].
-    fn copy(&self, from: &Buffer, to: &Buffer) -> Result<(), Error> {
+    fn copy(&self, from: &Buffer, to: &Buffer) -> Result<()> {
         self.run(&Sequence::new().step(Step::copy(from, to))).map(drop)
     }
 
@@ -123,7 +123,7 @@ pub trait BackendExt: Backend {
     ///
     /// # Errors
     /// As [`Backend::run_into`].
-    fn read<T: Pod>(&self, buffer: &Buffer) -> Result<Vec<T>, Error> {
+    fn read<T: Pod>(&self, buffer: &Buffer) -> Result<Vec<T>> {
         let mut elements = Vec::new();
         self.read_into(buffer, &mut elements).map(|()| elements)
     }
@@ -132,7 +132,7 @@ pub trait BackendExt: Backend {
     ///
     /// # Errors
     /// As [`Backend::run_into`].
-    fn read_into<T: Pod>(&self, buffer: &Buffer, elements: &mut Vec<T>) -> Result<(), Error> {
+    fn read_into<T: Pod>(&self, buffer: &Buffer, elements: &mut Vec<T>) -> Result<()> {
         self.run_into(&Sequence::new().read(buffer), &mut [elements]).map(drop)
     }
 }
@@ -148,7 +148,7 @@ impl Outputs {
     ///
     /// # Errors
     /// If there is none, or its elements are not of the size or the kind of `T`.
-    pub fn get<T: Pod>(&self, name: &str) -> Result<Vec<T>, Error> {
+    pub fn get<T: Pod>(&self, name: &str) -> Result<Vec<T>> {
         let Some((buffer, bytes)) = self.0.iter().find(|(buffer, _)| buffer.name() == name) else {
             let results = self.0.iter().map(|(buffer, _)| buffer.name().to_owned()).collect();
             return Err(Error::UnknownResult { name: name.into(), results });
@@ -175,7 +175,7 @@ fn number_type<T: Pod>() -> Option<DataType> {
     types.into_iter().find(|(id, _)| *id == TypeId::of::<T>()).map(|(_, ty)| ty)
 }
 
-fn check_type<T: Pod>(buffer: &BufferDecl, takes_bits: bool) -> Result<(), Error> {
+fn check_type<T: Pod>(buffer: &BufferDecl, takes_bits: bool) -> Result<()> {
     let (element, given_bytes) = (buffer.element(), size_of::<T>());
     if given_bytes != element.size_bytes() {
         return Err(Error::ElementSize { buffer: buffer.name().into(), element, given_bytes });

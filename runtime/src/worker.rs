@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex};
 
-use crate::Error;
 use crate::host::lock;
+use crate::{Error, Result};
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -23,9 +23,9 @@ impl Worker {
     /// The job counts as ended by the time that `then` has its result.
     pub fn add<T>(
         &self,
-        job: impl FnOnce() -> Result<T, Error> + Send + 'static,
-        then: impl FnOnce(Result<T, Error>) + Send + 'static,
-    ) -> Result<(), Error> {
+        job: impl FnOnce() -> Result<T> + Send + 'static,
+        then: impl FnOnce(Result<T>) + Send + 'static,
+    ) -> Result<()> {
         let mut jobs = lock(&self.jobs);
         let queue = jobs.take().map_or_else(start, Ok)?;
         let load = Arc::clone(&self.load);
@@ -44,7 +44,7 @@ impl Worker {
     }
 
     /// Waits for the jobs that have been added so far.
-    pub fn catch_up(&self) -> Result<(), Error> {
+    pub fn catch_up(&self) -> Result<()> {
         if !self.is_idle() {
             let (sender, reached) = channel();
             self.add(|| Ok(()), move |_| _ = sender.send(()))?;
@@ -54,17 +54,17 @@ impl Worker {
     }
 }
 
-fn start() -> Result<Sender<Job>, Error> {
+fn start() -> Result<Sender<Job>> {
     let (sender, queue) = channel::<Job>();
     spawn(move || queue.iter().for_each(|job| _ = catch_unwind(AssertUnwindSafe(job)))).map(|()| sender)
 }
 
-pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<(), Error> {
+pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
     let thread = std::thread::Builder::new().name("twinlane".into()).spawn(work);
     thread.map(drop).map_err(|error| Error::out_of_memory("host", format!("starting a thread: {error}")))
 }
 
 /// Runs work for which another thread waits, and would wait for ever after a panic.
-pub fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::device("host", "the work panicked")))
 }

@@ -10,7 +10,7 @@ use super::driver::NAME;
 use super::memory::Memory;
 use super::shared::Shared;
 use super::{CudaBackend, SharedSlice, with_driver};
-use crate::{Buffer, Error};
+use crate::{Buffer, Error, Result};
 
 /// `CU_STREAM_PER_THREAD`.
 const PER_THREAD_STREAM: usize = 2;
@@ -23,7 +23,7 @@ impl CudaBackend {
     ///
     /// # Errors
     /// [`Error::Unavailable`] if the GPU or the driver is too old, or for the per-thread stream.
-    pub fn from_stream(stream: Arc<CudaStream>) -> Result<Self, Error> {
+    pub fn from_stream(stream: Arc<CudaStream>) -> Result<Self> {
         if stream.cu_stream().addr() == PER_THREAD_STREAM {
             let reason = "the per-thread stream is a different one on each thread; pass any other stream";
             return Err(Error::unavailable(NAME, reason));
@@ -36,7 +36,7 @@ impl CudaBackend {
     /// # Errors
     /// [`Error::Foreign`] if it is of another context, and [`Error::Misaligned`] if its address is not a
     /// multiple of [`Buffer::ALIGNMENT`].
-    pub fn import<T: Pod>(&self, slice: &SharedSlice<T>) -> Result<Buffer, Error> {
+    pub fn import<T: Pod>(&self, slice: &SharedSlice<T>) -> Result<Buffer> {
         let (context, slice) = (&self.0.queue::<CudaDevice>().context, Arc::clone(&slice.0));
         if slice.stream.context().cu_ctx() != context.handle() {
             return Err(Error::Foreign { what: "buffer" });

@@ -21,7 +21,7 @@ use super::shared::{Shared, take_turns};
 use super::stream::{Event, Fence, Operation, Stream};
 use crate::executor::{Batch, Command, Form, Grid, Queue, generate_ptx, ptx_capabilities};
 use crate::host::lock;
-use crate::{Buffer, Capabilities, Error};
+use crate::{Buffer, Capabilities, Error, Result};
 
 pub struct CudaDevice {
     stream: Stream,
@@ -146,7 +146,7 @@ fn slices<'a>(spans: impl Iterator<Item = &'a Buffer>, more: &[&Recording]) -> V
     slices
 }
 
-fn c_string(text: &str) -> Result<CString, Error> {
+fn c_string(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| Error::device(NAME, "the PTX holds a NUL byte"))
 }
 
@@ -171,7 +171,7 @@ impl Queue for CudaDevice {
         generate_ptx(program, self.arch, options, form)
     }
 
-    fn load(&self, compiled: &Compiled, _: Form) -> Result<Module, Error> {
+    fn load(&self, compiled: &Compiled, _: Form) -> Result<Module> {
         let entry_points = compiled.entry_points().map(c_string).collect::<Result<Vec<_>, _>>()?;
         Module::load(&self.context.enter()?, &c_string(compiled.text())?, &entry_points).map_err(|fault| {
             if fault.is_sticky() || fault.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
@@ -185,15 +185,15 @@ impl Queue for CudaDevice {
         })
     }
 
-    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Memory, Error> {
+    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Memory> {
         Ok(Memory::allocate(&self.context.enter()?, bytes, zeroed.then_some(&self.stream))?)
     }
 
-    fn allocate_staging(&self, bytes: usize) -> Result<Pinned, Error> {
+    fn allocate_staging(&self, bytes: usize) -> Result<Pinned> {
         Ok(Pinned::allocate(&self.context.enter()?, bytes)?)
     }
 
-    fn record(&self, recording: &mut Recording, commands: &[Command], is_kept: bool) -> Result<u64, Error> {
+    fn record(&self, recording: &mut Recording, commands: &[Command], is_kept: bool) -> Result<u64> {
         let Recording { operations, graph, uses_graph, shared } = recording;
         *operations = commands.iter().map(|command| self.translate(command)).collect();
         *shared = slices(commands.iter().flat_map(spans), &[]);
@@ -212,7 +212,7 @@ impl Queue for CudaDevice {
         Ok(graph.is_some().into())
     }
 
-    fn submit(&self, mut batch: Batch<'_, Recording, Pinned>) -> Result<Submission, Error> {
+    fn submit(&self, mut batch: Batch<'_, Recording, Pinned>) -> Result<Submission> {
         if let Some(staging) = &mut batch.staging {
             for upload in batch.uploads {
                 staging.bytes()[upload.staged_at..][..upload.data.len()].copy_from_slice(upload.data);
@@ -236,12 +236,12 @@ impl Queue for CudaDevice {
         submission.fence.is_done()
     }
 
-    fn wait(&self, submission: &mut Submission) -> Result<Option<Duration>, Error> {
+    fn wait(&self, submission: &mut Submission) -> Result<Option<Duration>> {
         submission.fence.wait()?;
         Ok(submission.timestamps.as_ref().map(|[start, end]| start.until(end)).transpose()?)
     }
 
-    fn read_staging(&self, staging: &mut Pinned, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+    fn read_staging(&self, staging: &mut Pinned, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
         visit(staging.bytes());
         Ok(())
     }

@@ -25,8 +25,8 @@ use std::sync::Arc;
 use cudarc::driver::CudaStream;
 use twinlane_codegen_ptx::Arch;
 
-use crate::Error;
 use crate::runtime::Runtime;
+use crate::{Error, Result};
 pub use arch::choose_arch;
 use device::CudaDevice;
 use driver::{Driver, NAME};
@@ -45,7 +45,7 @@ pub use shared::SharedSlice;
 pub struct CudaBackend(Runtime);
 
 /// Any reason for which a device can't be had.
-fn with_driver<T>(action: impl FnOnce(&Driver) -> Result<T, String>) -> Result<T, Error> {
+fn with_driver<T>(action: impl FnOnce(&Driver) -> Result<T, String>) -> Result<T> {
     Driver::load().and_then(|driver| action(&driver)).map_err(|reason| Error::unavailable(NAME, reason))
 }
 
@@ -55,7 +55,7 @@ impl CudaBackend {
     /// # Errors
     /// [`Error::Unavailable`] if there is no driver or no such GPU, the driver is too old, or an earlier
     /// fault has ended CUDA for this process.
-    pub fn acquire() -> Result<Self, Error> {
+    pub fn acquire() -> Result<Self> {
         with_driver(|driver| {
             let mut refusals = Vec::new();
             for ordinal in 0..driver.gpu_count()? {
@@ -72,7 +72,7 @@ impl CudaBackend {
     ///
     /// # Errors
     /// [`Error::Unavailable`] if there is no driver or no GPU, or the driver is too old.
-    pub fn devices() -> Result<Vec<String>, Error> {
+    pub fn devices() -> Result<Vec<String>> {
         with_driver(|driver| (0..driver.gpu_count()?).map(|ordinal| Ok(driver.gpu(ordinal)?.name)).collect())
     }
 
@@ -80,7 +80,7 @@ impl CudaBackend {
     ///
     /// # Errors
     /// As for [`acquire`](Self::acquire).
-    pub fn from_ordinal(ordinal: usize) -> Result<Self, Error> {
+    pub fn from_ordinal(ordinal: usize) -> Result<Self> {
         with_driver(|driver| Self::open(driver, ordinal, None))
     }
 

@@ -16,7 +16,7 @@ use crate::host::lock;
 use crate::runtime::Runtime;
 use crate::sequence::{Call, Destinations, Task, Work};
 use crate::telemetry::Counters;
-use crate::{Buffer, Dispatch, Error, Kernel, Outcome, Printed};
+use crate::{Buffer, Dispatch, Kernel, Outcome, Printed, Result};
 
 /// The backend that a [`Device`] makes. Clones share the device, the caches and the telemetry.
 pub struct DeviceBackend<D>(Runtime, PhantomData<D>);
@@ -67,7 +67,7 @@ fn span<M: 'static>(buffer: &Buffer) -> Span<'_, M> {
 }
 
 impl<D: Device> Stepper<D> {
-    fn code(&self, kernel: &Kernel) -> Result<Arc<D::Code>, Error> {
+    fn code(&self, kernel: &Kernel) -> Result<Arc<D::Code>> {
         let mut kept = lock(kernel.code::<Mutex<Option<Arc<D::Code>>>>());
         if let Some(code) = &*kept {
             return Ok(Arc::clone(code));
@@ -78,11 +78,7 @@ impl<D: Device> Stepper<D> {
     }
 
     /// Counts some work as a batch, and times it if asked to.
-    fn batch(
-        &self,
-        is_timed: bool,
-        work: impl FnOnce() -> Result<(), Error>,
-    ) -> Result<Option<Duration>, Error> {
+    fn batch(&self, is_timed: bool, work: impl FnOnce() -> Result<()>) -> Result<Option<Duration>> {
         let start = is_timed.then(Instant::now);
         let result = work();
         let time = start.map(|start| start.elapsed());
@@ -100,7 +96,7 @@ impl<D: Device> Stepper<D> {
             .record(|count| count.launches += phases * u64::from(dispatch.binding.has_invocations()));
     }
 
-    fn perform(&self, task: &Task, calls: &[Call], outcome: &mut Outcome) -> Result<(), Error> {
+    fn perform(&self, task: &Task, calls: &[Call], outcome: &mut Outcome) -> Result<()> {
         match task {
             HostAction::Launch(call) => self.launch(&calls[*call], outcome),
             HostAction::Zero(to) | HostAction::Copy { to, .. } if to.is_empty() => Ok(()),
@@ -127,14 +123,14 @@ impl<D: Device> Stepper<D> {
     }
 
     /// The one or three words of a flag or a grid, and then ones.
-    fn words(&self, buffer: &Buffer) -> Result<[u32; 3], Error> {
+    fn words(&self, buffer: &Buffer) -> Result<[u32; 3]> {
         let mut words = [1u32.to_le_bytes(); 3];
         let start = &mut words.as_flattened_mut()[..buffer.len()];
         read(&self.device, span(buffer), |bytes| start.copy_from_slice(bytes))?;
         Ok(words.map(u32::from_le_bytes))
     }
 
-    fn launch(&self, call: &Call, outcome: &Outcome) -> Result<(), Error> {
+    fn launch(&self, call: &Call, outcome: &Outcome) -> Result<()> {
         let mut dispatch = Cow::Borrowed(&call.dispatch);
         if let Some(source) = &call.grid_source {
             let size = dispatch.kernel.program().workgroup_size;
@@ -151,7 +147,7 @@ impl<D: Device> Stepper<D> {
     }
 
     /// All but the last read are held back until that has come, so that a fault leaves `into` as it was.
-    fn fill(&self, reads: &[Buffer], into: &mut Destinations<'_>) -> Result<(), Error> {
+    fn fill(&self, reads: &[Buffer], into: &mut Destinations<'_>) -> Result<()> {
         let Some(((last, others), (into_last, into))) = reads.split_last().zip(into.split_last_mut()) else {
             return Ok(());
         };
@@ -172,19 +168,19 @@ impl<D: Device> Engine for Stepper<D> {
         self.device.name()
     }
 
-    fn compile(&self, kernel: &Kernel, _grid: [u32; 3]) -> Result<(), Error> {
+    fn compile(&self, kernel: &Kernel, _grid: [u32; 3]) -> Result<()> {
         self.code(kernel).map(drop)
     }
 
-    fn take_printed(&self) -> Result<Printed, Error> {
+    fn take_printed(&self) -> Result<Printed> {
         self.device.take_printed()
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Buffer, Error> {
+    fn allocate(&self, bytes: usize) -> Result<Buffer> {
         Ok(Buffer::new(self.device.allocate(bytes)?, bytes, &self.counters, None))
     }
 
-    fn dispatch(&self, it: Dispatch, inputs: &[&[u8]], outputs: &mut Vec<Vec<u8>>) -> Result<(), Error> {
+    fn dispatch(&self, it: Dispatch, inputs: &[&[u8]], outputs: &mut Vec<Vec<u8>>) -> Result<()> {
         let code = self.code(&it.kernel)?;
         self.count_launches(&it);
         self.batch(it.is_timed, || self.device.dispatch(&code, &it, inputs, outputs))?;
@@ -193,16 +189,11 @@ impl<D: Device> Engine for Stepper<D> {
         Ok(())
     }
 
-    fn script(&self, work: &Work) -> Result<(), Error> {
+    fn script(&self, work: &Work) -> Result<()> {
         work.calls.iter().try_for_each(|call| self.code(&call.dispatch.kernel).map(drop))
     }
 
-    fn run(
-        &self,
-        work: &Arc<Work>,
-        uploads: &[&[u8]],
-        into: &mut Destinations<'_>,
-    ) -> Result<Outcome, Error> {
+    fn run(&self, work: &Arc<Work>, uploads: &[&[u8]], into: &mut Destinations<'_>) -> Result<Outcome> {
         let _turn = lock(&self.turn);
         for (to, data) in work.uploads.iter().zip(uploads).filter(|(to, _)| !to.is_empty()) {
             self.device.write(span(to), data)?;

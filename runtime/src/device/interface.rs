@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::host::{host_zeros, refill};
-use crate::{Capabilities, Dispatch, Error, Kernel, Printed};
+use crate::{Capabilities, Dispatch, Error, Kernel, Printed, Result};
 
 /// The default `zero` and `copy` go through the host in pieces of this size.
 const PIECE_BYTES: usize = 1 << 20;
@@ -27,16 +27,16 @@ pub trait Device: Send + Sync + 'static {
     fn name(&self) -> &str;
 
     /// Compiles a kernel. The backend keeps the code.
-    fn compile(&self, kernel: &Kernel) -> Result<Self::Code, Error>;
+    fn compile(&self, kernel: &Kernel) -> Result<Self::Code>;
 
     /// Allocates so many bytes of zeros, which may be none.
-    fn allocate(&self, bytes: usize) -> Result<Self::Memory, Error>;
+    fn allocate(&self, bytes: usize) -> Result<Self::Memory>;
 
     /// Copies `data` to a span of its size.
-    fn write(&self, to: Span<'_, Self::Memory>, data: &[u8]) -> Result<(), Error>;
+    fn write(&self, to: Span<'_, Self::Memory>, data: &[u8]) -> Result<()>;
 
     /// Calls `visit` once with the bytes of a span, unless it fails. `visit` does not call the device.
-    fn read(&self, from: Span<'_, Self::Memory>, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error>;
+    fn read(&self, from: Span<'_, Self::Memory>, visit: &mut dyn FnMut(&[u8])) -> Result<()>;
 
     /// Does all that the language says of a kernel, on one span for each buffer that it declares. So it
     /// zeroes the outputs and takes the collectives, also if the grid is empty.
@@ -48,7 +48,7 @@ pub trait Device: Send + Sync + 'static {
         code: &Self::Code,
         dispatch: &Dispatch,
         buffers: &[Span<'_, Self::Memory>],
-    ) -> Result<(), Error>;
+    ) -> Result<()>;
 
     /// The backend asks once, and refuses whatever goes past these. By default, they are the reference's.
     fn capabilities(&self) -> Capabilities {
@@ -56,13 +56,13 @@ pub trait Device: Send + Sync + 'static {
     }
 
     /// Sets a span to zero. By default, it calls `write`.
-    fn zero(&self, span: Span<'_, Self::Memory>) -> Result<(), Error> {
+    fn zero(&self, span: Span<'_, Self::Memory>) -> Result<()> {
         let zeros = vec![0; span.bytes.min(PIECE_BYTES)];
         span.pieces().try_for_each(|piece| self.write(piece, &zeros[..piece.bytes]))
     }
 
     /// Copies between spans of one size that don't meet. By default, it calls `read` and `write`.
-    fn copy(&self, from: Span<'_, Self::Memory>, to: Span<'_, Self::Memory>) -> Result<(), Error> {
+    fn copy(&self, from: Span<'_, Self::Memory>, to: Span<'_, Self::Memory>) -> Result<()> {
         from.pieces().zip(to.pieces()).try_for_each(|(from, to)| self.write(to, &read_all(self, from)?))
     }
 
@@ -74,7 +74,7 @@ pub trait Device: Send + Sync + 'static {
         dispatch: &Dispatch,
         inputs: &[&[u8]],
         outputs: &mut Vec<Vec<u8>>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let memory =
             dispatch.sizes().iter().map(|&size| self.allocate(size)).collect::<Result<Vec<_>, _>>()?;
         let spans = memory.iter().zip(dispatch.sizes());
@@ -90,12 +90,12 @@ pub trait Device: Send + Sync + 'static {
     }
 
     /// Serves [`Backend::take_printed`](crate::Backend::take_printed). By default, it gives [`Error::Unsupported`].
-    fn take_printed(&self) -> Result<Printed, Error> {
+    fn take_printed(&self) -> Result<Printed> {
         Err(Error::unsupported(self.name(), "printed lines"))
     }
 
     /// Waits for all the calls so far, and gives the fault of any. By default, it does nothing.
-    fn wait(&self) -> Result<(), Error> {
+    fn wait(&self) -> Result<()> {
         Ok(())
     }
 }
@@ -138,7 +138,7 @@ pub(super) fn read<D: Device + ?Sized>(
     device: &D,
     from: Span<'_, D::Memory>,
     mut visit: impl FnMut(&[u8]),
-) -> Result<(), Error> {
+) -> Result<()> {
     let mut is_seen = false;
     let mut see = |bytes: &[u8]| is_seen |= (bytes.len() == from.bytes).then(|| visit(bytes)).is_some();
     match from.bytes {
@@ -150,7 +150,7 @@ pub(super) fn read<D: Device + ?Sized>(
         .ok_or_else(|| Error::device(device.name(), "`read` did not show just the span's bytes"))
 }
 
-pub(super) fn read_all<D: Device + ?Sized>(device: &D, from: Span<'_, D::Memory>) -> Result<Vec<u8>, Error> {
+pub(super) fn read_all<D: Device + ?Sized>(device: &D, from: Span<'_, D::Memory>) -> Result<Vec<u8>> {
     let mut all = host_zeros(device.name(), from.bytes)?;
     read(device, from, |bytes| all.copy_from_slice(bytes)).map(|()| all)
 }

@@ -11,7 +11,7 @@ use super::queue::Queue;
 use super::script::Track;
 use crate::host::lock;
 use crate::sequence::{Destinations, Work};
-use crate::{Buffer, Error, Outcome};
+use crate::{Buffer, Error, Outcome, Result};
 
 /// What one download is.
 pub enum Wanted {
@@ -58,7 +58,7 @@ impl<Q: Queue> Submitted<Q> {
         mut uploads: Vec<Upload<'_>>,
         tracks: impl Iterator<Item = &'a Track<Q::Recording>> + Clone,
         wanted: impl Iterator<Item = (Wanted, Buffer)>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let (mut bytes, mut parts, mut downloads) = (0usize, Vec::new(), Vec::new());
         let mut reserve = |more: usize| {
             bytes = bytes.next_multiple_of(16) + more;
@@ -102,7 +102,7 @@ impl<Q: Queue> Submitted<Q> {
         mut self,
         outcome: &mut Outcome,
         mut look: impl FnMut(&mut Outcome, Received<'_>),
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let Some(mut flight) = self.flight.take() else { return Ok(()) };
         let time = self.context.queue.wait(&mut flight.submission)?;
         self.context.counters.record(|count| {
@@ -117,7 +117,7 @@ impl<Q: Queue> Submitted<Q> {
         result
     }
 
-    fn review<'a>(&'a self, staged: &'a [u8]) -> Result<Received<'a>, Error> {
+    fn review<'a>(&'a self, staged: &'a [u8]) -> Result<Received<'a>> {
         let mut state = None;
         for (what, _, start) in &self.parts {
             match what {
@@ -143,7 +143,7 @@ impl<Q: Queue> Drop for Submitted<Q> {
 }
 
 /// Gives the failure that a status buffer reports, if any.
-fn check_status(backend: &str, code: &Loaded, bytes: &[u8]) -> Result<(), Error> {
+fn check_status(backend: &str, code: &Loaded, bytes: &[u8]) -> Result<()> {
     let [number, gid @ ..] = words(bytes);
     if number == Status::TOO_WIDE {
         let target = format!("this device, with subgroups of {} lanes,", gid[0]);

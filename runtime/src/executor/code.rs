@@ -10,7 +10,7 @@ use super::context::Context;
 use super::queue::Queue;
 use crate::binding::total;
 use crate::host::lock;
-use crate::{DispatchConfig, Error, Kernel};
+use crate::{DispatchConfig, Kernel, Result};
 
 /// The executor's own kernels.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +22,7 @@ pub enum Helper {
 
 impl<Q: Queue> Context<Q> {
     /// The kernel's code, which is compiled now if none so far serves. Without a grid, it serves any.
-    pub fn code(&self, kernel: &Kernel, grid: Option<[u32; 3]>, form: Form) -> Result<Arc<Loaded>, Error> {
+    pub fn code(&self, kernel: &Kernel, grid: Option<[u32; 3]>, form: Form) -> Result<Arc<Loaded>> {
         let serves = |code: &Compiled| {
             grid.map_or(code.plan().grid == GridRule::Folded, |it| code.procedure().serves(it))
         };
@@ -63,7 +63,7 @@ impl<Q: Queue> Context<Q> {
         CompileError::check_limit("binding numbers, with the hidden ones", highest, limits.max_binding)
     }
 
-    pub fn helper(&self, helper: Helper) -> Result<Arc<Kernel>, Error> {
+    pub fn helper(&self, helper: Helper) -> Result<Arc<Kernel>> {
         let kept = &self.helpers[helper as usize];
         if let Some(kernel) = kept.get() {
             return Ok(Arc::clone(kernel));

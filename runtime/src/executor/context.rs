@@ -8,7 +8,7 @@ use super::queue::Queue;
 use crate::host::lock;
 use crate::sequence::Work;
 use crate::telemetry::Counters;
-use crate::{Buffer, Capabilities, Error, Kernel, Printed};
+use crate::{Buffer, Capabilities, Error, Kernel, Printed, Result};
 
 /// A batch that has been submitted. The fields drop in this order, so it never outlives what it uses.
 pub struct InFlight<Q: Queue> {
@@ -63,7 +63,7 @@ impl<Q: Queue> Context<Q> {
     }
 
     /// Shows what a batch that has been waited for brought back. Its staging can then be used again.
-    pub fn bring_back(&self, mut flight: InFlight<Q>, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+    pub fn bring_back(&self, mut flight: InFlight<Q>, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
         match flight.staging.as_ref().filter(|_| flight.has_downloads) {
             Some(staging) => self.queue.read_staging(&mut lock(staging.buffer.memory()), visit)?,
             None => visit(&[]),
@@ -72,14 +72,14 @@ impl<Q: Queue> Context<Q> {
         Ok(())
     }
 
-    pub fn new_buffer(&self, bytes: usize, zeroed: bool) -> Result<Buffer, Error> {
+    pub fn new_buffer(&self, bytes: usize, zeroed: bool) -> Result<Buffer> {
         let padded = bytes.max(1).next_multiple_of(Q::COPY_ALIGNMENT);
         let memory = self.making_room(|| self.queue.allocate(padded, zeroed))?;
         Ok(Buffer::new(memory, bytes, &self.counters, None))
     }
 
     /// A buffer with any contents, which lasts as long as `leases`: its user overwrites or zeroes all of it.
-    pub fn transient(&self, bytes: usize, leases: &mut Vec<Lease>) -> Result<Buffer, Error> {
+    pub fn transient(&self, bytes: usize, leases: &mut Vec<Lease>) -> Result<Buffer> {
         let allocate = |size| self.new_buffer(size, false);
         let lease = self.lease(&self.transients, bytes.max(1), Q::EXACT_SIZES, allocate)?;
         let buffer = lease.buffer.padded_part(bytes);
@@ -87,7 +87,7 @@ impl<Q: Queue> Context<Q> {
         Ok(buffer)
     }
 
-    pub fn staging(&self, bytes: usize) -> Result<Lease, Error> {
+    pub fn staging(&self, bytes: usize) -> Result<Lease> {
         let mut lease = self.lease(&self.stagings, bytes, false, |size| {
             let memory = self.making_room(|| self.queue.allocate_staging(size))?;
             Ok(Buffer::new(Mutex::new(memory), size, &self.counters, None))
@@ -102,8 +102,8 @@ impl<Q: Queue> Context<Q> {
         pool: &Arc<Pool>,
         bytes: usize,
         is_exact: bool,
-        allocate: impl FnOnce(usize) -> Result<Buffer, Error>,
-    ) -> Result<Lease, Error> {
+        allocate: impl FnOnce(usize) -> Result<Buffer>,
+    ) -> Result<Lease> {
         let class = size_class(bytes);
         let size = if is_exact || class as u64 > self.capabilities.max_buffer_bytes { bytes } else { class };
         let idle = pool.take(size);
@@ -126,7 +126,7 @@ impl<Q: Queue> Context<Q> {
     }
 
     /// Tries once more if the pools were holding memory.
-    fn making_room<T>(&self, allocate: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+    fn making_room<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
         match allocate() {
             Err(Error::OutOfMemory { .. }) if self.free_idle_memory() => allocate(),
             result => result,

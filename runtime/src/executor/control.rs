@@ -8,7 +8,7 @@ use super::queue::Queue;
 use super::writer::{Launched, Place, Writer};
 use crate::binding::check_device_grid;
 use crate::sequence::GridSource;
-use crate::{Buffer, Error};
+use crate::{Buffer, Result};
 
 /// An index that is out of every array's bounds.
 const NOWHERE: u32 = u32::MAX;
@@ -25,7 +25,7 @@ pub struct State {
 impl State {
     /// # Errors
     /// If the kernel refused a grid.
-    pub fn read(bytes: &[u8]) -> Result<Self, Error> {
+    pub fn read(bytes: &[u8]) -> Result<Self> {
         let [[rounds, settled, refused, _], [x, y, z, _], [size @ .., _]] =
             [0, 16, 32].map(|at| words(&bytes[at..]));
         if refused != 0 {
@@ -59,7 +59,7 @@ pub struct Sizing<'a> {
 
 impl<Q: Queue> Writer<'_, Q> {
     /// Launches the control kernel once.
-    pub fn control(&mut self, gate: Option<Gate>, sizing: Option<Sizing<'_>>) -> Result<(), Error> {
+    pub fn control(&mut self, gate: Option<Gate>, sizing: Option<Sizing<'_>>) -> Result<()> {
         let block = self.append(Place::Control, &[], 1)?.at(0, self.scratch.control.capacity);
         let (old_flag, new_flag) = gate.map_or((None, None), |gate| (Some(gate.old_flag), gate.new_flag));
         let source = sizing.as_ref().map(|sizing| &sizing.source.words);

@@ -6,7 +6,7 @@ use super::code::Helper;
 use super::command::Command;
 use super::queue::Queue;
 use super::writer::Writer;
-use crate::{Buffer, Error};
+use crate::{Buffer, Result};
 
 const WORD: usize = 4;
 const WORKGROUP_SIZE: usize = 128;
@@ -23,7 +23,7 @@ pub fn is_writable_whole<Q: Queue>(to: &Buffer) -> bool {
 
 impl<Q: Queue> Writer<'_, Q> {
     /// Copies between parts of one size. With no source, it zeroes.
-    pub fn copy(&mut self, from: Option<&Buffer>, to: &Buffer) -> Result<(), Error> {
+    pub fn copy(&mut self, from: Option<&Buffer>, to: &Buffer) -> Result<()> {
         let is_aligned = from.is_none_or(|from| from.offset().is_multiple_of(Q::COPY_ALIGNMENT));
         if to.is_empty() {
             return Ok(());
@@ -65,7 +65,7 @@ impl<Q: Queue> Writer<'_, Q> {
         to: &Buffer,
         bytes: Range<usize>,
         element_bytes: usize,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         for start in bytes.clone().step_by(MOST_BYTES) {
             let piece = start..bytes.end.min(start + MOST_BYTES);
             let workgroups = (piece.len() / element_bytes).div_ceil(WORKGROUP_SIZE).min(MOST_WORKGROUPS);

@@ -14,7 +14,7 @@ use crate::host::lock;
 use crate::pending::{Flight, Waiter};
 use crate::runtime::Runtime;
 use crate::sequence::{Destinations, Work, check_destinations, with_new_vectors};
-use crate::{Buffer, Destination, Dispatch, Error, Kernel, Outcome, Printed};
+use crate::{Buffer, Destination, Dispatch, Kernel, Outcome, Printed, Result};
 
 impl Runtime {
     /// The backend that runs programs on a queue.
@@ -31,7 +31,7 @@ impl Runtime {
 
     /// A buffer over the user's own memory, which is aligned and padded as the device's own is. Imports
     /// of one allocation have one `identity`.
-    pub fn import<Q: Queue>(&self, memory: Q::Memory, bytes: usize, identity: u64) -> Result<Buffer, Error> {
+    pub fn import<Q: Queue>(&self, memory: Q::Memory, bytes: usize, identity: u64) -> Result<Buffer> {
         self.check_size(bytes)?;
         Ok(Buffer::new(memory, bytes, &self.cache.counters, Some(identity)))
     }
@@ -42,20 +42,20 @@ impl<Q: Queue> Engine for Arc<Context<Q>> {
         self.queue.name()
     }
 
-    fn compile(&self, kernel: &Kernel, grid: [u32; 3]) -> Result<(), Error> {
+    fn compile(&self, kernel: &Kernel, grid: [u32; 3]) -> Result<()> {
         self.code(kernel, Some(grid), Form::Plain).map(drop)
     }
 
-    fn take_printed(&self) -> Result<Printed, Error> {
+    fn take_printed(&self) -> Result<Printed> {
         Ok(std::mem::take(&mut lock(&self.printed)))
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Buffer, Error> {
+    fn allocate(&self, bytes: usize) -> Result<Buffer> {
         self.release_abandoned();
         self.new_buffer(bytes, true)
     }
 
-    fn dispatch(&self, it: Dispatch, inputs: &[&[u8]], outputs: &mut Vec<Vec<u8>>) -> Result<(), Error> {
+    fn dispatch(&self, it: Dispatch, inputs: &[&[u8]], outputs: &mut Vec<Vec<u8>>) -> Result<()> {
         let work = self.replay(&it)?;
         let (wanted, given) = (work.reads.len(), outputs.len());
         outputs.resize_with(given.max(wanted), Vec::new);
@@ -71,16 +71,11 @@ impl<Q: Queue> Engine for Arc<Context<Q>> {
         (!Q::RUNS_ON_HOST && !it.prints()).then(|| Ok(waiter.flying(start()?)))
     }
 
-    fn script(&self, work: &Work) -> Result<(), Error> {
+    fn script(&self, work: &Work) -> Result<()> {
         self.write_script(work, Vec::new())
     }
 
-    fn run(
-        &self,
-        work: &Arc<Work>,
-        uploads: &[&[u8]],
-        into: &mut Destinations<'_>,
-    ) -> Result<Outcome, Error> {
+    fn run(&self, work: &Arc<Work>, uploads: &[&[u8]], into: &mut Destinations<'_>) -> Result<Outcome> {
         Job::new(self, work, uploads).run(into)
     }
 
@@ -103,7 +98,7 @@ impl<Q: Queue, T> LastBatch<Q, T> {
         work: Arc<Work>,
         data: &[&[u8]],
         convert: fn(Outcome) -> T,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let (batch, outcome) = Job::new(on, &work, data).start()?;
         Ok(Self { batch, outcome, work, convert })
     }
@@ -114,7 +109,7 @@ impl<Q: Queue, T> Flight<T> for LastBatch<Q, T> {
         Some(self.batch.is_done())
     }
 
-    fn wait(self: Box<Self>) -> Result<T, Error> {
+    fn wait(self: Box<Self>) -> Result<T> {
         let Self { batch, mut outcome, work, convert } = *self;
         let land = |into: &mut Destinations<'_>| {
             batch

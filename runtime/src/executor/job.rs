@@ -13,7 +13,7 @@ use super::script::{Leaf, Part, Piece, Script};
 use super::writer::STATE_BYTES;
 use crate::host::lock;
 use crate::sequence::{Destinations, Rounds, Work};
-use crate::{Buffer, Error, Outcome};
+use crate::{Buffer, Outcome, Result};
 
 /// The rounds in a batch of a repeat that may settle: a quarter of those so far, within these bounds. So
 /// few are wasted, and few waits are needed.
@@ -46,12 +46,12 @@ impl<'a, Q: Queue> Job<'a, Q> {
         context.release_abandoned();
         let (script, mut outcome) = (Script::of(work), work.start.clone());
         outcome.device_time = Some(Duration::ZERO);
-        let (pieces, tracks, used) = (lock(&script.pieces), Vec::new(), Vec::new());
+        let (pieces, tracks, used) = (lock(&script.pieces), Vec::with_capacity(4), Vec::with_capacity(1));
         Self { context, work, script, pieces, outcome, data, tracks, used, rounds: 0 }
     }
 
     /// Runs it to its end. Only then does it fill `into`.
-    pub fn run(mut self, into: &mut Destinations<'_>) -> Result<Outcome, Error> {
+    pub fn run(mut self, into: &mut Destinations<'_>) -> Result<Outcome> {
         let (tree, reads) = (&self.script.tree, &self.work.reads);
         if let [before @ .., Part::Leaf(leaf)] = &tree[..]
             && let Some(rounds @ Rounds { flag: Some(_), .. }) = &leaf.rounds
@@ -68,17 +68,17 @@ impl<'a, Q: Queue> Job<'a, Q> {
     }
 
     /// Submits a script that [is one batch](is_one_batch). Also gives its outcome, but for the time.
-    pub fn start(mut self) -> Result<(Submitted<Q>, Outcome), Error> {
+    pub fn start(mut self) -> Result<(Submitted<Q>, Outcome)> {
         self.walk(&self.script.tree)?;
         self.submit_reads()
     }
 
-    fn submit_reads(mut self) -> Result<(Submitted<Q>, Outcome), Error> {
+    fn submit_reads(mut self) -> Result<(Submitted<Q>, Outcome)> {
         let outcome = std::mem::take(&mut self.outcome);
         Ok((self.submit(self.work.reads.iter().map(|read| outcome.latest(read)))?, outcome))
     }
 
-    fn walk(&mut self, parts: &[Part]) -> Result<(), Error> {
+    fn walk(&mut self, parts: &[Part]) -> Result<()> {
         parts.iter().try_for_each(|part| match part {
             Part::Nest(rounds, body) => self.nest(rounds, body),
             Part::Leaf(leaf) => match &leaf.rounds {
@@ -89,7 +89,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
         })
     }
 
-    fn once(&mut self, leaf: &Leaf) -> Result<(), Error> {
+    fn once(&mut self, leaf: &Leaf) -> Result<()> {
         let piece = self.piece(leaf)?;
         self.add(leaf, piece, 0..1, true);
         if leaf.prints {
@@ -98,7 +98,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
         Ok(())
     }
 
-    fn nest(&mut self, rounds: &Rounds, body: &[Part]) -> Result<(), Error> {
+    fn nest(&mut self, rounds: &Rounds, body: &[Part]) -> Result<()> {
         let (mut ran, mut is_clear) = (0, false);
         while ran < rounds.limit && !is_clear {
             self.outcome.names.swap(if ran == 0 { &[] } else { &rounds.swaps });
@@ -114,7 +114,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
     }
 
     /// Runs an innermost repeat that has no flag.
-    fn count(&mut self, leaf: &Leaf, rounds: &Rounds) -> Result<(), Error> {
+    fn count(&mut self, leaf: &Leaf, rounds: &Rounds) -> Result<()> {
         let (piece, mut ran) = (self.piece(leaf)?, 0);
         while ran < rounds.limit {
             let more = self.make_room(rounds.limit - ran)?;
@@ -132,7 +132,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
         leaf: &Leaf,
         rounds: &Rounds,
         mut into: Option<&mut Destinations<'_>>,
-    ) -> Result<bool, Error> {
+    ) -> Result<bool> {
         let (piece, first, reads) = (self.piece(leaf)?, self.outcome.names.clone(), &self.work.reads);
         let are_cheap = reads.iter().map(Buffer::len).sum::<usize>() <= CHEAP_READS;
         let (mut ran, mut is_clear, mut is_filled) = (0, false, false);
@@ -161,13 +161,13 @@ impl<'a, Q: Queue> Job<'a, Q> {
         Ok(is_filled)
     }
 
-    fn piece(&mut self, leaf: &Leaf) -> Result<PieceId, Error> {
+    fn piece(&mut self, leaf: &Leaf) -> Result<PieceId> {
         let pieces = &mut self.pieces[leaf.number];
         Ok([leaf.number, self.context.piece(self.work, leaf, pieces, &self.outcome.names)?])
     }
 
     /// Takes room in the batch for as many of these rounds as fit, and at least one. Gives how many.
-    fn make_room(&mut self, rounds: u32) -> Result<u32, Error> {
+    fn make_room(&mut self, rounds: u32) -> Result<u32> {
         if self.rounds == PLAIN_BATCH {
             self.submit([])?.land(&mut self.outcome, |_, _| {})?;
         }
@@ -186,7 +186,7 @@ impl<'a, Q: Queue> Job<'a, Q> {
     }
 
     /// Submits the batch so far, with downloads of `reads`.
-    fn submit(&mut self, reads: impl IntoIterator<Item = Buffer>) -> Result<Submitted<Q>, Error> {
+    fn submit(&mut self, reads: impl IntoIterator<Item = Buffer>) -> Result<Submitted<Q>> {
         let all = &*self.pieces;
         let upload = |to: &Buffer, data| Upload { to: to.widened(1, Q::COPY_ALIGNMENT), data, staged_at: 0 };
         let given =

@@ -5,13 +5,13 @@ use twinlane_lower::{Plan, Status};
 
 use super::context::Context;
 use super::queue::Queue;
-use crate::Error;
 use crate::host::lock;
 use crate::printed::Record;
+use crate::{Error, Result};
 
 impl<Q: Queue> Context<Q> {
     /// Keeps the lines of one launch, from the bytes that its status buffer starts.
-    pub fn read_log(&self, plan: &Plan, bytes: &[u8]) -> Result<(), Error> {
+    pub fn read_log(&self, plan: &Plan, bytes: &[u8]) -> Result<()> {
         let Some(status) = plan.status.as_ref().filter(|it| it.record_words > 0) else { return Ok(()) };
         let word = |at: u32| u32::from_le_bytes(bytes.as_chunks().0[at as usize]);
         let total = u64::from(word(Status::CARRIES)) << 31 | u64::from(word(Status::LINES) & 0x7fff_ffff);

@@ -13,14 +13,14 @@ use super::queue::Queue;
 use super::script::{Leaf, Part, Piece, Scratch, Script, Track};
 use super::writer::Writer;
 use crate::sequence::{Call, Names, Rounds, Task, Work};
-use crate::{Buffer, Error};
+use crate::{Buffer, Result};
 
 /// A prepared sequence also records this many rounds as one, since a replay has a cost of its own.
 pub const RUN_OF_ROUNDS: u32 = 16;
 
 impl<Q: Queue> Context<Q> {
     /// Gives a sequence its script, which also keeps `leases`.
-    pub fn write_script(&self, work: &Work, mut leases: Vec<Lease>) -> Result<(), Error> {
+    pub fn write_script(&self, work: &Work, mut leases: Vec<Lease>) -> Result<()> {
         // Odd bytes go by way of a transient buffer. So do all after them, which would otherwise overtake.
         let (mut uploads, mut copies) = (work.uploads.clone(), Vec::new());
         for to in uploads.iter_mut().filter(|to| !to.is_empty()) {
@@ -42,7 +42,7 @@ impl<Q: Queue> Context<Q> {
         parts: &[Part],
         pieces: &mut Vec<Vec<Piece<Q>>>,
         names: &mut Names,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         parts.iter().try_for_each(|part| match part {
             Part::Nest(_, body) => self.record_ahead(work, body, pieces, names),
             Part::Leaf(leaf) => {
@@ -56,13 +56,7 @@ impl<Q: Queue> Context<Q> {
 
     /// The position of a leaf's piece for these names. It is recorded now if they are new to it, or if its
     /// launches have changed.
-    pub fn piece(
-        &self,
-        work: &Work,
-        leaf: &Leaf,
-        all: &mut Vec<Piece<Q>>,
-        names: &Names,
-    ) -> Result<usize, Error> {
+    pub fn piece(&self, work: &Work, leaf: &Leaf, all: &mut Vec<Piece<Q>>, names: &Names) -> Result<usize> {
         let agrees =
             |it: &Piece<Q>| leaf.names.iter().all(|name| it.names.meaning(name) == names.meaning(name));
         let position = all.iter().position(agrees).unwrap_or_else(|| {
@@ -84,7 +78,7 @@ impl<Q: Queue> Context<Q> {
         Ok(position)
     }
 
-    fn record(&self, work: &Work, leaf: &Leaf, piece: &mut Piece<Q>) -> Result<(), Error> {
+    fn record(&self, work: &Work, leaf: &Leaf, piece: &mut Piece<Q>) -> Result<()> {
         let (scratch, calls) = (&mut piece.scratch, &work.calls);
         // The blocks' sizes are known only once the commands that point into them are written.
         let mut lists = loop {

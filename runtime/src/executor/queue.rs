@@ -7,7 +7,7 @@ use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
 
 use super::command::{Batch, Command, Form};
-use crate::{Capabilities, Error};
+use crate::{Capabilities, Result};
 
 /// A device that runs generated code from a queue of commands.
 ///
@@ -19,8 +19,7 @@ use crate::{Capabilities, Error};
 /// - No size is zero.
 /// - All that a batch uses outlives its `Submission`; and all that a recording's commands name outlives
 ///   the `Recording`. Memory, modules, staging and recordings may outlive the device.
-/// - Faults are [`Error::out_of_memory`], [`Error::device_lost`], [`Error::driver_compile`] or else
-///   [`Error::device`].
+/// - A fault is the [`Error`](crate::Error) `OutOfMemory`, `DeviceLost`, `DriverCompile` or else `Device`.
 pub trait Queue: Sized + Send + Sync + 'static {
     /// Code, ready to launch. It is unloaded on drop.
     type Module: Send + Sync + 'static;
@@ -57,33 +56,33 @@ pub trait Queue: Sized + Send + Sync + 'static {
     fn generate(&self, program: &Verified, options: &Options, form: Form) -> Result<Compiled, CompileError>;
 
     /// Hands generated code to the driver.
-    fn load(&self, compiled: &Compiled, form: Form) -> Result<Self::Module, Error>;
+    fn load(&self, compiled: &Compiled, form: Form) -> Result<Self::Module>;
 
     /// Allocates memory at a multiple of 256 bytes. Later batches see zeros if `zeroed`, and else anything.
-    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Self::Memory, Error>;
+    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Self::Memory>;
 
     /// Allocates staging memory.
-    fn allocate_staging(&self, bytes: usize) -> Result<Self::Staging, Error>;
+    fn allocate_staging(&self, bytes: usize) -> Result<Self::Staging>;
 
     /// Makes a recording run these commands, of which there is at least one, in later batches. It keeps what it
     /// can of what it held, and says how many of the driver's objects it made. `is_kept` says that they are part
     /// of a prepared sequence, and worth more effort. A recording may be submitted many times, also at once.
-    fn record(&self, into: &mut Self::Recording, commands: &[Command], is_kept: bool) -> Result<u64, Error>;
+    fn record(&self, into: &mut Self::Recording, commands: &[Command], is_kept: bool) -> Result<u64>;
 
     /// Sets a batch going, without waiting for it. After an error, nothing of it is still under way, unless
     /// the driver keeps alive all that it uses.
-    fn submit(&self, batch: Batch<'_, Self::Recording, Self::Staging>) -> Result<Self::Submission, Error>;
+    fn submit(&self, batch: Batch<'_, Self::Recording, Self::Staging>) -> Result<Self::Submission>;
 
     /// Whether `wait` would return at once, with or without an error.
     fn is_done(&self, submission: &mut Self::Submission) -> bool;
 
     /// Waits for a batch, once. If it was timed and the device's clock works, gives the time that its
     /// recordings took. Unless all of it ran, this fails, or else `read_staging` does.
-    fn wait(&self, submission: &mut Self::Submission) -> Result<Option<Duration>, Error>;
+    fn wait(&self, submission: &mut Self::Submission) -> Result<Option<Duration>>;
 
     /// Shows `visit` the staging of a batch that has been waited for, and that has downloads.
     /// It is called once for each such batch, before the staging is used again.
-    fn read_staging(&self, staging: &mut Self::Staging, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error>;
+    fn read_staging(&self, staging: &mut Self::Staging, visit: &mut dyn FnMut(&[u8])) -> Result<()>;
 }
 
 /// [`Queue::generate`] for everything that runs our PTX, so that the simulator runs what a GPU gets.

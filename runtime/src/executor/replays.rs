@@ -12,7 +12,7 @@ use super::queue::Queue;
 use super::script::Script;
 use crate::host::lock;
 use crate::sequence::{Call, Work};
-use crate::{Dispatch, Error};
+use crate::{Dispatch, Result};
 
 const KEPT_SCRIPTS: usize = 16;
 /// Past this many bytes of buffers, the copies cost far more than a script does.
@@ -20,7 +20,7 @@ const MOST_BYTES: usize = 4 << 20;
 
 impl<Q: Queue> Context<Q> {
     /// A sequence for this dispatch, which nothing else is using.
-    pub fn replay(&self, dispatch: &Dispatch) -> Result<Arc<Work>, Error> {
+    pub fn replay(&self, dispatch: &Dispatch) -> Result<Arc<Work>> {
         self.release_abandoned();
         let replay = self.take_replay(dispatch).map_or_else(|| self.new_replay(dispatch), Ok)?;
         if dispatch.sizes().iter().fold(0, |all: usize, &size| all.saturating_add(size)) <= MOST_BYTES {
@@ -34,7 +34,7 @@ impl<Q: Queue> Context<Q> {
     }
 
     /// One step over transient buffers, with the inputs as uploads and the results as reads.
-    fn new_replay(&self, dispatch: &Dispatch) -> Result<Arc<Work>, Error> {
+    fn new_replay(&self, dispatch: &Dispatch) -> Result<Arc<Work>> {
         // What can't be compiled is refused before anything is allocated for it.
         self.code(&dispatch.kernel, Some(dispatch.grid()), Form::Plain)?;
         let mut leases = Vec::new();

@@ -7,13 +7,13 @@ use super::control::{Gate, Sizing};
 use super::queue::Queue;
 use super::script::Leaf;
 use super::writer::{Place, Steering, Writer};
-use crate::Error;
+use crate::Result;
 use crate::binding::total;
 use crate::sequence::{Call, GridSource, Names, Rounds, Task};
 
 impl<Q: Queue> Writer<'_, Q> {
     /// The commands of each of a piece's tracks, but for the run of rounds.
-    pub fn leaf(&mut self, leaf: &Leaf, names: &Names) -> Result<Vec<Vec<Command>>, Error> {
+    pub fn leaf(&mut self, leaf: &Leaf, names: &Names) -> Result<Vec<Vec<Command>>> {
         let mut lists = vec![Vec::new()];
         if let Some(Rounds { limit, flag, swaps, .. }) = &leaf.rounds {
             let names = [1, 2].map(|rounds| names.in_last_of(rounds, swaps));
@@ -32,12 +32,7 @@ impl<Q: Queue> Writer<'_, Q> {
     }
 
     /// `gate` comes first.
-    fn tasks(
-        &mut self,
-        tasks: &[Task],
-        names: &Names,
-        mut gate: Option<Gate>,
-    ) -> Result<Vec<Command>, Error> {
+    fn tasks(&mut self, tasks: &[Task], names: &Names, mut gate: Option<Gate>) -> Result<Vec<Command>> {
         self.is_gated = gate.is_some();
         // One launch of the control kernel serves both the gate and the first step's grid.
         let is_sized = matches!(tasks, [HostAction::Launch(it), ..] if self.calls[*it].grid_source.is_some());
@@ -56,7 +51,7 @@ impl<Q: Queue> Writer<'_, Q> {
         Ok(std::mem::take(&mut self.commands))
     }
 
-    fn call(&mut self, call: &Call, names: &Names, gate: Option<Gate>) -> Result<(), Error> {
+    fn call(&mut self, call: &Call, names: &Names, gate: Option<Gate>) -> Result<()> {
         let (kernel, values) = (&call.dispatch.kernel, call.dispatch.binding.values());
         let buffers = Vec::from_iter(call.buffers.iter().map(|buffer| names.meaning(buffer)));
         let launched = if let Some(source) = &call.grid_source {

@@ -12,7 +12,7 @@ use super::context::Context;
 use super::queue::Queue;
 use super::script::Scratch;
 use crate::sequence::Call;
-use crate::{Buffer, Error, Kernel};
+use crate::{Buffer, Kernel, Result};
 
 /// What the control block starts with.
 pub const STATE_BYTES: usize = 48;
@@ -53,13 +53,13 @@ pub struct Launched {
 
 impl<Q: Queue> Writer<'_, Q> {
     /// A buffer that lasts as long as the commands.
-    pub fn transient(&mut self, bytes: usize) -> Result<Buffer, Error> {
+    pub fn transient(&mut self, bytes: usize) -> Result<Buffer> {
         self.scratch.requested_bytes += bytes;
         self.context.transient(bytes, &mut self.scratch.leases)
     }
 
     /// Puts bytes in one of the blocks, and gives where they are.
-    pub fn append(&mut self, place: Place, bytes: &[u8], alignment: usize) -> Result<Buffer, Error> {
+    pub fn append(&mut self, place: Place, bytes: &[u8], alignment: usize) -> Result<Buffer> {
         let Scratch { control, arguments, leases, requested_bytes, .. } = self.scratch;
         let block = if place == Place::Control { control } else { arguments };
         if place == Place::Control && block.contents.is_empty() {
@@ -96,7 +96,7 @@ impl<Q: Queue> Writer<'_, Q> {
         buffers: &[Buffer],
         params: &[u32],
         workgroups: u32,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let element_bytes = if helper == Helper::CopyBytes { 1 } else { 4 };
         let lengths = Vec::from_iter(buffers.iter().map(|buffer| (buffer.len() / element_bytes) as u32));
         let params = Vec::from_iter(params.iter().map(|&param| param.into()));
@@ -115,7 +115,7 @@ impl<Q: Queue> Writer<'_, Q> {
         values: Values<'_>,
         buffers: &[Buffer],
         steering: Steering,
-    ) -> Result<Launched, Error> {
+    ) -> Result<Launched> {
         let (is_sized, form) =
             (matches!(steering, Steering::From(_)), Self::form(kernel, buffers, &steering));
         let code = self.context.code(kernel, (!is_sized).then_some(values.grid), form)?;
@@ -158,7 +158,7 @@ impl<Q: Queue> Writer<'_, Q> {
         Ok(Launched { commands, code, arguments })
     }
 
-    fn report(&mut self, code: &Arc<Loaded>, status: &Status) -> Result<Buffer, Error> {
+    fn report(&mut self, code: &Arc<Loaded>, status: &Status) -> Result<Buffer> {
         if let Some((_, report)) = self.scratch.reports.iter().find(|(other, _)| Arc::ptr_eq(other, code)) {
             return Ok(report.clone());
         }
@@ -168,7 +168,7 @@ impl<Q: Queue> Writer<'_, Q> {
     }
 
     /// Puts a block of arguments in a buffer. `is_sized` says that the control kernel writes the grid into it.
-    fn uniform(&mut self, bytes: &[u8], is_sized: bool) -> Result<Buffer, Error> {
+    fn uniform(&mut self, bytes: &[u8], is_sized: bool) -> Result<Buffer> {
         self.scratch.argument_bytes += bytes.len() as u64;
         let place =
             self.append(if is_sized { Place::Control } else { Place::Arguments }, bytes, Buffer::ALIGNMENT)?;

@@ -11,7 +11,7 @@ use super::log::Log;
 use super::memory::{Memory, NAME};
 use super::watch::{Checks, Halt, Machine, Watch};
 use crate::host::{host_zeros, lock, refill};
-use crate::{Capabilities, Device, Dispatch, Error, Kernel, OutOfBoundsList, Printed, Site, Span};
+use crate::{Capabilities, Device, Dispatch, Error, Kernel, OutOfBoundsList, Printed, Result, Site, Span};
 
 type Bytes = Mutex<Vec<u8>>;
 
@@ -35,7 +35,7 @@ impl Device for Reference {
         Capabilities::of_host("the reference interpreter")
     }
 
-    fn compile(&self, kernel: &Kernel) -> Result<Vec<Code>, Error> {
+    fn compile(&self, kernel: &Kernel) -> Result<Vec<Code>> {
         let program = &kernel.verified;
         let shared = program.arrays.iter().filter(|array| array.space == Space::Shared);
         let sizes =
@@ -44,30 +44,25 @@ impl Device for Reference {
         Ok(program.phases.iter().map(|phase| Code::new(program, phase)).collect())
     }
 
-    fn take_printed(&self) -> Result<Printed, Error> {
+    fn take_printed(&self) -> Result<Printed> {
         Ok(std::mem::take(&mut lock(&self.printed)))
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Bytes, Error> {
+    fn allocate(&self, bytes: usize) -> Result<Bytes> {
         host_zeros(NAME, bytes).map(Mutex::new)
     }
 
-    fn write(&self, to: Span<'_, Bytes>, data: &[u8]) -> Result<(), Error> {
+    fn write(&self, to: Span<'_, Bytes>, data: &[u8]) -> Result<()> {
         lock(to.memory())[to.range()].copy_from_slice(data);
         Ok(())
     }
 
-    fn read(&self, from: Span<'_, Bytes>, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+    fn read(&self, from: Span<'_, Bytes>, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
         visit(&lock(from.memory())[from.range()]);
         Ok(())
     }
 
-    fn launch(
-        &self,
-        code: &Vec<Code>,
-        dispatch: &Dispatch,
-        buffers: &[Span<'_, Bytes>],
-    ) -> Result<(), Error> {
+    fn launch(&self, code: &Vec<Code>, dispatch: &Dispatch, buffers: &[Span<'_, Bytes>]) -> Result<()> {
         // Buffers may share an allocation, which is locked once.
         let first_user = |it: &Span<'_, Bytes>| {
             buffers.iter().position(|other| std::ptr::eq(other.memory(), it.memory())).unwrap_or(0)
@@ -89,18 +84,13 @@ impl Device for Reference {
         dispatch: &Dispatch,
         inputs: &[&[u8]],
         outputs: &mut Vec<Vec<u8>>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         self.interpret(code, dispatch, inputs).map(|results| refill(outputs, results))
     }
 }
 
 impl Reference {
-    fn interpret(
-        &self,
-        phases: &[Code],
-        dispatch: &Dispatch,
-        inputs: &[&[u8]],
-    ) -> Result<Vec<Vec<u8>>, Error> {
+    fn interpret(&self, phases: &[Code], dispatch: &Dispatch, inputs: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
         let Dispatch { kernel, source, binding, .. } = dispatch;
         let (program, subgroup_size) = (&kernel.verified, self.checks.subgroup_size.unwrap_or(32));
         let workgroups = binding.grid.iter().fold(1, |all: usize, &size| all.saturating_mul(size as usize));

@@ -7,7 +7,7 @@ use twinlane_ir::DataType;
 use twinlane_ir::internal::{ArrayId, AtomicOp, IndexVec, Space, Verified};
 
 use super::log::Log;
-use crate::Error;
+use crate::Result;
 use crate::binding::Binding;
 use crate::host::host_zeros;
 
@@ -58,12 +58,7 @@ pub struct Memory<'a> {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(
-        program: &Verified,
-        binding: &Binding,
-        inputs: &[&'a [u8]],
-        slots: usize,
-    ) -> Result<Self, Error> {
+    pub fn new(program: &Verified, binding: &Binding, inputs: &[&'a [u8]], slots: usize) -> Result<Self> {
         let mut inputs = inputs.iter().copied();
         let invocations = program.signature.workgroup_size.iter().product::<u32>() as usize;
         let mut memory =

@@ -18,7 +18,7 @@ mod watch;
 mod workgroup;
 
 use crate::host::lock;
-use crate::{DeviceBackend, Error, OutOfBoundsList};
+use crate::{DeviceBackend, Error, OutOfBoundsList, Result};
 use device::Reference;
 use watch::{Checks, Evaluator};
 
@@ -39,7 +39,7 @@ impl ReferenceBackend {
     ///
     /// # Errors
     /// Never; it has the form of the other backends' `acquire`.
-    pub fn acquire() -> Result<Self, Error> {
+    pub fn acquire() -> Result<Self> {
         Ok(Self::default())
     }
 
@@ -47,7 +47,7 @@ impl ReferenceBackend {
     ///
     /// # Errors
     /// Unless it is a power of two from 4 to 64.
-    pub fn with_subgroup_size(self, subgroup_size: u32) -> Result<Self, Error> {
+    pub fn with_subgroup_size(self, subgroup_size: u32) -> Result<Self> {
         if subgroup_size.is_power_of_two() && (4..=64).contains(&subgroup_size) {
             return Ok(self.with(|checks| checks.subgroup_size = Some(subgroup_size)));
         }

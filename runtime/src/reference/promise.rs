@@ -6,7 +6,7 @@ use super::event::Event;
 use super::memory::NAME;
 use crate::host::host_zeros;
 use crate::words::count;
-use crate::{AccessKind, Error};
+use crate::{AccessKind, Result};
 
 /// What was promised, and what was done instead.
 pub struct Breach {
@@ -20,7 +20,7 @@ pub struct Promises {
 }
 
 impl Promises {
-    pub fn new(program: &Verified, slots: usize) -> Result<Self, Error> {
+    pub fn new(program: &Verified, slots: usize) -> Result<Self> {
         let writers = program.arrays.iter().map(|array| {
             let length = array.count.filter(|_| array.space == Space::Shared).unwrap_or(0);
             host_zeros(NAME, length as usize * slots)

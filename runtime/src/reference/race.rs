@@ -11,7 +11,7 @@ use twinlane_ir::internal::{ArrayId, IndexVec, Space, Verified};
 
 use super::event::{Event, SLOTS};
 use super::memory::{Memory, NAME};
-use crate::Error;
+use crate::Result;
 use crate::host::host_zeros;
 
 /// Accesses among which there is no race. So they have one effect, or else one party made them all.
@@ -81,14 +81,14 @@ pub struct Detector {
 }
 
 impl Detector {
-    pub fn new(program: &Verified, memory: &Memory<'_>) -> Result<Self, Error> {
+    pub fn new(program: &Verified, memory: &Memory<'_>) -> Result<Self> {
         let arrays = program.arrays.iter_enumerated().map(|(id, array)| {
             let can_race = matches!(array.space, Space::WriteBuffer | Space::Shared) && !array.is_atomic;
             let length = if can_race { memory.length(id) as usize } else { 0 };
             let (copies, stride) = if array.space.is_buffer() { (1, 0) } else { (memory.slots(), length) };
             Ok((host_zeros(NAME, length * copies)?, stride))
         });
-        Ok(Self { arrays: arrays.collect::<Result<_, Error>>()? })
+        Ok(Self { arrays: arrays.collect::<Result<_>>()? })
     }
 
     /// Records an access, or gives `None` if it races. `changes` says that it stored a new value.

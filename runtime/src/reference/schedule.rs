@@ -10,7 +10,7 @@ use super::memory::NAME;
 use super::order::Chooser;
 use super::watch::{Halt, Machine, Watch};
 use super::workgroup::{Invocation, Workgroup};
-use crate::Error;
+use crate::{Error, Result};
 
 /// What one turn of a workgroup has come to.
 #[derive(Clone, Copy, PartialEq)]
@@ -171,7 +171,7 @@ impl<'a> Scheduler<'a> {
 
     /// Checks that an invocation has not failed, and has stopped where the others did.
     #[inline]
-    fn arrive(&self, invocation: &Invocation, stop: Stop, others: Option<Stop>) -> Result<Stop, Error> {
+    fn arrive(&self, invocation: &Invocation, stop: Stop, others: Option<Stop>) -> Result<Stop> {
         if let Stop::Failed { assertion } = stop {
             let gid = self.workgroup.gid(invocation);
             return Err(Error::assertion(self.program.assertions[assertion as usize].as_str(), gid));

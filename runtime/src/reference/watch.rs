@@ -12,7 +12,7 @@ use super::memory::{Memory, Place};
 use super::promise::{Breach, Promises};
 use super::race::Detector;
 use super::workgroup::{Invocation, Workgroup};
-use crate::{AccessKind, Error, OutOfBoundsEntry, OutOfBoundsList, Site};
+use crate::{AccessKind, Error, OutOfBoundsEntry, OutOfBoundsList, Result, Site};
 
 /// What stands in for [`Op::evaluate`].
 pub type Evaluator = fn(Op, Type, [u64; 3]) -> u64;
@@ -87,7 +87,7 @@ impl<'a> Watch<'a> {
         checks: Checks,
         memory: &Memory<'_>,
         racing: Option<Event>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let search = match racing {
             Some(event) => Search::PartnerOf(event),
             None if checks.detects_races => Search::AnyRace(Detector::new(program, memory)?),
@@ -237,7 +237,7 @@ impl<'a> Watch<'a> {
     }
 
     /// Adds the accesses that fell out of bounds to `list`.
-    pub fn list_strays(&self, source: &Program, list: &mut OutOfBoundsList) -> Result<(), Error> {
+    pub fn list_strays(&self, source: &Program, list: &mut OutOfBoundsList) -> Result<()> {
         if self.strays.is_empty() {
             return Ok(());
         }

@@ -11,7 +11,7 @@ use super::outcome::{Outcome, RepeatOutcome};
 use super::step::{Action, Code, GridSource, Launch, Rounds};
 use crate::binding::{Binding, check_device_grid};
 use crate::cache::Cache;
-use crate::{Buffer, Capabilities, Dispatch, DispatchConfig, Error};
+use crate::{Buffer, Capabilities, Dispatch, DispatchConfig, Error, Result};
 
 const WORD: usize = size_of::<u32>();
 
@@ -57,7 +57,7 @@ impl Call {
     }
 
     /// Gives it these parameters and this grid, if they fit its buffers.
-    pub fn bind(&mut self, config: DispatchConfig, device: &Capabilities) -> Result<(), Error> {
+    pub fn bind(&mut self, config: DispatchConfig, device: &Capabilities) -> Result<()> {
         let Dispatch { kernel, binding, .. } = &mut self.dispatch;
         let bound = kernel.verified.signature.buffers.iter().zip(&self.buffers);
         let inputs = bound.clone().filter(|(declared, _)| declared.access.is_input());
@@ -80,7 +80,7 @@ impl Call {
 }
 
 impl Work {
-    pub fn check(cache: &Cache, sequence: &Sequence<'_>, is_kept: bool) -> Result<Self, Error> {
+    pub fn check(cache: &Cache, sequence: &Sequence<'_>, is_kept: bool) -> Result<Self> {
         sequence.fault.map_or(Ok(()), |fault| Err(Error::sequence(fault)))?;
         let work = Self { is_kept, is_timed: sequence.is_timed, ..Self::default() };
         let mut checker = Checker { cache, work, flags: Vec::new() };
@@ -112,7 +112,7 @@ impl Checker<'_> {
     }
 
     /// Checks that a buffer is this backend's, and that swaps move all of it or none.
-    fn own(&self, buffer: Buffer) -> Result<Buffer, Error> {
+    fn own(&self, buffer: Buffer) -> Result<Buffer> {
         if !buffer.belongs_to(&self.cache.counters) {
             return Err(Error::Foreign { what: "buffer" });
         }
@@ -123,16 +123,16 @@ impl Checker<'_> {
         Ok(buffer)
     }
 
-    fn words(&self, subject: &str, buffer: &Buffer, words: usize) -> Result<Buffer, Error> {
+    fn words(&self, subject: &str, buffer: &Buffer, words: usize) -> Result<Buffer> {
         check_alignment(buffer, WORD, || subject.into())?;
         self.own(buffer.slice(..words * WORD)?)
     }
 
-    fn tasks(&mut self, actions: &[Action]) -> Result<Vec<Task>, Error> {
+    fn tasks(&mut self, actions: &[Action]) -> Result<Vec<Task>> {
         actions.iter().map(|action| self.task(action)).collect()
     }
 
-    fn task(&mut self, action: &Action) -> Result<Task, Error> {
+    fn task(&mut self, action: &Action) -> Result<Task> {
         Ok(match action {
             HostAction::Launch(launch) => {
                 self.work.calls.push(self.call(launch)?);
@@ -161,7 +161,7 @@ impl Checker<'_> {
         })
     }
 
-    fn check_swaps(&self, swaps: &[[Buffer; 2]]) -> Result<(), Error> {
+    fn check_swaps(&self, swaps: &[[Buffer; 2]]) -> Result<()> {
         let swapped = swaps.as_flattened();
         for (position, buffer) in swapped.iter().enumerate() {
             check_alignment(&self.own(buffer.clone())?, Buffer::ALIGNMENT, || "a swapped part".into())?;
@@ -174,7 +174,7 @@ impl Checker<'_> {
         Err(Error::sequence(format!("swaps buffers of {a} and {b} bytes, which must be of one size")))
     }
 
-    fn call(&self, Launch { code, buffers, config, grid_source }: &Launch) -> Result<Call, Error> {
+    fn call(&self, Launch { code, buffers, config, grid_source }: &Launch) -> Result<Call> {
         let cached = match code {
             Code::Program(program) => self.cache.find(program),
             Code::Pipeline(pipeline) => pipeline.clone().ok_or(Error::Foreign { what: "pipeline" })?,
@@ -192,7 +192,7 @@ impl Checker<'_> {
         call.bind(config.clone(), &self.cache.capabilities).map(|()| call)
     }
 
-    fn check_buffers(&self, declared: &[Declared], buffers: &[Buffer]) -> Result<(), Error> {
+    fn check_buffers(&self, declared: &[Declared], buffers: &[Buffer]) -> Result<()> {
         if declared.len() != buffers.len() {
             let expected = declared.iter().map(|buffer| buffer.name.to_string()).collect();
             return Err(Error::BufferCount { expected, given: buffers.len() });
@@ -215,7 +215,7 @@ fn aliased(first: &str, second: &str) -> Error {
     Error::Aliased { first: first.into(), second: second.into() }
 }
 
-fn check_alignment(buffer: &Buffer, alignment: usize, subject: impl FnOnce() -> String) -> Result<(), Error> {
+fn check_alignment(buffer: &Buffer, alignment: usize, subject: impl FnOnce() -> String) -> Result<()> {
     match buffer.offset() {
         offset if offset.is_multiple_of(alignment) => Ok(()),
         offset => Err(Error::Misaligned { subject: subject(), offset, alignment }),

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::step::Rounds;
 use crate::words::count;
-use crate::{Buffer, Error};
+use crate::{Buffer, Error, Result};
 
 /// A vector that a read can refill: any `Vec` of plain data. It is sealed.
 pub trait Destination: sealed::Fill {}
@@ -17,17 +17,17 @@ impl<T: Pod> Destination for Vec<T> {}
 pub type Destinations<'a> = [&'a mut dyn Destination];
 
 mod sealed {
-    use crate::Error;
     use crate::words::count;
+    use crate::{Error, Result};
 
     pub trait Fill {
         /// Makes room for this many bytes, and leaves the contents alone.
-        fn make_room(&mut self, bytes: usize) -> Result<(), Error>;
+        fn make_room(&mut self, bytes: usize) -> Result<()>;
         fn fill(&mut self, bytes: &[u8]);
     }
 
     impl<T: bytemuck::Pod> Fill for Vec<T> {
-        fn make_room(&mut self, bytes: usize) -> Result<(), Error> {
+        fn make_room(&mut self, bytes: usize) -> Result<()> {
             let each = size_of::<T>();
             if bytes.checked_rem(each) != Some(0) {
                 let problem = format!("which is no whole number of {each}-byte elements");
@@ -50,7 +50,7 @@ mod sealed {
 }
 
 /// Makes sure that `reads` can fill `into`, so that filling can't fail half way.
-pub fn check_destinations(reads: &[Buffer], into: &mut Destinations<'_>) -> Result<(), Error> {
+pub fn check_destinations(reads: &[Buffer], into: &mut Destinations<'_>) -> Result<()> {
     if reads.len() != into.len() {
         let (reads, vectors) = (count(reads.len(), "read"), count(into.len(), "vector"));
         return Err(Error::sequence(format!("has {reads}, but was given {vectors} to fill")));
@@ -61,8 +61,8 @@ pub fn check_destinations(reads: &[Buffer], into: &mut Destinations<'_>) -> Resu
 /// Has `run` fill new vectors, and keeps them in the outcome.
 pub fn with_new_vectors(
     reads: &[Buffer],
-    run: impl FnOnce(&mut Destinations<'_>) -> Result<Outcome, Error>,
-) -> Result<Outcome, Error> {
+    run: impl FnOnce(&mut Destinations<'_>) -> Result<Outcome>,
+) -> Result<Outcome> {
     let mut vectors: Vec<Vec<u8>> = vec![Vec::new(); reads.len()];
     let mut into: Vec<_> = vectors.iter_mut().map(|vector| vector as &mut dyn Destination).collect();
     check_destinations(reads, &mut into)?;
@@ -172,7 +172,7 @@ impl Outcome {
     ///
     /// # Errors
     /// If there is no such read, or it is no whole number of elements.
-    pub fn get<T: Pod>(&self, read: usize) -> Result<Vec<T>, Error> {
+    pub fn get<T: Pod>(&self, read: usize) -> Result<Vec<T>> {
         let Some(bytes) = self.reads.get(read) else {
             let reads = count(self.reads.len(), "read");
             return Err(Error::sequence(format!("left {reads} in its outcome, so none is number {read}")));

@@ -7,9 +7,9 @@ use super::device::WgpuDevice;
 use super::faults::{Gpu, describe};
 use super::settings::{ALLOW_STOPPED_LOOPS, WgpuSettings};
 use crate::runtime::Runtime;
-use crate::{Backend, BackendExt, Buffer, DispatchConfig, Error};
+use crate::{Backend, BackendExt, Buffer, DispatchConfig, Error, Result};
 
-pub fn open_best(settings: &WgpuSettings) -> Result<Runtime, Error> {
+pub fn open_best(settings: &WgpuSettings) -> Result<Runtime> {
     let mut refusals = Vec::new();
     for adapter in &found()? {
         match open(adapter, settings) {
@@ -22,7 +22,7 @@ pub fn open_best(settings: &WgpuSettings) -> Result<Runtime, Error> {
 }
 
 /// The adapters, of which there is at least one.
-pub fn found() -> Result<Vec<Adapter>, Error> {
+pub fn found() -> Result<Vec<Adapter>> {
     let reason = "no Vulkan, Metal or DX12 adapter was found; install a driver for the GPU, or lavapipe";
     Some(adapters()).filter(|all| !all.is_empty()).ok_or_else(|| Error::unavailable(NAME, reason))
 }
@@ -59,7 +59,7 @@ fn refusal(info: &AdapterInfo, reason: &str) -> Error {
     Error::unavailable(NAME, format!("{} {reason}", title(info)))
 }
 
-pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Runtime, Error> {
+pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Runtime> {
     let mut wanted = Features::SHADER_F16
         | Features::SHADER_F64
         | Features::SUBGROUP
@@ -79,7 +79,7 @@ pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Runtime, Error
 }
 
 /// Makes a backend of an open device, if it is sound.
-pub fn adopt(gpu: Gpu, settings: &WgpuSettings) -> Result<Runtime, Error> {
+pub fn adopt(gpu: Gpu, settings: &WgpuSettings) -> Result<Runtime> {
     let (info, limits) = (gpu.device.adapter_info(), gpu.device.limits());
     // Our code takes these for granted, as WebGPU's defaults do.
     let alignment =
@@ -105,7 +105,7 @@ pub fn adopt(gpu: Gpu, settings: &WgpuSettings) -> Result<Runtime, Error> {
 }
 
 /// Runs a long loop, and gives the rounds that ran if they were too few.
-fn stopped_loop(backend: &impl Backend) -> Result<Option<u32>, Error> {
+fn stopped_loop(backend: &impl Backend) -> Result<Option<u32>> {
     const ROUNDS: u32 = 100_000;
     // The stride comes from memory, so that no optimiser can put the answer in the loop's place.
     const PROBE: &str = "kernel probe(stride: read u32[2], rounds: output u32[1], n: u32) workgroup(1) {

@@ -6,7 +6,7 @@ use super::basics::USAGE;
 use super::device::WgpuDevice;
 use super::faults::Gpu;
 use super::{WgpuBackend, WgpuSettings, adapter};
-use crate::{Buffer, Error};
+use crate::{Buffer, Error, Result};
 
 /// With the feature `wgpu-31`.
 impl WgpuBackend {
@@ -19,7 +19,7 @@ impl WgpuBackend {
     ///
     /// # Errors
     /// [`Error::Unavailable`] if it can't be opened, or stops long loops.
-    pub fn from_adapter(adapter: &wgpu::Adapter, settings: &WgpuSettings) -> Result<Self, Error> {
+    pub fn from_adapter(adapter: &wgpu::Adapter, settings: &WgpuSettings) -> Result<Self> {
         adapter::open(adapter, &settings.with_environment()).map(Self)
     }
 
@@ -31,11 +31,7 @@ impl WgpuBackend {
     ///
     /// # Errors
     /// [`Error::Unavailable`] if it has no compute limits to speak of, or stops long loops.
-    pub fn from_device(
-        device: wgpu::Device,
-        queue: wgpu::Queue,
-        settings: &WgpuSettings,
-    ) -> Result<Self, Error> {
+    pub fn from_device(device: wgpu::Device, queue: wgpu::Queue, settings: &WgpuSettings) -> Result<Self> {
         adapter::adopt(Gpu::new(device, queue), &settings.with_environment()).map(Self)
     }
 
@@ -53,7 +49,7 @@ impl WgpuBackend {
     ///
     /// # Errors
     /// Unless it allows `STORAGE`, `COPY_SRC` and `COPY_DST`, and is a multiple of 4 bytes within the limit.
-    pub fn import(&self, buffer: &wgpu::Buffer) -> Result<Buffer, Error> {
+    pub fn import(&self, buffer: &wgpu::Buffer) -> Result<Buffer> {
         let (size, usage) = (buffer.size(), buffer.usage());
         if !usage.contains(USAGE) || !size.is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT) {
             let message = format!(

@@ -12,7 +12,7 @@ use super::readback::Stopwatch;
 use super::recording::Placeholders;
 use super::settings::WgpuSettings;
 use super::staging::Staging;
-use crate::Error;
+use crate::Result;
 
 pub struct WgpuDevice {
     pub gpu: Gpu,
@@ -27,7 +27,7 @@ pub struct WgpuDevice {
 }
 
 impl WgpuDevice {
-    pub fn new(gpu: Gpu, settings: &WgpuSettings) -> Result<Self, Error> {
+    pub fn new(gpu: Gpu, settings: &WgpuSettings) -> Result<Self> {
         let device = &gpu.device;
         let has_int64 = settings.native_int64 && device.features().contains(Features::SHADER_INT64);
         let info = device.adapter_info();

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use wgpu::ErrorFilter;
 
 use super::basics::{NAME, buffer};
-use crate::Error;
 use crate::host::lock;
+use crate::{Error, Result};
 
 /// What the device has reported outside every error scope. A user's device keeps its own callbacks, so
 /// it is not watched.
@@ -48,7 +48,7 @@ impl Gpu {
     }
 
     /// Makes calls to wgpu, and gives the first fault that they raise. `doing` starts its message.
-    pub fn guard<T>(&self, doing: &str, calls: impl FnOnce() -> Result<T, String>) -> Result<T, Error> {
+    pub fn guard<T>(&self, doing: &str, calls: impl FnOnce() -> Result<T, String>) -> Result<T> {
         let (device, Faults { lost, uncaptured }) = (&self.device, &*self.faults);
         let say = |message: &str| format!("{doing}: {message}");
         if let Some(message) = lost.get() {

@@ -19,9 +19,9 @@ mod staging;
 mod submission;
 mod tally;
 
-use crate::Error;
 use crate::executor::Queue;
 use crate::runtime::Runtime;
+use crate::{Error, Result};
 use basics::NAME;
 use device::WgpuDevice;
 pub use proof::Encoded;
@@ -39,7 +39,7 @@ impl WgpuBackend {
     ///
     /// # Errors
     /// [`Error::Unavailable`] if there is none, or only one that stops long loops.
-    pub fn acquire() -> Result<Self, Error> {
+    pub fn acquire() -> Result<Self> {
         Self::acquire_with(&WgpuSettings::default())
     }
 
@@ -47,7 +47,7 @@ impl WgpuBackend {
     ///
     /// # Errors
     /// As [`acquire`](Self::acquire).
-    pub fn acquire_with(settings: &WgpuSettings) -> Result<Self, Error> {
+    pub fn acquire_with(settings: &WgpuSettings) -> Result<Self> {
         adapter::open_best(&settings.with_environment()).map(Self)
     }
 
@@ -55,7 +55,7 @@ impl WgpuBackend {
     ///
     /// # Errors
     /// [`Error::Unavailable`] if there is none.
-    pub fn devices() -> Result<Vec<String>, Error> {
+    pub fn devices() -> Result<Vec<String>> {
         Ok(adapter::found()?.iter().map(|adapter| adapter::title(&adapter.get_info())).collect())
     }
 
@@ -63,7 +63,7 @@ impl WgpuBackend {
     ///
     /// # Errors
     /// [`Error::Unavailable`] if there is no such adapter, it can't be opened, or it stops long loops.
-    pub fn from_ordinal(ordinal: usize, settings: &WgpuSettings) -> Result<Self, Error> {
+    pub fn from_ordinal(ordinal: usize, settings: &WgpuSettings) -> Result<Self> {
         let adapters = adapter::found()?;
         let adapter = adapters.get(ordinal).ok_or_else(|| {
             Error::unavailable(NAME, format!("there is no adapter {ordinal}: wgpu found {}", adapters.len()))
@@ -72,7 +72,7 @@ impl WgpuBackend {
     }
 
     /// Never a driver that stops loops, whatever the environment says.
-    pub(crate) fn acquire_sound() -> Result<Self, Error> {
+    pub(crate) fn acquire_sound() -> Result<Self> {
         adapter::open_best(&WgpuSettings::default()).map(Self)
     }
 }
@@ -91,7 +91,7 @@ pub fn imitate(
     api: wgpu::Backend,
     most_lanes: Option<u32>,
     is_aborted: fn(Encoded) -> bool,
-) -> Result<WgpuBackend, Error> {
+) -> Result<WgpuBackend> {
     let mut device = WgpuDevice::new(backend.0.queue::<WgpuDevice>().gpu.clone(), &WgpuSettings::default())?;
     (device.proof, device.target.most_lanes) = (proof::Proof::new(&device.gpu.device, api), most_lanes);
     device.proof.is_aborted = is_aborted;

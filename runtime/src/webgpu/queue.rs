@@ -14,7 +14,7 @@ use super::recording::{Recording, SMALLEST_BINDING};
 use super::staging::Staging;
 use super::submission::Submission;
 use crate::executor::{Batch, Command, Form, Queue};
-use crate::{Capabilities, Error};
+use crate::{Capabilities, Error, Result};
 
 impl Queue for WgpuDevice {
     type Module = Module;
@@ -61,7 +61,7 @@ impl Queue for WgpuDevice {
         twinlane_lower::compile(program, &target, options)
     }
 
-    fn load(&self, compiled: &Compiled, form: Form) -> Result<Module, Error> {
+    fn load(&self, compiled: &Compiled, form: Form) -> Result<Module> {
         let compile = || Module::new(&self.gpu.device, compiled, form == Form::Writable);
         self.gpu.guard("compiling the shader", compile).map_err(|error| match error {
             Error::Device { backend, message } => Error::DriverCompile { backend, message },
@@ -70,22 +70,22 @@ impl Queue for WgpuDevice {
     }
 
     /// wgpu zeroes every buffer.
-    fn allocate(&self, bytes: usize, _zeroed: bool) -> Result<Buffer, Error> {
+    fn allocate(&self, bytes: usize, _zeroed: bool) -> Result<Buffer> {
         let usage = USAGE | BufferUsages::UNIFORM | BufferUsages::INDIRECT;
         let size = SMALLEST_BINDING.max(bytes as u64);
         self.gpu.guard("allocating a buffer", || Ok(buffer(&self.gpu.device, size, usage)))
     }
 
-    fn allocate_staging(&self, bytes: usize) -> Result<Staging, Error> {
+    fn allocate_staging(&self, bytes: usize) -> Result<Staging> {
         Staging::new(&self.gpu, &self.proof, bytes as u64)
     }
 
-    fn record(&self, recording: &mut Recording, commands: &[Command], _is_kept: bool) -> Result<u64, Error> {
+    fn record(&self, recording: &mut Recording, commands: &[Command], _is_kept: bool) -> Result<u64> {
         let bind = || Ok(recording.set(&self.gpu.device, &self.placeholders, commands));
         self.gpu.guard("binding the buffers", bind)
     }
 
-    fn submit(&self, batch: Batch<'_, Recording, Staging>) -> Result<Submission, Error> {
+    fn submit(&self, batch: Batch<'_, Recording, Staging>) -> Result<Submission> {
         self.submit_batch(batch)
     }
 
@@ -93,11 +93,11 @@ impl Queue for WgpuDevice {
         submission.is_done(&self.gpu)
     }
 
-    fn wait(&self, submission: &mut Submission) -> Result<Option<Duration>, Error> {
+    fn wait(&self, submission: &mut Submission) -> Result<Option<Duration>> {
         submission.wait(self)
     }
 
-    fn read_staging(&self, staging: &mut Staging, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+    fn read_staging(&self, staging: &mut Staging, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
         staging.read(&self.gpu, visit)
     }
 }

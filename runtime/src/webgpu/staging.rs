@@ -5,7 +5,7 @@ use twinlane_lower::CompileError;
 use super::faults::Gpu;
 use super::proof::{Proof, Receipt};
 use super::readback::Readback;
-use crate::Error;
+use crate::Result;
 
 const ABORTED: &str = "the system aborted some of the work, as it may when a kernel runs for too long or \
                        memory runs out; acquire a new backend";
@@ -18,7 +18,7 @@ pub struct Staging {
 
 impl Staging {
     /// One with room for so many bytes of downloads.
-    pub fn new(gpu: &Gpu, proof: &Proof, bytes: u64) -> Result<Self, Error> {
+    pub fn new(gpu: &Gpu, proof: &Proof, bytes: u64) -> Result<Self> {
         let most = gpu.device.limits().max_buffer_size;
         CompileError::check_limit("bytes read back at once", bytes, most)?;
         let has_receipt = proof.has_receipts() && bytes + Receipt::BYTES <= most;
@@ -28,7 +28,7 @@ impl Staging {
     }
 
     /// Shows `visit` what a batch that has been waited for brought back, if all of that batch ran.
-    pub fn read(&mut self, gpu: &Gpu, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+    pub fn read(&mut self, gpu: &Gpu, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
         let bytes = gpu.guard("reading the results", || self.readback.view(&gpu.device))?;
         if self.receipt.is_some_and(|receipt| !receipt.is_at_end_of(&bytes)) {
             return Err(gpu.lose(ABORTED));

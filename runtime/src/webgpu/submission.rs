@@ -13,7 +13,7 @@ use super::readback::Stopwatch;
 use super::recording::Recording;
 use super::staging::Staging;
 use super::tally::Tally;
-use crate::Error;
+use crate::Result;
 use crate::executor::{Batch, Upload};
 use crate::host::lock;
 
@@ -29,7 +29,7 @@ pub struct Submission {
 }
 
 impl WgpuDevice {
-    pub fn submit_batch(&self, mut batch: Batch<'_, Recording, Staging>) -> Result<Submission, Error> {
+    pub fn submit_batch(&self, mut batch: Batch<'_, Recording, Staging>) -> Result<Submission> {
         let device = &self.gpu.device;
         let is_timed = batch.is_timed && device.features().contains(Features::TIMESTAMP_QUERY);
         let mut commands = batch.recordings.iter().flat_map(|recording| &recording.commands).peekable();
@@ -79,7 +79,7 @@ impl WgpuDevice {
         uploads: &[Upload<'_>],
         commands: CommandBuffer,
         marks: u32,
-    ) -> Result<SubmissionIndex, Error> {
+    ) -> Result<SubmissionIndex> {
         self.gpu.guard("submitting the commands", || {
             let _turn = lock(&self.turn);
             uploads.iter().try_for_each(|upload| self.upload(upload))?;
@@ -114,7 +114,7 @@ impl Submission {
     }
 
     /// Gives its time, if it was timed and the device's clock worked.
-    pub fn wait(&mut self, device: &WgpuDevice) -> Result<Option<Duration>, Error> {
+    pub fn wait(&mut self, device: &WgpuDevice) -> Result<Option<Duration>> {
         let gpu = &device.gpu;
         gpu.guard("waiting for the device", || self.poll(gpu, None).map_err(|error| describe(&error)))?;
         if let Some(mut receipt) = self.receipt.take() {
