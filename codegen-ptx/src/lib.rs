@@ -65,6 +65,7 @@ impl Target for Ptx {
         run.each("nan_to_integer", passes::nan_to_integer::run);
         run.each("predicate_logic", passes::predicate_logic::run);
         run.each("atomic_sub", passes::atomic_sub::run);
+        run.each("uniform_loads", passes::uniform_loads::run);
         run.each("private_arrays", passes::private_arrays::run);
         run.each("addresses", passes::addresses::run);
     }

@@ -5,3 +5,4 @@ pub(crate) mod atomic_sub;
 pub(crate) mod nan_to_integer;
 pub(crate) mod predicate_logic;
 pub(crate) mod private_arrays;
+pub(crate) mod uniform_loads;

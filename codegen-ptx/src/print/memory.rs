@@ -101,12 +101,7 @@ pub(super) fn access(entry: &mut Entry<'_>, value: Value, verb: Verb, access: Ac
     let place = Place::of(entry, access, inst.operand(0));
     match verb {
         Verb::Load => return load(entry, value, access, place),
-        Verb::UniformLoad => {
-            barrier(entry);
-            let loaded = load(entry, value, access, place);
-            barrier(entry);
-            return loaded;
-        }
+        Verb::UniformLoad => unreachable!("`uniform_loads` makes it a load between barriers"),
         Verb::Atomic(op) => return atomic(entry, value, op, access, place),
         Verb::Store => store(entry, inst, access, place),
     }
