@@ -29,15 +29,37 @@ impl Op {
             Op::Bitcast(_) => a,
             Op::Convert(to) => convert(ty, to, a),
             Op::Clamp => clamp(ty, a, b, c),
+            Op::Dot4I8 | Op::Dot4U8 => dot4(self == Op::Dot4I8, a, b, c),
             _ if ty.is_float() => float(self, ty, a, b, c),
             _ => integer(self, ty, a, b),
         }
     }
 
-    /// Each lane's result of a subgroup operation, from the operands of the lanes that exist.
+    /// Each lane's result of a group operation, from the operands of the lanes that exist. The lanes of a
+    /// workgroup are its invocations, with x running fastest.
     pub fn evaluate_lanes(self, ty: Type, size: u32, lanes: &[[u64; 2]]) -> Vec<u64> {
         let values = lanes.iter().map(|operands| operands[0]);
+        let from = |source: fn(u64, u64) -> Option<u64>| {
+            let pick = |(lane, [_, n]): (u64, &[u64; 2])| Some(lanes.get(source(lane, *n)? as usize)?[0]);
+            (0..).zip(lanes).map(|lane| pick(lane).unwrap_or(0)).collect()
+        };
         let result = match self {
+            Op::SubgroupShuffleXor => return from(|lane, n| Some(lane ^ n)),
+            Op::SubgroupShuffleUp => return from(u64::checked_sub),
+            Op::SubgroupShuffleDown => return from(u64::checked_add),
+            Op::SubgroupInclusiveAdd => return scan(Op::Add, ty, values.collect()),
+            Op::WorkgroupAdd | Op::WorkgroupMin | Op::WorkgroupMax => {
+                self.combiner().and_then(|op| tree(op, ty, values.collect()).pop()?.pop())
+            }
+            Op::WorkgroupExclusiveAdd => {
+                let levels = tree(Op::Add, ty, values.collect());
+                let before = |lane: usize| {
+                    let blocks = levels.iter().enumerate().rev().filter(|(level, _)| lane >> level & 1 == 1);
+                    let sums = blocks.map(|(level, sums)| sums[(lane >> level) - 1]);
+                    sums.reduce(|sum, next| Op::Add.evaluate(ty, [sum, next, 0])).unwrap_or(0)
+                };
+                return (0..lanes.len()).map(before).collect();
+            }
             Op::SubgroupShuffle => {
                 let pick =
                     |source: u64| lanes.get((source % u64::from(size)) as usize).map_or(0, |lane| lane[0]);
@@ -56,12 +78,12 @@ impl Op {
         vec![result.unwrap_or(0); lanes.len()]
     }
 
-    /// The operation with which a subgroup reduction combines two lanes.
+    /// The operation with which a reduction combines two lanes.
     pub fn combiner(self) -> Option<Op> {
         match self {
-            Op::SubgroupAdd => Some(Op::Add),
-            Op::SubgroupMin => Some(Op::Min),
-            Op::SubgroupMax => Some(Op::Max),
+            Op::SubgroupAdd | Op::WorkgroupAdd => Some(Op::Add),
+            Op::SubgroupMin | Op::WorkgroupMin => Some(Op::Min),
+            Op::SubgroupMax | Op::WorkgroupMax => Some(Op::Max),
             Op::SubgroupAnd | Op::SubgroupAll => Some(Op::And),
             Op::SubgroupOr | Op::SubgroupAny => Some(Op::Or),
             Op::SubgroupXor => Some(Op::Xor),
@@ -108,6 +130,24 @@ fn scan(op: Op, ty: Type, mut values: Vec<u64>) -> Vec<u64> {
         }
     }
     values
+}
+
+/// The values, then neighbouring pairs of them combined, and so on up to one. An odd last one goes up as it is.
+fn tree(op: Op, ty: Type, values: Vec<u64>) -> Vec<Vec<u64>> {
+    let combine = |pair: &[u64]| pair.get(1).map_or(pair[0], |&right| op.evaluate(ty, [pair[0], right, 0]));
+    std::iter::successors(Some(values), |level| {
+        (level.len() > 1).then(|| level.chunks(2).map(combine).collect())
+    })
+    .collect()
+}
+
+#[inline(never)]
+fn dot4(is_signed: bool, a: u64, b: u64, sum: u64) -> u64 {
+    let byte = |word: u64, at: u32| match (word >> (8 * at)) as u8 {
+        byte if is_signed => i32::from(byte as i8),
+        byte => i32::from(byte),
+    };
+    (0..4).fold(sum as u32, |sum, at| sum.wrapping_add_signed(byte(a, at) * byte(b, at))).into()
 }
 
 #[inline(never)]
@@ -237,6 +277,6 @@ fn float(op: Op, ty: Type, a: u64, b: u64, c: u64) -> u64 {
 }
 
 fn one_lane(op: Op, value: u64) -> u64 {
-    debug_assert!(op.is_subgroup(), "{op:?} has no evaluation at this type");
-    if op == Op::SubgroupExclusiveAdd { 0 } else { value }
+    debug_assert!(op.is_group(), "{op:?} has no evaluation at this type");
+    if matches!(op, Op::SubgroupExclusiveAdd | Op::WorkgroupExclusiveAdd) { 0 } else { value }
 }

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use crate::function::Function;
 use crate::ident::Ident;
+use crate::limits::MAX_OPERANDS;
 use crate::literal::{Constant, Literal, Magnitude};
 use crate::op::{AtomicOp, Builtin, Op};
 use crate::origin::{Origin, UNKNOWN};
@@ -54,9 +56,20 @@ pub struct Term<Operands: AsMut<[Expr]> + ?Sized = [Expr]> {
     pub(crate) origin: Origin,
     /// How many terms it has when written out, up to `u16::MAX`.
     pub(crate) size: u16,
-    /// Whether it holds an atomic or a `uniform_load`, which must run each time it appears.
+    /// Whether it holds something that must run each time it appears, as an atomic must.
     pub(crate) has_effect: bool,
+    /// Whether it holds a call or an `if`, which may be listed as statements.
+    pub(crate) has_flow: bool,
+    /// How many of the last operands only fill the array.
+    spare: u8,
     pub(crate) operands: Operands,
+}
+
+impl Term {
+    #[inline]
+    pub(crate) fn operands(&self) -> &[Expr] {
+        &self.operands[..self.operands.len() - usize::from(self.spare)]
+    }
 }
 
 /// The most terms in a small expression.
@@ -77,10 +90,22 @@ pub enum Head {
     Builtin(Builtin),
     Len(Ident),
     Apply(Op),
-    /// To a type that only buffers have, which the verifier refuses.
-    ConvertToPacked(DataType),
+    /// `T(..)` where `T` is no type of scalar value: a vector, a type parameter, or in error a packed type.
+    Construct(DataType),
+    /// `bitcast<T>(x)`, for such a `T`.
+    Reinterpret(DataType),
+    /// `v.x`, with parts counted from 0.
+    Part(u8),
+    /// Operands: the condition, and the two arms.
+    If,
+    /// With the types that are written between `<` and `>`, if any are.
+    Call(Function, Box<[DataType]>),
+    /// Stands in an index's place, for an array of several dimensions. The outermost comes first.
+    Indices,
     /// The first operand is the index, here and below.
     Load(Ident),
+    /// `load2` or `load4`.
+    LoadRun(Ident, u8),
     UniformLoad(Ident),
     Atomic(AtomicOp, Ident),
 }
@@ -105,7 +130,8 @@ impl Expr {
     pub(crate) fn of<const N: usize>(head: Head, operands: [Expr; N], origin: Origin) -> Self {
         let size = operands.iter().fold(1, |size: u16, operand| size.saturating_add(operand.size()));
         let has_effect = head.has_effect() || operands.iter().any(Self::has_effect);
-        Self::Term(Arc::new(Term { head, origin, size, has_effect, operands }))
+        let has_flow = head.has_flow() || operands.iter().any(Self::has_flow);
+        Self::Term(Arc::new(Term { head, origin, size, has_effect, has_flow, spare: 0, operands }))
     }
 
     pub(crate) fn new(head: Head, operands: impl IntoIterator<Item = Expr>, origin: Origin) -> Self {
@@ -115,8 +141,27 @@ impl Expr {
             [Some(a), None, ..] => Self::of(head, [a], origin),
             [Some(a), Some(b), None, _] => Self::of(head, [a, b], origin),
             [Some(a), Some(b), Some(c), None] => Self::of(head, [a, b, c], origin),
-            _ => unreachable!("nothing takes more than three operands"),
+            first => Self::wide(head, first.into_iter().flatten().chain(operands).collect(), origin),
         }
+    }
+
+    /// A term's operands are an array, so one of many has the next size up, and knows how many are spare.
+    fn wide(head: Head, operands: Vec<Expr>, origin: Origin) -> Self {
+        let count = operands.len();
+        let mut operands = operands.into_iter();
+        let mut next = |_| operands.next().unwrap_or(Self::InvocationId { axis: 0 });
+        let mut expr = match count {
+            ..=4 => Self::of::<4>(head, std::array::from_fn(&mut next), origin),
+            5..=8 => Self::of::<8>(head, std::array::from_fn(&mut next), origin),
+            9..=16 => Self::of::<16>(head, std::array::from_fn(&mut next), origin),
+            _ => Self::of::<{ MAX_OPERANDS + 1 }>(head, std::array::from_fn(&mut next), origin),
+        };
+        if let Self::Term(term) = &mut expr
+            && let Some(term) = Arc::get_mut(term)
+        {
+            term.spare = term.operands.len().saturating_sub(count) as u8;
+        }
+        expr
     }
 
     #[track_caller]
@@ -157,7 +202,7 @@ impl Expr {
     /// The expressions directly within this one, in the order in which they are evaluated.
     #[inline]
     pub fn operands(&self) -> &[Expr] {
-        self.term().map_or(&[], |term| &term.operands)
+        self.term().map_or(&[], |term| term.operands())
     }
 
     #[inline]
@@ -183,6 +228,16 @@ impl Expr {
     #[inline]
     pub(crate) fn has_effect(&self) -> bool {
         self.term().is_some_and(|term| term.has_effect)
+    }
+
+    #[inline]
+    pub(crate) fn has_flow(&self) -> bool {
+        self.term().is_some_and(|term| term.has_flow)
+    }
+
+    /// The function and the types that are written, if this is a call.
+    pub(crate) fn as_call(&self) -> Option<(&Function, &[DataType])> {
+        if let Head::Call(function, types) = &self.term()?.head { Some((function, types)) } else { None }
     }
 
     pub(crate) fn address(&self) -> Option<Address> {
@@ -271,13 +326,70 @@ impl Expr {
     /// `T(value)`: converts to the type `to`.
     #[track_caller]
     pub fn cast(to: DataType, value: Expr) -> Self {
-        Self::built(Head::to_type(to, Op::Convert), [value])
+        Self::built(Head::convert(to), [value])
     }
 
     /// `bitcast<T>(value)`: the same bits, as the type `to`.
     #[track_caller]
     pub fn bitcast(to: DataType, value: Expr) -> Self {
-        Self::built(Head::to_type(to, Op::Bitcast), [value])
+        Self::built(Head::bitcast(to), [value])
+    }
+
+    /// `f32x4(a, b, c, d)` and the like. One scalar is repeated, and one vector is converted.
+    #[track_caller]
+    pub fn vector(ty: DataType, parts: Vec<Expr>) -> Self {
+        Self::new(
+            if parts.len() == 1 { Head::convert(ty) } else { Head::Construct(ty) },
+            parts,
+            Origin::caller(),
+        )
+    }
+
+    /// `vector.x`, with the parts counted from 0.
+    #[track_caller]
+    pub fn part(vector: Expr, part: u8) -> Self {
+        Self::built(Head::Part(part), [vector])
+    }
+
+    /// `load2(array, index)`: two neighbouring elements, as a vector.
+    #[track_caller]
+    pub fn load2(array: impl Into<Ident>, index: Expr) -> Self {
+        Self::built(Head::LoadRun(Ident::here(array), 2), [index])
+    }
+
+    /// `load4(array, index)`: four neighbouring elements, as a vector.
+    #[track_caller]
+    pub fn load4(array: impl Into<Ident>, index: Expr) -> Self {
+        Self::built(Head::LoadRun(Ident::here(array), 4), [index])
+    }
+
+    /// What stands in an index's place for an array of several dimensions: `t[y][x]` is
+    /// `Expr::load("t", Expr::indices(vec![y, x]))`. One index stays as it is.
+    #[track_caller]
+    pub fn indices(mut indices: Vec<Expr>) -> Self {
+        if indices.len() == 1 {
+            indices.remove(0)
+        } else {
+            Self::new(Head::Indices, indices, Origin::caller())
+        }
+    }
+
+    /// `if condition { then } else { otherwise }`, which evaluates only the arm that it chooses.
+    #[track_caller]
+    pub fn if_else(condition: Expr, then: Expr, otherwise: Expr) -> Self {
+        Self::built(Head::If, [condition, then, otherwise])
+    }
+
+    /// `function(arguments)`. An array is passed as [`Expr::var`] of its name.
+    #[track_caller]
+    pub fn call(function: &Function, arguments: Vec<Expr>) -> Self {
+        Self::call_with_types(function, &[], arguments)
+    }
+
+    /// `function<types>(arguments)`, for type parameters that the arguments don't tell.
+    #[track_caller]
+    pub fn call_with_types(function: &Function, types: &[DataType], arguments: Vec<Expr>) -> Self {
+        Self::new(Head::Call(function.clone(), types.into()), arguments, Origin::caller())
     }
 
     /// `atomic_cas(array[index], expected, new)`: stores `new` if the old value is `expected`.
@@ -292,22 +404,44 @@ impl Head {
     fn has_effect(&self) -> bool {
         match self {
             Self::UniformLoad(_) | Self::Atomic(..) => true,
-            Self::Literal(_) | Self::Name(_) | Self::Builtin(_) | Self::Len(_) => false,
-            Self::Apply(_) | Self::ConvertToPacked(_) | Self::Load(_) => false,
+            Self::Call(function, _) => function.0.summary.has_effect,
+            Self::Literal(_) | Self::Name(_) | Self::Builtin(_) | Self::Len(_) | Self::Apply(_) => false,
+            Self::Construct(_) | Self::Reinterpret(_) | Self::Part(_) | Self::If | Self::Indices => false,
+            Self::Load(_) | Self::LoadRun(..) => false,
         }
+    }
+
+    #[inline]
+    fn has_flow(&self) -> bool {
+        matches!(self, Self::If | Self::Call(..))
     }
 
     /// The value or the array that this names.
     pub fn name_mut(&mut self) -> Option<&mut Ident> {
         match self {
             Self::Name(name) | Self::Len(name) | Self::Load(name) | Self::UniformLoad(name) => Some(name),
-            Self::Atomic(_, name) => Some(name),
-            Self::Literal(_) | Self::Builtin(_) | Self::Apply(_) | Self::ConvertToPacked(_) => None,
+            Self::Atomic(_, name) | Self::LoadRun(name, _) => Some(name),
+            Self::Literal(_) | Self::Builtin(_) | Self::Apply(_) | Self::Call(..) => None,
+            Self::Construct(_) | Self::Reinterpret(_) | Self::Part(_) | Self::If | Self::Indices => None,
         }
     }
 
-    pub(crate) fn to_type(to: DataType, op: fn(Type) -> Op) -> Self {
-        if to.is_packed() { Self::ConvertToPacked(to) } else { Self::Apply(op(to.value_type())) }
+    /// `T(..)`
+    pub fn convert(to: DataType) -> Self {
+        if Type::SCALARS.contains(&to.into()) {
+            Self::Apply(Op::Convert(to.into()))
+        } else {
+            Self::Construct(to)
+        }
+    }
+
+    /// `bitcast<T>(..)`
+    pub fn bitcast(to: DataType) -> Self {
+        if Type::SCALARS.contains(&to.into()) {
+            Self::Apply(Op::Bitcast(to.into()))
+        } else {
+            Self::Reinterpret(to)
+        }
     }
 }
 
@@ -331,6 +465,8 @@ macro_rules! with_builtins {
         workgroup_size_z "workgroup_size.z" Builtin::WorkgroupSize(2);
         subgroup_lane "subgroup_lane" Builtin::SubgroupLane;
         subgroup_size "subgroup_size" Builtin::SubgroupSize;
+        subgroup_id "subgroup_id" Builtin::SubgroupId;
+        num_subgroups "num_subgroups" Builtin::NumSubgroups;
     } };
 }
 pub(crate) use with_builtins;
@@ -404,6 +540,12 @@ impl Expr {
         subgroup_exclusive_add(value) SubgroupExclusiveAdd;
         subgroup_any(condition) SubgroupAny; subgroup_all(condition) SubgroupAll;
         subgroup_ballot(condition) SubgroupBallot; subgroup_shuffle(value, lane) SubgroupShuffle;
+        subgroup_shuffle_xor(value, mask) SubgroupShuffleXor; subgroup_inclusive_add(value) SubgroupInclusiveAdd;
+        subgroup_shuffle_up(value, distance) SubgroupShuffleUp;
+        subgroup_shuffle_down(value, distance) SubgroupShuffleDown;
+        workgroup_add(value) WorkgroupAdd; workgroup_min(value) WorkgroupMin; workgroup_max(value) WorkgroupMax;
+        workgroup_exclusive_add(value) WorkgroupExclusiveAdd;
+        dot(a, b) Dot; dot4_i8(a, b, sum) Dot4I8; dot4_u8(a, b, sum) Dot4U8;
     }
 }
 

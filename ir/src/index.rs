@@ -25,6 +25,8 @@ crate::index_types! {
     pub struct ArrayId;
     /// A `var`.
     pub struct VariableId;
+    /// A function that stays one, for one set of types and arrays.
+    pub struct RoutineId;
     /// A region.
     pub struct RegionId;
 }

@@ -23,6 +23,7 @@ mod error;
 mod eval;
 mod expr;
 mod float_format;
+mod function;
 mod grid;
 mod ident;
 mod index;
@@ -37,8 +38,10 @@ mod raw;
 mod rewrite;
 mod scopes;
 mod signature;
+mod standard_library;
 mod step;
 mod suggest;
+mod table;
 mod text;
 mod tree;
 mod types;
@@ -49,21 +52,22 @@ mod walk;
 
 pub use argument::{BufferAccess, BufferDecl, ParamDecl};
 pub use assign_op::AssignOp;
-pub use build::{
-    Array, Atomic, BF16, Bits, Builder, Element, F16, Float, Integer, IntoVal, Number, ShortFloat, Val,
-    ValueType, Var,
-};
+pub use build::api::*;
 pub use collective::{CollectiveOp, CommGroup};
 pub use compose::Composition;
 pub use error::{Error, ErrorKind};
 pub use expr::Expr;
+pub use function::{FnParam, Function, Passing};
 pub use ident::Ident;
-pub use node::Node;
+pub use node::{Node, Unroll};
 pub use op::{AtomicKind, OpKind};
 pub use program::Program;
 pub use rewrite::Rewriter;
+pub use table::Table;
+#[allow(unused_imports)]
+pub use text::api::*;
 pub use types::DataType;
-pub use view::{BuiltinKind, ExprKind, LiteralValue, NodeKind};
+pub use view::*;
 
 /// What twinlane's other crates share. It is not part of the API, and changes without notice.
 #[doc(hidden)]
@@ -74,7 +78,7 @@ pub mod internal {
     pub use crate::float_format::FloatFormat;
     pub use crate::index::*;
     pub use crate::literal::{Constant, Literal};
-    pub use crate::location::Location;
+    pub use crate::location::{Call, Location};
     pub use crate::node::Kind;
     pub use crate::op::{AtomicOp, Builtin, Class, Op, OpInfo, Slot, Syntax};
     pub use crate::origin::line_starts;
@@ -83,7 +87,7 @@ pub mod internal {
     };
     pub use crate::step::Step;
     pub use crate::suggest::nearest;
-    pub use crate::text::{LaneFile, Quoted, test_block};
+    pub use crate::text::internal::*;
     pub use crate::types::{Type, TypeKind};
     pub use crate::verified::*;
     pub use crate::verify::{locate, verify, verify_with_positions};

@@ -19,6 +19,14 @@ pub const MAX_PRIVATE_BYTES: u64 = 8 << 10;
 pub const MAX_ARGUMENTS: usize = 4096;
 /// All launch expressions together.
 pub const MAX_LAUNCH_TERMS: usize = 1_000_000;
+/// The parameters of one function.
+pub const MAX_OPERANDS: usize = 64;
+/// The longest chain of calls.
+pub const MAX_CALL_DEPTH: u32 = 64;
+/// An array's dimensions.
+pub const MAX_RANK: usize = 4;
+/// All different tables together.
+pub const MAX_TABLE_BYTES: u64 = 48 << 10;
 pub const MAX_BINDING: u32 = 65_535;
 
 /// How many `else if`s may nest, in all, on the way to a statement. The verifier lists later arms as `if`s

@@ -15,6 +15,17 @@ pub struct Location {
     pub(crate) regions: Vec<Ident>,
     /// The first line of a built statement, as text.
     pub(crate) statement: Option<String>,
+    /// Innermost first.
+    pub(crate) calls: Vec<Call>,
+}
+
+/// A call on the way to some place.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// The name of the function that is called.
+    pub function: Ident,
+    /// Where the call stands.
+    pub location: Location,
 }
 
 impl From<&Origin> for Location {
@@ -54,6 +65,11 @@ impl Location {
     /// The labels of the regions around it, outermost first.
     pub fn regions(&self) -> &[Ident] {
         &self.regions
+    }
+
+    /// The calls that lead to it, innermost first.
+    pub fn calls(&self) -> &[Call] {
+        &self.calls
     }
 
     /// The innermost of these regions, as messages show them.

@@ -5,9 +5,11 @@ use std::sync::{Arc, LazyLock};
 use crate::assign_op::AssignOp;
 use crate::collective::{CollectiveKind, CollectiveOp, CommGroup};
 use crate::expr::Expr;
+use crate::function::Function;
 use crate::ident::Ident;
 use crate::op::Op;
 use crate::origin::Origin;
+use crate::table::Table;
 use crate::types::DataType;
 
 /// A statement. Regions and collectives are written as variants, the rest with the functions here.
@@ -99,35 +101,53 @@ pub enum Kind {
         name: Ident,
         shared: bool,
         element: DataType,
+        /// The outermost dimension, and the others.
         count: u32,
+        inner: Box<[u32]>,
     },
+    Table(Ident, Box<Table>),
     /// Operands: the value.
     Assign {
         name: Ident,
         op: Option<Op>,
+        part: Option<u8>,
     },
     /// Operands: the index and the value.
     Store {
         array: Ident,
         op: Option<Op>,
+        part: Option<u8>,
     },
+    /// `store2` or `store4`. Operands: the index and the value.
+    StoreRun(Ident, u8),
     /// Operands: the condition. Blocks: then, and else.
     If,
     /// Operands: the start, the end, and perhaps the step. Blocks: the body.
-    For(Ident),
+    For(Ident, Option<Unroll>),
     /// Operands: the condition. Blocks: the body.
     While,
     Break,
     Continue,
+    /// Operands: perhaps the value.
     Return,
     Barrier,
     GridBarrier,
-    /// Operands: an atomic whose result is unused.
+    /// Operands: an atomic or a call, whose result is unused.
     Discard,
-    /// Operands: the condition.
+    /// Operands: the condition, and the values.
     Assert(Ident),
     /// Operands: the values.
     Print(Ident),
+}
+
+/// How far a `for` asks to be unrolled. That never changes results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Unroll {
+    /// `unroll for`
+    Whole,
+    /// `unroll(N) for`
+    By(u32),
 }
 
 impl Kind {
@@ -135,28 +155,32 @@ impl Kind {
     pub(crate) fn blocks(&self) -> usize {
         match self {
             Self::If => 2,
-            Self::For(_) | Self::While => 1,
+            Self::For(..) | Self::While => 1,
             Self::Declare { .. } | Self::Array { .. } | Self::Assign { .. } | Self::Store { .. } => 0,
             Self::Break | Self::Continue | Self::Return | Self::Barrier | Self::GridBarrier => 0,
-            Self::Discard | Self::Assert(_) | Self::Print(_) => 0,
+            Self::Discard | Self::Assert(_) | Self::Print(_) | Self::Table(..) | Self::StoreRun(..) => 0,
         }
     }
 
     /// The name that this declares.
     pub fn declares(&self) -> Option<&Ident> {
         match self {
-            Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name) => Some(name),
+            Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name, _) => Some(name),
+            Self::Table(name, _) => Some(name),
             Self::Assign { .. } | Self::Store { .. } | Self::If | Self::While | Self::Discard => None,
             Self::Break | Self::Continue | Self::Return | Self::Barrier | Self::GridBarrier => None,
-            Self::Assert(_) | Self::Print(_) => None,
+            Self::Assert(_) | Self::Print(_) | Self::StoreRun(..) => None,
         }
     }
 
     /// The name that this declares or writes to.
     pub fn name_mut(&mut self) -> Option<&mut Ident> {
         match self {
-            Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name) => Some(name),
-            Self::Assign { name, .. } | Self::Store { array: name, .. } => Some(name),
+            Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name, _) => Some(name),
+            Self::Table(name, _) => Some(name),
+            Self::Assign { name, .. } | Self::Store { array: name, .. } | Self::StoreRun(name, _) => {
+                Some(name)
+            }
             Self::If | Self::While | Self::Break | Self::Continue | Self::Return | Self::Discard => None,
             Self::Barrier | Self::GridBarrier | Self::Assert(_) | Self::Print(_) => None,
         }
@@ -272,37 +296,102 @@ impl Node {
     /// `var name: element[count];`, private to the invocation and zeroed each time it is reached.
     #[track_caller]
     pub fn private_array(name: impl Into<Ident>, element: DataType, count: u32) -> Self {
-        Self::simple(Kind::Array { name: Ident::here(name), shared: false, element, count }, Vec::new())
+        Self::private_array_of(name, element, &[count])
     }
 
     /// `shared name: element[count];`, shared by the workgroup and zeroed at launch.
     #[track_caller]
     pub fn shared_array(name: impl Into<Ident>, element: DataType, count: u32) -> Self {
-        Self::simple(Kind::Array { name: Ident::here(name), shared: true, element, count }, Vec::new())
+        Self::shared_array_of(name, element, &[count])
+    }
+
+    /// `var name: element[rows][columns];` and so on, with the outermost dimension first.
+    #[track_caller]
+    pub fn private_array_of(name: impl Into<Ident>, element: DataType, shape: &[u32]) -> Self {
+        Self::array(Ident::here(name), false, element, shape)
+    }
+
+    /// `shared name: element[rows][columns];` and so on, with the outermost dimension first.
+    #[track_caller]
+    pub fn shared_array_of(name: impl Into<Ident>, element: DataType, shape: &[u32]) -> Self {
+        Self::array(Ident::here(name), true, element, shape)
+    }
+
+    #[track_caller]
+    fn array(name: Ident, shared: bool, element: DataType, shape: &[u32]) -> Self {
+        let (&count, inner) = shape.split_first().unwrap_or((&0, &[]));
+        Self::simple(Kind::Array { name, shared, element, count, inner: inner.into() }, Vec::new())
+    }
+
+    /// `const name: T[N] = [...];`, an array that can't be written.
+    #[track_caller]
+    pub fn table(name: impl Into<Ident>, table: Table) -> Self {
+        Self::simple(Kind::Table(Ident::here(name), Box::new(table)), Vec::new())
     }
 
     /// `name = value;`
     #[track_caller]
     pub fn assign(name: impl Into<Ident>, value: Expr) -> Self {
-        Self::simple(Kind::Assign { name: Ident::here(name), op: None }, vec![value])
+        Self::simple(Kind::Assign { name: Ident::here(name), op: None, part: None }, vec![value])
     }
 
     /// `name += value;` and the like.
     #[track_caller]
     pub fn assign_with(name: impl Into<Ident>, op: AssignOp, value: Expr) -> Self {
-        Self::simple(Kind::Assign { name: Ident::here(name), op: Some(op.op()) }, vec![value])
+        Self::simple(Kind::Assign { name: Ident::here(name), op: Some(op.op()), part: None }, vec![value])
     }
 
     /// `array[index] = value;`
     #[track_caller]
     pub fn store(array: impl Into<Ident>, index: Expr, value: Expr) -> Self {
-        Self::simple(Kind::Store { array: Ident::here(array), op: None }, vec![index, value])
+        Self::simple(Kind::Store { array: Ident::here(array), op: None, part: None }, vec![index, value])
     }
 
     /// `array[index] += value;` and the like.
     #[track_caller]
     pub fn store_with(array: impl Into<Ident>, index: Expr, op: AssignOp, value: Expr) -> Self {
-        Self::simple(Kind::Store { array: Ident::here(array), op: Some(op.op()) }, vec![index, value])
+        Self::simple(
+            Kind::Store { array: Ident::here(array), op: Some(op.op()), part: None },
+            vec![index, value],
+        )
+    }
+
+    /// `name.x = value;`, with the parts counted from 0, or with an `op`, `name.x += value;` and the like.
+    #[track_caller]
+    pub fn assign_part(name: impl Into<Ident>, part: u8, op: Option<AssignOp>, value: Expr) -> Self {
+        let (op, part) = (op.map(AssignOp::op), Some(part));
+        Self::simple(Kind::Assign { name: Ident::here(name), op, part }, vec![value])
+    }
+
+    /// `array[index].x = value;`, likewise.
+    #[track_caller]
+    pub fn store_part(
+        array: impl Into<Ident>,
+        index: Expr,
+        part: u8,
+        op: Option<AssignOp>,
+        value: Expr,
+    ) -> Self {
+        let (op, part) = (op.map(AssignOp::op), Some(part));
+        Self::simple(Kind::Store { array: Ident::here(array), op, part }, vec![index, value])
+    }
+
+    /// `store2(array, index, value);`
+    #[track_caller]
+    pub fn store2(array: impl Into<Ident>, index: Expr, value: Expr) -> Self {
+        Self::simple(Kind::StoreRun(Ident::here(array), 2), vec![index, value])
+    }
+
+    /// `store4(array, index, value);`
+    #[track_caller]
+    pub fn store4(array: impl Into<Ident>, index: Expr, value: Expr) -> Self {
+        Self::simple(Kind::StoreRun(Ident::here(array), 4), vec![index, value])
+    }
+
+    /// `function(arguments);`
+    #[track_caller]
+    pub fn call(function: &Function, arguments: Vec<Expr>) -> Self {
+        Self::simple(Kind::Discard, vec![Expr::call(function, arguments)])
     }
 
     /// `if condition { then }`
@@ -320,13 +409,22 @@ impl Node {
     /// `for name in from..to { body }`
     #[track_caller]
     pub fn loop_for(name: impl Into<Ident>, from: Expr, to: Expr, body: Vec<Node>) -> Self {
-        Self::nested(Kind::For(Ident::here(name)), vec![from, to], vec![body])
+        Self::nested(Kind::For(Ident::here(name), None), vec![from, to], vec![body])
     }
 
     /// `for name in from..to step step { body }`
     #[track_caller]
     pub fn loop_for_step(name: impl Into<Ident>, from: Expr, to: Expr, step: Expr, body: Vec<Node>) -> Self {
-        Self::nested(Kind::For(Ident::here(name)), vec![from, to, step], vec![body])
+        Self::nested(Kind::For(Ident::here(name), None), vec![from, to, step], vec![body])
+    }
+
+    /// This `for`, with `unroll` before it. Any other statement stays as it is.
+    #[must_use]
+    pub fn unrolled(mut self, how: Unroll) -> Self {
+        if let Self::Statement(Statement { kind: Kind::For(_, unroll), .. }) = &mut self {
+            *unroll = Some(how);
+        }
+        self
     }
 
     /// `while condition { body }`
@@ -353,6 +451,12 @@ impl Node {
         Self::simple(Kind::Return, Vec::new())
     }
 
+    /// `return value;`, in a function.
+    #[track_caller]
+    pub fn return_value(value: Expr) -> Self {
+        Self::simple(Kind::Return, vec![value])
+    }
+
     /// `barrier();`
     #[track_caller]
     pub fn barrier() -> Self {
@@ -375,6 +479,12 @@ impl Node {
     #[track_caller]
     pub fn assert(condition: Expr, text: impl Into<Ident>) -> Self {
         Self::simple(Kind::Assert(Ident::here(text)), vec![condition])
+    }
+
+    /// `assert(condition, "text", values);`, with a `{}` in the text for each value.
+    #[track_caller]
+    pub fn assert_with(condition: Expr, text: impl Into<Ident>, values: Vec<Expr>) -> Self {
+        Self::simple(Kind::Assert(Ident::here(text)), [condition].into_iter().chain(values).collect())
     }
 
     /// `print("text", values);`, with a `{}` in the text for each value.

@@ -20,20 +20,26 @@ pub enum Class {
     Float,
     /// `f16` and `f32`.
     ShortFloat,
+    /// `i32`.
+    I32,
+    /// `u32`.
+    U32,
 }
 
 impl Class {
-    /// Whether `ty` is one of them.
+    /// Whether `ty` is one of them, or a vector of such.
     #[inline]
     pub fn contains(self, ty: Type) -> bool {
         match self {
             Self::Any => true,
-            Self::Bool => ty == Type::BOOL,
+            Self::Bool => ty.lane() == Type::BOOL,
             Self::Bits => !ty.is_float(),
             Self::Integer => ty.is_integer(),
-            Self::Number => ty != Type::BOOL,
+            Self::Number => ty.lane() != Type::BOOL,
             Self::Float => ty.is_float(),
-            Self::ShortFloat => matches!(ty, Type::F16 | Type::F32),
+            Self::ShortFloat => matches!(ty.lane(), Type::F16 | Type::F32),
+            Self::I32 => ty.lane() == Type::I32,
+            Self::U32 => ty.lane() == Type::U32,
         }
     }
 
@@ -46,6 +52,8 @@ impl Class {
             Self::Number => "numbers",
             Self::Float => "floats",
             Self::ShortFloat => "`f16` and `f32`",
+            Self::I32 => "a sum of type `i32`",
+            Self::U32 => "a sum of type `u32`",
         }
     }
 }
@@ -57,8 +65,10 @@ pub enum Slot {
     T,
     /// The unsigned type as wide as `T`.
     Unsigned,
-    /// This type, whatever `T` is.
+    /// This type, with as many lanes as `T`.
     Fixed(Type),
+    /// This type, whatever `T` is.
+    Whole(Type),
 }
 
 impl Slot {
@@ -67,8 +77,9 @@ impl Slot {
     pub fn resolve(self, ty: Type) -> Type {
         match self {
             Self::T => ty,
-            Self::Unsigned => ty.unsigned(),
-            Self::Fixed(fixed) => fixed,
+            Self::Unsigned => ty.unsigned().vector(ty.lanes()),
+            Self::Fixed(fixed) => fixed.vector(ty.lanes()),
+            Self::Whole(whole) => whole,
         }
     }
 }
@@ -168,6 +179,12 @@ macro_rules! operations {
                 }
             }
 
+            pub(crate) fn of(kind: OpKind) -> Self {
+                match kind {
+                    $(OpKind::$kind => Self::$op,)*
+                }
+            }
+
             #[inline]
             fn row(self) -> &'static OpInfo {
                 let row = match self {
@@ -220,6 +237,9 @@ operations! {
     ReverseBits "reverse_bits" Call, Integer [T] => T;
     Rotl "rotl" Call, Integer [T, U32] => T;
     Rotr "rotr" Call, Integer [T, U32] => T;
+    Dot4I8 "dot4_i8" Call, I32 [U32, U32, T] => T;
+    Dot4U8 "dot4_u8" Call, U32 [U32, U32, T] => T;
+    Dot "dot" Call, Number [T, T] => T;
 
     Sign "sign" Call, Float [T] => T;
     Floor "floor" Call, Float [T] => T;
@@ -259,6 +279,15 @@ operations! {
     SubgroupAll "subgroup_all" Call, Bool [T] => T, CONVERGES;
     SubgroupBallot "subgroup_ballot" Call, Bool [T] => Fixed(Type::U64), CONVERGES;
     SubgroupShuffle "subgroup_shuffle" Call, Any [T, U32] => T, CONVERGES;
+    SubgroupShuffleXor "subgroup_shuffle_xor" Call, Any [T, U32] => T, CONVERGES;
+    SubgroupShuffleUp "subgroup_shuffle_up" Call, Any [T, U32] => T, CONVERGES;
+    SubgroupShuffleDown "subgroup_shuffle_down" Call, Any [T, U32] => T, CONVERGES;
+    SubgroupInclusiveAdd "subgroup_inclusive_add" Call, Number [T] => T, CONVERGES;
+
+    WorkgroupAdd "workgroup_add" Call, Number [T] => T, CONVERGES;
+    WorkgroupMin "workgroup_min" Call, Number [T] => T, CONVERGES;
+    WorkgroupMax "workgroup_max" Call, Number [T] => T, CONVERGES;
+    WorkgroupExclusiveAdd "workgroup_exclusive_add" Call, Number [T] => T, CONVERGES;
 }
 
 impl Op {
@@ -267,7 +296,7 @@ impl Op {
     pub fn info(self) -> OpInfo {
         match self {
             Self::Convert(to) => OpInfo { name: to.name(), result: Slot::Fixed(to), ..*self.row() },
-            Self::Bitcast(to) => OpInfo { result: Slot::Fixed(to), ..*self.row() },
+            Self::Bitcast(to) => OpInfo { result: Slot::Whole(to), ..*self.row() },
             _ => *self.row(),
         }
     }
@@ -275,6 +304,19 @@ impl Op {
     /// Whether the result depends on the other lanes of the subgroup.
     #[inline]
     pub fn is_subgroup(self) -> bool {
+        self.is_group() && !self.is_workgroup()
+    }
+
+    /// Whether the result depends on the other invocations of the workgroup.
+    #[inline]
+    pub fn is_workgroup(self) -> bool {
+        use Op::*;
+        matches!(self, WorkgroupAdd | WorkgroupMin | WorkgroupMax | WorkgroupExclusiveAdd)
+    }
+
+    /// Whether it is either.
+    #[inline]
+    pub fn is_group(self) -> bool {
         self.row().effects.contains(Effects::CONVERGES)
     }
 
@@ -345,14 +387,16 @@ pub enum Builtin {
     WorkgroupSize(u8),
     SubgroupLane,
     SubgroupSize,
+    SubgroupId,
+    NumSubgroups,
 }
 
 impl Builtin {
     /// Every built-in value on `axis`, and those that have no axis.
-    pub(crate) fn all(axis: u8) -> [Self; 7] {
+    pub(crate) fn all(axis: u8) -> [Self; 9] {
         use Builtin::*;
-        let (a, lane, size) = (axis, SubgroupLane, SubgroupSize);
-        [GlobalId(a), LocalId(a), WorkgroupId(a), NumWorkgroups(a), WorkgroupSize(a), lane, size]
+        let (a, lane, size, id, count) = (axis, SubgroupLane, SubgroupSize, SubgroupId, NumSubgroups);
+        [GlobalId(a), LocalId(a), WorkgroupId(a), NumWorkgroups(a), WorkgroupSize(a), lane, size, id, count]
     }
 
     /// The name, and the axis if it has one.
@@ -365,6 +409,8 @@ impl Builtin {
             Self::WorkgroupSize(axis) => ("workgroup_size", Some(axis)),
             Self::SubgroupLane => ("subgroup_lane", None),
             Self::SubgroupSize => ("subgroup_size", None),
+            Self::SubgroupId => ("subgroup_id", None),
+            Self::NumSubgroups => ("num_subgroups", None),
         }
     }
 }

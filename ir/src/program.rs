@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::argument::{BufferDecl, ParamDecl};
 use crate::error::Error;
 use crate::expr::Expr;
+use crate::function::{Function, called_by};
 use crate::ident::Ident;
 use crate::node::{Block, Node};
 use crate::types::DataType;
@@ -37,6 +38,7 @@ pub struct Program {
     pub(crate) name: Ident,
     pub(crate) params: Vec<ParamDecl>,
     pub(crate) threads: Option<[Expr; 3]>,
+    pub(crate) subgroup_size: Option<u32>,
     pub(crate) body: Block,
     pub(crate) misuse: Misuse,
 }
@@ -65,7 +67,16 @@ impl Program {
     pub fn wrapped(buffers: Vec<BufferDecl>, workgroup_size: [u32; 3], nodes: Vec<Node>) -> Self {
         let body = Block(Arc::new(nodes));
         let (name, misuse) = (Ident::here("main"), Misuse::default());
-        Self { buffers, workgroup_size, name, params: Vec::new(), threads: None, body, misuse }
+        Self {
+            buffers,
+            workgroup_size,
+            name,
+            params: Vec::new(),
+            threads: None,
+            subgroup_size: None,
+            body,
+            misuse,
+        }
     }
 
     /// Names the kernel.
@@ -97,6 +108,13 @@ impl Program {
         self
     }
 
+    /// `subgroup(size)`: gives it subgroups of so many consecutive invocations, on every backend.
+    #[must_use]
+    pub fn with_subgroup_size(mut self, size: u32) -> Self {
+        self.subgroup_size = Some(size);
+        self
+    }
+
     /// Replaces the statements.
     #[must_use]
     pub fn with_body(mut self, nodes: Vec<Node>) -> Self {
@@ -117,6 +135,16 @@ impl Program {
     /// What the default grid covers on each axis, if that was set.
     pub fn threads(&self) -> Option<&[Expr; 3]> {
         self.threads.as_ref()
+    }
+
+    /// The size of its subgroups, if it asks for one.
+    pub fn subgroup_size(&self) -> Option<u32> {
+        self.subgroup_size
+    }
+
+    /// The functions that it calls, directly or not: each once, and after all that it calls.
+    pub fn functions(&self) -> Vec<&Function> {
+        called_by(self.body())
     }
 
     pub(crate) fn argument_names(&self) -> impl Iterator<Item = &Ident> + Clone {

@@ -20,6 +20,8 @@ pub struct Signature {
     pub params: Vec<(Ident, Type)>,
     /// The invocations of a workgroup on each axis; none is zero.
     pub workgroup_size: [u32; 3],
+    /// The size that `subgroup(N)` asks for: a power of two from 4 to 64.
+    pub subgroup_size: Option<u32>,
     /// What the default grid covers, if the header says.
     pub threads: Option<[LaunchExpr; 3]>,
 }

@@ -4,7 +4,7 @@
 //! no value and opens no block needs only its row in [`Step::row`].
 
 use crate::effects::Effects;
-use crate::index::{ArrayId, RegionId, StepId, VariableId};
+use crate::index::{ArrayId, RegionId, RoutineId, StepId, VariableId};
 use crate::literal::Constant;
 use crate::op::{AtomicOp, Builtin, Op};
 use crate::types::Type;
@@ -18,11 +18,30 @@ pub enum Step {
     Param(u32),
     Len(ArrayId),
     Read(VariableId),
-    /// `ty` is the operation's `T`. `&&` and `||` come as `&` and `|`, after a `Lazy` block.
+    /// `ty` is the operation's `T`. `&&` and `||` come as `&` and `|`, after a `Lazy` block. With a vector `T`,
+    /// it works lane by lane, but for `Bitcast`, which takes the whole bits, low lane first.
     Apply {
         op: Op,
         ty: Type,
         operands: [StepId; 3],
+    },
+    /// A vector of these lanes. Those past its own are the first again.
+    Vector {
+        ty: Type,
+        parts: [StepId; 4],
+    },
+    /// One lane of a vector of type `ty`.
+    Part {
+        ty: Type,
+        vector: StepId,
+        part: u8,
+    },
+    /// An index into several dimensions: `outer * columns + inner` if both are in bounds, and else `u32::MAX`.
+    Nest {
+        outer: StepId,
+        inner: StepId,
+        rows: u32,
+        columns: u32,
     },
     Load {
         array: ArrayId,
@@ -62,6 +81,15 @@ pub enum Step {
     /// Its position among the `print`s.
     Print(u32),
 
+    /// One argument or result. They stand in a row, just before their `Call` or a routine's `Return`.
+    Pass(StepId),
+    Call(RoutineId),
+    /// The parameter or result at this position. They stand in a row, at a routine's start or just after a `Call`.
+    Receive {
+        position: u32,
+        ty: Type,
+    },
+
     /// Opens a block of evaluations that run only if `condition` is `when`. Its value is used
     /// after it, but only where that can't matter if the block was skipped.
     Lazy {
@@ -87,6 +115,7 @@ pub enum Step {
     End,
     Break,
     Continue,
+    /// Ends the invocation, or in a routine, the call.
     Return,
 
     /// Regions nest with blocks, but one may hold a grid-wide point and so span phases.
@@ -98,7 +127,7 @@ struct Row {
     /// What errors call it, if they do.
     name: &'static str,
     /// The first `count` are the values that it reads.
-    operands: [StepId; 3],
+    operands: [StepId; 4],
     count: usize,
     /// The array that it touches an element of. The index is its first operand.
     array: Option<ArrayId>,
@@ -117,15 +146,21 @@ impl Step {
         type E = Effects;
         let on = |array, row| Row { array: Some(array), ..row };
         match self {
-            Self::Builtin(Builtin::GlobalId(_) | Builtin::LocalId(_) | Builtin::SubgroupLane) => {
-                row("", [], E::VARIES)
-            }
+            Self::Builtin(
+                Builtin::GlobalId(_) | Builtin::LocalId(_) | Builtin::SubgroupLane | Builtin::SubgroupId,
+            ) => row("", [], E::VARIES),
             Self::Constant(_) | Self::Builtin(_) | Self::Param(_) | Self::Len(_) => row("", [], E::empty()),
             Self::Read(_) => row("", [], E::READS_JOIN),
             Self::Apply { op, operands, .. } => {
-                let effects = op.info().effects | if op.is_subgroup() { E::VARIES } else { E::empty() };
+                let varies = op.is_subgroup() || op == Op::WorkgroupExclusiveAdd;
+                let effects = op.info().effects | if varies { E::VARIES } else { E::empty() };
                 Row { count: op.arity(), ..row(op.info().name, operands, effects) }
             }
+            Self::Vector { ty, parts } => Row { count: ty.lanes(), ..row("", parts, E::empty()) },
+            Self::Part { vector, .. } => row("", [vector], E::empty()),
+            Self::Nest { outer, inner, .. } => row("", [outer, inner], E::empty()),
+            Self::Pass(value) => row("", [value], E::empty()),
+            Self::Call(_) | Self::Receive { .. } => row("", [], E::empty()),
             Self::Load { array, index } => on(array, row("", [index], E::READS | E::VARIES)),
             Self::UniformLoad { array, index } => {
                 on(array, row("uniform_load", [index], E::READS | E::SYNCHRONISES | E::CONVERGES))
@@ -175,7 +210,7 @@ impl Step {
         self.effects() & (Effects::OPENS | Effects::CLOSES | Effects::MARKS) == Effects::OPENS
     }
 
-    /// What it may do, whatever its array: [`Listing::effects`](crate::verified::Listing::effects) knows more.
+    /// What it may do, whatever its array or routine: [`Listing::effects`](crate::verified::Listing::effects) knows more.
     #[inline]
     pub(crate) fn effects(&self) -> Effects {
         self.row().effects

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use crate::expr::{Address, Expr, SMALL, Term};
+use crate::function::{Definition, Function, callees};
 use crate::node::{Block, Node};
 
 /// All of a statement but its operands and blocks.
@@ -19,65 +20,91 @@ fn label(node: &Node) -> impl Eq + Hash {
 
 #[derive(Default)]
 struct Comparison<'a> {
-    pending: Vec<(&'a Expr, &'a Expr)>,
-    /// The pairs of large expressions that are equal, unless something else that was compared is not.
+    exprs: Vec<(&'a Expr, &'a Expr)>,
+    blocks: Vec<(&'a [Node], &'a [Node])>,
+    /// The pairs of large expressions, and of functions, that are equal unless something else is not.
     seen: FxHashSet<[Option<Address>; 2]>,
 }
 
 impl<'a> Comparison<'a> {
     fn exprs(&mut self, left: &'a [Expr], right: &'a [Expr]) -> bool {
-        self.pending.extend(left.iter().zip(right));
-        while let Some((a, b)) = self.pending.pop() {
+        self.exprs.extend(left.iter().zip(right));
+        while let Some((a, b)) = self.exprs.pop() {
             let pair = [a.address(), b.address()];
             let may_recur = a.recurring(false).or(b.recurring(false)).is_some();
             if pair[0].is_some() && pair[0] == pair[1] || may_recur && !self.seen.insert(pair) {
                 continue;
             }
-            if a.size() != b.size() || a.head() != b.head() {
+            let is_same_head = match (a.as_call(), b.as_call()) {
+                (Some(a), Some(b)) => a.1 == b.1 && self.functions(a.0, b.0),
+                _ => a.head() == b.head(),
+            };
+            if a.size() != b.size() || a.operands().len() != b.operands().len() || !is_same_head {
                 return false;
             }
-            self.pending.extend(a.operands().iter().zip(b.operands()));
+            self.exprs.extend(a.operands().iter().zip(b.operands()));
         }
         left.len() == right.len()
     }
-}
 
-fn nodes_equal(left: &[Node], right: &[Node]) -> bool {
-    let (mut comparison, mut pending) = (Comparison::default(), Vec::new());
-    let mut next = Some((left, right));
-    while let Some((left, right)) = next {
-        let is_equal = std::ptr::eq(left, right)
+    /// Compares their headers, and leaves their bodies for later.
+    fn functions(&mut self, a: &'a Function, b: &'a Function) -> bool {
+        let is_new = self.seen.insert([Some(a.address()), Some(b.address())]);
+        self.blocks.extend(is_new.then_some((a.body(), b.body())));
+        (a.generics().len(), a.params(), a.result()) == (b.generics().len(), b.params(), b.result())
+    }
+
+    fn nodes(&mut self, left: &'a [Node], right: &'a [Node]) -> bool {
+        std::ptr::eq(left, right)
             || left.len() == right.len()
                 && left.iter().zip(right).all(|(a, b)| {
-                    pending.extend(a.blocks().zip(b.blocks()));
-                    label(a) == label(b) && comparison.exprs(a.operands(), b.operands())
-                });
-        if !is_equal {
-            return false;
-        }
-        next = pending.pop();
+                    self.blocks.extend(a.blocks().zip(b.blocks()));
+                    label(a) == label(b) && self.exprs(a.operands(), b.operands())
+                })
     }
-    true
+
+    /// Whether `first` holds, and all that it leaves for later.
+    fn holds(first: impl FnOnce(&mut Self) -> bool) -> bool {
+        let mut comparison = Self::default();
+        let mut is_equal = first(&mut comparison);
+        while is_equal && let Some((left, right)) = comparison.blocks.pop() {
+            is_equal = comparison.nodes(left, right);
+        }
+        is_equal
+    }
 }
 
 impl PartialEq for Expr {
     fn eq(&self, other: &Self) -> bool {
-        Comparison::default().exprs(std::slice::from_ref(self), std::slice::from_ref(other))
+        Comparison::holds(|it| it.exprs(std::slice::from_ref(self), std::slice::from_ref(other)))
     }
 }
 
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
-        nodes_equal(std::slice::from_ref(self), std::slice::from_ref(other))
+        Comparison::holds(|it| it.nodes(std::slice::from_ref(self), std::slice::from_ref(other)))
     }
 }
 
 impl PartialEq for Block {
     fn eq(&self, other: &Self) -> bool {
-        nodes_equal(&self.0, &other.0)
+        Comparison::holds(|it| it.nodes(&self.0, &other.0))
     }
 }
 
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        Comparison::holds(|it| it.functions(self, other))
+    }
+}
+
+impl Hash for Function {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.params(), self.result(), self.body().len()).hash(state);
+    }
+}
+
+impl Eq for Function {}
 impl Eq for Expr {}
 impl Eq for Node {}
 impl Eq for Block {}
@@ -151,6 +178,23 @@ impl Drop for Block {
                 }
             }
             next = pending.pop();
+        }
+    }
+}
+
+impl Drop for Definition {
+    fn drop(&mut self) {
+        // Its callees outlive its body, so that each is dropped here, and not within its caller.
+        let detach = |definition: &mut Self, pending: &mut Vec<Function>| {
+            if std::mem::take(&mut definition.summary.depth) > 1 {
+                pending.extend(callees(&definition.body.0).into_iter().cloned());
+                definition.body = Block::empty();
+            }
+        };
+        let mut pending = Vec::new();
+        detach(self, &mut pending);
+        while let Some(callee) = pending.pop() {
+            Arc::into_inner(callee.0).iter_mut().for_each(|callee| detach(callee, &mut pending));
         }
     }
 }

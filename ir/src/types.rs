@@ -34,6 +34,28 @@ pub enum DataType {
     I16,
     /// A packed buffer element that loads as `f32`.
     BF16,
+    /// Two `f32`s.
+    F32x2,
+    /// Four `f32`s.
+    F32x4,
+    /// Two `u32`s.
+    U32x2,
+    /// Four `u32`s.
+    U32x4,
+    /// Two `i32`s.
+    I32x2,
+    /// Four `i32`s.
+    I32x4,
+    /// Two `f16`s.
+    F16x2,
+    /// Four `f16`s.
+    F16x4,
+    /// Two `bool`s, from comparing vectors. No array holds these.
+    Boolx2,
+    /// Four `bool`s, from comparing vectors. No array holds these.
+    Boolx4,
+    /// Within a generic [`Function`](crate::Function), its type parameter at this position.
+    Generic(u8),
 }
 
 /// What the bits of a type mean.
@@ -54,32 +76,68 @@ struct Row {
     width: u8,
     /// The size in a buffer.
     bytes: u8,
-    loads_as: DataType,
+    loads_as: u8,
 }
 
-/// Makes the table of types, and a constant of [`Type`] for each row.
+/// Makes the table of types, a constant of [`Type`] for each row, and the conversions from and to [`DataType`].
 macro_rules! types {
-    ($($constant:ident $element:ident $name:literal $kind:ident $width:literal $bytes:literal $loads_as:ident;)*) => {
+    (
+        $($constant:ident $element:ident $name:literal $kind:ident $width:literal $bytes:literal $loads_as:ident;)*
+        @vectors: $($vector:ident $spelling:literal $lane:ident $lanes:literal;)*
+    ) => {
+        enum Position {
+            $($element,)*
+            Generic,
+        }
+
         /// It has a row for each value of the four bits that index it, so that no lookup needs a check.
         const TYPES: &[Row; 16] = &{
             use DataType::*;
-            let rows = [$(Row {
-                element: $element, name: $name, kind: TypeKind::$kind, width: $width, bytes: $bytes, loads_as: $loads_as,
-            }),*];
-            let (mut table, mut row) = ([rows[0]; 16], 0);
-            while row < rows.len() {
-                table[rows[row].element as usize] = rows[row];
-                row += 1;
-            }
+            let generic = Generic(0);
+            let mut table = [Row { element: generic, name: "T", kind: TypeKind::Unsigned, width: 32, bytes: 4, loads_as: Position::Generic as u8 }; 16];
+            $(table[Position::$element as usize] = Row {
+                element: $element, name: $name, kind: TypeKind::$kind, width: $width, bytes: $bytes, loads_as: Position::$loads_as as u8,
+            };)*
             table
         };
 
         impl DataType {
-            pub(crate) const ALL: &[Self] = &[$(Self::$element),*];
+            /// Every type that has a name of its own.
+            pub(crate) const ALL: &[Self] = &[$(Self::$element,)* $(Self::$vector),*];
+
+            pub(crate) fn name(self) -> &'static str {
+                match self {
+                    $(Self::$vector => $spelling,)*
+                    _ => Type::from(self).name(),
+                }
+            }
         }
 
         impl Type {
-            $(#[doc = concat!("`", $name, "`")] pub const $constant: Self = Self(DataType::$element as u8);)*
+            $(#[doc = concat!("`", $name, "`")] pub const $constant: Self = Self(Position::$element as u8);)*
+        }
+
+        impl From<DataType> for Type {
+            #[inline]
+            fn from(element: DataType) -> Self {
+                match element {
+                    $(DataType::$element => Self::$constant,)*
+                    $(DataType::$vector => Self::$lane.vector($lanes),)*
+                    DataType::Generic(_) => Self(Position::Generic as u8),
+                }
+            }
+        }
+
+        impl Type {
+            /// Its name in the language, if that has such a vector.
+            #[inline]
+            pub fn data_type(self) -> Option<DataType> {
+                match (self.lane(), self.lanes()) {
+                    (_, 1) => Some(self.row().element),
+                    $((Self::$lane, $lanes) => Some(DataType::$vector),)*
+                    _ => None,
+                }
+            }
         }
     };
 }
@@ -99,17 +157,38 @@ types! {
     U16 U16 "u16" Unsigned 16 2 U32;
     I16 I16 "i16" Signed 16 2 I32;
     BF16 BF16 "bf16" Float 16 2 F32;
+
+    @vectors:
+    F32x2 "f32x2" F32 2;
+    F32x4 "f32x4" F32 4;
+    U32x2 "u32x2" U32 2;
+    U32x4 "u32x4" U32 4;
+    I32x2 "i32x2" I32 2;
+    I32x4 "i32x4" I32 4;
+    F16x2 "f16x2" F16 2;
+    F16x4 "f16x4" F16 4;
+    Boolx2 "boolx2" BOOL 2;
+    Boolx4 "boolx4" BOOL 4;
 }
 
 impl DataType {
-    pub(crate) fn name(self) -> &'static str {
-        Type::from(self).name()
-    }
-
     /// The bytes that one element takes in a buffer.
     #[inline]
     pub fn size_bytes(self) -> usize {
-        Type::from(self).row().bytes.into()
+        let ty = Type::from(self);
+        usize::from(ty.row().bytes) * ty.lanes()
+    }
+
+    /// A vector's number of parts, or else 1.
+    #[inline]
+    pub fn lanes(self) -> usize {
+        Type::from(self).lanes()
+    }
+
+    /// The type of a vector's parts, or else this type.
+    #[inline]
+    pub fn lane(self) -> Self {
+        if self.lanes() == 1 { self } else { Type::from(self).row().element }
     }
 
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
@@ -124,7 +203,8 @@ impl DataType {
     #[doc(hidden)]
     #[inline]
     pub fn value_type(self) -> Type {
-        Type::from(self).row().loads_as.into()
+        let ty = Type::from(self);
+        Type(ty.row().loads_as).vector(ty.lanes())
     }
 
     /// Whether this is narrower than the type that it loads as.
@@ -134,7 +214,7 @@ impl DataType {
         self.value_type() != self.into()
     }
 
-    /// The value that a load of this element gives. `bytes` is one element, little-endian.
+    /// The value that a load of this element gives. `bytes` is one scalar element, little-endian.
     #[doc(hidden)]
     #[inline]
     pub fn load(self, bytes: &[u8]) -> u64 {
@@ -151,7 +231,7 @@ impl DataType {
         }
     }
 
-    /// Writes a value as a store to this element does. `bytes` is one element.
+    /// Writes a value as a store to this element does. `bytes` is one scalar element.
     #[doc(hidden)]
     #[inline]
     pub fn store(self, value: u64, bytes: &mut [u8]) {
@@ -191,7 +271,7 @@ impl Type {
     /// The type of one lane.
     #[inline]
     pub fn lane(self) -> Self {
-        Self(self.0 % (1 << Self::ROW_BITS))
+        Self(self.position())
     }
 
     /// The number of lanes, which is 1 for a scalar.
@@ -201,11 +281,24 @@ impl Type {
     }
 
     /// A vector of such lanes. `lanes` is a power of two.
+    #[inline]
     pub fn vector(self, lanes: usize) -> Self {
         Self(self.lane().0 | (lanes.ilog2() as u8) << Self::ROW_BITS)
     }
 
-    /// The name in `.lane` text.
+    /// Whether it has several lanes.
+    #[inline]
+    pub fn is_vector(self) -> bool {
+        self.0 >> Self::ROW_BITS != 0
+    }
+
+    /// The position of a lane's row in the table, which is under 16.
+    #[inline]
+    pub(crate) const fn position(self) -> u8 {
+        self.0 % (1 << Self::ROW_BITS)
+    }
+
+    /// The name of a lane in `.lane` text.
     #[inline]
     pub fn name(self) -> &'static str {
         self.row().name
@@ -315,17 +408,11 @@ impl Type {
     }
 }
 
-impl From<DataType> for Type {
-    #[inline]
-    fn from(element: DataType) -> Self {
-        Self(element as u8)
-    }
-}
-
+/// A vector that the language lacks gives its lanes' type.
 impl From<Type> for DataType {
     #[inline]
     fn from(ty: Type) -> Self {
-        ty.row().element
+        ty.data_type().unwrap_or(ty.row().element)
     }
 }
 

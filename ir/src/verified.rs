@@ -9,11 +9,13 @@ use std::sync::{Arc, OnceLock};
 use crate::collective::Collective;
 use crate::effects::Effects;
 use crate::ident::Ident;
-use crate::index::{ArrayId, IndexVec, RegionId, StepId, VariableId};
+use crate::index::{ArrayId, IndexVec, RegionId, RoutineId, StepId, VariableId};
 use crate::location::Location;
+use crate::node::Unroll;
 use crate::program::Program;
 use crate::signature::{DefaultGrid, NoDefaultGrid, Signature};
 use crate::step::Step;
+use crate::table::Table;
 use crate::types::{DataType, Type};
 
 /// A program that has passed the verifier, which alone can make one. Clones share it.
@@ -39,9 +41,9 @@ impl std::ops::Deref for Verified {
 pub struct Listing {
     /// The header.
     pub signature: Arc<Signature>,
-    /// Every evaluation and statement, in the order in which they happen.
+    /// Every evaluation and statement, in the order in which they happen: the phases, and then the routines.
     pub steps: IndexVec<StepId, Step>,
-    /// Buffers, then shared and private arrays.
+    /// Buffers, then shared and private arrays and tables.
     pub arrays: IndexVec<ArrayId, Array>,
     /// Each `var`.
     pub variables: IndexVec<VariableId, (Ident, Type)>,
@@ -49,8 +51,8 @@ pub struct Listing {
     pub declarations: IndexVec<VariableId, StepId>,
     /// Each region's label, and its source's.
     pub regions: IndexVec<RegionId, (Ident, Option<Ident>)>,
-    /// Each `assert`'s text.
-    pub assertions: Vec<Ident>,
+    /// What each `assert` says.
+    pub assertions: Vec<Message>,
     /// What each `print` says.
     pub prints: Vec<Message>,
     /// The names that `let` and `for` gave to values, by ascending step.
@@ -63,6 +65,22 @@ pub struct Listing {
     pub types: TypeSet,
     /// Whether it has a subgroup operation or built-in value.
     pub uses_subgroups: bool,
+    /// Whether some subgroup operation is under control that is uniform only within each subgroup.
+    pub has_divergent_subgroups: bool,
+    /// Whether it has a workgroup operation.
+    pub uses_workgroup_operations: bool,
+    /// Whether any value or element is a vector.
+    pub uses_vectors: bool,
+    /// The functions that stay functions. One may call another that comes before or after it.
+    pub routines: IndexVec<RoutineId, Routine>,
+    /// The contents of each array in [`Space::Table`], by ascending array.
+    pub tables: Vec<(ArrayId, Table)>,
+    /// The dimensions of each array that has several, outermost first, by ascending array.
+    pub shapes: Vec<(ArrayId, Box<[u32]>)>,
+    /// The steps of each `load2`, `load4`, `store2` and `store4`, ascending: a `Load` or a `Store` for each lane.
+    pub runs: Vec<Range<StepId>>,
+    /// Each `For` that asks to be unrolled, ascending.
+    pub unrolls: Vec<(StepId, Unroll)>,
     /// Where its steps were written, if that was asked for.
     pub positions: Option<Positions>,
     /// The program, if its steps rest on what its clones share. An equal one may then have other steps.
@@ -88,6 +106,14 @@ impl Listing {
             grid_points: Vec::new(),
             types: TypeSet::LEAST,
             uses_subgroups: false,
+            has_divergent_subgroups: false,
+            uses_workgroup_operations: false,
+            uses_vectors: false,
+            routines: IndexVec::new(),
+            tables: Vec::new(),
+            shapes: Vec::new(),
+            runs: Vec::new(),
+            unrolls: Vec::new(),
             positions: None,
             with_repeats: None,
             default_grid: OnceLock::new(),
@@ -99,14 +125,44 @@ impl Listing {
         !(self.assertions.is_empty() && self.prints.is_empty())
     }
 
-    /// What a step may do. A load from a `read` buffer is as good as an operation.
+    /// The contents of an array, if it is a table.
+    pub fn table(&self, array: ArrayId) -> Option<&Table> {
+        Some(&self.tables[self.tables.binary_search_by_key(&array, |it| it.0).ok()?].1)
+    }
+
+    /// The dimensions of an array, if it has several.
+    pub fn shape(&self, array: ArrayId) -> Option<&[u32]> {
+        Some(&self.shapes[self.shapes.binary_search_by_key(&array, |it| it.0).ok()?].1)
+    }
+
+    /// What a step may do. A load from a `read` buffer or a table is as good as an operation.
     #[inline]
     pub(crate) fn effects(&self, step: Step) -> Effects {
         match step {
-            Step::Load { array, .. } if self.arrays[array].space == Space::ReadBuffer => Effects::empty(),
+            Step::Load { array, .. } if !self.arrays[array].space.is_writable() => Effects::empty(),
+            Step::Call(routine) => self.routines[routine].effects,
             _ => step.effects(),
         }
     }
+}
+
+/// A function, for one set of types and arrays. Its steps name those arrays directly.
+#[derive(Clone, Debug)]
+pub struct Routine {
+    /// The function's name, which another routine may have too.
+    pub name: Ident,
+    /// Its value and `var` parameters.
+    pub parameters: Vec<(Ident, Type)>,
+    /// The function's value if it has one, and then each `var` parameter.
+    pub results: Vec<Type>,
+    /// They start with a `Receive` for each parameter. Every path through them ends in a `Return`.
+    pub steps: Range<StepId>,
+    /// What a call may do, of `READS`, `WRITES`, `SYNCHRONISES`, `CONVERGES`, `FAULTS`, `REPORTS`, `VARIES`, and
+    /// for a `while`, `STOPS`. Its own private arrays and what can't be written count for nothing.
+    pub effects: Effects,
+    /// The arrays that it or its callees touch, ascending, each with whether they write it. Their own private
+    /// arrays are left out.
+    pub arrays: Vec<(ArrayId, bool)>,
 }
 
 /// A text with a place for each of some values.
@@ -122,6 +178,11 @@ impl Message {
     pub(crate) const MAX_VALUES: usize = 64;
     /// The lines that one run of a kernel keeps, on every backend.
     pub const MAX_LINES: u32 = 1 << 16;
+
+    /// The text, with a `{}` for each value.
+    pub fn text(&self) -> &Ident {
+        &self.text
+    }
 
     /// The text before, between and after the values. `None` for a stray brace, which the verifier refuses.
     pub fn pieces(&self) -> Option<Vec<String>> {
@@ -158,22 +219,22 @@ pub struct Position {
     pub column: u32,
 }
 
-/// A set of types.
+/// A set of types, in which a vector counts as its lanes' type.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TypeSet(u16);
 
 impl TypeSet {
     /// Every kernel counts as having these.
-    pub(crate) const LEAST: Self = Self(1 << DataType::Bool as u16 | 1 << DataType::U32 as u16);
+    pub(crate) const LEAST: Self = Self(1 << Type::BOOL.position() | 1 << Type::U32.position());
 
     #[inline]
-    pub(crate) fn insert(&mut self, ty: impl Into<DataType>) {
-        self.0 |= 1 << ty.into() as u16;
+    pub(crate) fn insert(&mut self, ty: impl Into<Type>) {
+        self.0 |= 1 << ty.into().position();
     }
 
     /// Whether `ty` is in the set.
-    pub fn contains(self, ty: impl Into<DataType>) -> bool {
-        self.0 & 1 << ty.into() as u16 != 0
+    pub fn contains(self, ty: impl Into<Type>) -> bool {
+        self.0 & 1 << ty.into().position() != 0
     }
 }
 
@@ -188,6 +249,8 @@ pub enum Space {
     Shared,
     /// One for each invocation.
     Private,
+    /// A `const` array, the same for all.
+    Table,
 }
 
 impl Space {
@@ -195,18 +258,24 @@ impl Space {
     pub fn is_buffer(self) -> bool {
         matches!(self, Self::ReadBuffer | Self::WriteBuffer)
     }
+
+    /// Whether its elements can change.
+    #[inline]
+    pub fn is_writable(self) -> bool {
+        !matches!(self, Self::ReadBuffer | Self::Table)
+    }
 }
 
-/// A buffer, or a shared or private array.
+/// A buffer, a shared or private array, or a table.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Array {
     /// Its name, which another array may have too.
     pub name: Ident,
     /// Where it lives.
     pub space: Space,
-    /// The type of its elements; only a buffer's can be packed.
+    /// The type of its elements.
     pub element: DataType,
-    /// Its length, if that is the same at every dispatch.
+    /// Its elements in all, if that is the same at every dispatch.
     pub count: Option<u32>,
     /// Whether any atomic names it, which makes its loads and stores atomic too.
     pub is_atomic: bool,

@@ -115,7 +115,11 @@ impl Status {
         let binding = program.signature.free_bindings().nth(1).unwrap_or_default();
         let words = |it: &Message| it.types.iter().fold(4, |words, ty| words + ty.width().div_ceil(32));
         let record_words = program.prints.iter().map(words).max().unwrap_or(0);
-        Self { binding, assertions: program.assertions.clone(), record_words }
+        Self {
+            binding,
+            assertions: program.assertions.iter().map(|it| it.text().clone()).collect(),
+            record_words,
+        }
     }
 
     /// The buffer's length.

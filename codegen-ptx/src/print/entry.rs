@@ -193,6 +193,8 @@ impl<'a> Entry<'a> {
             (Builtin::NumWorkgroups(axis), _) => (piece!("%nctaid"), axis),
             (Builtin::SubgroupLane, _) => (piece!("%laneid"), 3),
             (Builtin::WorkgroupSize(_) | Builtin::SubgroupSize, _) => unreachable!("these are constants"),
+            (twinlane_ir::internal::Builtin::SubgroupId, _)
+            | (twinlane_ir::internal::Builtin::NumSubgroups, _) => todo!(),
         };
         let (register, axis) = (self.registers.fresh(Class::Word), [".x", ".y", ".z", ""][usize::from(axis)]);
         self.prologue.start(None, [piece!("mov.u32 "), register]).next(stem).literal(axis).finish();
@@ -242,6 +244,7 @@ impl<'a> Entry<'a> {
                 self.prologue.push(name);
                 self.prologue.line().finish();
             }
+            twinlane_ir::internal::Space::Table => todo!(),
         }
         base
     }

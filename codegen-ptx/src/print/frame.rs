@@ -129,6 +129,7 @@ fn declare_arrays(Entry { globals, names, bases, .. }: &Entry<'_>, out: &mut Str
             Space::ReadBuffer | Space::WriteBuffer => continue,
             Space::Shared => ".shared",
             Space::Private => ".local",
+            twinlane_ir::internal::Space::Table => todo!(),
         };
         out.extend(["    ", space, " .align 16 .b8 ", names.array(id), "["]);
         push_decimal(out, u64::from(array.count.unwrap_or(0)) * array.element.size_bytes() as u64);

@@ -15,6 +15,7 @@ fn state_space(array: &Array) -> Piece {
         Space::WriteBuffer => piece!(".global"),
         Space::Shared => piece!(".shared"),
         Space::Private => piece!(".local"),
+        twinlane_ir::internal::Space::Table => todo!(),
     }
 }
 
@@ -24,6 +25,7 @@ fn ordering(array: &Array) -> Piece {
         _ if !array.is_atomic => Piece::EMPTY,
         Space::Shared => piece!(".relaxed.cta"),
         Space::ReadBuffer | Space::WriteBuffer | Space::Private => piece!(".relaxed.gpu"),
+        twinlane_ir::internal::Space::Table => todo!(),
     }
 }
 

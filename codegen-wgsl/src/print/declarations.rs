@@ -88,6 +88,7 @@ impl Shared<'_> {
                 Space::ReadBuffer | Space::WriteBuffer => "var<storage, read_write> ",
                 Space::Shared => "var<workgroup> ",
                 Space::Private => continue,
+                twinlane_ir::internal::Space::Table => todo!(),
             };
             if let Some(binding) = array.space.is_buffer().then(|| bindings.next()).flatten() {
                 push_binding(out, binding);
@@ -134,6 +135,9 @@ fn entry_header(function: &Function, size: [u32; 3], name: &str, out: &mut Strin
             Builtin::SubgroupSize => (16, "@builtin(subgroup_size) subgroup_size: u32"),
             Builtin::SubgroupLane => (32, "@builtin(subgroup_invocation_id) subgroup_lane: u32"),
             Builtin::WorkgroupSize(_) => unreachable!("it is a constant"),
+            twinlane_ir::internal::Builtin::SubgroupId | twinlane_ir::internal::Builtin::NumSubgroups => {
+                todo!()
+            }
         };
         if declared & bit == 0 {
             put!(*out, if declared == 0 { "" } else { ", " }, input);

@@ -104,6 +104,7 @@ fn access(verb: &'static str, space: Space, element: impl Into<DataType>) -> Ite
         Space::WriteBuffer => "writable buffer",
         Space::Shared => "shared",
         Space::Private => "private",
+        Space::Table => todo!(),
     };
     Item::Access { verb, space, element: element.into() }
 }

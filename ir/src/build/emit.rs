@@ -123,7 +123,8 @@ impl Emitter<'_> {
         }
         match self.entries[id].call {
             Call::Array { shared, element, count } => {
-                let kind = Kind::Array { name: self.name(id, id), shared, element, count };
+                let kind =
+                    Kind::Array { name: self.name(id, id), shared, element, count, inner: Box::default() };
                 let node = self.node(id, kind, Vec::new(), Vec::new());
                 if shared { &mut self.shared_arrays } else { &mut self.block }.push(node);
             }
@@ -131,7 +132,7 @@ impl Emitter<'_> {
             Call::Set(variable) => self.assignment(id, variable),
             Call::Store(array) => {
                 let array = self.name(array, id);
-                self.statement(id, Kind::Store { array, op: None }, self.operands(id));
+                self.statement(id, Kind::Store { array, op: None, part: None }, self.operands(id));
             }
             Call::Plain(ref kind) => self.statement(id, kind.clone(), self.operands(id)),
             Call::Collective([input, output], ref node) => {
@@ -163,7 +164,7 @@ impl Emitter<'_> {
             }
             _ => (None, value.clone()),
         };
-        self.statement(id, Kind::Assign { name, op }, operands);
+        self.statement(id, Kind::Assign { name, op, part: None }, operands);
     }
 
     fn end(&mut self, id: Id, opener: Id) {
@@ -177,7 +178,7 @@ impl Emitter<'_> {
             (Construct::If, None) => self.node(id, Kind::If, operands, vec![last, Vec::new()]),
             (Construct::For, _) => {
                 let counter = self.name(opener + 1, id);
-                self.node(id, Kind::For(counter), operands, vec![last])
+                self.node(id, Kind::For(counter, None), operands, vec![last])
             }
             // The condition takes statements, so the test moves into the loop.
             (Construct::While, Some(mut body)) if !body.is_empty() => {
@@ -200,7 +201,7 @@ impl Emitter<'_> {
                 if op == Op::LazyOr {
                     is_needed = self.expr(id, Head::Apply(Op::Not), vec![is_needed]);
                 }
-                let assign = Kind::Assign { name: self.name(id, id), op: None };
+                let assign = Kind::Assign { name: self.name(id, id), op: None, part: None };
                 last.push(self.node(id, assign, yielded, Vec::new()));
                 self.node(id, Kind::If, vec![is_needed], vec![last, Vec::new()])
             }

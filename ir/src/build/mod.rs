@@ -219,3 +219,11 @@ impl Builder {
 
     crate::expr::with_builtins!(builtins);
 }
+
+/// What the crate exports of this.
+pub mod api {
+    pub use super::{
+        Array, Atomic, BF16, Bits, Builder, Element, F16, Float, Integer, IntoVal, Number, ShortFloat, Val,
+        ValueType, Var,
+    };
+}

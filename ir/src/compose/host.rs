@@ -60,7 +60,12 @@ pub(super) fn make_way(
         let zero = Expr::cast(given.ty, Expr::bool(false));
         body.push(Node::var(name.clone(), zero));
         let value = std::mem::replace(&mut given.value, Expr::var(name.clone()));
-        late.push(Node::new(Kind::Assign { name, op: None }, vec![value], Vec::new(), origin.clone()));
+        late.push(Node::new(
+            Kind::Assign { name, op: None, part: None },
+            vec![value],
+            Vec::new(),
+            origin.clone(),
+        ));
     }
     body.extend(without_returns(&host.clone().with_body(late), taken.claim(&"returned".into())));
     body
@@ -80,7 +85,8 @@ fn movable(host: &Program, early: &[Node], late: &[Node], given: &[Given]) -> Fx
             Head::Len(name) => host.buffers.iter().any(|buffer| buffer.name == *name),
             Head::Apply(op) => !op.is_subgroup(),
             Head::Literal(_) | Head::Builtin(_) => true,
-            Head::ConvertToPacked(_) | Head::UniformLoad(_) | Head::Atomic(..) => false,
+            Head::Construct(_) | Head::UniformLoad(_) | Head::Atomic(..) => false,
+            _ => todo!(),
         });
         if let Some(name) = node.declares().filter(|_| is_fixed) {
             fixed.insert(name);

@@ -69,7 +69,8 @@ impl Rewriter for Returns {
         let origin = &node.origin().clone();
         let statement = |kind, operands| Node::new(kind, operands, Vec::new(), origin.clone());
         let flag = Expr::Name(self.flag.written_at(origin.clone()));
-        let set = statement(Kind::Assign { name: self.flag.clone(), op: None }, vec![Expr::bool(true)]);
+        let set =
+            statement(Kind::Assign { name: self.flag.clone(), op: None, part: None }, vec![Expr::bool(true)]);
         let leave = statement(Kind::Break, Vec::new());
         self.times_set += usize::from(is_return);
         let nodes = match node.kind() {

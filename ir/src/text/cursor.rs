@@ -19,13 +19,13 @@ use crate::types::{DataType, Type};
 
 /// The built-in values whose names a user's names have taken.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Shadowed(u8);
+pub(super) struct Shadowed(u16);
 
 impl Shadowed {
-    pub const ALL: Self = Self(u8::MAX);
+    pub const ALL: Self = Self(u16::MAX);
 
     #[inline]
-    fn bit(name: &[u8]) -> u8 {
+    fn bit(name: &[u8]) -> u16 {
         Builtin::all(0)
             .iter()
             .position(|builtin| builtin.parts().0.as_bytes() == name)

@@ -121,11 +121,12 @@ impl Cursor<'_> {
         let (name, arity) = match &head {
             Head::Apply(op) => (op.info().name, op.arity()),
             Head::Atomic(op, _) => (op.name(), 1 + op.arity()),
-            Head::ConvertToPacked(to) => (to.name(), 1),
+            Head::Construct(to) => (to.name(), 1),
             Head::UniformLoad(_) => ("uniform_load", 1),
             Head::Literal(_) | Head::Name(_) | Head::Builtin(_) | Head::Len(_) | Head::Load(_) => {
                 unreachable!("these have no list of arguments")
             }
+            _ => todo!(),
         };
         let has_comma = self.eat(",");
         let is_closed = self.eat(")");
@@ -282,7 +283,7 @@ impl Cursor<'_> {
     #[inline(never)]
     fn function(&mut self) -> Result<Head, Error> {
         static FUNCTIONS: LazyLock<FxHashMap<&str, Head>> = LazyLock::new(|| {
-            let conversions = DataType::ALL.iter().map(|&to| (to.name(), Head::to_type(to, Op::Convert)));
+            let conversions = DataType::ALL.iter().map(|&to| (to.name(), Head::convert(to)));
             Op::ALL.iter().map(|&op| (op.info().name, Head::Apply(op))).chain(conversions).collect()
         });
         let name = self.word();
@@ -291,7 +292,7 @@ impl Cursor<'_> {
             let to = self.data_type()?;
             self.expect(">")?;
             self.expect("(")?;
-            return Ok(Head::to_type(to, Op::Bitcast));
+            return Ok(Head::bitcast(to));
         }
         if let Some(head) = FUNCTIONS.get(name) {
             self.advance(2);

@@ -23,6 +23,14 @@ pub use printer::Quoted;
 pub(crate) use printer::first_line;
 use test_block::{Line, Test};
 
+/// What the crate exports of this.
+pub mod api {}
+
+/// What twinlane's other crates share of this.
+pub mod internal {
+    pub use super::{LaneFile, Quoted, test_block};
+}
+
 /// A shorter text is left to the verifier, which tells of its other faults too. Its tree is under 300 MB.
 const LONG_TEXT: usize = 2 << 20;
 

@@ -59,8 +59,9 @@ fn precedence(head: &Head) -> u8 {
             Syntax::Call => LEAF,
         },
         Head::Literal(_) => PREFIX,
-        Head::Name(_) | Head::Builtin(_) | Head::Len(_) | Head::ConvertToPacked(_) => LEAF,
+        Head::Name(_) | Head::Builtin(_) | Head::Len(_) | Head::Construct(_) => LEAF,
         Head::Load(_) | Head::UniformLoad(_) | Head::Atomic(..) => LEAF,
+        _ => todo!(),
     }
 }
 
@@ -119,7 +120,7 @@ impl<W: Write> Printer<W> {
             }
             Head::UniformLoad(array) => write!(out, "uniform_load({}[", quoted(array)).map(|()| "]")?,
             Head::Atomic(op, array) => write!(out, "{}({}[", op.name(), quoted(array)).map(|()| "]")?,
-            Head::ConvertToPacked(to) => write!(out, "{to}(").map(|()| "")?,
+            Head::Construct(to) => write!(out, "{to}(").map(|()| "")?,
             Head::Apply(Op::Bitcast(to)) => write!(out, "bitcast<{to}>(").map(|()| "")?,
             Head::Apply(op) => match op.info().syntax {
                 Syntax::Call => write!(out, "{}(", op.info().name).map(|()| "")?,
@@ -135,6 +136,7 @@ impl<W: Write> Printer<W> {
                     return Ok(());
                 }
             },
+            _ => todo!(),
         };
         rest.extend([Piece::Expr(&operands[0], 0), Piece::Text(after_first)]);
         rest.extend(operands[1..].iter().flat_map(|operand| [Piece::Text(", "), Piece::Expr(operand, 0)]));
@@ -181,7 +183,7 @@ impl<W: Write> Printer<W> {
                 ty.iter().try_for_each(|ty| write!(self.out, ": {ty}"))?;
                 self.then_expr(format_args!(" = "), &operands[0])?;
             }
-            Kind::Array { name, shared, element, count } => {
+            Kind::Array { name, shared, element, count, .. } => {
                 write!(
                     self.out,
                     "{} {}: {element}[{count}]",
@@ -189,16 +191,16 @@ impl<W: Write> Printer<W> {
                     quoted(name)
                 )?;
             }
-            Kind::Assign { name, op } => {
+            Kind::Assign { name, op, .. } => {
                 self.then_expr(format_args!("{} {}= ", quoted(name), symbol(op)), &operands[0])?;
             }
-            Kind::Store { array, op } => {
+            Kind::Store { array, op, .. } => {
                 self.then_expr(format_args!("{}[", quoted(array)), &operands[0])?;
                 self.then_expr(format_args!("] {}= ", symbol(op)), &operands[1])?;
             }
             Kind::If => self.then_expr(format_args!("if "), &operands[0])?,
             Kind::While => self.then_expr(format_args!("while "), &operands[0])?,
-            Kind::For(name) => {
+            Kind::For(name, _) => {
                 self.then_expr(format_args!("for {} in ", quoted(name)), &operands[0])?;
                 self.then_expr(format_args!(".."), &operands[1])?;
                 operands[2..].iter().try_for_each(|step| self.then_expr(format_args!(" step "), step))?;
@@ -218,6 +220,7 @@ impl<W: Write> Printer<W> {
                 operands.iter().try_for_each(|value| self.then_expr(format_args!(", "), value))?;
                 self.out.write_str(")")?;
             }
+            &Kind::Table(_, _) | &Kind::StoreRun(_, _) => todo!(),
         }
         if let Some(name) = kind.declares() {
             self.shadowed.declare(name);

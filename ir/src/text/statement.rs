@@ -174,7 +174,7 @@ impl Cursor<'_> {
                     operands.push(self.expression()?);
                 }
                 self.shadowed.declare(&name);
-                (Kind::For(name), operands)
+                (Kind::For(name, None), operands)
             }
             _ => {
                 let (name, mut shadowed) = (self.name()?, self.shadowed);
@@ -194,7 +194,7 @@ impl Cursor<'_> {
         if let Some(element) = ty.filter(|_| keyword != "let" && self.eat("[")) {
             let count = self.count()?;
             self.expect("]")?;
-            return Ok((Kind::Array { name, shared, element, count }, Vec::new()));
+            return Ok((Kind::Array { name, shared, element, count, inner: Box::default() }, Vec::new()));
         }
         if shared {
             return Err(self.expected(&format!("an array's type, as in `shared {name}: u32[256];`")));
@@ -216,8 +216,8 @@ impl Cursor<'_> {
         }
         let value = self.expression()?;
         Ok(match index {
-            Some(index) => (Kind::Store { array: name, op }, vec![index, value]),
-            None => (Kind::Assign { name, op }, vec![value]),
+            Some(index) => (Kind::Store { array: name, op, part: None }, vec![index, value]),
+            None => (Kind::Assign { name, op, part: None }, vec![value]),
         })
     }
 

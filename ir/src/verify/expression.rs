@@ -90,13 +90,14 @@ impl<'a> Verifier<'a> {
             Head::Builtin(builtin) => return self.builtin(*builtin, origin),
             Head::Len(name) => (Step::Len(self.array(name)?.0), Type::U32),
             Head::Apply(op) => return self.apply(*op, operands, origin),
-            Head::ConvertToPacked(to) => return Err(packed_value(self.here(origin), *to)),
+            Head::Construct(to) => return Err(packed_value(self.here(origin), *to)),
             Head::Load(name) => {
                 let (array, ty) = self.element(name, operands[0])?;
                 (Step::Load { array, index: operands[0] }, ty)
             }
             Head::UniformLoad(name) => self.uniform_load(name, operands[0])?,
             Head::Atomic(op, name) => self.atomic(*op, name, operands)?,
+            _ => todo!(),
         };
         Ok(self.push_value(step, ty, origin))
     }

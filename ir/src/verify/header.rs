@@ -61,6 +61,7 @@ pub(super) fn signature(program: &Program, faults: &mut Faults) -> Result<Arc<Si
         buffers,
         params: program.params.iter().map(|param| (param.name.bare(), param.ty.value_type())).collect(),
         workgroup_size: program.workgroup_size,
+        subgroup_size: program.subgroup_size,
         threads,
     }))
 }
@@ -175,7 +176,13 @@ fn launch_term(program: &Program, expr: &Expr) -> Result<LaunchTerm, String> {
         }
         Head::Builtin(_)
         | Head::Apply(_)
-        | Head::ConvertToPacked(_)
+        | Head::Construct(_)
+        | Head::Reinterpret(_)
+        | Head::Part(_)
+        | Head::If
+        | Head::Call(..)
+        | Head::Indices
+        | Head::LoadRun(..)
         | Head::Load(_)
         | Head::UniformLoad(_)
         | Head::Atomic(..) => Err("the host cannot work this out".into()),

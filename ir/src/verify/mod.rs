@@ -28,12 +28,13 @@ use rustc_hash::FxHashMap;
 use crate::dependence::Graph;
 use crate::error::{Error, Faults};
 use crate::expr::Expr;
+use crate::function::Function;
 use crate::index::StepId;
 use crate::location::Location;
 use crate::origin::{Origin, UNKNOWN};
 use crate::program::Program;
 use crate::text::first_line;
-use crate::types::Type;
+use crate::types::{DataType, Type};
 use crate::verified::Verified;
 use sharing::Sharing;
 use state::{Trace, Verifier};
@@ -127,4 +128,21 @@ fn checked<'a, T>(
         verifier.plan_replays(&graph)?;
     }
     Ok(then(verifier))
+}
+
+/// The type and the lanes of an expression that is made of literals alone, worked out as at run time.
+///
+/// It has the type `place`, if that is given.
+pub(crate) fn constant_value(expr: &Expr, place: Option<DataType>) -> Result<(Type, Vec<u64>), Error> {
+    todo!("{expr:?} {place:?}")
+}
+
+impl Function {
+    /// Checks it apart from any call. What depends on a type parameter is checked only at a call.
+    ///
+    /// # Errors
+    /// As for [`Program::verify`].
+    pub fn verify(&self) -> Result<(), Error> {
+        todo!()
+    }
 }

@@ -168,7 +168,12 @@ impl<'a> Verifier<'a> {
         let around = std::iter::successors(site.region, |&region| self.outer_regions[region]);
         let mut regions = Vec::from_iter(around.map(|region| self.listing.regions[region].0.clone()));
         regions.reverse();
-        Location { statement: site.node.filter(|_| origin.span().is_none()).map(first_line), origin, regions }
+        Location {
+            statement: site.node.filter(|_| origin.span().is_none()).map(first_line),
+            origin,
+            regions,
+            calls: Vec::new(),
+        }
     }
 
     /// The place of `origin` in the current statement, or else of that statement.

@@ -129,7 +129,7 @@ impl<'a> Verifier<'a> {
         context.in_loop |= !matches!(statement.kind, Kind::If);
         match &statement.kind {
             Kind::If => open.taken = self.open_if(&statement.operands[0], arm)?,
-            Kind::For(name) => self.open_for(name, &statement.operands)?,
+            Kind::For(name, _) => self.open_for(name, &statement.operands)?,
             Kind::While => {
                 self.push(Step::Loop);
                 let condition = self.condition(&statement.operands[0])?;
@@ -239,11 +239,11 @@ impl<'a> Verifier<'a> {
             Kind::Declare { name, mutable, ty } => {
                 return self.declaration(name, *mutable, *ty, &operands[0]);
             }
-            Kind::Array { name, shared, element, count } => {
+            Kind::Array { name, shared, element, count, .. } => {
                 return self.local_array(name, *shared, *element, *count, context);
             }
-            Kind::Assign { name, op } => self.assignment(name, *op, &operands[0])?,
-            Kind::Store { array: name, op } => {
+            Kind::Assign { name, op, .. } => self.assignment(name, *op, &operands[0])?,
+            Kind::Store { array: name, op, .. } => {
                 self.writable_array(name)?;
                 let index = self.expression(&operands[0])?;
                 let (array, ty) = self.element(name, index)?;
@@ -274,7 +274,7 @@ impl<'a> Verifier<'a> {
             Kind::Assert(text) => {
                 let (condition, assertion) =
                     (self.condition(&operands[0])?, self.listing.assertions.len() as u32);
-                self.listing.assertions.push(text.clone());
+                self.listing.assertions.push(Message { text: text.clone(), types: Vec::new() });
                 Step::Assert { condition, assertion }
             }
             Kind::Print(text) => {
@@ -282,7 +282,8 @@ impl<'a> Verifier<'a> {
                 self.listing.prints.push(message);
                 Step::Print(self.listing.prints.len() as u32 - 1)
             }
-            Kind::If | Kind::For(_) | Kind::While => unreachable!("these have blocks"),
+            Kind::If | Kind::For(_, _) | Kind::While => unreachable!("these have blocks"),
+            &Kind::Table(_, _) | &Kind::StoreRun(_, _) => todo!(),
         };
         self.push(step);
         Ok(())

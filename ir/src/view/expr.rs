@@ -121,6 +121,10 @@ pub enum BuiltinKind {
     SubgroupLane,
     /// `subgroup_size`
     SubgroupSize,
+    /// `subgroup_id`
+    SubgroupId,
+    /// `num_subgroups`
+    NumSubgroups,
 }
 
 impl ExprKind<'_> {
@@ -133,6 +137,8 @@ impl ExprKind<'_> {
             Builtin::WorkgroupSize(_) => BuiltinKind::WorkgroupSize,
             Builtin::SubgroupLane => BuiltinKind::SubgroupLane,
             Builtin::SubgroupSize => BuiltinKind::SubgroupSize,
+            Builtin::SubgroupId => BuiltinKind::SubgroupId,
+            Builtin::NumSubgroups => BuiltinKind::NumSubgroups,
         };
         Self::Builtin { builtin: kind, axis: builtin.parts().1 }
     }
@@ -170,7 +176,7 @@ impl Expr {
             Self::Count(count, _) => return ExprKind::literal(&Literal::count(*count)),
             &Self::Constant(ty, bits, _) => return ExprKind::literal(&Literal::Typed(Constant { ty, bits })),
             Self::Builtin(builtin, _) => return ExprKind::builtin(*builtin),
-            Self::Term(term) => (&term.head, &term.operands),
+            Self::Term(term) => (&term.head, term.operands()),
         };
         match head {
             Head::Literal(literal) => ExprKind::literal(literal),
@@ -180,13 +186,14 @@ impl Expr {
             Head::Apply(Op::Convert(to)) => ExprKind::Cast { to: (*to).into(), value: &operands[0] },
             Head::Apply(Op::Bitcast(to)) => ExprKind::Bitcast { to: (*to).into(), value: &operands[0] },
             Head::Apply(op) => ExprKind::Op { op: op.kind().expect("it names no type"), operands },
-            Head::ConvertToPacked(to) => ExprKind::Cast { to: *to, value: &operands[0] },
+            Head::Construct(to) => ExprKind::Cast { to: *to, value: &operands[0] },
             Head::Load(array) => ExprKind::Load { array: array.as_str(), index: &operands[0] },
             Head::UniformLoad(array) => ExprKind::UniformLoad { array: array.as_str(), index: &operands[0] },
             Head::Atomic(op, array) => {
                 let (op, array) = (op.kind(), array.as_str());
                 ExprKind::Atomic { op, array, index: &operands[0], values: &operands[1..] }
             }
+            _ => todo!(),
         }
     }
 }

@@ -233,21 +233,21 @@ impl<'a> NodeKind<'a> {
             Kind::Declare { ref name, mutable: true, ty } => {
                 Self::Var { name: name.as_str(), data_type: ty, value: &operands[0] }
             }
-            Kind::Array { ref name, shared: false, element, count } => {
+            Kind::Array { ref name, shared: false, element, count, .. } => {
                 Self::PrivateArray { name: name.as_str(), element, count }
             }
-            Kind::Array { ref name, shared: true, element, count } => {
+            Kind::Array { ref name, shared: true, element, count, .. } => {
                 Self::SharedArray { name: name.as_str(), element, count }
             }
-            Kind::Assign { ref name, op } => {
+            Kind::Assign { ref name, op, .. } => {
                 Self::Assign { name: name.as_str(), op: op.and_then(AssignOp::of), value: &operands[0] }
             }
-            Kind::Store { ref array, op } => {
+            Kind::Store { ref array, op, .. } => {
                 let op = op.and_then(AssignOp::of);
                 Self::Store { array: array.as_str(), index: &operands[0], op, value: &operands[1] }
             }
             Kind::If => Self::If { condition: &operands[0], then: block(0), otherwise: block(1) },
-            Kind::For(ref name) => {
+            Kind::For(ref name, _) => {
                 let (from, to, step) = (&operands[0], &operands[1], operands.get(2));
                 Self::For { name: name.as_str(), from, to, step, body: block(0) }
             }
@@ -260,6 +260,7 @@ impl<'a> NodeKind<'a> {
             Kind::Discard => Self::Atomic { atomic: &operands[0] },
             Kind::Assert(ref text) => Self::Assert { condition: &operands[0], text: text.as_str() },
             Kind::Print(ref text) => Self::Print { text: text.as_str(), values: operands },
+            Kind::Table(_, _) | Kind::StoreRun(_, _) => todo!(),
         }
     }
 }

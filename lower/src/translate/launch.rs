@@ -221,6 +221,7 @@ impl<'a> Translator<'a> {
             Step::Return => builder.emit(Opcode::Return, &[]),
             Step::EnterRegion(region) => builder.emit(Opcode::Label(region), &[]),
             Step::LeaveRegion => {}
+            _ => todo!(),
         }
         None
     }

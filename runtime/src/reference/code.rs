@@ -212,6 +212,7 @@ impl Translator<'_> {
             Step::Continue => Instruction::Jump(loop_end),
             Step::Return => Instruction::Return,
             Step::EnterRegion(_) | Step::LeaveRegion => return None,
+            _ => todo!(),
         })
     }
 

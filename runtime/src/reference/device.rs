@@ -115,7 +115,9 @@ impl Reference {
                 lock(&self.printed).add_launch(program, records, total);
             }
             if let Some((assertion, gid)) = failure {
-                return Err(Error::assertion(program.assertions[assertion as usize].as_str(), gid).into());
+                return Err(
+                    Error::assertion(program.assertions[assertion as usize].text().as_str(), gid).into()
+                );
             }
             ending.map(|()| machine.memory.into_results())
         };

@@ -78,6 +78,7 @@ impl<'a> Memory<'a> {
                 }
                 Space::Shared => (host_zeros(NAME, size * slots)?.into(), 0),
                 Space::Private => (host_zeros(NAME, size * invocations * slots)?.into(), size),
+                twinlane_ir::internal::Space::Table => todo!(),
             };
             let id =
                 memory.arrays.push(Array { bytes, space, element, element_bytes, length, stride, start: 0 });

@@ -174,7 +174,7 @@ impl<'a> Scheduler<'a> {
     fn arrive(&self, invocation: &Invocation, stop: Stop, others: Option<Stop>) -> Result<Stop> {
         if let Stop::Failed { assertion } = stop {
             let gid = self.workgroup.gid(invocation);
-            return Err(Error::assertion(self.program.assertions[assertion as usize].as_str(), gid));
+            return Err(Error::assertion(self.program.assertions[assertion as usize].text().as_str(), gid));
         }
         if others.is_some_and(|others| others != stop) {
             let message = "only some of a workgroup reached a barrier or a subgroup operation, \

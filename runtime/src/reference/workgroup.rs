@@ -34,6 +34,9 @@ impl Workgroup<'_> {
             Builtin::WorkgroupSize(axis) => on(&self.size, axis),
             Builtin::SubgroupLane => invocation.position as u32 % self.subgroup_size,
             Builtin::SubgroupSize => self.subgroup_size,
+            twinlane_ir::internal::Builtin::SubgroupId | twinlane_ir::internal::Builtin::NumSubgroups => {
+                todo!()
+            }
         }
     }
 

@@ -25,7 +25,7 @@ fn drop_run(outline: &mut Outline, block: usize, run: Range<usize>) {
     let mut needed = HashSet::new();
     for (number, at) in outline.children(block).into_iter().enumerate().skip(run.start).rev() {
         let part = &outline.entries[at].part;
-        let declared = part.declares().filter(|_| !matches!(part, Part::Statement(Kind::For(_))));
+        let declared = part.declares().filter(|_| !matches!(part, Part::Statement(Kind::For(..))));
         if declared.is_some_and(|name| needed.remove(name)) || !run.contains(&number) {
             needed.extend(uses(&outline.entries[outline.subtree(at)]));
         } else {
@@ -70,7 +70,7 @@ pub(super) fn unwrap_blocks(search: &mut Search<'_>) {
 
 fn unwrapped(outline: &Outline, at: usize, block: usize) -> Vec<Entry> {
     let mut forest = Vec::new();
-    if let Entry { depth, part: Part::Statement(Kind::For(name)) } = &outline.entries[at] {
+    if let Entry { depth, part: Part::Statement(Kind::For(name, _)) } = &outline.entries[at] {
         forest.push(Entry { depth: *depth, part: Part::Statement(constant(name)) });
         forest.extend_from_slice(&outline.entries[outline.subtree(at + 1)]);
     }
@@ -89,8 +89,8 @@ pub(super) fn simplify(search: &mut Search<'_>) {
     search.each_position(|search, at| {
         let Part::Statement(kind) = search.best.outline.entries[at].part.clone() else { return false };
         let plainer = match kind {
-            Kind::Assign { name, op: Some(_) } => Kind::Assign { name, op: None },
-            Kind::Store { array, op: Some(_) } => Kind::Store { array, op: None },
+            Kind::Assign { name, op: Some(_), part } => Kind::Assign { name, op: None, part },
+            Kind::Store { array, op: Some(_), part } => Kind::Store { array, op: None, part },
             Kind::Assign { name, .. } | Kind::Declare { name, mutable: true, .. } => constant(&name),
             Kind::Declare { .. } => Kind::Discard,
             Kind::Store { .. } => {
@@ -99,7 +99,7 @@ pub(super) fn simplify(search: &mut Search<'_>) {
                     subject.outline.entries[at].part = Part::Statement(constant(&"unused".into()));
                 });
             }
-            Kind::For(_) => {
+            Kind::For(..) => {
                 let [_, _, step, _] = search.best.outline.children(at)[..] else { return false };
                 return search.attempt(|subject| subject.outline.replace(step, &[]));
             }

@@ -90,7 +90,7 @@ fn watch(search: &Search<'_>, at: usize, ty: Type) -> Option<Vec<Constant>> {
 
     let (name, count) = (Ident::from("the values watched"), Constant { ty: Type::U32, bits: WATCHED.into() });
     let store = [
-        Entry { depth, part: Part::Statement(Kind::Store { array: name.clone(), op: None }) },
+        Entry { depth, part: Part::Statement(Kind::Store { array: name.clone(), op: None, part: None }) },
         Entry { depth: depth + 1, part: Part::Term(Head::Apply(Op::Rem)) },
         Entry { depth: depth + 2, part: Part::Term(Head::Builtin(Builtin::GlobalId(0))) },
         literal(depth + 2, count),

@@ -68,7 +68,7 @@ fn plain_names(outline: &Outline) -> Vec<(Ident, Ident)> {
             Part::Buffer { .. } => &["a", "b", "c"],
             Part::Param { .. } => &["p", "q"],
             Part::Statement(Kind::Array { .. }) => &["t", "u"],
-            Part::Statement(Kind::For(_)) => &["i", "j"],
+            Part::Statement(Kind::For(..)) => &["i", "j"],
             _ => &["x", "y", "z"],
         };
         let count = taken.entry(choices[0]).and_modify(|count| *count += 1).or_insert(1);

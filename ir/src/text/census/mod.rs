@@ -163,13 +163,13 @@ impl Census {
             Kind::While | Kind::Array { shared: false, .. } => 1,
             Kind::Print(_) => operands.len() + 1,
             // Its step is a constant, unless one is written.
-            Kind::For(_) => 3 - operands.len(),
+            Kind::For(_, _) => 3 - operands.len(),
             _ => 0,
         };
         let (steps, mut value) = (self.steps - self.steps_before_statement, None);
         match kind {
             Kind::Declare { .. } => value = self.replays.define(steps),
-            Kind::Assign { name, op } => {
+            Kind::Assign { name, op, .. } => {
                 op.and_then(|_| self.read(name));
                 if let Some(&local) = self.scopes.get(name) {
                     let value = self.replays.define(steps);

@@ -53,6 +53,9 @@ impl Interval {
             Builtin::WorkgroupSize(axis) => Self::exactly(size(axis).into()),
             Builtin::SubgroupLane => Self::new(0, 63),
             Builtin::SubgroupSize => Self::new(4, 64),
+            twinlane_ir::internal::Builtin::SubgroupId | twinlane_ir::internal::Builtin::NumSubgroups => {
+                todo!()
+            }
         }
     }
 
