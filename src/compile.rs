@@ -48,6 +48,32 @@ pub fn compile(program: &Program, target: Target, options: &Options) -> Result<C
     target.with_generator(|generator| twinlane_lower::compile(&verified, generator, options))
 }
 
+/// Compiles several programs to one module. Each of the results has that whole text, with the entry points
+/// and the manifest of its own program. An entry point is renamed where its name is taken.
+///
+/// ```
+/// use twinlane::{Dialect, Options, Target, compile_all};
+///
+/// let double = "kernel double(x: read_write u32[]) workgroup(64) { x[gid.x] *= 2; }".parse()?;
+/// let halve = "kernel halve(x: read_write f32[]) workgroup(64) { x[gid.x] *= 0.5; }".parse()?;
+/// let kernels = compile_all(&[double, halve], Target::Wgsl(Dialect::Standard), &Options::default())?;
+/// assert_eq!(kernels[0].text(), kernels[1].text());
+/// assert!(kernels[1].entry_points().eq(["halve"]));
+/// # Ok::<(), twinlane::CompileError>(())
+/// ```
+///
+/// # Errors
+/// As for [`compile`], for the first program that fails.
+pub fn compile_all(
+    programs: &[Program],
+    target: Target,
+    options: &Options,
+) -> Result<Vec<Compiled>, CompileError> {
+    let verified =
+        programs.iter().map(|program| verify_for(program, options)).collect::<Result<Vec<_>, _>>()?;
+    target.with_generator(|generator| twinlane_lower::compile_all(&verified, generator, options))
+}
+
 /// Makes every check that needs no target: [`Program::verify`], and that the collectives can be served.
 ///
 /// # Errors

@@ -23,7 +23,7 @@
 
 mod compile;
 
-pub use compile::{Target, check, compile, lowered_text};
+pub use compile::{Target, check, compile, compile_all, lowered_text};
 pub use twinlane_codegen_ptx::Arch;
 pub use twinlane_codegen_wgsl::Dialect;
 #[cfg(feature = "graph")]

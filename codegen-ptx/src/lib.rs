@@ -70,7 +70,8 @@ impl Target for Ptx {
         run.each("addresses", passes::addresses::run);
     }
 
-    fn print(&self, module: &mut Module<'_>) -> Result<(String, Language), CompileError> {
+    fn print(&self, modules: &mut [Module<'_>]) -> Result<(String, Language), CompileError> {
+        let [module] = modules else { todo!() };
         let plan = &mut module.globals.plan;
         // These come last, so no other argument moves.
         plan.arguments.retain(|it| !(self.is_indirect && matches!(it.source, ArgumentSource::Grid(_))));

@@ -107,7 +107,8 @@ impl Target for Wgsl {
         run.each("constant_expressions", constant_expressions::run);
     }
 
-    fn print(&self, module: &mut Module<'_>) -> Result<(String, Language), CompileError> {
+    fn print(&self, modules: &mut [Module<'_>]) -> Result<(String, Language), CompileError> {
+        let [module] = modules else { todo!() };
         // Lowering may bring in such values, and the exact operations of `f64` work on its bits.
         let values = module.functions.iter().flat_map(|function| function.insts()).map(|inst| inst.ty);
         let mut types = module.globals.arrays.iter().map(|array| array.element.value_type()).chain(values);

@@ -1,6 +1,6 @@
 //! What a code generator gives.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use crate::host::Procedure;
 use crate::manifest::{self, Language};
@@ -10,7 +10,8 @@ use crate::plan::Plan;
 /// Emitted text, with the plan that launches it.
 #[derive(Clone, Debug)]
 pub struct Compiled {
-    text: String,
+    /// Kernels that are compiled together share it.
+    text: Arc<String>,
     plan: Plan,
     language: Language,
     options: Options,
@@ -19,8 +20,8 @@ pub struct Compiled {
 
 impl Compiled {
     #[doc(hidden)]
-    pub fn new(text: String, plan: Plan, language: Language, options: &Options) -> Self {
-        Self { text, plan, language, options: options.clone(), procedure: OnceLock::new() }
+    pub fn new(text: impl Into<Arc<String>>, plan: Plan, language: Language, options: &Options) -> Self {
+        Self { text: text.into(), plan, language, options: options.clone(), procedure: OnceLock::new() }
     }
 
     /// One module, which holds all of the program's entry points.

@@ -27,12 +27,32 @@ pub enum CompileError {
         /// How much the target has.
         available: u64,
     },
+    /// One of several kernels that are compiled together is `Unsupported`, or past a `Limit`.
+    #[error("in the kernel `{kernel}`: {error}")]
+    #[non_exhaustive]
+    InKernel {
+        /// The kernel's name.
+        kernel: String,
+        /// What is wrong with it.
+        error: Box<CompileError>,
+    },
 }
 
 impl CompileError {
     /// An error that says that `target` lacks `feature`.
     pub fn unsupported(feature: impl Into<String>, target: impl Into<String>) -> Self {
         Self::Unsupported { feature: feature.into(), target: target.into() }
+    }
+
+    /// The same error, which names its kernel unless it has a place already. It is not part of the API.
+    #[doc(hidden)]
+    pub fn in_kernel(self, kernel: &str) -> Self {
+        match self {
+            Self::Invalid(_) | Self::InKernel { .. } => self,
+            Self::Unsupported { .. } | Self::Limit { .. } => {
+                Self::InKernel { kernel: kernel.into(), error: Box::new(self) }
+            }
+        }
     }
 
     /// Checks that `asked` is within `available`.

@@ -2,7 +2,7 @@
 
 use twinlane_ir::internal::{Effects, Space};
 
-use crate::module::{Function, Globals, Module, Opcode};
+use crate::module::{Function, Globals, Module, Opcode, entry_count};
 use crate::plan::{Argument, EntryPoint};
 
 pub(crate) fn lay_out(Module { functions, globals }: &mut Module<'_>) {
@@ -10,9 +10,10 @@ pub(crate) fn lay_out(Module { functions, globals }: &mut Module<'_>) {
     let entry_point = |function: &Function| EntryPoint {
         name: String::new(),
         shared_bytes: shared_bytes(function, globals),
+        dynamic_shared_bytes: 0,
         needs_zeroed_shared: !function.zeroed.is_empty(),
     };
-    globals.plan.entry_points = functions.iter().map(entry_point).collect();
+    globals.plan.entry_points = functions[..entry_count(functions)].iter().map(entry_point).collect();
     globals.plan.arguments = arguments(functions);
     globals.plan.has_open_loop = (functions.iter())
         .any(|function| function.may_have(Effects::STOPS) && function.any(|opcode| opcode == Opcode::Loop));
@@ -22,7 +23,7 @@ fn shared_bytes(function: &Function, globals: &Globals<'_>) -> u64 {
     if !globals.has_space(Space::Shared) {
         return 0;
     }
-    let shared = function.arrays(|array| globals.space(array) == Space::Shared);
+    let shared = globals.arrays_of(function, |array| globals.space(array) == Space::Shared);
     let sizes = (shared.into_iter().map(|array| &globals.arrays[array]))
         .map(|array| u64::from(array.count.unwrap_or(0)) * array.element.size_bytes() as u64);
     sizes.map(|bytes| bytes.next_multiple_of(16)).sum()

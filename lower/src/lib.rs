@@ -35,7 +35,8 @@ pub use world::{check_collectives, length_mismatch};
 pub use {
     manifest::{FIRST_LINE, Language},
     pass::{Pass, PassSet},
-    pipeline::{compile, lower, verify_for},
+    passes::routine_inputs::pass_inputs,
+    pipeline::{compile, compile_all, lower, verify_for},
     runner::Runner,
     spelling::{
         POSITION_COMMENT, PositionComments, ascii_path, push_ascii_name, push_decimal, push_hexadecimal,

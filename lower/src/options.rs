@@ -19,6 +19,10 @@ pub struct Options {
     /// Says where each part of the text was written: by `.loc` lines in PTX, which NVIDIA's profiler
     /// and debugger read, and by comments in WGSL. The code is otherwise the same.
     pub line_info: bool,
+    /// The caller promises that the device's subgroups have this size, and are made of consecutive
+    /// invocations. In WGSL, a kernel that says `subgroup(N)` then uses them where it can, and does not
+    /// emulate its own. Other kernels, and PTX, are the same with or without it.
+    pub device_subgroup_size: Option<u32>,
     /// The passes that are left out, whatever the level. It is not part of the API.
     #[doc(hidden)]
     pub disabled_passes: PassSet,

@@ -1,5 +1,7 @@
 //! The compiler, from a verified program to text.
 
+use std::sync::Arc;
+
 use twinlane_ir::internal::{Verified, verify, verify_with_positions};
 use twinlane_ir::{Error, Program};
 
@@ -31,11 +33,47 @@ pub fn verify_for(program: &Program, options: &Options) -> Result<Verified, Erro
 /// # Errors
 /// If the target lacks a feature or a limit that it needs, or a collective can't be served.
 pub fn compile(program: &Verified, target: &dyn Target, options: &Options) -> Result<Compiled, CompileError> {
+    let mut module = legalised(program, target, options)?;
+    let (text, language) = target.print(std::slice::from_mut(&mut module))?;
+    Ok(Compiled::new(text, module.globals.plan, language, options))
+}
+
+/// Compiles several programs to one text, and gives it with the plan of each.
+///
+/// # Errors
+/// As for [`compile`], for the first program that fails.
+pub fn compile_all(
+    programs: &[Verified],
+    target: &dyn Target,
+    options: &Options,
+) -> Result<Vec<Compiled>, CompileError> {
+    match programs {
+        [] => return Ok(Vec::new()),
+        [only] => return Ok(vec![compile(only, target, options)?]),
+        _ => {}
+    }
+    let modules = programs.iter().map(|program| {
+        legalised(program, target, options).map_err(|error| error.in_kernel(program.signature.name.as_str()))
+    });
+    let mut modules = modules.collect::<Result<Vec<_>, _>>()?;
+    let (text, language) = target.print(&mut modules)?;
+    let text = Arc::new(text);
+    Ok(modules
+        .into_iter()
+        .map(|it| Compiled::new(text.clone(), it.globals.plan, language, options))
+        .collect())
+}
+
+#[inline(always)]
+fn legalised<'a>(
+    program: &'a Verified,
+    target: &dyn Target,
+    options: &'a Options,
+) -> Result<Module<'a>, CompileError> {
     let mut module = lower(program, target, options)?;
     target.legalise(&mut Runner::new(&mut module, None));
     lay_out(&mut module);
-    let (text, language) = target.print(&mut module)?;
-    Ok(Compiled::new(text, module.globals.plan, language, options))
+    Ok(module)
 }
 
 /// Translates and optimises a program for a target.
@@ -51,17 +89,20 @@ pub fn lower<'a>(
     check_collectives(program)?;
     let mut machine = target.machine(options);
     machine.passes = machine.passes.within(options.passes());
-    let mut module = translate(program, machine, options);
+    if program.signature.subgroup_size.is_some() {
+        machine.subgroup_size = machine.subgroup_size.or(options.device_subgroup_size);
+    }
+    let mut module = translate(program, target, machine, options);
 
     let mut run = Runner::new(&mut module, None);
     run.whole("idle_launches", idle_launches::run);
     run.optimise_whole(Pass::JoinLaunches, join_launches::run);
     run.optimise(Pass::SkipZeroing, skip_zeroing::run);
-    run.optimise(Pass::SkipSharedZeroing, skip_shared_zeroing::run);
+    run.optimise_whole(Pass::SkipSharedZeroing, skip_shared_zeroing::run);
     run.each("zero_shared", zero_shared::run);
-    run.each("fold_grid", fold_grid::run);
+    run.whole("fold_grid", fold_grid::run);
     run.each("expand", |function, globals| expand::run(function, globals, target));
-    run.optimise(Pass::Simplify, simplify::run);
+    run.optimise_whole(Pass::Simplify, simplify::run);
     run.optimise(Pass::DeadCode, dead_code::run);
     run.optimise(Pass::Hoist, hoist::run);
     run.optimise(Pass::SplitLoops, split_loops::run);

@@ -6,8 +6,8 @@
 //! - In WGSL, group 0 has each buffer at its binding, the status buffer, and a uniform buffer of the
 //!   arguments if there are any. A buffer's binding is a whole number of words, and at least 8 bytes.
 
+use twinlane_ir::DataType;
 use twinlane_ir::internal::{Array, Collective, LaunchExpr, Message, Space, Verified};
-use twinlane_ir::{DataType, Ident};
 
 /// The invocations that a thread runs in coarsened code.
 pub const COARSENING: u32 = 4;
@@ -48,6 +48,8 @@ pub struct EntryPoint {
     pub name: String,
     /// The shared memory that a workgroup takes, with each array rounded up to 16 bytes.
     pub shared_bytes: u64,
+    /// How much of that the launch must ask for, on a target that can't declare it all in the text.
+    pub dynamic_shared_bytes: u64,
     /// Whether the code relies on the device to zero it.
     pub needs_zeroed_shared: bool,
 }
@@ -90,14 +92,18 @@ pub enum ArgumentSource {
 ///
 /// If the kernel prints, a log follows: two counters, and [`Message::MAX_LINES`] records. A record is the
 /// position of a `print`, a `gid`, and the values' bits, low word first. An `f16` is widened to `f32`.
+///
+/// Last come the values of the failed assertion, in that same form.
 #[derive(Clone, Debug)]
 pub struct Status {
     /// Its WGSL binding.
     pub binding: u32,
-    /// Each assertion's text.
-    pub assertions: Vec<Ident>,
+    /// What each assertion says.
+    pub assertions: Vec<Message>,
     /// The words from one record to the next; zero if there is no log.
     pub record_words: u32,
+    /// The words that the values of any assertion fit in.
+    pub value_words: u32,
 }
 
 impl Status {
@@ -113,17 +119,19 @@ impl Status {
 
     pub(crate) fn new(program: &Verified) -> Self {
         let binding = program.signature.free_bindings().nth(1).unwrap_or_default();
-        let words = |it: &Message| it.types.iter().fold(4, |words, ty| words + ty.width().div_ceil(32));
-        let record_words = program.prints.iter().map(words).max().unwrap_or(0);
-        Self {
-            binding,
-            assertions: program.assertions.iter().map(|it| it.text().clone()).collect(),
-            record_words,
-        }
+        let words = |it: &Message| it.types.iter().map(|ty| ty.width().div_ceil(32)).sum::<u32>();
+        let record_words = program.prints.iter().map(|it| 4 + words(it)).max().unwrap_or(0);
+        let value_words = program.assertions.iter().map(words).max().unwrap_or(0);
+        Self { binding, assertions: program.assertions.clone(), record_words, value_words }
     }
 
     /// The buffer's length.
     pub fn words(&self) -> u32 {
+        self.values_at() + self.value_words
+    }
+
+    /// The first word of a failed assertion's values.
+    pub fn values_at(&self) -> u32 {
         if self.record_words == 0 { 4 } else { Self::RECORDS + Message::MAX_LINES * self.record_words }
     }
 
@@ -149,7 +157,7 @@ pub enum GridRule {
     Folded,
 }
 
-/// What the code needs of a device. The first three do not depend on the options.
+/// What the code needs of a device. The first two do not depend on the options.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Features {
     /// `f16` values.
@@ -160,6 +168,8 @@ pub struct Features {
     pub subgroups: bool,
     /// Native 64-bit integers in WGSL, which lowering may bring in.
     pub int64: bool,
+    /// Atomics on 64-bit integers.
+    pub atomic64: bool,
     /// Buffers that are declared `@coherent` in WGSL.
     pub coherent: bool,
 }

@@ -25,6 +25,7 @@ impl<'r, 'a> Runner<'r, 'a> {
     #[inline]
     pub fn whole(&mut self, name: &str, pass: impl FnOnce(&mut Module<'a>)) {
         pass(self.module);
+        self.module.refresh_routines();
         if cfg!(debug_assertions)
             && let Err(fault) = self.module.verify()
         {
@@ -35,7 +36,7 @@ impl<'r, 'a> Runner<'r, 'a> {
         }
     }
 
-    /// Runs a pass over each function.
+    /// Runs a pass over each function: the entry points, and then the routines.
     #[inline]
     pub fn each(&mut self, name: &str, mut pass: impl FnMut(&mut Function, &mut Globals<'a>)) {
         self.whole(name, |Module { functions, globals }| {

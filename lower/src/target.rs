@@ -1,6 +1,6 @@
 //! All that the compiler knows of a target.
 
-use twinlane_ir::internal::{Op, Type, Verified};
+use twinlane_ir::internal::{Array, Op, Space, Type, Verified};
 
 use crate::error::CompileError;
 use crate::manifest::Language;
@@ -27,14 +27,37 @@ pub trait Target {
     /// recipe for, and does not always use.
     fn has(&self, op: Op, ty: Type, options: &Options) -> bool;
 
+    /// Whether it has this operation at this `T`, where either that or the result is a vector.
+    /// Otherwise the operation is done lane by lane.
+    fn has_vector(&self, _op: Op, _ty: Type, _options: &Options) -> bool {
+        false
+    }
+
+    /// Whether a join, a parameter or a result may have this vector type. Otherwise each lane has its own.
+    fn holds_vector(&self, _ty: Type) -> bool {
+        false
+    }
+
+    /// Whether one access can move so many neighbouring elements of this array of scalars.
+    fn moves_run(&self, _array: &Array, _lanes: usize) -> bool {
+        false
+    }
+
+    /// Whether it keeps packed elements packed in this space, which is not that of a buffer. Otherwise
+    /// each takes the room of the type that it loads as.
+    fn packs(&self, _space: Space) -> bool {
+        true
+    }
+
     /// Runs its own passes, which leave only what it can print as it stands.
     fn legalise(&self, runner: &mut Runner<'_, '_>);
 
-    /// The text of a legalised module. It also names the plan's entry points.
+    /// One text for these legalised modules, of which there is at least one. It also names the entry points
+    /// in each plan, and no two alike.
     ///
     /// # Errors
     /// If the code is past one of its limits.
-    fn print(&self, module: &mut Module<'_>) -> Result<(String, Language), CompileError>;
+    fn print(&self, modules: &mut [Module<'_>]) -> Result<(String, Language), CompileError>;
 }
 
 /// A target that asks for as little lowering as any can, for showing what these passes do.
@@ -57,9 +80,17 @@ impl Target for Neutral {
         true
     }
 
+    fn has_vector(&self, _: Op, _: Type, _: &Options) -> bool {
+        true
+    }
+
+    fn holds_vector(&self, _: Type) -> bool {
+        true
+    }
+
     fn legalise(&self, _: &mut Runner<'_, '_>) {}
 
-    fn print(&self, _: &mut Module<'_>) -> Result<(String, Language), CompileError> {
+    fn print(&self, _: &mut [Module<'_>]) -> Result<(String, Language), CompileError> {
         Err(CompileError::unsupported("text for a device", self.name()))
     }
 }

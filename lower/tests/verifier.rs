@@ -93,5 +93,5 @@ fn a_masked_store_is_refused() {
 #[test]
 fn a_store_to_a_read_buffer_is_refused() {
     let to_input = |inst: &mut Inst, _: &Function| inst.access_mut().unwrap().array = ArrayId::new(0);
-    assert_eq!(broken_rule(is_store, to_input), "a `read` buffer is not written");
+    assert_eq!(broken_rule(is_store, to_input), "a `read` buffer or a table is not written");
 }

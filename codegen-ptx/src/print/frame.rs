@@ -91,6 +91,7 @@ fn instruction(entry: &mut Entry<'_>, control: &mut Control, value: Value, inst:
                 .into_iter()
                 .for_each(|it| entry.body.push(it));
         }
+        Opcode::Parameter | Opcode::Pass | Opcode::CallRoutine(..) | Opcode::Receive => todo!(),
         Opcode::Clear(_) => unreachable!("`private_arrays` writes it out"),
         Opcode::Opaque(_) | Opcode::Call(..) | Opcode::Fence => unreachable!("no pass for PTX makes it"),
     }

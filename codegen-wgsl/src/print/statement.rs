@@ -71,6 +71,7 @@ impl Body<'_, '_> {
                 self.start_line(&region_comment(self.shared.globals.program, region));
                 self.text("\n");
             }
+            Opcode::Parameter | Opcode::Pass | Opcode::CallRoutine(..) | Opcode::Receive => todo!(),
             Opcode::Compose | Opcode::Extract(_) | Opcode::IsAligned(_) | Opcode::Address(_) => {
                 unreachable!("no pass for WGSL makes it")
             }
@@ -87,8 +88,8 @@ impl Body<'_, '_> {
 
     fn feed(&mut self, join: JoinId, value: Value) {
         self.start_line(if self.joins[join].is_none() { "var " } else { "" });
-        let (wanted, _) = &self.shared.globals.program.variables[self.function.joins[join].variable];
-        let name = *self.joins[join].get_or_insert_with(|| self.shared.namer.claim(wanted.as_str()));
+        let wanted = self.shared.globals.join_name(self.function.joins[join]);
+        let name = *self.joins[join].get_or_insert_with(|| self.shared.namer.claim(wanted));
         self.word(name);
         self.text(" = ");
         self.operand(value, Level::Any);

@@ -63,10 +63,23 @@ impl Builder {
         self.function.borrow_mut().joins.push(join)
     }
 
-    /// A literal.
+    /// A literal, or a vector with that literal in each lane.
     #[inline]
     pub fn constant(&self, ty: Type, bits: u64) -> Term<'_> {
-        self.define(Opcode::Constant(Bits(bits)), ty, &[])
+        let scalar = self.define(Opcode::Constant(Bits(bits)), ty.lane(), &[]);
+        if ty.lanes() == 1 { scalar } else { self.compose(ty.lanes(), |_| scalar) }
+    }
+
+    /// A vector of so many lanes. With one lane, it is that scalar.
+    #[inline(never)]
+    pub fn compose<'a>(&'a self, lanes: usize, mut lane: impl FnMut(usize) -> Term<'a>) -> Term<'a> {
+        let first = lane(0);
+        if lanes == 1 {
+            return first;
+        }
+        let values: [Value; 4] =
+            std::array::from_fn(|at| if (1..lanes).contains(&at) { lane(at).value } else { first.value });
+        self.define(Opcode::Compose, first.ty.vector(lanes), &values[..lanes])
     }
 
     /// A literal of type `u32`.
@@ -115,6 +128,14 @@ impl Builder {
 }
 
 impl Term<'_> {
+    /// One lane of a vector. A scalar is its own lane.
+    pub fn lane(self, lane: usize) -> Self {
+        match self.ty.lanes() {
+            1 => self,
+            _ => self.builder.define(Opcode::Extract(lane as u8), self.ty.lane(), &[self.value]),
+        }
+    }
+
     /// Its bits, if it is a constant.
     #[inline]
     pub fn as_constant(self) -> Option<u64> {

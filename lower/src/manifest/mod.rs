@@ -60,7 +60,7 @@ pub(crate) fn write(
         let fields = object! {
             "binding": binding(status.binding, after_buffers),
             "bytes": 4 * status.words(),
-            "assertions": Json::list(status.assertions.iter().map(|text| text.as_str())),
+            "assertions": Json::list(status.assertions.iter().map(|it| it.text().as_str())),
         };
         if plan.program.prints.is_empty() { fields } else { fields.with("log", log(plan, status)) }
     });

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use twinlane_ir::internal::{ArrayId, Constant, Effects, Quoted, Syntax};
+use twinlane_ir::internal::{ArrayId, Constant, Effects, Quoted, RoutineId, Syntax};
 
 use super::function::Function;
 use super::globals::{Globals, Module};
@@ -47,12 +47,19 @@ impl Display for Module<'_> {
         }
         writeln!(f, "}}")?;
         for (number, function) in self.functions.iter().enumerate() {
-            writeln!(f, "\nkernel {number} {{")?;
+            match function.routine {
+                None => writeln!(f, "\nkernel {number} {{")?,
+                Some(id) => writeln!(f, "\nroutine {} {{", routine_name(&self.globals, id))?,
+            }
             Listing { globals: &self.globals, function }.fmt(f)?;
             writeln!(f, "}}")?;
         }
         Ok(())
     }
+}
+
+fn routine_name(globals: &Globals<'_>, id: RoutineId) -> String {
+    format!("{}.{id}", Quoted(globals.routines[id].name.as_str()))
 }
 
 struct Listing<'a> {
@@ -134,9 +141,10 @@ impl Listing<'_> {
             Opcode::Opaque(Bits(bits)) => operands.push(Constant { ty: inst.ty, bits }.to_string()),
             Opcode::Extract(lane) => operands.push(lane.to_string()),
             Opcode::Call(_, callee) => operands.insert(0, self.globals.callees[callee].name.into()),
+            Opcode::CallRoutine(_, id) => operands.push(routine_name(self.globals, id)),
             Opcode::Phi(join) | Opcode::Feed(join) => {
-                let (variable, _) = &program.variables[self.function.joins[join].variable];
-                operands.insert(0, format!("{}.{join}", Quoted(variable.as_str())));
+                let name = Quoted(self.globals.join_name(self.function.joins[join]));
+                operands.insert(0, format!("{name}.{join}"));
             }
             opcode => {
                 operands.splice(..0, opcode.array().map(|it| self.array(it).to_string())).for_each(drop)

@@ -11,6 +11,8 @@ pub struct KeptCheck {
     pub step: StepId,
     /// The least and the greatest that its index can be.
     pub range: [u32; 2],
+    /// What it must be under, if that is a constant. In an array of several dimensions, each has a check.
+    pub bound: Option<u32>,
     /// Whether that is surely out of bounds, so that the access is left out.
     pub is_outside: bool,
     /// A length or a parameter that the index is under.

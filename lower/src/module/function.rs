@@ -2,12 +2,14 @@
 
 use std::ops::{Index, Range};
 
-use twinlane_ir::internal::{ArrayId, Builtin, Effects, IndexSlice, IndexVec, Type, VariableId, table};
+use twinlane_ir::internal::{
+    ArrayId, Builtin, Effects, IndexSlice, IndexVec, RoutineId, Type, VariableId, table,
+};
 
 use super::inst::{Inst, Value};
 use super::opcode::{JoinId, Opcode};
 
-/// The code of one launch.
+/// The code of one launch, or of a routine.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     insts: IndexVec<Value, Inst>,
@@ -21,13 +23,15 @@ pub struct Function {
     pub zeroed: Vec<ArrayId>,
     /// The phase of the program that it starts with.
     pub(crate) phase: usize,
+    /// The routine that it is; `None` for an entry point.
+    pub routine: Option<RoutineId>,
 }
 
 /// A place at which the paths of a variable meet.
 #[derive(Clone, Copy, Debug)]
 pub struct Join {
-    /// The variable, for its name.
-    pub variable: VariableId,
+    /// The variable, for its name. One that a pass adds has none.
+    pub variable: Option<VariableId>,
     /// The type of all that is fed to it.
     pub ty: Type,
 }
@@ -73,6 +77,12 @@ impl Function {
     #[inline]
     pub fn insts_mut(&mut self) -> &mut IndexSlice<Value, [Inst]> {
         &mut self.insts
+    }
+
+    /// Has an instruction do something else with the same operands, which may add effects.
+    pub(crate) fn set_opcode(&mut self, value: Value, opcode: Opcode) {
+        self.insts[value].set_opcode(opcode);
+        self.effects |= self.insts[value].effects();
     }
 
     /// Each instruction with its value.
@@ -168,7 +178,7 @@ impl Function {
         partners
     }
 
-    /// The arrays that it reads or writes and that are `wanted`, in order.
+    /// The arrays that its own instructions read or write and that are `wanted`, in order.
     pub fn arrays(&self, wanted: impl Fn(ArrayId) -> bool) -> Vec<ArrayId> {
         let mut arrays = Vec::new();
         for inst in self.insts.iter().filter(|inst| inst.has(Effects::READS | Effects::WRITES)) {

@@ -2,12 +2,16 @@
 
 use std::borrow::Cow;
 
-use twinlane_ir::internal::{Array, ArrayId, IndexSlice, IndexVec, Position, Space, Type, Verified};
+use twinlane_ir::DataType;
+use twinlane_ir::internal::{
+    Array, ArrayId, IndexSlice, IndexVec, Position, RoutineId, Space, Type, Verified,
+};
 
 use super::evidence::KeptCheck;
-use super::function::Function;
+use super::function::{Function, Join};
 use super::inst::{Inst, Name};
 use super::opcode::CalleeId;
+use super::routine::Routine;
 use crate::options::Options;
 use crate::pass::PassSet;
 use crate::plan::{Plan, Status};
@@ -15,7 +19,8 @@ use crate::plan::{Plan, Status};
 /// A program, on its way to one target.
 #[derive(Debug)]
 pub struct Module<'a> {
-    /// One for each entry point. The plan's launches name them by position.
+    /// One for each entry point, which the plan's launches name by position. Then the routines that those
+    /// reach, each after all that it calls.
     pub functions: Vec<Function>,
     /// What they share. It stands apart, so that a pass can change it together with a function.
     pub globals: Globals<'a>,
@@ -30,13 +35,15 @@ pub struct Globals<'a> {
     pub options: &'a Options,
     /// The target. Its `passes` are those that run, and its `grid_limit` is the one that the code relies on.
     pub machine: Machine,
-    /// The program's arrays, then the status buffer if there is one. Elements are as they are kept
-    /// in memory: `u32` for `bool`, and `u16` for `bf16`.
+    /// The program's arrays, then those that lowering adds: the status buffer, and scratch. Elements are
+    /// as they are kept in memory: `u32` for `bool`, and `u16` for `bf16`.
     pub arrays: Cow<'a, IndexSlice<ArrayId, [Array]>>,
     /// The buffers that must be declared coherent, in order.
     pub coherent: Vec<ArrayId>,
-    /// The signatures of the functions that are called.
+    /// The signatures of the library's functions that are called.
     pub callees: IndexVec<CalleeId, Callee>,
+    /// What each of the program's routines takes, gives and does. Most programs have none.
+    pub routines: IndexVec<RoutineId, Routine>,
     /// What the host does. Its entry points and arguments are laid out last of all.
     pub plan: Plan,
     /// In order. They are kept only if the program has its positions.
@@ -50,7 +57,7 @@ pub struct Machine {
     pub grid_limit: [u32; 3],
     /// Whether shared memory starts as zeros.
     pub zeroes_shared_memory: bool,
-    /// The subgroup size, if it is the same on every device.
+    /// The device's own subgroup size, if it is known.
     pub subgroup_size: Option<u32>,
     /// The passes that pay on it, and whose results it can print.
     pub passes: PassSet,
@@ -67,7 +74,7 @@ pub struct Callee {
     pub result: Type,
 }
 
-impl Globals<'_> {
+impl<'a> Globals<'a> {
     /// The invocations of a workgroup on each axis.
     #[inline]
     pub fn workgroup_size(&self) -> [u32; 3] {
@@ -96,6 +103,12 @@ impl Globals<'_> {
         self.program.names[name.position()].1.as_str()
     }
 
+    /// What to call a join.
+    #[inline]
+    pub fn join_name(&self, join: Join) -> &'a str {
+        join.variable.map_or("value", |variable| self.program.variables[variable].0.as_str())
+    }
+
     /// Where an instruction was written, if the program has its positions and that is known.
     pub fn position(&self, inst: &Inst) -> Option<Position> {
         *self.program.positions.as_ref()?.steps.get(inst.step)?
@@ -106,6 +119,45 @@ impl Globals<'_> {
         if self.plan.status.is_none() {
             self.arrays.to_mut().push(self.plan.status.insert(Status::new(self.program)).array());
         }
-        self.program.arrays.next_idx()
+        let added = &self.arrays[self.program.arrays.next_idx()..];
+        self.program.arrays.next_idx() + added.iter().take_while(|array| !array.space.is_buffer()).count()
+    }
+
+    /// Adds an array in shared memory, which starts with anything in it.
+    pub fn add_shared(&mut self, name: &str, element: DataType, count: u32) -> ArrayId {
+        let space = Space::Shared;
+        self.arrays.to_mut().push(Array {
+            name: name.into(),
+            space,
+            element,
+            count: Some(count),
+            is_atomic: false,
+        })
+    }
+
+    /// What a load from a table gives, for one lane of all that it has in a row. `None` past its end.
+    pub fn table_lane(&self, array: ArrayId, lane: usize) -> Option<u64> {
+        let (declared, kept) = (self.program.arrays[array].element.lane(), self.arrays[array].element.lane());
+        let bytes = self.program.table(array)?.bytes().chunks_exact(declared.size_bytes()).nth(lane)?;
+        Some(if kept.is_packed() { kept.load(bytes) } else { declared.load(bytes) })
+    }
+
+    /// A table's contents, as a buffer of the elements in [`arrays`](Self::arrays) would hold them.
+    pub fn table_bytes(&self, array: ArrayId) -> Vec<u8> {
+        let size = self.arrays[array].element.lane().size_bytes();
+        let lanes = (0..).map_while(|lane| self.table_lane(array, lane));
+        lanes.flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect()
+    }
+
+    /// The subgroup size that the kernel sees, if it is known.
+    #[inline]
+    pub fn subgroup_size(&self) -> Option<u32> {
+        self.program.signature.subgroup_size.or(self.machine.subgroup_size)
+    }
+
+    /// Whether the kernel asks for a subgroup size that the device is not known to have.
+    #[inline]
+    pub fn emulates_subgroups(&self) -> bool {
+        self.subgroup_size() != self.machine.subgroup_size
     }
 }

@@ -35,7 +35,7 @@ pub struct Inst {
     /// Those past `count` are zero, so that whole arrays can be compared.
     operands: [Value; 4],
     count: u8,
-    /// The type of its value, or of the value that it stores or feeds; otherwise `bool`.
+    /// The type of its value, or of the value that it stores, feeds or passes; otherwise `bool`.
     pub ty: Type,
     /// From the table. Every pass asks for them.
     effects: Effects,

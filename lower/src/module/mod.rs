@@ -32,6 +32,7 @@ mod function;
 mod globals;
 mod inst;
 mod opcode;
+mod routine;
 mod verify;
 
 pub use evidence::KeptCheck;
@@ -39,4 +40,6 @@ pub use function::{Function, Join};
 pub use globals::{Callee, Globals, Machine, Module};
 pub use inst::{Inst, NO_STEP, Name, Value};
 pub use opcode::{Access, Bits, CalleeId, Guarding, JoinId, Opcode, Verb};
+pub(crate) use routine::entry_count;
+pub use routine::{Routine, callees_first};
 pub use verify::Fault;

@@ -1,13 +1,13 @@
 //! Every kind of instruction, and the one table of their typing and effects.
 
-use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Effects, Op, RegionId, Slot, Type};
+use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Effects, Op, RegionId, RoutineId, Slot, Type};
 
 use crate::plan::ArgumentSource;
 
 twinlane_ir::index_types! {
     /// A place in a function at which the paths of a variable meet.
     pub struct JoinId;
-    /// A function that the module calls.
+    /// A function of the target's library that the module calls.
     pub struct CalleeId;
 }
 
@@ -25,7 +25,7 @@ pub enum Opcode {
     Argument(ArgumentSource),
     /// An operation of the language, with its `T`.
     Apply(Op, Type),
-    /// A call, with the callee's effects.
+    /// A call into the target's library, with the callee's effects.
     Call(Effects, CalleeId),
     /// \[each lane\] A vector.
     Compose,
@@ -36,12 +36,22 @@ pub enum Opcode {
     /// \[value\] A join's first `Feed` comes before all its other uses, in a block around them.
     Feed(JoinId),
 
+    /// The next parameter of a routine. These stand at its start.
+    Parameter,
+    /// \[value\] The next argument of the `CallRoutine` that follows, or the next result for a `Return`.
+    /// Only instructions with no effect stand within such a row, or one of `Parameter`s or `Receive`s.
+    Pass,
+    /// Runs a routine, and has its effects.
+    CallRoutine(Effects, RoutineId),
+    /// The next result of the `CallRoutine` before it.
+    Receive,
+
     /// Whether a buffer's address is a multiple of 16.
     IsAligned(ArrayId),
     /// \[count, perhaps an address\] The address so many elements past that one, or into the array.
     Address(ArrayId),
-    /// \[index or address, the verb's own operands, perhaps a guard\] With a vector type, it takes
-    /// neighbouring elements, which are aligned to its size.
+    /// \[index or address, the verb's own operands, perhaps a guard\] With a vector type and scalar
+    /// elements, it takes neighbouring ones, which are aligned to its size.
     Access(Verb, Access),
     /// Declares a private array, and zeroes it.
     Clear(ArrayId),
@@ -70,7 +80,7 @@ pub enum Opcode {
     Break,
     /// Starts that loop's next round.
     Continue,
-    /// Ends the invocation.
+    /// Leaves a routine, or in an entry point, ends the invocation.
     Return,
     /// A region starts here.
     Label(RegionId),
@@ -179,6 +189,11 @@ table! {
     Phi(_) => "phi", [], 0, GIVES_T, READS_JOIN;
     Feed(_) => "feed", [T], 0, None, WRITES_JOIN;
 
+    Parameter => "parameter", [], 0, GIVES_T, READS_JOIN;
+    Pass => "pass", [T], 0, None, WRITES_JOIN;
+    CallRoutine(effects, _) => "call", [], 0, None, READS_JOIN | WRITES_JOIN + effects;
+    Receive => "receive", [], 0, GIVES_T, READS_JOIN;
+
     IsAligned(_) => "is_aligned", [], 0, Some(Slot::Fixed(Type::BOOL)),;
     Address(_) => "address", [U32, T], 1, GIVES_T,;
     Access(Verb::Load, _) => "load", [Place], 0, GIVES_T, READS;
@@ -203,7 +218,7 @@ table! {
 }
 
 impl Opcode {
-    /// The array that it names.
+    /// The array that it names. For those of a call, see [`Globals::touched`](super::Globals::touched).
     #[inline]
     pub fn array(self) -> Option<ArrayId> {
         match self {
@@ -211,7 +226,7 @@ impl Opcode {
             | Self::IsAligned(array)
             | Self::Address(array)
             | Self::Clear(array) => Some(array),
-            // The verifier checks that whatever reads or writes is above.
+            // The verifier checks that whatever else reads or writes is a call.
             _ => None,
         }
     }

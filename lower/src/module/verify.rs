@@ -1,8 +1,9 @@
 //! Checks a module's types and structure. Debug builds do so after every pass.
 
 use std::fmt;
+use std::mem::take;
 
-use twinlane_ir::internal::{Effects, IndexVec, Op, Slot, Space, Type, table};
+use twinlane_ir::internal::{Effects, IndexVec, Op, Slot, Type, table};
 
 use super::function::Function;
 use super::globals::{Globals, Module};
@@ -20,7 +21,7 @@ pub struct Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "%{} of kernel {} breaks the rule that {}", self.value, self.function, self.rule)
+        write!(f, "%{} of function {} breaks the rule that {}", self.value, self.function, self.rule)
     }
 }
 
@@ -38,12 +39,14 @@ impl Module<'_> {
     pub fn verify(&self) -> Result<(), Fault> {
         for (position, function) in self.functions.iter().enumerate() {
             let fault = |value| move |rule| Fault { function: position, value, rule };
-            let mut scopes = Scopes::new(function);
+            let (mut scopes, mut calls) = (Scopes::new(function), Calls::new(self, position));
             for (value, inst) in function.iter() {
                 scopes.follow(function, value).map_err(fault(value))?;
                 check_types(function, &self.globals, inst).map_err(fault(value))?;
                 check_memory(&self.globals, inst).map_err(fault(value))?;
+                calls.follow(inst).map_err(fault(value))?;
             }
+            calls.end_row().map_err(fault(function.end()))?;
             require(scopes.open.len() == 1, "each block is closed").map_err(fault(function.end()))?;
         }
         Ok(())
@@ -105,6 +108,62 @@ impl Scopes {
     }
 }
 
+/// The row of `Parameter`s, `Pass`es or `Receive`s at hand.
+struct Calls<'a> {
+    globals: &'a Globals<'a>,
+    /// The function, and the routines that it may call.
+    function: &'a Function,
+    callable: &'a [Function],
+    is_at_start: bool,
+    passed: Vec<Type>,
+    /// The results that are still to be received.
+    due: &'a [Type],
+}
+
+impl<'a> Calls<'a> {
+    fn new(module: &'a Module<'a>, position: usize) -> Self {
+        let (function, routines) = (&module.functions[position], module.routines());
+        let callable = position.checked_sub(module.entries().len()).map_or(routines, |own| &routines[..own]);
+        let is_at_start = function.routine.is_some();
+        Self { globals: &module.globals, function, callable, is_at_start, passed: Vec::new(), due: &[] }
+    }
+
+    fn follow(&mut self, inst: &Inst) -> Checked {
+        let routines = &self.globals.routines;
+        match inst.opcode() {
+            _ if inst.can_move() => return Ok(()),
+            Opcode::Parameter => require(self.is_at_start, "parameters stand at the start of a routine")?,
+            Opcode::Pass => {
+                require(self.due.is_empty(), RESULTS)?;
+                self.passed.push(inst.ty);
+            }
+            Opcode::Receive => require(self.due.split_off_first() == Some(&inst.ty), RESULTS)?,
+            Opcode::CallRoutine(_, id) => {
+                let is_earlier = self.callable.iter().any(|it| it.routine == Some(id));
+                require(is_earlier, "a routine comes before those that call it")?;
+                require(take(&mut self.passed) == routines[id].parameters, "a call passes each parameter")?;
+                self.end_row()?;
+                self.due = &routines[id].results;
+            }
+            Opcode::Return => {
+                let results = self.function.routine.map_or(&[][..], |id| &routines[id].results);
+                require(take(&mut self.passed) == results, "a return passes each result")?;
+                self.end_row()?;
+            }
+            _ => self.end_row()?,
+        }
+        self.is_at_start &= inst.opcode() == Opcode::Parameter;
+        Ok(())
+    }
+
+    fn end_row(&self) -> Checked {
+        require(self.passed.is_empty(), "values are passed just before a call or a return")?;
+        require(self.due.is_empty(), RESULTS)
+    }
+}
+
+const RESULTS: &str = "each result is received just after its call";
+
 fn check_types(function: &Function, globals: &Globals<'_>, inst: &Inst) -> Checked {
     let (opcode, row) = (inst.opcode(), inst.opcode().row());
     let t = if let Opcode::Apply(_, t) = opcode { t } else { inst.ty };
@@ -118,7 +177,8 @@ fn check_types(function: &Function, globals: &Globals<'_>, inst: &Inst) -> Check
     let mut parameters: &[Type] = &[];
     match opcode {
         Opcode::Apply(op, _) => {
-            let keeps_width = !matches!(op, Op::Bitcast(to) if to.width() != t.width());
+            let bits = |ty: Type| ty.width() as usize * ty.lanes();
+            let keeps_width = !matches!(op, Op::Bitcast(to) if bits(to) != bits(t));
             require(op.info().class.contains(t) && keeps_width, "an operation takes its type")?;
             slots = op.info().operands;
         }
@@ -127,7 +187,7 @@ fn check_types(function: &Function, globals: &Globals<'_>, inst: &Inst) -> Check
             parameters = &globals.callees[callee].parameters;
         }
         Opcode::Constant(bits) | Opcode::Opaque(bits) => {
-            require(bits.0 <= t.mask(), "a constant fits its type")?
+            require(bits.0 <= t.mask() && t.lanes() == 1, "a constant fits its type")?
         }
         Opcode::Compose => require(found.len() == t.lanes(), "a vector has each of its lanes")?,
         Opcode::For { .. } => require(t.is_integer(), "a counter is an integer")?,
@@ -166,15 +226,20 @@ fn check_types(function: &Function, globals: &Globals<'_>, inst: &Inst) -> Check
 
 fn check_memory(globals: &Globals<'_>, inst: &Inst) -> Checked {
     let Some(array) = inst.opcode().array() else {
-        return require(!inst.has(Effects::READS | Effects::WRITES), "what reads or writes names its array");
+        let is_call = matches!(inst.opcode(), Opcode::CallRoutine(..));
+        return require(
+            is_call || !inst.has(Effects::READS | Effects::WRITES),
+            "what reads or writes names its array",
+        );
     };
     let array = globals.arrays.get(array).ok_or("arrays are declared")?;
     require(
-        !inst.has(Effects::WRITES) || array.space != Space::ReadBuffer,
-        "a `read` buffer is not written",
+        !inst.has(Effects::WRITES) || array.space.is_writable(),
+        "a `read` buffer or a table is not written",
     )?;
     let Opcode::Access(verb, access) = inst.opcode() else { return Ok(()) };
-    require(inst.ty.lane() == array.element.value_type(), "an access has its element's type")?;
+    let element = array.element.value_type();
+    require(inst.ty == element || inst.ty.lane() == element, "an access has its element's type")?;
     match verb {
         Verb::Load => Ok(()),
         Verb::Store => require(access.guarding.is_none_or(|it| it == Guarding::If), "no store is masked"),

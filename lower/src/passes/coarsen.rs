@@ -54,7 +54,7 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
         return;
     }
     let width = globals.workgroup_size()[0];
-    if !width.is_multiple_of(WARP) || !is_light(function, globals) {
+    if function.routine.is_some() || !width.is_multiple_of(WARP) || !is_light(function, globals) {
         return;
     }
     let Some(bulk) = Bulk::of(function, globals) else { return };
@@ -105,7 +105,7 @@ fn copy_for<'a>(rewriter: &mut Rewriter<'a>, value: Value, gid: Term<'a>, width:
     rewriter.replace(value, term);
 }
 
-/// Whether the function is short, keeps to buffers, and leaves each invocation to itself.
+/// Whether the function is short, keeps to buffers and tables, and leaves each invocation to itself.
 fn is_light(function: &Function, globals: &Globals<'_>) -> bool {
     // How often the code of each open block runs.
     let (mut open, mut work, mut has_own) = (Vec::new(), 0, false);
@@ -116,8 +116,12 @@ fn is_light(function: &Function, globals: &Globals<'_>) -> bool {
         if work > MOST_INSTRUCTIONS
             || inst.has(Effects::CONVERGES | Effects::REPORTS)
             || (is_in_loop && inst.has(Effects::STOPS))
-            || matches!(inst.opcode(), Opcode::Builtin(Builtin::SubgroupLane))
-            || array.is_some_and(|array| array.is_atomic || !array.space.is_buffer())
+            || matches!(
+                inst.opcode(),
+                Opcode::Builtin(Builtin::SubgroupLane | Builtin::SubgroupId) | Opcode::CallRoutine(..)
+            )
+            || array
+                .is_some_and(|array| array.is_atomic || matches!(array.space, Space::Shared | Space::Private))
         {
             return false;
         }
@@ -142,7 +146,7 @@ impl Bulk {
             *inst = Inst::new(Opcode::Constant(Bits(truth.into())), Type::BOOL, &[]);
             bounds.extend(Some(bound).filter(|bound| !bounds.contains(bound)));
         }
-        simplify::simplify(&mut function, globals, None);
+        simplify::run_on(&mut function, globals);
         dead_code::run(&mut function, globals);
         if function.insts().iter().any(|inst| inst.has(Effects::STOPS)) {
             return None;
@@ -159,7 +163,11 @@ impl Bulk {
             depth += inst.nesting();
             let Some(array) = inst.opcode().array() else { continue };
             let (stream, is_load) = (&mut self.streams[array], inst.has(Effects::READS));
-            if depth == 0 && inst.guard().is_none() && function.is_at_own_element(inst) {
+            if depth == 0
+                && globals.space(array).is_buffer()
+                && inst.guard().is_none()
+                && function.is_at_own_element(inst)
+            {
                 self.is_streamed[value] = true;
                 stream.is_pinned |= is_load && stream.store.is_some();
                 *if is_load { &mut stream.load } else { &mut stream.store } = Some(inst.step);
@@ -178,7 +186,7 @@ impl Bulk {
             if let Some(access) = inst.access() {
                 self.is_streamed[value] &= !self.streams[access.array].is_pinned;
                 // Four elements of 8 bytes are too many for one access.
-                let fits = globals.arrays[access.array].element.size_bytes() <= 4;
+                let fits = globals.arrays[access.array].element.size_bytes() <= 4 && !inst.ty.is_vector();
                 self.has_vectors &= (self.is_streamed[value] && fits) || !varies[inst.operand(0)];
             }
             let kept = &inst.operands()[usize::from(self.is_streamed[value])..];

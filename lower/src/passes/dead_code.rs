@@ -1,4 +1,4 @@
-//! Removes what no effect depends on: values, joins, private arrays, and whole branches and `for`s.
+//! Removes what no effect depends on: values, joins, private arrays, calls, and whole branches and `for`s.
 
 use twinlane_ir::internal::{Effects, IndexVec, Space};
 
@@ -13,7 +13,7 @@ struct Node {
     /// The `If` or loop around it.
     parent: Value,
     /// The next in a list that lives or dies as a whole: the writes of a join or of a private array,
-    /// or the exits of a loop. In the end, where the instruction has moved to.
+    /// the exits of a loop, or a call with all that it passes and receives. In the end, where the instruction has moved to.
     next: Value,
     is_live: bool,
 }
@@ -30,15 +30,18 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
     let nodes = IndexVec::with_capacity(function.insts().len());
     let mut liveness = Liveness { nodes, lists: Vec::new(), late: Vec::new() };
     liveness.find_effects(function, globals);
+    if !globals.routines.is_empty() {
+        liveness.find_calls(function, globals);
+    }
     for (position, inst) in function.iter().rev() {
         let Node { parent, is_live, .. } = liveness.nodes[position];
         if is_live && inst.can_move() {
             liveness.nodes[parent].is_live = true;
             inst.for_each_operand(|operand| liveness.nodes[operand].is_live = true);
         } else if is_live {
-            liveness.follow(function, position, position);
+            liveness.follow(function, globals, position, position);
             while let Some(value) = liveness.late.pop() {
-                liveness.follow(function, value, position);
+                liveness.follow(function, globals, value, position);
             }
         }
     }
@@ -82,12 +85,38 @@ impl Liveness {
         }
     }
 
+    /// Corrects that for what passes between routines. Each row becomes a ring.
+    fn find_calls(&mut self, function: &Function, globals: &Globals<'_>) {
+        let declared = function.routine.map(|id| &globals.routines[id].declared);
+        let is_callers = |array| declared.is_some_and(|own| own.binary_search(&array).is_err());
+        let (mut first_pass, mut ring) = (None, Value::default());
+        for (value, inst) in function.iter() {
+            self.nodes[value].is_live = match inst.opcode() {
+                Opcode::Pass => {
+                    ring = *first_pass.get_or_insert(value);
+                    false
+                }
+                Opcode::CallRoutine(..) | Opcode::Return => {
+                    ring = first_pass.take().unwrap_or(value);
+                    inst.has(Effects::WRITES | Effects::SYNCHRONISES | Effects::STOPS)
+                }
+                Opcode::Receive => false,
+                opcode => {
+                    let is_seen = inst.has(Effects::WRITES) && opcode.array().is_some_and(is_callers);
+                    self.nodes[value].is_live |= is_seen || opcode == Opcode::Parameter;
+                    continue;
+                }
+            };
+            self.nodes[value].next = std::mem::replace(&mut self.nodes[ring].next, value);
+        }
+    }
+
     fn outer(&self, block: Value) -> Option<Value> {
         Some(self.nodes[block].parent).filter(|&outer| outer != block)
     }
 
     /// Marks all that `value` needs, with the walk at `position`.
-    fn follow(&mut self, function: &Function, value: Value, position: Value) {
+    fn follow(&mut self, function: &Function, globals: &Globals<'_>, value: Value, position: Value) {
         let (inst, Node { parent, next, .. }) = (&function[value], self.nodes[value]);
         let reads = !self.lists.is_empty() && inst.has(Effects::READS | Effects::READS_JOIN);
         let writes = reads.then(|| self.lists[list_of(function, inst)?]).flatten();
@@ -97,7 +126,13 @@ impl Liveness {
             }
         };
         inst.for_each_operand(&mut mark);
-        [parent, next, writes.unwrap_or(value)].into_iter().for_each(mark);
+        [parent, next, writes.unwrap_or(value)].into_iter().for_each(&mut mark);
+        // Even an array that a routine only writes must be declared.
+        if let Opcode::CallRoutine(_, id) = inst.opcode() {
+            let lists =
+                globals.routines[id].arrays.iter().map(|(array, _)| function.joins.len() + array.index());
+            lists.filter_map(|list| *self.lists.get(list)?).for_each(mark);
+        }
     }
 }
 

@@ -3,15 +3,29 @@
 
 use twinlane_ir::internal::Builtin;
 
+use super::routine_inputs::pass_inputs;
 use crate::build::rewrite;
-use crate::module::{Function, Globals, Opcode};
+use crate::module::{Function, Globals, Module, Opcode};
 use crate::plan::{ArgumentSource, GridRule};
 
-pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
-    if !globals.options.any_grid {
+pub(crate) fn run(module: &mut Module<'_>) {
+    if !module.globals.options.any_grid {
         return;
     }
-    globals.plan.grid = GridRule::Folded;
+    module.globals.plan.grid = GridRule::Folded;
+    // The place is worked out once, in the entry point.
+    pass_inputs(module, |opcode| {
+        matches!(
+            opcode,
+            Opcode::Builtin(Builtin::GlobalId(_) | Builtin::WorkgroupId(_) | Builtin::NumWorkgroups(_))
+        )
+    });
+    for function in module.functions.iter_mut().filter(|function| function.routine.is_none()) {
+        unfold(function, &module.globals);
+    }
+}
+
+fn unfold(function: &mut Function, globals: &Globals<'_>) {
     // What stands in for a program with no launch stays empty.
     if function.insts().is_empty() {
         return;

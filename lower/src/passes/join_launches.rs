@@ -7,7 +7,7 @@ use std::mem::take;
 
 use twinlane_ir::internal::{Effects, Space};
 
-use crate::module::{Function, Globals, Module};
+use crate::module::{Function, Globals, Module, Opcode, entry_count};
 use crate::plan::{Action, GridRule};
 use crate::translate::Translation;
 
@@ -24,12 +24,15 @@ struct Launch {
     functions: Vec<usize>,
     uses: Vec<Use>,
     has_shared_memory: bool,
+    /// Whether a later pass may give it some, for operations of a group.
+    may_need_scratch: bool,
 }
 
 pub(crate) fn run(Module { functions, globals }: &mut Module<'_>) {
-    if functions.len() == 1 {
+    if entry_count(functions) == 1 {
         return;
     }
+    let routines = functions.split_off(entry_count(functions));
     let may_flatten = !globals.options.any_grid && globals.workgroup_size()[1..] == [1, 1];
     let mut launches: Vec<Launch> = Vec::new();
     for action in take(&mut globals.plan.actions) {
@@ -59,19 +62,26 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>) {
         [only] => take(&mut functions[only]),
         ref several => translation.phases(&Vec::from_iter(several.iter().map(|&it| functions[it].phase))),
     });
-    *functions = joined.collect();
+    *functions = joined.chain(routines).collect();
 }
 
 impl Launch {
     fn of(position: usize, function: &Function, globals: &Globals<'_>) -> Self {
         let uses = vec![Use::default(); globals.program.signature.buffers.len()];
-        let mut launch = Self { functions: vec![position], uses, has_shared_memory: false };
+        let mut launch =
+            Self { functions: vec![position], uses, has_shared_memory: false, may_need_scratch: false };
         for inst in function.insts() {
-            let Some(array) = inst.opcode().array() else { continue };
-            launch.has_shared_memory |= globals.space(array) == Space::Shared;
-            if let Some(it) = launch.uses.get_mut(array.index()) {
-                it.effects |= inst.effects();
-                it.strays |= !function.is_at_own_element(inst);
+            launch.may_need_scratch |= match inst.opcode() {
+                Opcode::Apply(op, _) if op.is_subgroup() => globals.emulates_subgroups(),
+                Opcode::Apply(..) | Opcode::CallRoutine(..) => inst.has(Effects::CONVERGES),
+                _ => false,
+            };
+            for (array, effects) in globals.touched(inst) {
+                launch.has_shared_memory |= globals.space(array) == Space::Shared;
+                if let Some(it) = launch.uses.get_mut(array.index()) {
+                    it.effects |= effects;
+                    it.strays |= !function.is_at_own_element(inst);
+                }
             }
         }
         launch
@@ -87,13 +97,14 @@ impl Launch {
 
     /// Two that each fit in shared memory may not fit together.
     fn can_take(&self, next: &Self, may_flatten: bool) -> bool {
-        !(self.has_shared_memory && next.has_shared_memory)
-            && self.conflicts(next).all(|strays| may_flatten && !strays)
+        let takes_room = |launch: &Self| launch.has_shared_memory || launch.may_need_scratch;
+        !(takes_room(self) && takes_room(next)) && self.conflicts(next).all(|strays| may_flatten && !strays)
     }
 
     fn take(&mut self, next: Self) {
         self.functions.extend(next.functions);
         self.has_shared_memory |= next.has_shared_memory;
+        self.may_need_scratch |= next.may_need_scratch;
         for (it, other) in self.uses.iter_mut().zip(next.uses) {
             *it = Use { effects: it.effects | other.effects, strays: it.strays || other.strays };
         }

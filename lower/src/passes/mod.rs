@@ -9,6 +9,7 @@ pub(crate) mod hoist;
 pub(crate) mod idle_launches;
 mod invariant;
 pub(crate) mod join_launches;
+pub(crate) mod routine_inputs;
 pub(crate) mod simplify;
 pub(crate) mod skip_shared_zeroing;
 pub(crate) mod skip_zeroing;

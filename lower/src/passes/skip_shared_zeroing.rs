@@ -3,12 +3,14 @@
 //! A read is safe if a barrier comes before it on every path, and before that, stores to all that it
 //! can reach. Elements are found by trying each invocation, for indices that are linear in `lid` and in
 //! the counter of the loop directly around them.
+//!
+//! Each routine is looked at once, as if it were a kernel. A barrier in it shows that all have called it.
 
 use std::ops::Range;
 
-use twinlane_ir::internal::{ArrayId, Builtin, Effects, Op, Space, Type};
+use twinlane_ir::internal::{ArrayId, Builtin, Effects, IndexVec, Op, RoutineId, Space, Type, table};
 
-use crate::module::{Function, Globals, Inst, Opcode, Value, Verb};
+use crate::module::{Function, Globals, Inst, Module, Opcode, Value, Verb, callees_first};
 
 /// These bound the work: indices that are tried, rounds for each, and operations in each.
 const MOST_TRIALS: u32 = 32;
@@ -43,6 +45,7 @@ enum Entry {
     For { counter: Value, start: Linear, end: u32, step: u32 },
 }
 
+#[derive(Clone)]
 struct Write {
     array: ArrayId,
     /// A bit for each element.
@@ -57,6 +60,16 @@ struct Write {
     barrier: Option<usize>,
 }
 
+/// What a function does with shared memory, for its callers.
+#[derive(Clone, Default)]
+struct Summary {
+    /// The arrays that it may read where it has not written.
+    unwritten: Vec<ArrayId>,
+    /// What it surely does before it returns.
+    writes: Vec<Write>,
+    has_barrier: bool,
+}
+
 struct Walk<'a> {
     function: &'a Function,
     globals: &'a Globals<'a>,
@@ -64,31 +77,53 @@ struct Walk<'a> {
     open: Vec<(Entry, u32)>,
     jumps: u32,
     writes: Vec<Write>,
+    /// Whether there has been one outside all blocks.
+    has_barrier: bool,
     trials: u32,
 }
 
-pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
-    if function.zeroed.is_empty() {
+pub(crate) fn run(Module { functions, globals }: &mut Module<'_>) {
+    if functions.iter().all(|function| function.zeroed.is_empty()) {
         return;
     }
-    let mut zeroed = Vec::new();
-    let mut walk = Walk { function, globals, open: Vec::new(), jumps: 0, writes: Vec::new(), trials: 0 };
+    let mut routines: IndexVec<RoutineId, Summary> = table(Summary::default(), globals.routines.len());
+    for function in callees_first(functions) {
+        match function.routine {
+            Some(id) => routines[id] = summary(function, globals, &routines),
+            None if function.zeroed.is_empty() => {}
+            None => function.zeroed = summary(function, globals, &routines).unwritten,
+        }
+    }
+}
+
+fn summary(function: &Function, globals: &Globals<'_>, routines: &IndexVec<RoutineId, Summary>) -> Summary {
+    let (mut unwritten, mut at_first_return) = (Vec::new(), None);
+    let (open, writes) = (Vec::new(), Vec::new());
+    let mut walk = Walk { function, globals, open, jumps: 0, writes, has_barrier: false, trials: 0 };
     for (value, inst) in function.iter().filter(|(_, inst)| !inst.can_move()) {
+        if let Opcode::CallRoutine(_, id) = inst.opcode() {
+            unwritten.extend(routines[id].unwritten.iter().filter(|&&array| !walk.is_all_written(array)));
+            walk.call(&routines[id]);
+            continue;
+        }
+        if inst.opcode() == Opcode::Return {
+            at_first_return.get_or_insert_with(|| walk.surely_done());
+        }
         walk.follow(value, inst);
         let Some(array) = inst.opcode().array() else { continue };
-        if globals.space(array) != Space::Shared || zeroed.last() == Some(&array) {
+        if globals.space(array) != Space::Shared || unwritten.last() == Some(&array) {
             continue;
         }
         match inst.opcode() {
-            Opcode::Access(Verb::Store, _) => walk.write(array, inst.operand(0)),
+            Opcode::Access(Verb::Store, _) => walk.write(array, inst),
             Opcode::Access(verb, _)
                 if walk.is_written(array, index_used(function, verb, inst.operand(0))) => {}
-            _ => zeroed.push(array),
+            _ => unwritten.push(array),
         }
     }
-    zeroed.sort_unstable();
-    zeroed.dedup();
-    function.zeroed = zeroed;
+    unwritten.sort_unstable();
+    unwritten.dedup();
+    Summary { unwritten, ..at_first_return.unwrap_or_else(|| walk.surely_done()) }
 }
 
 /// A uniform load takes the nearest element, but its value is used only where that is the one asked for.
@@ -108,11 +143,39 @@ fn mark_run(elements: &mut [u64], Range { mut start, end }: Range<usize>) {
 }
 
 impl Walk<'_> {
+    fn pass_barrier(&mut self) {
+        self.has_barrier |= self.open.is_empty();
+        for write in self.writes.iter_mut().filter(|write| !write.is_gradual) {
+            write.barrier.get_or_insert(self.open.len());
+        }
+    }
+
+    fn call(&mut self, routine: &Summary) {
+        if routine.has_barrier {
+            self.pass_barrier();
+        }
+        let (depth, room) = (self.open.len(), (MOST_TRIALS as usize).saturating_sub(self.writes.len()));
+        let here = |write: &Write| Write {
+            depth,
+            is_direct: false,
+            barrier: write.barrier.map(|_| depth),
+            ..write.clone()
+        };
+        self.writes.extend(routine.writes.iter().take(room).map(here));
+    }
+
+    /// What has happened outside all blocks so far, if anyone is to ask.
+    fn surely_done(&self) -> Summary {
+        let outermost =
+            self.writes.iter().filter(|write| write.depth == 0 && self.function.routine.is_some());
+        let writes =
+            outermost.map(|write| Write { barrier: write.barrier.filter(|&it| it == 0), ..write.clone() });
+        Summary { unwritten: Vec::new(), writes: writes.collect(), has_barrier: self.has_barrier }
+    }
+
     fn follow(&mut self, value: Value, inst: &Inst) {
         if inst.has(Effects::SYNCHRONISES) {
-            for write in self.writes.iter_mut().filter(|write| !write.is_gradual) {
-                write.barrier.get_or_insert(self.open.len());
-            }
+            self.pass_barrier();
         }
         self.jumps += u32::from(inst.has(Effects::JUMPS));
         if inst.has(Effects::CLOSES) {
@@ -155,24 +218,53 @@ impl Walk<'_> {
         }
     }
 
-    fn write(&mut self, array: ArrayId, index: Value) {
-        if let Some((elements, is_gradual)) = self.elements(array, index) {
+    fn write(&mut self, array: ArrayId, store: &Inst) {
+        let index = store.operand(0);
+        // No element is marked past the array's end in any case.
+        let is_plain =
+            |guard: &Value| self.function[*guard].operands_of(Op::Lt).is_some_and(|it| it[0] == index);
+        if let Some((elements, is_gradual)) =
+            self.elements(array, index, store.guard().filter(|it| !is_plain(it)))
+        {
             let depth = self.open.len();
             self.writes.push(Write { array, elements, depth, is_direct: true, is_gradual, barrier: None });
         }
     }
 
-    fn is_written(&mut self, array: ArrayId, index: Value) -> bool {
-        let written = |writes: &[Write], word: usize| {
-            let seen = writes.iter().filter(|write| write.array == array && write.barrier.is_some());
-            seen.fold(0, |bits, write| bits | write.elements[word])
-        };
+    /// The bits for 64 elements that a barrier has followed the writing of.
+    fn written(&self, array: ArrayId, word: usize) -> u64 {
+        let seen = self.writes.iter().filter(|write| write.array == array && write.barrier.is_some());
+        seen.fold(0, |bits, write| bits | write.elements[word])
+    }
+
+    fn is_all_written(&self, array: ArrayId) -> bool {
         let count = self.count(array);
         let all = |word: usize| u64::MAX >> (64 * (word + 1)).saturating_sub(count);
-        (0..count.div_ceil(64)).all(|word| written(&self.writes, word) == all(word))
-            || self.elements(array, index).is_some_and(|(read, _)| {
-                read.iter().enumerate().all(|(word, bits)| bits & !written(&self.writes, word) == 0)
+        (0..count.div_ceil(64)).all(|word| self.written(array, word) == all(word))
+    }
+
+    fn is_written(&mut self, array: ArrayId, index: Value) -> bool {
+        self.is_all_written(array)
+            || self.elements(array, index, None).is_some_and(|(read, _)| {
+                read.iter().enumerate().all(|(word, bits)| bits & !self.written(array, word) == 0)
             })
+    }
+
+    /// The index in each dimension of an array, with its bound, from the guard that tests them all.
+    fn dimensions(&self, mut guard: Option<Value>, counter: Option<Value>) -> Option<Vec<(Linear, u32)>> {
+        let mut dimensions = Vec::new();
+        while let Some(rest) = guard.take() {
+            let test = match self.function[rest].as_apply()? {
+                (Op::And, _, [outer, inner, _]) => {
+                    guard = Some(outer);
+                    inner
+                }
+                _ => rest,
+            };
+            let [index, bound] = self.function[test].operands_of(Op::Lt)?;
+            dimensions.push((self.linear(index, counter, DEPTH)?, self.function.constant(bound)? as u32));
+        }
+        Some(dimensions)
     }
 
     fn count(&self, array: ArrayId) -> usize {
@@ -180,7 +272,7 @@ impl Walk<'_> {
     }
 
     /// The elements that an access in the innermost block reaches, and whether they vary with its counter.
-    fn elements(&mut self, array: ArrayId, index: Value) -> Option<(Vec<u64>, bool)> {
+    fn elements(&mut self, array: ArrayId, index: Value, guard: Option<Value>) -> Option<(Vec<u64>, bool)> {
         let entry = self.open.last().map_or(Entry::Unknown, |block| block.0);
         let counter = if let Entry::For { counter, .. } = entry { Some(counter) } else { None };
         let (count, [width, height, layers]) = (self.count(array), self.globals.workgroup_size());
@@ -188,12 +280,15 @@ impl Walk<'_> {
             count <= MOST_ROUNDS as usize && width.saturating_mul(height).saturating_mul(layers) <= 1024;
         let index = self.linear(index, counter, DEPTH).filter(|_| is_small && self.trials < MOST_TRIALS)?;
         self.trials += 1;
+        let dimensions = self.dimensions(guard, counter)?;
+        let is_within = |point| dimensions.iter().all(|&(index, bound)| index.at(point) < bound);
 
         let (mut elements, mut rounds) = (vec![0u64; count.div_ceil(64)], 0);
         for (y, z) in (0..layers).flat_map(|z| (0..height).map(move |y| (y, z))) {
             let row_start = index.at([1, 0, y, z, 0]);
             if matches!(entry, Entry::Unknown)
                 && index.0[1] == 1
+                && dimensions.is_empty()
                 && let Some(end) = row_start.checked_add(width)
             {
                 mark_run(&mut elements, row_start as usize..count.min(end as usize));
@@ -212,14 +307,17 @@ impl Walk<'_> {
                     Entry::For { start, end, step, .. } => {
                         for counter in (start.at(point)..end).step_by(step as usize) {
                             rounds = Some(rounds + 1).filter(|&rounds| rounds <= MOST_ROUNDS)?;
-                            mark(element.wrapping_add(index.0[COUNTER].wrapping_mul(counter)));
+                            if is_within([1, x, y, z, counter]) {
+                                mark(element.wrapping_add(index.0[COUNTER].wrapping_mul(counter)));
+                            }
                         }
                     }
-                    _ => mark(element),
+                    _ if is_within(point) => mark(element),
+                    _ => {}
                 }
             }
         }
-        Some((elements, index.0[COUNTER] != 0))
+        Some((elements, index.0[COUNTER] != 0 || dimensions.iter().any(|(index, _)| index.0[COUNTER] != 0)))
     }
 
     fn linear(&self, value: Value, counter: Option<Value>, depth: u32) -> Option<Linear> {
@@ -231,7 +329,7 @@ impl Walk<'_> {
             Opcode::Apply(Op::Select, Type::U32) => {
                 return operand(if operand(0)?.as_constant()? != 0 { 1 } else { 2 });
             }
-            Opcode::Apply(op, Type::U32) if op.arity() == 2 && !op.is_subgroup() => op,
+            Opcode::Apply(op, Type::U32) if op.arity() == 2 && !op.is_group() => op,
             _ => return Some(Linear::unit(0, inst.constant()? as u32)),
         };
         let apply = |a: u32, b: u32| op.evaluate(Type::U32, [a.into(), b.into(), 0]) as u32;

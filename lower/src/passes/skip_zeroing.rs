@@ -10,6 +10,7 @@ use crate::plan::ArgumentSource;
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
     let (signature, plan) = (&*globals.program.signature, &mut globals.plan);
     if plan.actions.len() > 1
+        || function.routine.is_some()
         || signature
             .buffers
             .iter()
@@ -44,11 +45,12 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
                 && open.iter().chain(&remaining).all(|&bound| bound == length);
         }
     }
-    for array in
-        function.insts().iter().filter(|inst| inst.has(Effects::READS)).filter_map(|it| it.opcode().array())
-    {
-        plan.fills.get_mut(array.index()).into_iter().for_each(|is_filled| *is_filled = false);
+    let mut fills = std::mem::take(&mut plan.fills);
+    let reads = function.insts().iter().filter(|inst| inst.has(Effects::READS));
+    for (array, effects) in reads.flat_map(|inst| globals.touched(inst)) {
+        fills.get_mut(array.index()).into_iter().for_each(|it| *it &= !effects.contains(Effects::READS));
     }
+    globals.plan.fills = fills;
 }
 
 /// The buffer that stands for all of its length, or the parameter or number that is declared to be that length.

@@ -201,7 +201,10 @@ fn body_end(function: &Function, counter: Value) -> Option<(Value, bool)> {
             return Some((value, is_straight));
         }
         // Invocations that must meet could part at the test, and an array is declared only once.
-        if inst.has(Effects::LOOPS | Effects::CONVERGES) || matches!(inst.opcode(), Opcode::Clear(_)) {
+        // Beside a call, checks cost little.
+        if inst.has(Effects::LOOPS | Effects::CONVERGES)
+            || matches!(inst.opcode(), Opcode::Clear(_) | Opcode::CallRoutine(..))
+        {
             return None;
         }
         let is_atomic = inst.effects().contains(Effects::READS | Effects::WRITES);

@@ -1,12 +1,15 @@
 //! What gives operations the edge cases of the language, on devices that leave them open.
 
-use twinlane_ir::internal::{Op, Type};
+use twinlane_ir::internal::{Builtin, Op, Type};
 
 use crate::build::Term;
 use crate::module::Opcode;
 
 /// Dividing by one gives just what the language asks of both faults.
 pub(super) fn sound_divisor<'a>(x: Term<'a>, y: Term<'a>) -> Term<'a> {
+    if y.ty.is_vector() {
+        return y.builder.compose(y.ty.lanes(), |lane| sound_divisor(x.lane(lane), y.lane(lane)));
+    }
     if !x.ty.is_signed() {
         return y.max(1);
     }
@@ -17,6 +20,9 @@ pub(super) fn sound_divisor<'a>(x: Term<'a>, y: Term<'a>) -> Term<'a> {
 /// A count of bits, taken modulo the width of `ty`.
 #[inline]
 pub(super) fn masked_count(count: Term<'_>, ty: Type) -> Term<'_> {
+    if count.ty.is_vector() {
+        return count.builder.compose(count.ty.lanes(), |lane| count.lane(lane) & i128::from(ty.width() - 1));
+    }
     let is_small = count.as_constant().is_some_and(|count| count < ty.width().into());
     if is_small { count } else { count & i128::from(ty.width() - 1) }
 }
@@ -25,6 +31,17 @@ pub(super) fn masked_count(count: Term<'_>, ty: Type) -> Term<'_> {
 pub(super) fn shuffle<'a>(x: Term<'a>, lane: Term<'a>, subgroup_size: Term<'a>) -> Term<'a> {
     let lane = lane & (subgroup_size - 1);
     lane.lt(x.builder.lane_count()).select(x.binary(Op::SubgroupShuffle, lane), 0)
+}
+
+/// The same where subgroups are `size` consecutive invocations, so that only the last can lack lanes.
+pub(super) fn shuffle_in_sized<'a>(x: Term<'a>, lane: Term<'a>, size: u32, workgroup: [u32; 3]) -> Term<'a> {
+    let (lane, invocations) = (lane & i128::from(size - 1), workgroup.iter().product::<u32>());
+    let shuffled = x.binary(Op::SubgroupShuffle, lane);
+    if invocations.is_multiple_of(size) {
+        return shuffled;
+    }
+    let source = x.builder.builtin(Builtin::SubgroupId) * i128::from(size) + lane;
+    source.lt(i128::from(invocations)).select(shuffled, 0)
 }
 
 /// Opens a `for` that has no round if its step is not positive, and whose counter stops short of overflow.

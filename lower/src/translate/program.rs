@@ -1,4 +1,4 @@
-//! The module of a program: a function and a launch for each phase.
+//! The module of a program: a function and a launch for each phase, and a function for each routine.
 
 use std::borrow::Cow;
 
@@ -6,11 +6,18 @@ use twinlane_ir::DataType;
 use twinlane_ir::internal::{Array, ArrayId, IndexSlice, IndexVec, Type, Verified};
 
 use super::launch::Translation;
+use super::routines;
 use crate::module::{Globals, Machine, Module};
 use crate::options::Options;
 use crate::plan::{Action, Features, GridRule, Plan};
+use crate::target::Target;
 
-pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'a Options) -> Module<'a> {
+pub(crate) fn translate<'a>(
+    program: &'a Verified,
+    target: &dyn Target,
+    machine: Machine,
+    options: &'a Options,
+) -> Module<'a> {
     let signature = &program.signature;
     let mut actions = Vec::with_capacity(2 * program.phases.len());
     for phase in 0..program.phases.len() {
@@ -33,6 +40,7 @@ pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'
             f16: program.types.contains(Type::F16),
             f64: program.types.contains(Type::F64),
             subgroups: program.uses_subgroups,
+            atomic64: program.arrays.iter().any(|it| it.is_atomic && it.element.size_bytes() == 8),
             ..Features::default()
         },
     };
@@ -41,33 +49,39 @@ pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'
         program,
         options,
         machine,
-        arrays: stored_arrays(program),
+        arrays: stored_arrays(program, target),
         coherent,
         callees,
+        routines: IndexVec::new(),
         plan,
         kept_checks,
     };
     if program.reports() {
         globals.status();
     }
+    let routines = if program.routines.is_empty() { Vec::new() } else { routines::translate(&mut globals) };
     let mut translation = Translation::new(&globals);
-    let functions = (0..program.phases.len()).map(|phase| translation.phase(phase)).collect();
+    let functions = (0..program.phases.len()).map(|phase| translation.phase(phase)).chain(routines).collect();
     Module { functions, globals }
 }
 
 /// The type as which an element is kept in memory.
-fn stored_type(element: DataType) -> DataType {
-    match element {
+#[inline]
+fn stored_type(array: &Array, target: &dyn Target) -> DataType {
+    match array.element {
         DataType::Bool => DataType::U32,
+        packed if !array.space.is_buffer() && packed.is_packed() && !target.packs(array.space) => {
+            packed.value_type().into()
+        }
         DataType::BF16 => DataType::U16,
         other => other,
     }
 }
 
-fn stored_arrays(program: &Verified) -> Cow<'_, IndexSlice<ArrayId, [Array]>> {
-    if program.arrays.iter().all(|array| stored_type(array.element) == array.element) {
+fn stored_arrays<'a>(program: &'a Verified, target: &dyn Target) -> Cow<'a, IndexSlice<ArrayId, [Array]>> {
+    if program.arrays.iter().all(|array| stored_type(array, target) == array.element) {
         return Cow::Borrowed(&program.arrays);
     }
-    let stored = |array: &Array| Array { element: stored_type(array.element), ..array.clone() };
+    let stored = |array: &Array| Array { element: stored_type(array, target), ..array.clone() };
     Cow::Owned(program.arrays.iter().map(stored).collect())
 }

@@ -151,7 +151,7 @@ fn check_status(backend: &str, code: &Loaded, bytes: &[u8]) -> Result<()> {
     }
     let Some(position) = number.checked_sub(1) else { return Ok(()) };
     Err(match code.compiled.plan().status.as_ref().and_then(|it| it.assertions.get(position as usize)) {
-        Some(text) => Error::assertion(text.as_str(), gid),
+        Some(message) => Error::assertion(message.text().as_str(), gid),
         None => Error::device(backend, format!("the kernel reported an unknown assertion, number {number}")),
     })
 }

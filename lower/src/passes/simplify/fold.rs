@@ -27,7 +27,7 @@ pub(super) fn fold(
     ty: Type,
     operands: [Value; 3],
 ) -> Option<Folded> {
-    if op.is_subgroup() {
+    if op.is_group() {
         return None;
     }
     let constant = |at: usize| if at < op.arity() { function.constant(operands[at]) } else { Some(0) };

@@ -45,17 +45,19 @@ impl Interval {
         // No axis has more than 2^32 invocations.
         let most =
             |axis: u8| (u64::from(globals.machine.grid_limit[usize::from(axis)]) * size(axis)).min(1 << 32);
+        // A device that picks its own subgroups need not fill them.
+        let most_subgroups =
+            || (size(0) * size(1) * size(2)).div_ceil(globals.subgroup_size().unwrap_or(1).into());
         match builtin {
             Builtin::GlobalId(axis) => Self::new(0, most(axis) / size(axis) * size(axis) - 1),
             Builtin::LocalId(axis) => Self::new(0, size(axis) - 1),
             Builtin::WorkgroupId(axis) => Self::new(0, most(axis) / size(axis) - 1),
             Builtin::NumWorkgroups(axis) => Self::new(1, most(axis) / size(axis)),
             Builtin::WorkgroupSize(axis) => Self::exactly(size(axis).into()),
-            Builtin::SubgroupLane => Self::new(0, 63),
+            Builtin::SubgroupLane => Self::new(0, globals.program.signature.subgroup_size.unwrap_or(64) - 1),
             Builtin::SubgroupSize => Self::new(4, 64),
-            twinlane_ir::internal::Builtin::SubgroupId | twinlane_ir::internal::Builtin::NumSubgroups => {
-                todo!()
-            }
+            Builtin::SubgroupId => Self::new(0, most_subgroups() - 1),
+            Builtin::NumSubgroups => Self::new(1, most_subgroups()),
         }
     }
 

@@ -57,7 +57,9 @@ impl Guess<'_> {
             Opcode::Constant(bits) => Interval::exactly(inst.ty.to_i128(bits.0)),
             Opcode::Builtin(builtin) => Interval::of_builtin(builtin, self.globals),
             Opcode::Phi(join) if join == self.join => self.interval,
-            Opcode::Apply(op, ty) if depth > 0 && !ty.is_float() => {
+            Opcode::Apply(op, ty)
+                if depth > 0 && !ty.is_float() && !ty.is_vector() && !inst.ty.is_vector() =>
+            {
                 Interval::of_operation(op, ty, |at| self.of(inst.operand(at), depth - 1))
             }
             _ => Interval::whole(inst.ty),

@@ -3,7 +3,9 @@
 use twinlane_ir::internal::{ArrayId, Effects, IndexVec, LaunchTerm, Op, Space, StepId, Type};
 
 use super::interval::Interval;
+use super::tables::Tables;
 use super::values::Values;
+use super::vectors;
 use crate::module::{Globals, Inst, KeptCheck, Opcode, Value};
 use crate::pass::Pass;
 use crate::plan::ArgumentSource;
@@ -17,17 +19,20 @@ pub(super) struct Memory<'a> {
     globals: &'a Globals<'a>,
     /// For each writable array, its latest access. It is empty until there is one.
     latest: IndexVec<ArrayId, Option<Value>>,
+    tables: Tables,
 }
 
 impl<'a> Memory<'a> {
     pub fn new(globals: &'a Globals<'a>) -> Self {
-        Self { globals, latest: IndexVec::new() }
+        Self { globals, latest: IndexVec::new(), tables: Tables::default() }
     }
 
     pub fn access(&mut self, values: &mut Values, inst: &mut Inst) -> Value {
         let Some(id) = inst.opcode().array() else { unreachable!("it is an access") };
         match inst.guard().and_then(|guard| values.out.constant(guard)) {
-            Some(0) => return values.constant(inst.ty, 0),
+            Some(0) => {
+                return vectors::compose(values, inst.ty, |values, _| values.constant(inst.ty.lane(), 0));
+            }
             Some(_) => inst.set_guard(None),
             None => {}
         }
@@ -40,6 +45,9 @@ impl<'a> Memory<'a> {
         if array.space == Space::ReadBuffer {
             let last = inst.guard().unwrap_or(inst.operand(0));
             return values.pure(inst, (inst.access(), inst.operand(0), last), Some(last), interval);
+        }
+        if array.space == Space::Table {
+            return self.tables.load(values, self.globals, id, inst);
         }
         if array.is_atomic || !passes.contains(Pass::ForwardStores) {
             return values.push(*inst, interval);
@@ -57,7 +65,7 @@ impl<'a> Memory<'a> {
     /// What a load gives, if the latest access read or wrote it. Another invocation's store in between would
     /// be a race, and no two buffers overlap.
     fn known_content(&self, values: &mut Values, load: &Inst) -> Option<Value> {
-        let place = |inst: &Inst| Some((inst.operand(0), inst.access()?.offset));
+        let place = |inst: &Inst| Some((inst.operand(0), inst.access()?.offset, inst.ty));
         let latest = self.latest.get(load.access()?.array)?.filter(|&it| it >= values.straight_since)?;
         let earlier = &values.out[latest];
         let has_happened = (earlier.guard()).is_none_or(|guard| {
@@ -67,13 +75,8 @@ impl<'a> Memory<'a> {
             return None;
         }
         let content = if earlier.has(Effects::WRITES) { earlier.operand(1) } else { latest };
-        Some(match load.guard() {
-            Some(guard) if !earlier.is_same(load) => {
-                let zero = values.constant(load.ty, 0);
-                values.rare_operation(Op::Select, load.ty, [guard, content, zero])
-            }
-            _ => content,
-        })
+        let guard = load.guard().filter(|_| !earlier.is_same(load));
+        Some(vectors::or_zero(values, guard, content))
     }
 
     pub fn argument(&self, values: &mut Values, source: ArgumentSource, ty: Type) -> Value {
@@ -145,7 +148,12 @@ fn fold_offset(values: &Values, inst: &mut Inst) {
 }
 
 /// `None` if the check `in_bounds` surely passes.
-pub(super) fn kept_check(values: &Values, step: StepId, index: Value, in_bounds: Value) -> Option<KeptCheck> {
+pub(super) fn kept_check(
+    values: &Values,
+    step: StepId,
+    [index, bound]: [Value; 2],
+    in_bounds: Value,
+) -> Option<KeptCheck> {
     let (outcome, Interval { low, high }) =
         (values.facts.interval(in_bounds).single(), values.facts.interval(index));
     let under =
@@ -156,6 +164,7 @@ pub(super) fn kept_check(values: &Values, step: StepId, index: Value, in_bounds:
     (outcome != Some(1)).then_some(KeptCheck {
         step,
         range: [low as u32, high as u32],
+        bound: values.out.constant(bound).map(|bound| bound as u32),
         is_outside: outcome == Some(0),
         under,
     })

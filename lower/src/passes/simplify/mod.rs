@@ -3,6 +3,7 @@
 //! They work together since each feeds the others. A check that can't fail folds to `true` like any
 //! other comparison, and its guard is dropped; a branch that can't be taken is left out.
 
+mod calls;
 mod control;
 mod facts;
 mod fold;
@@ -10,30 +11,52 @@ mod interval;
 mod join_ranges;
 mod memory;
 mod numbering;
+mod tables;
 mod values;
+mod vectors;
 
 use twinlane_ir::internal::{IndexVec, Op};
 
+use self::calls::Calls;
 use self::control::Blocks;
 use self::interval::Interval;
 use self::memory::Memory;
 use self::values::Values;
-use crate::module::{Bits, Function, Globals, Inst, KeptCheck, Opcode, Value, Verb};
+use crate::module::{Bits, Function, Globals, Inst, KeptCheck, Module, Opcode, Value, Verb, callees_first};
 
-pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
-    let mut kept_checks = std::mem::take(&mut globals.kept_checks);
-    simplify(function, globals, globals.program.positions.is_some().then_some(&mut kept_checks));
+/// Callers go first, so that a routine knows what it is passed.
+pub(crate) fn run(Module { functions, globals }: &mut Module<'_>) {
+    let (mut kept_checks, mut calls) = (std::mem::take(&mut globals.kept_checks), Calls::new(globals));
+    let are_several = functions.len() > 1;
+    for function in callees_first(functions).rev() {
+        simplify(
+            function,
+            globals,
+            &mut calls,
+            globals.program.positions.is_some().then_some(&mut kept_checks),
+        );
+        if are_several {
+            function.drop_spare();
+        }
+    }
     globals.kept_checks = kept_checks;
 }
 
-pub(super) fn simplify(
+/// For a pass that has changed one function. It assumes nothing of parameters, and keeps no evidence.
+pub(super) fn run_on(function: &mut Function, globals: &Globals<'_>) {
+    simplify(function, globals, &mut Calls::new(globals), None);
+}
+
+fn simplify(
     function: &mut Function,
     globals: &Globals<'_>,
+    calls: &mut Calls,
     mut kept_checks: Option<&mut Vec<KeptCheck>>,
 ) {
     let (length, join_ranges) = (function.insts().len(), join_ranges::run(function, globals));
     let (mut values, mut blocks, mut memory) =
         (Values::new(function.next_body(length), length), Blocks::default(), Memory::new(globals));
+    calls.enter(function.routine);
     // What stands for each old value. In code that is not reached, that means nothing.
     let mut moved: IndexVec<Value, Value> = IndexVec::with_capacity(length);
     for (position, old) in function.iter() {
@@ -49,13 +72,21 @@ pub(super) fn simplify(
             }
             Opcode::Argument(source) => memory.argument(&mut values, source, old.ty),
             Opcode::Phi(join) => values.push(*old, join_ranges[join]),
-            Opcode::Apply(op, ty) => values.operation(op, ty, old.applied_to().map(|operand| moved[operand])),
+            Opcode::Apply(op, ty) if !(ty.is_vector() | old.ty.is_vector()) => {
+                values.operation(op, ty, old.applied_to().map(|operand| moved[operand]))
+            }
             opcode => {
                 let mut inst = *old;
                 inst.map_operands(|operand| values.sharpened(moved[operand]));
                 match opcode {
                     Opcode::Access(verb, _) if verb != Verb::UniformLoad => {
                         memory.access(&mut values, &mut inst)
+                    }
+                    Opcode::Apply(..) | Opcode::Compose | Opcode::Extract(_) => {
+                        vectors::simplified(&mut values, &inst)
+                    }
+                    Opcode::Parameter | Opcode::Pass | Opcode::CallRoutine(..) | Opcode::Receive => {
+                        calls.add(&mut values, inst)
                     }
                     _ if inst.can_move() => values.any_pure(&inst, Interval::whole(inst.ty)),
                     _ => blocks.add(&mut values, inst),
@@ -69,7 +100,12 @@ pub(super) fn simplify(
         if let Some(kept_checks) = &mut kept_checks
             && is_own_check(function, globals, &moved, position)
         {
-            kept_checks.extend(memory::kept_check(&values, old.step, moved[old.operand(0)], value));
+            kept_checks.extend(memory::kept_check(
+                &values,
+                old.step,
+                [0, 1].map(|at| moved[old.operand(at)]),
+                value,
+            ));
         }
     }
     function.set_body(values.out);
