@@ -64,7 +64,6 @@ pub use op::{AtomicKind, OpKind};
 pub use program::Program;
 pub use rewrite::Rewriter;
 pub use table::Table;
-#[allow(unused_imports)]
 pub use text::api::*;
 pub use types::DataType;
 pub use view::*;

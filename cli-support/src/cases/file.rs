@@ -29,7 +29,9 @@ impl CaseFile {
 
     /// Fails only if the tests cannot be read.
     pub fn parse(name: &str, text: &str) -> Result<Self, String> {
-        let LaneFile { kernel, tests } = LaneFile::parse(name, text).map_err(|error| error.to_string())?;
+        let file = LaneFile::parse(name, text).map_err(|error| error.to_string())?;
+        let first = file.kernels.into_iter().next().ok_or_else(|| format!("{name} has no kernel"))?;
+        let (kernel, tests) = (first.program, first.tests);
         let Self { name, program, verified, .. } = Self::of(name, kernel);
         let case = |test: &Test| {
             if let (Err(refusal), None) = (&verified, error_texts(test).next()) {

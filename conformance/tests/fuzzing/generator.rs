@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use twinlane::ir::internal::{LaneFile, verify};
+use twinlane::ir::internal::{LaneFile, LaneKernel, verify};
 use twinlane::{Arch, DispatchConfig, Options, Target};
 use twinlane_cli_support::cases::check_file;
 use twinlane_conformance::internal::{Column, Coverage, Floats, Profile, Size, generate, judge_text};
@@ -13,7 +13,8 @@ const PORTABLE: Profile = Profile { size: Size::Small, floats: Floats::Portable 
 fn coverage_of(texts: impl Iterator<Item = String>) -> Coverage {
     let mut coverage = Coverage::default();
     for (position, text) in (0u64..).zip(texts) {
-        let LaneFile { kernel, tests } = LaneFile::parse("fuzz", &text).unwrap();
+        let LaneKernel { program: kernel, tests, .. } =
+            LaneFile::parse("fuzz", &text).unwrap().kernels.remove(0);
         let mut kernel = kernel.unwrap();
         coverage.add(&verify(&kernel).unwrap_or_else(|error| panic!("{error}\n{text}")), &tests[0]);
         if position.is_multiple_of(Coverage::PASS_SAMPLE) {
@@ -46,7 +47,8 @@ fn the_programs_are_valid_and_cover_the_language_and_every_pass() {
 fn grid_barriers_are_joined_split_and_joined_on_a_grid_that_forbids_it() {
     let (mut joined, mut split, mut forbidden) = (0, 0, 0);
     for text in (0..3000).map(|seed| generate(seed, &PORTABLE)).filter(|text| text.contains("grid_barrier")) {
-        let LaneFile { kernel, tests } = LaneFile::parse("fuzz", &text).unwrap();
+        let LaneKernel { program: kernel, tests, .. } =
+            LaneFile::parse("fuzz", &text).unwrap().kernels.remove(0);
         let compiled = twinlane::compile(&kernel.unwrap(), Target::Ptx(Arch::default()), &Options::default());
         let plan = compiled.as_ref().unwrap().plan();
         *(if plan.entry_points.len() == 1 { &mut joined } else { &mut split }) += 1;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::census::Census;
+use super::context::Context;
 use super::lexer::{Lexeme, Token, plain_count, unescape};
 use super::pending::Stacks;
 use super::tokens::Tokens;
@@ -15,10 +16,10 @@ use crate::ident::{Ident, RecentNames};
 use crate::literal::Literal;
 use crate::op::Builtin;
 use crate::origin::{Origin, Source};
-use crate::types::{DataType, Type};
+use crate::types::Type;
 
 /// The built-in values whose names a user's names have taken.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Shadowed(u16);
 
 impl Shadowed {
@@ -49,10 +50,12 @@ impl Shadowed {
 
 /// It is also its [`Tokens`], whose positions are bytes of the text.
 pub(super) struct Cursor<'a> {
-    source: Arc<Source>,
+    pub source: Arc<Source>,
     tokens: Tokens<'a>,
     pub shadowed: Shadowed,
     pub faults: Faults,
+    /// Without this, a name can only be a variable's or a built-in one, and a constant only a literal.
+    pub context: Option<Box<Context<'a>>>,
     /// Whether tests are only checked, which saves keeping their data.
     pub drops_tests: bool,
     /// While this is set, the kernel is only counted, and no tree is kept.
@@ -82,16 +85,20 @@ impl DerefMut for Cursor<'_> {
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(name: &str, text: &'a str) -> Self {
-        let (source, tokens) = (Source::new(name, text), Tokens::new(text));
+    #[inline]
+    pub fn new(source: Arc<Source>, text: &'a str) -> Self {
+        let (tokens, context) = (Tokens::new(text), None);
         let (shadowed, faults, drops_tests, census, stacks, labels, names, missed) = Default::default();
-        Self { source, tokens, shadowed, faults, drops_tests, census, stacks, labels, names, missed }
+        Self { source, tokens, shadowed, faults, context, drops_tests, census, stacks, labels, names, missed }
     }
 
     /// Tells the census, if there is one, of what is being read.
     #[inline(always)]
     pub fn tally(&mut self, note: impl FnOnce(&mut Census) -> Result<(), Error>) -> Result<(), Error> {
         let Some(census) = &mut self.census else { return Ok(()) };
+        if census.is_idle {
+            return Ok(());
+        }
         note(census).inspect_err(|error| census.excess = Some(error.clone()))
     }
 
@@ -124,6 +131,11 @@ impl<'a> Cursor<'a> {
             self.missed.1.clear();
         }
         self.missed.1.push(word);
+    }
+
+    /// The keywords that were looked for at the next token.
+    pub fn missed_here(&self) -> &[&'static str] {
+        if self.missed.0 == self.position() { &self.missed.1 } else { &[] }
     }
 
     /// If the word at `start` is all that was read, it may be one of `keywords`, misspelt.
@@ -180,9 +192,10 @@ impl<'a> Cursor<'a> {
         };
         let error = self.error_from(self.position(), message);
         match token {
-            Token::Word if self.missed.0 == self.position() => {
+            Token::Word => {
                 // A message that names one word needs no help.
-                let others = self.missed.1.iter().copied().filter(|missed| *missed != what.trim_matches('`'));
+                let others =
+                    self.missed_here().iter().copied().filter(|missed| *missed != what.trim_matches('`'));
                 error.with_suggestion(word, others)
             }
             _ => error,
@@ -229,15 +242,6 @@ impl<'a> Cursor<'a> {
         self.names.ident(text, origin)
     }
 
-    pub fn data_type(&mut self) -> Result<DataType, Error> {
-        let Some(ty) = DataType::from_name(self.word()) else {
-            DataType::names().for_each(|name| self.miss(name));
-            return Err(self.expected("a type, such as `u32` or `f32`"));
-        };
-        self.advance(1);
-        Ok(ty)
-    }
-
     pub fn literal(&mut self) -> Result<Literal, Error> {
         if !self.sees_literal() {
             return Err(self.expected("a literal"));
@@ -261,13 +265,6 @@ impl<'a> Cursor<'a> {
             .fit(ty)
             .map(|constant| constant.bits)
             .map_err(|message| self.error_from(start, message))
-    }
-
-    pub fn count(&mut self) -> Result<u32, Error> {
-        if !self.sees_literal() {
-            return Err(self.expected("an integer literal"));
-        }
-        self.literal_of(Type::U32).map(|bits| bits as u32)
     }
 
     /// Items up to `close`, split by commas, with perhaps one after the last.
@@ -308,15 +305,5 @@ impl<'a> Cursor<'a> {
     pub fn close_call(&mut self) -> Result<(), Error> {
         self.eat(",");
         self.expect(")")
-    }
-
-    pub fn end_of_file(&self) -> Result<(), Error> {
-        match self.peek(0) {
-            Token::End => Ok(()),
-            _ if self.sees(0, "kernel") => {
-                Err(self.error_from(self.position(), "a file holds one kernel only"))
-            }
-            _ => Err(self.expected("`test` or the end of the file")),
-        }
     }
 }

@@ -1,18 +1,15 @@
 //! Parses expressions, with an explicit stack so that their depth is no danger.
 
-use std::sync::LazyLock;
-
-use rustc_hash::FxHashMap;
-
 use super::cursor::{Cursor, Shadowed};
 use super::lexer::{Lexeme, Token, plain_count};
-use super::pending::{Pending, Stacks};
-use super::statement::CALL_STATEMENTS;
-use crate::error::{Error, ErrorKind};
+use super::pending::{IfPart, Pending, Stacks};
+use crate::error::Error;
 use crate::expr::{Expr, Head};
-use crate::ident::Ident;
-use crate::op::{AtomicOp, Builtin, COMPARISON, Op, Syntax};
-use crate::types::DataType;
+use crate::limits::{MAX_OPERANDS, MAX_RANK, too_many};
+use crate::op::{Builtin, COMPARISON, Op, Syntax};
+
+/// The names of a vector's parts.
+pub(super) const PARTS: [&str; 4] = ["x", "y", "z", "w"];
 
 /// A call with more is refused without reading the rest.
 const MOST_ARGUMENTS_COUNTED: u8 = 100;
@@ -31,6 +28,10 @@ impl Cursor<'_> {
             let mut start = self.operand()?;
             loop {
                 let infix = self.peek_infix();
+                if infix.is_none() && self.sees(0, ".") {
+                    self.take_part(start)?;
+                    continue;
+                }
                 start = self.reduce(start, infix.map_or(0, |(_, precedence)| precedence))?;
                 if let Some((op, precedence)) = infix {
                     self.tally(|census| census.term(&Head::Apply(op)))?;
@@ -65,6 +66,41 @@ impl Cursor<'_> {
             Expr::of(head, operands, origin)
         });
         start
+    }
+
+    /// The same for any number of operands.
+    #[inline(never)]
+    fn finish_list(&mut self, head: Head, count: u8, start: usize) -> usize {
+        let origin = self.origin_of(Lexeme { start, ..self.previous });
+        let operands = self.stacks.operands.drain(self.stacks.operands.len() - usize::from(count)..);
+        let term = self.census.is_none().then(|| Expr::new(head, operands, origin));
+        self.stacks.operands.push(term.unwrap_or(COUNTED));
+        start
+    }
+
+    /// `.x`, after the last operand.
+    #[inline(never)]
+    fn take_part(&mut self, start: usize) -> Result<(), Error> {
+        if let Some(Expr::Name(name)) = self.stacks.operands.last()
+            && self.shadowed == Shadowed::ALL
+            && self.shadowed.hides(name.as_str())
+        {
+            let error = self.error_from(start, format!("`{name}` is not the built-in value here"));
+            return Err(error.with_help(format!(
+                "launch expressions have no built-in values; elsewhere, write `::{name}`"
+            )));
+        }
+        let head = Head::Part(self.part()?);
+        self.tally(|census| census.term(&head))?;
+        self.finish::<1>(head, start);
+        Ok(())
+    }
+
+    /// A `.` and the name of a part.
+    pub fn part(&mut self) -> Result<u8, Error> {
+        self.advance(1);
+        let part = self.one_of(PARTS.into_iter());
+        part.map(|part| part as u8).ok_or_else(|| self.expected("a part: `.x`, `.y`, `.z` or `.w`"))
     }
 
     /// Applies the waiting operators that bind at least as tightly as `next`.
@@ -102,32 +138,92 @@ impl Cursor<'_> {
                 self.labels.extend(self.stacks.operands.last().map(|last| (label, last.clone())));
                 self.expect(")").map(|()| Some(start))
             }
-            Pending::Arguments { count, in_brackets, start } => {
+            Pending::Arguments { count, start } => {
+                let head = self.stacks.heads.pop().expect("a call waits with its head");
+                self.close_argument(head, count + 1, start)
+            }
+            Pending::Index { count, in_brackets, start } => {
                 if in_brackets {
                     self.expect("]")?;
                 }
-                match self.stacks.heads.pop().expect("a call waits with its head") {
-                    head @ Head::Load(_) => Ok(Some(self.finish::<1>(head, start))),
-                    head => self.close_argument(head, count + 1, start),
+                match self.stacks.heads.pop().expect("an index waits with its head") {
+                    head @ Head::Load(_) if count == 0 && !self.sees(0, "[") => {
+                        Ok(Some(self.finish::<1>(head, start)))
+                    }
+                    head => self.close_index(head, count + 1, in_brackets, start),
                 }
             }
+            Pending::If { awaits, start } => self.close_if(awaits, start),
             Pending::Prefix { .. } | Pending::Infix { .. } => unreachable!("operators are reduced first"),
         }
+    }
+
+    /// The array has `count` indices so far.
+    #[inline(never)]
+    fn close_index(
+        &mut self,
+        head: Head,
+        count: u8,
+        was_in_brackets: bool,
+        start: usize,
+    ) -> Result<Option<usize>, Error> {
+        let in_brackets = was_in_brackets && self.eat("[");
+        if in_brackets || was_in_brackets && matches!(head, Head::LoadRun(..)) {
+            if usize::from(count) == MAX_RANK {
+                return Err(too_many(&self.origin_from(start), "dimensions", MAX_RANK));
+            }
+            if !in_brackets {
+                self.expect(",").map_err(|error| {
+                    error.with_help("the last index is an argument, as in `load4(t[y], x)`")
+                })?;
+            }
+            self.stacks.heads.push(head);
+            return self.open(Pending::Index { count, in_brackets, start }).map(|()| None);
+        }
+        if count > 1 {
+            self.tally(|census| census.term(&Head::Indices))?;
+            self.finish_list(Head::Indices, count, start);
+        }
+        match head {
+            Head::Load(_) => Ok(Some(self.finish::<1>(head, start))),
+            Head::LoadRun(..) => self.close_call().map(|()| Some(self.finish::<1>(head, start))),
+            _ => self.close_argument(head, 1, start),
+        }
+    }
+
+    #[inline(never)]
+    fn close_if(&mut self, finished: IfPart, mut start: usize) -> Result<Option<usize>, Error> {
+        let one_value = |error: Error| {
+            error.with_help("each arm of an `if` that gives a value is one expression, with no `;`")
+        };
+        let awaits = match finished {
+            IfPart::Condition => self.expect("{").map(|()| IfPart::Then)?,
+            IfPart::Then => {
+                self.expect("}").map_err(one_value)?;
+                if !self.eat("else") {
+                    return Err(self.error_from(start, "an `if` that gives a value needs an `else`"));
+                }
+                if self.sees(0, "if") { IfPart::ElseIf } else { self.expect("{").map(|()| IfPart::Else)? }
+            }
+            IfPart::Else | IfPart::ElseIf => {
+                self.expect("}").map_err(one_value)?;
+                self.finish::<3>(Head::If, start);
+                while let Some(&Pending::If { awaits: IfPart::ElseIf, start: outer }) =
+                    self.stacks.pending.last()
+                {
+                    self.stacks.pending.pop();
+                    self.tally(|census| census.brackets(-1))?;
+                    start = self.finish::<3>(Head::If, outer);
+                }
+                return Ok(Some(start));
+            }
+        };
+        self.open(Pending::If { awaits, start }).map(|()| None)
     }
 
     /// The call has `count` arguments so far.
     #[inline(never)]
     fn close_argument(&mut self, head: Head, count: u8, start: usize) -> Result<Option<usize>, Error> {
-        let (name, arity) = match &head {
-            Head::Apply(op) => (op.info().name, op.arity()),
-            Head::Atomic(op, _) => (op.name(), 1 + op.arity()),
-            Head::Construct(to) => (to.name(), 1),
-            Head::UniformLoad(_) => ("uniform_load", 1),
-            Head::Literal(_) | Head::Name(_) | Head::Builtin(_) | Head::Len(_) | Head::Load(_) => {
-                unreachable!("these have no list of arguments")
-            }
-            _ => todo!(),
-        };
         let has_comma = self.eat(",");
         let is_closed = self.eat(")");
         if !is_closed && count < MOST_ARGUMENTS_COUNTED {
@@ -135,8 +231,33 @@ impl Cursor<'_> {
                 return Err(self.expected("`,` or `)`"));
             }
             self.stacks.heads.push(head);
-            return self.open(Pending::Arguments { count, in_brackets: false, start }).map(|()| None);
+            return self.open(Pending::Arguments { count, start }).map(|()| None);
         }
+        let (name, arity) = match &head {
+            Head::Apply(op) => (op.info().name, op.arity()),
+            Head::Atomic(op, _) => (op.name(), 1 + op.arity()),
+            Head::Construct(to) if to.is_packed() => (to.name(), 1),
+            Head::Reinterpret(_) => ("bitcast", 1),
+            Head::UniformLoad(_) => ("uniform_load", 1),
+            // The verifier counts these, since a built program may have them wrong too.
+            Head::Construct(_) | Head::Call(..) if usize::from(count) <= MAX_OPERANDS => {
+                return Ok(Some(self.finish_list(head, count, start)));
+            }
+            Head::Construct(_) | Head::Call(..) => {
+                return Err(too_many(&self.origin_from(start), "arguments of one call", MAX_OPERANDS));
+            }
+            Head::Literal(_)
+            | Head::Name(_)
+            | Head::Builtin(_)
+            | Head::Len(_)
+            | Head::Load(_)
+            | Head::LoadRun(..)
+            | Head::Part(_)
+            | Head::If
+            | Head::Indices => {
+                unreachable!("these have no list of arguments")
+            }
+        };
         if usize::from(count) != arity {
             let noun = if arity == 1 { "argument" } else { "arguments" };
             let more = if is_closed { "" } else { " or more" };
@@ -158,8 +279,26 @@ impl Cursor<'_> {
     #[inline(always)]
     fn open_call(&mut self, head: Head, in_brackets: bool, start: usize) -> Result<(), Error> {
         self.tally(|census| census.term(&head))?;
+        let is_index = in_brackets || matches!(head, Head::LoadRun(..));
         self.stacks.heads.push(head);
-        self.open(Pending::Arguments { count: 0, in_brackets, start })
+        self.open(if is_index {
+            Pending::Index { count: 0, in_brackets, start }
+        } else {
+            Pending::Arguments { count: 0, start }
+        })
+    }
+
+    /// Reads a call as far as its first operand, or gives all of one that has none.
+    #[inline(never)]
+    fn begin_call(&mut self, may_be_defined: bool, start: usize) -> Result<Option<Expr>, Error> {
+        let defined = if may_be_defined && self.context.is_some() { self.defined_callee()? } else { None };
+        let (head, in_brackets) = defined.map_or_else(|| self.builtin_callee(), |head| Ok((head, false)))?;
+        match head {
+            Head::Len(_) => self.close_call()?,
+            Head::Call(..) | Head::Construct(_) if self.eat(")") => {}
+            _ => return self.open_call(head, in_brackets, start).map(|()| None),
+        }
+        Ok(Some(Expr::leaf(head, self.origin_from(start))))
     }
 
     /// Reads up to the next leaf, and gives its position. It and all that opens before it go on the stacks.
@@ -171,31 +310,21 @@ impl Cursor<'_> {
                 Token::Literal => self.literal_term()?,
                 Token::Operator(Op::Sub) if self.sees_literal() => self.literal_term()?,
 
-                Token::Word if self.sees(1, "(") && self.sees(0, "len") => {
-                    self.advance(2);
-                    let array = self.name()?;
-                    self.close_call()?;
-                    Expr::leaf(Head::Len(array), self.origin_from(start))
-                }
-                Token::Word if self.sees(1, "(") || self.sees_bitcast() => {
-                    let head = self.function()?;
-                    let takes_element = matches!(head, Head::Atomic(..) | Head::UniformLoad(_));
-                    self.open_call(head, takes_element, start)?;
-                    continue;
-                }
+                Token::Word | Token::Name if self.sees_call() => match self.begin_call(true, start)? {
+                    Some(whole) => whole,
+                    None => continue,
+                },
                 Token::Word if !self.sees(1, "[") && self.shadowed.leaves(self.bytes(self.lexeme(0))) => {
                     Expr::Builtin(self.builtin()?, self.origin_from(start))
                 }
                 Token::Word | Token::Name => {
                     let name = self.name()?;
                     if self.eat("[") {
+                        self.check_variable(&name, "not an array")?;
                         self.open_call(Head::Load(name), true, start)?;
                         continue;
                     }
-                    if self.sees(0, ".") {
-                        return Err(self.no_builtin(&name, start));
-                    }
-                    Expr::Name(name)
+                    self.named_value(name)?
                 }
                 Token::Mark(b'(') => {
                     let is_run = |group: &mut Pending| matches!(*group, Pending::Parentheses { count, start: first } if first + count as usize == start);
@@ -218,7 +347,19 @@ impl Cursor<'_> {
                 }
                 Token::DoubleMark(b':') => {
                     self.advance(1);
-                    Expr::Builtin(self.builtin()?, self.origin_from(start))
+                    if self.peek(0) != Token::Word || !(self.sees(1, "(") || self.sees_bitcast()) {
+                        Expr::Builtin(self.builtin()?, self.origin_from(start))
+                    } else if let Some(whole) = self.begin_call(false, start)? {
+                        whole
+                    } else {
+                        continue;
+                    }
+                }
+                Token::Reserved if self.sees(0, "if") => {
+                    self.tally(|census| census.term(&Head::If))?;
+                    self.open(Pending::If { awaits: IfPart::Condition, start })?;
+                    self.advance(1);
+                    continue;
                 }
                 Token::Label if self.sees(1, "(") => {
                     self.open(Pending::Label { length: self.word().len() as u32, start })?;
@@ -266,54 +407,6 @@ impl Cursor<'_> {
         Ok(())
     }
 
-    /// Why `name` can't have an axis after it.
-    #[cold]
-    fn no_builtin(&self, name: &Ident, start: usize) -> Error {
-        if Shadowed::ALL.hides(name.as_str()) {
-            let help = format!("launch expressions have no built-in values; elsewhere, write `::{name}`");
-            return self
-                .error_from(start, format!("`{name}` is not the built-in value here"))
-                .with_help(help);
-        }
-        Error::new(ErrorKind::Name, &name.origin, format!("unknown built-in value `{name}`"))
-            .with_suggestion(name.as_str(), Builtin::all(0).map(|builtin| builtin.parts().0))
-    }
-
-    /// Reads a call as far as its first operand.
-    #[inline(never)]
-    fn function(&mut self) -> Result<Head, Error> {
-        static FUNCTIONS: LazyLock<FxHashMap<&str, Head>> = LazyLock::new(|| {
-            let conversions = DataType::ALL.iter().map(|&to| (to.name(), Head::convert(to)));
-            Op::ALL.iter().map(|&op| (op.info().name, Head::Apply(op))).chain(conversions).collect()
-        });
-        let name = self.word();
-        if self.sees_bitcast() {
-            self.advance(2);
-            let to = self.data_type()?;
-            self.expect(">")?;
-            self.expect("(")?;
-            return Ok(Head::bitcast(to));
-        }
-        if let Some(head) = FUNCTIONS.get(name) {
-            self.advance(2);
-            return Ok(head.clone());
-        }
-        let atomic = AtomicOp::ALL.into_iter().find(|op| op.name() == name);
-        if atomic.is_none() && name != "uniform_load" {
-            let origin = self.origin_from(self.position());
-            let error = Error::new(ErrorKind::Name, &origin, format!("unknown function `{name}`"));
-            return Err(error.with_suggestion(name, callable_names()));
-        }
-        self.advance(2);
-        let array = self.name()?;
-        self.expect("[")
-            .map_err(|error| error.with_help(format!("`{name}` takes an element, as in `{array}[0]`")))?;
-        Ok(match atomic {
-            Some(op) => Head::Atomic(op, array),
-            None => Head::UniformLoad(array),
-        })
-    }
-
     fn builtin(&mut self) -> Result<Builtin, Error> {
         let Some(index) = self.one_of(Builtin::all(0).iter().map(|builtin| builtin.parts().0)) else {
             return Err(self.expected("a built-in value"));
@@ -325,10 +418,4 @@ impl Cursor<'_> {
         }
         Ok(Builtin::all(axis as u8)[index])
     }
-}
-
-/// Every word that a `(` may follow.
-fn callable_names() -> impl Iterator<Item = &'static str> {
-    let operations = Op::ALL.iter().map(|op| op.info().name).chain(AtomicOp::ALL.map(AtomicOp::name));
-    operations.chain(DataType::names()).chain(CALL_STATEMENTS).chain(["len", "uniform_load", "if", "while"])
 }

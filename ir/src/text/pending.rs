@@ -28,13 +28,32 @@ pub(super) enum Pending {
         length: u32,
         start: usize,
     },
-    /// A call or an index, with the last head and the last `count` operands. With `in_brackets`, the operand
-    /// that it waits for is the index of `name[...]`.
+    /// A call, with the last head and the last `count` operands.
     Arguments {
+        count: u8,
+        start: usize,
+    },
+    /// An index of the last head's array, after the last `count` operands, which are the indices before it.
+    /// Only the last index of `load2` and `load4` is not `in_brackets`.
+    Index {
         count: u8,
         in_brackets: bool,
         start: usize,
     },
+    /// An `if`, whose earlier parts are among the operands.
+    If {
+        awaits: IfPart,
+        start: usize,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum IfPart {
+    Condition,
+    Then,
+    Else,
+    /// Another `if`, with no braces around it.
+    ElseIf,
 }
 
 /// One set serves all the expressions of a text, which saves allocating them.

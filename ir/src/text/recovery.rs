@@ -34,6 +34,8 @@ impl Cursor<'_> {
     /// Reports a fault in a header, and goes on to its `{`.
     pub fn skip_header(&mut self, error: Error) -> Result<(), Error> {
         self.report(error.clone())?;
+        // The names that the rest of the header declares are lost.
+        self.context.iter_mut().for_each(|context| context.skims = true);
         while !self.sees(0, "{") {
             if self.is_past_block() {
                 return Err(error);
@@ -48,7 +50,8 @@ impl Cursor<'_> {
         self.report(error)?;
         let fault = self.position();
         self.go_to(start);
-        let has_block = ["if", "else", "for", "while", "region"].iter().any(|word| self.sees(0, word));
+        let has_block = ["if", "else", "for", "while", "region"].iter().any(|word| self.sees(0, word))
+            || self.sees_unroll();
         // Within one line, a `;` or a `}` between brackets ends nothing: `for (;;)`, `= if a { b };`.
         let (mut brackets, mut braces) = (0usize, 0isize);
         while !self.is_past_block() {

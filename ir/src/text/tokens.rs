@@ -10,12 +10,19 @@ pub(super) struct Tokens<'a> {
     pub previous: Lexeme,
     /// The next two. The few that are needed from further on are made each time.
     ahead: [Lexeme; 2],
+    /// Where the next item starts, if that is known.
+    pub item_end: usize,
 }
+
+/// A place to come back to, with the token before it.
+#[derive(Clone, Copy)]
+pub(super) struct Place(Lexeme, [Lexeme; 2]);
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Self {
         let previous = Lexeme { token: Token::End, start: 0, end: 0 };
-        let mut tokens = Self { text, lexer: Lexer::new(text), previous, ahead: [previous; 2] };
+        let mut tokens =
+            Self { text, lexer: Lexer::new(text), previous, ahead: [previous; 2], item_end: usize::MAX };
         tokens.go_to(0);
         tokens
     }
@@ -24,6 +31,14 @@ impl<'a> Tokens<'a> {
     pub fn go_to(&mut self, position: usize) {
         self.ahead.fill(Lexeme { token: Token::End, start: position, end: position });
         self.advance(2);
+    }
+
+    pub fn place(&self) -> Place {
+        Place(self.previous, self.ahead)
+    }
+
+    pub fn return_to(&mut self, Place(previous, ahead): Place) {
+        (self.previous, self.ahead) = (previous, ahead);
     }
 
     #[inline(always)]
@@ -83,6 +98,11 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    #[inline(always)]
+    pub fn sees_name(&self, ahead: usize) -> bool {
+        matches!(self.peek(ahead), Token::Word | Token::Name)
+    }
+
     /// Whether a literal is next, perhaps with a `-` that touches it.
     #[inline]
     pub fn sees_literal(&self) -> bool {
@@ -98,7 +118,9 @@ impl<'a> Tokens<'a> {
     /// Read as comparisons, `bitcast < T > (x)` would chain, so this takes nothing from users' names.
     #[inline]
     pub fn sees_bitcast(&self) -> bool {
-        matches!(self.peek(1), Token::Operator(Op::Lt)) && self.sees(0, "bitcast") && self.sees(3, ">")
+        matches!(self.peek(1), Token::Operator(Op::Lt))
+            && self.sees(0, "bitcast")
+            && (self.sees(3, ">") || self.sees(2, "::") && self.sees(4, ">"))
     }
 
     #[inline]
@@ -109,7 +131,7 @@ impl<'a> Tokens<'a> {
     /// Whether the block that was being read can't go on.
     #[inline]
     pub fn is_past_block(&self) -> bool {
-        matches!(self.peek(0), Token::End) || self.sees_test()
+        matches!(self.peek(0), Token::End) || self.sees_test() || self.position() >= self.item_end
     }
 
     pub fn skip_to_test(&mut self) {

@@ -135,7 +135,7 @@ fn endless_faults() {
     assert_refused(&kernel(&quotes), Syntax, "this text never ends; close it with \"", (2, 5));
     let call = format!("let c = 1;\nn = min({});", "c,".repeat(2 * MILLION));
     assert_refused(&kernel(&call), Syntax, "`min` takes 2 arguments, not 100 or more", (3, 5));
-    let error = read(&kernel(&"n n;\n".repeat(MILLION - 1))).unwrap().kernel.unwrap_err();
+    let error = read(&kernel(&"n n;\n".repeat(MILLION - 1))).unwrap().kernels.remove(0).program.unwrap_err();
     assert_eq!(error.faults().count(), 20);
 }
 
@@ -149,8 +149,8 @@ fn tests_cost_nothing_where_they_are_not_wanted() {
         assert_eq!(read(&text).unwrap_err().kind(), Limit);
     }
     let expecting = "test \"refused\" { expect error \"too many\"; }";
-    let file = read(&format!("{expecting}{past}{expecting}")).unwrap();
-    assert_eq!((file.kernel.unwrap_err().kind(), file.tests.len()), (Limit, 2));
+    let file = read(&format!("{expecting}{past}{expecting}")).unwrap().kernels.remove(0);
+    assert_eq!((file.program.unwrap_err().kind(), file.tests.len()), (Limit, 2));
 }
 
 #[test]

@@ -17,6 +17,7 @@ use crate::node::{Kind, Node, Statement};
 use crate::op::Op;
 use crate::origin::Origin;
 use crate::scopes::{Mark, Scopes};
+use crate::types::DataType;
 use replays::{Replays, ValueId};
 
 crate::index_types! {
@@ -53,6 +54,7 @@ struct Block {
 pub(super) struct Census {
     /// The limit that the kernel is past, which ends the reading.
     pub excess: Option<Error>,
+    pub is_idle: bool,
     /// Whether the text may have labels, with which `&&` and `||` may need no block.
     may_share: bool,
     /// The start of the statement or the launch expression at hand.
@@ -75,8 +77,19 @@ pub(super) struct Census {
 }
 
 impl Census {
-    pub fn of(text: &str) -> Box<Self> {
-        Box::new(Self { may_share: text.contains('#'), ..Self::default() })
+    pub fn new(may_share: bool) -> Box<Self> {
+        Box::new(Self { may_share, ..Self::default() })
+    }
+
+    /// One that counts nothing, for a text that is read only for its faults of syntax.
+    pub fn idle() -> Box<Self> {
+        Box::new(Self { is_idle: true, ..Self::default() })
+    }
+
+    /// All the items of a file and of those that it uses share the limits that bound the size of trees.
+    pub fn next_item(&self, place: Origin) -> Box<Self> {
+        let Self { may_share, launch_terms, statements, steps, .. } = *self;
+        Box::new(Self { may_share, launch_terms, statements, steps, place, ..Self::default() })
     }
 
     fn location(&self) -> Location {
@@ -160,10 +173,10 @@ impl Census {
             Kind::Assign { op: Some(_), .. } | Kind::Store { op: Some(_), .. } => 3,
             Kind::Assign { .. } | Kind::Store { .. } | Kind::Declare { mutable: true, .. } => 1,
             Kind::Break | Kind::Continue | Kind::Return | Kind::Barrier | Kind::Assert(_) => 1,
-            Kind::While | Kind::Array { shared: false, .. } => 1,
+            Kind::While | Kind::Array { shared: false, .. } | Kind::StoreRun(..) => 1,
             Kind::Print(_) => operands.len() + 1,
             // Its step is a constant, unless one is written.
-            Kind::For(_, _) => 3 - operands.len(),
+            Kind::For(..) => 3 - operands.len(),
             _ => 0,
         };
         let (steps, mut value) = (self.steps - self.steps_before_statement, None);
@@ -176,8 +189,12 @@ impl Census {
                     self.assign(local, value);
                 }
             }
-            Kind::Array { shared: false, element, count, .. } if !element.is_packed() => {
-                self.private_bytes += u64::from(*count) * element.size_bytes() as u64;
+            Kind::Array { shared: false, element, count, inner, .. } => {
+                let size =
+                    if matches!(element, DataType::Generic(_)) { 1 } else { element.size_bytes() as u64 };
+                let bytes =
+                    inner.iter().fold(u64::from(*count) * size, |all, &it| all.saturating_mul(it.into()));
+                self.private_bytes = self.private_bytes.saturating_add(bytes);
                 if self.private_bytes > MAX_PRIVATE_BYTES {
                     return Err(too_many_private_bytes(self.location(), self.private_bytes));
                 }

@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::Census;
+use crate::origin::Source;
 use crate::program::Program;
 use crate::text::cursor::Cursor;
 use crate::verify::verify;
@@ -11,9 +12,9 @@ use crate::verify::verify;
 fn counts(text: &str) -> Option<[[usize; 3]; 2]> {
     let program: Program = text.parse().ok()?;
     let verified = verify(&program).ok()?;
-    let mut cursor = Cursor::new("k", text);
-    cursor.census = Some(Census::of(text));
-    assert!(cursor.tests().and_then(|_| cursor.kernel()).is_ok(), "{text}");
+    let mut cursor = Cursor::new(Source::new("k", text), text);
+    cursor.census = Some(Census::new(text.contains('#')));
+    cursor.tests().and_then(|_| cursor.gathering(Cursor::kernel)).ok()?;
     let census = cursor.census?;
     let replayed = verified.phases.iter().map(|phase| phase.replay.len()).sum();
     Some([

@@ -1,18 +1,22 @@
 //! Prints programs as `.lane` text that parses back to the same program.
 
+mod definitions;
+
 use std::fmt::{self, Display, Formatter, Write};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cursor::Shadowed;
+use super::expression::PARTS;
 use super::lexer::is_plain_name;
 use crate::collective::CommGroup;
 use crate::expr::{Address, Expr, Head};
 use crate::ident::Ident;
-use crate::node::{Kind, Node};
+use crate::node::{Kind, Node, Unroll};
 use crate::op::{COMPARISON, Op, Syntax};
 use crate::program::{Program, one_thread};
 use crate::walk::{Repeats, Visit, is_else_if, walk};
+use definitions::Names;
 
 /// Deeper blocks are indented no further, which keeps the text's size linear.
 const MAX_INDENT: usize = 64;
@@ -43,6 +47,7 @@ struct Printer<W> {
     repeats: Repeats,
     /// The label of each repeated expression that has been printed.
     labels: FxHashMap<Address, usize>,
+    names: Names,
 }
 
 enum Piece<'a> {
@@ -59,10 +64,36 @@ fn precedence(head: &Head) -> u8 {
             Syntax::Call => LEAF,
         },
         Head::Literal(_) => PREFIX,
-        Head::Name(_) | Head::Builtin(_) | Head::Len(_) | Head::Construct(_) => LEAF,
-        Head::Load(_) | Head::UniformLoad(_) | Head::Atomic(..) => LEAF,
-        _ => todo!(),
+        Head::Name(_) | Head::Builtin(_) | Head::Len(_) | Head::Construct(_) | Head::Reinterpret(_) => LEAF,
+        Head::Load(_) | Head::LoadRun(..) | Head::UniformLoad(_) | Head::Atomic(..) => LEAF,
+        Head::Part(_) | Head::Call(..) | Head::Indices => LEAF,
+        Head::If => 0,
     }
+}
+
+/// The indices that stand in an index's place, outermost first.
+fn indices(index: &Expr) -> &[Expr] {
+    let is_several = !index.operands().is_empty() && *index.head() == Head::Indices;
+    if is_several { index.operands() } else { std::slice::from_ref(index) }
+}
+
+fn bracketed(indices: &[Expr]) -> impl Iterator<Item = Piece<'_>> {
+    indices.iter().flat_map(|index| [Piece::Text("["), Piece::Expr(index, 0), Piece::Text("]")])
+}
+
+/// `[y], x`, as `load4` and `store4` take their indices.
+fn run_indices(index: &Expr) -> impl Iterator<Item = Piece<'_>> {
+    let (outer, last) = indices(index).split_at(indices(index).len() - 1);
+    bracketed(outer).chain(after_commas(last))
+}
+
+fn after_commas(operands: &[Expr]) -> impl Iterator<Item = Piece<'_>> {
+    operands.iter().flat_map(|operand| [Piece::Text(", "), Piece::Expr(operand, 0)])
+}
+
+/// No vector has a part past the fourth.
+fn part_name(part: u8) -> &'static str {
+    PARTS.get(usize::from(part)).unwrap_or(&"?")
 }
 
 impl<W: Write> Printer<W> {
@@ -73,11 +104,17 @@ impl<W: Write> Printer<W> {
             shadowed: Shadowed::default(),
             repeats: Repeats::among(roots),
             labels: FxHashMap::default(),
+            names: Names::default(),
         }
     }
 
     fn expr(&mut self, root: &Expr) -> fmt::Result {
-        let mut pending = vec![Piece::Expr(root, 0)];
+        self.pieces([Piece::Expr(root, 0)])
+    }
+
+    fn pieces<'a>(&mut self, pieces: impl IntoIterator<Item = Piece<'a>>) -> fmt::Result {
+        let mut pending = Vec::from_iter(pieces);
+        pending.reverse();
         while let Some(piece) = pending.pop() {
             match piece {
                 Piece::Text(text) => self.out.write_str(text)?,
@@ -104,8 +141,9 @@ impl<W: Write> Printer<W> {
 
     /// Prints what comes before the first operand, and lists the rest in order.
     fn open<'a>(&mut self, expr: &'a Expr, rest: &mut Vec<Piece<'a>>) -> fmt::Result {
-        let (out, operands) = (&mut self.out, expr.operands());
-        let after_first = match &*expr.head() {
+        let (out, names, operands) = (&mut self.out, &self.names, expr.operands());
+        let mut arguments = after_commas(operands).skip(1);
+        match &*expr.head() {
             Head::Literal(literal) => return write!(out, "{literal}"),
             Head::Name(name) if Shadowed::ALL.hides(name.as_str()) => return backticked(out, name.as_str()),
             Head::Name(name) => return write!(out, "{}", quoted(name)),
@@ -115,15 +153,48 @@ impl<W: Write> Printer<W> {
             Head::Builtin(builtin) => return write!(out, "{builtin}"),
             Head::Len(array) => return write!(out, "len({})", quoted(array)),
             Head::Load(array) => {
-                rest.extend([Piece::Expr(&operands[0], 0), Piece::Text("]")]);
-                return write!(out, "{}[", quoted(array));
+                rest.extend(bracketed(indices(&operands[0])));
+                return write!(out, "{}", quoted(array));
             }
-            Head::UniformLoad(array) => write!(out, "uniform_load({}[", quoted(array)).map(|()| "]")?,
-            Head::Atomic(op, array) => write!(out, "{}({}[", op.name(), quoted(array)).map(|()| "]")?,
-            Head::Construct(to) => write!(out, "{to}(").map(|()| "")?,
-            Head::Apply(Op::Bitcast(to)) => write!(out, "bitcast<{to}>(").map(|()| "")?,
+            Head::LoadRun(array, lanes) => {
+                rest.extend(run_indices(&operands[0]).chain([Piece::Text(")")]));
+                return write!(out, "load{lanes}({}", quoted(array));
+            }
+            head @ (Head::UniformLoad(array) | Head::Atomic(_, array)) => {
+                let name = if let Head::Atomic(op, _) = head { op.name() } else { "uniform_load" };
+                rest.extend(bracketed(indices(&operands[0])));
+                arguments.next();
+                write!(out, "{name}({}", quoted(array))?;
+            }
+            Head::Part(part) => {
+                rest.extend([
+                    Piece::Expr(&operands[0], LEAF),
+                    Piece::Text("."),
+                    Piece::Text(part_name(*part)),
+                ]);
+                return Ok(());
+            }
+            Head::If => {
+                let is_chain = *operands[2].head() == Head::If && self.repeats.find(&operands[2]).is_none();
+                let [open, close] = if is_chain { [" } else ", ""] } else { [" } else { ", " }"] };
+                rest.extend([Piece::Expr(&operands[0], 1), Piece::Text(" { "), Piece::Expr(&operands[1], 0)]);
+                rest.extend([Piece::Text(open), Piece::Expr(&operands[2], 0), Piece::Text(close)]);
+                return out.write_str("if ");
+            }
+            // Anywhere but in an index's place, it is invalid.
+            Head::Indices => out.write_str("(")?,
+            Head::Call(function, types) => {
+                write!(out, "{}", names.function(function))?;
+                for (position, &ty) in types.iter().enumerate() {
+                    write!(out, "{}{}", if position == 0 { "<" } else { ", " }, names.ty(ty))?;
+                }
+                out.write_str(if types.is_empty() { "(" } else { ">(" })?;
+            }
+            Head::Construct(to) => write!(out, "{}(", names.ty(*to))?,
+            Head::Reinterpret(to) => write!(out, "bitcast<{}>(", names.ty(*to))?,
+            Head::Apply(Op::Bitcast(to)) => write!(out, "bitcast<{to}>(")?,
             Head::Apply(op) => match op.info().syntax {
-                Syntax::Call => write!(out, "{}(", op.info().name).map(|()| "")?,
+                Syntax::Call => write!(out, "{}(", op.info().name)?,
                 Syntax::Prefix => {
                     // A `-` that touched a literal would become part of it.
                     rest.push(Piece::Expr(&operands[0], if *op == Op::Neg { LEAF } else { PREFIX }));
@@ -132,15 +203,13 @@ impl<W: Write> Printer<W> {
                 Syntax::Infix(level) => {
                     rest.push(Piece::Expr(&operands[0], level + u8::from(level == COMPARISON)));
                     rest.extend([" ", op.info().name, " "].map(Piece::Text));
-                    rest.push(Piece::Expr(&operands[1], level + 1));
+                    let is_like_type = matches!(&operands[1], Expr::Name(name) if *op == Op::Lt && names.may_be_type_argument(name.as_str()));
+                    rest.push(Piece::Expr(&operands[1], if is_like_type { LEAF + 1 } else { level + 1 }));
                     return Ok(());
                 }
             },
-            _ => todo!(),
-        };
-        rest.extend([Piece::Expr(&operands[0], 0), Piece::Text(after_first)]);
-        rest.extend(operands[1..].iter().flat_map(|operand| [Piece::Text(", "), Piece::Expr(operand, 0)]));
-        rest.push(Piece::Text(")"));
+        }
+        rest.extend(arguments.chain([Piece::Text(")")]));
         Ok(())
     }
 
@@ -176,51 +245,67 @@ impl<W: Write> Printer<W> {
     }
 
     fn statement(&mut self, kind: &Kind, operands: &[Expr]) -> fmt::Result {
-        let symbol = |op: &Option<Op>| op.map_or("", |op| op.info().name);
+        let assigned = |op: &Option<Op>, part: &Option<u8>, value| {
+            let part = part.iter().flat_map(|&part| [".", part_name(part)]);
+            let text = Vec::from_iter(part.chain([" ", op.map_or("", |op| op.info().name), "= "]));
+            text.into_iter().map(Piece::Text).chain([Piece::Expr(value, 0)])
+        };
         match kind {
             Kind::Declare { name, mutable, ty } => {
                 write!(self.out, "{} {}", if *mutable { "var" } else { "let" }, quoted(name))?;
-                ty.iter().try_for_each(|ty| write!(self.out, ": {ty}"))?;
+                ty.iter().try_for_each(|&ty| write!(self.out, ": {}", self.names.ty(ty)))?;
                 self.then_expr(format_args!(" = "), &operands[0])?;
             }
-            Kind::Array { name, shared, element, count, .. } => {
-                write!(
-                    self.out,
-                    "{} {}: {element}[{count}]",
-                    if *shared { "shared" } else { "var" },
-                    quoted(name)
+            Kind::Array { name, shared, element, count, inner } => {
+                let keyword = if *shared { "shared" } else { "var" };
+                write!(self.out, "{keyword} {}: {}[{count}]", quoted(name), self.names.ty(*element))?;
+                inner.iter().try_for_each(|count| write!(self.out, "[{count}]"))?;
+            }
+            Kind::Table(name, table) => self.table(name.as_str(), table)?,
+            Kind::Assign { name, op, part } => {
+                write!(self.out, "{}", quoted(name))?;
+                self.pieces(assigned(op, part, &operands[0]))?;
+            }
+            Kind::Store { array, op, part } => {
+                write!(self.out, "{}", quoted(array))?;
+                self.pieces(bracketed(indices(&operands[0])).chain(assigned(op, part, &operands[1])))?;
+            }
+            Kind::StoreRun(array, lanes) => {
+                write!(self.out, "store{lanes}({}", quoted(array))?;
+                self.pieces(
+                    run_indices(&operands[0]).chain(after_commas(&operands[1..])).chain([Piece::Text(")")]),
                 )?;
-            }
-            Kind::Assign { name, op, .. } => {
-                self.then_expr(format_args!("{} {}= ", quoted(name), symbol(op)), &operands[0])?;
-            }
-            Kind::Store { array, op, .. } => {
-                self.then_expr(format_args!("{}[", quoted(array)), &operands[0])?;
-                self.then_expr(format_args!("] {}= ", symbol(op)), &operands[1])?;
             }
             Kind::If => self.then_expr(format_args!("if "), &operands[0])?,
             Kind::While => self.then_expr(format_args!("while "), &operands[0])?,
-            Kind::For(name, _) => {
+            Kind::For(name, unroll) => {
+                match unroll {
+                    Some(Unroll::Whole) => self.out.write_str("unroll ")?,
+                    Some(Unroll::By(factor)) => write!(self.out, "unroll({factor}) ")?,
+                    None => {}
+                }
                 self.then_expr(format_args!("for {} in ", quoted(name)), &operands[0])?;
                 self.then_expr(format_args!(".."), &operands[1])?;
                 operands[2..].iter().try_for_each(|step| self.then_expr(format_args!(" step "), step))?;
             }
             Kind::Break => self.out.write_str("break")?,
             Kind::Continue => self.out.write_str("continue")?,
-            Kind::Return => self.out.write_str("return")?,
+            Kind::Return => {
+                self.out.write_str("return")?;
+                operands.iter().try_for_each(|value| self.then_expr(format_args!(" "), value))?;
+            }
             Kind::Barrier => self.out.write_str("barrier()")?,
             Kind::GridBarrier => self.out.write_str("grid_barrier()")?,
             Kind::Discard => self.expr(&operands[0])?,
             Kind::Assert(text) => {
                 self.then_expr(format_args!("assert("), &operands[0])?;
-                write!(self.out, ", {text:?})")?;
+                write!(self.out, ", {text:?}")?;
+                self.pieces(after_commas(&operands[1..]).chain([Piece::Text(")")]))?;
             }
             Kind::Print(text) => {
                 write!(self.out, "print({text:?}")?;
-                operands.iter().try_for_each(|value| self.then_expr(format_args!(", "), value))?;
-                self.out.write_str(")")?;
+                self.pieces(after_commas(operands).chain([Piece::Text(")")]))?;
             }
-            &Kind::Table(_, _) | &Kind::StoreRun(_, _) => todo!(),
         }
         if let Some(name) = kind.declares() {
             self.shadowed.declare(name);
@@ -262,6 +347,12 @@ impl<W: Write> Printer<W> {
         Ok(())
     }
 
+    fn body(&mut self, nodes: &[Node]) -> fmt::Result {
+        self.out.write_str(" {\n")?;
+        self.block(nodes, 1)?;
+        self.out.write_str("}\n")
+    }
+
     fn header(&mut self, program: &Program) -> fmt::Result {
         self.shadowed = Shadowed::ALL;
         write!(self.out, "kernel {}(", quoted(&program.name))?;
@@ -292,6 +383,7 @@ impl<W: Write> Printer<W> {
         self.axes(") workgroup(", &program.workgroup_size, &1, |printer, size| {
             write!(printer.out, "{size}")
         })?;
+        program.subgroup_size.iter().try_for_each(|size| write!(self.out, " subgroup({size})"))?;
         program
             .threads
             .iter()
@@ -335,13 +427,32 @@ pub(crate) fn first_line(node: &Node) -> String {
     printer.out.0 + ending
 }
 
+fn write_kernels(out: impl Write, kernels: &[Program]) -> fmt::Result {
+    let mut printer = Printer::new(out, []);
+    let mut seen = FxHashSet::default();
+    let functions = kernels.iter().flat_map(Program::functions).filter(|it| seen.insert(it.address()));
+    printer.definitions(&Vec::from_iter(functions), kernels)?;
+    for (position, kernel) in kernels.iter().enumerate() {
+        printer.out.write_str(if position == 0 { "" } else { "\n" })?;
+        printer.begin_item(kernel.operands());
+        printer.header(kernel)?;
+        printer.body(kernel.body())?;
+    }
+    Ok(())
+}
+
+/// One `.lane` text with all these kernels, and before them each function that any calls, once.
+///
+/// If their names differ, a [`Reader`](crate::Reader) gives equal kernels back.
+pub fn print_kernels(kernels: &[Program]) -> String {
+    let mut text = String::new();
+    write_kernels(&mut text, kernels).expect("a string takes any text");
+    text
+}
+
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut printer = Printer::new(f, self.operands());
-        printer.header(self)?;
-        printer.out.write_str(" {\n")?;
-        printer.block(&self.body.0, 1)?;
-        printer.out.write_str("}\n")
+        write_kernels(f, std::slice::from_ref(self))
     }
 }
 
