@@ -61,6 +61,14 @@ impl Target for Ptx {
         }
     }
 
+    fn has_subgroups_of(&self, size: u32) -> bool {
+        size <= 32
+    }
+
+    fn proves_uniformity(&self) -> bool {
+        false
+    }
+
     fn legalise(&self, run: &mut Runner<'_, '_>) {
         run.each("nan_to_integer", passes::nan_to_integer::run);
         run.each("predicate_logic", passes::predicate_logic::run);

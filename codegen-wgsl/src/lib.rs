@@ -86,6 +86,10 @@ impl Target for Wgsl {
         }
     }
 
+    fn declares_runs(&self) -> bool {
+        true
+    }
+
     fn legalise(&self, run: &mut Runner<'_, '_>) {
         let Self { dialect, coherence, most_lanes, .. } = *self;
         run.whole("coherence", |module| coherence::run(module, coherence));

@@ -55,6 +55,8 @@ passes! {
     SkipZeroing "skip_zeroing" O1;
     /// Leaves shared arrays as they are found where every read follows a write.
     SkipSharedZeroing "skip_shared_zeroing" O1;
+    /// Unrolls the loops that ask for it.
+    Unroll "unroll" O1;
     /// Constant folding, value numbering and range analysis.
     Simplify "simplify" O1;
     /// Within `simplify`: a load takes the value that was just stored or loaded there.
@@ -69,6 +71,8 @@ passes! {
     SplitLoops "split_loops" O1;
     /// Four invocations for each thread, with vector accesses.
     Coarsen "coarsen" O2;
+    /// One wide access in place of those of a `load4` or the like.
+    MergeRuns "merge_runs" O1;
     /// Multiplies in place of dividing by a constant.
     ConstantDivisors "constant_divisors" O1;
     /// Multiplies in place of dividing by a value that the host knows.

@@ -12,8 +12,8 @@ use crate::module::Module;
 use crate::options::Options;
 use crate::pass::Pass;
 use crate::passes::{
-    coarsen, dead_code, divisors, expand, fold_grid, hoist, idle_launches, join_launches, simplify,
-    skip_shared_zeroing, skip_zeroing, split_loops, zero_shared,
+    coarsen, dead_code, divisors, expand, fold_grid, groups, hoist, idle_launches, join_launches, simplify,
+    skip_shared_zeroing, skip_zeroing, split_loops, unroll, vectors, zero_shared,
 };
 use crate::runner::Runner;
 use crate::target::Target;
@@ -89,8 +89,9 @@ pub fn lower<'a>(
     check_collectives(program)?;
     let mut machine = target.machine(options);
     machine.passes = machine.passes.within(options.passes());
-    if program.signature.subgroup_size.is_some() {
-        machine.subgroup_size = machine.subgroup_size.or(options.device_subgroup_size);
+    if let Some(size) = program.signature.subgroup_size {
+        let given = target.has_subgroups_of(size).then_some(size);
+        machine.subgroup_size = given.or(machine.subgroup_size).or(options.device_subgroup_size);
     }
     let mut module = translate(program, target, machine, options);
 
@@ -101,12 +102,30 @@ pub fn lower<'a>(
     run.optimise_whole(Pass::SkipSharedZeroing, skip_shared_zeroing::run);
     run.each("zero_shared", zero_shared::run);
     run.whole("fold_grid", fold_grid::run);
+    if program.has_divergent_subgroups {
+        run.whole("predicate", groups::predicate::run);
+    }
+    if program.uses_subgroups || program.uses_workgroup_operations {
+        run.whole("groups", |module| groups::run(module, target));
+    }
+    if program.uses_vectors {
+        run.each("split_vectors", |function, globals| vectors::split::run(function, globals, target));
+    }
     run.each("expand", |function, globals| expand::run(function, globals, target));
+    if !program.unrolls.is_empty() {
+        run.optimise_whole(Pass::Unroll, unroll::whole);
+    }
     run.optimise_whole(Pass::Simplify, simplify::run);
     run.optimise(Pass::DeadCode, dead_code::run);
     run.optimise(Pass::Hoist, hoist::run);
     run.optimise(Pass::SplitLoops, split_loops::run);
+    if !program.unrolls.is_empty() {
+        run.optimise_whole(Pass::Unroll, unroll::partial);
+    }
     run.optimise(Pass::Coarsen, coarsen::run);
+    if !program.runs.is_empty() {
+        run.optimise_whole(Pass::MergeRuns, |module| vectors::merge::run(module, target));
+    }
     run.optimise(Pass::ConstantDivisors, divisors::run_on_constants);
     run.optimise(Pass::HostDivisors, divisors::run_on_arguments);
     Ok(module)

@@ -27,8 +27,8 @@ pub trait Target {
     /// recipe for, and does not always use.
     fn has(&self, op: Op, ty: Type, options: &Options) -> bool;
 
-    /// Whether it has this operation at this `T`, where either that or the result is a vector.
-    /// Otherwise the operation is done lane by lane.
+    /// Whether it has this operation at this vector `T`. Otherwise the operation is done lane by lane.
+    /// Every target has `Bitcast` between `f16x2` and `u32`, and gets no other that changes the lanes.
     fn has_vector(&self, _op: Op, _ty: Type, _options: &Options) -> bool {
         false
     }
@@ -41,6 +41,23 @@ pub trait Target {
     /// Whether one access can move so many neighbouring elements of this array of scalars.
     fn moves_run(&self, _array: &Array, _lanes: usize) -> bool {
         false
+    }
+
+    /// Whether such an access needs the array to be declared as one of vectors. Every buffer is then aligned,
+    /// and a store to one element counts as a write of its neighbours too.
+    fn declares_runs(&self) -> bool {
+        false
+    }
+
+    /// Whether it gives subgroups of this size, of consecutive invocations, on every device.
+    fn has_subgroups_of(&self, _size: u32) -> bool {
+        false
+    }
+
+    /// Whether its own compiler must be able to tell which values are uniform. A reduction over the workgroup
+    /// then ends in a uniform load, and a shuffle's distance is a constant.
+    fn proves_uniformity(&self) -> bool {
+        true
     }
 
     /// Whether it keeps packed elements packed in this space, which is not that of a buffer. Otherwise
@@ -85,6 +102,10 @@ impl Target for Neutral {
     }
 
     fn holds_vector(&self, _: Type) -> bool {
+        true
+    }
+
+    fn moves_run(&self, _: &Array, _: usize) -> bool {
         true
     }
 

@@ -1,6 +1,7 @@
 //! How passes write code: a [`Builder`] appends instructions, and a [`Rewriter`] copies a function into one.
 
 mod builder;
+mod joins;
 mod rewriter;
 mod term;
 

@@ -24,6 +24,11 @@ pub(super) fn recipe(op: Op, ty: Type, has: Has<'_>) -> Option<Recipe> {
         Op::SatAdd => |Of { x, y, .. }| x.min(!y) + y,
         Op::SatSub => |Of { x, y, .. }| x.minus_or_zero(y),
         Op::MulHi if !has(op) => |Of { x, y, .. }| mul_hi(x, y),
+        Op::Dot4I8 | Op::Dot4U8 if !has(op) => |Of { x, y, z, .. }| {
+            // Shifting right extends a byte by the sign of the sum's type.
+            let [x, y] = [x, y].map(|word| [24, 16, 8, 0].map(|by| (word.bitcast(z.ty) << by) >> 24));
+            x.into_iter().zip(y).fold(z, |sum, (x, y)| sum + x * y)
+        },
         Op::Popcount | Op::Clz | Op::Ctz if is_signed => |Of { op, x, .. }| x.bits().unary(op),
         Op::ReverseBits if is_signed => |Of { op, x, .. }| x.bits().unary(op).bitcast(x.ty),
         Op::Rotl | Op::Rotr if is_signed => |Of { op, x, y, .. }| x.bits().binary(op, y).bitcast(x.ty),

@@ -1,7 +1,7 @@
 //! Builds operations out of simpler ones, so that all targets share one definition.
 //!
 //! Some recipes are always used. Others give way where the target has the operation itself. What a recipe
-//! writes is expanded in turn.
+//! writes is expanded in turn. The vector operations that are left by now are the target's own.
 
 mod float;
 mod integer;
@@ -11,6 +11,8 @@ mod subgroup;
 use twinlane_ir::internal::{Op, Type};
 
 use self::recipe::{Has, Of, Recipe};
+pub(super) use self::recipe::{join, split};
+pub(super) use self::subgroup::LARGEST_SUBGROUP;
 use crate::build::replace_each;
 use crate::module::{Function, Globals, Inst, Opcode};
 use crate::target::Target;
@@ -18,7 +20,7 @@ use crate::target::Target;
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>, target: &dyn Target) {
     let (options, subgroup_size) = (globals.options, globals.machine.subgroup_size);
     let find = |_: &Function, inst: &Inst| match inst.opcode() {
-        Opcode::Apply(op, ty) if !is_common(op, ty) => {
+        Opcode::Apply(op, ty) if !is_common(op, ty) && ty.lanes() == 1 => {
             Some((op, recipe(op, ty, &|op| target.has(op, ty, options))?))
         }
         _ => None,

@@ -21,10 +21,10 @@ pub(super) struct Of<'a> {
 }
 
 /// The low and the high word of a `u64`.
-pub(super) fn split(x: Term<'_>) -> [Term<'_>; 2] {
+pub(crate) fn split(x: Term<'_>) -> [Term<'_>; 2] {
     [x.convert(Type::U32), (x >> 32).convert(Type::U32)]
 }
 
-pub(super) fn join([low, high]: [Term<'_>; 2]) -> Term<'_> {
+pub(crate) fn join([low, high]: [Term<'_>; 2]) -> Term<'_> {
     low.convert(Type::U64) | (high.convert(Type::U64) << 32)
 }

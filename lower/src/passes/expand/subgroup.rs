@@ -1,19 +1,20 @@
 //! Recipes for subgroup operations, from a ballot and a shuffle of one word.
 //!
-//! The verifier has proved that every lane that exists takes part. Those are the first lanes.
+//! The verifier has proved that every lane of the subgroup that exists takes part. Those are its first lanes.
 
 use twinlane_ir::internal::{Builtin, Op, Type};
 
 use super::recipe::{Has, Of, Recipe, join, split};
 use crate::build::Term;
 
-const LARGEST_SIZE: u32 = 64;
+pub(crate) const LARGEST_SUBGROUP: u32 = 64;
 
 pub(super) fn recipe(op: Op, ty: Type, has: Has<'_>) -> Option<Recipe> {
     Some(match op {
         Op::SubgroupAny | Op::SubgroupAll | Op::SubgroupBallot => return None,
-        Op::SubgroupShuffle if ty == Type::U32 => return None,
-        Op::SubgroupShuffle => |Of { x, y, .. }| shuffle_by_words(x, y),
+        Op::SubgroupShuffle | Op::SubgroupShuffleXor | Op::SubgroupShuffleUp | Op::SubgroupShuffleDown => {
+            return (ty != Type::U32).then_some(|Of { op, x, y, .. }| shuffle_by_words(op, x, y));
+        }
         _ if has(op) => return None,
         Op::SubgroupExclusiveAdd => |Of { x, subgroup_size, .. }| {
             let lane = x.builder.builtin(Builtin::SubgroupLane);
@@ -26,8 +27,8 @@ pub(super) fn recipe(op: Op, ty: Type, has: Has<'_>) -> Option<Recipe> {
     })
 }
 
-fn shuffle_by_words<'a>(x: Term<'a>, lane: Term<'a>) -> Term<'a> {
-    let shuffle = |term: Term<'a>| term.binary(Op::SubgroupShuffle, lane);
+fn shuffle_by_words<'a>(op: Op, x: Term<'a>, lane: Term<'a>) -> Term<'a> {
+    let shuffle = |term: Term<'a>| term.binary(op, lane);
     match x.ty {
         Type::BOOL => shuffle(x.convert(Type::U32)).ne(0),
         Type::F16 => shuffle(x.convert(Type::F32)).convert(Type::F16),
@@ -44,7 +45,7 @@ fn from_below<'a>(x: Term<'a>, lane: Term<'a>, distance: i128) -> Term<'a> {
 /// An inclusive scan by doubling distances. The reference adds floats in this same order.
 fn scan(op: Op, mut x: Term<'_>, subgroup_size: Option<u32>) -> Term<'_> {
     let lane = x.builder.builtin(Builtin::SubgroupLane);
-    for round in 0..subgroup_size.unwrap_or(LARGEST_SIZE).ilog2() {
+    for round in 0..subgroup_size.unwrap_or(LARGEST_SUBGROUP).ilog2() {
         let distance = 1 << round;
         x = lane.ge(distance).select(from_below(x, lane, distance).binary(op, x), x);
     }

@@ -1,0 +1,6 @@
+//! Vectors are split into lanes early, and neighbouring accesses are merged into vectors late.
+
+mod alignment;
+pub(crate) mod merge;
+mod runs;
+pub(crate) mod split;
