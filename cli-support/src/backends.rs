@@ -1,5 +1,6 @@
 //! Every backend by its name, and the size of its subgroups.
 
+use twinlane::ir::internal::Verified;
 use twinlane::ir::{BufferDecl, DataType, Expr, Node, Program};
 use twinlane::{
     Backend, BackendExt, CudaBackend, DispatchConfig, Error, ReferenceBackend, WgpuBackend, WgpuSettings,
@@ -36,6 +37,11 @@ pub fn acquire_backend(name: &str) -> Result<Box<dyn Backend>, Error> {
             ));
         }
     })
+}
+
+/// Whether the kernel uses subgroups, and leaves their size to the backend.
+pub fn depends_on_subgroup_size(kernel: &Verified) -> bool {
+    kernel.uses_subgroups && kernel.signature.subgroup_size.is_none()
 }
 
 /// A kernel that gives the subgroup size. A driver may choose that by the workgroup, so it takes the same one.

@@ -19,7 +19,12 @@ pub fn list() -> Result<(), Fault> {
 }
 
 fn describe(device: &Capabilities) -> String {
-    let features = [("f16", device.f16), ("f64", device.f64), ("subgroups", device.subgroups)];
+    let features = [
+        ("f16", device.f16),
+        ("f64", device.f64),
+        ("subgroups", device.subgroups),
+        ("64-bit atomics", device.int64_atomics),
+    ];
     let features: Vec<&str> = features.into_iter().filter_map(|(name, has)| has.then_some(name)).collect();
     let [x, y, z] = device.max_workgroup_size;
     [

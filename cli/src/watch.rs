@@ -3,7 +3,7 @@
 use twinlane::ir::Program;
 use twinlane::ir::internal::verify;
 use twinlane::{Backend, DispatchConfig, Error, ReferenceBackend};
-use twinlane_cli_support::backends::subgroup_size_of;
+use twinlane_cli_support::backends::{depends_on_subgroup_size, subgroup_size_of};
 use twinlane_cli_support::terminal::{note, wrong_usage};
 use twinlane_sim_backend::SimBackend;
 
@@ -67,7 +67,7 @@ impl WatchFlags {
         if !self.needs_reference() {
             return work(&*self.acquire(backend)?);
         }
-        if !verify(program)?.uses_subgroups {
+        if !depends_on_subgroup_size(&verify(program)?) {
             self.on_reference(reference, &work)?;
             return work(&*self.acquire(backend)?);
         }

@@ -1,8 +1,7 @@
 //! What no backend may turn down, so that one which turns down everything does not pass by its skips.
 
 use twinlane::Capabilities;
-use twinlane::ir::DataType;
-use twinlane::ir::internal::Verified;
+use twinlane::ir::internal::{Space, Verified};
 
 // The default limits of WebGPU.
 const INVOCATIONS: u32 = 256;
@@ -11,28 +10,33 @@ const SHARED_BYTES: u64 = 16 << 10;
 const BUFFERS: usize = 8;
 const BINDINGS: u32 = 1000;
 const BUFFER_BYTES: usize = 128 << 20;
+/// The shared memory that a backend may take for each invocation, where it builds group operations from that.
+const SCRATCH_BYTES: u64 = 32;
 /// The bindings that a backend may take for arguments, assertions and the grid.
 const HIDDEN_BINDINGS: u32 = 3;
 /// CUDA's 4 KiB of arguments hold this many of the widest, beside the buffers.
 const PARAMETERS: usize = 448;
 
-/// Whether the kernel has an optional feature that the device says it lacks.
+/// Whether the kernel has an optional feature that the device says it lacks, or that it can't tell of.
 pub(crate) fn lacks_a_feature(kernel: &Verified, device: &Capabilities) -> bool {
-    (kernel.types.contains(DataType::F16) && !device.f16)
-        || (kernel.types.contains(DataType::F64) && !device.f64)
-        || (kernel.uses_subgroups && !device.subgroups)
+    // Subgroups that are emulated meet at barriers, so they can't go their own ways.
+    let needs_own_subgroups = kernel.signature.subgroup_size.is_some() && kernel.has_divergent_subgroups;
+    device.missing_for(kernel).is_some() || needs_own_subgroups
 }
 
 /// Whether every device has room for the kernel, with workgroups of `size` and `bytes` in all its buffers.
 pub(crate) fn fits_every_device(kernel: &Verified, size: [u32; 3], bytes: usize) -> bool {
     let buffers = &kernel.signature.buffers;
-    let arrays = kernel.arrays.iter().filter(|array| !array.space.is_buffer());
+    let arrays = kernel.arrays.iter().filter(|array| matches!(array.space, Space::Shared | Space::Private));
     let array_bytes = arrays.map(|array| {
         (u64::from(array.count.unwrap_or(0)) * array.element.size_bytes().max(4) as u64).next_multiple_of(16)
     });
-    size.into_iter().fold(1, u32::saturating_mul) <= INVOCATIONS
+    let invocations = size.into_iter().fold(1, u32::saturating_mul);
+    let has_scratch = kernel.uses_workgroup_operations || kernel.signature.subgroup_size.is_some();
+    let scratch_bytes = if has_scratch { SCRATCH_BYTES * u64::from(invocations) } else { 0 };
+    invocations <= INVOCATIONS
         && size[2] <= WORKGROUP_DEPTH
-        && array_bytes.sum::<u64>() <= SHARED_BYTES
+        && array_bytes.sum::<u64>() + scratch_bytes <= SHARED_BYTES
         && buffers.len() + usize::from(kernel.reports()) <= BUFFERS
         && buffers.iter().all(|buffer| buffer.binding < BINDINGS - HIDDEN_BINDINGS)
         && kernel.signature.params.len() <= PARAMETERS

@@ -11,8 +11,9 @@ use twinlane::ir::internal::test_block::Tolerance;
 const LISTED: usize = 8;
 const DIFFED: usize = 10;
 const CONTEXT: usize = 2;
+const PARTS: [&str; 4] = [".x", ".y", ".z", ".w"];
 
-/// Two equally long stretches of a buffer.
+/// Two equally long stretches of a buffer. Vectors are compared part by part.
 pub(crate) struct Comparison<'a> {
     pub element: DataType,
     pub tolerance: Tolerance,
@@ -29,26 +30,30 @@ impl Comparison<'_> {
             return None;
         }
         let (mut expected, mut actual) = (self.stored(self.expected), self.stored(self.actual));
+        let lanes = self.element.lanes();
         let is_sorted = self.tolerance == Tolerance::Unordered;
         if is_sorted {
-            expected.sort_unstable();
-            actual.sort_unstable();
+            self.sort(&mut expected);
+            self.sort(&mut actual);
         }
-        let differs = |&at: &usize| counts(self.start + at) && !self.agree(expected[at], actual[at]);
+        let differs = |&at: &usize| counts(self.start + at / lanes) && !self.agree(expected[at], actual[at]);
         let listed: Vec<usize> = (0..expected.len()).filter(differs).take(LISTED).collect();
         let first = *listed.first()?;
         let total = (first..expected.len()).filter(differs).count();
 
-        let indices: Vec<String> = listed.iter().map(|at| (self.start + at).to_string()).collect();
+        let (index, part) =
+            (|at| self.start + at / lanes, |at| if lanes == 1 { "" } else { PARTS[at % lanes] });
+        let indices: Vec<String> = listed.iter().map(|&at| format!("{}{}", index(at), part(at))).collect();
         let mut text = format!(
-            "{total} of {} elements differ{}, at {}{}\n",
+            "{total} of {} {} differ{}, at {}{}\n",
             expected.len(),
+            if lanes == 1 { "elements" } else { "parts" },
             if is_sorted { " once both sides are sorted" } else { "" },
             indices.join(", "),
             if total > LISTED { ", ..." } else { "" },
         );
         let window = first.saturating_sub(CONTEXT)..expected.len().min(first + DIFFED);
-        let line = |at: usize, bits: u64| format!("[{}] {}\n", self.start + at, self.show(bits));
+        let line = |at: usize, bits: u64| format!("[{}]{} {}\n", index(at), part(at), self.show(bits));
         // An element that is close enough shows as unchanged.
         let old: String =
             window.clone().map(|at| line(at, if differs(&at) { expected[at] } else { actual[at] })).collect();
@@ -62,22 +67,31 @@ impl Comparison<'_> {
         Some(text.trim_end().to_owned())
     }
 
-    /// The bits of each element as stored, with one pattern for every NaN.
+    /// A vector stays whole.
+    fn sort(&self, parts: &mut [u64]) {
+        match self.element.lanes() {
+            1 => parts.sort_unstable(),
+            2 => parts.as_chunks_mut::<2>().0.sort_unstable(),
+            _ => parts.as_chunks_mut::<4>().0.sort_unstable(),
+        }
+    }
+
+    /// The bits of each number as stored, with one pattern for every NaN.
     fn stored(&self, bytes: &[u8]) -> Vec<u64> {
         let bits = |stored: &[u8]| {
             let bits = stored.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
             if self.float(bits).is_some_and(f64::is_nan) { self.sign_bit() - 1 } else { bits }
         };
-        bytes.chunks_exact(self.element.size_bytes()).map(bits).collect()
+        bytes.chunks_exact(self.element.lane().size_bytes()).map(bits).collect()
     }
 
     fn sign_bit(&self) -> u64 {
-        1 << (8 * self.element.size_bytes() - 1)
+        1 << (8 * self.element.lane().size_bytes() - 1)
     }
 
     fn load(&self, bits: u64) -> Constant {
-        let bits = self.element.load(&bits.to_le_bytes()[..self.element.size_bytes()]);
-        Constant { ty: self.element.value_type(), bits }
+        let bits = self.element.lane().load(&bits.to_le_bytes()[..self.element.lane().size_bytes()]);
+        Constant { ty: self.element.lane().value_type(), bits }
     }
 
     fn float(&self, bits: u64) -> Option<f64> {

@@ -1,12 +1,11 @@
 //! All that comes of a dispatch, and whether the printed lines of two agree.
 
-use twinlane::ir::{NodeKind, Program};
+use twinlane::ir::Program;
+use twinlane::ir::internal::verify;
 use twinlane::{Backend, DispatchConfig, Printed, PrintedLine};
 
 use crate::fault::{Answer, Fault};
 
-/// A valid program has no more statements, and another's shared regions may never end.
-const MOST_STATEMENTS: usize = 1_000_000;
 /// How many lines a failure shows.
 const SHOWN_LINES: usize = 20;
 
@@ -18,7 +17,7 @@ pub(crate) struct Reply {
 }
 
 pub(crate) fn prints(program: &Program) -> bool {
-    program.walk().take(MOST_STATEMENTS).any(|node| matches!(node.kind(), NodeKind::Print { .. }))
+    verify(program).is_ok_and(|kernel| !kernel.prints.is_empty())
 }
 
 impl Reply {

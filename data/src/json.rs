@@ -96,9 +96,13 @@ impl Walk<'_> {
             [b'{', ..] => self.members(typed, depth),
             b"null" => Err("a value is missing: this is `null`; write \"nan\" if that is meant".to_owned()),
             // A number in quotes is read too.
-            scalar => return number::append(scalar, self.request.element, &mut self.bytes).map_err(fault),
+            scalar => return number::append(scalar, self.request.lane(), &mut self.bytes).map_err(fault),
         };
-        items.map_err(fault)?.into_iter().try_for_each(|item| self.value(item, depth + 1))
+        let items: Vec<&RawValue> = items.map_err(fault)?;
+        if depth > 0 && !items.iter().any(|item| item.get().starts_with(['[', '{'])) {
+            self.request.check_rows(items.len()).map_err(fault)?;
+        }
+        items.into_iter().try_for_each(|item| self.value(item, depth + 1))
     }
 
     /// The member that is wanted, or all of them if they are keyed 0, 1, 2 as pandas keys its rows.

@@ -12,3 +12,11 @@ pub struct Named<'a> {
     /// Little-endian elements.
     pub bytes: &'a [u8],
 }
+
+impl Named<'_> {
+    /// Vectors are the rows of an array.
+    pub(crate) fn shape(&self) -> Vec<usize> {
+        let (length, lanes) = (self.bytes.len() / self.element.size_bytes(), self.element.lanes());
+        if lanes == 1 { vec![length] } else { vec![length, lanes] }
+    }
+}

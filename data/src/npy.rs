@@ -5,9 +5,9 @@ use std::io::{self, Read};
 use npyz::{DType, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 use twinlane_ir::DataType;
 
-use crate::Named;
 use crate::array::{Array, stored};
 use crate::stream::whole;
+use crate::{Named, Request};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -33,8 +33,9 @@ const CODES: [(&str, DataType); 13] = [
 ];
 
 /// Takes memory as the data comes, and never on the header's word.
-pub fn read(mut file: impl Read, wanted: DataType) -> Result<Vec<u8>, String> {
-    let header = read_header(&mut file)?;
+pub fn read(mut file: impl Read, request: &Request<'_>) -> Result<Vec<u8>, String> {
+    let (header, wanted) = (read_header(&mut file)?, request.lane());
+    request.check_shape(header.shape().iter().map(|&length| length as usize))?;
     let known = |ty: &npyz::TypeStr| CODES.iter().find(|(code, _)| ty.to_string().get(1..) == Some(code));
     let found = match header.dtype() {
         DType::Plain(ty) => known(&ty).map(|&(_, element)| (ty, element)),
@@ -119,7 +120,7 @@ fn by_rows(bytes: &[u8], shape: &[u64], size: usize) -> Vec<u8> {
 }
 
 pub fn encode(result: &Named<'_>) -> Result<Vec<u8>, String> {
-    let element = result.element;
+    let element = result.element.lane();
     // NumPy has no `bf16`, and every one is an `f32`.
     let written = if element == DataType::BF16 { DataType::F32 } else { element };
     let known = CODES.iter().find(|(_, known)| *known == written);
@@ -127,7 +128,8 @@ pub fn encode(result: &Named<'_>) -> Result<Vec<u8>, String> {
     let order = if code.ends_with('1') { '|' } else { '<' };
     let ty = format!("{order}{code}").parse().map_err(|error: npyz::ParseTypeStrError| error.to_string())?;
     let elements = result.bytes.chunks_exact(element.size_bytes());
-    let options = WriteOptions::new_header_only().dtype(DType::Plain(ty)).shape(&[elements.len() as u64]);
+    let shape = Vec::from_iter(result.shape().into_iter().map(|length| length as u64));
+    let options = WriteOptions::new_header_only().dtype(DType::Plain(ty)).shape(&shape);
     let mut file = options.writer(Vec::new()).write_header_only().map_err(|error| error.to_string())?;
     match element {
         DataType::BF16 => file.extend(elements.flat_map(|half| [0, 0, half[0], half[1]])),

@@ -29,7 +29,7 @@ pub fn read(file: &[u8], request: &Request<'_>) -> Result<Vec<u8>, String> {
     let (size, is_stored) = (member.size(), member.compression() == CompressionMethod::Stored);
     let fits = if is_stored { Ok(()) } else { packed::check_size(size) };
     // One byte more lets the archive see the member's end, where it tests the checksum.
-    let elements = fits.and_then(|()| npy::read(member.take(size.saturating_add(1)), request.element));
+    let elements = fits.and_then(|()| npy::read(member.take(size.saturating_add(1)), request));
     elements.map_err(|fault| format!("in {}: {fault}", Shown(name.as_bytes())))
 }
 

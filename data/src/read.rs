@@ -13,12 +13,16 @@ use crate::{Fault, Request, json, npy, npz, packed, tensors};
 /// The little-endian elements that are typed on the command line.
 pub fn parse(typed: &str, request: &Request<'_>) -> Result<Vec<u8>, Fault> {
     request.refuse_array()?;
-    Ok(text::parse(typed.as_bytes(), Origin::Typed, request)?)
+    Ok(request.whole_vectors(text::parse(typed.as_bytes(), Origin::Typed, request)?)?)
 }
 
 /// The little-endian elements that a file holds. Its first bytes tell its format where they can, since
 /// standard input has no name, and any name may hold numbers as text.
 pub fn read(path: &Path, file: impl Read, request: &Request<'_>) -> Result<Vec<u8>, Fault> {
+    Ok(request.whole_vectors(read_numbers(path, file, request)?)?)
+}
+
+fn read_numbers(path: &Path, file: impl Read, request: &Request<'_>) -> Result<Vec<u8>, Fault> {
     let (format, is_named_gzip) = Format::of(path);
     // Raw elements may start as anything does.
     if format == Format::Raw && !is_named_gzip {
@@ -44,7 +48,7 @@ fn read_unpacked(file: impl Read, format: Format, request: &Request<'_>) -> Resu
     let (head, file) = peek(file)?;
     if head.starts_with(npy::MAGIC) {
         request.refuse_array().and(request.refuse_columns())?;
-        Ok(npy::read(file, request.element)?)
+        Ok(npy::read(file, request)?)
     } else if npz::is_archive(&head) {
         request.refuse_columns()?;
         Ok(npz::read(&whole(file)?, request)?)

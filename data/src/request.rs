@@ -11,7 +11,7 @@ use crate::Mark;
 pub struct Request<'a> {
     /// Its name, which picks an array and shows in messages.
     pub name: &'a str,
-    /// The type that the values must fit.
+    /// The type of its elements.
     pub element: DataType,
     /// How to read the file.
     pub choices: Choices<'a>,
@@ -57,6 +57,40 @@ impl FromStr for Division {
 pub const NO_SEPARATOR: Separator = Separator::Byte(0x1f);
 
 impl Request<'_> {
+    /// The type of each number. A file has the parts of vectors in a row.
+    pub(crate) fn lane(&self) -> DataType {
+        self.element.lane()
+    }
+
+    /// Refuses numbers that are left over after the last vector.
+    pub(crate) fn whole_vectors(&self, bytes: Vec<u8>) -> Result<Vec<u8>, String> {
+        let (element, count) = (self.element, bytes.len() / self.lane().size_bytes());
+        match count % element.lanes() {
+            0 => Ok(bytes),
+            over => Err(format!(
+                "each `{element}` takes {} numbers, and {count} leaves {over} over; add or remove some",
+                element.lanes()
+            )),
+        }
+    }
+
+    /// Refuses rows that a vector would straddle, such as points of 3 numbers for `f32x4`.
+    pub(crate) fn check_rows(&self, width: usize) -> Result<(), String> {
+        let (element, lanes) = (self.element, self.element.lanes());
+        if width == 1 || width.is_multiple_of(lanes) {
+            return Ok(());
+        }
+        Err(format!(
+            "the rows have {width} numbers, and each `{element}` takes {lanes}; pad the rows, or flatten them if \
+             a vector may span two"
+        ))
+    }
+
+    /// As [`check_rows`](Self::check_rows), for an array of this shape.
+    pub(crate) fn check_shape(&self, shape: impl Iterator<Item = usize>) -> Result<(), String> {
+        shape.skip(1).last().map_or(Ok(()), |width| self.check_rows(width))
+    }
+
     /// An option for this input, as a message offers it.
     pub(crate) fn option(&self, flag: &str, value: impl std::fmt::Display) -> String {
         format!("`--{flag} {}={value}`", self.name.escape_debug())

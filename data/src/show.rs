@@ -1,4 +1,4 @@
-//! Elements as text. A float has the fewest digits that read back as it.
+//! Elements as text, with the parts of vectors in a row. A float has the fewest digits that read back as it.
 
 use twinlane_ir::DataType;
 use twinlane_ir::internal::{Constant, Type};
@@ -6,6 +6,7 @@ use twinlane_ir::internal::{Constant, Type};
 use crate::Named;
 
 fn constants(element: DataType, bytes: &[u8]) -> impl Iterator<Item = Constant> {
+    let element = element.lane();
     let constant = move |stored| Constant { ty: element.value_type(), bits: element.load(stored) };
     bytes.chunks_exact(element.size_bytes()).map(constant)
 }

@@ -37,8 +37,9 @@ pub fn read(file: &[u8], request: &Request<'_>) -> Result<Vec<u8>, String> {
     let mut names = tensors.names();
     names.sort_unstable();
     let name = request.pick_array(&names)?;
-    let elements = array(&tensors.tensor(name).map_err(unreadable)?)
-        .and_then(|array| array.into_elements(request.element));
+    let tensor = tensors.tensor(name).map_err(unreadable)?;
+    let elements = (request.check_shape(tensor.shape().iter().copied()).and_then(|()| array(&tensor)))
+        .and_then(|array| array.into_elements(request.lane()));
     elements.map_err(|fault| format!("in {}: {fault}", Shown(name.as_bytes())))
 }
 
@@ -71,12 +72,12 @@ fn e4m3_as_f16(byte: u8) -> u16 {
 pub fn encode(results: &[Named<'_>]) -> Result<Vec<u8>, String> {
     let contents = Vec::from_iter(results.iter().map(stored));
     let mut tensors = Vec::new();
-    for (&Named { name, element, bytes }, data) in results.iter().zip(&contents) {
-        let known = TYPES.iter().find(|(_, known)| *known == element && name != "__metadata__");
+    for (result @ &Named { name, element, .. }, data) in results.iter().zip(&contents) {
+        let known = TYPES.iter().find(|(_, known)| *known == element.lane() && name != "__metadata__");
         let (dtype, _) =
             known.ok_or_else(|| format!("a .safetensors file can't hold `{name}: {element}`"))?;
-        let shape = vec![bytes.len() / element.size_bytes()];
-        tensors.push((name, TensorView::new(*dtype, shape, data).map_err(|error| error.to_string())?));
+        tensors
+            .push((name, TensorView::new(*dtype, result.shape(), data).map_err(|error| error.to_string())?));
     }
     safetensors::serialize(tensors, None).map_err(|error| error.to_string())
 }

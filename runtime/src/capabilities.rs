@@ -16,8 +16,10 @@ pub struct Capabilities {
     /// Whether kernels may use `f64`.
     pub f64: bool,
     /// Whether kernels may use subgroup operations and built-in values. On `wgpu`, a launch still fails if
-    /// the device gives it more than 64 lanes.
+    /// the device gives it more than 64 lanes. A kernel that states `subgroup(N)` runs without them.
     pub subgroups: bool,
+    /// Whether kernels may use atomics on `u64` and `i64`.
+    pub int64_atomics: bool,
     /// The most invocations of a workgroup on each axis.
     pub max_workgroup_size: [u32; 3],
     /// The most invocations of a workgroup in all.
@@ -41,6 +43,7 @@ impl Capabilities {
             f16: true,
             f64: true,
             subgroups: true,
+            int64_atomics: true,
             max_workgroup_size: [1024; 3],
             max_workgroup_invocations: 1024,
             max_shared_bytes: 1 << 20,
@@ -50,15 +53,27 @@ impl Capabilities {
         }
     }
 
+    /// The first optional feature that the program needs, and the device lacks. It is not part of the API.
+    #[doc(hidden)]
+    pub fn missing_for(&self, program: &Verified) -> Option<&'static str> {
+        let has_wide_atomics =
+            || program.arrays.iter().any(|it| it.is_atomic && it.element.size_bytes() == 8);
+        let features = [
+            ("f16", !self.f16 && program.types.contains(Type::F16)),
+            ("f64", !self.f64 && program.types.contains(Type::F64)),
+            (
+                "subgroups",
+                !self.subgroups && program.uses_subgroups && program.signature.subgroup_size.is_none(),
+            ),
+            ("64-bit atomics", !self.int64_atomics && has_wide_atomics()),
+        ];
+        features.into_iter().find_map(|(name, is_missing)| is_missing.then_some(name))
+    }
+
     /// Makes the checks that need neither generated code nor inputs.
     pub(crate) fn check(&self, program: &Verified) -> Result<(), CompileError> {
-        let features = [
-            ("f16", program.types.contains(Type::F16), self.f16),
-            ("f64", program.types.contains(Type::F64), self.f64),
-            ("subgroups", program.uses_subgroups, self.subgroups),
-        ];
-        if let Some((name, ..)) = features.iter().find(|(_, needed, present)| *needed && !present) {
-            return Err(CompileError::unsupported(*name, &self.device));
+        if let Some(name) = self.missing_for(program) {
+            return Err(CompileError::unsupported(name, &self.device));
         }
 
         let size = program.signature.workgroup_size;

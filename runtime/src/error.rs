@@ -3,6 +3,7 @@
 use twinlane_ir::DataType;
 use twinlane_lower::CompileError;
 
+use crate::finding::element;
 use crate::words::{count, names};
 use crate::{Access, Site};
 
@@ -56,8 +57,9 @@ pub enum Error {
 
     /// A typed slice's elements are not the size of the buffer's.
     #[error(
-        "`{buffer}` holds `{element}`, of {} each, but the Rust type has {}",
+        "`{buffer}` holds `{element}`, of {} each{}, but the Rust type has {}",
         count(.element.size_bytes(), "byte"),
+        if .element.lanes() > 1 { format!(" or {} a part", .element.lane().size_bytes()) } else { String::new() },
         count(*.given_bytes, "byte")
     )]
     #[non_exhaustive]
@@ -71,14 +73,14 @@ pub enum Error {
     },
 
     /// A typed slice has integers where the buffer has floats, or the reverse.
-    #[error("`{buffer}` holds `{element}`, but the Rust type is `{given}`, and nothing converts; {}", numbers_help(*.element))]
+    #[error("`{buffer}` holds `{element}`, but the Rust type is `{given}`, and nothing converts; {}", numbers_help(.element.lane()))]
     #[non_exhaustive]
     ElementType {
         /// The buffer's name.
         buffer: String,
         /// The type of its elements.
         element: DataType,
-        /// The Rust type.
+        /// The Rust type, or that of its parts.
         given: DataType,
     },
 
@@ -143,14 +145,14 @@ pub enum Error {
     #[error("assertion failed at gid ({}, {}, {}): {text}", .gid[0], .gid[1], .gid[2])]
     #[non_exhaustive]
     Assertion {
-        /// The assertion's text.
+        /// The assertion's text, with its values.
         text: String,
         /// An invocation that failed it.
         gid: [u32; 3],
     },
 
     /// The reference's race detector found two accesses that race.
-    #[error("a race on {}[{}]: no barrier orders these accesses\n  {first}\n  {second}", .first.array.escape_debug(), .first.index)]
+    #[error("a race on {}: no barrier orders these accesses\n  {first}\n  {second}", element(&.first.array, &.first.indices))]
     #[non_exhaustive]
     Race {
         /// The one that ran first.
@@ -174,13 +176,15 @@ pub enum Error {
     },
 
     /// A dispatch went round its loops more often than the backend's step budget allows.
-    #[error("the step budget of {budget} ran out in the loop at {place}")]
+    #[error("the step budget of {budget} ran out in the {} at {place}", if *.is_loop { "loop" } else { "call" })]
     #[non_exhaustive]
     StepBudget {
         /// The steps that were allowed.
         budget: u64,
         /// The loop that did not end.
         place: String,
+        /// False if calls alone took the steps; the place is then one of those.
+        is_loop: bool,
     },
 
     /// A backend was given a setting that it can't take.
@@ -359,7 +363,7 @@ impl Error {
 
     /// An [`Error::StepBudget`].
     pub fn step_budget(budget: u64, place: impl Into<String>) -> Self {
-        Self::StepBudget { budget, place: place.into() }
+        Self::StepBudget { budget, place: place.into(), is_loop: true }
     }
 
     /// What is wrong and how to mend it, on one line, with no source text.
@@ -367,12 +371,14 @@ impl Error {
         let text = match self {
             Self::Compile(CompileError::Invalid(error)) => error.message(),
             Self::Race { first, .. } => {
-                let (array, index) = (first.array.escape_debug(), first.index);
+                let element = element(&first.array, &first.indices);
                 let region = twinlane_ir::internal::Location::path_of(&first.site.regions);
                 let region = region.map(|path| format!(" in region {path}")).unwrap_or_default();
-                format!("a race on {array}[{index}]{region}: no barrier orders two accesses")
+                format!("a race on {element}{region}: no barrier orders two accesses")
             }
-            Self::StepBudget { budget, .. } => format!("the step budget of {budget} ran out in a loop"),
+            Self::StepBudget { budget, is_loop, .. } => {
+                format!("the step budget of {budget} ran out in a {}", if *is_loop { "loop" } else { "call" })
+            }
             // The second line quotes the source.
             Self::NoExtent { .. } | Self::BrokenPromise { .. } => self.to_string().lines().take(1).collect(),
             _ => self.to_string(),

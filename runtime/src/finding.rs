@@ -37,8 +37,10 @@ pub struct Access {
     pub kind: AccessKind,
     /// The name of the buffer or array.
     pub array: String,
-    /// The element.
+    /// The element, counted by rows. It is `u32::MAX` if one of several indices is out of bounds.
     pub index: u32,
+    /// The index in each of the array's dimensions.
+    pub indices: Vec<u32>,
     /// The invocation.
     pub gid: [u32; 3],
     /// The invocation's workgroup.
@@ -50,10 +52,21 @@ pub struct Access {
 impl fmt::Display for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verb = self.kind.verb();
-        let Self { array, index, gid: [x, y, z], wid: [wx, wy, wz], site, .. } = self;
-        let array = array.escape_debug();
-        write!(f, "gid ({x}, {y}, {z}) of workgroup ({wx}, {wy}, {wz}) {verb} {array}[{index}] at {site}")
+        let Self { array, indices, gid: [x, y, z], wid: [wx, wy, wz], site, .. } = self;
+        let element = element(array, indices);
+        write!(f, "gid ({x}, {y}, {z}) of workgroup ({wx}, {wy}, {wz}) {verb} {element} at {site}")
     }
+}
+
+/// As in `t[3][4]`.
+pub(crate) fn element(array: &str, indices: &[u32]) -> String {
+    indices.iter().fold(array.escape_debug().to_string(), |text, index| format!("{text}[{index}]"))
+}
+
+/// As in `33 elements in dimension 2`.
+pub(crate) fn extent(length: u32, dimension: Option<usize>) -> String {
+    let dimension = dimension.map(|dimension| format!(" in dimension {}", dimension + 1));
+    count(length, "element") + &dimension.unwrap_or_default()
 }
 
 /// A place in a program.
@@ -66,6 +79,18 @@ pub struct Site {
     pub statement: String,
     /// The labels of the regions around it, outermost first.
     pub regions: Vec<String>,
+    /// If it is in a function, the calls that led there, innermost first.
+    pub calls: Vec<CallSite>,
+}
+
+/// One call on the way to a [`Site`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CallSite {
+    /// The function that is called.
+    pub function: String,
+    /// `FILE:LINE:COLUMN` of the call.
+    pub position: Option<String>,
 }
 
 impl Site {
@@ -80,8 +105,23 @@ impl Site {
         Ok(Self::of_steps(source, program, &[step])?.remove(0))
     }
 
+    /// This place in `function`, as it is reached from `call`.
+    pub(crate) fn within(mut self, function: &str, mut call: Self) -> Self {
+        self.calls.push(CallSite { function: function.into(), position: call.position });
+        self.calls.append(&mut call.calls);
+        call.regions.append(&mut self.regions);
+        Self { regions: call.regions, ..self }
+    }
+
     fn new(location: &Location) -> Self {
+        let calls = location.calls().iter();
         Self {
+            calls: calls
+                .map(|call| CallSite {
+                    function: call.function.as_str().into(),
+                    position: call.location.position(),
+                })
+                .collect(),
             position: location.position(),
             statement: location.statement().unwrap_or_default().into(),
             regions: location.regions().iter().map(|label| label.as_str().into()).collect(),
@@ -93,7 +133,12 @@ impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.position.iter().try_for_each(|position| write!(f, "{position} "))?;
         write!(f, "`{}`", self.statement)?;
-        Location::path_of(&self.regions).iter().try_for_each(|path| write!(f, " in region {path}"))
+        Location::path_of(&self.regions).iter().try_for_each(|path| write!(f, " in region {path}"))?;
+        for CallSite { function, position } in &self.calls {
+            write!(f, ", in `{}`", function.escape_debug())?;
+            position.iter().try_for_each(|position| write!(f, " called at {position}"))?;
+        }
+        Ok(())
     }
 }
 
@@ -114,8 +159,10 @@ pub struct OutOfBoundsList {
 pub struct OutOfBoundsEntry {
     /// The first of them.
     pub first: Access,
-    /// The array's length then.
+    /// The array's length then, in the dimension whose index was past it.
     pub length: u32,
+    /// That dimension, from 0, if the array has several.
+    pub dimension: Option<usize>,
     /// How many there were.
     pub count: u64,
 }
@@ -141,7 +188,7 @@ impl fmt::Display for OutOfBoundsList {
             return f.write_str("no access fell out of bounds");
         }
         let lines = self.entries.iter().map(|entry| {
-            let (times, length) = (count(entry.count, "time"), count(entry.length, "element"));
+            let (times, length) = (count(entry.count, "time"), extent(entry.length, entry.dimension));
             format!("out of bounds {times}, first with {length}: {}", entry.first)
         });
         let rest = (self.unlisted > 0)

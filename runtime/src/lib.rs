@@ -50,7 +50,7 @@ pub use device::{Device, DeviceBackend, Span};
 pub use dispatch::Dispatch;
 pub use error::Error;
 use error::Result;
-pub use finding::{Access, AccessKind, OutOfBoundsEntry, OutOfBoundsList, Site};
+pub use finding::{Access, AccessKind, CallSite, OutOfBoundsEntry, OutOfBoundsList, Site};
 pub use kernel::Kernel;
 pub use pending::Pending;
 pub use pipeline::Pipeline;

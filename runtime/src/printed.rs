@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use twinlane_ir::internal::{Constant, Verified};
+use twinlane_ir::internal::{Constant, Message, Type, Verified};
 
 /// What lines that nobody takes may come to.
 const KEPT_BYTES: usize = 64 << 20;
@@ -37,6 +37,27 @@ pub(crate) struct Record {
     pub values: Vec<u64>,
 }
 
+/// The text of a `print` or an `assert`, cut at the places of its values.
+pub(crate) struct Template<'a> {
+    pieces: Vec<String>,
+    types: &'a [Type],
+}
+
+impl<'a> Template<'a> {
+    pub fn new(message: &'a Message) -> Self {
+        Self { pieces: message.pieces().unwrap_or_default(), types: &message.types }
+    }
+
+    pub fn fill(&self, values: &[u64]) -> String {
+        let shown = self.types.iter().zip(values).map(|(&ty, &bits)| Constant { ty, bits }.to_string());
+        self.pieces
+            .iter()
+            .zip(shown.chain([String::new()]))
+            .map(|(piece, value)| piece.clone() + &value)
+            .collect()
+    }
+}
+
 impl Printed {
     /// Adds a line, or counts it as dropped if 64 MiB are held. This is for a backend of your own.
     pub fn push(&mut self, gid: [u32; 3], text: String) {
@@ -57,13 +78,9 @@ impl Printed {
     pub(crate) fn add_launch(&mut self, program: &Verified, mut records: Vec<Record>, total: u64) {
         self.dropped += total - records.len() as u64;
         records.sort_by_key(|&Record { gid: [x, y, z], .. }| [z, y, x]);
-        let pieces = Vec::from_iter(program.prints.iter().map(|it| it.pieces().unwrap_or_default()));
+        let templates = Vec::from_iter(program.prints.iter().map(Template::new));
         for Record { print, gid, values } in records {
-            let values = program.prints[print].types.iter().zip(values);
-            let shown = values.map(|(&ty, bits)| Constant { ty, bits }.to_string()).chain([String::new()]);
-            self.push_with(gid, || {
-                pieces[print].iter().zip(shown).map(|(piece, value)| piece.clone() + &value).collect()
-            });
+            self.push_with(gid, || templates[print].fill(&values));
         }
     }
 }

@@ -53,7 +53,8 @@ pub trait BackendExt: Backend {
     /// Dispatches with typed inputs, such as `&[&offsets, &weights]`.
     ///
     /// Rust's integers are not taken for floats, nor its floats for integers. Any other `Pod` type of the
-    /// element's size is, and so is `u16` for the bits of an `f16` or a `bf16`.
+    /// element's size is, and so is `u16` for the bits of an `f16` or a `bf16`. A buffer of `f32x4` takes
+    /// `[f32; 4]`s, or four `f32`s for each element.
     ///
     /// # Errors
     /// If an input's elements are not of the declared size or kind; else as [`Backend::dispatch`].
@@ -145,6 +146,7 @@ pub struct Outputs(Vec<(BufferDecl, Vec<u8>)>);
 
 impl Outputs {
     /// The elements of the `output` or `read_write` buffer of this name. An unsigned type gives a float's bits.
+    /// Vectors come as arrays, such as `[f32; 4]`, or as their parts in a row.
     ///
     /// # Errors
     /// If there is none, or its elements are not of the size or the kind of `T`.
@@ -158,37 +160,34 @@ impl Outputs {
     }
 }
 
-/// The language's type for one of Rust's numbers.
-fn number_type<T: Pod>() -> Option<DataType> {
-    let types = [
-        (TypeId::of::<i16>(), DataType::I16),
-        (TypeId::of::<u16>(), DataType::U16),
-        (TypeId::of::<i32>(), DataType::I32),
-        (TypeId::of::<u32>(), DataType::U32),
-        (TypeId::of::<i64>(), DataType::I64),
-        (TypeId::of::<u64>(), DataType::U64),
-        (TypeId::of::<isize>(), DataType::I64),
-        (TypeId::of::<usize>(), DataType::U64),
-        (TypeId::of::<f32>(), DataType::F32),
-        (TypeId::of::<f64>(), DataType::F64),
-    ];
-    types.into_iter().find(|(id, _)| *id == TypeId::of::<T>()).map(|(_, ty)| ty)
+/// The language's type for one of Rust's numbers, or for those of an array of 2 or 4; and their number.
+fn number_type<T: Pod>() -> Option<(DataType, usize)> {
+    macro_rules! types {
+        ($($rust:ident $ty:ident)*) => {
+            [$(([TypeId::of::<$rust>(), TypeId::of::<[$rust; 2]>(), TypeId::of::<[$rust; 4]>()], DataType::$ty)),*]
+        };
+    }
+    let types = types!(i16 I16 u16 U16 i32 I32 u32 U32 i64 I64 u64 U64 isize I64 usize U64 f32 F32 f64 F64);
+    types
+        .into_iter()
+        .find_map(|(ids, ty)| Some((ty, 1 << ids.iter().position(|id| *id == TypeId::of::<T>())?)))
 }
 
 fn check_type<T: Pod>(buffer: &BufferDecl, takes_bits: bool) -> Result<()> {
     let (element, given_bytes) = (buffer.element(), size_of::<T>());
-    if given_bytes != element.size_bytes() {
+    let lane = element.lane();
+    if given_bytes != element.size_bytes() && given_bytes != lane.size_bytes() {
         return Err(Error::ElementSize { buffer: buffer.name().into(), element, given_bytes });
     }
+    let Some((given, _)) = number_type::<T>().filter(|&(_, count)| count == 1 || element != lane) else {
+        return Ok(());
+    };
+    let is_as_wide = given.size_bytes() == lane.size_bytes();
     // Rust has no float of 16 bits, so those always travel as their bits.
     let is_bits =
-        |given| given == DataType::U16 || takes_bits && matches!(given, DataType::U32 | DataType::U64);
-    match number_type::<T>() {
-        Some(given)
-            if given.value_type().is_float() != element.value_type().is_float() && !is_bits(given) =>
-        {
-            Err(Error::ElementType { buffer: buffer.name().into(), element, given })
-        }
-        _ => Ok(()),
+        given == DataType::U16 && is_as_wide || takes_bits && matches!(given, DataType::U32 | DataType::U64);
+    if is_bits || is_as_wide && given.value_type().is_float() == lane.value_type().is_float() {
+        return Ok(());
     }
+    Err(Error::ElementType { buffer: buffer.name().into(), element, given })
 }

@@ -15,9 +15,9 @@ pub struct Value {
 impl Value {
     /// The value of one buffer element, which is also how to make an `f16`.
     ///
-    /// `None` if `bytes` is not one element long, or if the type is packed, which no parameter is.
+    /// `None` if `bytes` is not one element long, or if the type is packed or a vector, which no parameter is.
     pub fn from_le_bytes(ty: DataType, bytes: &[u8]) -> Option<Self> {
-        let fits = !ty.is_packed() && bytes.len() == ty.size_bytes();
+        let fits = Type::SCALARS.contains(&ty.into()) && bytes.len() == ty.size_bytes();
         fits.then(|| Self { ty: ty.value_type(), bits: ty.load(bytes) })
     }
 

@@ -171,11 +171,11 @@ impl Case {
         let params: Vec<u64> =
             signature.params.iter().map(|(name, _)| bits(name)).collect::<Result<_, Error>>()?;
         let mut lengths: Vec<u32> =
-            self.inputs.iter().map(|set| set.as_ref().map_or(0, |v| v.count)).collect();
+            self.inputs.iter().map(|set| set.as_ref().map_or(0, |v| v.length)).collect();
         for (buffer, input) in signature.buffers.iter().zip(&self.inputs) {
             match (input, buffer.count()) {
                 (None, _) if buffer.access.is_input() => return Err(unset(&buffer.name)),
-                (Some(Values { count: given, .. }), Some(count)) if *given != count => {
+                (Some(Values { length: given, .. }), Some(count)) if *given != count => {
                     let sets_it = |line: &&Spanned<Line>| matches!(&line.item, Line::Set { name, .. } if *name == buffer.name);
                     let message =
                         format!("{} has {count} elements, but {given} are given", ticked(&buffer.name));
@@ -282,7 +282,7 @@ fn check_count(expectation: &Expectation, name: &Ident, length: usize) -> Result
         return Err(format!("the slice {start}..{end} is out of range: {name} has {length} elements"));
     }
     match expectation.expected {
-        Expected::Values(Values { count, .. }) if count as usize != end - start => {
+        Expected::Values(Values { length: count, .. }) if count as usize != end - start => {
             let part = if expectation.range.is_some() { "this slice of " } else { "" };
             Err(format!("{part}{name} has {} elements, but {count} are expected", end - start))
         }

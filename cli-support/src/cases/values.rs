@@ -4,13 +4,15 @@ use twinlane::ir::internal::Literal;
 use twinlane::ir::internal::test_block::{Data, Line, Spanned};
 use twinlane::ir::{DataType, Error, ErrorKind};
 
-/// Elements that are known to fit their type. Long runs take no room until they are used.
+/// Numbers that are known to fit their type. Long runs take no room until they are used.
 #[derive(Debug)]
 pub struct Values {
-    /// Their type.
+    /// Their type, which for a buffer of vectors is that of a part.
     pub element: DataType,
     /// How many there are.
     pub count: u32,
+    /// How many of the buffer's elements they make.
+    pub length: u32,
     /// What they are.
     pub pattern: Pattern,
 }
@@ -30,7 +32,8 @@ pub enum Pattern {
 }
 
 impl Values {
-    pub(super) fn new(line: &Spanned<Line>, data: &Data, element: DataType) -> Result<Self, Error> {
+    pub(super) fn new(line: &Spanned<Line>, data: &Data, whole: DataType) -> Result<Self, Error> {
+        let (element, lanes) = (whole.lane(), whole.lanes() as u32);
         let cycle = |literals: &[Spanned<Literal>]| {
             let mut bytes = Vec::new();
             for literal in literals {
@@ -55,6 +58,13 @@ impl Values {
             }
             Data::Random { count, seed } => (*count, Pattern::Random { seed: *seed }),
         };
-        Ok(Self { element, count, pattern })
+        if count % lanes != 0 {
+            let message =
+                format!("each `{whole}` takes {lanes} numbers, and {count} leaves {} over", count % lanes);
+            return Err(line
+                .error(ErrorKind::Type, message)
+                .with_help("write the parts of the vectors in a row"));
+        }
+        Ok(Self { element, count, length: count / lanes, pattern })
     }
 }

@@ -51,7 +51,7 @@ macro_rules! capability_fields {
 }
 
 capability_fields! {
-    device driver f16 f64 subgroups max_workgroup_size max_workgroup_invocations max_shared_bytes
+    device driver f16 f64 subgroups int64_atomics max_workgroup_size max_workgroup_invocations max_shared_bytes
     max_buffers max_binding max_buffer_bytes
 }
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use twinlane::ir::Program;
 use twinlane::ir::internal::test_block::Tolerance;
 use twinlane::{Backend, DispatchConfig, Error, ReferenceBackend};
-use twinlane_cli_support::backends::subgroup_probe;
+use twinlane_cli_support::backends::{depends_on_subgroup_size, subgroup_probe};
 use twinlane_cli_support::cases::{Case, CaseFile, Expectation, Expected};
 use twinlane_cli_support::terminal::ticked;
 
@@ -238,7 +238,7 @@ impl<'a> Trial<'a> {
     }
 
     fn subgroup_size(&self, program: &Program, host: &dyn Host) -> Result<u32, Fault> {
-        if !self.file.verified.as_ref().is_ok_and(|kernel| kernel.uses_subgroups) {
+        if !self.file.verified.as_ref().is_ok_and(depends_on_subgroup_size) {
             return Ok(REFERENCE_SUBGROUP_SIZE);
         }
         let probe = subgroup_probe(self.config.workgroup_size().unwrap_or(program.workgroup_size));

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use twinlane::ir::Program;
 use twinlane::ir::internal::Verified;
+use twinlane_cli_support::backends::depends_on_subgroup_size;
 
 use super::{REFERENCE_SUBGROUP_SIZE, Trial};
 use crate::fault::{Cause, Fault};
@@ -34,7 +35,7 @@ impl Trial<'_> {
                 cause if cause.is_finding() => return Some(self.judge_fault(fault)),
                 _ if expects_error => {}
                 // An `assert` may hold with the subgroups of another backend.
-                Cause::Refusal if kernel.uses_subgroups => {}
+                Cause::Refusal if depends_on_subgroup_size(kernel) => {}
                 // With nothing to compare with, no backend could pass.
                 Cause::Refusal | Cause::Limit => {
                     let detail = fault.detail + &self.references[&REFERENCE_SUBGROUP_SIZE].excerpt();
@@ -47,7 +48,7 @@ impl Trial<'_> {
             return None;
         }
         let outcome = self.try_orders(program, kernel, REFERENCE_SUBGROUP_SIZE);
-        if !kernel.uses_subgroups || self.case.allows_subgroup_size {
+        if !depends_on_subgroup_size(kernel) || self.case.allows_subgroup_size {
             return outcome;
         }
         // With the smallest subgroups, the most lanes act for theirs.
@@ -69,7 +70,11 @@ impl Trial<'_> {
             seeds = vec![seed];
         }
         let plain = self.expected_results(program, size)?;
-        let lanes = if kernel.uses_subgroups { format!(" and subgroups of {size}") } else { String::new() };
+        let lanes = if depends_on_subgroup_size(kernel) {
+            format!(" and subgroups of {size}")
+        } else {
+            String::new()
+        };
         seeds.into_iter().find_map(|seed| {
             let reordered = self.interpreter().with_schedule(seed).with_subgroup_size(size).ok()?;
             let reply = Reply::of(&reordered, program, &self.inputs, &self.config);

@@ -72,7 +72,7 @@ pub fn find_rows<'a>(
     let Some(top) = lines.first() else { return Ok(None) };
     let has_values = |line: &Line| !matches!(line.kind, Kind::Words | Kind::Picked);
     let Some(found) = is_headed.then(|| lines.len() - 1).or_else(|| lines.iter().position(has_values)) else {
-        let (element, words) = (request.element, Shown(top.header.text.trim_ascii()));
+        let (element, words) = (request.lane(), Shown(top.header.text.trim_ascii()));
         let message = format!(
             "expected a number of type `{element}`, found {words}; the file starts with words, and has no numbers under them"
         );

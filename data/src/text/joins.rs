@@ -110,7 +110,7 @@ impl Joins {
 
     /// This is the rule in the manual, in its order.
     pub fn reading(&self, rows: &Rows<'_>, request: &Request<'_>) -> Reading {
-        let (stated, is_float) = (request.choices.decimal, request.element.value_type().is_float());
+        let (stated, is_float) = (request.choices.decimal, request.lane().value_type().is_float());
         let is_padded = self.fits_point && self.has_leading_zero;
         if self.has_brackets {
             return if is_padded && stated.is_none() { Reading::Either } else { Reading::Several };

@@ -81,7 +81,7 @@ impl List<'_> {
                 _ => Ok(()),
             })?;
         }
-        let has_several = self.bytes.len() > self.request.element.size_bytes();
+        let has_several = self.bytes.len() > self.request.lane().size_bytes();
         self.lone.filter(|_| has_several).map_or(Ok(self.bytes), Err)
     }
 }

@@ -51,7 +51,7 @@ impl Evidence {
             _ if others.needs_point.is_some() != others.needs_comma.is_some() => {
                 Ok(Some(if others.needs_point.is_some() { Mark::Point } else { Mark::Comma }))
             }
-            (None, None, Some((place, cell))) if request.element.value_type().is_float() => {
+            (None, None, Some((place, cell))) if request.lane().value_type().is_float() => {
                 Err(Error::syntax(*place, either_mark(cell, request)))
             }
             _ => Ok(None),
@@ -73,7 +73,7 @@ pub fn append(
     request: &Request<'_>,
     bytes: &mut Vec<u8>,
 ) -> Result<(), String> {
-    let element = request.element;
+    let element = request.lane();
     if mark.is_none() && element.value_type().is_integer() && cell.contains(&b'.') {
         let is_grouped =
             Mark::Comma.respell(cell).is_some_and(|plain| !plain.iter().any(|byte| b".eE".contains(byte)));

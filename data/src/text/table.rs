@@ -1,5 +1,7 @@
 //! A table: its columns, and their cells by rows. No blank cell of those columns is passed over.
 
+use std::collections::BTreeSet;
+
 use twinlane_tables::{Cell, Error, Place, Row, Separator, Shown, columns_named, listed};
 
 use super::header::names;
@@ -11,7 +13,7 @@ use crate::{Mark, Request, number};
 pub fn read(rows: &Rows<'_>, separator: Separator, request: &Request<'_>) -> Result<Vec<u8>, Error> {
     let table = Table::new(rows, separator, request)?;
     let mark = table.mark()?;
-    let mut bytes = Vec::new();
+    let (mut bytes, mut widths) = (Vec::new(), BTreeSet::new());
     let under_header =
         rows.header.as_ref().filter(|_| table.names.is_some()).and_then(|header| header.gap.as_ref());
     let mut gap = under_header.filter(|(_, data)| table.is_row(data)).map(|&(line, _)| line);
@@ -31,8 +33,19 @@ pub fn read(rows: &Rows<'_>, separator: Separator, request: &Request<'_>) -> Res
             );
             return Err(Error::syntax(Place { line, column: 1 }, message));
         }
-        table.append(&reader.row(separator)?, mark, &mut bytes)
+        let before = bytes.len();
+        table.append(&reader.row(separator)?, mark, &mut bytes)?;
+        widths.extend((request.element.lanes() > 1).then(|| (bytes.len() - before) / request.lane().size_bytes()));
+        Ok(())
     })?;
+    // One row, or rows of several widths, are just a list.
+    if let Some(&width) =
+        widths.first().filter(|&&it| widths.len() == 1 && it * request.lane().size_bytes() < bytes.len())
+    {
+        request
+            .check_rows(width)
+            .map_err(|message| Error::syntax(Place { line: rows.first.0, column: 1 }, message))?;
+    }
     Ok(bytes)
 }
 

@@ -1,13 +1,15 @@
 //! A phase's steps, with blocks turned into jumps and values into registers.
 
-use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, Phase, Step, StepId, Type, Verified, each};
+use rustc_hash::FxHashMap;
+use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, RoutineId, StepId, Type};
 
-use super::registers::{Held, Register, Registers};
+use super::registers::Register;
+use super::vector::Parts;
 
 /// A position in [`Code::instructions`].
 pub type Target = u32;
 
-/// What a [`Step`] becomes. `to` is where its value goes.
+/// What a step becomes. `to` is where its value goes.
 #[derive(Clone, Copy, Debug)]
 pub enum Instruction {
     /// Gives these bits.
@@ -22,17 +24,25 @@ pub enum Instruction {
     Copy { to: Register, from: Register },
     /// Works out an operation, which reads as many operands as it has.
     Apply { to: Register, op: Op, ty: Type, operands: [Register; 3] },
+    /// Gives one part of a value's whole bits, read as another type.
+    Recut { to: Register, from: Parts, into: Type, lane: u8 },
+    /// Gives the position of an element among all the rows, or `u32::MAX` if an index is out of bounds.
+    Nest { to: Register, outer: Register, inner: Register, rows: u32, columns: u32 },
     /// Gives an element, or zero out of bounds.
     Load { to: Register, array: ArrayId, index: Register },
     /// Sets an element, unless it is out of bounds.
     Store { array: ArrayId, index: Register, value: Register },
+    /// A `Load` of a vector, which is one access.
+    LoadVector { to: Parts, array: ArrayId, index: Register },
+    /// A `Store` of one.
+    StoreVector { array: ArrayId, index: Register, value: Parts },
     /// Updates an element, and gives what it held.
     Atomic { to: Register, op: AtomicOp, array: ArrayId, index: Register, operands: [Register; 2] },
     /// Zeroes the invocation's copy of a private array.
     Clear(ArrayId),
     /// Fails the dispatch unless the condition holds.
     Assert { condition: Register, assertion: u32 },
-    /// Adds a value to the line that is to be printed.
+    /// Adds a value to the next line or assertion.
     Show(Register),
     /// Logs that line, with the format at this position.
     Print(u32),
@@ -46,7 +56,11 @@ pub enum Instruction {
     RepeatFor { counter: Counter, body: Target },
     /// Goes back to a `while`'s condition.
     Repeat { body: Target },
-    /// Waits for the workgroup, which then does this together.
+    /// Enters the routine at this position in [`Code::frames`].
+    Call { frame: u32 },
+    /// Goes back to the caller.
+    Leave { link: Register },
+    /// Waits for the others, which then do this together.
     Meet(Meeting),
     /// Ends the invocation.
     Return,
@@ -63,163 +77,60 @@ pub struct Counter {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meeting {
     Barrier,
-    Subgroup { to: Register, op: Op, ty: Type, operands: [Register; 2] },
+    Subgroup(Exchange),
+    Workgroup(Exchange),
+}
+
+/// An operation on a value from each invocation of a group.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Exchange {
+    pub to: Register,
+    pub op: Op,
+    pub ty: Type,
+    pub operands: [Register; 2],
+}
+
+/// A routine. Nothing recurses, so it has registers of its own, and there is no stack.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub routine: RoutineId,
+    pub entry: Target,
+    /// Holds the position of the `Call` that entered it.
+    pub link: Register,
 }
 
 /// One phase, ready to run.
+#[derive(Default)]
 pub struct Code {
-    /// The last is a `Return`.
+    /// The phase's own, which end in a `Return`, and then those of each routine.
     pub instructions: Vec<Instruction>,
-    /// The step that each instruction but the last comes from. The foot of a loop has its opener.
+    /// The step that each instruction comes from. The foot of a loop has its opener.
     pub steps: Vec<StepId>,
+    /// By ascending entry.
+    pub frames: Vec<Frame>,
+    /// For each access with several indices, where those still are when it is made.
+    pub subscripts: FxHashMap<StepId, Vec<Register>>,
     pub registers: usize,
     /// Whether invocations wait for each other, and so need registers of their own.
     pub meets: bool,
-    /// Whether the program does, in any phase.
+    /// Whether they do so at a subgroup operation.
+    pub meets_in_subgroups: bool,
+    /// Whether the program prints, in any phase.
     pub prints: bool,
 }
 
 impl Code {
-    pub fn new(program: &Verified, phase: &Phase) -> Self {
-        let ids = phase.replay.iter().copied().chain(each(phase.steps.clone()));
-        let steps: Vec<(StepId, Step)> = ids.map(|id| (id, program.steps[id])).collect();
-        let (partners, ends) = match_blocks(&steps);
-        let registers = Registers::assign(&steps, &ends);
-        let mut translator = Translator { steps: &steps, partners, registers, loops: Vec::new() };
-
-        // Targets are positions of steps, until it is known where each step's instructions start.
-        let (mut instructions, mut starts, mut origins) = (Vec::new(), Vec::new(), Vec::new());
-        for (position, (id, step)) in steps.iter().enumerate() {
-            starts.push(instructions.len() as Target);
-            let instruction = translator.translate(position);
-            let fence =
-                matches!(step, Step::UniformLoad { .. }).then_some(Instruction::Meet(Meeting::Barrier));
-            instructions.extend([fence, instruction, fence].into_iter().flatten());
-            let origin = if *step == Step::End { steps[translator.partners[position]].0 } else { *id };
-            origins.resize(instructions.len(), origin);
-        }
-        starts.push(instructions.len() as Target);
-        instructions.push(Instruction::Return);
-        for instruction in &mut instructions {
-            if let Instruction::Jump(target)
-            | Instruction::JumpIf { target, .. }
-            | Instruction::EnterFor { exit: target, .. }
-            | Instruction::Repeat { body: target }
-            | Instruction::RepeatFor { body: target, .. } = instruction
-            {
-                *target = starts[*target as usize];
-            }
-        }
-        let meets = instructions.iter().any(|instruction| matches!(instruction, Instruction::Meet(_)));
-        Self {
-            instructions,
-            steps: origins,
-            registers: translator.registers.count,
-            meets,
-            prints: !program.prints.is_empty(),
-        }
+    pub fn new_register(&mut self) -> Register {
+        self.registers += 1;
+        self.registers as Register - 1
     }
-}
 
-/// Gives two tables by position. In the first, an opener or `Else` has its block's next marker, and
-/// an `End` its opener. In the second, an opener has its `End`.
-fn match_blocks(steps: &[(StepId, Step)]) -> (Vec<usize>, Vec<usize>) {
-    let (mut partners, mut ends) = (vec![0; steps.len()], vec![0; steps.len()]);
-    // Each open block's opener, and its latest marker.
-    let mut open = Vec::new();
-    for (position, (_, step)) in steps.iter().enumerate() {
-        if step.opens_block() {
-            open.push((position, position));
-        } else if let Some((opener, latest)) = open.pop_if(|_| matches!(step, Step::Else | Step::End)) {
-            partners[latest] = position;
-            if *step == Step::Else {
-                open.push((opener, position));
-            } else {
-                (partners[position], ends[opener]) = (opener, position);
-            }
-        }
-    }
-    (partners, ends)
-}
-
-struct Translator<'a> {
-    steps: &'a [(StepId, Step)],
-    partners: Vec<usize>,
-    registers: Registers,
-    /// The position of each open loop's `End`.
-    loops: Vec<Target>,
-}
-
-impl Translator<'_> {
-    fn translate(&mut self, position: usize) -> Option<Instruction> {
-        let (id, step) = self.steps[position];
-        let register = |id| self.registers.of(Held::Value(id));
-        let variable = |variable| self.registers.of(Held::Variable(variable));
-        let to = register(id);
-        let mut operands = [to; 3];
-        for (operand, id) in operands.iter_mut().zip(step.operands()) {
-            *operand = register(id);
-        }
-        let [a, b, c] = operands;
-        let partner = self.partners[position] as Target;
-        let loop_end = self.loops.last().copied().unwrap_or(0);
-        let unless =
-            |when: bool, end: Target| Instruction::JumpIf { condition: a, when: !when, target: end + 1 };
-
-        Some(match step {
-            Step::Constant(constant) => Instruction::Constant { to, bits: constant.bits },
-            Step::Builtin(builtin) => Instruction::Builtin { to, builtin },
-            Step::Param(position) => Instruction::Param { to, position },
-            Step::Len(array) => Instruction::Len { to, array },
-            Step::Read(source) => Instruction::Copy { to, from: variable(source) },
-            Step::Write { variable: target, .. } => Instruction::Copy { to: variable(target), from: a },
-            Step::Apply { op, ty, .. } if op.is_subgroup() => {
-                Instruction::Meet(Meeting::Subgroup { to, op, ty, operands: [a, b] })
-            }
-            // The register of a right side that was skipped holds anything, so it must not be mixed in.
-            Step::Apply { op: Op::Or | Op::LazyOr, ty: ty @ Type::BOOL, .. } => {
-                Instruction::Apply { to, op: Op::Select, ty, operands: [a, a, b] }
-            }
-            Step::Apply { op, ty, .. } => Instruction::Apply { to, op, ty, operands },
-            Step::Load { array, .. } | Step::UniformLoad { array, .. } => {
-                Instruction::Load { to, array, index: a }
-            }
-            Step::Store { array, .. } => Instruction::Store { array, index: a, value: b },
-            Step::Atomic { op, array, .. } => {
-                Instruction::Atomic { to, op, array, index: a, operands: [b, c] }
-            }
-            Step::Clear(array) => Instruction::Clear(array),
-            Step::Barrier => Instruction::Meet(Meeting::Barrier),
-            Step::Assert { assertion, .. } => Instruction::Assert { condition: a, assertion },
-            Step::Show(_) => Instruction::Show(a),
-            Step::Print(print) => Instruction::Print(print),
-            Step::Lazy { when, .. } => unless(when, partner),
-            Step::If { .. } => unless(true, partner),
-            Step::Else => Instruction::Jump(partner),
-            Step::For { .. } | Step::Loop => {
-                self.loops.push(partner);
-                Instruction::EnterFor { counter: self.counter(position)?, start: a, exit: partner + 1 }
-            }
-            Step::While { .. } => unless(true, loop_end),
-            Step::End => {
-                self.loops.pop_if(|end| *end as usize == position)?;
-                match self.counter(partner as usize) {
-                    Some(counter) => Instruction::RepeatFor { counter, body: partner + 1 },
-                    None => Instruction::Repeat { body: partner },
-                }
-            }
-            Step::Break => Instruction::Jump(loop_end + 1),
-            Step::Continue => Instruction::Jump(loop_end),
-            Step::Return => Instruction::Return,
-            Step::EnterRegion(_) | Step::LeaveRegion => return None,
-            _ => todo!(),
+    /// The `Call`s through which an invocation has come to `at`, innermost first, each with its routine.
+    pub fn calls(&self, mut at: Target, registers: &[u64]) -> impl Iterator<Item = (Target, RoutineId)> {
+        std::iter::from_fn(move || {
+            let frame = self.frames[..self.frames.partition_point(|frame| frame.entry <= at)].last()?;
+            at = registers[frame.link as usize] as Target;
+            Some((at, frame.routine))
         })
-    }
-
-    /// The counter of the loop that opens here, unless it is a `while`.
-    fn counter(&self, position: usize) -> Option<Counter> {
-        let (id, Step::For { ty, end, step, .. }) = self.steps[position] else { return None };
-        let [value, end, step] = [id, end, step].map(|id| self.registers.of(Held::Value(id)));
-        Some(Counter { ty, value, end, step })
     }
 }

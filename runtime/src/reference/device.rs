@@ -5,13 +5,16 @@ use std::sync::{Arc, Mutex};
 use twinlane_ir::internal::Space;
 
 use super::code::Code;
-use super::event::{Event, SLOTS};
+use super::event::{Event, SLOTS, Sighting};
 use super::grid::run_grid;
 use super::log::Log;
 use super::memory::{Memory, NAME};
+use super::promise::Breach;
+use super::trail::Trail;
+use super::translate::translate;
 use super::watch::{Checks, Halt, Machine, Watch};
 use crate::host::{host_zeros, lock, refill};
-use crate::{Capabilities, Device, Dispatch, Error, Kernel, OutOfBoundsList, Printed, Result, Site, Span};
+use crate::{Capabilities, Device, Dispatch, Error, Kernel, OutOfBoundsList, Printed, Result, Span};
 
 type Bytes = Mutex<Vec<u8>>;
 
@@ -41,7 +44,7 @@ impl Device for Reference {
         let sizes =
             shared.map(|array| u64::from(array.count.unwrap_or(0)) * array.element.size_bytes() as u64);
         self.capabilities().check_shared(sizes.sum())?;
-        Ok(program.phases.iter().map(|phase| Code::new(program, phase)).collect())
+        Ok(program.phases.iter().map(|phase| translate(program, phase)).collect())
     }
 
     fn take_printed(&self) -> Result<Printed> {
@@ -92,7 +95,8 @@ impl Device for Reference {
 impl Reference {
     fn interpret(&self, phases: &[Code], dispatch: &Dispatch, inputs: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
         let Dispatch { kernel, source, binding, .. } = dispatch;
-        let (program, subgroup_size) = (&kernel.verified, self.checks.subgroup_size.unwrap_or(32));
+        let program = &kernel.verified;
+        let subgroup_size = program.signature.subgroup_size.or(self.checks.subgroup_size).unwrap_or(32);
         let workgroups = binding.grid.iter().fold(1, |all: usize, &size| all.saturating_mul(size as usize));
         let slots = self.checks.schedule.map_or(1, |_| workgroups.clamp(1, SLOTS));
         let attempt = |racing: Option<Event>| {
@@ -114,25 +118,27 @@ impl Reference {
             if total > 0 && racing.is_none() {
                 lock(&self.printed).add_launch(program, records, total);
             }
-            if let Some((assertion, gid)) = failure {
-                return Err(
-                    Error::assertion(program.assertions[assertion as usize].text().as_str(), gid).into()
-                );
+            if let Some(failure) = failure {
+                return Err(failure.error(program).into());
             }
             ending.map(|()| machine.memory.into_results())
         };
-        let site = |step| Site::of_step(source, program, step);
-        let access = |event: Box<Event>| site(event.step).map(|site| Box::new(event.access(program, site)));
+        let site = |trail: &Trail| trail.site(source, program);
+        let access = |it: Box<Sighting>| site(&it.trail).map(|site| Box::new(it.access(program, site)));
         Err(match attempt(None) {
             Ok(results) => return Ok(results),
             Err(Halt::Failed(error)) => error,
-            Err(Halt::EndlessLoop(step)) => {
-                Error::step_budget(self.checks.step_budget.unwrap_or(u64::MAX), site(step)?.to_string())
+            Err(Halt::Asserted) => unreachable!("the log has the failure"),
+            Err(Halt::OutOfSteps { trail, is_loop }) => Error::StepBudget {
+                budget: self.checks.step_budget.unwrap_or(u64::MAX),
+                place: site(&trail)?.to_string(),
+                is_loop,
+            },
+            Err(Halt::Breach(found)) => {
+                let (Breach { promise, deed }, gid, trail) = *found;
+                Error::BrokenPromise { promise, deed, gid, site: Box::new(site(&trail)?) }
             }
-            Err(Halt::Breach(it, gid, step)) => {
-                Error::BrokenPromise { promise: it.promise, deed: it.deed, gid, site: Box::new(site(step)?) }
-            }
-            Err(Halt::Race(second)) => match attempt(Some(*second)) {
+            Err(Halt::Race(second)) => match attempt(Some(second.event)) {
                 Err(Halt::Race(first)) => Error::Race { first: access(first)?, second: access(second)? },
                 Err(Halt::Failed(error)) => error,
                 _ => Error::device(NAME, "a race did not come again; please report this kernel"),

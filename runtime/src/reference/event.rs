@@ -1,8 +1,9 @@
 //! An access, and when it is made.
 
-use twinlane_ir::internal::{Space, StepId, Verified};
+use twinlane_ir::internal::{Space, Verified};
 
 use super::memory::Place;
+use super::trail::{Actor, Trail};
 use crate::{Access, AccessKind, Site};
 
 /// The most workgroups that are under way at once. Half of them may be held.
@@ -26,19 +27,32 @@ pub struct Event {
     pub kind: AccessKind,
     pub place: Place,
     /// What the element holds after it, unless it is a load.
-    pub stored: Option<u64>,
+    pub stored: Option<u128>,
     pub clock: Clock,
-    pub step: StepId,
+}
+
+/// An access that is to be reported.
+pub struct Sighting {
+    pub event: Event,
     pub gid: [u32; 3],
     pub wid: [u32; 3],
+    pub trail: Trail,
+}
+
+impl Sighting {
+    #[cold]
+    pub fn new(event: Event, actor: Actor<'_>) -> Self {
+        Self { event, gid: actor.gid(), wid: actor.workgroup.id, trail: actor.trail_to(event.place) }
+    }
+
+    pub fn access(&self, program: &Verified, site: Site) -> Access {
+        let Self { event: Event { kind, place, .. }, gid, wid, .. } = *self;
+        let (array, indices) = (program.arrays[place.array].name.as_str().into(), self.trail.indices.clone());
+        Access { kind, array, index: place.index as u32, indices, gid, wid, site }
+    }
 }
 
 impl Event {
-    pub fn access(&self, program: &Verified, site: Site) -> Access {
-        let array = program.arrays[self.place.array].name.as_str().into();
-        Access { kind: self.kind, array, index: self.place.index as u32, gid: self.gid, wid: self.wid, site }
-    }
-
     /// The language's rule, for an array in `space` that no atomic names.
     pub fn races_with(&self, other: &Self, space: Space) -> bool {
         let is_unordered = if self.clock.workgroup == other.clock.workgroup {

@@ -42,7 +42,7 @@ pub fn run_grid<'a>(
     let scheduler = |slot| {
         let workgroup = Workgroup { code, params: &binding.params, grid, size, subgroup_size, id: [0; 3] };
         host_zeros(NAME, registers as usize)
-            .map(|it| Scheduler::new(program, workgroup, &invocations, it, stride, slot))
+            .map(|it| Scheduler::new(workgroup, &invocations, it, stride, slot))
     };
 
     machine.watch.start_phase(code);

@@ -3,6 +3,8 @@
 use super::code::{Counter, Instruction, Meeting, Target};
 use super::memory::{Memory, Place};
 use super::registers::Register;
+use super::trail::Actor;
+use super::vector::cut;
 use super::watch::Machine;
 use super::workgroup::{Invocation, Workgroup};
 use crate::AccessKind;
@@ -12,10 +14,10 @@ use crate::AccessKind;
 pub enum Stop {
     /// It has ended.
     Returned,
-    /// It has reached a barrier or a subgroup operation.
+    /// It has reached a barrier or a group operation.
     Waiting { meeting: Meeting, resume: Target },
-    /// The assertion at this position does not hold.
-    Failed { assertion: u32 },
+    /// An assertion does not hold, and the log has it.
+    Failed,
     /// The watch has ended its turn, or has found something.
     Paused { resume: Target },
 }
@@ -38,8 +40,9 @@ impl Workgroup<'_> {
             let place = |array, index| Place { array, index: get(index), invocation: invocation.position };
             let number = |counter: Counter, register| counter.ty.to_i128(get(register));
             let mut must_stop = false;
+            let actor = Actor { workgroup: self, invocation, registers, at };
             let mut see = |kind, place, old, memory: &Memory<'_>| {
-                WATCHED && watch.access((self, invocation), at, (kind, place, old), memory)
+                WATCHED && watch.access(actor, (kind, place, old), memory)
             };
             let (to, value) = match *instruction {
                 Instruction::Constant { to, bits } => (to, bits),
@@ -49,21 +52,35 @@ impl Workgroup<'_> {
                 Instruction::Copy { to, from } => (to, get(from)),
                 Instruction::Apply { to, op, ty, operands: [a, b, c] } if WATCHED => {
                     let value;
-                    (value, must_stop) =
-                        watch.apply((self, invocation), at, (op, ty, [get(a), get(b), get(c)]));
+                    (value, must_stop) = watch.apply(actor, (op, ty, [get(a), get(b), get(c)]));
                     (to, value)
                 }
                 Instruction::Apply { to, op, ty, operands: [a, b, c] } => {
                     (to, op.evaluate(ty, [get(a), get(b), get(c)]))
                 }
+                Instruction::Recut { to, ref from, into, lane } => {
+                    (to, cut(from.join(registers), into, lane.into()))
+                }
+                Instruction::Nest { to, outer, inner, rows, columns } => {
+                    let (row, column, columns) = (get(outer), get(inner), u64::from(columns));
+                    let is_within = row < rows.into() && column < columns;
+                    (to, if is_within { row * columns + column } else { u32::MAX.into() })
+                }
                 Instruction::Load { to, array, index } => {
-                    let value = memory.load(place(array, index));
-                    must_stop = see(AccessKind::Load, place(array, index), value, memory);
-                    (to, value)
+                    must_stop = see(AccessKind::Load, place(array, index), 0, memory);
+                    (to, memory.load(place(array, index)))
+                }
+                Instruction::LoadVector { ref to, array, index } => {
+                    must_stop = see(AccessKind::Load, place(array, index), 0, memory);
+                    to.set(memory.load_whole(place(array, index)), registers);
+                    if must_stop {
+                        return Stop::Paused { resume: next };
+                    }
+                    continue;
                 }
                 Instruction::Atomic { to, op, array, index, operands } => {
                     let old = memory.atomic(place(array, index), op, operands.map(get));
-                    must_stop = see(AccessKind::Atomic, place(array, index), old, memory);
+                    must_stop = see(AccessKind::Atomic, place(array, index), old.into(), memory);
                     (to, old)
                 }
                 Instruction::EnterFor { counter, start, exit } => {
@@ -79,19 +96,36 @@ impl Workgroup<'_> {
                     let sum = number(counter, counter.value) + number(counter, counter.step);
                     if sum < number(counter, counter.end) {
                         next = body;
-                        must_stop = WATCHED && watch.repeat(self.code, at);
+                        must_stop = WATCHED && watch.repeat(actor);
                     }
                     (counter.value, counter.ty.wrap(sum))
                 }
                 Instruction::Store { array, index, value } => {
-                    let old = if WATCHED { memory.load(place(array, index)) } else { 0 };
+                    let old = if WATCHED { memory.load_whole(place(array, index)) } else { 0 };
                     memory.store(place(array, index), get(value));
                     if see(AccessKind::Store, place(array, index), old, memory) {
                         return Stop::Paused { resume: next };
                     }
                     continue;
                 }
-                Instruction::Repeat { body } if WATCHED && watch.repeat(self.code, at) => {
+                Instruction::StoreVector { array, index, ref value } => {
+                    let old = if WATCHED { memory.load_whole(place(array, index)) } else { 0 };
+                    memory.store_whole(place(array, index), value.join(registers));
+                    if see(AccessKind::Store, place(array, index), old, memory) {
+                        return Stop::Paused { resume: next };
+                    }
+                    continue;
+                }
+                Instruction::Call { frame } => {
+                    let frame = self.code.frames[frame as usize];
+                    (next, must_stop) = (frame.entry, WATCHED && watch.repeat(actor));
+                    (frame.link, at.into())
+                }
+                Instruction::Leave { link } => {
+                    next = get(link) as Target + 1;
+                    continue;
+                }
+                Instruction::Repeat { body } if WATCHED && watch.repeat(actor) => {
                     return Stop::Paused { resume: body };
                 }
                 Instruction::Clear(array) => {
@@ -105,13 +139,18 @@ impl Workgroup<'_> {
                     next = target;
                     continue;
                 }
-                Instruction::Assert { condition, .. } if get(condition) != 0 => continue,
-                // Only lines outlive a failed assertion, so without them there is no need to go on.
-                Instruction::Assert { assertion, .. } if self.code.prints => {
-                    memory.log.failure.get_or_insert((assertion, self.gid(invocation)));
+                Instruction::Assert { condition, .. } if get(condition) != 0 => {
+                    memory.log.shown.clear();
                     continue;
                 }
-                Instruction::Assert { assertion, .. } => return Stop::Failed { assertion },
+                Instruction::Assert { assertion, .. } => {
+                    memory.log.fail(assertion, self.gid(invocation));
+                    // Only lines outlive a failed assertion, so without them there is no need to go on.
+                    if self.code.prints {
+                        continue;
+                    }
+                    return Stop::Failed;
+                }
                 Instruction::Show(value) => {
                     memory.log.shown.push(get(value));
                     continue;

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use twinlane_ir::DataType;
 use twinlane_ir::internal::{ArrayId, AtomicOp, IndexVec, Space, Verified};
+use twinlane_ir::{DataType, Table};
 
 use super::log::Log;
 use crate::Result;
@@ -23,7 +23,7 @@ pub struct Place {
 }
 
 struct Array<'a> {
-    /// Borrowed for a `read` buffer. A private array has one copy for each invocation.
+    /// Borrowed for a `read` buffer or a table. A private array has one copy for each invocation.
     bytes: Cow<'a, [u8]>,
     space: Space,
     element: DataType,
@@ -58,7 +58,7 @@ pub struct Memory<'a> {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(program: &Verified, binding: &Binding, inputs: &[&'a [u8]], slots: usize) -> Result<Self> {
+    pub fn new(program: &'a Verified, binding: &Binding, inputs: &[&'a [u8]], slots: usize) -> Result<Self> {
         let mut inputs = inputs.iter().copied();
         let invocations = program.signature.workgroup_size.iter().product::<u32>() as usize;
         let mut memory =
@@ -76,13 +76,15 @@ impl<'a> Memory<'a> {
                     bytes[..input.len()].copy_from_slice(input);
                     (bytes.into(), 0)
                 }
+                Space::Table => {
+                    (program.table(ArrayId::new(position)).map_or(&[][..], Table::bytes).into(), 0)
+                }
                 Space::Shared => (host_zeros(NAME, size * slots)?.into(), 0),
                 Space::Private => (host_zeros(NAME, size * invocations * slots)?.into(), size),
-                twinlane_ir::internal::Space::Table => todo!(),
             };
             let id =
                 memory.arrays.push(Array { bytes, space, element, element_bytes, length, stride, start: 0 });
-            memory.local.extend((!space.is_buffer()).then_some(id));
+            memory.local.extend(matches!(space, Space::Shared | Space::Private).then_some(id));
         }
         Ok(memory)
     }
@@ -93,7 +95,7 @@ impl<'a> Memory<'a> {
     }
 
     pub fn is_read_only(&self, array: ArrayId) -> bool {
-        self.arrays[array].space == Space::ReadBuffer
+        !self.arrays[array].space.is_writable()
     }
 
     #[inline]
@@ -107,6 +109,23 @@ impl<'a> Memory<'a> {
         let array = &mut self.arrays[place.array];
         if let Some(range) = array.range(place) {
             array.element.store(value, &mut array.bytes.to_mut()[range]);
+        }
+    }
+
+    /// All the bits of an element, as they are stored.
+    #[inline]
+    pub fn load_whole(&self, place: Place) -> u128 {
+        let array = &self.arrays[place.array];
+        match *array.range(place).map_or(&[][..], |range| &array.bytes[range]) {
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            ref bytes => bytes.iter().rev().fold(0, |whole, &byte| whole << 8 | u128::from(byte)),
+        }
+    }
+
+    pub fn store_whole(&mut self, place: Place, whole: u128) {
+        let array = &mut self.arrays[place.array];
+        if let Some(range) = array.range(place) {
+            array.bytes.to_mut()[range].copy_from_slice(&whole.to_le_bytes()[..array.element_bytes]);
         }
     }
 

@@ -14,6 +14,9 @@ mod promise;
 mod race;
 mod registers;
 mod schedule;
+mod trail;
+mod translate;
+mod vector;
 mod watch;
 mod workgroup;
 
@@ -43,7 +46,7 @@ impl ReferenceBackend {
         Ok(Self::default())
     }
 
-    /// Sets the number of lanes in a subgroup.
+    /// Sets the number of lanes in a subgroup, for kernels that state none with `subgroup(N)`.
     ///
     /// # Errors
     /// Unless it is a power of two from 4 to 64.
@@ -78,13 +81,14 @@ impl ReferenceBackend {
     }
 
     /// Makes a dispatch, or a step of a sequence, fail with [`Error::StepBudget`] once its invocations have
-    /// gone back to the start of a loop more than `steps` times in all. By default there is no limit.
+    /// gone back to the start of a loop, or called a large function, more than `steps` times in all. By default
+    /// there is no limit.
     #[must_use]
     pub fn with_step_budget(self, steps: u64) -> Self {
         self.with(|checks| checks.step_budget = Some(steps))
     }
 
-    /// Works out every operation but atomics and those of subgroups with `evaluator`, to imitate a device
+    /// Works out every operation but atomics and those of groups with `evaluator`, to imitate a device
     /// that rounds otherwise. It is not part of the API.
     #[doc(hidden)]
     #[must_use]

@@ -4,8 +4,9 @@ use twinlane_ir::internal::{ArrayId, Constant, IndexVec, Op, Space, Type, Verifi
 
 use super::event::Event;
 use super::memory::NAME;
+use super::trail::Actor;
+use crate::finding::{element, extent};
 use crate::host::host_zeros;
-use crate::words::count;
 use crate::{AccessKind, Result};
 
 /// What was promised, and what was done instead.
@@ -28,13 +29,25 @@ impl Promises {
         Ok(Self { writers: writers.collect::<Result<_, _>>()? })
     }
 
-    pub fn access(&mut self, program: &Verified, event: &Event, length: u32) -> Result<(), Breach> {
+    pub fn access(
+        &mut self,
+        program: &Verified,
+        event: &Event,
+        actor: Actor<'_>,
+        length: u32,
+    ) -> Result<(), Breach> {
         let (array, index) = (event.place.array, event.place.index);
+        let trail = || actor.trail_to(event.place);
         let deed = || {
-            format!("{} {}[{index}]", event.kind.verb(), program.arrays[array].name.as_str().escape_debug())
+            format!(
+                "{} {}",
+                event.kind.verb(),
+                element(program.arrays[array].name.as_str(), &trail().indices)
+            )
         };
         if index >= length.into() {
-            let deed = format!("{}, of {},", deed(), count(length, "element"));
+            let (length, dimension) = trail().bound(program, array, length);
+            let deed = format!("{}, of {},", deed(), extent(length, dimension));
             return Err(Breach { promise: "no access out of bounds", deed });
         }
         match self.writers[array].get_mut(event.clock.slot * length as usize + index as usize) {

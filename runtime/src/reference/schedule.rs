@@ -1,8 +1,8 @@
 //! Runs the invocations of a workgroup: each in turn, or as a seed chooses.
 
-use twinlane_ir::internal::Verified;
+use std::ops::Range;
 
-use super::code::{Meeting, Target};
+use super::code::{Exchange, Meeting, Target};
 use super::event::Clock;
 use super::invocation::Stop;
 use super::lockstep::Lanes;
@@ -10,7 +10,7 @@ use super::memory::NAME;
 use super::order::Chooser;
 use super::watch::{Halt, Machine, Watch};
 use super::workgroup::{Invocation, Workgroup};
-use crate::{Error, Result};
+use crate::Error;
 
 /// What one turn of a workgroup has come to.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,9 +24,20 @@ pub enum Progress {
     Done,
 }
 
+/// Invocations that stop together: a subgroup, or the whole workgroup if the code has no subgroup operation.
+#[derive(Clone)]
+struct Team {
+    members: Range<usize>,
+    /// Where they go on from; `None` while they wait for the other teams, or have ended.
+    next: Option<Target>,
+    /// Where those that have stopped did so.
+    stop: Option<Stop>,
+    /// Under a schedule, how many have.
+    arrivals: usize,
+}
+
 /// Runs the invocations of one workgroup at a time.
 pub struct Scheduler<'a> {
-    program: &'a Verified,
     workgroup: Workgroup<'a>,
     invocations: &'a [Invocation],
     registers: Vec<u64>,
@@ -40,13 +51,11 @@ pub struct Scheduler<'a> {
     hold_after: Option<Target>,
     /// When the first of them was held.
     pub held_since: u64,
-    /// Where the others have stopped.
-    common: Option<Stop>,
+    teams: Vec<Team>,
 }
 
 impl<'a> Scheduler<'a> {
     pub fn new(
-        program: &'a Verified,
         workgroup: Workgroup<'a>,
         invocations: &'a [Invocation],
         registers: Vec<u64>,
@@ -54,8 +63,15 @@ impl<'a> Scheduler<'a> {
         slot: usize,
     ) -> Self {
         let (clock, ready, held) = (Clock { slot, ..Clock::default() }, Vec::new(), Vec::new());
+        let count = invocations.len();
+        let size = if workgroup.code.meets_in_subgroups { workgroup.subgroup_size as usize } else { count };
+        let team = |first: usize| Team {
+            members: first..count.min(first + size),
+            next: None,
+            stop: None,
+            arrivals: 0,
+        };
         Self {
-            program,
             workgroup,
             invocations,
             registers,
@@ -65,7 +81,7 @@ impl<'a> Scheduler<'a> {
             held,
             hold_after: None,
             held_since: 0,
-            common: None,
+            teams: (0..count).step_by(size).map(team).collect(),
         }
     }
 
@@ -74,10 +90,14 @@ impl<'a> Scheduler<'a> {
         id: [u32; 3],
         machine: &mut Machine<'_>,
     ) -> Result<(), Halt> {
-        let mut next = self.start(id, machine);
-        while let Some(Stop::Waiting { meeting, resume }) = self.run_round::<WATCHED>(next, machine)? {
-            self.meet(meeting, &mut machine.watch);
-            next = resume;
+        let mut resume = Some(self.start(id, machine));
+        while let Some(next) = resume {
+            self.teams.iter_mut().for_each(|team| team.next = Some(next));
+            // Teams take turns, so that one may wait in a loop for another.
+            while self.teams.iter().any(|team| team.next.is_some()) {
+                (0..self.teams.len()).try_for_each(|team| self.run_team::<WATCHED>(team, machine))?;
+            }
+            resume = self.meet_as_workgroup(&mut machine.watch)?;
         }
         Ok(())
     }
@@ -93,36 +113,35 @@ impl<'a> Scheduler<'a> {
         if self.stride > 0 && !watch.sees_everything() { lanes.run(&self.workgroup, memory) } else { 0 }
     }
 
-    /// Runs every invocation from `next` to its next stop, which is the same for all.
-    fn run_round<const WATCHED: bool>(
-        &mut self,
-        next: Target,
-        machine: &mut Machine<'_>,
-    ) -> Result<Option<Stop>, Halt> {
+    /// Runs each invocation of a team to its next stop, unless the team is waiting.
+    fn run_team<const WATCHED: bool>(&mut self, team: usize, machine: &mut Machine<'_>) -> Result<(), Halt> {
+        let Team { ref members, next: Some(next), .. } = self.teams[team] else { return Ok(()) };
         let mut common = None;
         machine.watch.clock = self.clock;
-        for invocation in self.invocations {
+        for invocation in &self.invocations[members.clone()] {
             let registers = &mut self.registers[invocation.position * self.stride..];
             let stop = self.workgroup.run::<WATCHED>(invocation, next, registers, machine);
             if WATCHED && let Some(halt) = machine.watch.halt.take() {
                 return Err(halt);
             }
             if !matches!((stop, common), (Stop::Returned, Some(Stop::Returned))) {
-                common = Some(self.arrive(invocation, stop, common)?);
+                common = Some(arrive(stop, common)?);
             }
         }
-        Ok(common)
+        self.teams[team].stop = common;
+        self.teams[team].next = self.meet_as_subgroup(team)?;
+        Ok(())
     }
 
     /// Starts a workgroup that is to run turn by turn.
     pub fn start_turns(&mut self, id: [u32; 3], hold_after: Option<Target>, machine: &mut Machine<'_>) {
         self.hold_after = hold_after.filter(|_| self.stride > 0);
         let next = self.start(id, machine);
-        self.make_ready(next);
+        self.make_ready(0..self.invocations.len(), next);
     }
 
-    fn make_ready(&mut self, next: Target) {
-        self.ready.extend((0..self.invocations.len()).rev().map(|position| (position, next)));
+    fn make_ready(&mut self, positions: Range<usize>, next: Target) {
+        self.ready.extend(positions.rev().map(|position| (position, next)));
     }
 
     /// Lets those that are held go on, and holds no more.
@@ -155,7 +174,7 @@ impl<'a> Scheduler<'a> {
                 }
                 self.held.push((position, resume));
             }
-            stop => self.common = Some(self.arrive(invocation, stop, self.common)?),
+            stop => self.join_team(position, stop)?,
         }
         if !self.ready.is_empty() {
             return Ok(Progress::Arrived);
@@ -163,39 +182,85 @@ impl<'a> Scheduler<'a> {
         if !self.held.is_empty() {
             return Ok(Progress::Held);
         }
-        let Some(Stop::Waiting { meeting, resume }) = self.common.take() else { return Ok(Progress::Done) };
-        self.meet(meeting, &mut machine.watch);
-        self.make_ready(resume);
+        let Some(resume) = self.meet_as_workgroup(&mut machine.watch)? else { return Ok(Progress::Done) };
+        self.make_ready(0..self.invocations.len(), resume);
         Ok(Progress::Arrived)
     }
 
-    /// Checks that an invocation has not failed, and has stopped where the others did.
-    #[inline]
-    fn arrive(&self, invocation: &Invocation, stop: Stop, others: Option<Stop>) -> Result<Stop> {
-        if let Stop::Failed { assertion } = stop {
-            let gid = self.workgroup.gid(invocation);
-            return Err(Error::assertion(self.program.assertions[assertion as usize].text().as_str(), gid));
+    /// The last of a subgroup to reach a subgroup operation sets them all going again.
+    fn join_team(&mut self, position: usize, stop: Stop) -> Result<(), Halt> {
+        let number = position / self.teams[0].members.len();
+        let team = &mut self.teams[number];
+        team.stop = Some(arrive(stop, team.stop)?);
+        team.arrivals = (team.arrivals + 1) % team.members.len();
+        if team.arrivals == 0
+            && let Some(resume) = self.meet_as_subgroup(number)?
+        {
+            self.make_ready(self.teams[number].members.clone(), resume);
         }
-        if others.is_some_and(|others| others != stop) {
-            let message = "only some of a workgroup reached a barrier or a subgroup operation, \
-                which the verifier should have refused; please report this kernel";
-            return Err(Error::device(NAME, message));
-        }
-        Ok(stop)
+        Ok(())
     }
 
-    fn meet(&mut self, meeting: Meeting, watch: &mut Watch<'_>) {
-        let Meeting::Subgroup { to, op, ty, operands } = meeting else {
-            self.clock.interval = watch.next_interval();
-            return;
+    /// If a whole team has stopped at a subgroup operation, works that out, and gives where the team goes on.
+    fn meet_as_subgroup(&mut self, team: usize) -> Result<Option<Target>, Halt> {
+        let team = &mut self.teams[team];
+        let Some(Stop::Waiting { meeting: Meeting::Subgroup(exchange), resume }) = team.stop else {
+            return Ok(None);
         };
-        let size = self.workgroup.subgroup_size;
-        for subgroup in self.registers.chunks_mut(self.stride * size as usize) {
-            let lanes = subgroup.chunks(self.stride).map(|lane| operands.map(|from| lane[from as usize]));
-            let results = op.evaluate_lanes(ty, size, &lanes.collect::<Vec<_>>());
-            for (lane, result) in subgroup.chunks_mut(self.stride).zip(results) {
-                lane[to as usize] = result;
+        team.stop = None;
+        let members = team.members.clone();
+        self.check_calls(members.clone(), resume)?;
+        self.exchange(members, exchange, self.workgroup.subgroup_size);
+        Ok(Some(resume))
+    }
+
+    /// Once no team can go on alone, gives where they all do, unless they have ended.
+    fn meet_as_workgroup(&mut self, watch: &mut Watch<'_>) -> Result<Option<Target>, Halt> {
+        let mut stops = self.teams.iter_mut().filter_map(|team| team.stop.take());
+        let common = stops.try_fold(None, |others, stop| arrive(stop, others).map(Some))?;
+        let Some(Stop::Waiting { meeting, resume }) = common else { return Ok(None) };
+        let count = self.invocations.len();
+        self.check_calls(0..count, resume)?;
+        match meeting {
+            Meeting::Barrier => self.clock.interval = watch.next_interval(),
+            Meeting::Workgroup(exchange) | Meeting::Subgroup(exchange) => {
+                self.exchange(0..count, exchange, count as u32);
             }
         }
+        Ok(Some(resume))
     }
+
+    /// Invocations that have come to one place through different calls are not together.
+    fn check_calls(&self, mut members: Range<usize>, at: Target) -> Result<(), Halt> {
+        let (code, first) = (self.workgroup.code, members.start);
+        let calls = |position: usize| code.calls(at, &self.registers[position * self.stride..]);
+        let are_together = code.frames.is_empty() || members.all(|other| calls(other).eq(calls(first)));
+        if are_together { Ok(()) } else { Err(apart()) }
+    }
+
+    fn exchange(&mut self, members: Range<usize>, Exchange { to, op, ty, operands }: Exchange, size: u32) {
+        let registers = &mut self.registers[members.start * self.stride..members.end * self.stride];
+        let lanes = registers.chunks(self.stride).map(|lane| operands.map(|from| lane[from as usize]));
+        let results = op.evaluate_lanes(ty, size, &lanes.collect::<Vec<_>>());
+        for (lane, result) in registers.chunks_mut(self.stride).zip(results) {
+            lane[to as usize] = result;
+        }
+    }
+}
+
+/// Checks that an invocation has not failed, and has stopped where the others did.
+#[inline]
+fn arrive(stop: Stop, others: Option<Stop>) -> Result<Stop, Halt> {
+    match stop {
+        Stop::Failed => Err(Halt::Asserted),
+        _ if others.is_some_and(|others| others != stop) => Err(apart()),
+        _ => Ok(stop),
+    }
+}
+
+#[cold]
+fn apart() -> Halt {
+    let message = "only some of a group reached a barrier or a group operation, \
+        which the verifier should have refused; please report this kernel";
+    Error::device(NAME, message).into()
 }

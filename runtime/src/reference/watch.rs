@@ -7,12 +7,12 @@ use twinlane_ir::Program;
 use twinlane_ir::internal::{Op, Space, StepId, Type, Verified};
 
 use super::code::{Code, Instruction, Target};
-use super::event::{Clock, Event};
+use super::event::{Clock, Event, Sighting};
 use super::memory::{Memory, Place};
 use super::promise::{Breach, Promises};
 use super::race::Detector;
-use super::workgroup::{Invocation, Workgroup};
-use crate::{AccessKind, Error, OutOfBoundsEntry, OutOfBoundsList, Result, Site};
+use super::trail::{Actor, Trail};
+use crate::{AccessKind, Error, OutOfBoundsEntry, OutOfBoundsList, Result};
 
 /// What stands in for [`Op::evaluate`].
 pub type Evaluator = fn(Op, Type, [u64; 3]) -> u64;
@@ -31,12 +31,17 @@ pub struct Checks {
 /// Why a dispatch is stopped.
 pub enum Halt {
     Failed(Error),
+    /// An assertion does not hold, and the log has it.
+    Asserted,
     /// This access races with another.
-    Race(Box<Event>),
-    /// The budget ran out in the loop that this step opens.
-    EndlessLoop(StepId),
-    /// This invocation, at this step, does what unchecked code must not.
-    Breach(Box<Breach>, [u32; 3], StepId),
+    Race(Box<Sighting>),
+    /// The budget ran out in this loop, or else in this call.
+    OutOfSteps {
+        trail: Box<Trail>,
+        is_loop: bool,
+    },
+    /// This invocation does what unchecked code must not.
+    Breach(Box<(Breach, [u32; 3], Trail)>),
 }
 
 impl From<Error> for Halt {
@@ -64,9 +69,9 @@ pub struct Watch<'a> {
     search: Search,
     promises: Option<Promises>,
     /// For each step, its first access out of bounds, the array's length, and their number.
-    strays: BTreeMap<StepId, (Event, u32, u64)>,
+    strays: BTreeMap<StepId, (Sighting, u32, u64)>,
     steps: u64,
-    /// For each instruction of the phase that repeats a loop, the steps so far when it last did.
+    /// For each instruction of the phase that repeats a loop or calls, the steps so far when it last did.
     repeated_at: Vec<u64>,
     intervals: u64,
     /// That of the running workgroup.
@@ -129,19 +134,13 @@ impl<'a> Watch<'a> {
         self.checks.lists_out_of_bounds || self.checks.holds_to_promises || self.checks.evaluator.is_some()
     }
 
-    /// Works out the operation at the instruction `at`. Also gives whether the invocation must stop.
+    /// Works out an operation. Also gives whether the invocation must stop.
     #[inline]
-    pub fn apply(
-        &mut self,
-        (workgroup, invocation): (&Workgroup<'_>, &Invocation),
-        at: Target,
-        (op, ty, operands): (Op, Type, [u64; 3]),
-    ) -> (u64, bool) {
+    pub fn apply(&mut self, actor: Actor<'_>, (op, ty, operands): (Op, Type, [u64; 3])) -> (u64, bool) {
         if self.promises.is_some()
             && let Err(breach) = Promises::operation(op, ty, operands)
         {
-            let step = workgroup.code.steps[at as usize];
-            self.halt = Some(Halt::Breach(Box::new(breach), workgroup.gid(invocation), step));
+            self.halt = Some(Halt::Breach(Box::new((breach, actor.gid(), actor.trail()))));
             return (0, true);
         }
         (self.checks.evaluator.map_or_else(|| op.evaluate(ty, operands), |it| it(op, ty, operands)), false)
@@ -159,14 +158,13 @@ impl<'a> Watch<'a> {
         self.intervals
     }
 
-    /// Sees the access that the instruction `at` has just made to an element that held `old`. Gives whether
-    /// the invocation must stop.
+    /// Sees an access. A store has just been made, to an element that held `old`. Gives whether the invocation
+    /// must stop.
     #[inline]
     pub fn access(
         &mut self,
-        (workgroup, invocation): (&Workgroup<'_>, &Invocation),
-        at: Target,
-        (kind, place, old): (AccessKind, Place, u64),
+        actor: Actor<'_>,
+        (kind, place, old): (AccessKind, Place, u128),
         memory: &Memory<'_>,
     ) -> bool {
         let (space, length) = (self.program.arrays[place.array].space, memory.length(place.array));
@@ -178,20 +176,16 @@ impl<'a> Watch<'a> {
         if !matters {
             return false;
         }
-        let event = Event {
-            kind,
-            place,
-            stored: (kind != AccessKind::Load).then(|| memory.load(place)),
-            clock: self.clock,
-            step: workgroup.code.steps[at as usize],
-            gid: workgroup.gid(invocation),
-            wid: workgroup.id,
-        };
+        let stored = (kind != AccessKind::Load).then(|| memory.load_whole(place));
+        let event = Event { kind, place, stored, clock: self.clock };
         if !is_within {
-            self.strays.entry(event.step).or_insert((event, length, 0)).2 += 1;
+            self.strays.entry(actor.step()).or_insert_with(|| (Sighting::new(event, actor), length, 0)).2 +=
+                1;
         }
-        if let Some(Err(breach)) = self.promises.as_mut().map(|it| it.access(self.program, &event, length)) {
-            self.halt = Some(Halt::Breach(Box::new(breach), event.gid, event.step));
+        if let Some(Err(breach)) =
+            self.promises.as_mut().map(|it| it.access(self.program, &event, actor, length))
+        {
+            self.halt = Some(Halt::Breach(Box::new((breach, actor.gid(), actor.trail()))));
             return true;
         }
         if !is_within {
@@ -205,35 +199,41 @@ impl<'a> Watch<'a> {
             Search::PartnerOf(racing) => racing.races_with(&event, space),
         };
         if races {
-            self.halt = Some(Halt::Race(Box::new(event)));
+            self.halt = Some(Halt::Race(Box::new(Sighting::new(event, actor))));
         }
         self.turn -= 1;
-        races || self.turn == 0 || self.hold_after == Some(at)
+        races || self.turn == 0 || self.hold_after == Some(actor.at)
     }
 
-    /// Counts the step of going round a loop again from the instruction `at`. Gives whether to stop.
+    /// Counts the step of going round a loop again, or of calling a routine. Gives whether to stop.
     #[inline]
-    pub fn repeat(&mut self, code: &Code, at: Target) -> bool {
+    pub fn repeat(&mut self, actor: Actor<'_>) -> bool {
         let Some(budget) = self.checks.step_budget else { return false };
         self.steps += 1;
-        self.repeated_at[at as usize] = self.steps;
+        self.repeated_at[actor.at as usize] = self.steps;
         if self.steps > budget {
-            self.halt = Some(Halt::EndlessLoop(self.endless_loop(code, at)));
+            self.halt = Some(self.out_of_steps(actor));
         }
         self.steps > budget || self.pauses_in_loops
     }
 
     /// The loops around an endless one stand still, and those within it keep ending. So it is the outermost
-    /// around `at` that went round in the second half of the budget.
+    /// around the invocation, through its calls too, that went round in the second half of the budget.
     #[cold]
-    fn endless_loop(&self, code: &Code, at: Target) -> StepId {
-        let outermost = (at as usize..code.instructions.len()).rfind(|&foot| match code.instructions[foot] {
-            Instruction::Repeat { body } | Instruction::RepeatFor { body, .. } => {
-                body <= at && self.repeated_at[foot] > self.steps / 2
-            }
-            _ => false,
-        });
-        code.steps[outermost.unwrap_or(at as usize)]
+    fn out_of_steps(&self, actor: Actor<'_>) -> Halt {
+        let code = actor.workgroup.code;
+        let loop_around = |at: Target| {
+            (at..code.instructions.len() as Target).rfind(|&foot| match code.instructions[foot as usize] {
+                Instruction::Repeat { body } | Instruction::RepeatFor { body, .. } => {
+                    body <= at && self.repeated_at[foot as usize] > self.steps / 2
+                }
+                _ => false,
+            })
+        };
+        let places = [actor.at].into_iter().chain(code.calls(actor.at, actor.registers).map(|(at, _)| at));
+        let foot = places.filter_map(loop_around).last();
+        let trail = Box::new(Actor { at: foot.unwrap_or(actor.at), ..actor }.trail());
+        Halt::OutOfSteps { trail, is_loop: foot.is_some() }
     }
 
     /// Adds the accesses that fell out of bounds to `list`.
@@ -241,11 +241,12 @@ impl<'a> Watch<'a> {
         if self.strays.is_empty() {
             return Ok(());
         }
-        let steps: Vec<StepId> = self.strays.keys().copied().take(OutOfBoundsList::MAX_ENTRIES).collect();
-        let mut sites = Site::of_steps(source, self.program, &steps)?.into_iter();
-        for &(event, length, count) in self.strays.values() {
-            match sites.next().map(|site| event.access(self.program, site)) {
-                Some(first) => list.add(OutOfBoundsEntry { first, length, count }),
+        let trails = self.strays.values().map(|(first, ..)| &first.trail).take(OutOfBoundsList::MAX_ENTRIES);
+        let mut sites = Trail::sites(&Vec::from_iter(trails), source, self.program)?.into_iter();
+        for &(ref first, length, count) in self.strays.values() {
+            let (length, dimension) = first.trail.bound(self.program, first.event.place.array, length);
+            match sites.next().map(|site| first.access(self.program, site)) {
+                Some(first) => list.add(OutOfBoundsEntry { first, length, dimension, count }),
                 None => list.unlisted += count,
             }
         }

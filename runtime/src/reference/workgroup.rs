@@ -34,9 +34,8 @@ impl Workgroup<'_> {
             Builtin::WorkgroupSize(axis) => on(&self.size, axis),
             Builtin::SubgroupLane => invocation.position as u32 % self.subgroup_size,
             Builtin::SubgroupSize => self.subgroup_size,
-            twinlane_ir::internal::Builtin::SubgroupId | twinlane_ir::internal::Builtin::NumSubgroups => {
-                todo!()
-            }
+            Builtin::SubgroupId => invocation.position as u32 / self.subgroup_size,
+            Builtin::NumSubgroups => self.size.iter().product::<u32>().div_ceil(self.subgroup_size),
         }
     }
 

@@ -42,6 +42,7 @@ impl Queue for WgpuDevice {
             // Exact `f64` operations work on the bits, as 64-bit integers.
             f64: features.contains(Features::SHADER_F64) && self.target.dialect == Dialect::Naga,
             subgroups: features.contains(Features::SUBGROUP) && info.subgroup_min_size <= MOST_LANES,
+            int64_atomics: false,
             max_workgroup_size: [
                 limits.max_compute_workgroup_size_x,
                 limits.max_compute_workgroup_size_y,
