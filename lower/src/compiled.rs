@@ -20,8 +20,12 @@ pub struct Compiled {
 
 impl Compiled {
     #[doc(hidden)]
-    pub fn new(text: impl Into<Arc<String>>, plan: Plan, language: Language, options: &Options) -> Self {
-        Self { text: text.into(), plan, language, options: options.clone(), procedure: OnceLock::new() }
+    pub fn new(text: String, plan: Plan, language: Language, options: &Options) -> Self {
+        Self::sharing(Arc::new(text), plan, language, options)
+    }
+
+    pub(crate) fn sharing(text: Arc<String>, plan: Plan, language: Language, options: &Options) -> Self {
+        Self { text, plan, language, options: options.clone(), procedure: OnceLock::new() }
     }
 
     /// One module, which holds all of the program's entry points.

@@ -60,7 +60,7 @@ pub fn compile_all(
     let text = Arc::new(text);
     Ok(modules
         .into_iter()
-        .map(|it| Compiled::new(text.clone(), it.globals.plan, language, options))
+        .map(|it| Compiled::sharing(text.clone(), it.globals.plan, language, options))
         .collect())
 }
 
