@@ -5,14 +5,18 @@ use std::sync::Arc;
 
 use super::names::Names;
 use super::plan::{Fate, plan};
-use super::tape::{Call, Construct, Entry, Id, Tape};
+use super::tape::{Call, Construct, Entry, Id, Indexed, Tape};
 use crate::argument::{BufferDecl, ParamDecl};
 use crate::assign_op::AssignOp;
+use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head};
+use crate::function::{FnParam, Function, Passing};
 use crate::ident::Ident;
-use crate::node::{Kind, Node};
+use crate::literal::Literal;
+use crate::node::{Block, Kind, Node};
 use crate::op::Op;
 use crate::program::{Misuse, Program};
+use crate::types::DataType;
 
 /// A statement whose blocks are being written.
 struct Open {
@@ -20,7 +24,8 @@ struct Open {
     before: Vec<Node>,
     /// Its first block, once the second has begun.
     first: Option<Vec<Node>>,
-    yielded: Option<Expr>,
+    /// What its blocks have ended with.
+    yielded: Vec<Expr>,
 }
 
 struct Emitter<'t> {
@@ -30,33 +35,63 @@ struct Emitter<'t> {
     names: Vec<Option<Ident>>,
     /// What a use of each value is written as.
     values: Vec<Option<Expr>>,
-    shared_arrays: Vec<Node>,
+    /// The shared arrays and the tables, which come first.
+    hoisted: Vec<Node>,
     block: Vec<Node>,
     open: Vec<Open>,
 }
 
 pub(super) fn program(tape: Tape, name: Ident, workgroup_size: [u32; 3]) -> Program {
-    let entries = &tape.entries[..];
-    let mut emitter = Emitter {
-        entries,
-        fates: plan(entries),
-        fresh: Names::new(entries),
-        names: vec![None; entries.len()],
-        values: vec![None; entries.len()],
-        shared_arrays: Vec::new(),
-        block: Vec::new(),
-        open: Vec::new(),
-    };
-    (0..entries.len()).for_each(|id| emitter.entry(id));
-    let mut body = take(&mut emitter.shared_arrays);
-    body.append(&mut emitter.block);
+    let mut emitter = Emitter::new(&tape.entries, false);
+    let body = emitter.body();
     let mut program =
         Program { name, misuse: Misuse(tape.misuse), ..Program::wrapped(Vec::new(), workgroup_size, body) };
     emitter.header(&mut program);
     program
 }
 
-impl Emitter<'_> {
+pub(super) fn function(tape: Tape, name: Ident, result: Option<DataType>) -> Result<Function, Error> {
+    tape.misuse.map_or(Ok(()), Err)?;
+    let (mut emitter, mut params) = (Emitter::new(&tape.entries, true), Vec::new());
+    for (id, entry) in tape.entries.iter().enumerate() {
+        let (passing, ty, rank) = match entry.call {
+            Call::Param(ty) => (Passing::Value, ty, 0),
+            Call::FnParam(passing, ty, rank) => (passing, ty, rank),
+            Call::Buffer { access, element, count: None, binding: None } if access.is_input() => {
+                (if access.is_writable() { Passing::ReadWrite } else { Passing::Read }, element, 1)
+            }
+            Call::Buffer { .. } | Call::Threads => {
+                let message = "only a kernel has outputs, counts, bindings and `threads`";
+                let help = "a function takes any array by `read` or `read_write`";
+                return Err(Error::new(ErrorKind::Header, &entry.origin, message).with_help(help));
+            }
+            _ => continue,
+        };
+        params.push(FnParam { name: emitter.name(id, id), passing, ty, rank });
+    }
+    Ok(Function::define(name, Vec::new(), params, result, Block(Arc::new(emitter.body()))))
+}
+
+impl<'t> Emitter<'t> {
+    fn new(entries: &'t [Entry], is_function: bool) -> Self {
+        Self {
+            entries,
+            fates: plan(entries, is_function),
+            fresh: Names::new(entries),
+            names: vec![None; entries.len()],
+            values: vec![None; entries.len()],
+            hoisted: Vec::new(),
+            block: Vec::new(),
+            open: Vec::new(),
+        }
+    }
+
+    fn body(&mut self) -> Vec<Node> {
+        (0..self.entries.len()).for_each(|id| self.entry(id));
+        self.hoisted.append(&mut self.block);
+        take(&mut self.hoisted)
+    }
+
     /// The name of what `id` declares, as it is written at `user`.
     fn name(&mut self, id: Id, user: Id) -> Ident {
         let name = self.names[id].get_or_insert_with(|| self.fresh.give(&self.entries[id]));
@@ -76,6 +111,21 @@ impl Emitter<'_> {
         self.entries[id].operands.iter().map(value).collect()
     }
 
+    /// The array's name, and the operands with its indices as one.
+    fn access(&mut self, id: Id, Indexed { array, rank }: Indexed) -> (Ident, Vec<Expr>) {
+        let mut operands = self.operands(id);
+        if rank > 1 {
+            let indices = self.expr(id, Head::Indices, operands.drain(..rank).collect());
+            operands.insert(0, indices);
+        }
+        (self.name(array, id), operands)
+    }
+
+    fn element(&mut self, id: Id, at: Indexed, head: impl FnOnce(Ident) -> Head) -> Option<Expr> {
+        let (array, operands) = self.access(id, at);
+        Some(self.expr(id, head(array), operands))
+    }
+
     fn node(&self, id: Id, kind: Kind, operands: Vec<Expr>, blocks: Vec<Vec<Node>>) -> Node {
         Node::new(kind, operands, blocks, self.entries[id].origin.clone())
     }
@@ -87,14 +137,16 @@ impl Emitter<'_> {
     /// The expression of a call that is one by itself.
     fn value(&mut self, id: Id) -> Option<Expr> {
         let head = match self.entries[id].call {
-            Call::Leaf(ref head) => head.clone(),
+            Call::Leaf(ref head) | Call::Term(ref head) => head.clone(),
             Call::Param(_) | Call::Counter | Call::Stray => Head::Name(self.name(id, id)),
             Call::Len(array) => Head::Len(self.name(array, id)),
-            Call::Apply(op) => Head::Apply(op),
-            Call::Get(variable) => Head::Name(self.name(variable, id)),
-            Call::Load(array) => Head::Load(self.name(array, id)),
-            Call::UniformLoad(array) => Head::UniformLoad(self.name(array, id)),
-            Call::Atomic(op, array) => Head::Atomic(op, self.name(array, id)),
+            Call::Get(named) | Call::Reference(named) => Head::Name(self.name(named, id)),
+            Call::PartOf(part) => Head::Part(part),
+            Call::Function { ref function, ref types, .. } => Head::Call(function.clone(), types.clone()),
+            Call::Load(at) | Call::Element(at) => return self.element(id, at, Head::Load),
+            Call::LoadRun(at, lanes) => return self.element(id, at, |array| Head::LoadRun(array, lanes)),
+            Call::UniformLoad(at) => return self.element(id, at, Head::UniformLoad),
+            Call::Atomic(op, at) => return self.element(id, at, |array| Head::Atomic(op, array)),
             _ => return None,
         };
         Some(self.expr(id, head, self.operands(id)))
@@ -102,14 +154,17 @@ impl Emitter<'_> {
 
     fn declare(&mut self, id: Id, mutable: bool, value: Vec<Expr>) {
         let name = self.name(id, id);
-        self.statement(id, Kind::Declare { name, mutable, ty: None }, value);
+        let ty = if let Call::Function { claimed, .. } = self.entries[id].call { claimed } else { None };
+        self.statement(id, Kind::Declare { name, mutable, ty }, value);
         self.values[id] = Some(self.by_name(id));
     }
 
     fn place(&mut self, id: Id, value: Expr) {
         match (self.fates[id], &self.entries[id].call) {
             (Fate::Inlined, _) => self.values[id] = Some(value),
-            (Fate::Unused, Call::Atomic(..)) => self.statement(id, Kind::Discard, vec![value]),
+            (Fate::Unused, Call::Atomic(..) | Call::Function { .. }) => {
+                self.statement(id, Kind::Discard, vec![value])
+            }
             _ => self.declare(id, false, vec![value]),
         }
     }
@@ -122,17 +177,28 @@ impl Emitter<'_> {
             return self.place(id, value);
         }
         match self.entries[id].call {
-            Call::Array { shared, element, count } => {
+            Call::Array { shared, element, ref shape } => {
+                let (&count, inner) = shape.split_first().unwrap_or((&0, &[]));
                 let kind =
-                    Kind::Array { name: self.name(id, id), shared, element, count, inner: Box::default() };
+                    Kind::Array { name: self.name(id, id), shared, element, count, inner: inner.into() };
                 let node = self.node(id, kind, Vec::new(), Vec::new());
-                if shared { &mut self.shared_arrays } else { &mut self.block }.push(node);
+                if shared { &mut self.hoisted } else { &mut self.block }.push(node);
             }
+            Call::Table(ref table) => {
+                let kind = Kind::Table(self.name(id, id), Box::new(table.clone()));
+                self.hoisted.push(self.node(id, kind, Vec::new(), Vec::new()));
+            }
+            Call::FnParam(..) => {}
             Call::Var => self.declare(id, true, self.operands(id)),
             Call::Set(variable) => self.assignment(id, variable),
-            Call::Store(array) => {
-                let array = self.name(array, id);
-                self.statement(id, Kind::Store { array, op: None, part: None }, self.operands(id));
+            Call::SetPlace => self.assign_place(id),
+            Call::Store(at) => {
+                let (array, operands) = self.access(id, at);
+                self.statement(id, Kind::Store { array, op: None, part: None }, operands);
+            }
+            Call::StoreRun(at, lanes) => {
+                let (array, operands) = self.access(id, at);
+                self.statement(id, Kind::StoreRun(array, lanes), operands);
             }
             Call::Plain(ref kind) => self.statement(id, kind.clone(), self.operands(id)),
             Call::Collective([input, output], ref node) => {
@@ -140,10 +206,13 @@ impl Emitter<'_> {
                 self.block.push(node);
             }
             Call::Open(_) => {
-                self.open.push(Open { before: take(&mut self.block), first: None, yielded: None })
+                self.open.push(Open { before: take(&mut self.block), first: None, yielded: Vec::new() })
             }
-            Call::Yield => self.innermost().yielded = self.operands(id).pop(),
-            Call::Next => self.innermost().first = Some(take(&mut self.block)),
+            Call::Yield => {
+                let value = self.operands(id);
+                self.innermost().yielded.extend(value);
+            }
+            Call::Next(_) => self.innermost().first = Some(take(&mut self.block)),
             Call::End(opener) => self.end(id, opener),
             _ => unreachable!("the rest are values, or belong to the header"),
         }
@@ -167,18 +236,37 @@ impl Emitter<'_> {
         self.statement(id, Kind::Assign { name, op, part: None }, operands);
     }
 
+    fn assign_place(&mut self, id: Id) {
+        let [place, value] = &self.operands(id)[..] else { unreachable!("it has a place and a value") };
+        let (whole, part) = match *place.head() {
+            Head::Part(part) => (&place.operands()[0], Some(part)),
+            _ => (place, None),
+        };
+        let kind = match whole.head().into_owned() {
+            Head::Load(array) => Kind::Store { array, op: None, part },
+            Head::Name(name) => Kind::Assign { name, op: None, part },
+            _ => unreachable!("a place is a variable or an element, or a part of one"),
+        };
+        self.statement(id, kind, whole.operands().iter().chain([value]).cloned().collect());
+    }
+
+    fn zero(&self, id: Id, ty: DataType) -> Expr {
+        let zero = self.expr(id, Head::Literal(Literal::typed(ty.lane().into(), 0)), Vec::new());
+        if ty.lanes() == 1 { zero } else { self.expr(id, Head::Construct(ty), vec![zero]) }
+    }
+
     fn end(&mut self, id: Id, opener: Id) {
         let (Some(open), Call::Open(construct)) = (self.open.pop(), &self.entries[opener].call) else {
             unreachable!("a builder ends only what it opened")
         };
         let mut last = std::mem::replace(&mut self.block, open.before);
-        let (mut operands, yielded) = (self.operands(opener), Vec::from_iter(open.yielded));
+        let (mut operands, yielded) = (self.operands(opener), open.yielded);
         let node = match (construct, open.first) {
             (Construct::If, Some(then)) => self.node(id, Kind::If, operands, vec![then, last]),
             (Construct::If, None) => self.node(id, Kind::If, operands, vec![last, Vec::new()]),
-            (Construct::For, _) => {
+            (&Construct::For(unroll), _) => {
                 let counter = self.name(opener + 1, id);
-                self.node(id, Kind::For(counter, None), operands, vec![last])
+                self.node(id, Kind::For(counter, unroll), operands, vec![last])
             }
             // The condition takes statements, so the test moves into the loop.
             (Construct::While, Some(mut body)) if !body.is_empty() => {
@@ -204,6 +292,20 @@ impl Emitter<'_> {
                 let assign = Kind::Assign { name: self.name(id, id), op: None, part: None };
                 last.push(self.node(id, assign, yielded, Vec::new()));
                 self.node(id, Kind::If, vec![is_needed], vec![last, Vec::new()])
+            }
+            (Construct::Choice(_), then) if then.as_ref().is_some_and(Vec::is_empty) && last.is_empty() => {
+                operands.extend(yielded);
+                return self.place(id, self.expr(id, Head::If, operands));
+            }
+            // An arm takes statements, so each assigns a variable.
+            (&Construct::Choice(ty), then) => {
+                self.declare(id, true, vec![self.zero(id, ty)]);
+                let assign = Kind::Assign { name: self.name(id, id), op: None, part: None };
+                let mut arms = vec![then.unwrap_or_default(), last];
+                for (arm, value) in arms.iter_mut().zip(yielded) {
+                    arm.push(self.node(id, assign.clone(), vec![value], Vec::new()));
+                }
+                self.node(id, Kind::If, operands, arms)
             }
             (Construct::Region { label, source }, _) => {
                 Node::Region { generator: label.clone(), source_region: source.clone(), body: Arc::new(last) }

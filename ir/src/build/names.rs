@@ -32,7 +32,7 @@ impl<'t> Names<'t> {
             }
             (Some(name), _) => (format!("{name}_"), 2),
             (None, Call::Counter) => ("i".to_owned(), 1),
-            (None, Call::Array { .. }) => ("a".to_owned(), 1),
+            (None, Call::Array { .. } | Call::Table(_)) => ("a".to_owned(), 1),
             (None, _) => ("v".to_owned(), 1),
         };
         let number = self.numbers.entry(stem.clone()).or_insert(first - 1);

@@ -1,12 +1,11 @@
 //! Control flow, barriers, assertions, printing and collectives.
 
 use super::tape::{Call, Construct, Id};
-use super::{Array, Builder, Element, Handle, Integer, IntoVal, Operand, Val, ValueType};
+use super::{AnyElement, AnyValue, Array, Builder, Handle, Integer, IntoVal, Operand, Val};
 use crate::collective::{CollectiveOp, CommGroup};
 use crate::ident::Ident;
-use crate::node::{Kind, Node};
+use crate::node::{Kind, Node, Unroll};
 use crate::op::Op;
-use crate::origin::Origin;
 
 macro_rules! plain_statements {
     ($($name:ident $kind:ident $text:literal;)*) => {$(
@@ -16,12 +15,6 @@ macro_rules! plain_statements {
             self.record(Call::Plain(Kind::$kind), []);
         }
     )*};
-}
-
-impl<'k, T: ValueType> From<Val<'k, T>> for Operand<'k> {
-    fn from(value: Val<'k, T>) -> Self {
-        value.operand()
-    }
 }
 
 impl Builder {
@@ -36,7 +29,7 @@ impl Builder {
     #[track_caller]
     fn next_block(&self, opener: Id) {
         self.tape.borrow_mut().leave();
-        self.record(Call::Next, []);
+        self.record(Call::Next(opener), []);
         self.tape.borrow_mut().enter(opener);
     }
 
@@ -81,13 +74,29 @@ impl Builder {
         self.end(opener);
     }
 
+    /// `if condition { then } else { otherwise }`, as a value. Only the chosen arm runs.
+    #[track_caller]
+    pub fn if_else<'k, T: AnyValue, A: IntoVal<'k, T>, B: IntoVal<'k, T>>(
+        &'k self,
+        condition: impl IntoVal<'k, bool>,
+        then: impl FnOnce() -> A,
+        otherwise: impl FnOnce() -> B,
+    ) -> Val<'k, T> {
+        let opener = self.open(Construct::Choice(T::TYPE), [condition.operand()]);
+        self.record(Call::Yield, [then().operand()]);
+        self.next_block(opener);
+        self.record(Call::Yield, [otherwise().operand()]);
+        Val::new(self.end(opener))
+    }
+
     #[track_caller]
     fn counted<'k, T: Integer, const N: usize>(
         &'k self,
+        unroll: Option<Unroll>,
         range: [Operand<'k>; N],
         body: impl FnOnce(Val<'k, T>),
     ) {
-        let opener = self.open(Construct::For, range);
+        let opener = self.open(Construct::For(unroll), range);
         body(Val::new(self.record(Call::Counter, [])));
         self.end(opener);
     }
@@ -100,7 +109,7 @@ impl Builder {
         to: impl IntoVal<'k, T>,
         body: impl FnOnce(Val<'k, T>),
     ) {
-        self.counted([from.operand(), to.operand()], body);
+        self.counted(None, [from.operand(), to.operand()], body);
     }
 
     /// `for i in from..to step step { body }`
@@ -112,7 +121,32 @@ impl Builder {
         step: impl IntoVal<'k, T>,
         body: impl FnOnce(Val<'k, T>),
     ) {
-        self.counted([from.operand(), to.operand(), step.operand()], body);
+        self.counted(None, [from.operand(), to.operand(), step.operand()], body);
+    }
+
+    /// `unroll for i in from..to { body }`, or `unroll(N) for`.
+    #[track_caller]
+    pub fn unrolled_for<'k, T: Integer>(
+        &'k self,
+        how: Unroll,
+        from: impl IntoVal<'k, T>,
+        to: impl IntoVal<'k, T>,
+        body: impl FnOnce(Val<'k, T>),
+    ) {
+        self.counted(Some(how), [from.operand(), to.operand()], body);
+    }
+
+    /// The same with a `step`.
+    #[track_caller]
+    pub fn unrolled_for_step<'k, T: Integer>(
+        &'k self,
+        how: Unroll,
+        from: impl IntoVal<'k, T>,
+        to: impl IntoVal<'k, T>,
+        step: impl IntoVal<'k, T>,
+        body: impl FnOnce(Val<'k, T>),
+    ) {
+        self.counted(Some(how), [from.operand(), to.operand(), step.operand()], body);
     }
 
     /// `while condition { body }`. All that `condition` writes runs before each round.
@@ -159,18 +193,24 @@ impl Builder {
     /// `assert(condition, "text");`
     #[track_caller]
     pub fn assert<'k>(&'k self, condition: impl IntoVal<'k, bool>, text: impl Into<Ident>) {
-        self.record(Call::Plain(Kind::Assert(text.into())), [condition.operand()]);
+        self.assert_with(condition, text, []);
+    }
+
+    /// `assert(condition, "text", values);`, with values as for [`print`](Self::print).
+    #[track_caller]
+    pub fn assert_with<'k>(
+        &'k self,
+        condition: impl IntoVal<'k, bool>,
+        text: impl Into<Ident>,
+        values: impl IntoIterator<Item = Operand<'k>>,
+    ) {
+        self.record(Call::Plain(Kind::Assert(text.into())), [condition.operand()].into_iter().chain(values));
     }
 
     /// `print("text", values);`, for [`Val`]s of any types: `k.print("i = {}, x = {}", [i.into(), x.into()])`.
     #[track_caller]
     pub fn print<'k>(&'k self, text: impl Into<Ident>, values: impl IntoIterator<Item = Operand<'k>>) {
-        // A closure would hide the caller.
-        let mut ids = Vec::new();
-        for value in values {
-            ids.push(self.resolve(value));
-        }
-        self.tape.borrow_mut().push(Call::Plain(Kind::Print(text.into())), ids, Origin::caller());
+        self.record(Call::Plain(Kind::Print(text.into())), values);
     }
 
     #[track_caller]
@@ -185,13 +225,13 @@ impl Builder {
 
     /// `all_gather(input, output, group);`
     #[track_caller]
-    pub fn all_gather<T: Element>(&self, input: Array<'_, T>, output: Array<'_, T>, group: CommGroup) {
+    pub fn all_gather<T: AnyElement>(&self, input: Array<'_, T>, output: Array<'_, T>, group: CommGroup) {
         self.collective([input, output], move |input, output| Node::AllGather { input, output, group });
     }
 
     /// `reduce_scatter(input, output, op, group);`
     #[track_caller]
-    pub fn reduce_scatter<T: Element>(
+    pub fn reduce_scatter<T: AnyElement>(
         &self,
         input: Array<'_, T>,
         output: Array<'_, T>,
@@ -208,13 +248,13 @@ impl Builder {
 
     /// `all_reduce(buffer, op, group);`
     #[track_caller]
-    pub fn all_reduce<T: Element>(&self, buffer: Array<'_, T>, op: CollectiveOp, group: CommGroup) {
+    pub fn all_reduce<T: AnyElement>(&self, buffer: Array<'_, T>, op: CollectiveOp, group: CommGroup) {
         self.collective([buffer; 2], move |buffer, _| Node::AllReduce { buffer, op, group });
     }
 
     /// `broadcast(buffer, root, group);`
     #[track_caller]
-    pub fn broadcast<T: Element>(&self, buffer: Array<'_, T>, root: u32, group: CommGroup) {
+    pub fn broadcast<T: AnyElement>(&self, buffer: Array<'_, T>, root: u32, group: CommGroup) {
         self.collective([buffer; 2], move |buffer, _| Node::Broadcast { buffer, root, group });
     }
 }

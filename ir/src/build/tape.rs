@@ -3,11 +3,13 @@
 use crate::argument::BufferAccess;
 use crate::error::{Error, ErrorKind};
 use crate::expr::Head;
+use crate::function::{Function, Passing};
 use crate::ident::Ident;
 use crate::location::Location;
-use crate::node::{Kind, Node};
+use crate::node::{Kind, Node, Unroll};
 use crate::op::{AtomicOp, Op};
 use crate::origin::Origin;
+use crate::table::Table;
 use crate::types::DataType;
 
 /// A position on the tape.
@@ -23,12 +25,15 @@ pub(super) enum Call {
         binding: Option<u32>,
     },
     Param(DataType),
+    /// A parameter that only a function can have, with its rank.
+    FnParam(Passing, DataType, u8),
     Threads,
     Array {
         shared: bool,
         element: DataType,
-        count: u32,
+        shape: Vec<u32>,
     },
+    Table(Table),
     Var,
     /// The variable of the `for` that was opened just before.
     Counter,
@@ -38,33 +43,63 @@ pub(super) enum Call {
     /// A literal or a built-in value.
     Leaf(Head),
     Len(Id),
-    Apply(Op),
+    /// What names nothing, and is worked out from its operands.
+    Term(Head),
     Get(Id),
-    Load(Id),
-    UniformLoad(Id),
-    Atomic(AtomicOp, Id),
+    Load(Indexed),
+    LoadRun(Indexed, u8),
+    UniformLoad(Indexed),
+    Atomic(AtomicOp, Indexed),
+    Function {
+        function: Function,
+        types: Box<[DataType]>,
+        /// The type that the builder was told, if the verifier has yet to check it.
+        claimed: Option<DataType>,
+    },
+
+    /// A variable or an array itself, and not its value.
+    Reference(Id),
+    /// An element itself.
+    Element(Indexed),
+    /// A part of a `Reference` or of an `Element`, which is the operand.
+    PartOf(u8),
 
     Set(Id),
-    Store(Id),
+    /// The operands are a place and a value.
+    SetPlace,
+    Store(Indexed),
+    StoreRun(Indexed, u8),
     /// A statement that names nothing.
     Plain(Kind),
     Collective([Id; 2], Box<dyn Fn(Ident, Ident) -> Node>),
 
     Open(Construct),
-    /// The value that a block ends with: a `while`'s condition, or the right side of `&&` or `||`.
+    /// The value that a block ends with: a `while`'s condition, an arm, or the right side of `&&` or `||`.
     Yield,
-    /// An `if` goes on to its `else`, or a `while` to its body.
-    Next,
-    /// Ends what was opened there. For `&&` and `||`, this is their value.
+    /// The `if` that was opened there goes on to its `else`, or the `while` to its body.
+    Next(Id),
+    /// Ends what was opened there. For an expression, this is its value.
     End(Id),
+}
+
+/// An array, whose indices are the first `rank` operands.
+#[derive(Clone, Copy)]
+pub(super) struct Indexed {
+    pub array: Id,
+    pub rank: usize,
 }
 
 pub(super) enum Construct {
     If,
-    For,
+    For(Option<Unroll>),
     While,
     Lazy(Op),
-    Region { label: Ident, source: Option<Ident> },
+    /// An `if` expression of this type.
+    Choice(DataType),
+    Region {
+        label: Ident,
+        source: Option<Ident>,
+    },
 }
 
 pub(super) struct Entry {
@@ -79,7 +114,7 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn is_argument(&self) -> bool {
-        matches!(self.call, Call::Buffer { .. } | Call::Param(_))
+        matches!(self.call, Call::Buffer { .. } | Call::Param(_) | Call::FnParam(..))
     }
 
     /// Whether the host works its operands out.
@@ -105,7 +140,8 @@ impl Tape {
 
     pub fn push(&mut self, call: Call, operands: Vec<Id>, origin: Origin) -> Id {
         let block = match call {
-            Call::Buffer { .. } | Call::Param(_) | Call::Array { shared: true, .. } => 0,
+            Call::Buffer { .. } | Call::Param(_) | Call::FnParam(..) => 0,
+            Call::Array { shared: true, .. } | Call::Table(_) => 0,
             _ => self.open.last().map_or(0, |&(block, _)| block),
         };
         self.entries.push(Entry { call, operands, origin, name: None, block });
@@ -134,9 +170,17 @@ impl Tape {
     }
 
     /// Stands in for another builder's handle.
-    pub fn foreign(&mut self, made: Origin, used: Origin) -> Id {
-        let message = "this uses a handle of another kernel's builder";
-        self.stray(made, used, message, "pass data between kernels through a buffer or a parameter")
+    pub fn foreign(&mut self, made: Origin, used: Origin, is_of_a_function: bool) -> Id {
+        let (message, help) = match is_of_a_function {
+            true => {
+                ("this uses a handle across the edge of a function", "pass it as an argument, or return it")
+            }
+            false => (
+                "this uses a handle of another kernel's builder",
+                "pass data between kernels through a buffer or a parameter",
+            ),
+        };
+        self.stray(made, used, message, help)
     }
 
     fn stray(&mut self, made: Origin, used: Origin, message: &str, help: &str) -> Id {

@@ -3,19 +3,19 @@
 use std::marker::PhantomData;
 use std::ops;
 
-use super::tape::Call;
 use super::types::Sealed;
-use super::{Bits, F16, Float, Handle, Integer, Number, Operand, ShortFloat, ValueType};
+use super::{AnyValue, Bits, F16, Float, Handle, Integer, Number, Operand, ShortFloat};
+use crate::expr::Head;
 use crate::ident::Ident;
 use crate::op::Op;
 
 /// A value of type `T` that a kernel has worked out. It never changes, and copies cost nothing.
 ///
 /// Operators and methods mean what the kernel language says, so integers wrap and `x / 0` is `x`.
-/// On `bool`, `&`, `|` and `^` work out both sides.
+/// On `bool`, `&`, `|` and `^` work out both sides. On vectors, all work part by part.
 #[derive(Clone, Copy, Debug)]
 pub struct Val<'k, T> {
-    handle: Handle<'k>,
+    pub(super) handle: Handle<'k>,
     ty: PhantomData<T>,
 }
 
@@ -25,28 +25,28 @@ pub trait IntoVal<'k, T>: Sealed + Copy {
     fn operand(self) -> Operand<'k>;
 }
 
-impl<'k, T: ValueType> IntoVal<'k, T> for T {
+impl<'k, T: AnyValue> IntoVal<'k, T> for T {
     fn operand(self) -> Operand<'k> {
-        Operand::Literal(self.literal())
+        self.into_operand()
     }
 }
 
 impl<T> Sealed for Val<'_, T> {}
 
-impl<'k, T: ValueType> IntoVal<'k, T> for Val<'k, T> {
+impl<'k, T: AnyValue> IntoVal<'k, T> for Val<'k, T> {
     fn operand(self) -> Operand<'k> {
         Operand::Made(self.handle)
     }
 }
 
-impl<'k, T: ValueType> Val<'k, T> {
+impl<'k, T: AnyValue> Val<'k, T> {
     pub(super) fn new(handle: Handle<'k>) -> Self {
         Self { handle, ty: PhantomData }
     }
 
     #[track_caller]
-    fn apply<U: ValueType, const N: usize>(self, op: Op, operands: [Operand<'k>; N]) -> Val<'k, U> {
-        Val::new(self.handle.builder.record(Call::Apply(op), operands))
+    pub(super) fn apply<U: AnyValue, const N: usize>(self, op: Op, operands: [Operand<'k>; N]) -> Val<'k, U> {
+        self.handle.builder.term(Head::Apply(op), operands)
     }
 
     /// Gives it a `let` of this name in the printed program, with a number added if the name is
@@ -56,20 +56,20 @@ impl<'k, T: ValueType> Val<'k, T> {
         self
     }
 
-    /// `U(self)`: converts to the type `U`.
+    /// `U(self)`: converts to the type `U`, which has as many parts.
     #[must_use]
     #[track_caller]
-    pub fn cast<U: ValueType>(self) -> Val<'k, U> {
-        self.apply(Op::Convert(U::DATA_TYPE.value_type()), [self.operand()])
+    pub fn cast<U: AnyValue<Bools = T::Bools>>(self) -> Val<'k, U> {
+        self.handle.builder.term(Head::convert(U::TYPE), [self.operand()])
     }
 }
 
-impl<'k, T: Number> Val<'k, T> {
+impl<'k, T: AnyValue<Lane: Number>> Val<'k, T> {
     /// `bitcast<U>(self)`: the same bits as a `U`, which must be as wide as `T`.
     #[must_use]
     #[track_caller]
-    pub fn bitcast<U: Number>(self) -> Val<'k, U> {
-        self.apply(Op::Bitcast(U::DATA_TYPE.value_type()), [self.operand()])
+    pub fn bitcast<U: AnyValue<Lane: Number>>(self) -> Val<'k, U> {
+        self.handle.builder.term(Head::bitcast(U::TYPE), [self.operand()])
     }
 }
 
@@ -89,7 +89,7 @@ impl<'k> Val<'k, bool> {
     /// `select(self, if_true, if_false)`. Both are worked out.
     #[must_use]
     #[track_caller]
-    pub fn select<T: ValueType>(
+    pub fn select<T: AnyValue>(
         self,
         if_true: impl IntoVal<'k, T>,
         if_false: impl IntoVal<'k, T>,
@@ -118,9 +118,13 @@ macro_rules! methods {
     )*};
 }
 
-impl<'k, T: ValueType> Val<'k, T> {
-    methods! { bool: eq(other: T) Eq "=="; ne(other: T) Ne "!="; }
-    methods! { T: subgroup_shuffle(lane: u32) SubgroupShuffle; }
+impl<'k, T: AnyValue> Val<'k, T> {
+    methods! { T::Bools: eq(other: T) Eq "=="; ne(other: T) Ne "!="; }
+    methods! { T:
+        subgroup_shuffle(lane: u32) SubgroupShuffle; subgroup_shuffle_xor(mask: u32) SubgroupShuffleXor;
+        subgroup_shuffle_up(distance: u32) SubgroupShuffleUp;
+        subgroup_shuffle_down(distance: u32) SubgroupShuffleDown;
+    }
 }
 
 impl<'k> Val<'k, bool> {
@@ -128,18 +132,25 @@ impl<'k> Val<'k, bool> {
     methods! { u64: subgroup_ballot() SubgroupBallot; }
 }
 
-impl<'k, T: Number> Val<'k, T> {
-    methods! { bool: lt(other: T) Lt "<"; le(other: T) Le "<="; gt(other: T) Gt ">"; ge(other: T) Ge ">="; }
+impl<'k> Val<'k, u32> {
+    methods! { i32: dot4_i8(other: u32, sum: i32) Dot4I8; }
+    methods! { u32: dot4_u8(other: u32, sum: u32) Dot4U8; }
+}
+
+impl<'k, T: AnyValue<Lane: Number>> Val<'k, T> {
+    methods! { T::Bools: lt(other: T) Lt "<"; le(other: T) Le "<="; gt(other: T) Gt ">"; ge(other: T) Ge ">="; }
     methods! { T:
         min(other: T) Min; max(other: T) Max; clamp(low: T, high: T) Clamp; abs() Abs;
         subgroup_add() SubgroupAdd; subgroup_min() SubgroupMin; subgroup_max() SubgroupMax;
-        subgroup_exclusive_add() SubgroupExclusiveAdd;
+        subgroup_exclusive_add() SubgroupExclusiveAdd; subgroup_inclusive_add() SubgroupInclusiveAdd;
+        workgroup_add() WorkgroupAdd; workgroup_min() WorkgroupMin; workgroup_max() WorkgroupMax;
+        workgroup_exclusive_add() WorkgroupExclusiveAdd;
     }
 }
 
-impl<'k, T: Integer> Val<'k, T> {
-    methods! { u32: popcount() Popcount; clz() Clz; ctz() Ctz; }
-    methods! { T::Unsigned: abs_diff(other: T) AbsDiff; }
+impl<'k, T: AnyValue<Lane: Integer>> Val<'k, T> {
+    methods! { T::Counts: popcount() Popcount; clz() Clz; ctz() Ctz; }
+    methods! { T::Distance: abs_diff(other: T) AbsDiff; }
     methods! { T:
         sat_add(other: T) SatAdd; sat_sub(other: T) SatSub; mul_hi(other: T) MulHi;
         reverse_bits() ReverseBits; rotl(count: u32) Rotl; rotr(count: u32) Rotr;
@@ -147,15 +158,15 @@ impl<'k, T: Integer> Val<'k, T> {
     }
 }
 
-impl<'k, T: Float> Val<'k, T> {
-    methods! { bool: is_nan() IsNan; is_inf() IsInf; is_finite() IsFinite; }
+impl<'k, T: AnyValue<Lane: Float>> Val<'k, T> {
+    methods! { T::Bools: is_nan() IsNan; is_inf() IsInf; is_finite() IsFinite; }
     methods! { T:
         sign() Sign; floor() Floor; ceil() Ceil; trunc() Trunc; round() Round;
         fma(factor: T, addend: T) Fma; sqrt() Sqrt; rsqrt() Rsqrt;
     }
 }
 
-impl<'k, T: ShortFloat> Val<'k, T> {
+impl<'k, T: AnyValue<Lane: ShortFloat>> Val<'k, T> {
     methods! { T:
         exp() Exp; exp2() Exp2; log() Log; log2() Log2; pow(exponent: T) Pow;
         sin() Sin; cos() Cos; tan() Tan; asin() Asin; acos() Acos; atan() Atan;
@@ -165,7 +176,7 @@ impl<'k, T: ShortFloat> Val<'k, T> {
 
 macro_rules! prefix_operators {
     ($($operator:ident $method:ident: $class:ident;)*) => {$(
-        impl<T: $class> ops::$operator for Val<'_, T> {
+        impl<T: AnyValue<Lane: $class>> ops::$operator for Val<'_, T> {
             type Output = Self;
 
             #[track_caller]
@@ -179,7 +190,7 @@ macro_rules! prefix_operators {
 /// Each row ends with the right side's type, and the Rust types that may stand on the left.
 macro_rules! infix_operators {
     ($($operator:ident $method:ident $op:ident: $class:ident, $right:ty, [$($left:ty),*];)*) => {$(
-        impl<'k, T: $class, R: IntoVal<'k, $right>> ops::$operator<R> for Val<'k, T> {
+        impl<'k, T: AnyValue<Lane: $class>, R: IntoVal<'k, $right>> ops::$operator<R> for Val<'k, T> {
             type Output = Self;
 
             #[track_caller]

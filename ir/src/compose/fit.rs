@@ -18,6 +18,7 @@ pub(super) fn check(
     let guest = &composition.guest;
     let mut faults = Faults::default();
     faults.keep(check_workgroup(host, guest, inner));
+    faults.keep(check_subgroup(host, guest));
     let mut mapped: Vec<(&BufferDecl, &Ident)> = Vec::new();
     for (name, onto) in &composition.buffers {
         let find = |program: &Program, name| {
@@ -88,6 +89,18 @@ fn check_buffer(
         _ => return Ok(()),
     };
     Err(Error::new(kind, &at.origin, format!("`{}` can't be mapped onto `{}`: {reason}", from.name, to.name)))
+}
+
+fn check_subgroup(host: &Program, guest: &Program) -> Result<(), Error> {
+    match (host.subgroup_size, guest.subgroup_size) {
+        (Some(outer), Some(inner)) if outer != inner => {
+            let message =
+                format!("`{}` has subgroups of {inner} and can't run in those of {outer}", guest.name);
+            Err(Error::new(ErrorKind::Header, &guest.name.origin, message)
+                .with_help("give both the same `subgroup`, or leave it out of one that is right at any size"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn check_workgroup(host: &Program, guest: &Program, verified: &Verified) -> Result<(), Error> {

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::names::{Taken, rename};
 use super::returns::without_returns;
 use crate::expr::{Expr, Head};
+use crate::function::{Function, called_by};
 use crate::ident::Ident;
 use crate::node::{Kind, Node};
 use crate::program::Program;
@@ -49,10 +50,10 @@ pub(super) fn make_way(
     // What follows a `return` ends up in an `if`, so whatever must outlive that moves ahead of it.
     let late = body.split_off(first_return);
     let moves = movable(host, &body, &late, given);
-    let is_shared = |node: &Node| matches!(node.kind(), NodeKind::SharedArray { .. });
+    let is_early = |node: &Node| matches!(node.kind(), NodeKind::SharedArray { .. } | NodeKind::Table { .. });
     let (early, mut late): (Vec<Node>, Vec<Node>) = late
         .into_iter()
-        .partition(|node| is_shared(node) || node.declares().is_some_and(|it| moves.contains(it)));
+        .partition(|node| is_early(node) || node.declares().is_some_and(|it| moves.contains(it)));
     body.extend(early);
     let inner: FxHashSet<Ident> = late.iter().filter_map(Node::declares).cloned().collect();
     for given in given.iter_mut().filter(|given| names_in(&given.value).any(|name| inner.contains(&name))) {
@@ -78,15 +79,22 @@ fn movable(host: &Program, early: &[Node], late: &[Node], given: &[Given]) -> Fx
     let is_let = |node: &&Node| matches!(node.kind(), NodeKind::Let { .. });
     let mut fixed: FxHashSet<&Ident> =
         inputs.chain(params).chain(early.iter().filter(is_let).filter_map(Node::declares)).collect();
+    let is_table = |node: &&Node| matches!(node.kind(), NodeKind::Table { .. });
+    let tables: FxHashSet<&Ident> =
+        early.iter().chain(late).filter(is_table).filter_map(Node::declares).collect();
+    fixed.extend(&tables);
     let mut candidates = Vec::new();
     for node in late.iter().filter(is_let) {
         let is_fixed = node.operands()[0].walk().all(|expr| match &*expr.head() {
-            Head::Name(name) | Head::Load(name) => fixed.contains(name),
-            Head::Len(name) => host.buffers.iter().any(|buffer| buffer.name == *name),
-            Head::Apply(op) => !op.is_subgroup(),
-            Head::Literal(_) | Head::Builtin(_) => true,
-            Head::Construct(_) | Head::UniformLoad(_) | Head::Atomic(..) => false,
-            _ => todo!(),
+            Head::Name(name) | Head::Load(name) | Head::LoadRun(name, _) => fixed.contains(name),
+            Head::Len(name) => {
+                tables.contains(name) || host.buffers.iter().any(|buffer| buffer.name == *name)
+            }
+            Head::Apply(op) => !op.is_group(),
+            Head::Call(function, _) => may_run_early(function),
+            Head::Literal(_) | Head::Builtin(_) | Head::Construct(_) | Head::Reinterpret(_) => true,
+            Head::Part(_) | Head::If | Head::Indices => true,
+            Head::UniformLoad(_) | Head::Atomic(..) => false,
         });
         if let Some(name) = node.declares().filter(|_| is_fixed) {
             fixed.insert(name);
@@ -102,6 +110,17 @@ fn movable(host: &Program, early: &[Node], late: &[Node], given: &[Given]) -> Fx
         }
     }
     moves
+}
+
+/// Whether a call has no effect, needs no other invocation, and surely ends.
+fn may_run_early(function: &Function) -> bool {
+    let functions = called_by(function.body()).into_iter().chain([function]);
+    let is_group = |expr: &Expr| matches!(*expr.head(), Head::Apply(op) if op.is_group());
+    !function.0.summary.has_effect
+        && functions.flat_map(Function::body).flat_map(Node::walk).all(|node| {
+            !matches!(node.kind(), NodeKind::While { .. })
+                && !node.operands().iter().flat_map(Expr::walk).any(is_group)
+        })
 }
 
 fn name_in(expr: &Expr) -> Option<Ident> {

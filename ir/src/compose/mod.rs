@@ -48,8 +48,8 @@ impl Program {
     ///
     /// # Errors
     /// If either program or the result is invalid, if a buffer does not fit the one that it is mapped onto,
-    /// if an added argument's name is taken, if the guest needs its own workgroup size, or if one program
-    /// has `threads` and the other no default grid that can be spelt out beside those.
+    /// if an added argument's name is taken, if the guest needs its own size of workgroup or subgroup, or if one
+    /// program has `threads` and the other no default grid that can be spelt out beside those.
     #[track_caller]
     pub fn compose(&self, composition: Composition) -> Result<Self, Error> {
         let guest = &composition.guest;
@@ -96,6 +96,7 @@ impl Program {
         parts: Option<&[Verified; 2]>,
     ) -> Result<Self, Error> {
         let (guest, mut composed) = (&composition.guest, self.clone());
+        composed.subgroup_size = self.subgroup_size.or(guest.subgroup_size);
         let in_host = |launch: &Expr| {
             launch.rewrite(|expr| {
                 let replacement = match &*expr.head() {

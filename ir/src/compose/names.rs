@@ -5,6 +5,7 @@ use std::mem::take;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::expr::Expr;
+use crate::function::Function;
 use crate::ident::Ident;
 use crate::node::Node;
 use crate::program::Program;
@@ -78,6 +79,10 @@ impl<F: FnMut(&Ident) -> Ident> Renamer<F> {
 impl<F: FnMut(&Ident) -> Ident> Rewriter for Renamer<F> {
     fn expr(&mut self, expr: Expr) -> Expr {
         expr.map_names(|old| self.new_name(old))
+    }
+
+    fn enter_function(&mut self, _: &Function) -> bool {
+        false
     }
 
     fn keeps_results(&mut self) -> bool {

@@ -4,6 +4,7 @@
 //! `if`. One loop around it all would be simpler, but a divergent exit from that would taint every barrier.
 
 use crate::expr::{Expr, Head};
+use crate::function::Function;
 use crate::ident::Ident;
 use crate::node::{Kind, Node};
 use crate::op::Op;
@@ -53,6 +54,10 @@ fn unless(condition: Expr, origin: &Origin) -> Node {
 }
 
 impl Rewriter for Returns {
+    fn enter_function(&mut self, _: &Function) -> bool {
+        false
+    }
+
     fn keeps_results(&mut self) -> bool {
         true
     }

@@ -1,6 +1,7 @@
 //! What an expression is.
 
 use crate::expr::{Expr, Head};
+use crate::function::Function;
 use crate::literal::{Constant, Literal};
 use crate::op::{AtomicKind, Builtin, Op, OpKind};
 use crate::types::{DataType, Type};
@@ -17,7 +18,7 @@ pub enum ExprKind<'a> {
         /// `None` if it has no suffix, and so takes the type that its place needs.
         data_type: Option<DataType>,
     },
-    /// The value of a constant, a variable or a parameter.
+    /// The value of a constant, a variable or a parameter; or, as an argument of a call, an array.
     #[non_exhaustive]
     Var {
         /// Its name.
@@ -37,7 +38,7 @@ pub enum ExprKind<'a> {
         /// The array's name.
         array: &'a str,
     },
-    /// An operator or a function of values.
+    /// An operator or a built-in function of values.
     #[non_exhaustive]
     Op {
         /// Which one.
@@ -45,7 +46,7 @@ pub enum ExprKind<'a> {
         /// From left to right.
         operands: &'a [Expr],
     },
-    /// `T(value)`
+    /// `T(value)`. If `T` is a vector and `value` a scalar, that is repeated.
     #[non_exhaustive]
     Cast {
         /// `T`
@@ -88,6 +89,59 @@ pub enum ExprKind<'a> {
         index: &'a Expr,
         /// The value; for `atomic_cas`, the expected one and the new one.
         values: &'a [Expr],
+    },
+    /// `f32x4(a, b, c, d)` and the like.
+    #[non_exhaustive]
+    Vector {
+        /// The vector's type.
+        data_type: DataType,
+        /// From `x` on.
+        parts: &'a [Expr],
+    },
+    /// `vector.x` and the like.
+    #[non_exhaustive]
+    Part {
+        /// What has the part.
+        vector: &'a Expr,
+        /// 0 to 3, for `x` to `w`.
+        part: u8,
+    },
+    /// `load2(array, index)` or `load4(array, index)`
+    #[non_exhaustive]
+    LoadRun {
+        /// The array's name.
+        array: &'a str,
+        /// The first element's position.
+        index: &'a Expr,
+        /// 2 or 4.
+        lanes: u8,
+    },
+    /// What stands in an index's place for an array of several dimensions: the `[y][x]` of `t[y][x]`.
+    /// It is no value.
+    #[non_exhaustive]
+    Indices {
+        /// The outermost first.
+        indices: &'a [Expr],
+    },
+    /// `if condition { then } else { otherwise }`
+    #[non_exhaustive]
+    If {
+        /// What decides.
+        condition: &'a Expr,
+        /// What is worked out only if it is true.
+        then: &'a Expr,
+        /// What is worked out only if it is false.
+        otherwise: &'a Expr,
+    },
+    /// `function<types>(arguments)`
+    #[non_exhaustive]
+    Call {
+        /// What is called.
+        function: &'a Function,
+        /// The type arguments, if they are written.
+        types: &'a [DataType],
+        /// From left to right. That of a `var` parameter is written to as well.
+        arguments: &'a [Expr],
     },
 }
 
@@ -186,14 +240,22 @@ impl Expr {
             Head::Apply(Op::Convert(to)) => ExprKind::Cast { to: (*to).into(), value: &operands[0] },
             Head::Apply(Op::Bitcast(to)) => ExprKind::Bitcast { to: (*to).into(), value: &operands[0] },
             Head::Apply(op) => ExprKind::Op { op: op.kind().expect("it names no type"), operands },
-            Head::Construct(to) => ExprKind::Cast { to: *to, value: &operands[0] },
+            Head::Construct(to) if operands.len() == 1 => ExprKind::Cast { to: *to, value: &operands[0] },
+            Head::Construct(data_type) => ExprKind::Vector { data_type: *data_type, parts: operands },
+            Head::Reinterpret(to) => ExprKind::Bitcast { to: *to, value: &operands[0] },
+            Head::Part(part) => ExprKind::Part { vector: &operands[0], part: *part },
+            Head::If => ExprKind::If { condition: &operands[0], then: &operands[1], otherwise: &operands[2] },
+            Head::Call(function, types) => ExprKind::Call { function, types, arguments: operands },
+            Head::Indices => ExprKind::Indices { indices: operands },
+            Head::LoadRun(array, lanes) => {
+                ExprKind::LoadRun { array: array.as_str(), index: &operands[0], lanes: *lanes }
+            }
             Head::Load(array) => ExprKind::Load { array: array.as_str(), index: &operands[0] },
             Head::UniformLoad(array) => ExprKind::UniformLoad { array: array.as_str(), index: &operands[0] },
             Head::Atomic(op, array) => {
                 let (op, array) = (op.kind(), array.as_str());
                 ExprKind::Atomic { op, array, index: &operands[0], values: &operands[1..] }
             }
-            _ => todo!(),
         }
     }
 }

@@ -4,6 +4,9 @@
 
 mod expr;
 mod node;
+mod rebuild;
+mod types;
 
 pub use expr::{BuiltinKind, ExprKind, LiteralValue};
 pub use node::NodeKind;
+pub use types::Types;

@@ -3,8 +3,10 @@
 use crate::assign_op::AssignOp;
 use crate::collective::{CollectiveOp, CommGroup};
 use crate::expr::Expr;
+use crate::function::Function;
 use crate::ident::Ident;
-use crate::node::{Kind, Node, Statement};
+use crate::node::{Kind, Node, Statement, Unroll};
+use crate::table::Table;
 use crate::types::DataType;
 
 /// What a [`Node`] is. End the pattern of each variant that has fields with `..`.
@@ -38,8 +40,10 @@ pub enum NodeKind<'a> {
         name: &'a str,
         /// The type of its elements.
         element: DataType,
-        /// How many there are.
+        /// How many there are; with several dimensions, the outermost.
         count: u32,
+        /// The other dimensions.
+        inner: &'a [u32],
     },
     /// `shared name: element[count];`
     #[non_exhaustive]
@@ -48,8 +52,18 @@ pub enum NodeKind<'a> {
         name: &'a str,
         /// The type of its elements.
         element: DataType,
-        /// How many there are.
+        /// How many there are; with several dimensions, the outermost.
         count: u32,
+        /// The other dimensions.
+        inner: &'a [u32],
+    },
+    /// `const name: T[N] = [...];`
+    #[non_exhaustive]
+    Table {
+        /// What is declared.
+        name: &'a str,
+        /// Its elements.
+        table: &'a Table,
     },
     /// `name = value;`
     #[non_exhaustive]
@@ -73,6 +87,44 @@ pub enum NodeKind<'a> {
         /// The right side.
         value: &'a Expr,
     },
+    /// `name.x = value;` and the like.
+    #[non_exhaustive]
+    AssignPart {
+        /// The variable.
+        name: &'a str,
+        /// 0 to 3, for `x` to `w`.
+        part: u8,
+        /// The operator of `+=` and the like.
+        op: Option<AssignOp>,
+        /// The right side.
+        value: &'a Expr,
+    },
+    /// `array[index].x = value;` and the like.
+    #[non_exhaustive]
+    StorePart {
+        /// The array's name.
+        array: &'a str,
+        /// The element's position.
+        index: &'a Expr,
+        /// 0 to 3, for `x` to `w`.
+        part: u8,
+        /// The operator of `+=` and the like.
+        op: Option<AssignOp>,
+        /// The right side.
+        value: &'a Expr,
+    },
+    /// `store2(array, index, value);` or `store4(array, index, value);`
+    #[non_exhaustive]
+    StoreRun {
+        /// The array's name.
+        array: &'a str,
+        /// The first element's position.
+        index: &'a Expr,
+        /// 2 or 4.
+        lanes: u8,
+        /// The vector.
+        value: &'a Expr,
+    },
     /// `if condition { then } else { otherwise }`
     #[non_exhaustive]
     If {
@@ -94,6 +146,8 @@ pub enum NodeKind<'a> {
         to: &'a Expr,
         /// The step, if it is written.
         step: Option<&'a Expr>,
+        /// How far it asks to be unrolled.
+        unroll: Option<Unroll>,
         /// The statements.
         body: &'a [Node],
     },
@@ -111,6 +165,12 @@ pub enum NodeKind<'a> {
     Continue,
     /// `return;`
     Return,
+    /// `return value;`
+    #[non_exhaustive]
+    ReturnValue {
+        /// What the function gives.
+        value: &'a Expr,
+    },
     /// `barrier();`
     Barrier,
     /// `grid_barrier();`
@@ -121,13 +181,25 @@ pub enum NodeKind<'a> {
         /// The operation.
         atomic: &'a Expr,
     },
-    /// `assert(condition, "text");`
+    /// A call whose result, if it has one, is unused.
+    #[non_exhaustive]
+    Call {
+        /// What is called.
+        function: &'a Function,
+        /// The type arguments, if they are written.
+        types: &'a [DataType],
+        /// From left to right.
+        arguments: &'a [Expr],
+    },
+    /// `assert(condition, "text", values);`
     #[non_exhaustive]
     Assert {
         /// What must hold.
         condition: &'a Expr,
-        /// The error's text.
+        /// The error's text, as it is written.
         text: &'a str,
+        /// What takes the places of its `{}`s.
+        values: &'a [Expr],
     },
     /// `print("text", values);`
     #[non_exhaustive]
@@ -233,34 +305,50 @@ impl<'a> NodeKind<'a> {
             Kind::Declare { ref name, mutable: true, ty } => {
                 Self::Var { name: name.as_str(), data_type: ty, value: &operands[0] }
             }
-            Kind::Array { ref name, shared: false, element, count, .. } => {
-                Self::PrivateArray { name: name.as_str(), element, count }
+            Kind::Array { ref name, shared: false, element, count, ref inner } => {
+                Self::PrivateArray { name: name.as_str(), element, count, inner }
             }
-            Kind::Array { ref name, shared: true, element, count, .. } => {
-                Self::SharedArray { name: name.as_str(), element, count }
+            Kind::Array { ref name, shared: true, element, count, ref inner } => {
+                Self::SharedArray { name: name.as_str(), element, count, inner }
             }
-            Kind::Assign { ref name, op, .. } => {
-                Self::Assign { name: name.as_str(), op: op.and_then(AssignOp::of), value: &operands[0] }
+            Kind::Table(ref name, ref table) => Self::Table { name: name.as_str(), table },
+            Kind::Assign { ref name, op, part } => {
+                let (name, op, value) = (name.as_str(), op.and_then(AssignOp::of), &operands[0]);
+                match part {
+                    None => Self::Assign { name, op, value },
+                    Some(part) => Self::AssignPart { name, part, op, value },
+                }
             }
-            Kind::Store { ref array, op, .. } => {
-                let op = op.and_then(AssignOp::of);
-                Self::Store { array: array.as_str(), index: &operands[0], op, value: &operands[1] }
+            Kind::Store { ref array, op, part } => {
+                let (array, op) = (array.as_str(), op.and_then(AssignOp::of));
+                let (index, value) = (&operands[0], &operands[1]);
+                match part {
+                    None => Self::Store { array, index, op, value },
+                    Some(part) => Self::StorePart { array, index, part, op, value },
+                }
+            }
+            Kind::StoreRun(ref array, lanes) => {
+                Self::StoreRun { array: array.as_str(), index: &operands[0], lanes, value: &operands[1] }
             }
             Kind::If => Self::If { condition: &operands[0], then: block(0), otherwise: block(1) },
-            Kind::For(ref name, _) => {
+            Kind::For(ref name, unroll) => {
                 let (from, to, step) = (&operands[0], &operands[1], operands.get(2));
-                Self::For { name: name.as_str(), from, to, step, body: block(0) }
+                Self::For { name: name.as_str(), from, to, step, unroll, body: block(0) }
             }
             Kind::While => Self::While { condition: &operands[0], body: block(0) },
             Kind::Break => Self::Break,
             Kind::Continue => Self::Continue,
-            Kind::Return => Self::Return,
+            Kind::Return => operands.first().map_or(Self::Return, |value| Self::ReturnValue { value }),
             Kind::Barrier => Self::Barrier,
             Kind::GridBarrier => Self::GridBarrier,
-            Kind::Discard => Self::Atomic { atomic: &operands[0] },
-            Kind::Assert(ref text) => Self::Assert { condition: &operands[0], text: text.as_str() },
+            Kind::Discard => match operands[0].as_call() {
+                Some((function, types)) => Self::Call { function, types, arguments: operands[0].operands() },
+                None => Self::Atomic { atomic: &operands[0] },
+            },
+            Kind::Assert(ref text) => {
+                Self::Assert { condition: &operands[0], text: text.as_str(), values: &operands[1..] }
+            }
             Kind::Print(ref text) => Self::Print { text: text.as_str(), values: operands },
-            Kind::Table(_, _) | Kind::StoreRun(_, _) => todo!(),
         }
     }
 }
