@@ -29,7 +29,7 @@ pub use twinlane_codegen_wgsl::Dialect;
 #[cfg(feature = "graph")]
 pub use twinlane_graph as graph;
 pub use twinlane_ir as ir;
-pub use twinlane_lower::{CompileError, Compiled, OptLevel, Options};
+pub use twinlane_lower::{CompileError, Compiled, OptLevel, Options, module_manifest};
 #[doc(hidden)]
 pub use twinlane_lower::{Pass, PassSet};
 #[cfg(feature = "cuda")]

@@ -14,13 +14,13 @@ mod print;
 
 pub use dialect::Dialect;
 pub use passes::coherence::Coherence;
-use twinlane_ir::internal::{Op, Type, Verified};
+use twinlane_ir::internal::{Array, Op, Space, Type, Verified};
 use twinlane_lower::module::{Machine, Module};
-use twinlane_lower::{CompileError, Language, OptLevel, Options, Pass, PassSet, Runner, Target};
+use twinlane_lower::{CompileError, Features, Language, OptLevel, Options, Pass, PassSet, Runner, Target};
 
 use crate::passes::{
-    coherence, constant_expressions, grid_arguments, library_calls, masked_reads, special_floats,
-    storage_barriers, subgroup_lane, subgroup_width,
+    coherence, constant_expressions, grid_arguments, library_calls, line_workgroups, masked_reads,
+    special_floats, storage_barriers, subgroup_lane, subgroup_width,
 };
 
 /// WGSL for one kind of device.
@@ -35,13 +35,26 @@ pub struct Wgsl {
     pub most_lanes: Option<u32>,
     /// Whether `read` buffers too are declared as writable. The code still writes none.
     pub is_all_writable: bool,
+    /// The largest block of arguments. Tables are kept there as far as they fit.
+    pub uniform_bytes: u32,
 }
 
 impl From<Dialect> for Wgsl {
     fn from(dialect: Dialect) -> Self {
         let coherence = if dialect == Dialect::Standard { Coherence::Given } else { Coherence::Attribute };
-        Self { dialect, coherence, most_lanes: None, is_all_writable: false }
+        Self {
+            dialect,
+            coherence,
+            most_lanes: None,
+            is_all_writable: false,
+            uniform_bytes: Self::UNIFORM_BYTES,
+        }
     }
+}
+
+impl Wgsl {
+    /// The largest uniform buffer that WebGPU's defaults allow.
+    pub const UNIFORM_BYTES: u32 = 1 << 16;
 }
 
 impl Target for Wgsl {
@@ -64,9 +77,14 @@ impl Target for Wgsl {
         if program.types.contains(Type::F64) && !self.dialect.has_64_bits() {
             return Err(CompileError::unsupported("f64", self.dialect.description()));
         }
+        let is_wide_atomic = |array: &Array| array.is_atomic && array.element.size_bytes() == 8;
+        if !self.dialect.has_64_bits() && program.arrays.iter().any(is_wide_atomic) {
+            return Err(CompileError::unsupported("64-bit atomics", self.dialect.description()));
+        }
         let invocations: u32 = program.signature.workgroup_size.iter().product();
         CompileError::check_limit("invocations in a workgroup", invocations, 16_384u32)?;
-        let mut counts = program.arrays.iter().filter(|it| !it.space.is_buffer()).filter_map(|it| it.count);
+        let mut counts =
+            program.arrays.iter().filter(|it| it.space == Space::Shared).filter_map(|it| it.count);
         counts.try_for_each(|count| {
             CompileError::check_limit("elements of an array in shared memory", count, 65_535u32)
         })
@@ -75,12 +93,13 @@ impl Target for Wgsl {
     /// Our library counts as part of WGSL here.
     fn has(&self, op: Op, ty: Type, options: &Options) -> bool {
         match op {
-            Op::SubgroupAdd | Op::SubgroupExclusiveAdd => ty.width() == 32,
+            Op::SubgroupAdd | Op::SubgroupExclusiveAdd | Op::SubgroupInclusiveAdd => ty.width() == 32,
+            Op::SubgroupShuffleXor | Op::SubgroupShuffleUp | Op::SubgroupShuffleDown => ty == Type::U32,
             // A driver's own `subgroupMin` need not treat NaN and zeros as `min` does.
             _ if op.is_subgroup() => ty.width() == 32 && (ty.is_integer() || options.fast_math),
             Op::MulHi => ty == Type::U32,
             Op::Rotl | Op::Rotr | Op::Tanh => false,
-            Op::Rsqrt => ty == Type::F32,
+            Op::Rsqrt => ty.lane() == Type::F32,
             Op::Convert(to) => !(ty == Type::F16 && to.is_integer()),
             _ => true,
         }
@@ -90,12 +109,46 @@ impl Target for Wgsl {
         true
     }
 
+    /// Those that neither `expand` nor our library has a hand in.
+    fn has_vector(&self, op: Op, ty: Type, options: &Options) -> bool {
+        use Op::*;
+        let (lane, is_unsigned) = (ty.lane(), ty.lane() == Type::U32);
+        match op {
+            Add | Sub | Mul | Div | Shl | Shr | Not | And | Or | Xor | Select => true,
+            Fma | Sqrt | Floor | Ceil | Trunc => true,
+            Neg | Abs => !is_unsigned,
+            Rem | Popcount | Clz | Ctz | ReverseBits => is_unsigned,
+            Eq | Ne | Lt | Le | Gt | Ge | Min | Max | Round => !ty.is_float() || options.fast_math,
+            Rsqrt | Exp | Exp2 | Log | Log2 | Sin | Cos => lane == Type::F32,
+            Convert(to) => to.is_float() && lane != Type::BOOL,
+            Bitcast(to) => ty.width() == 32 && to.width() == 32,
+            _ => false,
+        }
+    }
+
+    fn holds_vector(&self, _: Type) -> bool {
+        true
+    }
+
+    /// An atomic is never a vector, and `coherence` may yet make a writable buffer atomic.
+    fn moves_run(&self, array: &Array, _: usize) -> bool {
+        let is_plain = match array.space {
+            Space::ReadBuffer | Space::Shared => true,
+            Space::WriteBuffer => self.coherence != Coherence::Atomics,
+            Space::Private | Space::Table => false,
+        };
+        is_plain
+            && !array.is_atomic
+            && matches!(array.element.into(), Type::U32 | Type::I32 | Type::F32 | Type::F16)
+    }
+
     fn legalise(&self, run: &mut Runner<'_, '_>) {
         let Self { dialect, coherence, most_lanes, .. } = *self;
         run.whole("coherence", |module| coherence::run(module, coherence));
-        run.each("storage_barriers", storage_barriers::run);
+        run.whole("storage_barriers", storage_barriers::run);
         if dialect != Dialect::Standard {
             run.each("grid_arguments", grid_arguments::run);
+            run.whole("line_workgroups", line_workgroups::run);
             run.each("subgroup_lane", subgroup_lane::run);
         }
         if let Some(most) = most_lanes {
@@ -112,14 +165,23 @@ impl Target for Wgsl {
     }
 
     fn print(&self, modules: &mut [Module<'_>]) -> Result<(String, Language), CompileError> {
-        let [module] = modules else { todo!() };
-        // Lowering may bring in such values, and the exact operations of `f64` work on its bits.
-        let values = module.functions.iter().flat_map(|function| function.insts()).map(|inst| inst.ty);
-        let mut types = module.globals.arrays.iter().map(|array| array.element.value_type()).chain(values);
-        module.globals.plan.features.int64 = self.dialect.has_64_bits() && types.any(|ty| ty.width() == 64);
-        Ok((
-            print::module(module, self.dialect, self.is_all_writable),
-            Language::Wgsl { dialect: self.dialect.name() },
-        ))
+        // A compiler judges the text as a whole, so each kernel needs what any does.
+        let mut all = Features::default();
+        for Module { functions, globals } in &*modules {
+            let Features { f16, f64, subgroups, coherent, atomic64, int64: _ } = globals.plan.features;
+            // Lowering may bring in such values, and the exact operations of `f64` work on its bits.
+            let values = functions.iter().flat_map(|function| function.insts()).map(|inst| inst.ty);
+            let mut types = globals.arrays.iter().map(|array| array.element.value_type()).chain(values);
+            all = Features {
+                f16: all.f16 || f16,
+                f64: all.f64 || f64,
+                subgroups: all.subgroups || subgroups,
+                coherent: all.coherent || coherent,
+                atomic64: all.atomic64 || atomic64,
+                int64: all.int64 || (self.dialect.has_64_bits() && types.any(|ty| ty.width() == 64)),
+            };
+        }
+        modules.iter_mut().for_each(|module| module.globals.plan.features = all);
+        Ok((print::text(modules, self), Language::Wgsl { dialect: self.dialect.name() }))
     }
 }

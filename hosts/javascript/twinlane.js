@@ -12,22 +12,38 @@
  * @property {string} kernel
  * @property {number} [checksum]
  * @property {{ language: string, dialect: string }} target
- * @property {{ features: GPUFeatureName[], limits: Record<string, number>, max_subgroup_size: number | null }} needs
+ * @property {Needs} needs
  * @property {Named[]} params
  * @property {(Named & { binding: number, access: string, element_bytes: number, length: Expression })[]} buffers
  * @property {{ multiple: number, minimum: number }} padding
- * @property {{ binding: number, bytes: number, assertions: string[], log?: Log } | null} status
+ * @property {{ binding: number, bytes: number, assertions: string[], values?: Values, log?: Log } | null} status
  * @property {{ binding: number, bytes: number, fields: Field[] } | null} arguments
  * @property {Expression[] | null} default_grid
  * @property {{ name: string }[]} entry_points
  * @property {Action[]} actions
  */
+/** @typedef {{ format: 'twinlane-module', version: number, kernels: Manifest[] }} Module Of a text with several kernels. */
+/**
+ * @typedef {object} Needs
+ * @property {GPUFeatureName[]} features
+ * @property {string[]} [requires]
+ * @property {Record<string, number>} limits
+ * @property {number | null} max_subgroup_size
+ */
 /** @typedef {{ name: string, type: keyof typeof ARRAYS }} Named */
-/** @typedef {{ records: number, record_words: number, prints: { texts: string[], types: Named['type'][] }[] }} Log */
+/** @typedef {{ texts: string[], types: Named['type'][] }} Message */
+/** @typedef {{ word: number, assertions: Message[] }} Values */
+/** @typedef {{ records: number, record_words: number, prints: Message[] }} Log */
 /** @typedef {{ lines: { gid: number[], text: string }[], dropped: number }} Printed */
 /** @typedef {{ param: number } | { length: number } | { grid: number } | { keep: number } | { kept: number }} Term */
 /** @typedef {(number | string | Term)[]} Expression */
-/** @typedef {{ offset: number } & ({ kind: 'param', param: number } | { kind: 'computed', value: Expression })} Field */
+/**
+ * @typedef {{ offset: number } & (
+ *   | { kind: 'param', param: number }
+ *   | { kind: 'computed', value: Expression }
+ *   | { kind: 'constant', words: number[] }
+ * )} Field
+ */
 /**
  * @typedef {{ when?: Expression } & (
  *   | { kind: 'check', holds: Expression, code: string, message: string }
@@ -56,9 +72,10 @@ export class KernelError extends Error {
 /**
  * Asks an adapter for a device that has what these manifests need, and buffers as large as it allows.
  * @param {GPUAdapter | null} adapter
- * @param {...Manifest} manifests
+ * @param {...(Manifest | Module)} modules
  */
-export async function requestDevice(adapter, ...manifests) {
+export async function requestDevice(adapter, ...modules) {
+  const manifests = modules.flatMap(kernelsOf);
   if (!adapter) throw new KernelError('device', 'this browser has no WebGPU adapter');
   const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
   /** @type {Record<string, number>} */
@@ -69,7 +86,7 @@ export async function requestDevice(adapter, ...manifests) {
       requiredLimits[name] = Math.max(requiredLimits[name] ?? 0, least);
     }
   }
-  const requiredFeatures = manifests.flatMap((manifest) => manifest.needs.features);
+  const requiredFeatures = manifests.flatMap(({ needs }) => needs.features.filter((name) => adapter.features.has(name)));
   return adapter.requestDevice({ requiredFeatures, requiredLimits });
 }
 
@@ -100,10 +117,12 @@ export class Kernel {
   /**
    * Compiles the shader.
    * @param {GPUDevice} device
-   * @param {Manifest} manifest The parsed JSON that was emitted with it.
+   * @param {Manifest | Module} module The parsed JSON that was emitted with it.
    * @param {string} wgsl
+   * @param {string} [name] Picks a kernel, if the shader has several.
    */
-  static async load(device, manifest, wgsl) {
+  static async load(device, module, wgsl, name) {
+    const manifest = pickKernel(module, name);
     checkManifest(manifest, device, device.adapterInfo);
     const text = checkText(manifest, wgsl);
     return guarded(device, () => new Kernel(device, manifest, text));
@@ -144,7 +163,7 @@ export class Kernel {
       const [statusBytes, lanesBytes] = [bytes[manifest.buffers.length], bytes.at(-1)];
       if (lanesBytes && mayBeTooWide(manifest, device.adapterInfo)) checkLanes(manifest, new Uint32Array(lanesBytes)[0]);
       if (statusBytes && manifest.status?.log) print(readLog(manifest.status.log, statusBytes));
-      if (statusBytes && manifest.status) checkStatus(manifest.status.assertions, statusBytes);
+      if (statusBytes && manifest.status) checkStatus(manifest.status, statusBytes);
       const results = manifest.buffers.flatMap(({ name, type }, at) =>
         bytes[at] ? [[name, new (arrayOf(type))(bytes[at].slice(0, dispatch.sizes[at]))]] : [],
       );
@@ -222,6 +241,21 @@ function checkLimit(name, asked, available) {
   throw new KernelError('limit', message, { asked, available });
 }
 
+/** @param {Manifest | Module} module @returns {Manifest[]} */
+function kernelsOf(module) {
+  if (module?.format !== 'twinlane-module') return [/** @type {Manifest} */ (module)];
+  checkKnown('version', module.version, [1]);
+  return /** @type {Module} */ (module).kernels;
+}
+
+/** @param {Manifest | Module} module @param {string} [name] */
+function pickKernel(module, name) {
+  const all = kernelsOf(module);
+  const named = all.filter((manifest) => name === undefined || manifest?.kernel === name);
+  if (named.length === 1) return named[0];
+  throw new KernelError('kernel', `name one of the kernels ${JSON.stringify(all.map((manifest) => manifest?.kernel))}`);
+}
+
 /**
  * Checks that this host can follow a manifest, and that an adapter or a device has what it needs.
  * @param {Manifest} manifest
@@ -234,11 +268,13 @@ function checkManifest(manifest, { features, limits }, info) {
   checkKnown('language', manifest.target.language, ['wgsl']);
   checkKnown('dialect', manifest.target.dialect, ['standard']);
   for (const { kind } of manifest.actions) checkKnown('action', kind, ['check', 'zero', 'launch', 'collective']);
-  for (const { kind } of manifest.arguments?.fields ?? []) checkKnown('argument', kind, ['param', 'computed']);
+  for (const { kind } of manifest.arguments?.fields ?? []) checkKnown('argument', kind, ['param', 'computed', 'constant']);
   for (const { access } of manifest.buffers) checkKnown('access', access, ['read', 'read_write', 'output']);
   for (const { type } of [...manifest.buffers, ...manifest.params]) checkKnown('type', type, Object.keys(ARRAYS));
 
-  const lacking = manifest.needs.features.find((feature) => !features.has(feature));
+  const onlySize = info?.subgroupMinSize === info?.subgroupMaxSize && `subgroup-size-${info?.subgroupMinSize}`;
+  const lacking = manifest.needs.features.find((feature) => !features.has(feature) && feature !== onlySize)
+    ?? manifest.needs.requires?.find((extension) => !navigator.gpu.wgslLanguageFeatures?.has(extension));
   if (lacking) throw new KernelError('feature', `the kernel needs the feature \`${lacking}\`, which the device lacks`);
   for (const [name, least] of limitsNeeded(manifest, info)) checkLimit(name, least, Reflect.get(limits, name) ?? 0);
   checkLanes(manifest, info?.subgroupMinSize ?? 0);
@@ -341,16 +377,17 @@ function pack({ bytes, fields }, scope) {
   const block = new Uint8Array(bytes);
   for (const field of fields) {
     if (field.kind === 'param') block.set(scope.params[field.param], field.offset);
+    else if (field.kind === 'constant') new Uint32Array(block.buffer, field.offset).set(field.words);
     else new DataView(block.buffer).setUint32(field.offset, evaluate(field.value, scope), true);
   }
   return block;
 }
 
-/** @param {string[]} assertions @param {ArrayBuffer} bytes */
-function checkStatus(assertions, bytes) {
+/** @param {{ assertions: string[], values?: Values }} status @param {ArrayBuffer} bytes */
+function checkStatus({ assertions, values }, bytes) {
   const [failed, ...gid] = new Uint32Array(bytes, 0, 4);
   if (!failed) return;
-  const text = assertions[failed - 1];
+  const text = values ? fillIn(values.assertions[failed - 1], new Uint32Array(bytes), values.word) : assertions[failed - 1];
   throw new KernelError('assertion', `assertion failed at gid (${gid.join(', ')}): ${text}`, { text, gid });
 }
 
@@ -367,14 +404,18 @@ function readLog({ records, record_words, prints }, bytes) {
   const words = new Uint32Array(bytes);
   const total = words[5] * 2 ** 31 + (words[4] % 2 ** 31);
   const lines = Array.from({ length: Math.min(total, records) }, (_, line) => {
-    let at = 6 + line * record_words;
-    const [print, ...gid] = words.subarray(at, (at += 4));
-    const { texts, types } = prints[print];
-    const values = types.map((type) => show(type, words.slice(at, (at += type.endsWith('64') ? 2 : 1)).buffer));
-    return { gid, text: texts.map((text, place) => text + (values[place] ?? '')).join('') };
+    const at = 6 + line * record_words;
+    const [print, ...gid] = words.subarray(at, at + 4);
+    return { gid, text: fillIn(prints[print], words, at + 4) };
   });
   lines.sort(({ gid: a }, { gid: b }) => a[2] - b[2] || a[1] - b[1] || a[0] - b[0]);
   return { lines, dropped: total - lines.length };
+}
+
+/** @param {Message} message @param {Uint32Array} words @param {number} at Where its values start. */
+function fillIn({ texts, types }, words, at) {
+  const values = types.map((type) => show(type, words.slice(at, (at += type.endsWith('64') ? 2 : 1)).buffer));
+  return texts.map((text, place) => text + (values[place] ?? '')).join('');
 }
 
 /** @param {Named['type']} type @param {ArrayBuffer} bits */
@@ -452,11 +493,13 @@ function checkLanes({ needs: { max_subgroup_size: most } }, lanes) {
 
 // The caller's values.
 
-/** By name, since older browsers have no `Float16Array`. */
+/** By name, since older browsers have no `Float16Array`. Vectors are their lanes in a row. */
 const ARRAYS = {
   bool: 'Uint32Array', u8: 'Uint8Array', i8: 'Int8Array', u16: 'Uint16Array', i16: 'Int16Array',
   u32: 'Uint32Array', i32: 'Int32Array', u64: 'BigUint64Array', i64: 'BigInt64Array',
   f16: 'Float16Array', bf16: 'Uint16Array', f32: 'Float32Array', f64: 'Float64Array',
+  u32x2: 'Uint32Array', u32x4: 'Uint32Array', i32x2: 'Int32Array', i32x4: 'Int32Array',
+  f16x2: 'Float16Array', f16x4: 'Float16Array', f32x2: 'Float32Array', f32x4: 'Float32Array',
 };
 
 /**
@@ -502,12 +545,14 @@ function bind(manifest, values, grid) {
   return { params, inputs, lengths, sizes, grid };
 }
 
-/** @param {Named} declared @param {Value} value */
-function bytesOf({ name, type }, value) {
+/** @param {Named & { element_bytes?: number }} declared @param {Value} value */
+function bytesOf({ name, type, element_bytes }, value) {
   const array = arrayOf(type);
-  if (value instanceof array) return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
-  if (value instanceof ArrayBuffer && value.byteLength % array.BYTES_PER_ELEMENT === 0) return new Uint8Array(value);
-  throw badInput(`\`${name}\` holds \`${type}\`, so it takes a ${array.name}, or an ArrayBuffer of whole elements`);
+  const bytes = value instanceof array
+    ? new Uint8Array(value.buffer, value.byteOffset, value.byteLength)
+    : value instanceof ArrayBuffer && new Uint8Array(value);
+  if (bytes && bytes.length % (element_bytes ?? array.BYTES_PER_ELEMENT) === 0) return bytes;
+  throw badInput(`\`${name}\` holds \`${type}\`, so it takes a ${array.name} or an ArrayBuffer, of whole elements`);
 }
 
 /** @param {Named} param @param {Value} value @returns {Uint8Array} */

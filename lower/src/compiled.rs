@@ -41,7 +41,11 @@ impl Compiled {
     /// The launch plan as versioned JSON. With the text, it is all that a host of your own needs.
     /// `docs/embedding.md` defines the format.
     pub fn manifest(&self) -> String {
-        manifest::write(&self.text, &self.plan, self.procedure(), self.language, &self.options)
+        manifest::module_manifest(std::slice::from_ref(self))
+    }
+
+    pub(crate) fn manifest_json(&self) -> manifest::Json {
+        manifest::of_kernel(&self.text, &self.plan, self.procedure(), self.language, &self.options)
     }
 
     #[doc(hidden)]

@@ -4,7 +4,8 @@
 //! - In PTX, a pointer for each buffer in declaration order, a pointer to the status buffer if
 //!   there is one, and then one parameter for each argument. An empty buffer's pointer is not used.
 //! - In WGSL, group 0 has each buffer at its binding, the status buffer, and a uniform buffer of the
-//!   arguments if there are any. A buffer's binding is a whole number of words, and at least 8 bytes.
+//!   arguments if there are any. A buffer's binding is a whole number of words and at least 8 bytes, or with
+//!   [`Plan::has_vector_bindings`] a multiple of 16.
 
 use twinlane_ir::DataType;
 use twinlane_ir::internal::{Array, Collective, LaunchExpr, Message, Space, Verified};
@@ -37,6 +38,12 @@ pub struct Plan {
     pub is_coarsened: bool,
     /// Whether the code has a `while`, and so might never end.
     pub has_open_loop: bool,
+    /// The tables that WGSL keeps in the block of arguments, from [`tables_offset`](Self::tables_offset) on.
+    pub tables: Vec<u8>,
+    /// Whether WGSL declares the workgroup as one line of all its invocations.
+    pub is_line: bool,
+    /// Whether WGSL reaches a buffer by 16 bytes, or by vectors of its elements.
+    pub has_vector_bindings: bool,
     /// What the device must have.
     pub features: Features,
 }
@@ -175,7 +182,24 @@ pub struct Features {
 }
 
 impl Plan {
-    /// The size of the block of arguments.
+    /// Whether there is a block of arguments.
+    pub fn has_block(&self) -> bool {
+        !(self.arguments.is_empty() && self.tables.is_empty())
+    }
+
+    /// Where the tables start in it.
+    pub fn tables_offset(&self) -> u32 {
+        self.argument_bytes().next_multiple_of(16)
+    }
+
+    /// The size of the workgroup in the text.
+    #[inline]
+    pub fn declared_workgroup_size(&self) -> [u32; 3] {
+        let size = self.program.signature.workgroup_size;
+        if self.is_line { [size.iter().product(), 1, 1] } else { size }
+    }
+
+    /// The size of the scalars in the block of arguments.
     pub fn argument_bytes(&self) -> u32 {
         self.arguments.last().map_or(0, |last| last.offset + last.size)
     }

@@ -107,15 +107,23 @@ pub(crate) fn name_of(ty: Type, operation: &str, dialect: Dialect) -> &'static s
     &function.unwrap_or_else(|| unreachable!("the library has no `{operation}` for `{ty}`")).name
 }
 
-/// The functions that one module uses.
+/// The functions and the extensions of the language that one text uses.
 pub(crate) struct Library {
     pub dialect: Dialect,
     used: Vec<&'static Function>,
+    /// Those that a browser may lack.
+    pub extensions: Vec<&'static str>,
 }
 
 impl Library {
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, used: Vec::new() }
+        Self { dialect, used: Vec::new(), extensions: Vec::new() }
+    }
+
+    pub fn require(&mut self, extension: &'static str) {
+        if self.dialect == Dialect::Standard && !self.extensions.contains(&extension) {
+            self.extensions.push(extension);
+        }
     }
 
     /// As [`name_of`], and the module then has that function.

@@ -6,6 +6,8 @@
 use twinlane_ir::internal::{Array, ArrayId, Builtin, Effects, IndexVec, Op, Space, Type, table};
 use twinlane_lower::module::{Function, Globals, Inst, Module, Opcode, Value};
 
+use super::orders_memory;
+
 /// How the text makes a buffer coherent within a workgroup.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +24,8 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, coherence: Coh
     if coherence == Coherence::Given {
         return;
     }
-    let with_barriers = functions.iter().filter(|function| function.may_have(Effects::SYNCHRONISES));
+    let with_barriers =
+        functions.iter().filter(|it| it.may_have(Effects::SYNCHRONISES) && it.routine.is_none());
     let mut ordered: Vec<ArrayId> =
         with_barriers.flat_map(|function| ordered_buffers(function, globals)).collect();
     ordered.sort_unstable();
@@ -94,7 +97,7 @@ fn spreads(function: &Function) -> IndexVec<Value, Spread> {
     spreads
 }
 
-/// Those in which a barrier may order plain accesses of two invocations.
+/// Those in which a barrier of an entry point may order plain accesses of two invocations.
 fn ordered_buffers(function: &Function, globals: &Globals<'_>) -> impl Iterator<Item = ArrayId> {
     let (is_line, spreads) = (globals.workgroup_size()[1..] == [1, 1], spreads(function));
     let mut uses: IndexVec<ArrayId, Use> = table(Use::default(), globals.arrays.len());
@@ -102,7 +105,8 @@ fn ordered_buffers(function: &Function, globals: &Globals<'_>) -> impl Iterator<
     // The depth of the outermost loop that is open, the barriers before it, and the arrays touched in it.
     let mut outer_loop: Option<(i32, u32, Vec<ArrayId>)> = None;
     for inst in function.insts() {
-        barriers += u32::from(inst.has(Effects::SYNCHRONISES));
+        let earlier = barriers;
+        barriers += u32::from(orders_memory(inst, globals));
         if inst.has(Effects::LOOPS) {
             outer_loop.get_or_insert((depth, barriers, Vec::new()));
         }
@@ -111,16 +115,26 @@ fn ordered_buffers(function: &Function, globals: &Globals<'_>) -> impl Iterator<
         if let Some((.., touched)) = outer_loop.take_if(|(start, ..)| *start == depth) {
             touched.into_iter().for_each(|array| uses[array].touch_after(barriers));
         }
-        let Some(access) = inst.access() else { continue };
-        let (it, index) = (&mut uses[access.array], inst.operand(0));
-        it.is_written |= inst.has(Effects::WRITES);
-        let is_own = is_line && spreads[index] == Spread::Own;
-        it.is_contended |= !is_own || !it.index.get_or_insert(function[index]).is_same(&function[index]);
-        // It may also come before all of them.
-        it.touch_after(outer_loop.as_mut().map_or(barriers, |(_, before, touched)| {
-            touched.push(access.array);
-            *before
-        }));
+        if !inst.has(Effects::READS | Effects::WRITES) {
+            continue;
+        }
+        for (array, effects) in globals.touched(inst) {
+            let it = &mut uses[array];
+            it.is_written |= effects.contains(Effects::WRITES);
+            // A call may touch any element, on either side of its own barriers.
+            let is_single =
+                inst.access().is_some() && inst.ty.lanes() == globals.arrays[array].element.lanes();
+            let own =
+                is_single.then(|| inst.operand(0)).filter(|&index| is_line && spreads[index] == Spread::Own);
+            it.is_contended |=
+                own.is_none_or(|index| !it.index.get_or_insert(function[index]).is_same(&function[index]));
+            // In a loop, it may also come before all of the loop's barriers.
+            it.touch_after(outer_loop.as_mut().map_or(earlier, |(_, before, touched)| {
+                touched.push(array);
+                *before
+            }));
+            it.touch_after(barriers);
+        }
     }
     // The status buffer is past the program's arrays, and only the host reads it.
     globals

@@ -1,7 +1,7 @@
 //! WGSL works out constant expressions when it compiles, and refuses those that overflow, divide by zero
 //! or index out of bounds, even where they never run. So such a constant is made opaque.
 
-use twinlane_ir::internal::{Effects, Op};
+use twinlane_ir::internal::{Effects, Op, Space};
 use twinlane_lower::module::{Function, Globals, Inst, Opcode, Value};
 
 /// A constant index into a buffer, whose length is not known, is kept under this.
@@ -17,23 +17,43 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
     }
 }
 
-/// An operand of `user` that must not be a constant, and is one.
+/// A constant that makes a constant expression of an operand of `user`, which must not be one.
 #[inline(always)]
 fn refused(function: &Function, globals: &Globals<'_>, user: &Inst) -> Option<Value> {
     match (user.opcode(), user.operands()) {
-        (Opcode::Apply(Op::Div | Op::Rem, ty), &[_, divisor])
-            if function.constant(divisor).is_some_and(|bits| bits & !ty.sign_bit() == 0) =>
+        (Opcode::Apply(Op::Div | Op::Rem, ty), [_, divisor])
+            if constants(function, divisor).is_some_and(|lanes| {
+                lanes
+                    .iter()
+                    .any(|&lane| function.constant(lane).is_some_and(|bits| bits & !ty.sign_bit() == 0))
+            }) =>
         {
-            Some(divisor)
+            Some(constants(function, divisor)?[0])
         }
-        (Opcode::Apply(..), operands) => {
-            let is_constant = operands.iter().all(|&operand| function.constant(operand).is_some());
-            (is_constant && !user.has(Effects::CONVERGES)).then(|| operands[0])
+        // A part of a constant is refused too, so that no constant expression is deeper than a vector.
+        (Opcode::Apply(..) | Opcode::Extract(_), [first, rest @ ..]) => {
+            let lanes = constants(function, first)?;
+            let is_constant = rest.iter().all(|operand| constants(function, operand).is_some());
+            (is_constant && !user.has(Effects::CONVERGES)).then(|| lanes[0])
         }
         (Opcode::Access(_, access), &[index, ..]) => {
-            let array = &globals.arrays[access.array];
+            let (constant, array) = (function.constant(index)?, &globals.arrays[access.array]);
             let length = array.count.filter(|_| !array.space.is_buffer()).unwrap_or(FAR_INDEX);
-            (function.constant(index)? >= length.into()).then_some(index)
+            // The element of a table is a constant itself.
+            (constant >= length.into() || array.space == Space::Table).then_some(index)
+        }
+        _ => None,
+    }
+}
+
+/// The lanes of a value, if all are constants.
+#[inline(always)]
+fn constants<'a>(function: &'a Function, value: &'a Value) -> Option<&'a [Value]> {
+    let inst = &function[*value];
+    match inst.opcode() {
+        Opcode::Constant(_) => Some(std::slice::from_ref(value)),
+        Opcode::Compose => {
+            Some(inst.operands()).filter(|all| all.iter().all(|&it| function.constant(it).is_some()))
         }
         _ => None,
     }

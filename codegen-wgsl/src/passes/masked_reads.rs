@@ -14,9 +14,12 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
         let inst = &function[value];
         let (Opcode::Access(verb, access), Some(guard)) = (inst.opcode(), inst.guard()) else { continue };
         let (array, bound) = (&globals.arrays[access.array], bound(function, inst, guard));
+        let is_element = inst.ty == array.element.into();
         let is_harmless = match verb {
             // Any other load of element 0 could race with a store.
-            Verb::Load => array.is_atomic || matches!(array.space, Space::ReadBuffer | Space::Private),
+            Verb::Load => {
+                array.is_atomic || matches!(array.space, Space::ReadBuffer | Space::Private | Space::Table)
+            }
             // Other guards may fail often, and all those invocations would then queue at element 0.
             Verb::Atomic(op) => bound.is_some() && op.identity(inst.ty).is_some(),
             Verb::Store | Verb::UniformLoad => false,
@@ -25,8 +28,7 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
             function.insts_mut()[value].set_guard(Some((Guarding::Masked, guard)));
         }
         // A function of the index and its bound is shorter from the second call on.
-        if let Some(bound) = bound.filter(|_| array.space == Space::ReadBuffer && !array.element.is_packed())
-        {
+        if let Some(bound) = bound.filter(|_| array.space == Space::ReadBuffer && is_element) {
             last_bounded.resize(globals.arrays.len(), None);
             if let Some(earlier) = last_bounded[access.array].replace((value, bound)) {
                 for (load, bound) in [earlier, (value, bound)] {

@@ -4,8 +4,21 @@ pub(crate) mod coherence;
 pub(crate) mod constant_expressions;
 pub(crate) mod grid_arguments;
 pub(crate) mod library_calls;
+pub(crate) mod line_workgroups;
 pub(crate) mod masked_reads;
 pub(crate) mod special_floats;
 pub(crate) mod storage_barriers;
 pub(crate) mod subgroup_lane;
 pub(crate) mod subgroup_width;
+
+use twinlane_ir::internal::{Effects, Step};
+use twinlane_lower::module::{Globals, Inst};
+
+/// Whether an instruction orders the user's accesses. The barriers of a group operation order only its scratch.
+fn orders_memory(inst: &Inst, globals: &Globals<'_>) -> bool {
+    inst.has(Effects::SYNCHRONISES)
+        && matches!(
+            globals.program.steps.get(inst.step),
+            Some(Step::Barrier | Step::UniformLoad { .. } | Step::Call(_))
+        )
+}

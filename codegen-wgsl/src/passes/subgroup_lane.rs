@@ -6,7 +6,7 @@ use twinlane_lower::module::{Function, Globals, Opcode};
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
     let is_lane = |opcode| opcode == Opcode::Builtin(Builtin::SubgroupLane);
-    if globals.workgroup_size()[1..] == [1, 1] || !function.any(is_lane) {
+    if globals.plan.declared_workgroup_size()[1..] == [1, 1] || !function.any(is_lane) {
         return;
     }
     rewrite(function, |mut rewriter| {

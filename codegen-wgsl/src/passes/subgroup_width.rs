@@ -8,7 +8,7 @@ use twinlane_lower::build::rewrite;
 use twinlane_lower::module::{Function, Globals, Opcode};
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>, most: u32) {
-    if !globals.program.uses_subgroups {
+    if !globals.plan.features.subgroups || function.routine.is_some() {
         return;
     }
     let status = globals.status();

@@ -1,35 +1,12 @@
-//! How arrays are declared, and a function for each kind of access that WGSL has no single form for.
+//! A function for each kind of access that WGSL has no single form for.
 
-use twinlane_ir::DataType;
-use twinlane_ir::internal::{Array, ArrayId, IndexVec, Space, Type};
+use twinlane_ir::internal::{Array, ArrayId, IndexVec, Type};
 
+use super::layout::{Declared, Layout, Word};
 use super::names::{Name, Namer, Scope};
 use super::types::{push_literal, type_name};
 use crate::dialect::Dialect;
 use crate::library::Library;
-
-/// The type that an array's elements are declared with.
-///
-/// Packed elements are kept in words. Those are atomic if they can be written, so that stores to
-/// neighbours don't race. Atomic floats are kept as their bits.
-pub(super) fn element_type(array: &Array, dialect: Dialect) -> &'static str {
-    match array.element {
-        element if element.is_packed() && array.space == Space::ReadBuffer => "u32",
-        DataType::I32 if array.is_atomic => "atomic<i32>",
-        element if array.is_atomic || element.is_packed() => "atomic<u32>",
-        element => type_name(element.value_type(), dialect),
-    }
-}
-
-/// Whether an element is a part of a word, and is reached through that word.
-pub(super) fn is_in_part_of_word(array: &Array) -> bool {
-    array.element.is_packed() || (array.is_atomic && array.element == DataType::F16)
-}
-
-/// Whether an element is two atomic words. It is so only for [`Coherence::Atomics`](crate::Coherence).
-pub(super) fn is_in_two_words(array: &Array) -> bool {
-    array.is_atomic && array.element.size_bytes() == 8
-}
 
 /// The functions that each do one kind of access to one array.
 #[derive(Default)]
@@ -42,108 +19,43 @@ pub(super) struct Accessors {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     BoundedLoad,
-    PackedLoad,
-    PackedStore,
-    WideLoad,
-    WideStore,
+    /// This and the next two are for an element that is not an entry of the declaration.
+    Load,
+    UniformLoad,
+    Store,
+    /// This and the next are for neighbours that are not one entry.
+    Load2,
+    Load4,
     Cas,
     FloatAdd,
+    FloatMin,
+    FloatMax,
 }
 
 impl Kind {
-    const COUNT: usize = 7;
+    const COUNT: usize = Self::FloatMax as usize + 1;
 
     fn prefix(self) -> &'static str {
-        ["load_", "load_", "store_", "load_", "store_", "cas_", "add_"][self as usize]
-    }
-
-    /// The function's parameters, result and body.
-    fn definition(self, array: &Array, name: &str, library: &mut Library) -> String {
-        let dialect = library.dialect;
-        let (ty, width) = (array.element.value_type(), 8 * array.element.size_bytes());
-        let packing =
-            || (format!("{name}[_i / {}u]", 32 / width), format!("_i % {}u * {width}u", 32 / width));
         match self {
-            Self::BoundedLoad => {
-                let mut zero = String::new();
-                push_literal(&mut zero, ty, 0, dialect);
-                let (head, tail) =
-                    ("(_i: u32, _length: u32) -> ", "[select(0u, _i, _i < _length)], _i < _length);\n}\n");
-                [head, element_type(array, dialect), " {\n    return select(", &zero, ", ", name, tail]
-                    .concat()
-            }
-            Self::PackedLoad => {
-                let (word, shift) = packing();
-                let word =
-                    if array.space == Space::ReadBuffer { word } else { format!("atomicLoad(&{word})") };
-                let value = match ty {
-                    Type::F16 => format!("{}({word} >> ({shift}))", library.function(ty, "from_bits")),
-                    _ => format!("extractBits({ty}({word}), {shift}, {width}u)"),
-                };
-                format!("(_i: u32) -> {ty} {{\n    return {value};\n}}\n")
-            }
-            // Neither step disturbs a bit that is right already, so equal stores don't race either.
-            Self::PackedStore => {
-                let (word, shift) = packing();
-                format!(
-                    "(_i: u32, _value: {ty}) {{\n    \
-                     let _mask = {mask:#x}u << ({shift});\n    \
-                     let _bits = ({bits}(_value) << ({shift})) & _mask;\n    \
-                     atomicAnd(&{word}, _bits | ~_mask);\n    \
-                     atomicOr(&{word}, _bits);\n}}\n",
-                    mask = (1 << width) - 1,
-                    bits = if ty == Type::F16 { library.function(ty, "bits") } else { "u32" },
-                )
-            }
-            Self::WideLoad => {
-                let [low, high] = ["", " + 1u"].map(|next| format!("atomicLoad(&{name}[2u * _i{next}])"));
-                let value = match dialect.is_pair(ty) {
-                    true => format!("vec2u({low}, {high})"),
-                    false => format!("bitcast<{ty}>(u64({low}) | (u64({high}) << 32u))"),
-                };
-                format!("(_i: u32) -> {} {{\n    return {value};\n}}\n", type_name(ty, dialect))
-            }
-            Self::WideStore => {
-                let [low, high] = match dialect.is_pair(ty) {
-                    true => ["_value.x", "_value.y"],
-                    false => ["u32(bitcast<u64>(_value))", "u32(bitcast<u64>(_value) >> 32u)"],
-                };
-                format!(
-                    "(_i: u32, _value: {}) {{\n    \
-                     atomicStore(&{name}[2u * _i], {low});\n    \
-                     atomicStore(&{name}[2u * _i + 1u], {high});\n}}\n",
-                    type_name(ty, dialect),
-                )
-            }
-            // WGSL's own exchange may fail although the values are equal.
-            Self::Cas => format!(
-                "(_i: u32, _expected: {ty}, _new: {ty}) -> {ty} {{\n    \
-                     var _try = atomicCompareExchangeWeak(&{name}[_i], _expected, _new);\n    \
-                     while !_try.exchanged && _try.old_value == _expected {{\n        \
-                         _try = atomicCompareExchangeWeak(&{name}[_i], _expected, _new);\n    \
-                     }}\n    \
-                     return _try.old_value;\n}}\n"
-            ),
-            Self::FloatAdd => format!(
-                "(_i: u32, _value: f32) -> f32 {{\n    \
-                     var _old = atomicLoad(&{name}[_i]);\n    \
-                     loop {{\n        \
-                         let _try = atomicCompareExchangeWeak(&{name}[_i], _old, bitcast<u32>(bitcast<f32>(_old) + _value));\n        \
-                         if _try.exchanged {{ break; }}\n        \
-                         _old = _try.old_value;\n    \
-                     }}\n    \
-                     return bitcast<f32>(_old);\n}}\n"
-            ),
+            Self::BoundedLoad | Self::Load => "load_",
+            Self::UniformLoad => "uniform_load_",
+            Self::Store => "store_",
+            Self::Load2 => "load2_",
+            Self::Load4 => "load4_",
+            Self::Cas => "cas_",
+            Self::FloatAdd => "add_",
+            Self::FloatMin => "min_",
+            Self::FloatMax => "max_",
         }
     }
 }
 
 impl Accessors {
-    /// The function for the array `id`, which is called `name`. It is written at the first call.
+    /// The function for the array `id`. It is written at the first call.
     pub fn get(
         &mut self,
         kind: Kind,
-        (id, array, name): (ArrayId, &Array, Name),
+        (id, array, declared): (ArrayId, &Array, Declared),
         namer: &mut Namer,
         library: &mut Library,
     ) -> Name {
@@ -151,9 +63,193 @@ impl Accessors {
             self.names.resize(id.index() + 1, [None; Kind::COUNT]);
         }
         *self.names[id][kind as usize].get_or_insert_with(|| {
-            let own = namer.claim_in(Scope::Module, kind.prefix(), array.name.as_str());
-            put!(self.text, "\nfn ", &namer[own], &kind.definition(array, &namer[name], library));
+            let own = namer.claim_in(Scope::MODULE, kind.prefix(), array.name.as_str());
+            let (name, ty, bytes) =
+                (&namer[declared.name], array.element.value_type(), array.element.size_bytes());
+            let definition = Accessed { name, layout: declared.layout, ty, bytes }.definition(kind, library);
+            put!(self.text, "\nfn ", &namer[own], &definition);
             own
         })
     }
+}
+
+/// The array that a function is for.
+struct Accessed<'a> {
+    name: &'a str,
+    layout: Layout,
+    /// What a load gives.
+    ty: Type,
+    /// The size of an element.
+    bytes: usize,
+}
+
+impl Accessed<'_> {
+    /// The function's parameters, result and body.
+    fn definition(&self, kind: Kind, library: &mut Library) -> String {
+        let (&Self { name, ty, .. }, dialect) = (self, library.dialect);
+        let result = type_name(ty, dialect);
+        match kind {
+            Kind::BoundedLoad => {
+                let mut zero = String::new();
+                push_literal(&mut zero, ty, 0, dialect);
+                let (head, element) =
+                    ("(_i: u32, _length: u32) -> ", self.element("select(0u, _i, _i < _length)"));
+                [head, result, " {\n    return select(", &zero, ", ", &element, ", _i < _length);\n}\n"]
+                    .concat()
+            }
+            Kind::Load | Kind::UniformLoad => {
+                let value = self.loaded(kind == Kind::UniformLoad, library);
+                format!("(_i: u32) -> {result} {{\n    return {value};\n}}\n")
+            }
+            Kind::Store => format!("(_i: u32, _value: {result}) {{\n{}}}\n", self.stores(library)),
+            Kind::Load2 | Kind::Load4 => {
+                let lanes = if kind == Kind::Load2 { 2 } else { 4 };
+                let indices = &["_i", "(_i + 1u)", "(_i + 2u)", "(_i + 3u)"][..lanes];
+                let parts = Vec::from_iter(indices.iter().map(|index| self.element(index))).join(", ");
+                let result = type_name(ty.vector(lanes), dialect);
+                format!("(_i: u32) -> {result} {{\n    return {result}({parts});\n}}\n")
+            }
+            // WGSL's own exchange may fail although the values are equal.
+            Kind::Cas => format!(
+                "(_i: u32, _expected: {ty}, _new: {ty}) -> {ty} {{\n    \
+                     var _try = atomicCompareExchangeWeak(&{name}[_i], _expected, _new);\n    \
+                     while !_try.exchanged && _try.old_value == _expected {{\n        \
+                         _try = atomicCompareExchangeWeak(&{name}[_i], _expected, _new);\n    \
+                     }}\n    \
+                     return _try.old_value;\n}}\n"
+            ),
+            Kind::FloatAdd => self.exchange_loop("", "bitcast<u32>(bitcast<f32>(_old) + _value)"),
+            Kind::FloatMin | Kind::FloatMax => {
+                let choose = library.function(ty, if kind == Kind::FloatMin { "min" } else { "max" });
+                let first = format!(
+                    "let _new = bitcast<u32>({choose}(bitcast<f32>(_old), _value));\n        \
+                     if _new == _old {{ break; }}\n        "
+                );
+                self.exchange_loop(&first, "_new")
+            }
+        }
+    }
+
+    /// An atomic on a float's bits. Each round starts with the statements `first`.
+    fn exchange_loop(&self, first: &str, new: &str) -> String {
+        let name = self.name;
+        format!(
+            "(_i: u32, _value: f32) -> f32 {{\n    \
+                 var _old = atomicLoad(&{name}[_i]);\n    \
+                 loop {{\n        \
+                     {first}let _try = atomicCompareExchangeWeak(&{name}[_i], _old, {new});\n        \
+                     if _try.exchanged {{ break; }}\n        \
+                     _old = _try.old_value;\n    \
+                 }}\n    \
+                 return bitcast<f32>(_old);\n}}\n"
+        )
+    }
+
+    /// An element of an array that is not kept as words.
+    fn element(&self, index: &str) -> String {
+        match self.layout {
+            Layout::Vectors(lanes) => format!("{}[{index} / {lanes}u][{index} % {lanes}u]", self.name),
+            Layout::Plain | Layout::Atomic | Layout::Words(_) => [self.name, "[", index, "]"].concat(),
+        }
+    }
+
+    /// The words that hold element `_i`.
+    fn words(&self, word: Word) -> Vec<String> {
+        let index = |at| match (self.bytes, at) {
+            (..4, _) => format!("_i / {}u", 4 / self.bytes),
+            (4, _) => "_i".into(),
+            (bytes, 0) => format!("{}u * _i", bytes / 4),
+            (bytes, _) => format!("{}u * _i + {at}u", bytes / 4),
+        };
+        let place = |index| match word {
+            Word::InVector => format!("{}[({index}) / 4u][({index}) % 4u]", self.name),
+            Word::Plain | Word::Atomic => format!("{}[{index}]", self.name),
+        };
+        (0..self.bytes.div_ceil(4)).map(index).map(place).collect()
+    }
+
+    /// The lowest bit and the width of element `_i` in its word.
+    fn field(&self) -> (String, usize) {
+        (format!("_i % {}u * {}u", 4 / self.bytes, 8 * self.bytes), 8 * self.bytes)
+    }
+
+    /// The value of element `_i`.
+    fn loaded(&self, is_uniform: bool, library: &mut Library) -> String {
+        let word = match self.layout {
+            Layout::Words(word) => word,
+            Layout::Vectors(lanes) if is_uniform => {
+                return format!("workgroupUniformLoad(&{}[_i / {lanes}u])[_i % {lanes}u]", self.name);
+            }
+            Layout::Plain | Layout::Atomic | Layout::Vectors(_) => return self.element("_i"),
+        };
+        let load = |place| match word {
+            _ if is_uniform => format!("workgroupUniformLoad(&{place})"),
+            Word::Atomic => format!("atomicLoad(&{place})"),
+            Word::Plain | Word::InVector => place,
+        };
+        let (ty, words) = (self.ty, Vec::from_iter(self.words(word).into_iter().map(load)));
+        if self.bytes >= 4 {
+            return from_words(ty, &words, library.dialect);
+        }
+        let (word, (shift, width)) = (&words[0], self.field());
+        match ty {
+            Type::F16 => format!("{}({word} >> ({shift}))", library.function(ty, "from_bits")),
+            _ => format!("extractBits({ty}({word}), {shift}, {width}u)"),
+        }
+    }
+
+    /// The statements that store `_value` to element `_i`.
+    fn stores(&self, library: &mut Library) -> String {
+        let Layout::Words(word) = self.layout else {
+            return format!("    {} = _value;\n", self.element("_i"));
+        };
+        let places = self.words(word);
+        if self.bytes >= 4 {
+            let words = to_words(self.ty, library.dialect);
+            return places
+                .iter()
+                .zip(words)
+                .map(|(to, it)| format!("    atomicStore(&{to}, {it});\n"))
+                .collect();
+        }
+        let (place, (shift, width)) = (&places[0], self.field());
+        let bits = if self.ty == Type::F16 { library.function(self.ty, "bits") } else { "u32" };
+        if word == Word::Plain {
+            return format!("    {place} = insertBits({place}, {bits}(_value), {shift}, {width}u);\n");
+        }
+        // Neither step disturbs a bit that is right already, so equal stores don't race either.
+        format!(
+            "    let _mask = {mask:#x}u << ({shift});\n    \
+             let _bits = ({bits}(_value) << ({shift})) & _mask;\n    \
+             atomicAnd(&{place}, _bits | ~_mask);\n    \
+             atomicOr(&{place}, _bits);\n",
+            mask = (1 << width) - 1,
+        )
+    }
+}
+
+/// The value that has these words.
+fn from_words(ty: Type, words: &[String], dialect: Dialect) -> String {
+    let name = type_name(ty, dialect);
+    match words {
+        [word] => format!("bitcast<{name}>({word})"),
+        [low, high] if dialect.is_pair(ty) => format!("vec2u({low}, {high})"),
+        [low, high] if ty.width() == 64 => format!("bitcast<{ty}>(u64({low}) | (u64({high}) << 32u))"),
+        [low, high] if ty.width() == 16 => format!("vec4h(bitcast<vec2h>({low}), bitcast<vec2h>({high}))"),
+        _ => format!("bitcast<{name}>(vec{}u({}))", words.len(), words.join(", ")),
+    }
+}
+
+/// The words of `_value`.
+fn to_words(ty: Type, dialect: Dialect) -> Vec<String> {
+    let parts: &[&str] = match (ty.width(), ty.lanes()) {
+        (64, _) if dialect.is_pair(ty) => return vec!["_value.x".into(), "_value.y".into()],
+        (64, _) => {
+            return vec!["u32(bitcast<u64>(_value))".into(), "u32(bitcast<u64>(_value) >> 32u)".into()];
+        }
+        (16, 2) => &[""],
+        (16, _) => &[".xy", ".zw"],
+        (_, lanes) => &[".x", ".y", ".z", ".w"][..lanes],
+    };
+    parts.iter().map(|part| format!("bitcast<u32>(_value{part})")).collect()
 }

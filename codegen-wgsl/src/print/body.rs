@@ -1,23 +1,32 @@
-//! An entry point that is being printed: its text so far, and the names of its values.
+//! A function that is being printed: its text so far, and the names of its values.
 
-use twinlane_ir::internal::{ArrayId, IndexVec, Type, table};
+use twinlane_ir::internal::{ArrayId, IndexVec, RoutineId, Type, table};
 use twinlane_lower::module::{Function, Globals, JoinId, Opcode, Value};
 use twinlane_lower::{ArgumentSource, push_decimal};
 
 use super::accessors::Accessors;
+use super::inputs::Inputs;
+use super::layout::Declared;
 use super::names::{Name, Namer};
 use super::placement::{Placement, Slot};
 use super::types::push_literal;
 use crate::library::Library;
 
-/// What all of a module's entry points share.
+/// What all of a kernel's functions share.
 pub(super) struct Shared<'m> {
     pub globals: &'m Globals<'m>,
+    pub functions: &'m [Function],
     pub namer: Namer,
     pub library: Library,
-    pub arrays: IndexVec<ArrayId, Name>,
-    /// Each argument's field in `args`, in the plan's order.
+    pub arrays: IndexVec<ArrayId, Declared>,
+    /// The block of arguments.
+    pub args: Name,
+    pub args_type: Name,
+    /// Each argument's field in that, in the plan's order.
     pub fields: Vec<Name>,
+    pub routines: IndexVec<RoutineId, Name>,
+    /// The built-in values that each routine takes, once it is printed.
+    pub routine_inputs: IndexVec<RoutineId, Inputs>,
     pub accessors: Accessors,
 }
 
@@ -38,8 +47,8 @@ pub(super) struct Body<'a, 'm> {
 }
 
 impl<'a, 'm> Body<'a, 'm> {
-    /// Goes on from `out`, which ends with the entry point's opening brace.
-    pub fn new(shared: &'a mut Shared<'m>, function: &'m Function, out: String) -> Self {
+    /// Adds a function to `out`. Only an entry point has a `name` here.
+    pub fn print(shared: &'a mut Shared<'m>, function: &'m Function, name: &str, out: String) -> String {
         let partners = function.partners();
         let Placement { slots, hoisted } = Placement::new(function, shared.globals, &partners);
         let joins = table(None, function.joins.len());
@@ -54,8 +63,15 @@ impl<'a, 'm> Body<'a, 'm> {
             open: Vec::new(),
             depth: 1,
         };
+        match function.routine {
+            Some(routine) => body.routine_header(routine),
+            None => body.entry_header(name),
+        }
         hoisted.into_iter().rev().for_each(|argument| body.hoist(argument));
-        body
+        body.statements();
+        function.routine.into_iter().for_each(|routine| body.routine_end(routine));
+        body.text("}\n");
+        body.out
     }
 
     fn field(&self, source: ArgumentSource) -> usize {
@@ -73,9 +89,9 @@ impl<'a, 'm> Body<'a, 'm> {
         let field = self.field(source);
         self.hoisted.resize(self.shared.fields.len(), None);
         if self.hoisted[field].is_none() {
-            let Shared { namer, fields, .. } = &mut *self.shared;
+            let Shared { namer, args, fields, .. } = &mut *self.shared;
             let name = namer.claim_again(fields[field]);
-            put!(self.out, "    let ", &namer[name], " = args.", &namer[fields[field]], ";\n");
+            put!(self.out, "    let ", &namer[name], " = ", &namer[*args], ".", &namer[fields[field]], ";\n");
             self.hoisted[field] = Some(name);
         }
     }
@@ -85,7 +101,10 @@ impl<'a, 'm> Body<'a, 'm> {
         let field = self.field(source);
         match self.hoisted.get(field) {
             Some(&Some(name)) => self.word(name),
-            _ => put!(self.out, "args.", &self.shared.namer[self.shared.fields[field]]),
+            _ => {
+                let Shared { namer, args, fields, .. } = &*self.shared;
+                put!(self.out, &namer[*args], ".", &namer[fields[field]]);
+            }
         }
     }
 
@@ -112,13 +131,19 @@ impl<'a, 'm> Body<'a, 'm> {
         (0..self.depth).for_each(|_| self.text("    "));
     }
 
+    /// Gives `value` the user's name for it, if there is one.
+    #[inline]
+    pub fn claim(&mut self, value: Value) {
+        let inst = &self.function[value];
+        if let Some(name) = inst.name.filter(|_| !matches!(inst.opcode(), Opcode::Opaque(_))) {
+            self.slots[value].name = Some(self.shared.namer.claim_local(self.shared.globals.name(name)));
+        }
+    }
+
     /// Starts a line with `keyword NAME = `, and so gives `value` its name.
     #[inline]
     pub fn declare(&mut self, keyword: &str, value: Value) {
-        let inst = &self.function[value];
-        if let Some(name) = inst.name.filter(|_| !matches!(inst.opcode(), Opcode::Opaque(_))) {
-            self.slots[value].name = Some(self.shared.namer.claim(self.shared.globals.name(name)));
-        }
+        self.claim(value);
         self.start_line(keyword);
         self.name(value);
         self.text(" = ");

@@ -1,44 +1,71 @@
-//! A module's outline: its directives, bindings, shared arrays and entry points.
+//! A text's outline: its directives, and each kernel's arrays, arguments and functions.
 
-use twinlane_ir::internal::{Builtin, LaunchTerm, Space, Type};
-use twinlane_lower::module::{Function, Globals, Module, Opcode};
-use twinlane_lower::{ArgumentSource, FIRST_LINE, push_decimal};
+use twinlane_ir::internal::{ArrayId, IndexVec, LaunchTerm, Space, Type, table};
+use twinlane_lower::module::{Globals, Module};
+use twinlane_lower::{ArgumentSource, FIRST_LINE, Features, push_decimal};
 
-use super::accessors::{Accessors, element_type};
+use super::accessors::Accessors;
 use super::body::{Body, Shared};
+use super::inputs::Inputs;
+use super::layout::{self, Home};
 use super::names::{Name, Namer, Scope};
+use super::tables;
 use super::types::type_name;
+use crate::Wgsl;
 use crate::dialect::Dialect;
 use crate::library::Library;
 
-/// Gives the module's text, and names its entry points.
-pub(crate) fn module(module: &mut Module<'_>, dialect: Dialect, is_all_writable: bool) -> String {
-    let Module { functions, globals } = module;
-    let declared = functions.len() + globals.arrays.len() + globals.plan.arguments.len();
-    let mut namer = Namer::with_capacity(declared + globals.program.names.len() + 4);
-    for entry in &mut globals.plan.entry_points {
-        let name = namer.claim(globals.program.signature.name.as_str());
-        entry.name = namer[name].to_owned();
+/// Gives one text for the modules, whose plans all have its features, and names their entry points.
+pub(crate) fn text(modules: &mut [Module<'_>], target: &Wgsl) -> String {
+    let (mut declared, mut names, mut insts) = (0, 4, 0);
+    for Module { functions, globals } in &*modules {
+        declared += functions.len() + globals.arrays.len() + globals.plan.arguments.len();
+        names += globals.program.names.len();
+        insts += functions.iter().map(|function| function.insts().len()).sum::<usize>();
     }
-    let arrays = globals.arrays.iter().map(|array| namer.claim(array.name.as_str())).collect();
-    let (library, fields) = (Library::new(dialect), field_names(globals, &mut namer));
-    let mut shared = Shared { globals, namer, library, arrays, fields, accessors: Accessors::default() };
-
-    let insts: usize = functions.iter().map(|function| function.insts().len()).sum();
     let mut out = String::with_capacity(256 + 64 * declared + 16 * insts);
-    shared.directives(&mut out);
-    shared.bindings(is_all_writable, &mut out);
-    for (function, entry) in functions.iter().zip(&globals.plan.entry_points) {
-        entry_header(function, globals.workgroup_size(), &entry.name, &mut out);
-        out = Body::new(&mut shared, function, out).print();
-        out.push_str("}\n");
+    let (mut namer, mut library) = (Namer::with_capacity(declared + names), Library::new(target.dialect));
+    for Module { globals, .. } in &mut *modules {
+        for entry in &mut globals.plan.entry_points {
+            let name = namer.claim(globals.program.signature.name.as_str());
+            entry.name = namer[name].to_owned();
+        }
     }
-    out.push_str(&shared.accessors.text);
-    shared.library.print(&mut out);
+    directives(modules, target.dialect, &mut out);
+    let (directives_end, is_alone) = (out.len(), modules.len() == 1);
+    for (position, module) in modules.iter_mut().enumerate() {
+        let mut shared = Shared::new(module, (!is_alone).then_some(position), target, namer, library);
+        shared.arrays(target.is_all_writable, &mut out);
+        shared.arguments(&mut out);
+        out = shared.functions(is_alone, out);
+        out.push_str(&shared.accessors.text);
+        Shared { namer, library, .. } = shared;
+    }
+    library.print(&mut out);
+    for extension in library.extensions {
+        out.insert_str(directives_end, &format!("requires {extension};\n"));
+    }
     out
 }
 
-fn field_names(globals: &Globals<'_>, namer: &mut Namer) -> Vec<Name> {
+fn directives(modules: &[Module<'_>], dialect: Dialect, out: &mut String) {
+    out.push_str(FIRST_LINE);
+    let Some(first) = modules.first() else { return };
+    let Features { f16, f64, subgroups, .. } = first.globals.plan.features;
+    // naga has the subgroup built-ins without the directive, and refuses it.
+    let subgroups = subgroups && dialect == Dialect::Standard;
+    // Tint may know of no uniformity but the workgroup's, and the verifier has proved that of the subgroup.
+    let diverges = subgroups && modules.iter().any(|module| module.globals.program.has_divergent_subgroups);
+    let wanted = [
+        (f16, "enable f16;\n"),
+        (f64, "enable wgpu_f64;\n"),
+        (subgroups, "enable subgroups;\n"),
+        (diverges, "diagnostic(off, subgroup_uniformity);\n"),
+    ];
+    out.extend(wanted.into_iter().filter_map(|(is_wanted, directive)| is_wanted.then_some(directive)));
+}
+
+fn field_names(globals: &Globals<'_>, scope: Scope, namer: &mut Namer) -> Vec<Name> {
     let signature = &globals.program.signature;
     let name = |source| {
         let (prefix, wanted) = match source {
@@ -50,7 +77,7 @@ fn field_names(globals: &Globals<'_>, namer: &mut Namer) -> Vec<Name> {
                 _ => ("", "reciprocal"),
             },
         };
-        namer.claim_in(Scope::Fields, prefix, wanted)
+        namer.claim_in(scope, prefix, wanted)
     };
     globals.plan.arguments.iter().map(|argument| argument.source).map(name).collect()
 }
@@ -61,50 +88,95 @@ fn push_binding(out: &mut String, binding: u32) {
     out.push_str(") ");
 }
 
-impl Shared<'_> {
-    fn directives(&self, out: &mut String) {
-        let features = self.globals.plan.features;
-        out.push_str(FIRST_LINE);
-        // naga has the subgroup built-ins without the directive, and refuses it.
-        let wanted = [
-            (features.f16, "enable f16;\n"),
-            (features.f64, "enable wgpu_f64;\n"),
-            (features.subgroups && self.library.dialect == Dialect::Standard, "enable subgroups;\n"),
-        ];
-        out.extend(wanted.into_iter().filter_map(|(is_wanted, directive)| is_wanted.then_some(directive)));
+impl<'m> Shared<'m> {
+    /// Names all that a kernel declares. It has a `position` if the text has others.
+    fn new(
+        module: &'m mut Module<'_>,
+        position: Option<usize>,
+        target: &Wgsl,
+        mut namer: Namer,
+        library: Library,
+    ) -> Self {
+        let routines = module.globals.routines.iter().map(|it| namer.claim(it.name.as_str())).collect();
+        let mut arrays = layout::declare(module, &mut namer);
+        let [args, args_type] = match position {
+            None => ["args", "Args"].map(|word| namer.own(word)),
+            Some(_) => ["args_", "Args_"].map(|word| {
+                namer.claim_in(Scope::MODULE, word, module.globals.program.signature.name.as_str())
+            }),
+        };
+        let scope = Scope::fields(position.unwrap_or(0));
+        let fields = field_names(&module.globals, scope, &mut namer);
+        if !module.globals.program.tables.is_empty() {
+            tables::place(module, target, (args, scope), &mut arrays, &mut namer);
+        }
+        let Module { functions, globals } = &*module;
+        let (accessors, routine_inputs) = (Accessors::default(), IndexVec::new());
+        Self {
+            globals,
+            functions,
+            namer,
+            library,
+            arrays,
+            args,
+            args_type,
+            fields,
+            routines,
+            routine_inputs,
+            accessors,
+        }
     }
 
-    fn bindings(&self, is_all_writable: bool, out: &mut String) {
+    /// `array<T, N>`, or for a buffer `array<T>`.
+    pub fn array_type(&self, id: ArrayId, out: &mut String) {
+        let (array, layout) = (&self.globals.arrays[id], self.arrays[id].layout);
+        put!(*out, "array<", layout.entry_type(array, self.library.dialect));
+        if !array.space.is_buffer() {
+            out.push_str(", ");
+            push_decimal(out, layout.entries(array));
+        }
+        out.push('>');
+    }
+
+    fn arrays(&self, is_all_writable: bool, out: &mut String) {
         let plan = &self.globals.plan;
         out.push('\n');
         let declared = plan.program.signature.buffers.iter().map(|buffer| buffer.binding);
         let mut bindings = declared.chain(plan.status.iter().map(|status| status.binding));
-        for ((id, array), &name) in self.globals.arrays.iter_enumerated().zip(&self.arrays) {
+        for ((id, array), declared) in self.globals.arrays.iter_enumerated().zip(&self.arrays) {
             let declaration = match array.space {
+                _ if declared.home != Home::Module => continue,
                 Space::ReadBuffer if !is_all_writable => "var<storage> ",
                 Space::WriteBuffer if self.globals.coherent.binary_search(&id).is_ok() => {
                     "@coherent var<storage, read_write> "
                 }
                 Space::ReadBuffer | Space::WriteBuffer => "var<storage, read_write> ",
                 Space::Shared => "var<workgroup> ",
-                Space::Private => continue,
-                twinlane_ir::internal::Space::Table => todo!(),
+                Space::Private => "var<private> ",
+                Space::Table => "const ",
             };
             if let Some(binding) = array.space.is_buffer().then(|| bindings.next()).flatten() {
                 push_binding(out, binding);
             }
-            put!(*out, declaration, &self.namer[name], ": array<", element_type(array, self.library.dialect));
-            if let (Space::Shared, Some(count)) = (array.space, array.count) {
-                out.push_str(", ");
-                push_decimal(out, count);
+            let is_table = array.space == Space::Table;
+            put!(*out, declaration, &self.namer[declared.name], if is_table { " = " } else { ": " });
+            self.array_type(id, out);
+            if is_table {
+                out.push('(');
+                tables::push_entries(out, self.globals, id, declared.layout, self.library.dialect);
+                out.push(')');
             }
-            out.push_str(">;\n");
+            out.push_str(";\n");
         }
-        if plan.arguments.is_empty() {
+    }
+
+    fn arguments(&self, out: &mut String) {
+        let (plan, ty) = (&self.globals.plan, &self.namer[self.args_type]);
+        if !plan.has_block() {
             return;
         }
         push_binding(out, plan.arguments_binding);
-        out.push_str("var<uniform> args: Args;\n\nstruct Args {\n");
+        put!(*out, "var<uniform> ", &self.namer[self.args], ": ", ty, ";\n\nstruct ", ty, " {\n");
         for (argument, &field) in plan.arguments.iter().zip(&self.fields) {
             let ty = match argument.source {
                 ArgumentSource::Param(param) => self.globals.program.signature.params[param as usize].1,
@@ -113,36 +185,31 @@ impl Shared<'_> {
             let passed_as = if ty.width() < 32 { Type::U32 } else { ty };
             put!(*out, "    ", &self.namer[field], ": ", type_name(passed_as, self.library.dialect), ",\n");
         }
+        for (id, declared) in self.arrays.iter_enumerated() {
+            if let Home::Arguments(field) = declared.home {
+                put!(*out, "    ", &self.namer[field], ": ");
+                self.array_type(id, out);
+                out.push_str(",\n");
+            }
+        }
         out.push_str("}\n");
     }
-}
 
-fn entry_header(function: &Function, size: [u32; 3], name: &str, out: &mut String) {
-    let axes = size.iter().rposition(|&size| size != 1).unwrap_or(0) + 1;
-    for (before, size) in ["\n@compute @workgroup_size(", ", ", ", "].into_iter().zip(size).take(axes) {
-        out.push_str(before);
-        push_decimal(out, size);
-    }
-    put!(*out, ")\nfn ", name, "(");
-    let mut declared = 0u8;
-    for inst in function.insts() {
-        let Opcode::Builtin(builtin) = inst.opcode() else { continue };
-        let (bit, input) = match builtin {
-            Builtin::GlobalId(_) => (1, "@builtin(global_invocation_id) gid: vec3u"),
-            Builtin::LocalId(_) => (2, "@builtin(local_invocation_id) lid: vec3u"),
-            Builtin::WorkgroupId(_) => (4, "@builtin(workgroup_id) wid: vec3u"),
-            Builtin::NumWorkgroups(_) => (8, "@builtin(num_workgroups) num_workgroups: vec3u"),
-            Builtin::SubgroupSize => (16, "@builtin(subgroup_size) subgroup_size: u32"),
-            Builtin::SubgroupLane => (32, "@builtin(subgroup_invocation_id) subgroup_lane: u32"),
-            Builtin::WorkgroupSize(_) => unreachable!("it is a constant"),
-            twinlane_ir::internal::Builtin::SubgroupId | twinlane_ir::internal::Builtin::NumSubgroups => {
-                todo!()
+    /// The routines, callees first, and then the entry points.
+    fn functions(&mut self, is_alone: bool, mut out: String) -> String {
+        let globals = self.globals;
+        let (entries, routines) = self.functions.split_at(globals.plan.entry_points.len());
+        // The launches of one kernel keep their names distinct, so that a value can be followed across them.
+        let reuses_names = !(is_alone && routines.is_empty());
+        self.routine_inputs = table(Inputs::default(), globals.routines.len());
+        let names = globals.plan.entry_points.iter().map(|entry| entry.name.as_str());
+        for (function, name) in routines.iter().map(|it| (it, "")).chain(entries.iter().zip(names)) {
+            if let Some(routine) = function.routine {
+                self.routine_inputs[routine] = self.inputs(function);
             }
-        };
-        if declared & bit == 0 {
-            put!(*out, if declared == 0 { "" } else { ", " }, input);
-            declared |= bit;
+            self.namer.start_function(reuses_names);
+            out = Body::print(self, function, name, out);
         }
+        out
     }
-    out.push_str(") {\n");
 }

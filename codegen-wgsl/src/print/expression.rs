@@ -1,12 +1,14 @@
 //! Expressions, with the parentheses that WGSL demands.
 
-use twinlane_ir::DataType;
 use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, Type};
 use twinlane_lower::module::{Bits, Guarding, Opcode, Value, Verb};
 
-use super::accessors::{Kind, is_in_part_of_word, is_in_two_words};
+use super::accessors::Kind;
 use super::body::Body;
 use super::forms::{Form, Level, atomic_function, form};
+use super::layout::Layout;
+use super::placement::distinct_operands;
+use super::types::type_name;
 
 /// An array, an index, and a guard that sends the access to element 0 where it fails.
 #[derive(Clone, Copy)]
@@ -37,6 +39,13 @@ impl Body<'_, '_> {
             Opcode::Argument(source) => self.argument(source),
             Opcode::Phi(join) => self.joins[join].into_iter().for_each(|name| self.word(name)),
             Opcode::Apply(op, ty) => self.operation(op, ty, inst.operands(), place),
+            Opcode::Compose => {
+                self.call(type_name(inst.ty, self.shared.library.dialect), distinct_operands(inst))
+            }
+            Opcode::Extract(lane) => {
+                self.operand(inst.operand(0), Level::Unary);
+                self.text([".x", ".y", ".z", ".w"][usize::from(lane)]);
+            }
             Opcode::Call(_, callee) => {
                 let name = self.shared.globals.callees[callee].name;
                 self.shared.library.include(name);
@@ -57,6 +66,9 @@ impl Body<'_, '_> {
     }
 
     fn builtin(&mut self, builtin: Builtin) {
+        if builtin == Builtin::SubgroupId || builtin == Builtin::NumSubgroups {
+            self.shared.library.require("subgroup_id");
+        }
         let (name, axis) = builtin.parts();
         self.text(name);
         if let Some(axis) = axis {
@@ -80,6 +92,16 @@ impl Body<'_, '_> {
             }),
             Form::Call(name) if op == Op::Select => self.call(name, &[operands[2], operands[1], operands[0]]),
             Form::Call(name) => self.call(name, operands),
+            Form::Bitcast(to) => {
+                put!(self.out, "bitcast<", to);
+                self.call(">", operands);
+            }
+            Form::PackedDot(name) => self.parenthesised(place < Level::Sum, |body| {
+                body.shared.library.require("packed_4x8_integer_dot_product");
+                body.call(name, &operands[..2]);
+                body.text(" + ");
+                body.operand(operands[2], Level::Product);
+            }),
         }
     }
 
@@ -99,7 +121,7 @@ impl Body<'_, '_> {
         for (position, &argument) in arguments.iter().enumerate() {
             // A bare `a < b, c > d` would be read as a template list.
             let may_open_template =
-                position + 1 < arguments.len() && self.function[argument].ty == Type::BOOL;
+                position + 1 < arguments.len() && self.function[argument].ty.lane() == Type::BOOL;
             if position > 0 {
                 self.text(", ");
             }
@@ -108,12 +130,30 @@ impl Body<'_, '_> {
         self.text(")");
     }
 
-    /// `array[index]`.
+    /// The entry of the declaration that starts with an element.
     pub fn place(&mut self, Element(array, index, guard): Element) {
-        self.word(self.shared.arrays[array]);
+        let declared = self.shared.arrays[array];
+        self.word(declared.name);
         self.text("[");
-        self.selected(guard, (Type::U32, 0), |body| body.operand(index, Level::Any));
+        self.selected(guard, (Type::U32, 0), |body| match declared.layout {
+            Layout::Vectors(lanes) => {
+                body.operand(index, Level::Product);
+                body.text(if lanes == 2 { " / 2u" } else { " / 4u" });
+            }
+            Layout::Plain | Layout::Atomic | Layout::Words(_) => body.operand(index, Level::Any),
+        });
         self.text("]");
+    }
+
+    /// Whether an access of this type takes just one entry of the array's declaration.
+    #[inline]
+    pub fn is_entry(&self, array: ArrayId, ty: Type) -> bool {
+        match self.shared.arrays[array].layout {
+            Layout::Plain => ty == self.shared.globals.arrays[array].element.value_type(),
+            Layout::Atomic => true,
+            Layout::Vectors(lanes) => ty.lanes() == usize::from(lanes),
+            Layout::Words(_) => false,
+        }
     }
 
     /// What `print` writes, but a constant where there is a guard and it fails.
@@ -132,13 +172,19 @@ impl Body<'_, '_> {
     pub fn read(&mut self, value: Value, guard: Option<Value>) {
         let inst = &self.function[value];
         let Opcode::Access(verb, access) = inst.opcode() else { unreachable!("only accesses read") };
-        let (array, element) =
-            (&self.shared.globals.arrays[access.array], Element(access.array, inst.operand(0), guard));
-        let is_float_bits = array.is_atomic && array.element == DataType::F32;
+        let element = Element(access.array, inst.operand(0), guard);
+        let is_atomic = self.shared.arrays[access.array].layout == Layout::Atomic;
+        let is_float_bits = is_atomic && inst.ty == Type::F32;
         let function = match verb {
             Verb::Atomic(AtomicOp::Cas) => return self.accessor(Kind::Cas, element, &inst.operands()[1..3]),
-            Verb::Atomic(_) if is_float_bits => {
-                return self.accessor(Kind::FloatAdd, element, &[inst.operand(1)]);
+            Verb::Atomic(op) if is_float_bits => {
+                let kind = match op {
+                    AtomicOp::Add => Kind::FloatAdd,
+                    AtomicOp::Min => Kind::FloatMin,
+                    AtomicOp::Max => Kind::FloatMax,
+                    _ => unreachable!("`{}` takes no float", op.name()),
+                };
+                return self.accessor(kind, element, &[inst.operand(1)]);
             }
             Verb::Atomic(op) => {
                 self.text(atomic_function(op));
@@ -148,10 +194,18 @@ impl Body<'_, '_> {
                 self.selected(guard, identity, |body| body.operand(inst.operand(1), Level::Any));
                 return self.text(")");
             }
+            Verb::Load | Verb::UniformLoad if !self.is_entry(access.array, inst.ty) => {
+                let own = self.shared.globals.arrays[access.array].element.value_type();
+                let kind = match inst.ty.lanes() / own.lanes() {
+                    1 if verb == Verb::UniformLoad => Kind::UniformLoad,
+                    1 => Kind::Load,
+                    2 => Kind::Load2,
+                    _ => Kind::Load4,
+                };
+                return self.accessor(kind, element, &[]);
+            }
             Verb::UniformLoad => "workgroupUniformLoad(&",
-            Verb::Load if is_in_part_of_word(array) => return self.accessor(Kind::PackedLoad, element, &[]),
-            Verb::Load if is_in_two_words(array) => return self.accessor(Kind::WideLoad, element, &[]),
-            Verb::Load if array.is_atomic => "atomicLoad(&",
+            Verb::Load if is_atomic => "atomicLoad(&",
             Verb::Load => return self.place(element),
             Verb::Store => unreachable!("a store gives nothing"),
         };

@@ -2,6 +2,7 @@
 
 use twinlane_ir::internal::{AtomicOp, Op, Type};
 
+use super::types::type_name;
 use crate::dialect::Dialect;
 
 /// What may stand in a place without parentheses; each level admits those before it.
@@ -25,12 +26,16 @@ pub(super) enum Form {
     /// The symbol, its own level, and the levels of its two sides.
     Infix(&'static str, Level, [Level; 2]),
     Call(&'static str),
+    /// To the type of this name.
+    Bitcast(&'static str),
+    /// A call on the first two operands, plus the third.
+    PackedDot(&'static str),
 }
 
 #[inline]
 pub(super) fn form(op: Op, ty: Type, dialect: Dialect) -> Form {
     use Level::*;
-    let is_bool = ty == Type::BOOL;
+    let is_bool = ty.lane() == Type::BOOL;
     match op {
         Op::Neg => Form::Prefix("-"),
         Op::Not => Form::Prefix(if is_bool { "!" } else { "~" }),
@@ -40,16 +45,12 @@ pub(super) fn form(op: Op, ty: Type, dialect: Dialect) -> Form {
             Form::Infix(op.info().name, Comparison, [Sum; 2])
         }
         Op::Xor if is_bool => Form::Infix("!=", Comparison, [Sum; 2]),
-        Op::And if is_bool => Form::Infix("&&", Any, [Comparison; 2]),
-        Op::Or if is_bool => Form::Infix("||", Any, [Comparison; 2]),
+        Op::And if ty == Type::BOOL => Form::Infix("&&", Any, [Comparison; 2]),
+        Op::Or if ty == Type::BOOL => Form::Infix("||", Any, [Comparison; 2]),
         Op::Shl | Op::Shr | Op::And | Op::Or | Op::Xor => Form::Infix(op.info().name, Any, [Prefixed; 2]),
         Op::Bitcast(_) if dialect.is_pair(ty) => Form::Call(""),
-        Op::Bitcast(Type::U32) => Form::Call("bitcast<u32>"),
-        Op::Bitcast(Type::I32) => Form::Call("bitcast<i32>"),
-        Op::Bitcast(Type::F32) => Form::Call("bitcast<f32>"),
-        Op::Bitcast(Type::U64) => Form::Call("bitcast<u64>"),
-        Op::Bitcast(Type::I64) => Form::Call("bitcast<i64>"),
-        Op::Bitcast(_) => Form::Call("bitcast<f64>"),
+        Op::Bitcast(to) => Form::Bitcast(type_name(to, dialect)),
+        Op::Convert(to) => Form::Call(type_name(to, dialect)),
         Op::Popcount => Form::Call("countOneBits"),
         Op::Clz => Form::Call("countLeadingZeros"),
         Op::Ctz => Form::Call("countTrailingZeros"),
@@ -65,6 +66,12 @@ pub(super) fn form(op: Op, ty: Type, dialect: Dialect) -> Form {
         Op::SubgroupAny => Form::Call("subgroupAny"),
         Op::SubgroupAll => Form::Call("subgroupAll"),
         Op::SubgroupShuffle => Form::Call("subgroupShuffle"),
+        Op::SubgroupShuffleXor => Form::Call("subgroupShuffleXor"),
+        Op::SubgroupShuffleUp => Form::Call("subgroupShuffleUp"),
+        Op::SubgroupShuffleDown => Form::Call("subgroupShuffleDown"),
+        Op::SubgroupInclusiveAdd => Form::Call("subgroupInclusiveAdd"),
+        Op::Dot4I8 => Form::PackedDot("dot4I8Packed"),
+        Op::Dot4U8 => Form::PackedDot("dot4U8Packed"),
         // The rest have the same name in both languages.
         _ => Form::Call(op.info().name),
     }

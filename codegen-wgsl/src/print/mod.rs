@@ -5,9 +5,14 @@ mod body;
 mod declarations;
 mod expression;
 mod forms;
+mod functions;
+mod inputs;
+mod layout;
 mod names;
 mod placement;
 mod statement;
+mod tables;
 mod types;
 
-pub(crate) use declarations::module;
+pub(crate) use declarations::text;
+pub(crate) use types::is_plain_float;

@@ -30,25 +30,27 @@ taken! {
     "attribute" "auto" "await" "become" "binding_array" "bitcast" "bool" "break" "case" "cast" "catch"
     "ceil" "class" "co_await" "co_return" "co_yield" "coherent" "column_major" "common" "compile"
     "compile_fragment" "concept" "const" "const_assert" "const_cast" "consteval" "constexpr" "constinit"
-    "continue" "continuing" "cos" "countLeadingZeros" "countOneBits" "countTrailingZeros" "crate"
-    "debugger" "decltype" "default" "delete" "demote" "demote_to_helper" "diagnostic" "discard" "do"
-    "dynamic_cast" "else" "enable" "enum" "exp" "exp2" "explicit" "export" "extends" "extern" "external"
-    "extractBits" "f16" "f32" "f64" "fallthrough" "false" "filter" "final" "finally" "floor" "fma" "fn"
-    "for" "friend" "from" "function" "fxgroup" "get" "gid" "goto" "groupshared" "highp" "i32" "i64" "if"
-    "impl" "implements" "import" "inline" "instanceof" "interface" "inverseSqrt" "layout" "let" "lid"
-    "log" "log2" "loop" "lowp" "macro" "macro_rules" "match" "max" "mediump" "meta" "min" "mod" "module"
-    "move" "mut" "mutable" "namespace" "new" "nil" "noexcept" "noinline" "nointerpolation" "non_coherent"
-    "noncoherent" "noperspective" "null" "nullptr" "num_workgroups" "of" "operator" "override" "package"
-    "packoffset" "partition" "pass" "patch" "pixelfragment" "precise" "precision" "premerge" "priv"
-    "private" "protected" "pub" "public" "read" "read_write" "readonly" "ref" "regardless" "register"
-    "reinterpret_cast" "require" "requires" "resource" "restrict" "return" "reverseBits" "round" "select"
-    "self" "set" "shared" "sin" "sizeof" "smooth" "snorm" "sqrt" "static" "static_assert" "static_cast"
-    "std" "storage" "storageBarrier" "struct" "subgroupAdd" "subgroupAll" "subgroupAnd" "subgroupAny"
-    "subgroupBallot" "subgroupExclusiveAdd" "subgroupMax" "subgroupMin" "subgroupOr" "subgroupShuffle"
-    "subgroupXor" "subgroup_lane" "subgroup_size" "subroutine" "super" "switch" "target" "template" "this"
-    "thread_local" "throw" "trait" "true" "trunc" "try" "type" "typedef" "typeid" "typename" "typeof"
-    "u32" "u64" "uniform" "union" "unless" "unorm" "unsafe" "unsized" "use" "using" "var" "varying" "vec2"
-    "vec2h" "vec2u" "vec3u" "vec4u" "virtual" "volatile" "wgsl" "where" "while" "wid" "with" "workgroup"
+    "continue" "continuing" "cos" "countLeadingZeros" "countOneBits" "countTrailingZeros" "crate" "debugger"
+    "decltype" "default" "delete" "demote" "demote_to_helper" "diagnostic" "discard" "do" "dot4I8Packed"
+    "dot4U8Packed" "dynamic_cast" "else" "enable" "enum" "exp" "exp2" "explicit" "export" "extends" "extern"
+    "external" "extractBits" "f16" "f32" "f64" "fallthrough" "false" "filter" "final" "finally" "floor"
+    "fma" "fn" "for" "friend" "from" "function" "fxgroup" "get" "gid" "goto" "groupshared" "highp" "i32"
+    "i64" "if" "impl" "implements" "import" "inline" "insertBits" "instanceof" "interface" "inverseSqrt"
+    "layout" "let" "lid" "log" "log2" "loop" "lowp" "macro" "macro_rules" "match" "max" "mediump" "meta"
+    "min" "mod" "module" "move" "mut" "mutable" "namespace" "new" "nil" "noexcept" "noinline"
+    "nointerpolation" "non_coherent" "noncoherent" "noperspective" "null" "nullptr" "num_subgroups"
+    "num_workgroups" "of" "operator" "override" "package" "packoffset" "partition" "pass" "patch"
+    "pixelfragment" "precise" "precision" "premerge" "priv" "private" "protected" "ptr" "pub" "public"
+    "read" "read_write" "readonly" "ref" "regardless" "register" "reinterpret_cast" "require" "requires"
+    "resource" "restrict" "return" "reverseBits" "round" "select" "self" "set" "shared" "sin" "sizeof"
+    "smooth" "snorm" "sqrt" "static" "static_assert" "static_cast" "std" "storage" "storageBarrier" "struct"
+    "subgroupAdd" "subgroupAll" "subgroupAnd" "subgroupAny" "subgroupBallot" "subgroupExclusiveAdd"
+    "subgroupInclusiveAdd" "subgroupMax" "subgroupMin" "subgroupOr" "subgroupShuffle" "subgroupShuffleDown"
+    "subgroupShuffleUp" "subgroupShuffleXor" "subgroupXor" "subgroup_id" "subgroup_lane" "subgroup_size"
+    "subroutine" "super" "switch" "target" "template" "this" "thread_local" "throw" "trait" "true" "trunc"
+    "try" "type" "typedef" "typeid" "typename" "typeof" "u32" "u64" "uniform" "union" "unless" "unorm"
+    "unsafe" "unsized" "use" "using" "var" "varying" "vec2" "vec2f" "vec2h" "vec2i" "vec2u" "vec3u" "vec4"
+    "vec4f" "vec4h" "vec4i" "vec4u" "virtual" "volatile" "wgsl" "where" "while" "wid" "with" "workgroup"
     "workgroupBarrier" "workgroupUniformLoad" "writeonly" "yield"
 }
 
@@ -63,7 +65,7 @@ fn starts_with_type(name: &str) -> bool {
 }
 
 /// A place in a [`Namer`]'s text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Name {
     start: u32,
     end: NonZeroU32,
@@ -71,10 +73,15 @@ pub(super) struct Name {
 
 /// Names need be distinct only within one of these.
 #[derive(Clone, Copy)]
-pub(super) enum Scope {
-    Module,
-    /// The fields of `Args`.
-    Fields,
+pub(super) struct Scope(u64);
+
+impl Scope {
+    pub const MODULE: Self = Self(0);
+
+    /// The fields of the `Args` of the kernel at this position.
+    pub fn fields(kernel: usize) -> Self {
+        Self(kernel as u64 + 1)
+    }
 }
 
 pub(super) struct Namer {
@@ -83,6 +90,8 @@ pub(super) struct Namer {
     /// The fingerprint of each name in use, with the last suffix that was tried after it. If two names
     /// share one, the second gets a suffix that it did not need.
     used: FxHashMap<u64, u32>,
+    /// The fingerprints of the current function's names, if the next may have them again.
+    locals: Option<Vec<u64>>,
 }
 
 impl std::ops::Index<Name> for Namer {
@@ -97,18 +106,53 @@ impl std::ops::Index<Name> for Namer {
 impl Namer {
     pub fn with_capacity(names: usize) -> Self {
         let used = FxHashMap::with_capacity_and_hasher(names, Default::default());
-        Self { text: String::with_capacity(12 * names), used }
+        Self { text: String::with_capacity(12 * names), used, locals: None }
+    }
+
+    /// Frees the names of the last function, if that was asked for.
+    #[inline]
+    pub fn start_function(&mut self, frees_names: bool) {
+        for local in std::mem::replace(&mut self.locals, frees_names.then(Vec::new)).into_iter().flatten() {
+            self.used.remove(&local);
+        }
+    }
+
+    /// One of our own words, which no claim gives.
+    pub fn own(&mut self, word: &str) -> Name {
+        let start = self.text.len();
+        self.text.push_str(word);
+        self.name_from(start)
+    }
+
+    /// `whole.field`
+    pub fn member(&mut self, whole: Name, field: Name) -> Name {
+        self.own(&[&self[whole], &self[field]].join("."))
+    }
+
+    /// Claims a name for the current function.
+    pub fn claim_local(&mut self, wanted: &str) -> Name {
+        let name = self.claim(wanted);
+        self.keep_local(name)
+    }
+
+    #[inline]
+    fn keep_local(&mut self, name: Name) -> Name {
+        if let Some(locals) = &mut self.locals {
+            locals.push(fingerprint(&self.text[name.start as usize..]));
+        }
+        name
     }
 
     pub fn claim(&mut self, wanted: &str) -> Name {
-        self.claim_in(Scope::Module, "", wanted)
+        self.claim_in(Scope::MODULE, "", wanted)
     }
 
-    /// Claims the name that `name` has in another scope, or one near it.
+    /// Claims for the current function the name that `name` has in another scope, or one near it.
     pub fn claim_again(&mut self, name: Name) -> Name {
         let start = self.text.len();
         self.text.extend_from_within(name.start as usize..name.end.get() as usize);
-        self.claim_from(Scope::Module, start)
+        let name = self.claim_from(Scope::MODULE, start);
+        self.keep_local(name)
     }
 
     /// `prefix` is empty, or a word of ours and `_`.
@@ -129,7 +173,7 @@ impl Namer {
         } else if is_taken(wanted) {
             self.text.push('_');
         }
-        match self.used.entry(fingerprint(&self.text[start..]) ^ scope as u64) {
+        match self.used.entry(fingerprint(&self.text[start..]) ^ scope.0) {
             Entry::Vacant(entry) => _ = entry.insert(0),
             Entry::Occupied(entry) => {
                 let (key, mut suffix) = (*entry.key(), *entry.get());
@@ -139,9 +183,7 @@ impl Namer {
                     self.text.truncate(stem);
                     self.text.push('_');
                     push_decimal(&mut self.text, suffix);
-                    if let Entry::Vacant(free) =
-                        self.used.entry(fingerprint(&self.text[start..]) ^ scope as u64)
-                    {
+                    if let Entry::Vacant(free) = self.used.entry(fingerprint(&self.text[start..]) ^ scope.0) {
                         free.insert(0);
                         break;
                     }
@@ -149,6 +191,11 @@ impl Namer {
                 self.used.insert(key, suffix);
             }
         }
+        self.name_from(start)
+    }
+
+    #[inline]
+    fn name_from(&self, start: usize) -> Name {
         // No name is empty.
         Name { start: start as u32, end: NonZeroU32::new(self.text.len() as u32).unwrap_or(NonZeroU32::MIN) }
     }

@@ -2,7 +2,7 @@
 
 use twinlane_ir::internal::{Effects, IndexVec, table};
 use twinlane_lower::Pass;
-use twinlane_lower::module::{Function, Globals, Guarding, JoinId, Opcode, Value};
+use twinlane_lower::module::{Function, Globals, Guarding, Inst, JoinId, Opcode, Value};
 
 use super::names::Name;
 
@@ -44,7 +44,7 @@ impl Placement {
         let mut loops: Vec<Value> = Vec::new();
         let keeps_unused_names = !globals.machine.passes.contains(Pass::DeadCode);
         for (value, inst) in function.iter().rev() {
-            let Slot { uses, last, depth, repeats, .. } = slots[value];
+            let Slot { uses, mut last, depth, repeats, .. } = slots[value];
             let is_anonymous = inst.name.is_none();
             // Such as a guard that a function works out for itself.
             if uses == 0 && inst.is_pure() && (is_anonymous || !keeps_unused_names) {
@@ -54,7 +54,13 @@ impl Placement {
             let can_move = is_anonymous && uses == 1 && !repeats && depth < MAX_DEPTH && last <= next_effect;
             let is_inlined = match inst.opcode() {
                 Opcode::Constant(_) => true,
-                Opcode::Opaque(_) => false,
+                Opcode::Opaque(_) | Opcode::Parameter | Opcode::Receive => false,
+                // It is written in the call or the `return` that comes next.
+                Opcode::Pass => {
+                    last = next_effect;
+                    true
+                }
+                Opcode::Compose if is_anonymous && is_repeated_constant(function, inst) => true,
                 Opcode::Builtin(_) => is_anonymous || uses == 0,
                 Opcode::Argument(_) => {
                     hoisted.extend(
@@ -79,7 +85,7 @@ impl Placement {
                 _ => can_move && inst.is_pure() && !inst.has(Effects::CONVERGES),
             };
             slots[value].is_inlined = is_inlined;
-            if !inst.is_pure() {
+            if !inst.is_pure() && !is_inlined {
                 next_effect = value;
                 loops.pop_if(|start| *start == value);
                 match inst.opcode() {
@@ -91,7 +97,7 @@ impl Placement {
                 }
             }
             let (at, depth) = if is_inlined { (last, depth + 1) } else { (value, 0) };
-            for (position, &operand) in inst.operands().iter().enumerate() {
+            for (position, &operand) in distinct_operands(inst).iter().enumerate() {
                 let repeats_until = if loops.last().is_some_and(|&innermost| innermost > operand) {
                     Some(partners[loops[loops.partition_point(|&start| start <= operand)]])
                 } else {
@@ -106,4 +112,19 @@ impl Placement {
         }
         Self { slots, hoisted }
     }
+}
+
+/// The operands that are written. A vector of one value repeated names that once.
+#[inline(always)]
+pub(super) fn distinct_operands(inst: &Inst) -> &[Value] {
+    let all = inst.operands();
+    if matches!(inst.opcode(), Opcode::Compose) && all.iter().all(|&it| it == all[0]) {
+        &all[..1]
+    } else {
+        all
+    }
+}
+
+fn is_repeated_constant(function: &Function, vector: &Inst) -> bool {
+    matches!(*distinct_operands(vector), [only] if function.constant(only).is_some())
 }

@@ -1,16 +1,17 @@
-//! The statements of one entry point.
+//! The statements of one function.
 
 use twinlane_ir::internal::{ArrayId, Op, Type};
 use twinlane_lower::module::{Access, Guarding, JoinId, Opcode, Value, Verb};
-use twinlane_lower::{PositionComments, push_decimal, region_comment};
+use twinlane_lower::{PositionComments, region_comment};
 
-use super::accessors::{Kind, element_type, is_in_part_of_word, is_in_two_words};
+use super::accessors::Kind;
 use super::body::Body;
 use super::expression::Element;
 use super::forms::Level;
+use super::layout::{Home, Layout};
 
 impl Body<'_, '_> {
-    pub fn print(mut self) -> String {
+    pub fn statements(&mut self) {
         let mut next = self.statement_from(Value::new(0));
         let mut positions = PositionComments::new(self.shared.globals.program);
         while let Some(value) = next {
@@ -21,7 +22,6 @@ impl Body<'_, '_> {
             let last = self.statement(value);
             next = self.statement_from(last + 1);
         }
-        self.out
     }
 
     /// The first instruction from `first` on that has a statement of its own.
@@ -41,7 +41,12 @@ impl Body<'_, '_> {
             Opcode::Constant(_) | Opcode::Builtin(_) | Opcode::Argument(_) | Opcode::Phi(_) => {
                 self.bind("let ", value)
             }
-            Opcode::Apply(..) | Opcode::Call(..) => self.bind("let ", value),
+            Opcode::Apply(..) | Opcode::Call(..) | Opcode::Compose | Opcode::Extract(_) => {
+                self.bind("let ", value)
+            }
+            Opcode::CallRoutine(_, routine) => self.call_routine(value, routine),
+            // The header, the call or the `return` has it.
+            Opcode::Parameter | Opcode::Pass | Opcode::Receive => {}
             // naga sees through a `let`.
             Opcode::Opaque(_) => self.bind("var ", value),
             Opcode::Feed(join) => self.feed(join, inst.operand(0)),
@@ -66,13 +71,12 @@ impl Body<'_, '_> {
             }
             Opcode::Break => self.start_line("break;\n"),
             Opcode::Continue => self.start_line("continue;\n"),
-            Opcode::Return => self.start_line("return;\n"),
+            Opcode::Return => self.leave(value),
             Opcode::Label(region) => {
                 self.start_line(&region_comment(self.shared.globals.program, region));
                 self.text("\n");
             }
-            Opcode::Parameter | Opcode::Pass | Opcode::CallRoutine(..) | Opcode::Receive => todo!(),
-            Opcode::Compose | Opcode::Extract(_) | Opcode::IsAligned(_) | Opcode::Address(_) => {
+            Opcode::IsAligned(_) | Opcode::Address(_) => {
                 unreachable!("no pass for WGSL makes it")
             }
         }
@@ -89,7 +93,7 @@ impl Body<'_, '_> {
     fn feed(&mut self, join: JoinId, value: Value) {
         self.start_line(if self.joins[join].is_none() { "var " } else { "" });
         let wanted = self.shared.globals.join_name(self.function.joins[join]);
-        let name = *self.joins[join].get_or_insert_with(|| self.shared.namer.claim(wanted));
+        let name = *self.joins[join].get_or_insert_with(|| self.shared.namer.claim_local(wanted));
         self.word(name);
         self.text(" = ");
         self.operand(value, Level::Any);
@@ -135,16 +139,14 @@ impl Body<'_, '_> {
     }
 
     fn store(&mut self, element: Element, stored: Value) {
-        let array = &self.shared.globals.arrays[element.0];
-        if is_in_part_of_word(array) {
-            self.accessor(Kind::PackedStore, element, &[stored]);
-        } else if is_in_two_words(array) {
-            self.accessor(Kind::WideStore, element, &[stored]);
-        } else if array.is_atomic {
+        let ty = self.function[stored].ty;
+        if !self.is_entry(element.0, ty) {
+            self.accessor(Kind::Store, element, &[stored]);
+        } else if self.shared.arrays[element.0].layout == Layout::Atomic {
             self.text("atomicStore(&");
             self.place(element);
             self.text(", ");
-            if array.element.value_type() == Type::F32 {
+            if ty == Type::F32 {
                 self.call("bitcast<u32>", &[stored]);
             } else {
                 self.operand(stored, Level::Any);
@@ -158,12 +160,12 @@ impl Body<'_, '_> {
     }
 
     fn clear(&mut self, id: ArrayId) {
-        let array = &self.shared.globals.arrays[id];
-        self.start_line("var ");
-        self.word(self.shared.arrays[id]);
-        put!(self.out, " = array<", element_type(array, self.shared.library.dialect), ", ");
-        push_decimal(&mut self.out, array.count.unwrap_or(0));
-        self.text(">();\n");
+        let declared = self.shared.arrays[id];
+        self.start_line(if declared.home == Home::Function { "var " } else { "" });
+        self.word(declared.name);
+        self.text(" = ");
+        self.shared.array_type(id, &mut self.out);
+        self.text("();\n");
     }
 
     /// `head`, and then the condition of the instruction `test`.

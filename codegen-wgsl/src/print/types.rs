@@ -8,9 +8,26 @@ use twinlane_lower::{push_decimal, push_hexadecimal};
 use crate::dialect::Dialect;
 
 pub(super) fn type_name(ty: Type, dialect: Dialect) -> &'static str {
-    if dialect.is_pair(ty) { "vec2u" } else { ty.name() }
+    if ty.lanes() == 1 {
+        return if dialect.is_pair(ty) { "vec2u" } else { ty.name() };
+    }
+    let names = match ty.kind() {
+        TypeKind::Bool => ["vec2<bool>", "vec4<bool>"],
+        TypeKind::Unsigned => ["vec2u", "vec4u"],
+        TypeKind::Signed => ["vec2i", "vec4i"],
+        TypeKind::Float if ty.width() == 16 => ["vec2h", "vec4h"],
+        TypeKind::Float => ["vec2f", "vec4f"],
+    };
+    names[usize::from(ty.lanes() == 4)]
 }
 
+/// Whether every compiler takes a literal of this float as it is.
+pub(crate) fn is_plain_float(ty: Type, bits: u64) -> bool {
+    let format = ty.float_format();
+    bits == 0 || (1 << format.fraction_bits..format.infinity() - 1).contains(&(bits & !ty.sign_bit()))
+}
+
+/// Of a vector, it writes only the zero.
 #[inline]
 pub(super) fn push_literal(out: &mut String, ty: Type, bits: u64, dialect: Dialect) {
     if ty == Type::U32 {
@@ -31,6 +48,9 @@ fn push_unsigned(out: &mut String, bits: u64) {
 }
 
 fn push_other_literal(out: &mut String, ty: Type, bits: u64, dialect: Dialect) {
+    if ty.lanes() > 1 {
+        return put!(out, type_name(ty, dialect), "()");
+    }
     let suffix = match (ty.kind(), ty.width()) {
         (TypeKind::Bool, _) => return out.push_str(if bits == 0 { "false" } else { "true" }),
         (TypeKind::Unsigned, 32) => "u",

@@ -17,14 +17,22 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// The only kernel of a text.
     pub fn load(adapter: &wgpu::Adapter, wgsl: &str, manifest: &str) -> Result<Self> {
-        // Metal's buffers are coherent as they are, and before 3.2 it has no attribute for that.
-        Self::load_with(adapter, wgsl, manifest, adapter.get_info().backend == wgpu::Backend::Metal)
+        Self::load_with(adapter, wgsl, manifest, is_coherent(adapter))
+    }
+
+    /// The kernel that has this name.
+    pub fn load_named(adapter: &wgpu::Adapter, wgsl: &str, manifest: &str, name: &str) -> Result<Self> {
+        Self::new(adapter, wgsl, Manifest::parse_kernel(manifest, "wgsl", Some(name))?, is_coherent(adapter))
     }
 
     /// `is_coherent` says that the device needs no `@coherent`.
     pub fn load_with(adapter: &wgpu::Adapter, wgsl: &str, manifest: &str, is_coherent: bool) -> Result<Self> {
-        let manifest = Manifest::parse(manifest, "wgsl")?;
+        Self::new(adapter, wgsl, Manifest::parse(manifest, "wgsl")?, is_coherent)
+    }
+
+    fn new(adapter: &wgpu::Adapter, wgsl: &str, manifest: Manifest, is_coherent: bool) -> Result<Self> {
         let wgsl = manifest.check_text(wgsl)?;
         let wgsl = if is_coherent { &wgsl.replace("@coherent", "") } else { wgsl };
         let (device, queue) = request_device(adapter, &manifest, is_coherent)?;
@@ -123,7 +131,7 @@ impl Kernel {
                 Command::Copy { from, to } => {
                     encoder.copy_buffer_to_buffer(&bound[from], 0, &bound[to], 0, None)
                 }
-                Command::Launch { entry_point, workgroups: [x, y, z] } => {
+                Command::Launch { entry_point, workgroups: [x, y, z], .. } => {
                     let mut pass = encoder.begin_compute_pass(&Default::default());
                     pass.set_pipeline(&self.pipelines[entry_point]);
                     pass.set_bind_group(0, &group, &[]);
@@ -157,6 +165,11 @@ impl Kernel {
     }
 }
 
+/// Metal's buffers are coherent as they are, and before 3.2 it has no attribute for that.
+fn is_coherent(adapter: &wgpu::Adapter) -> bool {
+    adapter.get_info().backend == wgpu::Backend::Metal
+}
+
 /// Asks for the features that the manifest lists and no others, and for the adapter's own limits.
 fn request_device(
     adapter: &wgpu::Adapter,
@@ -164,6 +177,8 @@ fn request_device(
     is_coherent: bool,
 ) -> Result<(wgpu::Device, wgpu::Queue)> {
     let (needs, limits) = (&manifest.0["needs"], adapter.limits());
+    let wgpu::AdapterInfo { subgroup_min_size: least, subgroup_max_size: most, .. } = adapter.get_info();
+    let only_size = (least == most).then(|| format!("subgroup-size-{least}"));
     let mut required_features = Features::empty();
     for feature in list(&needs["features"]) {
         required_features |= match text(feature)? {
@@ -172,15 +187,14 @@ fn request_device(
             "shader-f16" => Features::SHADER_F16,
             "shader-f64" => Features::SHADER_F64,
             "shader-int64" => Features::SHADER_INT64,
+            "shader-int64-atomic-all-ops" => Features::SHADER_INT64_ATOMIC_ALL_OPS,
             "subgroups" => Features::SUBGROUP,
-            other => return Err(format!("unknown feature {other}").into()),
+            size if Some(size) == only_size.as_deref() => continue,
+            other => return Err(format!("the feature {other} is unknown, or the adapter lacks it").into()),
         };
     }
     // The adapter's size is only a bound, so this also refuses a device that would have chosen fewer lanes.
-    if needs["max_subgroup_size"]
-        .as_u64()
-        .is_some_and(|most| most < adapter.get_info().subgroup_max_size.into())
-    {
+    if needs["max_subgroup_size"].as_u64().is_some_and(|served| served < most.into()) {
         return Err("the adapter's subgroups may be too large for the kernel".into());
     }
     for (name, least) in needs["limits"].as_object().into_iter().flatten() {

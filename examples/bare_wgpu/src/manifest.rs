@@ -28,8 +28,16 @@ pub struct Buffer<'a> {
 /// Buffers and entry points are named by their positions.
 pub enum Command {
     Zero(usize),
-    Copy { from: usize, to: usize },
-    Launch { entry_point: usize, workgroups: [u32; 3] },
+    Copy {
+        from: usize,
+        to: usize,
+    },
+    /// Only PTX has dynamic shared memory.
+    Launch {
+        entry_point: usize,
+        workgroups: [u32; 3],
+        dynamic_shared_bytes: usize,
+    },
 }
 
 /// What expressions refer to.
@@ -40,15 +48,28 @@ struct Scope<'a> {
 }
 
 impl Manifest {
+    /// The manifest of a text with one kernel.
     pub fn parse(json: &str, language: &str) -> Result<Self> {
-        let manifest: Value = serde_json::from_str(json.trim_start_matches(BYTE_ORDER_MARK))?;
+        Self::parse_kernel(json, language, None)
+    }
+
+    /// That of the kernel with this name. A text with one kernel needs no name.
+    pub fn parse_kernel(json: &str, language: &str, name: Option<&str>) -> Result<Self> {
+        let all: Value = serde_json::from_str(json.trim_start_matches(BYTE_ORDER_MARK))?;
+        let is_module = all["format"] == "twinlane-module" && all["version"] == 1;
+        let kernels = if is_module { list(&all["kernels"]) } else { std::slice::from_ref(&all) };
+        let named = Vec::from_iter(kernels.iter().filter(|it| name.is_none_or(|name| it["kernel"] == name)));
+        let [manifest] = named[..] else {
+            let names = Value::from_iter(kernels.iter().map(|it| it["kernel"].clone()));
+            return Err(format!("name one of the kernels {names}").into());
+        };
         if manifest["format"] != "twinlane-manifest" || manifest["version"] != 1 {
             return Err("this is no twinlane manifest of version 1".into());
         }
         if manifest["target"]["language"] != language {
             return Err(format!("this manifest is not for {language}").into());
         }
-        Ok(Self(manifest))
+        Ok(Self(manifest.clone()))
     }
 
     /// Gives the WGSL or the PTX as a compiler takes it, if it is the text that came with this manifest.
@@ -97,7 +118,7 @@ impl Manifest {
     pub fn check_status(&self, bytes: &[u8]) -> Result<()> {
         let word = |at: usize| bytes[4 * at..][..4].try_into().map(u32::from_le_bytes);
         let Some(failed) = word(0)?.checked_sub(1) else { return Ok(()) };
-        let text = text(&self.0["status"]["assertions"][failed as usize])?;
+        let text = self.assertion(failed as usize, bytes)?;
         Err(format!("assertion failed at gid {:?}: {text}", (word(1)?, word(2)?, word(3)?)).into())
     }
 
@@ -146,9 +167,10 @@ impl Manifest {
                 "check" if scope.evaluate(&action["holds"])? != 0 => continue,
                 "check" => return Err(text(&action["message"])?.into()),
                 "zero" => Command::Zero(number(&action["buffer"])?),
-                "launch" => Command::Launch {
+                kind @ ("launch" | "launch_shared") => Command::Launch {
                     entry_point: number(&action["entry_point"])?,
                     workgroups: scope.evaluate_axes(&action["workgroups"])?,
+                    dynamic_shared_bytes: if kind == "launch" { 0 } else { number(&action["shared_bytes"])? },
                 },
                 "collective" if action["input"] == action["output"] => continue,
                 "collective" => {
@@ -164,9 +186,13 @@ impl Manifest {
         let arguments = &self.0["arguments"];
         let mut block = vec![0; if arguments.is_null() { 0 } else { number(&arguments["bytes"])? }];
         for field in list(&arguments["fields"]) {
-            let bytes = match text(&field["kind"])? {
+            let bytes: &[u8] = match text(&field["kind"])? {
                 "param" => scope.params[number(&field["param"])?],
                 "computed" => &scope.evaluate(&field["value"])?.to_le_bytes(),
+                "constant" => {
+                    let words: Vec<u32> = serde_json::from_value(field["words"].clone())?;
+                    &words.into_iter().flat_map(u32::to_le_bytes).collect::<Vec<_>>()
+                }
                 other => return Err(format!("unknown argument {other}").into()),
             };
             block[number(&field["offset"])?..][..bytes.len()].copy_from_slice(bytes);

@@ -45,6 +45,8 @@ pub struct Procedure {
     pub arguments: Vec<(Argument, Formula)>,
     /// What the check of the grid holds.
     served: Formula,
+    /// What the block has after the arguments.
+    tail: Vec<u8>,
 }
 
 impl Procedure {
@@ -61,7 +63,9 @@ impl Procedure {
             Action::Collective(collective) => (None, HostAction::Collective(collective)),
         });
         let checks = checks.chain([(Some(shortest_axis()), HostAction::Check(served.clone()))]);
+        let gap = if plan.tables.is_empty() { 0 } else { plan.tables_offset() - plan.argument_bytes() };
         Self {
+            tail: std::iter::repeat_n(0, gap as usize).chain(plan.tables.iter().copied()).collect(),
             served: served.holds,
             actions: checks.chain(zeroing).chain(work).collect(),
             arguments: plan.arguments.iter().map(|&it| (it, argument(plan, it.source))).collect(),
@@ -81,7 +85,7 @@ impl Procedure {
 
     /// The block of arguments of one dispatch.
     pub fn pack_arguments(&self, values: Values<'_>) -> Vec<u8> {
-        let mut block = Vec::with_capacity(8 * self.arguments.len());
+        let mut block = Vec::with_capacity(8 * self.arguments.len() + self.tail.len());
         for (argument, value) in &self.arguments {
             let bits = match value.0[..] {
                 [Term::Leaf(Leaf::Param(param))] => values.params[param],
@@ -89,6 +93,7 @@ impl Procedure {
             };
             block.extend(&bits.to_le_bytes()[..argument.size as usize]);
         }
+        block.extend(&self.tail);
         block
     }
 }

@@ -3,7 +3,7 @@
 /// A list or an object that is wider than this gets a line for each member.
 const WIDTH: usize = 120;
 
-pub(super) struct Json {
+pub(crate) struct Json {
     /// Its text on one line.
     flat: String,
     /// Those of a list or an object, each with the text that comes before it.

@@ -10,7 +10,9 @@ use twinlane_ir::internal::{Buffer, Message};
 
 pub use self::checksum::FIRST_LINE;
 use self::checksum::checksum;
-use self::json::{Json, object};
+pub(crate) use self::json::Json;
+use self::json::object;
+use crate::compiled::Compiled;
 use crate::host::{Formula, Leaf, Procedure, Term, default_grid};
 use crate::options::Options;
 use crate::pass::OptLevel;
@@ -28,13 +30,28 @@ pub enum Language {
     Wgsl { dialect: &'static str },
 }
 
-pub(crate) fn write(
+/// The manifest of a text that holds these kernels, as JSON. For one kernel, that is its own manifest.
+/// `docs/embedding.md` defines the format.
+pub fn module_manifest(kernels: &[Compiled]) -> String {
+    let json = match kernels {
+        [only] => only.manifest_json(),
+        _ => object! {
+            "format": "twinlane-module",
+            "version": VERSION,
+            "kernels": Json::list(kernels.iter().map(Compiled::manifest_json)),
+        },
+    };
+    json.laid_out("\n") + "\n"
+}
+
+/// The manifest of one kernel.
+pub(crate) fn of_kernel(
     text: &str,
     plan: &Plan,
     procedure: &Procedure,
     language: Language,
     options: &Options,
-) -> String {
+) -> Json {
     let signature = &plan.program.signature;
     let (target, padding, needs) = match language {
         Language::Ptx { arch, version } => (
@@ -44,8 +61,11 @@ pub(crate) fn write(
         ),
         Language::Wgsl { dialect } => (
             object! { "language": "wgsl", "dialect": dialect },
-            object! { "multiple": 4u32, "minimum": 8u32 },
-            webgpu_needs(text, plan),
+            match plan.has_vector_bindings {
+                true => object! { "multiple": 16u32, "minimum": 16u32 },
+                false => object! { "multiple": 4u32, "minimum": 8u32 },
+            },
+            webgpu_needs(text, plan, options),
         ),
     };
     // PTX takes its parameters in a row: the buffers, the status, the arguments.
@@ -62,21 +82,28 @@ pub(crate) fn write(
             "bytes": 4 * status.words(),
             "assertions": Json::list(status.assertions.iter().map(|it| it.text().as_str())),
         };
+        let fields = if status.value_words == 0 { fields } else { fields.with("values", values(status)) };
         if plan.program.prints.is_empty() { fields } else { fields.with("log", log(plan, status)) }
     });
-    let arguments = (!plan.arguments.is_empty()).then(|| {
+    let arguments = plan.has_block().then(|| {
         object! {
             "binding": binding(plan.arguments_binding, after_buffers + usize::from(status.is_some())),
             "bytes": if is_wgsl { uniform_bytes(plan) } else { plan.argument_bytes() },
-            "fields": Json::list(procedure.arguments.iter().map(actions::field)),
+            "fields": Json::list(procedure.arguments.iter().map(actions::field).chain(actions::tables(plan))),
         }
     });
-    let entry_points = (plan.entry_points.iter())
-        .map(|entry| object! { "name": entry.name.as_str(), "shared_bytes": entry.shared_bytes });
+    let entry_points = plan.entry_points.iter().map(|entry| {
+        let fields = object! { "name": entry.name.as_str(), "shared_bytes": entry.shared_bytes };
+        if entry.dynamic_shared_bytes == 0 {
+            fields
+        } else {
+            fields.with("dynamic_shared_bytes", entry.dynamic_shared_bytes)
+        }
+    });
     // A host's formulas have 32 bits, so it is given no default grid that a wider parameter bounds.
     let is_narrow = |axis: &Formula| !axis.0.iter().any(|term| matches!(term, Term::Leaf(Leaf::Nearest(..))));
     let grid = default_grid(&plan.program, signature.workgroup_size).ok();
-    let manifest = object! {
+    object! {
         "format": "twinlane-manifest",
         "version": VERSION,
         "compiler": env!("CARGO_PKG_VERSION"),
@@ -93,9 +120,8 @@ pub(crate) fn write(
         "workgroup_size": Json::list(signature.workgroup_size),
         "default_grid": grid.as_ref().filter(|axes| axes.iter().all(is_narrow)).map(Json::list),
         "entry_points": Json::list(entry_points),
-        "actions": Json::list(procedure.actions.iter().map(actions::action)),
-    };
-    manifest.laid_out("\n") + "\n"
+        "actions": Json::list(procedure.actions.iter().map(|action| actions::action(action, plan))),
+    }
 }
 
 fn chosen(options: &Options) -> Json {
@@ -129,22 +155,27 @@ fn buffer(buffer: &Buffer, binding: usize) -> Json {
     }
 }
 
+fn message(message: &Message) -> Json {
+    object! {
+        "texts": Json::list(message.pieces().iter().flatten().map(String::as_str)),
+        "types": Json::list(message.types.iter().map(|ty| ty.name())),
+    }
+}
+
+fn values(status: &Status) -> Json {
+    object! { "word": status.values_at(), "assertions": Json::list(status.assertions.iter().map(message)) }
+}
+
 fn log(plan: &Plan, status: &Status) -> Json {
-    let print = |message: &Message| {
-        object! {
-            "texts": Json::list(message.pieces().iter().flatten().map(String::as_str)),
-            "types": Json::list(message.types.iter().map(|ty| ty.name())),
-        }
-    };
     object! {
         "records": Message::MAX_LINES,
         "record_words": status.record_words,
-        "prints": Json::list(plan.program.prints.iter().map(print)),
+        "prints": Json::list(plan.program.prints.iter().map(message)),
     }
 }
 
 fn uniform_bytes(plan: &Plan) -> u32 {
-    plan.argument_bytes().next_multiple_of(16)
+    plan.tables_offset() + plan.tables.len() as u32
 }
 
 fn needs(features: &[&str], enables: &[&str], limits: Json, largest_subgroup: Option<u32>) -> Json {
@@ -157,23 +188,30 @@ fn needs(features: &[&str], enables: &[&str], limits: Json, largest_subgroup: Op
 }
 
 /// The names are WebGPU's, and for the features that it lacks, wgpu's.
-fn webgpu_needs(text: &str, plan: &Plan) -> Json {
+fn webgpu_needs(text: &str, plan: &Plan, options: &Options) -> Json {
     let features = [
         ("memory-decoration-coherent", plan.features.coherent),
         ("shader-f16", plan.features.f16),
         ("shader-f64", plan.features.f64),
         ("shader-int64", plan.features.int64),
+        ("shader-int64-atomic-all-ops", plan.features.atomic64),
         ("subgroups", plan.features.subgroups),
     ];
-    let features: Vec<&str> =
-        features.iter().filter(|(_, is_used)| *is_used).map(|(name, _)| *name).collect();
-    let enables: Vec<&str> =
-        text.lines().filter_map(|line| line.strip_prefix("enable ")?.strip_suffix(';')).collect();
+    // It is listed as a feature, so that a host which can't test it refuses the kernel.
+    let promised = options
+        .device_subgroup_size
+        .filter(|&size| plan.features.subgroups && plan.program.signature.subgroup_size == Some(size));
+    let promised = promised.map(|size| format!("subgroup-size-{size}"));
+    let features = features.iter().filter(|(_, is_used)| *is_used).map(|(name, _)| *name);
+    let features: Vec<&str> = features.chain(promised.as_deref()).collect();
+    let [enables, requires] = ["enable ", "requires "].map(|keyword| {
+        Vec::from_iter(text.lines().filter_map(|line| line.strip_prefix(keyword)?.strip_suffix(';')))
+    });
 
-    let [x, y, z] = plan.program.signature.workgroup_size;
+    let [x, y, z] = plan.declared_workgroup_size();
     let buffers = plan.program.signature.buffers.iter().map(|buffer| buffer.binding);
     let storage = buffers.chain(plan.status.as_ref().map(|status| status.binding));
-    let bindings = storage.clone().chain((!plan.arguments.is_empty()).then_some(plan.arguments_binding));
+    let bindings = storage.clone().chain(plan.has_block().then_some(plan.arguments_binding));
     let limits = object! {
         "maxComputeWorkgroupSizeX": x,
         "maxComputeWorkgroupSizeY": y,
@@ -184,5 +222,6 @@ fn webgpu_needs(text: &str, plan: &Plan) -> Json {
         "maxBindingsPerBindGroup": bindings.max().map_or(0, |highest| u64::from(highest) + 1),
         "maxUniformBufferBindingSize": uniform_bytes(plan),
     };
-    needs(&features, &enables, limits, plan.features.subgroups.then_some(LARGEST_SUBGROUP))
+    let needs = needs(&features, &enables, limits, plan.features.subgroups.then_some(LARGEST_SUBGROUP));
+    if requires.is_empty() { needs } else { needs.with("requires", Json::list(requires)) }
 }

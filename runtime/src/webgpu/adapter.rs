@@ -65,7 +65,7 @@ pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Runtime> {
         | Features::SUBGROUP
         | Features::TIMESTAMP_QUERY
         | Features::MEMORY_DECORATION_COHERENT;
-    wanted.set(Features::SHADER_INT64, settings.native_int64);
+    wanted.set(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS, settings.native_int64);
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("twinlane"),
         required_features: adapter.features() & wanted,

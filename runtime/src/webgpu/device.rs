@@ -18,6 +18,8 @@ pub struct WgpuDevice {
     pub gpu: Gpu,
     pub placeholders: Placeholders,
     pub target: Wgsl,
+    /// The size of all subgroups, if the device has only one, and numbers them itself.
+    pub subgroup_size: Option<u32>,
     pub proof: Proof,
     /// Idle staging that has room for a receipt alone.
     pub receipts: Mutex<Vec<Staging>>,
@@ -44,8 +46,15 @@ impl WgpuDevice {
         let most_lanes = (info.subgroup_max_size > MOST_LANES).then_some(MOST_LANES);
         let set_up = || Ok((Placeholders::new(device), Proof::new(device, info.backend)));
         let (placeholders, proof) = gpu.guard("setting up", set_up)?;
-        let target = Wgsl { dialect, coherence, most_lanes, is_all_writable: false };
+        let uniform_bytes =
+            device.limits().max_uniform_buffer_binding_size.min(Wgsl::UNIFORM_BYTES.into()) as u32;
+        let target = Wgsl { dialect, coherence, most_lanes, is_all_writable: false, uniform_bytes };
+        // On DX12, naga guesses `subgroup_id` from the place in the workgroup, and Metal tells no size.
+        let is_fixed = info.backend == wgpu::Backend::Vulkan
+            && device.features().contains(Features::SUBGROUP)
+            && info.subgroup_min_size == info.subgroup_max_size;
+        let subgroup_size = is_fixed.then_some(info.subgroup_min_size);
         let (receipts, stopwatches, turn) = Default::default();
-        Ok(Self { gpu, placeholders, target, proof, receipts, stopwatches, turn })
+        Ok(Self { gpu, placeholders, target, subgroup_size, proof, receipts, stopwatches, turn })
     }
 }

@@ -80,7 +80,7 @@ fn bindings(plan: &Plan, is_all_writable: bool) -> impl Iterator<Item = (u32, Bu
     let buffers = plan.program.signature.buffers.iter();
     (buffers.map(move |buffer| storage(buffer.binding, !is_all_writable && !buffer.access.is_writable())))
         .chain(plan.status.as_ref().map(|status| storage(status.binding, false)))
-        .chain((!plan.arguments.is_empty()).then_some((plan.arguments_binding, BufferBindingType::Uniform)))
+        .chain(plan.has_block().then_some((plan.arguments_binding, BufferBindingType::Uniform)))
 }
 
 fn layout_entry((binding, ty): (u32, BufferBindingType)) -> BindGroupLayoutEntry {

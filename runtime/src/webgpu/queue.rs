@@ -10,7 +10,7 @@ use wgpu::{Buffer, BufferUsages, Features};
 use super::basics::{MOST_LANES, NAME, USAGE, buffer, driver};
 use super::device::WgpuDevice;
 use super::module::Module;
-use super::recording::{Recording, SMALLEST_BINDING};
+use super::recording::{Recording, WIDEST_ELEMENT};
 use super::staging::Staging;
 use super::submission::Submission;
 use crate::executor::{Batch, Command, Form, Queue};
@@ -42,7 +42,8 @@ impl Queue for WgpuDevice {
             // Exact `f64` operations work on the bits, as 64-bit integers.
             f64: features.contains(Features::SHADER_F64) && self.target.dialect == Dialect::Naga,
             subgroups: features.contains(Features::SUBGROUP) && info.subgroup_min_size <= MOST_LANES,
-            int64_atomics: false,
+            int64_atomics: features.contains(Features::SHADER_INT64_ATOMIC_ALL_OPS)
+                && self.target.dialect == Dialect::Naga,
             max_workgroup_size: [
                 limits.max_compute_workgroup_size_x,
                 limits.max_compute_workgroup_size_y,
@@ -53,13 +54,31 @@ impl Queue for WgpuDevice {
             max_buffers: limits.max_storage_buffers_per_shader_stage.min(all_buffers.saturating_sub(1)),
             max_binding: limits.max_bindings_per_bind_group.saturating_sub(1),
             // Rounded down, so that padding never takes a buffer past it.
-            max_buffer_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) & !3,
+            max_buffer_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size)
+                & !(WIDEST_ELEMENT - 1),
         }
     }
 
     fn generate(&self, program: &Verified, options: &Options, form: Form) -> Result<Compiled, CompileError> {
         let target = Wgsl { is_all_writable: form == Form::Writable, ..self.target };
-        twinlane_lower::compile(program, &target, options)
+        // Vulkan fills all subgroups of a workgroup that is a line of whole ones, which the target makes of it.
+        let invocations: u32 = program.signature.workgroup_size.iter().product();
+        let longest_line = || self.gpu.device.limits().max_compute_workgroup_size_x;
+        let mut options = options.clone();
+        options.device_subgroup_size = self.subgroup_size.filter(|&size| {
+            program.signature.subgroup_size == Some(size)
+                && invocations.is_multiple_of(size)
+                && invocations <= longest_line()
+        });
+        let compiled = twinlane_lower::compile(program, &target, &options)?;
+        if compiled.plan().is_line {
+            CompileError::check_limit(
+                "invocations in a workgroup that uses `subgroup_id`",
+                invocations,
+                longest_line(),
+            )?;
+        }
+        Ok(compiled)
     }
 
     fn load(&self, compiled: &Compiled, form: Form) -> Result<Module> {
@@ -73,7 +92,7 @@ impl Queue for WgpuDevice {
     /// wgpu zeroes every buffer.
     fn allocate(&self, bytes: usize, _zeroed: bool) -> Result<Buffer> {
         let usage = USAGE | BufferUsages::UNIFORM | BufferUsages::INDIRECT;
-        let size = SMALLEST_BINDING.max(bytes as u64);
+        let size = (bytes as u64).next_multiple_of(WIDEST_ELEMENT);
         self.gpu.guard("allocating a buffer", || Ok(buffer(&self.gpu.device, size, usage)))
     }
 

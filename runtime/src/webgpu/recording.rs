@@ -8,8 +8,8 @@ use wgpu::{BindGroup, Buffer, BufferBinding, BufferSize, BufferUsages};
 use super::module::Module;
 use crate::executor::{Command, Launch};
 
-/// A binding must hold at least one element, and the widest has 8 bytes.
-pub const SMALLEST_BINDING: u64 = 8;
+/// A binding must hold at least one element.
+pub const WIDEST_ELEMENT: u64 = 16;
 
 #[derive(Default)]
 pub struct Recording {
@@ -32,20 +32,20 @@ impl Placeholders {
 
     pub fn new(device: &wgpu::Device) -> Self {
         let buffer = |size| super::basics::buffer(device, size, BufferUsages::STORAGE);
-        Self { read_only: buffer(SMALLEST_BINDING), writable: buffer(Self::SLOTS * Self::STRIDE) }
+        Self { read_only: buffer(WIDEST_ELEMENT), writable: buffer(Self::SLOTS * Self::STRIDE) }
     }
 
     fn binding(&self, position: usize, is_writable: bool) -> BufferBinding<'_> {
         let buffer = if is_writable { &self.writable } else { &self.read_only };
         let slot = if is_writable { position as u64 % Self::SLOTS } else { 0 };
-        BufferBinding { buffer, offset: slot * Self::STRIDE, size: BufferSize::new(SMALLEST_BINDING) }
+        BufferBinding { buffer, offset: slot * Self::STRIDE, size: BufferSize::new(WIDEST_ELEMENT) }
     }
 }
 
 /// It may take in a few bytes past the span. The code goes by the span's length, so leaves them alone.
 fn binding(span: &crate::Buffer) -> BufferBinding<'_> {
     let (buffer, offset) = (span.memory::<Buffer>(), span.offset() as u64);
-    let size = (span.len() as u64).next_multiple_of(4).max(SMALLEST_BINDING).min(buffer.size() - offset);
+    let size = (span.len() as u64).next_multiple_of(WIDEST_ELEMENT).min(buffer.size() - offset);
     BufferBinding { buffer, offset, size: BufferSize::new(size) }
 }
 

@@ -60,7 +60,7 @@ fn launch_with(job: &Job<'_>, is_shifted: bool, first_words: &[u32]) -> Result<V
             Command::Zero(buffer) | Command::Copy { to: buffer, .. } if bytes(buffer) == 0 => {}
             Command::Zero(buffer) => memory.fill(addresses[buffer], bytes(buffer), 0)?,
             Command::Copy { from, to } => memory.copy(addresses[to], addresses[from], bytes(to))?,
-            Command::Launch { entry_point, workgroups } => {
+            Command::Launch { entry_point, workgroups, .. } => {
                 let entry = module.entry(text(&json["entry_points"][entry_point]["name"])?)?;
                 entry.launch(&mut memory, workgroups, block, &parameters)?;
             }
