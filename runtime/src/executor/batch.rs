@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use twinlane_lower::{CompileError, Status};
-
 use super::command::{Batch, Download, Loaded, Upload};
 use super::context::{Context, InFlight};
-use super::control::{State, words};
+use super::control::State;
 use super::queue::Queue;
 use super::script::Track;
 use crate::host::lock;
 use crate::sequence::{Destinations, Work};
-use crate::{Buffer, Error, Outcome, Result};
+use crate::{Buffer, Outcome, Result};
 
 /// What one download is.
 pub enum Wanted {
@@ -123,7 +121,7 @@ impl<Q: Queue> Submitted<Q> {
             match what {
                 Wanted::Report(code) => {
                     self.context.read_log(code.compiled.plan(), &staged[*start..])?;
-                    check_status(self.context.queue.name(), code, &staged[*start..])?;
+                    self.context.check_status(code.compiled.plan(), &staged[*start..])?;
                 }
                 Wanted::State => state = Some(State::read(&staged[*start..])?),
                 Wanted::Data => {}
@@ -140,18 +138,4 @@ impl<Q: Queue> Drop for Submitted<Q> {
             self.context.release_abandoned();
         }
     }
-}
-
-/// Gives the failure that a status buffer reports, if any.
-fn check_status(backend: &str, code: &Loaded, bytes: &[u8]) -> Result<()> {
-    let [number, gid @ ..] = words(bytes);
-    if number == Status::TOO_WIDE {
-        let target = format!("this device, with subgroups of {} lanes,", gid[0]);
-        return Err(CompileError::unsupported("subgroups", target).into());
-    }
-    let Some(position) = number.checked_sub(1) else { return Ok(()) };
-    Err(match code.compiled.plan().status.as_ref().and_then(|it| it.assertions.get(position as usize)) {
-        Some(message) => Error::assertion(message.text().as_str(), gid),
-        None => Error::device(backend, format!("the kernel reported an unknown assertion, number {number}")),
-    })
 }

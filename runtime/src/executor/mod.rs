@@ -13,12 +13,12 @@ mod control;
 mod copies;
 mod engine;
 mod job;
-mod log;
 mod pieces;
 mod pool;
 mod queue;
 mod replays;
 mod script;
+mod status;
 mod steps;
 mod writer;
 
