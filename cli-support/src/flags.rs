@@ -1,6 +1,35 @@
 //! The flags that both commands have.
 
+use twinlane::ir::Reader;
 use twinlane::{DispatchConfig, OptLevel};
+
+/// The options that say what to make of a `.lane` file.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct SourceFlags {
+    /// Take only this kernel of the file
+    #[arg(long, value_name = "NAME")]
+    pub kernel: Option<String>,
+    /// Replace a const or a type at the top of the file, as in TILE=32 or T=f16; repeat it for more
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
+    pub settings: Vec<(String, String)>,
+}
+
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    // A name between backticks may hold a `=`, and so may a value.
+    let quoted = text.strip_prefix('`').and_then(|rest| rest.split_once("`="));
+    let parts = quoted.or_else(|| text.split_once('=')).map(|(name, value)| (name.trim(), value.trim()));
+    match parts {
+        Some((name, value)) if !name.is_empty() && !value.is_empty() => Ok((name.into(), value.into())),
+        _ => Err("expected a name, `=` and a value, as in TILE=32"),
+    }
+}
+
+impl SourceFlags {
+    /// A reader with these settings, and no loader. Of two for one name, the later holds.
+    pub fn reader(&self) -> Reader {
+        self.settings.iter().fold(Reader::new(), |reader, (name, value)| reader.set(name, value))
+    }
+}
 
 /// The options that change generated code.
 #[derive(Clone, Debug, clap::Args)]

@@ -1,15 +1,30 @@
 //! The text of a `.lane` file.
 
-use std::io::Read;
-use std::path::Path;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use twinlane::ir::internal::LaneFile;
+use twinlane::ir::{FileSystem, Loader};
 use twinlane_tables::{Error, Place, is_gzip, is_utf16, read_all};
 
 use crate::input::{cannot_read, input_name, open};
 
 /// A longer file is looked at here, and again at each doubling.
 const BYTES_READ_UNSEEN: usize = 128 << 20;
+
+/// Reads the files that a `use` names, as the file of a command is read.
+#[derive(Clone, Copy, Debug)]
+pub struct SavedFiles;
+
+impl Loader for SavedFiles {
+    fn load(&self, path: &Path) -> io::Result<String> {
+        read_text(path).map_err(io::Error::other)
+    }
+
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        FileSystem.resolve(path)
+    }
+}
 
 /// Reads a `.lane` file, as UTF-8 text.
 ///

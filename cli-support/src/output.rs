@@ -7,6 +7,7 @@ use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+use twinlane::ir::UsedFile;
 
 use crate::input::is_standard_stream;
 use crate::terminal::unless_closed;
@@ -39,6 +40,15 @@ impl Destination {
             return Err(format!("cannot write {}: it is the kernel's own file", path.display()));
         }
         Ok(destination)
+    }
+
+    /// Refuses it if it is one of the files that the kernel uses.
+    pub fn apart_from(self, used_files: &[UsedFile]) -> Result<Self, String> {
+        let is_this = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == self.path);
+        match used_files.iter().find(|file| file.path.as_ref().is_some_and(is_this)) {
+            Some(file) => Err(format!("cannot write {}: the kernel uses that file", file.name)),
+            None => Ok(self),
+        }
     }
 
     /// Whether both are one place, other than the device that takes anything and keeps nothing.

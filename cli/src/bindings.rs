@@ -72,7 +72,7 @@ pub fn inputs(
 pub fn outputs(
     program: &Program,
     settings: &[String],
-    kernel_file: &Path,
+    destination: impl Fn(&Path) -> Result<Destination, String>,
 ) -> Result<Vec<OutputFile>, String> {
     let names: Vec<&str> = results(program).iter().map(|buffer| buffer.name()).collect();
     let mut files: Vec<OutputFile> = Vec::new();
@@ -82,7 +82,7 @@ pub fn outputs(
         if path.as_os_str().is_empty() {
             return Err(format!("`--out {}` names no file", setting.escape_debug()));
         }
-        let destination = Destination::new(&path, kernel_file)?;
+        let destination = destination(&path)?;
         let Some(file) = files.iter_mut().find(|file| file.destination.collides_with(&destination)) else {
             files.push(OutputFile { results: vec![result], path, destination });
             continue;

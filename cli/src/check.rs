@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use twinlane_cli_support::cases::check_file;
+use twinlane_cli_support::cases::Suite;
+use twinlane_cli_support::flags::SourceFlags;
 use twinlane_cli_support::help::examples;
-use twinlane_cli_support::input::input_name;
-use twinlane_cli_support::lane_text::read_text;
+use twinlane_cli_support::lane_text::SavedFiles;
 use twinlane_cli_support::terminal::note;
 
 use crate::fault::Fault;
+use crate::kernel::Input;
 
-/// Check that a file's kernel is valid and its tests are well formed
+/// Check that a file's kernels and functions are valid, and its tests well formed
 #[derive(clap::Args)]
 #[command(after_help = examples(&[
     "twinlane check saxpy.lane",
@@ -19,14 +20,19 @@ use crate::fault::Fault;
 pub struct Check {
     /// A .lane file, or - for standard input
     file: PathBuf,
+    #[command(flatten)]
+    source: SourceFlags,
 }
 
 impl Check {
     pub fn execute(self) -> Result<(), Fault> {
-        let name = input_name(&self.file);
+        let Input { name, text, .. } = Input::read(&self.file)?;
+        let suite = Suite::read(&self.source.reader().loader(SavedFiles), &name, &text)?;
         let tests =
-            check_file(&name, &read_text(&self.file)?).map_err(|faults| faults.join("\n\nerror: "))?;
-        note(&format!("{name}: ok, with {tests} test{}", if tests == 1 { "" } else { "s" }));
+            suite.check(self.source.kernel.as_deref()).map_err(|faults| faults.join("\n\nerror: "))?;
+        let (count, noun) =
+            if suite.kernels.is_empty() { (suite.functions.len(), "function") } else { (tests, "test") };
+        note(&format!("{name}: ok, with {count} {noun}{}", if count == 1 { "" } else { "s" }));
         Ok(())
     }
 }

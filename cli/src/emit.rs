@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
+use twinlane_cli_support::flags::SourceFlags;
 use twinlane_cli_support::help::examples;
-use twinlane_cli_support::output::{Destination, replace};
+use twinlane_cli_support::output::replace;
 
 use crate::fault::Fault;
 use crate::form::FormFlags;
-use crate::kernel::Kernel;
+use crate::kernel::Input;
 
-/// Print a kernel as PTX or WGSL, or in one of the compiler's own forms
+/// Print a file's kernels as PTX or WGSL, or in one of the compiler's own forms
 #[derive(clap::Args)]
 #[command(after_help = examples(&[
     "twinlane emit saxpy.lane --target wgsl",
@@ -21,6 +22,8 @@ pub struct Emit {
     /// A .lane file, or - for standard input
     file: PathBuf,
     #[command(flatten)]
+    source: SourceFlags,
+    #[command(flatten)]
     form: FormFlags,
     /// Write to this file, or with - to standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
@@ -30,8 +33,9 @@ pub struct Emit {
 impl Emit {
     pub fn execute(self) -> Result<(), Fault> {
         self.form.check_usage();
-        let kernel = Kernel::parse(&self.file)?;
-        let destination = Destination::new(&self.output, &self.file)?;
-        Ok(replace(&[(&destination, self.form.text(&kernel)?.into_bytes())])?)
+        let input = Input::read(&self.file)?;
+        let kernels = input.parse(&self.source)?;
+        let destination = kernels.destination(&self.output)?;
+        Ok(replace(&[(&destination, self.form.text(&kernels.programs)?.into_bytes())])?)
     }
 }

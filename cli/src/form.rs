@@ -1,13 +1,13 @@
 //! Which text to make of a kernel: its form, target and options. `emit` and `diff` share these flags.
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use twinlane::{Arch, Dialect, Options, Target};
+use twinlane::ir::Program;
+use twinlane::{Arch, CompileError, Dialect, Options, Target};
 use twinlane_cli_support::flags::CompileFlags;
 use twinlane_cli_support::terminal::{note, wrong_usage};
 use twinlane_inspect::{Point, lowered_at};
 
 use crate::fault::Fault;
-use crate::kernel::Kernel;
 
 #[derive(Clone, clap::Args)]
 pub struct FormFlags {
@@ -114,8 +114,8 @@ impl FormFlags {
         }
     }
 
-    pub fn text(&self, kernel: &Kernel) -> Result<String, Fault> {
-        let (program, mut options) = (&kernel.program, self.code.options());
+    pub fn text(&self, programs: &[Program]) -> Result<String, Fault> {
+        let mut options = self.code.options();
         options.line_info = self.line_info;
         let (arch, dialect) = (self.code.arch(), self.code.dialect());
         let target = match self.target {
@@ -124,19 +124,40 @@ impl FormFlags {
             _ => None,
         };
         if let Some(point) = self.after {
-            let (text, has_run) = lowered_at(program, target, &options, point)?;
-            if !has_run {
-                note(&format!("{} does not run here: this is the form at its place", point.name()));
-            }
-            return Ok(text);
+            return each(programs, |program| {
+                let (text, has_run) = lowered_at(program, target, &options, point)?;
+                if !has_run {
+                    note(&format!("{} does not run here: this is the form at its place", point.name()));
+                }
+                Ok(text)
+            });
         }
-        Ok(match target {
-            Some(target) if self.manifest => twinlane::compile(program, target, &options)?.manifest(),
-            Some(target) => twinlane::compile(program, target, &options)?.text().to_owned(),
-            None if self.target == Some(Form::Ir) => {
-                twinlane::check(program).map(|()| program.to_string())?
+        match target {
+            Some(target) => {
+                let compiled = twinlane::compile_all(programs, target, &options)?;
+                Ok(if self.manifest {
+                    String::from_iter(compiled.iter().map(|it| it.manifest()))
+                } else {
+                    compiled[0].text().to_owned()
+                })
             }
-            None => twinlane::lowered_text(program, &options)?,
-        })
+            None if self.target == Some(Form::Ir) => {
+                programs.iter().try_for_each(twinlane::check)?;
+                Ok(twinlane::ir::print_kernels(programs))
+            }
+            None => each(programs, |program| twinlane::lowered_text(program, &options)),
+        }
     }
+}
+
+/// The text of each kernel in turn.
+fn each(
+    programs: &[Program],
+    text: impl Fn(&Program) -> Result<String, CompileError>,
+) -> Result<String, Fault> {
+    let named = |program: &Program| {
+        text(program)
+            .map_err(|error| if programs.len() > 1 { error.in_kernel(program.name()) } else { error })
+    };
+    Ok(programs.iter().map(named).collect::<Result<Vec<_>, _>>()?.join("\n"))
 }

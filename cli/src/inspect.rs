@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use twinlane_cli_support::flags::SourceFlags;
 use twinlane_cli_support::help::examples;
-use twinlane_cli_support::output::{Destination, replace};
+use twinlane_cli_support::output::replace;
 use twinlane_inspect::{Request, page};
 
 use crate::fault::Fault;
 use crate::form::CodeFlags;
-use crate::kernel::Kernel;
+use crate::kernel::Input;
 
 /// Write one HTML page with the source, the lowered form, PTX and WGSL side by side
 #[derive(clap::Args)]
@@ -20,6 +21,8 @@ pub struct Inspect {
     /// A .lane file, or - for standard input
     file: PathBuf,
     #[command(flatten)]
+    source: SourceFlags,
+    #[command(flatten)]
     code: CodeFlags,
     /// Write to this file, or with - to standard output
     #[arg(short, long, value_name = "PAGE.html")]
@@ -28,10 +31,13 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn execute(self) -> Result<(), Fault> {
-        let Kernel { name, text, program } = &Kernel::load(&self.file)?;
-        let destination = Destination::new(&self.output, &self.file)?;
+        let input @ Input { name, text, .. } = &Input::read(&self.file)?;
+        let kernels = input.load(&self.source)?;
+        let destination = kernels.destination(&self.output)?;
+        let (programs, used_files, settings) =
+            (&kernels.programs, kernels.module.used_files(), &self.source.settings);
         let (arch, dialect, options) = (self.code.arch(), self.code.dialect(), &self.code.options());
-        let page = page(&Request { name, text, program, arch, dialect, options })?;
+        let page = page(&Request { name, text, used_files, settings, programs, arch, dialect, options })?;
         Ok(replace(&[(&destination, page.into_bytes())])?)
     }
 }

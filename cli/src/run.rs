@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use twinlane::ir::internal::Quoted;
 use twinlane::{DispatchConfig, Printed, Telemetry};
-use twinlane_cli_support::flags::CompileFlags;
+use twinlane_cli_support::flags::{CompileFlags, SourceFlags};
 use twinlane_cli_support::help::examples;
 use twinlane_cli_support::input::{check_stdin_is_named_once, is_standard_stream};
 use twinlane_cli_support::output::replace;
@@ -16,7 +16,7 @@ use crate::backend::BackendFlag;
 use crate::bindings;
 use crate::choices::ChoiceFlags;
 use crate::fault::Fault;
-use crate::kernel::Kernel;
+use crate::kernel::Input;
 use crate::watch::WatchFlags;
 
 /// Run a kernel once, and print its results
@@ -31,6 +31,8 @@ use crate::watch::WatchFlags;
 pub struct Run {
     /// A .lane file, or - for standard input
     file: PathBuf,
+    #[command(flatten)]
+    source: SourceFlags,
     #[command(flatten)]
     backend: BackendFlag,
     /// The workgroups on each axis, in place of the kernel's default grid
@@ -75,20 +77,23 @@ impl Run {
         self.watch.check_usage(&self.backend);
         let read = self.inputs.iter().filter_map(|setting| Some(Path::new(setting.split_once("=@")?.1)));
         check_stdin_is_named_once(read.chain([&*self.file]));
-        let program = Kernel::load(&self.file)?.program;
-        let files = bindings::outputs(&program, &self.outputs, &self.file)?;
+        let input = Input::read(&self.file)?;
+        let kernels = input.parse(&self.source)?;
+        let program = kernels.only()?;
+        twinlane::check(program)?;
+        let files = bindings::outputs(program, &self.outputs, |path| kernels.destination(path))?;
         let is_piped = files.iter().any(|file| is_standard_stream(&file.path));
         if is_piped && self.json {
             wrong_usage("--json and `--out NAME=-` both write to standard output; leave one out");
         }
         let config = self.grid.into_iter().fold(self.flags.config(), DispatchConfig::with_grid);
-        let (inputs, config) = bindings::inputs(&program, &self.inputs, &self.choices, config)?;
+        let (inputs, config) = bindings::inputs(program, &self.inputs, &self.choices, config)?;
 
         let config = config.with_timing(self.stats).with_line_info(self.line_info);
         // The kernel may run on two backends, and the lines are those of the last.
         let printed = Cell::<Printed>::default();
-        let outcome = self.watch.run(&self.backend, (&program, &config), |backend| {
-            let results = backend.dispatch(&program, &inputs, &config);
+        let outcome = self.watch.run(&self.backend, (program, &config), |backend| {
+            let results = backend.dispatch(program, &inputs, &config);
             printed.set(backend.take_printed()?);
             Ok((results?, backend.telemetry_snapshot()))
         });
@@ -98,7 +103,7 @@ impl Run {
             note(&stats(telemetry));
         }
 
-        let buffers = bindings::results(&program).into_iter().zip(&contents);
+        let buffers = bindings::results(program).into_iter().zip(&contents);
         let results = Vec::from_iter(buffers.map(|(buffer, bytes)| Named {
             name: buffer.name(),
             element: buffer.element(),

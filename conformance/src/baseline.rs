@@ -1,6 +1,5 @@
 //! What no backend may turn down, so that one which turns down everything does not pass by its skips.
 
-use twinlane::Capabilities;
 use twinlane::ir::internal::{Space, Verified};
 
 // The default limits of WebGPU.
@@ -16,13 +15,6 @@ const SCRATCH_BYTES: u64 = 32;
 const HIDDEN_BINDINGS: u32 = 3;
 /// CUDA's 4 KiB of arguments hold this many of the widest, beside the buffers.
 const PARAMETERS: usize = 448;
-
-/// Whether the kernel has an optional feature that the device says it lacks, or that it can't tell of.
-pub(crate) fn lacks_a_feature(kernel: &Verified, device: &Capabilities) -> bool {
-    // Subgroups that are emulated meet at barriers, so they can't go their own ways.
-    let needs_own_subgroups = kernel.signature.subgroup_size.is_some() && kernel.has_divergent_subgroups;
-    device.missing_for(kernel).is_some() || needs_own_subgroups
-}
 
 /// Whether every device has room for the kernel, with workgroups of `size` and `bytes` in all its buffers.
 pub(crate) fn fits_every_device(kernel: &Verified, size: [u32; 3], bytes: usize) -> bool {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use twinlane_cli_support::flags::SourceFlags;
 use twinlane_cli_support::help::{Completions, examples};
 use twinlane_cli_support::input::check_stdin_is_named_once;
 use twinlane_cli_support::terminal::{exit_status, print, wrong_usage};
@@ -42,6 +43,8 @@ struct Cases {
     /// Files, folders to search for .lane files, or - for standard input [default: the built-in cases]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    #[command(flatten)]
+    source: SourceFlags,
     /// Run only the tests with this text in their name or their file's
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
@@ -90,14 +93,18 @@ fn main() -> ExitCode {
 }
 
 fn run_cases(cases: Cases) -> ExitCode {
-    let Cases { paths, filter, format, out_of_bounds, snapshots, update_snapshots, flags } = cases;
+    let Cases { paths, source, filter, format, out_of_bounds, snapshots, update_snapshots, flags } = cases;
     let settings = Settings {
+        source,
         filter: filter.unwrap_or_default(),
         lists_out_of_bounds: out_of_bounds,
         ..flags.settings()
     };
     if paths.is_empty() && settings.config.options().unchecked {
         wrong_usage("--unchecked needs a PATH: the built-in cases go out of bounds on purpose");
+    }
+    if paths.is_empty() && !settings.source.settings.is_empty() {
+        wrong_usage("--set needs a PATH: it replaces a const or a type that each file must have");
     }
     check_stdin_is_named_once(&paths);
     let sources = if paths.is_empty() {

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use twinlane::DispatchConfig;
+use twinlane_cli_support::flags::SourceFlags;
 
 /// Ends an endless loop in seconds, and is many times what any built-in case takes.
 pub(crate) const STEP_BUDGET: u64 = 50_000_000;
@@ -14,6 +15,8 @@ pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Settings {
     /// The compile options. Each test adds its parameters and its grid.
     pub config: DispatchConfig,
+    /// Which kernel of each file to take, and what to replace in it.
+    pub source: SourceFlags,
     /// Only the tests run that have this text in their name, or in their file's.
     pub filter: String,
     /// The steps that one dispatch may take on the reference.
@@ -47,6 +50,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             config: DispatchConfig::default(),
+            source: SourceFlags::default(),
             filter: String::new(),
             step_budget: STEP_BUDGET,
             schedule: None,

@@ -36,8 +36,9 @@ impl Snapshots {
         format!("{verb} {}", self.folder.display())
     }
 
-    pub fn judge(&self, source: &Source, program: &Program, options: &Options) -> Outcome {
-        let emit = |target| twinlane::compile(program, target, options);
+    /// `programs` are all of the file's kernels, which make one module.
+    pub fn judge(&self, source: &Source, programs: &[Program], options: &Options) -> Outcome {
+        let emit = |target| twinlane::compile_all(programs, target, options);
         // Standard WGSL has no `f64`.
         let wgsl = emit(Target::Wgsl(Dialect::Standard)).or_else(|_| emit(Target::Wgsl(Dialect::Naga)));
         let mut faults = Vec::new();
@@ -45,7 +46,7 @@ impl Snapshots {
         for (extension, emitted) in [("ptx.snap", emit(Target::Ptx(Arch::default()))), ("wgsl.snap", wgsl)] {
             // That a target turns the kernel down is worth keeping too.
             let refusal = |error: CompileError| format!("// refused: {error}\n");
-            let text = emitted.map_or_else(refusal, |compiled| compiled.text().to_owned());
+            let text = emitted.map_or_else(refusal, |compiled| compiled[0].text().to_owned());
             let path = self.folder.join(source.relative_path.with_extension(extension));
             faults.extend(self.claim(&path, &source.name).and_then(|()| self.check(&path, &text)).err());
         }

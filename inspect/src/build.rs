@@ -6,7 +6,6 @@ use twinlane_lower::module::Module;
 use twinlane_lower::{CompileError, Compiled, Options, compile, lower};
 
 pub(crate) struct Build<'a> {
-    pub name: &'static str,
     pub target: Target,
     /// The optimised module and the code, or why the target refused.
     pub outcome: Result<(Module<'a>, Compiled), CompileError>,
@@ -17,7 +16,7 @@ impl<'a> Build<'a> {
         target.with_generator(|generator| {
             let code = compile(program, generator, options);
             let outcome = code.and_then(|code| Ok((lower(program, generator, options)?, code)));
-            Self { name: generator.name(), target, outcome }
+            Self { target, outcome }
         })
     }
 }

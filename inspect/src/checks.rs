@@ -9,6 +9,7 @@ use twinlane_lower::{ArgumentSource, Pass};
 use crate::build::Build;
 use crate::html::Html;
 use crate::listing::left_out;
+use crate::sources::Numbering;
 
 /// How many steps of an index are searched for what makes it unknown.
 const STEPS_SEARCHED: usize = 32;
@@ -45,7 +46,12 @@ fn kept(module: &Module<'_>) -> BTreeMap<StepId, Kept> {
     stayed.collect()
 }
 
-pub(crate) fn show(program: &Verified, builds: &[Build<'_>; 2], is_unchecked: bool) -> Html {
+pub(crate) fn show(
+    program: &Verified,
+    builds: &[Build<'_>; 2],
+    is_unchecked: bool,
+    numbering: &Numbering<'_>,
+) -> Html {
     let targets = builds.each_ref().map(|build| build.outcome.as_ref().ok().map(|(module, _)| kept(module)));
     // Where both have a check, the facts are those of PTX, whose grids are the larger.
     let accesses: BTreeMap<StepId, Kept> =
@@ -58,7 +64,7 @@ pub(crate) fn show(program: &Verified, builds: &[Build<'_>; 2], is_unchecked: bo
             Step::Atomic { .. } => "atomic on ",
             _ => "load from ",
         };
-        let line = program.positions.as_ref()?.steps[step].map(|position| position.line);
+        let line = program.positions.as_ref()?.steps[step].map(|position| numbering.of_position(position));
         let fates = targets.iter().map(|target| {
             Html::text(match target.as_ref().map(|kept| kept.get(&step)) {
                 None => "refused",
@@ -68,7 +74,8 @@ pub(crate) fn show(program: &Verified, builds: &[Build<'_>; 2], is_unchecked: bo
                 Some(Some(_)) => "stays",
             })
         });
-        let place = [Html::text(line.unwrap_or(0)), Html::text(verb) + name(program, array)];
+        let place =
+            [Html::text(numbering.sources.label(line.unwrap_or(0))), Html::text(verb) + name(program, array)];
         let cells = place.into_iter().chain(fates).chain([reason(program, array, index, facts)]);
         Some(Html::cells(cells).for_lines("tr", line.map(|line| [line; 2])))
     };
@@ -88,7 +95,7 @@ fn name(program: &Verified, array: ArrayId) -> Html {
 }
 
 fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<KeptCheck>) -> Html {
-    let Some(KeptCheck { range: [least, greatest], is_outside, under, .. }) = facts else {
+    let Some(KeptCheck { range: [least, greatest], is_outside, under, bound: length, .. }) = facts else {
         return Html::prose("Range analysis did not run: it needs `-O 1` or more.");
     };
     let is_buffer = program.arrays[array].space.is_buffer();
@@ -115,13 +122,17 @@ fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<KeptC
             + " is as long.";
     }
     let length = match count {
+        _ if program.shape(array).is_some() => {
+            own + Html::text(format_args!(" has {} elements in that dimension.", length.unwrap_or(0)))
+        }
         Some(count) => own + Html::text(format_args!(" has {count} elements.")),
         None => own + " is not known to be long enough.",
     };
     if least == greatest {
         return Html::text(format_args!("The index is {least}, and ")) + length;
     }
-    let cause = match unknown_part(program, index) {
+    // Of several indices, it is not known which one this check is of.
+    let cause = match unknown_part(program, index).filter(|_| program.shape(array).is_none()) {
         Some(Step::Load { array, .. } | Step::UniformLoad { array, .. } | Step::Atomic { array, .. }) => {
             Html::text("comes from the contents of ") + name(program, array)
         }
@@ -129,6 +140,7 @@ fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<KeptC
             Html::text("comes from the variable ")
                 + Html::code(Quoted(program.variables[variable].0.as_str()))
         }
+        Some(Step::Receive { .. }) => Html::text("comes into or out of a large function"),
         Some(Step::Param(other)) => Html::text("comes from the parameter ") + param(other),
         Some(Step::Len(other)) => Html::text("comes from the length of ") + name(program, other),
         Some(Step::Builtin(builtin)) => Html::text("comes from ") + Html::code(builtin),
@@ -146,14 +158,18 @@ fn unknown_part(program: &Verified, index: StepId) -> Option<Step> {
         let Some(step) = pending.pop().map(|id| program.steps[id]) else { break };
         match step {
             Step::Load { .. } | Step::UniformLoad { .. } | Step::Atomic { .. } => parts.push((0, step)),
-            Step::Read(_) => parts.push((1, step)),
+            Step::Read(_) | Step::Receive { .. } => parts.push((1, step)),
             Step::Param(_) | Step::Len(_) => parts.push((2, step)),
             Step::Builtin(Builtin::GlobalId(_) | Builtin::WorkgroupId(_) | Builtin::NumWorkgroups(_)) => {
                 parts.push((3, step))
             }
-            Step::Builtin(Builtin::LocalId(_) | Builtin::SubgroupLane | Builtin::SubgroupSize) => {
-                parts.push((4, step))
-            }
+            Step::Builtin(
+                Builtin::LocalId(_)
+                | Builtin::SubgroupLane
+                | Builtin::SubgroupSize
+                | Builtin::SubgroupId
+                | Builtin::NumSubgroups,
+            ) => parts.push((4, step)),
 
             _ => pending.extend(step.operands()),
         }

@@ -8,6 +8,7 @@ use twinlane_lower::module::Module;
 use crate::highlight::{Highlighter, Language};
 use crate::html::Html;
 use crate::listing::{self, Line};
+use crate::sources::Numbering;
 
 const CONTEXT_LINES: usize = 2;
 const MOST_LINES_SHOWN: usize = 400;
@@ -68,8 +69,8 @@ fn middles<'l, 'a>(sides: [&'l [Line<'a>]; 2], are_whole: bool) -> [&'l [Line<'a
     })
 }
 
-pub(crate) fn difference(before: &Printed, after: &Printed) -> Difference {
-    let lines = [before, after].map(|printed| listing::of_emitted(&printed.text));
+pub(crate) fn difference(before: &Printed, after: &Printed, numbering: &Numbering<'_>) -> Difference {
+    let lines = [before, after].map(|printed| listing::of_emitted(&printed.text, numbering));
     let are_whole = before.is_whole && after.is_whole;
     let middles = middles([&lines[0], &lines[1]], are_whole);
     let is_whole = are_whole && middles.iter().all(|lines| lines.len() <= MOST_LINES_COMPARED);

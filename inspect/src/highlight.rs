@@ -11,21 +11,24 @@ pub(crate) enum Language {
     Wgsl,
 }
 
-const TYPES: &str = "bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 array atomic vec2u vec3u";
+const TYPES: &str = "bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 array atomic vec2u vec3u \
+    f32x2 f32x4 u32x2 u32x4 i32x2 i32x4 f16x2 f16x4 boolx2 boolx4 vec2 vec4";
 
 impl Language {
     fn keywords(self) -> &'static str {
         match self {
             Self::Lane => {
                 "kernel read read_write output workgroup threads let var shared if else for in step while break \
-                 continue return region test expect true false"
+                 continue return region test expect true false use const type fn unroll subgroup set"
             }
             Self::Lowered => {
                 "plan kernel launch if else for in step loop break unless continue return phi feed load store \
-                 barrier param clear true false"
+                 barrier param clear true false routine call pass receive parameter"
             }
             Self::Assembly => "",
-            Self::Wgsl => "enable struct fn let var if else for while loop break continue return true false",
+            Self::Wgsl => {
+                "enable struct const fn let var if else for while loop break continue return true false"
+            }
         }
     }
 }

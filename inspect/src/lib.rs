@@ -4,6 +4,7 @@
 
 mod build;
 mod checks;
+mod definitions;
 mod diff;
 mod highlight;
 mod html;
@@ -13,6 +14,8 @@ mod page;
 mod passes;
 mod plan;
 mod regions;
+mod sources;
+mod views;
 
 #[doc(hidden)]
 pub use {

@@ -7,6 +7,7 @@ use twinlane_lower::POSITION_COMMENT;
 
 use crate::highlight::{Highlighter, Language};
 use crate::html::Html;
+use crate::sources::Numbering;
 
 /// A browser grows slow with more.
 pub(crate) const MOST_LINES: usize = 20_000;
@@ -48,31 +49,31 @@ pub(crate) fn left_out(count: usize, most: usize, things: &str) -> Html {
     }
 }
 
-/// The lines of the source itself.
-pub(crate) fn of_source(text: &str) -> Vec<Line<'_>> {
+/// The lines of a source itself, numbered from after `base`.
+pub(crate) fn of_source(text: &str, base: u32) -> Vec<Line<'_>> {
     let starts = Vec::from_iter(line_starts(text));
     let ends = starts.iter().skip(1).copied().chain([text.len()]);
     let lines =
         starts.iter().zip(ends).map(|(&start, end)| &text[start..end]).filter(|line| !line.is_empty());
-    (1..)
+    (base + 1..)
         .zip(lines)
         .map(|(number, line)| Line { text: line.trim_end_matches(['\r', '\n']), source: Some(number) })
         .collect()
 }
 
 /// Of a text that was made with line information. That is taken out, which leaves the text as it is without.
-pub(crate) fn of_emitted(text: &str) -> Vec<Line<'_>> {
+pub(crate) fn of_emitted<'a>(text: &'a str, numbering: &Numbering<'_>) -> Vec<Line<'a>> {
     let (mut lines, mut source) = (Vec::new(), None);
     for text in text.lines() {
         let code = text.trim_start();
         let marked = match (code.strip_prefix(".loc "), code.strip_prefix(POSITION_COMMENT)) {
-            (Some(location), _) => location.split(' ').nth(1),
-            (_, Some(position)) => position.rsplit(':').next(),
-            _ if code.starts_with(".file ") => Some(""),
+            (Some(location), _) => Some(numbering.of_loc(location)),
+            (_, Some(position)) => Some(numbering.of_comment(position)),
+            _ if code.starts_with(".file ") => Some(None),
             _ => None,
         };
         match marked {
-            Some(number) => source = number.parse().ok().filter(|&number| number > 0),
+            Some(number) => source = number,
             None => {
                 // Outside a function, only PTX's labels have no indentation.
                 source =

@@ -13,7 +13,7 @@ let focus = 0;
 function reveal(view) {
     /** @type {HTMLElement[][]} */
     let [run, longest] = [[], []];
-    for (const line of all(".lit", view)) {
+    for (const line of all(".lit:not(.kernel.hidden *)", view)) {
         if (line.previousElementSibling !== run.at(-1)) run = [];
         run.push(line);
         if (run.length > longest.length) longest = run;
@@ -34,7 +34,16 @@ function select(from, to, clicked) {
         const [first, last] = linesOf(element);
         element.classList.toggle("lit", first >= Math.min(from, to) && last <= Math.max(from, to));
     }
+    // Lines that only another kernel has bring that one up.
+    const owners = all(".panes .kernel:has(.lit)");
+    if (owners.length > 0 && owners.every((part) => part.classList.contains("hidden"))) showKernel(owners[0].dataset.kernel);
     for (const view of all(".panes .view")) if (!view.contains(clicked ?? null)) reveal(view);
+}
+
+/** @param {string | undefined} position */
+function showKernel(position) {
+    for (const tab of all("nav button")) tab.setAttribute("aria-pressed", String(tab.dataset.kernel === position));
+    for (const part of all(".kernel")) part.classList.toggle("hidden", part.dataset.kernel !== position);
 }
 
 /** @param {HTMLElement} button */
@@ -50,7 +59,8 @@ function showView(button) {
 document.addEventListener("click", (event) => {
     const target = /** @type {Element} */ (event.target);
     const [button, element] = [target.closest("button"), target.closest("[data-line]")];
-    if (button) showView(button);
+    if (button?.dataset.kernel) showKernel(button.dataset.kernel);
+    else if (button) showView(button);
     if (!(element instanceof HTMLElement)) return;
     const [first, last] = linesOf(element);
     if (event.shiftKey && anchor > 0) {

@@ -2,15 +2,12 @@
 
 use twinlane::Arch;
 use twinlane::Dialect;
-use twinlane_ir::{Error, Program};
-use twinlane_lower::module::Module;
-use twinlane_lower::{CompileError, Compiled, OptLevel, Options, verify_for};
+use twinlane_ir::{Error, Program, UsedFile};
+use twinlane_lower::{OptLevel, Options, verify_for};
 
-use crate::build::Build;
-use crate::highlight::Language;
 use crate::html::Html;
-use crate::{checks, listing, machine, passes, plan, regions};
-use twinlane::Target;
+use crate::sources::Sources;
+use crate::views::Views;
 
 /// The page loads nothing, whatever is in it.
 const HEAD: &str = r#"<meta charset="utf-8">
@@ -22,10 +19,14 @@ const HEAD: &str = r#"<meta charset="utf-8">
 pub struct Request<'a> {
     /// The name of the file.
     pub name: &'a str,
-    /// The text that `program` was parsed from.
+    /// The text that the kernels were parsed from.
     pub text: &'a str,
-    /// The kernel.
-    pub program: &'a Program,
+    /// The files that it uses.
+    pub used_files: &'a [UsedFile],
+    /// What was replaced in it: each name and value.
+    pub settings: &'a [(String, String)],
+    /// The kernels.
+    pub programs: &'a [Program],
     /// That of the PTX and the machine code.
     pub arch: Arch,
     /// That of the WGSL.
@@ -37,55 +38,46 @@ pub struct Request<'a> {
 /// One self-contained HTML page. A target that refuses the kernel has its reason in its place.
 ///
 /// # Errors
-/// If the program is invalid.
+/// If a kernel is invalid.
 pub fn page(request: &Request<'_>) -> Result<String, Error> {
     let mut options = request.options.clone();
     options.line_info = true;
-    let program = verify_for(request.program, &options)?;
-    let builds = [Target::Ptx(request.arch), Target::Wgsl(request.dialect)]
-        .map(|target| Build::new(target, &program, &options));
-    let [ptx, wgsl] = &builds;
-
-    let emitted = |text: &str, language| listing::show(&listing::of_emitted(text), language);
-    let for_each_target = |show: &dyn Fn(Target, &Module<'_>, &Compiled) -> Html| {
-        builds
-            .each_ref()
-            .map(|build| (build.name, if_built(build, |module, code| show(build.target, module, code))))
+    let sources = Sources::new(request.name, request.text, request.used_files);
+    let kernel =
+        |program| Ok(Views::of(request, (program, &verify_for(program, &options)?), &options, &sources));
+    let kernels: Vec<Views> = request.programs.iter().map(kernel).collect::<Result<_, Error>>()?;
+    // Each view has a part for each kernel, and shows one at a time.
+    let all = |part: &dyn Fn(&Views) -> &Html| -> Html {
+        let parts = kernels.iter().enumerate().map(|(position, views)| {
+            let class = if position == 0 { "kernel" } else { "kernel hidden" };
+            part(views).clone().within("div", &[("class", &class), ("data-kernel", &position)])
+        });
+        parts.collect()
     };
-    let source = listing::show(&listing::of_source(request.text), Language::Lane);
-    let lowered = for_each_target(&|_, module, _| emitted(&module.to_string(), Language::Lowered));
-    let nvidia = [
-        ("PTX", if_built(ptx, |_, code| emitted(code.text(), Language::Assembly))),
-        ("Machine code", if_built(ptx, |_, code| machine::show(code.text(), request.arch))),
-    ];
-    let panes = section("source", "Source", [("", source)])
-        + section("lowered", "Lowered for", lowered)
-        + section("ptx", "", nvidia)
-        + section("wgsl", "WGSL", [("", if_built(wgsl, |_, code| emitted(code.text(), Language::Wgsl)))]);
+    let for_each_target = |part: &dyn Fn(&Views) -> &[Html; 2]| {
+        [("PTX", all(&|views| &part(views)[0])), ("WGSL", all(&|views| &part(views)[1]))]
+    };
+    let panes = section("source", "Source", [("", sources.show())])
+        + section("lowered", "Lowered for", for_each_target(&|it| &it.lowered))
+        + section("ptx", "", [("PTX", all(&|it| &it.code[0])), ("Machine code", all(&|it| &it.machine))])
+        + section("wgsl", "WGSL", [("", all(&|it| &it.code[1]))]);
+    let cards = section("checks", "Bounds checks", [("", all(&|it| &it.checks))])
+        + section("plan", "Launch plan for", for_each_target(&|it| &it.plan))
+        + section("bindings", "Bindings for", for_each_target(&|it| &it.bindings))
+        + section("passes", "What each pass changed for", for_each_target(&|it| &it.passes))
+        + section("regions", "Regions", [("", all(&|it| &it.regions))])
+        + section("functions", "Functions", [("", all(&|it| &it.functions))])
+        + section("tables", "Tables", [("", all(&|it| &it.tables))]);
 
-    let changes = for_each_target(&|target, module, _| {
-        passes::show(module, target, &options).unwrap_or_else(|error| refusal(&error))
-    });
-    let cards =
-        section("checks", "Bounds checks", [("", checks::show(&program, &builds, options.unchecked))])
-            + section(
-                "plan",
-                "Launch plan for",
-                for_each_target(&|_, _, code| plan::show_launches(code.plan())),
-            )
-            + section(
-                "bindings",
-                "Bindings for",
-                for_each_target(&|target, _, code| plan::show_bindings(code.plan(), target)),
-            )
-            + section("passes", "What each pass changed for", changes)
-            + section("regions", "Regions", [("", regions::show(&program))]);
-
-    let title = Html::text(request.program.name());
+    let (title, tabs) = match request.programs {
+        [program] => (Html::text(program.name()), Html::default()),
+        programs => (Html::text(request.name), kernel_tabs(programs)),
+    };
     let head = Html::markup(HEAD)
         + (title.clone() + " · twinlane").within("title", &[])
         + Html::markup(include_str!("page.css")).within("style", &[]);
     let header = title.within("h1", &[])
+        + tabs
         + Html::code(format_args!("{} {}", request.name, flags(request)))
         + Html::text("Select a line to see what it became. Shift extends; the arrow keys move.")
             .classed("span", "hint");
@@ -99,7 +91,15 @@ pub fn page(request: &Request<'_>) -> Result<String, Error> {
     ))
 }
 
-fn flags(Request { options, arch, dialect, .. }: &Request<'_>) -> String {
+fn kernel_tabs(programs: &[Program]) -> Html {
+    let tab = |(position, program): (usize, &Program)| {
+        Html::text(program.name())
+            .within("button", &[("data-kernel", &position), ("aria-pressed", &(position == 0))])
+    };
+    programs.iter().enumerate().map(tab).collect::<Html>().within("nav", &[])
+}
+
+fn flags(Request { options, arch, dialect, settings, .. }: &Request<'_>) -> String {
     let level = u8::from(options.opt_level >= OptLevel::O1) + u8::from(options.opt_level >= OptLevel::O2);
     let switches = [
         (*dialect != Dialect::Standard, " --dialect naga"),
@@ -108,15 +108,8 @@ fn flags(Request { options, arch, dialect, .. }: &Request<'_>) -> String {
         (options.any_grid, " --any-grid"),
     ];
     let switches: String = switches.into_iter().filter_map(|(is_on, flag)| is_on.then_some(flag)).collect();
-    format!("-O {level} --arch {arch}{switches}")
-}
-
-fn if_built(build: &Build<'_>, show: impl FnOnce(&Module<'_>, &Compiled) -> Html) -> Html {
-    build.outcome.as_ref().map_or_else(refusal, |(module, code)| show(module, code))
-}
-
-fn refusal(error: &CompileError) -> Html {
-    Html::text(error).classed("p", "note refusal")
+    let settings = String::from_iter(settings.iter().map(|(name, value)| format!(" --set {name}={value}")));
+    format!("-O {level} --arch {arch}{switches}{settings}")
 }
 
 /// With several views, it has a tab for each, and shows the first.

@@ -6,6 +6,7 @@ use twinlane_lower::{CompileError, Neutral, Options, Pass, PassSet, lower, verif
 
 use crate::diff::{Difference, Printed, difference};
 use crate::html::Html;
+use crate::sources::Numbering;
 use twinlane::Target;
 
 /// A point in the compiler: after a pass, or with none, before them all.
@@ -60,7 +61,12 @@ struct Form {
 }
 
 /// `last` is the form after all the passes.
-pub(crate) fn show(last: &Module<'_>, target: Target, options: &Options) -> Result<Html, CompileError> {
+pub(crate) fn show(
+    last: &Module<'_>,
+    target: Target,
+    options: &Options,
+    numbering: &Numbering<'_>,
+) -> Result<Html, CompileError> {
     let form_at = |pass| {
         let options = Point(pass).options(options);
         let module = target.with_generator(|generator| lower(last.globals.program, generator, &options))?;
@@ -71,7 +77,7 @@ pub(crate) fn show(last: &Module<'_>, target: Target, options: &Options) -> Resu
     for &pass in Pass::ALL {
         let (change, diff) = if last.globals.machine.passes.contains(pass) {
             let after = form_at(Some(pass))?;
-            let change = describe(&before, &after);
+            let change = describe(&before, &after, numbering);
             before = after;
             change
         } else {
@@ -89,7 +95,7 @@ pub(crate) fn show(last: &Module<'_>, target: Target, options: &Options) -> Resu
 }
 
 /// What a pass did, in a few words and as a diff. Of a long form, the instructions tell what the diff can't.
-fn describe(before: &Form, after: &Form) -> (String, Html) {
+fn describe(before: &Form, after: &Form, numbering: &Numbering<'_>) -> (String, Html) {
     let (old, new) = (&before.insts, &after.insts);
     if before.printed == after.printed
         && old.len() == new.len()
@@ -97,7 +103,7 @@ fn describe(before: &Form, after: &Form) -> (String, Html) {
     {
         return ("no change".into(), Html::default());
     }
-    let Difference { counts, shown } = difference(&before.printed, &after.printed);
+    let Difference { counts, shown } = difference(&before.printed, &after.printed, numbering);
     let words = match counts {
         Some([0, 0]) => "no change".into(),
         Some([removed, added]) => format!("−{removed} +{added} lines"),

@@ -4,6 +4,7 @@ use twinlane_ir::internal::{RegionId, Step, Verified};
 
 use crate::html::Html;
 use crate::listing::{MOST_LINES, left_out};
+use crate::sources::Numbering;
 
 /// Deeper regions are indented no further.
 const DEEPEST: usize = 24;
@@ -14,11 +15,11 @@ struct Region {
     lines: Option<[u32; 2]>,
 }
 
-pub(crate) fn show(program: &Verified) -> Html {
+pub(crate) fn show(program: &Verified, numbering: &Numbering<'_>) -> Html {
     let (mut regions, mut open): (Vec<Region>, Vec<usize>) = Default::default();
     let positions = program.positions.iter().flat_map(|positions| &positions.steps);
     for (step, position) in program.steps.iter().zip(positions) {
-        let mut lines = position.map(|position| [position.line; 2]);
+        let mut lines = position.map(|position| [numbering.of_position(position); 2]);
         match *step {
             Step::EnterRegion(id) => {
                 regions.push(Region { id, depth: open.len(), lines: None });
@@ -35,7 +36,8 @@ pub(crate) fn show(program: &Verified) -> Html {
     let row = |region: &Region| {
         let (label, source) = &program.regions[region.id];
         let source = source.as_ref().map(|source| Html::text(" in ") + Html::code(source.as_str()));
-        let lines = region.lines.map(|[first, last]| {
+        let lines = region.lines.map(|lines| {
+            let [first, last] = lines.map(|line| numbering.sources.label(line));
             Html::text(format_args!("lines {first} to {last}")).classed("span", "change")
         });
         let indent = Html::text("│  ".repeat(region.depth.min(DEEPEST))).classed("span", "indent");

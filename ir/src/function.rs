@@ -240,6 +240,12 @@ impl Function {
         Arc::as_ptr(&self.0).cast()
     }
 
+    /// Where its name is written.
+    #[doc(hidden)]
+    pub fn location(&self) -> crate::location::Location {
+        (&self.0.name.origin).into()
+    }
+
     /// Whether the verifier writes it out at each call, where it can.
     #[doc(hidden)]
     pub fn is_small(&self) -> bool {

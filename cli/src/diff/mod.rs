@@ -9,6 +9,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use clap::parser::ValueSource;
 use clap::{Args, FromArgMatches};
 use similar::TextDiff;
+use twinlane_cli_support::flags::SourceFlags;
 use twinlane_cli_support::help::examples;
 use twinlane_cli_support::input::check_stdin_is_named_once;
 use twinlane_cli_support::terminal::{note, print, takes_colour, wrong_usage};
@@ -16,7 +17,7 @@ use twinlane_cli_support::terminal::{note, print, takes_colour, wrong_usage};
 use self::numbering::PATIENCE;
 use crate::fault::Fault;
 use crate::form::FormFlags;
-use crate::kernel::Kernel;
+use crate::kernel::Input;
 
 /// Compare the emitted text of two files, or of one file under two sets of options
 #[derive(Args)]
@@ -39,6 +40,15 @@ pub struct Diff {
     #[arg(long)]
     ignore_numbering: bool,
     #[command(flatten, next_help_heading = "Options of both sides")]
+    side: Side,
+}
+
+/// What decides the text of one side.
+#[derive(Clone, Args)]
+struct Side {
+    #[command(flatten)]
+    source: SourceFlags,
+    #[command(flatten)]
     form: FormFlags,
 }
 
@@ -51,17 +61,19 @@ impl Diff {
         }
         check_stdin_is_named_once([&self.first].into_iter().chain(&self.second));
         let against: Vec<&str> = self.against.iter().flat_map(|options| options.split_whitespace()).collect();
-        let second_form = changed(self.form.clone(), &against).unwrap_or_else(|error| error.exit());
-        self.form.check_usage();
-        second_form.check_usage();
+        let second_side = changed(self.side.clone(), &against).unwrap_or_else(|error| error.exit());
+        self.side.form.check_usage();
+        second_side.form.check_usage();
 
-        let first = Kernel::load(&self.first)?;
-        let other = self.second.as_deref().map(Kernel::load).transpose()?;
+        let first = Input::read(&self.first)?;
+        let other = self.second.as_deref().map(Input::read).transpose()?;
         let second = other.as_ref().unwrap_or(&first);
+        let kernels = [first.load(&self.side.source)?, second.load(&second_side.source)?];
         let labels = [first.name.clone(), [&[&*second.name], &against[..]].concat().join(" ")];
-        let text =
-            |form: &FormFlags, kernel, label| form.text(kernel).map_err(|fault| format!("{label}: {fault}"));
-        let (old, new) = (text(&self.form, &first, &labels[0])?, text(&second_form, second, &labels[1])?);
+        let text = |side: &Side, at: usize| {
+            side.form.text(&kernels[at].programs).map_err(|fault| format!("{}: {fault}", labels[at]))
+        };
+        let (old, new) = (text(&self.side, 0)?, text(&second_side, 1)?);
         let new = if self.ignore_numbering { numbering::like(&old, &new) } else { new };
         if old == new {
             note("no differences");
@@ -73,21 +85,24 @@ impl Diff {
     }
 }
 
-/// `form`, with the flags that `words` set and no others.
-fn changed(mut form: FormFlags, words: &[&str]) -> Result<FormFlags, clap::Error> {
+/// `side`, with the flags that `words` set and no others.
+fn changed(mut side: Side, words: &[&str]) -> Result<Side, clap::Error> {
     let command = clap::Command::new("--against")
         .no_binary_name(true)
         .disable_help_flag(true)
         .override_usage("--against='OPTIONS'");
-    let mut matches = FormFlags::augment_args_for_update(command).try_get_matches_from(words)?;
+    let mut matches = Side::augment_args_for_update(command).try_get_matches_from(words)?;
     // A switch that was not typed is there too, as `false`.
     for id in matches.ids().cloned().collect::<Vec<_>>() {
         if matches.value_source(id.as_str()) == Some(ValueSource::DefaultValue) {
             matches.try_clear_id(id.as_str()).expect("the id is one of the matches'");
         }
     }
-    form.update_from_arg_matches(&matches)?;
-    Ok(form)
+    // `--set` adds to the settings of both sides.
+    let common = std::mem::take(&mut side.source.settings);
+    side.update_from_arg_matches(&matches)?;
+    side.source.settings.splice(..0, common);
+    Ok(side)
 }
 
 fn coloured(diff: &str) -> String {

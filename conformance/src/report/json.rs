@@ -23,7 +23,9 @@ impl Report {
 
 fn out_of_bounds(row: &Row) -> Option<Value> {
     let Outcome::Noted(accesses) = &row.outcome else { return None };
-    Some(json!({ "file": row.file, "test": row.test, "accesses": accesses.lines().collect::<Vec<_>>() }))
+    Some(
+        json!({ "file": row.file, "kernel": row.kernel, "test": row.test, "accesses": accesses.lines().collect::<Vec<_>>() }),
+    )
 }
 
 fn result(row: &Row) -> Option<Value> {
@@ -35,7 +37,7 @@ fn result(row: &Row) -> Option<Value> {
     };
     let kind = row.failure().map(|(kind, _)| kind.name());
     Some(json!({
-        "file": row.file, "test": row.test, "backend": row.column,
+        "file": row.file, "kernel": row.kernel, "test": row.test, "backend": row.column,
         "status": status, "kind": kind, "message": message,
     }))
 }

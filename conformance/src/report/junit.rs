@@ -43,6 +43,7 @@ fn test_case(suite: &str, row: &Row) -> Option<TestCase> {
         (Some(name), None) | (None, Some(name)) => name,
         (None, None) => suite,
     };
+    let name = &row.kernel.as_ref().map_or_else(|| name.to_owned(), |kernel| format!("{kernel}: {name}"));
     let explained = |mut status: TestCaseStatus, detail: &str| {
         status.set_message(line(detail.lines().next().unwrap_or_default())).set_description(lines(detail));
         status

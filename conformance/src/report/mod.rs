@@ -53,7 +53,7 @@ fn absence(column: &Column) -> Option<Row> {
         Judge::Broken(reason) => Outcome::Failed(FailureKind::NotRun, reason.clone()),
         Judge::Backend(_) | Judge::Validator(_) | Judge::Snapshots(_) => return None,
     };
-    Some(Row { file: None, test: None, column: Some(column.name.clone()), outcome })
+    Some(Row { file: None, kernel: None, test: None, column: Some(column.name.clone()), outcome })
 }
 
 /// Validators alone make a run only if no backend was asked for.
@@ -68,7 +68,7 @@ fn nothing_ran(rows: &[Row], columns: &[Column]) -> Option<Row> {
     let message = "nothing ran: no test was found, or all were skipped or filtered out";
     let outcome = Outcome::Failed(FailureKind::NotRun, message.into());
     let is_idle = !columns.is_empty() && !rows.iter().any(counts);
-    is_idle.then_some(Row { file: None, test: None, column: None, outcome })
+    is_idle.then_some(Row { file: None, kernel: None, test: None, column: None, outcome })
 }
 
 #[derive(Default)]

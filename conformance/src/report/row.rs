@@ -1,5 +1,7 @@
 //! One outcome, and what it is of.
 
+use twinlane_cli_support::terminal::ticked;
+
 use crate::column::Column;
 use crate::outcome::{FailureKind, Outcome};
 
@@ -8,6 +10,8 @@ use crate::outcome::{FailureKind, Outcome};
 pub struct Row {
     /// The file's name.
     pub file: Option<String>,
+    /// The kernel's name, if the file has several.
+    pub kernel: Option<String>,
     /// The test's name.
     pub test: Option<String>,
     /// The backend or validator. A verdict on a test itself, such as a race, has none.
@@ -19,7 +23,7 @@ pub struct Row {
 impl Row {
     pub(crate) fn new(file: &str, test: Option<&str>, column: Option<&Column>, outcome: Outcome) -> Self {
         let column = column.map(|column| column.name.clone());
-        Self { file: Some(file.to_owned()), test: test.map(str::to_owned), column, outcome }
+        Self { file: Some(file.to_owned()), kernel: None, test: test.map(str::to_owned), column, outcome }
     }
 
     /// The kind of failure and its detail, if it is one.
@@ -27,12 +31,13 @@ impl Row {
         if let Outcome::Failed(kind, detail) = &self.outcome { Some((*kind, detail)) } else { None }
     }
 
-    /// The file, the test and the column, on one line.
+    /// The file, the kernel, the test and the column, on one line.
     pub fn title(&self) -> String {
         let file = self.file.as_ref().map(|file| file.replace(char::is_control, "\u{fffd}"));
+        let kernel = self.kernel.as_ref().map(ticked);
         let test = self.test.as_ref().map(|test| format!("{test:?}"));
         let column = self.column.as_ref().map(|column| format!("[{column}]"));
-        let parts: Vec<String> = [file, test, column].into_iter().flatten().collect();
+        let parts: Vec<String> = [file, kernel, test, column].into_iter().flatten().collect();
         if parts.is_empty() { "the run".to_owned() } else { parts.join(" ") }
     }
 

@@ -15,7 +15,9 @@ impl Report {
         // Two tests of a file may have one name, but a case has its columns in order.
         let place = |row: &Row| self.columns.iter().position(|it| row.column.as_ref() == Some(&it.name));
         let is_one_case = |a: &&Row, b: &&Row| {
-            (&a.file, &a.test) == (&b.file, &b.test) && a.column.is_some() && place(a) < place(b)
+            (&a.file, &a.kernel, &a.test) == (&b.file, &b.kernel, &b.test)
+                && a.column.is_some()
+                && place(a) < place(b)
         };
         for rows in verdicts.chunk_by(is_one_case) {
             let in_column = |at| rows.iter().find(|row| place(row) == Some(at));

@@ -11,7 +11,7 @@ use twinlane_cli_support::backends::{depends_on_subgroup_size, subgroup_probe};
 use twinlane_cli_support::cases::{Case, CaseFile, Expectation, Expected};
 use twinlane_cli_support::terminal::ticked;
 
-use crate::baseline::{fits_every_device, lacks_a_feature};
+use crate::baseline::fits_every_device;
 use crate::column::{Column, Judge};
 use crate::compare::Comparison;
 use crate::fault::{Cause, Fault, guarded};
@@ -161,7 +161,10 @@ impl<'a> Trial<'a> {
         let (Outcome::Failed(..), Ok(kernel)) = (&outcome, &self.file.verified) else { return outcome };
         let objection =
             match (fault.cause, self.references.get(&REFERENCE_SUBGROUP_SIZE).map(|it| &it.answer)) {
-                (Cause::MissingFeature, _) => (!lacks_a_feature(kernel, &host.capabilities()))
+                (Cause::MissingFeature, _) => host
+                    .capabilities()
+                    .missing_for(kernel)
+                    .is_none()
                     .then_some("the kernel has no optional feature that the device says it lacks"),
                 (Cause::Limit, Some(Err(Fault { cause: Cause::Limit, .. }))) => None,
                 (Cause::Limit, reference) => {

@@ -1,11 +1,12 @@
 //! The page, as Chromium shows it.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::json;
 use tempfile::TempDir;
 use twinlane_inspect::{Request, page};
-use twinlane_ir::Program;
+use twinlane_ir::Reader;
 use twinlane_lower::Options;
 use twinlane_tools::{Chromium, Nvdisasm, Page, Ptxas, available};
 
@@ -25,6 +26,14 @@ const KERNEL: &str = r#"kernel lookup(keys: read u32[], weights: read f32[], tab
 }
 "#;
 
+/// What any `use` gives.
+const LIBRARY: &str = "const ODD: u32[2][2] = [[1, 3], [5, 7]];
+fn root<F>(x: F) -> F {
+    return sqrt(x);
+}
+fn odd(i: u32) -> u32 { return ODD[i][i]; }
+";
+
 struct Open {
     page: Page,
     _folder: TempDir,
@@ -32,9 +41,17 @@ struct Open {
 
 fn open(name: &str, text: &str) -> Option<Open> {
     let chromium = available(Chromium::find())?;
-    let (program, options) = (&Program::parse(name, text).unwrap(), &Options::default());
-    let request =
-        Request { name, text, program, arch: "sm_90".parse().unwrap(), dialect: Default::default(), options };
+    let module = Reader::new().loader(|_: &Path| Ok(LIBRARY.to_owned())).parse(name, text).unwrap();
+    let request = Request {
+        name,
+        text,
+        used_files: module.used_files(),
+        settings: &[],
+        programs: module.kernels(),
+        arch: "sm_90".parse().unwrap(),
+        dialect: Default::default(),
+        options: &Options::default(),
+    };
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("page.html");
     fs::write(&path, page(&request).unwrap()).unwrap();
@@ -141,6 +158,42 @@ fn each_reason_is_true_of_its_access() {
             "7|store to w|stays|stays|The index is 0, and w is not known to be long enough.",
         ]
     );
+}
+
+#[test]
+fn used_files_have_their_own_lines_and_each_kernel_its_own_views() {
+    let text = "use \"lib.lane\";
+kernel first(x: read_write f32x4[]) workgroup(8) {
+    x[gid.x] = root(x[gid.x]);
+}
+kernel second(y: read_write u32[]) workgroup(8) subgroup(8) {
+    unroll for i in 0..2 { y[gid.x] += odd(y[gid.x]); }
+}";
+    let Some(mut page) = open("k.lane", text) else { return };
+    assert_eq!(page.shown("nav button"), ["first", "second"]);
+    assert_eq!(page.shown("#source h3"), ["lib.lane"]);
+    let keywords = page.shown("#source .keyword");
+    assert!(
+        ["use", "subgroup", "unroll", "const", "fn"].iter().all(|word| keywords.contains(&(*word).into()))
+    );
+    assert!(page.shown("#source .type").contains(&"f32x4".into()));
+    assert_eq!(page.shown("#functions tr[data-line]"), ["lib.lane:2|root|written out at each call"]);
+
+    // Both files have a line 3.
+    page.click("#source [data-line='10']");
+    assert_eq!(page.lit("source"), "return sqrt(x);");
+    for pane in ["lowered", "ptx", "wgsl"] {
+        assert!(page.lit(pane).contains("sqrt"), "{pane}");
+    }
+    page.click("#source [data-line='3']");
+    assert!(page.lit("ptx").contains("st.global") && !page.lit("ptx").contains("sqrt"));
+
+    page.click("#source [data-line='6']");
+    assert_eq!(page.shown("nav [aria-pressed='true']"), ["second"]);
+    assert_eq!(page.shown("#tables tr")[1], "ODD|u32[2][2]|16|1, 3, 5, 7");
+    assert!(page.shown("#checks tr").iter().any(|row| row.starts_with("lib.lane:5|load from ODD|")));
+    page.click("nav button");
+    assert_eq!(page.shown("#tables .note"), ["The kernel has none."]);
 }
 
 #[test]
