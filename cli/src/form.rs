@@ -136,7 +136,7 @@ impl FormFlags {
             Some(target) => {
                 let compiled = twinlane::compile_all(programs, target, &options)?;
                 Ok(if self.manifest {
-                    String::from_iter(compiled.iter().map(|it| it.manifest()))
+                    twinlane::module_manifest(&compiled)
                 } else {
                     compiled[0].text().to_owned()
                 })
