@@ -25,6 +25,11 @@ impl Cells {
         self.0.fill(0);
     }
 
+    /// The same for a range of bytes that starts and ends between words.
+    pub fn forget_words(&mut self, bytes: std::ops::Range<u64>) {
+        self.0[(bytes.start / 8) as usize..(bytes.end / 8) as usize].fill(0);
+    }
+
     /// Reads `size` bytes, which lie within one word.
     #[inline]
     pub fn load(&self, offset: u64, size: u64) -> u64 {

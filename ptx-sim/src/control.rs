@@ -1,4 +1,5 @@
-//! What a caller may decide about a launch: the order of its threads, how long it may run, and what is counted.
+//! What a caller may decide about a launch: its dynamic shared memory, the order of its threads, how long it
+//! may run, and what is counted.
 
 use crate::traffic::Traffic;
 
@@ -6,6 +7,8 @@ use crate::traffic::Traffic;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Control {
+    /// The size of the `.extern .shared` arrays, which all start at one address.
+    pub dynamic_shared_bytes: u32,
     /// A seed that reorders blocks, and interleaves the warps and lanes of each. Any lanes of a warp may run
     /// ahead of the others until they must wait, as PTX allows from `sm_70`.
     pub schedule: Option<u64>,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::kernel::Kernel;
-use crate::layout::Variable;
+use crate::layout::{Space, Variable};
 
 /// A kernel that can be launched.
 #[derive(Default)]
@@ -25,6 +25,11 @@ impl Entry {
     /// The size in bytes of each `.param`.
     pub fn parameter_sizes(&self) -> &[usize] {
         &self.parameter_sizes
+    }
+
+    /// The shared memory that it declares, with the padding before any that a launch adds.
+    pub fn static_shared_bytes(&self) -> u64 {
+        self.kernel.layouts[Space::Shared as usize].declared_size
     }
 }
 

@@ -1,17 +1,19 @@
 //! A decoded kernel: what the parser makes and a warp runs.
 
+use std::ops::Range;
+
 use crate::isa::Form;
 use crate::layout::Layout;
 
 #[derive(Default)]
 pub(crate) struct Kernel {
-    /// The last one is always an unguarded `exit`.
+    /// Those of each frame end with an unguarded `ret`.
     pub instructions: Vec<Instruction>,
     pub operands: Vec<Operand>,
     /// How many registers a thread needs.
     pub slots: u32,
-    /// The widths of the first slots: those that might be read before they are written.
-    pub junk_widths: Vec<u8>,
+    /// One for each function that it calls, callees first, and then the entry's own.
+    pub frames: Vec<Frame>,
     /// One for each of [`Space::SMALL`](crate::layout::Space::SMALL).
     pub layouts: [Layout; 4],
     /// Whether any instruction is `ld.global.nc`.
@@ -20,6 +22,18 @@ pub(crate) struct Kernel {
     pub loop_labels: Vec<(usize, String)>,
 }
 
+/// Where the code, the registers and the local memory of a function or an entry are.
+pub(crate) struct Frame {
+    /// Its first instruction.
+    pub start: u32,
+    pub first_slot: u32,
+    /// The widths of its first slots: those that might be read before they are written.
+    pub junk_widths: Vec<u8>,
+    /// Its part of a thread's cells of local memory.
+    pub local: Range<u64>,
+}
+
+#[derive(Clone, Copy)]
 pub(crate) struct Instruction {
     pub form: Form,
     pub line: u32,
@@ -48,13 +62,14 @@ impl Instruction {
     }
 
     /// Where all of its operands lie in [`Kernel::operands`].
-    pub fn operand_range(&self) -> std::ops::Range<usize> {
+    pub fn operand_range(&self) -> Range<usize> {
         let first = self.first as usize;
         first..first + usize::from(self.results + self.sources + u8::from(self.guarded))
     }
 }
 
-/// An address is two sources, a base and an offset. A label is an immediate: an instruction's index.
+/// An address is two sources, a base and an offset. A label is an immediate: an instruction's index. So is
+/// a callee: the index of its frame.
 #[derive(Clone, Copy)]
 pub(crate) enum Operand {
     /// Its value is always zero above `bits`.
@@ -73,6 +88,13 @@ pub(crate) enum Operand {
         index: u32,
         offset: u64,
     },
+    /// An address in a variable of another space. Linking makes it an immediate.
+    Variable {
+        index: u32,
+        offset: u64,
+    },
+    /// A word on its way into or out of a function. Linking makes it a register.
+    Passed(u32),
     /// A result that is thrown away.
     Sink,
 }

@@ -7,6 +7,9 @@ use crate::layout::Space;
 use crate::memory::Memory;
 use crate::run::run_grid;
 
+/// The most shared memory that any device gives a block, static and dynamic together.
+pub const MOST_SHARED_BYTES: u32 = 227 << 10;
+
 impl Entry {
     /// Runs `grid` blocks of `block` threads, with one slice of little-endian bytes for each `.param`.
     ///
@@ -32,6 +35,10 @@ impl Entry {
     ) -> Result<()> {
         self.check_shape(grid, block)?;
         self.check_sizes(params)?;
+        let shared = self.static_shared_bytes() + u64::from(control.dynamic_shared_bytes);
+        if shared > MOST_SHARED_BYTES.into() {
+            fail!(Launch, "a block needs {shared} bytes of shared memory, and the limit is {MOST_SHARED_BYTES}");
+        }
         let outcome = run_grid(self, memory, grid, block, params, control);
         memory.clear_marks();
         outcome

@@ -55,6 +55,7 @@ impl Space {
 pub(crate) struct Variable {
     pub name: String,
     pub space: Space,
+    /// Zero for dynamic shared memory.
     pub size: u64,
     pub align: u64,
     /// The first bytes of a global or constant variable. The rest are zero.
@@ -62,12 +63,17 @@ pub(crate) struct Variable {
 }
 
 impl Variable {
+    pub fn is_dynamic(&self) -> bool {
+        self.size == 0
+    }
+
     pub fn initialise(&self, cells: &mut Cells, offset: u64) {
         cells.fill(offset, self.size, 0);
         cells.write(offset, &self.initial);
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Placed {
     pub variable: Variable,
     address: u64,
@@ -76,7 +82,7 @@ pub(crate) struct Placed {
 }
 
 /// The variables of one of the small spaces, by ascending address.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Layout {
     pub placed: Vec<Placed>,
     /// The bytes that a device would need.
@@ -86,9 +92,13 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// Gives a variable an address that is aligned as declared, and no better.
+    /// Gives a variable an address that is aligned as declared, and no better. The dynamic ones come last, and
+    /// share an address.
     pub fn place(&mut self, variable: &Variable) -> Result<u64> {
         let Variable { space, size, align, .. } = *variable;
+        if let Some(dynamic) = self.placed.last().filter(|last| last.variable.is_dynamic()) {
+            return Ok(dynamic.address);
+        }
         let start = (space as u64 + 1) * RANGE;
         let end = self.placed.last().map_or(start, |last| last.address + last.variable.size);
         let address = (end + GAP).next_multiple_of(2 * align) + align;
@@ -100,6 +110,16 @@ impl Layout {
         self.declared_size = self.declared_size.next_multiple_of(align) + size;
         self.placed.push(Placed { variable: variable.clone(), address, offset });
         Ok(address)
+    }
+
+    /// This layout, with so many bytes in its dynamic variable.
+    pub fn with_dynamic(&self, bytes: u64) -> Layout {
+        let mut layout = self.clone();
+        if let Some(dynamic) = layout.placed.last_mut().filter(|last| last.variable.is_dynamic()) {
+            dynamic.variable.size = bytes;
+            layout.storage_size = (dynamic.offset + bytes).next_multiple_of(8);
+        }
+        layout
     }
 
     /// The offset in the cells of an access that lies within one variable.

@@ -1,7 +1,8 @@
 //! A strict simulator that runs PTX text on the CPU.
 //!
 //! It is a test instrument, written from NVIDIA's PTX ISA manual. What the manual forbids is an [`Error`].
-//! What it leaves unspecified (division by zero, unwritten registers and memory, a shuffle from an absent
+//! What it leaves unspecified (division by zero, unwritten registers and memory, what a
+//! function left in them at its last call, a shuffle from an absent
 //! lane) gives repeatable junk, `.approx` instructions use up most of their stated error, and a float
 //! `mul` and `add` that name no rounding are fused.
 //!
@@ -36,7 +37,7 @@
 //! goes unseen.
 //!
 //! Whether an instruction exists at the module's `.version` and `.target` is
-//! left to ptxas. Function calls, dynamic shared memory, packed `f16x2` arithmetic, textures and matrix
+//! left to ptxas. Recursion, indirect calls, the address of a function's parameter, textures and matrix
 //! instructions are refused.
 
 mod bits;
@@ -57,6 +58,7 @@ mod traffic;
 pub use control::Control;
 pub use entry::Entry;
 pub use error::{Error, ErrorKind};
+pub use launch::MOST_SHARED_BYTES;
 pub use memory::Memory;
 pub use module::Module;
 pub use traffic::Traffic;

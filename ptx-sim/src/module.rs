@@ -15,6 +15,11 @@ impl Module {
         crate::parse::entries(source).map(|entries| Module { entries })
     }
 
+    /// Each `.entry`, in order.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
     /// The `.entry` of this name.
     pub fn entry(&self, name: &str) -> Result<&Entry> {
         match self.entries.iter().find(|entry| entry.name == name) {

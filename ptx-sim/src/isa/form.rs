@@ -1,6 +1,9 @@
 //! Opcodes, decoded by the table.
 
-use super::{Args, Eval, Mode, Op, Type, float, rounding, table};
+use super::halves::each;
+use super::rounding::sign_bit;
+use super::{Args, Eval, Mode, Op, Type, float, table};
+use crate::bits::low_bits;
 use crate::error::{Result, fail};
 
 /// A decoded opcode.
@@ -35,9 +38,19 @@ impl Form {
     /// This sum as a fused multiply-add, with either term negated.
     pub fn fused(self, negate_product: bool, negate_addend: bool) -> Form {
         let eval: Eval = match (negate_product, negate_addend) {
-            (true, _) => |m, x| float::fma(m, &Args { a: x.a ^ rounding::sign_bit(m.ty), ..*x }),
-            (_, true) => |m, x| float::fma(m, &Args { c: x.c ^ rounding::sign_bit(m.ty), ..*x }),
-            _ => float::fma,
+            (true, _) => |m, x| each(m, x, |m, x| float::fma(m, &Args { a: x.a ^ sign_bit(m.ty), ..*x })),
+            (_, true) => |m, x| each(m, x, |m, x| float::fma(m, &Args { c: x.c ^ sign_bit(m.ty), ..*x })),
+            _ => |m, x| each(m, x, float::fma),
+        };
+        Form { op: Op::Compute(eval), ..self }
+    }
+
+    /// This load or store of one element, on a register that stands for eight bytes of memory. Its sources are
+    /// that register, the position of the element's lowest bit, and what is stored.
+    pub fn within_word(self) -> Form {
+        let eval: Eval = match self.op {
+            Op::Load => |m, x| m.ty.extend(x.a >> x.b),
+            _ => |m, x| x.a ^ ((x.a >> x.b ^ x.c) & low_bits(m.ty.width())) << x.b,
         };
         Form { op: Op::Compute(eval), ..self }
     }

@@ -1,6 +1,6 @@
 //! Integer and bit operations that take more than a line.
 
-use super::{Args, Class, Mode};
+use super::{Args, Class, Mode, Type};
 use crate::bits::{junk, low_bits};
 
 pub(super) fn product(m: &Mode, x: &Args) -> u64 {
@@ -9,6 +9,12 @@ pub(super) fn product(m: &Mode, x: &Args) -> u64 {
 
 pub(super) fn high_product(m: &Mode, x: &Args) -> u64 {
     m.ty.extend((m.integer(x.a).wrapping_mul(m.integer(x.b)) >> m.ty.bits) as u64)
+}
+
+/// `dp4a`. The first type is that of `a`'s bytes, and the last that of `b`'s.
+pub(super) fn dot_of_bytes(m: &Mode, x: &Args) -> u64 {
+    let byte = |ty: Type, word: u64, index: u32| Type { bits: 8, ..ty }.extend(word >> (8 * index));
+    (0..4).map(|at| byte(m.ty, x.a, at).wrapping_mul(byte(m.source, x.b, at))).fold(x.c, u64::wrapping_add)
 }
 
 /// The quotient and remainder, which are junk where the quotient does not exist or does not fit.

@@ -4,6 +4,7 @@ mod approx;
 mod convert;
 mod float;
 mod form;
+mod halves;
 mod integer;
 mod mode;
 mod op;

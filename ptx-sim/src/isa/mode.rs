@@ -110,6 +110,7 @@ fn conversion_objection(m: &Mode) -> Option<&'static str> {
     let (fits, rule) = match (to.is_float(), from.is_float()) {
         (false, false) => (m.rounding.is_none(), "integers are not rounded"),
         (false, true) => (m.integral, "it needs .rni, .rzi, .rmi or .rpi"),
+        _ if to == Type::F16X2 => (float_rounding, "it needs .rn or .rz"),
         (true, true) if to == from => (!float_rounding, "within one type, rounding is to an integer"),
         (true, true) if to.bits == from.bits => (!m.integral, "integer rounding keeps the type"),
         (true, true) if to.bits > from.bits => (m.rounding.is_none(), "widening is not rounded"),

@@ -31,6 +31,8 @@ pub(crate) enum Op {
     Collective(Collective),
     Barrier,
     Branch,
+    Call,
+    Return,
     Exit,
     Trap,
     /// Orders memory, which is always in order here.

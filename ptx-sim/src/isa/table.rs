@@ -5,6 +5,7 @@ use std::cmp::Ordering::{Greater, Less};
 use super::Collective::{Meet, Reduce, Shuffle, Vote};
 use super::Op::{self, Atomic, Collective, Compute, Pair};
 use super::float::{self, compare, is_subnormal};
+use super::halves::{self, each};
 use super::integer::{self, carry, high_product, product, sum};
 use super::rounding::sign_bit;
 use super::row::Row;
@@ -18,6 +19,7 @@ const S32: &[&str] = &["s32"];
 const U32: &[&str] = &["u32"];
 const U64: &[&str] = &["u64"];
 const F16: &[&str] = &["f16"];
+const F16X2: &[&str] = &["f16x2"];
 const F32: &[&str] = &["f32"];
 const F64: &[&str] = &["f64"];
 const BF16: &[&str] = &["bf16"];
@@ -68,6 +70,7 @@ const XOR: Eval = |_, x| x.a ^ x.b;
 const INCREMENT: Eval = |_, x| if x.a >= x.b { 0 } else { x.a + 1 };
 const DECREMENT: Eval = |_, x| if x.a == 0 || x.a > x.b { x.b } else { x.a - 1 };
 const SETP: Op = Pair(|m, x| compare(m, x, true), |m, x| compare(m, x, false));
+const SETP_OF_PAIRS: Op = Pair(|m, x| halves::compare(m, x, 0), |m, x| halves::compare(m, x, 1));
 
 #[rustfmt::skip]
 pub(super) static ROWS: &[Row] = &[
@@ -90,6 +93,7 @@ pub(super) static ROWS: &[Row] = &[
     pure("neg", SIGNED, "t=t", |_, x| x.a.wrapping_neg()),
     pure("min", INTS, "t=tt", integer::min),
     pure("max", INTS, "t=tt", integer::max),
+    pure("dp4a", &["u32|s32", "u32|s32"], "u=tsu", integer::dot_of_bytes),
 
     // Arithmetic with a carry. An absent source reads as zero.
     row("add cc", LONG_INTS, "tc=tt", Pair(ADD, |m, x| carry(m, x.a, x.b, 0))),
@@ -168,6 +172,19 @@ pub(super) static ROWS: &[Row] = &[
     pure("testp normal", FLOATS, "p=t", |m, x| (m.float(x.a).is_finite() && !is_subnormal(m.ty, x.a)).into()),
     pure("testp subnormal", FLOATS, "p=t", |m, x| is_subnormal(m.ty, x.a).into()),
 
+    // Pairs of halves.
+    pure("add rn? ftz? sat?", F16X2, "t=tt", |m, x| each(m, x, float::add)),
+    pure("sub rn? ftz? sat?", F16X2, "t=tt", |m, x| each(m, x, float::sub)),
+    pure("mul rn? ftz? sat?", F16X2, "t=tt", |m, x| each(m, x, float::mul)),
+    pure("fma rn ftz? sat?", F16X2, "t=ttt", |m, x| each(m, x, float::fma)),
+    pure("abs ftz?", F16X2, "t=t", |m, x| each(m, x, |m, x| float::with_sign(m, x, f64::abs))),
+    pure("neg ftz?", F16X2, "t=t", |m, x| each(m, x, |m, x| float::with_sign(m, x, |a| -a))),
+    pure("min ftz?", F16X2, "t=tt", |m, x| each(m, x, |m, x| float::extreme(m, x, Less))),
+    pure("max ftz?", F16X2, "t=tt", |m, x| each(m, x, |m, x| float::extreme(m, x, Greater))),
+    row(with!(comparison "setp"), F16X2, "pq=tt", SETP_OF_PAIRS),
+    row(with!(comparison "setp and|or|xor"), F16X2, "pq=ttn", SETP_OF_PAIRS),
+    pure("cvt rn|rz", &["f16x2", "f32"], "t=ss", halves::pack),
+
     // Approximations.
     pure("div approx ftz?", F32, "t=tt", approx::div),
     pure("div full ftz?", F32, "t=tt", approx::div_full),
@@ -203,7 +220,7 @@ pub(super) static ROWS: &[Row] = &[
     row(with!(eviction "ld global nc L2::64B|L2::128B|L2::256B? ca|cg|cs"), STORABLE, "v=a", Op::Load),
     row("ld volatile global|shared|shared::cta? v2|v4?", STORABLE, "v=a", Op::Load),
     row(with!(scope "ld relaxed|acquire"), STORABLE, "v=a", Op::Load),
-    row(with!(eviction "st weak? global|shared|shared::cta|local? wb|cg|cs|wt"), STORABLE, "av", Op::Store),
+    row(with!(eviction "st weak? global|shared|shared::cta|local|param? wb|cg|cs|wt"), STORABLE, "av", Op::Store),
     row("st volatile global|shared|shared::cta? v2|v4?", STORABLE, "av", Op::Store),
     row(with!(scope "st relaxed|release"), STORABLE, "av", Op::Store),
     row("membar cta|gl|sys", NONE, "", Op::Fence),
@@ -255,7 +272,8 @@ pub(super) static ROWS: &[Row] = &[
     row("bar cta? sync", NONE, "k", Op::Barrier),
     row("barrier cta? sync aligned?", NONE, "k", Op::Barrier),
     row("bra uni?", NONE, "l", Op::Branch),
-    row("ret uni?", NONE, "", Op::Exit),
+    row("call uni?", NONE, "", Op::Call),
+    row("ret uni?", NONE, "", Op::Return),
     row("exit", NONE, "", Op::Exit),
     row("trap", NONE, "", Op::Trap),
 ];

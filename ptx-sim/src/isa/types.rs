@@ -9,6 +9,8 @@ pub(crate) enum Class {
     Signed,
     Float,
     BrainFloat,
+    /// `.f16x2`.
+    HalfPair,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,12 +31,16 @@ impl Type {
     pub const PRED: Type = Type { class: Class::Predicate, bits: 1 };
     pub const U32: Type = Type { class: Class::Unsigned, bits: 32 };
     pub const U64: Type = Type { class: Class::Unsigned, bits: 64 };
+    pub const F16: Type = Type { class: Class::Float, bits: 16 };
+    pub const F16X2: Type = Type { class: Class::HalfPair, bits: 32 };
     pub const F32: Type = Type { class: Class::Float, bits: 32 };
     pub const F64: Type = Type { class: Class::Float, bits: 64 };
 
     pub fn named(name: &str) -> Option<Type> {
-        if name == "pred" {
-            return Some(Type::PRED);
+        match name {
+            "pred" => return Some(Type::PRED),
+            "f16x2" => return Some(Type::F16X2),
+            _ => {}
         }
         let (prefix, digits) = name.split_at(name.find(|c: char| ('1'..='9').contains(&c))?);
         let bits = digits.parse().ok()?;
@@ -55,7 +61,7 @@ impl Type {
 
     #[inline]
     pub fn is_float(self) -> bool {
-        matches!(self.class, Class::Float | Class::BrainFloat)
+        matches!(self.class, Class::Float | Class::BrainFloat | Class::HalfPair)
     }
 
     /// The low bits of `value`, extended by this type's sign.
@@ -94,7 +100,7 @@ impl Type {
     pub fn accepts(self, register: Type, wider: bool) -> bool {
         use Class::*;
         let (class_fits, may_be_wider) = match (self.class, register.class) {
-            (Predicate, Predicate) | (Float, Float) | (BrainFloat, Bits) => (true, false),
+            (Predicate, Predicate) | (Float, Float) | (HalfPair, HalfPair) | (BrainFloat, Bits) => (true, false),
             (Predicate | BrainFloat, _) | (_, Predicate) => (false, false),
             (Bits, _) | (_, Bits) | (Unsigned | Signed, Unsigned | Signed) => (true, true),
             _ => (false, false),
@@ -107,6 +113,7 @@ impl std::fmt::Display for Type {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match NAMES.iter().find(|(class, ..)| *class == self.class) {
             Some((_, prefix, _)) => write!(f, ".{prefix}{}", self.bits),
+            None if *self == Type::F16X2 => f.write_str(".f16x2"),
             None => f.write_str(".pred"),
         }
     }

@@ -2,10 +2,13 @@
 
 use super::operands::immediate;
 use super::scopes::Symbol;
-use super::state::Parser;
+use super::state::{Parameter, Parser, Role};
 use crate::error::{Result, fail};
 use crate::isa::{Class, Type};
 use crate::layout::{Space, Variable};
+
+/// A function's parameters are on the stack, which is local memory.
+const LARGEST_PARAMETER: u64 = 512 << 10;
 
 /// What all the variables of one declaration share.
 #[derive(Clone, Copy)]
@@ -16,7 +19,7 @@ struct Element {
 }
 
 impl Parser<'_> {
-    fn declared_type(&mut self) -> Result<Type> {
+    pub(super) fn declared_type(&mut self) -> Result<Type> {
         match self.lexer.next.strip_prefix('.').and_then(Type::named) {
             Some(ty) if ty.class != Class::BrainFloat => {
                 self.lexer.take();
@@ -74,19 +77,38 @@ impl Parser<'_> {
     }
 
     /// What follows the name of a state space, up to the semicolon.
-    pub(super) fn variables(&mut self, space: Space, in_entry: bool) -> Result<()> {
+    pub(super) fn variables(&mut self, space: Space, in_body: bool) -> Result<()> {
         let element = self.element()?;
         loop {
-            self.variable(space, element, in_entry)?;
+            self.variable(space, element, in_body)?;
             if !self.lexer.eat(",") {
                 return Ok(());
             }
         }
     }
 
-    /// A name, its dimensions and its initialiser. Gives its size.
-    fn variable(&mut self, space: Space, element: Element, in_entry: bool) -> Result<u64> {
-        let name = self.lexer.identifier()?;
+    /// What follows `.param` in a function's header or in a body.
+    pub(super) fn function_parameter(&mut self, role: Role) -> Result<Parameter> {
+        let (element, name) = (self.element()?, self.lexer.identifier()?);
+        let (size @ 1..=LARGEST_PARAMETER, false) = self.dimensions(element)? else {
+            fail!(Syntax, "`{name}` must have from 1 to {LARGEST_PARAMETER} bytes");
+        };
+        let parameter = Parameter { id: self.scopes.new_id(), size, align: element.align, role };
+        self.scopes.declare(name, Symbol::Parameter(parameter)).map(|()| parameter)
+    }
+
+    /// What follows `.extern`: an array of shared memory whose size the launch gives.
+    pub(super) fn dynamic_array(&mut self) -> Result<()> {
+        self.lexer.expect(".shared")?;
+        let (Element { align, .. }, name) = (self.element()?, self.lexer.identifier()?);
+        ["[", "]", ";"].into_iter().try_for_each(|token| self.lexer.expect(token))?;
+        self.scopes.declare(name, Symbol::Variable(self.variables.len() as u32))?;
+        self.variables.push(Variable { name: name.into(), space: Space::Shared, size: 0, align, initial: Vec::new() });
+        Ok(())
+    }
+
+    /// Gives the size, and whether a dimension is left open.
+    fn dimensions(&mut self, element: Element) -> Result<(u64, bool)> {
         let (mut size, mut open_ended) = (element.size, false);
         while self.lexer.eat("[") {
             open_ended |= self.lexer.next == "]";
@@ -95,6 +117,13 @@ impl Parser<'_> {
             }
             self.lexer.expect("]")?;
         }
+        Ok((size, open_ended))
+    }
+
+    /// A name, its dimensions and its initialiser. Gives its size.
+    fn variable(&mut self, space: Space, element: Element, in_body: bool) -> Result<u64> {
+        let name = self.lexer.identifier()?;
+        let (mut size, open_ended) = self.dimensions(element)?;
         let mut initial = Vec::new();
         if matches!(space, Space::Global | Space::Const) && self.lexer.eat("=") {
             initial = self.initialiser(element.ty)?;
@@ -113,9 +142,7 @@ impl Parser<'_> {
             let index = self.variables.len() as u32;
             self.scopes.declare(name, Symbol::Variable(index))?;
             self.variables.push(variable);
-            if in_entry {
-                self.address_of(index)?;
-            }
+            self.body.declared.extend(in_body.then_some(index));
         }
         Ok(size)
     }
@@ -132,16 +159,5 @@ impl Parser<'_> {
             }
             self.lexer.expect(",")?;
         }
-    }
-
-    /// A variable's address in this entry. One of the module takes room only in the entries that use it.
-    pub(super) fn address_of(&mut self, index: u32) -> Result<u64> {
-        if let Some(&address) = self.body.addresses.get(&index) {
-            return Ok(address);
-        }
-        let variable = &self.variables[index as usize];
-        let address = self.body.kernel.layouts[variable.space as usize].place(variable)?;
-        self.body.addresses.insert(index, address);
-        Ok(address)
     }
 }

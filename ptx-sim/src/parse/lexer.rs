@@ -11,6 +11,16 @@ pub(super) enum Literal {
     Double(f64),
 }
 
+impl Literal {
+    pub fn bits(self) -> u64 {
+        match self {
+            Literal::Integer(bits) => bits,
+            Literal::Single(bits) => bits.into(),
+            Literal::Double(value) => value.to_bits(),
+        }
+    }
+}
+
 /// A token is a word, a directive with its dot, a number, a string with its quotes, or one other character.
 /// The empty token ends the text.
 #[derive(Clone)]

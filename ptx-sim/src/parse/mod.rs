@@ -1,8 +1,10 @@
-//! Turns PTX text into decoded kernels, in one pass: the module, its entries and their statements.
+//! Turns PTX text into decoded kernels, in one pass: the module, its entries and functions, and their statements.
 
 mod declarations;
+mod functions;
 mod fusion;
 mod lexer;
+mod link;
 mod operands;
 mod scopes;
 mod slots;
@@ -13,12 +15,11 @@ use std::sync::Arc;
 use lexer::Lexer;
 use rustc_hash::FxHashMap;
 use scopes::{Scopes, Symbol};
-use state::{Body, Jump, Parser};
+use state::{Body, Code, Jump, Parser, Role};
 
 use crate::entry::Entry;
 use crate::error::{Error, ErrorKind, Result, fail};
-use crate::isa::Form;
-use crate::kernel::{Instruction, Kernel, Operand};
+use crate::kernel::Operand;
 use crate::layout::{Space, Variable};
 
 pub(crate) fn entries(source: &str) -> Result<Vec<Entry>> {
@@ -38,6 +39,7 @@ pub(crate) fn entries(source: &str) -> Result<Vec<Entry>> {
         forms: FxHashMap::default(),
         globals: Vec::new(),
         variables: Vec::new(),
+        functions: Vec::new(),
         body: Body::default(),
     };
     parser.module().map_err(|error| error.at_line(source, parser.lexer.line))
@@ -51,14 +53,21 @@ impl Parser<'_> {
             let _linkage = self.lexer.eat(".visible") || self.lexer.eat(".weak");
             if self.lexer.eat(".entry") {
                 entries.push(self.entry()?);
+            } else if self.lexer.eat(".func") {
+                self.function()?;
+            } else if self.lexer.eat(".extern") {
+                self.dynamic_array()?;
             } else if !self.directive(false)? {
-                return self.lexer.unexpected("an entry or a variable (functions are not supported)");
+                return self.lexer.unexpected("an entry, a function or a variable");
             }
         }
         let globals: Arc<[Variable]> = std::mem::take(&mut self.globals).into();
         let source: Arc<str> = self.source.into();
-        let complete = |entry| Entry { version, globals: globals.clone(), source: source.clone(), ..entry };
-        Ok(entries.into_iter().map(complete).collect())
+        let complete = |(entry, code)| {
+            let kernel = link::link(&code, &self.functions, &self.variables)?;
+            Ok(Entry { kernel, version, globals: globals.clone(), source: source.clone(), ..entry })
+        };
+        entries.into_iter().map(complete).collect()
     }
 
     /// The three directives that open a module. Gives the version.
@@ -76,8 +85,8 @@ impl Parser<'_> {
         Ok((major, minor))
     }
 
-    /// Takes a directive that may stand both inside and outside an entry, if one comes next.
-    fn directive(&mut self, in_entry: bool) -> Result<bool> {
+    /// Takes a directive that may stand both inside and outside a body, if one comes next.
+    fn directive(&mut self, in_body: bool) -> Result<bool> {
         if self.lexer.eat(".file") || self.lexer.eat(".loc") {
             self.lexer.skip_line();
             return Ok(true);
@@ -90,12 +99,12 @@ impl Parser<'_> {
             let space = self.lexer.next.strip_prefix('.').and_then(Space::named);
             let Some(space) = space.filter(|space| *space != Space::Param) else { return Ok(false) };
             self.lexer.take();
-            self.variables(space, in_entry)?;
+            self.variables(space, in_body)?;
         }
         self.lexer.expect(";").map(|()| true)
     }
 
-    fn entry(&mut self) -> Result<Entry> {
+    fn entry(&mut self) -> Result<(Entry, Code)> {
         let name = self.lexer.identifier()?;
         self.scopes.declare(name, Symbol::Entry)?;
         let mut entry = Entry { name: name.into(), ..Entry::default() };
@@ -124,8 +133,7 @@ impl Parser<'_> {
             fail!(Syntax, "`.reqntid` and `.maxntid` cannot be used together");
         }
         self.statements()?;
-        entry.kernel = self.finish_body()?;
-        Ok(entry)
+        Ok((entry, self.finish_body()?))
     }
 
     fn block_size(&mut self) -> Result<[u32; 3]> {
@@ -138,7 +146,7 @@ impl Parser<'_> {
         Ok(size)
     }
 
-    /// Takes statements up to the brace that closes the entry.
+    /// Takes statements up to the brace that closes the body.
     fn statements(&mut self) -> Result<()> {
         while self.scopes.depth() > 0 {
             if self.lexer.at_name() {
@@ -162,6 +170,9 @@ impl Parser<'_> {
                 self.scopes.close();
             } else if self.lexer.eat(".reg") {
                 self.registers()?;
+            } else if self.lexer.eat(".param") {
+                self.function_parameter(Role::Local)?;
+                self.lexer.expect(";")?;
             } else if !self.directive(true)? {
                 return self.lexer.unexpected("a statement");
             }
@@ -169,18 +180,11 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Ends the code with `exit`, and settles its labels and registers.
-    fn finish_body(&mut self) -> Result<Kernel> {
-        let Body { mut kernel, registers, jumps, .. } = std::mem::take(&mut self.body);
-        let (form, line) = (Form::decode("exit")?, self.lexer.line);
-        kernel.instructions.push(Instruction {
-            form,
-            line,
-            first: kernel.operands.len() as u32,
-            results: 0,
-            sources: 0,
-            guarded: false,
-        });
+    /// Ends the code with `ret`, and settles its labels and registers.
+    fn finish_body(&mut self) -> Result<Code> {
+        let form = self.form("ret")?;
+        self.leave(form, None)?;
+        let Body { mut kernel, registers, jumps, declared, .. } = std::mem::take(&mut self.body);
         let mut is_target = vec![false; kernel.instructions.len()];
         for Jump { label, scope, operand, line } in jumps {
             let target = self.scopes.label(label, scope).map_err(|error| error.at_line(self.source, line))?;
@@ -190,7 +194,7 @@ impl Parser<'_> {
                 kernel.loop_labels.push((operand, label.into()));
             }
         }
-        slots::assign(&mut kernel, registers.len(), &is_target);
-        Ok(kernel)
+        let junk_widths = slots::assign(&mut kernel, registers.len(), &is_target);
+        Ok(Code { kernel, junk_widths, declared })
     }
 }

@@ -34,21 +34,27 @@ fn wanted(letter: u8, mode: &Mode) -> (Type, bool) {
 }
 
 impl<'s> Parser<'s> {
+    pub(super) fn form(&mut self, opcode: &'s str) -> Result<Form> {
+        Ok(match self.forms.get(opcode) {
+            Some(&form) => form,
+            None => *self.forms.entry(opcode).or_insert(Form::decode(opcode)?),
+        })
+    }
+
     /// What follows an opcode, to the semicolon.
     pub(super) fn instruction(&mut self, opcode: &'s str, guard: Option<Operand>) -> Result<()> {
         let line = self.lexer.line;
-        let mut form = match self.forms.get(opcode) {
-            Some(&form) => form,
-            None => *self.forms.entry(opcode).or_insert(Form::decode(opcode)?),
-        };
+        let mut form = self.form(opcode)?;
+        if matches!(form.op, Op::Call) {
+            return self.call(form, guard);
+        }
         let (results, sources) = form.signature();
         let first = self.body.kernel.operands.len();
-        let mut counts = [0; 2];
+        let (mut counts, mut is_first) = ([0; 2], true);
         for (side, letters) in [results, sources].into_iter().enumerate() {
             let start = self.body.kernel.operands.len();
             for letter in letters.bytes() {
-                let is_first = self.body.kernel.operands.len() == first;
-                if !is_first && !matches!(letter, b'c' | b'q') && !self.lexer.eat(",") {
+                if !std::mem::take(&mut is_first) && !matches!(letter, b'c' | b'q') && !self.lexer.eat(",") {
                     fail!(
                         Operand,
                         "`{opcode}` needs a comma and another operand before `{}`",
@@ -63,6 +69,13 @@ impl<'s> Parser<'s> {
             fail!(Operand, "`{opcode}` has too many operands");
         }
         self.lexer.expect(";")?;
+        if matches!(form.op, Op::Return) {
+            return self.leave(form, guard);
+        }
+        if let Some(place) = self.body.accessed.take() {
+            let registers = self.body.kernel.operands.split_off(first);
+            return self.access_parameter(form, place, &registers, guard);
+        }
         if let Some(fused) = self.body.fuse(opcode, form) {
             (form, counts[1]) = (fused, 3);
         }
@@ -113,7 +126,7 @@ impl<'s> Parser<'s> {
     }
 
     /// Numbers the registers in the order of their first use, so that unused ones cost nothing.
-    fn number(&mut self, register: (u32, u32)) -> u32 {
+    pub(super) fn number(&mut self, register: (u32, u32)) -> u32 {
         let next = self.body.registers.len() as u32;
         *self.body.registers.entry(register).or_insert(next)
     }
@@ -182,8 +195,7 @@ impl<'s> Parser<'s> {
             }
             Some((_, Symbol::Variable(index))) => {
                 self.lexer.take();
-                let address = self.address_of(index)?.wrapping_add(self.offset()?) & low_bits(32);
-                Some((self.variables[index as usize].space, Operand::Immediate(address)))
+                Some((self.variables[index as usize].space, Operand::Variable { index, offset: self.offset()? }))
             }
             _ => None,
         })
@@ -200,6 +212,11 @@ impl<'s> Parser<'s> {
     fn address(&mut self, space: Space) -> Result<()> {
         self.lexer.expect("[")?;
         let name = self.lexer.next;
+        if let (Space::Param, Some((_, Symbol::Parameter(parameter)))) = (space, self.scopes.find(name)) {
+            self.lexer.take();
+            self.body.accessed = Some((parameter, self.offset()?));
+            return self.lexer.expect("]");
+        }
         let (base, offset) = match self.variable_address()? {
             Some((home, base)) if home == space || (space, home) == (Space::Generic, Space::Global) => {
                 (base, 0)

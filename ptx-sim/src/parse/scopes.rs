@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::state::Parameter;
 use crate::error::{Result, fail};
 use crate::isa::Type;
 
@@ -17,6 +18,9 @@ pub(super) enum Symbol {
     Global(u32),
     /// An index into the parser's other variables.
     Variable(u32),
+    Parameter(Parameter),
+    /// An index into the parser's functions.
+    Function(usize),
     Entry,
 }
 
@@ -70,11 +74,27 @@ impl<'s> Scopes<'s> {
         self.insert((name, false), symbol, 1)
     }
 
-    /// Declares one register, or with a `count` the family `name0`, `name1` and so on.
-    pub fn declare_registers(&mut self, name: &'s str, ty: Type, count: Option<u32>) -> Result<()> {
+    /// Declares a name of the module, whatever scopes are open.
+    pub fn declare_outermost(&mut self, name: &'s str, symbol: Symbol) -> Result<()> {
+        let declarations = self.names.entry((name, false)).or_default();
+        if declarations.first().is_some_and(|outermost| outermost.depth == 0) {
+            fail!(Syntax, "`{name}` is declared twice");
+        }
+        declarations.insert(0, Declaration { symbol, depth: 0, count: 1 });
+        Ok(())
+    }
+
+    /// An `id` that no other declaration of registers has.
+    pub fn new_id(&mut self) -> u32 {
         self.register_declarations += 1;
-        let symbol = Symbol::Register { ty, id: self.register_declarations, index: 0 };
-        self.insert((name, count.is_some()), symbol, count.unwrap_or(1))
+        self.register_declarations
+    }
+
+    /// Declares one register, or with a `count` the family `name0`, `name1` and so on. Gives their `id`.
+    pub fn declare_registers(&mut self, name: &'s str, ty: Type, count: Option<u32>) -> Result<u32> {
+        let id = self.new_id();
+        self.insert((name, count.is_some()), Symbol::Register { ty, id, index: 0 }, count.unwrap_or(1))?;
+        Ok(id)
     }
 
     fn insert(&mut self, key: Key<'s>, symbol: Symbol, count: u32) -> Result<()> {

@@ -24,17 +24,18 @@ fn register(operand: &mut Operand) -> Option<(&mut u32, u8)> {
     }
 }
 
-/// Replaces the numbers of the `count` registers in the kernel's operands by slots.
-pub(super) fn assign(kernel: &mut Kernel, count: usize, is_target: &[bool]) {
+/// Replaces the numbers of the `count` registers in the kernel's operands by slots. Gives the widths of those
+/// that start as junk, which come first.
+pub(super) fn assign(kernel: &mut Kernel, count: usize, is_target: &[bool]) -> Vec<u8> {
     let usages = survey(kernel, count, is_target);
-    let mut slots = vec![None; count];
+    let (mut slots, mut junk_widths) = (vec![None; count], Vec::new());
     for (slot, usage) in slots.iter_mut().zip(&usages) {
         if let Some(Usage { temporary: false, bits, .. }) = *usage {
-            *slot = Some(kernel.junk_widths.len() as u32);
-            kernel.junk_widths.push(bits);
+            *slot = Some(junk_widths.len() as u32);
+            junk_widths.push(bits);
         }
     }
-    kernel.slots = kernel.junk_widths.len() as u32;
+    kernel.slots = junk_widths.len() as u32;
     let mut free = Vec::new();
     for instruction in &kernel.instructions {
         let mut freed = Vec::new();
@@ -53,6 +54,7 @@ pub(super) fn assign(kernel: &mut Kernel, count: usize, is_target: &[bool]) {
         }
         free.append(&mut freed);
     }
+    junk_widths
 }
 
 fn survey(kernel: &mut Kernel, count: usize, is_target: &[bool]) -> Vec<Option<Usage>> {

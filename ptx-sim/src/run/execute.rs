@@ -38,7 +38,8 @@ impl Warp {
             }
             Op::ActiveMask => Lanes(active).for_each(|lane| self.write(results[0], lane, active.into())),
             Op::Load | Op::Store | Op::Atomic(_) => self.access(machine, pc, active)?,
-            Op::Fence | Op::Collective(_) | Op::Barrier | Op::Branch | Op::Exit | Op::Trap => {}
+            Op::Fence | Op::Collective(_) | Op::Barrier => {}
+            Op::Branch | Op::Call | Op::Return | Op::Exit | Op::Trap => {}
         }
         Ok(())
     }

@@ -54,6 +54,7 @@ pub(crate) fn run_grid(
         grid_size,
         block_size,
         block,
+        shared: kernel.layouts[Space::Shared as usize].with_dynamic(control.dynamic_shared_bytes.into()),
         cells,
         inputs,
         spare,
@@ -111,12 +112,13 @@ impl Machine<'_> {
                 Block {
                     id,
                     warps,
-                    shared: Cells::new(self.kernel.layouts[Space::Shared as usize].storage_size)?,
+                    shared: Cells::new(self.shared.storage_size)?,
                 }
             }
         };
         block.shared.forget();
-        block.warps.iter_mut().for_each(Warp::restart);
+        let start = self.kernel.frames.last().map_or(0, |entry| entry.start);
+        block.warps.iter_mut().for_each(|warp| warp.restart(start));
         Ok(block)
     }
 
@@ -146,6 +148,8 @@ impl Machine<'_> {
                     "has exited".to_string()
                 } else if warp.pcs[other] != barrier {
                     format!("waits at line {}", self.kernel.instructions[warp.pcs[other] as usize].line)
+                } else if !warp.calls[other].iter().eq(&first.calls[lane]) {
+                    "came here by other calls".to_string()
                 } else {
                     continue;
                 };

@@ -7,6 +7,7 @@ use crate::cells::Cells;
 use crate::entry::Entry;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::{Kernel, Operand};
+use crate::layout::Layout;
 use crate::memory::Memory;
 use crate::traffic::Traffic;
 
@@ -20,6 +21,8 @@ pub(super) struct Machine<'a> {
     pub grid_size: [u32; 3],
     pub block_size: [u32; 3],
     pub block: [u32; 3],
+    /// The kernel's layout of shared memory, with what the launch adds.
+    pub shared: Layout,
     /// The contents of the small spaces, but for local memory, which a warp holds.
     pub cells: [Cells; 4],
     /// The sources of the current instruction, for each lane.
@@ -47,18 +50,20 @@ impl Machine<'_> {
     }
 
     /// The loops around an endless one stand still, and those within it keep ending. So it is the outermost
-    /// around `pc` that went round in the second half of the budget.
+    /// around `pc`, or around a call that led there, that
+    /// went round in the second half of the budget.
     #[cold]
     fn endless_loop(&self, warp: &Warp, lane: usize, pc: u32) -> Error {
         let kernel = self.kernel;
         let is_recent =
             |foot: u32| self.budget.as_ref().is_some_and(|it| it.repeated_at[foot as usize] > it.given / 2);
-        let is_around = |foot: u32| {
+        let is_around = |foot: u32, pc: u32| {
             let target = kernel.instructions[foot as usize].sources(kernel)[0];
             matches!(target, Operand::Immediate(head) if head <= pc.into())
         };
-        let mut feet = pc..kernel.instructions.len() as u32;
-        let foot = feet.rfind(|&foot| is_recent(foot) && is_around(foot)).unwrap_or(pc);
+        let end = kernel.instructions.len() as u32;
+        let outermost = |&pc: &u32| (pc..end).rfind(|&foot| is_recent(foot) && is_around(foot, pc));
+        let foot = warp.calls[lane].iter().chain([&pc]).find_map(outermost).unwrap_or(pc);
 
         let branch = &kernel.instructions[foot as usize];
         let label = kernel.loop_labels.iter().find(|(operand, _)| branch.operand_range().contains(operand));
@@ -68,7 +73,7 @@ impl Machine<'_> {
         let region = (before.into_iter().rev())
             .skip_while(|line| !line.contains(&format!("{label}:")))
             .map(str::trim)
-            .take_while(|line| line.starts_with("//") || !line.contains(".entry"))
+            .take_while(|line| line.starts_with("//") || !(line.contains(".entry") || line.contains(".func")))
             .find_map(|line| line.strip_prefix("// region "));
         let region = region.map_or(String::new(), |region| format!(", after the start of region {region}"));
         let message = format!("{}label `{label}`{region}", Error::BUDGET_PREFIX);

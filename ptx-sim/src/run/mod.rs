@@ -2,6 +2,7 @@
 
 mod access;
 mod budget;
+mod call;
 mod collective;
 mod execute;
 mod grid;

@@ -7,7 +7,7 @@
 use super::lanes::Lanes;
 use super::machine::Machine;
 use super::warp::{Storage, Warp};
-use crate::bits::{junk, low_bits};
+use crate::bits::low_bits;
 use crate::cells::{Cells, zeroed_words};
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::Op;
@@ -28,13 +28,7 @@ impl Warp {
             },
         };
         self.storage.local.forget();
-        let mut seed = 0u64;
-        for (slot, &bits) in self.storage.registers.chunks_exact_mut(self.stride).zip(&kernel.junk_widths) {
-            for value in slot {
-                seed = seed.wrapping_add(1);
-                *value = junk(seed) >> (64 - bits);
-            }
-        }
+        kernel.frames.iter().for_each(|frame| self.forget_registers(frame, self.existing));
         self.started = true;
         Ok(())
     }
@@ -96,6 +90,12 @@ impl Warp {
                         continue;
                     }
                 }
+                Op::Call => next = self.call(machine, pc, active),
+                Op::Return => {
+                    self.come_back(kernel, pc, active);
+                    self.place(lanes & !active, pc + 1);
+                    return Ok(());
+                }
                 Op::Exit => self.live &= !active,
                 Op::Barrier => self.at_barrier |= active,
                 Op::Collective(_) => self.arrive(machine, pc, active)?,
@@ -139,6 +139,7 @@ impl Warp {
             Operand::Global { index, offset } => machine.globals[index as usize].wrapping_add(offset),
             Operand::Special(special) => self.special(machine, special, lane) as u64,
             Operand::Sink => 0,
+            Operand::Variable { .. } | Operand::Passed(_) => unreachable!("linking replaces it"),
         }
     }
 

@@ -26,6 +26,8 @@ pub(super) struct Warp {
     pub at_collective: u32,
     /// The next instruction of each lane that is not running, or the one that it waits at.
     pub pcs: [u32; 32],
+    /// The calls that each lane is in, the outermost first.
+    pub calls: [Vec<u32>; 32],
     pub storage: Storage,
     pub started: bool,
     /// The lanes that have stepped aside for the rest of this turn.
@@ -45,8 +47,9 @@ impl Warp {
         }
     }
 
-    pub fn restart(&mut self) {
-        (self.live, self.pcs, self.started, self.polls) = (self.existing, [0; 32], false, 0);
+    pub fn restart(&mut self, pc: u32) {
+        (self.live, self.pcs, self.started, self.polls) = (self.existing, [pc; 32], false, 0);
+        self.calls.iter_mut().for_each(Vec::clear);
     }
 
     /// The lanes that wait for nothing.

@@ -97,6 +97,14 @@ fn each_thread_pays_for_each_branch_backwards() {
 }
 
 #[test]
+fn a_loop_that_does_not_end_is_named_from_within_a_call() {
+    let body = ".func count() { .reg .b32 %n; .reg .pred %p; mov.u32 %n, 0;
+        INNER: add.u32 %n, %n, 1; setp.lt.u32 %p, %n, 40; @%p bra INNER; } --- ENDLESS: call count; bra ENDLESS;";
+    let error = run([1; 3], 1, body, &mut control(None, Some(1010))).unwrap_err();
+    assert!(error.endless_loop().unwrap().starts_with("label `ENDLESS`"), "{error}");
+}
+
+#[test]
 fn the_loop_that_does_not_end_is_named() {
     let body = r#"mov.u32 %r0, 0;
         OUTER: add.u32 %r0, %r0, 1; setp.lt.u32 %p1, %r0, 3; @%p1 bra OUTER;

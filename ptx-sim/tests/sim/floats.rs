@@ -156,3 +156,23 @@ fn half_arithmetic() {
         f32, r#"PTX(f32, "f", "cvt.f32.bf16 %0, %1;", "h"(a))"#, "cvt.f32.bf16" => bf16::from_bits(a).to_f32();
     }
 }
+
+#[test]
+fn pairs_of_halves() {
+    let edges = [0, 0x8000_0001, 0x03ff_3c00, 0xbe00_7bff, 0x7c00_7e00, 0x7e00_8000];
+    let half = |word: u32, at: u32| f16::from_bits((word >> (16 * at)) as u16).to_f64();
+    let pair = |part: &dyn Fn(u32) -> f64| u32::from(nearest_half(part(1))) << 16 | u32::from(nearest_half(part(0)));
+    check! { triples(&edges, random(7).take(900).map(|x| x as u32)), |a, b, c: u32|
+        u32, r#"PTX(u32, "r", "add.rn.f16x2 %0, %1, %2;", "r"(a), "r"(b))"#, "add.rn.f16x2" => pair(&|i| half(a, i) + half(b, i));
+        u32, r#"PTX(u32, "r", "sub.rn.f16x2 %0, %1, %2;", "r"(a), "r"(b))"#, "sub.rn.f16x2" => pair(&|i| half(a, i) - half(b, i));
+        u32, r#"PTX(u32, "r", "mul.rn.f16x2 %0, %1, %2;", "r"(a), "r"(b))"#, "mul.rn.f16x2" => pair(&|i| half(a, i) * half(b, i));
+        u32, r#"PTX(u32, "r", "fma.rn.f16x2 %0, %1, %2, %3;", "r"(a), "r"(b), "r"(c))"#, "fma.rn.f16x2" => pair(&|i| half(a, i).mul_add(half(b, i), half(c, i)));
+        u32, r#"PTX(u32, "r", "{ .reg .f16x2 t; mul.f16x2 t, %1, %2; sub.f16x2 %0, %3, t; }", "r"(a), "r"(b), "r"(c))"#,
+            "mul.f16x2" => pair(&|i| (-half(a, i)).mul_add(half(b, i), half(c, i)));
+        u32, r#"PTX(u32, "r", "neg.f16x2 %0, %1;", "r"(a))"#, "neg.f16x2" => pair(&|i| -half(a, i));
+        u32, r#"PTX(u32, "r", "{ .reg .pred p, q; setp.lt.f16x2 p|q, %1, %2; selp.u32 %0, 1, 0, p; @q add.u32 %0, %0, 2; }", "r"(a), "r"(b))"#,
+            "setp.lt.f16x2" => u32::from(half(a, 0) < half(b, 0)) + 2 * u32::from(half(a, 1) < half(b, 1));
+        u32, r#"PTX(u32, "r", "cvt.rn.f16x2.f32 %0, %1, %2;", "f"(__uint_as_float(a)), "f"(__uint_as_float(b)))"#,
+            "cvt.rn.f16x2" => pair(&|i| f32::from_bits([b, a][i as usize]).into());
+    }
+}

@@ -17,6 +17,11 @@ fn field(value: u64, position: u64, length: u64, bits: u64, signed: bool) -> u64
         .sum()
 }
 
+fn dot(a: u32, b: u32, sum: u32, left: fn(u8) -> i32, right: fn(u8) -> i32) -> u32 {
+    let products = a.to_le_bytes().into_iter().zip(b.to_le_bytes()).map(|(a, b)| left(a) * right(b));
+    sum.wrapping_add_signed(products.sum())
+}
+
 #[test]
 fn unsigned_words() {
     let both = |a: u32, b: u32| u64::from(b) << 32 | u64::from(a);
@@ -30,6 +35,9 @@ fn unsigned_words() {
         u32, "min(max(a, b), c)", "min.u32 max.u32" => a.max(b).min(c);
         u32, "__usad(a, b, c)", "sad.u32" => a.abs_diff(b).wrapping_add(c);
         u32, "__popc(a) + 64 * __clz(b)", "popc.b32 clz.b32" => a.count_ones() + 64 * b.leading_zeros();
+        u32, "__dp4a(a, b, c)", "dp4a.u32.u32" => dot(a, b, c, |x| x.into(), |x| x.into());
+        u32, "__dp4a((i32)a, (i32)b, (i32)c)", "dp4a.s32.s32" => dot(a, b, c, |x| (x as i8).into(), |x| (x as i8).into());
+        u32, r#"PTX(u32, "r", "dp4a.u32.s32 %0, %1, %2, %3;", "r"(a), "r"(b), "r"(c))"#, "dp4a" => dot(a, b, c, |x| x.into(), |x| (x as i8).into());
         u32, "__ffs(a)", "brev.b32 bfind.shiftamt.u32" => (a.trailing_zeros() + 1) % 33;
         u32, "__funnelshift_l(a, b, c)", "shf.l.wrap" => (both(a, b) << (c % 32) >> 32) as u32;
         u32, "__funnelshift_lc(a, b, c)", "shf.l.clamp" => if c >= 32 { a } else { (both(a, b) << c >> 32) as u32 };

@@ -3,9 +3,11 @@
 mod approximations;
 mod control;
 mod floats;
+mod functions;
 mod host;
 mod integers;
 mod kernels;
+mod memory;
 mod scale;
 mod strictness;
 mod support;

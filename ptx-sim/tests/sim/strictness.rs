@@ -106,7 +106,7 @@ fn malformed_text() {
             ".shared .b8 s[0];",
         ],
     );
-    let function = format!("{HEADER}.func f() {{ ret; }}");
+    let function = format!("{HEADER}.func f() {{ call f; }} .entry k() {{ call f; }}");
     for text in ["", ".version 7.8\n.target sm_90\n.address_size 32", &function] {
         assert_eq!(Module::parse(text).unwrap_err().kind(), Syntax);
     }

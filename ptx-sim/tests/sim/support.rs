@@ -1,15 +1,18 @@
 //! Ways to run a few lines of PTX or CUDA C.
 
 use bytemuck::Pod;
-use twinlane_ptx_sim::{Error, Memory, Module};
+use twinlane_ptx_sim::{Control, Error, Memory, Module};
 use twinlane_tools::{Nvrtc, available};
 
 pub const HEADER: &str = ".version 7.8\n.target sm_90\n.address_size 64\n";
 
 /// A kernel `k` around `body`. `%t` is the thread's x, `%out` the buffer, and `%own` its word number `%t`.
+///
+/// What comes before a `---` in `body` stands before the kernel.
 pub fn wrap(body: &str) -> String {
+    let (before, body) = body.split_once("---").unwrap_or(("", body));
     format!(
-        "{HEADER}.visible .entry k(.param .u64 out) {{
+        "{HEADER}{before}.visible .entry k(.param .u64 out) {{
          .reg .pred %p<4>; .reg .b16 %h<4>; .reg .b32 %t, %r<8>; .reg .b64 %out, %own, %d<4>; .reg .f32 %f<4>;
          ld.param.u64 %out, [out]; mov.u32 %t, %tid.x; mad.wide.u32 %own, %t, 4, %out;
          {body}\n}}"
@@ -61,6 +64,7 @@ pub struct Compiled {
     module: Module,
     name: String,
     pub memory: Memory,
+    pub control: Control,
 }
 
 impl Compiled {
@@ -74,7 +78,7 @@ impl Compiled {
             );
         }
         let module = Module::parse(&ptx).unwrap_or_else(|error| panic!("{error}\n{ptx}"));
-        Some(Compiled { module, name: name.into(), memory: Memory::new() })
+        Some(Compiled { module, name: name.into(), memory: Memory::new(), control: Control::default() })
     }
 
     pub fn upload<T: Pod>(&mut self, values: &[T]) -> u64 {
@@ -90,7 +94,7 @@ impl Compiled {
         let entry = self.module.entry(&self.name).unwrap();
         let sized = arguments.iter().zip(entry.parameter_sizes());
         let params: Vec<&[u8]> = sized.map(|(value, &size)| &bytemuck::bytes_of(value)[..size]).collect();
-        entry.launch(&mut self.memory, grid, block, &params).unwrap_or_else(|error| panic!("{error}"));
+        entry.launch_with(&mut self.memory, grid, block, &params, &mut self.control).unwrap_or_else(|error| panic!("{error}"));
     }
 }
 

@@ -6,7 +6,7 @@ const THREADS: usize = 45;
 
 /// Runs CUDA C on one block with a partial warp. Thread `t` has `x = in[t]`; `all` masks its warp's lanes.
 /// Gives the inputs, and `out`, which starts as zeros.
-fn block(declarations: &str, body: &str, uses: &str) -> Option<(Vec<u32>, Vec<u32>)> {
+pub fn block(declarations: &str, body: &str, uses: &str) -> Option<(Vec<u32>, Vec<u32>)> {
     let source = format!(
         "typedef unsigned u32; {declarations}
          extern \"C\" __global__ void k(u32* in, u32* out) {{
@@ -27,7 +27,7 @@ fn ballot(warp: &[u32]) -> u32 {
 #[test]
 fn warp_operations() {
     type Expected = fn(&[u32], usize) -> u32;
-    let rows: [(&str, &str, Expected); 13] = [
+    let rows: [(&str, &str, Expected); 14] = [
         ("__shfl_sync(all, x, 37)", "shfl.sync.idx", |w, _| w[5]),
         ("__shfl_sync(all, x, 0, 4)", "shfl.sync.idx", |w, l| w[l / 4 * 4]),
         ("__shfl_up_sync(all, x, 3, 8)", "shfl.sync.up", |w, l| w[if l % 8 >= 3 { l - 3 } else { l }]),
@@ -35,6 +35,10 @@ fn warp_operations() {
             w[if w.len() == 32 && l % 16 < 13 { l + 3 } else { l }]
         }),
         ("__shfl_xor_sync(all, x, t < 44 ? 2 : 0)", "shfl.sync.bfly", |w, l| *w.get(l ^ 2).unwrap_or(&w[l])),
+        ("__shfl_xor_sync(all, x, t < 32 ? 5 : 0, 4)", "shfl.sync.bfly", |w, l| {
+            // A lane may read an earlier segment, but not a later one.
+            w[if w.len() == 32 && l & 4 != 0 { l ^ 5 } else { l }]
+        }),
         ("__ballot_sync(~0u, x & 1)", "vote.sync.ballot", |w, _| ballot(w)),
         ("__all_sync(all, t != 3) + 2 * __any_sync(all, t == 3)", "vote.sync.all vote.sync.any", |w, _| {
             if w.len() == 32 { 2 } else { 1 }
