@@ -7,9 +7,15 @@ mod passes;
 mod print;
 
 pub use arch::Arch;
-use twinlane_ir::internal::{Op, Type, Verified};
+use twinlane_ir::internal::{Array, Op, Type, Verified};
 use twinlane_lower::module::{Machine, Module};
 use twinlane_lower::{ArgumentSource, CompileError, Language, Options, PassSet, Plan, Runner, Target};
+
+/// The most shared memory that an entry point may declare. With more, all of it is dynamic.
+const STATIC_SHARED_BYTES: u64 = 48 << 10;
+/// The most that any device gives a block. The text also runs on later devices than its own, so whoever
+/// launches it must check the one at hand.
+const MOST_SHARED_BYTES: u64 = 227 << 10;
 
 /// PTX for one architecture.
 #[doc(hidden)]
@@ -37,7 +43,12 @@ impl Target for Ptx {
 
     fn machine(&self, _: &Options) -> Machine {
         let grid_limit = [i32::MAX as u32, 65_535, 65_535];
-        Machine { grid_limit, zeroes_shared_memory: false, subgroup_size: Some(32), passes: PassSet::ALL }
+        Machine {
+            grid_limit,
+            zeroes_shared_memory: false,
+            subgroup_size: Some(print::WARP_SIZE),
+            passes: PassSet::ALL,
+        }
     }
 
     fn check(&self, program: &Verified) -> Result<(), CompileError> {
@@ -49,11 +60,12 @@ impl Target for Ptx {
     fn has(&self, op: Op, ty: Type, options: &Options) -> bool {
         use Op::*;
         match op {
-            SubgroupExclusiveAdd => false,
+            SubgroupShuffleXor | SubgroupShuffleUp | SubgroupShuffleDown => ty == Type::U32,
+            SubgroupExclusiveAdd | SubgroupInclusiveAdd => false,
             _ if op.is_subgroup() => self.arch.has_redux() && matches!(ty, Type::U32 | Type::I32),
             Add | Sub | Mul | Fma | Neg | Abs | Convert(Type::F32) => true,
             _ if ty == Type::F16 => false,
-            MulHi => true,
+            MulHi | Dot4I8 | Dot4U8 => true,
             Rotl | Rotr => ty.width() == 32,
             // The `.approx` forms of these miss our bounds.
             Tanh | Rsqrt | Log2 => options.fast_math && ty == Type::F32,
@@ -62,11 +74,24 @@ impl Target for Ptx {
     }
 
     fn has_subgroups_of(&self, size: u32) -> bool {
-        size <= 32
+        size <= print::WARP_SIZE
     }
 
     fn proves_uniformity(&self) -> bool {
         false
+    }
+
+    fn has_vector(&self, op: Op, ty: Type, _: &Options) -> bool {
+        print::takes_vectors(op, ty)
+    }
+
+    /// Other lanes have a register each in any case, and the optimiser sees more in scalars.
+    fn holds_vector(&self, ty: Type) -> bool {
+        ty.lane() == Type::F16
+    }
+
+    fn moves_run(&self, array: &Array, _: usize) -> bool {
+        !array.is_atomic
     }
 
     fn legalise(&self, run: &mut Runner<'_, '_>) {
@@ -76,22 +101,30 @@ impl Target for Ptx {
         run.each("uniform_loads", passes::uniform_loads::run);
         run.each("private_arrays", passes::private_arrays::run);
         run.each("addresses", passes::addresses::run);
+        run.whole("routine_inputs", |module| passes::routine_inputs::run(module, self.is_indirect));
     }
 
     fn print(&self, modules: &mut [Module<'_>]) -> Result<(String, Language), CompileError> {
-        let [module] = modules else { todo!() };
-        let plan = &mut module.globals.plan;
-        // These come last, so no other argument moves.
-        plan.arguments.retain(|it| !(self.is_indirect && matches!(it.source, ArgumentSource::Grid(_))));
-        self.check_resources(plan)?;
-        Ok(print::module(module, self.arch, self.is_indirect))
+        let are_several = modules.len() > 1;
+        for Module { globals, .. } in modules.iter_mut() {
+            let (plan, name) = (&mut globals.plan, globals.program.signature.name.as_str());
+            // These come last, so no other argument moves.
+            plan.arguments.retain(|it| !(self.is_indirect && matches!(it.source, ArgumentSource::Grid(_))));
+            self.check_resources(plan)
+                .map_err(|error| if are_several { error.in_kernel(name) } else { error })?;
+            for entry in plan.entry_points.iter_mut().filter(|entry| entry.shared_bytes > STATIC_SHARED_BYTES)
+            {
+                entry.dynamic_shared_bytes = entry.shared_bytes;
+            }
+        }
+        Ok(print::text(modules, self.arch, self.is_indirect))
     }
 }
 
 impl Ptx {
     fn check_resources(&self, plan: &Plan) -> Result<(), CompileError> {
         let shared = plan.entry_points.iter().map(|entry| entry.shared_bytes).max().unwrap_or(0);
-        CompileError::check_limit("bytes of shared memory", shared, 48u32 << 10)?;
+        CompileError::check_limit("bytes of shared memory", shared, MOST_SHARED_BYTES)?;
         let pointers = plan.program.signature.buffers.len() as u32
             + u32::from(plan.status.is_some())
             + u32::from(self.is_indirect);

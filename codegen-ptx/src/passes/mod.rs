@@ -5,4 +5,5 @@ pub(crate) mod atomic_sub;
 pub(crate) mod nan_to_integer;
 pub(crate) mod predicate_logic;
 pub(crate) mod private_arrays;
+pub(crate) mod routine_inputs;
 pub(crate) mod uniform_loads;

@@ -1,14 +1,19 @@
-//! An entry point that is being printed: its registers, and what stands for each value.
+//! An entry point or a routine that is being printed: its registers, and what stands for each value.
 
-use twinlane_ir::internal::{ArrayId, Builtin, IndexVec, Space, Type, table};
+use std::collections::BTreeMap;
+
+use twinlane_ir::internal::{Array, ArrayId, Builtin, IndexVec, RoutineId, Space, Type, table};
 use twinlane_lower::module::{Function, Globals, JoinId, Value};
-use twinlane_lower::{ArgumentSource, push_decimal, push_hexadecimal};
+use twinlane_lower::{ArgumentSource, EntryPoint, push_decimal, push_hexadecimal};
 
 use super::indirect::WorkgroupLoop;
-use super::names::Names;
+use super::names::{DYNAMIC_SHARED, Names};
 use super::register::{Class, Counter, Registers, typed};
+use super::routine::Transfers;
+use super::subgroup::{self, Segment};
 use super::text::{Guard, Line, Piece, Text, piece};
 use super::uses::{Use, uses};
+use super::vector::Parts;
 
 /// About how many bytes of the prologue an array takes, with its length.
 const ROOM_FOR_A_READ: usize = 100;
@@ -16,6 +21,8 @@ const ROOM_FOR_A_READ: usize = 100;
 pub(super) struct Entry<'a> {
     pub globals: &'a Globals<'a>,
     pub function: &'a Function,
+    /// A routine has none.
+    pub entry_point: Option<&'a EntryPoint>,
     pub names: &'a Names,
     pub uses: IndexVec<Value, Use>,
     pub registers: Registers,
@@ -25,16 +32,22 @@ pub(super) struct Entry<'a> {
     pub body: Text,
     /// For each value so far, its register or its immediate. It is empty for an immediate that is too long.
     pub values: IndexVec<Value, Piece>,
-    /// The registers of each vector that has been loaded.
-    pub vectors: Vec<(Value, [Piece; 4])>,
+    /// The registers of each vector so far, but for those that are composed.
+    pub vectors: Vec<(Value, Parts)>,
     /// The built-in values that the prologue has read.
     known: Vec<(Builtin, Piece)>,
     /// By their positions in the plan.
     arguments: Vec<Piece>,
     joins: IndexVec<JoinId, Piece>,
+    pub vector_joins: BTreeMap<JoinId, Parts>,
     /// The address of each array that has been used.
     pub bases: IndexVec<ArrayId, Piece>,
+    /// How much of the dynamic shared memory those take.
+    shared_end: u64,
     pub workgroup_loop: Option<WorkgroupLoop>,
+    /// It is worked out when first needed.
+    pub segment: Option<Segment>,
+    pub transfers: Transfers,
 }
 
 /// An operand of an instruction.
@@ -100,6 +113,7 @@ impl<'a> Entry<'a> {
     pub fn new(
         globals: &'a Globals<'a>,
         function: &'a Function,
+        entry_point: Option<&'a EntryPoint>,
         names: &'a Names,
         is_indirect: bool,
     ) -> Self {
@@ -111,7 +125,7 @@ impl<'a> Entry<'a> {
             Text::with_capacity(2048 + 44 * length),
         );
         Self {
-            workgroup_loop: is_indirect
+            workgroup_loop: (is_indirect && entry_point.is_some())
                 .then(|| WorkgroupLoop::open(&mut registers, &mut labels, &mut prologue, &mut body)),
             uses: uses(function, globals.arrays.iter().any(|array| array.is_atomic)),
             values: IndexVec::with_capacity(length),
@@ -120,8 +134,13 @@ impl<'a> Entry<'a> {
             arguments: vec![Piece::EMPTY; globals.plan.arguments.len()],
             joins: table(Piece::EMPTY, function.joins.len()),
             bases: table(Piece::EMPTY, globals.arrays.len()),
+            vector_joins: BTreeMap::new(),
+            shared_end: 0,
+            segment: None,
+            transfers: Transfers::default(),
             globals,
             function,
+            entry_point,
             names,
             registers,
             labels,
@@ -152,6 +171,14 @@ impl<'a> Entry<'a> {
     pub fn define<const N: usize>(&mut self, class: Class, opcode: [Piece; N], sources: &[Source]) -> Piece {
         let result = self.registers.fresh(class);
         self.write(opcode, result, sources);
+        result
+    }
+
+    /// The same for a word, in the prologue.
+    pub fn define_first(&mut self, opcode: Piece, sources: &[Piece]) -> Piece {
+        let result = self.registers.fresh(Class::Word);
+        let line = self.prologue.start(None, [opcode]).literal(" ").piece(result);
+        sources.iter().fold(line, |line, &source| line.next(source)).finish();
         result
     }
 
@@ -191,12 +218,15 @@ impl<'a> Entry<'a> {
             (Builtin::LocalId(axis), _) => (piece!("%tid"), axis),
             (Builtin::WorkgroupId(axis), _) => (piece!("%ctaid"), axis),
             (Builtin::NumWorkgroups(axis), _) => (piece!("%nctaid"), axis),
-            (Builtin::SubgroupLane, _) => (piece!("%laneid"), 3),
+            (Builtin::SubgroupLane, _) => {
+                let register = subgroup::lane(self);
+                self.known.push((builtin, register));
+                return register;
+            }
             (Builtin::WorkgroupSize(_) | Builtin::SubgroupSize, _) => unreachable!("these are constants"),
-            (twinlane_ir::internal::Builtin::SubgroupId, _)
-            | (twinlane_ir::internal::Builtin::NumSubgroups, _) => todo!(),
+            (Builtin::SubgroupId | Builtin::NumSubgroups, _) => unreachable!("lowering works these out"),
         };
-        let (register, axis) = (self.registers.fresh(Class::Word), [".x", ".y", ".z", ""][usize::from(axis)]);
+        let (register, axis) = (self.registers.fresh(Class::Word), [".x", ".y", ".z"][usize::from(axis)]);
         self.prologue.start(None, [piece!("mov.u32 "), register]).next(stem).literal(axis).finish();
         self.known.push((builtin, register));
         register
@@ -233,19 +263,31 @@ impl<'a> Entry<'a> {
         let (name, ty) = (self.names.array(array), self.globals.address_type(array));
         let base = self.registers.fresh(Class::of(ty));
         match self.globals.space(array) {
+            Space::Table => self.prologue.take_address(typed(ty), base, &self.names.table(array).name),
+            _ if self.is_borrowed(array) => self.prologue.load_parameter(Class::of(ty).bits(), base, name),
             Space::ReadBuffer | Space::WriteBuffer => self.prologue.load_pointer(base, name),
-            Space::Shared | Space::Private => {
-                self.prologue
-                    .start(None, [piece!("mov"), typed(ty)])
-                    .literal(" ")
-                    .piece(base)
-                    .literal(", ")
-                    .pause();
-                self.prologue.push(name);
-                self.prologue.line().finish();
+            Space::Shared if self.has_dynamic_shared_memory() => {
+                self.prologue.take_address(typed(ty), base, &format!("{DYNAMIC_SHARED}+{}", self.shared_end));
+                self.shared_end += size_in_bytes(&self.globals.arrays[array]).next_multiple_of(16);
             }
-            twinlane_ir::internal::Space::Table => todo!(),
+            Space::Shared | Space::Private => self.prologue.take_address(typed(ty), base, name),
         }
         base
     }
+
+    /// Whether this is a routine that gets the array from its caller.
+    pub fn is_borrowed(&self, array: ArrayId) -> bool {
+        let is_among =
+            |id: RoutineId| self.globals.routines[id].arrays.binary_search_by_key(&array, |it| it.0).is_ok();
+        self.function.routine.is_some_and(is_among)
+    }
+
+    pub fn has_dynamic_shared_memory(&self) -> bool {
+        self.entry_point.is_some_and(|entry_point| entry_point.dynamic_shared_bytes > 0)
+    }
+}
+
+/// For an array that is not a buffer.
+pub(super) fn size_in_bytes(array: &Array) -> u64 {
+    u64::from(array.count.unwrap_or(0)) * array.element.size_bytes() as u64
 }

@@ -1,21 +1,21 @@
-//! One entry point: its parameters and declarations, and the walk over its instructions.
+//! One entry point or routine: its parameters and declarations, and the walk over its instructions.
 
 use twinlane_ir::internal::{Space, Type};
-use twinlane_lower::module::{Bits, Inst, Opcode, Value};
-use twinlane_lower::{EntryPoint, push_decimal, region_comment};
+use twinlane_lower::module::{Bits, Inst, Opcode, Value, Verb};
+use twinlane_lower::{push_decimal, region_comment};
 
 use super::control::Control;
-use super::entry::{Entry, immediate};
+use super::entry::{Entry, immediate, size_in_bytes};
 use super::indirect::GRID_PARAMETER;
 use super::line_info::Marker;
 use super::register::Class;
 use super::text::{Piece, piece};
-use super::{memory, operation};
+use super::{atomic, memory, operation, routine, vector};
 
-pub(super) fn print(mut entry: Entry<'_>, entry_point: &EntryPoint, is_first: bool, out: &mut String) {
+pub(super) fn print(mut entry: Entry<'_>, earlier_files: u32, is_first: bool, out: &mut String) {
     let (globals, mut control) = (entry.globals, Control::new(entry.function));
     let has_files = globals.program.positions.as_ref().is_some_and(|positions| !positions.files.is_empty());
-    let mut markers = has_files.then(<[Marker; 2]>::default);
+    let mut markers = has_files.then(|| [(); 2].map(|()| Marker::new(earlier_files)));
     let mut mark = |entry: &mut Entry<'_>, inst: Option<&Inst>| {
         if let Some([prologue, body]) = &mut markers {
             let position = inst.and_then(|inst| globals.position(inst));
@@ -23,6 +23,9 @@ pub(super) fn print(mut entry: Entry<'_>, entry_point: &EntryPoint, is_first: bo
             body.mark(&mut entry.body, position);
         }
     };
+    if let Some(id) = entry.function.routine {
+        routine::load_parameters(&mut entry, id);
+    }
     mark(&mut entry, None);
     for (value, inst) in entry.function.iter() {
         let result = instruction(&mut entry, &mut control, value, inst);
@@ -31,14 +34,18 @@ pub(super) fn print(mut entry: Entry<'_>, entry_point: &EntryPoint, is_first: bo
             mark(&mut entry, Some(inst));
         }
     }
-    if let Some(workgroups) = &entry.workgroup_loop {
+    if let (Some(workgroups), Some(entry_point)) = (&entry.workgroup_loop, entry.entry_point) {
         workgroups.close(&mut entry.body, entry_point.shared_bytes > 0);
     }
     entry.body.instruction(None, [piece!("ret")], &[]);
     mark(&mut entry, None);
 
     let start = out.len();
-    header(&entry, &entry_point.name, out);
+    match (entry.function.routine, entry.entry_point) {
+        (Some(id), _) => routine::header(&entry, id, out),
+        (None, Some(entry_point)) => header(&entry, &entry_point.name, out),
+        (None, None) => unreachable!("the plan has each entry point"),
+    }
     entry.registers.declare(out);
     declare_arrays(&entry, out);
     out.push('\n');
@@ -62,7 +69,12 @@ fn instruction(entry: &mut Entry<'_>, control: &mut Control, value: Value, inst:
         Opcode::Constant(Bits(bits)) => return immediate(inst.ty, bits),
         Opcode::Builtin(builtin) => return entry.builtin(builtin),
         Opcode::Argument(source) => return entry.argument(source, class()),
+        Opcode::Apply(op, ty) if ty.lanes() > 1 || inst.ty.lanes() > 1 => {
+            return vector::apply(entry, value, op);
+        }
         Opcode::Apply(op, ty) => return operation::print(entry, op, ty, inst),
+        Opcode::Phi(_) if inst.ty.lanes() > 1 => return vector::phi(entry, value),
+        Opcode::Feed(_) if inst.ty.lanes() > 1 => vector::feed(entry, inst),
         Opcode::Phi(join) => {
             let join = entry.join(join, class());
             return if entry.uses[value].outlives_join { entry.copy(class(), join.into()) } else { join };
@@ -72,10 +84,15 @@ fn instruction(entry: &mut Entry<'_>, control: &mut Control, value: Value, inst:
             entry.write([piece!("mov"), class().bits()], join, &[inst.operand(0).into()]);
         }
         Opcode::Compose => {}
-        Opcode::Extract(lane) => return memory::lane(entry, inst.operand(0), lane),
+        Opcode::Extract(lane) => return vector::extract(entry, inst.operand(0), lane),
         Opcode::IsAligned(array) => return memory::is_aligned(entry, array),
         Opcode::Address(array) => return memory::address(entry, array, inst),
-        Opcode::Access(verb, access) => return memory::access(entry, value, verb, access),
+        Opcode::Access(Verb::Load, access) => return memory::load(entry, value, access),
+        Opcode::Access(Verb::Store, access) => memory::store(entry, inst, access),
+        Opcode::Access(Verb::Atomic(op), access) => return atomic::print(entry, value, op, access),
+        Opcode::Access(Verb::UniformLoad, _) => {
+            unreachable!("`uniform_loads` makes it a load between barriers")
+        }
         Opcode::Barrier => memory::barrier(entry),
         Opcode::If => control.open_if(entry, value),
         Opcode::Else => control.otherwise(entry),
@@ -84,14 +101,19 @@ fn instruction(entry: &mut Entry<'_>, control: &mut Control, value: Value, inst:
         Opcode::While => control.leave_loop(entry, Some(entry.guard(inst.operand(0), false))),
         Opcode::Break => control.leave_loop(entry, control.predicate),
         Opcode::Continue => control.next_round(entry),
-        Opcode::Return => Control::leave(entry, control.predicate),
+        Opcode::Return => {
+            routine::store_results(entry);
+            Control::leave(entry, control.predicate);
+        }
         Opcode::End => control.close(entry),
         Opcode::Label(region) => {
             ["    ", &region_comment(entry.globals.program, region), "\n"]
                 .into_iter()
                 .for_each(|it| entry.body.push(it));
         }
-        Opcode::Parameter | Opcode::Pass | Opcode::CallRoutine(..) | Opcode::Receive => todo!(),
+        Opcode::Parameter | Opcode::Receive => return routine::receive(entry, value),
+        Opcode::Pass => routine::pass(entry, inst.operand(0)),
+        Opcode::CallRoutine(_, id) => routine::call(entry, id),
         Opcode::Clear(_) => unreachable!("`private_arrays` writes it out"),
         Opcode::Opaque(_) | Opcode::Call(..) | Opcode::Fence => unreachable!("no pass for PTX makes it"),
     }
@@ -124,16 +146,18 @@ fn header(Entry { globals, names, workgroup_loop, .. }: &Entry<'_>, name: &str, 
     out.push_str("\n{\n");
 }
 
-fn declare_arrays(Entry { globals, names, bases, .. }: &Entry<'_>, out: &mut String) {
+/// Declares the shared and private arrays that are its own.
+fn declare_arrays(entry @ Entry { globals, names, bases, .. }: &Entry<'_>, out: &mut String) {
     for (id, array) in globals.arrays.iter_enumerated().filter(|&(id, _)| bases[id] != Piece::EMPTY) {
         let space = match array.space {
-            Space::ReadBuffer | Space::WriteBuffer => continue,
+            Space::ReadBuffer | Space::WriteBuffer | Space::Table => continue,
+            _ if entry.is_borrowed(id) => continue,
+            Space::Shared if entry.has_dynamic_shared_memory() => continue,
             Space::Shared => ".shared",
             Space::Private => ".local",
-            twinlane_ir::internal::Space::Table => todo!(),
         };
         out.extend(["    ", space, " .align 16 .b8 ", names.array(id), "["]);
-        push_decimal(out, u64::from(array.count.unwrap_or(0)) * array.element.size_bytes() as u64);
+        push_decimal(out, size_in_bytes(array));
         out.push_str("];\n");
     }
 }

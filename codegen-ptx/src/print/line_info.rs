@@ -6,14 +6,19 @@ use twinlane_lower::module::Globals;
 
 use super::text::Text;
 
-pub(super) fn declare_files(globals: &Globals<'_>, out: &mut String) {
-    let files = globals.program.positions.iter().flat_map(|positions| &positions.files);
-    out.extend((1..).zip(files).map(|(number, name)| format!(".file {number} \"{}\"\n", ascii_path(name))));
+/// Declares a kernel's files after the `earlier` ones of the text, and gives how many they are.
+pub(super) fn declare_files(globals: &Globals<'_>, earlier: u32, out: &mut String) -> u32 {
+    let files = globals.program.positions.as_ref().map_or(&[][..], |positions| &positions.files);
+    for (number, name) in (earlier + 1..).zip(files) {
+        out.push_str(&format!(".file {number} \"{}\"\n", ascii_path(name)));
+    }
+    files.len() as u32
 }
 
 /// Keeps one stretch of text marked.
-#[derive(Default)]
 pub(super) struct Marker {
+    /// How many files of the text come before this kernel's.
+    earlier_files: u32,
     /// How much of the text has been seen.
     seen: usize,
     /// What the last `.loc` said.
@@ -21,13 +26,18 @@ pub(super) struct Marker {
 }
 
 impl Marker {
+    pub fn new(earlier_files: u32) -> Self {
+        Self { earlier_files, seen: 0, said: None }
+    }
+
     /// Says that what was added to `text` since the last call comes from `position`.
     pub fn mark(&mut self, text: &mut Text, position: Option<Position>) {
         if text.len() > self.seen && self.said.replace(position) != Some(position) {
             // Line 0 is the debuggers' word for none.
             let Position { file, line, column } =
                 position.unwrap_or(Position { file: 0, line: 0, column: 0 });
-            text.insert(self.seen, [format!("    .loc {} {line} {column}\n", file + 1).as_bytes()]);
+            let file = self.earlier_files + file + 1;
+            text.insert(self.seen, [format!("    .loc {file} {line} {column}\n").as_bytes()]);
         }
         self.seen = text.len();
     }

@@ -1,5 +1,6 @@
-//! Prints a legalised module.
+//! Prints legalised modules.
 
+mod atomic;
 mod control;
 mod entry;
 mod frame;
@@ -9,36 +10,48 @@ mod memory;
 mod names;
 mod operation;
 mod register;
+mod routine;
+mod subgroup;
+mod tables;
 mod text;
 mod uses;
+mod vector;
 
+pub(crate) use subgroup::WARP_SIZE;
 use twinlane_ir::internal::Op;
 use twinlane_lower::module::{Function, Module, Opcode};
 use twinlane_lower::{FIRST_LINE, Language};
+pub(crate) use vector::takes_vectors;
 
+use self::entry::Entry;
+use self::names::{DYNAMIC_SHARED, Names};
+use self::tables::Tables;
 use crate::arch::Arch;
 
-pub(crate) fn module(
-    Module { functions, globals }: &mut Module<'_>,
-    arch: Arch,
-    is_indirect: bool,
-) -> (String, Language) {
-    names::name_entry_points(&mut globals.plan);
+pub(crate) fn text(modules: &mut [Module<'_>], arch: Arch, is_indirect: bool) -> (String, Language) {
+    names::name_entry_points(modules);
     // `tanh.approx` came with PTX 7.0, later than `sm_75`, which has it.
     let has_tanh = |function: &Function| function.any(|opcode| matches!(opcode, Opcode::Apply(Op::Tanh, _)));
-    let version = arch.ptx_version(globals.options.fast_math && functions.iter().any(has_tanh));
+    let version = arch.ptx_version(
+        modules.iter().any(|it| it.globals.options.fast_math && it.functions.iter().any(has_tanh)),
+    );
 
     let mut text = String::with_capacity(1000);
     text.extend([FIRST_LINE, ".version ", version, "\n.target ", arch.name(), "\n.address_size 64\n"]);
-    line_info::declare_files(globals, &mut text);
-    let names = names::Names::new(globals);
-    for (number, (function, entry)) in functions.iter().zip(&globals.plan.entry_points).enumerate() {
-        frame::print(
-            entry::Entry::new(globals, function, &names, is_indirect),
-            entry,
-            number == 0,
-            &mut text,
-        );
+    if modules.iter().flat_map(|it| &it.globals.plan.entry_points).any(|it| it.dynamic_shared_bytes > 0) {
+        text.extend(["\n.extern .shared .align 16 .b8 ", DYNAMIC_SHARED, "[];\n"]);
+    }
+    let (mut tables, mut files, mut routines, mut is_first) = (Tables::default(), 0, 0, true);
+    for module in modules.iter() {
+        let (globals, first_file) = (&module.globals, files);
+        files += line_info::declare_files(globals, first_file, &mut text);
+        let names = Names::new(globals, tables.declare(module, &mut text), routines);
+        routines += globals.routines.len() as u32;
+        let entries = module.entries().iter().zip(globals.plan.entry_points.iter().map(Some));
+        for (function, entry_point) in module.routines().iter().map(|it| (it, None)).chain(entries) {
+            let entry = Entry::new(globals, function, entry_point, &names, is_indirect);
+            frame::print(entry, first_file, std::mem::take(&mut is_first), &mut text);
+        }
     }
     (text, Language::Ptx { arch: arch.name(), version })
 }

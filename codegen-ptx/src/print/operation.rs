@@ -5,9 +5,8 @@ use twinlane_lower::module::Inst;
 
 use super::entry::{Entry, Source};
 use super::register::{Class, typed};
+use super::subgroup;
 use super::text::{Piece, piece};
-
-const ALL_LANES: Source = Source::Piece(piece!("0xffffffff"));
 
 /// Gives the register with the result.
 #[inline(always)]
@@ -58,6 +57,8 @@ fn opcode(op: Op, ty: Type, fast_math: bool) -> Option<[Piece; 2]> {
         Op::Clz => return on_bits(piece!("clz")),
         Op::ReverseBits => return on_bits(piece!("brev")),
         Op::Bitcast(_) => return on_bits(piece!("mov")),
+        Op::Dot4I8 => return Some([piece!("dp4a"), piece!(".s32.s32")]),
+        Op::Dot4U8 => return Some([piece!("dp4a"), piece!(".u32.u32")]),
         Op::Convert(to) => conversion(ty, to),
         Op::Eq => piece!("setp.eq"),
         Op::Ne if is_float => piece!("setp.neu"),
@@ -97,7 +98,6 @@ fn conversion(from: Type, to: Type) -> Piece {
     name.then(typed(to))
 }
 
-/// Every lane that exists takes part in a subgroup operation, and `.sync` does not wait for those that don't exist.
 #[inline(never)]
 fn irregular(entry: &mut Entry<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
     let ([a, b, c], typed, bits) = (inst.applied_to().map(Source::from), typed(ty), Class::of(ty).bits());
@@ -107,21 +107,7 @@ fn irregular(entry: &mut Entry<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
         Op::Select => ([piece!("selp"), if ty == Type::F16 { bits } else { typed }], &[b, c, a]),
         Op::Rotl => ([piece!("shf.l.wrap"), bits], &[a, a, b]),
         Op::Rotr => ([piece!("shf.r.wrap"), bits], &[a, a, b]),
-        Op::SubgroupShuffle => ([piece!("shfl.sync.idx"), bits], &[a, b, piece!("31").into(), ALL_LANES]),
-        Op::SubgroupAny => ([piece!("vote.sync.any"), typed], &[a, ALL_LANES]),
-        Op::SubgroupAll => ([piece!("vote.sync.all"), typed], &[a, ALL_LANES]),
-        Op::SubgroupAdd => ([piece!("redux.sync.add"), typed], &[a, ALL_LANES]),
-        Op::SubgroupMin => ([piece!("redux.sync.min"), typed], &[a, ALL_LANES]),
-        Op::SubgroupMax => ([piece!("redux.sync.max"), typed], &[a, ALL_LANES]),
-        Op::SubgroupAnd => ([piece!("redux.sync.and"), bits], &[a, ALL_LANES]),
-        Op::SubgroupOr => ([piece!("redux.sync.or"), bits], &[a, ALL_LANES]),
-        Op::SubgroupXor => ([piece!("redux.sync.xor"), bits], &[a, ALL_LANES]),
-        Op::SubgroupBallot => {
-            let votes =
-                entry.define(Class::Word, [piece!("vote.sync"), piece!(".ballot.b32")], &[a, ALL_LANES]);
-            ([piece!("cvt.u64"), piece!(".u32")], &[votes.into()])
-        }
-        _ => unreachable!("lowering expands {op:?}"),
+        _ => return subgroup::operation(entry, op, ty, inst),
     };
     entry.define(Class::of(inst.ty), opcode, sources)
 }

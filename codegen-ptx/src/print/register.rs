@@ -28,6 +28,11 @@ impl Class {
         }
     }
 
+    pub fn suffix(self) -> &'static str {
+        CLASSES[self as usize].1
+    }
+
+    /// The same as a piece.
     #[inline]
     pub fn bits(self) -> Piece {
         static BITS: [Piece; 4] =

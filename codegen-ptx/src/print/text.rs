@@ -151,6 +151,13 @@ impl Text {
         self.instruction(None, [piece!("cvta.to.global"), piece!(".u64")], &[register; 2]);
     }
 
+    /// Puts the address of the variable `name` in a register.
+    pub fn take_address(&mut self, suffix: Piece, register: Piece, name: &str) {
+        self.start(None, [piece!("mov"), suffix]).literal(" ").piece(register).literal(", ").pause();
+        self.push(name);
+        self.line().finish();
+    }
+
     pub fn label(&mut self, label: Piece) {
         self.line().piece(label).literal(":\n").pause();
     }

@@ -31,9 +31,9 @@ pub(super) fn uses(function: &Function, has_atomics: bool) -> IndexVec<Value, Us
         inst.for_each_operand(|operand| {
             uses[operand].is_used = true;
             if let Opcode::Phi(join) = function[operand].opcode() {
-                // A vector's lanes are read only where it is used.
-                uses[operand].outlives_join |=
-                    last_feeds[join].max(innermost) > operand || inst.opcode() == Opcode::Compose;
+                // A vector's lanes are read only where it is used, and a lane stands for the vector's register.
+                uses[operand].outlives_join |= last_feeds[join].max(innermost) > operand
+                    || matches!(inst.opcode(), Opcode::Compose | Opcode::Extract(_));
             }
         });
         match inst.opcode() {

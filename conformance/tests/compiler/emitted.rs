@@ -172,9 +172,9 @@ fn a_missing_feature_or_a_limit_is_named() {
         "past the limit on invocations in a workgroup: 2048 asked for, and the target has 1024",
     );
     assert_eq!(
-        refusal("kernel k(a: output u32[1]) workgroup(1) { shared s: u32[16384]; a[0] = s[0]; }", ptx)
+        refusal("kernel k(a: output u32[1]) workgroup(1) { shared s: u32[65536]; a[0] = s[0]; }", ptx)
             .to_string(),
-        "past the limit on bytes of shared memory: 65536 asked for, and the target has 49152",
+        "past the limit on bytes of shared memory: 262144 asked for, and the target has 232448",
     );
 }
 

@@ -1,0 +1,70 @@
+//! Atomics.
+
+use twinlane_ir::internal::{AtomicOp, Type};
+use twinlane_lower::module::{Access, Value};
+
+use super::entry::Entry;
+use super::memory::{Place, destination, ordering, state_space};
+use super::register::{Class, typed};
+use super::text::{Guard, Piece, piece};
+
+/// Gives the register with the old value, if that is used.
+pub(super) fn print(entry: &mut Entry<'_>, value: Value, op: AtomicOp, access: Access) -> Piece {
+    let place = Place::of(entry, access, entry.function[value].operand(0));
+    let (inst, space) = (&entry.function[value], state_space(entry, access.array));
+    let (typed, bits) = (typed(inst.ty), Class::of(inst.ty).bits());
+    let (name, suffix) = match op {
+        AtomicOp::Min if inst.ty == Type::F32 => {
+            return by_swapping(entry, value, piece!("min.f32"), access, place);
+        }
+        AtomicOp::Max if inst.ty == Type::F32 => {
+            return by_swapping(entry, value, piece!("max.f32"), access, place);
+        }
+        // There is no `.add.s64`, and the bits are the same.
+        AtomicOp::Add if inst.ty == Type::I64 => (piece!(".add"), piece!(".u64")),
+        AtomicOp::Add => (piece!(".add"), typed),
+        AtomicOp::Min => (piece!(".min"), typed),
+        AtomicOp::Max => (piece!(".max"), typed),
+        AtomicOp::And => (piece!(".and"), bits),
+        AtomicOp::Or => (piece!(".or"), bits),
+        AtomicOp::Xor => (piece!(".xor"), bits),
+        AtomicOp::Exchange => (piece!(".exch"), bits),
+        AtomicOp::Cas => (piece!(".cas"), bits),
+        AtomicOp::Sub => unreachable!("`atomic_sub` makes it a sum"),
+    };
+    let gives_old = entry.uses[value].is_used || matches!(op, AtomicOp::Exchange | AtomicOp::Cas);
+    let old = gives_old.then(|| destination(entry, access, Class::of(inst.ty)));
+    let guard = inst.guard().map(|guard| entry.guard(guard, true));
+    let line = entry
+        .body
+        .start(guard, [if gives_old { piece!("atom") } else { piece!("red") }, space, name, suffix]);
+    place.after(old.into_iter().fold(line.literal(" "), |line, old| line.piece(old).literal(", "))).pause();
+    entry.finish_with(&[1, op.arity()].map(|at| inst.operand(at).into())[..op.arity()]);
+    old.unwrap_or_default()
+}
+
+/// PTX has no atomic `min` or `max` on floats, and those on the bits would keep some NaNs. So this swaps the
+/// result in. A value that changes nothing, as most do, costs only a load.
+#[cold]
+fn by_swapping(entry: &mut Entry<'_>, value: Value, combine: Piece, access: Access, place: Place) -> Piece {
+    let (inst, space) = (&entry.function[value], state_space(entry, access.array));
+    let (old, [again, done]) =
+        (destination(entry, access, Class::Word), [(); 2].map(|()| entry.labels.fresh()));
+    if let Some(guard) = inst.guard() {
+        entry.body.instruction(Some(entry.guard(guard, false)), [piece!("bra")], &[done]);
+    }
+    let load = [piece!("ld"), ordering(&entry.globals.arrays[access.array]), space, piece!(".b32 "), old];
+    place.after(entry.body.start(None, load).literal(", ")).finish();
+
+    entry.body.label(again);
+    let expected = entry.copy(Class::Word, old.into());
+    let new = entry.define(Class::Word, [combine], &[old.into(), inst.operand(1).into()]);
+    let goes_on = entry.define(Class::Predicate, [piece!("setp.ne.b32")], &[new.into(), old.into()]);
+    let swap =
+        entry.body.start(Some(Guard(goes_on, true)), [piece!("atom"), space, piece!(".cas.b32 "), old]);
+    place.after(swap.literal(", ")).next(expected).next(new).finish();
+    entry.write([piece!("setp.ne.b32")], goes_on, &[old.into(), expected.into()]);
+    entry.body.instruction(Some(Guard(goes_on, true)), [piece!("bra")], &[again]);
+    entry.body.label(done);
+    old
+}

@@ -1,0 +1,77 @@
+//! Subgroups: warps, or equal segments of them for a kernel that asks for fewer than 32 lanes.
+//!
+//! Every lane that exists takes part in an operation of its subgroup, and `.sync` does not wait for those that
+//! don't exist. It names no lane of another subgroup, which may be elsewhere or have returned.
+
+use twinlane_ir::internal::{Op, Type};
+use twinlane_lower::module::Inst;
+
+use super::entry::{Entry, Source};
+use super::register::{Class, typed};
+use super::text::{Piece, piece};
+
+pub(crate) const WARP_SIZE: u32 = 32;
+
+/// Where a thread's subgroup lies in its warp.
+#[derive(Clone, Copy)]
+pub(super) struct Segment {
+    first_lane: Piece,
+    members: Piece,
+}
+
+fn size(entry: &Entry<'_>) -> u32 {
+    entry.globals.machine.subgroup_size.unwrap_or(WARP_SIZE)
+}
+
+/// `None` if the subgroup is the whole warp.
+fn segment(entry: &mut Entry<'_>) -> Option<Segment> {
+    let size = Some(size(entry)).filter(|&size| size < WARP_SIZE)?;
+    if entry.segment.is_none() {
+        let lane = entry.define_first(piece!("mov.u32"), &[piece!("%laneid")]);
+        let first_lane = entry.define_first(piece!("and.b32"), &[lane, Piece::number(WARP_SIZE - size)]);
+        let members = entry.define_first(piece!("shl.b32"), &[Piece::number((1 << size) - 1), first_lane]);
+        entry.segment = Some(Segment { first_lane, members });
+    }
+    entry.segment
+}
+
+pub(super) fn lane(entry: &mut Entry<'_>) -> Piece {
+    let lane = entry.define_first(piece!("mov.u32"), &[piece!("%laneid")]);
+    match size(entry) {
+        WARP_SIZE => lane,
+        size => entry.define_first(piece!("and.b32"), &[lane, Piece::number(size - 1)]),
+    }
+}
+
+/// Gives the register with the result.
+pub(super) fn operation(entry: &mut Entry<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
+    let ([a, b, _], typed, bits) = (inst.applied_to().map(Source::from), typed(ty), Class::of(ty).bits());
+    let (segment, size) = (segment(entry), size(entry));
+    let members = segment.map_or(piece!("0xffffffff"), |segment| segment.members).into();
+    // A shuffle's bounds: the bits of a lane's number that choose its segment, and the farthest lane there.
+    let [to_first, to_last] = [0, size - 1].map(|last| Piece::number((WARP_SIZE - size) << 8 | last).into());
+    let (opcode, sources): ([Piece; 2], &[Source]) = match op {
+        Op::SubgroupShuffle => ([piece!("shfl.sync.idx"), bits], &[a, b, to_last, members]),
+        Op::SubgroupShuffleXor => ([piece!("shfl.sync.bfly"), bits], &[a, b, to_last, members]),
+        Op::SubgroupShuffleUp => ([piece!("shfl.sync.up"), bits], &[a, b, to_first, members]),
+        Op::SubgroupShuffleDown => ([piece!("shfl.sync.down"), bits], &[a, b, to_last, members]),
+        Op::SubgroupAny => ([piece!("vote.sync.any"), typed], &[a, members]),
+        Op::SubgroupAll => ([piece!("vote.sync.all"), typed], &[a, members]),
+        Op::SubgroupAdd => ([piece!("redux.sync.add"), typed], &[a, members]),
+        Op::SubgroupMin => ([piece!("redux.sync.min"), typed], &[a, members]),
+        Op::SubgroupMax => ([piece!("redux.sync.max"), typed], &[a, members]),
+        Op::SubgroupAnd => ([piece!("redux.sync.and"), bits], &[a, members]),
+        Op::SubgroupOr => ([piece!("redux.sync.or"), bits], &[a, members]),
+        Op::SubgroupXor => ([piece!("redux.sync.xor"), bits], &[a, members]),
+        Op::SubgroupBallot => {
+            let mut votes =
+                entry.define(Class::Word, [piece!("vote.sync"), piece!(".ballot.b32")], &[a, members]);
+            if let Some(Segment { first_lane, .. }) = segment {
+                votes = entry.define(Class::Word, [piece!("shr.u32")], &[votes.into(), first_lane.into()]);
+            }
+            ([piece!("cvt.u64"), piece!(".u32")], &[votes.into()])
+        }
+        _ => unreachable!("lowering expands {op:?}"),
+    };
+    entry.define(Class::of(inst.ty), opcode, sources)
+}

@@ -1,0 +1,194 @@
+//! Vectors, which are a few registers each.
+//!
+//! Halves are two to a register, as `.f16x2` instructions take them. Those that are composed, or loaded from an
+//! array of scalars, stay apart until something needs the pairs.
+
+use twinlane_ir::internal::{Op, Type};
+use twinlane_lower::module::{Inst, Opcode, Value};
+
+use super::entry::{Entry, Source};
+use super::register::Class;
+use super::text::{Line, Piece, piece};
+
+/// The registers that hold one value.
+#[derive(Clone, Copy)]
+pub(super) struct Parts {
+    pub class: Class,
+    registers: [Piece; 4],
+    count: usize,
+}
+
+impl Parts {
+    pub fn new(class: Class, count: usize, mut register: impl FnMut(usize) -> Piece) -> Self {
+        let registers = std::array::from_fn(|at| if at < count { register(at) } else { Piece::EMPTY });
+        Self { class, registers, count }
+    }
+
+    /// The usual registers of a `ty`, new and unwritten.
+    pub fn fresh(entry: &mut Entry<'_>, ty: Type) -> Self {
+        let (class, count) = shape(ty);
+        Self::new(class, count, |_| entry.registers.fresh(class))
+    }
+
+    pub fn registers(&self) -> &[Piece] {
+        &self.registers[..self.count]
+    }
+
+    /// Adds the registers as one operand.
+    pub fn after<'a>(&self, line: Line<'a>) -> Line<'a> {
+        match self.registers() {
+            [first, rest @ ..] if !rest.is_empty() => {
+                rest.iter().fold(line.literal("{").piece(*first), |line, &it| line.next(it)).literal("}")
+            }
+            _ => line.piece(self.registers[0]),
+        }
+    }
+
+    /// Lets these stand for `value`, which is being printed, and gives the first.
+    pub fn stand_for(self, entry: &mut Entry<'_>, value: Value) -> Piece {
+        if entry.function[value].ty.lanes() > 1 {
+            entry.vectors.push((value, self));
+        }
+        self.registers[0]
+    }
+
+    pub fn copy(&self, entry: &mut Entry<'_>) -> Self {
+        Self::new(self.class, self.count, |at| entry.copy(self.class, self.registers[at].into()))
+    }
+}
+
+/// The class and the number of the registers that a `ty` usually takes.
+pub(super) fn shape(ty: Type) -> (Class, usize) {
+    match (Class::of(ty), ty.lanes()) {
+        (Class::Half, lanes @ 2..) => (Class::Word, lanes / 2),
+        shape => shape,
+    }
+}
+
+/// Whether this operation on vectors is printed whole. `ty` is its `T`.
+pub(crate) fn takes_vectors(op: Op, ty: Type) -> bool {
+    match op {
+        Op::Add | Op::Sub | Op::Mul | Op::Fma | Op::Neg | Op::Abs => ty.lane() == Type::F16,
+        Op::Bitcast(to) => ty.lane() == Type::F16 || to.lanes() != ty.lanes(),
+        _ => false,
+    }
+}
+
+/// A scalar in a register, although it may be a constant.
+fn in_register(entry: &mut Entry<'_>, value: Value) -> Piece {
+    let Inst { ty, .. } = entry.function[value];
+    let is_immediate = entry.function.constant(value).is_some() && !matches!(ty, Type::F16 | Type::BOOL);
+    if is_immediate { entry.copy(Class::of(ty), value.into()) } else { entry.values[value] }
+}
+
+/// The registers of any value, as they are.
+pub(super) fn held(entry: &mut Entry<'_>, value: Value) -> Parts {
+    let inst = &entry.function[value];
+    let (class, lanes) = (Class::of(inst.ty), inst.ty.lanes());
+    match inst.opcode() {
+        Opcode::Compose => Parts::new(class, lanes, |lane| in_register(entry, inst.operand(lane))),
+        _ if lanes == 1 => Parts::new(class, 1, |_| in_register(entry, value)),
+        _ => entry.vectors[entry.vectors.partition_point(|(other, _)| *other < value)].1,
+    }
+}
+
+/// The registers of any value, in the [`shape`] of its type.
+pub(super) fn parts(entry: &mut Entry<'_>, value: Value) -> Parts {
+    let (parts, (class, count)) = (held(entry, value), shape(entry.function[value].ty));
+    if parts.class == class {
+        return parts;
+    }
+    Parts::new(class, count, |at| pack(entry, class, [0, 1].map(|half| parts.registers[2 * at + half])))
+}
+
+fn pack(entry: &mut Entry<'_>, class: Class, [low, high]: [Piece; 2]) -> Piece {
+    let whole = entry.registers.fresh(class);
+    let line = entry.body.start(None, [piece!("mov"), class.bits()]).literal(" ").piece(whole);
+    line.literal(", {").piece(low).next(high).literal("}").finish();
+    whole
+}
+
+fn unpack(entry: &mut Entry<'_>, class: Class, whole: Piece) -> Parts {
+    let half = if class == Class::Double { Class::Word } else { Class::Half };
+    let halves = Parts::new(half, 2, |_| entry.registers.fresh(half));
+    halves.after(entry.body.start(None, [piece!("mov"), class.bits()]).literal(" ")).next(whole).finish();
+    halves
+}
+
+/// The register of one lane.
+pub(super) fn extract(entry: &mut Entry<'_>, vector: Value, lane: u8) -> Piece {
+    let (inst, lane) = (&entry.function[vector], usize::from(lane));
+    if inst.opcode() == Opcode::Compose {
+        return in_register(entry, inst.operand(lane));
+    }
+    match held(entry, vector) {
+        parts if parts.count == inst.ty.lanes() => parts.registers[lane],
+        pairs => unpack(entry, Class::Word, pairs.registers[lane / 2]).registers[lane % 2],
+    }
+}
+
+/// An operation for which [`takes_vectors`] holds.
+#[cold]
+pub(super) fn apply(entry: &mut Entry<'_>, value: Value, op: Op) -> Piece {
+    let inst = &entry.function[value];
+    let operands: Vec<Parts> = inst.operands().iter().map(|&operand| parts(entry, operand)).collect();
+    let result = match op {
+        Op::Bitcast(_) => bitcast(entry, operands[0], inst.ty),
+        _ => Parts::new(Class::Word, operands[0].count, |at| {
+            let mut sources: Vec<_> = operands.iter().map(|it| it.registers[at].into()).collect();
+            let (opcode, mask) = on_pairs(op, entry.globals.options.fast_math);
+            sources.extend(mask.map(Source::Piece));
+            entry.define(Class::Word, [opcode], &sources)
+        }),
+    };
+    result.stand_for(entry, value)
+}
+
+/// The opcode for a pair of halves, and any operand that it adds. Signs change by the bits, as for one half.
+fn on_pairs(op: Op, may_fuse: bool) -> (Piece, Option<Piece>) {
+    let rounded = |name: Piece| name.then(if may_fuse { piece!(".f16x2") } else { piece!(".rn.f16x2") });
+    match op {
+        Op::Add => (rounded(piece!("add")), None),
+        Op::Sub => (rounded(piece!("sub")), None),
+        Op::Mul => (rounded(piece!("mul")), None),
+        Op::Fma => (piece!("fma.rn.f16x2"), None),
+        Op::Neg => (piece!("xor.b32"), Some(piece!("0x80008000"))),
+        Op::Abs => (piece!("and.b32"), Some(piece!("0x7fff7fff"))),
+        _ => unreachable!("lowering splits {op:?} into lanes"),
+    }
+}
+
+fn bitcast(entry: &mut Entry<'_>, from: Parts, to: Type) -> Parts {
+    match (from.class, Class::of(to)) {
+        (Class::Double, _) => unpack(entry, Class::Double, from.registers[0]),
+        (_, Class::Double) => Parts::new(Class::Double, 1, |_| {
+            pack(entry, Class::Double, [from.registers[0], from.registers[1]])
+        }),
+        _ => from.copy(entry),
+    }
+}
+
+/// The registers of the join that a `Phi` reads or a `Feed` writes.
+fn join(entry: &mut Entry<'_>, inst: &Inst) -> Parts {
+    let Some(join) = inst.join() else { unreachable!("it is a phi or a feed") };
+    if let Some(&parts) = entry.vector_joins.get(&join) {
+        return parts;
+    }
+    let parts = Parts::fresh(entry, inst.ty);
+    entry.vector_joins.insert(join, parts);
+    parts
+}
+
+#[cold]
+pub(super) fn phi(entry: &mut Entry<'_>, value: Value) -> Piece {
+    let parts = join(entry, &entry.function[value]);
+    if entry.uses[value].outlives_join { parts.copy(entry) } else { parts }.stand_for(entry, value)
+}
+
+#[cold]
+pub(super) fn feed(entry: &mut Entry<'_>, inst: &Inst) {
+    let (from, to) = (parts(entry, inst.operand(0)), join(entry, inst));
+    for (&to, &source) in to.registers().iter().zip(from.registers()) {
+        entry.write([piece!("mov"), from.class.bits()], to, &[source.into()]);
+    }
+}
