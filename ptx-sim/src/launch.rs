@@ -37,7 +37,10 @@ impl Entry {
         self.check_sizes(params)?;
         let shared = self.static_shared_bytes() + u64::from(control.dynamic_shared_bytes);
         if shared > MOST_SHARED_BYTES.into() {
-            fail!(Launch, "a block needs {shared} bytes of shared memory, and the limit is {MOST_SHARED_BYTES}");
+            fail!(
+                Launch,
+                "a block needs {shared} bytes of shared memory, and the limit is {MOST_SHARED_BYTES}"
+            );
         }
         let outcome = run_grid(self, memory, grid, block, params, control);
         memory.clear_marks();

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
-use twinlane_ptx_sim::{Control, Memory, Module};
+use twinlane_ptx_sim::{Control, MOST_SHARED_BYTES, Memory, Module};
 use twinlane_runtime::internal::{
     Batch, Command, Form, Grid, Queue, Runtime, generate_ptx, lock, ptx_capabilities,
 };
@@ -115,7 +115,9 @@ fn run(command: &Command, memory: &mut Memory, control: &mut Control) -> Result<
         Command::Zero(span) => memory.fill(address(span), span.len(), 0),
         Command::Copy { from, to } => memory.copy(address(to), address(from), to.len()),
         Command::Launch(launch) => {
-            let entry = launch.module::<Module>().entry(&launch.plan().entry_points[launch.entry].name)?;
+            let entry_point = &launch.plan().entry_points[launch.entry];
+            let entry = launch.module::<Module>().entry(&entry_point.name)?;
+            control.dynamic_shared_bytes = entry_point.dynamic_shared_bytes as u32;
             let parameters = launch.ptx_parameters(address);
             let parameters: Vec<&[u8]> = parameters.iter().map(Vec::as_slice).collect();
             let grid = match launch.grid {
@@ -150,7 +152,12 @@ impl Queue for Simulator {
 
     fn capabilities(&self) -> Capabilities {
         let driver = concat!("twinlane ", env!("CARGO_PKG_VERSION"));
-        ptx_capabilities("a PTX simulator on the CPU".into(), driver.into(), MEMORY_BYTES)
+        ptx_capabilities(
+            "a PTX simulator on the CPU".into(),
+            driver.into(),
+            MEMORY_BYTES,
+            MOST_SHARED_BYTES.into(),
+        )
     }
 
     fn generate(&self, program: &Verified, options: &Options, form: Form) -> Result<Compiled, CompileError> {

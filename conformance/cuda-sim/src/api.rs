@@ -68,12 +68,14 @@ fn attribute(driver: &Driver, attribute: u32, device: usize) -> Result<u32> {
     const MAX_THREADS_PER_MULTIPROCESSOR: u32 = 39;
     const COMPUTE_CAPABILITY_MAJOR: u32 = 75;
     const COMPUTE_CAPABILITY_MINOR: u32 = 76;
+    const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: u32 = 97;
     const MEMORY_POOLS_SUPPORTED: u32 = 115;
     match attribute {
         COMPUTE_CAPABILITY_MAJOR => Ok(driver.settings.architectures[device] / 10),
         COMPUTE_CAPABILITY_MINOR => Ok(driver.settings.architectures[device] % 10),
         MULTIPROCESSOR_COUNT => Ok(3),
         MAX_THREADS_PER_MULTIPROCESSOR => Ok(1024),
+        MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => Ok(driver.most_shared_bytes(device)),
         L2_CACHE_SIZE | MEMORY_POOLS_SUPPORTED => Ok(0),
         _ => Err(violation!(NotSupported, "the simulator lacks attribute {attribute}")),
     }
@@ -156,16 +158,13 @@ impl KernelNode {
     /// # Safety
     /// There must be a pointer to a value for each of the kernel's parameters.
     unsafe fn launch(&self, driver: &mut Driver, device: usize) -> Result<Launch> {
-        only(
-            self.shared_bytes == 0 && self.extra.is_null(),
-            "static shared memory and a list of parameters",
-        )?;
+        only(self.extra.is_null(), "a list of parameters")?;
         let parameter = |index, size| match self.parameters.is_null() {
             true => Err(violation!(InvalidValue, "the kernel has parameters, but none is given")),
             // SAFETY: the caller's promise.
             false => Ok(unsafe { std::slice::from_raw_parts(*self.parameters.add(index), size) }.to_vec()),
         };
-        driver.describe_launch(device, self.function, self.sizes, parameter)
+        driver.describe_launch(device, self.function, self.sizes, self.shared_bytes, parameter)
     }
 }
 
@@ -187,6 +186,11 @@ calls! {
     Ordinary cuModuleGetFunction(out: Out<Handle>, module: Handle, name: *const c_char) |driver, device| {
         // SAFETY: the caller gives a name that ends in a NUL.
         put(out, || driver.function(device, module, &unsafe { CStr::from_ptr(name) }.to_string_lossy()))
+    };
+    Ordinary cuFuncSetAttribute(function: Handle, which: u32, value: i32) |driver, device| {
+        const MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
+        only(which == MAX_DYNAMIC_SHARED_SIZE_BYTES, "the attribute for dynamic shared memory")?;
+        driver.allow_shared_bytes(device, function, value)
     };
     Ordinary cuLaunchKernel(
         function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared_bytes: u32,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use twinlane_ptx_sim::{Memory, Module};
 
 use crate::code::{Code, Result, violation};
-use crate::objects::{Event, Handle, Nodes, Stream, Table};
+use crate::objects::{Event, Function, Handle, Nodes, Stream, Table};
 
 /// The machine that is simulated.
 #[derive(Clone, Copy, Debug)]
@@ -106,8 +106,7 @@ pub struct Driver {
     /// By address, each with a number that tells it from an earlier one at that address.
     pub pinned: Table<(Handle, Vec<u8>)>,
     pub modules: Table<Arc<Module>>,
-    /// A module and the name of an entry.
-    pub functions: Table<(Handle, Arc<str>)>,
+    pub functions: Table<Function>,
     pub streams: Table<Stream>,
     pub events: Table<Event>,
     pub graphs: Table<Nodes>,

@@ -94,7 +94,18 @@ pub struct Launch {
     pub entry: Arc<str>,
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    /// Its dynamic shared memory.
+    pub shared_bytes: u32,
     pub parameters: Vec<Vec<u8>>,
+}
+
+/// An entry of a module.
+#[derive(Clone)]
+pub struct Function {
+    pub module: Handle,
+    pub entry: Arc<str>,
+    /// The most dynamic shared memory that a launch may ask for.
+    pub shared_bytes: u64,
 }
 
 /// The nodes of a graph, each after the one before.

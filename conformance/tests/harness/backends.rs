@@ -90,7 +90,7 @@ fn backends_are_acquired_by_name() {
     let simulator = acquire_backend("ptx-sim").unwrap();
     assert_eq!(simulator.name(), "ptx-sim");
     assert!(simulator.capabilities().device.contains("simulator"));
-    assert_eq!(simulator.capabilities().max_shared_bytes, 48 << 10);
+    assert_eq!(simulator.capabilities().max_shared_bytes, 227 << 10);
     assert!(matches!(acquire_backend("opencl"), Err(Error::Unavailable { .. })));
 }
 

@@ -100,7 +100,9 @@ impl Type {
     pub fn accepts(self, register: Type, wider: bool) -> bool {
         use Class::*;
         let (class_fits, may_be_wider) = match (self.class, register.class) {
-            (Predicate, Predicate) | (Float, Float) | (HalfPair, HalfPair) | (BrainFloat, Bits) => (true, false),
+            (Predicate, Predicate) | (Float, Float) | (HalfPair, HalfPair) | (BrainFloat, Bits) => {
+                (true, false)
+            }
             (Predicate | BrainFloat, _) | (_, Predicate) => (false, false),
             (Bits, _) | (_, Bits) | (Unsigned | Signed, Unsigned | Signed) => (true, true),
             _ => (false, false),

@@ -103,7 +103,13 @@ impl Parser<'_> {
         let (Element { align, .. }, name) = (self.element()?, self.lexer.identifier()?);
         ["[", "]", ";"].into_iter().try_for_each(|token| self.lexer.expect(token))?;
         self.scopes.declare(name, Symbol::Variable(self.variables.len() as u32))?;
-        self.variables.push(Variable { name: name.into(), space: Space::Shared, size: 0, align, initial: Vec::new() });
+        self.variables.push(Variable {
+            name: name.into(),
+            space: Space::Shared,
+            size: 0,
+            align,
+            initial: Vec::new(),
+        });
         Ok(())
     }
 

@@ -107,7 +107,9 @@ impl<'s> Parser<'s> {
         match self.scopes.symbol(name)? {
             Symbol::Register { ty, id, index } => self.passed_register(ty, (id, index)),
             Symbol::Parameter(parameter) if parameter.role == Role::Local => Ok(self.words_of(parameter)),
-            _ => fail!(Operand, "`{name}` is neither a register nor a `.param` variable of the caller's body"),
+            _ => {
+                fail!(Operand, "`{name}` is neither a register nor a `.param` variable of the caller's body")
+            }
         }
     }
 
@@ -122,10 +124,13 @@ impl<'s> Parser<'s> {
         let Symbol::Function(index) = self.scopes.symbol(name)? else {
             fail!(Operand, "`{name}` is not a function, and indirect calls are not supported");
         };
-        let arguments = if self.lexer.eat(",") { self.list(|parser| parser.actual(true))? } else { Vec::new() };
+        let arguments =
+            if self.lexer.eat(",") { self.list(|parser| parser.actual(true))? } else { Vec::new() };
         self.lexer.expect(";")?;
         let given = [sizes(&results), sizes(&arguments)];
-        for ((verb, given), wanted) in ["returns", "takes"].iter().zip(given).zip(&self.functions[index].sizes) {
+        for ((verb, given), wanted) in
+            ["returns", "takes"].iter().zip(given).zip(&self.functions[index].sizes)
+        {
             let fits = |(given, wanted): (&u64, &u64)| given == wanted || (*given == 0 && *wanted <= 8);
             if given.len() != wanted.len() || !given.iter().zip(wanted).all(fits) {
                 fail!(Operand, "`{name}` {verb} values of {wanted:?} bytes, not {given:?}");

@@ -121,7 +121,8 @@ impl Linker<'_> {
                 if let Operand::Variable { index, offset } = *operand
                     && self.variables[index as usize].is_dynamic() == is_dynamic
                 {
-                    *operand = Operand::Immediate(self.address_of(index)?.wrapping_add(offset) & low_bits(32));
+                    *operand =
+                        Operand::Immediate(self.address_of(index)?.wrapping_add(offset) & low_bits(32));
                 }
             }
         }

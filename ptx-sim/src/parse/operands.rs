@@ -195,7 +195,10 @@ impl<'s> Parser<'s> {
             }
             Some((_, Symbol::Variable(index))) => {
                 self.lexer.take();
-                Some((self.variables[index as usize].space, Operand::Variable { index, offset: self.offset()? }))
+                Some((
+                    self.variables[index as usize].space,
+                    Operand::Variable { index, offset: self.offset()? },
+                ))
             }
             _ => None,
         })

@@ -76,7 +76,14 @@ pub(super) struct Body<'s> {
 
 impl Body<'_> {
     /// Adds an instruction that is not written as such in the text.
-    pub fn add(&mut self, form: Form, line: u32, results: &[Operand], sources: &[Operand], guard: Option<Operand>) {
+    pub fn add(
+        &mut self,
+        form: Form,
+        line: u32,
+        results: &[Operand],
+        sources: &[Operand],
+        guard: Option<Operand>,
+    ) {
         let first = self.kernel.operands.len() as u32;
         self.kernel.operands.extend(results.iter().chain(sources).chain(&guard));
         let (results, sources, guarded) = (results.len() as u8, sources.len() as u8, guard.is_some());

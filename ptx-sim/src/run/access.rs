@@ -68,7 +68,11 @@ impl Warp {
                 fail!(WildAddress, "this instruction cannot write {space:?} memory");
             }
             _ => {
-                let layout = if space == Space::Shared { &machine.shared } else { &machine.kernel.layouts[space as usize] };
+                let layout = if space == Space::Shared {
+                    &machine.shared
+                } else {
+                    &machine.kernel.layouts[space as usize]
+                };
                 let offset = layout.locate(space, address, length)?;
                 match space {
                     Space::Local => (&mut self.storage.local, offset + layout.storage_size * lane as u64),

@@ -12,7 +12,8 @@ impl Warp {
     pub(super) fn call(&mut self, machine: &Machine, pc: u32, active: u32) -> u32 {
         Lanes(active).for_each(|lane| self.calls[lane].push(pc));
         let kernel = machine.kernel;
-        kernel.frames[self.read(machine, kernel.instructions[pc as usize].sources(kernel)[0], 0) as usize].start
+        kernel.frames[self.read(machine, kernel.instructions[pc as usize].sources(kernel)[0], 0) as usize]
+            .start
     }
 
     /// Sends each lane back to its own caller. What the function held is junk again for the next call.

@@ -109,11 +109,7 @@ impl Machine<'_> {
             None => {
                 let firsts = (0..self.block_size.iter().product()).step_by(32);
                 let warps = firsts.map(|first| Warp::new(first, self.block_size)).collect();
-                Block {
-                    id,
-                    warps,
-                    shared: Cells::new(self.shared.storage_size)?,
-                }
+                Block { id, warps, shared: Cells::new(self.shared.storage_size)? }
             }
         };
         block.shared.forget();

@@ -161,7 +161,8 @@ fn half_arithmetic() {
 fn pairs_of_halves() {
     let edges = [0, 0x8000_0001, 0x03ff_3c00, 0xbe00_7bff, 0x7c00_7e00, 0x7e00_8000];
     let half = |word: u32, at: u32| f16::from_bits((word >> (16 * at)) as u16).to_f64();
-    let pair = |part: &dyn Fn(u32) -> f64| u32::from(nearest_half(part(1))) << 16 | u32::from(nearest_half(part(0)));
+    let pair =
+        |part: &dyn Fn(u32) -> f64| u32::from(nearest_half(part(1))) << 16 | u32::from(nearest_half(part(0)));
     check! { triples(&edges, random(7).take(900).map(|x| x as u32)), |a, b, c: u32|
         u32, r#"PTX(u32, "r", "add.rn.f16x2 %0, %1, %2;", "r"(a), "r"(b))"#, "add.rn.f16x2" => pair(&|i| half(a, i) + half(b, i));
         u32, r#"PTX(u32, "r", "sub.rn.f16x2 %0, %1, %2;", "r"(a), "r"(b))"#, "sub.rn.f16x2" => pair(&|i| half(a, i) - half(b, i));

@@ -21,7 +21,8 @@ fn narrow_and_vector_elements_in_every_space() {
     let Some((input, out)) = block(declarations, body, uses) else { return };
     for (t, result) in out.into_iter().enumerate() {
         let (x, other) = (input[t], input[44 - t]);
-        let narrow = i32::from(other as i16) + i32::from((other >> 8) as u8) + i32::from((x >> (t % 3)) as i8);
+        let narrow =
+            i32::from(other as i16) + i32::from((other >> 8) as u8) + i32::from((x >> (t % 3)) as i8);
         let small = narrow + [14, 8600][t % 2] + 44 - t as i32;
         assert_eq!(result, (x ^ (t % 3) as u32).wrapping_add(small as u32), "thread {t}");
     }

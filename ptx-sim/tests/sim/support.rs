@@ -94,7 +94,9 @@ impl Compiled {
         let entry = self.module.entry(&self.name).unwrap();
         let sized = arguments.iter().zip(entry.parameter_sizes());
         let params: Vec<&[u8]> = sized.map(|(value, &size)| &bytemuck::bytes_of(value)[..size]).collect();
-        entry.launch_with(&mut self.memory, grid, block, &params, &mut self.control).unwrap_or_else(|error| panic!("{error}"));
+        entry
+            .launch_with(&mut self.memory, grid, block, &params, &mut self.control)
+            .unwrap_or_else(|error| panic!("{error}"));
     }
 }
 

@@ -8,7 +8,7 @@ use cudarc::driver::CudaStream;
 use cudarc::driver::sys::CUresult;
 use twinlane_codegen_ptx::Arch;
 use twinlane_ir::internal::Verified;
-use twinlane_lower::{CompileError, Compiled, Options};
+use twinlane_lower::{CompileError, Compiled, EntryPoint, Options};
 
 use super::arch::arch_for;
 use super::context::{Context, Current};
@@ -88,7 +88,8 @@ impl CudaDevice {
             }
         };
         let function = launch.module::<Module>().functions[launch.entry];
-        Operation::Launch { function, grid, block, parameters: launch.ptx_parameters(address) }
+        let shared_bytes = launch.plan().entry_points[launch.entry].dynamic_shared_bytes as u32;
+        Operation::Launch { function, grid, block, shared_bytes, parameters: launch.ptx_parameters(address) }
     }
 
     /// Queues a batch whose uploads are staged, and gives its timestamps.
@@ -164,7 +165,8 @@ impl Queue for CudaDevice {
     }
 
     fn capabilities(&self) -> Capabilities {
-        ptx_capabilities(self.gpu.name.clone(), self.driver.clone(), self.gpu.memory_bytes as u64)
+        let Gpu { name, memory_bytes, shared_bytes, .. } = &self.gpu;
+        ptx_capabilities(name.clone(), self.driver.clone(), *memory_bytes as u64, (*shared_bytes).into())
     }
 
     fn generate(&self, program: &Verified, options: &Options, form: Form) -> Result<Compiled, CompileError> {
@@ -172,7 +174,8 @@ impl Queue for CudaDevice {
     }
 
     fn load(&self, compiled: &Compiled, _: Form) -> Result<Module> {
-        let entry_points = compiled.entry_points().map(c_string).collect::<Result<Vec<_>, _>>()?;
+        let describe = |it: &EntryPoint| Ok((c_string(&it.name)?, it.dynamic_shared_bytes as u32));
+        let entry_points = compiled.plan().entry_points.iter().map(describe).collect::<Result<Vec<_>>>()?;
         Module::load(&self.context.enter()?, &c_string(compiled.text())?, &entry_points).map_err(|fault| {
             if fault.is_sticky() || fault.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
                 fault.into()

@@ -29,7 +29,7 @@ symbols! {
     cuInit cuDriverGetVersion cuGetErrorName cuGetErrorString
     cuDeviceGetCount cuDeviceGet cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2
     cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
-    cuModuleLoadDataEx cuModuleGetFunction cuModuleUnload cuLaunchKernel
+    cuModuleLoadDataEx cuModuleGetFunction cuModuleUnload cuFuncSetAttribute cuLaunchKernel
     cuStreamCreate cuStreamSynchronize cuStreamWaitEvent cuStreamDestroy_v2
     cuEventCreate cuEventRecord cuEventQuery cuEventSynchronize cuEventElapsedTime cuEventDestroy_v2
     cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost cuMemsetD8Async
@@ -157,6 +157,8 @@ pub struct Gpu {
     /// The `N` of `sm_N`.
     pub architecture: u32,
     pub memory_bytes: usize,
+    /// The most shared memory that a block can have, if its function asks for it.
+    pub shared_bytes: u32,
     multiprocessors: u32,
     threads_per_multiprocessor: u32,
 }
@@ -222,6 +224,7 @@ impl Driver {
             name: format!("{} (sm_{architecture})", text_before_nul(&name)),
             architecture,
             memory_bytes,
+            shared_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
             multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             threads_per_multiprocessor: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
         })

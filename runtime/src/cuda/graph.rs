@@ -43,7 +43,9 @@ impl Graph {
             return Ok(false);
         }
         for ((node, old), new) in self.nodes.iter_mut().zip(operations).filter(|((_, old), it)| old != *it) {
-            let Operation::Launch { function, grid, block, parameters } = new else { return Ok(false) };
+            let Operation::Launch { function, grid, block, shared_bytes, parameters } = new else {
+                return Ok(false);
+            };
             if !matches!(old, Operation::Launch { function: was, .. } if was == function) {
                 return Ok(false);
             }
@@ -56,7 +58,7 @@ impl Graph {
                 blockDimX: block[0],
                 blockDimY: block[1],
                 blockDimZ: block[2],
-                sharedMemBytes: 0,
+                sharedMemBytes: *shared_bytes,
                 kernelParams: if pointers.is_empty() { ptr::null_mut() } else { pointers.as_mut_ptr() },
                 extra: ptr::null_mut(),
             };

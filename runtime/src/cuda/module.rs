@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;
 
-use cudarc::driver::sys::{self, CUjit_option};
+use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option};
 
 use super::context::{Current, Handle, Owned};
 use super::driver::{Fault, api, call, text_before_nul};
@@ -15,8 +15,8 @@ pub struct Module {
 }
 
 impl Module {
-    /// A fault carries the compiler's log.
-    pub fn load(current: &Current<'_>, ptx: &CStr, entry_points: &[CString]) -> Result<Self, Fault> {
+    /// An entry point is a name, and its bytes of dynamic shared memory. A fault carries the compiler's log.
+    pub fn load(current: &Current<'_>, ptx: &CStr, entry_points: &[(CString, u32)]) -> Result<Self, Fault> {
         let mut log = vec![0u8; 16 << 10];
         let mut options =
             [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -30,10 +30,15 @@ impl Module {
                 .map_err(|fault| fault.with_detail(text_before_nul(&log)))?;
             Owned::new(current, handle, api::cuModuleUnload)
         };
-        let find = |name: &CString| {
+        let find = |(name, shared_bytes): &(CString, u32)| {
             let mut function = ptr::null_mut();
             // SAFETY: the module is loaded, and the name ends in a NUL.
             unsafe { call!(cuModuleGetFunction(&mut function, handle, name.as_ptr())) }?;
+            if *shared_bytes > 0 {
+                let most = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                // SAFETY: the function is one of the loaded module's.
+                unsafe { call!(cuFuncSetAttribute(function, most, shared_bytes.cast_signed())) }?;
+            }
             Ok(Handle(function))
         };
         Ok(Self { functions: entry_points.iter().map(find).collect::<Result<_, Fault>>()?, _module: module })

@@ -22,8 +22,14 @@ pub enum Operation {
     Upload { to: CUdeviceptr, from: Handle<*mut c_void>, bytes: usize },
     /// Copies to pinned memory.
     Download { to: Handle<*mut c_void>, from: CUdeviceptr, bytes: usize },
-    /// Launches a kernel, with the bytes of each `.param`.
-    Launch { function: Handle<sys::CUfunction>, grid: [u32; 3], block: [u32; 3], parameters: Vec<Vec<u8>> },
+    /// Launches a kernel, with so much dynamic shared memory, and the bytes of each `.param`.
+    Launch {
+        function: Handle<sys::CUfunction>,
+        grid: [u32; 3],
+        block: [u32; 3],
+        shared_bytes: u32,
+        parameters: Vec<Vec<u8>>,
+    },
 }
 
 /// The list of pointers to parameters that the driver takes.
@@ -68,10 +74,17 @@ impl Stream {
                 Operation::Download { to, from, bytes } => {
                     call!(cuMemcpyDtoHAsync_v2(to.0, from, bytes, stream))
                 }
-                Operation::Launch { ref function, grid: [x, y, z], block: [a, b, c], ref parameters } => {
+                Operation::Launch {
+                    ref function,
+                    grid: [x, y, z],
+                    block: [a, b, c],
+                    shared_bytes,
+                    ref parameters,
+                } => {
                     let mut pointers = pointers(parameters);
                     let list = if pointers.is_empty() { ptr::null_mut() } else { pointers.as_mut_ptr() };
-                    call!(cuLaunchKernel(function.0, x, y, z, a, b, c, 0, stream, list, ptr::null_mut()))
+                    let (function, extra) = (function.0, ptr::null_mut());
+                    call!(cuLaunchKernel(function, x, y, z, a, b, c, shared_bytes, stream, list, extra))
                 }
             }
         }

@@ -98,11 +98,16 @@ pub fn generate_ptx(
 }
 
 /// What everything that runs our PTX has, from `sm_75` on.
-pub fn ptx_capabilities(device: String, driver: String, memory_bytes: u64) -> Capabilities {
+pub fn ptx_capabilities(
+    device: String,
+    driver: String,
+    memory_bytes: u64,
+    shared_bytes: u64,
+) -> Capabilities {
     Capabilities {
         driver,
         max_workgroup_size: [1024, 1024, 64],
-        max_shared_bytes: 48 << 10,
+        max_shared_bytes: shared_bytes,
         // As many pointers as fill the 4 KiB of parameters.
         max_buffers: 512,
         max_buffer_bytes: memory_bytes,

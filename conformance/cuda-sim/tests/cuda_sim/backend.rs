@@ -1,6 +1,7 @@
 //! What the `cuda` backend asks of the driver.
 
 use twinlane_cuda_sim::{Counts, Settings, Simulator};
+use twinlane_ir::Program;
 use twinlane_runtime::{Backend, BackendExt, CudaBackend, DispatchConfig, Error, Sequence, Step};
 
 use crate::raw::{Rig, make};
@@ -144,5 +145,41 @@ fn a_device_can_be_chosen_and_an_old_one_is_passed_over() {
         refuses(CudaBackend::acquire(), "(sm_70) is too old");
         simulator.configure(Settings { architectures: [0; 4], ..Settings::default() });
         refuses(CudaBackend::acquire(), "CUDA_ERROR_NO_DEVICE");
+    });
+}
+
+#[test]
+fn each_device_gives_all_of_its_shared_memory_to_launches_and_graphs() {
+    simulated(|_| {
+        let using = |kib: u64| -> Program {
+            let (words, last) = (kib * 256 - 4, kib * 256 - 5);
+            let text = format!(
+                "kernel far(a: read_write u32[]) workgroup(4) {{
+                    shared first: u32[4]; shared rest: u32[{words}];
+                    first[lid.x] = a[gid.x]; rest[{last} - lid.x] = 10; barrier();
+                    a[gid.x] = first[lid.x ^ 1] + rest[{last} - (lid.x ^ 2)];
+                }}"
+            );
+            text.parse().unwrap()
+        };
+        for (ordinal, kib) in [(0, 64), (1, 227)] {
+            let backend = CudaBackend::from_ordinal(ordinal).unwrap();
+            assert_eq!(backend.capabilities().max_shared_bytes, kib << 10);
+            let run =
+                |kib| backend.dispatch(&using(kib), &[bytes(&[1, 2, 3, 4])], &DispatchConfig::default());
+            assert_eq!(run(kib).unwrap(), [bytes(&[12, 11, 14, 13])]);
+            let refusal = run(kib + 1).unwrap_err().to_string();
+            assert!(
+                refusal.contains("shared memory") && refusal.contains(&(kib << 10).to_string()),
+                "{refusal}"
+            );
+
+            let a = backend.upload(&[1u32; 8]).unwrap();
+            let sequence = Sequence::new().steps([Step::launch(&using(kib), [&a])]).read(&a);
+            let mut prepared = backend.prepare(&sequence).unwrap();
+            assert_eq!(prepared.run().unwrap().get::<u32>(0).unwrap(), [11; 8]);
+            prepared.set_grid(0, [1, 1, 1]).unwrap();
+            assert_eq!(prepared.run().unwrap().get::<u32>(0).unwrap(), [[21; 4], [11; 4]].concat());
+        }
     });
 }

@@ -2,6 +2,7 @@
 
 use std::ptr::null_mut;
 
+use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 use cudarc::driver::sys::CUresult::{self, *};
 use cudarc::driver::sys::CUstreamCaptureMode::*;
 use twinlane_cuda_sim::{Code, Objects, Settings, Simulator};
@@ -217,5 +218,48 @@ fn memory_runs_out_and_the_chosen_call_fails() {
         assert_eq!(codes, [CUDA_SUCCESS, CUDA_ERROR_UNKNOWN, CUDA_SUCCESS]);
         assert_eq!(failed.as_deref(), Some("cuCtxSynchronize"));
         assert_eq!(simulator.failing_call(3, Code::Unknown, calls), ([CUDA_SUCCESS; 3], None));
+    });
+}
+
+#[test]
+fn shared_memory_past_48_kib_must_be_dynamic_and_asked_for() {
+    simulated(|simulator| {
+        let (rig, most) = (Rig::new(0), CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+        let text = |bytes: u32| STORE.replace(".reg .b64", &format!(".shared .b8 own[{bytes}]; .reg .b64"));
+        let too_large = std::ffi::CString::new(text(49_153)).unwrap();
+        assert_eq!(
+            code!(cuModuleLoadData(&mut null_mut(), too_large.as_ptr().cast())),
+            CUDA_ERROR_INVALID_PTX
+        );
+
+        let module = load(&text(1024));
+        let function = make!(cuModuleGetFunction(module, c"store".as_ptr()));
+        let launch = |bytes| {
+            let (mut to, mut value) = (rig.word, 0u32);
+            let mut list = [(&raw mut to).cast(), (&raw mut value).cast()];
+            code!(cuLaunchKernel(
+                function,
+                1,
+                1,
+                1,
+                1,
+                1,
+                1,
+                bytes,
+                rig.stream,
+                list.as_mut_ptr(),
+                null_mut()
+            ))
+        };
+        assert_eq!(launch(47 << 10), CUDA_SUCCESS);
+        refused(simulator, CUDA_ERROR_INVALID_VALUE, || launch((47 << 10) + 1));
+        refused(simulator, CUDA_ERROR_INVALID_VALUE, || {
+            code!(cuFuncSetAttribute(function, most, (63 << 10) + 1))
+        });
+        ok!(cuFuncSetAttribute(function, most, 63 << 10));
+        assert_eq!(launch(63 << 10), CUDA_SUCCESS);
+        refused(simulator, CUDA_ERROR_INVALID_VALUE, || launch((63 << 10) + 1));
+        ok!(cuStreamSynchronize(rig.stream));
+        ok!(cuModuleUnload(module));
     });
 }

@@ -7,7 +7,7 @@ use bare_wgpu_example::manifest::{Command, Manifest, Result, list, number, text}
 use serde_json::Value;
 use twinlane::{Arch, DispatchConfig, OptLevel, Target};
 use twinlane_conformance::internal::{Profile, Source, generate};
-use twinlane_ptx_sim::{Memory, Module};
+use twinlane_ptx_sim::{Control, Memory, Module};
 
 use super::{ByManifest, Job, PRINTED, Results, pairs, print, refusal};
 
@@ -60,9 +60,11 @@ fn launch_with(job: &Job<'_>, is_shifted: bool, first_words: &[u32]) -> Result<V
             Command::Zero(buffer) | Command::Copy { to: buffer, .. } if bytes(buffer) == 0 => {}
             Command::Zero(buffer) => memory.fill(addresses[buffer], bytes(buffer), 0)?,
             Command::Copy { from, to } => memory.copy(addresses[to], addresses[from], bytes(to))?,
-            Command::Launch { entry_point, workgroups, .. } => {
+            Command::Launch { entry_point, workgroups, dynamic_shared_bytes } => {
                 let entry = module.entry(text(&json["entry_points"][entry_point]["name"])?)?;
-                entry.launch(&mut memory, workgroups, block, &parameters)?;
+                let mut control = Control::default();
+                control.dynamic_shared_bytes = dynamic_shared_bytes.try_into()?;
+                entry.launch_with(&mut memory, workgroups, block, &parameters, &mut control)?;
             }
         }
     }
