@@ -67,11 +67,7 @@ pub(super) fn shape(ty: Type) -> (Class, usize) {
 
 /// Whether this operation on vectors is printed whole. `ty` is its `T`.
 pub(crate) fn takes_vectors(op: Op, ty: Type) -> bool {
-    match op {
-        Op::Add | Op::Sub | Op::Mul | Op::Fma | Op::Neg | Op::Abs => ty.lane() == Type::F16,
-        Op::Bitcast(to) => ty.lane() == Type::F16 || to.lanes() != ty.lanes(),
-        _ => false,
-    }
+    ty.lane() == Type::F16 && matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Fma | Op::Neg | Op::Abs)
 }
 
 /// A scalar in a register, although it may be a constant.
@@ -98,20 +94,18 @@ pub(super) fn parts(entry: &mut Entry<'_>, value: Value) -> Parts {
     if parts.class == class {
         return parts;
     }
-    Parts::new(class, count, |at| pack(entry, class, [0, 1].map(|half| parts.registers[2 * at + half])))
+    Parts::new(class, count, |at| pack(entry, &parts.registers[2 * at..]))
 }
 
-fn pack(entry: &mut Entry<'_>, class: Class, [low, high]: [Piece; 2]) -> Piece {
-    let whole = entry.registers.fresh(class);
-    let line = entry.body.start(None, [piece!("mov"), class.bits()]).literal(" ").piece(whole);
-    line.literal(", {").piece(low).next(high).literal("}").finish();
-    whole
+fn pack(entry: &mut Entry<'_>, halves: &[Piece]) -> Piece {
+    let (pair, halves) = (entry.registers.fresh(Class::Word), Parts::new(Class::Half, 2, |at| halves[at]));
+    halves.after(entry.body.start(None, [piece!("mov.b32 "), pair]).literal(", ")).finish();
+    pair
 }
 
-fn unpack(entry: &mut Entry<'_>, class: Class, whole: Piece) -> Parts {
-    let half = if class == Class::Double { Class::Word } else { Class::Half };
-    let halves = Parts::new(half, 2, |_| entry.registers.fresh(half));
-    halves.after(entry.body.start(None, [piece!("mov"), class.bits()]).literal(" ")).next(whole).finish();
+fn unpack(entry: &mut Entry<'_>, pair: Piece) -> Parts {
+    let halves = Parts::new(Class::Half, 2, |_| entry.registers.fresh(Class::Half));
+    halves.after(entry.body.start(None, [piece!("mov.b32 ")])).next(pair).finish();
     halves
 }
 
@@ -123,17 +117,17 @@ pub(super) fn extract(entry: &mut Entry<'_>, vector: Value, lane: u8) -> Piece {
     }
     match held(entry, vector) {
         parts if parts.count == inst.ty.lanes() => parts.registers[lane],
-        pairs => unpack(entry, Class::Word, pairs.registers[lane / 2]).registers[lane % 2],
+        pairs => unpack(entry, pairs.registers[lane / 2]).registers[lane % 2],
     }
 }
 
-/// An operation for which [`takes_vectors`] holds.
+/// An operation for which [`takes_vectors`] holds, or a cast between a word and a pair of halves.
 #[cold]
 pub(super) fn apply(entry: &mut Entry<'_>, value: Value, op: Op) -> Piece {
     let inst = &entry.function[value];
     let operands: Vec<Parts> = inst.operands().iter().map(|&operand| parts(entry, operand)).collect();
     let result = match op {
-        Op::Bitcast(_) => bitcast(entry, operands[0], inst.ty),
+        Op::Bitcast(_) => operands[0].copy(entry),
         _ => Parts::new(Class::Word, operands[0].count, |at| {
             let mut sources: Vec<_> = operands.iter().map(|it| it.registers[at].into()).collect();
             let (opcode, mask) = on_pairs(op, entry.globals.options.fast_math);
@@ -155,16 +149,6 @@ fn on_pairs(op: Op, may_fuse: bool) -> (Piece, Option<Piece>) {
         Op::Neg => (piece!("xor.b32"), Some(piece!("0x80008000"))),
         Op::Abs => (piece!("and.b32"), Some(piece!("0x7fff7fff"))),
         _ => unreachable!("lowering splits {op:?} into lanes"),
-    }
-}
-
-fn bitcast(entry: &mut Entry<'_>, from: Parts, to: Type) -> Parts {
-    match (from.class, Class::of(to)) {
-        (Class::Double, _) => unpack(entry, Class::Double, from.registers[0]),
-        (_, Class::Double) => Parts::new(Class::Double, 1, |_| {
-            pack(entry, Class::Double, [from.registers[0], from.registers[1]])
-        }),
-        _ => from.copy(entry),
     }
 }
 
