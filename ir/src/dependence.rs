@@ -5,9 +5,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::effects::Effects;
-use crate::index::{ArrayId, IndexSlice, IndexVec, StepId, VariableId, table};
+use crate::index::{ArrayId, IndexSlice, IndexVec, StepId, VariableId, each, table};
 use crate::step::Step;
-use crate::verified::Listing;
+use crate::verified::{Listing, Routine};
 
 crate::index_types! {
     /// A step, or past the steps, a point where several dependences join.
@@ -52,6 +52,7 @@ impl Graph {
         graph.heads.resize(steps.len(), NO_EDGE);
         let start = graph.join([]);
         let mut tracer = Tracer {
+            listing,
             steps,
             graph,
             control: start,
@@ -62,7 +63,11 @@ impl Graph {
             clears: table(NodeId::NONE, listing.arrays.len()),
             open: Vec::new(),
         };
-        steps.indices().for_each(|id| tracer.step(id));
+        let kernel = StepId::new(0)..listing.routines.first().map_or(steps.next_idx(), |first| first.steps.start);
+        for body in [kernel].into_iter().chain(listing.routines.iter().map(|routine| routine.steps.clone())) {
+            (tracer.control, tracer.is_reached) = (start, true);
+            each(body).for_each(|id| tracer.step(id));
+        }
         tracer.graph
     }
 
@@ -95,6 +100,7 @@ impl Graph {
 }
 
 struct Tracer<'a> {
+    listing: &'a Listing,
     steps: &'a IndexSlice<StepId, [Step]>,
     graph: Graph,
     control: NodeId,
@@ -140,6 +146,16 @@ impl Tracer<'_> {
             Step::Read(variable) => self.graph.link(node, self.versions[variable]),
             Step::Write { variable, .. } => self.set(variable, node),
             Step::Clear(array) => self.clears[array] = node,
+            // A call stands or falls with its rows of arguments and results.
+            Step::Call(routine) => {
+                let Routine { parameters, results, .. } = &self.listing.routines[routine];
+                each(id - parameters.len()..id).for_each(|pass| self.graph.link(node, pass.into()));
+                for receive in each(id + 1..id + 1 + results.len()).map(NodeId::from) {
+                    self.graph.link(node, receive);
+                    self.graph.link(receive, node);
+                }
+                self.listing.arrays_of(step).for_each(|array| self.graph.link(node, self.clears[array]));
+            }
             Step::Lazy { .. } | Step::If { .. } | Step::For { .. } | Step::Loop => self.enter(id),
             Step::While { .. } => self.jump(node, true),
             Step::Break | Step::Continue => {

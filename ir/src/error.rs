@@ -6,10 +6,13 @@ use annotate_snippets::{Group, Level, Renderer};
 
 use crate::ident::Ident;
 use crate::location::{Location, brief};
+use crate::origin::Origin;
 use crate::suggest::nearest;
 
 /// How many faults one error tells of.
 const MAX_FAULTS: usize = 20;
+
+const MOST_CALLS_SHOWN: usize = 8;
 
 /// The kind of rule that a refused kernel breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,6 +101,12 @@ impl Faults {
         self.0.iter().any(|known| known.0.message == error.0.message)
     }
 
+    /// Whether it has this very fault, as from another call of one function.
+    pub fn has(&self, error: &Error) -> bool {
+        let is_same = |known: &Error| known.0.message == error.0.message && known.0.location.origin.is(&error.0.location.origin);
+        self.0.iter().any(is_same)
+    }
+
     /// Fails with all of them as one error, if there are any, and starts anew.
     #[inline]
     pub fn take(&mut self) -> Result<(), Error> {
@@ -145,6 +154,15 @@ impl Error {
         }
     }
 
+    /// Points at `origin`, if it points at no more than its statement.
+    pub(crate) fn or_at(mut self, origin: &Origin) -> Self {
+        let own = &mut self.0.location.origin;
+        if own.holds(origin) {
+            *own = origin.clone();
+        }
+        self
+    }
+
     pub(crate) fn with_note(mut self, location: impl Into<Location>, note: impl Into<String>) -> Self {
         self.0.notes.push((brief(&note.into()), location.into()));
         self
@@ -179,6 +197,11 @@ impl Error {
         self.0.location.origin.call()
     }
 
+    /// The names of the functions that the fault is in, innermost first.
+    pub fn call_chain(&self) -> impl Iterator<Item = &str> {
+        self.0.location.calls.iter().map(|call| call.function.as_str())
+    }
+
     /// The labels of the regions around the fault, outermost first.
     pub fn region_path(&self) -> &[Ident] {
         &self.0.location.regions
@@ -191,6 +214,13 @@ impl fmt::Display for Error {
         let Details { message, location, notes, help, later, .. } = &*self.0;
         let title = Group::with_title(Level::ERROR.no_name().primary_title(message));
         let mut groups = vec![location.annotate(title)];
+        // The ends of a long chain tell the most.
+        let (calls, hidden) = (location.calls(), location.calls().len().saturating_sub(MOST_CALLS_SHOWN));
+        for (position, call) in calls.iter().enumerate().filter(|(at, _)| !(1..=hidden).contains(&at.wrapping_sub(2))) {
+            let gap = if hidden > 0 && position == hidden + 3 { format!("through {hidden} more calls, ") } else { String::new() };
+            let note = brief(&format!("{gap}in this call of `{}`", call.function));
+            groups.push(call.location.annotate(Group::with_title(Level::NOTE.primary_title(note))));
+        }
         for (note, location) in notes {
             groups.push(location.annotate(Group::with_title(Level::NOTE.primary_title(note))));
         }

@@ -7,7 +7,7 @@ use crate::function::Function;
 use crate::ident::Ident;
 use crate::limits::MAX_OPERANDS;
 use crate::literal::{Constant, Literal, Magnitude};
-use crate::op::{AtomicOp, Builtin, Op};
+use crate::op::{AtomicOp, Builtin, Op, OpInfo};
 use crate::origin::{Origin, UNKNOWN};
 use crate::types::{DataType, Type};
 
@@ -58,7 +58,7 @@ pub struct Term<Operands: AsMut<[Expr]> + ?Sized = [Expr]> {
     pub(crate) size: u16,
     /// Whether it holds something that must run each time it appears, as an atomic must.
     pub(crate) has_effect: bool,
-    /// Whether it holds a call or an `if`, which may be listed as statements.
+    /// Whether it holds a call, which may be listed as statements.
     pub(crate) has_flow: bool,
     /// How many of the last operands only fill the array.
     spare: u8,
@@ -233,6 +233,16 @@ impl Expr {
     #[inline]
     pub(crate) fn has_flow(&self) -> bool {
         self.term().is_some_and(|term| term.has_flow)
+    }
+
+    /// Whether it is large, or holds a call, from which the verifier goes on into statements.
+    #[inline]
+    pub(crate) fn needs_stack(&self) -> bool {
+        self.term().is_some_and(|term| term.size > SMALL || term.has_flow)
+    }
+
+    pub(crate) fn as_term(&self) -> Option<(&Head, &[Expr])> {
+        self.term().map(|term| (&term.head, term.operands()))
     }
 
     /// The function and the types that are written, if this is a call.
@@ -413,7 +423,17 @@ impl Head {
 
     #[inline]
     fn has_flow(&self) -> bool {
-        matches!(self, Self::If | Self::Call(..))
+        matches!(self, Self::Call(..))
+    }
+
+    /// The row of the operation that it is typed as, if it is typed as one.
+    #[inline]
+    pub(crate) fn typing(&self) -> Option<OpInfo> {
+        match self {
+            Self::Apply(op) => Some(op.info()),
+            Self::If => Some(Op::Select.info()),
+            _ => None,
+        }
     }
 
     /// The value or the array that this names.

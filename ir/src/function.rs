@@ -7,7 +7,9 @@ use rustc_hash::FxHashSet;
 #[cfg(doc)]
 use crate::expr::Expr;
 use crate::ident::Ident;
-use crate::node::{Block, Kind, Node};
+use crate::location::Location;
+use crate::node::{Block, Node};
+use crate::summary::Summary;
 use crate::types::DataType;
 use crate::walk::ExprWalk;
 
@@ -38,52 +40,6 @@ pub(crate) struct Definition {
     pub result: Option<DataType>,
     pub body: Block,
     pub summary: Summary,
-}
-
-/// What callers need to know of a function's body, and of those that it calls.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Summary {
-    /// Its statements and terms, with those of the small functions that it calls.
-    pub cost: u32,
-    /// The longest chain of calls from it, itself included.
-    pub depth: u32,
-    /// Whether a call must run each time that it appears.
-    pub has_effect: bool,
-}
-
-/// A function that costs more stays a function in the emitted text, so that text follows the size of the
-/// source and not that of the call tree.
-const MOST_INLINED: u32 = 400;
-
-impl Summary {
-    fn of(params: &[FnParam], body: &[Node]) -> Self {
-        let has_effect =
-            params.iter().any(|param| matches!(param.passing, Passing::Var | Passing::ReadWrite));
-        let (mut summary, mut walk) = (Self { cost: 0, depth: 1, has_effect }, ExprWalk::default());
-        for node in body.iter().flat_map(Node::walk).take(crate::limits::MAX_STATEMENTS + 1) {
-            let mut cost = 1;
-            match crate::raw::kind(node) {
-                Some(Kind::Barrier | Kind::Assert(_) | Kind::Print(_)) => summary.has_effect = true,
-                // Each inlined call has private arrays of its own.
-                Some(Kind::Array { count, inner, .. }) => {
-                    cost = inner.iter().fold(*count, |all, &size| all.saturating_mul(size)).saturating_mul(4);
-                }
-                _ => {}
-            }
-            for root in node.operands() {
-                summary.has_effect |= root.has_effect();
-                for met in walk.start(root) {
-                    cost = cost.saturating_add(1);
-                    if let Some((callee, _)) = met.expr.as_call() {
-                        summary.depth = summary.depth.max(callee.0.summary.depth.saturating_add(1));
-                        cost = cost.saturating_add(if callee.is_small() { callee.0.summary.cost } else { 0 });
-                    }
-                }
-            }
-            summary.cost = summary.cost.saturating_add(cost);
-        }
-        summary
-    }
 }
 
 /// How a function takes an argument.
@@ -240,16 +196,16 @@ impl Function {
         Arc::as_ptr(&self.0).cast()
     }
 
-    /// Where its name is written.
+    /// Where its name stands.
     #[doc(hidden)]
-    pub fn location(&self) -> crate::location::Location {
+    pub fn location(&self) -> Location {
         (&self.0.name.origin).into()
     }
 
     /// Whether the verifier writes it out at each call, where it can.
     #[doc(hidden)]
     pub fn is_small(&self) -> bool {
-        self.0.summary.cost <= MOST_INLINED
+        self.0.summary.is_small()
     }
 }
 

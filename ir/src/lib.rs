@@ -41,6 +41,7 @@ mod signature;
 mod standard_library;
 mod step;
 mod suggest;
+mod summary;
 mod table;
 mod text;
 mod tree;

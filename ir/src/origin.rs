@@ -95,6 +95,13 @@ impl Origin {
         self.span().map(place) == other.span().map(place) && self.call() == other.call()
     }
 
+    /// Whether `part` lies within this stretch of text.
+    pub(crate) fn holds(&self, part: &Self) -> bool {
+        self.span().zip(part.span()).is_some_and(|(own, part)| {
+            std::ptr::eq(own.source, part.source) && own.range.start <= part.range.start && part.range.end <= own.range.end
+        })
+    }
+
     /// This origin if it is known, else `fallback`.
     pub(crate) fn or<'a>(&'a self, fallback: &'a Self) -> &'a Self {
         if matches!(self.0, Place::Call(None)) { fallback } else { self }

@@ -141,6 +141,11 @@ fn row<const N: usize>(name: &'static str, operands: [StepId; N], effects: Effec
 }
 
 impl Step {
+    #[inline]
+    pub(crate) fn constant(ty: Type, bits: u64) -> Self {
+        Self::Constant(Constant { ty, bits })
+    }
+
     #[inline(always)]
     fn row(self) -> Row {
         type E = Effects;

@@ -12,11 +12,19 @@ use crate::types::DataType;
 /// let bytes: Vec<u8> = [2u32, 3, 5, 7].iter().flat_map(|prime| prime.to_le_bytes()).collect();
 /// assert_eq!(Table::from_bytes(DataType::U32, &[4], &bytes), Table::of_u32(&[2, 3, 5, 7]));
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Table {
     pub(crate) element: DataType,
     pub(crate) shape: Arc<[u32]>,
     pub(crate) bytes: Arc<[u8]>,
+}
+
+/// Only the ends count, since the verifier looks a table up at each call of a function that has it.
+impl std::hash::Hash for Table {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        let (bytes, end) = (&self.bytes, self.bytes.len().min(64));
+        (self.element, &self.shape, &bytes[..end], &bytes[bytes.len() - end..]).hash(state);
+    }
 }
 
 macro_rules! of_numbers {

@@ -83,8 +83,9 @@ pub struct Listing {
     pub unrolls: Vec<(StepId, Unroll)>,
     /// Where its steps were written, if that was asked for.
     pub positions: Option<Positions>,
-    /// The program, if its steps rest on what its clones share. An equal one may then have other steps.
-    pub(crate) with_repeats: Option<Box<Program>>,
+    /// The program, if it has routines, or if its steps rest on what its clones share. An equal one may then
+    /// have other steps.
+    pub(crate) program: Option<Box<Program>>,
     pub(crate) default_grid: OnceLock<Box<Result<DefaultGrid, NoDefaultGrid>>>,
 }
 
@@ -115,7 +116,7 @@ impl Listing {
             runs: Vec::new(),
             unrolls: Vec::new(),
             positions: None,
-            with_repeats: None,
+            program: None,
             default_grid: OnceLock::new(),
         }
     }
@@ -133,6 +134,12 @@ impl Listing {
     /// The dimensions of an array, if it has several.
     pub fn shape(&self, array: ArrayId) -> Option<&[u32]> {
         Some(&self.shapes[self.shapes.binary_search_by_key(&array, |it| it.0).ok()?].1)
+    }
+
+    /// The array that a step touches, or those that a call does.
+    pub(crate) fn arrays_of(&self, step: Step) -> impl Iterator<Item = ArrayId> {
+        let called = if let Step::Call(routine) = step { &self.routines[routine].arrays[..] } else { &[] };
+        step.access().map(|(array, ..)| array).into_iter().chain(called.iter().map(|&(array, _)| array))
     }
 
     /// What a step may do. A load from a `read` buffer or a table is as good as an operation.

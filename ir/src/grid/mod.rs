@@ -29,6 +29,7 @@ use crate::op::Builtin;
 use crate::signature::{DefaultGrid, NoDefaultGrid};
 use crate::step::Step;
 use crate::verified::Listing;
+use crate::verify::written_out;
 use extent::Extent;
 use size::Size;
 use values::Values;
@@ -58,6 +59,19 @@ impl DefaultGrid {
             return Ok(Self { threads: least.map(Size::into_launch), is_inferred: false });
         }
 
+        let Some(call) = listing.steps.position(|step| matches!(step, Step::Call(_))) else { return Self::analysed(listing, least) };
+        // The analysis does not see into routines, so they are written out. Its faults are then the first call's.
+        let written_out = listing.program.as_deref().and_then(written_out);
+        let listing = written_out.as_deref().unwrap_or(listing);
+        let axis = match Self::analysed(listing, least) {
+            Err(NoDefaultGrid::NoExtent { axis, .. }) => axis,
+            grid if !routines_bear_on_the_grid(listing) => return grid,
+            _ => 0,
+        };
+        Err(NoDefaultGrid::NoExtent { axis, step: call })
+    }
+
+    fn analysed(listing: &Listing, least: [Size; 3]) -> Result<Self, NoDefaultGrid> {
         let graph = Graph::of(listing);
         let values = Values::new(listing, &graph);
         let on = |axis| Extent::of(&values, &graph, axis);
@@ -84,5 +98,15 @@ fn is_elementwise(listing: &Listing) -> bool {
         }
         (_, Step::Builtin(Builtin::GlobalId(1..) | Builtin::WorkgroupId(1..))) => false,
         _ => !step.effects().intersects(Effects::REPORTS),
+    })
+}
+
+/// Whether a routine asks for the position, or does work that the grid must cover.
+fn routines_bear_on_the_grid(listing: &Listing) -> bool {
+    let mut steps = listing.routines.iter().flat_map(|routine| &listing.steps[routine.steps.clone()]);
+    steps.any(|step| match (step.access(), step) {
+        (Some((array, _, writes)), _) => writes && listing.arrays[array].space.is_buffer(),
+        (_, Step::Builtin(Builtin::GlobalId(_) | Builtin::WorkgroupId(_))) => true,
+        _ => step.effects().intersects(Effects::REPORTS),
     })
 }

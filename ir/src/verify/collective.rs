@@ -1,7 +1,6 @@
 //! Checks where grid-wide points stand, and the buffers of collectives.
 
 use super::state::Verifier;
-use super::statement::Context;
 use crate::collective::{Collective, CollectiveKind, CollectiveOp, CommGroup};
 use crate::error::{Error, ErrorKind};
 use crate::ident::Ident;
@@ -13,11 +12,15 @@ use crate::verified::GridPoint;
 
 impl Verifier<'_> {
     /// `node` is a collective or a `grid_barrier()`.
-    pub(super) fn grid_point(&mut self, node: &Node, context: Context) -> Result<(), Error> {
+    pub(super) fn grid_point(&mut self, node: &Node) -> Result<(), Error> {
         let parts = node.collective();
         let name = parts.map_or("grid_barrier", |(kind, ..)| kind.name());
         let location = self.here(&UNKNOWN);
-        if context.nesting > 0 {
+        if self.frame.function.is_some() {
+            let message = format!("`{name}` is grid-wide, so it must stand in a kernel, and not in a function");
+            return Err(Error::new(ErrorKind::GridWide, location, message));
+        }
+        if self.context.nesting > 0 {
             let message = format!("`{name}` is grid-wide, so it must stand outside any `if` or loop");
             return Err(Error::new(ErrorKind::GridWide, location, message));
         }

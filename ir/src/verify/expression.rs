@@ -1,31 +1,29 @@
 //! Lists the evaluations of expressions.
 
-use super::header::packed_value;
+use super::choices::is_choice;
 use super::scope::Wanted;
 use super::state::{Fact, Flexible, Meaning, Verifier};
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head, Term};
 use crate::ident::Ident;
-use crate::index::{ArrayId, StepId};
+use crate::index::StepId;
 use crate::literal::Constant;
-use crate::op::{AtomicOp, Builtin, Op};
+use crate::op::{Builtin, Op};
 use crate::origin::Origin;
 use crate::step::Step;
-use crate::types::{DataType, Type};
-use crate::verified::Space;
+use crate::types::Type;
 
 impl<'a> Verifier<'a> {
     /// Lists an expression whose place needs `ty`.
     pub(super) fn expression_of(&mut self, expr: &'a Expr, ty: Type, place: &str) -> Result<StepId, Error> {
         let value = self.expression(expr)?;
-        self.require(value, ty, place)?;
-        Ok(value)
+        self.coerce(value, ty, place)
     }
 
     /// Lists an expression. Its value may be flexible still.
     #[inline]
     pub(super) fn expression(&mut self, expr: &'a Expr) -> Result<StepId, Error> {
-        if expr.is_large() { self.large(expr) } else { self.small(expr) }
+        if expr.needs_stack() { self.large(expr) } else { self.small(expr) }
     }
 
     /// Lists an expression that is small enough to recurse on.
@@ -62,44 +60,63 @@ impl<'a> Verifier<'a> {
     /// Any but a plain operation on two values, which is the commonest.
     #[inline(never)]
     fn other_term(&mut self, term: &'a Term) -> Result<StepId, Error> {
-        let mut values = [StepId::default(); 3];
-        if let (&Head::Apply(op @ (Op::LazyAnd | Op::LazyOr)), [left, right]) = (&term.head, &term.operands) {
-            values[0] = self.expression(left)?;
-            self.open_lazy(op, values[0], &term.origin);
-            values[1] = self.expression(right)?;
-            self.push(Step::End);
-        } else {
-            for (value, operand) in values.iter_mut().zip(&term.operands) {
-                *value = self.small(operand)?;
+        let (operands, mut values) = (term.operands(), [StepId::default(); 3]);
+        if operands.len() > values.len() {
+            let values = operands.iter().map(|operand| self.small(operand)).collect::<Result<Vec<_>, _>>()?;
+            return self.finish_term(term, &values);
+        }
+        for (position, operand) in operands.iter().enumerate() {
+            let is_lazy = position > 0 && is_choice(term);
+            if is_lazy {
+                self.open_lazy(term, position, values[0])?;
+            }
+            values[position] = self.small(operand)?;
+            if is_lazy {
+                self.push(Step::End);
             }
         }
-        self.finish_term(term, values)
-    }
-
-    pub(super) fn open_lazy(&mut self, op: Op, condition: StepId, origin: &'a Origin) {
-        self.push_value(Step::Lazy { condition, when: op == Op::LazyAnd }, Type::BOOL, origin);
+        self.finish_term(term, &values[..operands.len()])
     }
 
     /// Lists an expression whose operands are listed already.
     #[inline(always)]
-    pub(super) fn finish_term(&mut self, term: &'a Term, operands: [StepId; 3]) -> Result<StepId, Error> {
-        let origin = &term.origin;
+    pub(super) fn finish_term(&mut self, term: &'a Term, values: &[StepId]) -> Result<StepId, Error> {
+        let (origin, operands) = (&term.origin, std::array::from_fn(|at| values.get(at).copied().unwrap_or_default()));
         let (step, ty) = match &term.head {
             Head::Literal(literal) => return Ok(self.literal(literal, origin)),
             Head::Name(name) => return self.name(name),
             Head::Builtin(builtin) => return self.builtin(*builtin, origin),
-            Head::Len(name) => (Step::Len(self.array(name)?.0), Type::U32),
+            Head::Len(name) => (self.length(name)?, Type::U32),
             Head::Apply(op) => return self.apply(*op, operands, origin),
-            Head::Construct(to) => return Err(packed_value(self.here(origin), *to)),
             Head::Load(name) => {
                 let (array, ty) = self.element(name, operands[0])?;
                 (Step::Load { array, index: operands[0] }, ty)
             }
             Head::UniformLoad(name) => self.uniform_load(name, operands[0])?,
             Head::Atomic(op, name) => self.atomic(*op, name, operands)?,
-            _ => todo!(),
+            _ => return self.rarer_term(term, values, operands).map(|value| self.note_value(origin, value)),
         };
         Ok(self.push_value(step, ty, origin))
+    }
+
+    #[inline(never)]
+    fn rarer_term(&mut self, term: &'a Term, values: &[StepId], operands: [StepId; 3]) -> Result<StepId, Error> {
+        let origin = &term.origin;
+        match &term.head {
+            Head::Construct(to) => self.construct(*to, values, origin),
+            Head::Reinterpret(to) => self.apply(Op::Bitcast(self.value_type(*to, origin)?), operands, origin),
+            Head::Part(part) => self.part(operands[0], *part, origin).map_err(|error| match &term.operands[0] {
+                Expr::Name(name) if Builtin::all(0).iter().any(|it| it.parts().0 == name.as_str()) => {
+                    error.with_help(format!("`{name}` is not the built-in value here; for that, write `::{name}`"))
+                }
+                _ => error,
+            }),
+            Head::If => self.choose(term, operands),
+            Head::Call(function, types) => self.call_value(term, (function, types), values),
+            Head::Indices => self.indices(values, origin),
+            Head::LoadRun(name, lanes) => self.load_run(name, operands[0], *lanes, origin),
+            _ => unreachable!("`finish_term` takes the rest"),
+        }
     }
 
     #[inline(always)]
@@ -114,13 +131,10 @@ impl<'a> Verifier<'a> {
     fn read(&mut self, name: &'a Ident, meaning: Meaning) -> Result<StepId, Error> {
         let origin = &name.origin;
         let (step, ty) = match meaning {
-            Meaning::Constant(value) => {
-                self.trace.iter_mut().for_each(|trace| trace.constants.push((origin, value)));
-                return Ok(value);
-            }
+            Meaning::Constant(value) => return Ok(self.note_value(origin, value)),
             Meaning::Param(param) => (Step::Param(param), self.listing.signature.params[param as usize].1),
             Meaning::Variable(variable) => (Step::Read(variable), self.listing.variables[variable].1),
-            Meaning::Array(_) => {
+            Meaning::Array(_) | Meaning::View(_) => {
                 let error =
                     self.name_error(ErrorKind::Name, name, format!("`{name}` is an array, not a value"));
                 return Err(error.with_help(format!("take an element, as in `{name}[0]`, or `len({name})`")));
@@ -145,51 +159,5 @@ impl<'a> Verifier<'a> {
         let Some(axis @ 3..) = axis else { return Ok(()) };
         let message = format!("`{name}` has no axis {axis}: the axes are 0, 1 and 2");
         Err(Error::new(ErrorKind::Name, self.here(origin), message))
-    }
-
-    /// Checks `name[index]`, and gives the array with the type that it loads as.
-    #[inline(always)]
-    pub(super) fn element(&mut self, name: &Ident, index: StepId) -> Result<(ArrayId, Type), Error> {
-        let (id, array) = self.array(name)?;
-        let ty = array.element.value_type();
-        self.require(index, Type::U32, "an index")?;
-        Ok((id, ty))
-    }
-
-    fn uniform_load(&mut self, name: &Ident, index: StepId) -> Result<(Step, Type), Error> {
-        if self.array(name)?.1.space != Space::Shared {
-            let message = format!("`uniform_load` takes a shared array, and `{name}` is not one");
-            return Err(self.name_error(ErrorKind::Access, name, message));
-        }
-        self.needs_uniformity = true;
-        let (array, ty) = self.element(name, index)?;
-        Ok((Step::UniformLoad { array, index }, ty))
-    }
-
-    fn atomic(
-        &mut self,
-        op: AtomicOp,
-        name: &Ident,
-        [index, a, b]: [StepId; 3],
-    ) -> Result<(Step, Type), Error> {
-        let (_, array) = self.writable_array(name)?;
-        if array.space == Space::Private {
-            let message =
-                format!("`{}` takes a buffer or a shared array, and `{name}` is private", op.name());
-            return Err(self.name_error(ErrorKind::Access, name, message));
-        }
-        let (element, is_add) = (array.element, op == AtomicOp::Add);
-        if !(matches!(element, DataType::U32 | DataType::I32) || is_add && element == DataType::F32) {
-            let types = if is_add { "`u32`, `i32` and `f32`" } else { "`u32` and `i32`" };
-            let message =
-                format!("`{}` works on {types} elements, and `{name}` holds `{element}`", op.name());
-            return Err(self.name_error(ErrorKind::Type, name, message));
-        }
-        let (array, ty) = self.element(name, index)?;
-        [a, b][..op.arity()]
-            .iter()
-            .try_for_each(|&operand| self.require(operand, ty, "an atomic's operand"))?;
-        self.listing.arrays[array].is_atomic = true;
-        Ok((Step::Atomic { op, array, index, operands: [a, b] }, ty))
     }
 }

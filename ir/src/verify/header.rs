@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::argument::BufferDecl;
+use crate::argument::{BufferDecl, ParamDecl};
 use crate::error::{Error, ErrorKind, Faults};
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
@@ -52,6 +52,15 @@ pub(super) fn signature(program: &Program, faults: &mut Faults) -> Result<Arc<Si
     for param in program.params.iter().filter(|param| param.ty.is_packed()) {
         faults.push(packed_value(&param.name.origin, param.ty));
     }
+    for ParamDecl { name, ty } in program.params.iter().filter(|param| !param.ty.is_packed()) {
+        if !Type::SCALARS.contains(&Type::from(*ty)) {
+            let error = Error::new(ErrorKind::Type, &name.origin, format!("a kernel's parameter is a scalar, and `{name}` is `{ty}`"));
+            faults.push(error.with_help("pass each part by itself, or pass a buffer"));
+        }
+    }
+    if let Some(size) = program.subgroup_size.filter(|size| ![4, 8, 16, 32, 64].contains(size)) {
+        faults.push(fault(&program.name, format!("`subgroup({size})` must have 4, 8, 16, 32 or 64 invocations")));
+    }
     let threads = program.threads.as_ref().and_then(|threads| {
         let mut axis = |size| faults.keep(launch_expr(program, &program.name, size, &mut room));
         Some([axis(&threads[0])?, axis(&threads[1])?, axis(&threads[2])?])
@@ -67,7 +76,7 @@ pub(super) fn signature(program: &Program, faults: &mut Faults) -> Result<Arc<Si
 }
 
 pub(super) fn packed_value(location: impl Into<Location>, ty: DataType) -> Error {
-    Error::new(ErrorKind::Type, location, format!("`{ty}` is a type for buffer elements only"))
+    Error::new(ErrorKind::Type, location, format!("`{ty}` is a type for array elements only"))
         .with_help(format!("use `{}`, which is what such an element loads as", ty.value_type()))
 }
 

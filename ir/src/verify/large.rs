@@ -1,5 +1,7 @@
-//! Lists expressions that may be of any depth, and whose parts clones may share.
+//! Lists expressions that may be of any depth, whose parts clones may share, and which may hold calls.
 
+use super::calls::evaluated;
+use super::choices::{Branch, is_choice};
 use super::sharing::{Era, Place, Sharing};
 use super::state::Verifier;
 use crate::error::Error;
@@ -7,17 +9,16 @@ use crate::expr::{Address, Expr, Head, Term};
 use crate::index::StepId;
 use crate::limits::{MAX_STATEMENTS, MAX_STEPS};
 use crate::node::Node;
-use crate::op::{Op, Slot};
+use crate::op::Slot;
 use crate::step::Step;
 use crate::walk::Repeats;
 
 /// An expression that is under way.
 struct Unfinished<'a> {
     term: &'a Term,
-    /// The values of its first `done` operands.
-    operands: [StepId; 3],
-    done: u8,
-    /// Whether its last operand stands in a `Lazy` block.
+    /// Where the values of its operands so far start.
+    first_value: usize,
+    /// Whether the operand at hand stands in a `Lazy` block.
     is_lazy: bool,
     /// Its own place, and that of the operands which have its `T`.
     places: [Place; 2],
@@ -25,88 +26,101 @@ struct Unfinished<'a> {
     repeat: Option<(Address, usize)>,
 }
 
+#[derive(Default)]
+struct Stacks<'a> {
+    unfinished: Vec<Unfinished<'a>>,
+    values: Vec<StepId>,
+    branches: Vec<Branch>,
+    /// The root and each open lazy side, with whether what is lazy within may be eager, once that is known.
+    sides: Vec<(&'a Expr, Option<bool>)>,
+}
+
+/// Whether a later operand of `&&`, `||` or `if` holds a call.
+fn branches(term: &Term) -> bool {
+    term.has_flow && is_choice(term) && term.operands[1..].iter().any(Expr::has_flow)
+}
+
 impl<'a> Verifier<'a> {
     #[inline(never)]
     pub(super) fn large(&mut self, root: &'a Expr) -> Result<StepId, Error> {
         let mut sharing = self.sharing.take().unwrap_or_else(|| {
-            let roots = self.program.walk().take(MAX_STATEMENTS).flat_map(Node::operands);
-            Box::new(Sharing::new(Repeats::among(roots), MAX_STEPS))
+            let body = self.frame.function.map_or(self.program.body(), |function| function.body());
+            let statements = body.iter().flat_map(Node::walk).take(if self.may_share { MAX_STATEMENTS } else { 0 });
+            Box::new(Sharing::new(Repeats::among(statements.flat_map(Node::operands)), self.frame.start, MAX_STEPS))
         });
+        self.has_repeats |= !sharing.repeats.is_empty();
+        let context = self.context;
         let value = self.with_stack(root, &mut sharing);
-        self.sharing = Some(sharing);
+        (self.sharing, self.context) = (Some(sharing), context);
         value
     }
 
     fn with_stack(&mut self, root: &'a Expr, sharing: &mut Sharing) -> Result<StepId, Error> {
         let recoveries = self.trace.as_ref().map_or(0, |trace| trace.recoveries as usize);
         let era: Era = self.scopes.shadowings + self.listing.phases.len() + recoveries;
-        let mut unfinished: Vec<Unfinished<'a>> = Vec::new();
-        // The root and each open lazy side, with whether what is lazy within may be eager, once that is known.
-        let mut sides = vec![(root, None)];
+        let mut stacks = Stacks { sides: vec![(root, None)], ..Stacks::default() };
         let (mut next, mut place) = (root, sharing.new_place());
         loop {
-            if self.facts.len() + unfinished.len() > MAX_STEPS {
+            if self.facts.len() + stacks.unfinished.len() > MAX_STEPS {
                 return Err(self.past_limit("operations", MAX_STEPS));
             }
-            let address = sharing.repeats.find(next).filter(|_| !next.has_effect());
+            // Indices are fitted to the array that they stand in.
+            let may_repeat = |_: &Address| !next.has_effect() && *next.head() != Head::Indices;
+            let address = sharing.repeats.find(next).filter(may_repeat);
             let is_flexible = |value: StepId| self.facts[value].flexible.is_some();
             let known = address.and_then(|it| sharing.reuse(&self.listing, it, era, place, is_flexible));
-            let mut value = match (next, known) {
-                (_, Some(value)) => value,
-                (Expr::Term(term), None) if next.is_large() => {
-                    let passes_place = matches!(term.head, Head::Apply(op) if op.info().result == Slot::T);
+            match (next, known) {
+                (_, Some(value)) => stacks.values.push(value),
+                (Expr::Term(term), None) if next.needs_stack() => {
+                    let passes_place = term.head.typing().is_some_and(|info| info.result == Slot::T);
                     let places = [place, if passes_place { place } else { sharing.new_place() }];
                     let repeat = address.map(|address| (address, sharing.now(&self.listing)));
-                    let open = Unfinished {
-                        term,
-                        operands: Default::default(),
-                        done: 0,
-                        is_lazy: false,
-                        places,
-                        repeat,
-                    };
-                    (next, place) = open.next_operand(sharing);
-                    unfinished.push(open);
-                    continue;
+                    let first_value = stacks.values.len();
+                    stacks.unfinished.push(Unfinished { term, first_value, is_lazy: false, places, repeat });
                 }
-                _ => self.small(next)?,
-            };
+                _ => stacks.values.push(self.small(next)?),
+            }
             // The value goes up, through each expression that it completes.
             (next, place) = loop {
-                let Some(open) = unfinished.last_mut() else { return Ok(value) };
-                open.operands[usize::from(open.done)] = value;
-                open.done += 1;
-                if let Some(operand) = open.term.operands.get(usize::from(open.done)) {
-                    if let (Head::Apply(op @ (Op::LazyAnd | Op::LazyOr)), Some((side, is_eager))) =
-                        (&open.term.head, sides.last_mut())
-                        && !(operand.is_large()
-                            && *is_eager.get_or_insert_with(|| sharing.may_be_eager(side)))
-                    {
-                        self.open_lazy(*op, value, &open.term.origin);
-                        sides.push((operand, None));
-                        open.is_lazy = true;
-                    }
-                    break open.next_operand(sharing);
-                }
-                if open.is_lazy {
+                let Some(open) = stacks.unfinished.last_mut() else { return Ok(stacks.values[0]) };
+                let (term, done) = (open.term, &stacks.values[open.first_value..]);
+                if std::mem::take(&mut open.is_lazy) {
                     self.push(Step::End);
-                    sides.pop();
+                    stacks.sides.pop();
                 }
-                value = self.finish_term(open.term, open.operands)?;
+                let position = done.len();
+                if position < term.operands().len() {
+                    let Some(operand) = evaluated(term, position) else {
+                        stacks.values.push(StepId::default());
+                        continue;
+                    };
+                    match (position, stacks.branches.last_mut(), stacks.sides.last_mut()) {
+                        _ if position == 0 || !is_choice(term) => {}
+                        (2, Some(branch), _) if branches(term) => self.switch_arms(branch, done[1]),
+                        _ if branches(term) => stacks.branches.push(self.open_branch(term, done[0])?),
+                        (.., Some((side, is_eager)))
+                            if operand.is_large() && *is_eager.get_or_insert_with(|| sharing.may_be_eager(side)) => {}
+                        _ => {
+                            self.open_lazy(term, position, done[0])?;
+                            stacks.sides.push((operand, None));
+                            open.is_lazy = true;
+                        }
+                    }
+                    let has_t = term.head.typing().is_some_and(|info| info.operands[position] == Slot::T);
+                    break (operand, if has_t { open.places[1] } else { sharing.new_place() });
+                }
+                let value = match stacks.branches.pop_if(|_| branches(term)) {
+                    Some(branch) => self.close_branch(term, branch, done)?,
+                    None => self.finish_term(term, done)?,
+                };
                 if let Some((address, start)) = open.repeat {
                     let place = self.facts[value].flexible.map(|_| open.places[0]);
                     sharing.keep(&self.listing, address, start, (value, era, place));
                 }
-                unfinished.pop();
+                stacks.values.truncate(open.first_value);
+                stacks.values.push(value);
+                stacks.unfinished.pop();
             };
         }
-    }
-}
-
-impl<'a> Unfinished<'a> {
-    fn next_operand(&self, sharing: &mut Sharing) -> (&'a Expr, Place) {
-        let at = usize::from(self.done);
-        let has_t = matches!(self.term.head, Head::Apply(op) if op.info().operands[at] == Slot::T);
-        (&self.term.operands[at], if has_t { self.places[1] } else { sharing.new_place() })
     }
 }

@@ -5,11 +5,23 @@
 //! - Only variables are assigned, and only writable arrays are written.
 //! - Output lengths and `threads` are launch expressions.
 //! - `break` and `continue` are in loops; shared arrays and grid-wide points are in no `if` or loop.
-//! - All of a workgroup reaches each barrier and subgroup operation together.
+//! - Each call fits its function, which holds for that call's types and arrays, and returns a value if it has one.
+//! - All of a workgroup reaches each barrier together, and all of a subgroup each subgroup operation.
 //! - What is used across a grid-wide point can be worked out again after it.
 //! - It is within the [limits](crate::limits).
 
+mod arrays;
+mod blame;
+mod calls;
+mod choices;
 mod collective;
+mod constant;
+mod messages;
+mod places;
+mod returns;
+mod routines;
+mod uncalled;
+mod vectors;
 mod expression;
 mod header;
 mod large;
@@ -28,15 +40,14 @@ use rustc_hash::FxHashMap;
 use crate::dependence::Graph;
 use crate::error::{Error, Faults};
 use crate::expr::Expr;
-use crate::function::Function;
 use crate::index::StepId;
 use crate::location::Location;
-use crate::origin::{Origin, UNKNOWN};
+use crate::origin::Origin;
 use crate::program::Program;
 use crate::text::first_line;
-use crate::types::{DataType, Type};
+use crate::types::Type;
 use crate::verified::Verified;
-use sharing::Sharing;
+pub(crate) use constant::constant_value;
 use state::{Trace, Verifier};
 
 impl Program {
@@ -72,18 +83,39 @@ pub fn verify_with_positions(program: &Program) -> Result<Verified, Error> {
     })
 }
 
-/// Gives the type of each expression in the body, but for `Expr::InvocationId`.
+/// Gives the type of each expression in the body, and in the functions that it calls. One in a generic function
+/// has none if its type differs from call to call.
 ///
 /// # Errors
 /// If the program is invalid.
-pub fn expression_types(program: &Program) -> Result<impl Fn(&Expr) -> Option<Type>, Error> {
-    let types: FxHashMap<*const Origin, Type> = checked(program, Some(Box::default()), |verifier| {
-        let Trace { places, constants, .. } = *verifier.trace.unwrap_or_default();
-        let values = places.iter_enumerated().map(|(value, &(_, origin))| (origin, value)).chain(constants);
-        let values = values.filter(|&(origin, _)| !std::ptr::eq(origin, &UNKNOWN));
-        values.map(|(origin, value)| (std::ptr::from_ref(origin), verifier.facts[value].ty)).collect()
+pub fn expression_types(program: &Program) -> Result<impl Fn(&Expr) -> Option<Type> + use<'_>, Error> {
+    let types = checked(program, Some(Box::default()), |verifier| {
+        let Trace { places, sites, values, .. } = *verifier.trace.unwrap_or_default();
+        let steps = places.iter_enumerated().map(|(value, &(site, origin))| (origin, value, sites[site as usize].call));
+        // An expression's own step is the last of those that it has.
+        let by_call: FxHashMap<_, Type> = steps
+            .chain(values)
+            .map(|(origin, value, call)| ((std::ptr::from_ref(origin), call), verifier.facts[value].ty))
+            .collect();
+        let mut types: FxHashMap<*const Origin, Option<Type>> = FxHashMap::default();
+        for ((origin, _), ty) in by_call {
+            types.entry(origin).and_modify(|known| *known = known.filter(|&known| known == ty)).or_insert(Some(ty));
+        }
+        types
     })?;
-    Ok(move |expr: &Expr| types.get(&std::ptr::from_ref(expr.origin())).copied())
+    Ok(move |expr: &Expr| match expr {
+        Expr::InvocationId { .. } => Some(Type::U32),
+        _ => *types.get(&std::ptr::from_ref(expr.origin()))?,
+    })
+}
+
+/// The program with its large functions written out too, as far as is quick.
+pub(crate) fn written_out(program: &Program) -> Option<Verified> {
+    const MOST_STEPS: usize = 50_000;
+    let signature = header::signature(program, &mut Faults::default()).ok()?;
+    let mut verifier = Verifier::new(program, signature, Faults::default(), None);
+    verifier.steps_to_inline = MOST_STEPS;
+    verifier.list().ok().map(|()| verifier.finish())
 }
 
 /// Where these steps were written, each with its statement. `verified` comes of a program equal to `program`.
@@ -94,14 +126,16 @@ pub fn expression_types(program: &Program) -> Result<impl Fn(&Expr) -> Option<Ty
 /// If the program is invalid.
 pub fn locate(program: &Program, verified: &Verified, steps: &[StepId]) -> Result<Vec<Location>, Error> {
     // Equal programs may share different parts, so it is listed just as it was the first time.
-    let program = verified.with_repeats.as_deref().unwrap_or(program);
+    let program = verified.program.as_deref().unwrap_or(program);
     let mut verifier =
         Verifier::new(program, verified.signature.clone(), Faults::default(), Some(Box::default()));
-    verifier.sharing = verified.with_repeats.is_none().then(Box::<Sharing>::default);
-    verifier.body()?;
-    let locate = |&step: &StepId| Location {
-        statement: verifier.place_of(step).0.node.map(first_line),
-        ..verifier.location_of(step)
+    verifier.may_share = verified.program.is_some();
+    verifier.list()?;
+    let locate = |&step: &StepId| {
+        let (site, mut location) = (verifier.place_of(step).0, verifier.location_of(step));
+        // Which call of a routine led here is known only at run time.
+        location.calls.truncate(verifier.calls_to(site).take_while(|call| !call.is_routine).count());
+        Location { statement: site.node.map(first_line), ..location }
     };
     Ok(steps.iter().map(locate).collect())
 }
@@ -119,8 +153,7 @@ fn checked<'a, T>(
     let mut faults = Faults::default();
     let signature = header::signature(program, &mut faults)?;
     let mut verifier = Verifier::new(program, signature, faults, trace);
-    verifier.body()?;
-    verifier.end_phase();
+    verifier.list()?;
     let needs_proof = verifier.needs_uniformity && !verifier.is_plainly_uniform();
     if needs_proof || verifier.listing.phases.len() > 1 {
         let graph = Graph::of(&verifier.listing);
@@ -130,19 +163,19 @@ fn checked<'a, T>(
     Ok(then(verifier))
 }
 
-/// The type and the lanes of an expression that is made of literals alone, worked out as at run time.
-///
-/// It has the type `place`, if that is given.
-pub(crate) fn constant_value(expr: &Expr, place: Option<DataType>) -> Result<(Type, Vec<u64>), Error> {
-    todo!("{expr:?} {place:?}")
-}
-
-impl Function {
-    /// Checks it apart from any call. What depends on a type parameter is checked only at a call.
-    ///
-    /// # Errors
-    /// As for [`Program::verify`].
-    pub fn verify(&self) -> Result<(), Error> {
-        todo!()
+impl Verifier<'_> {
+    /// Checks names and types, and lists the steps.
+    #[inline(always)]
+    fn list(&mut self) -> Result<(), Error> {
+        self.declare_arguments()?;
+        self.statements(self.program.body())?;
+        self.end_phase();
+        if !self.listing.routines.is_empty() {
+            self.list_routines()?;
+            self.faults.take()?;
+            self.listing.sum_up_routines();
+        }
+        self.faults.take()?;
+        self.check_indices_are_placed()
     }
 }

@@ -7,6 +7,7 @@ use crate::error::{Error, ErrorKind};
 use crate::index::{ArrayId, IndexVec, StepId, each, table};
 use crate::limits::{INSTEAD_OF_A_REPLAY as HELP, MAX_STEPS, too_many_replays};
 use crate::step::Step;
+use crate::verified::Space;
 
 impl Verifier<'_> {
     pub(super) fn plan_replays(&mut self, graph: &Graph) -> Result<(), Error> {
@@ -69,6 +70,9 @@ impl Verifier<'_> {
             Some((array, ..)) if effects.intersects(Effects::READS) => {
                 format!("`{}`, which can change", self.listing.arrays[array].name)
             }
+            _ if effects.intersects(Effects::READS | Effects::REPORTS) && matches!(self.listing.steps[step], Step::Call(_)) => {
+                "a call that has an effect, or reads an array that can change".to_owned()
+            }
             _ if effects.intersects(Effects::CONVERGES) => "other invocations".to_owned(),
             _ => return Ok(()),
         };
@@ -81,11 +85,11 @@ impl Verifier<'_> {
     fn check_arrays_stay_in_one_phase(&self) -> Result<(), Error> {
         let mut first_use: IndexVec<ArrayId, _> = table(None, self.listing.arrays.len());
         for phase in &self.listing.phases {
-            for id in each(phase.steps.clone()) {
-                let Some((array, ..)) = self.listing.steps[id].access() else { continue };
+            let uses = each(phase.steps.clone()).flat_map(|id| self.listing.arrays_of(self.listing.steps[id]).map(move |array| (id, array)));
+            for (id, array) in uses {
                 let first = *first_use[array].get_or_insert(id);
                 let array = &self.listing.arrays[array];
-                if first < phase.steps.start && !array.space.is_buffer() {
+                if first < phase.steps.start && matches!(array.space, Space::Shared | Space::Private) {
                     let message =
                         format!("the array `{}` is used on both sides of a grid-wide point", array.name);
                     let error = Error::new(ErrorKind::GridWide, self.location_of(id), message);

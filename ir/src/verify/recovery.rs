@@ -21,22 +21,24 @@ impl<'a> Verifier<'a> {
     /// Keeps the fault of `node`, or fails with all so far if there is no use in going on.
     #[cold]
     pub(super) fn recover(&mut self, node: &'a Node, error: Error) -> Result<(), Error> {
-        let Some(trace) = &mut self.trace else { return Err(error) };
+        let Some(trace) = self.trace.as_mut().filter(|trace| !trace.is_over) else { return Err(error) };
         let kind = error.kind();
         // One declaration is to blame for all the writes to what it made constant.
-        let is_repeat = kind == ErrorKind::Access && self.faults.has_like(&error);
+        let is_repeat = kind == ErrorKind::Access && self.faults.has_like(&error)
+            || self.site.call.is_some() && self.faults.has(&error);
         if !trace.is_echo.take() && !is_repeat {
             self.faults.push(error);
         }
         trace.recoveries += 1;
         if kind == ErrorKind::Limit || self.faults.is_full() || trace.recoveries > MAX_RECOVERIES {
+            trace.is_over = true;
             return self.faults.take();
         }
         if let Some(name) = node.declares() {
             trace.excused.get_mut().insert(name.bare());
             self.scopes.declare(name, None);
         }
-        if kind == ErrorKind::GridWide {
+        if kind == ErrorKind::GridWide && self.frame.function.is_none() {
             self.end_phase();
         }
         Ok(())

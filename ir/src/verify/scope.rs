@@ -22,9 +22,9 @@ impl<'a> Verifier<'a> {
         for (position, decl) in program.buffers.iter().enumerate() {
             let space = if decl.access.is_writable() { Space::WriteBuffer } else { Space::ReadBuffer };
             let count = self.listing.signature.buffers[position].count();
-            let array =
-                Array { name: decl.name.bare(), space, element: decl.element, count, is_atomic: false };
-            self.declare_array(&decl.name, array);
+            let element = self.element_type(decl.element, &decl.name.origin)?;
+            let id = self.add_array(Array { name: decl.name.bare(), space, element, count, is_atomic: false }, &[]);
+            self.scopes.declare(&decl.name, Some(Meaning::Array(id)));
         }
         for (position, param) in program.params.iter().enumerate() {
             self.listing.types.insert(param.ty);
@@ -40,15 +40,6 @@ impl<'a> Verifier<'a> {
             ));
         }
         Ok(())
-    }
-
-    #[inline]
-    pub(super) fn declare_array(&mut self, name: &'a Ident, array: Array) -> ArrayId {
-        self.listing.types.insert(array.element);
-        self.listing.types.insert(array.element.value_type());
-        let id = self.listing.arrays.push(array);
-        self.scopes.declare(name, Some(Meaning::Array(id)));
-        id
     }
 
     #[cold]
@@ -68,14 +59,17 @@ impl<'a> Verifier<'a> {
     fn unknown(&self, name: &Ident, wanted: Wanted) -> Error {
         let error = self
             .name_error(ErrorKind::Name, name, format!("unknown name `{name}`"))
-            .with_help("declare it before this, in this block or one around it");
+            .with_help(match self.frame.function {
+                Some(_) => "a function sees only its parameters and its own declarations, so pass it or declare it",
+                None => "declare it before this, in this block or one around it",
+            });
         if !self.is_news(name) {
             return error;
         }
-        let fits = |meaning: &Meaning| matches!(meaning, Meaning::Array(_)) == (wanted == Wanted::Array);
+        let fits = |meaning: &Meaning| matches!(meaning, Meaning::Array(_) | Meaning::View(_)) == (wanted == Wanted::Array);
         let declared = self.scopes.visible().filter(|(_, meaning)| fits(meaning));
         let builtins = (0..3).flat_map(Builtin::all).filter(|_| wanted == Wanted::Value);
-        let builtins: Vec<String> = builtins.map(|builtin| builtin.to_string()).collect();
+        let builtins: Vec<String> = builtins.flat_map(|builtin| [builtin.to_string(), builtin.parts().0.into()]).collect();
         let names = declared.map(|(name, _)| name.as_str()).chain(builtins.iter().map(String::as_str));
         error.with_suggestion(name.as_str(), names)
     }
@@ -83,7 +77,7 @@ impl<'a> Verifier<'a> {
     #[inline(always)]
     pub(super) fn array(&self, name: &Ident) -> Result<(ArrayId, &Array), Error> {
         match self.meaning(name, Wanted::Array)? {
-            Meaning::Array(id) => Ok((id, &self.listing.arrays[id])),
+            Meaning::Array(id) | Meaning::View(id) => Ok((id, &self.listing.arrays[id])),
             _ => Err(self.no_array(name)),
         }
     }
@@ -95,12 +89,12 @@ impl<'a> Verifier<'a> {
 
     pub(super) fn writable_array(&self, name: &Ident) -> Result<(ArrayId, &Array), Error> {
         let (id, array) = self.array(name)?;
-        if array.space == Space::ReadBuffer {
-            let message = format!("cannot write to `{name}`: it is a `read` buffer");
-            return Err(self
-                .name_error(ErrorKind::Access, name, message)
-                .with_help("declare it `read_write` or `output`"));
-        }
-        Ok((id, array))
+        let (what, help) = match (self.scopes.get(name), array.space) {
+            (Some(Meaning::View(_)), _) => ("a `read` parameter", "declare it `read_write`"),
+            (_, Space::ReadBuffer) => ("a `read` buffer", "declare it `read_write` or `output`"),
+            (_, Space::Table) => ("a table", "copy it into a `var` array"),
+            (_, Space::WriteBuffer | Space::Shared | Space::Private) => return Ok((id, array)),
+        };
+        Err(self.name_error(ErrorKind::Access, name, format!("cannot write to `{name}`: it is {what}")).with_help(help))
     }
 }

@@ -58,8 +58,9 @@ pub(super) struct Sharing {
 }
 
 impl Sharing {
-    pub fn new(repeats: Repeats, fuel: usize) -> Self {
-        Self { repeats, fuel, ..Self::default() }
+    /// For a body whose steps begin at `start`.
+    pub fn new(repeats: Repeats, start: StepId, fuel: usize) -> Self {
+        Self { repeats, fuel, followed: start, ..Self::default() }
     }
 
     pub fn new_place(&mut self) -> Place {
@@ -128,10 +129,10 @@ impl Sharing {
         Some(listed.value)
     }
 
-    /// Whether the large right sides of the `&&`s and `||`s in `root` may as well always run, which keeps their
+    /// Whether the large later operands of the `&&`s, `||`s and `if`s in `root` may as well always run, which keeps their
     /// values in scope. That is so if each load and each division there runs in any case, at another place.
     pub fn may_be_eager(&mut self, root: &Expr) -> bool {
-        if root.has_effect() || self.repeats.is_empty() {
+        if root.has_effect() || root.has_flow() || self.repeats.is_empty() {
             return false;
         }
         // All that is sure to run is met first.
@@ -148,7 +149,7 @@ impl Sharing {
             }
             let head = expr.head();
             let effects = if let Head::Apply(op) = *head { op.info().effects } else { Effects::empty() };
-            if matches!(*head, Head::Load(_)) || effects.contains(Effects::FAULTS) {
+            if matches!(*head, Head::Load(_) | Head::LoadRun(..)) || effects.contains(Effects::FAULTS) {
                 if is_sure {
                     small_and_sure.extend((!expr.is_large()).then_some(expr));
                 } else if expr.is_large() || !small_and_sure.contains(expr) {
@@ -159,10 +160,10 @@ impl Sharing {
             }
             match (&*head, expr.operands()) {
                 _ if effects.contains(Effects::CONVERGES) => return false,
-                (Head::Apply(Op::LazyAnd | Op::LazyOr), [left, right]) => {
+                (Head::Apply(Op::LazyAnd | Op::LazyOr) | Head::If, [left, rest @ ..]) => {
                     if is_sure { &mut sure } else { &mut unsure }.push(left);
                     // A small one stays under its own left side, which is enough where that is sure to run.
-                    unsure.extend((right.is_large() || !is_sure).then_some(right));
+                    unsure.extend(rest.iter().filter(|right| right.is_large() || !is_sure));
                 }
                 (_, operands) => if is_sure { &mut sure } else { &mut unsure }.extend(operands),
             }

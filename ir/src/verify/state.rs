@@ -1,18 +1,24 @@
 //! What the verifier keeps as it goes. The other files give it its methods, each for one part of the work.
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::returns::Exit;
+use super::routines::Instance;
 use super::sharing::Sharing;
+use super::statement::Context;
+use crate::function::Function;
+use crate::table::Table;
 use crate::error::{Error, Faults};
 use crate::ident::Ident;
-use crate::index::{ArrayId, IndexVec, RegionId, StepId, VariableId};
+use crate::index::{ArrayId, IndexVec, RegionId, RoutineId, StepId, VariableId};
 use crate::limits::{MAX_STATEMENTS, too_many};
 use crate::literal::Literal;
-use crate::location::Location;
+use crate::location::{self, Location};
 use crate::node::Node;
 use crate::origin::{Origin, UNKNOWN};
 use crate::program::Program;
@@ -20,7 +26,7 @@ use crate::scopes::Scopes;
 use crate::signature::Signature;
 use crate::step::Step;
 use crate::text::first_line;
-use crate::types::Type;
+use crate::types::{DataType, Type};
 use crate::verified::{Listing, Phase, Verified};
 
 pub(super) struct Verifier<'a> {
@@ -31,18 +37,61 @@ pub(super) struct Verifier<'a> {
     /// The statement at hand, and how many there have been.
     pub site: Site<'a>,
     pub statements: usize,
+    pub context: Context,
+    pub frame: Frame<'a>,
     /// The region around each region.
     pub outer_regions: IndexVec<RegionId, Option<RegionId>>,
     pub scopes: Scopes<&'a Ident, Meaning>,
     pub private_bytes: u64,
     pub needs_uniformity: bool,
     pub has_return: bool,
+    pub has_indices: bool,
+    /// A large function is written out too, in the kernel's own steps, while they stay fewer than this.
+    pub steps_to_inline: usize,
+    rare: Option<Box<Rare<'a>>>,
     /// The flexible literals that are too large to keep in their steps.
     pub literals: Vec<&'a Literal>,
-    /// Made at the first large expression.
+    /// Made at a body's first large expression.
     pub sharing: Option<Box<Sharing>>,
+    /// Whether an expression that clones share may be listed just once, and whether there is any such.
+    pub may_share: bool,
+    pub has_repeats: bool,
     pub faults: Faults,
     pub trace: Option<Box<Trace<'a>>>,
+}
+
+/// The body at hand: the kernel's, or a function's for one call.
+#[derive(Default)]
+pub(super) struct Frame<'a> {
+    pub function: Option<&'a Function>,
+    /// What its type parameters stand for.
+    pub types: Vec<DataType>,
+    pub result: Option<Type>,
+    pub exit: Exit,
+    /// Its first step.
+    pub start: StepId,
+}
+
+/// What most kernels have no need of.
+#[derive(Default)]
+pub(super) struct Rare<'a> {
+    pub tables: FxHashMap<&'a Table, ArrayId>,
+    pub table_bytes: u64,
+    pub routines: FxHashMap<Instance, RoutineId>,
+    /// The routines whose bodies are still to come, each with its first call.
+    pub unlisted: VecDeque<(RoutineId, Call<'a>, Instance)>,
+}
+
+crate::index_types! {
+    pub(super) struct CallId;
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub function: &'a Function,
+    pub site: Site<'a>,
+    pub origin: &'a Origin,
+    pub is_routine: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -68,13 +117,16 @@ pub(super) enum Meaning {
     Param(u32),
     Variable(VariableId),
     Array(ArrayId),
+    /// An array, as a `read` parameter.
+    View(ArrayId),
 }
 
-/// A statement, and the innermost region around it.
+/// A statement, the innermost region around it, and with a trace, the call that led to it.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Site<'a> {
     pub node: Option<&'a Node>,
     pub region: Option<RegionId>,
+    pub call: Option<CallId>,
 }
 
 /// What leads back from the steps to the program, and what only the reporting of errors needs.
@@ -84,8 +136,9 @@ pub(super) struct Trace<'a> {
     pub sites: Vec<Site<'a>>,
     /// Each step's statement and origin.
     pub places: IndexVec<StepId, (u32, &'a Origin)>,
-    /// Each use of a constant, which is no step, with its value.
-    pub constants: Vec<(&'a Origin, StepId)>,
+    pub calls: IndexVec<CallId, Call<'a>>,
+    /// Each expression that need not have a step of its own, with its value and the call that it is in.
+    pub values: Vec<(&'a Origin, StepId, Option<CallId>)>,
     /// In order, the steps that only join the conditions of a long `else if` chain.
     pub chain_links: Vec<StepId>,
     /// The names that are unknown for a reason that has been reported.
@@ -93,6 +146,8 @@ pub(super) struct Trace<'a> {
     /// Whether the fault at hand is the use of such a name.
     pub is_echo: Cell<bool>,
     pub recoveries: u32,
+    /// Whether the faults have been given up, as one error that is on its way out.
+    pub is_over: bool,
 }
 
 impl<'a> Verifier<'a> {
@@ -119,6 +174,13 @@ impl<'a> Verifier<'a> {
             has_return: false,
             literals: Vec::new(),
             sharing: None,
+            may_share: true,
+            has_repeats: false,
+            context: Context::default(),
+            frame: Frame::default(),
+            has_indices: false,
+            steps_to_inline: 0,
+            rare: None,
             faults,
             trace,
         }
@@ -129,8 +191,8 @@ impl<'a> Verifier<'a> {
         if !self.listing.names.is_sorted_by_key(|(step, _)| *step) {
             self.listing.names.sort_by_key(|(step, _)| *step);
         }
-        if self.sharing.is_some_and(|sharing| !sharing.repeats.is_empty()) {
-            self.listing.with_repeats = Some(Box::new(self.program.clone()));
+        if self.has_repeats || !self.listing.routines.is_empty() {
+            self.listing.program = Some(Box::new(self.program.clone()));
         }
         Verified(Arc::new(self.listing))
     }
@@ -153,6 +215,25 @@ impl<'a> Verifier<'a> {
         self.push_value(step, Type::BOOL, &UNKNOWN)
     }
 
+    pub fn rare(&mut self) -> &mut Rare<'a> {
+        self.rare.get_or_insert_default()
+    }
+
+    /// Gives the site that was at hand before.
+    #[inline(always)]
+    pub fn enter_site(&mut self, site: Site<'a>) -> Site<'a> {
+        if let Some(trace) = &mut self.trace {
+            trace.sites.push(site);
+        }
+        std::mem::replace(&mut self.site, site)
+    }
+
+    /// Notes that `value` is that of the expression at `origin`.
+    pub fn note_value(&mut self, origin: &'a Origin, value: StepId) -> StepId {
+        self.trace.iter_mut().for_each(|trace| trace.values.push((origin, value, self.site.call)));
+        value
+    }
+
     /// The steps since the last grid-wide point.
     pub fn open_phase(&self) -> Range<StepId> {
         let start = self.listing.phases.last().map_or(StepId::new(0), |phase| phase.steps.end);
@@ -163,7 +244,21 @@ impl<'a> Verifier<'a> {
         self.listing.phases.push(Phase { steps: self.open_phase(), replay: Vec::new() });
     }
 
-    fn locate(&self, site: Site<'_>, origin: &Origin) -> Location {
+    /// The calls that led to a site, innermost first.
+    pub fn calls_to(&self, site: Site<'a>) -> impl Iterator<Item = Call<'a>> {
+        let call_of = |site: Site<'a>| Some(self.trace.as_ref()?.calls[site.call?]);
+        std::iter::successors(call_of(site), move |call| call_of(call.site)).filter(|call| call.site.node.is_some())
+    }
+
+    fn locate(&self, site: Site<'a>, origin: &Origin) -> Location {
+        let locate = |call: Call<'a>| location::Call {
+            function: call.function.0.name.bare(),
+            location: self.locate_alone(Site { region: None, ..call.site }, call.origin),
+        };
+        Location { calls: self.calls_to(site).map(locate).collect(), ..self.locate_alone(site, origin) }
+    }
+
+    fn locate_alone(&self, site: Site<'_>, origin: &Origin) -> Location {
         let origin = origin.or(site.node.map_or(&UNKNOWN, Node::origin)).clone();
         let around = std::iter::successors(site.region, |&region| self.outer_regions[region]);
         let mut regions = Vec::from_iter(around.map(|region| self.listing.regions[region].0.clone()));

@@ -4,10 +4,11 @@
 //! flexible operands alone. Such steps are listed with a default type, and *settled* when their
 //! place is known.
 
-use super::state::{Fact, Flexible, Verifier};
+use super::state::{Fact, Flexible, Site, Verifier};
 use crate::error::{Error, ErrorKind};
 use crate::index::StepId;
 use crate::literal::{Constant, Literal};
+use crate::location::Location;
 use crate::op::{Class, Op, Slot};
 use crate::origin::{Origin, UNKNOWN};
 use crate::step::Step;
@@ -60,7 +61,7 @@ impl<'a> Verifier<'a> {
     fn evident_types(&mut self, op: Op, [a, b, _]: [StepId; 3]) -> Option<(Type, Type)> {
         let Fact { ty, flexible: None } = self.facts[a] else { return None };
         let second = &mut self.facts[b];
-        if second.ty != ty || !matches!(second.flexible, None | Some(Flexible::Count)) {
+        if second.ty != ty || ty.is_vector() || !matches!(second.flexible, None | Some(Flexible::Count)) {
             return None;
         }
         use Op::*;
@@ -79,11 +80,19 @@ impl<'a> Verifier<'a> {
     #[inline(never)]
     fn infer(&mut self, op: Op, operands: [StepId; 3], origin: &'a Origin) -> Result<StepId, Error> {
         let info = op.info();
+        let has_vector = self.listing.uses_vectors && operands[..info.operands.len()].iter().any(|&it| self.facts[it].ty.is_vector());
+        if has_vector || op == Op::Dot || matches!(op, Op::Bitcast(to) if to.is_vector()) {
+            return self.vector_operation(op, operands, origin);
+        }
         let mut generic = [StepId::default(); 3];
         let mut count = 0;
         for (slot, &operand) in info.operands.iter().zip(&operands) {
             if let Slot::Fixed(ty) = *slot {
-                let place = if ty == Type::BOOL { "a condition" } else { "a count of bits or lanes" };
+                let place = match op {
+                    Op::Select => "a condition",
+                    Op::Dot4I8 | Op::Dot4U8 => "a word of four bytes",
+                    _ => "a count of bits or lanes",
+                };
                 self.require(operand, ty, place)?;
             } else {
                 generic[count] = operand;
@@ -95,13 +104,16 @@ impl<'a> Verifier<'a> {
         if is_flexible && matches!(info.class, Class::Float | Class::ShortFloat) {
             ty = Type::F32;
         }
+        if is_flexible && info.class == Class::I32 {
+            ty = Type::I32;
+        }
         if let Op::Convert(to) = op
             && let Some(Ok(_)) = self.fit(generic[0], to)
         {
             ty = to;
         }
         let value = self.push_operation(op, ty, operands, origin);
-        if is_flexible && info.result == Slot::T && info.class != Class::Bool {
+        if is_flexible && info.result == Slot::T && !matches!(info.class, Class::Bool | Class::I32 | Class::U32) {
             self.facts[value].flexible = Some(Flexible::Operation);
         } else {
             self.unify(generic, ty, origin, || format!("the operands of `{}`", info.name))?;
@@ -112,9 +124,10 @@ impl<'a> Verifier<'a> {
 
     #[inline(always)]
     fn push_operation(&mut self, op: Op, ty: Type, operands: [StepId; 3], origin: &'a Origin) -> StepId {
-        if op.is_subgroup() {
+        if op.is_group() {
             self.needs_uniformity = true;
-            self.listing.uses_subgroups = true;
+            self.listing.uses_subgroups |= op.is_subgroup();
+            self.listing.uses_workgroup_operations |= op.is_workgroup();
         }
         self.listing.types.insert(op.result(ty));
         let listed = match op {
@@ -123,6 +136,12 @@ impl<'a> Verifier<'a> {
             _ => op,
         };
         self.push_value(Step::Apply { op: listed, ty, operands }, op.result(ty), origin)
+    }
+
+    /// Lists an operation whose operands have the types that it takes at `ty`.
+    pub(super) fn checked_operation(&mut self, op: Op, ty: Type, operands: [StepId; 3], origin: &'a Origin) -> Result<StepId, Error> {
+        let value = self.push_operation(op, ty, operands, origin);
+        self.check_operation(value, op, ty).map(|()| value)
     }
 
     /// The type that these values are to share, and whether it is only their default.
@@ -154,17 +173,21 @@ impl<'a> Verifier<'a> {
     }
 
     fn check_operation(&self, value: StepId, op: Op, ty: Type) -> Result<(), Error> {
-        let info = op.info();
+        self.check_class(op, ty, || self.location_of(value))
+    }
+
+    pub(super) fn check_class(&self, op: Op, ty: Type, location: impl FnOnce() -> Location) -> Result<(), Error> {
+        let (info, bits) = (op.info(), |ty: Type| ty.width() * ty.lanes() as u32);
         let message = match op {
             _ if !info.class.contains(ty) => {
                 format!("`{}` takes {}, not `{ty}`", info.name, info.class.description())
             }
-            Op::Bitcast(to) if to.width() != ty.width() => {
+            Op::Bitcast(to) if bits(to) != bits(ty) || !info.class.contains(to) => {
                 format!("`bitcast` goes between number types of one width, not from `{ty}` to `{to}`")
             }
             _ => return Ok(()),
         };
-        Err(Error::new(ErrorKind::Type, self.location_of(value), message))
+        Err(Error::new(ErrorKind::Type, location(), message))
     }
 
     /// Gives `value` the type `ty`, or says that `place` needs it.
@@ -176,9 +199,12 @@ impl<'a> Verifier<'a> {
     #[cold]
     fn mismatch(&self, value: StepId, ty: Type, place: &str) -> Error {
         // A constant's step may stand in an earlier statement, which is not the one to blame.
-        let traced = self.trace.as_ref().map(|trace| trace.places[value]);
-        let traced = traced.filter(|&(statement, _)| statement as usize + 1 == self.statements);
-        let location = self.here(traced.map_or(&UNKNOWN, |(_, origin)| origin));
+        let is_here = |site: Site<'_>| site.call == self.site.call && site.node.map(std::ptr::from_ref) == self.site.node.map(std::ptr::from_ref);
+        let (site, origin) = self.place_of(value);
+        // And a call's value may come from any step.
+        let is_call = |(origin, noted, call): &&(&Origin, StepId, _)| *noted == value && *call == self.site.call && self.site.node.is_some_and(|node| node.origin().holds(origin));
+        let noted = self.trace.as_ref().and_then(|trace| trace.values.iter().rev().take(64).find(is_call));
+        let location = self.here(noted.map_or(if is_here(site) { origin } else { &UNKNOWN }, |noted| noted.0));
         let message = format!("{place} must be `{ty}`, and this is `{}`", self.facts[value].ty);
         Error::new(ErrorKind::Type, location, message).with_help(conversion_help(ty))
     }
@@ -220,6 +246,6 @@ impl<'a> Verifier<'a> {
     }
 }
 
-fn conversion_help(ty: Type) -> String {
+pub(super) fn conversion_help(ty: Type) -> String {
     format!("nothing converts by itself: write `{ty}(...)` where that is meant")
 }

@@ -1,14 +1,79 @@
-//! Proves that all of a workgroup reaches each barrier and subgroup operation together.
+//! Proves that all of a workgroup reaches each barrier together, and all of a subgroup each subgroup operation.
+//!
+//! A value is uniform if no path in the graph of dependences leads from it to one that differs between
+//! invocations. A routine is summed up by the parameters that such paths end at, so each call is judged by itself.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
 
 use super::state::Verifier;
 use crate::dependence::{Graph, NodeId};
 use crate::effects::Effects;
-use crate::error::{Error, ErrorKind, Faults};
-use crate::index::{IndexSlice, IndexVec, StepId, table};
+use crate::error::{Error, Faults};
+use crate::index::{IndexVec, RoutineId, StepId, each, table};
+use crate::op::{Builtin, Op};
 use crate::step::Step;
+use crate::verified::Listing;
 
-const EXITS: Effects = Effects::JUMPS.union(Effects::LEAVES_LOOP);
+pub(super) const EXITS: Effects = Effects::JUMPS.union(Effects::LEAVES_LOOP);
 const UNSEEN: NodeId = NodeId::NONE;
+
+/// The invocations among which a value is to be the same.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scope {
+    Workgroup,
+    Subgroup,
+}
+
+/// What must be uniform for the sake of the step `cause`.
+#[derive(Clone, Copy)]
+pub(super) struct Demand {
+    pub at: StepId,
+    pub cause: StepId,
+    pub on: Demanded,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Demanded {
+    Control,
+    Index(StepId),
+    /// The position of a routine's parameter, and the call's `Pass` for it.
+    Argument(usize, StepId),
+}
+
+/// What some values of a routine rest on.
+#[derive(Clone, Copy, Default)]
+struct Grounds {
+    /// A bit for each parameter.
+    parameters: u64,
+    /// A step within that differs between invocations.
+    source: Option<StepId>,
+}
+
+#[derive(Clone, Default)]
+struct Summary {
+    results: Vec<Grounds>,
+    /// A step within that must be reached together, and the parameters that decide whether such steps are.
+    demand: Option<(StepId, u64)>,
+}
+
+fn positions(bits: u64) -> impl Iterator<Item = usize> {
+    (0..64).filter(move |position| bits >> position & 1 == 1)
+}
+
+struct Judge<'a> {
+    listing: &'a Listing,
+    graph: &'a Graph,
+    scope: Scope,
+    /// Whether it judges subgroup operations, or else all the other steps that need company.
+    of_subgroups: bool,
+    summaries: IndexVec<RoutineId, Summary>,
+    /// The node through which each was first reached. What one search has cleared, the next skips.
+    /// It also skips what led to a fault, so each cause is blamed once.
+    reached_from: IndexVec<NodeId, NodeId>,
+}
 
 impl Verifier<'_> {
     /// A quick proof that serves most kernels, with no graph. It takes every variable to differ between
@@ -29,104 +94,183 @@ impl Verifier<'_> {
             divergent = divergent.saturating_sub(matches!(step, Step::End).into());
             varies.push(takes_varying || effects.intersects(Effects::VARIES | Effects::READS_JOIN));
         }
-        true
+        self.listing.routines.is_empty()
     }
 
-    pub(super) fn check_uniformity(&self, graph: &Graph) -> Result<(), Error> {
-        // The node through which each was first reached. What one search has cleared, the next skips.
-        // It also skips what led to a fault, so each cause is blamed once.
+    pub(super) fn check_uniformity(&mut self, graph: &Graph) -> Result<(), Error> {
         let mut faults = Faults::default();
-        let mut reached_from = table(UNSEEN, graph.node_count());
-        for (id, step) in self.listing.steps.iter_enumerated() {
-            if !step.effects().intersects(Effects::CONVERGES) {
-                continue;
+        let mut report = |scope, of_subgroups| {
+            let mut judge = Judge::new(&self.listing, graph, scope, of_subgroups);
+            for (demand, path) in judge.breaches() {
+                faults.push(self.blame(demand, scope, &path));
+                if faults.is_full() {
+                    break;
+                }
             }
-            let (name, index) = (step.name(), step.access().map(|(_, index, _)| index));
-            if let Some(path) = self.path_to_divergence(graph, graph.control[id], &mut reached_from) {
-                let message = format!(
-                    "`{name}` must be reached by all of the workgroup together, in uniform control flow"
-                );
-                faults.push(self.blame(id, message, &path));
-            } else if let Some(path) =
-                index.and_then(|index| self.path_to_divergence(graph, index.into(), &mut reached_from))
-            {
-                let message = format!("the index of `{name}` must be uniform");
-                faults.push(self.blame(id, message, &path[path.len() - 1..]));
-            }
-            if faults.is_full() {
-                break;
-            }
+        };
+        report(Scope::Workgroup, false);
+        let is_divergent = self.listing.uses_subgroups
+            && Judge::new(&self.listing, graph, Scope::Workgroup, true).breaches().next().is_some();
+        if is_divergent {
+            report(Scope::Subgroup, true);
         }
+        self.listing.has_divergent_subgroups = is_divergent;
         faults.take()
     }
+}
 
-    /// Why this step's value differs between invocations, if it does so by itself.
-    fn divergence(&self, step: StepId) -> Option<String> {
-        let step = self.listing.steps[step];
-        self.listing.effects(step).intersects(Effects::VARIES).then(|| match step {
-            Step::Builtin(builtin) => format!("`{builtin}`"),
-            Step::Load { array, .. } => {
-                format!("a load from the writable `{}`", self.listing.arrays[array].name)
-            }
-            _ => format!("`{}`", step.name()),
+impl<'a> Judge<'a> {
+    fn new(listing: &'a Listing, graph: &'a Graph, scope: Scope, of_subgroups: bool) -> Self {
+        let (summaries, reached_from) = (table(Summary::default(), listing.routines.len()), table(UNSEEN, graph.node_count()));
+        let mut judge = Self { listing, graph, scope, of_subgroups, summaries, reached_from };
+        for routine in listing.callees_first() {
+            judge.summaries[routine] = judge.sum_up(routine);
+        }
+        judge
+    }
+
+    /// Each demand that is not met, with a way from it to a value that differs.
+    fn breaches(&mut self) -> impl Iterator<Item = (Demand, Vec<StepId>)> {
+        let mut last = None;
+        self.demands(StepId::new(0)..self.listing.steps.next_idx()).into_iter().filter_map(move |demand| {
+            let path = (last != Some(demand.at)).then(|| self.path_to_divergence(self.node_of(demand)))??;
+            last = Some(demand.at);
+            Some((demand, path))
         })
     }
 
+    fn demands(&self, steps: Range<StepId>) -> Vec<Demand> {
+        let mut demands = Vec::new();
+        for at in each(steps) {
+            let step = self.listing.steps[at];
+            let is_of_subgroup = || matches!(step, Step::Apply { op, .. } if op.is_subgroup());
+            if let Step::Call(routine) = step {
+                let Some((cause, parameters)) = self.summaries[routine].demand else { continue };
+                let argument = |position| Demanded::Argument(position, self.argument(at, routine, position));
+                let all = [Demanded::Control].into_iter().chain(positions(parameters).map(argument));
+                demands.extend(all.map(|on| Demand { at, cause, on }));
+            } else if step.effects().intersects(Effects::CONVERGES) && is_of_subgroup() == self.of_subgroups {
+                let all = [Demanded::Control].into_iter().chain(step.access().map(|(_, index, _)| Demanded::Index(index)));
+                demands.extend(all.map(|on| Demand { at, cause: at, on }));
+            }
+        }
+        demands
+    }
+
+    fn argument(&self, call: StepId, routine: RoutineId, position: usize) -> StepId {
+        call - (self.listing.routines[routine].parameters.len() - position)
+    }
+
+    fn node_of(&self, demand: Demand) -> NodeId {
+        match demand.on {
+            Demanded::Control => self.graph.control[demand.at],
+            Demanded::Index(value) | Demanded::Argument(_, value) => value.into(),
+        }
+    }
+
+    fn sum_up(&self, id: RoutineId) -> Summary {
+        let (routine, demands) = (&self.listing.routines[id], self.demands(self.listing.routines[id].steps.clone()));
+        let exits: Vec<StepId> = each(routine.steps.clone()).filter(|&at| self.listing.steps[at] == Step::Return).collect();
+        let result = |back| self.grounds(exits.iter().map(|&exit| NodeId::from(exit - back)).collect());
+        let parameters = self.grounds(demands.iter().map(|&demand| self.node_of(demand)).collect()).parameters;
+        Summary {
+            results: (1..=routine.results.len()).rev().map(result).collect(),
+            demand: demands.first().map(|demand| (demand.cause, parameters)),
+        }
+    }
+
+    fn grounds(&self, mut pending: Vec<NodeId>) -> Grounds {
+        let (mut grounds, mut seen) = (Grounds::default(), FxHashSet::default());
+        while let Some(node) = pending.pop() {
+            if !seen.insert(node) {
+                continue;
+            }
+            match node.step(self.listing).map(|at| (at, self.listing.steps[at], self.source(at))) {
+                Some((.., source @ Some(_))) => grounds.source = grounds.source.or(source),
+                Some((at, Step::Receive { position, .. }, _)) if self.listing.call_of(at).is_none() => {
+                    grounds.parameters |= 1 << position;
+                }
+                _ => self.each_dependence(node, |next| pending.push(next)),
+            }
+        }
+        grounds
+    }
+
+    /// The step that makes this one's value differ, if that is itself, or is in the routine that it comes from.
+    fn source(&self, at: StepId) -> Option<StepId> {
+        match self.listing.steps[at] {
+            Step::Receive { position, .. } => self.summaries[self.listing.call_of(at)?.1].results[position as usize].source,
+            step => (self.listing.effects(step).intersects(Effects::VARIES) && !self.is_levelled(step)).then_some(at),
+        }
+    }
+
+    /// Whether its value is the same for all in the scope, whatever its first operand is.
+    fn is_levelled(&self, step: Step) -> bool {
+        let is_subgroup = self.scope == Scope::Subgroup;
+        match step {
+            Step::Apply { op, .. } if op.is_workgroup() => op.combiner().is_some(),
+            _ if !is_subgroup => false,
+            Step::Apply { op: Op::SubgroupBallot | Op::SubgroupShuffle, .. } | Step::Builtin(Builtin::SubgroupId) => true,
+            Step::Apply { op: op @ (Op::Div | Op::Shr), operands: [position, by, _], .. } => {
+                let divisor = match (op, self.listing.steps[by]) {
+                    (Op::Div, Step::Builtin(Builtin::SubgroupSize)) => self.row_part(),
+                    (Op::Div, Step::Constant(constant)) => Some(constant.bits),
+                    (_, Step::Constant(constant)) => Some(1 << (constant.bits % 32)),
+                    _ => None,
+                };
+                let is_on_x = matches!(self.listing.steps[position], Step::Builtin(Builtin::LocalId(0) | Builtin::GlobalId(0)));
+                is_on_x && divisor.zip(self.row_part()).is_some_and(|(divisor, size)| divisor > 0 && divisor % size == 0)
+            }
+            Step::Builtin(Builtin::LocalId(1..) | Builtin::GlobalId(1..)) => self.row_part().is_some(),
+            Step::Apply { op, .. } => op.combiner().is_some(),
+            _ => false,
+        }
+    }
+
+    /// The size that `subgroup(N)` fixes, if each subgroup then lies within one row of the workgroup.
+    fn row_part(&self) -> Option<u64> {
+        let signature = &self.listing.signature;
+        signature.subgroup_size.filter(|&size| signature.workgroup_size[0].is_multiple_of(size)).map(u64::from)
+    }
+
+    fn each_dependence(&self, node: NodeId, mut visit: impl FnMut(NodeId)) {
+        let Some(at) = node.step(self.listing) else { return self.graph.dependences(node).for_each(visit) };
+        let step = self.listing.steps[at];
+        if let (Step::Receive { position, .. }, Some((call, routine))) = (step, self.listing.call_of(at)) {
+            let parameters = positions(self.summaries[routine].results[position as usize].parameters);
+            parameters.for_each(|position| visit(self.argument(call, routine, position).into()));
+        } else if self.is_levelled(step) {
+            step.operands().skip(1).for_each(|operand| visit(operand.into()));
+        } else {
+            return self.graph.dependences(node).for_each(visit);
+        }
+        visit(self.graph.control[at]);
+    }
+
     /// The steps on a shortest way from `start` to a value that differs between invocations.
-    fn path_to_divergence(
-        &self,
-        graph: &Graph,
-        start: NodeId,
-        reached_from: &mut IndexSlice<NodeId, [NodeId]>,
-    ) -> Option<Vec<StepId>> {
-        if std::mem::replace(&mut reached_from[start], start) != UNSEEN {
+    fn path_to_divergence(&mut self, start: NodeId) -> Option<Vec<StepId>> {
+        if self.reached_from[start] != UNSEEN {
             return None;
         }
-        let mut queue = std::collections::VecDeque::from([start]);
+        let (mut reached_from, mut queue, mut path) = (std::mem::take(&mut self.reached_from), VecDeque::from([start]), None);
+        reached_from[start] = start;
         while let Some(node) = queue.pop_front() {
-            if node.step(&self.listing).and_then(|step| self.divergence(step)).is_some() {
+            if let Some(source) = node.step(self.listing).and_then(|step| self.source(step)) {
                 let back = std::iter::successors(Some(node), |&at| (at != start).then(|| reached_from[at]));
-                let mut path: Vec<StepId> = back.filter_map(|at| at.step(&self.listing)).collect();
-                path.reverse();
-                return Some(path);
+                let mut steps: Vec<StepId> = back.filter_map(|at| at.step(self.listing)).collect();
+                steps[0] = source;
+                steps.reverse();
+                path = Some(steps);
+                break;
             }
-            for next in graph.dependences(node) {
+            self.each_dependence(node, |next| {
                 if reached_from[next] == UNSEEN {
                     reached_from[next] = node;
                     queue.push_back(next);
                 }
-            }
+            });
         }
-        None
-    }
-
-    fn blame(&self, step: StepId, message: String, path: &[StepId]) -> Error {
-        let mut error = Error::new(ErrorKind::Uniformity, self.location_of(step), message);
-        let kind = |id: StepId| self.listing.steps[id];
-        let is_link = |id: StepId| {
-            self.trace.as_ref().is_some_and(|trace| trace.chain_links.binary_search(&id).is_ok())
-        };
-        let is_control = |id: &&StepId| {
-            is_link(**id) || kind(**id).opens_block() || kind(**id).effects().intersects(EXITS)
-        };
-        let control: Vec<StepId> = path.iter().take_while(is_control).copied().collect();
-        if let Some(&id) = control.iter().find(|&&id| kind(id).effects().intersects(Effects::JUMPS)) {
-            let keyword = kind(id).name();
-            error = error
-                .with_note(self.location_of(id), format!("only some invocations may take this `{keyword}`"));
-        }
-        let source = path[path.len() - 1];
-        let cause = self.divergence(source).unwrap_or_default();
-        error = match control.last() {
-            // A link is no condition that the user wrote, but the step after it is.
-            Some(&id) => error.with_note(
-                self.location_of(if is_link(id) { path[control.len()] } else { id }),
-                format!("this condition is not uniform: it depends on {cause}"),
-            ),
-            None => error.with_note(self.location_of(source), format!("it depends on {cause}")),
-        };
-        error.with_help(
-            "move it out of that condition, or pass the value through a shared array and `uniform_load`",
-        )
+        self.reached_from = reached_from;
+        path
     }
 }
