@@ -63,7 +63,8 @@ impl Graph {
             clears: table(NodeId::NONE, listing.arrays.len()),
             open: Vec::new(),
         };
-        let kernel = StepId::new(0)..listing.routines.first().map_or(steps.next_idx(), |first| first.steps.start);
+        let kernel =
+            StepId::new(0)..listing.routines.first().map_or(steps.next_idx(), |first| first.steps.start);
         for body in [kernel].into_iter().chain(listing.routines.iter().map(|routine| routine.steps.clone())) {
             (tracer.control, tracer.is_reached) = (start, true);
             each(body).for_each(|id| tracer.step(id));

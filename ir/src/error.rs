@@ -103,7 +103,9 @@ impl Faults {
 
     /// Whether it has this very fault, as from another call of one function.
     pub fn has(&self, error: &Error) -> bool {
-        let is_same = |known: &Error| known.0.message == error.0.message && known.0.location.origin.is(&error.0.location.origin);
+        let is_same = |known: &Error| {
+            known.0.message == error.0.message && known.0.location.origin.is(&error.0.location.origin)
+        };
         self.0.iter().any(is_same)
     }
 
@@ -216,8 +218,14 @@ impl fmt::Display for Error {
         let mut groups = vec![location.annotate(title)];
         // The ends of a long chain tell the most.
         let (calls, hidden) = (location.calls(), location.calls().len().saturating_sub(MOST_CALLS_SHOWN));
-        for (position, call) in calls.iter().enumerate().filter(|(at, _)| !(1..=hidden).contains(&at.wrapping_sub(2))) {
-            let gap = if hidden > 0 && position == hidden + 3 { format!("through {hidden} more calls, ") } else { String::new() };
+        for (position, call) in
+            calls.iter().enumerate().filter(|(at, _)| !(1..=hidden).contains(&at.wrapping_sub(2)))
+        {
+            let gap = if hidden > 0 && position == hidden + 3 {
+                format!("through {hidden} more calls, ")
+            } else {
+                String::new()
+            };
             let note = brief(&format!("{gap}in this call of `{}`", call.function));
             groups.push(call.location.annotate(Group::with_title(Level::NOTE.primary_title(note))));
         }

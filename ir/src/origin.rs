@@ -98,7 +98,9 @@ impl Origin {
     /// Whether `part` lies within this stretch of text.
     pub(crate) fn holds(&self, part: &Self) -> bool {
         self.span().zip(part.span()).is_some_and(|(own, part)| {
-            std::ptr::eq(own.source, part.source) && own.range.start <= part.range.start && part.range.end <= own.range.end
+            std::ptr::eq(own.source, part.source)
+                && own.range.start <= part.range.start
+                && part.range.end <= own.range.end
         })
     }
 

@@ -31,8 +31,10 @@ pub(crate) struct Summary {
 
 impl Summary {
     pub fn of(params: &[FnParam], body: &[Node]) -> Self {
-        let has_effect = params.iter().any(|param| matches!(param.passing, Passing::Var | Passing::ReadWrite));
-        let mut summary = Self { depth: 1, has_effect, always_returns: always_returns(body), ..Self::default() };
+        let has_effect =
+            params.iter().any(|param| matches!(param.passing, Passing::Var | Passing::ReadWrite));
+        let mut summary =
+            Self { depth: 1, has_effect, always_returns: always_returns(body), ..Self::default() };
         let (mut exprs, mut open, mut early_returns) = (ExprWalk::default(), 0, 0);
         for visit in walk(body).take(MOST_VISITS) {
             let Visit::Enter(node) = visit else {
@@ -43,11 +45,16 @@ impl Summary {
             summary.add_cost(1, 1);
             match kind(node) {
                 Some(Kind::Barrier | Kind::Assert(_) | Kind::Print(_)) => summary.has_effect = true,
-                Some(Kind::Return) => early_returns += u32::from(body.last().is_none_or(|last| !std::ptr::eq(last, node))),
+                Some(Kind::Return) => {
+                    early_returns += u32::from(body.last().is_none_or(|last| !std::ptr::eq(last, node)))
+                }
                 // Each inlined call has private arrays of its own.
                 Some(Kind::Array { count, inner, .. }) => {
                     summary.declares_arrays = true;
-                    summary.add_cost(inner.iter().fold(count.saturating_mul(2), |all, &size| all.saturating_mul(size)), 0);
+                    summary.add_cost(
+                        inner.iter().fold(count.saturating_mul(2), |all, &size| all.saturating_mul(size)),
+                        0,
+                    );
                 }
                 _ => {}
             }
@@ -57,7 +64,8 @@ impl Summary {
                 summary.has_effect |= root.has_effect();
                 for met in exprs.start(root) {
                     summary.add_term(met.expr);
-                    deepest_call = if met.expr.as_call().is_some() { deepest_call.max(met.depth) } else { deepest_call };
+                    deepest_call =
+                        if met.expr.as_call().is_some() { deepest_call.max(met.depth) } else { deepest_call };
                 }
             }
             summary.nesting = summary.nesting.max(open + early_returns + deepest_call as u32);
@@ -74,7 +82,8 @@ impl Summary {
     }
 
     fn add_cost(&mut self, cost: u32, whole_cost: u32) {
-        (self.cost, self.whole_cost) = (self.cost.saturating_add(cost), self.whole_cost.saturating_add(whole_cost));
+        (self.cost, self.whole_cost) =
+            (self.cost.saturating_add(cost), self.whole_cost.saturating_add(whole_cost));
     }
 
     pub fn is_small(&self) -> bool {
@@ -102,12 +111,18 @@ pub(crate) fn always_returns(nodes: &[Node]) -> bool {
                 (Some(Kind::Break), Some(is_left)) => *is_left = true,
                 (kind, _) => returns |= kind == Some(&Kind::Return),
             },
-            Visit::Else(..) => open.last_mut().into_iter().for_each(|open| open.1 = Some(std::mem::take(&mut returns))),
+            Visit::Else(..) => {
+                open.last_mut().into_iter().for_each(|open| open.1 = Some(std::mem::take(&mut returns)))
+            }
             Visit::Leave(node) => {
                 let (before, first_arm) = open.pop().unwrap_or_default();
                 let own = match kind(node) {
                     Some(Kind::If) => returns && first_arm == Some(true),
-                    Some(kind) => is_left.pop() == Some(false) && *kind == Kind::While && node.operands()[0] == Expr::bool(true),
+                    Some(kind) => {
+                        is_left.pop() == Some(false)
+                            && *kind == Kind::While
+                            && node.operands()[0] == Expr::bool(true)
+                    }
                     None => returns,
                 };
                 returns = before || own;

@@ -59,7 +59,9 @@ impl DefaultGrid {
             return Ok(Self { threads: least.map(Size::into_launch), is_inferred: false });
         }
 
-        let Some(call) = listing.steps.position(|step| matches!(step, Step::Call(_))) else { return Self::analysed(listing, least) };
+        let Some(call) = listing.steps.position(|step| matches!(step, Step::Call(_))) else {
+            return Self::analysed(listing, least);
+        };
         // The analysis does not see into routines, so they are written out. Its faults are then the first call's.
         let written_out = listing.program.as_deref().and_then(written_out);
         let listing = written_out.as_deref().unwrap_or(listing);

@@ -17,7 +17,11 @@ impl<'a> Verifier<'a> {
     fn array_of(&self, name: &Ident, space: Space, element: DataType, shape: &[u32]) -> Result<Array, Error> {
         let element = self.element_type(element, &name.origin)?;
         if shape.is_empty() || shape.contains(&0) {
-            return Err(self.name_error(ErrorKind::Type, name, format!("the array `{name}` needs at least one element")));
+            return Err(self.name_error(
+                ErrorKind::Type,
+                name,
+                format!("the array `{name}` needs at least one element"),
+            ));
         }
         if shape.len() > MAX_RANK {
             return Err(self.past_limit("dimensions", MAX_RANK));
@@ -39,7 +43,13 @@ impl<'a> Verifier<'a> {
         id
     }
 
-    pub(super) fn local_array(&mut self, name: &'a Ident, space: Space, element: DataType, shape: &[u32]) -> Result<(), Error> {
+    pub(super) fn local_array(
+        &mut self,
+        name: &'a Ident,
+        space: Space,
+        element: DataType,
+        shape: &[u32],
+    ) -> Result<(), Error> {
         let array = self.array_of(name, space, element, shape)?;
         if space == Space::Shared && self.frame.function.is_some() {
             let error = self.misplaced("a function can't declare a shared array");
@@ -72,17 +82,24 @@ impl<'a> Verifier<'a> {
 
     fn new_table(&mut self, name: &Ident, table: &'a Table) -> Result<ArrayId, Error> {
         if matches!(table.element, DataType::Generic(_)) {
-            return Err(self.name_error(ErrorKind::Type, name, format!("the table `{name}` can't have a generic type")));
+            return Err(self.name_error(
+                ErrorKind::Type,
+                name,
+                format!("the table `{name}` can't have a generic type"),
+            ));
         }
         let array = self.array_of(name, Space::Table, table.element, &table.shape)?;
-        let (wanted, bytes) = (array.count.unwrap_or(0) as usize * table.element.size_bytes(), table.bytes.len());
+        let (wanted, bytes) =
+            (array.count.unwrap_or(0) as usize * table.element.size_bytes(), table.bytes.len());
         if bytes != wanted {
             let message = format!("the table `{name}` needs {wanted} bytes, and has {bytes}");
             return Err(self.name_error(ErrorKind::Type, name, message));
         }
         self.rare().table_bytes += bytes as u64;
         if self.rare().table_bytes > MAX_TABLE_BYTES {
-            return Err(self.past_limit("bytes of tables", MAX_TABLE_BYTES).with_help("pass it as a `read` buffer"));
+            return Err(self
+                .past_limit("bytes of tables", MAX_TABLE_BYTES)
+                .with_help("pass it as a `read` buffer"));
         }
         let id = self.add_array(array, &table.shape);
         self.listing.tables.push((id, table.clone()));
@@ -99,15 +116,25 @@ impl<'a> Verifier<'a> {
     pub(super) fn indices(&mut self, indices: &[StepId], origin: &'a Origin) -> Result<StepId, Error> {
         indices.iter().try_for_each(|&index| self.require(index, Type::U32, "an index"))?;
         self.has_indices = true;
-        let nest = |outer, inner| self.push_value(Step::Nest { outer, inner, rows: 0, columns: 0 }, Type::U32, origin);
+        let nest = |outer, inner| {
+            self.push_value(Step::Nest { outer, inner, rows: 0, columns: 0 }, Type::U32, origin)
+        };
         let index = indices.iter().copied().reduce(nest);
-        index.ok_or_else(|| Error::new(ErrorKind::Type, self.here(origin), "an element needs at least one index"))
+        index.ok_or_else(|| {
+            Error::new(ErrorKind::Type, self.here(origin), "an element needs at least one index")
+        })
     }
 
     pub(super) fn check_indices_are_placed(&self) -> Result<(), Error> {
         let is_loose = |step: &Step| matches!(step, Step::Nest { rows: 0, .. });
-        let Some(loose) = self.has_indices.then(|| self.listing.steps.position(is_loose)).flatten() else { return Ok(()) };
-        Err(Error::new(ErrorKind::Type, self.location_of(loose), "several indices stand only in an index's place"))
+        let Some(loose) = self.has_indices.then(|| self.listing.steps.position(is_loose)).flatten() else {
+            return Ok(());
+        };
+        Err(Error::new(
+            ErrorKind::Type,
+            self.location_of(loose),
+            "several indices stand only in an index's place",
+        ))
     }
 
     /// Checks `name[index]`, and gives the array with the type that it loads as.
@@ -131,8 +158,13 @@ impl<'a> Verifier<'a> {
         let chain: Vec<StepId> = std::iter::successors(Some(index), outer).collect();
         let shape = self.listing.shape(array).unwrap_or(&[0]).to_vec();
         if chain.len() != shape.len() {
-            let wanted = if shape.len() == 1 { "one index".into() } else { format!("{} indices", shape.len()) };
-            return Err(self.name_error(ErrorKind::Type, name, format!("`{name}` takes {wanted}, not {}", chain.len())));
+            let wanted =
+                if shape.len() == 1 { "one index".into() } else { format!("{} indices", shape.len()) };
+            return Err(self.name_error(
+                ErrorKind::Type,
+                name,
+                format!("`{name}` takes {wanted}, not {}", chain.len()),
+            ));
         }
         for (dimension, at) in chain.into_iter().rev().enumerate().skip(1) {
             if let Step::Nest { rows, columns, .. } = &mut self.listing.steps[at] {
@@ -143,7 +175,12 @@ impl<'a> Verifier<'a> {
     }
 
     /// The array of a `load4` or its kin, the index of each lane, and the vector's type.
-    pub(super) fn run(&mut self, name: &Ident, first: StepId, lanes: u8) -> Result<(ArrayId, Vec<StepId>, Type), Error> {
+    pub(super) fn run(
+        &mut self,
+        name: &Ident,
+        first: StepId,
+        lanes: u8,
+    ) -> Result<(ArrayId, Vec<StepId>, Type), Error> {
         let (array, element) = self.element(name, first)?;
         let ty = element.vector(lanes.into());
         if element.is_vector() || !ty.is_vector() || ty.data_type().is_none() {
@@ -166,7 +203,13 @@ impl<'a> Verifier<'a> {
         Ok((array, indices, ty))
     }
 
-    pub(super) fn load_run(&mut self, name: &Ident, first: StepId, lanes: u8, origin: &'a Origin) -> Result<StepId, Error> {
+    pub(super) fn load_run(
+        &mut self,
+        name: &Ident,
+        first: StepId,
+        lanes: u8,
+        origin: &'a Origin,
+    ) -> Result<StepId, Error> {
         let ((array, indices, ty), start) = (self.run(name, first, lanes)?, self.facts.next_idx());
         let load = |index| self.push_value(Step::Load { array, index }, ty.lane(), origin);
         let parts: Vec<StepId> = indices.into_iter().map(load).collect();
@@ -192,21 +235,33 @@ impl<'a> Verifier<'a> {
         Ok((Step::UniformLoad { array, index }, ty))
     }
 
-    pub(super) fn atomic(&mut self, op: AtomicOp, name: &Ident, [index, a, b]: [StepId; 3]) -> Result<(Step, Type), Error> {
+    pub(super) fn atomic(
+        &mut self,
+        op: AtomicOp,
+        name: &Ident,
+        [index, a, b]: [StepId; 3],
+    ) -> Result<(Step, Type), Error> {
         let (_, array) = self.writable_array(name)?;
         if array.space == Space::Private {
-            let message = format!("`{}` takes a buffer or a shared array, and `{name}` is private", op.name());
+            let message =
+                format!("`{}` takes a buffer or a shared array, and `{name}` is private", op.name());
             return Err(self.name_error(ErrorKind::Access, name, message));
         }
-        let (element, takes_floats) = (array.element, matches!(op, AtomicOp::Add | AtomicOp::Min | AtomicOp::Max));
+        let (element, takes_floats) =
+            (array.element, matches!(op, AtomicOp::Add | AtomicOp::Min | AtomicOp::Max));
         use DataType::{F32, I32, I64, U32, U64};
         if !(matches!(element, U32 | I32 | U64 | I64) || takes_floats && element == F32) {
             let last = if takes_floats { ", `i64` and `f32`" } else { " and `i64`" };
-            let message = format!("`{}` works on `u32`, `i32`, `u64`{last} elements, and `{name}` holds `{element}`", op.name());
+            let message = format!(
+                "`{}` works on `u32`, `i32`, `u64`{last} elements, and `{name}` holds `{element}`",
+                op.name()
+            );
             return Err(self.name_error(ErrorKind::Type, name, message));
         }
         let (array, ty) = self.element(name, index)?;
-        [a, b][..op.arity()].iter().try_for_each(|&operand| self.require(operand, ty, "an atomic's operand"))?;
+        [a, b][..op.arity()]
+            .iter()
+            .try_for_each(|&operand| self.require(operand, ty, "an atomic's operand"))?;
         self.listing.arrays[array].is_atomic = true;
         Ok((Step::Atomic { op, array, index, operands: [a, b] }, ty))
     }

@@ -65,7 +65,11 @@ impl<'a> Verifier<'a> {
         self.check_definition(function)?;
         for (noun, wanted, given) in [
             ("argument", params.len(), values.len()),
-            ("type", function.generics().len(), if written.is_empty() { function.generics().len() } else { written.len() }),
+            (
+                "type",
+                function.generics().len(),
+                if written.is_empty() { function.generics().len() } else { written.len() },
+            ),
         ] {
             if wanted != given {
                 let message = format!("`{name}` takes {}, not {given}", counted(wanted, noun));
@@ -78,10 +82,15 @@ impl<'a> Verifier<'a> {
             arguments.push(match param.passing {
                 Passing::Value => Argument::Value(value),
                 Passing::Var => {
-                    places.push(self.var_argument(function, param, expr, value, &places).map_err(|it| it.or_at(origin))?);
+                    places.push(
+                        self.var_argument(function, param, expr, value, &places)
+                            .map_err(|it| it.or_at(origin))?,
+                    );
                     Argument::Value(self.read_place(places[places.len() - 1]))
                 }
-                Passing::Read | Passing::ReadWrite => Argument::Array(self.array_argument(function, param, expr)?),
+                Passing::Read | Passing::ReadWrite => {
+                    Argument::Array(self.array_argument(function, param, expr)?)
+                }
             });
         }
         let types = self.type_arguments(function, written, &arguments, origin)?;
@@ -94,7 +103,8 @@ impl<'a> Verifier<'a> {
             self.call_routine(call, types, &arguments)?
         } else {
             // A function sees no other name for a variable, so it may as well work on the variable itself.
-            let mut changed = params.iter().zip(&mut arguments).filter(|(param, _)| param.passing == Passing::Var);
+            let mut changed =
+                params.iter().zip(&mut arguments).filter(|(param, _)| param.passing == Passing::Var);
             places.retain(|place| match (changed.next(), place.whole, place.part) {
                 (Some((_, argument)), Whole::Variable(variable), None) => {
                     *argument = Argument::Variable(variable);
@@ -118,12 +128,21 @@ impl<'a> Verifier<'a> {
         if summary.depth > MAX_CALL_DEPTH {
             return Err(self.past_limit("calls within each other", MAX_CALL_DEPTH));
         }
-        let is_doubled = |(at, param): &(usize, &FnParam)| params[..*at].iter().any(|other| other.name == param.name);
+        let is_doubled =
+            |(at, param): &(usize, &FnParam)| params[..*at].iter().any(|other| other.name == param.name);
         if let Some((_, FnParam { name, .. })) = params.iter().enumerate().find(is_doubled) {
-            return Err(Error::new(ErrorKind::Name, &name.origin, format!("two parameters are named `{name}`")));
+            return Err(Error::new(
+                ErrorKind::Name,
+                &name.origin,
+                format!("two parameters are named `{name}`"),
+            ));
         }
         if function.result().is_some() && !summary.always_returns {
-            let error = Error::new(ErrorKind::Placement, &name.origin, format!("`{name}` may reach its end with no value"));
+            let error = Error::new(
+                ErrorKind::Placement,
+                &name.origin,
+                format!("`{name}` may reach its end with no value"),
+            );
             return Err(error.with_help("end it with `return` and a value"));
         }
         Ok(())
@@ -138,16 +157,25 @@ impl<'a> Verifier<'a> {
         earlier: &[Place],
     ) -> Result<Place, Error> {
         let Some((name, element, part)) = as_place(expr) else {
-            let message = format!("`{}` changes its parameter `{}`, so this must be a variable, an element or a part of one", function.name(), param.name);
+            let message = format!(
+                "`{}` changes its parameter `{}`, so this must be a variable, an element or a part of one",
+                function.name(),
+                param.name
+            );
             return Err(Error::new(ErrorKind::Access, self.here(expr.origin()), message));
         };
         if element.is_some() {
             self.writable_array(name)?;
         }
         let place = self.place(name, element.map(|_| index), part)?;
-        let meets = |other: &Place| other.whole == place.whole && other.part.zip(part).is_none_or(|(a, b)| a == b);
+        let meets =
+            |other: &Place| other.whole == place.whole && other.part.zip(part).is_none_or(|(a, b)| a == b);
         if matches!(place.whole, Whole::Variable(_)) && earlier.iter().any(meets) {
-            let error = self.name_error(ErrorKind::Access, name, format!("`{name}` is given to two `var` parameters"));
+            let error = self.name_error(
+                ErrorKind::Access,
+                name,
+                format!("`{name}` is given to two `var` parameters"),
+            );
             return Err(error.with_help("copy it into another variable"));
         }
         Ok(place)
@@ -156,13 +184,24 @@ impl<'a> Verifier<'a> {
     fn array_argument(&self, function: &Function, param: &FnParam, expr: &Expr) -> Result<ArrayId, Error> {
         let what = || format!("the parameter `{}` of `{}`", param.name, function.name());
         let Expr::Name(name) = expr else {
-            return Err(Error::new(ErrorKind::Type, self.here(expr.origin()), format!("{} takes the name of an array", what())));
+            return Err(Error::new(
+                ErrorKind::Type,
+                self.here(expr.origin()),
+                format!("{} takes the name of an array", what()),
+            ));
         };
-        let (id, _) = if param.passing == Passing::Read { self.array(name) } else { self.writable_array(name) }?;
+        let (id, _) =
+            if param.passing == Passing::Read { self.array(name) } else { self.writable_array(name) }?;
         let rank = self.listing.shape(id).map_or(1, <[_]>::len);
         if rank != usize::from(param.rank) {
-            let message = format!("{} has {}, and `{name}` has {rank}", what(), counted(param.rank.into(), "dimension"));
-            return Err(self.name_error(ErrorKind::Type, name, message).with_help("give the parameter one `[]` for each"));
+            let message = format!(
+                "{} has {}, and `{name}` has {rank}",
+                what(),
+                counted(param.rank.into(), "dimension")
+            );
+            return Err(self
+                .name_error(ErrorKind::Type, name, message)
+                .with_help("give the parameter one `[]` for each"));
         }
         Ok(id)
     }
@@ -191,7 +230,8 @@ impl<'a> Verifier<'a> {
             if values.is_empty() {
                 let name = function.name();
                 let message = format!("no argument tells the type `{generic}` of `{name}`");
-                return Err(Error::new(ErrorKind::Type, self.here(origin), message).with_help(format!("write it, as in `{name}<f32>(...)`")));
+                return Err(Error::new(ErrorKind::Type, self.here(origin), message)
+                    .with_help(format!("write it, as in `{name}<f32>(...)`")));
             }
             Ok(self.common_type(&values).0.into())
         };
@@ -211,22 +251,42 @@ impl<'a> Verifier<'a> {
         let (found, help) = match argument {
             Argument::Variable(_) => return Ok(argument),
             Argument::Array(array) if self.listing.arrays[array].element == wanted => return Ok(argument),
-            Argument::Array(array) => (format!("{what} must hold `{wanted}`, and this holds `{}`", self.listing.arrays[array].element), "to take both, make the function generic".to_owned()),
+            Argument::Array(array) => (
+                format!(
+                    "{what} must hold `{wanted}`, and this holds `{}`",
+                    self.listing.arrays[array].element
+                ),
+                "to take both, make the function generic".to_owned(),
+            ),
             Argument::Value(value) => {
                 let (ty, fact) = (self.value_type(wanted, &param.name.origin)?, self.facts[value]);
                 if fact.flexible.is_some() || fact.ty == ty {
                     return self.coerce(value, ty, &what).map(Argument::Value);
                 }
-                (format!("{what} must be `{ty}`, and this is `{}`", fact.ty), super::typing::conversion_help(ty))
+                (
+                    format!("{what} must be `{ty}`, and this is `{}`", fact.ty),
+                    super::typing::conversion_help(ty),
+                )
             }
         };
         Err(Error::new(ErrorKind::Type, self.here(origin), found).with_help(help))
     }
 
     /// A type in the header of a function that is called with these types.
-    pub(super) fn declared_type(&self, ty: DataType, types: &[DataType], origin: &Origin) -> Result<DataType, Error> {
+    pub(super) fn declared_type(
+        &self,
+        ty: DataType,
+        types: &[DataType],
+        origin: &Origin,
+    ) -> Result<DataType, Error> {
         let DataType::Generic(position) = ty else { return Ok(ty) };
-        let unknown = || Error::new(ErrorKind::Type, origin, format!("there is no type parameter at position {position} here"));
+        let unknown = || {
+            Error::new(
+                ErrorKind::Type,
+                origin,
+                format!("there is no type parameter at position {position} here"),
+            )
+        };
         types.get(usize::from(position)).copied().ok_or_else(unknown)
     }
 
@@ -241,8 +301,14 @@ impl<'a> Verifier<'a> {
     }
 
     /// Gives the function's value, if it has one, and the last value of each `var` parameter that is a copy.
-    fn inline(&mut self, call: Call<'a>, types: Vec<DataType>, arguments: &[Argument]) -> Result<Vec<StepId>, Error> {
-        let (function, nesting, nested_arms) = (call.function, self.context.nesting, self.context.nested_arms);
+    fn inline(
+        &mut self,
+        call: Call<'a>,
+        types: Vec<DataType>,
+        arguments: &[Argument],
+    ) -> Result<Vec<StepId>, Error> {
+        let (function, nesting, nested_arms) =
+            (call.function, self.context.nesting, self.context.nested_arms);
         self.within(call, types, Context { nesting, nested_arms, ..Context::default() }, |verifier| {
             let variables = verifier.bind_parameters(function, arguments);
             verifier.frame.exit = verifier.inlined_exit(function)?;
@@ -262,9 +328,18 @@ impl<'a> Verifier<'a> {
     ) -> Result<T, Error> {
         use std::mem::replace;
         let function = call.function;
-        let result = function.result().map(|ty| self.declared_type(ty, &types, &function.0.name.origin)).transpose()?;
+        let result = function
+            .result()
+            .map(|ty| self.declared_type(ty, &types, &function.0.name.origin))
+            .transpose()?;
         let result = result.map(|ty| self.value_type(ty, &function.0.name.origin)).transpose()?;
-        let frame = Frame { function: Some(function), types, result, exit: Exit::Kernel, start: self.facts.next_idx() };
+        let frame = Frame {
+            function: Some(function),
+            types,
+            result,
+            exit: Exit::Kernel,
+            start: self.facts.next_idx(),
+        };
         let site = Site { call: self.trace.as_mut().map(|trace| trace.calls.push(call)), ..call.site };
         let outer = (
             replace(&mut self.frame, frame),
@@ -281,7 +356,11 @@ impl<'a> Verifier<'a> {
     }
 
     /// Gives the variables that it makes for `var` parameters.
-    pub(super) fn bind_parameters(&mut self, function: &'a Function, arguments: &[Argument]) -> Vec<VariableId> {
+    pub(super) fn bind_parameters(
+        &mut self,
+        function: &'a Function,
+        arguments: &[Argument],
+    ) -> Vec<VariableId> {
         let mut variables = Vec::new();
         for (FnParam { name, passing, .. }, &argument) in function.params().iter().zip(arguments) {
             let meaning = match (passing, argument) {
@@ -305,13 +384,22 @@ impl<'a> Verifier<'a> {
     }
 
     /// A call in a value's place.
-    pub(super) fn call_value(&mut self, term: &'a Term, callee: (&'a Function, &[DataType]), values: &[StepId]) -> Result<StepId, Error> {
+    pub(super) fn call_value(
+        &mut self,
+        term: &'a Term,
+        callee: (&'a Function, &[DataType]),
+        values: &[StepId],
+    ) -> Result<StepId, Error> {
         let is_dropped = self.site.node.is_some_and(|node| is_whole_statement(node, term));
         match self.call(term, callee, values)? {
             Some(value) => Ok(value),
             None if is_dropped => Ok(self.push_value(Step::constant(Type::BOOL, 0), Type::BOOL, &UNKNOWN)),
             None => {
-                let error = Error::new(ErrorKind::Type, self.here(&term.origin), format!("`{}` gives no value", callee.0.name()));
+                let error = Error::new(
+                    ErrorKind::Type,
+                    self.here(&term.origin),
+                    format!("`{}` gives no value", callee.0.name()),
+                );
                 Err(error.with_help("call it as a statement, or give it a type after `->`"))
             }
         }

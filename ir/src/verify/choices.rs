@@ -36,7 +36,12 @@ pub(super) struct Branch {
 
 impl<'a> Verifier<'a> {
     /// Opens the block of the operand at `position`.
-    pub(super) fn open_lazy(&mut self, term: &'a Term, position: usize, condition: StepId) -> Result<(), Error> {
+    pub(super) fn open_lazy(
+        &mut self,
+        term: &'a Term,
+        position: usize,
+        condition: StepId,
+    ) -> Result<(), Error> {
         if term.head == Head::If {
             self.require(condition, Type::BOOL, "a condition")?;
         }
@@ -63,7 +68,12 @@ impl<'a> Verifier<'a> {
         self.push(Step::Else);
     }
 
-    pub(super) fn close_branch(&mut self, term: &'a Term, branch: Branch, values: &[StepId]) -> Result<StepId, Error> {
+    pub(super) fn close_branch(
+        &mut self,
+        term: &'a Term,
+        branch: Branch,
+        values: &[StepId],
+    ) -> Result<StepId, Error> {
         let Branch { variable, zero, first_arm } = branch;
         let value = if let [_, first, second] = *values {
             let ty = self.common_type(&[first, second]).0;

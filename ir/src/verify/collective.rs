@@ -17,7 +17,8 @@ impl Verifier<'_> {
         let name = parts.map_or("grid_barrier", |(kind, ..)| kind.name());
         let location = self.here(&UNKNOWN);
         if self.frame.function.is_some() {
-            let message = format!("`{name}` is grid-wide, so it must stand in a kernel, and not in a function");
+            let message =
+                format!("`{name}` is grid-wide, so it must stand in a kernel, and not in a function");
             return Err(Error::new(ErrorKind::GridWide, location, message));
         }
         if self.context.nesting > 0 {

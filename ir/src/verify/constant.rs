@@ -17,7 +17,8 @@ use crate::types::{DataType, Type};
 pub(crate) fn constant_value(expr: &Expr, place: Option<DataType>) -> Result<(Type, Vec<u64>), Error> {
     if let Some(part) = expr.walk().find(|part| !is_constant(&part.head())) {
         let error = Error::new(ErrorKind::Type, part.origin().or(expr.origin()), "this is not a constant");
-        return Err(error.with_help("a constant is made of literals, other constants, and built-in operations on them"));
+        return Err(error
+            .with_help("a constant is made of literals, other constants, and built-in operations on them"));
     }
     if let Some(packed) = place.filter(|ty| ty.is_packed()) {
         return Err(header::packed_value(expr.origin(), packed));
@@ -48,11 +49,14 @@ impl Verifier<'_> {
                 Step::Apply { op: Op::Bitcast(to), ty, operands: [from, ..] } => {
                     let shifted = |lane: usize| u128::from(values[from][lane]) << (lane as u32 * ty.width());
                     let bits: u128 = (0..ty.lanes()).map(shifted).sum();
-                    [0, 1, 2, 3].map(|lane| bits.checked_shr(lane * to.width()).unwrap_or(0) as u64 & to.mask())
+                    [0, 1, 2, 3]
+                        .map(|lane| bits.checked_shr(lane * to.width()).unwrap_or(0) as u64 & to.mask())
                 }
                 Step::Apply { op, ty, operands } => {
                     let op = if let Op::Convert(to) = op { Op::Convert(to.lane()) } else { op };
-                    let lane = |lane: usize| op.evaluate(ty.lane(), operands.map(|it| values[it][lane % ty.lanes()]));
+                    let lane = |lane: usize| {
+                        op.evaluate(ty.lane(), operands.map(|it| values[it][lane % ty.lanes()]))
+                    };
                     [0, 1, 2, 3].map(lane)
                 }
                 Step::Write { value, .. } => values[value],

@@ -81,7 +81,8 @@ impl<'a> Verifier<'a> {
     /// Lists an expression whose operands are listed already.
     #[inline(always)]
     pub(super) fn finish_term(&mut self, term: &'a Term, values: &[StepId]) -> Result<StepId, Error> {
-        let (origin, operands) = (&term.origin, std::array::from_fn(|at| values.get(at).copied().unwrap_or_default()));
+        let (origin, operands) =
+            (&term.origin, std::array::from_fn(|at| values.get(at).copied().unwrap_or_default()));
         let (step, ty) = match &term.head {
             Head::Literal(literal) => return Ok(self.literal(literal, origin)),
             Head::Name(name) => return self.name(name),
@@ -100,17 +101,26 @@ impl<'a> Verifier<'a> {
     }
 
     #[inline(never)]
-    fn rarer_term(&mut self, term: &'a Term, values: &[StepId], operands: [StepId; 3]) -> Result<StepId, Error> {
+    fn rarer_term(
+        &mut self,
+        term: &'a Term,
+        values: &[StepId],
+        operands: [StepId; 3],
+    ) -> Result<StepId, Error> {
         let origin = &term.origin;
         match &term.head {
             Head::Construct(to) => self.construct(*to, values, origin),
             Head::Reinterpret(to) => self.apply(Op::Bitcast(self.value_type(*to, origin)?), operands, origin),
-            Head::Part(part) => self.part(operands[0], *part, origin).map_err(|error| match &term.operands[0] {
-                Expr::Name(name) if Builtin::all(0).iter().any(|it| it.parts().0 == name.as_str()) => {
-                    error.with_help(format!("`{name}` is not the built-in value here; for that, write `::{name}`"))
-                }
-                _ => error,
-            }),
+            Head::Part(part) => {
+                self.part(operands[0], *part, origin).map_err(|error| match &term.operands[0] {
+                    Expr::Name(name) if Builtin::all(0).iter().any(|it| it.parts().0 == name.as_str()) => {
+                        error.with_help(format!(
+                            "`{name}` is not the built-in value here; for that, write `::{name}`"
+                        ))
+                    }
+                    _ => error,
+                })
+            }
             Head::If => self.choose(term, operands),
             Head::Call(function, types) => self.call_value(term, (function, types), values),
             Head::Indices => self.indices(values, origin),

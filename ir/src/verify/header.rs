@@ -54,12 +54,19 @@ pub(super) fn signature(program: &Program, faults: &mut Faults) -> Result<Arc<Si
     }
     for ParamDecl { name, ty } in program.params.iter().filter(|param| !param.ty.is_packed()) {
         if !Type::SCALARS.contains(&Type::from(*ty)) {
-            let error = Error::new(ErrorKind::Type, &name.origin, format!("a kernel's parameter is a scalar, and `{name}` is `{ty}`"));
+            let error = Error::new(
+                ErrorKind::Type,
+                &name.origin,
+                format!("a kernel's parameter is a scalar, and `{name}` is `{ty}`"),
+            );
             faults.push(error.with_help("pass each part by itself, or pass a buffer"));
         }
     }
     if let Some(size) = program.subgroup_size.filter(|size| ![4, 8, 16, 32, 64].contains(size)) {
-        faults.push(fault(&program.name, format!("`subgroup({size})` must have 4, 8, 16, 32 or 64 invocations")));
+        faults.push(fault(
+            &program.name,
+            format!("`subgroup({size})` must have 4, 8, 16, 32 or 64 invocations"),
+        ));
     }
     let threads = program.threads.as_ref().and_then(|threads| {
         let mut axis = |size| faults.keep(launch_expr(program, &program.name, size, &mut room));

@@ -45,8 +45,13 @@ impl<'a> Verifier<'a> {
     pub(super) fn large(&mut self, root: &'a Expr) -> Result<StepId, Error> {
         let mut sharing = self.sharing.take().unwrap_or_else(|| {
             let body = self.frame.function.map_or(self.program.body(), |function| function.body());
-            let statements = body.iter().flat_map(Node::walk).take(if self.may_share { MAX_STATEMENTS } else { 0 });
-            Box::new(Sharing::new(Repeats::among(statements.flat_map(Node::operands)), self.frame.start, MAX_STEPS))
+            let statements =
+                body.iter().flat_map(Node::walk).take(if self.may_share { MAX_STATEMENTS } else { 0 });
+            Box::new(Sharing::new(
+                Repeats::among(statements.flat_map(Node::operands)),
+                self.frame.start,
+                MAX_STEPS,
+            ))
         });
         self.has_repeats |= !sharing.repeats.is_empty();
         let context = self.context;
@@ -94,12 +99,16 @@ impl<'a> Verifier<'a> {
                         stacks.values.push(StepId::default());
                         continue;
                     };
-                    match (position, stacks.branches.last_mut(), stacks.sides.last_mut()) {
-                        _ if position == 0 || !is_choice(term) => {}
-                        (2, Some(branch), _) if branches(term) => self.switch_arms(branch, done[1]),
+                    let is_conditional = position > 0 && is_choice(term);
+                    let side = stacks.sides.last_mut().filter(|_| is_conditional && operand.is_large());
+                    let is_eager = side.is_some_and(|(side, known)| {
+                        *known.get_or_insert_with(|| sharing.may_be_eager(side))
+                    });
+                    match (position, stacks.branches.last_mut()) {
+                        _ if !is_conditional => {}
+                        (2, Some(branch)) if branches(term) => self.switch_arms(branch, done[1]),
                         _ if branches(term) => stacks.branches.push(self.open_branch(term, done[0])?),
-                        (.., Some((side, is_eager)))
-                            if operand.is_large() && *is_eager.get_or_insert_with(|| sharing.may_be_eager(side)) => {}
+                        _ if is_eager => {}
                         _ => {
                             self.open_lazy(term, position, done[0])?;
                             stacks.sides.push((operand, None));

@@ -26,7 +26,9 @@ impl<'a> Verifier<'a> {
                 return Ok(if shown.len() == values { message } else { of_scalars(&message, &pieces) });
             }
             (Some(pieces), 1) => format!("this text has {} `{{}}`, but 1 value follows", pieces.len() - 1),
-            (Some(pieces), values) => format!("this text has {} `{{}}`, but {values} values follow", pieces.len() - 1),
+            (Some(pieces), values) => {
+                format!("this text has {} `{{}}`, but {values} values follow", pieces.len() - 1)
+            }
             (None, _) => "this text has a brace that is no part of a `{}`".into(),
         };
         let error = Error::new(ErrorKind::Type, self.here(&text.origin), fault);
@@ -41,7 +43,8 @@ fn of_scalars(message: &Message, pieces: &[String]) -> Message {
         lanes => format!("({})", vec!["{}"; lanes].join(", ")),
     });
     let escaped = pieces.iter().map(|piece| piece.replace('{', "{{").replace('}', "}}"));
-    let text: String = escaped.zip(places.chain([String::new()])).map(|(piece, place)| piece + &place).collect();
+    let text: String =
+        escaped.zip(places.chain([String::new()])).map(|(piece, place)| piece + &place).collect();
     let types = message.types.iter().flat_map(|ty| std::iter::repeat_n(ty.lane(), ty.lanes())).collect();
     Message { text: text.into(), types }
 }

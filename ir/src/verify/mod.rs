@@ -16,24 +16,24 @@ mod calls;
 mod choices;
 mod collective;
 mod constant;
-mod messages;
-mod places;
-mod returns;
-mod routines;
-mod uncalled;
-mod vectors;
 mod expression;
 mod header;
 mod large;
+mod messages;
 mod phases;
+mod places;
 mod positions;
 mod recovery;
+mod returns;
+mod routines;
 mod scope;
 mod sharing;
 mod state;
 mod statement;
 mod typing;
+mod uncalled;
 mod uniformity;
+mod vectors;
 
 use rustc_hash::FxHashMap;
 
@@ -91,7 +91,9 @@ pub fn verify_with_positions(program: &Program) -> Result<Verified, Error> {
 pub fn expression_types(program: &Program) -> Result<impl Fn(&Expr) -> Option<Type> + use<'_>, Error> {
     let types = checked(program, Some(Box::default()), |verifier| {
         let Trace { places, sites, values, .. } = *verifier.trace.unwrap_or_default();
-        let steps = places.iter_enumerated().map(|(value, &(site, origin))| (origin, value, sites[site as usize].call));
+        let steps = places
+            .iter_enumerated()
+            .map(|(value, &(site, origin))| (origin, value, sites[site as usize].call));
         // An expression's own step is the last of those that it has.
         let by_call: FxHashMap<_, Type> = steps
             .chain(values)
@@ -99,7 +101,10 @@ pub fn expression_types(program: &Program) -> Result<impl Fn(&Expr) -> Option<Ty
             .collect();
         let mut types: FxHashMap<*const Origin, Option<Type>> = FxHashMap::default();
         for ((origin, _), ty) in by_call {
-            types.entry(origin).and_modify(|known| *known = known.filter(|&known| known == ty)).or_insert(Some(ty));
+            types
+                .entry(origin)
+                .and_modify(|known| *known = known.filter(|&known| known == ty))
+                .or_insert(Some(ty));
         }
         types
     })?;

@@ -70,7 +70,9 @@ impl Verifier<'_> {
             Some((array, ..)) if effects.intersects(Effects::READS) => {
                 format!("`{}`, which can change", self.listing.arrays[array].name)
             }
-            _ if effects.intersects(Effects::READS | Effects::REPORTS) && matches!(self.listing.steps[step], Step::Call(_)) => {
+            _ if effects.intersects(Effects::READS | Effects::REPORTS)
+                && matches!(self.listing.steps[step], Step::Call(_)) =>
+            {
                 "a call that has an effect, or reads an array that can change".to_owned()
             }
             _ if effects.intersects(Effects::CONVERGES) => "other invocations".to_owned(),
@@ -85,7 +87,8 @@ impl Verifier<'_> {
     fn check_arrays_stay_in_one_phase(&self) -> Result<(), Error> {
         let mut first_use: IndexVec<ArrayId, _> = table(None, self.listing.arrays.len());
         for phase in &self.listing.phases {
-            let uses = each(phase.steps.clone()).flat_map(|id| self.listing.arrays_of(self.listing.steps[id]).map(move |array| (id, array)));
+            let uses = each(phase.steps.clone())
+                .flat_map(|id| self.listing.arrays_of(self.listing.steps[id]).map(move |array| (id, array)));
             for (id, array) in uses {
                 let first = *first_use[array].get_or_insert(id);
                 let array = &self.listing.arrays[array];

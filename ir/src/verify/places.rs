@@ -34,7 +34,12 @@ impl Place {
 impl<'a> Verifier<'a> {
     /// `name`, or with an index, `name[index]`.
     #[inline(always)]
-    pub(super) fn place(&mut self, name: &Ident, index: Option<StepId>, part: Option<u8>) -> Result<Place, Error> {
+    pub(super) fn place(
+        &mut self,
+        name: &Ident,
+        index: Option<StepId>,
+        part: Option<u8>,
+    ) -> Result<Place, Error> {
         let (whole, ty) = match index {
             Some(index) => self.element(name, index).map(|(array, ty)| (Whole::Element(array, index), ty))?,
             None => self.variable(name).map(|it| (Whole::Variable(it), self.listing.variables[it].1))?,
@@ -52,7 +57,9 @@ impl<'a> Verifier<'a> {
             Meaning::Param(_) => ("a parameter", "copy it into a `var`"),
             Meaning::Array(_) | Meaning::View(_) => ("an array", "store to its elements one by one"),
         };
-        Err(self.name_error(ErrorKind::Access, name, format!("cannot assign to `{name}`: it is {what}")).with_help(help))
+        Err(self
+            .name_error(ErrorKind::Access, name, format!("cannot assign to `{name}`: it is {what}"))
+            .with_help(help))
     }
 
     fn read_whole(&mut self, place: Place) -> StepId {
@@ -65,7 +72,9 @@ impl<'a> Verifier<'a> {
 
     pub(super) fn read_place(&mut self, place: Place) -> StepId {
         let (vector, ty) = (self.read_whole(place), place.ty);
-        place.part.map_or(vector, |part| self.push_value(Step::Part { ty, vector, part }, ty.lane(), &UNKNOWN))
+        place
+            .part
+            .map_or(vector, |part| self.push_value(Step::Part { ty, vector, part }, ty.lane(), &UNKNOWN))
     }
 
     #[inline(always)]

@@ -66,10 +66,18 @@ impl<'a> Verifier<'a> {
             (Some(expr), Some(ty)) => Some(self.expression_of(expr, ty, &format!("the value of {name}"))?),
             (None, None) => None,
             (Some(expr), None) => {
-                return Err(Error::new(ErrorKind::Type, self.here(expr.origin()), format!("{name} returns no value")));
+                return Err(Error::new(
+                    ErrorKind::Type,
+                    self.here(expr.origin()),
+                    format!("{name} returns no value"),
+                ));
             }
             (None, Some(ty)) => {
-                return Err(Error::new(ErrorKind::Type, self.here(&UNKNOWN), format!("{name} must return a `{ty}`")));
+                return Err(Error::new(
+                    ErrorKind::Type,
+                    self.here(&UNKNOWN),
+                    format!("{name} must return a `{ty}`"),
+                ));
             }
         };
         self.leave_function(value);
@@ -83,7 +91,8 @@ impl<'a> Verifier<'a> {
                 self.push(Step::Return);
             }
             Exit::Routine(variables) => {
-                let changed: Vec<StepId> = variables.clone().into_iter().map(|it| self.read_variable(it)).collect();
+                let changed: Vec<StepId> =
+                    variables.clone().into_iter().map(|it| self.read_variable(it)).collect();
                 value.into_iter().chain(changed).for_each(|result| _ = self.push(Step::Pass(result)));
                 self.push(Step::Return);
             }
@@ -106,7 +115,9 @@ impl<'a> Verifier<'a> {
         let Exit::Early { done, .. } = self.frame.exit else { return Ok(()) };
         let done = self.read_variable(done);
         if self.context.in_loop {
-            [Step::If { condition: done }, Step::Break, Step::End].map(|step| self.push(step));
+            for step in [Step::If { condition: done }, Step::Break, Step::End] {
+                self.push(step);
+            }
         } else {
             let condition = self.apply(Op::Not, [done; 3], &UNKNOWN)?;
             self.push(Step::If { condition });

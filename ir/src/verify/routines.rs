@@ -18,7 +18,12 @@ pub(super) type Instance = (*const (), Vec<DataType>, Vec<ArrayId>);
 
 impl<'a> Verifier<'a> {
     /// Gives the routine's results.
-    pub(super) fn call_routine(&mut self, call: Call<'a>, types: Vec<DataType>, arguments: &[Argument]) -> Result<Vec<StepId>, Error> {
+    pub(super) fn call_routine(
+        &mut self,
+        call: Call<'a>,
+        types: Vec<DataType>,
+        arguments: &[Argument],
+    ) -> Result<Vec<StepId>, Error> {
         let (mut values, mut arrays) = (Vec::new(), Vec::new());
         arguments.iter().for_each(|argument| match *argument {
             Argument::Value(value) => values.push(value),
@@ -29,7 +34,10 @@ impl<'a> Verifier<'a> {
         values.into_iter().for_each(|value| _ = self.push(Step::Pass(value)));
         self.push_value(Step::Call(routine), Type::BOOL, call.origin);
         let results = self.listing.routines[routine].results.clone();
-        Ok((0..).zip(results).map(|(position, ty)| self.push_value(Step::Receive { position, ty }, ty, &UNKNOWN)).collect())
+        Ok((0..)
+            .zip(results)
+            .map(|(position, ty)| self.push_value(Step::Receive { position, ty }, ty, &UNKNOWN))
+            .collect())
     }
 
     /// A new one has only its header, until [`list_routines`](Self::list_routines).
@@ -52,7 +60,14 @@ impl<'a> Verifier<'a> {
         // The worst that it may do, which is what the sharing of expressions must reckon with meanwhile.
         let writes = if function.summary.has_effect { Effects::WRITES } else { Effects::empty() };
         let (name, effects) = (function.name.bare(), Effects::READS | Effects::CONVERGES | writes);
-        let id = self.listing.routines.push(Routine { name, parameters, results, steps: Default::default(), effects, arrays: Vec::new() });
+        let id = self.listing.routines.push(Routine {
+            name,
+            parameters,
+            results,
+            steps: Default::default(),
+            effects,
+            arrays: Vec::new(),
+        });
         self.rare().routines.insert(instance.clone(), id);
         self.rare().unlisted.push_back((id, call, instance));
         Ok(id)
@@ -62,13 +77,17 @@ impl<'a> Verifier<'a> {
         while let Some((id, call, (_, types, arrays))) = self.rare().unlisted.pop_front() {
             let (start, function) = (self.facts.next_idx(), call.function);
             self.within(call, types, Context::default(), |verifier| {
-                let (parameters, mut arrays) = (verifier.listing.routines[id].parameters.clone(), arrays.into_iter());
+                let (parameters, mut arrays) =
+                    (verifier.listing.routines[id].parameters.clone(), arrays.into_iter());
                 let mut parameters = (0..).zip(parameters);
                 let argument = |rank| match rank {
-                    0 => parameters.next().map(|(position, (_, ty))| Argument::Value(verifier.push_value(Step::Receive { position, ty }, ty, &UNKNOWN))),
+                    0 => parameters.next().map(|(position, (_, ty))| {
+                        Argument::Value(verifier.push_value(Step::Receive { position, ty }, ty, &UNKNOWN))
+                    }),
                     _ => arrays.next().map(Argument::Array),
                 };
-                let arguments: Vec<Argument> = function.params().iter().map(|param| param.rank).filter_map(argument).collect();
+                let arguments: Vec<Argument> =
+                    function.params().iter().map(|param| param.rank).filter_map(argument).collect();
                 verifier.frame.exit = Exit::Routine(verifier.bind_parameters(function, &arguments));
                 verifier.statements(function.body())?;
                 if !function.0.summary.always_returns {
@@ -85,13 +104,15 @@ impl<'a> Verifier<'a> {
 impl Listing {
     /// The routines, each after all that it calls.
     pub(super) fn callees_first(&self) -> Vec<RoutineId> {
-        let (mut order, mut is_seen): (_, IndexVec<RoutineId, bool>) = (Vec::new(), table(false, self.routines.len()));
+        let (mut order, mut is_seen): (_, IndexVec<RoutineId, bool>) =
+            (Vec::new(), table(false, self.routines.len()));
         let mut pending: Vec<(RoutineId, bool)> = self.routines.indices().map(|id| (id, false)).collect();
         while let Some((id, is_done)) = pending.pop() {
             if is_done {
                 order.push(id);
             } else if !std::mem::replace(&mut is_seen[id], true) {
-                let callee = |step: &Step| if let Step::Call(callee) = *step { Some((callee, false)) } else { None };
+                let callee =
+                    |step: &Step| if let Step::Call(callee) = *step { Some((callee, false)) } else { None };
                 pending.push((id, true));
                 pending.extend(self.steps[self.routines[id].steps.clone()].iter().filter_map(callee));
             }
@@ -105,7 +126,8 @@ impl Listing {
         for id in self.callees_first() {
             let (mut effects, mut arrays, mut own) = (E::empty(), Vec::new(), Vec::new());
             for step in each(self.routines[id].steps.clone()).map(|at| self.steps[at]) {
-                effects |= self.effects(step) & (E::SYNCHRONISES | E::CONVERGES | E::FAULTS | E::REPORTS | E::VARIES);
+                effects |= self.effects(step)
+                    & (E::SYNCHRONISES | E::CONVERGES | E::FAULTS | E::REPORTS | E::VARIES);
                 arrays.extend(step.access().map(|(array, _, writes)| (array, writes)));
                 match step {
                     Step::Clear(array) => own.push(array),

@@ -23,7 +23,8 @@ impl<'a> Verifier<'a> {
             let space = if decl.access.is_writable() { Space::WriteBuffer } else { Space::ReadBuffer };
             let count = self.listing.signature.buffers[position].count();
             let element = self.element_type(decl.element, &decl.name.origin)?;
-            let id = self.add_array(Array { name: decl.name.bare(), space, element, count, is_atomic: false }, &[]);
+            let id = self
+                .add_array(Array { name: decl.name.bare(), space, element, count, is_atomic: false }, &[]);
             self.scopes.declare(&decl.name, Some(Meaning::Array(id)));
         }
         for (position, param) in program.params.iter().enumerate() {
@@ -57,19 +58,24 @@ impl<'a> Verifier<'a> {
 
     #[cold]
     fn unknown(&self, name: &Ident, wanted: Wanted) -> Error {
-        let error = self
-            .name_error(ErrorKind::Name, name, format!("unknown name `{name}`"))
-            .with_help(match self.frame.function {
-                Some(_) => "a function sees only its parameters and its own declarations, so pass it or declare it",
+        let error = self.name_error(ErrorKind::Name, name, format!("unknown name `{name}`")).with_help(
+            match self.frame.function {
+                Some(_) => {
+                    "a function sees only its parameters and its own declarations, so pass it or declare it"
+                }
                 None => "declare it before this, in this block or one around it",
-            });
+            },
+        );
         if !self.is_news(name) {
             return error;
         }
-        let fits = |meaning: &Meaning| matches!(meaning, Meaning::Array(_) | Meaning::View(_)) == (wanted == Wanted::Array);
+        let fits = |meaning: &Meaning| {
+            matches!(meaning, Meaning::Array(_) | Meaning::View(_)) == (wanted == Wanted::Array)
+        };
         let declared = self.scopes.visible().filter(|(_, meaning)| fits(meaning));
         let builtins = (0..3).flat_map(Builtin::all).filter(|_| wanted == Wanted::Value);
-        let builtins: Vec<String> = builtins.flat_map(|builtin| [builtin.to_string(), builtin.parts().0.into()]).collect();
+        let builtins: Vec<String> =
+            builtins.flat_map(|builtin| [builtin.to_string(), builtin.parts().0.into()]).collect();
         let names = declared.map(|(name, _)| name.as_str()).chain(builtins.iter().map(String::as_str));
         error.with_suggestion(name.as_str(), names)
     }
@@ -95,6 +101,8 @@ impl<'a> Verifier<'a> {
             (_, Space::Table) => ("a table", "copy it into a `var` array"),
             (_, Space::WriteBuffer | Space::Shared | Space::Private) => return Ok((id, array)),
         };
-        Err(self.name_error(ErrorKind::Access, name, format!("cannot write to `{name}`: it is {what}")).with_help(help))
+        Err(self
+            .name_error(ErrorKind::Access, name, format!("cannot write to `{name}`: it is {what}"))
+            .with_help(help))
     }
 }

@@ -11,9 +11,8 @@ use super::returns::Exit;
 use super::routines::Instance;
 use super::sharing::Sharing;
 use super::statement::Context;
-use crate::function::Function;
-use crate::table::Table;
 use crate::error::{Error, Faults};
+use crate::function::Function;
 use crate::ident::Ident;
 use crate::index::{ArrayId, IndexVec, RegionId, RoutineId, StepId, VariableId};
 use crate::limits::{MAX_STATEMENTS, too_many};
@@ -25,6 +24,7 @@ use crate::program::Program;
 use crate::scopes::Scopes;
 use crate::signature::Signature;
 use crate::step::Step;
+use crate::table::Table;
 use crate::text::first_line;
 use crate::types::{DataType, Type};
 use crate::verified::{Listing, Phase, Verified};
@@ -247,7 +247,8 @@ impl<'a> Verifier<'a> {
     /// The calls that led to a site, innermost first.
     pub fn calls_to(&self, site: Site<'a>) -> impl Iterator<Item = Call<'a>> {
         let call_of = |site: Site<'a>| Some(self.trace.as_ref()?.calls[site.call?]);
-        std::iter::successors(call_of(site), move |call| call_of(call.site)).filter(|call| call.site.node.is_some())
+        std::iter::successors(call_of(site), move |call| call_of(call.site))
+            .filter(|call| call.site.node.is_some())
     }
 
     fn locate(&self, site: Site<'a>, origin: &Origin) -> Location {

@@ -12,8 +12,8 @@ use crate::op::Op;
 use crate::origin::UNKNOWN;
 use crate::scopes::Mark;
 use crate::step::Step;
-use crate::types::{DataType, Type};
 use crate::summary::always_returns;
+use crate::types::{DataType, Type};
 use crate::verified::Space;
 use crate::walk::is_else_if;
 
@@ -76,9 +76,20 @@ impl<'a> Verifier<'a> {
             if let Some(node) = rest.next() {
                 self.begin(node)?;
                 if let Some(block) = node.block(0) {
-                    let (otherwise, following) = (node.block(1).unwrap_or(&[]), std::mem::replace(&mut rest, block.iter()));
+                    let (otherwise, following) =
+                        (node.block(1).unwrap_or(&[]), std::mem::replace(&mut rest, block.iter()));
                     let (outer, scope, taken) = (self.context, self.scopes.mark(), StepId::default());
-                    let mut open = Open { node, otherwise, following, outer, scope, taken, needs_end: true, has_else: false, returns };
+                    let mut open = Open {
+                        node,
+                        otherwise,
+                        following,
+                        outer,
+                        scope,
+                        taken,
+                        needs_end: true,
+                        has_else: false,
+                        returns,
+                    };
                     self.context.extensions = 0;
                     if let Err(error) = self.open(&mut open) {
                         self.recover(node, error)?;
@@ -131,10 +142,17 @@ impl<'a> Verifier<'a> {
     /// Ends a statement that holds a `return` of a function that is being written out.
     fn leave_after_return(&mut self, open: &Open<'a>, ends_function: bool) -> Result<(), Error> {
         let (kind, in_loop) = (crate::raw::kind(open.node), open.outer.in_loop);
-        let is_plain_if = kind == Some(&Kind::If) && open.needs_end && !matches!(open.outer.arm, Some(Arm::Beside { .. }));
+        let is_plain_if =
+            kind == Some(&Kind::If) && open.needs_end && !matches!(open.outer.arm, Some(Arm::Beside { .. }));
         // Its `else` block stays open, unless that itself ends in a `return` which nothing has skipped.
-        let ends_in_return = || open.node.block(1).and_then(<[_]>::last).and_then(crate::raw::kind) == Some(&Kind::Return);
-        if is_plain_if && !in_loop && !ends_function && open.node.block(0).is_some_and(always_returns) && !ends_in_return() {
+        let ends_in_return =
+            || open.node.block(1).and_then(<[_]>::last).and_then(crate::raw::kind) == Some(&Kind::Return);
+        if is_plain_if
+            && !in_loop
+            && !ends_function
+            && open.node.block(0).is_some_and(always_returns)
+            && !ends_in_return()
+        {
             if !open.has_else {
                 self.end_extensions();
                 self.push(Step::Else);
@@ -148,7 +166,8 @@ impl<'a> Verifier<'a> {
         self.end_extensions();
         self.leave(open);
         // In a loop, a `return` has left by `break` already.
-        let is_skipped = if in_loop { !matches!(kind, Some(Kind::For(..) | Kind::While)) } else { ends_function };
+        let is_skipped =
+            if in_loop { !matches!(kind, Some(Kind::For(..) | Kind::While)) } else { ends_function };
         if is_skipped { Ok(()) } else { self.skip_if_returned() }
     }
 
@@ -208,7 +227,8 @@ impl<'a> Verifier<'a> {
     fn open_if(&mut self, expr: &'a Expr, arm: Option<Arm>) -> Result<StepId, Error> {
         let (condition, taken) = if let Some(Arm::Beside { taken }) = arm {
             let untaken = self.link(Op::Not, [taken; 3])?;
-            let holds = if expr.has_flow() { self.branch_to(untaken, expr) } else { self.lazily(untaken, expr) }?;
+            let holds =
+                if expr.has_flow() { self.branch_to(untaken, expr) } else { self.lazily(untaken, expr) }?;
             let condition = self.link(Op::LazyAnd, [untaken, holds, StepId::default()])?;
             (condition, self.link(Op::Or, [taken, condition, StepId::default()])?)
         } else {
@@ -242,11 +262,7 @@ impl<'a> Verifier<'a> {
         Ok(link)
     }
 
-    fn otherwise(
-        &mut self,
-        open: &mut Open<'a>,
-        is_else_if: bool,
-    ) -> Result<(), Error> {
+    fn otherwise(&mut self, open: &mut Open<'a>, is_else_if: bool) -> Result<(), Error> {
         self.scopes.close(open.scope);
         open.has_else = true;
         let is_beside = matches!(open.outer.arm, Some(Arm::Beside { .. }));
@@ -266,9 +282,16 @@ impl<'a> Verifier<'a> {
         Ok(())
     }
 
-    fn open_for(&mut self, name: &'a Ident, unroll: Option<Unroll>, operands: &'a [Expr]) -> Result<(), Error> {
+    fn open_for(
+        &mut self,
+        name: &'a Ident,
+        unroll: Option<Unroll>,
+        operands: &'a [Expr],
+    ) -> Result<(), Error> {
         if unroll == Some(Unroll::By(0)) {
-            return Err(self.misplaced("`unroll(0)` asks for no copy of the body").with_help("`unroll(1)` keeps the loop as it is"));
+            return Err(self
+                .misplaced("`unroll(0)` asks for no copy of the body")
+                .with_help("`unroll(1)` keeps the loop as it is"));
         }
         let mut bounds = [StepId::default(); 3];
         for (bound, operand) in bounds.iter_mut().zip(operands) {
@@ -305,7 +328,9 @@ impl<'a> Verifier<'a> {
         let Node::Statement(statement) = node else { return self.grid_point(node) };
         let operands = &statement.operands;
         let step = match &statement.kind {
-            Kind::Declare { name, mutable, ty } => return self.declaration(name, *mutable, *ty, &operands[0]),
+            Kind::Declare { name, mutable, ty } => {
+                return self.declaration(name, *mutable, *ty, &operands[0]);
+            }
             Kind::Array { name, shared, element, count, inner } => {
                 let space = if *shared { Space::Shared } else { Space::Private };
                 return self.local_array(name, space, *element, &[&[*count], &**inner].concat());
@@ -336,7 +361,8 @@ impl<'a> Verifier<'a> {
             Kind::Return => return self.return_statement(operands.first()),
             Kind::Barrier => {
                 // Nothing else can keep an invocation from a statement.
-                self.needs_uniformity |= self.context.nesting > 0 || self.has_return || self.frame.function.is_some();
+                self.needs_uniformity |=
+                    self.context.nesting > 0 || self.has_return || self.frame.function.is_some();
                 Step::Barrier
             }
             Kind::GridBarrier => return self.grid_point(node),
@@ -344,11 +370,13 @@ impl<'a> Verifier<'a> {
                 return self.expression(&operands[0]).map(drop);
             }
             Kind::Discard => {
-                let error = self.misplaced("only an atomic or a call of your own function can stand as a statement");
+                let error =
+                    self.misplaced("only an atomic or a call of your own function can stand as a statement");
                 return Err(error.with_help("store this value, or name it with `let`"));
             }
             Kind::Assert(text) => {
-                let (condition, message) = (self.condition(&operands[0])?, self.message(text, &operands[1..])?);
+                let (condition, message) =
+                    (self.condition(&operands[0])?, self.message(text, &operands[1..])?);
                 self.listing.assertions.push(message);
                 Step::Assert { condition, assertion: self.listing.assertions.len() as u32 - 1 }
             }
@@ -363,10 +391,17 @@ impl<'a> Verifier<'a> {
         Ok(())
     }
 
-    fn declaration(&mut self, name: &'a Ident, mutable: bool, ty: Option<DataType>, expr: &'a Expr) -> Result<(), Error> {
+    fn declaration(
+        &mut self,
+        name: &'a Ident,
+        mutable: bool,
+        ty: Option<DataType>,
+        expr: &'a Expr,
+    ) -> Result<(), Error> {
         let ty = ty.map(|ty| self.value_type(ty, &name.origin)).transpose()?;
         let value = self.expression(expr)?;
-        let value = self.coerce(value, ty.unwrap_or(self.facts[value].ty), "the value of this declaration")?;
+        let value =
+            self.coerce(value, ty.unwrap_or(self.facts[value].ty), "the value of this declaration")?;
         if mutable {
             let variable = self.new_variable(name, value);
             self.scopes.declare(name, Some(Meaning::Variable(variable)));

@@ -80,7 +80,8 @@ impl<'a> Verifier<'a> {
     #[inline(never)]
     fn infer(&mut self, op: Op, operands: [StepId; 3], origin: &'a Origin) -> Result<StepId, Error> {
         let info = op.info();
-        let has_vector = self.listing.uses_vectors && operands[..info.operands.len()].iter().any(|&it| self.facts[it].ty.is_vector());
+        let has_vector = self.listing.uses_vectors
+            && operands[..info.operands.len()].iter().any(|&it| self.facts[it].ty.is_vector());
         if has_vector || op == Op::Dot || matches!(op, Op::Bitcast(to) if to.is_vector()) {
             return self.vector_operation(op, operands, origin);
         }
@@ -113,7 +114,10 @@ impl<'a> Verifier<'a> {
             ty = to;
         }
         let value = self.push_operation(op, ty, operands, origin);
-        if is_flexible && info.result == Slot::T && !matches!(info.class, Class::Bool | Class::I32 | Class::U32) {
+        if is_flexible
+            && info.result == Slot::T
+            && !matches!(info.class, Class::Bool | Class::I32 | Class::U32)
+        {
             self.facts[value].flexible = Some(Flexible::Operation);
         } else {
             self.unify(generic, ty, origin, || format!("the operands of `{}`", info.name))?;
@@ -139,7 +143,13 @@ impl<'a> Verifier<'a> {
     }
 
     /// Lists an operation whose operands have the types that it takes at `ty`.
-    pub(super) fn checked_operation(&mut self, op: Op, ty: Type, operands: [StepId; 3], origin: &'a Origin) -> Result<StepId, Error> {
+    pub(super) fn checked_operation(
+        &mut self,
+        op: Op,
+        ty: Type,
+        operands: [StepId; 3],
+        origin: &'a Origin,
+    ) -> Result<StepId, Error> {
         let value = self.push_operation(op, ty, operands, origin);
         self.check_operation(value, op, ty).map(|()| value)
     }
@@ -176,7 +186,12 @@ impl<'a> Verifier<'a> {
         self.check_class(op, ty, || self.location_of(value))
     }
 
-    pub(super) fn check_class(&self, op: Op, ty: Type, location: impl FnOnce() -> Location) -> Result<(), Error> {
+    pub(super) fn check_class(
+        &self,
+        op: Op,
+        ty: Type,
+        location: impl FnOnce() -> Location,
+    ) -> Result<(), Error> {
         let (info, bits) = (op.info(), |ty: Type| ty.width() * ty.lanes() as u32);
         let message = match op {
             _ if !info.class.contains(ty) => {
@@ -199,12 +214,20 @@ impl<'a> Verifier<'a> {
     #[cold]
     fn mismatch(&self, value: StepId, ty: Type, place: &str) -> Error {
         // A constant's step may stand in an earlier statement, which is not the one to blame.
-        let is_here = |site: Site<'_>| site.call == self.site.call && site.node.map(std::ptr::from_ref) == self.site.node.map(std::ptr::from_ref);
+        let is_here = |site: Site<'_>| {
+            site.call == self.site.call
+                && site.node.map(std::ptr::from_ref) == self.site.node.map(std::ptr::from_ref)
+        };
         let (site, origin) = self.place_of(value);
         // And a call's value may come from any step.
-        let is_call = |(origin, noted, call): &&(&Origin, StepId, _)| *noted == value && *call == self.site.call && self.site.node.is_some_and(|node| node.origin().holds(origin));
+        let is_call = |(origin, noted, call): &&(&Origin, StepId, _)| {
+            *noted == value
+                && *call == self.site.call
+                && self.site.node.is_some_and(|node| node.origin().holds(origin))
+        };
         let noted = self.trace.as_ref().and_then(|trace| trace.values.iter().rev().take(64).find(is_call));
-        let location = self.here(noted.map_or(if is_here(site) { origin } else { &UNKNOWN }, |noted| noted.0));
+        let location =
+            self.here(noted.map_or(if is_here(site) { origin } else { &UNKNOWN }, |noted| noted.0));
         let message = format!("{place} must be `{ty}`, and this is `{}`", self.facts[value].ty);
         Error::new(ErrorKind::Type, location, message).with_help(conversion_help(ty))
     }

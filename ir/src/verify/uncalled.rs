@@ -22,7 +22,8 @@ impl Function {
     }
 
     fn verify_at(&self, ty: DataType) -> Result<(), Error> {
-        let (kernel, types) = (Program::wrapped(Vec::new(), [1; 3], Vec::new()), vec![ty; self.generics().len()]);
+        let (kernel, types) =
+            (Program::wrapped(Vec::new(), [1; 3], Vec::new()), vec![ty; self.generics().len()]);
         let signature = header::signature(&kernel, &mut Faults::default())?;
         let mut verifier = Verifier::new(&kernel, signature, Faults::default(), Some(Box::default()));
         verifier.check_definition(self)?;
@@ -30,10 +31,17 @@ impl Function {
         for param in self.params().iter().filter(|param| param.rank > 0) {
             // A shared array allows every kind of access.
             let element = verifier.declared_type(param.ty, &types, &param.name.origin)?;
-            let array = Array { name: param.name.bare(), space: Space::Shared, element, count: Some(1), is_atomic: false };
+            let array = Array {
+                name: param.name.bare(),
+                space: Space::Shared,
+                element,
+                count: Some(1),
+                is_atomic: false,
+            };
             arrays.push(verifier.add_array(array, &vec![1; param.rank.into()]));
         }
-        let call = Call { function: self, site: verifier.site, origin: &self.0.name.origin, is_routine: true };
+        let call =
+            Call { function: self, site: verifier.site, origin: &self.0.name.origin, is_routine: true };
         verifier.routine(call, (self.address(), types, arrays))?;
         verifier.list_routines()?;
         verifier.faults.take()

@@ -121,7 +121,8 @@ impl Verifier<'_> {
 
 impl<'a> Judge<'a> {
     fn new(listing: &'a Listing, graph: &'a Graph, scope: Scope, of_subgroups: bool) -> Self {
-        let (summaries, reached_from) = (table(Summary::default(), listing.routines.len()), table(UNSEEN, graph.node_count()));
+        let (summaries, reached_from) =
+            (table(Summary::default(), listing.routines.len()), table(UNSEEN, graph.node_count()));
         let mut judge = Self { listing, graph, scope, of_subgroups, summaries, reached_from };
         for routine in listing.callees_first() {
             judge.summaries[routine] = judge.sum_up(routine);
@@ -150,7 +151,9 @@ impl<'a> Judge<'a> {
                 let all = [Demanded::Control].into_iter().chain(positions(parameters).map(argument));
                 demands.extend(all.map(|on| Demand { at, cause, on }));
             } else if step.effects().intersects(Effects::CONVERGES) && is_of_subgroup() == self.of_subgroups {
-                let all = [Demanded::Control].into_iter().chain(step.access().map(|(_, index, _)| Demanded::Index(index)));
+                let all = [Demanded::Control]
+                    .into_iter()
+                    .chain(step.access().map(|(_, index, _)| Demanded::Index(index)));
                 demands.extend(all.map(|on| Demand { at, cause: at, on }));
             }
         }
@@ -169,10 +172,13 @@ impl<'a> Judge<'a> {
     }
 
     fn sum_up(&self, id: RoutineId) -> Summary {
-        let (routine, demands) = (&self.listing.routines[id], self.demands(self.listing.routines[id].steps.clone()));
-        let exits: Vec<StepId> = each(routine.steps.clone()).filter(|&at| self.listing.steps[at] == Step::Return).collect();
+        let (routine, demands) =
+            (&self.listing.routines[id], self.demands(self.listing.routines[id].steps.clone()));
+        let exits: Vec<StepId> =
+            each(routine.steps.clone()).filter(|&at| self.listing.steps[at] == Step::Return).collect();
         let result = |back| self.grounds(exits.iter().map(|&exit| NodeId::from(exit - back)).collect());
-        let parameters = self.grounds(demands.iter().map(|&demand| self.node_of(demand)).collect()).parameters;
+        let parameters =
+            self.grounds(demands.iter().map(|&demand| self.node_of(demand)).collect()).parameters;
         Summary {
             results: (1..=routine.results.len()).rev().map(result).collect(),
             demand: demands.first().map(|demand| (demand.cause, parameters)),
@@ -199,8 +205,11 @@ impl<'a> Judge<'a> {
     /// The step that makes this one's value differ, if that is itself, or is in the routine that it comes from.
     fn source(&self, at: StepId) -> Option<StepId> {
         match self.listing.steps[at] {
-            Step::Receive { position, .. } => self.summaries[self.listing.call_of(at)?.1].results[position as usize].source,
-            step => (self.listing.effects(step).intersects(Effects::VARIES) && !self.is_levelled(step)).then_some(at),
+            Step::Receive { position, .. } => {
+                self.summaries[self.listing.call_of(at)?.1].results[position as usize].source
+            }
+            step => (self.listing.effects(step).intersects(Effects::VARIES) && !self.is_levelled(step))
+                .then_some(at),
         }
     }
 
@@ -210,7 +219,8 @@ impl<'a> Judge<'a> {
         match step {
             Step::Apply { op, .. } if op.is_workgroup() => op.combiner().is_some(),
             _ if !is_subgroup => false,
-            Step::Apply { op: Op::SubgroupBallot | Op::SubgroupShuffle, .. } | Step::Builtin(Builtin::SubgroupId) => true,
+            Step::Apply { op: Op::SubgroupBallot | Op::SubgroupShuffle, .. }
+            | Step::Builtin(Builtin::SubgroupId) => true,
             Step::Apply { op: op @ (Op::Div | Op::Shr), operands: [position, by, _], .. } => {
                 let divisor = match (op, self.listing.steps[by]) {
                     (Op::Div, Step::Builtin(Builtin::SubgroupSize)) => self.row_part(),
@@ -218,8 +228,14 @@ impl<'a> Judge<'a> {
                     (_, Step::Constant(constant)) => Some(1 << (constant.bits % 32)),
                     _ => None,
                 };
-                let is_on_x = matches!(self.listing.steps[position], Step::Builtin(Builtin::LocalId(0) | Builtin::GlobalId(0)));
-                is_on_x && divisor.zip(self.row_part()).is_some_and(|(divisor, size)| divisor > 0 && divisor % size == 0)
+                let is_on_x = matches!(
+                    self.listing.steps[position],
+                    Step::Builtin(Builtin::LocalId(0) | Builtin::GlobalId(0))
+                );
+                is_on_x
+                    && divisor
+                        .zip(self.row_part())
+                        .is_some_and(|(divisor, size)| divisor > 0 && divisor % size == 0)
             }
             Step::Builtin(Builtin::LocalId(1..) | Builtin::GlobalId(1..)) => self.row_part().is_some(),
             Step::Apply { op, .. } => op.combiner().is_some(),
@@ -230,7 +246,10 @@ impl<'a> Judge<'a> {
     /// The size that `subgroup(N)` fixes, if each subgroup then lies within one row of the workgroup.
     fn row_part(&self) -> Option<u64> {
         let signature = &self.listing.signature;
-        signature.subgroup_size.filter(|&size| signature.workgroup_size[0].is_multiple_of(size)).map(u64::from)
+        signature
+            .subgroup_size
+            .filter(|&size| signature.workgroup_size[0].is_multiple_of(size))
+            .map(u64::from)
     }
 
     fn each_dependence(&self, node: NodeId, mut visit: impl FnMut(NodeId)) {
@@ -252,7 +271,8 @@ impl<'a> Judge<'a> {
         if self.reached_from[start] != UNSEEN {
             return None;
         }
-        let (mut reached_from, mut queue, mut path) = (std::mem::take(&mut self.reached_from), VecDeque::from([start]), None);
+        let (mut reached_from, mut queue, mut path) =
+            (std::mem::take(&mut self.reached_from), VecDeque::from([start]), None);
         reached_from[start] = start;
         while let Some(node) = queue.pop_front() {
             if let Some(source) = node.step(self.listing).and_then(|step| self.source(step)) {

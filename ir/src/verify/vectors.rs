@@ -24,7 +24,11 @@ impl<'a> Verifier<'a> {
 
     /// `value` in each of so many lanes, unless it is a vector already.
     pub(super) fn repeated(&mut self, value: StepId, lanes: usize) -> StepId {
-        if lanes == 1 || self.facts[value].ty.is_vector() { value } else { self.vector(&[value; 4][..lanes], &UNKNOWN) }
+        if lanes == 1 || self.facts[value].ty.is_vector() {
+            value
+        } else {
+            self.vector(&[value; 4][..lanes], &UNKNOWN)
+        }
     }
 
     pub(super) fn zero(&mut self, ty: Type) -> StepId {
@@ -72,14 +76,21 @@ impl<'a> Verifier<'a> {
     }
 
     /// `T(operands)`
-    pub(super) fn construct(&mut self, to: DataType, operands: &[StepId], origin: &'a Origin) -> Result<StepId, Error> {
+    pub(super) fn construct(
+        &mut self,
+        to: DataType,
+        operands: &[StepId],
+        origin: &'a Origin,
+    ) -> Result<StepId, Error> {
         let ty = self.value_type(to, origin)?;
         if let [value] = *operands {
             let from = self.facts[value].ty;
             if from.is_vector() && ty.is_vector() {
                 return self.apply(Op::Convert(ty), [value; 3], origin);
             }
-            let lane = self.apply(Op::Convert(ty.lane()), [value; 3], &UNKNOWN).map_err(|error| error.or_at(origin))?;
+            let lane = self
+                .apply(Op::Convert(ty.lane()), [value; 3], &UNKNOWN)
+                .map_err(|error| error.or_at(origin))?;
             return Ok(self.repeated(lane, ty.lanes()));
         }
         let mut parts = Vec::new();
@@ -89,7 +100,11 @@ impl<'a> Verifier<'a> {
             parts.extend(self.parts(operand));
         }
         if !ty.is_vector() || parts.len() != ty.lanes() {
-            let wanted = if ty.is_vector() { format!("{} parts, or one to repeat", ty.lanes()) } else { "1 argument".into() };
+            let wanted = if ty.is_vector() {
+                format!("{} parts, or one to repeat", ty.lanes())
+            } else {
+                "1 argument".into()
+            };
             return Err(self.type_error(origin, format!("`{ty}` takes {wanted}, not {}", parts.len())));
         }
         Ok(self.vector(&parts, origin))
@@ -104,19 +119,27 @@ impl<'a> Verifier<'a> {
     /// Likewise, the type of an array's elements.
     pub(super) fn element_type(&self, ty: DataType, origin: &Origin) -> Result<DataType, Error> {
         match self.concrete(ty, origin)? {
-            ty @ (DataType::Boolx2 | DataType::Boolx4) => Err(self.type_error(origin, format!("no array holds `{ty}`"))),
+            ty @ (DataType::Boolx2 | DataType::Boolx4) => {
+                Err(self.type_error(origin, format!("no array holds `{ty}`")))
+            }
             ty => Ok(ty),
         }
     }
 
     pub(super) fn concrete(&self, ty: DataType, origin: &Origin) -> Result<DataType, Error> {
         let DataType::Generic(position) = ty else { return Ok(ty) };
-        let unknown = || self.type_error(origin, format!("there is no type parameter at position {position} here"));
+        let unknown =
+            || self.type_error(origin, format!("there is no type parameter at position {position} here"));
         self.frame.types.get(usize::from(position)).copied().ok_or_else(unknown)
     }
 
     /// An operation of which some operand or the result is a vector.
-    pub(super) fn vector_operation(&mut self, op: Op, mut operands: [StepId; 3], origin: &'a Origin) -> Result<StepId, Error> {
+    pub(super) fn vector_operation(
+        &mut self,
+        op: Op,
+        mut operands: [StepId; 3],
+        origin: &'a Origin,
+    ) -> Result<StepId, Error> {
         let (info, arity) = (op.info(), op.arity());
         let types = operands.map(|operand| self.facts[operand].ty);
         let widest = types[..arity].iter().copied().max_by_key(|ty| ty.lanes()).unwrap_or(types[0]);
@@ -129,19 +152,29 @@ impl<'a> Verifier<'a> {
             }
             Op::Convert(to) if to.lanes() != lanes => {
                 let error = self.type_error(origin, format!("`{widest}` does not convert to `{to}`"));
-                let like = to.vector(lanes).data_type().map_or(String::new(), |like| format!(", or write `{like}(...)`"));
+                let like = to
+                    .vector(lanes)
+                    .data_type()
+                    .map_or(String::new(), |like| format!(", or write `{like}(...)`"));
                 return Err(error.with_help(format!("take a part, as in `v.x`{like}")));
             }
-            Op::Dot if lanes == 1 => return Err(self.type_error(origin, format!("`dot` takes vectors, not `{widest}`"))),
+            Op::Dot if lanes == 1 => {
+                return Err(self.type_error(origin, format!("`dot` takes vectors, not `{widest}`")));
+            }
             _ if matches!(info.class, Class::Bool | Class::I32 | Class::U32) => {
-                return Err(self.type_error(origin, format!("`{}` takes no vectors, and this is `{widest}`", info.name)));
+                return Err(self.type_error(
+                    origin,
+                    format!("`{}` takes no vectors, and this is `{widest}`", info.name),
+                ));
             }
             _ => {}
         }
         let has_t = info.operands.iter().zip(operands).filter(|(slot, _)| **slot == Slot::T);
         let ty = self.common_type(&has_t.map(|(_, operand)| operand).collect::<Vec<_>>()).0.vector(lanes);
         if let Some(lacking) = [ty, op.result(ty)].into_iter().find(|ty| ty.data_type().is_none()) {
-            return Err(self.type_error(origin, format!("`{}` would need `{lacking}`, which is no type", info.name)));
+            return Err(
+                self.type_error(origin, format!("`{}` would need `{lacking}`, which is no type", info.name))
+            );
         }
         for (slot, operand) in info.operands.iter().zip(&mut operands) {
             let wanted = slot.resolve(ty);
@@ -153,12 +186,15 @@ impl<'a> Verifier<'a> {
             self.check_class(op, ty, || self.here(origin))?;
             let products = self.checked_operation(Op::Mul, ty, operands, &UNKNOWN)?;
             let parts = self.parts(products);
-            return parts[1..].iter().try_fold(parts[0], |sum, &next| self.apply(Op::Add, [sum, next, next], origin));
+            return parts[1..]
+                .iter()
+                .try_fold(parts[0], |sum, &next| self.apply(Op::Add, [sum, next, next], origin));
         }
         if !op.is_group() {
             return self.checked_operation(op, ty, operands, origin);
         }
-        let columns: Vec<Vec<StepId>> = operands[..arity].iter().map(|&operand| self.parts(operand)).collect();
+        let columns: Vec<Vec<StepId>> =
+            operands[..arity].iter().map(|&operand| self.parts(operand)).collect();
         let lane = |lane: usize| self.apply(op, [0, arity - 1, 0].map(|at| columns[at][lane]), origin);
         let parts = (0..lanes).map(lane).collect::<Result<Vec<_>, _>>()?;
         Ok(self.vector(&parts, origin))
