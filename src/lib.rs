@@ -24,6 +24,7 @@
 mod compile;
 
 pub use compile::{Target, check, compile, compile_all, lowered_text};
+pub use twinlane_algorithms as algorithms;
 pub use twinlane_codegen_ptx::Arch;
 pub use twinlane_codegen_wgsl::Dialect;
 #[cfg(feature = "graph")]
@@ -54,7 +55,7 @@ pub mod prelude {
     pub use crate::CudaBackend;
     pub use crate::ir::{
         Array, AssignOp, BF16, BufferAccess, BufferDecl, Builder, CollectiveOp, CommGroup, DataType, Expr,
-        F16, Ident, IntoVal, Node, Program, Val, Var,
+        F16, Function, Ident, IntoVal, Node, Program, Unroll, Val, Var,
     };
     pub use crate::{
         Backend, BackendExt, Buffer, Capabilities, DispatchConfig, OptLevel, Outcome, Outputs, Pending,
@@ -79,6 +80,10 @@ struct RuntimeManual;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/embedding.md")]
 struct EmbeddingManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryManual;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
