@@ -31,6 +31,7 @@ mod from_petgraph;
 mod hops;
 pub mod kernels;
 mod kinds;
+mod lane;
 mod node_set;
 mod order;
 mod resident;

@@ -1,10 +1,9 @@
 //! Everything that a set of seeds reaches.
 
 mod rounds;
-mod wave_kernel;
 mod waves;
 
-use wave_kernel::Record;
+use waves::Record;
 
 use crate::resident::Counted;
 use crate::{Direction, Error, NodeSet, ResidentGraph, Settings, Solved, Strategy};

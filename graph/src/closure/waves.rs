@@ -6,16 +6,36 @@ use twinlane_ir::Program;
 use twinlane_runtime::{Repeat, Sequence, Step};
 
 use super::Search;
-use super::wave_kernel::{self, HEADER, RUN, Record, WAVES, WORKGROUP};
 use crate::kernels::queues::MOST_INVOCATIONS;
 use crate::scratch::max_bytes;
-use crate::{Error, Solved, Strategy};
+use crate::{Error, Solved, Strategy, lane};
+
+// `waves.lane` says what these are, and is given them.
+const HEADER: u32 = 2;
+const WAVES: u32 = 1;
+const RUN: u32 = 8;
+const WORKGROUP: u32 = 128;
+
+/// What is kept of the nodes that are reached.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Record {
+    Set,
+    /// A word for each node: the complement of its depth, so that zero means unreached.
+    Depths,
+}
 
 static SET: LazyLock<[Program; 2]> = LazyLock::new(|| kernels(Record::Set));
 static DEPTHS: LazyLock<[Program; 2]> = LazyLock::new(|| kernels(Record::Depths));
 
 fn kernels(record: Record) -> [Program; 2] {
-    [wave_kernel::start(record), wave_kernel::wave(record)]
+    let settings: [(&str, &dyn ToString); 5] = [
+        ("HAS_DEPTHS", &(record == Record::Depths)),
+        ("HEADER", &HEADER),
+        ("WAVES", &WAVES),
+        ("RUN", &RUN),
+        ("WORKGROUP", &WORKGROUP),
+    ];
+    lane::kernels("graph/closure/waves.lane", include_str!("waves.lane"), &settings)
 }
 
 /// A frontier is large when it has more than one in so many of the graph's runs. It is not tuned on a GPU.

@@ -1,9 +1,6 @@
 //! Bit-vector dataflow with gen and kill sets.
 
-mod kernel;
 mod solve;
-
-use std::ops::{BitAnd, BitOr};
 
 use crate::{BitMatrix, Direction};
 
@@ -23,13 +20,6 @@ impl Meet {
         match self {
             Self::Union => 0,
             Self::Intersection => u32::MAX,
-        }
-    }
-
-    fn apply<T: BitAnd<Output = T> + BitOr<Output = T>>(self, a: T, b: T) -> T {
-        match self {
-            Self::Union => a | b,
-            Self::Intersection => a & b,
         }
     }
 }

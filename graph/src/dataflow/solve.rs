@@ -1,8 +1,11 @@
 //! Checks a dataflow problem, and runs it on a resident graph.
 
+use std::sync::LazyLock;
+
+use twinlane_ir::Program;
 use twinlane_runtime::{BackendExt, Buffer, Repeat, Sequence, Step};
 
-use super::{Dataflow, Facts, Meet, kernel};
+use super::{Dataflow, Facts, Meet};
 use crate::fixed_point::settle;
 use crate::node_set::word_count;
 use crate::order::Walk;
@@ -63,7 +66,7 @@ impl ResidentGraph<'_> {
 
         let [offsets, upstream, kinds] = edges.buffers(problem.direction.opposite());
         let buffers = [&order, offsets, upstream, kinds, &generated, &killed, &arriving, &changed];
-        let round = Step::launch(kernel::round(problem.meet), buffers)
+        let round = Step::launch(round(problem.meet), buffers)
             .with_param("allow", edges.mask)
             .with_param("width", word_count(problem.generated.columns) as u32)
             // Long runs save rounds on a deep graph, and many runs keep a GPU busy on a wide one.
@@ -147,4 +150,14 @@ impl Dataflow<'_> {
         }
         Ok(leaving)
     }
+}
+
+fn round(meet: Meet) -> &'static Program {
+    static ROUNDS: LazyLock<[[Program; 1]; 2]> = LazyLock::new(|| {
+        let text = include_str!("round.lane");
+        [false, true].map(|is_union| {
+            crate::lane::kernels("graph/dataflow/round.lane", text, &[("IS_UNION", &is_union)])
+        })
+    });
+    &ROUNDS[usize::from(meet == Meet::Union)][0]
 }

@@ -5,13 +5,18 @@
 
 use std::ops::Range;
 
+use std::sync::LazyLock;
+
+use twinlane_ir::Program;
 use twinlane_runtime::{Backend, Buffer, Repeat, Sequence, Step};
 
-use super::kernel::ROUND;
 use crate::fixed_point::settle;
 use crate::order::Walk;
 use crate::scratch::max_bytes;
 use crate::{Error, Graph, Settings, Solved};
+
+static ROUND: LazyLock<[Program; 1]> =
+    LazyLock::new(|| crate::lane::kernels("graph/dominators/round.lane", include_str!("round.lane"), &[]));
 
 /// The words of a triangle's rows before `place`.
 fn words_before(place: u32) -> u64 {
@@ -96,7 +101,7 @@ impl Batch {
             setup = setup.upload(&buffer, table);
             buffers.push(buffer);
         }
-        let round = Step::launch(&ROUND, buffers.iter().chain([&excluded, &changed]))
+        let round = Step::launch(&ROUND[0], buffers.iter().chain([&excluded, &changed]))
             .with_param("tiles", first_tiles[first_tiles.len() - 1]);
 
         let mut solved = settle(backend, setup, Repeat::until_clear(&changed, budget, [round]), &excluded)?;

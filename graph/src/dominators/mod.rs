@@ -1,7 +1,6 @@
 //! Dominators and post-dominators, of one function or of many at once.
 
 mod batch;
-mod kernel;
 
 use std::sync::Arc;
 use std::{fmt, slice};
