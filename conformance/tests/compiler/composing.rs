@@ -236,6 +236,7 @@ fn what_does_not_fit_is_refused() {
         (with("x: read u32[3]").with_buffer("x", "out"), Header, "a fixed length of 3"),
         (with("o: output u32[k], k: u32").with_param("k", Expr::var("m")), Header, "not a `u32` parameter"),
         (guest("() workgroup(8) { let i = lid.x; }"), Header, "the same `workgroup_size`"),
+        (guest("() workgroup(8) { let i = workgroup_add(1); }"), Header, "the same `workgroup_size`"),
         (guest("() workgroup(4, 2) {}"), Header, "they differ on y or z"),
         (
             guest("(p: u32) workgroup(4) { if p > 0 { barrier(); } }").with_param("p", Expr::var("m")),
@@ -247,4 +248,49 @@ fn what_does_not_fit_is_refused() {
         let error = host.compose(composition).unwrap_err();
         assert!(error.kind() == kind && error.message().contains(words), "{words}: {error:?}");
     }
+}
+
+#[test]
+fn functions_and_tables_keep_their_own_names() {
+    let host: Program = "const T: u32[2] = [1, 2];
+        fn get(x: read u32[], i: u32) -> u32 { if i > 1 { return 0; } return x[i]; }
+        kernel host(y: output u32[4]) workgroup(4) { if gid.x == 3 { return; } y[gid.x] = get(T, gid.x); }"
+        .parse()
+        .unwrap();
+    let guest: Program = "const T: u32[4] = [10, 20, 30, 40];
+        fn get(x: read_write u32[], y: u32) { if y == 20 { return; } x[gid.x] += y; }
+        kernel guest(x: read_write u32[]) workgroup(4) { if gid.x == 0 { return; } get(x, T[gid.x]); }"
+        .parse()
+        .unwrap();
+    let both = host.compose(Composition::of(&guest).with_buffer("x", "y")).unwrap();
+    assert_eq!(run(&both, &[], plain()), [[1, 2, 30, 40]]);
+}
+
+#[test]
+fn a_value_from_tables_and_plain_calls_is_worked_out_ahead_of_a_return() {
+    let host: Program = "fn double(v: u32x2) -> u32 { return v.x * v.y; }
+        fn count(n: u32) -> u32 { var i = 0; while i != n { i += 1; } return i; }
+        kernel host() workgroup(2) {
+            if gid.x == 0 { return; }
+            const T: u32[2] = [3, 4];
+            let plain = if true { double(u32x2(T[gid.x], len(T))) } else { 0 };
+            let looping = count(5);
+        }"
+    .parse()
+    .unwrap();
+    let guest = program("guest(o: output u32[2], p: u32, q: u32) workgroup(2) { o[gid.x] = 10 * p + q; }");
+    let given =
+        Composition::of(&guest).with_param("p", Expr::var("plain")).with_param("q", Expr::var("looping"));
+    assert_eq!(run(&host.compose(given).unwrap(), &[], plain()), [[60, 85]]);
+}
+
+#[test]
+fn the_whole_takes_the_subgroup_size_that_a_part_asks_for() {
+    let sums = program("sums(o: output u32[16]) workgroup(16) subgroup(8) { o[gid.x] = subgroup_add(1); }");
+    let any = program("any() workgroup(16) {}");
+    for (host, guest) in [(&any, &sums), (&sums, &any)] {
+        assert_eq!(run(&host.compose(Composition::of(guest)).unwrap(), &[], plain()), [[8; 16]]);
+    }
+    let error = any.with_subgroup_size(4).compose(Composition::of(&sums)).unwrap_err();
+    assert!(error.message().starts_with("`sums` has subgroups of 8 and can't run in those of 4"), "{error}");
 }

@@ -20,10 +20,7 @@ impl Types<'_> {
     /// There is none for what is no value, as an array that is passed is not, nor for an expression that has
     /// different types in different places, as one in a generic function may.
     pub fn of(&self, expr: &Expr) -> Option<DataType> {
-        match expr {
-            Expr::InvocationId { .. } => Some(DataType::U32),
-            _ => self.0(expr).map(DataType::from),
-        }
+        self.0(expr).map(DataType::from)
     }
 }
 

@@ -1,14 +1,14 @@
 //! Seeing what a program is made of, and changing it.
 
 use twinlane_ir::{
-    AssignOp, AtomicKind, BuiltinKind, CollectiveOp, DataType, Expr, ExprKind, LiteralValue, Node, NodeKind,
-    OpKind, Program, Rewriter,
+    AssignOp, AtomicKind, BuiltinKind, CollectiveOp, DataType, ErrorKind, Expr, ExprKind, Function,
+    LiteralValue, Node, NodeKind, OpKind, Program, Rewriter, Unroll,
 };
 
 use crate::support::{cases, kernel};
 
 fn program(body: &str) -> Program {
-    kernel(body).parse().unwrap()
+    format!("fn same<T>(x: T) -> T {{ return x; }} {}", kernel(body)).parse().unwrap()
 }
 
 macro_rules! assert_kinds {
@@ -42,6 +42,15 @@ fn each_expression_shows_its_parts() {
         "a[i]" => Load { array: "a", index, .. } if *index == i,
         "uniform_load(t[i])" => UniformLoad { array: "t", .. },
         "atomic_cas(s[j], i, j)" => Atomic { op: AtomicKind::Cas, array: "s", values: [a, _], .. } if *a == i,
+        "num_subgroups" => Builtin { builtin: BuiltinKind::NumSubgroups, .. },
+        "u32x2(i, j)" => Vector { data_type: DataType::U32x2, parts: [_, b], .. } if *b == j,
+        "f32x4(i)" => Cast { to: DataType::F32x4, .. },
+        "bitcast<f16x2>(i)" => Bitcast { to: DataType::F16x2, .. },
+        "i.z" => Part { vector, part: 2, .. } if *vector == i,
+        "load4(a, i)" => LoadRun { array: "a", lanes: 4, index, .. } if *index == i,
+        "t[i][j]" => Load { index, .. } if matches!(index.kind(), Indices { indices: [_, b], .. } if *b == j),
+        "if true { i } else { j }" => If { then, otherwise, .. } if [then, otherwise] == [&i, &j],
+        "same<u32>(i)" => Call { function, types: [DataType::U32], arguments: [_], .. } if function.name() == "same",
     }
     assert_eq!(Expr::InvocationId { axis: 1 }.kind(), expr("gid.y").kind());
 }
@@ -70,6 +79,15 @@ fn each_statement_shows_its_parts() {
         "reduce_scatter(a, out, max);" => ReduceScatter { input: "a", op: CollectiveOp::Max, .. },
         "all_reduce(s, sum);" => AllReduce { buffer: "s", .. },
         "broadcast(s, 2);" => Broadcast { buffer: "s", root: 2, .. },
+        "shared t: u8[3][4];" => SharedArray { count: 3, inner: [4], .. },
+        "const T: u8[2] = [7, 9];" => Table { name: "T", table, .. } if table.bytes() == [7, 9],
+        "x.y += i;" => AssignPart { name: "x", part: 1, op: Some(AssignOp::Add), .. },
+        "a[i].w = j;" => StorePart { array: "a", part: 3, op: None, value, .. } if *value == j,
+        "store2(a, i, j);" => StoreRun { array: "a", lanes: 2, index, .. } if *index == i,
+        "unroll(2) for x in i..j {}" => For { unroll: Some(Unroll::By(2)), .. },
+        "return i;" => ReturnValue { value, .. } if *value == i,
+        "same(i);" => Call { types: [], arguments: [a], .. } if *a == i,
+        "assert(i, \"{}\", j);" => Assert { values: [a], .. } if *a == j,
     }
 }
 
@@ -140,4 +158,77 @@ fn what_is_kept_keeps_its_place_and_what_is_new_has_the_passs() {
         .map(|fault| (fault.line_and_column(), fault.call_site().map(|call| call.line())))
         .collect::<Vec<_>>();
     assert_eq!(places, [(Some((3, 16)), None), (None, Some(line)), (Some((5, 7)), None)]);
+}
+
+/// Each function calls the one before it twice, and the first is `x + first`.
+fn chain(length: usize, first: &str) -> Program {
+    let links =
+        (1..length).map(|n| format!("fn f{n}(x: u32) -> u32 {{ return f{0}(x) ^ f{0}(x + 2); }}", n - 1));
+    let kernel = kernel(&format!("out[0] = f{}(n);", length - 1));
+    format!("fn f0(x: u32) -> u32 {{ return x + {first}; }} {} {kernel}", links.collect::<String>())
+        .parse()
+        .unwrap()
+}
+
+#[test]
+fn a_pass_goes_into_each_function_once() {
+    let mut ones = 0;
+    let after = chain(30, "1u32").rewrite_exprs(|expr| {
+        ones += usize::from(expr == Expr::u32(1));
+        if expr == Expr::u32(1) { Expr::u32(5) } else { expr }
+    });
+    assert_eq!((ones, after.functions().len()), (1, 30));
+    assert_eq!(after, chain(30, "5u32"));
+    assert_ne!(after, chain(30, "1u32"));
+}
+
+/// Keeps out of `f1`, and has `f2` give its argument.
+#[derive(Default)]
+struct Selective(Vec<String>);
+
+impl Rewriter for Selective {
+    fn enter_function(&mut self, function: &Function) -> bool {
+        self.0.push(function.name().to_owned());
+        function.name() != "f1"
+    }
+
+    fn leave_function(&mut self, function: Function) -> Function {
+        self.0.push("end".to_owned());
+        if function.name() == "f2" {
+            function.with_body(vec![Node::return_value(Expr::var("x"))])
+        } else {
+            function
+        }
+    }
+}
+
+#[test]
+fn callees_come_first_and_a_pass_may_keep_out_of_one_or_replace_it() {
+    let (before, mut pass) = (chain(4, "1"), Selective::default());
+    let after = before.rewrite(&mut pass);
+    assert_eq!(pass.0.join(" "), "f0 end f1 f2 end f3 end");
+    assert!(after.functions().into_iter().map(Function::name).eq(["f2", "f3"]));
+    assert_eq!(before.functions()[3].rewrite(&mut pass), *after.functions()[1]);
+}
+
+#[test]
+fn every_operation_is_rebuilt_from_its_view() {
+    for program in cases().iter().filter_map(|text| text.parse::<Program>().ok()) {
+        let rebuilt = program.rewrite_exprs(|expr| match expr.kind() {
+            ExprKind::Op { op, operands, .. } => Expr::op(op, operands.to_vec()).unwrap(),
+            ExprKind::Atomic { op, array, index, values, .. } => {
+                Expr::atomic(op, array, index.clone(), values.to_vec()).unwrap()
+            }
+            _ => expr,
+        });
+        assert_eq!(rebuilt, program);
+    }
+    let (error, line) = (Expr::op(OpKind::Fma, vec![Expr::u32(1); 70]).unwrap_err(), line!());
+    assert_eq!(
+        (error.kind(), &*error.message()),
+        (ErrorKind::Type, "`fma` takes 3 operands, but is given 70")
+    );
+    assert_eq!(error.call_site().map(|call| call.line()), Some(line));
+    let error = Expr::atomic(AtomicKind::Add, "a", Expr::u32(0), []).unwrap_err();
+    assert_eq!(error.message(), "`atomic_add` takes 1 value, but is given 0");
 }

@@ -1,6 +1,9 @@
 //! `Program::build`, against the text that a person would write.
 
-use twinlane_ir::{BF16, Builder, CollectiveOp, CommGroup, F16, Program};
+use twinlane_ir::{BF16, Builder, CollectiveOp, CommGroup, F16, Program, Unroll};
+
+mod functions;
+mod vectors;
 
 /// Verifies the program, and checks that its text parses back to it.
 #[track_caller]
@@ -97,7 +100,9 @@ fn every_function() {
     assert_functions! { u32:
         min(y) max(y) clamp(y, z) abs() abs_diff(y) sat_add(y) sat_sub(y) mul_hi(y) popcount() clz() ctz()
         reverse_bits() rotl(y) rotr(y) subgroup_add() subgroup_min() subgroup_max() subgroup_and()
-        subgroup_or() subgroup_xor() subgroup_exclusive_add() subgroup_shuffle(y)
+        subgroup_or() subgroup_xor() subgroup_exclusive_add() subgroup_shuffle(y) subgroup_inclusive_add()
+        subgroup_shuffle_xor(y) subgroup_shuffle_up(y) subgroup_shuffle_down(y) dot4_u8(y, z)
+        workgroup_add() workgroup_min() workgroup_max() workgroup_exclusive_add()
     }
     assert_functions! { f32:
         sign() floor() ceil() trunc() round() fma(y, z) sqrt() rsqrt() is_nan() is_inf() is_finite() exp()
@@ -254,4 +259,70 @@ fn a_buffer_may_choose_its_binding() {
         k.read::<u32>("b");
     });
     assert_eq!(program, "kernel k(a: read u32[] @7, b: read u32[]) workgroup(1) {}".parse().unwrap());
+}
+
+#[test]
+fn wide_atomics_and_those_on_floats() {
+    let text = "atomic_xor(w[0], 1u64); atomic_min(s[0], -1i64); atomic_max(f[0], 0.5f32);";
+    assert_builds(
+        "(w: read_write u64[], s: read_write i64[], f: read_write f32[]) workgroup(4)",
+        text,
+        |k| {
+            k.read_write::<u64>("w").atomic_xor(0, 1);
+            k.read_write::<i64>("s").atomic_min(0, -1);
+            k.read_write::<f32>("f").atomic_max(0, 0.5);
+        },
+    );
+}
+
+#[test]
+fn tables_and_arrays_of_several_dimensions() {
+    let text = r#"const a1: u8[3] = [1, 2, 255];
+        shared tile: u32[2][3];
+        const a3: bf16[2][2] = [[0.5, 1.0], [1.5, -2.0]];
+        var a2: i16[2][2][2];
+        unroll for i1 in 0..2 { tile[i1][m[0]] = a1[i1]; }
+        unroll(2) for i2 in 0..8 step 2 { a2[0][i2][1] = i32(a3[1][i2]); }
+        atomic_add(tile[1][2], a1[0]);
+        assert(m[0] < 3, "{} of {}", m[1], a2[1][1][0]);"#;
+    assert_builds(ONE_BUFFER, text, |k| {
+        let (m, mut escaped) = (k.read_write::<u32>("m"), None);
+        let bytes = k.table::<u8>([1, 258, 255]);
+        let (tile, cube) = (k.shared_of::<u32, 2>([2, 3]).named("tile"), k.private_of::<i16, 3>([2, 2, 2]));
+        k.unrolled_for(Unroll::Whole, 0, 2, |i| {
+            escaped = Some(k.table_of::<BF16, 2>([2, 2], [0.5, 1.0, 1.5, -2.0]));
+            tile.store((i, m.load(0)), bytes.load(i));
+        });
+        let halves = escaped.unwrap();
+        k.unrolled_for_step(Unroll::By(2), 0, 8, 2, |i| cube.store((0, i, 1), halves.load((1, i)).cast()));
+        tile.atomic_add((1, 2), bytes.load(0));
+        k.assert_with(m.load(0).lt(3), "{} of {}", [m.load(1).into(), cube.load((1, 1, 0)).into()]);
+    });
+}
+
+#[test]
+fn an_if_with_a_value_is_an_expression_unless_an_arm_has_statements() {
+    assert_builds(ONE_BUFFER, "m[0] = (if m[1] > 0 { m[2] } else { 7 }) + 1;", |k| {
+        let m = k.read_write::<u32>("m");
+        m.store(0, k.if_else(m.load(1).gt(0), || m.load(2), || 7) + 1);
+    });
+    let text = "var v1 = 0u32; if m[1] > 0 { v1 = 7; } else { m[3] = 1; v1 = m[2]; } m[0] = v1;";
+    assert_builds(ONE_BUFFER, text, |k| {
+        let m = k.read_write::<u32>("m");
+        let otherwise = || {
+            m.store(3, 1);
+            m.load(2)
+        };
+        m.store(0, k.if_else(m.load(1).gt(0), || 7, otherwise));
+    });
+    // What either arm reads keeps it from passing a store.
+    for (text, is_first) in [("m[2] } else { 7", true), ("7 } else { m[2]", false)] {
+        assert_builds(ONE_BUFFER, &format!("let v1 = if true {{ {text} }}; m[2] = 1; m[0] = v1;"), |k| {
+            let m = k.read_write::<u32>("m");
+            let arm = |loads: bool| if loads { m.load(2) } else { k.constant(7) };
+            let value = k.if_else(true, || arm(is_first), || arm(!is_first));
+            m.store(2, 1);
+            m.store(0, value);
+        });
+    }
 }
