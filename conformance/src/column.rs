@@ -9,6 +9,7 @@ use twinlane_cli_support::terminal::note;
 use twinlane_sim_backend::SimBackend;
 use twinlane_tools::{Ptxas, Tint, ToolError, skip_unless_required};
 
+use crate::fuzz::WrittenOut;
 use crate::host::{Direct, Host, Pool, Watchdog, WorkerCommand};
 use crate::settings::{Settings, TIMEOUT};
 use crate::snapshots::Snapshots;
@@ -194,6 +195,11 @@ impl Column {
             ("reference", _) => {
                 let reference = ReferenceBackend::default().with_step_budget(settings.step_budget);
                 Judge::of(Ok(Direct::new(Box::new(seeds.fold(reference, ReferenceBackend::with_schedule)))))
+            }
+            (WrittenOut::NAME, _) => {
+                let reference =
+                    ReferenceBackend::default().with_step_budget(settings.step_budget.saturating_mul(2));
+                Judge::of(Ok(Direct::new(Box::new(WrittenOut(reference)))))
             }
             ("ptx-sim", _) => Judge::of(SimBackend::acquire().map(|simulator| {
                 let steps = settings.step_budget.saturating_mul(SIMULATOR_SLACK);

@@ -9,6 +9,7 @@ use twinlane_cli_support::backends::BACKENDS;
 use twinlane_cli_support::flags::CompileFlags;
 
 use crate::column::{Column, VALIDATORS};
+use crate::fuzz::WrittenOut;
 use crate::host::WorkerCommand;
 use crate::settings::{STEP_BUDGET, Settings, TIMEOUT};
 
@@ -41,7 +42,7 @@ pub struct RunFlags {
 }
 
 fn column_names() -> PossibleValuesParser {
-    BACKENDS.into_iter().chain(["auto"]).chain(VALIDATORS).into()
+    BACKENDS.into_iter().chain(["auto", WrittenOut::NAME]).chain(VALIDATORS).into()
 }
 
 fn seconds(text: &str) -> Result<f64, &'static str> {

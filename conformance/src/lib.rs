@@ -38,12 +38,15 @@ pub mod internal {
     pub use crate::column::Column;
     pub use crate::command::{RunFlags, WORKER};
     pub use crate::fuzz::{
-        Campaign, Coverage, Finding, Floats, FuzzArguments, Profile, Size, Summary, generate,
+        Campaign, Coverage, Feature, Features, Finding, Floats, FuzzArguments, Profile, Size, Summary,
+        generate,
     };
     pub use crate::host::{WorkerCommand, serve};
     pub use crate::outcome::{FailureKind, Outcome};
     pub use crate::reduce::outline::{Outline, Part};
-    pub use crate::reduce::{Limits, ReduceArguments, ReduceError, Reduced, reduce, reduce_with};
+    pub use crate::reduce::{
+        Limits, ReduceArguments, ReduceError, Reduced, reduce, reduce_with, written_out,
+    };
     pub use crate::report::{Report, Row};
     pub use crate::run::{judge_text, judge_text_with, run, run_text};
     pub use crate::settings::Settings;

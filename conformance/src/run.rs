@@ -41,16 +41,8 @@ pub(crate) fn judge_source(source: &Source, columns: &[&Column], settings: &Sett
 }
 
 /// As [`judge_text_with`], for a kernel that is judged many times.
-pub(crate) fn judge_parsed(
-    source: &Source,
-    file: &Result<CaseFile, Outcome>,
-    columns: &[&Column],
-    settings: &Settings,
-) -> Vec<Row> {
-    match file {
-        Ok(file) => kernel_jobs(file, columns, settings).iter().flat_map(|job| job()).collect(),
-        Err(outcome) => verdict(&source.name, outcome.clone())(),
-    }
+pub(crate) fn judge_kernel(file: &CaseFile, columns: &[&Column], settings: &Settings) -> Vec<Row> {
+    kernel_jobs(file, columns, settings).iter().flat_map(|job| job()).collect()
 }
 
 /// Runs each test on each backend, and gives each kernel to each validator, in parallel.

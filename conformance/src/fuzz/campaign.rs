@@ -10,19 +10,20 @@ use twinlane::ir::Program;
 use twinlane::{Arch, Dialect, OptLevel, Target};
 use twinlane_cli_support::cases::CaseFile;
 
-use super::{Coverage, Profile, generate};
+use super::{Coverage, Profile, WrittenOut, generate};
 use crate::column::Column;
 use crate::fault::guarded;
 use crate::outcome::{FailureKind, Outcome};
 use crate::parallel::{in_parallel, progress_bar};
 use crate::reduce::{Language, Limits, ReduceError, Reduced, reduce_with};
 use crate::report::Row;
-use crate::run::judge_parsed;
+use crate::run::judge_kernel;
 use crate::settings::Settings;
-use crate::source::Source;
 
 /// The backends that take a schedule.
 const INTERPRETERS: [&str; 2] = ["reference", "ptx-sim"];
+/// One seed in so many also runs with its calls written out.
+const WRITTEN_OUT_SAMPLE: u64 = 3;
 /// Seeds are handed to the threads so many at a time, so that any count takes little memory.
 const BATCH: usize = 4096;
 
@@ -127,7 +128,7 @@ impl<'a> Campaign<'a> {
                 Err(fault) => return Some(malformed(fault)),
             };
         if let (Ok(verified), [(test, _)]) = (&file.verified, &file.tests[..]) {
-            summary().coverage.add(verified, test);
+            summary().coverage.add(&program, verified, test);
             program.workgroup_size = test.workgroup.unwrap_or(program.workgroup_size);
         }
         if seed.is_multiple_of(Coverage::PASS_SAMPLE) {
@@ -142,16 +143,17 @@ impl<'a> Campaign<'a> {
         let mut settings = self.settings.clone();
         settings.schedule = settings.schedule.or((!seed.is_multiple_of(4)).then_some(seed));
         let rescheduled = self.interpreters(&settings);
-        let columns = self.columns.iter().filter(|column| column.runs_tests() || is_sampled);
+        let second_opinion = self.second_opinion(seed, &settings);
+        let columns =
+            self.columns.iter().chain(&second_opinion).filter(|column| column.runs_tests() || is_sampled);
         let columns: Vec<&Column> = columns
             .map(|column| rescheduled.iter().find(|new| new.name == column.name).unwrap_or(column))
             .collect();
-        let (source, file) = (Source::new(&name, &text), Ok(file));
         let mut codes = Codes::default();
         for &level in &self.levels {
             settings.config = settings.config.with_opt_level(level);
             let takers = codes.new_for(&columns, &program, &settings);
-            for row in judge_parsed(&source, &file, &takers, &settings) {
+            for row in judge_kernel(&file, &takers, &settings) {
                 match (&row.outcome, row.column.clone()) {
                     (Outcome::Failed(..), column) => {
                         let is_failing = |it: &&Column| column.as_ref().is_none_or(|name| *name == it.name);
@@ -170,6 +172,15 @@ impl<'a> Campaign<'a> {
             }
         }
         None
+    }
+
+    /// For some seeds, the reference brings `written-out` with it.
+    fn second_opinion(&self, seed: u64, settings: &Settings) -> Vec<Column> {
+        let has = |name: &str| self.columns.iter().any(|column| column.name() == name);
+        match seed % WRITTEN_OUT_SAMPLE == 1 && has("reference") && !has(WrittenOut::NAME) {
+            true => Column::select_with(&[WrittenOut::NAME], &[], settings, None),
+            false => Vec::new(),
+        }
     }
 
     /// Those of the columns that take a schedule, made anew with that of `settings`.
@@ -224,7 +235,7 @@ impl Codes {
             Some(Language::Ptx) => new_ptx,
             Some(Language::Wgsl) => new_wgsl,
             // The reference has no levels, and a stranger may make anything of them.
-            None => column.name() != "reference" || self.levels == 1,
+            None => !["reference", WrittenOut::NAME].contains(&column.name()) || self.levels == 1,
         };
         columns.iter().copied().filter(takes).collect()
     }

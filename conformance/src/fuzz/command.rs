@@ -11,7 +11,7 @@ use twinlane_cli_support::help::examples;
 use twinlane_cli_support::output::save;
 use twinlane_cli_support::terminal::{exit_status, print, wrong_usage};
 
-use super::{Campaign, Finding, Floats, Profile, Size, Summary, generate};
+use super::{Campaign, Feature, Finding, Floats, Profile, Size, Summary, generate};
 use crate::column::{Column, VALIDATORS};
 use crate::command::RunFlags;
 use crate::reduce::{Language, Limits};
@@ -42,6 +42,9 @@ pub struct FuzzArguments {
     /// Which float results are compared [default: portable if wgpu is among the backends, else strict]
     #[arg(long, value_enum)]
     floats: Option<Floats>,
+    /// Leave these out of every program, for a target that lacks them
+    #[arg(long, value_name = "F,F", value_enum, value_delimiter = ',', hide_possible_values = true)]
+    without: Vec<Feature>,
     /// Give one program in N to the validators, and use all three if --backends names none [default: 20, or with no backend 1]
     #[arg(long, value_name = "N")]
     sample: Option<NonZeroU64>,
@@ -76,13 +79,19 @@ impl FuzzArguments {
             wrong_usage("--unchecked and --fast-math leave results open, so there is nothing to compare");
         }
         if self.print {
-            let profile = Profile { size: self.size, floats: self.floats.unwrap_or_default() };
+            let profile = self.profile(Floats::default());
             return exit_status(print(&generate(self.seed, &profile)).map(|()| true));
         }
         let Some(last_seed) = self.seed.checked_add(self.count.get() - 1) else {
             wrong_usage(&format!("--seed and --count go past the last seed, {}", u64::MAX));
         };
         exit_status(self.fuzz(last_seed))
+    }
+
+    /// With `floats`, unless the options give others.
+    fn profile(&self, floats: Floats) -> Profile {
+        let without = self.without.iter().copied().collect();
+        Profile { size: self.size, floats: self.floats.unwrap_or(floats), without }
     }
 
     fn columns(&self) -> Result<Vec<Column>, String> {
@@ -103,7 +112,7 @@ impl FuzzArguments {
         let columns = self.columns()?;
         let runs_wgsl = |column: &Column| column.runs_tests() && Language::of(column) == Some(Language::Wgsl);
         let floats = if columns.iter().any(runs_wgsl) { Floats::Portable } else { Floats::Strict };
-        let profile = Profile { size: self.size, floats: self.floats.unwrap_or(floats) };
+        let profile = self.profile(floats);
         let mut campaign = Campaign::new(&columns, profile);
         campaign.settings = self.flags.settings();
         campaign.levels.retain(|&level| self.flags.opt_level().is_none_or(|only| level == only));
@@ -148,7 +157,11 @@ impl FuzzArguments {
             detail.replace('\n', "\n    ")
         );
         let (size, floats) = (spelling(campaign.profile.size), spelling(campaign.profile.floats));
-        let unusual = campaign.settings.unusual_flags(STEP_BUDGET);
+        let mut unusual = campaign.settings.unusual_flags(STEP_BUDGET);
+        let without: Vec<String> = campaign.profile.without.iter().map(spelling).collect();
+        if !without.is_empty() {
+            let _ = write!(unusual, " --without {}", without.join(","));
+        }
         let _ = writeln!(
             report,
             "  again: conformance fuzz --seed {seed} --count 1 --size {size} --floats {floats} \

@@ -6,11 +6,16 @@
 mod campaign;
 mod command;
 mod coverage;
+mod feature;
 mod generator;
+mod operations;
 mod profile;
+mod written_out;
 
 pub use campaign::{Campaign, Finding, Summary};
 pub use command::FuzzArguments;
 pub use coverage::Coverage;
+pub use feature::{Feature, Features};
 pub use generator::generate;
 pub use profile::{Floats, Profile, Size};
+pub(crate) use written_out::WrittenOut;

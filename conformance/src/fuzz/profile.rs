@@ -1,5 +1,7 @@
 //! What, besides its seed, decides a program.
 
+use super::Features;
+
 /// The settings of the generator. A seed and a profile name one program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
@@ -7,6 +9,8 @@ pub struct Profile {
     pub size: Size,
     /// Which float results count as fixed.
     pub floats: Floats,
+    /// What no program has, for a target that lacks it.
+    pub without: Features,
 }
 
 /// How long programs are.

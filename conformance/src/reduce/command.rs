@@ -5,17 +5,16 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use twinlane::OptLevel;
-use twinlane::ir::internal::LaneFile;
+use twinlane_cli_support::flags::SourceFlags;
 use twinlane_cli_support::help::examples;
-use twinlane_cli_support::input::input_name;
-use twinlane_cli_support::lane_text::read_text;
 use twinlane_cli_support::output::{Destination, replace};
 use twinlane_cli_support::terminal::{exit_status, note, print};
 
-use super::{Limits, ReduceError, Reduced, reduce_with};
+use super::{Limits, ReduceError, Reduced, reduce_source};
 use crate::column::Column;
 use crate::command::RunFlags;
 use crate::settings::Settings;
+use crate::source::Source;
 
 /// The options of `conformance reduce`.
 #[derive(Clone, Debug, clap::Args)]
@@ -41,32 +40,46 @@ pub struct ReduceArguments {
     #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().time.as_secs())]
     max_seconds: u64,
     #[command(flatten)]
+    source: SourceFlags,
+    #[command(flatten)]
     flags: RunFlags,
 }
 
 impl ReduceArguments {
     /// Runs the subcommand. It succeeds if a case was written.
     pub fn run(&self) -> ExitCode {
-        let destination = Destination::new(&self.output, &self.file);
-        exit_status(destination.and_then(|destination| write(&self.reduce()?, &destination)).map(|()| true))
+        exit_status(self.reduce_and_write().map(|()| true))
     }
 
-    fn reduce(&self) -> Result<Reduced, String> {
-        let (name, text) = (input_name(&self.file), read_text(&self.file)?);
+    fn reduce_and_write(&self) -> Result<(), String> {
+        let destination = Destination::new(&self.output, &self.file)?;
+        // `under` would also take a folder.
+        if self.file.is_dir() {
+            return Err(format!("cannot read {}: it is a folder", self.file.display()));
+        }
+        let source = Source::under(&self.file).remove(0);
+        source.text.as_ref()?;
         // Once, since each level would take as long to refuse it.
-        LaneFile::parse(&name, &text)
-            .map_err(|error| ReduceError::Malformed(error.to_string()).to_string())?;
+        let suite = source.suite(&self.source).map_err(|error| ReduceError::Malformed(error).to_string())?;
+        let destination = destination.apart_from(&suite.used_files)?;
+        write(&self.reduce(&source)?, &destination)
+    }
+
+    fn reduce(&self, source: &Source) -> Result<Reduced, String> {
         let columns = self.flags.columns(&[]);
         columns.iter().try_for_each(Column::check)?;
         let columns: Vec<&Column> = columns.iter().collect();
         let limits = Limits { trials: self.max_trials, time: Duration::from_secs(self.max_seconds) };
-        let mut settings =
-            Settings { filter: self.filter.clone().unwrap_or_default(), ..self.flags.settings() };
+        let mut settings = Settings {
+            filter: self.filter.clone().unwrap_or_default(),
+            source: self.source.clone(),
+            ..self.flags.settings()
+        };
         let levels =
             self.flags.opt_level().map_or(vec![OptLevel::O2, OptLevel::O1, OptLevel::O0], |only| vec![only]);
         let attempts = levels.into_iter().map(|level| {
             settings.config = settings.config.clone().with_opt_level(level);
-            reduce_with(&name, &text, &columns, &settings, limits)
+            reduce_source(source, &columns, &settings, limits)
         });
         ReduceError::first_success(attempts).map_err(|error| error.to_string())
     }

@@ -13,6 +13,7 @@ mod oracle;
 pub(crate) mod outline;
 mod search;
 mod subject;
+mod write_out;
 
 use std::fmt;
 
@@ -21,17 +22,21 @@ use oracle::Oracle;
 use search::Search;
 use subject::Subject;
 use twinlane::DispatchConfig;
+use twinlane_cli_support::backends::depends_on_subgroup_size;
 use twinlane_cli_support::cases::CaseFile;
+use twinlane_cli_support::flags::SourceFlags;
 
 use crate::column::Column;
 use crate::outcome::{FailureKind, Outcome};
 use crate::report::Row;
-use crate::run::judge_text_with;
+use crate::run::judge_kernel;
 use crate::settings::Settings;
+use crate::source::Source;
 
 pub(crate) use blame::Language;
 pub use command::ReduceArguments;
 pub use limits::Limits;
+pub use write_out::written_out;
 
 /// An endless loop spends all of the budget at each trial, so it is first reduced with this one.
 const HASTY_STEPS: u64 = 1 << 14;
@@ -134,23 +139,46 @@ pub fn reduce_with(
     settings: &Settings,
     limits: Limits,
 ) -> Result<Reduced, ReduceError> {
+    reduce_source(&Source::new(name, text), columns, settings, limits)
+}
+
+/// [`reduce_with`], for a file that may use others.
+fn reduce_source(
+    source: &Source,
+    columns: &[&Column],
+    settings: &Settings,
+    limits: Limits,
+) -> Result<Reduced, ReduceError> {
     if settings.config.options().unchecked || settings.config.options().fast_math {
         return Err(ReduceError::LooseOptions);
     }
-    let file = CaseFile::parse(name, text).map_err(ReduceError::Malformed)?;
-    let job = Job { file, text, columns, settings, limits };
-    let mut rows = judge_text_with(name, text, columns, settings);
-    // A run's filter also matches the file's name, which here would pick every test.
-    rows.retain(|row| row.test.as_ref().is_none_or(|test| test.contains(&settings.filter)));
-    if !rows.iter().any(|row| matches!(row.outcome, Outcome::Passed | Outcome::Failed(..))) {
-        return Err(ReduceError::NothingRan);
+    let suite = source.suite(&settings.source).map_err(ReduceError::Malformed)?;
+    let name = settings.source.kernel.as_ref();
+    name.map(|name| suite.find(name)).transpose().map_err(ReduceError::Malformed)?;
+    let wanted = suite.kernels.iter().filter(|file| name.is_none_or(|name| suite.is_named(file, name)));
+    // A candidate is a whole file, with one kernel and with all that was set or used written into it.
+    let settings = &Settings { source: SourceFlags::default(), ..settings.clone() };
+    let mut has_run = false;
+    let attempts = wanted.map(|file| {
+        let job = Job { file, columns, settings, limits };
+        let mut rows = judge_kernel(file, columns, settings);
+        // A run's filter also matches the file's name, which here would pick every test.
+        rows.retain(|row| row.test.as_ref().is_none_or(|test| test.contains(&settings.filter)));
+        has_run |= rows.iter().any(|row| matches!(row.outcome, Outcome::Passed | Outcome::Failed(..)));
+        if let (Err(refusal), []) = (&file.verified, &file.tests[..]) {
+            return Err(ReduceError::Malformed(refusal.to_string()));
+        }
+        ReduceError::first_success(rows.iter().map(|row| job.reduce_row(row)))
+    });
+    match ReduceError::first_success(attempts) {
+        Err(ReduceError::NothingFails) if !has_run => Err(ReduceError::NothingRan),
+        result => result,
     }
-    ReduceError::first_success(rows.iter().map(|row| job.reduce_row(row)))
 }
 
+/// The work on one kernel.
 struct Job<'a> {
-    file: CaseFile,
-    text: &'a str,
+    file: &'a CaseFile,
     columns: &'a [&'a Column],
     settings: &'a Settings,
     limits: Limits,
@@ -186,7 +214,8 @@ impl Job<'_> {
             let subject = Subject::new(program, test, case).map_err(ReduceError::Malformed)?;
             let grid = subject.launch(verified).map(|(_, grid)| grid);
             for &(evaluators, most_steps) in &approaches {
-                let oracle = Oracle::new(&subject, verified.uses_subgroups, evaluators, most_steps);
+                let oracle =
+                    Oracle::new(&subject, depends_on_subgroup_size(verified), evaluators, most_steps);
                 let mut search = Search::new(subject.clone(), oracle, &failure, self.limits);
                 if search.attempt(|_| {}) {
                     mutate::shrink(&mut search, grid);
@@ -201,7 +230,7 @@ impl Job<'_> {
 
     /// The reference stands in for a test's own values, so it must agree with them.
     fn check_expectations(&self, failed: &Row) -> Result<(), ReduceError> {
-        let rows = judge_text_with(&self.file.name, self.text, &[&failure::reference()], self.settings);
+        let rows = judge_kernel(self.file, &[&failure::reference()], self.settings);
         let disagreement = rows.iter().filter(|row| row.test == failed.test).find_map(Row::failure);
         disagreement.map_or(Ok(()), |(_, message)| Err(ReduceError::NoOracle(message.to_owned())))
     }

@@ -4,6 +4,7 @@ use twinlane::ir::internal::test_block::Tolerance;
 use twinlane::ir::internal::{Type, Verified};
 use twinlane::ir::{BufferDecl, Program};
 use twinlane::{Backend, Error, PrintedLine, ReferenceBackend};
+use twinlane_cli_support::backends::depends_on_subgroup_size;
 
 use super::latitude::Evaluator;
 use super::subject::{Check, MOST_LISTED, Subject, elements, list, pattern};
@@ -79,9 +80,11 @@ impl Oracle {
         ReferenceBackend::default().with_step_budget(self.step_budget)
     }
 
-    /// The results of one run, with no care for races.
-    pub fn results(&self, subject: &Subject) -> Option<Results> {
-        run(self.reference(), subject, &subject.outline.program()).ok()
+    /// The lines of one run, with no care for races or for how it ends.
+    pub fn printed(&self, subject: &Subject) -> Option<Vec<PrintedLine>> {
+        let reference = self.reference();
+        let _ = run(reference.clone(), subject, &subject.outline.program());
+        Some(reference.take_printed().ok()?.lines)
     }
 
     /// Nothing if the subject races, runs too long, or is refused in a way that it doesn't expect.
@@ -109,7 +112,8 @@ impl Oracle {
             let (others, their_lines): (_, Vec<_>) = others.map(attempt).collect::<Option<_>>()?;
             Some(Runs { plain, others, has_fixed_lines: their_lines.iter().all(|it| *it == lines) })
         };
-        let sizes = if verified.uses_subgroups { &self.subgroup_sizes[..] } else { &SUBGROUP_SIZES[..1] };
+        let sizes =
+            if depends_on_subgroup_size(verified) { &self.subgroup_sizes[..] } else { &SUBGROUP_SIZES[..1] };
         let runs: Vec<Runs> = sizes.iter().map(with_size).collect::<Option<_>>()?;
 
         let mut answer =
@@ -163,13 +167,13 @@ impl Answer {
             let bytes = range.start * size..range.end * size;
             let is_same_at_any_size =
                 runs.iter().all(|run| run.plain[slot][bytes.clone()] == results[bytes.clone()]);
-            let values = elements(element, &results[bytes]);
-            let listed = || (values.len() <= MOST_LISTED).then(|| list(element, &values));
+            let values = elements(element.lane(), &results[bytes]);
+            let listed = || (values.len() <= MOST_LISTED).then(|| list(element.lane(), &values));
             self.checks.push(Check {
                 name: buffer.name().into(),
                 range: (range.len() < rules.len()).then_some(range.start as u32..range.end as u32),
                 tolerance: tolerance(rule),
-                values: pattern(element, &values).or_else(listed).filter(|_| is_same_at_any_size),
+                values: pattern(element.lane(), &values).or_else(listed).filter(|_| is_same_at_any_size),
             });
         }
     }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 use twinlane::ir::internal::verify;
+use twinlane_cli_support::backends::depends_on_subgroup_size;
 
 use super::Limits;
 use super::failure::Failure;
@@ -75,7 +76,7 @@ impl<'a> Search<'a> {
         candidate.fit_to(&program);
         let size = candidate.size(&verified)?;
         (size <= *self.first_size.get_or_insert(size) + SIZE_SLACK).then_some(())?;
-        let mut text = candidate.opening(&program, verified.uses_subgroups);
+        let mut text = candidate.opening(&program, depends_on_subgroup_size(&verified));
         self.seen.insert(BuildHasherDefault::<DefaultHasher>::default().hash_one(&text)).then_some(())?;
 
         let mut has_open_results = false;

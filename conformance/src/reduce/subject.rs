@@ -36,9 +36,11 @@ pub(super) struct Subject {
 #[derive(Clone)]
 pub(super) struct Argument {
     pub name: Ident,
+    /// For vectors, the type of a lane.
     pub element: DataType,
+    pub lanes: usize,
     pub is_param: bool,
-    /// As they load.
+    /// As they load, with the lanes of vectors in a row.
     pub values: Rc<Vec<u64>>,
     /// The seed of `random`, for as long as that gives these values.
     pub seed: Option<u64>,
@@ -91,7 +93,9 @@ impl Subject {
         let given: Vec<u32> = signature
             .buffers
             .iter()
-            .map(|buffer| values(&buffer.name).map_or(0, |values| values.len() as u32))
+            .map(|buffer| {
+                values(&buffer.name).map_or(0, |values| (values.len() / buffer.element.lanes()) as u32)
+            })
             .collect();
         let lengths = signature.buffers.iter().zip(&given).map(|(buffer, &length)| {
             buffer.length.as_ref().map_or(Some(length), |length| length.evaluate(&params, &given).ok())
@@ -172,8 +176,13 @@ impl Argument {
             _ => return Ok(None),
         };
         let seed = if let Data::Random { seed, .. } = data { Some(*seed) } else { None };
+        let (element, lanes) = (element.lane(), element.lanes());
         let values = Rc::new(elements(element, &bytes));
-        Ok(Some(Self { name: name.clone(), element, is_param: input.is_none(), values, seed }))
+        Ok(Some(Self { name: name.clone(), element, lanes, is_param: input.is_none(), values, seed }))
+    }
+
+    pub fn length(&self) -> usize {
+        self.values.len() / self.lanes
     }
 
     /// Its elements, to change them.

@@ -6,7 +6,7 @@ use std::process::Command;
 use twinlane::ir::internal::Op;
 use twinlane::{DispatchConfig, OptLevel};
 use twinlane_conformance::internal::{
-    Campaign, Column, FailureKind, Floats, Outline, Profile, Size, Summary, generate, run_text,
+    Campaign, Column, FailureKind, Feature, Floats, Outline, Profile, Size, Summary, generate, run_text,
 };
 
 use crate::reduce_mocks::{faulty, mistaking, simulator};
@@ -22,14 +22,20 @@ fn the_simulator_agrees_with_the_reference() {
     let columns = Column::available(&["reference", "ptx-sim"]);
     let summary = Campaign::new(&columns, Profile::default()).run(0..=599, |_| {});
     assert_clean(&summary);
-    assert_eq!((summary.programs, summary.passed["reference"]), (600, 600));
+    assert_eq!(
+        (summary.programs, summary.passed["reference"], summary.passed["written-out"]),
+        (600, 600, 200)
+    );
     assert!(summary.passed["ptx-sim"] >= 1200, "{:?}", summary.passed);
 }
 
 #[test]
 fn wgpu_and_the_validators_take_the_programs() {
     let columns = Column::available(&["wgpu", "naga", "tint", "ptxas"]);
-    let mut campaign = Campaign::new(&columns, Profile { size: Size::Small, floats: Floats::Portable });
+    let mut campaign = Campaign::new(
+        &columns,
+        Profile { size: Size::Small, floats: Floats::Portable, ..Profile::default() },
+    );
     campaign.sample = NonZeroU64::new(5).unwrap();
     let summary = campaign.run(0..=29, |_| {});
     assert_clean(&summary);
@@ -73,6 +79,12 @@ fn each_of_these_mistakes_changes_a_result() {
         ("atomic_min(", "atomic_max("),
         ("subgroup_xor(", "subgroup_or("),
         ("subgroup_exclusive_add(", "subgroup_add("),
+        ("subgroup_shuffle_up(", "subgroup_shuffle_down("),
+        ("workgroup_exclusive_add(", "workgroup_add("),
+        ("subgroup(8)", "subgroup(16)"),
+        (").y", ").x"),
+        ("].z = ", "].w = "),
+        ("return ", "return 0 * "),
     ];
     for (right, wrong) in mistakes {
         let columns = [faulty("wrong", simulator().with_step_budget(100_000), move |outline, _| {
@@ -107,7 +119,16 @@ fn the_command_reports_runs_and_coverage() {
         assert!(text.contains(words), "no `{words}` in: {text}");
     }
     assert_eq!(fuzz("fuzz --seed 7 --print"), (Some(0), generate(7, &Profile::default())));
-    for wrong in ["--count 0", "--unchecked", "--fast-math", "--seed 18446744073709551615 --count 2"] {
+    let without = [Feature::Functions, Feature::WideAtomics].into_iter().collect();
+    let program = generate(7, &Profile { without, ..Profile::default() });
+    assert_eq!(fuzz("fuzz --seed 7 --print --without functions,wide-atomics"), (Some(0), program));
+    for wrong in [
+        "--count 0",
+        "--without fractions",
+        "--unchecked",
+        "--fast-math",
+        "--seed 18446744073709551615 --count 2",
+    ] {
         assert_eq!(fuzz(&format!("fuzz {wrong}")).0, Some(2), "{wrong}");
     }
 }

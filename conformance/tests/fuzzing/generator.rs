@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use twinlane::ir::internal::{LaneFile, LaneKernel, verify};
 use twinlane::{Arch, DispatchConfig, Options, Target};
 use twinlane_cli_support::cases::check_file;
-use twinlane_conformance::internal::{Column, Coverage, Floats, Profile, Size, generate, judge_text};
+use twinlane_conformance::internal::{
+    Column, Coverage, Feature, Features, Floats, Profile, Size, generate, judge_text,
+};
 use twinlane_tools::SplitMix64;
 
-const PORTABLE: Profile = Profile { size: Size::Small, floats: Floats::Portable };
+const PORTABLE: Profile = Profile { size: Size::Small, floats: Floats::Portable, without: Features::NONE };
 
 fn coverage_of(texts: impl Iterator<Item = String>) -> Coverage {
     let mut coverage = Coverage::default();
@@ -16,7 +18,7 @@ fn coverage_of(texts: impl Iterator<Item = String>) -> Coverage {
         let LaneKernel { program: kernel, tests, .. } =
             LaneFile::parse("fuzz", &text).unwrap().kernels.remove(0);
         let mut kernel = kernel.unwrap();
-        coverage.add(&verify(&kernel).unwrap_or_else(|error| panic!("{error}\n{text}")), &tests[0]);
+        coverage.add(&kernel, &verify(&kernel).unwrap_or_else(|error| panic!("{error}\n{text}")), &tests[0]);
         if position.is_multiple_of(Coverage::PASS_SAMPLE) {
             kernel.workgroup_size = tests[0].workgroup.unwrap_or(kernel.workgroup_size);
             coverage.add_passes(&Coverage::passes_that_change(&kernel));
@@ -40,6 +42,37 @@ fn a_seed_and_a_profile_name_one_program() {
 fn the_programs_are_valid_and_cover_the_language_and_every_pass() {
     for profile in [Profile::default(), Profile { size: Size::Normal, ..PORTABLE }] {
         assert_eq!(coverage_of((0..3000).map(|seed| generate(seed, &profile))).missing(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_feature_that_is_switched_off_is_in_no_program() {
+    let rows: [(Feature, &[&str]); 17] = [
+        (Feature::AssertValues, &["assert with values"]),
+        (Feature::Dimensions, &["shared array of several dimensions", "table of several dimensions"]),
+        (Feature::DivergentSubgroups, &["control that is uniform in the subgroup only"]),
+        (Feature::Dots, &["dot", "dot4_i8 of i32", "dot4_u8 of u32"]),
+        (Feature::FixedSubgroups, &["subgroup(N)"]),
+        (Feature::FloatExtrema, &["atomic_min of writable buffer f32", "atomic_max of shared f32"]),
+        (Feature::Functions, &["call that is inlined", "call of a routine"]),
+        (Feature::Generics, &["generic function"]),
+        (Feature::IfExpressions, &["if expression"]),
+        (Feature::PackedArrays, &["load of shared u8", "store of private u16", "load of table u8"]),
+        (Feature::Runs, &["load2", "load4", "store2", "store4"]),
+        (Feature::SubgroupIds, &["subgroup_id", "num_subgroups"]),
+        (Feature::SubgroupShifts, &["subgroup_shuffle_up of u32", "subgroup_inclusive_add of u32"]),
+        (Feature::Tables, &["load of table u32"]),
+        (Feature::Unrolls, &["unroll", "unroll(N)"]),
+        (Feature::Vectors, &["part", "+ of a vector", "load of read buffer u32x4"]),
+        (Feature::WideAtomics, &["atomic_add of writable buffer u64", "atomic_or of shared i64"]),
+    ];
+    // Half are off at a time, so that none is absent only for want of another.
+    for half in [0, 1] {
+        let off = || rows.iter().skip(half).step_by(2);
+        let profile = Profile { without: off().map(|row| row.0).collect(), ..Profile::default() };
+        let missing = coverage_of((0..300).map(|seed| generate(seed, &profile))).missing();
+        let mut items = off().flat_map(|row| row.1);
+        assert_eq!(items.find(|item| !missing.iter().any(|name| name == *item)), None);
     }
 }
 

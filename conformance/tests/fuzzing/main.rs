@@ -5,5 +5,7 @@ mod generator;
 mod outline;
 mod printing;
 mod reduce;
+mod reduce_functions;
 mod reduce_mocks;
 mod reduce_passes;
+mod written_out;

@@ -5,11 +5,11 @@ use crate::row::{Allowed, Arithmetic, Row, padded};
 use crate::types::Ty;
 
 /// With one NaN, the other operand; `-0.0` is below `0.0`.
-fn min(a: f64, b: f64) -> f64 {
+pub fn min(a: f64, b: f64) -> f64 {
     if a == 0.0 && b == 0.0 && (a.is_sign_negative() || b.is_sign_negative()) { -0.0 } else { a.min(b) }
 }
 
-fn max(a: f64, b: f64) -> f64 {
+pub fn max(a: f64, b: f64) -> f64 {
     -min(-a, -b)
 }
 

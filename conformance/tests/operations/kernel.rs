@@ -17,7 +17,7 @@ const SAMPLED_CALLS: usize = 9;
 /// For each operand: the literal in its place, or `None` where it comes from a buffer.
 type Call = Vec<Option<u64>>;
 
-/// Each invocation makes every call, on one entry of `inputs`.
+/// Each invocation makes every call, on one entry of `inputs` for each lane.
 pub struct Kernel<'a> {
     row: &'a Row,
     calls: Vec<Call>,
@@ -61,8 +61,11 @@ impl<'a> Kernel<'a> {
         Self { row, calls: vec![vec![None; row.operands.len()]], inputs }
     }
 
-    /// From buffers; with each operand in turn a literal; and from literals alone.
+    /// From buffers; with each operand in turn a literal; and from literals alone. Vectors get a sample.
     pub fn all_forms(row: &'a Row) -> Vec<Self> {
+        if row.lanes > 1 {
+            return vec![Self::sample(row)];
+        }
         let (edges, arity) = (literal_edges(row), row.operands.len());
         let with_literal_at = |position: usize| {
             let call = |&bits: &u64| (0..arity).map(|index| (index == position).then_some(bits)).collect();
@@ -87,6 +90,8 @@ impl<'a> Kernel<'a> {
         if edges.len() == 3 {
             kernel.inputs = combinations(edges.clone());
         }
+        let whole_vectors = kernel.inputs.len().next_multiple_of(row.lanes);
+        kernel.inputs.resize(whole_vectors, vec![0; edges.len()]);
         for number in 0..SAMPLED_CALLS {
             let operand = |(position, values): (usize, &Vec<u64>)| {
                 let among = if number < 3 {
@@ -110,21 +115,55 @@ impl<'a> Kernel<'a> {
             .fold(self.row.text.clone(), |text, (index, (name, &ty))| text.replace(name, &operand(index, ty)))
     }
 
+    /// How a buffer holds `ty`. None holds vectors of `bool`.
+    fn element(&self, ty: Ty) -> String {
+        match (self.row.lanes, ty) {
+            (1, _) => ty.to_string(),
+            (lanes, Ty::Bool) => format!("u32x{lanes}"),
+            (lanes, _) => format!("{ty}x{lanes}"),
+        }
+    }
+
+    /// What a call stores. Beside a vector, a literal stays a scalar.
+    fn value(&self, call: &Call) -> String {
+        let (Row { lanes, result, .. }, is_scalar) = (self.row, self.row.lanes == 1);
+        // `select` takes its lanes from its arms, and a shift from its left side.
+        let anchor = usize::from(self.row.text.starts_with("select"));
+        let value = self.expression(|index, ty| match call[index] {
+            Some(bits) if !is_scalar && index == anchor => {
+                format!("{ty}x{lanes}({})", ty.literal(bits))
+            }
+            Some(bits) => ty.literal(bits),
+            None if !is_scalar && ty == Ty::Bool => format!("(x{index} != 0)"),
+            None => format!("x{index}"),
+        });
+        if is_scalar {
+            return value;
+        }
+        // A conversion names the vector.
+        let [convert, bitcast] = [format!("{result}("), format!("bitcast<{result}>")];
+        let value = match (value.strip_prefix(&convert), value.strip_prefix(&bitcast)) {
+            (Some(rest), _) => format!("{result}x{lanes}({rest}"),
+            (_, Some(rest)) => format!("bitcast<{result}x{lanes}>{rest}"),
+            _ => value,
+        };
+        if *result == Ty::Bool { format!("u32x{lanes}({value})") } else { value }
+    }
+
     pub fn program(&self) -> Program {
-        let (count, operands) = (self.inputs.len(), self.row.operands.iter().enumerate());
-        let buffers: String = operands.map(|(index, ty)| format!("in{index}: read {ty}[], ")).collect();
+        let (count, operands) = (self.inputs.len() / self.row.lanes, self.row.operands.iter().enumerate());
+        let buffers: String =
+            operands.map(|(index, &ty)| format!("in{index}: read {}[], ", self.element(ty))).collect();
         let mut text = format!(
             "kernel table({buffers}out: output {}[{}]) workgroup({}) threads({count}) {{\nif gid.x < {count} {{\n",
-            self.row.result,
+            self.element(self.row.result),
             count * self.calls.len(),
             count.min(64),
         );
         (0..self.row.operands.len())
             .for_each(|index| writeln!(text, "let x{index} = in{index}[gid.x];").unwrap());
         for (number, call) in self.calls.iter().enumerate() {
-            let value =
-                self.expression(|index, ty| call[index].map_or(format!("x{index}"), |bits| ty.literal(bits)));
-            writeln!(text, "out[{} + gid.x] = {value};", number * count).unwrap();
+            writeln!(text, "out[{} + gid.x] = {};", number * count, self.value(call)).unwrap();
         }
         (text + "}\n}").parse().unwrap()
     }
@@ -132,10 +171,7 @@ impl<'a> Kernel<'a> {
     pub fn faults(&self, backend: &dyn Backend, level: OptLevel, arithmetic: Arithmetic) -> Vec<String> {
         let row = self.row;
         let column = |(index, ty): (usize, &Ty)| {
-            self.inputs
-                .iter()
-                .flat_map(|input| input[index].to_le_bytes().into_iter().take(ty.bytes()))
-                .collect()
+            ty.buffer(&self.inputs.iter().map(|input| input[index]).collect::<Vec<_>>())
         };
         let buffers: Vec<Vec<u8>> = row.operands.iter().enumerate().map(column).collect();
         let outputs = match backend.dispatch(
@@ -148,10 +184,9 @@ impl<'a> Kernel<'a> {
         };
         assert_eq!(outputs[0].len(), self.calls.len() * self.inputs.len() * row.result.bytes());
         let cases = self.calls.iter().flat_map(|call| self.inputs.iter().map(move |input| (call, input)));
-        let judge = |((call, input), bytes): ((&Call, &Vec<u64>), &[u8])| {
+        let judge = |((call, input), result): ((&Call, &Vec<u64>), u64)| {
             let operands: Vec<u64> =
                 call.iter().zip(input).map(|(literal, &loaded)| literal.unwrap_or(loaded)).collect();
-            let result = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
             let allowed = (row.judge)(&operands, arithmetic);
             (!allowed.admits(row.result, result)).then(|| {
                 let source = |index: usize| if call[index].is_some() { "" } else { "loaded " };
@@ -160,6 +195,6 @@ impl<'a> Kernel<'a> {
                 format!("{shown} gave {} ({result:#x}), not {allowed:x?}", row.result.literal(result))
             })
         };
-        cases.zip(outputs[0].chunks(row.result.bytes())).filter_map(judge).take(3).collect()
+        cases.zip(row.result.elements(&outputs[0])).filter_map(judge).take(3).collect()
     }
 }

@@ -5,10 +5,12 @@
 
 mod accuracy;
 mod floats;
+mod groups;
 mod integers;
 mod kernel;
 mod row;
 mod types;
+mod vectors;
 
 use kernel::Kernel;
 use row::{Arithmetic, Row};
@@ -31,14 +33,15 @@ fn shard(rows: &[Row]) -> impl Iterator<Item = &Row> {
 }
 
 fn table() -> Vec<Row> {
-    integers::rows().into_iter().chain(floats::rows()).collect()
+    integers::rows().into_iter().chain(floats::rows()).chain(vectors::rows()).collect()
 }
 
 /// Runs `check` on each row at each level. It prints each fault as it is found, and fails at the end.
 fn check_rows(rows: &[Row], check: impl Fn(&Row, OptLevel) -> Vec<String>) {
     let (count, mut faults) = (shard(rows).count(), 0);
     for (done, row) in (1..).zip(shard(rows)) {
-        for level in LEVELS {
+        // The scalar rows show what a vector is split into at `-O 0`.
+        for &level in &LEVELS[usize::from(row.lanes > 1)..] {
             for fault in check(row, level).into_iter().take(3) {
                 println!("{row} at {level:?}: {fault}");
                 faults += 1;
@@ -51,7 +54,12 @@ fn check_rows(rows: &[Row], check: impl Fn(&Row, OptLevel) -> Vec<String>) {
     assert!(count > 0 && faults == 0, "{faults} faults in {count} rows");
 }
 
+fn numbers() -> impl Iterator<Item = Ty> {
+    Ty::INTEGERS.into_iter().chain(Ty::FLOATS)
+}
+
 fn whole_table_on(backend: &dyn Backend) {
+    groups::check_on(backend, numbers());
     check_rows(&table(), |row, level| {
         Kernel::all_forms(row)
             .iter()
@@ -61,7 +69,7 @@ fn whole_table_on(backend: &dyn Backend) {
 }
 
 /// A driver compiles too slowly for every literal, so it gets a sample of those forms.
-fn sample_on_wgpu(native_int64: bool, takes: impl Fn(&Row) -> bool) {
+fn sample_on_wgpu(native_int64: bool, takes: impl Fn(Ty) -> bool) {
     let mut settings = WgpuSettings::default();
     settings.native_int64 = native_int64;
     let backend = match WgpuBackend::acquire_with(&settings) {
@@ -69,14 +77,16 @@ fn sample_on_wgpu(native_int64: bool, takes: impl Fn(&Row) -> bool) {
         Err(error) => return skip_unless_required("wgpu", &error.message()),
     };
     let capabilities = backend.capabilities();
-    let mut rows = table();
+    let (mut rows, mut types) = (table(), Vec::from_iter(numbers()));
     for (ty, is_present) in [(Ty::F16, capabilities.f16), (Ty::F64, capabilities.f64)] {
         if !is_present && native_int64 {
             skip_unless_required("wgpu", &format!("the adapter has no {ty}"));
         }
         rows.retain(|row| is_present || !row.has(ty));
+        types.retain(|&other| is_present || other != ty);
     }
-    rows.retain(takes);
+    rows.retain(|row| row.operands.iter().chain([&row.result]).any(|&ty| takes(ty)));
+    groups::check_on(&backend, types.into_iter().filter(|&ty| takes(ty)));
     check_rows(&rows, |row, level| Kernel::sample(row).faults(&backend, level, Arithmetic::Wgsl));
 }
 
@@ -105,7 +115,7 @@ fn on_wgpu() {
 
 #[test]
 fn on_wgpu_with_pairs_of_words() {
-    sample_on_wgpu(false, |row| row.has(Ty::U64) || row.has(Ty::I64));
+    sample_on_wgpu(false, |ty| matches!(ty, Ty::U64 | Ty::I64));
 }
 
 /// The emitted text at `level`; `-O 0` goes without `--fast-math`, and `-O 2` both ways.

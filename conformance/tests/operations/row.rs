@@ -43,6 +43,8 @@ pub struct Row {
     pub text: String,
     pub operands: Vec<Ty>,
     pub result: Ty,
+    /// If there are several, operands and result are vectors, and each lane is judged by itself.
+    pub lanes: usize,
     pub judge: Box<Judge>,
 }
 
@@ -59,6 +61,7 @@ impl Row {
             text: text.into(),
             operands: operands.map(|(_, ty)| ty).collect(),
             result,
+            lanes: 1,
             judge: Box::new(judge),
         }
     }
@@ -81,6 +84,7 @@ pub fn padded<T: Copy + Default>(operands: &[T]) -> [T; 3] {
 
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}` on {:?}", self.text, self.operands)
+        write!(f, "`{}` on {:?}", self.text, self.operands)?;
+        if self.lanes > 1 { write!(f, " x{}", self.lanes) } else { Ok(()) }
     }
 }

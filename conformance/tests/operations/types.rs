@@ -34,6 +34,15 @@ impl Ty {
         }
     }
 
+    pub fn buffer(self, values: &[u64]) -> Vec<u8> {
+        values.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(self.bytes())).collect()
+    }
+
+    pub fn elements(self, buffer: &[u8]) -> Vec<u64> {
+        let element = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        buffer.chunks(self.bytes()).map(element).collect()
+    }
+
     pub fn is_float(self) -> bool {
         Self::FLOATS.contains(&self)
     }

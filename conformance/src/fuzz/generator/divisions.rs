@@ -29,7 +29,7 @@ impl Generator {
             let parameter = self.dice.among(self.parameters().filter(|local| local.ty == Type::U32));
             return match parameter {
                 Some(parameter) if !self.dice.one_in(3) => parameter.name.clone(),
-                _ => format!("len({})", self.dice.pick(&self.arrays).name),
+                _ => self.some_len(),
             };
         };
         let (left, right) =

@@ -1,69 +1,15 @@
-//! What a program may have, and how often it does.
+//! Draws the features, types and operations of one program.
 
-use twinlane::ir::internal::Type;
+use std::collections::HashMap;
 
-/// What a program may have. Each leaves out many, so that the rest meet more often.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Feature {
-    Asserts,
-    /// Writable buffers, and in a light kernel all buffers, are touched at `gid.x` alone.
-    AtGid,
-    Atomics,
-    AwkwardNames,
-    Bindings,
-    Branches,
-    /// Half of all leaves are literals, for our folder and those of WGSL compilers.
-    Constants,
-    Divisions,
-    ForLoops,
-    GridPoints,
-    /// The kernel is one of those in `streams`.
-    Light,
-    LoopExits,
-    Packed,
-    Prints,
-    PrivateArrays,
-    Ranges,
-    Regions,
-    Returns,
-    ShadowedBuiltins,
-    Shadowing,
-    Shared,
-    Subgroups,
-    UniformLoads,
-    WhileLoops,
-}
+use twinlane::ir::internal::{Op, Type};
 
-/// In how many programs of ten each feature is on.
-pub(super) const FEATURES: [(Feature, u32); 24] = [
-    (Feature::Asserts, 2),
-    (Feature::AtGid, 3),
-    (Feature::Atomics, 5),
-    (Feature::AwkwardNames, 3),
-    (Feature::Bindings, 1),
-    (Feature::Branches, 8),
-    (Feature::Constants, 2),
-    (Feature::Divisions, 4),
-    (Feature::ForLoops, 6),
-    (Feature::GridPoints, 3),
-    (Feature::Light, 1),
-    (Feature::LoopExits, 7),
-    (Feature::Packed, 4),
-    (Feature::Prints, 2),
-    (Feature::PrivateArrays, 4),
-    (Feature::Ranges, 6),
-    (Feature::Regions, 3),
-    (Feature::Returns, 5),
-    (Feature::ShadowedBuiltins, 2),
-    (Feature::Shadowing, 3),
-    (Feature::Shared, 4),
-    (Feature::Subgroups, 3),
-    (Feature::UniformLoads, 6),
-    (Feature::WhileLoops, 5),
-];
+use super::dice::Dice;
+use crate::fuzz::operations::{scalar_operations, vector_operations};
+use crate::fuzz::{Feature, Features};
 
 /// In how many programs of ten each type is on.
-pub(super) const TYPES: [(Type, u32); 8] = [
+const TYPES: [(Type, u32); 8] = [
     (Type::U32, 10),
     (Type::BOOL, 4),
     (Type::I32, 6),
@@ -75,7 +21,7 @@ pub(super) const TYPES: [(Type, u32); 8] = [
 ];
 
 /// What would make a light kernel too heavy, or let its invocations meet.
-pub(super) const HEAVY: [Feature; 9] = [
+const HEAVY: [Feature; 10] = [
     Feature::Asserts,
     Feature::Atomics,
     Feature::ForLoops,
@@ -85,4 +31,77 @@ pub(super) const HEAVY: [Feature; 9] = [
     Feature::Shared,
     Feature::Subgroups,
     Feature::WhileLoops,
+    Feature::WorkgroupOperations,
 ];
+
+/// Each of these is on only with the other.
+const NEEDS: [(Feature, Feature); 7] = [
+    (Feature::FixedSubgroups, Feature::Subgroups),
+    (Feature::SubgroupIds, Feature::Subgroups),
+    (Feature::SubgroupShifts, Feature::Subgroups),
+    (Feature::DivergentSubgroups, Feature::SubgroupIds),
+    (Feature::Generics, Feature::Functions),
+    (Feature::Routines, Feature::Functions),
+    (Feature::Runs, Feature::Vectors),
+];
+
+fn some<T: Copy>(dice: &Dice, odds: &[(T, u32)]) -> Vec<T> {
+    odds.iter().filter(|(_, tenths)| dice.below(10) < *tenths).map(|&(item, _)| item).collect()
+}
+
+pub(super) fn draw_features(dice: &Dice, without: Features) -> Features {
+    let mut features = some(dice, Feature::ODDS);
+    if features.contains(&Feature::Light) && !without.contains(Feature::Light) {
+        features.retain(|feature| !HEAVY.contains(feature));
+        features.extend(dice.one_in(2).then_some(Feature::AtGid));
+    }
+    features.retain(|&feature| !without.contains(feature));
+    for (feature, needed) in NEEDS {
+        if !features.contains(&needed) {
+            features.retain(|&other| other != feature);
+        }
+    }
+    features.into_iter().collect()
+}
+
+pub(super) fn draw_types(dice: &Dice, features: Features) -> Vec<Type> {
+    let mut types = some(dice, &TYPES);
+    if features.contains(Feature::Vectors) {
+        let vectors = types.iter().flat_map(|ty| [ty.vector(2), ty.vector(4)]);
+        let named = vectors.filter(|ty| ty.lane() != Type::BOOL && ty.data_type().is_some());
+        types.extend(named.filter(|_| !dice.one_in(3)).collect::<Vec<_>>());
+    }
+    types
+}
+
+/// By the type of their result: the operations that are on, each with its `T`.
+pub(super) fn draw_operations(
+    dice: &Dice,
+    features: Features,
+    types: &[Type],
+) -> HashMap<Type, Vec<(Op, Type)>> {
+    let is_on = |ty: Type| ty.lane() == Type::BOOL || types.contains(&ty);
+    let rarity = dice.pick(&[1, 2, 5]);
+    let mut operations: HashMap<Type, Vec<_>> = HashMap::new();
+    let vectors = features.contains(Feature::Vectors).then(vector_operations);
+    for &(op, ty) in scalar_operations().iter().chain(vectors.unwrap_or_default()) {
+        let result = if op == Op::Dot { ty.lane() } else { op.result(ty) };
+        let is_allowed = feature_of(op).is_none_or(|feature| features.contains(feature));
+        if is_on(ty) && is_on(result) && is_allowed && dice.one_in(rarity) {
+            operations.entry(result).or_default().push((op, ty));
+        }
+    }
+    operations
+}
+
+fn feature_of(op: Op) -> Option<Feature> {
+    use Op::*;
+    match op {
+        Dot | Dot4I8 | Dot4U8 => Some(Feature::Dots),
+        SubgroupShuffleXor | SubgroupShuffleUp | SubgroupShuffleDown | SubgroupInclusiveAdd => {
+            Some(Feature::SubgroupShifts)
+        }
+        _ if op.is_workgroup() => Some(Feature::WorkgroupOperations),
+        _ => op.is_subgroup().then_some(Feature::Subgroups),
+    }
+}

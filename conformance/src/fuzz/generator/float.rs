@@ -5,6 +5,7 @@ use twinlane::ir::internal::{Class, Op, Type, TypeKind};
 use super::literal::typed;
 use super::state::Generator;
 use super::value::{Place, spell};
+use super::vectors::{from_parts, parts};
 use crate::fuzz::Floats;
 
 impl Generator {
@@ -12,32 +13,39 @@ impl Generator {
     pub(super) fn float_operation(&self, op: Op, ty: Type, place: Place) -> Option<String> {
         use Op::*;
         let is_strict = self.floats == Floats::Strict;
+        let on_quarters = |count: u32, result: Type| {
+            let operands: Vec<String> = (0..op.arity()).map(|_| self.quarters(ty, count, place)).collect();
+            whole(result, &spell(op, &operands))
+        };
         match op {
-            Convert(to) if to.is_float() && !is_strict && ty != Type::BOOL => Some(match ty.is_float() {
-                true => whole(to, &format!("{to}({})", self.quarters(ty, place))),
-                false => format!("{to}({} % 2048)", self.value(ty, place)),
-            }),
+            Convert(to) if to.is_float() && !is_strict && ty.lane() != Type::BOOL => {
+                Some(match ty.is_float() {
+                    true => whole(to, &format!("{to}({})", self.quarters(ty, 16, place))),
+                    false => format!("{to}({} % 2048)", self.value(ty, place)),
+                })
+            }
             _ if !ty.is_float() => None,
             // `max` drops a NaN, whose payload is not fixed.
             Bitcast(to) if to != ty => Some(format!("bitcast<{to}>(max({}, -inf))", self.value(ty, place))),
             _ if op == Rsqrt || op.info().class == Class::ShortFloat => Some(self.approximate(op, ty, place)),
             _ if is_strict => None,
             Div | Sqrt => Some(self.approximate(op, ty, place)),
-            Neg | Abs | Floor | Ceil | Trunc | Add | Sub | Mul | Fma | SubgroupAdd | SubgroupExclusiveAdd => {
-                let operands: Vec<String> = (0..op.arity()).map(|_| self.quarters(ty, place)).collect();
-                Some(whole(ty, &spell(op, &operands)))
-            }
+            Neg | Abs | Floor | Ceil | Trunc | Add | Sub | Mul | Fma => Some(on_quarters(16, ty)),
+            SubgroupAdd | SubgroupExclusiveAdd | SubgroupInclusiveAdd => Some(on_quarters(16, ty)),
+            WorkgroupAdd | WorkgroupExclusiveAdd => Some(on_quarters(8, ty)),
+            Dot => Some(on_quarters(16, ty.lane())),
             _ => None,
         }
     }
 
-    /// So few quarters that a product, or a sum over a subgroup, is exact in any order, even as `f16`.
-    fn quarters(&self, ty: Type, place: Place) -> String {
-        format!("({ty}({} % 16) * 0.25)", self.value(Type::I32, place))
+    /// So few quarters that a product, or a sum over a group, is exact in any order, even as `f16`.
+    fn quarters(&self, ty: Type, count: u32, place: Place) -> String {
+        format!("({ty}({} % {count}) * 0.25)", self.value(Type::I32.vector(ty.lanes()), place))
     }
 
     /// The result to the nearest eighth, at arguments where no permitted error can change that.
-    fn approximate(&self, op: Op, ty: Type, place: Place) -> String {
+    fn approximate(&self, op: Op, result: Type, place: Place) -> String {
+        let (ty, integer) = (result.lane(), Type::I32.vector(result.lanes()));
         let draw = || ty.round(f64::from(self.dice.between(64, 240)) / 256.0);
         let second = draw();
         let is_clear = |&first: &u64| {
@@ -45,13 +53,17 @@ impl Generator {
             (eighths - eighths.round()).abs() < 0.25
         };
         let mut clear = std::iter::repeat_with(draw).filter(is_clear).map(|bits| typed(ty, bits));
-        let arms: Vec<String> = clear.by_ref().take(2).collect();
+        let arms = [(); 2].map(|()| from_parts(result, || clear.next().unwrap_or_default()));
         let operands = [format!("select({}, {})", self.condition(place), arms.join(", ")), typed(ty, second)];
-        format!("{ty}(i32(round({} * 8.0)))", spell(op, &operands[..op.arity()]))
+        format!("{result}({integer}(round({} * 8.0)))", spell(op, &operands[..op.arity()]))
     }
 
     /// A `u32` that changes with the value that `name` has, but not with a NaN's payload.
     pub(super) fn digest(&self, name: &str, ty: Type) -> String {
+        if ty.is_vector() {
+            let parts = parts(ty).iter().map(|part| self.digest(&format!("{name}.{part}"), ty.lane()));
+            return parts.reduce(|earlier, part| format!("({earlier} * 7 + {part})")).unwrap_or_default();
+        }
         let bits = |ty: Type, value: &str| {
             format!("bitcast<{}>(select(is_nan({name}), 7.0, {value}))", ty.unsigned())
         };
@@ -70,5 +82,5 @@ impl Generator {
 
 /// Sixteenths as a whole number. The way through an integer drops the sign of a zero, which WGSL may lose.
 fn whole(ty: Type, sixteenths: &str) -> String {
-    format!("{ty}(i32({sixteenths} * 16.0))")
+    format!("{ty}({}({sixteenths} * 16.0))", Type::I32.vector(ty.lanes()))
 }

@@ -3,11 +3,11 @@
 use twinlane::ir::internal::{Constant, Space, Type, verify};
 use twinlane::ir::{DataType, Program};
 
-use super::array::{Array, Role};
-use super::features::Feature;
+use super::array::Array;
 use super::launch::{FOLDED_STRIDE, Sizing};
 use super::local::{Kind, Local, Traits};
 use super::state::Generator;
+use crate::fuzz::Feature;
 
 fn axes<T: ToString>(values: [T; 3]) -> String {
     let values = values.map(|value| value.to_string());
@@ -26,7 +26,8 @@ impl Generator {
             match self.dice.below(3) {
                 0 => self.input("read_write", Space::WriteBuffer),
                 _ => {
-                    let (element, length) = (self.some_element(), self.some_length(Space::WriteBuffer));
+                    let (element, length) =
+                        (self.some_element(Feature::Packed), self.some_length(Space::WriteBuffer));
                     self.output(element, length, self.launch_expression(length));
                 }
             }
@@ -34,7 +35,7 @@ impl Generator {
     }
 
     fn parameter(&mut self) {
-        let (name, ty) = (self.fresh_name("p"), self.dice.pick(&[Type::U32, self.some_type()]));
+        let (name, ty) = (self.fresh_name("p"), self.dice.pick(&[Type::U32, self.some_scalar_type()]));
         let is_length = ty == Type::U32 && self.dice.one_in(2);
         let bits = if is_length { self.some_length(Space::ReadBuffer).into() } else { self.edge_bits(ty) };
         self.header.parameters += 1;
@@ -46,12 +47,13 @@ impl Generator {
         self.locals.push(Local { name, ty, traits: Traits::ALL, kind: Kind::Constant });
     }
 
-    fn some_element(&self) -> DataType {
+    /// It may be packed if `packing` is on.
+    pub(super) fn some_element(&self, packing: Feature) -> DataType {
         use DataType::*;
         let ty = self.some_type();
         let packed = [U8, I8, U16, I16, BF16].into_iter().filter(|element| element.value_type() == ty);
         self.dice
-            .among(packed.filter(|_| self.has(Feature::Packed)))
+            .among(packed.filter(|_| self.has(packing)))
             .filter(|_| !self.dice.one_in(3))
             .unwrap_or(ty.into())
     }
@@ -71,6 +73,7 @@ impl Generator {
             1 | 2 => dice.pick(&[1, 4, 8, 16, 32]),
             3 | 4 => dice.among(&self.arrays).map_or(invocations, |array| array.length),
             5..=9 if space == Space::ReadBuffer => dice.between(1, 40),
+            5..=7 if self.has(Feature::Runs) => (invocations * 4 + 1).saturating_sub(dice.below(4)),
             5 => invocations * 2 + 1,
             _ => (invocations + 2).saturating_sub(dice.below(5)),
         };
@@ -87,13 +90,14 @@ impl Generator {
     }
 
     fn input(&mut self, access: &str, space: Space) {
-        let (name, element, length) = (self.fresh_name("in"), self.some_element(), self.some_length(space));
+        let (name, element, length) =
+            (self.fresh_name("in"), self.some_element(Feature::Packed), self.some_length(space));
         let fixed = if length > 0 && self.dice.one_in(3) { length.to_string() } else { String::new() };
         self.declare_buffer(&name, access, element, &fixed);
         self.header.test_lines.push(format!("{name} = {};", self.data(element, length)));
         self.header.known.push((format!("len({name})"), length));
         self.header.lengths.push(format!("len({name})"));
-        self.arrays.push(Array { name, space, element, length, role: Role::Frozen, is_tally: false });
+        self.arrays.push(Array::new(name, space, element, length));
     }
 
     fn output(&mut self, element: DataType, length: u32, spelt: String) {
@@ -101,14 +105,7 @@ impl Generator {
         self.declare_buffer(&name, "output", element, &spelt);
         self.header.lengths.push(spelt);
         let is_tally = element == DataType::F32 && self.has(Feature::Atomics) && self.dice.one_in(2);
-        self.arrays.push(Array {
-            name,
-            space: Space::WriteBuffer,
-            element,
-            length,
-            role: Role::Frozen,
-            is_tally,
-        });
+        self.arrays.push(Array { is_tally, ..Array::new(name, Space::WriteBuffer, element, length) });
     }
 
     /// Adds an output that is like one of the buffers, and gives both their names.
@@ -139,7 +136,7 @@ impl Generator {
     pub(super) fn launch_bound(&self) -> String {
         match self.dice.among(&self.header.known) {
             Some((text, 128..)) if !self.dice.one_in(3) => text.clone(),
-            _ if self.dice.one_in(2) => format!("len({})", self.dice.pick(&self.arrays).name),
+            _ if self.dice.one_in(2) => self.some_len(),
             _ => self.some_length(Space::ReadBuffer).to_string(),
         }
     }
@@ -193,10 +190,13 @@ impl Generator {
             overrides += &format!(" workgroup({})", axes(size));
             size = dice.pick(&[[1, 1, 1], [4, 1, 1], [64, 1, 1], [2, 2, 2]]);
         }
+        let subgroup = self.has(Feature::FixedSubgroups).then(|| dice.pick(&[4, 8, 16, 32, 32, 64]));
+        let subgroup = subgroup.map(|size| format!(" subgroup({size})")).unwrap_or_default();
         let kernel = |shape: &str| {
             let arguments = self.header.arguments.join(",\n    ");
             format!(
-                "kernel {name}(\n    {arguments},\n) workgroup({}){shape} {{\n{}}}\n",
+                "{}kernel {name}(\n    {arguments},\n) workgroup({}){subgroup}{shape} {{\n{}}}\n",
+                self.items,
                 axes(size),
                 self.body
             )
@@ -205,7 +205,8 @@ impl Generator {
         if launch.sizing == Sizing::LongestBuffer && !follows_its_buffers(&kernel(""), launch.size) {
             shape = format!(" threads({})", launch.size[0] * launch.grid[0]);
         }
-        let allowance = self.has(Feature::Subgroups).then(|| "allow subgroup_size;".to_owned());
+        let allowance =
+            (self.has(Feature::Subgroups) && subgroup.is_empty()).then(|| "allow subgroup_size;".to_owned());
         let lines: Vec<String> = self.header.test_lines.iter().cloned().chain(allowance).collect();
         format!("{}\ntest \"seed {seed}\"{overrides} {{\n    {}\n}}\n", kernel(&shape), lines.join("\n    "))
     }

@@ -4,6 +4,7 @@ use twinlane::ir::DataType;
 use twinlane::ir::internal::{Constant, Type};
 
 use super::state::Generator;
+use super::vectors::from_parts;
 
 /// A literal with its suffix.
 pub(super) fn typed(ty: Type, bits: u64) -> String {
@@ -43,6 +44,14 @@ impl Generator {
     }
 
     pub(super) fn literal(&self, ty: Type) -> String {
+        if ty.is_vector() {
+            let words = || self.literal(Type::U32.vector(ty.lanes()));
+            return match ty.lane() {
+                Type::BOOL => format!("({} < {})", words(), words()),
+                lane if self.dice.one_in(4) => format!("{ty}({})", self.literal(lane)),
+                lane => from_parts(ty, || Constant { ty: lane, bits: self.edge_bits(lane) }.to_string()),
+            };
+        }
         let bits = self.edge_bits(ty);
         match self.dice.below(8) {
             0 if ty.is_integer() && ty.to_i128(bits) >= 0 => format!("{bits:#x}{ty}"),
@@ -63,20 +72,22 @@ impl Generator {
         }
     }
 
+    /// A literal that a scalar element holds as it is.
+    pub(super) fn stored_literal(&self, element: DataType) -> String {
+        let (ty, bytes) = (element.value_type(), &mut [0; 8][..element.size_bytes()]);
+        element.store(self.edge_bits(ty), bytes);
+        Constant { ty, bits: element.load(bytes) }.to_string()
+    }
+
     /// What a test sets a buffer to.
     pub(super) fn data(&self, element: DataType, length: u32) -> String {
-        let ty = element.value_type();
-        let mut literal = || {
-            let bytes = &mut [0; 8][..element.size_bytes()];
-            element.store(self.edge_bits(ty), bytes);
-            Constant { ty, bits: element.load(bytes) }.to_string()
-        };
+        let (ty, length) = (element.value_type(), length * element.lanes() as u32);
+        let literal = || self.stored_literal(element.lane());
         match self.dice.below(12) {
             0 if length <= 128 && ty != Type::BOOL => format!("range({length})"),
             1 => format!("[{}; {length}]", literal()),
             2.. if length <= 48 => {
-                let literals: Vec<String> =
-                    std::iter::repeat_with(&mut literal).take(length as usize).collect();
+                let literals: Vec<String> = std::iter::repeat_with(literal).take(length as usize).collect();
                 format!("[{}]", literals.join(", "))
             }
             _ => format!("random({length}, seed {})", self.dice.below(1000)),

@@ -2,25 +2,37 @@
 
 use twinlane::ir::internal::Type;
 
+/// A set of invocations that do something alike.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Span {
+    #[default]
+    Invocation,
+    Subgroup,
+    Workgroup,
+}
+
 /// What is promised of a value, or of the conditions under which a statement runs.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Traits {
-    /// The same in all of a workgroup.
-    pub uniform: bool,
+    pub same_in: Span,
     /// Can be worked out again after a grid-wide point.
     pub replayable: bool,
 }
 
 impl Traits {
-    pub const ALL: Self = Self { uniform: true, replayable: true };
-    pub const REPLAYABLE: Self = Self { uniform: false, replayable: true };
+    pub const ALL: Self = Self { same_in: Span::Workgroup, replayable: true };
+    pub const REPLAYABLE: Self = Self { same_in: Span::Invocation, replayable: true };
 
     pub fn includes(self, other: Self) -> bool {
-        (self.uniform || !other.uniform) && (self.replayable || !other.replayable)
+        self.same_in >= other.same_in && self.replayable >= other.replayable
+    }
+
+    pub fn varies(self) -> bool {
+        self.same_in == Span::Invocation
     }
 
     pub fn is_none(self) -> bool {
-        !self.uniform && !self.replayable
+        self == Self::default()
     }
 }
 
@@ -31,6 +43,13 @@ pub(super) struct Local {
     pub ty: Type,
     pub traits: Traits,
     pub kind: Kind,
+}
+
+impl Local {
+    /// Whether it may be given any value, anywhere.
+    pub fn is_free(&self) -> bool {
+        self.kind == Kind::Variable && self.traits.is_none()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -2,10 +2,10 @@
 
 use twinlane::ir::internal::Type;
 
-use super::features::Feature;
 use super::literal::typed;
 use super::local::{Kind, Traits};
 use super::state::{Flow, Generator};
+use crate::fuzz::Feature;
 
 impl Generator {
     pub(super) fn for_loop(&mut self) {
@@ -24,7 +24,14 @@ impl Generator {
             (_, Some(array)) => {
                 let start = format!("sat_sub(len({}), {few})", array.name);
                 let end = format!("len({}){}", array.name, self.dice.pick(&["", "", " + 1"]));
-                (if array.length < 9 { self.dice.below(2).to_string() } else { start }, end)
+                (
+                    if array.length < 9 && array.has_known_len() {
+                        self.dice.below(2).to_string()
+                    } else {
+                        start
+                    },
+                    end,
+                )
             }
             (0, _) => (format!("{} % 3", self.value(ty, place)), format!("{} % 7", self.value(ty, place))),
             (1, _) => {
@@ -43,14 +50,26 @@ impl Generator {
         };
         let locals = self.locals.len();
         let counter = self.declare(ty, traits, Kind::Constant);
-        self.line(format!("for {counter} in {start}..{end}{step} {{"));
+        self.line(format!("{}for {counter} in {start}..{end}{step} {{", self.unroll()));
         self.loop_body(traits, |this| match array {
-            Some(array) => this
-                .observe(array.element.value_type(), &format!("{}[{}]", array.name, this.nudged(&counter))),
+            Some(array) => this.observe(
+                array.element.value_type(),
+                &this.at(&array, &this.nudged(&counter), this.anywhere()),
+            ),
             None if this.dice.one_in(2) => this.observe(Type::BOOL, &this.counter_check(&counter, ty)),
             None => this.observe(ty, &counter),
         });
         self.locals.truncate(locals);
+    }
+
+    /// What may stand before a `for`.
+    pub(super) fn unroll(&self) -> String {
+        match self.dice.below(4) {
+            _ if !self.has(Feature::Unrolls) => String::new(),
+            0 => String::new(),
+            1 => format!("unroll({}) ", self.dice.pick(&[1, 2, 2, 3, 4, 8])),
+            _ => "unroll ".to_owned(),
+        }
     }
 
     fn counter_check(&self, counter: &str, ty: Type) -> String {
@@ -67,9 +86,10 @@ impl Generator {
         let start = format!("{} % 5", self.word(self.place(traits).shallow()));
         let fuel = self.declare(Type::U32, traits, Kind::Protected);
         self.line(format!("var {fuel} = {start};"));
-        let place = self.place(traits);
-        let place = super::value::Place { is_converged: place.is_converged && traits.uniform, ..place };
+        let place = self.place(traits).under(traits.same_in);
+        let call = self.dice.one_in(2).then(|| self.call(Type::U32, place.deeper())).flatten();
         let condition = match self.dice.below(4) {
+            _ if call.is_some() => format!("{} % 8 != 0 && {fuel} != 0", call.unwrap_or_default()),
             0 => "true".to_owned(),
             1 => format!("{fuel} > 0 && {}", self.condition(place)),
             2 => format!("{} & ({fuel} != 0)", self.condition(place)),
@@ -108,9 +128,9 @@ impl Generator {
         });
     }
 
-    fn in_loop(&mut self, traits: Traits, fill: impl FnOnce(&mut Self)) {
+    pub(super) fn in_loop(&mut self, traits: Traits, fill: impl FnOnce(&mut Self)) {
         let outer = self.flow;
-        let must_converge = outer.must_converge || traits.uniform;
+        let must_converge = outer.must_converge.max(traits.same_in);
         self.flow =
             Flow { control: traits, exit: Some(traits), must_converge, loops: outer.loops + 1, ..outer };
         self.scope(fill, |this| {

@@ -1,13 +1,19 @@
 //! Writes the program that a seed stands for.
 //!
 //! Every program is valid, ends, has no race, and gives results that no order can change, all by
-//! construction: `scope` tracks uniformity, `memory` gives arrays roles, and `loops` bounds iterations.
+//! construction: `scope` tracks uniformity, `memory` gives arrays roles, `loops` bounds iterations, and
+//! `calls` keeps to what each function was written for.
 
 mod array;
+mod callee;
+mod calls;
+mod declarations;
 mod dice;
 mod divisions;
 mod features;
 mod float;
+mod functions;
+mod generics;
 mod header;
 mod launch;
 mod literal;
@@ -22,6 +28,7 @@ mod statement;
 mod streams;
 mod tiles;
 mod value;
+mod vectors;
 mod walks;
 
 use self::dice::Dice;

@@ -2,11 +2,11 @@
 
 use twinlane::ir::internal::{Space, Type};
 
-use super::array::{Array, Role};
-use super::features::Feature;
+use super::array::Role;
 use super::launch::FOLDED_STRIDE;
 use super::local::{Kind, Traits};
 use super::state::{Generator, Ids};
+use crate::fuzz::Feature;
 
 impl Generator {
     pub(super) fn phases(&mut self) {
@@ -14,10 +14,9 @@ impl Generator {
         let count = if is_split { self.dice.pick(&[2, 2, 3]) } else { 1 };
         let share = self.budget.div_ceil(count);
         self.identify();
+        self.file_items();
         if self.has(Feature::Asserts) && self.launch.invocations() > 0 && self.dice.one_in(12) {
-            let culprit = self.dice.below(self.launch.invocations());
-            self.line(format!("assert({} != {culprit}, \"fails\");", self.ids.global));
-            self.header.test_lines.push("expect error \"fails\";".to_owned());
+            self.failing_assertion();
         }
         for phase in 1..=count {
             (self.is_last_phase, self.budget) = (phase == count, share);
@@ -30,6 +29,18 @@ impl Generator {
             if !self.is_last_phase {
                 self.grid_point();
             }
+        }
+    }
+
+    /// Constants, and the functions that need no array in any role.
+    fn file_items(&mut self) {
+        let items: [(Feature, fn(&mut Self)); 3] = [
+            (Feature::Constants, Self::constant),
+            (Feature::Generics, Self::generic),
+            (Feature::Functions, Self::formula),
+        ];
+        for (feature, write) in items {
+            (0..if self.has(feature) { self.dice.below(3) } else { 0 }).for_each(|_| write(self));
         }
     }
 
@@ -91,8 +102,15 @@ impl Generator {
         for at in first_reads {
             self.read(&self.arrays[at].clone());
         }
+        if self.has(Feature::Tables) {
+            self.table();
+        }
         self.binding();
         self.binding();
+        // Early, so that later expressions can call it.
+        if self.has(Feature::Functions) && self.dice.one_in(2) {
+            self.procedure();
+        }
         self.statements(self.budget);
         for at in 0..buffers {
             if !self.dice.one_in(4) {
@@ -110,29 +128,6 @@ impl Generator {
                 local.kind = Kind::Stale;
             }
         }
-    }
-
-    fn shared_array(&mut self) {
-        let (name, ty) = (self.fresh_name("common"), self.some_type());
-        let invocations = self.launch.workgroup_invocations();
-        let length = self.dice.pick(&[
-            invocations,
-            invocations,
-            invocations + 1,
-            invocations * 2,
-            invocations.div_ceil(2),
-            4,
-        ]);
-        self.line(format!("shared {name}: {ty}[{length}];"));
-        let is_tally = ty == Type::F32 && self.has(Feature::Atomics) && self.dice.one_in(2);
-        self.arrays.push(Array {
-            name,
-            space: Space::Shared,
-            element: ty.into(),
-            length,
-            role: Role::Frozen,
-            is_tally,
-        });
     }
 
     pub(super) fn write_trace(&mut self) {

@@ -1,6 +1,6 @@
 //! Aims at range analysis: indices and comparisons that are just inside, or just outside, what can be proved.
 
-use twinlane::ir::internal::{Op, Slot, Space, Type};
+use twinlane::ir::internal::{Op, Slot, Type};
 
 use super::array::Array;
 use super::literal::typed;
@@ -16,11 +16,14 @@ struct Ranged {
 
 impl Generator {
     fn ranged(&self, ty: Type, place: Place) -> Ranged {
-        let is_numeric = |(op, from): &&(Op, Type)| {
-            from.is_integer() && !op.is_subgroup() && !op.info().operands.contains(&Slot::Fixed(Type::BOOL))
+        let is_numeric = |(op, from): &(Op, Type)| {
+            from.is_integer()
+                && !from.is_vector()
+                && !op.is_group()
+                && !op.info().operands.contains(&Slot::Fixed(Type::BOOL))
         };
-        let operation = self.dice.among(self.operations[&ty].iter().filter(is_numeric));
-        let Some(&(op, from)) = operation.filter(|_| place.depth > 0) else { return self.narrow(ty, place) };
+        let operation = self.dice.among(self.operations_giving(ty).filter(is_numeric));
+        let Some((op, from)) = operation.filter(|_| place.depth > 0) else { return self.narrow(ty, place) };
         let slots = op.info().operands.iter().map(|slot| slot.resolve(from));
         let mut combinations = vec![[0; 3]];
         let mut texts = Vec::new();
@@ -61,7 +64,7 @@ impl Generator {
                 let bits = self.edge_bits(ty);
                 return Ranged { text: typed(ty, bits), values: vec![ty.to_i128(bits)] };
             }
-            1 if !place.traits.uniform => (of_axis("lid"), vec![0, self.launch.size[axis] - 1]),
+            1 if place.traits.varies() => (of_axis("lid"), vec![0, self.launch.size[axis] - 1]),
             2 => (of_axis(dice.pick(&["wid", "num_workgroups"])), vec![0, 1]),
             3 => (format!("{}({noise} & 1)", dice.pick(&["ctz", "clz"])), vec![0, 31, 32]),
             4 | 5 => {
@@ -90,9 +93,8 @@ impl Generator {
 
     fn packed_load(&self, ty: Type, place: Place) -> Option<Ranged> {
         let is_packed = |array: &&Array| array.element.is_packed() && array.element.value_type() == ty;
-        let array = self
-            .dice
-            .among(self.arrays.iter().filter(is_packed).filter(|it| it.space == Space::ReadBuffer))?;
+        let array =
+            self.dice.among(self.arrays.iter().filter(is_packed).filter(|it| !it.space.is_writable()))?;
         let count = 1 << (8 * array.element.size_bytes());
         let least = if ty.is_signed() { -count / 2 } else { 0 };
         Some(Ranged { text: self.spread_over(array, place), values: vec![least, least + count - 1] })
@@ -124,7 +126,7 @@ impl Generator {
                 let shift = i128::from(array.length) - i128::from(dice.below(2)) - values[values.len() - 1];
                 format!("{text} {} {}", if shift < 0 { "-" } else { "+" }, shift.unsigned_abs() as u32)
             }
-            10 | 11 if !place.traits.uniform => self.nudged(dice.pick(&[&self.ids.global, &self.ids.local])),
+            10 | 11 if place.traits.varies() => self.nudged(dice.pick(&[&self.ids.global, &self.ids.local])),
             _ => word(),
         }
     }
@@ -132,7 +134,7 @@ impl Generator {
     /// About the length of `array`, or that of another.
     pub(super) fn length_near(&self, array: &Array) -> String {
         match self.dice.below(6) {
-            0 => format!("len({})", self.dice.pick(&self.arrays).name),
+            0 => self.some_len(),
             1 => typed(Type::U32, array.length.into()),
             _ => self.nudged(&format!("len({})", array.name)),
         }
@@ -161,13 +163,13 @@ impl Generator {
         };
         let index = self.pin(Type::U32, Traits::default(), &index);
         let check = self.ordered(&self.nudged(&index), &self.length_near(&array));
-        let element = format!("{}[{}]", array.name, self.nudged(&index));
+        let element = self.at(&array, &self.nudged(&index), self.anywhere());
         let ty = array.element.value_type();
         match self.dice.below(4) {
             0 => self.observe(ty, &format!("select({check}, {element}, {})", self.literal(ty))),
             1 => {
                 let lazy = self.dice.pick(&["&&", "||"]);
-                self.observe(Type::BOOL, &format!("({check} {lazy} {element} != {ty}(0))"));
+                self.observe(Type::BOOL, &format!("({check} {lazy} {})", self.is_not_zero(&element, ty)));
             }
             _ => self.on_both_sides(&check, |this| this.observe(ty, &element)),
         }
@@ -184,10 +186,10 @@ impl Generator {
         };
         let second = self.pin(ty, Traits::default(), &second);
         let question = |this: &Self| {
-            let is_binary = |(op, from): &&(Op, Type)| *from == ty && op.info().operands == [Slot::T; 2];
+            let is_binary = |(op, from): &(Op, Type)| *from == ty && op.info().operands == [Slot::T; 2];
             let operands = [first.clone(), this.dice.pick(&[second.clone(), this.narrow(ty, place).text])];
-            match this.dice.among(this.operations[&ty].iter().filter(is_binary)) {
-                Some(&(op, _)) if this.dice.one_in(2) => {
+            match this.dice.among(this.operations_giving(ty).filter(is_binary)) {
+                Some((op, _)) if this.dice.one_in(2) => {
                     this.ordered(&spell(op, &operands), this.dice.pick(&[&first, &second]))
                 }
                 _ => this.ordered(&first, &second),

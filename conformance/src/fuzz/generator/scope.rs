@@ -2,12 +2,12 @@
 
 use twinlane::ir::internal::{Quoted, Type};
 
-use super::features::Feature;
-use super::local::{Kind, Local, Traits};
+use super::local::{Kind, Local, Span, Traits};
 use super::state::Generator;
+use crate::fuzz::Feature;
 
 /// Names that mean something to WGSL, to PTX or to our own parser, or that differ only in what gets escaped.
-const AWKWARD: [&str; 36] = [
+const AWKWARD: [&str; 40] = [
     "type",
     "main",
     "array",
@@ -43,21 +43,50 @@ const AWKWARD: [&str; 36] = [
     "`",
     "nan",
     "fn",
+    "const",
+    "unroll",
+    "load4",
+    "f32x4",
     "変数",
 ];
-const BUILT_IN: [&str; 7] =
-    ["gid", "lid", "wid", "num_workgroups", "workgroup_size", "subgroup_lane", "subgroup_size"];
+const BUILT_IN: [&str; 8] = [
+    "gid",
+    "lid",
+    "wid",
+    "num_workgroups",
+    "workgroup_size",
+    "subgroup_lane",
+    "subgroup_size",
+    "subgroup_id",
+];
+/// Those of the awkward names that hide no built-in function.
+const AWKWARD_FUNCTIONS: [&str; 10] =
+    ["main", "fuzz", "array", "a b", "a_b", "Δx", "loop", "vec4", "%r1", "*/"];
 
 impl Generator {
     /// A name that nothing has had yet.
     pub(super) fn fresh_name(&mut self, stem: &str) -> String {
         let pool: &[&str] =
             if self.has(Feature::ShadowedBuiltins) && self.dice.one_in(3) { &BUILT_IN } else { &AWKWARD };
+        self.name_from(pool, stem)
+    }
+
+    pub(super) fn function_name(&mut self) -> String {
+        self.name_from(&AWKWARD_FUNCTIONS, "f_")
+    }
+
+    pub(super) fn plain_name(&mut self, stem: &str) -> String {
+        self.names.push(format!("{stem}{}", self.names.len()));
+        self.names[self.names.len() - 1].clone()
+    }
+
+    fn name_from(&mut self, pool: &[&str], stem: &str) -> String {
         let awkward = Quoted(self.dice.pick(pool)).to_string();
-        let is_awkward = self.has(Feature::AwkwardNames) && !self.names.contains(&awkward);
-        let name = if is_awkward { awkward } else { format!("{stem}{}", self.names.len()) };
-        self.names.push(name.clone());
-        name
+        if !self.has(Feature::AwkwardNames) || self.names.contains(&awkward) {
+            return self.plain_name(stem);
+        }
+        self.names.push(awkward.clone());
+        awkward
     }
 
     /// Brings a name into scope, perhaps over another.
@@ -100,15 +129,33 @@ impl Generator {
 
     /// Some of the traits that a new value can have here.
     pub(super) fn some_traits(&self) -> Traits {
-        let meets = self.has(Feature::Shared) || self.has(Feature::Subgroups);
-        Traits {
-            uniform: self.is_converged() && self.dice.one_in(if meets { 3 } else { 10 }),
-            replayable: self.flow.control.replayable && self.dice.one_in(2),
-        }
+        let meets =
+            [Feature::Shared, Feature::Subgroups, Feature::WorkgroupOperations].map(|it| self.has(it));
+        let same_in = match self.together() {
+            Span::Workgroup if self.dice.one_in(if meets.contains(&true) { 3 } else { 10 }) => {
+                Span::Workgroup
+            }
+            Span::Workgroup | Span::Subgroup
+                if self.has(Feature::DivergentSubgroups) && !self.dice.one_in(3) =>
+            {
+                Span::Subgroup
+            }
+            _ => Span::Invocation,
+        };
+        Traits { same_in, replayable: self.flow.control.replayable && self.dice.one_in(2) }
     }
 
-    /// Whether all of the workgroup gets here together.
+    /// Those who get here together.
+    pub(super) fn together(&self) -> Span {
+        self.flow.control.same_in.min(self.remaining)
+    }
+
     pub(super) fn is_converged(&self) -> bool {
-        self.flow.control.uniform && !self.has_diverged
+        self.together() == Span::Workgroup
+    }
+
+    /// `len` of some array, or in a function that has none, a literal.
+    pub(super) fn some_len(&self) -> String {
+        self.dice.among(&self.arrays).map_or("7u32".to_owned(), |array| format!("len({})", array.name))
     }
 }

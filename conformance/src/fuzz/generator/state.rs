@@ -1,24 +1,26 @@
 //! A program as it grows. The other modules add the methods that write it.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 
 use twinlane::ir::internal::{Op, Type};
 
 use super::array::Array;
+use super::callee::{Callee, Frame};
 use super::dice::Dice;
-use super::features::{FEATURES, Feature, HEAVY, TYPES};
+use super::features::{draw_features, draw_operations, draw_types};
+use super::generics::Generic;
 use super::launch::Launch;
-use super::local::{Local, Traits};
-use crate::fuzz::coverage::typed_operations;
-use crate::fuzz::{Floats, Profile, Size};
+use super::local::{Local, Span, Traits};
+use crate::fuzz::{Feature, Features, Floats, Profile, Size};
 
 pub(super) struct Generator {
     pub dice: Dice,
     pub floats: Floats,
-    pub features: Vec<Feature>,
+    pub features: Features,
     pub types: Vec<Type>,
     /// By the type of their result: the operations that are on, each with its `T`.
-    pub operations: HashMap<Type, Vec<(Op, Type)>>,
+    operations: HashMap<Type, Vec<(Op, Type)>>,
     pub expression_depth: u32,
     /// The statements that this phase may still have.
     pub budget: u32,
@@ -30,8 +32,17 @@ pub(super) struct Generator {
     pub locals: Vec<Local>,
     pub arrays: Vec<Array>,
     pub flow: Flow,
-    /// Whether some invocations may have returned, and not others.
-    pub has_diverged: bool,
+    /// Those who have all returned, or all not.
+    pub remaining: Span,
+    /// None in the kernel itself.
+    pub frame: Option<Frame>,
+    pub callees: Vec<Callee>,
+    pub generics: Vec<Generic>,
+    pub calls_left: Cell<u32>,
+    /// The file's `const` values.
+    pub constants: Vec<Local>,
+    /// The text of all that stands before the kernel.
+    pub items: String,
     pub is_last_phase: bool,
     pub body: String,
 }
@@ -51,7 +62,7 @@ pub(super) struct Header {
 }
 
 /// The spellings of the values that every kernel has.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Ids {
     /// The invocation's number in the grid, counted workgroup by workgroup.
     pub global: String,
@@ -72,35 +83,27 @@ pub(super) struct Flow {
     pub control: Traits,
     /// Those that a `break` or a `continue` must have, if one may stand here.
     pub exit: Option<Traits>,
-    /// Whether a barrier may follow that an early `return` would miss.
-    pub must_converge: bool,
+    /// Those who may meet again, and so can only `return` together.
+    pub must_converge: Span,
     pub nesting: u32,
     pub loops: u32,
 }
 
+impl Flow {
+    pub const START: Self =
+        Self { control: Traits::ALL, exit: None, must_converge: Span::Invocation, nesting: 0, loops: 0 };
+}
+
 impl Generator {
     pub fn new(dice: Dice, profile: &Profile) -> Self {
-        fn some<T: Copy>(dice: &Dice, odds: &[(T, u32)]) -> Vec<T> {
-            odds.iter().filter(|(_, tenths)| dice.below(10) < *tenths).map(|&(item, _)| item).collect()
-        }
-        let (mut features, types) = (some(&dice, &FEATURES), some(&dice, &TYPES));
-        let is_light = features.contains(&Feature::Light);
-        if is_light {
-            features.retain(|feature| !HEAVY.contains(feature));
-            features.extend(dice.one_in(2).then_some(Feature::AtGid));
-        }
-        let is_on = |ty| ty == Type::BOOL || types.contains(&ty);
-        let rarity = dice.pick(&[1, 2, 5]);
-        let mut operations = HashMap::from(Type::SCALARS.map(|ty| (ty, Vec::new())));
-        for (op, ty) in typed_operations().filter(|&(op, ty)| is_on(ty) && is_on(op.result(ty))) {
-            if (features.contains(&Feature::Subgroups) || !op.is_subgroup()) && dice.one_in(rarity) {
-                operations.entry(op.result(ty)).or_default().push((op, ty));
-            }
-        }
-        let (budget, expression_depth) = match profile.size {
-            _ if is_light => (dice.below(3), 1),
-            Size::Small => (dice.between(1, 6), 2),
-            Size::Normal => (dice.between(4, 24), dice.pick(&[2, 2, 3])),
+        let features = draw_features(&dice, profile.without);
+        let types = draw_types(&dice, features);
+        let operations = draw_operations(&dice, features, &types);
+        let is_light = features.contains(Feature::Light);
+        let (budget, expression_depth, calls) = match profile.size {
+            _ if is_light => (dice.below(3), 1, 2),
+            Size::Small => (dice.between(1, 6), 2, 4),
+            Size::Normal => (dice.between(4, 22), dice.pick(&[2, 2, 3]), 10),
         };
         Self {
             launch: if is_light { Launch::wide(&dice) } else { Launch::new(&dice) },
@@ -116,15 +119,25 @@ impl Generator {
             names: Vec::new(),
             locals: Vec::new(),
             arrays: Vec::new(),
-            flow: Flow { control: Traits::ALL, exit: None, must_converge: false, nesting: 0, loops: 0 },
-            has_diverged: false,
+            flow: Flow::START,
+            remaining: Span::Workgroup,
+            frame: None,
+            callees: Vec::new(),
+            generics: Vec::new(),
+            calls_left: Cell::new(calls),
+            constants: Vec::new(),
+            items: String::new(),
             is_last_phase: false,
             body: String::new(),
         }
     }
 
     pub fn has(&self, feature: Feature) -> bool {
-        self.features.contains(&feature)
+        self.features.contains(feature)
+    }
+
+    pub fn operations_giving(&self, result: Type) -> impl Iterator<Item = (Op, Type)> {
+        self.operations.get(&result).into_iter().flatten().copied()
     }
 
     pub fn line(&mut self, text: impl AsRef<str>) {

@@ -1,12 +1,12 @@
 //! Statements and blocks.
 
-use twinlane::ir::internal::{Space, Type};
+use twinlane::ir::internal::Type;
 
-use super::array::{Array, Role};
-use super::features::Feature;
-use super::local::{Kind, Local, Traits};
+use super::array::Array;
+use super::local::{Kind, Local, Span, Traits};
 use super::state::Generator;
 use super::value::Place;
+use crate::fuzz::Feature;
 
 const LABELS: [&str; 5] = ["step", "", "Δ */ \\n next", "// \\\"quoted\\\"", "a\\u{2028}b"];
 const MAX_NESTING: u32 = 4;
@@ -24,7 +24,7 @@ impl Generator {
     fn statement(&mut self) {
         let may_nest = self.flow.nesting < MAX_NESTING;
         let may_loop = may_nest && self.flow.loops < 2;
-        match self.dice.below(28) {
+        match self.dice.below(31) {
             0..=2 if may_nest && self.has(Feature::Branches) => self.branch(),
             3 | 4 if may_loop && self.has(Feature::ForLoops) => self.for_loop(),
             5 if may_loop && self.has(Feature::WhileLoops) => self.while_loop(),
@@ -42,19 +42,22 @@ impl Generator {
             17 | 18 if self.has(Feature::Divisions) => self.division(),
             19 => self.store_then_load(),
             20..=22 if self.has(Feature::Prints) => self.print(),
+            23 | 24 if self.has(Feature::Functions) => self.procedure(),
+            25 if self.has(Feature::Functions) => self.repeated_call(),
+            26 if self.has(Feature::Tables) => self.table(),
             _ => self.plain_statement(),
         }
     }
 
     fn plain_statement(&mut self) {
-        let control = Traits { uniform: self.is_converged(), ..self.flow.control };
+        let control = Traits { same_in: self.together(), ..self.flow.control };
         let variables =
             || self.visible().filter(|local| local.kind == Kind::Variable && control.includes(local.traits));
         let variable = self.dice.among(variables()).cloned();
         let array = self.dice.among(self.arrays.iter().filter(|array| array.is_writable())).cloned();
         match (self.dice.below(10), variable, array) {
             (0..=2, Some(Local { name, ty, traits, .. }), _) => {
-                self.line(format!("{name} {};", self.assignment(ty, self.place(traits))));
+                self.line(format!("{};", self.assignment(&name, ty, self.place(traits))));
             }
             // Values that trade places in a loop are what SSA is most easily wrong about.
             (3, Some(Local { name, ty, traits, .. }), _) => {
@@ -83,8 +86,9 @@ impl Generator {
         self.line(format!("{keyword} {name}{rest};"));
     }
 
-    /// `= value`, or a compound form of it.
-    pub(super) fn assignment(&self, ty: Type, place: Place) -> String {
+    /// `target = value`, or a compound form of it, perhaps for one part.
+    pub(super) fn assignment(&self, target: &str, ty: Type, place: Place) -> String {
+        let (target, ty) = self.perhaps_part(target, ty);
         let operators: &[&str] = match ty {
             _ if self.dice.one_in(2) => &[""],
             Type::BOOL => &["&", "|", "^"],
@@ -93,12 +97,15 @@ impl Generator {
             _ => &[""],
         };
         let operator = self.dice.pick(operators);
-        format!("{operator}= {}", self.placed(if operator.len() == 2 { Type::U32 } else { ty }, place))
+        format!(
+            "{target} {operator}= {}",
+            self.placed(if operator.len() == 2 { Type::U32 } else { ty }, place)
+        )
     }
 
     /// Mixes a value into the trace, which each invocation writes out in the end.
     pub(super) fn observe(&mut self, ty: Type, value: &str) {
-        let is_read_twice = ty.is_float() || ty.width() == 64;
+        let is_read_twice = ty.is_float() || ty.width() == 64 || ty.is_vector();
         let is_name = self.locals.iter().any(|local| local.name == value);
         let value = if is_read_twice && !is_name { &self.pin(ty, Traits::default(), value) } else { value };
         self.line(format!("{0} = {0} * 31 + {1};", self.ids.trace, self.digest(value, ty)));
@@ -140,7 +147,6 @@ impl Generator {
     }
 
     pub(super) fn perhaps_exit(&mut self) {
-        let may_return = self.has(Feature::Returns) && self.is_last_phase;
         match self.dice.below(10) {
             0..=4
                 if self.has(Feature::LoopExits)
@@ -148,13 +154,7 @@ impl Generator {
             {
                 self.line(self.dice.pick(&["break;", "continue;"]));
             }
-            5 if may_return && (self.flow.control.uniform || !self.flow.must_converge) => {
-                if !self.dice.one_in(8) {
-                    self.write_trace();
-                }
-                self.line("return;");
-                self.has_diverged |= !self.flow.control.uniform;
-            }
+            5 if self.may_return() => self.return_statement(),
             _ => {}
         }
     }
@@ -167,7 +167,7 @@ impl Generator {
             if self.dice.one_in(40) { self.dice.between(9, 11) } else { self.dice.pick(&[1, 1, 1, 2, 3]) };
         for arm in 0..arms {
             let place = self.place(traits);
-            let place = Place { is_converged: place.is_converged && (arm == 0 || traits.uniform), ..place };
+            let place = if arm == 0 { place } else { place.under(traits.same_in) };
             let condition = match arms {
                 ..=3 => self.condition(place),
                 _ => format!("{} % 11 == 0", self.noise(Type::U32, place)),
@@ -198,12 +198,12 @@ impl Generator {
     }
 
     /// New roles for good where every invocation passes just once, and else until a second barrier.
-    fn between_barriers(&mut self) {
-        if self.flow.nesting == 0 {
+    pub(super) fn between_barriers(&mut self) {
+        if self.flow.nesting == 0 && self.frame.is_none() {
             return self.exchange();
         }
         let (flow, before) = (self.flow, self.arrays.clone());
-        (self.flow.exit, self.flow.must_converge) = (None, true);
+        (self.flow.exit, self.flow.must_converge) = (None, Span::Workgroup);
         self.exchange();
         self.statements(self.dice.below(2));
         self.line("barrier();");
@@ -211,41 +211,49 @@ impl Generator {
         self.arrays[..before.len()].clone_from_slice(&before);
     }
 
-    fn private_array(&mut self) {
-        let (name, ty, length) = (self.fresh_name("own"), self.some_type(), self.dice.between(1, 9));
-        self.line(format!("var {name}: {ty}[{length}];"));
-        let array = Array {
-            name,
-            space: Space::Private,
-            element: ty.into(),
-            length,
-            role: Role::Private,
-            is_tally: false,
-        };
-        self.arrays.push(array.clone());
-        if self.flow.loops > 0 {
-            // What the last iteration left must be gone.
-            self.read(&array);
-        }
-        self.write(&array);
+    /// Some values for a message, each after a comma, and their places in its text.
+    fn shown(&self, most: u32) -> (String, String) {
+        let count = self.dice.below(most + 1);
+        let values =
+            (0..count).map(|_| format!(", {}", self.value(self.some_scalar_type(), self.anywhere())));
+        (values.collect(), " {{{}}}".repeat(count as usize))
     }
 
     fn print(&mut self) {
-        let values =
-            (0..self.dice.below(4)).map(|_| format!(", {}", self.value(self.some_type(), self.anywhere())));
-        let values: Vec<String> = values.collect();
-        let places = " {{{}}}".repeat(values.len());
-        self.line(format!("print(\"{}{places}\"{});", self.dice.pick(&LABELS), values.concat()));
+        let (values, places) = self.shown(3);
+        self.line(format!("print(\"{}{places}\"{values});", self.dice.pick(&LABELS)));
     }
 
     /// An assertion that holds, although the compiler may not see why.
-    fn assertion(&mut self) {
-        let array = self.dice.pick(&self.arrays);
-        let condition = match self.dice.below(3) {
-            0 => format!("len({}) == {}", array.name, array.length),
-            1 => format!("{} || len({}) <= {}", self.condition(self.anywhere()), array.name, array.length),
+    pub(super) fn assertion(&mut self) {
+        let array = self.dice.among(self.arrays.iter().filter(|array| array.has_known_len()));
+        let condition = match (self.dice.below(3), array) {
+            (0, Some(array)) => format!("len({}) == {}", array.name, array.length),
+            (1, Some(Array { name, length, .. })) => {
+                format!("{} || len({name}) <= {length}", self.condition(self.anywhere()))
+            }
             _ => format!("({} | 1) * 3 != 0", self.word(self.anywhere())),
         };
-        self.line(format!("assert({condition}, \"holds {}\");", self.dice.pick(&LABELS)));
+        let (values, places) = self.shown(if self.has(Feature::AssertValues) { 2 } else { 0 });
+        self.line(format!("assert({condition}, \"holds {}{places}\"{values});", self.dice.pick(&LABELS)));
+    }
+
+    /// An assertion that fails for one invocation, and the test's line that expects it.
+    pub(super) fn failing_assertion(&mut self) {
+        let (global, culprit) = (&self.ids.global, self.dice.below(self.launch.invocations()));
+        let (text, message) = match self.has(Feature::AssertValues) {
+            true => {
+                let ty = self.some_scalar_type();
+                let value = if ty == Type::BOOL { "true" } else { "7" };
+                let shown = if ty.is_float() { "7.0" } else { value };
+                (
+                    format!("\"fails at {{}}, {{}}!\", {global}, {ty}({value})"),
+                    format!("fails at {culprit}, {shown}!"),
+                )
+            }
+            false => ("\"fails\"".to_owned(), "fails".to_owned()),
+        };
+        self.line(format!("assert({global} != {culprit}, {text});"));
+        self.header.test_lines.push(format!("expect error \"{message}\";"));
     }
 }

@@ -13,7 +13,7 @@ impl Generator {
         }
         let (ty, name, counter) = (array.element.value_type(), &array.name, self.fresh_name("at"));
         let (local, size, place) = (&self.ids.local, &self.ids.group_size, self.anywhere());
-        let store = |index: &str| format!("{name}[{index}] = {};", self.noise(ty, place));
+        let store = |index: &str| format!("{} = {};", self.at(array, index, place), self.noise(ty, place));
         let (own, end) = (store(local), self.nudged(&format!("len({name})")));
         let chance = self.noise(Type::BOOL, place);
         let exit = match self.dice.below(6) {
@@ -43,7 +43,7 @@ impl Generator {
             1 => format!("{} * 2 + {}", self.ids.local, self.dice.below(2)),
             _ => self.nudged(&self.ids.local),
         };
-        self.observe(ty, &format!("{name}[{index}]"));
+        self.observe(ty, &self.at(array, &index, self.anywhere()));
     }
 
     /// The first round reads what only the second writes.
@@ -52,9 +52,10 @@ impl Generator {
         let (local, value) = (self.ids.local.clone(), self.noise(ty, self.anywhere()));
         self.line(format!("for {counter} in 0..2 {{"));
         let fill = |this: &mut Self| {
-            this.line(format!("{name}[{counter} * {} + {local}] = {value};", this.ids.group_size));
+            let index = format!("{counter} * {} + {local}", this.ids.group_size);
+            this.line(format!("{} = {value};", this.at(array, &index, this.anywhere())));
             this.line("barrier();");
-            this.observe(ty, &format!("{name}[len({name}) - 1 - {local}]"));
+            this.observe(ty, &this.at(array, &format!("len({name}) - 1 - {local}"), this.anywhere()));
             this.line("barrier();");
         };
         self.scope(fill, |_| {});

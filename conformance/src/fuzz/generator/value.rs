@@ -2,17 +2,18 @@
 
 use twinlane::ir::internal::{Op, Slot, Syntax, Type};
 
-use super::features::Feature;
 use super::literal::typed;
-use super::local::Traits;
+use super::local::{Span, Traits};
 use super::state::Generator;
+use super::vectors::from_parts;
+use crate::fuzz::Feature;
 
 /// What is asked of an expression.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
     pub traits: Traits,
-    /// Whether all of the workgroup evaluates it together.
-    pub is_converged: bool,
+    /// Those who evaluate it together.
+    pub together: Span,
     pub depth: u32,
 }
 
@@ -24,25 +25,39 @@ impl Place {
     pub fn shallow(self) -> Self {
         Self { depth: 0, ..self }
     }
+
+    /// Within a condition that is the same in `span`.
+    pub fn under(self, span: Span) -> Self {
+        Self { together: self.together.min(span), ..self }
+    }
 }
 
 pub(super) fn spell(op: Op, operands: &[String]) -> String {
     let name = op.info().name;
     match (op, op.info().syntax) {
         (Op::Bitcast(to), _) => format!("bitcast<{to}>({})", operands[0]),
+        (Op::Convert(to), _) => format!("{to}({})", operands[0]),
         (_, Syntax::Prefix) => format!("{name}({})", operands[0]),
         (_, Syntax::Infix(_)) => format!("({} {name} {})", operands[0], operands[1]),
         (_, Syntax::Call) => format!("{name}({})", operands.join(", ")),
     }
 }
 
+/// The place of a group operation's operands, if it may stand at `place`.
+fn meeting(op: Op, place: Place) -> Option<Place> {
+    use Op::*;
+    let group = if op.is_workgroup() { Span::Workgroup } else { Span::Subgroup };
+    let is_reduction = matches!(op, WorkgroupAdd | WorkgroupMin | WorkgroupMax)
+        || matches!(op, SubgroupAdd | SubgroupMin | SubgroupMax | SubgroupAnd | SubgroupOr | SubgroupXor)
+        || matches!(op, SubgroupAny | SubgroupAll | SubgroupBallot);
+    let result = Traits { same_in: if is_reduction { group } else { Span::Invocation }, replayable: false };
+    (place.together >= group && result.includes(place.traits))
+        .then_some(Place { traits: Traits::default(), ..place })
+}
+
 impl Generator {
     pub(super) fn place(&self, traits: Traits) -> Place {
-        Place {
-            traits,
-            is_converged: self.is_converged(),
-            depth: self.dice.between(1, self.expression_depth),
-        }
+        Place { traits, together: self.together(), depth: self.dice.between(1, self.expression_depth) }
     }
 
     pub(super) fn anywhere(&self) -> Place {
@@ -53,25 +68,35 @@ impl Generator {
         self.dice.pick(&self.types)
     }
 
+    pub(super) fn some_scalar_type(&self) -> Type {
+        self.some_type().lane()
+    }
+
     pub(super) fn some_integer_type(&self) -> Type {
-        self.dice.among(self.types.iter().copied().filter(|ty| ty.is_integer())).unwrap_or(Type::U32)
+        self.dice.among(self.types.iter().filter(|ty| ty.is_integer())).map_or(Type::U32, |ty| ty.lane())
     }
 
     /// An expression whose type does not rest on its place.
     pub(super) fn value(&self, ty: Type, place: Place) -> String {
+        let inner = place.deeper();
+        let operation = || self.operation(ty, inner);
         let made = match self.dice.below(12) {
             _ if place.depth == 0 => None,
             0 => None,
-            1 | 2 => self.load(ty, place.deeper()),
-            3 => self.effect(ty, place.deeper()).or_else(|| self.operation(ty, place.deeper())),
-            _ => self.operation(ty, place.deeper()),
+            1 => self.load(ty, inner),
+            2 => self.load_run(ty, inner).or_else(|| self.load(ty, inner)),
+            3 => self.effect(ty, inner).or_else(operation),
+            4 => self.call(ty, inner).or_else(operation),
+            5 => self.regrouped(ty, inner).or_else(operation),
+            6 if self.has(Feature::IfExpressions) => Some(format!("({})", self.choice(ty, inner))),
+            _ => operation(),
         };
         made.unwrap_or_else(|| self.leaf(ty, place))
     }
 
     /// An expression for a place that gives it its type.
     pub(super) fn placed(&self, ty: Type, place: Place) -> String {
-        if self.dice.one_in(4) { self.untyped(ty) } else { self.value(ty, place) }
+        if !ty.is_vector() && self.dice.one_in(4) { self.untyped(ty) } else { self.value(ty, place) }
     }
 
     pub(super) fn word(&self, place: Place) -> String {
@@ -85,7 +110,7 @@ impl Generator {
         };
         match self.dice.below(10) {
             0 => Some(self.literal(ty)),
-            4.. if self.has(Feature::Constants) && !self.dice.one_in(4) => Some(self.literal(ty)),
+            4.. if self.has(Feature::Literals) && !self.dice.one_in(4) => Some(self.literal(ty)),
             1 if ty == Type::U32 => Some(self.launch_value(place)),
             1 | 2 => self.spread_load(ty, place),
             3 => None,
@@ -102,11 +127,21 @@ impl Generator {
         format!("select({}, {}, {other})", self.noise(Type::BOOL, place), self.literal(ty))
     }
 
-    /// A value that differs between invocations, or if it must be uniform, between workgroups.
+    /// A value that differs between invocations, or at least between the groups in which it must be the same.
     pub(super) fn noise(&self, ty: Type, place: Place) -> String {
-        let source = if place.traits.uniform { &self.ids.group_noise } else { &self.ids.noise };
+        let source = match place.traits.same_in {
+            Span::Invocation => &self.ids.noise,
+            Span::Subgroup => {
+                &format!("({} + {} * 2246822519)", self.ids.group_noise, self.builtin("subgroup_id"))
+            }
+            Span::Workgroup => &self.ids.group_noise,
+        };
         let word = || format!("({source} * {})", self.dice.draw() as u32 | 1);
         match ty {
+            _ if ty.is_vector() && ty.lane() == Type::BOOL => {
+                format!("({} > 0x7fffffff)", self.noise(Type::U32.vector(ty.lanes()), place))
+            }
+            _ if ty.is_vector() => from_parts(ty, || self.noise(ty.lane(), place)),
             Type::BOOL => format!("({} > {})", word(), self.dice.between(1, 3) << 30),
             Type::U32 => word(),
             Type::I32 => format!("i32({})", word()),
@@ -119,11 +154,15 @@ impl Generator {
     }
 
     fn launch_value(&self, place: Place) -> String {
-        let own = usize::from(!place.traits.uniform);
+        let own = usize::from(place.traits.varies());
         match self.dice.below(6) {
-            0 => format!("len({})", self.dice.pick(&self.arrays).name),
+            0 => self.some_len(),
             1 if self.has(Feature::Subgroups) => {
                 self.builtin(self.dice.pick(&["subgroup_size", "subgroup_lane"][..1 + own]))
+            }
+            2 if self.has(Feature::SubgroupIds) => {
+                let count = 1 + usize::from(place.traits.same_in < Span::Workgroup);
+                self.builtin(self.dice.pick(&["num_subgroups", "subgroup_id"][..count]))
             }
             _ => {
                 let name =
@@ -134,10 +173,9 @@ impl Generator {
     }
 
     fn operation(&self, result: Type, place: Place) -> Option<String> {
-        let may_meet = place.is_converged && place.traits.is_none();
-        let (op, ty) = self.dice.among(self.operations[&result].iter().copied())?;
+        let (op, ty) = self.dice.among(self.operations_giving(result))?;
+        let place = if op.is_group() { meeting(op, place)? } else { place };
         Some(match op {
-            _ if op.is_subgroup() && !may_meet => return None,
             Op::LazyAnd | Op::LazyOr => self.lazy(op, place),
             _ => self.float_operation(op, ty, place).unwrap_or_else(|| self.apply(op, ty, place)),
         })
@@ -148,29 +186,56 @@ impl Generator {
         let slots = op.info().operands;
         // One operand must fix the type, and the others may take it from there.
         let anchor = self.dice.among((0..slots.len()).filter(|&at| slots[at] == Slot::T));
+        let is_scalar = |slot: &Slot| op.is_group() && *slot != Slot::T;
         let operand = |(at, slot): (usize, &Slot)| match slot.resolve(ty) {
             ty if Some(at) == anchor => self.value(ty, place),
-            Type::BOOL => self.condition(place),
-            ty => self.placed(ty, place),
+            // A scalar operand is repeated.
+            ty if ty.is_vector() && !(is_scalar(slot) || op != Op::Dot && self.dice.one_in(4)) => {
+                self.value(ty, place)
+            }
+            ty if ty.lane() == Type::BOOL => self.condition(place),
+            ty => self.placed(ty.lane(), place),
         };
         let mut operands: Vec<String> = slots.iter().enumerate().map(operand).collect();
         // Some edge cases take an edge on each side at once, as `MIN / -1` does.
-        if ty.is_integer() && slots == [Slot::T; 2] && !op.is_subgroup() && self.dice.one_in(6) {
+        if ty.is_integer() && slots == [Slot::T; 2] && !op.is_group() && op != Op::Dot && self.dice.one_in(6)
+        {
             let (is_edge, (least, greatest)) = (self.noise(Type::BOOL, place), ty.limits());
             let edges = [self.dice.pick(&[least, least, greatest]), self.dice.pick(&[-1, -1, 0, least])];
             for (operand, edge) in operands.iter_mut().zip(edges) {
-                *operand = format!("select({is_edge}, {}, {operand})", typed(ty, ty.wrap(edge)));
+                *operand = format!("select({is_edge}, {}, {operand})", typed(ty.lane(), ty.wrap(edge)));
             }
         }
         spell(op, &operands)
     }
 
+    /// A condition for an expression at `place`, and the place of what it guards.
+    fn guard(&self, place: Place) -> (String, Place) {
+        let same_in =
+            place.traits.same_in.max(if self.dice.one_in(4) { place.together } else { Span::Invocation });
+        (self.condition(Place { traits: Traits { same_in, ..place.traits }, ..place }), place.under(same_in))
+    }
+
+    /// An `if` expression, whose arms tend to have effects.
+    fn choice(&self, ty: Type, place: Place) -> String {
+        let (condition, place) = self.guard(place);
+        let effect =
+            || self.dice.one_in(2).then(|| self.effect(ty, place).or_else(|| self.call(ty, place))).flatten();
+        let then = effect().unwrap_or_else(|| self.value(ty, place));
+        let otherwise = match self.dice.one_in(5) {
+            true => self.choice(ty, place.deeper()),
+            false => format!("{{ {} }}", effect().unwrap_or_else(|| self.placed(ty, place))),
+        };
+        format!("if {condition} {{ {then} }} else {otherwise}")
+    }
+
     fn lazy(&self, op: Op, place: Place) -> String {
-        let uniform = place.traits.uniform || place.is_converged && self.dice.one_in(4);
-        let left = self.condition(Place { traits: Traits { uniform, ..place.traits }, ..place });
-        let place = Place { is_converged: place.is_converged && uniform, ..place };
+        let (left, place) = self.guard(place);
         let ty = self.dice.pick(&[Type::U32, Type::I32]);
-        let effect = self.effect(ty, place).map(|effect| format!("({effect} & 1 == 0)"));
+        let effect = self
+            .effect(ty, place)
+            .or_else(|| self.call(ty, place))
+            .map(|effect| format!("({effect} & 1 == 0)"));
         if effect.is_some() && self.dice.one_in(3) {
             return spell(op, &[left, self.lazy(self.dice.pick(&[Op::LazyAnd, Op::LazyOr]), place)]);
         }
@@ -191,7 +256,7 @@ impl Generator {
             5 if place.depth > 0 => self.at_the_edge(inner),
             6 => format!("({} % {} {} 1)", self.word(inner), self.dice.between(2, 5), self.comparison()),
             _ => {
-                let ty = Some(self.some_type()).filter(|&ty| ty != Type::BOOL).unwrap_or(Type::U32);
+                let ty = Some(self.some_scalar_type()).filter(|&ty| ty != Type::BOOL).unwrap_or(Type::U32);
                 format!("({} {} {})", self.value(ty, inner), self.comparison(), self.placed(ty, inner))
             }
         }

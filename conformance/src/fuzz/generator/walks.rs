@@ -5,6 +5,7 @@ use twinlane::ir::internal::Type;
 use super::array::{Array, Role};
 use super::local::{Kind, Traits};
 use super::state::Generator;
+use super::vectors::converted;
 
 impl Generator {
     /// A loop in steps of one, whose accesses stay in bounds for some invocations, and for others leave or wrap.
@@ -29,7 +30,7 @@ impl Generator {
         };
         let bases: Vec<String> = arrays.iter().map(|array| self.walk_base(array, &start)).collect();
         let counter = self.declare(Type::U32, Traits::default(), Kind::Protected);
-        self.line(format!("for {counter} in {start}..{end} {{"));
+        self.line(format!("{}for {counter} in {start}..{end} {{", self.unroll()));
         self.lean_loop_body(|this| {
             for (array, base) in arrays.iter().zip(bases) {
                 this.step_on(array, &this.walk(&counter, &base), &counter);
@@ -70,13 +71,15 @@ impl Generator {
     }
 
     fn step_on(&mut self, array: &Array, index: &str, counter: &str) {
-        let (ty, element) = (array.element.value_type(), format!("{}[{index}]", array.name));
+        let (ty, element) = (array.element.value_type(), self.at(array, index, self.anywhere()));
         match &array.role {
             Role::Flagged(value) => self.line(format!("{element} = {value};")),
-            Role::Private if self.dice.one_in(2) => self.line(format!("{element} = {ty}({counter} & 15);")),
+            Role::Private if self.dice.one_in(2) => {
+                self.line(format!("{element} = {};", converted(ty, &format!("{counter} & 15"))))
+            }
             _ if self.dice.one_in(8) => {
                 let check = format!("{counter} {} {}", self.comparison(), self.length_near(array));
-                self.observe(Type::BOOL, &format!("({check} && {element} != {ty}(0))"));
+                self.observe(Type::BOOL, &format!("({check} && {})", self.is_not_zero(&element, ty)));
             }
             _ => self.observe(ty, &element),
         }
@@ -95,7 +98,7 @@ impl Generator {
         let counter = self.fresh_name("round");
         self.line(format!("for {counter} in 0..{} {{", self.under(7)));
         self.lean_loop_body(|this| {
-            this.observe(array.element.value_type(), &format!("{}[{}]", array.name, this.nudged(&index)));
+            this.observe(array.element.value_type(), &this.at(&array, &this.nudged(&index), this.anywhere()));
             for _ in 0..this.dice.between(1, 2) {
                 let stride = this.under(5);
                 let next = this.dice.pick(&[

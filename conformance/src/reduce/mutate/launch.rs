@@ -11,11 +11,12 @@ use crate::reduce::subject::{Argument, Subject};
 /// Elements are simplified one by one only where no more than this many are not zero.
 const FEW: usize = 16;
 
-/// Shrinks the grid and the workgroup on each axis.
+/// Shrinks the grid and the workgroup on each axis, and drops `subgroup(N)`.
 pub(super) fn shrink_grid(search: &mut Search<'_>) {
     search.attempt(|subject| {
         subject.outline.workgroup_size = subject.workgroup.take().unwrap_or(subject.outline.workgroup_size);
     });
+    search.attempt(|subject| subject.outline.subgroup_size = None);
     type Shape = fn(&mut Subject) -> Option<&mut [u32; 3]>;
     let shapes: [Shape; 3] = [
         |subject| subject.grid.as_mut(),
@@ -39,19 +40,19 @@ pub(super) fn shorten_inputs(search: &mut Search<'_>) {
     for chosen in std::iter::once(0..count).chain((0..count).map(|one| one..one + 1)) {
         let longest = |subject: &Subject| {
             let inputs = subject.arguments[chosen.clone()].iter().filter(|argument| !argument.is_param);
-            inputs.map(|input| input.values.len()).max().unwrap_or(0)
+            inputs.map(Argument::length).max().unwrap_or(0)
         };
         let edit = |subject: &mut Subject, edit: &dyn Fn(&mut Argument)| {
             subject.arguments[chosen.clone()].iter_mut().filter(|argument| !argument.is_param).for_each(edit);
         };
         search.lessen(longest(&search.best).saturating_sub(1), |subject, less| {
             let length = longest(subject) - less;
-            edit(subject, &|input| Rc::make_mut(&mut input.values).truncate(length));
+            edit(subject, &|input| Rc::make_mut(&mut input.values).truncate(length * input.lanes));
         });
         search.lessen(longest(&search.best).saturating_sub(1), |subject, less| {
             edit(subject, &|input| {
-                let values = input.values_mut();
-                values.drain(..less.min(values.len().saturating_sub(1)));
+                let lanes = less.min(input.length().saturating_sub(1)) * input.lanes;
+                input.values_mut().drain(..lanes);
             });
         });
     }

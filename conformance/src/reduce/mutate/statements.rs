@@ -70,8 +70,8 @@ pub(super) fn unwrap_blocks(search: &mut Search<'_>) {
 
 fn unwrapped(outline: &Outline, at: usize, block: usize) -> Vec<Entry> {
     let mut forest = Vec::new();
-    if let Entry { depth, part: Part::Statement(Kind::For(name, _)) } = &outline.entries[at] {
-        forest.push(Entry { depth: *depth, part: Part::Statement(constant(name)) });
+    if let Entry { depth, part: Part::Statement(Kind::For(name, _)), .. } = &outline.entries[at] {
+        forest.push(Entry::new(*depth, Part::Statement(constant(name))));
         forest.extend_from_slice(&outline.entries[outline.subtree(at + 1)]);
     }
     let statements = &outline.entries[outline.subtree(block)][1..];
@@ -84,7 +84,7 @@ fn constant(name: &Ident) -> Kind {
 }
 
 /// Makes each statement one of a plainer kind: `x += e` to `x = e`, and that to `let x = e`, which
-/// can be inlined. Also keeps a store's value alone, drops a `for`'s step, and shortens arrays and `print`s.
+/// can be inlined. Also keeps a store's value alone, drops a `for`'s step and `unroll`, and shortens messages.
 pub(super) fn simplify(search: &mut Search<'_>) {
     search.each_position(|search, at| {
         let Part::Statement(kind) = search.best.outline.entries[at].part.clone() else { return false };
@@ -93,25 +93,20 @@ pub(super) fn simplify(search: &mut Search<'_>) {
             Kind::Store { array, op: Some(_), part } => Kind::Store { array, op: None, part },
             Kind::Assign { name, .. } | Kind::Declare { name, mutable: true, .. } => constant(&name),
             Kind::Declare { .. } => Kind::Discard,
-            Kind::Store { .. } => {
+            Kind::Store { .. } | Kind::StoreRun(..) => {
                 return search.attempt(|subject| {
                     subject.outline.replace(at + 1, &[]);
                     subject.outline.entries[at].part = Part::Statement(constant(&"unused".into()));
                 });
             }
+            Kind::For(name, Some(_)) => Kind::For(name, None),
             Kind::For(..) => {
                 let [_, _, step, _] = search.best.outline.children(at)[..] else { return false };
                 return search.attempt(|subject| subject.outline.replace(step, &[]));
             }
-            Kind::Print(_) => return shorten_print(search, at),
-            Kind::Array { count, .. } => {
-                search.lessen(count as usize - 1, |subject, less| {
-                    if let Part::Statement(Kind::Array { count, .. }) = &mut subject.outline.entries[at].part
-                    {
-                        *count -= less as u32;
-                    }
-                });
-                return false;
+            Kind::Print(_) => return shorten_message(search, at, 0, Kind::Print),
+            Kind::Assert(_) if search.best.outline.children(at).len() > 1 => {
+                return shorten_message(search, at, 1, Kind::Assert);
             }
             _ => return false,
         };
@@ -119,10 +114,10 @@ pub(super) fn simplify(search: &mut Search<'_>) {
     });
 }
 
-/// Drops one of its values, or else its words.
-fn shorten_print(search: &mut Search<'_>, at: usize) -> bool {
-    let values = search.best.outline.children(at);
-    let bare = |count: usize| Part::Statement(Kind::Print(vec!["{}"; count].join(" ").into()));
+/// Drops one of its values, which start at the operand `first`, or else its words.
+fn shorten_message(search: &mut Search<'_>, at: usize, first: usize, kind: fn(Ident) -> Kind) -> bool {
+    let values = search.best.outline.children(at).split_off(first);
+    let bare = |count: usize| Part::Statement(kind(vec!["{}"; count].join(" ").into()));
     values.iter().any(|&value| {
         search.attempt(|subject| {
             subject.outline.replace(value, &[]);
@@ -138,7 +133,7 @@ pub(super) fn inline(search: &mut Search<'_>) {
         let Part::Statement(Kind::Declare { name, mutable: false, .. }) = &outline.entries[at].part else {
             return false;
         };
-        let value = outline.entries[outline.subtree(at + 1)].to_vec();
+        let value = outline.tree(at + 1);
         let mut places = scope(outline, at, name).collect::<Vec<usize>>();
         places
             .retain(|&at| matches!(&outline.entries[at].part, Part::Term(Head::Name(used)) if used == name));

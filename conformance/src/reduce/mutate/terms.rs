@@ -1,16 +1,16 @@
 //! Edits of expressions.
 
-use twinlane::ir::internal::{Builtin, Constant, Head, Kind, Literal, Op, Type};
-use twinlane::ir::{BufferAccess, Ident};
+use twinlane::ir::internal::{Constant, Head, Kind, Literal, Type};
 
 use super::values::{plain_values, simpler};
 use crate::reduce::outline::{Entry, Outline, Part};
 use crate::reduce::search::Search;
-use crate::reduce::subject::elements;
+use crate::reduce::write_out::{repeated, statement, term};
 
-/// How many invocations' values are looked at, and how many of the distinct ones are tried.
-const WATCHED: u32 = 64;
+/// How many values are looked at, and how many of the distinct ones are tried.
+const WATCHED: usize = 256;
 const TRIED: usize = 3;
+const MARK: &str = "the value watched: ";
 /// In levels of an expression.
 const LEAST_SHORTCUT: usize = 4;
 
@@ -32,24 +32,33 @@ fn replace_at(search: &mut Search<'_>, at: usize, ty: Type, types: &[Option<Type
     let by_any = |search: &mut Search<'_>, values: &[Constant]| {
         values
             .iter()
-            .any(|&value| search.attempt(|subject| subject.outline.replace(at, &[literal(0, value)])))
+            .any(|&value| search.attempt(|subject| subject.outline.replace(at, &repeated(ty, value.bits))))
     };
-    if let Part::Term(Head::Literal(literal)) = &search.best.outline.entries[at].part {
-        return literal.fit(ty).is_ok_and(|value| by_any(search, &simpler(value)));
+    if let Part::Term(Head::Literal(literal)) = search.best.outline.entries[at].part.clone() {
+        let ty = ty.lane();
+        let by = |value: Constant| {
+            search.attempt(|subject| subject.outline.replace(at, &repeated(ty, value.bits)))
+        };
+        return literal.fit(ty).is_ok_and(|value| simpler(value).into_iter().any(by));
     }
-    if by_any(search, &plain_values(ty)) {
+    // A vector of one literal is as simple as a vector gets, but for that literal.
+    let outline = &search.best.outline;
+    let is_repeated = ty.is_vector()
+        && outline.subtree(at).len() == 2
+        && matches!(outline.entries[at].part, Part::Term(Head::Construct(_)))
+        && matches!(outline.entries[at + 1].part, Part::Term(Head::Literal(_)));
+    if is_repeated {
+        return false;
+    }
+    if by_any(search, &plain_values(ty.lane())) {
         return true;
     }
     let inner = [shortcuts(&search.best.outline, at), operands(&search.best.outline, at, types)].concat();
     let by_operand = inner.into_iter().any(|operand| {
-        let tree = search.best.outline.entries[search.best.outline.subtree(operand)].to_vec();
+        let tree = search.best.outline.tree(operand);
         search.attempt(|subject| subject.outline.replace(at, &tree))
     });
     by_operand || watch(search, at, ty).is_some_and(|values| by_any(search, &values))
-}
-
-fn literal(depth: usize, value: Constant) -> Entry {
-    Entry { depth, part: Part::Term(Head::Literal(Literal::Typed(value))) }
 }
 
 /// The terms half of the way down to the deepest one within `at`, a quarter of the way, and so on.
@@ -79,31 +88,23 @@ fn operands(outline: &Outline, at: usize, types: &[Option<Type>]) -> Vec<usize> 
     found
 }
 
-/// Some values that the term at `at` has on the reference, found by storing it to a new output.
+/// Some values that the term at `at` has on the reference, found by printing it before its statement.
 fn watch(search: &Search<'_>, at: usize, ty: Type) -> Option<Vec<Constant>> {
     let mut subject = search.best.clone();
     let outline = &mut subject.outline;
-    let term = outline.entries[outline.subtree(at)].to_vec();
     // A term of the header is worked out at the start of the body.
-    let statement = outline.entries[..at].iter().rposition(|entry| matches!(entry.part, Part::Statement(_)));
-    let (place, depth) = statement.map_or((outline.body() + 1, 1), |at| (at, outline.entries[at].depth));
+    let own = outline.entries[..at].iter().rposition(|entry| matches!(entry.part, Part::Statement(_)));
+    let (place, depth) = own.map_or((outline.body() + 1, 1), |at| (at, outline.entries[at].depth));
+    let value = if ty.is_vector() { term(Head::Part(0), [outline.tree(at)]) } else { outline.tree(at) };
+    let print = statement(Kind::Print(format!("{MARK}{{}}").into()), [value]);
+    outline
+        .entries
+        .splice(place..place, print.into_iter().map(|entry| Entry { depth: entry.depth + depth, ..entry }));
 
-    let (name, count) = (Ident::from("the values watched"), Constant { ty: Type::U32, bits: WATCHED.into() });
-    let store = [
-        Entry { depth, part: Part::Statement(Kind::Store { array: name.clone(), op: None, part: None }) },
-        Entry { depth: depth + 1, part: Part::Term(Head::Apply(Op::Rem)) },
-        Entry { depth: depth + 2, part: Part::Term(Head::Builtin(Builtin::GlobalId(0))) },
-        literal(depth + 2, count),
-        literal(depth + 1, count),
-    ];
-    let value = place + store.len() - 1;
-    outline.entries.splice(place..place, store);
-    outline.replace(value, &term);
-    let part =
-        Part::Buffer { name, binding: u16::MAX.into(), access: BufferAccess::Output, element: ty.into() };
-    outline.entries.splice(..0, [Entry { depth: 0, part }, literal(1, count)]);
-
-    let mut values = elements(ty.into(), search.oracle.results(&subject)?.first()?);
+    let (lines, ty) = (search.oracle.printed(&subject)?, ty.lane());
+    let texts = lines.iter().filter_map(|line| line.text.strip_prefix(MARK)).take(WATCHED);
+    let mut values: Vec<u64> =
+        texts.filter_map(|text| Some(Literal::parse(text).ok()?.fit(ty).ok()?.bits)).collect();
     values.retain(|&bits| plain_values(ty).iter().all(|plain| plain.bits != bits));
     values.sort_unstable();
     values.dedup();

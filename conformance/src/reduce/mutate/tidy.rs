@@ -9,14 +9,17 @@ use crate::reduce::outline::{Entry, Outline, Part};
 use crate::reduce::search::Search;
 use crate::reduce::subject::Subject;
 
-/// Gives each literal of the body its type as a suffix, so that it keeps that wherever it moves.
+/// Gives each literal outside generic functions its type as a suffix, so that it keeps that wherever it moves.
 pub(super) fn add_suffixes(search: &mut Search<'_>) {
     search.attempt(|Subject { outline, .. }| {
         let (types, body) = (outline.types().unwrap_or_default(), outline.body());
+        let mut is_generic = false;
         for (entry, ty) in outline.entries.iter_mut().zip(types).skip(body) {
             match (&mut entry.part, ty) {
+                (Part::Function { generics, .. }, _) => is_generic = !generics.is_empty(),
+                _ if is_generic => {}
                 (Part::Term(Head::Literal(literal)), Some(ty)) => {
-                    *literal = literal.fit(ty).map_or(literal.clone(), Literal::Typed);
+                    *literal = literal.fit(ty.lane()).map_or(literal.clone(), Literal::Typed);
                 }
                 (Part::Statement(Kind::Declare { ty, .. }), _) => *ty = None,
                 _ => {}
@@ -50,6 +53,13 @@ pub(super) fn tidy(search: &mut Search<'_>) {
         buffers.zip(0..).for_each(|(binding, position)| *binding = position);
     });
     search.attempt(|subject| subject.outline.name = "k".into());
+    search.attempt(|subject| {
+        let functions = subject.outline.entries.iter_mut().filter_map(|entry| match &mut entry.part {
+            Part::Function { name, .. } => Some(name),
+            _ => None,
+        });
+        functions.zip(1..).for_each(|(name, count)| *name = nth_name(&["f", "g", "h"], count));
+    });
     let renamings = plain_names(&search.best.outline);
     search
         .halving(renamings.len(), |subject, run| rename(subject, &renamings[run].iter().cloned().collect()));
@@ -67,15 +77,19 @@ fn plain_names(outline: &Outline) -> Vec<(Ident, Ident)> {
             Part::Buffer { access, .. } if access.is_writable() => &["out"],
             Part::Buffer { .. } => &["a", "b", "c"],
             Part::Param { .. } => &["p", "q"],
-            Part::Statement(Kind::Array { .. }) => &["t", "u"],
+            Part::Statement(Kind::Array { .. } | Kind::Table(..)) => &["t", "u"],
             Part::Statement(Kind::For(..)) => &["i", "j"],
             _ => &["x", "y", "z"],
         };
         let count = taken.entry(choices[0]).and_modify(|count| *count += 1).or_insert(1);
-        let plain = choices.get(*count - 1).map_or(format!("{}{count}", choices[0]), |&plain| plain.into());
-        renamings.push((name.clone(), plain.into()));
+        renamings.push((name.clone(), nth_name(choices, *count)));
     }
     renamings
+}
+
+/// Counts from 1.
+fn nth_name(choices: &[&str], count: usize) -> Ident {
+    choices.get(count - 1).map_or_else(|| format!("{}_{count}", choices[0]).into(), |&plain| plain.into())
 }
 
 fn rename(subject: &mut Subject, renamings: &HashMap<Ident, Ident>) {

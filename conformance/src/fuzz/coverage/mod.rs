@@ -1,13 +1,20 @@
-//! Counts what the programs of a run had in them, from what the verifier made of each, and which
-//! passes changed them.
+//! Counts what the programs of a run had in them, mostly from what the verifier made of each, and
+//! which passes changed them.
+
+mod features;
+mod source;
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Write};
 
-use twinlane::ir::internal::test_block::{Line, Test};
+use twinlane::ir::internal::test_block::Test;
 use twinlane::ir::internal::{ArrayId, AtomicOp, Builtin, Op, Space, Step, StepId, Type, Verified};
 use twinlane::ir::{DataType, Program};
 use twinlane::{Arch, Options, Pass, PassSet, Target};
+
+use self::features::FEATURES;
+use self::source::{constructs, constructs_in};
+use super::operations::{scalar_operations, vector_operations, vector_types};
 
 const PACKED: [DataType; 5] = [DataType::U8, DataType::I8, DataType::U16, DataType::I16, DataType::BF16];
 const STATEMENTS: [&str; 17] = [
@@ -30,66 +37,17 @@ const STATEMENTS: [&str; 17] = [
     "broadcast",
 ];
 
-type Detector = fn(&Verified, &Test) -> bool;
-
-const FEATURES: [(&str, Detector); 14] = [
-    ("threads", |program, _| program.signature.threads.is_some()),
-    ("two dimensions", |program, _| program.signature.workgroup_size[1] > 1),
-    ("three dimensions", |program, _| program.signature.workgroup_size[2] > 1),
-    ("fixed length", |program, _| program.signature.buffers.iter().any(|buffer| buffer.count().is_some())),
-    ("computed length", |program, _| {
-        program.signature.buffers.iter().any(|buffer| buffer.length.is_some() && buffer.count().is_none())
-    }),
-    ("chosen binding", |program, _| {
-        (0..).zip(&program.signature.buffers).any(|(position, buffer)| buffer.binding != position)
-    }),
-    ("replayed value", |program, _| program.phases.iter().any(|phase| !phase.replay.is_empty())),
-    ("replayed block", |program, _| {
-        program.phases.iter().flat_map(|phase| &phase.replay).any(|&at| program.steps[at].opens_block())
-    }),
-    ("effect behind && or ||", |program, _| {
-        is_inside(
-            program,
-            |step| matches!(step, Step::Lazy { .. }),
-            |step| matches!(step, Step::Atomic { .. }),
-        )
-    }),
-    ("barrier in a loop", |program, _| {
-        is_inside(
-            program,
-            |step| matches!(step, Step::For { .. } | Step::Loop),
-            |step| *step == Step::Barrier,
-        )
-    }),
-    ("overridden grid", |_, test| test.grid.is_some()),
-    ("folded grid", |_, test| test.grid.iter().flatten().any(|&workgroups| workgroups > 65_535)),
-    ("overridden workgroup size", |_, test| test.workgroup.is_some()),
-    ("failing assert", |_, test| test.lines.iter().any(|line| matches!(line.item, Line::ExpectError(_)))),
-];
-
-fn is_inside(program: &Verified, outer: fn(&Step) -> bool, inner: fn(&Step) -> bool) -> bool {
-    let mut open = Vec::new();
-    program.steps.iter().any(|step| {
-        open.pop_if(|_| *step == Step::End);
-        open.extend(step.opens_block().then(|| outer(step)));
-        inner(step) && open.contains(&true)
-    })
-}
-
-/// Every operation, with every type that it takes.
-pub(super) fn typed_operations() -> impl Iterator<Item = (Op, Type)> {
-    let casts = Type::SCALARS.into_iter().flat_map(|to| [Op::Convert(to), Op::Bitcast(to)]);
-    let pairs = Op::ALL.iter().copied().chain(casts).flat_map(|op| Type::SCALARS.map(|ty| (op, ty)));
-    pairs.filter(|&(op, ty)| {
-        op.info().class.contains(ty) && !matches!(op, Op::Bitcast(to) if to.width() != ty.width())
-    })
-}
-
 /// Something that a program may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Item {
     Operation(Op, Type),
-    Access { verb: &'static str, space: &'static str, element: DataType },
+    /// At any type of vector.
+    OnVectors(Op),
+    Access {
+        verb: &'static str,
+        space: &'static str,
+        element: DataType,
+    },
     Builtin(Builtin),
     Parameter(Type),
     For(Type),
@@ -104,7 +62,7 @@ fn access(verb: &'static str, space: Space, element: impl Into<DataType>) -> Ite
         Space::WriteBuffer => "writable buffer",
         Space::Shared => "shared",
         Space::Private => "private",
-        Space::Table => todo!(),
+        Space::Table => "table",
     };
     Item::Access { verb, space, element: element.into() }
 }
@@ -112,35 +70,51 @@ fn access(verb: &'static str, space: Space, element: impl Into<DataType>) -> Ite
 impl Item {
     fn all() -> Vec<Self> {
         use Builtin::*;
-        let mut all: Vec<Self> = typed_operations().map(|(op, ty)| Self::Operation(op, ty)).collect();
-        for space in [Space::ReadBuffer, Space::WriteBuffer, Space::Shared, Space::Private] {
-            let packed = PACKED.into_iter().filter(|_| space.is_buffer());
+        let mut all: Vec<Self> =
+            scalar_operations().iter().map(|&(op, ty)| Self::Operation(op, ty)).collect();
+        // The verifier splits the others into their parts.
+        for &(op, ty) in vector_operations().iter().filter(|(op, _)| !op.is_group() && *op != Op::Dot) {
+            let item = Self::of_operation(op, ty);
+            all.extend((!all.contains(&item)).then_some(item));
+        }
+        for space in [Space::ReadBuffer, Space::WriteBuffer, Space::Shared, Space::Private, Space::Table] {
             let elements: Vec<DataType> =
-                Type::SCALARS.into_iter().map(DataType::from).chain(packed).collect();
+                Type::SCALARS.into_iter().chain(vector_types()).map(DataType::from).chain(PACKED).collect();
             let verbs: &[&str] = match space {
-                Space::ReadBuffer => &["load"],
+                Space::ReadBuffer | Space::Table => &["load"],
                 Space::Shared => &["load", "store", "uniform_load"],
-                _ => &["load", "store"],
+                Space::WriteBuffer | Space::Private => &["load", "store"],
             };
             all.extend(verbs.iter().flat_map(|verb| elements.iter().map(move |&ty| access(verb, space, ty))));
         }
         for space in [Space::WriteBuffer, Space::Shared] {
-            all.push(access(AtomicOp::Add.name(), space, Type::F32));
             all.extend(
-                AtomicOp::ALL
-                    .iter()
-                    .flat_map(|op| [Type::U32, Type::I32].map(|ty| access(op.name(), space, ty))),
+                [AtomicOp::Add, AtomicOp::Min, AtomicOp::Max].map(|op| access(op.name(), space, Type::F32)),
             );
+            all.extend(AtomicOp::ALL.iter().flat_map(|op| {
+                [Type::U32, Type::I32, Type::U64, Type::I64].map(|ty| access(op.name(), space, ty))
+            }));
         }
         let on_axes =
             [GlobalId, LocalId, WorkgroupId, NumWorkgroups, WorkgroupSize].map(|on| [0, 1, 2].map(on));
-        all.extend(on_axes.into_iter().flatten().chain([SubgroupLane, SubgroupSize]).map(Self::Builtin));
+        all.extend(
+            on_axes
+                .into_iter()
+                .flatten()
+                .chain([SubgroupLane, SubgroupSize, SubgroupId, NumSubgroups])
+                .map(Self::Builtin),
+        );
         all.extend(Type::SCALARS.map(Self::Parameter));
         all.extend(Type::SCALARS.into_iter().filter(|ty| ty.is_integer()).map(Self::For));
         all.extend(STATEMENTS.map(Self::Statement));
-        all.extend(FEATURES.map(|(name, _)| Self::Feature(name)));
+        all.extend(FEATURES.iter().map(|&(name, _)| name).chain(constructs()).map(Self::Feature));
         all.extend(Pass::ALL.iter().copied().map(Self::ChangedBy));
         all
+    }
+
+    fn of_operation(op: Op, ty: Type) -> Self {
+        let is_cast = matches!(op, Op::Bitcast(_));
+        if ty.is_vector() && !is_cast { Self::OnVectors(op) } else { Self::Operation(op, ty) }
     }
 
     fn of_step(program: &Verified, at: StepId, step: Step) -> Option<Self> {
@@ -149,7 +123,7 @@ impl Item {
             access(verb, array.space, array.element)
         };
         Some(match step {
-            Step::Apply { op, ty, .. } => Self::Operation(op, ty),
+            Step::Apply { op, ty, .. } => Self::of_operation(op, ty),
             Step::Lazy { when, .. } => {
                 Self::Operation(if when { Op::LazyAnd } else { Op::LazyOr }, Type::BOOL)
             }
@@ -178,7 +152,7 @@ impl Item {
 
     fn group(self) -> &'static str {
         match self {
-            Self::Operation(..) => "operations, by type",
+            Self::Operation(..) | Self::OnVectors(_) => "operations, by type",
             Self::Access { .. } => "accesses and atomics, by type",
             Self::Builtin(_) | Self::Parameter(_) => "built-in values and parameters",
             Self::For(_) | Self::Statement(_) => "statements",
@@ -195,6 +169,9 @@ impl fmt::Display for Item {
             Self::Operation(Op::Bitcast(to), ty) => write!(f, "bitcast<{to}>({ty})"),
             Self::Operation(Op::Neg, ty) => write!(f, "negation of {ty}"),
             Self::Operation(op, ty) => write!(f, "{} of {ty}", op.info().name),
+            Self::OnVectors(Op::Convert(to)) => write!(f, "{to} of a vector"),
+            Self::OnVectors(Op::Neg) => f.write_str("negation of a vector"),
+            Self::OnVectors(op) => write!(f, "{} of a vector", op.info().name),
             Self::Access { verb, space, element } => write!(f, "{verb} of {space} {element}"),
             Self::Builtin(builtin) => write!(f, "{builtin}"),
             Self::Parameter(ty) => write!(f, "parameter of {ty}"),
@@ -232,15 +209,15 @@ impl Coverage {
     }
 
     /// Counts one more program.
-    pub fn add(&mut self, program: &Verified, test: &Test) {
+    pub fn add(&mut self, source: &Program, program: &Verified, test: &Test) {
         let steps =
             program.steps.iter_enumerated().filter_map(|(at, &step)| Item::of_step(program, at, step));
         let points = program
             .grid_points
             .iter()
             .map(|point| point.collective.map_or("grid_barrier", |it| it.kind.name()));
-        let features =
-            FEATURES.iter().filter(|(_, has)| has(program, test)).map(|(name, _)| Item::Feature(name));
+        let features = FEATURES.iter().filter(|(_, has)| has(program, test)).map(|&(name, _)| name);
+        let features = features.chain(constructs_in(source)).map(Item::Feature);
         for item in steps.chain(points.map(Item::Statement)).chain(features).collect::<HashSet<Item>>() {
             *self.0.entry(item).or_default() += 1;
         }

@@ -1,0 +1,106 @@
+//! The operations over subgroups and workgroups. The last subgroup of each workgroup is not full.
+
+use std::fmt::Write;
+
+use twinlane::OptLevel;
+use twinlane::prelude::*;
+use twinlane_tools::SplitMix64;
+
+use crate::floats::{max, min};
+use crate::row::Allowed;
+use crate::types::Ty;
+
+const WORKGROUP: usize = 21;
+const SUBGROUP: usize = 8;
+const COUNT: usize = 3 * WORKGROUP;
+
+/// One invocation's view of its group.
+struct Group<'a> {
+    ty: Ty,
+    values: &'a [u64],
+    own: usize,
+    distance: usize,
+}
+
+impl Group<'_> {
+    fn sum_below(&self, end: usize) -> u64 {
+        let (ty, values) = (self.ty, self.values[..end].iter());
+        match ty.is_float() {
+            true => ty.nearest(values.fold(0.0, |sum, &bits| sum + ty.float(bits))),
+            false => ty.wrap(values.fold(0, |sum, &bits| sum.wrapping_add(bits))),
+        }
+    }
+
+    fn extreme(&self, float: fn(f64, f64) -> f64, integer: fn(i128, i128) -> i128) -> u64 {
+        let (ty, values) = (self.ty, self.values.iter());
+        match ty.is_float() {
+            true => ty.nearest(values.map(|&bits| ty.float(bits)).reduce(float).unwrap()),
+            false => ty.wrap(values.map(|&bits| ty.integer(bits)).reduce(integer).unwrap() as u64),
+        }
+    }
+
+    fn lane(&self, lane: Option<usize>) -> u64 {
+        lane.and_then(|lane| self.values.get(lane)).copied().unwrap_or(0)
+    }
+}
+
+/// `edge` has any value. `term` has one for which, if it is a float, a sum is exact in any order.
+const CALLS: [(&str, fn(&Group<'_>) -> u64); 12] = [
+    ("workgroup_add(term)", |group| group.sum_below(group.values.len())),
+    ("workgroup_exclusive_add(term)", |group| group.sum_below(group.own)),
+    ("workgroup_min(edge)", |group| group.extreme(min, i128::min)),
+    ("workgroup_max(edge)", |group| group.extreme(max, i128::max)),
+    ("subgroup_add(term)", |group| group.sum_below(group.values.len())),
+    ("subgroup_exclusive_add(term)", |group| group.sum_below(group.own)),
+    ("subgroup_inclusive_add(term)", |group| group.sum_below(group.own + 1)),
+    ("subgroup_min(edge)", |group| group.extreme(min, i128::min)),
+    ("subgroup_max(edge)", |group| group.extreme(max, i128::max)),
+    ("subgroup_shuffle_xor(edge, distance)", |group| group.lane(Some(group.own ^ group.distance))),
+    ("subgroup_shuffle_up(edge, distance)", |group| group.lane(group.own.checked_sub(group.distance))),
+    ("subgroup_shuffle_down(edge, distance)", |group| group.lane(Some(group.own + group.distance))),
+];
+
+fn program(ty: Ty) -> Program {
+    let mut text = format!(
+        "kernel groups(edges: read {ty}[], terms: read {ty}[], distances: read u32[], out: output {ty}[{}])
+         workgroup({WORKGROUP}) subgroup({SUBGROUP}) threads({COUNT}) {{
+             let edge = edges[gid.x]; let term = terms[gid.x]; let distance = distances[gid.x];\n",
+        CALLS.len() * COUNT
+    );
+    for (number, (call, _)) in CALLS.iter().enumerate() {
+        writeln!(text, "out[{} + gid.x] = {call};", number * COUNT).unwrap();
+    }
+    (text + "}").parse().unwrap()
+}
+
+/// Checks each operation at each of `types`.
+pub fn check_on(backend: &dyn Backend, types: impl Iterator<Item = Ty>) {
+    for ty in types {
+        let (mut random, all) = (SplitMix64::new(7), ty.edges());
+        let mut draw =
+            |value: &dyn Fn(u64) -> u64| (0..COUNT).map(|_| value(random.draw())).collect::<Vec<u64>>();
+        let edges = draw(&|draw| all[draw as usize % all.len()]);
+        let terms =
+            draw(&|draw| if ty.is_float() { ty.nearest((draw % 40 + 1) as f64) } else { ty.wrap(draw) });
+        let distances = draw(&|draw| [0, 1, 1, 2, 3, 5, 7, 8, 33, u32::MAX.into()][draw as usize % 10]);
+        let inputs =
+            [(&edges, ty), (&terms, ty), (&distances, Ty::U32)].map(|(values, ty)| ty.buffer(values));
+        for level in [OptLevel::O0, OptLevel::O2] {
+            let config = DispatchConfig::default().with_opt_level(level);
+            let results = ty.elements(&backend.dispatch(&program(ty), &inputs, &config).unwrap()[0]);
+            assert_eq!(results.len(), CALLS.len() * COUNT);
+            for (position, result) in results.into_iter().enumerate() {
+                let ((call, answer), id) = (CALLS[position / COUNT], position % COUNT);
+                let size = if call.starts_with("workgroup") { WORKGROUP } else { SUBGROUP };
+                let own = id % WORKGROUP % size;
+                let members = id - own..(id - own + size).min((id / WORKGROUP + 1) * WORKGROUP);
+                let values = &(if call.contains("term") { &terms } else { &edges })[members];
+                let wanted = answer(&Group { ty, values, own, distance: distances[id] as usize });
+                assert!(
+                    Allowed::Bits(wanted).admits(ty, result),
+                    "{call} of {ty} at {level:?} gave {result:#x} and not {wanted:#x}, at {own} in {values:x?}"
+                );
+            }
+        }
+    }
+}
