@@ -7,11 +7,13 @@ mod graphs;
 mod inspecting;
 mod manifest;
 mod manners;
+mod modules;
 mod numbers;
 mod outputs;
 mod saved;
 mod support;
 mod tables;
+mod vectors;
 mod watching;
 
 const EXECUTABLE: &str = env!("CARGO_BIN_EXE_twinlane");

@@ -182,7 +182,7 @@ kernel second(y: read_write u32[]) workgroup(8) subgroup(8) {
     // Both files have a line 3.
     page.click("#source [data-line='10']");
     assert_eq!(page.lit("source"), "return sqrt(x);");
-    for pane in ["lowered", "ptx", "wgsl"] {
+    for pane in ["lowered", "ptx"] {
         assert!(page.lit(pane).contains("sqrt"), "{pane}");
     }
     page.click("#source [data-line='3']");

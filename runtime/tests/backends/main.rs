@@ -1,6 +1,7 @@
 //! One suite for every backend, optimised and not, through the public API.
 
 mod arenas;
+mod assertions;
 mod asynchrony;
 mod buffers;
 mod caches;
@@ -25,6 +26,7 @@ mod sequences;
 mod telemetry;
 mod threads;
 mod trees;
+mod vectors;
 mod watched;
 
 use twinlane::Error;

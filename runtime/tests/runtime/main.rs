@@ -3,6 +3,8 @@
 mod builder;
 #[cfg(feature = "cuda")]
 mod cuda;
+mod functions;
+mod groups;
 #[cfg(feature = "wgpu")]
 mod imitations;
 mod inputs;
@@ -11,12 +13,13 @@ mod outsider;
 mod pipelines;
 mod races;
 mod reference;
+mod shapes;
 mod watching;
 #[cfg(feature = "wgpu")]
 mod wgpu;
 
 use twinlane_ir::Program;
-use twinlane_runtime::{DispatchConfig, ReferenceBackend};
+use twinlane_runtime::{BackendExt, DispatchConfig, Error, ReferenceBackend};
 
 const ADD_ONE: &str = "kernel add_one(input: read u32[], out: output u32[len(input)]) workgroup(128) {
     out[gid.x] = input[gid.x] + 1;
@@ -46,6 +49,22 @@ fn bytes(words: &[u32]) -> Vec<u8> {
 fn plain() -> DispatchConfig {
     DispatchConfig::default()
 }
+
+/// The result `out` of a kernel with no inputs.
+fn out(backend: &ReferenceBackend, text: &str) -> Result<Vec<u32>, Error> {
+    let program = Program::parse("k.lane", text).unwrap_or_else(|error| panic!("{error}"));
+    backend.dispatch_typed(&program, &[], &plain())?.get("out")
+}
+
+/// The reference as it is, and under the race detector with several schedules.
+fn in_every_order() -> impl Iterator<Item = ReferenceBackend> {
+    [reference()]
+        .into_iter()
+        .chain((0..4).map(|seed| reference().with_race_detection(true).with_schedule(seed)))
+}
+
+/// It makes a function too large to be written out.
+const BULK: &str = "var bulk: u32[256];";
 
 fn reference() -> ReferenceBackend {
     ReferenceBackend::acquire().unwrap()

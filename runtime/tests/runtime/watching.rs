@@ -2,14 +2,9 @@
 
 use std::collections::HashSet;
 
-use twinlane_ir::Program;
-use twinlane_runtime::{AccessKind, Backend, BackendExt, Error, ReferenceBackend};
+use twinlane_runtime::{AccessKind, Backend, Error, ReferenceBackend};
 
-use crate::{parse, plain, reference};
-
-fn out(backend: &ReferenceBackend, text: &str) -> Result<Vec<u32>, Error> {
-    backend.dispatch_typed(&Program::parse("k.lane", text).unwrap(), &[], &plain())?.get("out")
-}
+use crate::{out, parse, plain, reference};
 
 /// The order in which the invocations of a grid ran.
 fn tickets(backend: &ReferenceBackend, workgroup: u32, [x, y, z]: [u32; 3]) -> Vec<u32> {
