@@ -6,6 +6,7 @@ mod default_grid;
 mod divisors;
 mod emitted;
 mod graph_kernels;
+mod groups;
 mod hosts;
 mod limits;
 mod optimiser;
