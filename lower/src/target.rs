@@ -38,7 +38,8 @@ pub trait Target {
         false
     }
 
-    /// Whether one access can move so many neighbouring elements of this array of scalars.
+    /// Whether one access can move so many neighbouring elements of this array of scalars. If so, a join must be
+    /// able to hold them as a vector, whatever [`holds_vector`](Self::holds_vector) prefers.
     fn moves_run(&self, _array: &Array, _lanes: usize) -> bool {
         false
     }

@@ -39,6 +39,7 @@ fn the_cases_hold_at_every_size() {
         let output = Command::new(env!("CARGO_BIN_EXE_conformance"))
             .arg(&probe)
             .args(cases)
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/cases/groups/subgroup_any_size.lane"))
             .args(["--backends", backends, "--require", backends])
             .env("LP_NATIVE_VECTOR_WIDTH", (32 * size).to_string())
             .output()

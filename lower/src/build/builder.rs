@@ -136,6 +136,14 @@ impl Term<'_> {
         }
     }
 
+    /// The vector and the lane, if it is one that was taken from a vector.
+    pub(crate) fn as_lane(self) -> Option<(Self, usize)> {
+        let function = self.builder.function.borrow();
+        let Opcode::Extract(lane) = function[self.value].opcode() else { return None };
+        let value = function[self.value].operand(0);
+        Some((Self { value, ty: function[value].ty, ..self }, lane.into()))
+    }
+
     /// Its bits, if it is a constant.
     #[inline]
     pub fn as_constant(self) -> Option<u64> {

@@ -68,3 +68,29 @@ fn mul_hi<'a>(x: Term<'a>, y: Term<'a>) -> Term<'a> {
     let second = x_low * y_high + low(first);
     x_high * y_high + (first >> half) + (second >> half)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::build::Builder;
+    use crate::module::Function;
+
+    /// Both targets have the instruction, so no case reaches this recipe.
+    #[test]
+    fn a_target_with_no_dot4_multiplies_the_bytes() {
+        let signed = 5 + 127 * 2 + 128 + 128 - 2;
+        let unsigned = 5 + 127 * 2 + 128 * 255 + 255 * 128 + 254;
+        for (op, ty, expected) in [(Op::Dot4I8, Type::I32, signed), (Op::Dot4U8, Type::U32, unsigned)] {
+            let builder = Builder::new(Function::default());
+            let (x, y, z) = (builder.u32(0x7f80_ff01), builder.u32(0x02ff_80fe), builder.constant(ty, 5));
+            let result = recipe(op, ty, &|_| false).unwrap()(Of { op, x, y, z, subgroup_size: None }).value;
+            let mut values: Vec<u64> = Vec::new();
+            for inst in builder.take().insts() {
+                let applied =
+                    || inst.as_apply().map(|(op, ty, of)| op.evaluate(ty, of.map(|it| values[it.index()])));
+                values.push(inst.constant().or_else(applied).unwrap());
+            }
+            assert_eq!(values[result.index()], expected);
+        }
+    }
+}

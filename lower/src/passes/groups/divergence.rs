@@ -54,20 +54,26 @@ pub(super) fn analyse(function: &Function, globals: &Globals<'_>, entry: &Entry)
 
 /// The facts that don't depend on any value.
 fn structure(function: &Function) -> IndexVec<Value, Fact> {
-    let (mut facts, mut open) = (function.table(Fact::default()), Vec::<Value>::new());
+    let mut facts = function.table(Fact::default());
+    // Each open block, with the fewest blocks that stay open at a jump from it; and the depth of each open loop.
+    let (mut open, mut loops) = (Vec::<(Value, usize)>::new(), Vec::new());
     for (value, inst) in function.iter() {
-        let (returns, leaves_loop) = (inst.opcode() == Opcode::Return, inst.has(Effects::LEAVES_LOOP));
-        let left = open
-            .iter()
-            .rev()
-            .take_while(|&&it| returns || (leaves_loop && !function[it].has(Effects::LOOPS)));
-        left.for_each(|&block| facts[block].is_left = true);
         facts[value].converges = inst.has(Effects::CONVERGES);
-        let inner = if inst.nesting() < 0 { open.pop().unwrap_or(value) } else { value };
-        if let Some(&outer) = open.last() {
-            facts[outer].converges |= facts[inner].converges;
+        let (inner, staying) = match inst.opcode() {
+            Opcode::Return => (value, 0),
+            _ if inst.has(Effects::LEAVES_LOOP) => (value, loops.last().copied().unwrap_or(0)),
+            Opcode::End => open.pop().unwrap_or_default(),
+            _ => (value, usize::MAX),
+        };
+        loops.pop_if(|depth| *depth > open.len());
+        let depth = open.len();
+        if let Some((outer, fewest)) = open.last_mut() {
+            *fewest = staying.min(*fewest);
+            facts[*outer].is_left |= staying < depth;
+            facts[*outer].converges |= facts[inner].converges;
         }
-        open.extend((inst.nesting() > 0).then_some(value));
+        open.extend((inst.nesting() > 0).then_some((value, usize::MAX)));
+        loops.extend(inst.has(Effects::LOOPS).then_some(open.len()));
     }
     facts
 }
@@ -85,12 +91,12 @@ struct Analysis<'a> {
 impl Analysis<'_> {
     fn sweep(&mut self, entry: &Entry) {
         let function = self.function;
-        // Each open block, with how many were open inside the innermost one that varies.
-        let mut open: Vec<(Value, usize)> = Vec::new();
+        // For each open block, the depth of the innermost one that varies; and each open loop, with its depth.
+        let (mut open, mut loops) = (Vec::new(), Vec::<(Value, usize)>::new());
         let mut declared_at: IndexVec<JoinId, Option<usize>> = table(None, function.joins.len());
         let (mut have_some_left, mut parameters) = (entry.is_masked, entry.varying.iter());
         for (value, inst) in function.iter() {
-            let varying_depth = open.last().map_or(0, |&(_, depth)| depth);
+            let varying_depth = open.last().copied().unwrap_or(0);
             let is_masked = have_some_left || varying_depth > 0;
             let takes_varying = inst.operands().iter().any(|&operand| self.facts[operand].varies);
             let (mut varies, mut is_partial) = (takes_varying, false);
@@ -104,22 +110,26 @@ impl Analysis<'_> {
                 Opcode::Return => {
                     is_partial = varying_depth > 0 || function.routine.is_some();
                     have_some_left |= is_partial;
-                    for &(block, _) in open.iter().filter(|it| function[it.0].has(Effects::LOOPS)) {
+                    for &(block, _) in &loops {
                         self.has_changed |= raise(&mut self.facts[block].varies, is_partial);
                     }
                 }
                 _ if inst.has(Effects::LEAVES_LOOP) => {
-                    let depth = open.iter().rposition(|it| function[it.0].has(Effects::LOOPS)).unwrap_or(0);
-                    is_partial = takes_varying || varying_depth > depth;
-                    self.has_changed |= raise(&mut self.facts[open[depth].0].varies, is_partial);
+                    let (block, depth) = loops[loops.len() - 1];
+                    is_partial = takes_varying || varying_depth >= depth;
+                    self.has_changed |= raise(&mut self.facts[block].varies, is_partial);
                 }
                 _ if inst.nesting() > 0 => {
                     // What holds nothing to meet at is skipped by those that sit out.
                     let Fact { converges, is_left, varies: is_known, .. } = self.facts[value];
                     varies |= is_known || (is_masked && !converges && (!is_left || inst.has(Effects::LOOPS)));
-                    open.push((value, if varies { open.len() + 1 } else { varying_depth }));
+                    open.push(if varies { open.len() + 1 } else { varying_depth });
+                    loops.extend(inst.has(Effects::LOOPS).then_some((value, open.len())));
                 }
-                _ if inst.nesting() < 0 => _ = open.pop(),
+                Opcode::End => {
+                    loops.pop_if(|(_, depth)| *depth == open.len());
+                    open.pop();
+                }
                 _ => varies |= self.is_source(inst) || (is_masked && needs_mask(inst, self.globals)),
             }
             self.facts[value] = Fact { varies, is_masked, is_partial, ..self.facts[value] };

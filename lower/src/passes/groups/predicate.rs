@@ -76,11 +76,11 @@ struct Context<'c, 'g> {
 /// An open block of the old function. `entered` is what `active` was before it.
 enum Block<'a> {
     /// It is uniform and stays, perhaps inside an `if` that skips it where all sit out.
-    Kept { is_skippable: bool },
+    Kept { is_skippable: bool, had_active: bool, is_left: bool },
     /// `other` is who is active after the arm that is not being written.
     Arms { entered: Term<'a>, other: Term<'a>, is_left: bool },
     /// `counter` is the join of a `for`'s counter, with the old `For`.
-    Rounds { entered: Term<'a>, looping: JoinId, converges: bool, counter: Option<(JoinId, Value)> },
+    Rounds { entered: Term<'a>, converges: bool, counter: Option<(JoinId, Value)> },
 }
 
 struct Predicator<'a, 'c, 'g> {
@@ -88,7 +88,11 @@ struct Predicator<'a, 'c, 'g> {
     builder: &'a Builder,
     context: Context<'c, 'g>,
     open: Vec<Block<'a>>,
+    /// For each of those that is `Rounds`, whether the invocation is still in it.
+    looping: Vec<JoinId>,
     active: JoinId,
+    /// Whether that is known to hold for some invocation.
+    has_active: bool,
     /// Its value, if that is at hand in this block.
     known_active: Option<Term<'a>>,
     /// Whether the invocation has not returned.
@@ -119,8 +123,20 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
         let (active, running) = (builder.declare(flag.unwrap_or(yes)), builder.declare(yes));
         let declare = |ty| (builder.declare(builder.constant(ty, 0)), ty);
         let results = results.map(|types| types.into_iter().map(declare).collect());
-        let (open, passed, known_active) = (Vec::new(), Vec::new(), flag.or(Some(yes)));
-        Self { rewriter, builder, context, open, active, known_active, running, results, passed, next }
+        Self {
+            rewriter,
+            builder,
+            context,
+            open: Vec::new(),
+            looping: Vec::new(),
+            active,
+            has_active: !takes_flag,
+            known_active: flag.or(Some(yes)),
+            running,
+            results,
+            passed: Vec::new(),
+            next,
+        }
     }
 
     fn finish(mut self) {
@@ -149,7 +165,7 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
 
     fn set_active(&mut self, to: Term<'a>) {
         self.builder.feed(self.active, to);
-        self.known_active = Some(to);
+        (self.known_active, self.has_active) = (Some(to), false);
     }
 
     /// Writes code that only the active invocations run.
@@ -174,10 +190,12 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
         }
     }
 
-    /// Whether `flag` holds for any invocation, as a uniform value. Stores of one value don't race.
+    /// Whether `flag` holds for any invocation, as a uniform value.
     fn any(&mut self, flag: Term<'a>) -> Term<'a> {
         let (builder, Context { votes, globals, .. }) = (self.builder, &mut self.context);
         let votes = *votes.get_or_insert_with(|| globals.add_shared("any_active", DataType::U32, 1));
+        // WGSL counts even stores of one value as a race.
+        globals.arrays.to_mut()[votes].is_atomic = true;
         let zero = builder.u32(0);
         builder.store(votes, zero, zero, None);
         builder.emit(Opcode::Barrier, &[]);
@@ -201,13 +219,16 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
         }
         if !fact.varies {
             // A loop that no invocation should have reached may be endless.
-            let is_skippable = fact.is_masked && inst.has(Effects::LOOPS) && !is_short(old, inst);
+            let had_active = self.has_active;
+            let is_skippable =
+                fact.is_masked && !had_active && inst.has(Effects::LOOPS) && !is_short(old, inst);
             if is_skippable {
                 let active = self.active();
                 builder.emit(Opcode::If, &[self.any(active).value]);
+                self.has_active = true;
             }
             self.keep(value);
-            return self.open.push(Block::Kept { is_skippable });
+            return self.open.push(Block::Kept { is_skippable, had_active, is_left: fact.is_left });
         }
         let entered = self.active();
         if inst.opcode() == Opcode::If {
@@ -224,7 +245,8 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
         let counter = is_counted.then(|| (builder.declare(self.rewriter.term(inst.operand(0))), value));
         builder.emit(Opcode::Loop, &[]);
         self.set_active(builder.phi(looping, Type::BOOL));
-        self.open.push(Block::Rounds { entered, looping, converges: fact.converges, counter });
+        self.open.push(Block::Rounds { entered, converges: fact.converges, counter });
+        self.looping.push(looping);
         if let Some((counter, _)) = counter {
             let counter = builder.phi(counter, inst.ty);
             self.rewriter.replace(value, counter);
@@ -236,7 +258,9 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
 
     /// Those for which `condition` fails are done with the innermost block, a loop. It ends when all are.
     fn test(&mut self, condition: Term<'a>) {
-        let Some(&Block::Rounds { looping, converges, .. }) = self.open.last() else {
+        let (Some(&Block::Rounds { converges, .. }), Some(&looping)) =
+            (self.open.last(), self.looping.last())
+        else {
             unreachable!("a test stands in its loop")
         };
         let active = self.active();
@@ -244,6 +268,7 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
         self.set_active(active & condition);
         let goes_on = if converges { self.any(still_looping) } else { still_looping };
         self.builder.emit(Opcode::While, &[goes_on.value]);
+        self.has_active = converges;
     }
 
     /// Clears a flag where `who` holds, and gives it.
@@ -257,11 +282,15 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
         let (builder, old) = (self.builder, self.rewriter.old);
         let is_else = old[value].opcode() == Opcode::Else;
         match self.open.pop() {
-            Some(block @ Block::Kept { .. }) if is_else => {
+            Some(block @ Block::Kept { had_active, .. }) if is_else => {
                 self.keep(value);
+                self.has_active = had_active;
                 self.open.push(block);
             }
-            Some(Block::Kept { is_skippable }) => (0..=u8::from(is_skippable)).for_each(|_| self.keep(value)),
+            Some(Block::Kept { is_skippable, had_active, is_left }) => {
+                (0..=u8::from(is_skippable)).for_each(|_| self.keep(value));
+                self.has_active = had_active && !is_left;
+            }
             Some(Block::Arms { entered, other, is_left }) if is_else => {
                 let after_first = self.active();
                 self.set_active(other);
@@ -281,6 +310,7 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
                     );
                 }
                 self.keep(value);
+                self.looping.pop();
                 self.set_active(entered & builder.phi(self.running, Type::BOOL));
             }
             None => unreachable!("only an open block ends"),
@@ -331,11 +361,7 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
                 usize::MAX
             }
         };
-        let loops = self.open.iter().rev().filter_map(|block| match block {
-            Block::Rounds { looping, .. } => Some(*looping),
-            Block::Kept { .. } | Block::Arms { .. } => None,
-        });
-        loops.take(loops_left).for_each(|looping| _ = self.clear(looping, active));
+        self.looping.iter().rev().take(loops_left).for_each(|&looping| _ = self.clear(looping, active));
         self.set_active(builder.constant(Type::BOOL, 0));
     }
 

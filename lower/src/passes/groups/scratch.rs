@@ -70,13 +70,14 @@ impl<'s, 'g> Scratch<'s, 'g> {
         if self.in_use.is_none() {
             return;
         }
-        // Whether each block that has opened since is a loop.
+        // For each block that has opened since, whether it is a loop or in one of those.
         let mut open = Vec::new();
         let ends_straight_code = |inst: &&Inst| {
             let leaves = (inst.has(Effects::CLOSES) && open.pop().is_none())
-                || (inst.has(Effects::LEAVES_LOOP) && !open.contains(&true))
+                || (inst.has(Effects::LEAVES_LOOP) && open.last() != Some(&true))
                 || (is_routine && inst.opcode() == Opcode::Return);
-            open.extend(inst.has(Effects::OPENS).then(|| inst.has(Effects::LOOPS)));
+            let is_in_loop = inst.has(Effects::LOOPS) || open.last() == Some(&true);
+            open.extend(inst.has(Effects::OPENS).then_some(is_in_loop));
             leaves || takes_scratch(inst) || inst.has(Effects::SYNCHRONISES) || may_call_for_scratch(inst)
         };
         let is_safe = match later.iter().find(ends_straight_code) {

@@ -20,15 +20,15 @@ pub(super) struct Rounds {
 
 impl Rounds {
     pub fn of(function: &Function, counter: Value, end: Value) -> Self {
-        // Whether each open block is a loop.
+        // For each open block, whether it is an inner loop or in one.
         let (mut open, mut exits, mut is_enclosed) = (Vec::new(), Vec::new(), false);
         for value in each(counter + 1..end) {
-            let inst = &function[value];
+            let (inst, is_inner) = (&function[value], open.last() == Some(&true));
             match inst.opcode() {
-                Opcode::Break if !open.contains(&true) => exits.push(value),
-                Opcode::Continue => is_enclosed |= !open.contains(&true),
+                Opcode::Break if !is_inner => exits.push(value),
+                Opcode::Continue => is_enclosed |= !is_inner,
                 Opcode::Clear(_) => is_enclosed |= open.is_empty(),
-                _ if inst.nesting() > 0 => open.push(inst.has(Effects::LOOPS)),
+                _ if inst.nesting() > 0 => open.push(is_inner || inst.has(Effects::LOOPS)),
                 _ => _ = open.pop_if(|_| inst.nesting() < 0),
             }
         }

@@ -135,13 +135,36 @@ fn write_body(rewriter: &mut Rewriter<'_>, mut next: Value, wides: &[Wide], is_t
         let accesses = &wide.run.accesses;
         let (last, waiting) = (accesses[accesses.len() - 1], runs::waiting_for(rewriter.old, accesses));
         let is_early = |value: &Value| !accesses.contains(value) && waiting.binary_search(value).is_err();
-        each(next..last).filter(is_early).for_each(|value| rewriter.copy(value));
+        each(next..last).filter(is_early).for_each(|value| copy(rewriter, value));
         rewriter.stand_for(accesses[0]);
         wide.write(rewriter, is_tested);
         waiting.into_iter().for_each(|value| rewriter.copy(value));
         next = last + 1;
     }
-    rewriter.copy_all(next..rewriter.old.end());
+    each(next..rewriter.old.end()).for_each(|value| copy(rewriter, value));
+}
+
+/// Copies an instruction, unless it only puts the lanes of a wide load together again.
+fn copy(rewriter: &mut Rewriter<'_>, value: Value) {
+    let inst = &rewriter.old[value];
+    if inst.opcode() != Opcode::Compose {
+        return rewriter.copy(value);
+    }
+    rewriter.stand_for(value);
+    rewriter.replace(value, vector_of(rewriter, inst.operands()));
+}
+
+/// The vector whose lanes stand for these old values.
+fn vector_of<'a>(rewriter: &Rewriter<'a>, lanes: &[Value]) -> Term<'a> {
+    let source =
+        |at: usize| rewriter.term(lanes[at]).as_lane().filter(|&(_, lane)| lane == at).map(|it| it.0);
+    let is_whole = |vector: &Term<'_>| {
+        vector.ty.lanes() == lanes.len()
+            && (1..lanes.len()).all(|at| source(at).is_some_and(|it| it.value == vector.value))
+    };
+    source(0)
+        .filter(is_whole)
+        .unwrap_or_else(|| rewriter.builder.compose(lanes.len(), |at| rewriter.term(lanes[at])))
 }
 
 impl Wide {
@@ -170,38 +193,38 @@ impl Wide {
                 None
             }
         };
-        let Some(is_wide) = tests.into_iter().reduce(|all, holds| all & holds) else {
-            return self.access(rewriter, guard);
+        let is_wide = tests.into_iter().reduce(|all, holds| all & holds);
+        let ty = first.ty.vector(accesses.len());
+        let loaded = match is_wide {
+            None => self.access(rewriter, guard),
+            Some(is_wide) => {
+                let join = first.has(Effects::READS).then(|| builder.declare(builder.constant(ty, 0)));
+                builder.emit(Opcode::If, &[is_wide.value]);
+                join.zip(self.access(rewriter, guard))
+                    .into_iter()
+                    .for_each(|(join, it)| builder.feed(join, it));
+                builder.emit(Opcode::Else, &[]);
+                accesses.iter().for_each(|&access| rewriter.copy(access));
+                join.into_iter().for_each(|join| builder.feed(join, vector_of(rewriter, accesses)));
+                builder.emit(Opcode::End, &[]);
+                join.map(|join| builder.phi(join, ty))
+            }
         };
-        let loads = if first.has(Effects::READS) { &accesses[..] } else { &[] };
-        let joins: Vec<_> = loads.iter().map(|_| builder.declare(builder.constant(first.ty, 0))).collect();
-        let feed = |rewriter: &Rewriter<'_>| {
-            loads.iter().zip(&joins).for_each(|(&load, &join)| builder.feed(join, rewriter.term(load)));
-        };
-        builder.emit(Opcode::If, &[is_wide.value]);
-        self.access(rewriter, guard);
-        feed(rewriter);
-        builder.emit(Opcode::Else, &[]);
-        accesses.iter().for_each(|&access| rewriter.copy(access));
-        feed(rewriter);
-        builder.emit(Opcode::End, &[]);
-        loads.iter().zip(joins).for_each(|(&load, join)| rewriter.replace(load, builder.phi(join, first.ty)));
+        if let Some(vector) = loaded {
+            accesses.iter().enumerate().for_each(|(lane, &load)| rewriter.replace(load, vector.lane(lane)));
+        }
     }
 
-    /// Writes the wide access. Its lanes then stand for the single loads.
-    fn access(&self, rewriter: &mut Rewriter<'_>, guard: Option<Value>) {
-        let (builder, old, accesses) = (rewriter.builder, rewriter.old, &self.run.accesses);
+    /// Writes the wide access, and gives what it loads.
+    fn access<'a>(&self, rewriter: &Rewriter<'a>, guard: Option<Value>) -> Option<Term<'a>> {
+        let (old, accesses) = (rewriter.old, &self.run.accesses);
         let mut wide = old[accesses[0]].guarded_by(guard);
         wide.map_operands(|operand| rewriter.term(operand).value);
         (wide.ty, wide.name) = (wide.ty.vector(accesses.len()), None);
         if wide.has(Effects::WRITES) {
-            let stored =
-                builder.compose(accesses.len(), |lane| rewriter.term(old[accesses[lane]].operand(1)));
-            wide.set_operand(1, stored.value);
-            builder.add(wide);
-            return;
+            let lanes: Vec<Value> = accesses.iter().map(|&store| old[store].operand(1)).collect();
+            wide.set_operand(1, vector_of(rewriter, &lanes).value);
         }
-        let vector = builder.add(wide);
-        accesses.iter().enumerate().for_each(|(lane, &load)| rewriter.replace(load, vector.lane(lane)));
+        Some(rewriter.builder.add(wide)).filter(|_| wide.has(Effects::READS))
     }
 }
