@@ -109,8 +109,8 @@ impl Builder {
     /// An operation of the language.
     #[inline(always)]
     pub fn apply<const N: usize>(&self, op: Op, operands: &[Term<'_>; N]) -> Term<'_> {
-        // Of three operands, the first may be a condition.
-        let ty = operands[usize::from(N == 3)].ty;
+        // Of three operands, only the last always has the operation's `T`.
+        let ty = operands[if N == 3 { 2 } else { 0 }].ty;
         self.define(Opcode::Apply(op, ty), op.result(ty), &operands.map(|term| term.value))
     }
 
