@@ -55,6 +55,8 @@ passes! {
     SkipZeroing "skip_zeroing" O1;
     /// Leaves shared arrays as they are found where every read follows a write.
     SkipSharedZeroing "skip_shared_zeroing" O1;
+    /// Sets a fallback ahead of a search, in place of a flag that says whether it found anything.
+    DropFlags "drop_flags" O1;
     /// Unrolls the loops that ask for it.
     Unroll "unroll" O1;
     /// Constant folding, value numbering and range analysis.

@@ -1,6 +1,6 @@
 //! The verifier of modules refuses what a faulty pass might leave.
 
-use twinlane_ir::internal::{ArrayId, Op, Type, verify};
+use twinlane_ir::internal::{ArrayId, Effects, Op, RoutineId, Type, verify};
 use twinlane_lower::module::{Bits, Function, Guarding, Inst, Opcode, Value, Verb};
 use twinlane_lower::{Neutral, Options, PassSet, lower};
 
@@ -16,11 +16,21 @@ const KERNEL: &str = "kernel k(a: read u32[], out: read_write u32[], scale: f32)
 
 /// The rule that the kernel breaks once `damage` has changed the last instruction that `is_wanted`.
 fn broken_rule(is_wanted: fn(Opcode) -> bool, damage: impl FnOnce(&mut Inst, &Function)) -> &'static str {
-    let (program, options) = (verify(&KERNEL.parse().unwrap()).unwrap(), Options::default());
+    broken_rule_of(KERNEL, 0, is_wanted, damage)
+}
+
+/// The same for one function of any kernel.
+fn broken_rule_of(
+    kernel: &str,
+    function: usize,
+    is_wanted: fn(Opcode) -> bool,
+    damage: impl FnOnce(&mut Inst, &Function),
+) -> &'static str {
+    let (program, options) = (verify(&kernel.parse().unwrap()).unwrap(), Options::default());
     let mut module = lower(&program, &Neutral(PassSet::TIDYING), &options).unwrap();
     module.verify().unwrap();
-    let sound = module.functions[0].clone();
-    damage(&mut module.functions[0].insts_mut()[last(&sound, is_wanted)], &sound);
+    let sound = module.functions[function].clone();
+    damage(&mut module.functions[function].insts_mut()[last(&sound, is_wanted)], &sound);
     module.verify().unwrap_err().rule
 }
 
@@ -94,4 +104,28 @@ fn a_masked_store_is_refused() {
 fn a_store_to_a_read_buffer_is_refused() {
     let to_input = |inst: &mut Inst, _: &Function| inst.access_mut().unwrap().array = ArrayId::new(0);
     assert_eq!(broken_rule(is_store, to_input), "a `read` buffer or a table is not written");
+}
+
+#[test]
+fn broken_calls_are_refused() {
+    let weight = " + 0".repeat(400);
+    let kernel = format!(
+        "fn large(x: u32) -> u32 {{ return x * x{weight}; }}
+        kernel k(out: read_write u32[]) workgroup(64) {{ out[gid.x] = large(gid.x); }}"
+    );
+    let replaced = |function, is_wanted, opcode| {
+        broken_rule_of(&kernel, function, is_wanted, |inst, _| *inst = Inst::new(opcode, inst.ty, &[]))
+    };
+    let (zero, is_call) = (Opcode::Constant(Bits(0)), |it| matches!(it, Opcode::CallRoutine(..)));
+    assert_eq!(replaced(0, |it| it == Opcode::Pass, zero), "a call passes each parameter");
+    assert_eq!(replaced(0, |it| it == Opcode::Receive, zero), "each result is received just after its call");
+    assert_eq!(replaced(0, is_call, zero), "each result is received just after its call");
+    assert_eq!(replaced(0, is_call, Opcode::Parameter), "parameters stand at the start of a routine");
+    assert_eq!(replaced(1, |it| it == Opcode::Pass, zero), "a return passes each result");
+    assert_eq!(
+        replaced(1, |it| it == Opcode::Return, zero),
+        "values are passed just before a call or a return"
+    );
+    let itself = Opcode::CallRoutine(Effects::empty(), RoutineId::new(0));
+    assert_eq!(replaced(1, |it| it == Opcode::Return, itself), "a routine comes before those that call it");
 }

@@ -1,5 +1,6 @@
 //! The compiler as a whole: what it emits, what it proves, and its limits.
 
+mod calls;
 mod coarsening;
 mod composing;
 mod default_grid;

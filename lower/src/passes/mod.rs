@@ -3,6 +3,7 @@
 pub(crate) mod coarsen;
 pub(crate) mod dead_code;
 pub(crate) mod divisors;
+pub(crate) mod drop_flags;
 pub(crate) mod expand;
 pub(crate) mod fold_grid;
 pub(crate) mod groups;

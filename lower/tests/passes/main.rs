@@ -7,8 +7,8 @@
 use std::path::Path;
 use std::{env, fs};
 
-use twinlane_ir::Program;
 use twinlane_ir::internal::verify;
+use twinlane_ir::{FileSystem, Program, Reader};
 use twinlane_lower::{Neutral, Options, Pass, PassSet, lower};
 
 fn lowered(program: &Program, passes: PassSet) -> String {
@@ -16,12 +16,13 @@ fn lowered(program: &Program, passes: PassSet) -> String {
 }
 
 /// The file as it should be.
-fn expected(source: &str, pass: Pass, is_kept: bool) -> String {
-    let program: Program = source.parse().unwrap();
+fn expected(path: &Path, source: &str, pass: Pass, is_kept: bool) -> String {
+    let module = Reader::new().loader(FileSystem).parse(&path.to_string_lossy(), source).unwrap();
+    let program = module.only_kernel().unwrap();
     // Without `dead_code`, what a pass made needless would hide what it did.
     let earlier: PassSet = Pass::ALL.iter().copied().take_while(|&earlier| earlier != pass).collect();
     let earlier = earlier.with(Pass::DeadCode).without(pass);
-    let (before, after) = (lowered(&program, earlier), lowered(&program, earlier.with(pass)));
+    let (before, after) = (lowered(program, earlier), lowered(program, earlier.with(pass)));
     assert_eq!(before == after, is_kept, "{source}\nbefore:\n{before}\nafter:\n{after}");
     if is_kept { source.into() } else { format!("{source}\n/* before\n\n{before}\nafter\n\n{after}*/\n") }
 }
@@ -35,7 +36,7 @@ fn each_pass_changes_the_form_as_its_files_say() {
             let text = fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
             let is_kept = path.file_name().unwrap().to_string_lossy().starts_with("keeps_");
             kinds[usize::from(is_kept)] = true;
-            let expected = expected(text.split("\n/* before").next().unwrap(), pass, is_kept);
+            let expected = expected(&path, text.split("\n/* before").next().unwrap(), pass, is_kept);
             if env::var_os("TWINLANE_BLESS").is_some() {
                 fs::write(&path, expected).unwrap();
             } else {

@@ -4,14 +4,19 @@ use twinlane_ir::internal::{Effects, Op, Type};
 
 use super::interval::Interval;
 use super::values::Values;
-use crate::module::{Inst, Opcode, Value};
+use crate::module::{Function, Inst, JoinId, Opcode, Value};
 
 #[derive(Default)]
 pub(super) struct Blocks {
     open: Vec<Block>,
     /// In code that is not reached, how many blocks have opened there.
     skipped: Option<i32>,
+    /// Whether a branch has been left out, so that paths which met in a join may no longer.
+    has_decided: bool,
 }
+
+/// How far back the one `Feed` that reaches a `Phi` is looked for.
+const FEEDS_SOUGHT: usize = 64;
 
 enum Block {
     /// An `if` whose condition is known: one arm takes its place. `goes_on` says if that arm's end is reached.
@@ -63,6 +68,14 @@ impl Blocks {
         };
         *depth += inst.nesting();
         true
+    }
+
+    /// What a join holds, if only one path is left to here. A constant argument of a function often does that.
+    #[inline]
+    pub fn only_fed(&self, function: &Function, join: JoinId) -> Option<Value> {
+        let latest = function.insts().iter().rev().take(if self.has_decided { FEEDS_SOUGHT } else { 0 });
+        let mut on_one_path = latest.take_while(|inst| !inst.has(Effects::CLOSES | Effects::LOOPS));
+        on_one_path.find(|inst| inst.opcode() == Opcode::Feed(join)).map(|feed| feed.operand(0))
     }
 
     /// Takes an instruction with an effect, but for a plain access.
@@ -131,6 +144,7 @@ impl Blocks {
         let condition = inst.operand(0);
         if let Some(bits) = values.out.constant(condition) {
             self.set_reached(bits != 0);
+            self.has_decided = true;
             self.open.push(Block::Decided { truth: bits != 0, in_else: false, goes_on: true });
         } else {
             self.emit(values, inst);

@@ -71,7 +71,9 @@ fn simplify(
                 values.input(old.opcode(), old.ty, builtin, || Interval::of_builtin(builtin, globals))
             }
             Opcode::Argument(source) => memory.argument(&mut values, source, old.ty),
-            Opcode::Phi(join) => values.push(*old, join_ranges[join]),
+            Opcode::Phi(join) => {
+                blocks.only_fed(&values.out, join).unwrap_or_else(|| values.push(*old, join_ranges[join]))
+            }
             Opcode::Apply(op, ty) if !(ty.is_vector() | old.ty.is_vector()) => {
                 values.operation(op, ty, old.applied_to().map(|operand| moved[operand]))
             }
