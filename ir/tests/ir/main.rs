@@ -3,6 +3,7 @@
 mod builder;
 mod call_sites;
 mod floats;
+mod functions;
 mod grid_wide;
 #[allow(unsafe_code, reason = "it counts what is allocated")]
 mod huge_texts;
