@@ -58,7 +58,8 @@ pub struct Term<Operands: AsMut<[Expr]> + ?Sized = [Expr]> {
     pub(crate) size: u16,
     /// Whether it holds something that must run each time it appears, as an atomic must.
     pub(crate) has_effect: bool,
-    /// Whether it holds a call, which may be listed as statements.
+    pub(crate) has_call: bool,
+    /// Whether it holds a call that is listed as statements, as that of any function but a formula may be.
     pub(crate) has_flow: bool,
     /// How many of the last operands only fill the array.
     spare: u8,
@@ -130,8 +131,9 @@ impl Expr {
     pub(crate) fn of<const N: usize>(head: Head, operands: [Expr; N], origin: Origin) -> Self {
         let size = operands.iter().fold(1, |size: u16, operand| size.saturating_add(operand.size()));
         let has_effect = head.has_effect() || operands.iter().any(Self::has_effect);
-        let has_flow = head.has_flow() || operands.iter().any(Self::has_flow);
-        Self::Term(Arc::new(Term { head, origin, size, has_effect, has_flow, spare: 0, operands }))
+        let has_call = matches!(head, Head::Call(..)) || operands.iter().any(Self::has_call);
+        let has_flow = has_call && (head.has_flow() || operands.iter().any(Self::has_flow));
+        Self::Term(Arc::new(Term { head, origin, size, has_effect, has_call, has_flow, spare: 0, operands }))
     }
 
     pub(crate) fn new(head: Head, operands: impl IntoIterator<Item = Expr>, origin: Origin) -> Self {
@@ -231,6 +233,11 @@ impl Expr {
     }
 
     #[inline]
+    pub(crate) fn has_call(&self) -> bool {
+        self.term().is_some_and(|term| term.has_call)
+    }
+
+    #[inline]
     pub(crate) fn has_flow(&self) -> bool {
         self.term().is_some_and(|term| term.has_flow)
     }
@@ -238,7 +245,7 @@ impl Expr {
     /// Whether it is large, or holds a call, from which the verifier goes on into statements.
     #[inline]
     pub(crate) fn needs_stack(&self) -> bool {
-        self.term().is_some_and(|term| term.size > SMALL || term.has_flow)
+        self.term().is_some_and(|term| term.size > SMALL || term.has_call)
     }
 
     pub(crate) fn as_term(&self) -> Option<(&Head, &[Expr])> {
@@ -423,7 +430,7 @@ impl Head {
 
     #[inline]
     fn has_flow(&self) -> bool {
-        matches!(self, Self::Call(..))
+        matches!(self, Self::Call(function, _) if !function.0.summary.is_formula())
     }
 
     /// The row of the operation that it is typed as, if it is typed as one.

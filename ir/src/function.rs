@@ -224,7 +224,7 @@ pub(crate) fn callees(nodes: &[Node]) -> Vec<&Function> {
             open.pop();
             continue;
         };
-        for root in node.operands().iter().filter(|root| root.has_flow()) {
+        for root in node.operands().iter().filter(|root| root.has_call()) {
             found.extend(walk.start(root).filter_map(|met| Some(met.expr.as_call()?.0)));
         }
         let first = open.len();

@@ -27,6 +27,8 @@ pub(crate) struct Summary {
     pub always_returns: bool,
     /// Whether it has a `return` that is not its last statement.
     pub returns_early: bool,
+    /// Whether it has anything but constants, tables and a last `return`.
+    has_statements: bool,
 }
 
 impl Summary {
@@ -43,6 +45,11 @@ impl Summary {
             };
             open += u32::from(node.block(0).is_some());
             summary.add_cost(1, 1);
+            summary.has_statements |= node.operands().iter().any(Expr::has_flow)
+                || !matches!(
+                    kind(node),
+                    Some(Kind::Declare { mutable: false, .. } | Kind::Table(..) | Kind::Return)
+                );
             match kind(node) {
                 Some(Kind::Barrier | Kind::Assert(_) | Kind::Print(_)) => summary.has_effect = true,
                 Some(Kind::Return) => {
@@ -70,20 +77,30 @@ impl Summary {
             }
             summary.nesting = summary.nesting.max(open + early_returns + deepest_call as u32);
         }
-        Self { returns_early: early_returns > 0, ..summary }
+        let takes_var = params.iter().any(|param| param.passing == Passing::Var);
+        Self {
+            returns_early: early_returns > 0,
+            has_statements: summary.has_statements || takes_var || early_returns > 0,
+            ..summary
+        }
     }
 
     fn add_term(&mut self, expr: &Expr) {
         self.add_cost(1, 1);
         if let Some(callee) = expr.as_call().map(|(function, _)| function.0.summary) {
             self.depth = self.depth.max(callee.depth.saturating_add(1));
-            self.add_cost(if callee.is_small() { callee.cost } else { 0 }, callee.whole_cost);
+            self.add_cost(if callee.is_small() { callee.cost } else { MOST_INLINED / 4 }, callee.whole_cost);
         }
     }
 
     fn add_cost(&mut self, cost: u32, whole_cost: u32) {
         (self.cost, self.whole_cost) =
             (self.cost.saturating_add(cost), self.whole_cost.saturating_add(whole_cost));
+    }
+
+    /// Whether it is always written out, and then gives no more than an expression would.
+    pub fn is_formula(&self) -> bool {
+        self.is_small() && !self.has_statements
     }
 
     pub fn is_small(&self) -> bool {

@@ -86,7 +86,7 @@ impl<'a> Verifier<'a> {
                         self.var_argument(function, param, expr, value, &places)
                             .map_err(|it| it.or_at(origin))?,
                     );
-                    Argument::Value(self.read_place(places[places.len() - 1]))
+                    Argument::Value(self.read_argument(places[places.len() - 1], expr))
                 }
                 Passing::Read | Passing::ReadWrite => {
                     Argument::Array(self.array_argument(function, param, expr)?)
@@ -179,6 +179,14 @@ impl<'a> Verifier<'a> {
             return Err(error.with_help("copy it into another variable"));
         }
         Ok(place)
+    }
+
+    fn read_argument(&mut self, place: Place, expr: &'a Expr) -> StepId {
+        let value = self.read_place(place);
+        if let (Step::Part { vector, .. }, [whole]) = (self.listing.steps[value], expr.operands()) {
+            self.note_value(whole.origin(), vector);
+        }
+        self.note_value(expr.origin(), value)
     }
 
     fn array_argument(&self, function: &Function, param: &FnParam, expr: &Expr) -> Result<ArrayId, Error> {
@@ -297,7 +305,7 @@ impl<'a> Verifier<'a> {
             && (!summary.declares_arrays || self.private_bytes <= MAX_PRIVATE_BYTES / 2);
         let is_affordable = self.listing.phases.len() == self.listing.grid_points.len()
             && self.facts.len().saturating_add(summary.whole_cost as usize) < self.steps_to_inline;
-        fits && (function.is_small() || is_affordable)
+        summary.is_formula() || fits && (function.is_small() || is_affordable)
     }
 
     /// Gives the function's value, if it has one, and the last value of each `var` parameter that is a copy.

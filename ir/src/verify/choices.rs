@@ -1,7 +1,7 @@
 //! Lists `&&`, `||` and `if`, whose later operands run only on a condition.
 //!
-//! Such an operand stands in a `Lazy` block, which is no branch. One that holds a call may be listed as
-//! statements, so it takes a real `If`, and leaves its value in a variable.
+//! Such an operand stands in a `Lazy` block, which is no branch. One that holds a call which is listed as
+//! statements takes a real `If`, and leaves its value in a variable.
 
 use super::state::Verifier;
 use crate::error::Error;

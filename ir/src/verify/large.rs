@@ -35,7 +35,7 @@ struct Stacks<'a> {
     sides: Vec<(&'a Expr, Option<bool>)>,
 }
 
-/// Whether a later operand of `&&`, `||` or `if` holds a call.
+/// Whether a later operand of `&&`, `||` or `if` is listed as statements.
 fn branches(term: &Term) -> bool {
     term.has_flow && is_choice(term) && term.operands[1..].iter().any(Expr::has_flow)
 }

@@ -2,7 +2,7 @@
 
 use super::calls::Argument;
 use super::returns::Exit;
-use super::state::{Call, Verifier};
+use super::state::{Call, Site, Verifier};
 use super::statement::Context;
 use crate::effects::Effects;
 use crate::error::Error;
@@ -76,6 +76,8 @@ impl<'a> Verifier<'a> {
     pub(super) fn list_routines(&mut self) -> Result<(), Error> {
         while let Some((id, call, (_, types, arrays))) = self.rare().unlisted.pop_front() {
             let (start, function) = (self.facts.next_idx(), call.function);
+            // It serves other callers too, so it is in none of this one's regions.
+            let call = Call { site: Site { region: None, ..call.site }, ..call };
             self.within(call, types, Context::default(), |verifier| {
                 let (parameters, mut arrays) =
                     (verifier.listing.routines[id].parameters.clone(), arrays.into_iter());

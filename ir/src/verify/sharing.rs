@@ -132,7 +132,7 @@ impl Sharing {
     /// Whether the large later operands of the `&&`s, `||`s and `if`s in `root` may as well always run, which keeps their
     /// values in scope. That is so if each load and each division there runs in any case, at another place.
     pub fn may_be_eager(&mut self, root: &Expr) -> bool {
-        if root.has_effect() || root.has_flow() || self.repeats.is_empty() {
+        if root.has_effect() || root.has_call() || self.repeats.is_empty() {
             return false;
         }
         // All that is sure to run is met first.

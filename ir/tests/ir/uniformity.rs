@@ -13,9 +13,16 @@ fn with_shared(body: &str) -> String {
 
 fn assert_divergent(source: &str, name: &str, exit: Option<&str>, cause: &str) {
     let exit = exit.map(|exit| format!("only some invocations may take this `{exit}`; ")).unwrap_or_default();
+    let (group, help) = match name.starts_with("subgroup") {
+        true => (
+            "subgroup",
+            "move it out of that condition, or decide for the whole subgroup, as `subgroup_any` does",
+        ),
+        false => ("workgroup", HELP),
+    };
     let message = format!(
-        "`{name}` must be reached by all of the workgroup together, in uniform control flow; \
-         {exit}this condition is not uniform: it depends on {cause}; {HELP}"
+        "`{name}` must be reached by all of the {group} together, in uniform control flow; \
+         {exit}this condition is not uniform: it depends on {cause}; {help}"
     );
     assert_refused(Uniformity, with_shared, &[(source, &message)]);
 }
@@ -93,7 +100,7 @@ fn divergent_conditions() {
     }
     assert_divergent("let y = lid.x > 0 && §subgroup_all(true);", "subgroup_all", None, "`lid.x`");
     assert_divergent("let y = lid.x > 0 || §uniform_load(t[0]) > 0;", "uniform_load", None, "`lid.x`");
-    assert_divergent("while §subgroup_any(x > 0) {}", "subgroup_any", None, "`subgroup_any`");
+    assert_divergent("while subgroup_any(x > 0) { §barrier(); }", "barrier()", None, "`subgroup_any`");
 }
 
 #[test]

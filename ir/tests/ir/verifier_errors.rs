@@ -29,7 +29,7 @@ fn arguments() {
     assert_refused(Header, with_arguments, &rows);
     let twice = "two arguments are named `a`";
     assert_refused(Name, with_arguments, &[("a: read u32[], §a: u32", twice), ("a: u32, §`a`: i32", twice)]);
-    let packed = "`i8` is a type for buffer elements only; use `i32`, which is what such an element loads as";
+    let packed = "`i8` is a type for array elements only; use `i32`, which is what such an element loads as";
     assert_refused(Type, with_arguments, &[("§n: i8", packed)]);
 }
 
@@ -121,7 +121,10 @@ fn placement() {
     let rows = [
         ("if true { §break; }", "`break` must stand in a loop"),
         ("while false {} §continue;", "`continue` must stand in a loop"),
-        ("§min(1, 2);", "only an atomic can stand as a statement; store this value, or name it with `let`"),
+        (
+            "§min(1, 2);",
+            "only an atomic or a call of your own function can stand as a statement; store this value, or name it with `let`",
+        ),
         ("if true { §shared t: u32[1]; }", shared),
         ("region \"r\" { §shared t: u32[1]; }", shared),
     ];
@@ -140,7 +143,7 @@ fn places_that_need_a_type() {
         ("let x: i64 = §n;", "the value of this declaration", "i64", "u32"),
         ("var x = 1; x = §f[0];", "the assigned value", "u32", "f32"),
         ("b[0] = §-1i32;", "the assigned value", "u32", "i32"),
-        ("let x = 1;\n§s[0] = x;", "the assigned value", "i32", "u32"),
+        ("let x = 1;\ns[0] = §x;", "the assigned value", "i32", "u32"),
         ("atomic_cas(s[0], 1, §n);", "an atomic's operand", "i32", "u32"),
     ] {
         let message = format!("{place} must be `{needed}`, and this is `{found}`; {}", convert(needed));
@@ -170,7 +173,7 @@ fn operands_of_two_types() {
 
 #[test]
 fn types_that_are_not_taken() {
-    let packed = "`u8` is a type for buffer elements only; use `u32`, which is what such an element loads as";
+    let packed = "`u8` is a type for array elements only; use `u32`, which is what such an element loads as";
     let rows = [
         ("f[0] = §7 % 2;", "`%` takes integers, not `f32`"),
         ("let x = §!f[0];", "`!` takes integers and `bool`, not `f32`"),
@@ -189,14 +192,16 @@ fn types_that_are_not_taken() {
             "`bitcast` goes between number types of one width, not from `u32` to `bool`",
         ),
         ("§for i in 0..1.5 {}", "a `for` counts with integers, not `f32`"),
-        ("atomic_min(§f[0], 1);", "`atomic_min` works on `u32` and `i32` elements, and `f` holds `f32`"),
+        (
+            "atomic_or(§f[0], 1);",
+            "`atomic_or` works on `u32`, `i32`, `u64` and `i64` elements, and `f` holds `f32`",
+        ),
         (
             "atomic_add(§b[0], 1);",
-            "`atomic_add` works on `u32`, `i32` and `f32` elements, and `b` holds `u8`",
+            "`atomic_add` works on `u32`, `i32`, `u64`, `i64` and `f32` elements, and `b` holds `u8`",
         ),
         ("var §p: u32[0];", "the array `p` needs at least one element"),
         ("let §x: u8 = 1;", packed),
-        ("shared §t: u8[4];", packed),
         ("let x = §u8(n);", packed),
         ("let x = §bitcast<u8>(n);", packed),
     ];
