@@ -93,7 +93,7 @@ pub fn lower<'a>(
         let given = target.has_subgroups_of(size).then_some(size);
         machine.subgroup_size = given.or(machine.subgroup_size).or(options.device_subgroup_size);
     }
-    let mut module = translate(program, target, machine, options);
+    let mut module = translate(program, machine, options);
 
     let mut run = Runner::new(&mut module, None);
     run.whole("idle_launches", idle_launches::run);

@@ -1,6 +1,6 @@
 //! All that the compiler knows of a target.
 
-use twinlane_ir::internal::{Array, Op, Space, Type, Verified};
+use twinlane_ir::internal::{Array, Op, Type, Verified};
 
 use crate::error::CompileError;
 use crate::manifest::Language;
@@ -58,12 +58,6 @@ pub trait Target {
     /// Whether its own compiler must be able to tell which values are uniform. A reduction over the workgroup
     /// then ends in a uniform load, and a shuffle's distance is a constant.
     fn proves_uniformity(&self) -> bool {
-        true
-    }
-
-    /// Whether it keeps packed elements packed in this space, which is not that of a buffer. Otherwise
-    /// each takes the room of the type that it loads as.
-    fn packs(&self, _space: Space) -> bool {
         true
     }
 

@@ -137,16 +137,18 @@ impl<'a> Globals<'a> {
 
     /// What a load from a table gives, for one lane of all that it has in a row. `None` past its end.
     pub fn table_lane(&self, array: ArrayId, lane: usize) -> Option<u64> {
-        let (declared, kept) = (self.program.arrays[array].element.lane(), self.arrays[array].element.lane());
-        let bytes = self.program.table(array)?.bytes().chunks_exact(declared.size_bytes()).nth(lane)?;
-        Some(if kept.is_packed() { kept.load(bytes) } else { declared.load(bytes) })
+        let kept = self.arrays[array].element.lane();
+        self.program
+            .table(array)?
+            .bytes()
+            .chunks_exact(kept.size_bytes())
+            .nth(lane)
+            .map(|bytes| kept.load(bytes))
     }
 
     /// A table's contents, as a buffer of the elements in [`arrays`](Self::arrays) would hold them.
     pub fn table_bytes(&self, array: ArrayId) -> Vec<u8> {
-        let size = self.arrays[array].element.lane().size_bytes();
-        let lanes = (0..).map_while(|lane| self.table_lane(array, lane));
-        lanes.flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect()
+        self.program.table(array).map(|table| table.bytes().to_vec()).unwrap_or_default()
     }
 
     /// The subgroup size that the kernel sees, if it is known.

@@ -23,6 +23,8 @@
 //! Phis are in upsilon form. Where paths meet there is a *join*: each path `feed`s it, and a `phi` takes
 //! what was fed last. So no jump carries operands, and a join is a `var` in WGSL and a register in PTX.
 //!
+//! A large function of the program is a *routine*; `routine.rs` says how one is called.
+//!
 //! Nothing is implicit. An index is in bounds wherever its guard holds, a divisor is not zero, and a
 //! shift count is under the width.
 

@@ -39,8 +39,11 @@ impl<'a> Translator<'a> {
 
     #[inline(always)]
     pub fn store(&self, array: ArrayId, index: StepId, value: Term<'a>) {
-        let (declared, kept) = (self.program.arrays[array].element, self.globals.arrays[array].element);
-        let stored = if declared == kept { value } else { as_kept(value, declared, kept) };
+        let stored = match self.program.arrays[array].element {
+            DataType::Bool => value.convert(Type::U32),
+            DataType::BF16 => checks::round_to_bf16(value),
+            _ => value,
+        };
         self.builder.store(array, self.term(index), stored, self.guard(array, index));
     }
 
@@ -70,7 +73,7 @@ impl<'a> Translator<'a> {
         let stored = self.builder.add(inst.guarded_by(guard.map(|guard| guard.value)));
         match self.program.arrays[array].element {
             DataType::Bool => stored.ne(0),
-            DataType::BF16 if stored.ty == Type::U32 => (stored << 16).bitcast(Type::F32),
+            DataType::BF16 => (stored << 16).bitcast(Type::F32),
             _ => stored,
         }
     }
@@ -85,17 +88,5 @@ impl<'a> Translator<'a> {
         };
         let element = self.element(Verb::UniformLoad, array, nearest, &[], None);
         self.builder.compose(element.ty.lanes(), |lane| in_bounds.select(element.lane(lane), 0))
-    }
-}
-
-/// What is stored in an array whose elements are not kept as they are declared.
-fn as_kept(value: Term<'_>, declared: DataType, kept: DataType) -> Term<'_> {
-    let spare_bits = 32 - i128::from(Type::from(declared).width());
-    match declared {
-        DataType::Bool => value.convert(Type::U32),
-        DataType::BF16 if kept == DataType::U16 => checks::round_to_bf16(value),
-        DataType::BF16 => (checks::round_to_bf16(value) << spare_bits).bitcast(Type::F32),
-        _ if value.ty.is_signed() => (value << spare_bits) >> spare_bits,
-        _ => value & i128::from(u32::MAX >> spare_bits),
     }
 }

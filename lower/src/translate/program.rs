@@ -10,14 +10,8 @@ use super::routines;
 use crate::module::{Globals, Machine, Module};
 use crate::options::Options;
 use crate::plan::{Action, Features, GridRule, Plan};
-use crate::target::Target;
 
-pub(crate) fn translate<'a>(
-    program: &'a Verified,
-    target: &dyn Target,
-    machine: Machine,
-    options: &'a Options,
-) -> Module<'a> {
+pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'a Options) -> Module<'a> {
     let signature = &program.signature;
     let mut actions = Vec::with_capacity(2 * program.phases.len());
     for phase in 0..program.phases.len() {
@@ -52,7 +46,7 @@ pub(crate) fn translate<'a>(
         program,
         options,
         machine,
-        arrays: stored_arrays(program, target),
+        arrays: stored_arrays(program),
         coherent,
         callees,
         routines: IndexVec::new(),
@@ -69,22 +63,18 @@ pub(crate) fn translate<'a>(
 }
 
 /// The type as which an element is kept in memory.
-#[inline]
-fn stored_type(array: &Array, target: &dyn Target) -> DataType {
-    match array.element {
+fn stored_type(element: DataType) -> DataType {
+    match element {
         DataType::Bool => DataType::U32,
-        packed if !array.space.is_buffer() && packed.is_packed() && !target.packs(array.space) => {
-            packed.value_type().into()
-        }
         DataType::BF16 => DataType::U16,
         other => other,
     }
 }
 
-fn stored_arrays<'a>(program: &'a Verified, target: &dyn Target) -> Cow<'a, IndexSlice<ArrayId, [Array]>> {
-    if program.arrays.iter().all(|array| stored_type(array, target) == array.element) {
+fn stored_arrays(program: &Verified) -> Cow<'_, IndexSlice<ArrayId, [Array]>> {
+    if program.arrays.iter().all(|array| stored_type(array.element) == array.element) {
         return Cow::Borrowed(&program.arrays);
     }
-    let stored = |array: &Array| Array { element: stored_type(array, target), ..array.clone() };
+    let stored = |array: &Array| Array { element: stored_type(array.element), ..array.clone() };
     Cow::Owned(program.arrays.iter().map(stored).collect())
 }
