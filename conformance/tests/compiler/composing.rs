@@ -160,14 +160,22 @@ fn the_cases_that_return_or_share_pass_as_guests() {
         let text = std::fs::read_to_string(entry.path()).unwrap_or_default();
         let Some((kernel, tests)) = text.split_once("\ntest ") else { continue };
         let is_quick = !entry.file_name().to_string_lossy().starts_with("large_");
+        // Printing gives one kernel with its constants resolved, so the tests get those again.
+        let is_whole =
+            |line: &str| !["use ", "set ", "kernel "].iter().any(|it| line.trim_start().starts_with(it));
+        let constants = kernel.lines().filter(|line| line.starts_with("const ") && !line.contains('['));
         if is_quick
-            && (kernel.contains("return;") || kernel.contains("shared "))
+            && text.lines().filter(|line| !is_whole(line)).count() == 1
+            && ["return", "shared ", "const ", "subgroup("].iter().any(|word| kernel.contains(word))
             && !tests.contains("expect error")
         {
             let guest: Program = kernel.parse().unwrap();
             let both =
                 Program::wrapped(vec![], guest.workgroup_size, vec![]).compose(Composition::of(&guest));
-            run_text(&format!("{}\ntest {tests}", both.unwrap()), &reference, &plain()).assert_passed();
+            let types = kernel.lines().filter(|line| line.starts_with("type "));
+            let items: String = types.chain(constants).map(|line| format!("{line}\n")).collect();
+            run_text(&format!("{items}{}\ntest {tests}", both.unwrap()), &reference, &plain())
+                .assert_passed();
             count += 1;
         }
     }

@@ -1,6 +1,6 @@
 //! What programs from `Program::build` compute, on the reference.
 
-use twinlane_ir::{Array, Builder, Program, Val, Var};
+use twinlane_ir::{Array, Builder, Function, Program, Reader, Val, Var};
 use twinlane_runtime::{Backend, BackendExt};
 
 use crate::{Random, bytes, parse, plain, reference};
@@ -109,6 +109,12 @@ enum Value {
     AtomicAdd(Slot, Slot),
     /// `&&` if true, and `||` if false.
     Lazy(bool, Slot, Vec<Line>, Slot),
+    Choice(Slot, [(Vec<Line>, Slot); 2]),
+    /// These call the functions of [`LIBRARY`].
+    Peek(Slot),
+    ExchangeVariable(usize, Slot),
+    ExchangeCell(Slot, Slot),
+    MinusCell(Slot, Slot),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -116,6 +122,11 @@ enum Exit {
     Break,
     Continue,
 }
+
+const LIBRARY: &str = "
+    fn peek(memory: read u32[], at: u32) -> u32 { return memory[at]; }
+    fn exchange(place: var u32, new: u32) -> u32 { let old = place; place = new; return old; }
+    fn minus(a: u32, b: u32) -> u32 { return a - b; }";
 
 /// Few, so that accesses often meet.
 const CELLS: u32 = 2;
@@ -149,7 +160,7 @@ impl Writer {
 
     fn line(&mut self, seen: &mut Vec<Slot>, depth: u32, in_loop: bool) -> Line {
         let cell = self.random.below(CELLS) as usize;
-        let value = match self.random.below(if depth < 3 { 23 } else { 18 }) {
+        let value = match self.random.below(if depth < 3 { 29 } else { 22 }) {
             0..=3 => Value::Mix(self.operand(seen), self.operand(seen)),
             4..=5 => Value::Get(cell),
             6..=8 => Value::Load(self.operand(seen)),
@@ -158,15 +169,20 @@ impl Writer {
             14..=15 => return Line::Set(cell, self.operand(seen)),
             16 if in_loop => return Line::Leave(self.operand(seen), [Exit::Break, Exit::Continue][cell]),
             16..=17 => Value::Literal(self.random.below(u32::MAX)),
-            18..=19 => {
+            18 => Value::Peek(self.operand(seen)),
+            19 => Value::ExchangeVariable(cell, self.operand(seen)),
+            20 => Value::ExchangeCell(self.operand(seen), self.operand(seen)),
+            21 => Value::MinusCell(self.operand(seen), self.operand(seen)),
+            22..=23 => Value::Choice(self.operand(seen), [(); 2].map(|()| self.block(seen, depth, in_loop))),
+            24..=25 => {
                 let (left, (lines, right)) = (self.operand(seen), self.block(seen, depth, in_loop));
                 Value::Lazy(cell == 0, left, lines, right)
             }
-            20 => {
+            26 => {
                 let (condition, then) = (self.operand(seen), self.block(seen, depth, in_loop).0);
                 return Line::If(condition, then, self.block(seen, depth, in_loop).0);
             }
-            21 => {
+            27 => {
                 let (counter, end) = (self.slot(), self.operand(seen));
                 return Line::For(counter, end, self.block(&[seen, &[counter][..]].concat(), depth, true).0);
             }
@@ -202,7 +218,19 @@ impl Model {
             Value::Literal(number) => number,
             Value::Mix(a, b) => self.values[a].rotate_left(5).wrapping_sub(self.values[b]),
             Value::Get(variable) => self.variables[variable],
-            Value::Load(at) => *self.cell(at),
+            Value::Load(at) | Value::Peek(at) => *self.cell(at),
+            Value::ExchangeVariable(variable, new) => {
+                std::mem::replace(&mut self.variables[variable], self.values[new])
+            }
+            Value::ExchangeCell(at, new) => {
+                let new = self.values[new];
+                std::mem::replace(self.cell(at), new)
+            }
+            Value::MinusCell(at, other) => self.cell(at).wrapping_sub(self.values[other]),
+            Value::Choice(condition, ref arms) => {
+                let (lines, result) = &arms[usize::from(!self.is_odd(condition))];
+                self.run(lines).map(|()| self.values[*result])?
+            }
             Value::AtomicAdd(at, amount) => {
                 let sum = self.values[amount].wrapping_add(*self.cell(at));
                 std::mem::replace(self.cell(at), sum)
@@ -247,6 +275,7 @@ impl Model {
 
 struct Follower<'k> {
     k: &'k Builder,
+    library: &'k [Function],
     values: Vec<std::cell::Cell<Val<'k, u32>>>,
     memory: Array<'k, u32>,
     variables: Vec<Var<'k, u32>>,
@@ -268,7 +297,22 @@ impl<'k> Follower<'k> {
     }
 
     fn value(&self, value: &Value) -> Val<'k, u32> {
+        let (k, [peek, exchange, minus]) = (self.k, self.library) else { panic!("it has three functions") };
+        let cell = |at| self.memory.at(self.get(at) % CELLS);
         match *value {
+            Value::Peek(at) => k.call::<u32>(peek, (self.memory, self.get(at) % CELLS)),
+            Value::ExchangeVariable(variable, new) => {
+                k.call::<u32>(exchange, (self.variables[variable], self.get(new)))
+            }
+            Value::ExchangeCell(at, new) => k.call::<u32>(exchange, (cell(at), self.get(new))),
+            Value::MinusCell(at, other) => k.call::<u32>(minus, (cell(at), self.get(other))),
+            Value::Choice(condition, [ref then, ref otherwise]) => {
+                let arm = |(lines, result): &(Vec<Line>, Slot)| {
+                    self.run(lines);
+                    self.get(*result)
+                };
+                k.if_else(self.is_odd(condition), || arm(then), || arm(otherwise))
+            }
             Value::Literal(number) => self.k.constant(number),
             Value::Mix(a, b) => self.get(a).rotl(5) - self.get(b),
             Value::Get(variable) => self.variables[variable].get(),
@@ -313,7 +357,7 @@ impl<'k> Follower<'k> {
 
 #[test]
 fn random_scripts_mean_what_they_do_in_rust() {
-    let backend = reference();
+    let (backend, library) = (reference(), Reader::new().parse("library", LIBRARY).unwrap());
     for seed in 0..2000 {
         let mut writer = Writer { random: Random(seed), slots: 1 };
         let script = writer.block(&[0], 0, false).0;
@@ -321,6 +365,7 @@ fn random_scripts_mean_what_they_do_in_rust() {
         let program = Program::build("script", [1, 1, 1], |k| {
             let follower = Follower {
                 k,
+                library: library.functions(),
                 values: vec![k.constant(7).into(); writer.slots],
                 memory: k.read_write("memory"),
                 variables: variables.iter().map(|&initial| k.var(initial)).collect(),
