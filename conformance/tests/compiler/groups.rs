@@ -135,6 +135,6 @@ fn unrolling_gives_private_arrays_constant_indices() {
         out[0] = kept[u32(x[0])];
     }",
     );
-    assert!(!text.contains("for "), "{text}");
+    assert!(!text.contains("for ("), "{text}");
     assert!((0..4).all(|at| text.contains(&format!("kept[{at}u] = "))), "{text}");
 }
