@@ -3,7 +3,7 @@
 //! This crate serves those two. Its API changes without notice.
 
 macro_rules! kernels {
-    ($($name:ident)*) => {
+    ($($name:ident)*; $($example:ident)*) => {
         $(
             #[doc = concat!("The three forms of `", stringify!($name), "`.")]
             pub mod $name {
@@ -17,13 +17,18 @@ macro_rules! kernels {
         )*
 
         /// The name and the text of each `.lane` file.
-        pub const LANE_FILES: &[(&str, &str)] = &[$((concat!(stringify!($name), ".lane"), $name::LANE)),*];
+        pub const LANE_FILES: &[(&str, &str)] = &[
+            $((concat!(stringify!($name), ".lane"), $name::LANE),)*
+            $((concat!(stringify!($example), ".lane"), include_str!(concat!("../", stringify!($example), ".lane"))),)*
+        ];
     };
 }
 
+// Those with baselines, and then those without.
 kernels! {
     add_one binary_search convolve dominator_step gather hash_bucket histogram matmul
-    prefix_sum queue_delta reduce_sum saxpy spmv stencil transpose
+    prefix_sum queue_delta reduce_sum saxpy spmv stencil transpose;
+    attention matvec_q4 nbody rms_norm sha256 softmax
 }
 
 #[cfg(test)]
@@ -34,6 +39,8 @@ mod tests {
         let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
         let mut names = Vec::from_iter(names.filter(|name| name.ends_with(".lane")));
         names.sort();
-        assert_eq!(names, Vec::from_iter(super::LANE_FILES.iter().map(|&(name, _)| name)));
+        let mut listed = Vec::from_iter(super::LANE_FILES.iter().map(|&(name, _)| name));
+        listed.sort();
+        assert_eq!(names, listed);
     }
 }
