@@ -8,6 +8,7 @@ mod devices;
 mod diff;
 mod emit;
 mod fault;
+mod fmt;
 mod form;
 mod graph;
 mod inspect;
@@ -33,6 +34,7 @@ use crate::fault::Fault;
 ]))]
 enum Command {
     Check(check::Check),
+    Fmt(fmt::Fmt),
     Emit(emit::Emit),
     Run(run::Run),
     /// List the backends, with their devices and limits
@@ -49,6 +51,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Check(check) => check.execute(),
+        Command::Fmt(fmt) => fmt.execute(),
         Command::Emit(emit) => emit.execute(),
         Command::Run(run) => run.execute(),
         Command::Devices => devices::list(),

@@ -10,6 +10,7 @@ mod context;
 mod cursor;
 mod definition;
 mod expression;
+mod format;
 mod header;
 mod items;
 mod lane_file;
@@ -28,6 +29,7 @@ pub(crate) use printer::{Quoted, first_line};
 
 /// What the crate exports of this.
 pub mod api {
+    pub use super::format::format_lane;
     pub use super::loader::{FileSystem, Loader, UsedFile};
     pub use super::printer::print_kernels;
     pub use super::reader::{Module, Reader};

@@ -19,7 +19,7 @@ use crate::walk::{Repeats, Visit, is_else_if, walk};
 use definitions::Names;
 
 /// Deeper blocks are indented no further, which keeps the text's size linear.
-const MAX_INDENT: usize = 64;
+pub(super) const MAX_INDENT: usize = 64;
 const PREFIX: u8 = 10;
 const LEAF: u8 = 11;
 
