@@ -1,22 +1,47 @@
 //! What must hold of each reader on any bytes. `scripts/fuzz-readers` looks for bytes on which it doesn't.
 
+use std::io;
 use std::path::Path;
 
 use twinlane::graph::{FileError, Format, Graph, GraphFile, NamedGraph, ReadOptions};
-use twinlane::ir::{DataType, Program};
+use twinlane::ir::internal::LaneFile;
+use twinlane::ir::{DataType, Program, Reader, format_lane};
 use twinlane::{Dialect, Options, Target};
 use twinlane_data::{self as data, Choices, Named, Request};
 
-/// An error can be shown. A valid kernel prints and parses back, and compiles or is refused.
+/// An error can be shown. Formatting changes only space, and only once. A valid kernel prints and parses back,
+/// and compiles or is refused. Each form feed starts another file, which the text can use as "1", "2" and so on.
 pub fn lane(bytes: &[u8]) {
-    let parsed = String::from_utf8_lossy(bytes).parse::<Program>();
-    let program = match parsed.and_then(|program| twinlane::check(&program).map(|()| program)) {
-        Ok(program) => program,
-        Err(error) => return assert!(!error.to_string().is_empty()),
-    };
-    assert!(program.to_string().parse::<Program>().is_ok_and(|again| again == program), "{program}");
+    let files = Vec::from_iter(String::from_utf8_lossy(bytes).split('\x0c').map(str::to_owned));
+    let text = files[0].clone();
+    let reader = Reader::new().loader(move |path: &Path| {
+        let position = path.to_str().and_then(|name| name.parse::<usize>().ok());
+        position.and_then(|position| files.get(position).cloned()).ok_or(io::ErrorKind::NotFound.into())
+    });
+    let kernels = |text: &str| reader.parse("0", text).map(|module| module.kernels().to_vec());
+    let (parsed, tidy) = (kernels(&text), format_lane("0", &text));
+    assert!(tidy.is_ok() || parsed.is_err(), "{tidy:?}");
+    if let Ok(tidy) = tidy {
+        assert_eq!(tidy.replace(char::is_whitespace, ""), text.replace(char::is_whitespace, ""));
+        assert_eq!(format_lane("0", &tidy).ok().as_ref(), Some(&tidy));
+        assert_eq!(kernels(&tidy).ok().as_ref(), parsed.as_ref().ok());
+    }
+    if let Err(error) = LaneFile::read(&reader, "0", &text) {
+        assert!(parsed.is_err() && !error.to_string().is_empty());
+    }
+    match parsed {
+        Ok(kernels) => kernels.iter().for_each(kernel),
+        Err(error) => assert!(!error.to_string().is_empty()),
+    }
+}
+
+fn kernel(program: &Program) {
+    if let Err(error) = twinlane::check(program) {
+        return assert!(!error.to_string().is_empty());
+    }
+    assert!(program.to_string().parse::<Program>().is_ok_and(|again| again == *program), "{program}");
     for target in [Target::Ptx(Default::default()), Target::Wgsl(Dialect::Standard)] {
-        match twinlane::compile(&program, target, &Options::default()) {
+        match twinlane::compile(program, target, &Options::default()) {
             Ok(compiled) => assert!(!compiled.text().is_empty()),
             Err(error) => assert!(!error.to_string().is_empty()),
         }

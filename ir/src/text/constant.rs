@@ -2,7 +2,7 @@
 
 use super::context::{Named, UNKNOWN_TYPE};
 use super::cursor::Cursor;
-use super::items::{Meaning, Sort};
+use super::items::Meaning;
 use super::lexer::Token;
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head};
@@ -146,12 +146,7 @@ impl Cursor<'_> {
                 let help = "only literals, `const`s and operations on them can stand here";
                 return Err(refusal(format!("`{name}` is not a constant")).with_help(help));
             }
-            None => {
-                let constants = self.context.iter().flat_map(|context| context.names(Sort::Const));
-                return Err(
-                    refusal(format!("unknown constant `{name}`")).with_suggestion(name.as_str(), constants)
-                );
-            }
+            None => return Err(refusal(format!("unknown constant `{name}`"))),
         };
         let value = match head {
             Head::Len(_) => Value::new(Type::U32, table.shape.iter().map(|&rows| rows.into())),

@@ -36,6 +36,8 @@ pub(super) struct Context<'a> {
     file: FileId,
     locals: Scopes<Ident, Named>,
     pub generics: Vec<Ident>,
+    /// Whether the item is a function that gives a value.
+    pub has_result: bool,
     /// Whether no name is looked up as a value, and no constant worked out.
     pub skims: bool,
     /// Whether a stand-in has taken the place of a definition, so that no constant can be worked out.
@@ -51,7 +53,8 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(files: &'a Files<'a>, meanings: &'a Meanings, file: FileId) -> Self {
-        let (locals, generics, is_unsure, is_in_constant, needs, tables, has_table) = Default::default();
+        let (locals, generics, has_result, is_unsure, is_in_constant, needs, tables, has_table) =
+            Default::default();
         let skims = meanings.is_skimmed;
         Self {
             files,
@@ -59,6 +62,7 @@ impl<'a> Context<'a> {
             file,
             locals,
             generics,
+            has_result,
             skims,
             is_unsure,
             is_in_constant,
@@ -155,12 +159,10 @@ impl<'a> Context<'a> {
         }))
     }
 
-    /// The names of this sort that could stand here.
+    /// The names of the functions, or of the types, that could stand here.
     pub fn names(&self, sort: Sort) -> impl Iterator<Item = &str> {
         let generics = self.generics.iter().filter(move |_| sort == Sort::Type).map(Ident::as_str);
-        let locals = (sort == Sort::Const).then(|| self.locals.visible().take(MOST_LOCALS_COMPARED));
-        let constants = locals.into_iter().flatten().filter(|(_, named)| !matches!(named, Named::Variable));
-        self.files.names_in(self.file, sort).chain(generics).chain(constants.map(|(name, _)| name.as_str()))
+        self.files.names_in(self.file, sort).chain(generics)
     }
 
     /// Tells where an unknown name is defined, if that is in a file that only another one uses.
@@ -180,9 +182,14 @@ impl<'a> Context<'a> {
         if self.files.all().any(|(_, file)| file.defines(space, text).is_some()) {
             return Err(self.with_home(error(), space, text));
         }
-        let Some(constant) = nearest(text, self.names(Sort::Const)) else { return Ok(()) };
-        let locals = self.locals.visible().take(MOST_LOCALS_COMPARED).map(|(local, _)| local.as_str());
-        Err(error().with_suggestion(text, locals.chain([constant])))
+        let locals = self.locals.visible().take(MOST_LOCALS_COMPARED);
+        let names = self.files.names_in(self.file, Sort::Const).chain(locals.map(|(it, _)| it.as_str()));
+        let is_in_tree =
+            |near: &&str| matches!(self.locals.get(&(*near).into()), Some(Named::Variable | Named::Table(_)));
+        match nearest(text, names).filter(|near| !is_in_tree(near)) {
+            Some(near) => Err(error().with_suggestion(text, [near])),
+            None => Ok(()),
+        }
     }
 }
 

@@ -148,6 +148,7 @@ impl<'a> Cursor<'a> {
             && self.lexeme(0).end == self.lexeme(1).start;
         self.advance(if has_arrow { 2 } else { 0 });
         let result = if has_arrow { Some(self.data_type()?) } else { None };
+        self.context.iter_mut().for_each(|context| context.has_result = has_arrow);
         if !self.sees(0, "{") {
             return Err(self.expected(if has_arrow { "`{`" } else { "`->` or `{`" }));
         }

@@ -1,6 +1,7 @@
 //! Goes on after a syntax error, from where the next statement is likely to start.
 
 use super::cursor::Cursor;
+use super::lexer::Token;
 use crate::error::Error;
 
 /// What was last passed over.
@@ -43,6 +44,24 @@ impl Cursor<'_> {
             self.advance(1);
         }
         Ok(())
+    }
+
+    /// Whether the statement at `start` is only an expression before a `}`, as a function ends in Rust.
+    pub fn is_tail_expression(&mut self, start: usize) -> bool {
+        let place = self.place();
+        self.go_to(start);
+        while !self.is_past_block()
+            && !matches!(
+                self.peek(0),
+                Token::Mark(b';' | b'{' | b'}' | b'=') | Token::Assign(_) | Token::Reserved
+            )
+            && (self.position() == start || !self.starts_line(0))
+        {
+            self.advance(1);
+        }
+        let is_tail = self.sees(0, "}");
+        self.return_to(place);
+        is_tail
     }
 
     /// Reports a fault in the statement that began at `start`, and passes over the rest of it.

@@ -6,7 +6,7 @@ use super::cursor::{Cursor, Shadowed};
 use super::lexer::Token;
 use super::recovery::Skipped;
 use crate::collective::{CollectiveOp, CommGroup};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
 use crate::limits::{MAX_RANK, too_many};
@@ -116,7 +116,11 @@ impl Cursor<'_> {
     }
 
     /// Passes over a faulty statement, and gives one of the same shape.
-    fn stand_in(&mut self, start: usize, error: Error) -> Result<Node, Error> {
+    fn stand_in(&mut self, start: usize, mut error: Error) -> Result<Node, Error> {
+        let has_result = self.context.as_ref().is_some_and(|context| context.has_result);
+        if has_result && error.kind() == ErrorKind::Syntax && self.is_tail_expression(start) {
+            error = error.with_help("a function gives its value with `return`, and a `;`");
+        }
         Ok(match self.skip_statement(start, error)? {
             Skipped::Head => Node::if_then(Expr::bool(true), Vec::new()),
             Skipped::Statement => Node::barrier(),

@@ -5,7 +5,7 @@ use std::cell::Cell;
 
 use twinlane_ir::ErrorKind::{self, Header, Limit, Syntax};
 use twinlane_ir::internal::LaneFile;
-use twinlane_ir::{Error, Program};
+use twinlane_ir::{Error, Program, Reader};
 
 use crate::support::kernel;
 
@@ -66,6 +66,43 @@ fn the_statement_past_the_limit_is_named() {
     let text = kernel(&format!("region \"r\" {{\n{}}}", "n = 1;\n".repeat(2 * MILLION)));
     assert_refused(&text, Limit, "too many statements: the limit is 1000000", (MILLION + 2, 1));
     assert_eq!(Program::parse("k.lane", &text).unwrap_err().region_path(), ["r".into()]);
+}
+
+#[test]
+fn functions_and_used_files_count_together() {
+    let too_many = "too many statements: the limit is 1000000";
+    let function = |name| format!("fn {name}(n: var u32) {{\n{}}}\n", "n = N;\n".repeat(MILLION / 2 + 1));
+    let text = format!("const N = 1;\n{}{}{}", function("f"), function("g"), kernel(""));
+    assert_refused(&text, Limit, too_many, (MILLION + 5, 1));
+    assert_eq!(LaneFile::check_start("k.lane", &text).unwrap_err().kind(), Limit);
+
+    let reader =
+        Reader::new().loader(move |_: &std::path::Path| Ok("const N = 1;".to_owned() + &function("f")));
+    let error = frugally("use \"a\"; use \"b\";", |text| reader.parse("k.lane", text)).unwrap_err();
+    assert!(error.message() == too_many && error.to_string().contains("b:500001:1"), "{error}");
+
+    assert_refused(
+        &"type T = u8;\n".repeat(200_000),
+        Limit,
+        "too many items: the limit is 100000",
+        (100_001, 1),
+    );
+}
+
+#[test]
+fn a_long_text_with_definitions_is_read_or_has_its_faults_told() {
+    let text = format!(
+        "{}{}fn min(n: u32) -> u32 {{ return n; }} const N = 1 + 1;",
+        kernel("var t: u32[N]; t[0] = min(N);"),
+        " ".repeat(3 * MILLION)
+    );
+    assert_eq!(
+        Program::parse("k.lane", &text).unwrap(),
+        Program::parse("k.lane", &text.replace("  ", "")).unwrap()
+    );
+    let error =
+        Program::parse("k.lane", &text.replace("return n;", "return n").replace("(N);", "(N;")).unwrap_err();
+    assert_eq!(Vec::from_iter(error.faults().map(|it| it.line_and_column().unwrap().0)), [2, 3]);
 }
 
 #[test]

@@ -2,7 +2,10 @@
 
 mod builder;
 mod call_sites;
+mod definitions;
+mod files;
 mod floats;
+mod formatting;
 mod functions;
 mod grid_wide;
 #[allow(unsafe_code, reason = "it counts what is allocated")]

@@ -1,14 +1,15 @@
 //! Damaged text is refused with a place, or else taken; nothing panics.
 
-use twinlane_ir::Program;
+use twinlane_ir::{Program, Reader};
 
+use crate::formatting::assert_harmless;
 use crate::round_trip::assert_round_trip;
 use crate::support::{Random, cases};
 
 /// Split at spaces.
 const INSERTS: &str = "{ } ( ) [ ] ; , - ! < > = .. :: @ \" ` \\ /* // \n \r \t \0 Δ 😀 \u{301} \u{2028} \u{feff} \
     0 -1 1.5 1e999 4294967296 inf true u8 f64 i64 bool else if return; break; continue; barrier(); grid_barrier(); \
-    gid.x lid test kernel shared subgroup_add uniform_load";
+    gid.x lid test kernel shared subgroup_add uniform_load fn const type use set -> unroll .w f32x4 load4 store2";
 
 fn mutate(text: &str, random: &mut Random) -> String {
     // Each piece is a word, or one other character.
@@ -39,17 +40,22 @@ fn mutated_cases() {
     let mut random = Random(1);
     let (mut unparsed, mut refused, mut accepted) = (0, 0, 0);
     for case in cases().iter().filter(|case| case.len() < 8000) {
-        for _ in 0..100 {
+        for round in 0..100 {
             let text = mutate(case, &mut random);
-            let parsed = text.parse::<Program>().inspect(assert_round_trip);
+            if round % 20 == 0 {
+                assert_harmless(&text);
+            }
+            let parsed = Reader::new().parse("<text>", &text);
+            parsed.iter().flat_map(|module| module.kernels()).for_each(assert_round_trip);
             let count = if parsed.is_ok() { &mut refused } else { &mut unparsed };
-            let Err(error) = parsed.and_then(|program| program.verify()) else {
+            let Err(error) = parsed.and_then(|module| module.kernels().iter().try_for_each(Program::verify))
+            else {
                 accepted += 1;
                 continue;
             };
             *count += 1;
             let (line, _) = error.line_and_column().unwrap_or_else(|| panic!("{text}\n{error}"));
-            assert!(error.to_string().contains(&format!("<text>:{line}:")), "{text}\n{error}");
+            assert!(error.to_string().contains(&format!(":{line}:")), "{text}\n{error}");
             assert!(!error.message().contains(char::is_control), "{error}");
         }
     }

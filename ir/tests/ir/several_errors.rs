@@ -30,7 +30,7 @@ fn the_parser_goes_on_at_the_next_statement() {
         "if n > 0\n §out[0] = 1;\n} else {\n out[0] = §;\n}",
         "if n > 0 {} else §return;\nlet x = §;",
         "for §(i = 0; i < n; i++) {\n out[i] = §;\n}",
-        "let x = §if n > 0 { 1 } else { 2 };\nvar t: §[u32; 4];",
+        "let x = if n > 0 { 1 §2 } else { 2 };\nvar t: §[u32; 4];",
         "let x = min(1,\n §;\nlet y = §#;",
         "whle §n > 0 {\n break;\n}\nlet gid = §; let y = gid;",
         "let x = §;\nif n > 0 {",

@@ -1,7 +1,7 @@
 //! What the modules share.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use twinlane_ir::{BufferDecl, DataType, Error, ErrorKind, Node, Program};
 
@@ -48,6 +48,10 @@ pub fn assert_refused(kind: ErrorKind, wrap: fn(&str) -> String, rows: &[(&str, 
 
 /// The text of every conformance case, in the order of their paths.
 pub fn cases() -> Vec<String> {
+    case_paths().iter().map(|path| fs::read_to_string(path).unwrap()).collect()
+}
+
+pub fn case_paths() -> Vec<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let mut pending = vec![root.join("conformance/cases"), root.join("kernels")];
     let mut files = Vec::new();
@@ -60,7 +64,7 @@ pub fn cases() -> Vec<String> {
     }
     assert!(files.len() > 100, "only {} cases were found", files.len());
     files.sort();
-    files.iter().map(|path| fs::read_to_string(path).unwrap()).collect()
+    files
 }
 
 /// SplitMix64.

@@ -56,7 +56,10 @@ fn numbers() {
 fn headers() {
     let rows = [
         ("§", "expected `kernel`, found the end of the file"),
-        ("§fn k() {}", "expected `kernel`, found `fn`"),
+        (
+            "§kernal k() workgroup(1) {}",
+            "expected `kernel`, `fn`, `const`, `type`, `use` or `test`, found `kernal`; did you mean `kernel`?",
+        ),
         ("kernel §() workgroup(1) {}", "expected a name, found `(`"),
         ("kernel k §workgroup(1) {}", "expected `(`, found `workgroup`"),
         ("kernel k(n §u32) workgroup(1) {}", "expected `:`, found `u32`"),
@@ -68,7 +71,7 @@ fn headers() {
         ),
         ("kernel k(a: read f32§) workgroup(1) {}", "expected `[`, found `)`"),
         ("kernel k(a: read f32[4§) workgroup(1) {}", "expected `]`, found `)`"),
-        ("kernel k(a: read f32[] @§n) workgroup(1) {}", "expected an integer literal, found `n`"),
+        ("kernel k(a: read f32[] @§) workgroup(1) {}", "expected an expression, found `)`"),
         ("kernel k() §{}", "expected `workgroup`, found `{`"),
         ("kernel k() workgroup§() {}", "expected one to three sizes, found 0"),
         ("kernel k() workgroup(1) threads§(1, 1, 1, 1) {}", "expected one to three sizes, found 4"),
@@ -79,8 +82,15 @@ fn headers() {
         ),
         ("kernel k() workgroup(1)§;", "expected `{`, found `;`"),
         ("kernel k() workgroup(1) {§\n\n", "expected a statement or `}`, found the end of the file"),
-        ("kernel k() workgroup(1) {}\n§kernel l() workgroup(1) {}", "a file holds one kernel only"),
-        ("kernel k() workgroup(1) {} §}", "expected `test` or the end of the file, found `}`"),
+        ("kernel k() workgroup(1) subgroup(4) §subgroup(4) {}", "expected `{`, found `subgroup`"),
+        (
+            "kernel k(m: read f32[4]§[4]) workgroup(1) {}",
+            "expected `,` or `)`, found `[`; a buffer has one dimension; index it as in `m[row * columns + column]`",
+        ),
+        (
+            "kernel k() workgroup(1) {} §}",
+            "expected `kernel`, `fn`, `const`, `type`, `use` or `test`, found `}`",
+        ),
     ];
     assert_refused(Syntax, str::to_owned, &rows);
 }
@@ -102,7 +112,7 @@ fn statements() {
             "expected a name, found `nan`; `nan` is reserved; to use it as a name, put it between backticks",
         ),
         ("let x: u32§[4];", "expected `=`, found `[`"),
-        ("var x: u32[§n];", "expected an integer literal, found `n`"),
+        ("var x: u32[§];", "expected an expression, found `]`"),
         ("shared x: u32§;", "expected an array's type, as in `shared x: u32[256];`, found `;`"),
         ("n §== 1;", "expected `=`, found `==`"),
         ("out[0§) = 1;", "expected `]`, found `)`"),
@@ -116,7 +126,7 @@ fn statements() {
         ("region \"a\" in §b {}", "expected text between double quotes, found `b`"),
         ("all_gather(a§);", "expected `,`, found `)`"),
         ("all_reduce(out, §mul);", "expected `sum`, `min`, `max`, `and`, `or` or `xor`, found `mul`"),
-        ("broadcast(out, §n);", "expected an integer literal, found `n`"),
+        ("broadcast(out, §-1);", "`-1` does not fit in `u32`, which holds 0 to 4294967295"),
         ("broadcast(out, 0, group §1);", "expected `(`, found `1`"),
     ];
     assert_refused(Syntax, kernel, &rows);
@@ -142,10 +152,6 @@ fn expressions() {
         ("let x = gid§;", "expected an axis: `.x`, `.y` or `.z`, found `;`"),
         ("let x = lid.§w;", "expected an axis: `.x`, `.y` or `.z`, found `w`"),
         ("let x = ::§n;", "expected a built-in value, found `n`"),
-        (
-            "let wid = 1; let x = §wid.x;",
-            "`wid` is not the built-in value here; launch expressions have no built-in values; elsewhere, write `::wid`",
-        ),
     ];
     assert_refused(Syntax, kernel, &rows);
     assert_refused(Name, kernel, &[("let x = 1 + §cbrt(8.0);", "unknown function `cbrt`")]);
@@ -157,11 +163,11 @@ fn test_blocks() {
         ("§t {}", "expected text between double quotes, found `t`"),
         ("\"t\" grid§() {}", "expected one to three sizes, found 0"),
         ("\"t\" { a = [1] §}", "expected `;`, found `}`"),
-        ("\"t\" { a = [1, §n]; }", "expected a literal, found `n`"),
+        ("\"t\" { a = [1, §,]; }", "expected an expression, found `,`"),
         ("\"t\" { a = [1 §2]; }", "expected `,` or `]`, found `2`"),
         (
             "\"t\" { a = §zeros(4); }",
-            "expected a literal, a list in brackets, `range(N)` or `random(N, seed S)`, found `zeros`",
+            "expected a constant, a list in brackets, `range(N)` or `random(N, seed S)`, found `zeros`",
         ),
         ("\"t\" { a = random(4, §7); }", "expected `seed`, found `7`"),
         ("\"t\" { expect out[0§] = [1]; }", "expected `..`, found `]`"),

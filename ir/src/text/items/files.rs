@@ -153,7 +153,8 @@ impl<'a> Files<'a> {
             (tidied(&beside(name)).display().to_string(), Some(path.map_err(|error| refusal(&error))?))
         };
         let is_same = |(id, file): &(FileId, &File<'_>)| {
-            file.path == path && (path.is_some() || *id != ROOT && file.name() == name)
+            file.path.as_deref().map(Path::as_os_str) == path.as_deref().map(Path::as_os_str)
+                && (path.is_some() || *id != ROOT && file.name() == name)
         };
         if let Some((known, _)) = self.all().find(is_same) {
             let Some(first) = open.iter().position(|&(id, _)| id == known) else { return Ok(known) };
