@@ -3,7 +3,7 @@
 use twinlane::{CompileError, Dialect, DispatchConfig, Options, Target};
 use twinlane_conformance::internal::run_text;
 use twinlane_ptx_sim::{Memory, Module};
-use twinlane_tools::{Ptxas, available};
+use twinlane_tools::{Nvdisasm, Ptxas, available};
 
 use crate::{EVERYTHING, compile, options, ptx, wgsl};
 
@@ -29,6 +29,119 @@ fn an_atomic_whose_result_is_unused_is_a_reduction() {
         a[2] = atomic_or(a[1], 2);
     }");
     assert_eq!((lines_with(&text, "red.").len(), lines_with(&text, "atom.").len()), (2, 1), "{text}");
+}
+
+/// Checks that the PTX of a kernel has each of these opcodes so many times, and that ptxas takes it at the
+/// oldest version.
+#[track_caller]
+fn assert_counts(kernel: &str, counts: &[(&str, usize)]) -> String {
+    let text = ptx(kernel);
+    let found: Vec<_> = counts.iter().map(|&(opcode, _)| (opcode, lines_with(&text, opcode).len())).collect();
+    assert_eq!(found, counts, "{text}");
+    assert_eq!(lines_with(&text, ".version"), [".version 6.3"]);
+    available(Ptxas::find()).iter().for_each(|ptxas| ptxas.check(&text, "sm_75").unwrap());
+    text
+}
+
+#[test]
+fn a_vector_element_is_one_access_in_every_space() {
+    assert_counts(
+        "const T: f32x4[2] = [f32x4(1), f32x4(2)];
+        kernel k(a: read f32x4[], b: read_write i32x2[], h: read_write f16x4[], out: output f32x4[8]) workgroup(8) {
+            shared s: f32x4[8]; var own: f32x4[1];
+            s[lid.x] = a[gid.x] * T[lid.x]; own[lid.x] = s[lid.x]; barrier();
+            out[lid.x] = s[7 - lid.x] + own[7 - lid.x]; b[gid.x] += 1; h[gid.x] *= 2;
+        }",
+        &[
+            ("ld.global.nc.v4.f32", 1),
+            ("ld.const.v4.f32", 1),
+            ("st.shared.v4.f32", 1),
+            ("ld.local.v4.f32", 1),
+            ("st.global.v4.f32", 1),
+            ("global.v2.s32", 2),
+            ("global.v2.b32", 2),
+            ("global.f32", 0),
+            ("shared.f32", 0),
+        ],
+    );
+}
+
+#[test]
+fn a_run_is_one_access_where_its_alignment_is_proved_or_tested() {
+    assert_counts(
+        "kernel k(a: read f32[], out: output f32[len(a)], at: u32) workgroup(8) {
+            shared s: f32[32];
+            store4(s, lid.x * 4, load4(a, gid.x * 4)); barrier();
+            store4(out, at + gid.x * 4, load4(s, 28 - lid.x * 4));
+        }",
+        &[("ld.global.nc.v4.f32", 1), ("st.global.v4.f32", 1), ("ld.shared.v4.f32", 1), ("ld.shared.f32", 0)],
+    );
+}
+
+#[test]
+fn pairs_of_halves_and_dots_of_bytes_are_the_devices_own_instructions() {
+    let text = assert_counts(
+        "kernel k(h: read_write f16x4[64], q: read u32x4[64], out: output i32[64]) workgroup(64) {
+            var sum = h[lid.x];
+            for i in 0..q[0].x { sum = fma(sum, h[i % 64], sum - h[0]); }
+            h[lid.x] = -sum * sum;
+            let v = q[lid.x];
+            out[lid.x] = dot4_i8(v.x, v.y, i32(dot4_u8(v.z, v.w, 0)));
+        }",
+        &[("mul.rn.f16x2", 2), ("dp4a.s32.s32", 1), ("dp4a.u32.u32", 1), (".f16 ", 0), ("%h", 0)],
+    );
+    let Some((ptxas, nvdisasm)) = available(Ptxas::find()).zip(available(Nvdisasm::find())) else { return };
+    let listing = nvdisasm.list(&ptxas.assemble(&text, "sm_75").unwrap()).unwrap();
+    let has = |opcode: &str| listing.instructions().iter().any(|it| it.contains(opcode));
+    assert_eq!(["HFMA2", "IDP.4A", "LDG.E.128", "PRMT"].map(has), [true, true, true, false]);
+}
+
+#[test]
+fn a_table_is_constant_memory_or_immediates() {
+    let kernel = |index: &str| {
+        format!(
+            "const PRIMES: u8[4] = [2, 3, 5, 251];
+            kernel k(out: output u32[8]) workgroup(8) {{ out[lid.x] = PRIMES[{index}]; }}"
+        )
+    };
+    assert_counts(&kernel("lid.x"), &[("0x2, 0x3, 0x5, 0xfb", 1), ("ld.const.u8", 1), (".local", 0)]);
+    assert_counts(&kernel("3"), &[(".const", 0), (".local", 0), (", 251;", 1)]);
+}
+
+#[test]
+fn packed_arrays_take_only_the_room_of_their_elements() {
+    assert_counts(
+        "kernel k(out: output i32[8]) workgroup(8) {
+            shared s: i8[100]; var own: u16[50];
+            s[lid.x] = -1; own[lid.x] = 7; barrier();
+            out[lid.x] = s[7 - lid.x] + i32(own[7 - lid.x]);
+        }",
+        &[("[100];", 2), ("ld.shared.s8", 1), ("ld.local.u16", 1)],
+    );
+}
+
+#[test]
+fn subgroups_of_any_size_up_to_a_warp_need_no_shared_memory() {
+    for size in ["", "subgroup(32)", "subgroup(8)"] {
+        assert_counts(
+            &format!(
+                "kernel k(a: read_write u32[64]) workgroup(64) {size} {{
+                    if subgroup_id == 1 {{ return; }}
+                    let x = a[lid.x];
+                    a[lid.x] = subgroup_shuffle_xor(x, 1) + subgroup_shuffle_up(x, 2) + subgroup_shuffle_down(x, 3);
+                }}"
+            ),
+            &[("shfl.sync.bfly", 1), ("shfl.sync.up", 1), ("shfl.sync.down", 1), (".shared", 0), ("bar.", 0)],
+        );
+    }
+}
+
+#[test]
+fn a_wide_atomic_is_one_instruction() {
+    assert_counts(
+        "kernel k(a: read_write i64[3]) workgroup(8) { atomic_sub(a[0], 1); a[2] = atomic_min(a[1], 2); }",
+        &[("red.global.add.u64", 1), ("atom.global.min.s64", 1), (".cas", 0)],
+    );
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod limits;
 mod optimiser;
 mod options;
 mod passes_off;
+mod ptx_modules;
 mod sharing;
 mod subgroups;
 
