@@ -12,8 +12,8 @@ pub struct Control {
     /// A seed that reorders blocks, and interleaves the warps and lanes of each. Any lanes of a warp may run
     /// ahead of the others until they must wait, as PTX allows from `sm_70`.
     pub schedule: Option<u64>,
-    /// The steps that are left. A thread that takes a branch backwards uses one, and a launch that needs
-    /// more ends in [`ErrorKind::StepBudget`](crate::ErrorKind::StepBudget).
+    /// The steps that are left. A thread that calls or takes a branch backwards uses one, and a launch that
+    /// needs more ends in [`ErrorKind::StepBudget`](crate::ErrorKind::StepBudget).
     pub steps: Option<u64>,
     /// Counts that each launch adds to. Without a schedule, the lanes of a warp run together wherever they
     /// can; a schedule parts them, which makes more requests.

@@ -44,8 +44,8 @@ impl SimBackend {
         self.with(|control| control.schedule = Some(seed))
     }
 
-    /// A new simulator that fails a dispatch with [`Error::StepBudget`] once its threads have branched
-    /// backwards more than `steps` times in all. It keeps the schedule, and shares nothing else.
+    /// A new simulator that fails a dispatch with [`Error::StepBudget`] once its threads have called or
+    /// branched backwards more than `steps` times in all. It keeps the schedule, and shares nothing else.
     #[must_use]
     pub fn with_step_budget(self, steps: u64) -> Self {
         self.with(|control| control.steps = Some(steps))

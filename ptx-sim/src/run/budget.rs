@@ -5,7 +5,7 @@ use crate::kernel::Kernel;
 pub(super) struct Budget {
     pub given: u64,
     pub left: u64,
-    /// For each instruction, the steps used so far when it last branched backwards.
+    /// For each instruction, the steps used so far when it last called or branched backwards.
     pub repeated_at: Vec<u64>,
 }
 

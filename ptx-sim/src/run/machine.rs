@@ -6,6 +6,7 @@ use super::warp::{Storage, Warp};
 use crate::cells::Cells;
 use crate::entry::Entry;
 use crate::error::{Error, ErrorKind, Result};
+use crate::isa::Op;
 use crate::kernel::{Kernel, Operand};
 use crate::layout::Layout;
 use crate::memory::Memory;
@@ -37,7 +38,7 @@ pub(super) struct Machine<'a> {
 }
 
 impl Machine<'_> {
-    /// Charges for the `lanes` that branch backwards at `pc`.
+    /// Charges for the `lanes` that call or branch backwards at `pc`.
     #[inline]
     pub fn spend(&mut self, warp: &Warp, lanes: u32, pc: u32) -> Result<()> {
         let Some(budget) = &mut self.budget else { return Ok(()) };
@@ -58,8 +59,8 @@ impl Machine<'_> {
         let is_recent =
             |foot: u32| self.budget.as_ref().is_some_and(|it| it.repeated_at[foot as usize] > it.given / 2);
         let is_around = |foot: u32, pc: u32| {
-            let target = kernel.instructions[foot as usize].sources(kernel)[0];
-            matches!(target, Operand::Immediate(head) if head <= pc.into())
+            let branch = &kernel.instructions[foot as usize];
+            matches!((branch.form.op, branch.sources(kernel)), (Op::Branch, &[Operand::Immediate(head)]) if head <= pc.into())
         };
         let end = kernel.instructions.len() as u32;
         let outermost = |&pc: &u32| (pc..end).rfind(|&foot| is_recent(foot) && is_around(foot, pc));
@@ -67,7 +68,10 @@ impl Machine<'_> {
 
         let branch = &kernel.instructions[foot as usize];
         let label = kernel.loop_labels.iter().find(|(operand, _)| branch.operand_range().contains(operand));
-        let label = label.map_or("", |(_, label)| label);
+        let Some((_, label)) = label else {
+            let message = format!("{}a call", Error::BUDGET_PREFIX);
+            return self.blame(Error::new(ErrorKind::StepBudget, message), warp, lane, pc);
+        };
         // PTX has no regions, but its comments may say where one starts.
         let before: Vec<&str> = self.entry.source.lines().take(branch.line as usize).collect();
         let region = (before.into_iter().rev())

@@ -90,7 +90,10 @@ impl Warp {
                         continue;
                     }
                 }
-                Op::Call => next = self.call(machine, pc, active),
+                Op::Call => {
+                    machine.spend(self, active, pc)?;
+                    next = self.call(machine, pc, active);
+                }
                 Op::Return => {
                     self.come_back(kernel, pc, active);
                     self.place(lanes & !active, pc + 1);

@@ -97,6 +97,14 @@ fn each_thread_pays_for_each_branch_backwards() {
 }
 
 #[test]
+fn each_thread_pays_for_each_call() {
+    let body = ".func inner() {} .func outer() { call inner; call inner; } --- call outer; call outer;";
+    run([1; 3], 5, body, &mut control(None, Some(5 * 6))).unwrap();
+    let error = run([1; 3], 5, body, &mut control(None, Some(5 * 6 - 1))).unwrap_err();
+    assert!(error.endless_loop().unwrap().starts_with("a call, at PTX line"), "{error}");
+}
+
+#[test]
 fn a_loop_that_does_not_end_is_named_from_within_a_call() {
     let body = ".func count() { .reg .b32 %n; .reg .pred %p; mov.u32 %n, 0;
         INNER: add.u32 %n, %n, 1; setp.lt.u32 %p, %n, 40; @%p bra INNER; } --- ENDLESS: call count; bra ENDLESS;";
