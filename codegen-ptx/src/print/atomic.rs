@@ -3,22 +3,22 @@
 use twinlane_ir::internal::{AtomicOp, Type};
 use twinlane_lower::module::{Access, Value};
 
-use super::entry::Entry;
 use super::memory::{Place, destination, ordering, state_space};
 use super::register::{Class, typed};
 use super::text::{Guard, Piece, piece};
+use super::writer::Writer;
 
 /// Gives the register with the old value, if that is used.
-pub(super) fn print(entry: &mut Entry<'_>, value: Value, op: AtomicOp, access: Access) -> Piece {
-    let place = Place::of(entry, access, entry.function[value].operand(0));
-    let (inst, space) = (&entry.function[value], state_space(entry, access.array));
+pub(super) fn print(writer: &mut Writer<'_>, value: Value, op: AtomicOp, access: Access) -> Piece {
+    let place = Place::of(writer, access, writer.function[value].operand(0));
+    let (inst, space) = (&writer.function[value], state_space(writer, access.array));
     let (typed, bits) = (typed(inst.ty), Class::of(inst.ty).bits());
     let (name, suffix) = match op {
         AtomicOp::Min if inst.ty == Type::F32 => {
-            return by_swapping(entry, value, piece!("min.f32"), access, place);
+            return by_swapping(writer, value, piece!("min.f32"), access, place);
         }
         AtomicOp::Max if inst.ty == Type::F32 => {
-            return by_swapping(entry, value, piece!("max.f32"), access, place);
+            return by_swapping(writer, value, piece!("max.f32"), access, place);
         }
         // There is no `.add.s64`, and the bits are the same.
         AtomicOp::Add if inst.ty == Type::I64 => (piece!(".add"), piece!(".u64")),
@@ -32,39 +32,39 @@ pub(super) fn print(entry: &mut Entry<'_>, value: Value, op: AtomicOp, access: A
         AtomicOp::Cas => (piece!(".cas"), bits),
         AtomicOp::Sub => unreachable!("`atomic_sub` makes it a sum"),
     };
-    let gives_old = entry.uses[value].is_used || matches!(op, AtomicOp::Exchange | AtomicOp::Cas);
-    let old = gives_old.then(|| destination(entry, access, Class::of(inst.ty)));
-    let guard = inst.guard().map(|guard| entry.guard(guard, true));
-    let line = entry
+    let gives_old = writer.uses[value].is_used || matches!(op, AtomicOp::Exchange | AtomicOp::Cas);
+    let old = gives_old.then(|| destination(writer, access, Class::of(inst.ty)));
+    let guard = inst.guard().map(|guard| writer.guard(guard, true));
+    let line = writer
         .body
         .start(guard, [if gives_old { piece!("atom") } else { piece!("red") }, space, name, suffix]);
     place.after(old.into_iter().fold(line.literal(" "), |line, old| line.piece(old).literal(", "))).pause();
-    entry.finish_with(&[1, op.arity()].map(|at| inst.operand(at).into())[..op.arity()]);
+    writer.finish_with(&[1, op.arity()].map(|at| inst.operand(at).into())[..op.arity()]);
     old.unwrap_or_default()
 }
 
 /// PTX has no atomic `min` or `max` on floats, and those on the bits would keep some NaNs. So this swaps the
 /// result in. A value that changes nothing, as most do, costs only a load.
 #[cold]
-fn by_swapping(entry: &mut Entry<'_>, value: Value, combine: Piece, access: Access, place: Place) -> Piece {
-    let (inst, space) = (&entry.function[value], state_space(entry, access.array));
+fn by_swapping(writer: &mut Writer<'_>, value: Value, combine: Piece, access: Access, place: Place) -> Piece {
+    let (inst, space) = (&writer.function[value], state_space(writer, access.array));
     let (old, [again, done]) =
-        (destination(entry, access, Class::Word), [(); 2].map(|()| entry.labels.fresh()));
+        (destination(writer, access, Class::Word), [(); 2].map(|()| writer.labels.fresh()));
     if let Some(guard) = inst.guard() {
-        entry.body.instruction(Some(entry.guard(guard, false)), [piece!("bra")], &[done]);
+        writer.body.instruction(Some(writer.guard(guard, false)), [piece!("bra")], &[done]);
     }
-    let load = [piece!("ld"), ordering(&entry.globals.arrays[access.array]), space, piece!(".b32 "), old];
-    place.after(entry.body.start(None, load).literal(", ")).finish();
+    let load = [piece!("ld"), ordering(&writer.globals.arrays[access.array]), space, piece!(".b32 "), old];
+    place.after(writer.body.start(None, load).literal(", ")).finish();
 
-    entry.body.label(again);
-    let expected = entry.copy(Class::Word, old.into());
-    let new = entry.define(Class::Word, [combine], &[old.into(), inst.operand(1).into()]);
-    let goes_on = entry.define(Class::Predicate, [piece!("setp.ne.b32")], &[new.into(), old.into()]);
+    writer.body.label(again);
+    let expected = writer.copy(Class::Word, old.into());
+    let new = writer.define(Class::Word, [combine], &[old.into(), inst.operand(1).into()]);
+    let goes_on = writer.define(Class::Predicate, [piece!("setp.ne.b32")], &[new.into(), old.into()]);
     let swap =
-        entry.body.start(Some(Guard(goes_on, true)), [piece!("atom"), space, piece!(".cas.b32 "), old]);
+        writer.body.start(Some(Guard(goes_on, true)), [piece!("atom"), space, piece!(".cas.b32 "), old]);
     place.after(swap.literal(", ")).next(expected).next(new).finish();
-    entry.write([piece!("setp.ne.b32")], goes_on, &[old.into(), expected.into()]);
-    entry.body.instruction(Some(Guard(goes_on, true)), [piece!("bra")], &[again]);
-    entry.body.label(done);
+    writer.write([piece!("setp.ne.b32")], goes_on, &[old.into(), expected.into()]);
+    writer.body.instruction(Some(Guard(goes_on, true)), [piece!("bra")], &[again]);
+    writer.body.label(done);
     old
 }

@@ -3,9 +3,9 @@
 use twinlane_ir::internal::{Effects, Type};
 use twinlane_lower::module::{Function, Opcode, Value};
 
-use super::entry::{Entry, Source};
 use super::register::{Class, typed};
 use super::text::{Guard, Piece, piece};
+use super::writer::{Source, Writer};
 
 pub(super) struct Control {
     open: Vec<Block>,
@@ -42,12 +42,12 @@ fn closing_branch(function: &Function) -> Option<Value> {
     (inst.opcode() == Opcode::If).then_some(value)
 }
 
-fn jump(entry: &mut Entry<'_>, guard: Option<Guard>, label: Piece) {
-    entry.body.instruction(guard, [piece!("bra")], &[label]);
+fn jump(writer: &mut Writer<'_>, guard: Option<Guard>, label: Piece) {
+    writer.body.instruction(guard, [piece!("bra")], &[label]);
 }
 
-fn is_below(entry: &mut Entry<'_>, ty: Type, counter: Piece, end: Source) -> Piece {
-    entry.define(Class::Predicate, [piece!("setp.lt"), typed(ty)], &[counter.into(), end])
+fn is_below(writer: &mut Writer<'_>, ty: Type, counter: Piece, end: Source) -> Piece {
+    writer.define(Class::Predicate, [piece!("setp.lt"), typed(ty)], &[counter.into(), end])
 }
 
 impl Control {
@@ -55,52 +55,52 @@ impl Control {
         Self { open: Vec::new(), closing_branch: closing_branch(function), predicate: None }
     }
 
-    pub fn open_if(&mut self, entry: &mut Entry<'_>, value: Value) {
-        let (function, condition) = (entry.function, entry.function[value].operand(0));
+    pub fn open_if(&mut self, writer: &mut Writer<'_>, value: Value) {
+        let (function, condition) = (writer.function, writer.function[value].operand(0));
         self.open.push(if Some(value) == self.closing_branch {
             // Leaving at once spares the warp from meeting again after the branch.
-            Self::leave(entry, Some(entry.guard(condition, false)));
+            Self::leave(writer, Some(writer.guard(condition, false)));
             Block::Unlabelled
         } else if function[value + 1].has(Effects::JUMPS) && function[value + 2].opcode() == Opcode::End {
             // Other short branches are left to ptxas, which predicates them better than it takes them predicated.
-            self.predicate = Some(entry.guard(condition, true));
+            self.predicate = Some(writer.guard(condition, true));
             Block::Unlabelled
         } else {
-            let next = entry.labels.fresh();
-            jump(entry, Some(entry.guard(condition, false)), next);
+            let next = writer.labels.fresh();
+            jump(writer, Some(writer.guard(condition, false)), next);
             Block::Branch(next)
         });
     }
 
-    pub fn otherwise(&mut self, entry: &mut Entry<'_>) {
+    pub fn otherwise(&mut self, writer: &mut Writer<'_>) {
         let Some(Block::Branch(next)) = self.open.last_mut() else { unreachable!("an `Else` is in an `If`") };
-        let end = entry.labels.fresh();
-        jump(entry, None, end);
-        entry.body.label(std::mem::replace(next, end));
+        let end = writer.labels.fresh();
+        jump(writer, None, end);
+        writer.body.label(std::mem::replace(next, end));
     }
 
-    pub fn open_loop(&mut self, entry: &mut Entry<'_>, start: Value) {
-        let [head, exit] = [(); 2].map(|()| entry.labels.fresh());
-        entry.body.label(head);
+    pub fn open_loop(&mut self, writer: &mut Writer<'_>, start: Value) {
+        let [head, exit] = [(); 2].map(|()| writer.labels.fresh());
+        writer.body.label(head);
         self.open.push(Block::Loop(Loop { start, head, again: Some(head), exit, last: None }));
     }
 
     /// Gives the counter. The test stands before the loop and at its foot, so that a round takes one jump.
-    pub fn open_for(&mut self, entry: &mut Entry<'_>, value: Value, is_minor: bool) -> Piece {
-        let (function, ty) = (entry.function, entry.function[value].ty);
+    pub fn open_for(&mut self, writer: &mut Writer<'_>, value: Value, is_minor: bool) -> Piece {
+        let (function, ty) = (writer.function, writer.function[value].ty);
         let &[start, end, step, ref ceiling @ ..] = function[value].operands() else {
             unreachable!("it is a counter")
         };
-        let ([head, exit], class) = ([(); 2].map(|()| entry.labels.fresh()), Class::of(ty));
-        let counter = entry.define(class, [piece!("mov"), typed(ty)], &[start.into()]);
+        let ([head, exit], class) = ([(); 2].map(|()| writer.labels.fresh()), Class::of(ty));
+        let counter = writer.define(class, [piece!("mov"), typed(ty)], &[start.into()]);
         let known = |bound| function.constant(bound).map(|bits| ty.to_i128(bits));
         if known(start).zip(known(end)).is_none_or(|(start, end)| start >= end) {
-            let runs = is_below(entry, ty, counter, end.into());
-            jump(entry, Some(Guard(runs, false)), exit);
+            let runs = is_below(writer, ty, counter, end.into());
+            jump(writer, Some(Guard(runs, false)), exit);
         }
         // `end - step`, saturating. Testing against that before the step costs a round nothing.
         let last = ceiling.first().map(|_| {
-            let mut define = |name, sources: &[Source]| entry.define(class, [name, typed(ty)], sources);
+            let mut define = |name, sources: &[Source]| writer.define(class, [name, typed(ty)], sources);
             let least = Source::Constant(ty, ty.wrap(ty.limits().0));
             let floor = if ty.is_signed() {
                 define(piece!("add"), &[step.into(), least]).into()
@@ -110,9 +110,9 @@ impl Control {
             let end = define(piece!("max"), &[end.into(), floor]);
             define(piece!("sub"), &[end.into(), step.into()])
         });
-        entry.body.label(head);
+        writer.body.label(head);
         if is_minor {
-            entry.body.line().literal("    .pragma \"nounroll\"").finish();
+            writer.body.line().literal("    .pragma \"nounroll\"").finish();
         }
         self.open.push(Block::Loop(Loop { start: value, head, again: None, exit, last }));
         counter
@@ -124,37 +124,37 @@ impl Control {
         found.unwrap_or_else(|| unreachable!("the jump is in a loop"))
     }
 
-    pub fn leave_loop(&mut self, entry: &mut Entry<'_>, guard: Option<Guard>) {
-        jump(entry, guard, self.innermost_loop().exit);
+    pub fn leave_loop(&mut self, writer: &mut Writer<'_>, guard: Option<Guard>) {
+        jump(writer, guard, self.innermost_loop().exit);
     }
 
-    pub fn next_round(&mut self, entry: &mut Entry<'_>) {
-        let again = *self.innermost_loop().again.get_or_insert_with(|| entry.labels.fresh());
-        jump(entry, self.predicate, again);
+    pub fn next_round(&mut self, writer: &mut Writer<'_>) {
+        let again = *self.innermost_loop().again.get_or_insert_with(|| writer.labels.fresh());
+        jump(writer, self.predicate, again);
     }
 
-    pub fn leave(entry: &mut Entry<'_>, guard: Option<Guard>) {
-        match &entry.workgroup_loop {
-            Some(workgroups) => jump(entry, guard, workgroups.next),
-            None => entry.body.instruction(guard, [piece!("ret")], &[]),
+    pub fn leave(writer: &mut Writer<'_>, guard: Option<Guard>) {
+        match &writer.workgroup_loop {
+            Some(workgroups) => jump(writer, guard, workgroups.next),
+            None => writer.body.instruction(guard, [piece!("ret")], &[]),
         }
     }
 
-    pub fn close(&mut self, entry: &mut Entry<'_>) {
+    pub fn close(&mut self, writer: &mut Writer<'_>) {
         match self.open.pop() {
-            Some(Block::Branch(next)) => entry.body.label(next),
+            Some(Block::Branch(next)) => writer.body.label(next),
             Some(Block::Loop(Loop { start, head, again, exit, last })) => {
-                let (opener, mut repeats) = (&entry.function[start], None);
+                let (opener, mut repeats) = (&writer.function[start], None);
                 if let &[_, end, step, ..] = opener.operands() {
-                    let (counter, ty) = (entry.values[start], opener.ty);
-                    again.into_iter().for_each(|again| entry.body.label(again));
-                    let early = last.map(|last| is_below(entry, ty, counter, last.into()));
-                    entry.write([piece!("add"), typed(ty)], counter, &[counter.into(), step.into()]);
+                    let (counter, ty) = (writer.values[start], opener.ty);
+                    again.into_iter().for_each(|again| writer.body.label(again));
+                    let early = last.map(|last| is_below(writer, ty, counter, last.into()));
+                    writer.write([piece!("add"), typed(ty)], counter, &[counter.into(), step.into()]);
                     repeats =
-                        Some(Guard(early.unwrap_or_else(|| is_below(entry, ty, counter, end.into())), true));
+                        Some(Guard(early.unwrap_or_else(|| is_below(writer, ty, counter, end.into())), true));
                 }
-                jump(entry, repeats, head);
-                entry.body.label(exit);
+                jump(writer, repeats, head);
+                writer.body.label(exit);
             }
             Some(Block::Unlabelled) | None => self.predicate = None,
         }

@@ -5,122 +5,122 @@ use twinlane_lower::module::{Bits, Inst, Opcode, Value, Verb};
 use twinlane_lower::{push_decimal, region_comment};
 
 use super::control::Control;
-use super::entry::{Entry, immediate, size_in_bytes};
 use super::indirect::GRID_PARAMETER;
 use super::line_info::Marker;
 use super::register::Class;
 use super::text::{Piece, piece};
+use super::writer::{Writer, immediate, size_in_bytes};
 use super::{atomic, memory, operation, routine, vector};
 
-pub(super) fn print(mut entry: Entry<'_>, earlier_files: u32, is_first: bool, out: &mut String) {
-    let (globals, mut control) = (entry.globals, Control::new(entry.function));
+pub(super) fn print(mut writer: Writer<'_>, earlier_files: u32, is_first: bool, out: &mut String) {
+    let (globals, mut control) = (writer.globals, Control::new(writer.function));
     let has_files = globals.program.positions.as_ref().is_some_and(|positions| !positions.files.is_empty());
     let mut markers = has_files.then(|| [(); 2].map(|()| Marker::new(earlier_files)));
-    let mut mark = |entry: &mut Entry<'_>, inst: Option<&Inst>| {
+    let mut mark = |writer: &mut Writer<'_>, inst: Option<&Inst>| {
         if let Some([prologue, body]) = &mut markers {
             let position = inst.and_then(|inst| globals.position(inst));
-            prologue.mark(&mut entry.prologue, position);
-            body.mark(&mut entry.body, position);
+            prologue.mark(&mut writer.prologue, position);
+            body.mark(&mut writer.body, position);
         }
     };
-    if let Some(id) = entry.function.routine {
-        routine::load_parameters(&mut entry, id);
+    if let Some(id) = writer.function.routine {
+        routine::load_parameters(&mut writer, id);
     }
-    mark(&mut entry, None);
-    for (value, inst) in entry.function.iter() {
-        let result = instruction(&mut entry, &mut control, value, inst);
-        entry.values.push(result);
+    mark(&mut writer, None);
+    for (value, inst) in writer.function.iter() {
+        let result = instruction(&mut writer, &mut control, value, inst);
+        writer.values.push(result);
         if has_files {
-            mark(&mut entry, Some(inst));
+            mark(&mut writer, Some(inst));
         }
     }
-    if let (Some(workgroups), Some(entry_point)) = (&entry.workgroup_loop, entry.entry_point) {
-        workgroups.close(&mut entry.body, entry_point.shared_bytes > 0);
+    if let (Some(workgroups), Some(entry_point)) = (&writer.workgroup_loop, writer.entry_point) {
+        workgroups.close(&mut writer.body, entry_point.shared_bytes > 0);
     }
-    entry.body.instruction(None, [piece!("ret")], &[]);
-    mark(&mut entry, None);
+    writer.body.instruction(None, [piece!("ret")], &[]);
+    mark(&mut writer, None);
 
     let start = out.len();
-    match (entry.function.routine, entry.entry_point) {
-        (Some(id), _) => routine::header(&entry, id, out),
-        (None, Some(entry_point)) => header(&entry, &entry_point.name, out),
+    match (writer.function.routine, writer.entry_point) {
+        (Some(id), _) => routine::header(&writer, id, out),
+        (None, Some(entry_point)) => header(&writer, &entry_point.name, out),
         (None, None) => unreachable!("the plan has each entry point"),
     }
-    entry.registers.declare(out);
-    declare_arrays(&entry, out);
+    writer.registers.declare(out);
+    declare_arrays(&writer, out);
     out.push('\n');
-    entry.body.push("}\n");
+    writer.body.push("}\n");
     // The first body, which is mostly the only one, keeps its place in memory.
     let start = if is_first { 0 } else { start };
-    entry.body.insert(0, [&out.as_bytes()[start..], entry.prologue.as_bytes()]);
+    writer.body.insert(0, [&out.as_bytes()[start..], writer.prologue.as_bytes()]);
     out.truncate(start);
-    if is_first { *out = entry.body.into_string() } else { out.push_str(&entry.body.into_string()) }
+    if is_first { *out = writer.body.into_string() } else { out.push_str(&writer.body.into_string()) }
 }
 
 /// Gives what stands for its value, if it has one.
 #[inline(always)]
-fn instruction(entry: &mut Entry<'_>, control: &mut Control, value: Value, inst: &Inst) -> Piece {
+fn instruction(writer: &mut Writer<'_>, control: &mut Control, value: Value, inst: &Inst) -> Piece {
     let class = || Class::of(inst.ty);
     match inst.opcode() {
         // Instructions on these types take no immediates.
         Opcode::Constant(bits) if matches!(inst.ty, Type::BOOL | Type::F16) => {
-            return entry.copy(class(), immediate(inst.ty, bits.0).into());
+            return writer.copy(class(), immediate(inst.ty, bits.0).into());
         }
         Opcode::Constant(Bits(bits)) => return immediate(inst.ty, bits),
-        Opcode::Builtin(builtin) => return entry.builtin(builtin),
-        Opcode::Argument(source) => return entry.argument(source, class()),
+        Opcode::Builtin(builtin) => return writer.builtin(builtin),
+        Opcode::Argument(source) => return writer.argument(source, class()),
         Opcode::Apply(op, ty) if ty.lanes() > 1 || inst.ty.lanes() > 1 => {
-            return vector::apply(entry, value, op);
+            return vector::apply(writer, value, op);
         }
-        Opcode::Apply(op, ty) => return operation::print(entry, op, ty, inst),
-        Opcode::Phi(_) if inst.ty.lanes() > 1 => return vector::phi(entry, value),
-        Opcode::Feed(_) if inst.ty.lanes() > 1 => vector::feed(entry, inst),
+        Opcode::Apply(op, ty) => return operation::print(writer, op, ty, inst),
+        Opcode::Phi(_) if inst.ty.lanes() > 1 => return vector::phi(writer, value),
+        Opcode::Feed(_) if inst.ty.lanes() > 1 => vector::feed(writer, inst),
         Opcode::Phi(join) => {
-            let join = entry.join(join, class());
-            return if entry.uses[value].outlives_join { entry.copy(class(), join.into()) } else { join };
+            let join = writer.join(join, class());
+            return if writer.uses[value].outlives_join { writer.copy(class(), join.into()) } else { join };
         }
         Opcode::Feed(join) => {
-            let join = entry.join(join, class());
-            entry.write([piece!("mov"), class().bits()], join, &[inst.operand(0).into()]);
+            let join = writer.join(join, class());
+            writer.write([piece!("mov"), class().bits()], join, &[inst.operand(0).into()]);
         }
         Opcode::Compose => {}
-        Opcode::Extract(lane) => return vector::extract(entry, inst.operand(0), lane),
-        Opcode::IsAligned(array) => return memory::is_aligned(entry, array),
-        Opcode::Address(array) => return memory::address(entry, array, inst),
-        Opcode::Access(Verb::Load, access) => return memory::load(entry, value, access),
-        Opcode::Access(Verb::Store, access) => memory::store(entry, inst, access),
-        Opcode::Access(Verb::Atomic(op), access) => return atomic::print(entry, value, op, access),
+        Opcode::Extract(lane) => return vector::extract(writer, inst.operand(0), lane),
+        Opcode::IsAligned(array) => return memory::is_aligned(writer, array),
+        Opcode::Address(array) => return memory::address(writer, array, inst),
+        Opcode::Access(Verb::Load, access) => return memory::load(writer, value, access),
+        Opcode::Access(Verb::Store, access) => memory::store(writer, inst, access),
+        Opcode::Access(Verb::Atomic(op), access) => return atomic::print(writer, value, op, access),
         Opcode::Access(Verb::UniformLoad, _) => {
             unreachable!("`uniform_loads` makes it a load between barriers")
         }
-        Opcode::Barrier => memory::barrier(entry),
-        Opcode::If => control.open_if(entry, value),
-        Opcode::Else => control.otherwise(entry),
-        Opcode::For { is_minor } => return control.open_for(entry, value, is_minor),
-        Opcode::Loop => control.open_loop(entry, value),
-        Opcode::While => control.leave_loop(entry, Some(entry.guard(inst.operand(0), false))),
-        Opcode::Break => control.leave_loop(entry, control.predicate),
-        Opcode::Continue => control.next_round(entry),
+        Opcode::Barrier => memory::barrier(writer),
+        Opcode::If => control.open_if(writer, value),
+        Opcode::Else => control.otherwise(writer),
+        Opcode::For { is_minor } => return control.open_for(writer, value, is_minor),
+        Opcode::Loop => control.open_loop(writer, value),
+        Opcode::While => control.leave_loop(writer, Some(writer.guard(inst.operand(0), false))),
+        Opcode::Break => control.leave_loop(writer, control.predicate),
+        Opcode::Continue => control.next_round(writer),
         Opcode::Return => {
-            routine::store_results(entry);
-            Control::leave(entry, control.predicate);
+            routine::store_results(writer);
+            Control::leave(writer, control.predicate);
         }
-        Opcode::End => control.close(entry),
+        Opcode::End => control.close(writer),
         Opcode::Label(region) => {
-            ["    ", &region_comment(entry.globals.program, region), "\n"]
+            ["    ", &region_comment(writer.globals.program, region), "\n"]
                 .into_iter()
-                .for_each(|it| entry.body.push(it));
+                .for_each(|it| writer.body.push(it));
         }
-        Opcode::Parameter | Opcode::Receive => return routine::receive(entry, value),
-        Opcode::Pass => routine::pass(entry, inst.operand(0)),
-        Opcode::CallRoutine(_, id) => routine::call(entry, id),
+        Opcode::Parameter | Opcode::Receive => return routine::receive(writer, value),
+        Opcode::Pass => routine::pass(writer, inst.operand(0)),
+        Opcode::CallRoutine(_, id) => routine::call(writer, id),
         Opcode::Clear(_) => unreachable!("`private_arrays` writes it out"),
         Opcode::Opaque(_) | Opcode::Call(..) | Opcode::Fence => unreachable!("no pass for PTX makes it"),
     }
     Piece::EMPTY
 }
 
-fn header(Entry { globals, names, workgroup_loop, .. }: &Entry<'_>, name: &str, out: &mut String) {
+fn header(Writer { globals, names, workgroup_loop, .. }: &Writer<'_>, name: &str, out: &mut String) {
     out.extend(["\n.visible .entry ", name, "("]);
     let mut separator = "\n";
     let mut declare = |declaration: &str, name: &str| {
@@ -147,12 +147,12 @@ fn header(Entry { globals, names, workgroup_loop, .. }: &Entry<'_>, name: &str, 
 }
 
 /// Declares the shared and private arrays that are its own.
-fn declare_arrays(entry @ Entry { globals, names, bases, .. }: &Entry<'_>, out: &mut String) {
+fn declare_arrays(writer @ Writer { globals, names, bases, .. }: &Writer<'_>, out: &mut String) {
     for (id, array) in globals.arrays.iter_enumerated().filter(|&(id, _)| bases[id] != Piece::EMPTY) {
         let space = match array.space {
             Space::ReadBuffer | Space::WriteBuffer | Space::Table => continue,
-            _ if entry.is_borrowed(id) => continue,
-            Space::Shared if entry.has_dynamic_shared_memory() => continue,
+            _ if writer.is_borrowed(id) => continue,
+            Space::Shared if writer.has_dynamic_shared_memory() => continue,
             Space::Shared => ".shared",
             Space::Private => ".local",
         };

@@ -1,4 +1,4 @@
-//! Entry points whose grid is in device memory. CUDA has no indirect launch, so each block loops
+//! Writer points whose grid is in device memory. CUDA has no indirect launch, so each block loops
 //! over the workgroups of a folded grid.
 
 use super::register::{Class, Counter, Registers};

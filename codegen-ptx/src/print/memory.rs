@@ -3,17 +3,17 @@
 use twinlane_ir::internal::{Array, ArrayId, Space, Type};
 use twinlane_lower::module::{Access, Inst, Value};
 
-use super::entry::{Entry, Source};
 use super::register::{Class, typed};
 use super::text::{Line, Piece, piece};
 use super::vector::{self, Parts};
+use super::writer::{Source, Writer};
 
 const ZERO: Source = Source::Piece(piece!("0"));
 
 #[inline]
-pub(super) fn state_space(entry: &Entry<'_>, array: ArrayId) -> Piece {
-    match entry.globals.space(array) {
-        Space::Table if entry.names.table(array).is_constant => piece!(".const"),
+pub(super) fn state_space(writer: &Writer<'_>, array: ArrayId) -> Piece {
+    match writer.globals.space(array) {
+        Space::Table if writer.names.table(array).is_constant => piece!(".const"),
         Space::ReadBuffer | Space::Table => piece!(".global.nc"),
         Space::WriteBuffer => piece!(".global"),
         Space::Shared => piece!(".shared"),
@@ -32,35 +32,36 @@ pub(super) fn ordering(array: &Array) -> Piece {
 
 /// The opcode of an access that moves so many registers of a class to or from an array.
 #[inline]
-fn opcode(entry: &Entry<'_>, verb: Piece, id: ArrayId, (class, count): (Class, usize)) -> [Piece; 4] {
-    let array = &entry.globals.arrays[id];
+fn opcode(writer: &Writer<'_>, verb: Piece, id: ArrayId, (class, count): (Class, usize)) -> [Piece; 4] {
+    let array = &writer.globals.arrays[id];
     let element = Type::from(array.element).lane();
     let each = if element == Type::F16 { class.bits() } else { typed(element) };
     let moved = if count == 1 { each } else { piece!(".v").then(Piece::number(count as u32)).then(each) };
-    [verb, ordering(array), state_space(entry, id), moved]
+    [verb, ordering(array), state_space(writer, id), moved]
 }
 
-pub(super) fn barrier(entry: &mut Entry<'_>) {
-    entry.body.instruction(None, [piece!("bar.sync 0")], &[]);
+pub(super) fn barrier(writer: &mut Writer<'_>) {
+    writer.body.instruction(None, [piece!("bar.sync 0")], &[]);
 }
 
-pub(super) fn is_aligned(entry: &mut Entry<'_>, array: ArrayId) -> Piece {
-    let base = entry.base(array);
-    let low_bits = entry.define(Class::Double, [piece!("and.b64")], &[base.into(), piece!("15").into()]);
-    entry.define(Class::Predicate, [piece!("setp.eq.u64")], &[low_bits.into(), ZERO])
+pub(super) fn is_aligned(writer: &mut Writer<'_>, array: ArrayId) -> Piece {
+    let base = writer.base(array);
+    let low_bits = writer.define(Class::Double, [piece!("and.b64")], &[base.into(), piece!("15").into()]);
+    writer.define(Class::Predicate, [piece!("setp.eq.u64")], &[low_bits.into(), ZERO])
 }
 
-pub(super) fn address(entry: &mut Entry<'_>, array: ArrayId, inst: &Inst) -> Piece {
-    let start = inst.operands().get(1).map(|&start| entry.values[start]).unwrap_or_else(|| entry.base(array));
+pub(super) fn address(writer: &mut Writer<'_>, array: ArrayId, inst: &Inst) -> Piece {
+    let start =
+        inst.operands().get(1).map(|&start| writer.values[start]).unwrap_or_else(|| writer.base(array));
     let (count, size) =
-        (inst.operand(0).into(), Piece::number(entry.globals.arrays[array].element.size_bytes() as u32));
+        (inst.operand(0).into(), Piece::number(writer.globals.arrays[array].element.size_bytes() as u32));
     if inst.ty == Type::U32 {
-        return entry.define(Class::Word, [piece!("mad.lo.u32")], &[count, size.into(), start.into()]);
+        return writer.define(Class::Word, [piece!("mad.lo.u32")], &[count, size.into(), start.into()]);
     }
     // The wide product keeps a byte offset past 4 GiB whole. ptxas makes one instruction of
     // these two, but four of a `mad.wide`.
-    let offset = entry.define(Class::Double, [piece!("mul.wide.u32")], &[count, size.into()]);
-    entry.define(Class::Double, [piece!("add.s64")], &[start.into(), offset.into()])
+    let offset = writer.define(Class::Double, [piece!("mul.wide.u32")], &[count, size.into()]);
+    writer.define(Class::Double, [piece!("add.s64")], &[start.into(), offset.into()])
 }
 
 /// A register, and a number of bytes after it.
@@ -68,15 +69,15 @@ pub(super) fn address(entry: &mut Entry<'_>, array: ArrayId, inst: &Inst) -> Pie
 pub(super) struct Place(Piece, u32);
 
 impl Place {
-    pub fn of(entry: &mut Entry<'_>, access: Access, first: Value) -> Self {
+    pub fn of(writer: &mut Writer<'_>, access: Access, first: Value) -> Self {
         let (register, index) = match access.is_addressed {
-            true => (entry.values[first], 0),
-            false => (entry.base(access.array), entry.function.constant(first).unwrap_or(0) as u32),
+            true => (writer.values[first], 0),
+            false => (writer.base(access.array), writer.function.constant(first).unwrap_or(0) as u32),
         };
         Self(
             register,
             (index + u32::from(access.offset))
-                * entry.globals.arrays[access.array].element.size_bytes() as u32,
+                * writer.globals.arrays[access.array].element.size_bytes() as u32,
         )
     }
 
@@ -89,33 +90,33 @@ impl Place {
 
 /// A register for what an access gives, which is zero if its guard fails.
 #[inline]
-pub(super) fn destination(entry: &mut Entry<'_>, access: Access, class: Class) -> Piece {
-    if access.guarding.is_some() { entry.copy(class, ZERO) } else { entry.registers.fresh(class) }
+pub(super) fn destination(writer: &mut Writer<'_>, access: Access, class: Class) -> Piece {
+    if access.guarding.is_some() { writer.copy(class, ZERO) } else { writer.registers.fresh(class) }
 }
 
 /// Gives the register with what was read.
-pub(super) fn load(entry: &mut Entry<'_>, value: Value, access: Access) -> Piece {
-    let (inst, element) = (&entry.function[value], Type::from(entry.globals.arrays[access.array].element));
-    let place = Place::of(entry, access, inst.operand(0));
+pub(super) fn load(writer: &mut Writer<'_>, value: Value, access: Access) -> Piece {
+    let (inst, element) = (&writer.function[value], Type::from(writer.globals.arrays[access.array].element));
+    let place = Place::of(writer, access, inst.operand(0));
     let shape @ (class, count) =
         if element.lanes() > 1 { vector::shape(inst.ty) } else { (Class::of(inst.ty), inst.ty.lanes()) };
-    let loaded = Parts::new(class, count, |_| destination(entry, access, class));
-    let guard = inst.guard().map(|guard| entry.guard(guard, true));
-    let opcode = opcode(entry, piece!("ld"), access.array, shape);
-    place.after(loaded.after(entry.body.start(guard, opcode).literal(" ")).literal(", ")).finish();
-    loaded.stand_for(entry, value)
+    let loaded = Parts::new(class, count, |_| destination(writer, access, class));
+    let guard = inst.guard().map(|guard| writer.guard(guard, true));
+    let opcode = opcode(writer, piece!("ld"), access.array, shape);
+    place.after(loaded.after(writer.body.start(guard, opcode).literal(" ")).literal(", ")).finish();
+    loaded.stand_for(writer, value)
 }
 
-pub(super) fn store(entry: &mut Entry<'_>, inst: &Inst, access: Access) {
-    let (place, stored) = (Place::of(entry, access, inst.operand(0)), inst.operand(1));
-    let vector = (inst.ty.lanes() > 1).then(|| vector::held(entry, stored));
+pub(super) fn store(writer: &mut Writer<'_>, inst: &Inst, access: Access) {
+    let (place, stored) = (Place::of(writer, access, inst.operand(0)), inst.operand(1));
+    let vector = (inst.ty.lanes() > 1).then(|| vector::held(writer, stored));
     let shape = vector.as_ref().map_or((Class::of(inst.ty), 1), |it| (it.class, it.registers().len()));
-    let guard = inst.guard().map(|guard| entry.guard(guard, true));
-    let opcode = opcode(entry, piece!("st"), access.array, shape);
-    let line = place.after(entry.body.start(guard, opcode).literal(" "));
+    let guard = inst.guard().map(|guard| writer.guard(guard, true));
+    let opcode = opcode(writer, piece!("st"), access.array, shape);
+    let line = place.after(writer.body.start(guard, opcode).literal(" "));
     if let Some(vector) = vector {
         return vector.after(line.literal(", ")).finish();
     }
     line.pause();
-    entry.finish_with(&[stored.into()]);
+    writer.finish_with(&[stored.into()]);
 }

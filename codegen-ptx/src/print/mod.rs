@@ -2,7 +2,6 @@
 
 mod atomic;
 mod control;
-mod entry;
 mod frame;
 mod indirect;
 mod line_info;
@@ -16,6 +15,7 @@ mod tables;
 mod text;
 mod uses;
 mod vector;
+mod writer;
 
 pub(crate) use subgroup::WARP_SIZE;
 use twinlane_ir::internal::Op;
@@ -23,9 +23,9 @@ use twinlane_lower::module::{Function, Module, Opcode};
 use twinlane_lower::{FIRST_LINE, Language};
 pub(crate) use vector::takes_vectors;
 
-use self::entry::Entry;
 use self::names::{DYNAMIC_SHARED, Names};
 use self::tables::Tables;
+use self::writer::Writer;
 use crate::arch::Arch;
 
 pub(crate) fn text(modules: &mut [Module<'_>], arch: Arch, is_indirect: bool) -> (String, Language) {
@@ -49,8 +49,8 @@ pub(crate) fn text(modules: &mut [Module<'_>], arch: Arch, is_indirect: bool) ->
         routines += globals.routines.len() as u32;
         let entries = module.entries().iter().zip(globals.plan.entry_points.iter().map(Some));
         for (function, entry_point) in module.routines().iter().map(|it| (it, None)).chain(entries) {
-            let entry = Entry::new(globals, function, entry_point, &names, is_indirect);
-            frame::print(entry, first_file, std::mem::take(&mut is_first), &mut text);
+            let writer = Writer::new(globals, function, entry_point, &names, is_indirect);
+            frame::print(writer, first_file, std::mem::take(&mut is_first), &mut text);
         }
     }
     (text, Language::Ptx { arch: arch.name(), version })

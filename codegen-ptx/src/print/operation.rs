@@ -3,22 +3,22 @@
 use twinlane_ir::internal::{Op, Type};
 use twinlane_lower::module::Inst;
 
-use super::entry::{Entry, Source};
 use super::register::{Class, typed};
 use super::subgroup;
 use super::text::{Piece, piece};
+use super::writer::{Source, Writer};
 
 /// Gives the register with the result.
 #[inline(always)]
-pub(super) fn print(entry: &mut Entry<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
-    let Some(opcode) = opcode(op, ty, entry.globals.options.fast_math) else {
-        return irregular(entry, op, ty, inst);
+pub(super) fn print(writer: &mut Writer<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
+    let Some(opcode) = opcode(op, ty, writer.globals.options.fast_math) else {
+        return irregular(writer, op, ty, inst);
     };
-    let result = entry.registers.fresh(Class::of(inst.ty));
+    let result = writer.registers.fresh(Class::of(inst.ty));
     match *inst.operands() {
-        [a, b] => entry.write(opcode, result, &[a.into(), b.into()]),
-        [a] => entry.write(opcode, result, &[a.into()]),
-        _ => entry.write(opcode, result, &[0, 1, 2].map(|at| inst.operand(at).into())),
+        [a, b] => writer.write(opcode, result, &[a.into(), b.into()]),
+        [a] => writer.write(opcode, result, &[a.into()]),
+        _ => writer.write(opcode, result, &[0, 1, 2].map(|at| inst.operand(at).into())),
     }
     result
 }
@@ -99,7 +99,7 @@ fn conversion(from: Type, to: Type) -> Piece {
 }
 
 #[inline(never)]
-fn irregular(entry: &mut Entry<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
+fn irregular(writer: &mut Writer<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
     let ([a, b, c], typed, bits) = (inst.applied_to().map(Source::from), typed(ty), Class::of(ty).bits());
     let (opcode, sources): ([Piece; 2], &[Source]) = match op {
         Op::Neg => ([piece!("xor"), bits], &[a, piece!("32768").into()]),
@@ -107,7 +107,7 @@ fn irregular(entry: &mut Entry<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
         Op::Select => ([piece!("selp"), if ty == Type::F16 { bits } else { typed }], &[b, c, a]),
         Op::Rotl => ([piece!("shf.l.wrap"), bits], &[a, a, b]),
         Op::Rotr => ([piece!("shf.r.wrap"), bits], &[a, a, b]),
-        _ => return subgroup::operation(entry, op, ty, inst),
+        _ => return subgroup::operation(writer, op, ty, inst),
     };
-    entry.define(Class::of(inst.ty), opcode, sources)
+    writer.define(Class::of(inst.ty), opcode, sources)
 }

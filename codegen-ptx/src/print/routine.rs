@@ -10,10 +10,10 @@ use std::fmt::Write;
 use twinlane_ir::internal::{ArrayId, RoutineId, Space, Type};
 use twinlane_lower::module::{Globals, Value};
 
-use super::entry::Entry;
 use super::register::Class;
 use super::text::{Piece, piece};
 use super::vector::{self, Parts, shape};
+use super::writer::Writer;
 
 /// The values that are on their way to or from a routine.
 #[derive(Default)]
@@ -49,7 +49,7 @@ fn result_offsets(types: &[Type]) -> (Vec<u32>, u32) {
     (offsets.collect(), end.next_multiple_of(8))
 }
 
-pub(super) fn header(Entry { globals, names, .. }: &Entry<'_>, id: RoutineId, out: &mut String) {
+pub(super) fn header(Writer { globals, names, .. }: &Writer<'_>, id: RoutineId, out: &mut String) {
     let routine = &globals.routines[id];
     out.push_str("\n.func ");
     if let (_, size @ 1..) = result_offsets(&routine.results) {
@@ -64,35 +64,35 @@ pub(super) fn header(Entry { globals, names, .. }: &Entry<'_>, id: RoutineId, ou
 }
 
 /// Loads values of these types, each register from the next of the `places`.
-fn load(entry: &mut Entry<'_>, types: &[Type], mut places: impl Iterator<Item = String>) {
+fn load(writer: &mut Writer<'_>, types: &[Type], mut places: impl Iterator<Item = String>) {
     for &ty in types {
         let (class, count) = shape(ty);
         let parts = Parts::new(class, count, |_| {
-            let word = entry.registers.fresh(widened(class));
-            entry.body.load_parameter(widened(class).bits(), word, &places.next().unwrap_or_default());
+            let word = writer.registers.fresh(widened(class));
+            writer.body.load_parameter(widened(class).bits(), word, &places.next().unwrap_or_default());
             match class {
                 Class::Predicate => {
-                    entry.define(class, [piece!("setp.ne.u32")], &[word.into(), piece!("0").into()])
+                    writer.define(class, [piece!("setp.ne.u32")], &[word.into(), piece!("0").into()])
                 }
-                Class::Half => entry.define(class, [piece!("cvt.u16.u32")], &[word.into()]),
+                Class::Half => writer.define(class, [piece!("cvt.u16.u32")], &[word.into()]),
                 Class::Word | Class::Double => word,
             }
         });
-        entry.transfers.arrived.push_back(parts);
+        writer.transfers.arrived.push_back(parts);
     }
 }
 
 /// The registers that have been passed, each as wide as a parameter.
-fn take_passed(entry: &mut Entry<'_>) -> Vec<(Class, Piece)> {
+fn take_passed(writer: &mut Writer<'_>) -> Vec<(Class, Piece)> {
     let mut words = Vec::new();
-    for parts in std::mem::take(&mut entry.transfers.passed) {
+    for parts in std::mem::take(&mut writer.transfers.passed) {
         for &register in parts.registers() {
             let word = match parts.class {
                 Class::Predicate => {
                     let sources = [piece!("1"), piece!("0"), register].map(Into::into);
-                    entry.define(Class::Word, [piece!("selp.u32")], &sources)
+                    writer.define(Class::Word, [piece!("selp.u32")], &sources)
                 }
-                Class::Half => entry.define(Class::Word, [piece!("cvt.u32.u16")], &[register.into()]),
+                Class::Half => writer.define(Class::Word, [piece!("cvt.u32.u16")], &[register.into()]),
                 Class::Word | Class::Double => register,
             };
             words.push((widened(parts.class), word));
@@ -101,57 +101,57 @@ fn take_passed(entry: &mut Entry<'_>) -> Vec<(Class, Piece)> {
     words
 }
 
-fn store(entry: &mut Entry<'_>, place: &str, (class, register): (Class, Piece)) {
-    let line = entry.body.start(None, [piece!("st.param"), class.bits()]);
+fn store(writer: &mut Writer<'_>, place: &str, (class, register): (Class, Piece)) {
+    let line = writer.body.start(None, [piece!("st.param"), class.bits()]);
     line.literal(" [").literal(place).literal("]").next(register).finish();
 }
 
 /// Starts the body of a routine.
-pub(super) fn load_parameters(entry: &mut Entry<'_>, routine: RoutineId) {
-    load(entry, &entry.globals.routines[routine].parameters, (0..).map(|at| format!("$in{at}")));
+pub(super) fn load_parameters(writer: &mut Writer<'_>, routine: RoutineId) {
+    load(writer, &writer.globals.routines[routine].parameters, (0..).map(|at| format!("$in{at}")));
 }
 
 /// A `Parameter` or a `Receive`.
-pub(super) fn receive(entry: &mut Entry<'_>, value: Value) -> Piece {
-    let Some(parts) = entry.transfers.arrived.pop_front() else { unreachable!("the module is verified") };
-    parts.stand_for(entry, value)
+pub(super) fn receive(writer: &mut Writer<'_>, value: Value) -> Piece {
+    let Some(parts) = writer.transfers.arrived.pop_front() else { unreachable!("the module is verified") };
+    parts.stand_for(writer, value)
 }
 
-pub(super) fn pass(entry: &mut Entry<'_>, value: Value) {
-    let parts = vector::parts(entry, value);
-    entry.transfers.passed.push(parts);
+pub(super) fn pass(writer: &mut Writer<'_>, value: Value) {
+    let parts = vector::parts(writer, value);
+    writer.transfers.passed.push(parts);
 }
 
 /// Comes before a `ret`.
-pub(super) fn store_results(entry: &mut Entry<'_>) {
-    let Some(routine) = entry.function.routine else { return };
-    let (offsets, _) = result_offsets(&entry.globals.routines[routine].results);
-    for (offset, word) in offsets.into_iter().zip(take_passed(entry)) {
-        store(entry, &format!("$out+{offset}"), word);
+pub(super) fn store_results(writer: &mut Writer<'_>) {
+    let Some(routine) = writer.function.routine else { return };
+    let (offsets, _) = result_offsets(&writer.globals.routines[routine].results);
+    for (offset, word) in offsets.into_iter().zip(take_passed(writer)) {
+        store(writer, &format!("$out+{offset}"), word);
     }
 }
 
-pub(super) fn call(entry: &mut Entry<'_>, id: RoutineId) {
-    let (globals, mut arguments) = (entry.globals, take_passed(entry));
+pub(super) fn call(writer: &mut Writer<'_>, id: RoutineId) {
+    let (globals, mut arguments) = (writer.globals, take_passed(writer));
     let addresses =
-        borrowed_arrays(globals, id).map(|it| (Class::of(globals.address_type(it)), entry.base(it)));
+        borrowed_arrays(globals, id).map(|it| (Class::of(globals.address_type(it)), writer.base(it)));
     arguments.extend(addresses);
     let names: Vec<String> = (0..arguments.len()).map(|at| format!("$argument{at}")).collect();
 
-    entry.body.push("    {\n");
+    writer.body.push("    {\n");
     for (name, argument) in names.iter().zip(arguments) {
-        entry.body.push(&format!("    .param {} {name};\n", argument.0.suffix()));
-        store(entry, name, argument);
+        writer.body.push(&format!("    .param {} {name};\n", argument.0.suffix()));
+        store(writer, name, argument);
     }
-    let (results, callee) = (&globals.routines[id].results, entry.names.routine(id));
+    let (results, callee) = (&globals.routines[id].results, writer.names.routine(id));
     let (offsets, size) = result_offsets(results);
-    entry.body.push(&match size {
+    writer.body.push(&match size {
         0 => format!("    call.uni {callee}, ({});\n", names.join(", ")),
         _ => format!(
             "    .param .align 8 .b8 $result[{size}];\n    call.uni ($result), {callee}, ({});\n",
             names.join(", ")
         ),
     });
-    load(entry, results, offsets.iter().map(|offset| format!("$result+{offset}")));
-    entry.body.push("    }\n");
+    load(writer, results, offsets.iter().map(|offset| format!("$result+{offset}")));
+    writer.body.push("    }\n");
 }

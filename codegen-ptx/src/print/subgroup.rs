@@ -6,9 +6,9 @@
 use twinlane_ir::internal::{Op, Type};
 use twinlane_lower::module::Inst;
 
-use super::entry::{Entry, Source};
 use super::register::{Class, typed};
 use super::text::{Piece, piece};
+use super::writer::{Source, Writer};
 
 pub(crate) const WARP_SIZE: u32 = 32;
 
@@ -19,34 +19,34 @@ pub(super) struct Segment {
     members: Piece,
 }
 
-fn size(entry: &Entry<'_>) -> u32 {
-    entry.globals.machine.subgroup_size.unwrap_or(WARP_SIZE)
+fn size(writer: &Writer<'_>) -> u32 {
+    writer.globals.machine.subgroup_size.unwrap_or(WARP_SIZE)
 }
 
 /// `None` if the subgroup is the whole warp.
-fn segment(entry: &mut Entry<'_>) -> Option<Segment> {
-    let size = Some(size(entry)).filter(|&size| size < WARP_SIZE)?;
-    if entry.segment.is_none() {
-        let lane = entry.define_first(piece!("mov.u32"), &[piece!("%laneid")]);
-        let first_lane = entry.define_first(piece!("and.b32"), &[lane, Piece::number(WARP_SIZE - size)]);
-        let members = entry.define_first(piece!("shl.b32"), &[Piece::number((1 << size) - 1), first_lane]);
-        entry.segment = Some(Segment { first_lane, members });
+fn segment(writer: &mut Writer<'_>) -> Option<Segment> {
+    let size = Some(size(writer)).filter(|&size| size < WARP_SIZE)?;
+    if writer.segment.is_none() {
+        let lane = writer.define_first(piece!("mov.u32"), &[piece!("%laneid")]);
+        let first_lane = writer.define_first(piece!("and.b32"), &[lane, Piece::number(WARP_SIZE - size)]);
+        let members = writer.define_first(piece!("shl.b32"), &[Piece::number((1 << size) - 1), first_lane]);
+        writer.segment = Some(Segment { first_lane, members });
     }
-    entry.segment
+    writer.segment
 }
 
-pub(super) fn lane(entry: &mut Entry<'_>) -> Piece {
-    let lane = entry.define_first(piece!("mov.u32"), &[piece!("%laneid")]);
-    match size(entry) {
+pub(super) fn lane(writer: &mut Writer<'_>) -> Piece {
+    let lane = writer.define_first(piece!("mov.u32"), &[piece!("%laneid")]);
+    match size(writer) {
         WARP_SIZE => lane,
-        size => entry.define_first(piece!("and.b32"), &[lane, Piece::number(size - 1)]),
+        size => writer.define_first(piece!("and.b32"), &[lane, Piece::number(size - 1)]),
     }
 }
 
 /// Gives the register with the result.
-pub(super) fn operation(entry: &mut Entry<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
+pub(super) fn operation(writer: &mut Writer<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
     let ([a, b, _], typed, bits) = (inst.applied_to().map(Source::from), typed(ty), Class::of(ty).bits());
-    let (segment, size) = (segment(entry), size(entry));
+    let (segment, size) = (segment(writer), size(writer));
     let members = segment.map_or(piece!("0xffffffff"), |segment| segment.members).into();
     // A shuffle's bounds: the bits of a lane's number that choose its segment, and the farthest lane there.
     let [to_first, to_last] = [0, size - 1].map(|last| Piece::number((WARP_SIZE - size) << 8 | last).into());
@@ -65,13 +65,13 @@ pub(super) fn operation(entry: &mut Entry<'_>, op: Op, ty: Type, inst: &Inst) ->
         Op::SubgroupXor => ([piece!("redux.sync.xor"), bits], &[a, members]),
         Op::SubgroupBallot => {
             let mut votes =
-                entry.define(Class::Word, [piece!("vote.sync"), piece!(".ballot.b32")], &[a, members]);
+                writer.define(Class::Word, [piece!("vote.sync"), piece!(".ballot.b32")], &[a, members]);
             if let Some(Segment { first_lane, .. }) = segment {
-                votes = entry.define(Class::Word, [piece!("shr.u32")], &[votes.into(), first_lane.into()]);
+                votes = writer.define(Class::Word, [piece!("shr.u32")], &[votes.into(), first_lane.into()]);
             }
             ([piece!("cvt.u64"), piece!(".u32")], &[votes.into()])
         }
         _ => unreachable!("lowering expands {op:?}"),
     };
-    entry.define(Class::of(inst.ty), opcode, sources)
+    writer.define(Class::of(inst.ty), opcode, sources)
 }

@@ -6,9 +6,9 @@
 use twinlane_ir::internal::{Op, Type};
 use twinlane_lower::module::{Inst, Opcode, Value};
 
-use super::entry::{Entry, Source};
 use super::register::Class;
 use super::text::{Line, Piece, piece};
+use super::writer::{Source, Writer};
 
 /// The registers that hold one value.
 #[derive(Clone, Copy)]
@@ -25,9 +25,9 @@ impl Parts {
     }
 
     /// The usual registers of a `ty`, new and unwritten.
-    pub fn fresh(entry: &mut Entry<'_>, ty: Type) -> Self {
+    pub fn fresh(writer: &mut Writer<'_>, ty: Type) -> Self {
         let (class, count) = shape(ty);
-        Self::new(class, count, |_| entry.registers.fresh(class))
+        Self::new(class, count, |_| writer.registers.fresh(class))
     }
 
     pub fn registers(&self) -> &[Piece] {
@@ -45,15 +45,15 @@ impl Parts {
     }
 
     /// Lets these stand for `value`, which is being printed, and gives the first.
-    pub fn stand_for(self, entry: &mut Entry<'_>, value: Value) -> Piece {
-        if entry.function[value].ty.lanes() > 1 {
-            entry.vectors.push((value, self));
+    pub fn stand_for(self, writer: &mut Writer<'_>, value: Value) -> Piece {
+        if writer.function[value].ty.lanes() > 1 {
+            writer.vectors.push((value, self));
         }
         self.registers[0]
     }
 
-    pub fn copy(&self, entry: &mut Entry<'_>) -> Self {
-        Self::new(self.class, self.count, |at| entry.copy(self.class, self.registers[at].into()))
+    pub fn copy(&self, writer: &mut Writer<'_>) -> Self {
+        Self::new(self.class, self.count, |at| writer.copy(self.class, self.registers[at].into()))
     }
 }
 
@@ -71,71 +71,71 @@ pub(crate) fn takes_vectors(op: Op, ty: Type) -> bool {
 }
 
 /// A scalar in a register, although it may be a constant.
-fn in_register(entry: &mut Entry<'_>, value: Value) -> Piece {
-    let Inst { ty, .. } = entry.function[value];
-    let is_immediate = entry.function.constant(value).is_some() && !matches!(ty, Type::F16 | Type::BOOL);
-    if is_immediate { entry.copy(Class::of(ty), value.into()) } else { entry.values[value] }
+fn in_register(writer: &mut Writer<'_>, value: Value) -> Piece {
+    let Inst { ty, .. } = writer.function[value];
+    let is_immediate = writer.function.constant(value).is_some() && !matches!(ty, Type::F16 | Type::BOOL);
+    if is_immediate { writer.copy(Class::of(ty), value.into()) } else { writer.values[value] }
 }
 
 /// The registers of any value, as they are.
-pub(super) fn held(entry: &mut Entry<'_>, value: Value) -> Parts {
-    let inst = &entry.function[value];
+pub(super) fn held(writer: &mut Writer<'_>, value: Value) -> Parts {
+    let inst = &writer.function[value];
     let (class, lanes) = (Class::of(inst.ty), inst.ty.lanes());
     match inst.opcode() {
-        Opcode::Compose => Parts::new(class, lanes, |lane| in_register(entry, inst.operand(lane))),
-        _ if lanes == 1 => Parts::new(class, 1, |_| in_register(entry, value)),
-        _ => entry.vectors[entry.vectors.partition_point(|(other, _)| *other < value)].1,
+        Opcode::Compose => Parts::new(class, lanes, |lane| in_register(writer, inst.operand(lane))),
+        _ if lanes == 1 => Parts::new(class, 1, |_| in_register(writer, value)),
+        _ => writer.vectors[writer.vectors.partition_point(|(other, _)| *other < value)].1,
     }
 }
 
 /// The registers of any value, in the [`shape`] of its type.
-pub(super) fn parts(entry: &mut Entry<'_>, value: Value) -> Parts {
-    let (parts, (class, count)) = (held(entry, value), shape(entry.function[value].ty));
+pub(super) fn parts(writer: &mut Writer<'_>, value: Value) -> Parts {
+    let (parts, (class, count)) = (held(writer, value), shape(writer.function[value].ty));
     if parts.class == class {
         return parts;
     }
-    Parts::new(class, count, |at| pack(entry, &parts.registers[2 * at..]))
+    Parts::new(class, count, |at| pack(writer, &parts.registers[2 * at..]))
 }
 
-fn pack(entry: &mut Entry<'_>, halves: &[Piece]) -> Piece {
-    let (pair, halves) = (entry.registers.fresh(Class::Word), Parts::new(Class::Half, 2, |at| halves[at]));
-    halves.after(entry.body.start(None, [piece!("mov.b32 "), pair]).literal(", ")).finish();
+fn pack(writer: &mut Writer<'_>, halves: &[Piece]) -> Piece {
+    let (pair, halves) = (writer.registers.fresh(Class::Word), Parts::new(Class::Half, 2, |at| halves[at]));
+    halves.after(writer.body.start(None, [piece!("mov.b32 "), pair]).literal(", ")).finish();
     pair
 }
 
-fn unpack(entry: &mut Entry<'_>, pair: Piece) -> Parts {
-    let halves = Parts::new(Class::Half, 2, |_| entry.registers.fresh(Class::Half));
-    halves.after(entry.body.start(None, [piece!("mov.b32 ")])).next(pair).finish();
+fn unpack(writer: &mut Writer<'_>, pair: Piece) -> Parts {
+    let halves = Parts::new(Class::Half, 2, |_| writer.registers.fresh(Class::Half));
+    halves.after(writer.body.start(None, [piece!("mov.b32 ")])).next(pair).finish();
     halves
 }
 
 /// The register of one lane.
-pub(super) fn extract(entry: &mut Entry<'_>, vector: Value, lane: u8) -> Piece {
-    let (inst, lane) = (&entry.function[vector], usize::from(lane));
+pub(super) fn extract(writer: &mut Writer<'_>, vector: Value, lane: u8) -> Piece {
+    let (inst, lane) = (&writer.function[vector], usize::from(lane));
     if inst.opcode() == Opcode::Compose {
-        return in_register(entry, inst.operand(lane));
+        return in_register(writer, inst.operand(lane));
     }
-    match held(entry, vector) {
+    match held(writer, vector) {
         parts if parts.count == inst.ty.lanes() => parts.registers[lane],
-        pairs => unpack(entry, pairs.registers[lane / 2]).registers[lane % 2],
+        pairs => unpack(writer, pairs.registers[lane / 2]).registers[lane % 2],
     }
 }
 
 /// An operation for which [`takes_vectors`] holds, or a cast between a word and a pair of halves.
 #[cold]
-pub(super) fn apply(entry: &mut Entry<'_>, value: Value, op: Op) -> Piece {
-    let inst = &entry.function[value];
-    let operands: Vec<Parts> = inst.operands().iter().map(|&operand| parts(entry, operand)).collect();
+pub(super) fn apply(writer: &mut Writer<'_>, value: Value, op: Op) -> Piece {
+    let inst = &writer.function[value];
+    let operands: Vec<Parts> = inst.operands().iter().map(|&operand| parts(writer, operand)).collect();
     let result = match op {
-        Op::Bitcast(_) => operands[0].copy(entry),
+        Op::Bitcast(_) => operands[0].copy(writer),
         _ => Parts::new(Class::Word, operands[0].count, |at| {
             let mut sources: Vec<_> = operands.iter().map(|it| it.registers[at].into()).collect();
-            let (opcode, mask) = on_pairs(op, entry.globals.options.fast_math);
+            let (opcode, mask) = on_pairs(op, writer.globals.options.fast_math);
             sources.extend(mask.map(Source::Piece));
-            entry.define(Class::Word, [opcode], &sources)
+            writer.define(Class::Word, [opcode], &sources)
         }),
     };
-    result.stand_for(entry, value)
+    result.stand_for(writer, value)
 }
 
 /// The opcode for a pair of halves, and any operand that it adds. Signs change by the bits, as for one half.
@@ -153,26 +153,26 @@ fn on_pairs(op: Op, may_fuse: bool) -> (Piece, Option<Piece>) {
 }
 
 /// The registers of the join that a `Phi` reads or a `Feed` writes.
-fn join(entry: &mut Entry<'_>, inst: &Inst) -> Parts {
+fn join(writer: &mut Writer<'_>, inst: &Inst) -> Parts {
     let Some(join) = inst.join() else { unreachable!("it is a phi or a feed") };
-    if let Some(&parts) = entry.vector_joins.get(&join) {
+    if let Some(&parts) = writer.vector_joins.get(&join) {
         return parts;
     }
-    let parts = Parts::fresh(entry, inst.ty);
-    entry.vector_joins.insert(join, parts);
+    let parts = Parts::fresh(writer, inst.ty);
+    writer.vector_joins.insert(join, parts);
     parts
 }
 
 #[cold]
-pub(super) fn phi(entry: &mut Entry<'_>, value: Value) -> Piece {
-    let parts = join(entry, &entry.function[value]);
-    if entry.uses[value].outlives_join { parts.copy(entry) } else { parts }.stand_for(entry, value)
+pub(super) fn phi(writer: &mut Writer<'_>, value: Value) -> Piece {
+    let parts = join(writer, &writer.function[value]);
+    if writer.uses[value].outlives_join { parts.copy(writer) } else { parts }.stand_for(writer, value)
 }
 
 #[cold]
-pub(super) fn feed(entry: &mut Entry<'_>, inst: &Inst) {
-    let (from, to) = (parts(entry, inst.operand(0)), join(entry, inst));
+pub(super) fn feed(writer: &mut Writer<'_>, inst: &Inst) {
+    let (from, to) = (parts(writer, inst.operand(0)), join(writer, inst));
     for (&to, &source) in to.registers().iter().zip(from.registers()) {
-        entry.write([piece!("mov"), from.class.bits()], to, &[source.into()]);
+        writer.write([piece!("mov"), from.class.bits()], to, &[source.into()]);
     }
 }

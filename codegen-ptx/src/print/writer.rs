@@ -18,7 +18,7 @@ use super::vector::Parts;
 /// About how many bytes of the prologue an array takes, with its length.
 const ROOM_FOR_A_READ: usize = 100;
 
-pub(super) struct Entry<'a> {
+pub(super) struct Writer<'a> {
     pub globals: &'a Globals<'a>,
     pub function: &'a Function,
     /// A routine has none.
@@ -109,7 +109,7 @@ fn finish(mut line: Line<'_>, sources: &[Source], values: &IndexVec<Value, Piece
     line.finish();
 }
 
-impl<'a> Entry<'a> {
+impl<'a> Writer<'a> {
     pub fn new(
         globals: &'a Globals<'a>,
         function: &'a Function,
