@@ -96,10 +96,9 @@ pub(super) fn destination(writer: &mut Writer<'_>, access: Access, class: Class)
 
 /// Gives the register with what was read.
 pub(super) fn load(writer: &mut Writer<'_>, value: Value, access: Access) -> Piece {
-    let (inst, element) = (&writer.function[value], Type::from(writer.globals.arrays[access.array].element));
-    let place = Place::of(writer, access, inst.operand(0));
-    let shape @ (class, count) =
-        if element.lanes() > 1 { vector::shape(inst.ty) } else { (Class::of(inst.ty), inst.ty.lanes()) };
+    let (inst, place) =
+        (&writer.function[value], Place::of(writer, access, writer.function[value].operand(0)));
+    let shape @ (class, count) = vector::loaded_shape(writer, inst.ty);
     let loaded = Parts::new(class, count, |_| destination(writer, access, class));
     let guard = inst.guard().map(|guard| writer.guard(guard, true));
     let opcode = opcode(writer, piece!("ld"), access.array, shape);

@@ -63,20 +63,22 @@ pub(super) fn header(Writer { globals, names, .. }: &Writer<'_>, id: RoutineId, 
     let _ = write!(out, "{}({}\n)\n{{\n", names.routine(id), lines.join(","));
 }
 
-/// Loads values of these types, each register from the next of the `places`.
-fn load(writer: &mut Writer<'_>, types: &[Type], mut places: impl Iterator<Item = String>) {
-    for &ty in types {
-        let (class, count) = shape(ty);
-        let parts = Parts::new(class, count, |_| {
-            let word = writer.registers.fresh(widened(class));
-            writer.body.load_parameter(widened(class).bits(), word, &places.next().unwrap_or_default());
-            match class {
-                Class::Predicate => {
-                    writer.define(class, [piece!("setp.ne.u32")], &[word.into(), piece!("0").into()])
-                }
-                Class::Half => writer.define(class, [piece!("cvt.u16.u32")], &[word.into()]),
-                Class::Word | Class::Double => word,
+/// Loads values of these types, each register from the next of the `places`. The loads come first, since
+/// nothing may stand between a call and those of its result.
+fn load(writer: &mut Writer<'_>, types: &[Type], places: impl Iterator<Item = String>) {
+    let load_word = |(class, place): (Class, String)| {
+        let word = writer.registers.fresh(class);
+        writer.body.load_parameter(class.bits(), word, &place);
+        word
+    };
+    let mut words = Vec::from_iter(classes(types).zip(places).map(load_word)).into_iter();
+    for (class, count) in types.iter().map(|&ty| shape(ty)) {
+        let parts = Parts::new(class, count, |_| match (class, words.next().unwrap_or_default()) {
+            (Class::Predicate, word) => {
+                writer.define(class, [piece!("setp.ne.u32")], &[word.into(), piece!("0").into()])
             }
+            (Class::Half, word) => writer.define(class, [piece!("cvt.u16.u32")], &[word.into()]),
+            (Class::Word | Class::Double, word) => word,
         });
         writer.transfers.arrived.push_back(parts);
     }

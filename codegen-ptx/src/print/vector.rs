@@ -1,7 +1,7 @@
 //! Vectors, which are a few registers each.
 //!
-//! Halves are two to a register, as `.f16x2` instructions take them. Those that are composed, or loaded from an
-//! array of scalars, stay apart until something needs the pairs.
+//! Halves are two to a register, as `.f16x2` instructions take them. Those that are composed stay apart until
+//! something needs the pairs.
 
 use twinlane_ir::internal::{Op, Type};
 use twinlane_lower::module::{Inst, Opcode, Value};
@@ -62,6 +62,20 @@ pub(super) fn shape(ty: Type) -> (Class, usize) {
     match (Class::of(ty), ty.lanes()) {
         (Class::Half, lanes @ 2..) => (Class::Word, lanes / 2),
         shape => shape,
+    }
+}
+
+/// The same for a load. ptxas is slow to pair the halves of a guarded one, and needs no pairs where nothing
+/// works on them.
+#[inline]
+pub(super) fn loaded_shape(writer: &mut Writer<'_>, ty: Type) -> (Class, usize) {
+    let (function, apart) = (writer.function, (Class::of(ty), ty.lanes()));
+    let is_on_pairs = |opcode| matches!(opcode, Opcode::Apply(_, ty) if ty.lanes() > 1);
+    match apart {
+        (Class::Half, 2..) if *writer.works_on_pairs.get_or_insert_with(|| function.any(is_on_pairs)) => {
+            shape(ty)
+        }
+        _ => apart,
     }
 }
 

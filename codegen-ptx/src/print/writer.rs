@@ -34,6 +34,8 @@ pub(super) struct Writer<'a> {
     pub values: IndexVec<Value, Piece>,
     /// The registers of each vector so far, but for those that are composed.
     pub vectors: Vec<(Value, Parts)>,
+    /// Whether any operation is on pairs of halves. It is found out when first needed.
+    pub works_on_pairs: Option<bool>,
     /// The built-in values that the prologue has read.
     known: Vec<(Builtin, Piece)>,
     /// By their positions in the plan.
@@ -137,6 +139,7 @@ impl<'a> Writer<'a> {
             vector_joins: BTreeMap::new(),
             shared_end: 0,
             segment: None,
+            works_on_pairs: None,
             transfers: Transfers::default(),
             globals,
             function,

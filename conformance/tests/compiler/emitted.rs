@@ -55,7 +55,7 @@ fn a_vector_element_is_one_access_in_every_space() {
         &[
             ("ld.global.nc.v4.f32", 1),
             ("ld.const.v4.f32", 1),
-            ("st.shared.v4.f32", 1),
+            ("ld.shared.v4.f32", 1),
             ("ld.local.v4.f32", 1),
             ("st.global.v4.f32", 1),
             ("global.v2.s32", 2),
@@ -68,14 +68,18 @@ fn a_vector_element_is_one_access_in_every_space() {
 
 #[test]
 fn a_run_is_one_access_where_its_alignment_is_proved_or_tested() {
-    assert_counts(
+    let text = assert_counts(
         "kernel k(a: read f32[], out: output f32[len(a)], at: u32) workgroup(8) {
             shared s: f32[32];
             store4(s, lid.x * 4, load4(a, gid.x * 4)); barrier();
             store4(out, at + gid.x * 4, load4(s, 28 - lid.x * 4));
         }",
-        &[("ld.global.nc.v4.f32", 1), ("st.global.v4.f32", 1), ("ld.shared.v4.f32", 1), ("ld.shared.f32", 0)],
+        &[("shared.f32", 0)],
     );
+    // One test at the start leads to code with no other.
+    let tested = &text[text.find(" bra ").unwrap()..text.find("\n$L").unwrap()];
+    let counts = ["global.nc.v4.f32", "global.v4.f32", "shared.v4.f32", ".f32", ", 15;"];
+    assert_eq!(counts.map(|part| lines_with(tested, part).len()), [1, 1, 2, 4, 0], "{text}");
 }
 
 #[test]

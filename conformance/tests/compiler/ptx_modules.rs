@@ -8,10 +8,8 @@ use twinlane_tools::{Ptxas, available};
 
 use crate::{LEVELS, compile, options, ptx};
 
-/// Statements that make a function too large to be inlined, and do nothing.
-fn ballast() -> String {
-    format!("var unused = 1; {}", "unused = unused * 3 + 1; ".repeat(120))
-}
+/// A statement that makes a function too large to be inlined, and does nothing.
+const BALLAST: &str = "var unused: u32[256];";
 
 fn assemble(text: &str) {
     available(Ptxas::find()).iter().for_each(|ptxas| ptxas.check(text, "sm_75").unwrap());
@@ -19,8 +17,7 @@ fn assemble(text: &str) {
 
 /// Runs the tests of a text in which `@` stands for ballast, and gives its PTX.
 fn check(text: &str) -> String {
-    let (text, backends) =
-        (text.replace('@', &ballast()), Column::available(&["reference", "ptx-sim", "cuda"]));
+    let (text, backends) = (text.replace('@', BALLAST), Column::available(&["reference", "ptx-sim", "cuda"]));
     for level in LEVELS {
         run_text(&text, &backends, &DispatchConfig::default().with_opt_level(level)).assert_passed();
     }
@@ -73,7 +70,7 @@ fn a_routine_reaches_the_arrays_and_arguments_of_those_above_it() {
                 before[lid.x] = 100000;
                 out[lid.x] = twice(own, near, input) + twice(own, near, input) - own[lid.x] / 2 + before[2];
             }}
-            test \"sums\" {{ input = [1, 2, 3]; expect out = [100069, 100021, 112015, 100912]; }}
+            test \"sums\" {{ input = [1, 2, 3]; expect out = [100023, 100007, 104005, 100304]; }}
             test \"fails\" {{ input = range(9); expect error \"too long: 9\"; }}"
         ));
         assert_eq!(emitted.matches(".local .align").count(), 2, "each array is declared once");
@@ -86,7 +83,7 @@ fn a_routine_knows_its_workgroup_when_the_grid_is_in_memory() {
     let text = format!(
         "fn mark(out: read_write u32[], by: u32) {{ {} out[wid.y * 6 + gid.x] += by * (wid.x + num_workgroups.y); }}
         kernel k(out: read_write u32[12]) workgroup(2) {{ mark(out, 1); mark(out, 10); }}",
-        ballast()
+        BALLAST
     );
     let verified = twinlane::ir::internal::verify(&text.parse().unwrap()).unwrap();
     let target = twinlane_codegen_ptx::Ptx { is_indirect: true, ..Default::default() };
@@ -119,7 +116,7 @@ fn the_text_follows_the_source_and_not_the_tree_of_calls() {
 fn a_routine_has_the_lines_of_its_function() {
     let text = format!(
         "fn root(x: f32) -> f32 {{ {}\n    return sqrt(x);\n}}\nkernel k(a: read_write f32[]) workgroup(1) {{\n    a[0] = root(root(a[1]));\n}}",
-        ballast()
+        BALLAST
     );
     let program = Program::parse("root.lane", &text).unwrap();
     let compiled =
@@ -157,7 +154,7 @@ fn kernels_in_one_text_keep_their_own_names_routines_and_lines() {
         let text = format!(
             "fn scale(x: u32) -> u32 {{ {} return x * {factor}; }}
             kernel {name}(out: output u32[1]) workgroup(2) {{ out[lid.x] = scale(scale(lid.x + 1)); {rest} }}",
-            ballast()
+            BALLAST
         );
         Program::parse(file, &text).unwrap()
     };

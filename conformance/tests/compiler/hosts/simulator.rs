@@ -128,9 +128,28 @@ fn random_programs_run_from_their_ptx_manifests() {
 
 #[test]
 fn a_pointer_need_only_be_aligned_to_its_element() {
-    let paths =
-        ["optimiser/coarse_vectors.lane", "optimiser/coarse_elements.lane", "language/packed_stores.lane"];
+    let paths = [
+        "optimiser/coarse_vectors.lane",
+        "optimiser/coarse_elements.lane",
+        "language/packed_stores.lane",
+        "vectors/",
+    ];
     let _ = simulator(|job| launch(job, true).map_err(refusal)).check(&paths, DispatchConfig::default());
+}
+
+#[test]
+fn a_manifest_says_how_much_shared_memory_each_launch_asks_for() {
+    let text = r#"kernel k(a: read_write u32[2]) workgroup(2) {
+        shared near: u32[2]; shared far: u64[20000];
+        near[lid.x] = a[lid.x]; barrier();
+        a[lid.x] = near[1 - lid.x] * 10;
+        grid_barrier();
+        far[19999 - lid.x] = u64(a[lid.x]); barrier();
+        a[lid.x] += u32(far[19998 + lid.x]);
+    }
+    test "both launches" { a = [1, 2]; expect a = [30, 30]; }"#;
+    let host = simulator(|job| launch(job, false).map_err(refusal));
+    assert_eq!(host.check_sources(&[Source::new("far", text)], DispatchConfig::default()).passed(), 1);
 }
 
 #[test]
