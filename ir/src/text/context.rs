@@ -49,6 +49,8 @@ pub(super) struct Context<'a> {
     /// The top-level tables that the body uses, as statements.
     pub tables: Vec<Node>,
     has_table: FxHashSet<DefinitionId>,
+    /// How many undeclared names have been met.
+    undeclared: usize,
 }
 
 impl<'a> Context<'a> {
@@ -69,6 +71,7 @@ impl<'a> Context<'a> {
             needs,
             tables,
             has_table,
+            undeclared: 0,
         }
     }
 
@@ -195,6 +198,8 @@ impl<'a> Context<'a> {
 
 /// A suggestion compares each name with the one that was written.
 const MOST_LOCALS_COMPARED: usize = 2000;
+/// The verifier tells of no more.
+const MOST_UNDECLARED_COMPARED: usize = 20;
 
 impl Cursor<'_> {
     /// Brings a name into scope that is no constant.
@@ -257,7 +262,10 @@ impl Cursor<'_> {
             Some(Named::Constant(value)) => Ok(Some(value)),
             Some(Named::Variable | Named::Table(_) | Named::Unknown) => Ok(None),
             None => {
-                context.check_undeclared(name)?;
+                context.undeclared += 1;
+                if context.undeclared <= MOST_UNDECLARED_COMPARED {
+                    context.check_undeclared(name)?;
+                }
                 // It is looked into once.
                 if !context.is_in_constant {
                     context.declare(name, Named::Variable);

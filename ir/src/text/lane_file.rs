@@ -170,16 +170,19 @@ impl<'a> Reading<'a> {
             }
         }
         let has_tests = items.iter().any(|item| item.sort == Sort::Tests);
-        if kernel_item.is_none() && (items.is_empty() || has_tests) {
-            let mut cursor = files.cursor(ROOT, self.text.len());
-            let lack = || cursor.expect("kernel").err();
-            if let Some(error) = meanings.faults.clone().or_else(lack) {
-                own.keep(meanings.faults.as_ref().map_or(Err(error.clone()), |_| Ok(())));
-                kernels.extend(has_tests.then(|| LaneKernel { name: "".into(), program: Err(error), tests }));
-            }
+        if kernel_item.is_none() && meanings.faults.is_none() && (items.is_empty() || has_tests) {
+            own.keep(files.cursor(ROOT, self.text.len()).expect("kernel"));
         }
-        if !fatal.is_empty() || kernels.is_empty() || self.tests == Tests::Checked {
-            fatal.keep(meanings.admit(own.take()));
+        if let Err(all) = meanings.admit(own.take()) {
+            // A kernel that was only skimmed has no tree.
+            let skimmed = kernels.iter_mut().filter(|kernel| meanings.is_skimmed && kernel.program.is_ok());
+            skimmed.for_each(|kernel| kernel.program = Err(all.clone()));
+            if kernels.is_empty() && has_tests {
+                kernels.push(LaneKernel { name: "".into(), program: Err(all.clone()), tests });
+            }
+            if !fatal.is_empty() || kernels.is_empty() || self.tests == Tests::Checked {
+                fatal.push(all);
+            }
         }
         fatal.take().map(|()| kernels)
     }

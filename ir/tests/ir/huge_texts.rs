@@ -103,6 +103,8 @@ fn a_long_text_with_definitions_is_read_or_has_its_faults_told() {
     let error =
         Program::parse("k.lane", &text.replace("return n;", "return n").replace("(N);", "(N;")).unwrap_err();
     assert_eq!(Vec::from_iter(error.faults().map(|it| it.line_and_column().unwrap().0)), [2, 3]);
+    let file = LaneFile::parse("k.lane", &format!("{text} kernel broken() workgroup(1) {{ 1; }}")).unwrap();
+    assert!(file.kernels.len() == 2 && file.kernels.iter().all(|kernel| kernel.program.is_err()));
 }
 
 #[test]

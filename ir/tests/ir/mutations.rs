@@ -1,5 +1,6 @@
 //! Damaged text is refused with a place, or else taken; nothing panics.
 
+use twinlane_ir::internal::LaneFile;
 use twinlane_ir::{Program, Reader};
 
 use crate::formatting::assert_harmless;
@@ -44,6 +45,9 @@ fn mutated_cases() {
             let text = mutate(case, &mut random);
             if round % 20 == 0 {
                 assert_harmless(&text);
+                assert!(
+                    LaneFile::parse("<text>", &text).is_ok() || Reader::new().parse("<text>", &text).is_err()
+                );
             }
             let parsed = Reader::new().parse("<text>", &text);
             parsed.iter().flat_map(|module| module.kernels()).for_each(assert_round_trip);
