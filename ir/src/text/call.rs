@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+use super::call_statement::CALL_STATEMENTS;
 use super::context::{Context, UNKNOWN_TYPE};
 use super::cursor::Cursor;
 use super::items::{Meaning, Sort, Space};
 use super::lexer::Token;
-use super::statement::CALL_STATEMENTS;
 use crate::error::{Error, ErrorKind};
 use crate::expr::Head;
 use crate::limits::MAX_OPERANDS;

@@ -4,6 +4,7 @@
 //! [`Cursor`](cursor::Cursor) parses one item at a time, with its names in a [`Context`](context::Context).
 
 mod call;
+mod call_statement;
 mod census;
 mod constant;
 mod context;

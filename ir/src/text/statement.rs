@@ -2,30 +2,16 @@
 
 use std::sync::Arc;
 
+use super::call_statement::CALL_STATEMENTS;
 use super::cursor::{Cursor, Shadowed};
 use super::lexer::Token;
 use super::recovery::Skipped;
-use crate::collective::{CollectiveOp, CommGroup};
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
 use crate::limits::{MAX_RANK, too_many};
 use crate::node::{Block, Kind, Node, Statement, Unroll};
 use crate::scopes::Mark;
-
-/// The statements that look like calls, but for atomics.
-pub(super) const CALL_STATEMENTS: [&str; 10] = [
-    "barrier",
-    "grid_barrier",
-    "assert",
-    "print",
-    "store2",
-    "store4",
-    "all_gather",
-    "reduce_scatter",
-    "all_reduce",
-    "broadcast",
-];
 
 /// The words that a misspelt one at the start of a statement may be meant for.
 const KEYWORDS: [&str; 14] = [
@@ -171,7 +157,7 @@ impl Cursor<'_> {
     }
 
     #[inline(always)]
-    fn node(&self, kind: Kind, operands: Vec<Expr>, start: usize) -> Node {
+    pub fn node(&self, kind: Kind, operands: Vec<Expr>, start: usize) -> Node {
         let blocks = (0..kind.blocks()).map(|_| Block::empty()).collect();
         Node::Statement(Statement { kind, operands, blocks, origin: self.origin_from(start) })
     }
@@ -222,7 +208,7 @@ impl Cursor<'_> {
         is_loop
     }
 
-    fn unrolled_loop(&mut self) -> Result<Parts, Error> {
+    pub fn unrolled_loop(&mut self) -> Result<Parts, Error> {
         self.advance(1);
         let mut unroll = Unroll::Whole;
         if self.eat("(") {
@@ -248,49 +234,7 @@ impl Cursor<'_> {
         Ok((Kind::For(name, unroll), operands))
     }
 
-    /// A statement that starts with a name and `(`, which the file does not define.
-    fn call(&mut self, start: usize) -> Result<Node, Error> {
-        let name = self.word();
-        let (kind, operands) = match name {
-            "all_gather" | "reduce_scatter" | "all_reduce" | "broadcast" => return self.collective(name),
-            "unroll" if self.sees_unroll() => self.unrolled_loop()?,
-            "barrier" | "grid_barrier" => {
-                self.advance(2);
-                self.expect(")")?;
-                (if name == "barrier" { Kind::Barrier } else { Kind::GridBarrier }, Vec::new())
-            }
-            "assert" => {
-                self.advance(2);
-                let (condition, text) = (self.expression()?, self.next_argument(Self::string)?);
-                (Kind::Assert(text), self.values(vec![condition])?)
-            }
-            "print" => {
-                self.advance(2);
-                (Kind::Print(self.string()?), self.values(Vec::new())?)
-            }
-            "store2" | "store4" => {
-                self.advance(2);
-                let (array, first) = (self.array_name()?, self.position());
-                let mut indices = self.bracketed_indices(MAX_RANK - 1)?;
-                indices.push(self.next_argument(Self::expression)?);
-                let operands = vec![self.index_of(indices, first), self.next_argument(Self::expression)?];
-                self.close_call()?;
-                (Kind::StoreRun(array, if name == "store2" { 2 } else { 4 }), operands)
-            }
-            _ => (Kind::Discard, vec![self.expression()?]),
-        };
-        Ok(self.node(kind, operands, start))
-    }
-
-    /// Adds the values after a text to `operands`, and reads the `)`.
-    fn values(&mut self, mut operands: Vec<Expr>) -> Result<Vec<Expr>, Error> {
-        while !self.sees(1, ")") && self.eat(",") {
-            operands.push(self.expression()?);
-        }
-        self.close_call().map(|()| operands)
-    }
-
-    fn bracketed_indices(&mut self, most: usize) -> Result<Vec<Expr>, Error> {
+    pub fn bracketed_indices(&mut self, most: usize) -> Result<Vec<Expr>, Error> {
         let (start, mut indices) = (self.position(), Vec::new());
         while self.eat("[") {
             indices.push(self.expression()?);
@@ -303,7 +247,7 @@ impl Cursor<'_> {
     }
 
     /// What stands in the index's place, for indices that were read from `start` on.
-    fn index_of(&self, indices: Vec<Expr>, start: usize) -> Expr {
+    pub fn index_of(&self, indices: Vec<Expr>, start: usize) -> Expr {
         match <[Expr; 1]>::try_from(indices) {
             Ok([only]) => only,
             Err(indices) => Expr::new(Head::Indices, indices, self.origin_from(start)),
@@ -385,50 +329,5 @@ impl Cursor<'_> {
         let generator = self.string()?;
         let source_region = if self.eat("in") { Some(self.string()?) } else { None };
         Ok(Node::Region { generator, source_region, body: Arc::default() })
-    }
-
-    fn collective(&mut self, name: &str) -> Result<Node, Error> {
-        self.advance(2);
-        let buffer = self.name()?;
-        let node = match name {
-            "all_gather" => Node::AllGather {
-                input: buffer,
-                output: self.next_argument(Self::name)?,
-                group: self.group()?,
-            },
-            "reduce_scatter" => Node::ReduceScatter {
-                input: buffer,
-                output: self.next_argument(Self::name)?,
-                op: self.next_argument(Self::collective_op)?,
-                group: self.group()?,
-            },
-            "all_reduce" => {
-                Node::AllReduce { buffer, op: self.next_argument(Self::collective_op)?, group: self.group()? }
-            }
-            _ => Node::Broadcast { buffer, root: self.next_argument(Self::count)?, group: self.group()? },
-        };
-        self.close_call()?;
-        Ok(node)
-    }
-
-    fn next_argument<T>(&mut self, read: fn(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
-        self.expect(",")?;
-        read(self)
-    }
-
-    fn collective_op(&mut self) -> Result<CollectiveOp, Error> {
-        let op = CollectiveOp::ALL.into_iter().find(|op| self.eat(op.name()));
-        op.ok_or_else(|| self.expected("`sum`, `min`, `max`, `and`, `or` or `xor`"))
-    }
-
-    fn group(&mut self) -> Result<CommGroup, Error> {
-        if self.sees(1, ")") || !self.eat(",") {
-            return Ok(CommGroup::WORLD);
-        }
-        self.expect("group")?;
-        self.expect("(")?;
-        let group = CommGroup(self.count()?);
-        self.close_call()?;
-        Ok(group)
     }
 }

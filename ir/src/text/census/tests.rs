@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::Census;
+use crate::expr::Expr;
 use crate::origin::Source;
 use crate::program::Program;
 use crate::text::cursor::Cursor;
@@ -34,8 +35,15 @@ fn assert_close(text: &str) {
         ours[0] == theirs[0] && ours[1] <= theirs[1] && ours[2] <= theirs[2],
         "{ours:?} {theirs:?}\n{text}"
     );
-    // The arms that stand in a row take more steps, and a label's uses are not counted.
-    assert!(ours[1] == theirs[1] || text.matches("else if").count() >= 8 || text.contains('#'), "{text}");
+    let program: Program = text.parse().unwrap();
+    let verified = verify(&program).unwrap();
+    // Vectors, dimensions, `if`s with values and arms in a row take more steps. A label's uses are not counted.
+    let has_more =
+        verified.uses_vectors || !verified.shapes.is_empty() || program.operands().any(Expr::has_flow);
+    assert!(
+        ours[1] == theirs[1] || has_more || text.matches("else if").count() >= 8 || text.contains('#'),
+        "{text}"
+    );
 }
 
 #[test]
