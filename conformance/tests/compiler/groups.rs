@@ -116,6 +116,20 @@ fn runs_are_wide_accesses() {
 }
 
 #[test]
+fn a_load_is_wide_although_some_lanes_are_unused_or_known() {
+    for used in ["v.x + v.y + v.z", "v.y + v.w", "known + dot(v, v)"] {
+        let text = ptx(&format!(
+            "kernel k(x: read f32[], out: output f32[64]) workgroup(64) {{
+                let known = x[lid.x * 4];
+                let v = load4(x, lid.x * 4);
+                out[lid.x] = {used};
+            }}"
+        ));
+        assert!(text.contains("ld.global.nc.v4.f32"), "{text}");
+    }
+}
+
+#[test]
 fn pairs_of_halves_use_the_targets_own_instructions() {
     let text = ptx("kernel k(x: read f16x4[2], out: output f16x4[1]) workgroup(1) {
         out[0] = fma(x[0], x[1], x[0] * x[1] - x[0]) + x[1];

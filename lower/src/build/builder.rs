@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use twinlane_ir::internal::{ArrayId, Builtin, Op, StepId, Type};
+use twinlane_ir::internal::{ArrayId, Builtin, Op, StepId, Type, Verified};
 
 use crate::module::{Bits, Function, Inst, Join, JoinId, NO_STEP, Name, Opcode, Value, Verb};
 use crate::plan::ArgumentSource;
@@ -98,6 +98,17 @@ impl Builder {
     #[inline]
     pub fn argument(&self, source: ArgumentSource) -> Term<'_> {
         self.define(Opcode::Argument(source), Type::U32, &[])
+    }
+
+    /// How many elements one of the program's arrays has.
+    #[inline]
+    pub(crate) fn length(&self, program: &Verified, array: ArrayId) -> Term<'_> {
+        let is_buffer = program.arrays[array].space.is_buffer();
+        let owner = if is_buffer { program.signature.length_owner(array.index()).into() } else { array };
+        match program.arrays[owner].count {
+            Some(count) => self.u32(count),
+            None => self.argument(ArgumentSource::Length(owner.raw())),
+        }
     }
 
     /// How many lanes the subgroup has, which in a partial one is under its size.

@@ -179,12 +179,7 @@ impl<'a> Translator<'a> {
     }
 
     pub fn length(&self, array: ArrayId) -> Term<'a> {
-        let is_buffer = self.program.arrays[array].space.is_buffer();
-        let owner = if is_buffer { self.program.signature.length_owner(array.index()).into() } else { array };
-        match self.program.arrays[owner].count {
-            Some(count) => self.builder.u32(count),
-            None => self.builder.argument(ArgumentSource::Length(owner.raw())),
-        }
+        self.builder.length(self.program, array)
     }
 
     #[inline(always)]

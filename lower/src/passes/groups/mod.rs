@@ -3,7 +3,6 @@
 //! What is left are the subgroup operations that `expand` knows, and shuffles by a distance, which from here
 //! on give junk where the lane does not exist. Floats are combined in the orders of `Op::evaluate_lanes`.
 
-mod divergence;
 mod emulated;
 mod native;
 mod place;

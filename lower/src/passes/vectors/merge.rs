@@ -7,6 +7,7 @@
 use twinlane_ir::internal::{Array, ArrayId, Effects, IndexVec, Space, Type, each, table};
 
 use super::alignment::{Alignment, Needs};
+use super::complete;
 use super::runs::{self, Guards, Run};
 use crate::build::{Rewriter, Term, rewrite};
 use crate::module::{Function, Globals, Module, Opcode, Value};
@@ -28,7 +29,10 @@ struct Wide {
 }
 
 pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn Target) {
-    let is_declared = target.declares_runs();
+    let (is_declared, tidies) = (target.declares_runs(), globals.machine.passes.contains(Pass::DeadCode));
+    if tidies {
+        functions.iter_mut().for_each(|function| complete::run(function, globals));
+    }
     let mut found: Vec<_> = functions.iter().map(|function| find(function, globals, target)).collect();
     if is_declared {
         let lanes = declared_lanes(functions, &found, globals);
@@ -37,11 +41,12 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn T
         }
     }
     for (function, found) in functions.iter_mut().zip(found) {
-        let Some((wides, alignment)) = found.filter(|(wides, _)| !wides.is_empty()) else { continue };
-        // People read the text of a target that declares its vectors.
-        let may_copy = !is_declared && function.insts().len() <= LONGEST_COPIED;
-        rewrite(function, |mut rewriter| write(&mut rewriter, &wides, may_copy.then_some(&alignment)));
-        if globals.machine.passes.contains(Pass::DeadCode) {
+        if let Some((wides, alignment)) = found.filter(|(wides, _)| !wides.is_empty()) {
+            // People read the text of a target that declares its vectors.
+            let may_copy = !is_declared && function.insts().len() <= LONGEST_COPIED;
+            rewrite(function, |mut rewriter| write(&mut rewriter, &wides, may_copy.then_some(&alignment)));
+        }
+        if tidies {
             dead_code::run(function, globals);
         }
     }

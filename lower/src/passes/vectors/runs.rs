@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use twinlane_ir::internal::{ArrayId, IndexVec, Op, Type, each};
 
-use crate::module::{Function, Globals, Inst, Opcode, Value};
+use crate::module::{Function, Globals, Inst, Value};
 
 /// An index with more terms counts as one term.
 const MOST_TERMS: usize = 6;
@@ -87,19 +87,20 @@ fn linear(inst: &Inst, sums: &IndexVec<Value, Sum>) -> Option<Sum> {
     })
 }
 
+/// Which lane of how many an instruction is, if it is an access of a `load4` or the like.
+pub(super) fn lane_of(inst: &Inst, globals: &Globals<'_>) -> Option<(usize, usize)> {
+    let marks = &globals.program.runs;
+    let mark = marks.get(marks.partition_point(|mark| mark.end <= inst.step))?;
+    let is_marked = mark.contains(&inst.step) && inst.access().is_some();
+    is_marked.then(|| ((inst.step - mark.start).index(), (mark.end - mark.start).index()))
+}
+
 /// The runs that the program marked, in order.
 pub(super) fn find(function: &Function, globals: &Globals<'_>) -> Vec<Run> {
-    let marks = &globals.program.runs;
-    // Which lane of how many an access is.
-    let lane = |inst: &Inst| {
-        let mark = marks.get(marks.partition_point(|mark| mark.end <= inst.step))?;
-        let is_marked = mark.contains(&inst.step) && matches!(inst.opcode(), Opcode::Access(..));
-        is_marked.then(|| ((inst.step - mark.start).index(), (mark.end - mark.start).index()))
-    };
     let (mut runs, mut accesses, mut known_sums) = (Vec::new(), Vec::<Value>::new(), None);
     for (value, inst) in function.iter().filter(|(_, inst)| !inst.can_move()) {
         let goes_on = accesses.last().is_some_and(|&last| function[last].step + 1 == inst.step);
-        match lane(inst) {
+        match lane_of(inst, globals) {
             Some((0, _)) => accesses = vec![value],
             Some((_, lanes)) if goes_on => {
                 accesses.push(value);
