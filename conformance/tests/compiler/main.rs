@@ -16,6 +16,7 @@ mod passes_off;
 mod ptx_modules;
 mod sharing;
 mod subgroups;
+mod wgsl;
 
 use std::sync::LazyLock;
 

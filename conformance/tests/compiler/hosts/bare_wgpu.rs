@@ -7,14 +7,16 @@ use serde_json::{Value, json};
 use twinlane::{Dialect, DispatchConfig, Options, Target, WgpuBackend};
 use twinlane_tools::skip_unless_required;
 
-use super::{ByManifest, Job, pairs, print, refusal};
+use super::{ByManifest, Job, modules, pairs, print, refusal};
 use crate::{compile, options};
 
 /// Between them, these have every kind of action, argument and feature. A device is opened for each test.
-const CASES: [&str; 14] = [
+const CASES: [&str; 16] = [
     "collectives/copies_packed.lane",
     "collectives/gather_after_stores.lane",
     "faults/large_default_grid.lane",
+    "faults/runs_at_the_end_of_a_binding.lane",
+    "faults/table_contents.lane",
     "faults/unused_and_empty_buffers.lane",
     "kernels/hash_bucket.lane",
     "language/assert.lane",
@@ -63,6 +65,18 @@ fn a_manifest_runs_only_with_its_own_text() {
     pairs::check(Target::Wgsl(Dialect::Naga), |job| {
         let kernel = Kernel::load(&adapter, job.text, job.manifest).map_err(|error| error.to_string())?;
         Ok(kernel.run(&job.inputs, &job.params, job.grid).unwrap())
+    });
+}
+
+#[test]
+fn a_kernel_of_a_module_is_picked_by_its_name() {
+    let Some(adapter) = sound_adapter() else { return };
+    modules::check(Dialect::Naga, |job, name| {
+        let kernel = match name {
+            Some(name) => Kernel::load_named(&adapter, job.text, job.manifest, name),
+            None => Kernel::load(&adapter, job.text, job.manifest),
+        };
+        kernel.and_then(|it| it.run(&job.inputs, &job.params, job.grid)).map_err(|error| error.to_string())
     });
 }
 

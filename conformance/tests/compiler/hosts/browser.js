@@ -56,12 +56,15 @@ function claimSubgroups(least, most) {
   });
 }
 
-/** @param {{ manifest: string, wgsl: string, values: string[], grid?: number[] }} request */
-const dispatch = ({ manifest: json, wgsl, values, grid }) => outcome(async () => {
-  /** @type {Manifest} */
-  const manifest = JSON.parse(json);
+/** @param {{ manifest: string, wgsl: string, values: string[], grid?: number[], name?: string }} request */
+const dispatch = ({ manifest: json, wgsl, values, grid, name }) => outcome(async () => {
+  const module = JSON.parse(json);
   printed = null;
-  const kernel = await load(manifest, wgsl);
+  const kernel = module.kernels
+    ? await Kernel.load(await requestDevice(await adapter(), module), module, wgsl, name)
+    : await load(module, wgsl);
+  /** @type {Manifest} */
+  const manifest = module.kernels?.find((/** @type {Manifest} */ it) => it.kernel === name) ?? module;
   const taken = [...manifest.buffers.filter(({ access }) => access !== 'output'), ...manifest.params];
   const named = values.map((hex, at) => [taken[at].name, Uint8Array.fromHex(hex).buffer]);
   const results = await kernel.run(Object.fromEntries(named), { grid, print: (lines) => { printed = lines; } });

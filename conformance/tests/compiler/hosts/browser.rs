@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use twinlane::{CompileError, Dialect, DispatchConfig, Error, Options, Target};
 use twinlane_tools::{Chromium, Page, available};
 
-use super::{ByManifest, Job, Results, pairs, print, refusal};
+use super::{ByManifest, Job, Results, modules, pairs, print, refusal};
 
 /// A few less than the cases that SwiftShader can run, so that a host which skips can't pass.
 const FLOOR: usize = 350;
@@ -41,8 +41,16 @@ fn from_hex(hex: &Value) -> Vec<u8> {
 
 /// The results in hexadecimal, or the fields of the host's error.
 fn outcome(page: &mut Page, job: &Job<'_>) -> Result<Value, Error> {
+    outcome_of(page, job, None)
+}
+
+/// The same for one of several kernels.
+fn outcome_of(page: &mut Page, job: &Job<'_>, name: Option<&str>) -> Result<Value, Error> {
     let values: Vec<String> = job.inputs.iter().chain(&job.params).map(|bytes| to_hex(bytes)).collect();
-    let request = json!({ "manifest": job.manifest, "wgsl": job.text, "values": values, "grid": job.grid });
+    let mut request = json!({ "manifest": job.manifest, "wgsl": job.text, "values": values, "grid": job.grid });
+    if let Some(name) = name {
+        request["name"] = name.into();
+    }
     page.evaluate(&format!("dispatch({request})"))
         .map_err(|error| Error::device("browser", error.to_string()))
 }
@@ -118,6 +126,33 @@ fn a_manifest_runs_only_with_its_own_text() {
             Err(error["message"].as_str().unwrap().to_owned())
         }
     });
+}
+
+#[test]
+fn a_kernel_of_a_module_is_picked_by_its_name() {
+    let Some((mut page, _folder)) = open() else { return };
+    modules::check(Dialect::Standard, |job, name| match outcome_of(&mut page, job, name).unwrap() {
+        Value::Array(results) => Ok(results.iter().map(from_hex).collect()),
+        error => Err(error["message"].as_str().unwrap().to_owned()),
+    });
+}
+
+#[test]
+fn code_for_one_subgroup_size_runs_only_where_the_adapter_has_no_other() {
+    let Some((mut page, _folder)) = open() else { return };
+    let lanes = page.evaluate("describe()").unwrap()["lanes"].as_u64().unwrap() as u32;
+    let kernel = format!("kernel k(out: output u32[1]) workgroup(64) subgroup({lanes}) {{ out[0] = subgroup_add(1); }}");
+    let options = crate::options(|it| it.device_subgroup_size = Some(lanes));
+    let compiled = crate::compile(&kernel, Target::Wgsl(Dialect::Standard), &options);
+    let mut run = |most: u32| {
+        page.evaluate(&format!("claimSubgroups({lanes}, {most})")).unwrap();
+        // Its white space keeps the page from taking the kernel that it has loaded.
+        let text = &format!("{}{}", compiled.text(), " ".repeat(most as usize));
+        outcome(&mut page, &Job { text, manifest: &compiled.manifest(), inputs: vec![], params: vec![], grid: None }).unwrap()
+    };
+    assert_eq!(run(lanes), json!([to_hex(&lanes.to_le_bytes())]));
+    let error = run(2 * lanes);
+    assert!(error["code"] == "feature" && error["message"].to_string().contains("subgroup-size-"), "{error}");
 }
 
 #[test]
@@ -243,6 +278,7 @@ fn a_manifest_of_version_1_runs_for_good() {
         ("", "{}", "m.default_grid[0].push('later')", "manifest", "later"),
         ("", "{}", "m.default_grid[0] = [{ later: 0 }]", "manifest", "later"),
         ("", "{}", "m.needs.features.push('later')", "feature", "later"),
+        ("", "{}", "m.needs.requires = ['later']", "feature", "later"),
         ("", "{}", "m.needs.limits.maxComputeWorkgroupSizeX = 1e6", "limit", "SizeX"),
         ("", "{}", "m.entry_points[0].name = 'absent'", "device", "absent"),
     ] {

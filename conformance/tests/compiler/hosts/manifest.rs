@@ -58,6 +58,37 @@ fn it_lists_the_features_and_limits_of_each_dialect() {
     assert_eq!(needs(Dialect::NagaWithoutInt64)["features"], expected["features"]);
 }
 
+/// A host of the first release refuses a `format`, `kind`, `type` or feature that it does not know, and ignores a field.
+#[test]
+fn what_a_host_must_not_ignore_comes_under_a_name_of_its_own() {
+    let header = "kernel k(a: read_write u32[], wide: read_write u64[]) workgroup(8)";
+    let of = |body: &str, target| manifest(&format!("{header} {{ {body} }}"), target, &Options::default());
+    let (naga, ptx) = (Target::Wgsl(Dialect::Naga), Target::Ptx("sm_90".parse().unwrap()));
+    let last = |list: &Value| list.as_array().unwrap().last().unwrap().clone();
+
+    let table = of("const T: u8[5] = [1, 2, 3, 4, 5]; a[gid.x] = T[gid.x];", naga);
+    let field = json!({ "kind": "constant", "offset": 16, "bytes": 16, "words": [0x0403_0201, 5, 0, 0] });
+    assert_eq!((last(&table["arguments"]["fields"]), &table["arguments"]["bytes"]), (field, &json!(32)));
+
+    let atomic = of("atomic_add(wide[0], 1);", naga);
+    assert_eq!(atomic["needs"]["features"], json!(["shader-int64", "shader-int64-atomic-all-ops"]));
+
+    let launch = |words: u32| {
+        last(&of(&format!("shared s: u32[{words}]; s[a[gid.x]] = 1; barrier(); a[gid.x] = s[lid.x];"), ptx)["actions"])
+    };
+    assert_eq!(launch(12_288)["kind"], "launch");
+    assert_eq!([&launch(16_384)["kind"], &launch(16_384)["shared_bytes"]], [&json!("launch_shared"), &json!(65_536)]);
+}
+
+#[test]
+fn its_limits_are_those_of_the_workgroup_in_the_text() {
+    let text = "kernel k(a: output u32[8]) workgroup(8, 4) { a[lid.x] = subgroup_id; }";
+    let needs = |dialect| manifest(text, Target::Wgsl(dialect), &Options::default())["needs"].take();
+    let size = |needs: &Value| ["X", "Y"].map(|axis| needs["limits"][format!("maxComputeWorkgroupSize{axis}")].clone());
+    assert_eq!([size(&needs(Dialect::Standard)), size(&needs(Dialect::Naga))], [[8, 4], [32, 1]]);
+    assert_eq!(needs(Dialect::Standard)["requires"], json!(["subgroup_id"]));
+}
+
 #[test]
 fn names_stay_text() {
     let name = "\"\\</script>\n\0\u{1b}\u{7f}\u{85}\u{2028}Δ😀\nenable f16;\n";

@@ -3,6 +3,7 @@
 mod bare_wgpu;
 mod browser;
 mod manifest;
+mod modules;
 mod pairs;
 mod simulator;
 
