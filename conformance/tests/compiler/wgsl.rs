@@ -169,7 +169,7 @@ fn a_device_with_the_least_runs_tables_ordered_vectors_and_a_fixed_subgroup_size
             3 * lanes
         );
     }
-    let report = run(&[Source::text("least.lane", text)], &[Column::of(backend)], &Settings::default());
+    let report = run(&[Source::new("least.lane", text)], &[Column::of(backend)], &Settings::default());
     report.assert_passed();
     assert_eq!(report.skips(), [""; 0]);
 }
