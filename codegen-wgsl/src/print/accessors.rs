@@ -92,10 +92,14 @@ impl Accessed<'_> {
             Kind::BoundedLoad => {
                 let mut zero = String::new();
                 push_literal(&mut zero, ty, 0, dialect);
-                let (head, element) =
-                    ("(_i: u32, _length: u32) -> ", self.element("select(0u, _i, _i < _length)"));
-                [head, result, " {\n    return select(", &zero, ", ", &element, ", _i < _length);\n}\n"]
-                    .concat()
+                let (first, element) = match self.layout {
+                    Layout::Vectors(_) => {
+                        ("let _at = select(0u, _i, _i < _length);\n    ", self.element("_at"))
+                    }
+                    _ => ("", self.element("select(0u, _i, _i < _length)")),
+                };
+                let (head, tail) = ("(_i: u32, _length: u32) -> ", ", _i < _length);\n}\n");
+                [head, result, " {\n    ", first, "return select(", &zero, ", ", &element, tail].concat()
             }
             Kind::Load | Kind::UniformLoad => {
                 let value = self.loaded(kind == Kind::UniformLoad, library);
@@ -161,8 +165,9 @@ impl Accessed<'_> {
             (bytes, 0) => format!("{}u * _i", bytes / 4),
             (bytes, _) => format!("{}u * _i + {at}u", bytes / 4),
         };
-        let place = |index| match word {
-            Word::InVector => format!("{}[({index}) / 4u][({index}) % 4u]", self.name),
+        let place = |index: String| match word {
+            Word::InVector if index.contains('+') => format!("{}[({index}) / 4u][({index}) % 4u]", self.name),
+            Word::InVector => format!("{}[{index} / 4u][{index} % 4u]", self.name),
             Word::Plain | Word::Atomic => format!("{}[{index}]", self.name),
         };
         (0..self.bytes.div_ceil(4)).map(index).map(place).collect()
@@ -233,7 +238,7 @@ fn from_words(ty: Type, words: &[String], dialect: Dialect) -> String {
     let name = type_name(ty, dialect);
     match words {
         [word] => format!("bitcast<{name}>({word})"),
-        [low, high] if dialect.is_pair(ty) => format!("vec2u({low}, {high})"),
+        [low, high] if name == "vec2u" => format!("vec2u({low}, {high})"),
         [low, high] if ty.width() == 64 => format!("bitcast<{ty}>(u64({low}) | (u64({high}) << 32u))"),
         [low, high] if ty.width() == 16 => format!("vec4h(bitcast<vec2h>({low}), bitcast<vec2h>({high}))"),
         _ => format!("bitcast<{name}>(vec{}u({}))", words.len(), words.join(", ")),

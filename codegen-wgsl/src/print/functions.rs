@@ -48,9 +48,12 @@ impl Body<'_, '_> {
         self.text("\nfn ");
         self.word(self.shared.routines[routine]);
         self.text("(");
+        // Those that a pass adds come last, and have no name.
+        let mut names = globals.program.routines.get(routine).into_iter().flat_map(|it| &it.parameters);
         for (value, inst) in self.function.iter().filter(|(_, inst)| inst.opcode() == Opcode::Parameter) {
             self.next_item();
-            self.claim(value);
+            self.slots[value].name =
+                names.next().map(|(name, _)| self.shared.namer.claim_local(name.as_str()));
             self.name(value);
             put!(self.out, ": ", type_name(inst.ty, dialect));
         }

@@ -68,6 +68,12 @@ impl Placement {
                     );
                     is_anonymous || uses == 0
                 }
+                // Where it could not move, its vector gets a name in its place.
+                Opcode::Extract(_) if is_anonymous => {
+                    let vector = &mut slots[inst.operand(0)];
+                    vector.uses = vector.uses.saturating_add((!can_move).into());
+                    true
+                }
                 Opcode::Phi(join) => is_anonymous && last <= next_feeds[join],
                 Opcode::Access(_, access) => {
                     let is_short = match access.guarding {

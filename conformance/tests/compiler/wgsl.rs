@@ -15,8 +15,10 @@ const LARGE: &str = "fn step(x: u32) -> u32 { return (x ^ (x >> 7)) * 31 + (x & 
     fn slow(x: u32) -> u32 { return step_16(step_16(step_16(x))); }";
 
 fn validated(text: &str) -> naga::Module {
-    let module = naga::front::wgsl::parse_str(text).unwrap_or_else(|it| panic!("{}", it.emit_to_string(text)));
-    let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::all());
+    let module =
+        naga::front::wgsl::parse_str(text).unwrap_or_else(|it| panic!("{}", it.emit_to_string(text)));
+    let mut validator =
+        naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::all());
     validator.validate(&module).unwrap_or_else(|it| panic!("{}", it.emit_to_string(text)));
     module
 }
@@ -29,7 +31,12 @@ fn for_naga(kernel: &str) -> naga::Module {
 fn vector_arrays(module: &naga::Module) -> Vec<&str> {
     let is_vector = |ty| matches!(module.types[ty].inner, TypeInner::Vector { .. });
     let has_vectors = |ty| matches!(module.types[ty].inner, TypeInner::Array { base, .. } if is_vector(base));
-    module.global_variables.iter().filter(|(_, it)| has_vectors(it.ty)).filter_map(|(_, it)| it.name.as_deref()).collect()
+    module
+        .global_variables
+        .iter()
+        .filter(|(_, it)| has_vectors(it.ty))
+        .filter_map(|(_, it)| it.name.as_deref())
+        .collect()
 }
 
 fn squares(count: u32) -> String {
@@ -42,7 +49,9 @@ fn squares(count: u32) -> String {
 
 #[test]
 fn a_table_is_never_a_variable_of_an_invocation() {
-    for (count, dialect, constants) in [(64, Dialect::Standard, 1), (2048, Dialect::Standard, 0), (64, Dialect::Naga, 0)] {
+    for (count, dialect, constants) in
+        [(64, Dialect::Standard, 1), (2048, Dialect::Standard, 0), (64, Dialect::Naga, 0)]
+    {
         let module = validated(compile(&squares(count), Target::Wgsl(dialect), &Options::default()).text());
         assert_eq!(module.constants.len(), constants, "{count} in {dialect:?}");
         assert!(module.global_variables.iter().all(|(_, it)| it.space != AddressSpace::Private));
@@ -118,7 +127,10 @@ fn a_dialect_with_no_64_bit_integers_refuses_their_atomics_by_name() {
     let program = "kernel k(a: output u64[1]) workgroup(1) { atomic_add(a[0], 1); }".parse().unwrap();
     for dialect in [Dialect::Standard, Dialect::NagaWithoutInt64] {
         let error = twinlane::compile(&program, Target::Wgsl(dialect), &Options::default()).unwrap_err();
-        assert!(matches!(&error, CompileError::Unsupported { feature, .. } if feature == "64-bit atomics"), "{error}");
+        assert!(
+            matches!(&error, CompileError::Unsupported { feature, .. } if feature == "64-bit atomics"),
+            "{error}"
+        );
     }
 }
 
@@ -131,7 +143,11 @@ fn kernels_whose_names_and_bindings_meet_share_one_text() {
         squares(8),
     ];
     let programs = kernels.map(|it| it.parse().unwrap());
-    let text = |dialect| twinlane::compile_all(&programs, Target::Wgsl(dialect), &Options::default()).unwrap()[0].text().to_owned();
+    let text = |dialect| {
+        twinlane::compile_all(&programs, Target::Wgsl(dialect), &Options::default()).unwrap()[0]
+            .text()
+            .to_owned()
+    };
     assert_eq!(validated(&text(Dialect::Naga)).entry_points.len(), 5);
     if let Some(tint) = available(Tint::find()) {
         tint.validate(&text(Dialect::Standard)).unwrap();
@@ -153,7 +169,8 @@ fn plain_device(required_limits: wgpu::Limits) -> Option<WgpuBackend> {
 fn a_device_with_the_least_runs_tables_ordered_vectors_and_a_fixed_subgroup_size() {
     let limits = wgpu::Limits { max_uniform_buffer_binding_size: 128, ..Default::default() };
     let Some(backend) = plain_device(limits) else { return };
-    let mut text = squares(33) + r#"test "table" { at = [3, 32, 33]; expect at = [9, 1024, 0]; }
+    let mut text = squares(33)
+        + r#"test "table" { at = [3, 32, 33]; expect at = [9, 1024, 0]; }
         kernel sums(out: output u32[64]) workgroup(64) subgroup(32) { out[lid.x] = subgroup_add(lid.x); }
         test "emulated" { expect out[31..33] = [496, 1520]; }"#;
     let halves = backend.capabilities().f16.then_some([("f16x2", 2), ("f16x4", 4)]);

@@ -47,7 +47,8 @@ fn outcome(page: &mut Page, job: &Job<'_>) -> Result<Value, Error> {
 /// The same for one of several kernels.
 fn outcome_of(page: &mut Page, job: &Job<'_>, name: Option<&str>) -> Result<Value, Error> {
     let values: Vec<String> = job.inputs.iter().chain(&job.params).map(|bytes| to_hex(bytes)).collect();
-    let mut request = json!({ "manifest": job.manifest, "wgsl": job.text, "values": values, "grid": job.grid });
+    let mut request =
+        json!({ "manifest": job.manifest, "wgsl": job.text, "values": values, "grid": job.grid });
     if let Some(name) = name {
         request["name"] = name.into();
     }
@@ -141,14 +142,20 @@ fn a_kernel_of_a_module_is_picked_by_its_name() {
 fn code_for_one_subgroup_size_runs_only_where_the_adapter_has_no_other() {
     let Some((mut page, _folder)) = open() else { return };
     let lanes = page.evaluate("describe()").unwrap()["lanes"].as_u64().unwrap() as u32;
-    let kernel = format!("kernel k(out: output u32[1]) workgroup(64) subgroup({lanes}) {{ out[0] = subgroup_add(1); }}");
+    let kernel = format!(
+        "kernel k(out: output u32[1]) workgroup(64) subgroup({lanes}) {{ out[0] = subgroup_add(1); }}"
+    );
     let options = crate::options(|it| it.device_subgroup_size = Some(lanes));
     let compiled = crate::compile(&kernel, Target::Wgsl(Dialect::Standard), &options);
     let mut run = |most: u32| {
         page.evaluate(&format!("claimSubgroups({lanes}, {most})")).unwrap();
         // Its white space keeps the page from taking the kernel that it has loaded.
         let text = &format!("{}{}", compiled.text(), " ".repeat(most as usize));
-        outcome(&mut page, &Job { text, manifest: &compiled.manifest(), inputs: vec![], params: vec![], grid: None }).unwrap()
+        outcome(
+            &mut page,
+            &Job { text, manifest: &compiled.manifest(), inputs: vec![], params: vec![], grid: None },
+        )
+        .unwrap()
     };
     assert_eq!(run(lanes), json!([to_hex(&lanes.to_le_bytes())]));
     let error = run(2 * lanes);

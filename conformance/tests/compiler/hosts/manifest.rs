@@ -74,17 +74,24 @@ fn what_a_host_must_not_ignore_comes_under_a_name_of_its_own() {
     assert_eq!(atomic["needs"]["features"], json!(["shader-int64", "shader-int64-atomic-all-ops"]));
 
     let launch = |words: u32| {
-        last(&of(&format!("shared s: u32[{words}]; s[a[gid.x]] = 1; barrier(); a[gid.x] = s[lid.x];"), ptx)["actions"])
+        last(
+            &of(&format!("shared s: u32[{words}]; s[a[gid.x]] = 1; barrier(); a[gid.x] = s[lid.x];"), ptx)["actions"],
+        )
     };
     assert_eq!(launch(12_288)["kind"], "launch");
-    assert_eq!([&launch(16_384)["kind"], &launch(16_384)["shared_bytes"]], [&json!("launch_shared"), &json!(65_536)]);
+    assert_eq!(
+        [&launch(16_384)["kind"], &launch(16_384)["shared_bytes"]],
+        [&json!("launch_shared"), &json!(65_536)]
+    );
 }
 
 #[test]
 fn its_limits_are_those_of_the_workgroup_in_the_text() {
     let text = "kernel k(a: output u32[8]) workgroup(8, 4) { a[lid.x] = subgroup_id; }";
     let needs = |dialect| manifest(text, Target::Wgsl(dialect), &Options::default())["needs"].take();
-    let size = |needs: &Value| ["X", "Y"].map(|axis| needs["limits"][format!("maxComputeWorkgroupSize{axis}")].clone());
+    let size = |needs: &Value| {
+        ["X", "Y"].map(|axis| needs["limits"][format!("maxComputeWorkgroupSize{axis}")].clone())
+    };
     assert_eq!([size(&needs(Dialect::Standard)), size(&needs(Dialect::Naga))], [[8, 4], [32, 1]]);
     assert_eq!(needs(Dialect::Standard)["requires"], json!(["subgroup_id"]));
 }
