@@ -48,6 +48,53 @@ fn the_cases_hold_at_every_size() {
     }
 }
 
+/// The probe fills shared memory, so it runs only if its subgroups are the device's own, and not emulated.
+#[test]
+fn the_group_cases_hold_at_every_size_of_lavapipe() {
+    let lavapipe = WgpuBackend::acquire()
+        .map(|it| it.capabilities())
+        .ok()
+        .filter(|it| it.device.starts_with("llvmpipe"));
+    let Some(words) = lavapipe.map(|it| it.max_shared_bytes / 4) else {
+        return skip_unless_required("wgpu", "subgroups of 4, 8 and 16 need lavapipe");
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let probe = folder.path().join("own_subgroups.lane");
+    for size in [4, 8, 16] {
+        let sums = Vec::from_iter((0..32).map(|place| (place / size * size..=place).sum::<u32>()));
+        let text = format!(
+            r#"kernel k(out: output u32[32]) workgroup(2, 8, 2) subgroup({size}) threads(2, 8, 2) {{
+                shared all: u32[{words}];
+                let place = gid.x + 2 * lid.y + 16 * gid.z;
+                all[place] = place;
+                barrier();
+                out[place] = subgroup_inclusive_add(31 - all[31 - place]);
+            }}
+            test "are consecutive" {{ expect out = {sums:?}; }}"#
+        );
+        std::fs::write(&probe, text).unwrap();
+        let output = Command::new(env!("CARGO_BIN_EXE_conformance"))
+            .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/cases"))
+            .arg(&probe)
+            .args([
+                "groups",
+                "faults/calls_keep_order_and_uniformity.lane",
+                "--backends",
+                "wgpu",
+                "--require",
+                "wgpu",
+            ])
+            .env("LP_NATIVE_VECTOR_WIDTH", (32 * size).to_string())
+            .output()
+            .unwrap();
+        let report = String::from_utf8_lossy(&output.stdout);
+        assert!(
+            output.status.success() && !report.contains("own_subgroups.lane"),
+            "at size {size}:\n{report}"
+        );
+    }
+}
+
 /// The simulator's backend takes PTX for `sm_75`, which reduces by shuffles.
 #[test]
 fn later_architectures_reduce_in_one_instruction() {
