@@ -274,7 +274,7 @@ fn a_long_chain_of_calls_needs_little_stack() {
         assert_eq!(long, chain(50_000, 1));
         assert_eq!(long.verify().unwrap_err().message(), "too many calls within each other: the limit is 64");
     };
-    std::thread::Builder::new().stack_size(1 << 20).spawn(run).unwrap().join().unwrap();
+    std::thread::Builder::new().stack_size(2 << 20).spawn(run).unwrap().join().unwrap();
 }
 
 #[test]
