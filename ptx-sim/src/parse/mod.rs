@@ -1,4 +1,4 @@
-//! Turns PTX text into decoded kernels, in one pass: the module, its entries and functions, and their statements.
+//! Turns PTX text into decoded kernels: the module, its entries and functions, and their statements.
 
 mod declarations;
 mod functions;

@@ -51,8 +51,7 @@ impl Machine<'_> {
     }
 
     /// The loops around an endless one stand still, and those within it keep ending. So it is the outermost
-    /// around `pc`, or around a call that led there, that
-    /// went round in the second half of the budget.
+    /// around `pc`, or around a call that led there, that went round in the second half of the budget.
     #[cold]
     fn endless_loop(&self, warp: &Warp, lane: usize, pc: u32) -> Error {
         let kernel = self.kernel;
@@ -60,7 +59,8 @@ impl Machine<'_> {
             |foot: u32| self.budget.as_ref().is_some_and(|it| it.repeated_at[foot as usize] > it.given / 2);
         let is_around = |foot: u32, pc: u32| {
             let branch = &kernel.instructions[foot as usize];
-            matches!((branch.form.op, branch.sources(kernel)), (Op::Branch, &[Operand::Immediate(head)]) if head <= pc.into())
+            matches!(branch.form.op, Op::Branch)
+                && matches!(branch.sources(kernel)[0], Operand::Immediate(head) if head <= pc.into())
         };
         let end = kernel.instructions.len() as u32;
         let outermost = |&pc: &u32| (pc..end).rfind(|&foot| is_recent(foot) && is_around(foot, pc));
