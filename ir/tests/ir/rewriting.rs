@@ -232,3 +232,34 @@ fn every_operation_is_rebuilt_from_its_view() {
     let error = Expr::atomic(AtomicKind::Add, "a", Expr::u32(0), []).unwrap_err();
     assert_eq!(error.message(), "`atomic_add` takes 1 value, but is given 0");
 }
+
+#[test]
+fn a_pass_can_ask_each_type() {
+    let text = "fn half<T>(x: T) -> T { return x / 2; }
+        fn head(a: read u8[]) -> i64 { return i64(a[0]) - 1; }
+        kernel k(b: read u8[], v: read_write f32x2[]) workgroup(1) {
+            v[gid.x].y = f32(if (v[0] < 1).x { half(head(b)) } else { i64(half(3.0)) });
+        }";
+    let program: Program = text.parse().unwrap();
+    let (types, mut seen) = (program.types().unwrap(), Vec::new());
+    let _ = program.rewrite_exprs_from(|original, expr| {
+        seen.push(types.of(original).map_or("-".to_owned(), |ty| ty.to_string()));
+        expr
+    });
+    let kernel = "u32 u32 f32x2 f32 boolx2 bool - i64 i64 f32 f32 i64 i64 f32";
+    assert_eq!(seen.join(" "), format!("- - - u32 u32 i64 i64 i64 {kernel}"));
+}
+
+#[test]
+fn every_value_in_the_cases_has_a_type() {
+    for program in cases().iter().filter_map(|text| text.parse::<Program>().ok()) {
+        let Ok(types) = program.types() else { continue };
+        for expr in program.walk().flat_map(Node::operands).flat_map(Expr::walk) {
+            let may_lack = matches!(
+                expr.kind(),
+                ExprKind::Indices { .. } | ExprKind::Call { .. } | ExprKind::Var { .. }
+            );
+            assert!(may_lack || types.of(expr).is_some(), "{expr} in {}", program.name());
+        }
+    }
+}
