@@ -257,7 +257,8 @@ impl Node {
     pub fn map_operands(&self, mut replace: impl FnMut(&Expr) -> Expr) -> Self {
         let mut node = self.clone();
         if let Self::Statement(statement) = &mut node {
-            statement.operands.iter_mut().for_each(|operand| *operand = replace(operand));
+            // A type is known only for the original, and not for its clone.
+            statement.operands.iter_mut().zip(self.operands()).for_each(|(new, old)| *new = replace(old));
         }
         node
     }
