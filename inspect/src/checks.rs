@@ -121,6 +121,7 @@ fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<KeptC
             + own
             + " is as long.";
     }
+    let checked_index = subscript(program, index, length);
     let length = match count {
         _ if program.shape(array).is_some() => {
             own + Html::text(format_args!(" has {} elements in that dimension.", length.unwrap_or(0)))
@@ -131,8 +132,7 @@ fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<KeptC
     if least == greatest {
         return Html::text(format_args!("The index is {least}, and ")) + length;
     }
-    // Of several indices, it is not known which one this check is of.
-    let cause = match unknown_part(program, index).filter(|_| program.shape(array).is_none()) {
+    let cause = match checked_index.and_then(|index| unknown_part(program, index)) {
         Some(Step::Load { array, .. } | Step::UniformLoad { array, .. } | Step::Atomic { array, .. }) => {
             Html::text("comes from the contents of ") + name(program, array)
         }
@@ -140,15 +140,28 @@ fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<KeptC
             Html::text("comes from the variable ")
                 + Html::code(Quoted(program.variables[variable].0.as_str()))
         }
-        Some(Step::Receive { .. }) => Html::text("comes into or out of a large function"),
+        Some(Step::Receive { .. }) => Html::text("comes through a call of a large function"),
         Some(Step::Param(other)) => Html::text("comes from the parameter ") + param(other),
         Some(Step::Len(other)) => Html::text("comes from the length of ") + name(program, other),
         Some(Step::Builtin(builtin)) => Html::text("comes from ") + Html::code(builtin),
+        _ if checked_index.is_none() => Html::text("in one dimension may be too great"),
         _ => Html::text(format_args!("is at least {least}")),
     };
     let reach =
         if greatest < u32::MAX - 1 { format!(". It may reach {greatest}, and ") } else { ", and ".into() };
     Html::text("The index ") + cause + Html::text(reach) + length
+}
+
+/// Of an access's indices, the one that must be under `length`, if that tells it from the others.
+fn subscript(program: &Verified, mut index: StepId, length: Option<u32>) -> Option<StepId> {
+    let (mut indices, mut outermost) = (Vec::new(), length);
+    while let Step::Nest { outer, inner, rows, columns } = program.steps[index] {
+        indices.push((inner, Some(columns)));
+        (index, outermost) = (outer, Some(rows));
+    }
+    indices.push((index, outermost));
+    indices.retain(|&(_, bound)| bound == length);
+    if let [(index, _)] = indices[..] { Some(index) } else { None }
 }
 
 /// Of what an index is made from, the part that says least: memory, then a variable, an argument, a place.

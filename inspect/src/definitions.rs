@@ -10,14 +10,18 @@ use crate::sources::Sources;
 const MOST_ROWS: usize = 1000;
 const MOST_VALUES: usize = 16;
 
+/// The page's number for the line on which a function starts.
+pub(crate) fn line_of(function: &Function, sources: &Sources<'_>) -> Option<u32> {
+    let position = function.location().position()?;
+    let (file, line) = position.rsplit_once(':')?.0.rsplit_once(':')?;
+    Some(sources.number(file, line.parse().ok()?))
+}
+
 pub(crate) fn show_functions(program: &Program, sources: &Sources<'_>) -> Html {
     let functions = program.functions();
     let row = |function: &&Function| {
         let fate = if function.is_small() { "written out at each call" } else { "stays a function" };
-        let line = function.location().position().and_then(|position| {
-            let (file, line) = position.rsplit_once(':')?.0.rsplit_once(':')?;
-            Some(sources.number(file, line.parse().ok()?))
-        });
+        let line = line_of(function, sources);
         let label = line.map(|line| sources.label(line)).unwrap_or_default();
         Html::cells([Html::text(label), Html::code(Quoted(function.name())), Html::text(fate)])
             .for_lines("tr", line.map(|line| [line; 2]))

@@ -1,7 +1,11 @@
 //! The tree of regions.
 
+use std::collections::BTreeSet;
+
+use twinlane_ir::Program;
 use twinlane_ir::internal::{RegionId, Step, Verified};
 
+use crate::definitions::line_of;
 use crate::html::Html;
 use crate::listing::{MOST_LINES, left_out};
 use crate::sources::Numbering;
@@ -15,7 +19,9 @@ struct Region {
     lines: Option<[u32; 2]>,
 }
 
-pub(crate) fn show(program: &Verified, numbering: &Numbering<'_>) -> Html {
+pub(crate) fn show(source: &Program, program: &Verified, numbering: &Numbering<'_>) -> Html {
+    let starts =
+        BTreeSet::from_iter(source.functions().into_iter().filter_map(|it| line_of(it, numbering.sources)));
     let (mut regions, mut open): (Vec<Region>, Vec<usize>) = Default::default();
     let positions = program.positions.iter().flat_map(|positions| &positions.steps);
     for (step, position) in program.steps.iter().zip(positions) {
@@ -30,7 +36,10 @@ pub(crate) fn show(program: &Verified, numbering: &Numbering<'_>) -> Html {
         }
         if let Some((&innermost, [first, last])) = open.last().zip(lines) {
             let known = regions[innermost].lines.get_or_insert([first, last]);
-            *known = [known[0].min(first), known[1].max(last)];
+            // A function that is written out here has its lines before the region, or past the next function's start.
+            if first >= known[0] && starts.range(known[0] + 1..).next().is_none_or(|&start| last < start) {
+                known[1] = known[1].max(last);
+            }
         }
     }
     let row = |region: &Region| {

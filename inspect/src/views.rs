@@ -52,7 +52,7 @@ impl Views {
             passes: for_each_target(&|target, module, _| {
                 passes::show(module, target, options, numbering).unwrap_or_else(|error| refusal(&error))
             }),
-            regions: regions::show(program, numbering),
+            regions: regions::show(source, program, numbering),
             functions: definitions::show_functions(source, sources),
             tables: definitions::show_tables(program),
         }

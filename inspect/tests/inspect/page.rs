@@ -145,6 +145,8 @@ fn each_reason_is_true_of_its_access() {
         s[lid.x] = 3;
         if len(w) > 3 { w[7] = 4; }
         w[0] = uniform_load(s[n]);
+        shared t: u32[64][3];
+        d[0] = t[lid.x][n];
     }";
     let Some(mut page) = open("k.lane", text) else { return };
     assert_eq!(
@@ -156,6 +158,7 @@ fn each_reason_is_true_of_its_access() {
             "6|store to w|stays|stays|The index is 7, and w is not known to be long enough.",
             "7|load from s|stays|stays|The index comes from the parameter n, and s has 4 elements.",
             "7|store to w|stays|stays|The index is 0, and w is not known to be long enough.",
+            "9|load from t|stays|stays|The index comes from the parameter n, and t has 3 elements in that dimension.",
         ]
     );
 }
@@ -164,7 +167,7 @@ fn each_reason_is_true_of_its_access() {
 fn used_files_have_their_own_lines_and_each_kernel_its_own_views() {
     let text = "use \"lib.lane\";
 kernel first(x: read_write f32x4[]) workgroup(8) {
-    x[gid.x] = root(x[gid.x]);
+    region \"roots\" { x[gid.x] = root(x[gid.x]); }
 }
 kernel second(y: read_write u32[]) workgroup(8) subgroup(8) {
     unroll for i in 0..2 { y[gid.x] += odd(y[gid.x]); }
@@ -178,6 +181,8 @@ kernel second(y: read_write u32[]) workgroup(8) subgroup(8) {
     );
     assert!(page.shown("#source .type").contains(&"f32x4".into()));
     assert_eq!(page.shown("#functions tr[data-line]"), ["lib.lane:2|root|written out at each call"]);
+
+    assert_eq!(page.shown("#regions [data-line]"), ["rootslines 3 to 3"]);
 
     // Both files have a line 3.
     page.click("#source [data-line='10']");
