@@ -91,6 +91,10 @@ impl<'a> Scheduler<'a> {
         machine: &mut Machine<'_>,
     ) -> Result<(), Halt> {
         let mut resume = Some(self.start(id, machine));
+        if !self.workgroup.code.meets {
+            self.teams[0].next = resume;
+            return self.run_team::<WATCHED>(0, machine);
+        }
         while let Some(next) = resume {
             self.teams.iter_mut().for_each(|team| team.next = Some(next));
             // Teams take turns, so that one may wait in a loop for another.

@@ -95,6 +95,20 @@ fn findings_show_the_calls_whichever_functions_are_written_out() {
 }
 
 #[test]
+fn a_finding_has_the_regions_of_the_call_that_led_to_it() {
+    let text = r#"fn put(a: read_write u32[], i: u32) { BULK region "own" { a[i] = 1; } }
+    kernel k(out: output u32[1]) workgroup(1) {
+        region "first" { put(out, 0); }
+        region "second" { put(out, 1); }
+    }"#;
+    for text in both_sizes(text) {
+        let backend = reference().with_out_of_bounds_list(true);
+        out(&backend, &text).unwrap();
+        assert_eq!(backend.take_out_of_bounds().entries[0].first.site.regions, ["second", "own"]);
+    }
+}
+
+#[test]
 fn the_budget_names_the_endless_loop_on_either_side_of_a_call() {
     let text = "fn count(to: u32) -> u32 { BULK var n = 0;
         while n != to { n += 2; }
