@@ -32,11 +32,7 @@ pub fn judge_text(name: &str, text: &str, columns: &[&Column], config: &Dispatch
 
 /// As [`judge_text`], with a step budget or a schedule of one's own.
 pub fn judge_text_with(name: &str, text: &str, columns: &[&Column], settings: &Settings) -> Vec<Row> {
-    judge_source(&Source::new(name, text), columns, settings)
-}
-
-/// As [`judge_text_with`], for a file that may use others.
-pub(crate) fn judge_source(source: &Source, columns: &[&Column], settings: &Settings) -> Vec<Row> {
+    let source = &Source::new(name, text);
     jobs(source, &parse(source, settings), columns, settings).iter().flat_map(|job| job()).collect()
 }
 

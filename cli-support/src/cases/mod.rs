@@ -8,5 +8,5 @@ mod values;
 
 pub use case::{Case, Expectation, Expected, check_tolerance};
 pub use file::CaseFile;
-pub use suite::{Suite, check_file};
+pub use suite::Suite;
 pub use values::{Pattern, Values};

@@ -98,8 +98,3 @@ fn distinct(faults: impl Iterator<Item = String>) -> Vec<String> {
     let mut seen = HashSet::new();
     faults.filter(|fault| seen.insert(fault.clone())).collect()
 }
-
-/// [`Suite::check`], for a text that uses no file.
-pub fn check_file(name: &str, text: &str) -> Result<usize, Vec<String>> {
-    Suite::read(&Reader::new(), name, text).map_err(|fault| vec![fault])?.check(None)
-}

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use twinlane::ir::internal::{LaneFile, LaneKernel, verify};
 use twinlane::{Arch, DispatchConfig, Options, Target};
-use twinlane_cli_support::cases::check_file;
+use twinlane_cli_support::cases::Suite;
 use twinlane_conformance::internal::{
     Column, Coverage, Feature, Features, Floats, Profile, Size, generate, judge_text,
 };
@@ -122,7 +122,7 @@ fn the_barriers_that_the_verifier_accepts_are_uniform() {
         let in_blocks: Vec<usize> = text.match_indices("\n        ").map(|(at, _)| at).collect();
         let Some(&at) = in_blocks.get(random.draw() as usize % in_blocks.len().max(1)) else { continue };
         let text = format!("{} barrier();{}", &text[..at], &text[at..]);
-        if let Err(faults) = check_file("fuzz", &text) {
+        if let Err(faults) = Suite::read(&Default::default(), "fuzz", &text).unwrap().check(None) {
             assert!(faults[0].contains("uniform control flow"), "{}", faults[0]);
             refused += 1;
             continue;
