@@ -2,7 +2,7 @@
 
 use twinlane::prelude::*;
 use twinlane::{Dialect, Options, Target};
-use twinlane_conformance::internal::run_text;
+use twinlane_conformance::internal::{Column, run_text};
 use twinlane_ptx_sim::{Memory, Module};
 
 use crate::{EVERYTHING, INTERPRETERS, LEVELS, compile, ptx, wgsl};
@@ -92,6 +92,30 @@ fn unchecked_invocations_that_sit_out_do_no_harm() {
         // SAFETY: the first subgroup reads element 0, and divides by one.
         let config = unsafe { DispatchConfig::default().with_opt_level(level).with_unchecked() };
         run_text(text, &EVERYTHING, &config).assert_passed();
+    }
+}
+
+/// Tint takes 63 blocks within each other, so lowering can't add one for each of the program's 48.
+#[test]
+fn deep_loops_stay_within_the_nesting_that_targets_take() {
+    let swap = "v = subgroup_shuffle_xor(v, 1);";
+    let loops = [
+        format!("for i in 0..n {{ if subgroup_id == 1 {{ {swap} }} if i == 2 {{ break; }}"),
+        "unroll for i in 0..1 { if subgroup_id == n + 1 { continue; } if n == 2 { break; }".into(),
+    ];
+    for opening in loops {
+        let text = format!(
+            "kernel k(out: output u32[128], n: u32) workgroup(128) subgroup(64) {{
+                var v = lid.x;
+                if subgroup_id == 1 {{ return; }}
+                {}  v += 1;  {}
+                out[lid.x] = v;
+            }}
+            test \"once\" grid(1) {{ n = 1; expect out[0..2] = [1, 2]; }}",
+            opening.repeat(40),
+            "}".repeat(40),
+        );
+        run_text(&text, &Column::available(&["ptx-sim", "tint"]), &DispatchConfig::default()).assert_passed();
     }
 }
 

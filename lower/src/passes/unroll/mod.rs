@@ -130,6 +130,9 @@ fn write_whole(rewriter: &mut Rewriter<'_>, mut rounds: Rounds, count: u64) {
     let Some([start, _, step]) = known_bounds(rewriter.old, rounds.counter) else {
         unreachable!("it has a count")
     };
+    if count == 1 {
+        rounds.have_only_one();
+    }
     rounds.declare_flag(builder, false);
     if rounds.breaks {
         rounds::open_once(builder);

@@ -35,6 +35,11 @@ impl Rounds {
         Self { counter, end, breaks: !exits.is_empty(), exits, is_enclosed, has_broken: None }
     }
 
+    /// In the only round, `break` and `continue` go to the same place, so one block serves both.
+    pub fn have_only_one(&mut self) {
+        self.is_enclosed |= std::mem::take(&mut self.breaks);
+    }
+
     /// Sets [`has_broken`](Self::has_broken), if the body has a `break` and the copies or the caller need that.
     pub fn declare_flag(&mut self, builder: &Builder, is_wanted: bool) {
         let is_needed = self.breaks && (is_wanted || self.is_enclosed);

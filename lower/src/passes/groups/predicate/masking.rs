@@ -21,11 +21,19 @@ pub(super) struct Context<'c, 'g> {
 /// An open block of the old function. `entered` is what `active` was before it.
 enum Block<'a> {
     /// It is uniform and stays, perhaps inside an `if` that skips it where all sit out.
-    Kept { is_skippable: bool, had_active: bool, is_left: bool },
+    Kept { is_skippable: bool },
     /// `other` is who is active after the arm that is not being written.
     Arms { entered: Term<'a>, other: Term<'a>, is_left: bool },
     /// `counter` is the join of a `for`'s counter, with the old `For`.
     Rounds { entered: Term<'a>, converges: bool, counter: Option<(JoinId, Value)> },
+}
+
+/// How things stood when a block opened.
+#[derive(Clone, Copy)]
+struct Before {
+    has_active: bool,
+    /// The jumps that had been written, if any leaves the block.
+    jumps: Option<usize>,
 }
 
 pub(super) struct Predicator<'a, 'c, 'g> {
@@ -33,7 +41,11 @@ pub(super) struct Predicator<'a, 'c, 'g> {
     builder: &'a Builder,
     context: Context<'c, 'g>,
     open: Vec<Block<'a>>,
-    /// For each of those that is `Rounds`, whether the invocation is still in it.
+    /// For each of those.
+    before: Vec<Before>,
+    /// How many jumps have become flags.
+    jumps: usize,
+    /// For each open `Rounds`, whether the invocation is still in it.
     looping: Vec<JoinId>,
     active: JoinId,
     /// Whether that is known to hold for some invocation.
@@ -73,6 +85,8 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
             builder,
             context,
             open: Vec::new(),
+            before: Vec::new(),
+            jumps: 0,
             looping: Vec::new(),
             active,
             has_active: !takes_flag,
@@ -162,18 +176,18 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
             let copy = |rewriter: &mut Rewriter<'a>| rewriter.copy_all(value..end + 1);
             return if fact.is_masked { self.if_active(copy) } else { copy(&mut self.rewriter) };
         }
+        self.before.push(Before { has_active: self.has_active, jumps: fact.is_left.then_some(self.jumps) });
         if !fact.varies {
             // A loop that no invocation should have reached may be endless.
-            let had_active = self.has_active;
             let is_skippable =
-                fact.is_masked && !had_active && inst.has(Effects::LOOPS) && !is_short(old, inst);
+                fact.is_masked && !self.has_active && inst.has(Effects::LOOPS) && !is_short(old, inst);
             if is_skippable {
                 let active = self.active();
                 builder.emit(Opcode::If, &[self.any(active).value]);
                 self.has_active = true;
             }
             self.keep(value);
-            return self.open.push(Block::Kept { is_skippable, had_active, is_left: fact.is_left });
+            return self.open.push(Block::Kept { is_skippable });
         }
         let entered = self.active();
         if inst.opcode() == Opcode::If {
@@ -227,15 +241,12 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
         let (builder, old) = (self.builder, self.rewriter.old);
         let is_else = old[value].opcode() == Opcode::Else;
         match self.open.pop() {
-            Some(block @ Block::Kept { had_active, .. }) if is_else => {
+            Some(block @ Block::Kept { .. }) if is_else => {
                 self.keep(value);
-                self.has_active = had_active;
+                self.has_active = self.before.last().is_some_and(|before| before.has_active);
                 self.open.push(block);
             }
-            Some(Block::Kept { is_skippable, had_active, is_left }) => {
-                (0..=u8::from(is_skippable)).for_each(|_| self.keep(value));
-                self.has_active = had_active && !is_left;
-            }
+            Some(Block::Kept { is_skippable }) => (0..=u8::from(is_skippable)).for_each(|_| self.keep(value)),
             Some(Block::Arms { entered, other, is_left }) if is_else => {
                 let after_first = self.active();
                 self.set_active(other);
@@ -259,6 +270,9 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
                 self.set_active(entered & builder.phi(self.running, Type::BOOL));
             }
             None => unreachable!("only an open block ends"),
+        }
+        if let Some(before) = self.before.pop_if(|_| !is_else) {
+            self.has_active = before.has_active && before.jumps.is_none_or(|jumps| jumps == self.jumps);
         }
     }
 
@@ -291,6 +305,7 @@ impl<'a, 'c, 'g> Predicator<'a, 'c, 'g> {
 
     fn jump(&mut self, opcode: Opcode) {
         let (builder, active) = (self.builder, self.active());
+        self.jumps += 1;
         let loops_left = match opcode {
             Opcode::Continue => 0,
             Opcode::Break => 1,
