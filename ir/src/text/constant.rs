@@ -129,13 +129,20 @@ impl Cursor<'_> {
                 self.without_name(&term).map_err(|error| fault = Some(error)).ok().flatten().unwrap_or(term)
             }
         });
-        let (ty, lanes) = fault.map_or_else(|| constant_value(&plain, place), Err)?;
+        fault.map_or(Ok(()), Err)?;
+        let (ty, lanes) =
+            constant_value(&plain, place).map_err(|error| mismatch(&plain, place).unwrap_or(error))?;
         Ok(Some(Value::new(ty, lanes.into_iter())))
     }
 
     /// The value of a term that reads a table. Any other that has a name is no constant.
     fn without_name(&mut self, term: &Expr) -> Result<Option<Expr>, Error> {
         let mut head = term.head().into_owned();
+        if let Head::Construct(DataType::Generic(_)) | Head::Reinterpret(DataType::Generic(_)) = head {
+            let error =
+                Error::new(ErrorKind::Type, term.origin(), "a constant can't depend on a type parameter");
+            return Err(error.with_help("use `let`"));
+        }
         let Some(name) = head.name_mut().cloned() else { return Ok(None) };
         let refusal = |message: String| Error::new(ErrorKind::Name, &name.origin, message);
         let named =
@@ -274,6 +281,17 @@ impl Cursor<'_> {
         set(self, before);
         result
     }
+}
+
+/// The error for an expression that is right in itself, and of another type than its place.
+#[cold]
+fn mismatch(expr: &Expr, place: Option<DataType>) -> Option<Error> {
+    let is_flexible = matches!(*expr.head(), Head::Literal(Literal::Integer { .. } | Literal::Decimal(_)));
+    let place = place.filter(|place| !is_flexible && !place.is_packed())?;
+    let message =
+        format!("this constant must be `{place}`, and it is `{}`", constant_value(expr, None).ok()?.0);
+    let help = format!("nothing converts by itself: write `{place}(...)` where that is meant");
+    Some(Error::new(ErrorKind::Type, expr.origin(), message).with_help(help))
 }
 
 /// An element of a table, which is zero out of bounds.

@@ -232,6 +232,11 @@ fn constants_of_the_wrong_type() {
             "const P: u32[1] = [1]; const X = §P[0][0];",
             "`P` takes an index for each of its dimensions: 1, not 2",
         ),
+        (
+            "const F = 1.5; | var t: u32[§F];",
+            "this constant must be `u32`, and it is `f32`; nothing converts by itself: write `u32(...)` where that is meant",
+        ),
+        ("fn f<T>() { const X = §T(1); }", "a constant can't depend on a type parameter; use `let`"),
         ("const X: u32 = §1.5;", "expected `u32`, found the float `1.5`"),
         ("fn f<T>() { const X: §T = 1; }", "the type of a `const` can't be a type parameter; use `let`"),
     ];
