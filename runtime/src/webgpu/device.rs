@@ -12,13 +12,14 @@ use super::readback::Stopwatch;
 use super::recording::Placeholders;
 use super::settings::WgpuSettings;
 use super::staging::Staging;
+use super::subgroups;
 use crate::Result;
 
 pub struct WgpuDevice {
     pub gpu: Gpu,
     pub placeholders: Placeholders,
     pub target: Wgsl,
-    /// The size of all subgroups, if the device has only one, and numbers them itself.
+    /// The size of all subgroups, if they can serve `subgroup(N)`.
     pub subgroup_size: Option<u32>,
     pub proof: Proof,
     /// Idle staging that has room for a receipt alone.
@@ -49,11 +50,7 @@ impl WgpuDevice {
         let uniform_bytes =
             device.limits().max_uniform_buffer_binding_size.min(Wgsl::UNIFORM_BYTES.into()) as u32;
         let target = Wgsl { dialect, coherence, most_lanes, is_all_writable: false, uniform_bytes };
-        // On DX12, naga guesses `subgroup_id` from the place in the workgroup, and Metal tells no size.
-        let is_fixed = info.backend == wgpu::Backend::Vulkan
-            && device.features().contains(Features::SUBGROUP)
-            && info.subgroup_min_size == info.subgroup_max_size;
-        let subgroup_size = is_fixed.then_some(info.subgroup_min_size);
+        let subgroup_size = subgroups::fixed_size(device);
         let (receipts, stopwatches, turn) = Default::default();
         Ok(Self { gpu, placeholders, target, subgroup_size, proof, receipts, stopwatches, turn })
     }

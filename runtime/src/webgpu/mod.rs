@@ -16,6 +16,8 @@ mod recording;
 mod safeguards;
 mod settings;
 mod staging;
+#[allow(unsafe_code)]
+mod subgroups;
 mod submission;
 mod tally;
 

@@ -61,7 +61,7 @@ impl Queue for WgpuDevice {
 
     fn generate(&self, program: &Verified, options: &Options, form: Form) -> Result<Compiled, CompileError> {
         let target = Wgsl { is_all_writable: form == Form::Writable, ..self.target };
-        // Vulkan fills all subgroups of a workgroup that is a line of whole ones, which the target makes of it.
+        // For the device's own subgroups, the target makes a line of the workgroup.
         let invocations: u32 = program.signature.workgroup_size.iter().product();
         let longest_line = || self.gpu.device.limits().max_compute_workgroup_size_x;
         let mut options = options.clone();

@@ -13,7 +13,7 @@ use twinlane_tools::{Chromium, Page, available};
 use super::{ByManifest, Job, Results, modules, pairs, print, refusal};
 
 /// A few less than the cases that SwiftShader can run, so that a host which skips can't pass.
-const FLOOR: usize = 350;
+const FLOOR: usize = 470;
 
 /// A page with the host, `browser.js` and the frozen shaders.
 fn open() -> Option<(Page, TempDir)> {
