@@ -23,9 +23,16 @@ impl Report {
 
 fn out_of_bounds(row: &Row) -> Option<Value> {
     let Outcome::Noted(accesses) = &row.outcome else { return None };
-    Some(
-        json!({ "file": row.file, "kernel": row.kernel, "test": row.test, "accesses": accesses.lines().collect::<Vec<_>>() }),
-    )
+    let accesses = Vec::from_iter(accesses.lines());
+    Some(with_kernel(row, json!({ "file": row.file, "test": row.test, "accesses": accesses })))
+}
+
+/// Only a file with several kernels names them.
+fn with_kernel(row: &Row, mut object: Value) -> Value {
+    if let Some(kernel) = &row.kernel {
+        object["kernel"] = kernel.as_str().into();
+    }
+    object
 }
 
 fn result(row: &Row) -> Option<Value> {
@@ -36,8 +43,11 @@ fn result(row: &Row) -> Option<Value> {
         Outcome::Noted(_) => return None,
     };
     let kind = row.failure().map(|(kind, _)| kind.name());
-    Some(json!({
-        "file": row.file, "kernel": row.kernel, "test": row.test, "backend": row.column,
-        "status": status, "kind": kind, "message": message,
-    }))
+    Some(with_kernel(
+        row,
+        json!({
+            "file": row.file, "test": row.test, "backend": row.column,
+            "status": status, "kind": kind, "message": message,
+        }),
+    ))
 }

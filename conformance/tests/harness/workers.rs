@@ -113,7 +113,7 @@ fn a_worker_gets_the_whole_dispatch_and_gives_back_its_errors() {
     assert_eq!(workers.ids().len(), 1);
 
     let large =
-        "kernel k(out: output u32[1]) workgroup(1) { shared s: u32[20000]; s[lid.x] = 1; out[0] = s[0]; }";
+        "kernel k(out: output u32[1]) workgroup(1) { shared s: u32[80000]; s[lid.x] = 1; out[0] = s[0]; }";
     let report = crate::support::on(column, &format!("{large} test \"it\" {{}}"));
     assert!(report.skips()[0].contains("bytes of shared memory"), "{}", report.to_text());
 }
