@@ -58,6 +58,20 @@ const SHAPES: &[[&str; 3]] = &[
         "var r = len(a); for i in 0..len(a) { if a[i] == gid.x { r = i; break; } } out[gid.x] = r;",
     ],
     [
+        "fn find(a: read u32[], n: u32) -> u32 {
+            if n == 0 { return 7; }
+            for i in 0..n { for j in 0..n { if a[i * n + j] == gid.x { return i; } } }
+            return n;
+        }",
+        "out[gid.x] = find(a, n);",
+        "var r = 0; var done = false;
+        if n == 0 { r = 7; } else {
+            r = n;
+            for i in 0..n { for j in 0..n { if a[i * n + j] == gid.x { r = i; done = true; break; } } if done { break; } }
+        }
+        out[gid.x] = r;",
+    ],
+    [
         "fn is_sorted(a: read u32[], first: u32, n: u32) -> bool {
             var i = first;
             while i < n { if a[i] > a[i + 1] { return false; } i += 1; }
@@ -111,16 +125,24 @@ fn kernel(functions: &str, body: &str) -> String {
 #[test]
 fn small_functions_give_the_machine_code_of_their_bodies() {
     let Some((ptxas, nvdisasm)) = available(Ptxas::find()).zip(available(Nvdisasm::find())) else { return };
-    let machine_code = |text: String| {
-        nvdisasm.list(&ptxas.assemble(&ptx(&text), "sm_80").unwrap()).unwrap().instructions().join("\n")
+    let machine_code = |kernels: Vec<String>| {
+        let programs: Vec<_> = kernels.iter().map(|text| text.parse().unwrap()).collect();
+        let module =
+            twinlane::compile_all(&programs, Target::Ptx(Arch::default()), &options(|_| {})).unwrap();
+        nvdisasm.list(&ptxas.assemble(module[0].text(), "sm_80").unwrap()).unwrap().instructions().join("\n")
     };
-    let differing = SHAPES.iter().filter_map(|[functions, calling, written_out]| {
-        let (found, wanted) =
-            (machine_code(kernel(functions, calling)), machine_code(kernel("", written_out)));
-        (found != wanted).then(|| format!("{functions}\n\n{found}\n\nis not\n\n{wanted}\n\n"))
-    });
-    let report: String = differing.collect();
-    assert!(report.is_empty(), "{report}");
+    let both_ways = |shapes: &[[&str; 3]]| {
+        let calling = shapes.iter().map(|[functions, body, _]| kernel(functions, body));
+        let written_out = shapes.iter().map(|[_, _, body]| kernel("", body));
+        (machine_code(calling.collect()), machine_code(written_out.collect()))
+    };
+    // The tools are slow to start, so shapes are tried one by one only to find which differs.
+    let (found, wanted) = both_ways(SHAPES);
+    for shape in SHAPES.chunks(1).filter(|_| found != wanted) {
+        let (found, wanted) = both_ways(shape);
+        assert!(found == wanted, "{}\n\n{found}\n\nis not\n\n{wanted}", shape[0][0]);
+    }
+    assert!(found == wanted && found.lines().count() > 10 * SHAPES.len());
 }
 
 /// Functions that each call the next twice, so that the first makes `2^(length - 1)` calls of the last.

@@ -19,7 +19,7 @@ use crate::module::{Function, Globals, Inst, JoinId, Opcode, Value};
 
 /// These bound the work for one `if`: the fallbacks that it may give, and how far back the flag's value is sought.
 const MOST_FALLBACKS: usize = 8;
-const FEEDS_SOUGHT: usize = 64;
+const FEEDS_SOUGHT: usize = 512;
 
 /// Between two of these, code runs whole or not at all.
 const BRANCHES: Effects =
@@ -41,7 +41,8 @@ pub(crate) fn run(function: &mut Function, _: &mut Globals<'_>) {
     let mut is_dropped = function.table(false);
     for &(search, feed) in &moves {
         is_dropped[feed] = true;
-        let mut in_block = leading_to(function, search).take_while(|&it| function[it].opcode() != Opcode::If);
+        // What the variable was given just before is overwritten.
+        let mut in_block = each(Value::new(0)..search).rev().take_while(|&it| !function[it].has(BRANCHES));
         let earlier = in_block.find(|&it| function[it].join() == function[feed].join());
         if let Some(earlier) = earlier.filter(|&it| function[it].has(Effects::WRITES_JOIN)) {
             is_dropped[earlier] = true;
@@ -91,30 +92,35 @@ fn fallbacks(
             _ => return None,
         }
     }
-    let is_sound = is_false_before(function, flag, search)
+    let is_sound = is_false_before(function, partners, flag, search)
         && !jumps_out(function, partners, search)
         && tells_of(function, flag, &feeds, search..end + 1);
     is_sound.then_some((search, feeds))
 }
 
-/// The latest instructions that have surely run just before `value`, the last first.
-fn leading_to(function: &Function, value: Value) -> impl Iterator<Item = Value> {
-    let is_on_one_path = |&it: &Value| !function[it].has(BRANCHES) || function[it].opcode() == Opcode::If;
-    each(Value::new(0)..value).rev().take(FEEDS_SOUGHT).take_while(is_on_one_path)
-}
-
-fn is_false_before(function: &Function, flag: JoinId, search: Value) -> bool {
-    // It is known to be, from where it was read for an `if !flag` around the search.
-    let mut tested = None;
-    for value in leading_to(function, search) {
+/// Follows all paths back from the search.
+fn is_false_before(
+    function: &Function,
+    partners: &IndexVec<Value, Value>,
+    flag: JoinId,
+    search: Value,
+) -> bool {
+    // How many blocks that may have been passed by are open, and where it was read for an `if !flag` around the search.
+    let (mut value, mut depth, mut tested) = (search, 0, None);
+    for _ in 0..FEEDS_SOUGHT {
+        let Some(earlier) = value.index().checked_sub(1) else { break };
+        value = Value::new(earlier);
         let inst = &function[value];
-        if inst.opcode() == Opcode::Feed(flag) {
-            return function.constant(inst.operand(0)) == Some(0);
+        match inst.opcode() {
+            Opcode::Feed(join) if join == flag => {
+                return depth == 0 && function.constant(inst.operand(0)) == Some(0);
+            }
+            _ if tested == Some(value) => return true,
+            _ if depth > 0 || inst.opcode() == Opcode::End => depth -= inst.nesting(),
+            _ if inst.has(Effects::LOOPS) => break,
+            Opcode::Else => value = partners[partners[value]],
+            _ => tested = tested_flag(function, inst).filter(|it| it.0 == flag).map(|it| it.1).or(tested),
         }
-        if tested == Some(value) {
-            return true;
-        }
-        tested = tested_flag(function, inst).filter(|it| it.0 == flag).map(|it| it.1).or(tested);
     }
     false
 }
