@@ -37,7 +37,7 @@ impl Tiling {
         let reader = own
             .iter()
             .chain(settings)
-            .fold(reader, |reader, (name, value)| reader.set(*name, value.to_string()));
+            .fold(reader, |reader, (name, value)| reader.set(name, value.to_string()));
         let module = reader.parse(&format!("algorithms/{}", names[0]), text);
         let module = module.unwrap_or_else(|error| panic!("a built-in kernel does not parse: {error}"));
         names.map(|name| module.kernel(name).expect("the file has this kernel").clone())
