@@ -83,24 +83,26 @@ pub fn verify_with_positions(program: &Program) -> Result<Verified, Error> {
     })
 }
 
-/// Gives the type of each expression in the body, and in the functions that it calls. One in a generic function
-/// has none if its type differs from call to call.
+/// Gives the type of each expression in the body, and in the functions that it calls. One whose type differs
+/// from call to call, or from statement to statement, has none.
 ///
 /// # Errors
 /// If the program is invalid.
 pub fn expression_types(program: &Program) -> Result<impl Fn(&Expr) -> Option<Type> + use<'_>, Error> {
     let types = checked(program, Some(Box::default()), |verifier| {
         let Trace { places, sites, values, .. } = *verifier.trace.unwrap_or_default();
-        let steps = places
-            .iter_enumerated()
-            .map(|(value, &(site, origin))| (origin, value, sites[site as usize].call));
+        let steps =
+            places.iter_enumerated().map(|(value, &(site, origin))| (origin, value, sites[site as usize]));
         // An expression's own step is the last of those that it has.
-        let by_call: FxHashMap<_, Type> = steps
+        let by_site: FxHashMap<_, Type> = steps
             .chain(values)
-            .map(|(origin, value, call)| ((std::ptr::from_ref(origin), call), verifier.facts[value].ty))
+            .map(|(origin, value, site)| {
+                let site = (site.call, site.node.map(std::ptr::from_ref));
+                ((std::ptr::from_ref(origin), site), verifier.facts[value].ty)
+            })
             .collect();
         let mut types: FxHashMap<*const Origin, Option<Type>> = FxHashMap::default();
-        for ((origin, _), ty) in by_call {
+        for ((origin, _), ty) in by_site {
             types
                 .entry(origin)
                 .and_modify(|known| *known = known.filter(|&known| known == ty))

@@ -138,7 +138,7 @@ pub(super) struct Trace<'a> {
     pub places: IndexVec<StepId, (u32, &'a Origin)>,
     pub calls: IndexVec<CallId, Call<'a>>,
     /// Each expression that need not have a step of its own, with its value and the call that it is in.
-    pub values: Vec<(&'a Origin, StepId, Option<CallId>)>,
+    pub values: Vec<(&'a Origin, StepId, Site<'a>)>,
     /// In order, the steps that only join the conditions of a long `else if` chain.
     pub chain_links: Vec<StepId>,
     /// The names that are unknown for a reason that has been reported.
@@ -230,7 +230,7 @@ impl<'a> Verifier<'a> {
 
     /// Notes that `value` is that of the expression at `origin`.
     pub fn note_value(&mut self, origin: &'a Origin, value: StepId) -> StepId {
-        self.trace.iter_mut().for_each(|trace| trace.values.push((origin, value, self.site.call)));
+        self.trace.iter_mut().for_each(|trace| trace.values.push((origin, value, self.site)));
         value
     }
 

@@ -220,9 +220,9 @@ impl<'a> Verifier<'a> {
         };
         let (site, origin) = self.place_of(value);
         // And a call's value may come from any step.
-        let is_call = |(origin, noted, call): &&(&Origin, StepId, _)| {
+        let is_call = |(origin, noted, site): &&(&Origin, StepId, Site<'_>)| {
             *noted == value
-                && *call == self.site.call
+                && site.call == self.site.call
                 && self.site.node.is_some_and(|node| node.origin().holds(origin))
         };
         let noted = self.trace.as_ref().and_then(|trace| trace.values.iter().rev().take(64).find(is_call));

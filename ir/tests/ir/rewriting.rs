@@ -5,7 +5,7 @@ use twinlane_ir::{
     LiteralValue, Node, NodeKind, OpKind, Program, Rewriter, Unroll,
 };
 
-use crate::support::{cases, kernel};
+use crate::support::{built, cases, kernel};
 
 fn program(body: &str) -> Program {
     format!("fn same<T>(x: T) -> T {{ return x; }} {}", kernel(body)).parse().unwrap()
@@ -255,11 +255,21 @@ fn every_value_in_the_cases_has_a_type() {
     for program in cases().iter().filter_map(|text| text.parse::<Program>().ok()) {
         let Ok(types) = program.types() else { continue };
         for expr in program.walk().flat_map(Node::operands).flat_map(Expr::walk) {
-            let may_lack = matches!(
-                expr.kind(),
-                ExprKind::Indices { .. } | ExprKind::Call { .. } | ExprKind::Var { .. }
-            );
+            let may_lack = match expr.kind() {
+                ExprKind::Call { function, .. } => function.result().is_none(),
+                // A name may be that of an array.
+                kind => matches!(kind, ExprKind::Indices { .. } | ExprKind::Var { .. }),
+            };
             assert!(may_lack || types.of(expr).is_some(), "{expr} in {}", program.name());
         }
     }
+}
+
+#[test]
+fn a_clone_with_two_types_has_none() {
+    let doubled = Expr::var("x") + Expr::var("x");
+    let body = [Expr::u32(1), Expr::f32(1.0)]
+        .map(|x| [Node::let_bind("x", x), Node::let_bind("y", doubled.clone())]);
+    assert_eq!(built(body.concat()).types().unwrap().of(&doubled), None);
+    assert_eq!(built(body[1].to_vec()).types().unwrap().of(&doubled), Some(DataType::F32));
 }
