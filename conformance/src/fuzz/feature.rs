@@ -26,11 +26,11 @@ features! {
     Branches 8 "Chains of `if` and `else`";
     Constants 2 "`const` values and `type` names";
     Dimensions 4 "Arrays of several dimensions";
-    DivergentSubgroups 5 "Subgroup operations under control that is uniform in the subgroup only";
+    DivergentSubgroups 6 "Subgroup operations under control that is uniform in the subgroup only";
     Divisions 4 "Dividends beside a multiple of the divisor";
     Dots 8 "`dot`, `dot4_i8` and `dot4_u8`";
     FixedSubgroups 3 "`subgroup(N)`";
-    FloatExtrema 5 "`atomic_min` and `atomic_max` on `f32`";
+    FloatExtrema 7 "`atomic_min` and `atomic_max` on `f32`";
     ForLoops 6 "`for`";
     Functions 4 "All functions";
     Generics 5 "Generic functions";
@@ -47,7 +47,7 @@ features! {
     Regions 3 "`region`";
     Returns 5 "Early returns";
     Routines 5 "Functions that are padded until they are too large to inline";
-    Runs 3 "`load2`, `load4`, `store2` and `store4`";
+    Runs 7 "`load2`, `load4`, `store2` and `store4`";
     ShadowedBuiltins 2 "Names that hide built-in values";
     Shadowing 3 "Names that hide other names";
     Shared 4 "Shared arrays and barriers";
@@ -59,7 +59,7 @@ features! {
     Unrolls 4 "`unroll`";
     Vectors 3 "All vectors";
     WhileLoops 5 "`while`";
-    WideAtomics 7 "Atomics on `u64` and `i64`";
+    WideAtomics 9 "Atomics on `u64` and `i64`";
     WorkgroupOperations 2 "`workgroup_add` and the like";
 }
 

@@ -13,7 +13,7 @@ fn without(passes: &[Pass]) -> DispatchConfig {
 }
 
 /// Between them, these give each pass something to do.
-fn programs() -> [Program; 7] {
+fn programs() -> [Program; 10] {
     let bodies = [
         "a[gid.x] = 1 + 2;",
         "let unused = a[gid.x] * gid.y; a[gid.x] = 1; grid_barrier(); a[gid.x] += 1;",
@@ -22,6 +22,10 @@ fn programs() -> [Program; 7] {
         "for i in 0..n { a[i] = n * n; }",
         "a[n] = gid.x; a[0] = a[n];",
         "a[gid.x] += n;",
+        "var r = 0; var found = false; for i in 0..n { if a[i] > 1 { r = i; found = true; break; } }
+         if !found { r = n; } a[gid.x] = r;",
+        "unroll for i in 0..3 { a[gid.x] = a[gid.x] * n + i; }",
+        "store4(a, lid.x * 4, load4(a, lid.x * 4) + n);",
     ];
     bodies.map(|body| {
         format!("kernel k(a: output u32[256], n: u32) workgroup(32) {{ {body} }}").parse().unwrap()

@@ -43,6 +43,8 @@ enum Item {
     Operation(Op, Type),
     /// At any type of vector.
     OnVectors(Op),
+    /// A `bitcast` from so many lanes to so many.
+    Regrouping(usize, usize),
     Access {
         verb: &'static str,
         space: &'static str,
@@ -113,8 +115,11 @@ impl Item {
     }
 
     fn of_operation(op: Op, ty: Type) -> Self {
-        let is_cast = matches!(op, Op::Bitcast(_));
-        if ty.is_vector() && !is_cast { Self::OnVectors(op) } else { Self::Operation(op, ty) }
+        match op {
+            Op::Bitcast(to) if to.lanes() != ty.lanes() => Self::Regrouping(ty.lanes(), to.lanes()),
+            _ if ty.is_vector() => Self::OnVectors(op),
+            _ => Self::Operation(op, ty),
+        }
     }
 
     fn of_step(program: &Verified, at: StepId, step: Step) -> Option<Self> {
@@ -152,7 +157,7 @@ impl Item {
 
     fn group(self) -> &'static str {
         match self {
-            Self::Operation(..) | Self::OnVectors(_) => "operations, by type",
+            Self::Operation(..) | Self::OnVectors(_) | Self::Regrouping(..) => "operations, by type",
             Self::Access { .. } => "accesses and atomics, by type",
             Self::Builtin(_) | Self::Parameter(_) => "built-in values and parameters",
             Self::For(_) | Self::Statement(_) => "statements",
@@ -170,6 +175,8 @@ impl fmt::Display for Item {
             Self::Operation(Op::Neg, ty) => write!(f, "negation of {ty}"),
             Self::Operation(op, ty) => write!(f, "{} of {ty}", op.info().name),
             Self::OnVectors(Op::Convert(to)) => write!(f, "{to} of a vector"),
+            Self::OnVectors(Op::Bitcast(to)) => write!(f, "bitcast<{to}> of a vector"),
+            Self::Regrouping(from, to) => write!(f, "bitcast from {from} lanes to {to}"),
             Self::OnVectors(Op::Neg) => f.write_str("negation of a vector"),
             Self::OnVectors(op) => write!(f, "{} of a vector", op.info().name),
             Self::Access { verb, space, element } => write!(f, "{verb} of {space} {element}"),

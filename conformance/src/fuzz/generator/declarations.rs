@@ -65,6 +65,9 @@ impl Generator {
             self.read(&array);
         }
         self.write(&array);
+        if self.has(Feature::Functions) && self.dice.one_in(2) {
+            self.procedure();
+        }
     }
 
     /// A table of the file, or of this block.

@@ -67,6 +67,9 @@ pub(super) fn draw_features(dice: &Dice, without: Features) -> Features {
 pub(super) fn draw_types(dice: &Dice, features: Features) -> Vec<Type> {
     let mut types = some(dice, &TYPES);
     if features.contains(Feature::Vectors) {
+        // The rarer lanes would seldom meet vectors otherwise.
+        let lanes = [Type::F16, Type::F32].into_iter().filter(|lane| !types.contains(lane) && dice.one_in(3));
+        types.extend(lanes.collect::<Vec<_>>());
         let vectors = types.iter().flat_map(|ty| [ty.vector(2), ty.vector(4)]);
         let named = vectors.filter(|ty| ty.lane() != Type::BOOL && ty.data_type().is_some());
         types.extend(named.filter(|_| !dice.one_in(3)).collect::<Vec<_>>());
@@ -87,7 +90,9 @@ pub(super) fn draw_operations(
     for &(op, ty) in scalar_operations().iter().chain(vectors.unwrap_or_default()) {
         let result = if op == Op::Dot { ty.lane() } else { op.result(ty) };
         let is_allowed = feature_of(op).is_none_or(|feature| features.contains(feature));
-        if is_on(ty) && is_on(result) && is_allowed && dice.one_in(rarity) {
+        let is_regrouping = matches!(op, Op::Bitcast(_)) && result.lanes() != ty.lanes();
+        let is_drawn = if is_regrouping { is_on(ty.lane()) } else { is_on(ty) && dice.one_in(rarity) };
+        if is_drawn && is_on(result) && is_allowed {
             operations.entry(result).or_default().push((op, ty));
         }
     }

@@ -69,6 +69,9 @@ impl Generator {
             0 => self.repeated_call(),
             1 | 2 if self.has(Feature::Shared) && self.is_converged() => self.between_barriers(),
             3 if self.has(Feature::Asserts) => self.assertion(),
+            3..=5 if self.has(Feature::Subgroups) || self.has(Feature::WorkgroupOperations) => {
+                self.group_operation()
+            }
             _ => {}
         }
         if self.has(Feature::Returns) && self.dice.one_in(2) {
@@ -152,7 +155,7 @@ impl Generator {
         let mut arrays: Vec<&Array> = self.arrays.iter().filter(|array| is_allowed(array)).collect();
         let mut params = Vec::new();
         for _ in 0..self.dice.pick(&[0, 1, 1, 2, 2, 3]).min(arrays.len()) {
-            let array = arrays.swap_remove(self.dice.below(arrays.len() as u32) as usize);
+            let array = arrays.remove(self.dice.among_latest(0..arrays.len()).unwrap_or_default());
             let mut seen = Array { is_borrowed: true, is_of_the_file: false, ..array.clone() };
             seen.is_read_only |= !array.space.is_writable() || !array.is_writable() && self.dice.one_in(2);
             if self.is_open(array) && array.space.is_writable() && self.dice.one_in(3) {

@@ -50,7 +50,8 @@ impl Generator {
     /// It may be packed if `packing` is on.
     pub(super) fn some_element(&self, packing: Feature) -> DataType {
         use DataType::*;
-        let ty = self.some_type();
+        let vector = self.dice.among(self.types.iter().copied().filter(|ty| ty.is_vector()));
+        let ty = vector.filter(|_| self.dice.one_in(5)).unwrap_or_else(|| self.some_type());
         let packed = [U8, I8, U16, I16, BF16].into_iter().filter(|element| element.value_type() == ty);
         self.dice
             .among(packed.filter(|_| self.has(packing)))
@@ -186,12 +187,12 @@ impl Generator {
             }
             overrides = format!(" grid({})", axes(grid));
         }
-        if dice.one_in(6) {
+        // With whole subgroups, what is uniform rests on the size in the header.
+        if dice.one_in(6) && !launch.has_whole_subgroups() {
             overrides += &format!(" workgroup({})", axes(size));
             size = dice.pick(&[[1, 1, 1], [4, 1, 1], [64, 1, 1], [2, 2, 2]]);
         }
-        let subgroup = self.has(Feature::FixedSubgroups).then(|| dice.pick(&[4, 8, 16, 32, 32, 64]));
-        let subgroup = subgroup.map(|size| format!(" subgroup({size})")).unwrap_or_default();
+        let subgroup = launch.subgroup.map(|size| format!(" subgroup({size})")).unwrap_or_default();
         let kernel = |shape: &str| {
             let arguments = self.header.arguments.join(",\n    ");
             format!(

@@ -13,6 +13,8 @@ pub(super) struct Launch {
     /// The axis that is past a device's limit, if any.
     pub folded_axis: Option<usize>,
     pub sizing: Sizing,
+    /// The `N` of `subgroup(N)`.
+    pub subgroup: Option<u32>,
 }
 
 /// What decides the grid.
@@ -33,6 +35,7 @@ impl Launch {
                 grid,
                 folded_axis: Some(axis),
                 sizing: Sizing::Test,
+                subgroup: None,
             };
         }
         let size = match dice.below(8) {
@@ -63,12 +66,17 @@ impl Launch {
     fn unfolded(size: [u32; 3], grid: [u32; 3], dice: &Dice) -> Self {
         let sizings = [Sizing::Test, Sizing::Threads, Sizing::LongestBuffer];
         let sizing = dice.pick(&sizings[..if grid[1..] == [1, 1] { 3 } else { 2 }]);
-        Self { size, grid, folded_axis: None, sizing }
+        Self { size, grid, folded_axis: None, sizing, subgroup: None }
     }
 
     /// Whether `gid.x` tells invocations apart.
     pub fn is_flat(&self) -> bool {
         self.size[1..] == [1, 1] && self.grid[1..] == [1, 1] && self.folded_axis.is_none()
+    }
+
+    /// Whether each row of the workgroup is made of whole subgroups of a size that the kernel asks for.
+    pub fn has_whole_subgroups(&self) -> bool {
+        self.subgroup.is_some_and(|size| self.size[0].is_multiple_of(size))
     }
 
     pub fn workgroup_invocations(&self) -> u32 {

@@ -20,7 +20,11 @@ impl Generator {
             2 => format!(" step {}", self.placed(ty, place)),
             _ => String::new(),
         };
+        let unroll = self.unroll();
         let (start, end) = match (self.dice.below(5), &array) {
+            _ if !unroll.is_empty() && self.dice.one_in(2) => {
+                (typed(ty, self.dice.below(2).into()), few.to_string())
+            }
             (_, Some(array)) => {
                 let start = format!("sat_sub(len({}), {few})", array.name);
                 let end = format!("len({}){}", array.name, self.dice.pick(&["", "", " + 1"]));
@@ -50,7 +54,7 @@ impl Generator {
         };
         let locals = self.locals.len();
         let counter = self.declare(ty, traits, Kind::Constant);
-        self.line(format!("{}for {counter} in {start}..{end}{step} {{", self.unroll()));
+        self.line(format!("{unroll}for {counter} in {start}..{end}{step} {{"));
         self.loop_body(traits, |this| match array {
             Some(array) => this.observe(
                 array.element.value_type(),

@@ -105,8 +105,11 @@ impl Generator {
             Size::Small => (dice.between(1, 6), 2, 4),
             Size::Normal => (dice.between(4, 22), dice.pick(&[2, 2, 3]), 10),
         };
+        let mut launch = if is_light { Launch::wide(&dice) } else { Launch::new(&dice) };
+        launch.subgroup =
+            features.contains(Feature::FixedSubgroups).then(|| dice.pick(&[4, 4, 8, 8, 16, 32, 64]));
         Self {
-            launch: if is_light { Launch::wide(&dice) } else { Launch::new(&dice) },
+            launch,
             dice,
             floats: profile.floats,
             features,

@@ -24,7 +24,7 @@ impl Generator {
     fn statement(&mut self) {
         let may_nest = self.flow.nesting < MAX_NESTING;
         let may_loop = may_nest && self.flow.loops < 2;
-        match self.dice.below(31) {
+        match self.dice.below(36) {
             0..=2 if may_nest && self.has(Feature::Branches) => self.branch(),
             3 | 4 if may_loop && self.has(Feature::ForLoops) => self.for_loop(),
             5 if may_loop && self.has(Feature::WhileLoops) => self.while_loop(),
@@ -45,6 +45,16 @@ impl Generator {
             23 | 24 if self.has(Feature::Functions) => self.procedure(),
             25 if self.has(Feature::Functions) => self.repeated_call(),
             26 if self.has(Feature::Tables) => self.table(),
+            27 | 28 if self.has(Feature::Subgroups) || self.has(Feature::WorkgroupOperations) => {
+                self.group_operation()
+            }
+            29..=31
+                if may_nest && self.has(Feature::DivergentSubgroups) && self.together() >= Span::Subgroup =>
+            {
+                self.by_subgroup()
+            }
+            32 if may_loop && self.has(Feature::ForLoops) && self.has(Feature::LoopExits) => self.search(),
+            33 | 34 if self.has(Feature::Runs) => self.run(),
             _ => self.plain_statement(),
         }
     }

@@ -132,7 +132,7 @@ impl Generator {
         let source = match place.traits.same_in {
             Span::Invocation => &self.ids.noise,
             Span::Subgroup => {
-                &format!("({} + {} * 2246822519)", self.ids.group_noise, self.builtin("subgroup_id"))
+                &format!("({} + {} * 2246822519)", self.ids.group_noise, self.subgroup_number())
             }
             Span::Workgroup => &self.ids.group_noise,
         };
@@ -174,6 +174,11 @@ impl Generator {
 
     fn operation(&self, result: Type, place: Place) -> Option<String> {
         let (op, ty) = self.dice.among(self.operations_giving(result))?;
+        self.applied(op, ty, place)
+    }
+
+    /// `op` in a form whose result is fixed, if it may stand at `place`.
+    pub(super) fn applied(&self, op: Op, ty: Type, place: Place) -> Option<String> {
         let place = if op.is_group() { meeting(op, place)? } else { place };
         Some(match op {
             Op::LazyAnd | Op::LazyOr => self.lazy(op, place),

@@ -80,6 +80,18 @@ impl Generator {
         Some(format!("store{}({start}, {value})", ty.lanes()))
     }
 
+    /// Reads or writes a run of some array, if any has one.
+    pub(super) fn run(&mut self) {
+        let runs = self.arrays.iter().filter_map(|array| Some((array, self.some_run(array)?)));
+        let Some((array, ty)) = self.dice.among(runs).map(|(array, ty)| (array.clone(), ty)) else { return };
+        if let Some(store) = self.store_run(&array, self.anywhere()) {
+            self.line(store + ";");
+        }
+        if array.is_readable() {
+            self.observe(ty, &self.run_of(&array, ty, self.anywhere().shallow()));
+        }
+    }
+
     /// The type of a run that this invocation may touch in `array`.
     pub(super) fn some_run(&self, array: &Array) -> Option<Type> {
         let lane = Some(array.element.value_type()).filter(|_| self.has(Feature::Runs))?;

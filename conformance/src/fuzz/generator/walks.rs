@@ -40,7 +40,7 @@ impl Generator {
     }
 
     /// A number under `limit` that differs between invocations.
-    fn under(&self, limit: u32) -> String {
+    pub(super) fn under(&self, limit: u32) -> String {
         format!("({} >> 9) % {limit}", self.noise(Type::U32, self.anywhere()))
     }
 
