@@ -35,8 +35,11 @@ impl Backend for WrittenOut {
         verify(program)?;
         match written_out(program) {
             Ok(plain) => self.0.dispatch(&plain, inputs, config),
-            // A function that is written out many times may be too large, and then there is no second opinion.
-            Err(error) if error.kind() == ErrorKind::Limit => self.0.dispatch(program, inputs, config),
+            // Only a call can stand for many copies of a function, or be made again after a grid-wide point
+            // although it has a private array. Then there is no second opinion.
+            Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::GridWide) => {
+                self.0.dispatch(program, inputs, config)
+            }
             Err(error) => Err(error.into()),
         }
     }

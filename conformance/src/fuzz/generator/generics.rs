@@ -14,6 +14,8 @@ pub(super) struct Generic {
     /// Whether `T` must be an integer type. If not, it is any number.
     needs_integers: bool,
     takes_vectors: bool,
+    /// Whether its result comes through a private array, and so has no traits.
+    has_array: bool,
 }
 
 /// What it takes before its last parameter, a `u32`.
@@ -33,8 +35,14 @@ impl Generator {
     pub(super) fn generic(&mut self) {
         let shape = self.dice.pick(&[Shape::Pair, Shape::Pair, Shape::Mixed, Shape::Lookup, Shape::Bare]);
         let takes_vectors = self.has(Feature::Vectors) && matches!(shape, Shape::Pair | Shape::Lookup);
-        let generic =
-            Generic { name: self.function_name(), shape, needs_integers: self.dice.one_in(2), takes_vectors };
+        let has_array = self.has(Feature::PrivateArrays) && self.dice.one_in(4);
+        let generic = Generic {
+            name: self.function_name(),
+            shape,
+            needs_integers: self.dice.one_in(2),
+            takes_vectors,
+            has_array,
+        };
         let (params, opening) = match shape {
             Shape::Pair => ("<T>(a: T, b: T, ", ""),
             Shape::Mixed => ("<T, U>(a: T, other: U, ", "let b = T(other & 127);"),
@@ -47,10 +55,8 @@ impl Generator {
             false => format!("{} {} {}", term(0), self.comparison(), term(1)),
         };
         let rest = match self.dice.below(4) {
+            _ if has_array => format!("var pair: T[2]; pair[n % 3] = {}; c = pair[n & 1];", term(1)),
             0 if self.has(Feature::Returns) => format!("if {condition} {{ return {}; }}", term(1)),
-            1 if self.has(Feature::PrivateArrays) => {
-                format!("var pair: T[2]; pair[n % 3] = {}; c = pair[n & 1];", term(1))
-            }
             2 if self.has(Feature::IfExpressions) => {
                 format!("c = if {condition} {{ {} }} else {{ c }};", term(1))
             }
@@ -70,7 +76,7 @@ impl Generator {
         let suits = |other: &&Generic| {
             let takes_all = (generic.needs_integers || !other.needs_integers)
                 && other.takes_vectors >= generic.takes_vectors;
-            other.shape == Shape::Pair && takes_all
+            other.shape == Shape::Pair && takes_all && !other.has_array
         };
         if let Some(other) =
             self.dice.among(self.generics.iter().filter(suits)).filter(|_| self.dice.one_in(2))
@@ -98,7 +104,9 @@ impl Generator {
     pub(super) fn generic_call(&self, ty: Type, place: Place) -> Option<String> {
         let takes_it = |generic: &&Generic| {
             let is_number = ty.is_integer() || ty.is_float() && !generic.needs_integers;
-            is_number && (generic.takes_vectors || !ty.is_vector())
+            is_number
+                && (generic.takes_vectors || !ty.is_vector())
+                && (!generic.has_array || place.traits.is_none())
         };
         let Generic { name, shape, .. } = self.dice.among(self.generics.iter().filter(takes_it))?;
         self.spend_call()?;

@@ -154,7 +154,10 @@ impl Generator {
         {
             return Some(self.atomic(self.dice.pick(self.atomics(array)), array, place));
         }
-        let array = self.dice.among(of_type().filter(|array| array.space == Space::Shared))?;
+        self.uniform_load(self.dice.among(of_type().filter(|array| array.space == Space::Shared))?, place)
+    }
+
+    fn uniform_load(&self, array: &Array, place: Place) -> Option<String> {
         let uniform = Place { traits: Traits { same_in: Span::Workgroup, replayable: false }, ..place };
         (self.has(Feature::UniformLoads) && place.together == Span::Workgroup && !place.traits.replayable)
             .then(|| format!("uniform_load({})", self.at(array, &self.index(array, uniform), uniform)))
@@ -240,6 +243,12 @@ impl Generator {
             };
         }
         self.touch(&common);
+        let array = self.dice.among(common.iter().map(|&at| &self.arrays[at]));
+        if let Some(array) = array.filter(|array| array.space == Space::Shared && self.dice.one_in(3))
+            && let Some(load) = self.uniform_load(array, self.anywhere().shallow())
+        {
+            self.observe(array.element.value_type(), &load);
+        }
     }
 
     fn touch(&mut self, arrays: &[usize]) {
