@@ -34,7 +34,10 @@ impl Backend for WrittenOut {
     ) -> Result<Vec<Vec<u8>>, Error> {
         verify(program)?;
         match written_out(program) {
-            Ok(plain) => self.0.dispatch(&plain, inputs, config),
+            Ok(plain) if config.grid().is_some() || have_one_grid([program, &plain], config) => {
+                self.0.dispatch(&plain, inputs, config)
+            }
+            Ok(_) => self.0.dispatch(program, inputs, config),
             // Only a call can stand for many copies of a function, or be made again after a grid-wide point
             // although it has a private array. Then there is no second opinion.
             Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::GridWide) => {
@@ -43,4 +46,14 @@ impl Backend for WrittenOut {
             Err(error) => Err(error.into()),
         }
     }
+}
+
+/// The default grid may grow to the condition of an `if` statement, and not to that of an `if` expression.
+fn have_one_grid(programs: [&Program; 2], config: &DispatchConfig) -> bool {
+    let [one, other] = programs.map(|program| {
+        let mut program = program.clone();
+        program.workgroup_size = config.workgroup_size().unwrap_or(program.workgroup_size);
+        Some(verify(&program).ok()?.default_grid().ok()?.threads.clone())
+    });
+    one == other
 }

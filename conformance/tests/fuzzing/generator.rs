@@ -123,7 +123,12 @@ fn the_barriers_that_the_verifier_accepts_are_uniform() {
         let Some(&at) = in_blocks.get(random.draw() as usize % in_blocks.len().max(1)) else { continue };
         let text = format!("{} barrier();{}", &text[..at], &text[at..]);
         if let Err(faults) = Suite::read(&Default::default(), "fuzz", &text).unwrap().check(None) {
-            assert!(faults[0].contains("uniform control flow"), "{}", faults[0]);
+            let is_about_uniformity = |words: &&str| faults[0].contains(words);
+            assert!(
+                ["uniform control flow", "must be uniform"].iter().any(is_about_uniformity),
+                "{}",
+                faults[0]
+            );
             refused += 1;
             continue;
         }

@@ -26,6 +26,16 @@ impl Generator {
         }
     }
 
+    /// For an element of one's own. It leans to the last two, which do not commute and so suit no other role.
+    fn any_atomic(&self, array: &Array) -> AtomicOp {
+        let atomics = self.atomics(array);
+        self.dice.pick(if self.dice.one_in(4) {
+            &atomics[atomics.len().saturating_sub(2)..]
+        } else {
+            atomics
+        })
+    }
+
     /// Whether it is touched at `gid.x` alone, which lets launches be joined, zeroing be skipped and vectors be used.
     pub(super) fn is_at_gid(&self, array: &Array) -> bool {
         self.has(Feature::AtGid) && (array.space == Space::WriteBuffer || self.has(Feature::Light))
@@ -152,7 +162,7 @@ impl Generator {
             of_type().filter(|array| matches!(array.role, Role::Owned(_)) && !self.atomics(array).is_empty());
         if let Some(array) = self.dice.among(owned).filter(|_| place.traits.is_none() && !self.dice.one_in(4))
         {
-            return Some(self.atomic(self.dice.pick(self.atomics(array)), array, place));
+            return Some(self.atomic(self.any_atomic(array), array, place));
         }
         self.uniform_load(self.dice.among(of_type().filter(|array| array.space == Space::Shared))?, place)
     }
@@ -190,9 +200,7 @@ impl Generator {
             }
             Role::Flagged(value) => format!("{} = {value}", element()),
             Role::Tickets => format!("atomic_add({name}[1], atomic_add({name}[0], 3))"),
-            _ if is_atomic || array.is_tally => {
-                self.atomic(self.dice.pick(self.atomics(array)), array, place)
-            }
+            _ if is_atomic || array.is_tally => self.atomic(self.any_atomic(array), array, place),
             _ => self.assignment(&element(), ty, place),
         };
         self.line(statement + ";");
@@ -254,7 +262,15 @@ impl Generator {
     fn touch(&mut self, arrays: &[usize]) {
         for &at in arrays {
             let array = self.arrays[at].clone();
-            if array.is_writable() { self.write(&array) } else { self.read(&array) }
+            if array.is_writable() {
+                self.write(&array)
+            } else {
+                self.read(&array)
+            }
+            // Few programs have such an array, and it takes nine atomics.
+            if array.element.size_bytes() == 8 && !self.atomics(&array).is_empty() {
+                self.write(&array);
+            }
         }
     }
 }
