@@ -55,6 +55,7 @@ impl Generator {
             }
             32 if may_loop && self.has(Feature::ForLoops) && self.has(Feature::LoopExits) => self.search(),
             33 | 34 if self.has(Feature::Runs) => self.run(),
+            35 if self.has(Feature::Vectors) => self.compare_vectors(),
             _ => self.plain_statement(),
         }
     }

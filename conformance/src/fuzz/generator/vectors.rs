@@ -80,6 +80,15 @@ impl Generator {
         Some(format!("store{}({start}, {value})", ty.lanes()))
     }
 
+    /// Observes a vector of `bool`s, which no array or other statement would hold.
+    pub(super) fn compare_vectors(&mut self) {
+        let ty = Type::BOOL.vector(self.dice.pick(&[2, 4]));
+        let tests = self.operations_giving(ty).filter(|(_, from)| from.lane() != Type::BOOL);
+        let test =
+            self.dice.among(tests).and_then(|(op, from)| self.applied(op, from, self.anywhere().deeper()));
+        test.inspect(|test| self.observe(ty, test));
+    }
+
     /// Reads or writes a run of some array, if any has one.
     pub(super) fn run(&mut self) {
         let runs = self.arrays.iter().filter_map(|array| Some((array, self.some_run(array)?)));
