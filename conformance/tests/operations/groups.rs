@@ -44,8 +44,10 @@ impl Group<'_> {
     }
 }
 
+type Answer = fn(&Group<'_>) -> u64;
+
 /// `edge` has any value. `term` has one for which, if it is a float, a sum is exact in any order.
-const CALLS: [(&str, fn(&Group<'_>) -> u64); 12] = [
+const CALLS: [(&str, Answer); 12] = [
     ("workgroup_add(term)", |group| group.sum_below(group.values.len())),
     ("workgroup_exclusive_add(term)", |group| group.sum_below(group.own)),
     ("workgroup_min(edge)", |group| group.extreme(min, i128::min)),

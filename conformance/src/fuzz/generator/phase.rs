@@ -34,8 +34,8 @@ impl Generator {
 
     /// Constants, and the functions that need no array in any role.
     fn file_items(&mut self) {
-        let items: [(Feature, fn(&mut Self)); 3] = [
-            (Feature::Constants, Self::constant),
+        let items = [
+            (Feature::Constants, Self::constant as fn(&mut Self)),
             (Feature::Generics, Self::generic),
             (Feature::Functions, Self::formula),
         ];
