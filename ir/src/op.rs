@@ -77,8 +77,8 @@ impl Slot {
     pub fn resolve(self, ty: Type) -> Type {
         match self {
             Self::T => ty,
-            Self::Unsigned => ty.unsigned().vector(ty.lanes()),
-            Self::Fixed(fixed) => fixed.vector(ty.lanes()),
+            Self::Unsigned => ty.unsigned().with_lanes_of(ty),
+            Self::Fixed(fixed) => fixed.with_lanes_of(ty),
             Self::Whole(whole) => whole,
         }
     }

@@ -176,7 +176,7 @@ impl DataType {
     #[inline]
     pub fn size_bytes(self) -> usize {
         let ty = Type::from(self);
-        usize::from(ty.row().bytes) * ty.lanes()
+        usize::from(ty.row().bytes) << (ty.0 >> Type::ROW_BITS)
     }
 
     /// A vector's number of parts, or else 1.
@@ -204,7 +204,7 @@ impl DataType {
     #[inline]
     pub fn value_type(self) -> Type {
         let ty = Type::from(self);
-        Type(ty.row().loads_as).vector(ty.lanes())
+        Type(ty.row().loads_as).with_lanes_of(ty)
     }
 
     /// Whether this is narrower than the type that it loads as.
@@ -284,6 +284,12 @@ impl Type {
     #[inline]
     pub fn vector(self, lanes: usize) -> Self {
         Self(self.lane().0 | (lanes.ilog2() as u8) << Self::ROW_BITS)
+    }
+
+    /// A vector of such lanes with as many as `other` has, or a scalar if that is one.
+    #[inline]
+    pub fn with_lanes_of(self, other: Self) -> Self {
+        Self(self.lane().0 | (other.0 - other.lane().0))
     }
 
     /// Whether it has several lanes.

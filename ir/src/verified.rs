@@ -143,7 +143,7 @@ impl Listing {
     }
 
     /// What a step may do. A load from a `read` buffer or a table is as good as an operation.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn effects(&self, step: Step) -> Effects {
         match step {
             Step::Load { array, .. } if !self.arrays[array].space.is_writable() => Effects::empty(),

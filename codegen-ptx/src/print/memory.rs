@@ -31,7 +31,7 @@ pub(super) fn ordering(array: &Array) -> Piece {
 }
 
 /// The opcode of an access that moves so many registers of a class to or from an array.
-#[inline]
+#[inline(always)]
 fn opcode(writer: &Writer<'_>, verb: Piece, id: ArrayId, (class, count): (Class, usize)) -> [Piece; 4] {
     let array = &writer.globals.arrays[id];
     let element = Type::from(array.element).lane();
@@ -69,6 +69,7 @@ pub(super) fn address(writer: &mut Writer<'_>, array: ArrayId, inst: &Inst) -> P
 pub(super) struct Place(Piece, u32);
 
 impl Place {
+    #[inline(always)]
     pub fn of(writer: &mut Writer<'_>, access: Access, first: Value) -> Self {
         let (register, index) = match access.is_addressed {
             true => (writer.values[first], 0),
@@ -98,6 +99,14 @@ pub(super) fn destination(writer: &mut Writer<'_>, access: Access, class: Class)
 pub(super) fn load(writer: &mut Writer<'_>, value: Value, access: Access) -> Piece {
     let (inst, place) =
         (&writer.function[value], Place::of(writer, access, writer.function[value].operand(0)));
+    if !inst.ty.is_vector() {
+        let class = Class::of(inst.ty);
+        let (loaded, guard) =
+            (destination(writer, access, class), inst.guard().map(|guard| writer.guard(guard, true)));
+        let opcode = opcode(writer, piece!("ld"), access.array, (class, 1));
+        place.after(writer.body.start(guard, opcode).literal(" ").piece(loaded).literal(", ")).finish();
+        return loaded;
+    }
     let shape @ (class, count) = vector::loaded_shape(writer, inst.ty);
     let loaded = Parts::new(class, count, |_| destination(writer, access, class));
     let guard = inst.guard().map(|guard| writer.guard(guard, true));
@@ -108,7 +117,7 @@ pub(super) fn load(writer: &mut Writer<'_>, value: Value, access: Access) -> Pie
 
 pub(super) fn store(writer: &mut Writer<'_>, inst: &Inst, access: Access) {
     let (place, stored) = (Place::of(writer, access, inst.operand(0)), inst.operand(1));
-    let vector = (inst.ty.lanes() > 1).then(|| vector::held(writer, stored));
+    let vector = (inst.ty.is_vector()).then(|| vector::held(writer, stored));
     let shape = vector.as_ref().map_or((Class::of(inst.ty), 1), |it| (it.class, it.registers().len()));
     let guard = inst.guard().map(|guard| writer.guard(guard, true));
     let opcode = opcode(writer, piece!("st"), access.array, shape);

@@ -8,9 +8,13 @@ use twinlane_lower::module::{Function, Globals, Inst, Opcode, Value};
 const FAR_INDEX: u32 = 1 << 28;
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
-    let refused: Vec<Value> =
-        function.insts().iter().filter_map(|inst| refused(function, globals, inst)).collect();
-    for value in refused {
+    let mut all = Vec::new();
+    for inst in function.insts() {
+        if let Some(value) = refused(function, globals, inst) {
+            all.push(value);
+        }
+    }
+    for value in all {
         if let Opcode::Constant(bits) = function[value].opcode() {
             function.insts_mut()[value].set_opcode(Opcode::Opaque(bits));
         }

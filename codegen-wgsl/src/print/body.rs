@@ -50,7 +50,8 @@ impl<'a, 'm> Body<'a, 'm> {
     /// Adds a function to `out`. Only an entry point has a `name` here.
     pub fn print(shared: &'a mut Shared<'m>, function: &'m Function, name: &str, out: String) -> String {
         let partners = function.partners();
-        let Placement { slots, hoisted } = Placement::new(function, shared.globals, &partners);
+        let Placement { slots, hoisted, inputs } =
+            Placement::new(function, shared.globals, &partners, &shared.routine_inputs);
         let joins = table(None, function.joins.len());
         let mut body = Self {
             shared,
@@ -64,8 +65,8 @@ impl<'a, 'm> Body<'a, 'm> {
             depth: 1,
         };
         match function.routine {
-            Some(routine) => body.routine_header(routine),
-            None => body.entry_header(name),
+            Some(routine) => body.routine_header(routine, inputs),
+            None => body.entry_header(name, inputs),
         }
         hoisted.into_iter().rev().for_each(|argument| body.hoist(argument));
         body.statements();

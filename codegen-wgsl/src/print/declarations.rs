@@ -204,9 +204,6 @@ impl<'m> Shared<'m> {
         self.routine_inputs = table(Inputs::default(), globals.routines.len());
         let names = globals.plan.entry_points.iter().map(|entry| entry.name.as_str());
         for (function, name) in routines.iter().map(|it| (it, "")).chain(entries.iter().zip(names)) {
-            if let Some(routine) = function.routine {
-                self.routine_inputs[routine] = self.inputs(function);
-            }
             self.namer.start_function(reuses_names);
             out = Body::print(self, function, name, out);
         }

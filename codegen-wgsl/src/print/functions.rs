@@ -7,28 +7,13 @@ use twinlane_ir::internal::{Effects, RoutineId, Type};
 use twinlane_lower::module::{Function, Opcode, Value};
 use twinlane_lower::push_decimal;
 
-use super::body::{Body, Shared};
+use super::body::Body;
 use super::forms::Level;
 use super::inputs::Inputs;
 use super::types::type_name;
 
-impl Shared<'_> {
-    /// The built-in values of a function, with those of the routines that it calls.
-    pub fn inputs(&self, function: &Function) -> Inputs {
-        let mut inputs = Inputs::default();
-        for inst in function.insts() {
-            match inst.opcode() {
-                Opcode::Builtin(builtin) => inputs.add(builtin),
-                Opcode::CallRoutine(_, routine) => inputs.add_all(self.routine_inputs[routine]),
-                _ => {}
-            }
-        }
-        inputs
-    }
-}
-
 impl Body<'_, '_> {
-    pub fn entry_header(&mut self, name: &str) {
+    pub fn entry_header(&mut self, name: &str, inputs: Inputs) {
         let size = self.shared.globals.plan.declared_workgroup_size();
         let axes = size.iter().rposition(|&size| size != 1).unwrap_or(0) + 1;
         for (before, size) in ["\n@compute @workgroup_size(", ", ", ", "].into_iter().zip(size).take(axes) {
@@ -36,14 +21,15 @@ impl Body<'_, '_> {
             push_decimal(&mut self.out, size);
         }
         put!(self.out, ")\nfn ", name, "(");
-        for input in self.shared.inputs(self.function).iter() {
+        for input in inputs.iter() {
             self.next_item();
             put!(self.out, input.attribute, input.name, input.ty);
         }
         self.text(") {\n");
     }
 
-    pub fn routine_header(&mut self, routine: RoutineId) {
+    pub fn routine_header(&mut self, routine: RoutineId, inputs: Inputs) {
+        self.shared.routine_inputs[routine] = inputs;
         let (globals, dialect) = (self.shared.globals, self.shared.library.dialect);
         self.text("\nfn ");
         self.word(self.shared.routines[routine]);

@@ -1,9 +1,10 @@
 //! Decides which values get a `let`, and which are written where they are used.
 
-use twinlane_ir::internal::{Effects, IndexVec, table};
+use twinlane_ir::internal::{Effects, IndexVec, RoutineId, table};
 use twinlane_lower::Pass;
 use twinlane_lower::module::{Function, Globals, Guarding, Inst, JoinId, Opcode, Value};
 
+use super::inputs::Inputs;
 use super::names::Name;
 
 /// Expressions nest no deeper, for readers and for compilers that recurse.
@@ -32,11 +33,19 @@ pub(super) struct Placement {
     pub slots: IndexVec<Value, Slot>,
     /// The arguments that a loop reads, last first. Not every driver takes their loads out of the loop.
     pub hoisted: Vec<Value>,
+    /// The built-in values that it uses, with those of the routines that it calls.
+    pub inputs: Inputs,
 }
 
 impl Placement {
-    pub fn new(function: &Function, globals: &Globals<'_>, partners: &IndexVec<Value, Value>) -> Self {
-        let (mut slots, mut hoisted) = (function.table(Slot::default()), Vec::new());
+    pub fn new(
+        function: &Function,
+        globals: &Globals<'_>,
+        partners: &IndexVec<Value, Value>,
+        routine_inputs: &IndexVec<RoutineId, Inputs>,
+    ) -> Self {
+        let (mut slots, mut hoisted, mut inputs) =
+            (function.table(Slot::default()), Vec::new(), Inputs::default());
         let mut next_feeds: IndexVec<JoinId, Value> = table(NEVER, function.joins.len());
         // The next statement that may change memory, or that starts or ends a block.
         let mut next_effect = NEVER;
@@ -61,7 +70,14 @@ impl Placement {
                     true
                 }
                 Opcode::Compose if is_anonymous && is_repeated_constant(function, inst) => true,
-                Opcode::Builtin(_) => is_anonymous || uses == 0,
+                Opcode::Builtin(builtin) => {
+                    inputs.add(builtin);
+                    is_anonymous || uses == 0
+                }
+                Opcode::CallRoutine(_, routine) => {
+                    inputs.add_all(routine_inputs[routine]);
+                    false
+                }
                 Opcode::Argument(_) => {
                     hoisted.extend(
                         (uses > 0 && (!loops.is_empty() || (is_anonymous && repeats))).then_some(value),
@@ -116,7 +132,7 @@ impl Placement {
                 slot.repeats |= repeats_until.is_some();
             }
         }
-        Self { slots, hoisted }
+        Self { slots, hoisted, inputs }
     }
 }
 

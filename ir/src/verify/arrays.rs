@@ -31,6 +31,7 @@ impl<'a> Verifier<'a> {
         Ok(Array { name: name.bare(), space, element, count: Some(count), is_atomic: false })
     }
 
+    #[inline(always)]
     pub(super) fn add_array(&mut self, array: Array, shape: &[u32]) -> ArrayId {
         let element = Type::from(array.element);
         self.listing.types.insert(element);

@@ -64,10 +64,15 @@ impl Builder {
     }
 
     /// A literal, or a vector with that literal in each lane.
-    #[inline]
+    #[inline(always)]
     pub fn constant(&self, ty: Type, bits: u64) -> Term<'_> {
         let scalar = self.define(Opcode::Constant(Bits(bits)), ty.lane(), &[]);
-        if ty.lanes() == 1 { scalar } else { self.compose(ty.lanes(), |_| scalar) }
+        if ty.is_vector() { self.repeat(scalar, ty.lanes()) } else { scalar }
+    }
+
+    #[cold]
+    fn repeat<'a>(&'a self, scalar: Term<'a>, lanes: usize) -> Term<'a> {
+        self.compose(lanes, |_| scalar)
     }
 
     /// A vector of so many lanes. With one lane, it is that scalar.

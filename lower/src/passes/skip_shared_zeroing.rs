@@ -142,6 +142,35 @@ fn mark_run(elements: &mut [u64], Range { mut start, end }: Range<usize>) {
     }
 }
 
+/// The elements that one row of invocations reaches, if neighbours reach neighbours and nothing wraps.
+fn runs_of_row(
+    entry: Entry,
+    index: Linear,
+    [y, z]: [u32; 2],
+    width: u32,
+) -> Option<impl Iterator<Item = Range<usize>>> {
+    // In each round, an invocation takes part if `start + slope * x` is under `end`.
+    let (start, end, step, moves) = match entry {
+        Entry::Unknown => (Linear::default(), 1, 1, 0),
+        Entry::If(Op::Lt, left, end) => (left, end, u32::MAX, 0),
+        Entry::If(..) => return None,
+        Entry::For { start, end, step, .. } => (start, end, step, index.0[COUNTER]),
+    };
+    let (slope, start, first) = (start.0[1], start.at([1, 0, y, z, 0]), index.at([1, 0, y, z, 0]));
+    let last = u64::from(first) + u64::from(moves) * u64::from(end) + u64::from(width);
+    let is_plain = slope <= 1
+        && index.0[1].wrapping_add(moves * slope) == 1
+        && start.checked_add(width).is_some()
+        && last <= u32::MAX.into();
+    let run = move |counter: u32| {
+        let from = (first + moves * counter) as usize;
+        from..from + if slope == 0 { width } else { width.min(end - counter) } as usize
+    };
+    // Where the counter does not move the index, later rounds reach nothing new.
+    let rounds = if moves == 0 { 1 } else { usize::MAX };
+    is_plain.then(|| (start..end).step_by(step as usize).take(rounds).map(run))
+}
+
 impl Walk<'_> {
     fn pass_barrier(&mut self) {
         self.has_barrier |= self.open.is_empty();
@@ -286,12 +315,13 @@ impl Walk<'_> {
         let (mut elements, mut rounds) = (vec![0u64; count.div_ceil(64)], 0);
         for (y, z) in (0..layers).flat_map(|z| (0..height).map(move |y| (y, z))) {
             let row_start = index.at([1, 0, y, z, 0]);
-            if matches!(entry, Entry::Unknown)
-                && index.0[1] == 1
-                && dimensions.is_empty()
-                && let Some(end) = row_start.checked_add(width)
+            if dimensions.is_empty()
+                && let Some(runs) = runs_of_row(entry, index, [y, z], width)
             {
-                mark_run(&mut elements, row_start as usize..count.min(end as usize));
+                for run in runs {
+                    rounds = Some(rounds + run.len() as u32).filter(|&rounds| rounds <= MOST_ROUNDS)?;
+                    mark_run(&mut elements, run.start..count.min(run.end));
+                }
                 continue;
             }
             let mut mark = |element: u32| {

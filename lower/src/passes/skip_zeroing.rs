@@ -2,14 +2,14 @@
 //!
 //! Those are the buffers that nothing reads, and in which every invocation whose `gid.x` is in bounds stores there.
 
-use twinlane_ir::internal::{Effects, LaunchTerm, Op, Signature};
+use twinlane_ir::internal::{Effects, LaunchTerm, Op, Signature, Space};
 
 use crate::module::{Function, Globals, Inst, Opcode, Value};
 use crate::plan::ArgumentSource;
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
-    let (signature, plan) = (&*globals.program.signature, &mut globals.plan);
-    if plan.actions.len() > 1
+    let signature = &*globals.program.signature;
+    if globals.plan.actions.len() > 1
         || function.routine.is_some()
         || signature
             .buffers
@@ -29,7 +29,17 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
     let mut open: Vec<Option<LaunchTerm>> = Vec::new();
     // The same for those who have not returned, if any may have.
     let mut remaining: Option<Option<LaunchTerm>> = None;
-    for (value, inst) in function.iter().filter(|(_, inst)| !inst.is_pure()) {
+    let (mut fills, mut read) = (std::mem::take(&mut globals.plan.fills), Vec::new());
+    for (value, inst) in function.iter().filter(|(_, inst)| !inst.can_move()) {
+        if inst.has(Effects::READS) {
+            let reads = globals.touched(inst).filter(|(_, effects)| effects.contains(Effects::READS));
+            read.extend(
+                reads.map(|(array, _)| array).filter(|&array| globals.space(array) == Space::WriteBuffer),
+            );
+        }
+        if inst.is_pure() {
+            continue;
+        }
         open.pop_if(|_| inst.has(Effects::CLOSES));
         if inst.has(Effects::OPENS) {
             open.push(bound_in(inst, Op::Lt));
@@ -37,18 +47,14 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
             let bound =
                 value.index().checked_sub(1).and_then(|before| bound_in(&function[before.into()], Op::Ge));
             remaining = Some(bound.filter(|_| remaining.is_none_or(|earlier| earlier == bound)));
-        } else if let Some(buffer) =
-            inst.opcode().array().map(usize::from).filter(|&it| it < plan.fills.len())
-        {
+        } else if let Some(buffer) = inst.opcode().array().map(usize::from).filter(|&it| it < fills.len()) {
             let length = Some(length_of(signature, buffer));
-            plan.fills[buffer] |= function.is_at_own_element(inst)
+            fills[buffer] |= function.is_at_own_element(inst)
                 && open.iter().chain(&remaining).all(|&bound| bound == length);
         }
     }
-    let mut fills = std::mem::take(&mut plan.fills);
-    let reads = function.insts().iter().filter(|inst| inst.has(Effects::READS));
-    for (array, effects) in reads.flat_map(|inst| globals.touched(inst)) {
-        fills.get_mut(array.index()).into_iter().for_each(|it| *it &= !effects.contains(Effects::READS));
+    for array in read {
+        fills.get_mut(array.index()).into_iter().for_each(|fill| *fill = false);
     }
     globals.plan.fills = fills;
 }

@@ -29,6 +29,7 @@ impl<'a> Translator<'a> {
         has_row & self.term(inner).lt(i128::from(columns))
     }
 
+    #[inline(always)]
     fn guard(&self, array: ArrayId, index: StepId) -> Option<Term<'a>> {
         let in_bounds = (!self.globals.options.unchecked).then(|| self.in_bounds(array, index));
         match (self.predicates.last().copied(), in_bounds) {

@@ -86,7 +86,7 @@ impl<'a> Translator<'a> {
     fn step(&mut self, step: &Step, fate: impl Fn() -> Fate) -> Option<Term<'a>> {
         let builder = self.builder;
         match *step {
-            Step::Constant(constant) => return Some(builder.constant(constant.ty, constant.bits)),
+            Step::Constant(constant) => return Some(builder.constant(constant.ty.lane(), constant.bits)),
             Step::Builtin(builtin) => return Some(self.builtin(builtin)),
             Step::Param(param) => return Some(self.param(param)),
             Step::Len(array) => return Some(self.length(array)),
@@ -109,22 +109,8 @@ impl<'a> Translator<'a> {
             Step::For { start, end, step, .. } => {
                 return Some(checks::open_for([start, end, step].map(|id| self.term(id))));
             }
-            Step::Vector { ty, parts } => {
-                return Some(builder.compose(ty.lanes(), |lane| self.term(parts[lane])));
-            }
-            Step::Part { vector, part, .. } => return Some(self.term(vector).lane(part.into())),
-            // Its bounds are checked by each access.
-            Step::Nest { outer, inner, columns, .. } => {
-                return Some(self.term(outer) * i128::from(columns) + self.term(inner));
-            }
-            Step::Receive { position, .. } => return Some(self.received[position as usize]),
-            Step::Pass(value) => {
-                _ = builder.define(Opcode::Pass, self.term(value).ty, &[self.term(value).value])
-            }
-            Step::Call(id) => {
-                builder.emit(Opcode::CallRoutine(self.globals.routines[id].effects, id), &[]);
-                self.receive(Opcode::Receive, self.program.routines[id].results.iter().copied());
-            }
+            Step::Vector { .. } | Step::Part { .. } | Step::Nest { .. } => return self.rarer_step(step),
+            Step::Receive { .. } | Step::Pass(_) | Step::Call(_) => return self.rarer_step(step),
             Step::Store { array, index, value } => self.store(array, index, self.term(value)),
             Step::Assert { condition, assertion } => self.assert(self.term(condition), assertion),
             Step::Show(value) => self.show(self.term(value)),
@@ -150,6 +136,32 @@ impl<'a> Translator<'a> {
             Step::Return => builder.emit(Opcode::Return, &[]),
             Step::EnterRegion(region) => builder.emit(Opcode::Label(region), &[]),
             Step::LeaveRegion => {}
+        }
+        None
+    }
+
+    /// These are apart so that the common steps keep their registers.
+    #[inline(never)]
+    fn rarer_step(&mut self, step: &Step) -> Option<Term<'a>> {
+        let builder = self.builder;
+        match *step {
+            Step::Vector { ty, parts } => {
+                return Some(builder.compose(ty.lanes(), |lane| self.term(parts[lane])));
+            }
+            Step::Part { vector, part, .. } => return Some(self.term(vector).lane(part.into())),
+            // Its bounds are checked by each access.
+            Step::Nest { outer, inner, columns, .. } => {
+                return Some(self.term(outer) * i128::from(columns) + self.term(inner));
+            }
+            Step::Receive { position, .. } => return Some(self.received[position as usize]),
+            Step::Pass(value) => {
+                _ = builder.define(Opcode::Pass, self.term(value).ty, &[self.term(value).value])
+            }
+            Step::Call(id) => {
+                builder.emit(Opcode::CallRoutine(self.globals.routines[id].effects, id), &[]);
+                self.receive(Opcode::Receive, self.program.routines[id].results.iter().copied());
+            }
+            _ => unreachable!("`step` takes the rest"),
         }
         None
     }
@@ -196,16 +208,17 @@ impl<'a> Translator<'a> {
                 checks::sound_divisor(x, self.term(b))
             }
             (Op::Shl | Op::Shr | Op::Rotl | Op::Rotr, _) => checks::masked_count(self.term(b), x.ty),
-            (Op::SubgroupShuffle, _) => {
-                return match self.program.signature.subgroup_size {
-                    Some(size) => {
-                        checks::shuffle_in_sized(x, self.term(b), size, self.globals.workgroup_size())
-                    }
-                    None => checks::shuffle(x, self.term(b), self.builtin(Builtin::SubgroupSize)),
-                };
-            }
+            (Op::SubgroupShuffle, _) => return self.shuffle(x, self.term(b)),
             _ => self.term(b),
         };
         self.builder.apply(op, &[x, y])
+    }
+
+    #[inline(never)]
+    fn shuffle(&self, value: Term<'a>, lane: Term<'a>) -> Term<'a> {
+        match self.program.signature.subgroup_size {
+            Some(size) => checks::shuffle_in_sized(value, lane, size, self.globals.workgroup_size()),
+            None => checks::shuffle(value, lane, self.builtin(Builtin::SubgroupSize)),
+        }
     }
 }
