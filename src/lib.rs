@@ -82,6 +82,10 @@ struct RuntimeManual;
 struct EmbeddingManual;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/functions.md")]
+struct FunctionsManual;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
 struct LibraryManual;
 

@@ -53,21 +53,21 @@ impl Inputs {
     }
 
     pub fn add_all(&mut self, other: Self) {
-        other.positions().for_each(|position| self.add_position(position));
+        other.positions().rev().for_each(|position| self.add_position(position));
     }
 
     pub fn iter(self) -> impl Iterator<Item = Input> {
         self.positions().map(|position| INPUTS[usize::from(position)])
     }
 
-    fn positions(self) -> impl Iterator<Item = u8> {
+    fn positions(self) -> impl DoubleEndedIterator<Item = u8> {
         self.positions.into_iter().take(self.count.into())
     }
 
+    /// A function is walked backwards, so this goes to the front.
     fn add_position(&mut self, position: u8) {
-        if self.positions().all(|known| known != position) {
-            self.positions[usize::from(self.count)] = position;
-            self.count += 1;
-        }
+        let at = self.positions().position(|known| known == position).unwrap_or(self.count.into());
+        (self.positions[at], self.count) = (position, self.count.max(at as u8 + 1));
+        self.positions[..=at].rotate_right(1);
     }
 }
