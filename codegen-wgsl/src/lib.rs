@@ -19,8 +19,8 @@ use twinlane_lower::module::{Machine, Module};
 use twinlane_lower::{CompileError, Features, Language, OptLevel, Options, Pass, PassSet, Runner, Target};
 
 use crate::passes::{
-    coherence, constant_expressions, grid_arguments, library_calls, line_workgroups, masked_reads,
-    special_floats, storage_barriers, subgroup_lane, subgroup_width,
+    coherence, constant_expressions, driver_nesting, grid_arguments, library_calls, line_workgroups,
+    masked_reads, special_floats, storage_barriers, subgroup_lane, subgroup_width,
 };
 
 /// WGSL for one kind of device.
@@ -33,6 +33,8 @@ pub struct Wgsl {
     pub coherence: Coherence,
     /// A launch that gets wider subgroups reports that in the status buffer, and does nothing else.
     pub most_lanes: Option<u32>,
+    /// The blocks within each other that the driver takes, once it has written out every call.
+    pub most_nesting: Option<u32>,
     /// Whether `read` buffers too are declared as writable. The code still writes none.
     pub is_all_writable: bool,
     /// The largest block of arguments. Tables are kept there as far as they fit.
@@ -46,6 +48,7 @@ impl From<Dialect> for Wgsl {
             dialect,
             coherence,
             most_lanes: None,
+            most_nesting: None,
             is_all_writable: false,
             uniform_bytes: Self::UNIFORM_BYTES,
         }
@@ -161,10 +164,17 @@ impl Target for Wgsl {
         run.each("missing_operations", |it, globals| library_calls::missing_operations(it, globals, dialect));
         run.each("special_floats", |it, globals| special_floats::run(it, globals, dialect));
         run.each("masked_reads", masked_reads::run);
+        run.each("driver_nesting", driver_nesting::wrap_returns);
         run.each("constant_expressions", constant_expressions::run);
     }
 
     fn print(&self, modules: &mut [Module<'_>]) -> Result<(String, Language), CompileError> {
+        if let Some(most) = self.most_nesting {
+            let name = "`if`s, loops and early exits within each other, through all calls";
+            modules.iter().try_for_each(|module| {
+                CompileError::check_limit(name, driver_nesting::depth(module), most)
+            })?;
+        }
         // A compiler judges the text as a whole, so each kernel needs what any does.
         let mut all = Features::default();
         for Module { functions, globals } in &*modules {

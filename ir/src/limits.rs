@@ -23,6 +23,8 @@ pub const MAX_LAUNCH_TERMS: usize = 1_000_000;
 pub const MAX_OPERANDS: usize = 64;
 /// The longest chain of calls.
 pub const MAX_CALL_DEPTH: u32 = 64;
+/// The routines past the first of each function.
+pub const MAX_COPIES: usize = 2048;
 /// An array's dimensions.
 pub const MAX_RANK: usize = 4;
 /// All different tables together.

@@ -2,6 +2,7 @@
 
 pub(crate) mod coherence;
 pub(crate) mod constant_expressions;
+pub(crate) mod driver_nesting;
 pub(crate) mod grid_arguments;
 pub(crate) mod library_calls;
 pub(crate) mod line_workgroups;

@@ -103,11 +103,11 @@ fn is_elementwise(listing: &Listing) -> bool {
     })
 }
 
-/// Whether a routine asks for the position, or does work that the grid must cover.
+/// Whether a routine asks for the position, touches a buffer, or tells the host anything.
 fn routines_bear_on_the_grid(listing: &Listing) -> bool {
     let mut steps = listing.routines.iter().flat_map(|routine| &listing.steps[routine.steps.clone()]);
     steps.any(|step| match (step.access(), step) {
-        (Some((array, _, writes)), _) => writes && listing.arrays[array].space.is_buffer(),
+        (Some((array, ..)), _) => listing.arrays[array].space.is_buffer(),
         (_, Step::Builtin(Builtin::GlobalId(_) | Builtin::WorkgroupId(_))) => true,
         _ => step.effects().intersects(Effects::REPORTS),
     })

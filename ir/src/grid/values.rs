@@ -89,6 +89,10 @@ impl<'a> Values<'a> {
             Step::Apply { op: Op::Convert(to) | Op::Bitcast(to), ty, operands: [from, ..] } => {
                 (to.is_integer() && ty.is_integer()).then_some(from)
             }
+            Step::Part { vector, part, .. } => match steps[self.sources[vector]] {
+                Step::Vector { parts, .. } => Some(parts[usize::from(part)]),
+                _ => None,
+            },
             Step::Read(read) => {
                 graph.dependences(id.into()).find_map(|node| match steps[node.step(self.listing)?] {
                     Step::Write { variable, value } if variable == read => Some(value),
@@ -222,6 +226,7 @@ impl<'a> Values<'a> {
                 Some(count) => count.into(),
                 None => Size::length(array.index()),
             }),
+            Step::Builtin(Builtin::SubgroupSize) => signature.subgroup_size.map(Size::from),
             Step::Builtin(Builtin::WorkgroupSize(axis)) => {
                 Some(signature.workgroup_size[axis as usize].into())
             }

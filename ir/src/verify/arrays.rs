@@ -65,8 +65,13 @@ impl<'a> Verifier<'a> {
         self.scopes.declare(name, Some(Meaning::Array(id)));
         if space == Space::Private {
             self.private_bytes += bytes;
-            if self.private_bytes > MAX_PRIVATE_BYTES {
-                return Err(too_many_private_bytes(self.here(&UNKNOWN), self.private_bytes));
+            if self.frame.function.is_some() {
+                self.rare().has_function_arrays = true;
+            }
+            if self.private_bytes > MAX_PRIVATE_BYTES && !self.is_for_analysis() {
+                let error = too_many_private_bytes(self.here(&UNKNOWN), self.private_bytes);
+                let help = "a function's arrays count once for each copy of it; declare one in the kernel, and pass it";
+                return Err(if self.rare().has_function_arrays { error.with_help(help) } else { error });
             }
             self.push(Step::Clear(id));
         }

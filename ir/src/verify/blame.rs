@@ -67,7 +67,7 @@ impl Verifier<'_> {
                 "move it out of that condition, or pass the value through a shared array and `uniform_load`"
             }
             Scope::Subgroup => {
-                "move it out of that condition, or decide for the whole subgroup, as `subgroup_any` does"
+                "move it out of that condition, or decide for the whole subgroup, by `subgroup_id` or `subgroup_any`"
             }
         })
     }

@@ -299,13 +299,15 @@ impl<'a> Verifier<'a> {
     }
 
     /// Writing a function out must not take the program past a limit that a routine would keep within.
-    fn inlines(&mut self, function: &Function) -> bool {
+    fn inlines(&self, function: &Function) -> bool {
         let summary = function.0.summary;
+        if self.is_for_analysis() && self.listing.phases.len() == self.listing.grid_points.len() {
+            let steps = self.facts.len().saturating_add(summary.whole_cost as usize);
+            return function.is_small() || steps < self.steps_to_inline;
+        }
         let fits = self.context.nesting.saturating_add(summary.nesting) <= MAX_NESTING
             && (!summary.declares_arrays || self.private_bytes <= MAX_PRIVATE_BYTES / 2);
-        let is_affordable = self.listing.phases.len() == self.listing.grid_points.len()
-            && self.facts.len().saturating_add(summary.whole_cost as usize) < self.steps_to_inline;
-        summary.is_formula() || fits && (function.is_small() || is_affordable)
+        summary.is_formula() || fits && function.is_small()
     }
 
     /// Gives the function's value, if it has one, and the last value of each `var` parameter that is a copy.

@@ -52,8 +52,9 @@ impl<'a> Verifier<'a> {
     pub(super) fn open_branch(&mut self, term: &'a Term, first: StepId) -> Result<Branch, Error> {
         self.require(first, Type::BOOL, "a condition")?;
         self.context.nesting += 1;
-        if self.context.nesting > MAX_NESTING {
-            return Err(self.past_limit(NESTED_BLOCKS, MAX_NESTING));
+        if self.context.nesting > MAX_NESTING && !self.is_for_analysis() {
+            let help = "in an expression, each `else if` around a call counts; write the arms as statements";
+            return Err(self.past_limit(NESTED_BLOCKS, MAX_NESTING).with_help(help));
         }
         let [zero, last] = [(); 2].map(|()| self.zero(Type::BOOL));
         let variable = self.new_variable(&"chosen".into(), if term.head == Head::If { last } else { first });

@@ -178,7 +178,7 @@ impl Verifier<'_> {
         self.statements(self.program.body())?;
         self.end_phase();
         if !self.listing.routines.is_empty() {
-            self.list_routines()?;
+            self.list_routines(usize::MAX)?;
             self.faults.take()?;
             self.listing.sum_up_routines();
         }

@@ -8,6 +8,7 @@ use crate::effects::Effects;
 use crate::error::Error;
 use crate::function::Passing;
 use crate::index::{ArrayId, IndexVec, RoutineId, StepId, each, table};
+use crate::limits::MAX_COPIES;
 use crate::origin::UNKNOWN;
 use crate::step::Step;
 use crate::types::{DataType, Type};
@@ -45,6 +46,11 @@ impl<'a> Verifier<'a> {
         if let Some(&known) = self.rare().routines.get(&instance) {
             return Ok(known);
         }
+        self.rare().large.insert(instance.0);
+        if self.rare().routines.len() >= self.rare().large.len() + MAX_COPIES {
+            let error = self.past_limit("further copies of large functions", MAX_COPIES);
+            return Err(error.with_help("each set of types and arrays that one is called with makes a copy"));
+        }
         let (function, mut parameters, mut results) = (&*call.function.0, Vec::new(), Vec::new());
         let type_of = |ty, origin| self.value_type(self.declared_type(ty, &instance.1, origin)?, origin);
         results.extend(function.result.map(|ty| type_of(ty, &function.name.origin)).transpose()?);
@@ -73,8 +79,9 @@ impl<'a> Verifier<'a> {
         Ok(id)
     }
 
-    pub(super) fn list_routines(&mut self) -> Result<(), Error> {
-        while let Some((id, call, (_, types, arrays))) = self.rare().unlisted.pop_front() {
+    pub(super) fn list_routines(&mut self, most: usize) -> Result<(), Error> {
+        for _ in 0..most {
+            let Some((id, call, (_, types, arrays))) = self.rare().unlisted.pop_front() else { break };
             let (start, function) = (self.facts.next_idx(), call.function);
             // It serves other callers too, so it is in none of this one's regions.
             let call = Call { site: Site { region: None, ..call.site }, ..call };

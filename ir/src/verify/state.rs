@@ -77,6 +77,9 @@ pub(super) struct Frame<'a> {
 pub(super) struct Rare<'a> {
     pub tables: FxHashMap<&'a Table, ArrayId>,
     pub table_bytes: u64,
+    pub has_function_arrays: bool,
+    /// The functions that are routines.
+    pub large: FxHashSet<*const ()>,
     pub routines: FxHashMap<Instance, RoutineId>,
     /// The routines whose bodies are still to come, each with its first call.
     pub unlisted: VecDeque<(RoutineId, Call<'a>, Instance)>,
@@ -213,6 +216,11 @@ impl<'a> Verifier<'a> {
 
     pub fn push(&mut self, step: Step) -> StepId {
         self.push_value(step, Type::BOOL, &UNKNOWN)
+    }
+
+    /// Whether the steps are only for the default grid, so that the limits of devices don't matter.
+    pub fn is_for_analysis(&self) -> bool {
+        self.steps_to_inline > 0
     }
 
     pub fn rare(&mut self) -> &mut Rare<'a> {

@@ -190,7 +190,7 @@ impl<'a> Verifier<'a> {
         };
         let arm = self.context.arm.take();
         self.context.nesting += u32::from(arm.is_none());
-        if self.context.nesting > MAX_NESTING {
+        if self.context.nesting > MAX_NESTING && !self.is_for_analysis() {
             return Err(self.past_limit(NESTED_BLOCKS, MAX_NESTING));
         }
         self.context.in_loop |= !matches!(statement.kind, Kind::If);

@@ -229,7 +229,9 @@ impl<'a> Verifier<'a> {
         let location =
             self.here(noted.map_or(if is_here(site) { origin } else { &UNKNOWN }, |noted| noted.0));
         let message = format!("{place} must be `{ty}`, and this is `{}`", self.facts[value].ty);
-        Error::new(ErrorKind::Type, location, message).with_help(conversion_help(ty))
+        let is_of_parts = self.facts[value].ty.is_vector() && !ty.is_vector();
+        let help = if is_of_parts { "take a part, as in `v.x`".into() } else { conversion_help(ty) };
+        Error::new(ErrorKind::Type, location, message).with_help(help)
     }
 
     /// Makes `value` a `ty` if it is flexible, and gives the type that it then has.

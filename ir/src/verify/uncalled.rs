@@ -43,7 +43,8 @@ impl Function {
         let call =
             Call { function: self, site: verifier.site, origin: &self.0.name.origin, is_routine: true };
         verifier.routine(call, (self.address(), types, arrays))?;
-        verifier.list_routines()?;
+        // The large functions that it calls are checked by themselves.
+        verifier.list_routines(1)?;
         verifier.faults.take()
     }
 }

@@ -221,10 +221,14 @@ impl<'a> Judge<'a> {
             _ if !is_subgroup => false,
             Step::Apply { op: Op::SubgroupBallot | Op::SubgroupShuffle, .. }
             | Step::Builtin(Builtin::SubgroupId) => true,
-            Step::Apply { op: op @ (Op::Div | Op::Shr), operands: [position, by, _], .. } => {
+            Step::Apply {
+                op: op @ (Op::Div | Op::Shr | Op::Lt | Op::Ge),
+                operands: [position, by, _],
+                ..
+            } => {
                 let divisor = match (op, self.listing.steps[by]) {
-                    (Op::Div, Step::Builtin(Builtin::SubgroupSize)) => self.row_part(),
-                    (Op::Div, Step::Constant(constant)) => Some(constant.bits),
+                    (Op::Div | Op::Lt | Op::Ge, Step::Builtin(Builtin::SubgroupSize)) => self.row_part(),
+                    (Op::Div | Op::Lt | Op::Ge, Step::Constant(constant)) => Some(constant.bits),
                     (_, Step::Constant(constant)) => Some(1 << (constant.bits % 32)),
                     _ => None,
                 };

@@ -225,6 +225,8 @@ fn a_subgroup_may_go_its_own_way() {
         ("workgroup(64)", "if gid.x / 32 > n { return; }", false),
         ("workgroup(64) subgroup(32)", "if gid.x / 32 > n { return; }", true),
         ("workgroup(64) subgroup(32)", "if gid.x >> 4 > n { return; }", false),
+        ("workgroup(64) subgroup(32)", "if lid.x >= 32 { return; }", true),
+        ("workgroup(64) subgroup(32)", "if lid.x < 16 { return; }", false),
         ("workgroup(48) subgroup(32)", "if gid.x / 32 > n { return; }", false),
         ("workgroup(32, 2) subgroup(32)", "if lid.y > n { return; }", true),
         ("workgroup(16, 4) subgroup(32)", "if lid.y > n { return; }", false),
@@ -285,6 +287,21 @@ fn a_call_never_takes_a_kernel_past_a_limit_that_its_text_is_within() {
     check(&file(&format!("fn nested(x: u32) -> u32 {{ if x > 1 {{ return 1; }} return 0; }} | {deep}")))
         .unwrap();
     check(&file(&format!("fn g() {{ var own: u64[100]; }} | {}", "g();".repeat(100)))).unwrap();
+}
+
+#[test]
+fn arrays_in_every_order_are_refused_early() {
+    let list = |order: &str, each: &str| {
+        Vec::from_iter(order.chars().map(|name| format!("{name}{each}"))).join(", ")
+    };
+    let (header, turned, swapped) =
+        (list("abcdefgh", ": read u32[]"), list("bcdefgha", ""), list("bacdefgh", ""));
+    let link = |at: u32| format!("fn f{at}({header}) {{ f{0}({turned}); f{0}({swapped}); }}", at + 1);
+    let chain = String::from_iter((0..30).map(link));
+    let error =
+        check(&format!("{chain} fn f30({header}) {{}} kernel k({header}) workgroup(1) {{ f0({turned}); }}"))
+            .unwrap_err();
+    assert!(error.message().starts_with("too many further copies of large functions"), "{error}");
 }
 
 #[test]

@@ -229,7 +229,11 @@ fn what_is_worked_out_again_counts_as_operations() {
 #[test]
 fn long_tokens() {
     let (word, digits) = ("x".repeat(MILLION), "1".repeat(MILLION));
-    assert_short_refusal(check(&word), Syntax, "expected `kernel`, found `xxx");
+    assert_short_refusal(
+        check(&word),
+        Syntax,
+        "expected `kernel`, `fn`, `const`, `type`, `use` or `test`, found `xxx",
+    );
     assert_short_refusal(check(&kernel(&format!("let x = {digits};"))), Syntax, "the integer `111");
     assert_short_refusal(check(&kernel(&format!("let x = {digits}.0;"))), Type, "`111");
     let verdict = built(vec![Node::region(&word, vec![Node::assign(&word, Expr::u32(0))])]).verify();

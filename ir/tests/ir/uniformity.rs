@@ -16,7 +16,7 @@ fn assert_divergent(source: &str, name: &str, exit: Option<&str>, cause: &str) {
     let (group, help) = match name.starts_with("subgroup") {
         true => (
             "subgroup",
-            "move it out of that condition, or decide for the whole subgroup, as `subgroup_any` does",
+            "move it out of that condition, or decide for the whole subgroup, by `subgroup_id` or `subgroup_any`",
         ),
         false => ("workgroup", HELP),
     };

@@ -59,7 +59,8 @@ impl Builder {
         self.function.borrow_mut().insts_mut()[value].name.get_or_insert(name);
     }
 
-    pub(crate) fn new_join(&self, join: Join) -> JoinId {
+    /// A join, which must be fed before all its other uses.
+    pub fn new_join(&self, join: Join) -> JoinId {
         self.function.borrow_mut().joins.push(join)
     }
 

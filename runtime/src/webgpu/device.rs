@@ -49,7 +49,10 @@ impl WgpuDevice {
         let (placeholders, proof) = gpu.guard("setting up", set_up)?;
         let uniform_bytes =
             device.limits().max_uniform_buffer_binding_size.min(Wgsl::UNIFORM_BYTES.into()) as u32;
-        let target = Wgsl { dialect, coherence, most_lanes, is_all_writable: false, uniform_bytes };
+        // lavapipe goes wrong past 80, and our checks and library add a few.
+        let most_nesting = device.adapter_info().name.contains("llvmpipe").then_some(72);
+        let target =
+            Wgsl { dialect, coherence, most_lanes, most_nesting, is_all_writable: false, uniform_bytes };
         let subgroup_size = subgroups::fixed_size(device);
         let (receipts, stopwatches, turn) = Default::default();
         Ok(Self { gpu, placeholders, target, subgroup_size, proof, receipts, stopwatches, turn })

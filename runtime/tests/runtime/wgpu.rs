@@ -122,3 +122,29 @@ fn wgpu_zeroes_shared_memory_only_if_it_may_be_read_unwritten() {
     assert!(zeroes("if a[0] == 1 { s[lid.x] = 1; }").zeroes_shared);
     assert!(!zeroes("s[lid.x] = a[0];").zeroes_shared);
 }
+
+#[test]
+fn what_is_too_deep_for_the_driver_is_refused_and_never_wrong() {
+    let Some(backend) = wgpu() else { return };
+    let link = |at: u32| {
+        let call = format!("if x < 9 {{ if x < 8 {{ if x < 7 {{ sum = f{}(x) + 1; }} }} }}", at + 1);
+        format!("fn f{at}(x: u32) -> u32 {{ var padding: u8[200]; var sum = 0; {call} return sum; }}")
+    };
+    let chain = String::from_iter((0..30).map(link))
+        + "fn f30(x: u32) -> u32 { var r = 70; if x == 1 { r = 0; } return r; }";
+    let exits = String::from_iter((2..102).map(|at| format!("if x == {at} {{ r = {at}; break; }}")));
+    let one_round = format!(
+        "fn f0(x: u32) -> u32 {{ var r = 0; while true {{ {exits} r = 100 - 70 * x; break; }} return r; }}"
+    );
+    for functions in [chain, one_round] {
+        let program = parse(&format!(
+            "{functions} kernel k(out: output u32[2]) workgroup(2) {{ out[gid.x] = f0(gid.x); }}"
+        ));
+        match backend.dispatch(&program, &[], &plain()) {
+            Ok(results) => assert_eq!(results, [bytes(&[100, 30])]),
+            Err(error) => {
+                assert!(error.to_string().contains("within each other, through all calls"), "{error}")
+            }
+        }
+    }
+}
