@@ -6,20 +6,14 @@
 use std::collections::hash_map::Entry;
 use std::hash::BuildHasher;
 use std::num::NonZeroU32;
+use std::sync::LazyLock;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use twinlane_ir::internal::Type;
 use twinlane_lower::{push_ascii_name, push_decimal};
 
 macro_rules! taken {
-    ($($word:literal)*) => {
-        #[cfg(test)]
-        const TAKEN: &[&str] = &[$($word),*];
-
-        fn is_taken(name: &str) -> bool {
-            matches!(name, $($word)|*)
-        }
-    };
+    ($($word:literal)*) => { const TAKEN: &[&str] = &[$($word),*]; };
 }
 
 // WGSL's keywords and reserved words, what we use of its predeclared names, and our own.
@@ -56,6 +50,13 @@ taken! {
 
 fn fingerprint(name: &str) -> u64 {
     FxBuildHasher.hash_one(name)
+}
+
+/// A name that only shares a fingerprint gets a `_` that it did not need.
+fn is_taken(print: u64) -> bool {
+    static PRINTS: LazyLock<FxHashSet<u64>> =
+        LazyLock::new(|| TAKEN.iter().copied().map(fingerprint).collect());
+    PRINTS.contains(&print)
 }
 
 fn starts_with_type(name: &str) -> bool {
@@ -167,13 +168,15 @@ impl Namer {
 
     /// Makes a name of the end of the text.
     fn claim_from(&mut self, scope: Scope, start: usize) -> Name {
-        let wanted = &self.text[start..];
-        if starts_with_type(wanted) {
+        let mut print = fingerprint(&self.text[start..]);
+        if starts_with_type(&self.text[start..]) {
             self.text.insert_str(start, "v_");
-        } else if is_taken(wanted) {
+            print = fingerprint(&self.text[start..]);
+        } else if is_taken(print) {
             self.text.push('_');
+            print = fingerprint(&self.text[start..]);
         }
-        match self.used.entry(fingerprint(&self.text[start..]) ^ scope.0) {
+        match self.used.entry(print ^ scope.0) {
             Entry::Vacant(entry) => _ = entry.insert(0),
             Entry::Occupied(entry) => {
                 let (key, mut suffix) = (*entry.key(), *entry.get());

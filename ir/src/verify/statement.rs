@@ -333,7 +333,12 @@ impl<'a> Verifier<'a> {
             }
             Kind::Array { name, shared, element, count, inner } => {
                 let space = if *shared { Space::Shared } else { Space::Private };
-                return self.local_array(name, space, *element, &[&[*count], &**inner].concat());
+                let shape = if inner.is_empty() {
+                    std::slice::from_ref(count)
+                } else {
+                    &[&[*count], &**inner].concat()
+                };
+                return self.local_array(name, space, *element, shape);
             }
             Kind::Table(name, table) => return self.table(name, table),
             Kind::Assign { name, op, part } => {

@@ -50,12 +50,15 @@ pub(super) fn run(program: &Verified, ids: impl Iterator<Item = StepId>) -> Prom
     }
     let ids: Vec<StepId> = ids.collect();
     let steps = || ids.iter().map(|&id| &program.steps[id]).enumerate();
-    let ahead = look_ahead(steps());
+    // A launch may have few of the program's variables, so these tables are hashed.
+    let room = program.variables.len().min(ids.len() / 4);
+    let ahead = look_ahead(steps(), room);
     let mut promotion = Promotion { fates: vec![Fate::Dropped; ids.len()], joins: IndexVec::new() };
-    let mut variables: FxHashMap<VariableId, Variable> = FxHashMap::default();
+    let mut variables: FxHashMap<VariableId, Variable> =
+        FxHashMap::with_capacity_and_hasher(room, Default::default());
     // Where each open block starts, and for a loop, where it ends.
     let mut open: Vec<(usize, u32)> = Vec::new();
-    let (mut straight_since, mut writes) = (0, Vec::new());
+    let (mut straight_since, mut writes) = (0, Vec::with_capacity(4 * room));
     for (here, step) in steps() {
         let learn = |value| Some(Known { value, since: here, depth: open.len() });
         match *step {
@@ -105,9 +108,13 @@ pub(super) fn run(program: &Verified, ids: impl Iterator<Item = StepId>) -> Prom
 }
 
 /// For each read, the position of the variable's next write; for each block, that of its end.
-fn look_ahead<'a>(steps: impl DoubleEndedIterator<Item = (usize, &'a Step)> + ExactSizeIterator) -> Vec<u32> {
+fn look_ahead<'a>(
+    steps: impl DoubleEndedIterator<Item = (usize, &'a Step)> + ExactSizeIterator,
+    room: usize,
+) -> Vec<u32> {
     let mut ahead = vec![u32::MAX; steps.len()];
-    let (mut next_writes, mut ends) = (FxHashMap::default(), Vec::new());
+    let (mut next_writes, mut ends) =
+        (FxHashMap::with_capacity_and_hasher(room, Default::default()), Vec::new());
     for (here, step) in steps.rev() {
         match *step {
             Step::Write { variable, .. } => _ = next_writes.insert(variable, here as u32),
