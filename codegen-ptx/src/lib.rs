@@ -9,7 +9,9 @@ mod print;
 pub use arch::Arch;
 use twinlane_ir::internal::{Array, Op, Type, Verified};
 use twinlane_lower::module::{Machine, Module};
-use twinlane_lower::{ArgumentSource, CompileError, Language, Options, PassSet, Plan, Runner, Target};
+use twinlane_lower::{
+    ArgumentSource, CompileError, FloatMode, Language, Options, PassSet, Plan, Runner, Target,
+};
 
 /// The most shared memory that an entry point may declare. With more, all of it is dynamic.
 const STATIC_SHARED_BYTES: u64 = 48 << 10;
@@ -57,7 +59,7 @@ impl Target for Ptx {
         CompileError::check_limit("workgroup size on z", size[2], 64u32)
     }
 
-    fn has(&self, op: Op, ty: Type, options: &Options) -> bool {
+    fn has(&self, op: Op, ty: Type, floats: FloatMode) -> bool {
         use Op::*;
         match op {
             SubgroupShuffleXor | SubgroupShuffleUp | SubgroupShuffleDown => ty == Type::U32,
@@ -68,7 +70,7 @@ impl Target for Ptx {
             MulHi | Dot4I8 | Dot4U8 => true,
             Rotl | Rotr => ty.width() == 32,
             // The `.approx` forms of these miss our bounds.
-            Tanh | Rsqrt | Log2 => options.fast_math && ty == Type::F32,
+            Tanh | Rsqrt | Log2 => floats == FloatMode::Fast && ty == Type::F32,
             _ => false,
         }
     }
@@ -81,7 +83,7 @@ impl Target for Ptx {
         false
     }
 
-    fn has_vector(&self, op: Op, ty: Type, _: &Options) -> bool {
+    fn has_vector(&self, op: Op, ty: Type, _: FloatMode) -> bool {
         print::takes_vectors(op, ty)
     }
 

@@ -16,7 +16,9 @@ pub use dialect::Dialect;
 pub use passes::coherence::Coherence;
 use twinlane_ir::internal::{Array, Op, Space, Type, Verified};
 use twinlane_lower::module::{Machine, Module};
-use twinlane_lower::{CompileError, Features, Language, OptLevel, Options, Pass, PassSet, Runner, Target};
+use twinlane_lower::{
+    CompileError, Features, FloatMode, Language, OptLevel, Options, Pass, PassSet, Runner, Target,
+};
 
 use crate::passes::{
     coherence, constant_expressions, driver_nesting, grid_arguments, library_calls, line_workgroups,
@@ -94,12 +96,12 @@ impl Target for Wgsl {
     }
 
     /// Our library counts as part of WGSL here.
-    fn has(&self, op: Op, ty: Type, options: &Options) -> bool {
+    fn has(&self, op: Op, ty: Type, floats: FloatMode) -> bool {
         match op {
             Op::SubgroupAdd | Op::SubgroupExclusiveAdd | Op::SubgroupInclusiveAdd => ty.width() == 32,
             Op::SubgroupShuffleXor | Op::SubgroupShuffleUp | Op::SubgroupShuffleDown => ty == Type::U32,
             // A driver's own `subgroupMin` need not treat NaN and zeros as `min` does.
-            _ if op.is_subgroup() => ty.width() == 32 && (ty.is_integer() || options.fast_math),
+            _ if op.is_subgroup() => ty.width() == 32 && (ty.is_integer() || floats == FloatMode::Fast),
             Op::MulHi => ty == Type::U32,
             Op::Rotl | Op::Rotr | Op::Tanh => false,
             Op::Rsqrt => ty.lane() == Type::F32,
@@ -113,7 +115,7 @@ impl Target for Wgsl {
     }
 
     /// Those that neither `expand` nor our library has a hand in.
-    fn has_vector(&self, op: Op, ty: Type, options: &Options) -> bool {
+    fn has_vector(&self, op: Op, ty: Type, floats: FloatMode) -> bool {
         use Op::*;
         let (lane, is_unsigned) = (ty.lane(), ty.lane() == Type::U32);
         match op {
@@ -121,7 +123,7 @@ impl Target for Wgsl {
             Fma | Sqrt | Floor | Ceil | Trunc => true,
             Neg | Abs => !is_unsigned,
             Rem | Popcount | Clz | Ctz | ReverseBits => is_unsigned,
-            Eq | Ne | Lt | Le | Gt | Ge | Min | Max | Round => !ty.is_float() || options.fast_math,
+            Eq | Ne | Lt | Le | Gt | Ge | Min | Max | Round => !ty.is_float() || floats == FloatMode::Fast,
             Rsqrt | Exp | Exp2 | Log | Log2 | Sin | Cos => lane == Type::F32,
             Convert(to) => to.is_float() && lane != Type::BOOL,
             Bitcast(to) => ty.width() == 32 && to.width() == 32,

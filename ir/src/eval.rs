@@ -1,5 +1,6 @@
 //! What each operation computes. The reference and the constant folder both run this.
 
+use crate::math;
 use crate::op::{AtomicOp, Op};
 use crate::types::Type;
 
@@ -225,11 +226,14 @@ fn integer(op: Op, ty: Type, a: u64, b: u64) -> u64 {
 }
 
 /// Works in `f64`, which is wide enough that rounding again to a shorter type changes nothing.
+///
+/// It asks the host only for what IEEE 754 fixes exactly. The rest is our own library's.
 fn float(op: Op, ty: Type, a: u64, b: u64, c: u64) -> u64 {
     let [x, y, z] = [a, b, c].map(|bits| ty.to_f64(bits));
     let number = match op {
         Op::Neg => return a ^ ty.sign_bit(),
         Op::Abs => return a & !ty.sign_bit(),
+        Op::Copysign => return a & !ty.sign_bit() | b & ty.sign_bit(),
         Op::Eq => return (x == y).into(),
         Op::Ne => return (x != y).into(),
         Op::Lt => return (x < y).into(),
@@ -248,6 +252,7 @@ fn float(op: Op, ty: Type, a: u64, b: u64, c: u64) -> u64 {
         Op::Sub => x - y,
         Op::Mul => x * y,
         Op::Div => x / y,
+        Op::Rem => x % y,
         // The one case in which rounding twice would show.
         Op::Fma if ty == Type::F32 => (x as f32).mul_add(y as f32, z as f32).into(),
         Op::Fma => x.mul_add(y, z),
@@ -256,22 +261,7 @@ fn float(op: Op, ty: Type, a: u64, b: u64, c: u64) -> u64 {
         Op::Trunc => x.trunc(),
         Op::Round => x.round_ties_even(),
         Op::Sqrt => x.sqrt(),
-        Op::Rsqrt => x.sqrt().recip(),
-        Op::Exp => x.exp(),
-        Op::Exp2 => x.exp2(),
-        Op::Log => x.ln(),
-        Op::Log2 => x.log2(),
-        Op::Pow => x.powf(y),
-        Op::Sin => x.sin(),
-        Op::Cos => x.cos(),
-        Op::Tan => x.tan(),
-        Op::Asin => x.asin(),
-        Op::Acos => x.acos(),
-        Op::Atan => x.atan(),
-        Op::Sinh => x.sinh(),
-        Op::Cosh => x.cosh(),
-        Op::Tanh => x.tanh(),
-        _ => return one_lane(op, a),
+        _ => return math::evaluate(op, ty, [a, b]).unwrap_or_else(|| one_lane(op, a)),
     };
     ty.round(number)
 }

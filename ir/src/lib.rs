@@ -23,6 +23,7 @@ mod error;
 mod eval;
 mod expr;
 mod float_format;
+mod floats;
 mod function;
 mod grid;
 mod ident;
@@ -30,6 +31,7 @@ mod index;
 mod limits;
 mod literal;
 mod location;
+mod math;
 mod node;
 mod op;
 mod origin;
@@ -58,6 +60,7 @@ pub use collective::{CollectiveOp, CommGroup};
 pub use compose::Composition;
 pub use error::{Error, ErrorKind};
 pub use expr::Expr;
+pub use floats::Floats;
 pub use function::{FnParam, Function, Passing};
 pub use ident::Ident;
 pub use node::{Node, Unroll};
@@ -91,6 +94,10 @@ pub mod internal {
     pub use crate::types::{Type, TypeKind};
     pub use crate::verified::*;
     pub use crate::verify::{locate, verify, verify_with_positions};
+
+    pub mod math {
+        pub use crate::math::{definition, file, kernel_of};
+    }
 
     pub mod raw {
         pub use crate::raw::*;

@@ -203,7 +203,7 @@ operations! {
     Not as Not "!" Prefix, Bits [T] => T;
     Mul as Mul "*" Infix(9), Number [T, T] => T;
     Div as Div "/" Infix(9), Number [T, T] => T, FAULTS;
-    Rem as Rem "%" Infix(9), Integer [T, T] => T, FAULTS;
+    Rem as Rem "%" Infix(9), Number [T, T] => T, FAULTS;
     Add as Add "+" Infix(8), Number [T, T] => T;
     Sub as Sub "-" Infix(8), Number [T, T] => T;
     Shl as Shl "<<" Infix(7), Integer [T, U32] => T;
@@ -242,6 +242,7 @@ operations! {
     Dot "dot" Call, Number [T, T] => T;
 
     Sign "sign" Call, Float [T] => T;
+    Copysign "copysign" Call, Float [T, T] => T;
     Floor "floor" Call, Float [T] => T;
     Ceil "ceil" Call, Float [T] => T;
     Trunc "trunc" Call, Float [T] => T;
@@ -253,20 +254,26 @@ operations! {
     IsInf "is_inf" Call, Float [T] => BOOL;
     IsFinite "is_finite" Call, Float [T] => BOOL;
 
-    Exp "exp" Call, ShortFloat [T] => T;
-    Exp2 "exp2" Call, ShortFloat [T] => T;
-    Log "log" Call, ShortFloat [T] => T;
-    Log2 "log2" Call, ShortFloat [T] => T;
-    Pow "pow" Call, ShortFloat [T, T] => T;
-    Sin "sin" Call, ShortFloat [T] => T;
-    Cos "cos" Call, ShortFloat [T] => T;
+    Exp "exp" Call, Float [T] => T;
+    Exp2 "exp2" Call, Float [T] => T;
+    Log "log" Call, Float [T] => T;
+    Log2 "log2" Call, Float [T] => T;
+    Pow "pow" Call, Float [T, T] => T;
+    Sin "sin" Call, Float [T] => T;
+    Cos "cos" Call, Float [T] => T;
     Tan "tan" Call, ShortFloat [T] => T;
     Asin "asin" Call, ShortFloat [T] => T;
     Acos "acos" Call, ShortFloat [T] => T;
     Atan "atan" Call, ShortFloat [T] => T;
     Sinh "sinh" Call, ShortFloat [T] => T;
     Cosh "cosh" Call, ShortFloat [T] => T;
-    Tanh "tanh" Call, ShortFloat [T] => T;
+    Tanh "tanh" Call, Float [T] => T;
+    Log1p "log1p" Call, ShortFloat [T] => T;
+    Expm1 "expm1" Call, ShortFloat [T] => T;
+    Erf "erf" Call, Float [T] => T;
+    Atan2 "atan2" Call, ShortFloat [T, T] => T;
+    Hypot "hypot" Call, ShortFloat [T, T] => T;
+    Cbrt "cbrt" Call, ShortFloat [T] => T;
 
     SubgroupAdd "subgroup_add" Call, Number [T] => T, CONVERGES;
     SubgroupMin "subgroup_min" Call, Number [T] => T, CONVERGES;

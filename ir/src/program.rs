@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::argument::{BufferDecl, ParamDecl};
 use crate::error::Error;
 use crate::expr::Expr;
+use crate::floats::Floats;
 use crate::function::{Function, called_by};
 use crate::ident::Ident;
 use crate::node::{Block, Node};
@@ -39,6 +40,7 @@ pub struct Program {
     pub(crate) params: Vec<ParamDecl>,
     pub(crate) threads: Option<[Expr; 3]>,
     pub(crate) subgroup_size: Option<u32>,
+    pub(crate) floats: Floats,
     pub(crate) body: Block,
     pub(crate) misuse: Misuse,
 }
@@ -74,6 +76,7 @@ impl Program {
             params: Vec::new(),
             threads: None,
             subgroup_size: None,
+            floats: Floats::Exact,
             body,
             misuse,
         }
@@ -115,6 +118,13 @@ impl Program {
         self
     }
 
+    /// `floats(native)`, or the default.
+    #[must_use]
+    pub fn with_floats(mut self, floats: Floats) -> Self {
+        self.floats = floats;
+        self
+    }
+
     /// Replaces the statements.
     #[must_use]
     pub fn with_body(mut self, nodes: Vec<Node>) -> Self {
@@ -140,6 +150,11 @@ impl Program {
     /// The size of its subgroups, if it asks for one.
     pub fn subgroup_size(&self) -> Option<u32> {
         self.subgroup_size
+    }
+
+    /// What it asks of its floats.
+    pub fn floats(&self) -> Floats {
+        self.floats
     }
 
     /// The functions that it calls, directly or not: each once, and after all that it calls.

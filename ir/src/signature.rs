@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::argument::BufferAccess;
+use crate::floats::Floats;
 use crate::ident::Ident;
 use crate::index::StepId;
 use crate::op::Op;
@@ -22,6 +23,8 @@ pub struct Signature {
     pub workgroup_size: [u32; 3],
     /// The size that `subgroup(N)` asks for: a power of two from 4 to 64.
     pub subgroup_size: Option<u32>,
+    /// What the header asks of floats.
+    pub floats: Floats,
     /// What the default grid covers, if the header says.
     pub threads: Option<[LaunchExpr; 3]>,
 }

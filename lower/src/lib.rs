@@ -28,7 +28,7 @@ mod world;
 pub use compiled::Compiled;
 pub use error::CompileError;
 pub use manifest::module_manifest;
-pub use options::Options;
+pub use options::{FloatMode, Options};
 pub use pass::OptLevel;
 pub use plan::{Action, Argument, ArgumentSource, COARSENING, EntryPoint, Features, GridRule, Plan, Status};
 pub use world::{check_collectives, length_mismatch};

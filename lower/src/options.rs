@@ -1,5 +1,7 @@
 //! What a caller may choose about compiling.
 
+use twinlane_ir::Floats;
+
 use crate::pass::{OptLevel, Pass, PassSet};
 
 /// Options for compiling. Start from `Options::default()`, and set the fields that matter.
@@ -11,7 +13,9 @@ pub struct Options {
     /// Leaves out checks. The caller promises no access out of bounds, no read of unwritten shared
     /// memory, and no division by zero or of `MIN` by -1.
     pub unchecked: bool,
-    /// Allows fusing and approximate functions, with no care for NaN.
+    /// With [`Floats::Native`], every kernel is compiled as if it said `floats(native)`.
+    pub floats: Floats,
+    /// Allows what native floats do, and also approximate instructions, flushing and reordering.
     pub fast_math: bool,
     /// Makes code that serves any grid, by folding it into one that fits. Without this the code is
     /// shorter, but serves only grids within the target's limit on each axis.
@@ -28,7 +32,27 @@ pub struct Options {
     pub disabled_passes: PassSet,
 }
 
+/// How a kernel's floats are worked out, by its header and the options together.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs)]
+pub enum FloatMode {
+    Exact,
+    Native,
+    Fast,
+}
+
 impl Options {
+    /// The mode of a kernel whose header says `header`. It is not part of the API.
+    #[doc(hidden)]
+    pub fn float_mode(&self, header: Floats) -> FloatMode {
+        match (self.floats, header) {
+            _ if self.fast_math => FloatMode::Fast,
+            (Floats::Exact, Floats::Exact) => FloatMode::Exact,
+            _ => FloatMode::Native,
+        }
+    }
+
     /// Whether these options run `pass`. It is not part of the API.
     #[doc(hidden)]
     pub fn runs(&self, pass: Pass) -> bool {

@@ -5,7 +5,7 @@ use twinlane_ir::internal::{Array, Op, Type, Verified};
 use crate::error::CompileError;
 use crate::manifest::Language;
 use crate::module::{Machine, Module};
-use crate::options::Options;
+use crate::options::{FloatMode, Options};
 use crate::pass::PassSet;
 use crate::runner::Runner;
 
@@ -25,11 +25,11 @@ pub trait Target {
 
     /// Whether it has this operation at this `T`. It is asked only about those that `expand` has a
     /// recipe for, and does not always use.
-    fn has(&self, op: Op, ty: Type, options: &Options) -> bool;
+    fn has(&self, op: Op, ty: Type, floats: FloatMode) -> bool;
 
     /// Whether it has this operation at this vector `T`. Otherwise the operation is done lane by lane.
     /// Every target has `Bitcast` between `f16x2` and `u32`, and gets no other that changes the lanes.
-    fn has_vector(&self, _op: Op, _ty: Type, _options: &Options) -> bool {
+    fn has_vector(&self, _op: Op, _ty: Type, _floats: FloatMode) -> bool {
         false
     }
 
@@ -88,11 +88,11 @@ impl Target for Neutral {
         Ok(())
     }
 
-    fn has(&self, _: Op, _: Type, _: &Options) -> bool {
+    fn has(&self, _: Op, _: Type, _: FloatMode) -> bool {
         true
     }
 
-    fn has_vector(&self, _: Op, _: Type, _: &Options) -> bool {
+    fn has_vector(&self, _: Op, _: Type, _: FloatMode) -> bool {
         true
     }
 

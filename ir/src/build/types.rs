@@ -63,7 +63,7 @@ pub trait Integer: Number + Bits + AnyValue<Distance = <Self as Integer>::Unsign
 /// [`F16`], `f32` and `f64`.
 pub trait Float: Number {}
 
-/// [`F16`] and `f32`, which have the functions from `exp` on.
+/// [`F16`] and `f32`, which have every float function.
 pub trait ShortFloat: Float {}
 
 /// The integers and `f32`, which have `atomic_add`, `atomic_min` and `atomic_max`. The integers have every atomic.

@@ -162,15 +162,16 @@ impl<'k, T: AnyValue<Lane: Float>> Val<'k, T> {
     methods! { T::Bools: is_nan() IsNan; is_inf() IsInf; is_finite() IsFinite; }
     methods! { T:
         sign() Sign; floor() Floor; ceil() Ceil; trunc() Trunc; round() Round;
-        fma(factor: T, addend: T) Fma; sqrt() Sqrt; rsqrt() Rsqrt;
+        fma(factor: T, addend: T) Fma; sqrt() Sqrt; rsqrt() Rsqrt; copysign(sign: T) Copysign;
+        exp() Exp; exp2() Exp2; log() Log; log2() Log2; pow(exponent: T) Pow;
+        sin() Sin; cos() Cos; tanh() Tanh; erf() Erf;
     }
 }
 
 impl<'k, T: AnyValue<Lane: ShortFloat>> Val<'k, T> {
     methods! { T:
-        exp() Exp; exp2() Exp2; log() Log; log2() Log2; pow(exponent: T) Pow;
-        sin() Sin; cos() Cos; tan() Tan; asin() Asin; acos() Acos; atan() Atan;
-        sinh() Sinh; cosh() Cosh; tanh() Tanh;
+        tan() Tan; asin() Asin; acos() Acos; atan() Atan; atan2(x: T) Atan2; sinh() Sinh; cosh() Cosh;
+        log1p() Log1p; expm1() Expm1; hypot(other: T) Hypot; cbrt() Cbrt;
     }
 }
 
@@ -217,7 +218,7 @@ infix_operators! {
     Sub sub Sub: Number, T, [u32, i32, u64, i64, F16, f32, f64];
     Mul mul Mul: Number, T, [u32, i32, u64, i64, F16, f32, f64];
     Div div Div: Number, T, [u32, i32, u64, i64, F16, f32, f64];
-    Rem rem Rem: Integer, T, [u32, i32, u64, i64];
+    Rem rem Rem: Number, T, [u32, i32, u64, i64, F16, f32, f64];
     BitAnd bitand And: Bits, T, [bool, u32, i32, u64, i64];
     BitOr bitor Or: Bits, T, [bool, u32, i32, u64, i64];
     BitXor bitxor Xor: Bits, T, [bool, u32, i32, u64, i64];

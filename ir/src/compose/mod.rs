@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::argument::{BufferDecl, ParamDecl};
 use crate::error::Error;
 use crate::expr::{Expr, Head};
+use crate::floats::Floats;
 use crate::ident::Ident;
 use crate::node::{Kind, Node};
 use crate::program::Program;
@@ -97,6 +98,8 @@ impl Program {
     ) -> Result<Self, Error> {
         let (guest, mut composed) = (&composition.guest, self.clone());
         composed.subgroup_size = self.subgroup_size.or(guest.subgroup_size);
+        // Exact results are among those that native allows.
+        composed.floats = if self.floats == guest.floats { self.floats } else { Floats::Exact };
         let in_host = |launch: &Expr| {
             launch.rewrite(|expr| {
                 let replacement = match &*expr.head() {

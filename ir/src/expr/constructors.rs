@@ -254,12 +254,14 @@ impl Expr {
         abs_diff(a, b) AbsDiff; sat_add(a, b) SatAdd; sat_sub(a, b) SatSub; mul_hi(a, b) MulHi;
         popcount(x) Popcount; clz(x) Clz; ctz(x) Ctz; reverse_bits(x) ReverseBits;
         rotl(x, count) Rotl; rotr(x, count) Rotr;
-        sign(x) Sign; floor(x) Floor; ceil(x) Ceil; trunc(x) Trunc; round(x) Round;
+        sign(x) Sign; copysign(magnitude, sign) Copysign;
+        floor(x) Floor; ceil(x) Ceil; trunc(x) Trunc; round(x) Round;
         fma(a, b, c) Fma; sqrt(x) Sqrt; rsqrt(x) Rsqrt;
         is_nan(x) IsNan; is_inf(x) IsInf; is_finite(x) IsFinite;
         exp(x) Exp; exp2(x) Exp2; log(x) Log; log2(x) Log2; pow(base, exponent) Pow;
         sin(x) Sin; cos(x) Cos; tan(x) Tan; asin(x) Asin; acos(x) Acos; atan(x) Atan;
         sinh(x) Sinh; cosh(x) Cosh; tanh(x) Tanh;
+        log1p(x) Log1p; expm1(x) Expm1; erf(x) Erf; atan2(y, x) Atan2; hypot(x, y) Hypot; cbrt(x) Cbrt;
         subgroup_add(value) SubgroupAdd; subgroup_min(value) SubgroupMin; subgroup_max(value) SubgroupMax;
         subgroup_and(value) SubgroupAnd; subgroup_or(value) SubgroupOr; subgroup_xor(value) SubgroupXor;
         subgroup_exclusive_add(value) SubgroupExclusiveAdd;

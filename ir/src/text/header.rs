@@ -1,10 +1,11 @@
-//! Parses `kernel NAME(ARGUMENTS) workgroup(...) subgroup(...) threads(...)`.
+//! Parses `kernel NAME(ARGUMENTS) workgroup(...) subgroup(...) floats(...) threads(...)`.
 
 use super::cursor::{Cursor, Shadowed};
 use super::lexer::Token;
 use crate::argument::{BufferAccess, BufferDecl, ParamDecl};
 use crate::error::Error;
 use crate::expr::{Expr, Head};
+use crate::floats::Floats;
 use crate::ident::Ident;
 use crate::limits::{check_arguments, check_binding};
 use crate::program::{Program, one_thread};
@@ -41,13 +42,18 @@ impl Cursor<'_> {
         self.expect("workgroup")?;
         let workgroup_size = self.axes(1, Self::count)?;
         let axis = |cursor: &mut Self| cursor.launch_expression(&name);
-        let (mut threads, mut subgroup_size) = (None, None);
+        let (mut threads, mut subgroup_size, mut floats) = (None, None, None);
         while !self.sees(0, "{") {
             if threads.is_none() && self.eat("threads") {
                 threads = Some(self.axes(one_thread(), axis)?);
             } else if subgroup_size.is_none() && self.eat("subgroup") {
                 self.expect("(")?;
                 subgroup_size = Some(self.count()?);
+                self.close_call()?;
+            } else if floats.is_none() && self.eat("floats") {
+                self.expect("(")?;
+                let named = Floats::ALL.into_iter().find(|floats| self.eat(floats.name()));
+                floats = Some(named.ok_or_else(|| self.expected("`native` or `exact`"))?);
                 self.close_call()?;
             } else {
                 return Err(self.expected("`{`"));
@@ -63,6 +69,7 @@ impl Cursor<'_> {
             params,
             threads,
             subgroup_size,
+            floats: floats.unwrap_or_default(),
             ..Program::wrapped(buffers, workgroup_size, Vec::new())
         })
     }

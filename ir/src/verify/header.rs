@@ -78,6 +78,7 @@ pub(super) fn signature(program: &Program, faults: &mut Faults) -> Result<Arc<Si
         params: program.params.iter().map(|param| (param.name.bare(), param.ty.value_type())).collect(),
         workgroup_size: program.workgroup_size,
         subgroup_size: program.subgroup_size,
+        floats: program.floats,
         threads,
     }))
 }

@@ -12,7 +12,7 @@ use super::function::{Function, Join};
 use super::inst::{Inst, Name};
 use super::opcode::CalleeId;
 use super::routine::Routine;
-use crate::options::Options;
+use crate::options::{FloatMode, Options};
 use crate::pass::PassSet;
 use crate::plan::{Plan, Status};
 
@@ -33,6 +33,8 @@ pub struct Globals<'a> {
     pub program: &'a Verified,
     /// What the caller chose.
     pub options: &'a Options,
+    /// How floats are worked out.
+    pub floats: FloatMode,
     /// The target. Its `passes` are those that run, and its `grid_limit` is the one that the code relies on.
     pub machine: Machine,
     /// The program's arrays, then those that lowering adds: the status buffer, and scratch. Elements are

@@ -45,6 +45,7 @@ pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'
     let mut globals = Globals {
         program,
         options,
+        floats: options.float_mode(signature.floats),
         machine,
         arrays: stored_arrays(program),
         coherent,

@@ -11,6 +11,7 @@ use super::cursor::Shadowed;
 use super::lexer::is_plain_name;
 use crate::collective::CommGroup;
 use crate::expr::{Address, Expr};
+use crate::floats::Floats;
 use crate::ident::Ident;
 use crate::node::{Kind, Node, Unroll};
 use crate::op::Op;
@@ -232,6 +233,9 @@ impl<W: Write> Printer<W> {
             write!(printer.out, "{size}")
         })?;
         program.subgroup_size.iter().try_for_each(|size| write!(self.out, " subgroup({size})"))?;
+        if program.floats != Floats::Exact {
+            write!(self.out, " floats({})", program.floats)?;
+        }
         program
             .threads
             .iter()

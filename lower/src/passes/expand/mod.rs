@@ -18,10 +18,10 @@ use crate::module::{Function, Globals, Inst, Opcode};
 use crate::target::Target;
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>, target: &dyn Target) {
-    let (options, subgroup_size) = (globals.options, globals.machine.subgroup_size);
+    let (floats, subgroup_size) = (globals.floats, globals.machine.subgroup_size);
     let find = |_: &Function, inst: &Inst| match inst.opcode() {
         Opcode::Apply(op, ty) if !is_common(op, ty) && !ty.is_vector() => {
-            Some((op, recipe(op, ty, &|op| target.has(op, ty, options))?))
+            Some((op, recipe(op, ty, &|op| target.has(op, ty, floats))?))
         }
         _ => None,
     };

@@ -35,8 +35,8 @@ struct Setting<'a> {
 }
 
 pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn Target) {
-    let (options, shape, proves_uniformity) =
-        (globals.options, globals.workgroup_size(), target.proves_uniformity());
+    let (floats, shape, proves_uniformity) =
+        (globals.floats, globals.workgroup_size(), target.proves_uniformity());
     let setting = Setting {
         shape,
         invocations: shape.iter().product(),
@@ -45,7 +45,7 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn T
         is_emulated: globals.emulates_subgroups(),
         shuffle_width: globals.machine.subgroup_size.filter(|_| !proves_uniformity).unwrap_or(1),
         proves_uniformity,
-        has: &|op, ty| target.has(op, ty, options),
+        has: &|op, ty| target.has(op, ty, floats),
     };
     globals.plan.features.subgroups &= !setting.is_emulated;
     let mut halves = Halves::default();

@@ -7,7 +7,7 @@ use twinlane_ir::internal::{IndexVec, Op, Type, table};
 
 use crate::build::{Builder, Rewriter, Term, rewrite};
 use crate::module::{Function, Globals, Inst, Join, JoinId, Opcode, Value};
-use crate::options::Options;
+use crate::options::FloatMode;
 use crate::passes::expand::{join, split};
 use crate::target::Target;
 
@@ -18,7 +18,7 @@ struct Splitter<'a, 't> {
     rewriter: Rewriter<'a>,
     builder: &'a Builder,
     target: &'t dyn Target,
-    options: &'t Options,
+    floats: FloatMode,
     /// What stands for each old vector that is split. It is empty for any other value.
     parts: IndexVec<Value, Parts<'a>>,
     joins: IndexVec<JoinId, Vec<JoinId>>,
@@ -31,7 +31,7 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>, target: &d
     rewrite(function, |rewriter| {
         let (old, builder) = (rewriter.old, rewriter.builder);
         let (parts, joins) = (old.table(Vec::new()), table(Vec::new(), old.joins.len()));
-        let mut splitter = Splitter { rewriter, builder, target, options: globals.options, parts, joins };
+        let mut splitter = Splitter { rewriter, builder, target, floats: globals.floats, parts, joins };
         for (value, inst) in old.iter() {
             splitter.rewriter.stand_for(value);
             splitter.instruction(value, inst);
@@ -122,7 +122,7 @@ impl<'a> Splitter<'a, '_> {
             Op::Bitcast(to) => Op::Bitcast(to.vector(part.lanes())),
             _ => op,
         };
-        let part = part_of(ty, |part| self.target.has_vector(on(part), part, self.options));
+        let part = part_of(ty, |part| self.target.has_vector(on(part), part, self.floats));
         let operands: Vec<_> = inst.operands().iter().map(|&it| self.as_parts(it, part.lanes())).collect();
         let apply = |at: usize| {
             let operands: Vec<Value> = operands.iter().map(|parts| parts[at].value).collect();
