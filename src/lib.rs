@@ -30,7 +30,8 @@ pub use twinlane_codegen_wgsl::Dialect;
 #[cfg(feature = "graph")]
 pub use twinlane_graph as graph;
 pub use twinlane_ir as ir;
-pub use twinlane_lower::{CompileError, Compiled, OptLevel, Options, module_manifest};
+pub use twinlane_ir::Floats;
+pub use twinlane_lower::{CompileError, Compiled, FloatFacts, OptLevel, Options, module_manifest};
 #[doc(hidden)]
 pub use twinlane_lower::{Pass, PassSet};
 #[cfg(feature = "cuda")]
@@ -55,7 +56,7 @@ pub mod prelude {
     pub use crate::CudaBackend;
     pub use crate::ir::{
         Array, AssignOp, BF16, BufferAccess, BufferDecl, Builder, CollectiveOp, CommGroup, DataType, Expr,
-        F16, Function, Ident, IntoVal, Node, Program, Unroll, Val, Var,
+        F16, Floats, Function, Ident, IntoVal, Node, Program, Unroll, Val, Var,
     };
     pub use crate::{
         Backend, BackendExt, Buffer, Capabilities, DispatchConfig, OptLevel, Outcome, Outputs, Pending,

@@ -3,18 +3,22 @@
 use twinlane::ir::internal::Verified;
 use twinlane::ir::{BufferDecl, DataType, Expr, Node, Program};
 use twinlane::{
-    Backend, BackendExt, CudaBackend, DispatchConfig, Error, ReferenceBackend, WgpuBackend, WgpuSettings,
+    Backend, BackendExt, CudaBackend, DispatchConfig, Error, FloatFacts, ReferenceBackend, WgpuBackend,
+    WgpuSettings,
 };
 use twinlane_sim_backend::SimBackend;
 
 /// wgpu with native 64-bit integers off, so that their emulation runs.
 pub const WGPU_NO_INT64: &str = "wgpu-no-int64";
 
-/// The name of each backend. `auto` stands for one of them.
-pub const BACKENDS: [&str; 5] = ["reference", "wgpu", WGPU_NO_INT64, "cuda", "ptx-sim"];
+/// wgpu as a host that runs no probe has it, so that exact floats are all integer arithmetic.
+pub const WGPU_NO_PROBE: &str = "wgpu-no-probe";
 
-/// Acquires `reference`, `wgpu`, `cuda`, `ptx-sim`, `auto` (the best that works here), or
-/// `wgpu-no-int64` (wgpu with 64-bit integers emulated, as in a browser).
+/// The name of each backend. `auto` stands for one of them.
+pub const BACKENDS: [&str; 6] = ["reference", "wgpu", WGPU_NO_INT64, WGPU_NO_PROBE, "cuda", "ptx-sim"];
+
+/// Acquires `reference`, `wgpu`, `cuda`, `ptx-sim`, `auto` (the best that works here), [`WGPU_NO_INT64`] or
+/// [`WGPU_NO_PROBE`].
 ///
 /// # Errors
 /// If no backend has this name, or it has no driver or device here.
@@ -26,6 +30,11 @@ pub fn acquire_backend(name: &str) -> Result<Box<dyn Backend>, Error> {
         WGPU_NO_INT64 => {
             let mut settings = WgpuSettings::default();
             settings.native_int64 = false;
+            Box::new(WgpuBackend::acquire_with(&settings)?)
+        }
+        WGPU_NO_PROBE => {
+            let mut settings = WgpuSettings::default();
+            settings.allowed_facts = FloatFacts::NONE;
             Box::new(WgpuBackend::acquire_with(&settings)?)
         }
         "cuda" => Box::new(CudaBackend::acquire()?),

@@ -1,7 +1,7 @@
 //! The flags that both commands have.
 
 use twinlane::ir::Reader;
-use twinlane::{DispatchConfig, OptLevel};
+use twinlane::{DispatchConfig, Floats, OptLevel};
 
 /// The options that say what to make of a `.lane` file.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -37,7 +37,11 @@ pub struct CompileFlags {
     /// How hard to optimise: 0, 1 or 2 [default: 2]
     #[arg(short = 'O', value_name = "N", value_parser = opt_level)]
     pub opt_level: Option<OptLevel>,
-    /// Allow fusing and approximate functions, with no care for NaN
+    /// exact gives the same bits on every backend; native compiles every kernel as if it said floats(native)
+    /// [default: exact]
+    #[arg(long, value_name = "MODE", value_parser = floats)]
+    pub floats: Option<Floats>,
+    /// Allow what native floats do, and also approximate instructions, flushing and reordering
     #[arg(long)]
     fast_math: bool,
     /// Leave out checks: you promise no access out of bounds, no read of unwritten shared memory,
@@ -55,11 +59,16 @@ fn opt_level(text: &str) -> Result<OptLevel, &'static str> {
     }
 }
 
+fn floats(text: &str) -> Result<Floats, &'static str> {
+    text.parse().map_err(|_| "the modes are exact and native")
+}
+
 impl CompileFlags {
     /// A configuration with these options and nothing else.
     pub fn config(&self) -> DispatchConfig {
         let config = DispatchConfig::default()
             .with_opt_level(self.opt_level.unwrap_or_default())
+            .with_floats(self.floats.unwrap_or_default())
             .with_fast_math(self.fast_math);
         if !self.unchecked {
             return config;

@@ -104,6 +104,7 @@ fn flags(Request { options, arch, dialect, settings, .. }: &Request<'_>) -> Stri
     let switches = [
         (*dialect != Dialect::Standard, " --dialect naga"),
         (options.unchecked, " --unchecked"),
+        (options.floats == twinlane::Floats::Native, " --floats native"),
         (options.fast_math, " --fast-math"),
         (options.any_grid, " --any-grid"),
     ];

@@ -1,8 +1,8 @@
 //! What a host does to run the kernel, and what it binds.
 
-use twinlane_ir::BufferAccess;
 use twinlane_ir::internal::{LaunchExpr, LaunchTerm, Quoted, Signature, Syntax};
-use twinlane_lower::{Action, ArgumentSource, COARSENING, GridRule, Plan};
+use twinlane_ir::{BufferAccess, Floats};
+use twinlane_lower::{Action, ArgumentSource, COARSENING, Compiled, FloatFacts, GridRule, Plan};
 
 use crate::html::Html;
 use crate::listing::{MOST_LINES, left_out, shortened};
@@ -107,6 +107,19 @@ pub(crate) fn show_launches(plan: &Plan) -> Html {
         + left_out(plan.actions.len(), MOST_LINES, "steps")
 }
 
+pub(crate) fn show_floats(code: &Compiled) -> Html {
+    let mode = match code.floats() {
+        None => return Html::default(),
+        Some(Floats::Exact) => "Floats are exact: the same bits on every backend.",
+        Some(_) => "Floats are native: their bits may differ between backends.",
+    };
+    let overrides = code.plan().overrides;
+    let probe = (overrides != FloatFacts::NONE).then(|| {
+        Html::text(" For speed, run the probe once for each device, and set ") + Html::code(overrides) + "."
+    });
+    (Html::text(mode) + probe.unwrap_or_default()).classed("p", "note floats")
+}
+
 pub(crate) fn show_bindings(plan: &Plan, target: Target) -> Html {
     let (signature, is_ptx) = (&plan.program.signature, matches!(target, Target::Ptx(_)));
     let mut rows = Vec::new();
@@ -140,6 +153,7 @@ pub(crate) fn show_bindings(plan: &Plan, target: Target) -> Html {
             ArgumentSource::Length(position) => {
                 (format!("len({})", signature.buffer_name(position as usize)), "u32")
             }
+            ArgumentSource::Zero => ("0".into(), "u32"),
             ArgumentSource::Grid(axis) => {
                 (format!("num_workgroups.{}", ["x", "y", "z"][usize::from(axis)]), "u32")
             }

@@ -47,7 +47,7 @@ impl Views {
                 .map(|(build, language)| if_built(build, |_, code| emitted(code.text(), language))),
             machine: if_built(ptx, |_, code| machine::show(&numbering.renumbered(code.text()), request.arch)),
             checks: checks::show(program, &builds, options.unchecked, numbering),
-            plan: for_each_target(&|_, _, code| plan::show_launches(code.plan())),
+            plan: for_each_target(&|_, _, code| plan::show_launches(code.plan()) + plan::show_floats(code)),
             bindings: for_each_target(&|target, _, code| plan::show_bindings(code.plan(), target)),
             passes: for_each_target(&|target, module, _| {
                 passes::show(module, target, options, numbering).unwrap_or_else(|error| refusal(&error))

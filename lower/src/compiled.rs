@@ -2,9 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
+use twinlane_ir::Floats;
+use twinlane_ir::internal::Type;
+
 use crate::host::Procedure;
 use crate::manifest::{self, Language};
-use crate::options::Options;
+use crate::options::{FloatMode, Options};
 use crate::plan::Plan;
 
 /// Emitted text, with the plan that launches it.
@@ -44,8 +47,19 @@ impl Compiled {
         manifest::module_manifest(std::slice::from_ref(self))
     }
 
+    /// The mode that its header and the options come to, if it has floats.
+    #[doc(hidden)]
+    pub fn floats(&self) -> Option<Floats> {
+        let program = &self.plan.program;
+        let has_floats = [Type::F16, Type::F32, Type::F64].into_iter().any(|ty| program.types.contains(ty));
+        let is_exact = self.options.float_mode(program.signature.floats) == FloatMode::Exact;
+        has_floats.then_some(if is_exact { Floats::Exact } else { Floats::Native })
+    }
+
     pub(crate) fn manifest_json(&self) -> manifest::Json {
-        manifest::of_kernel(&self.text, &self.plan, self.procedure(), self.language, &self.options)
+        let json =
+            manifest::of_kernel(&self.text, &self.plan, self.procedure(), self.language, &self.options);
+        self.floats().into_iter().fold(json, |json, floats| json.with("floats", floats.name()))
     }
 
     #[doc(hidden)]

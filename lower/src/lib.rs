@@ -8,6 +8,7 @@
 pub mod build;
 mod compiled;
 mod error;
+mod facts;
 #[doc(hidden)]
 pub mod host;
 mod interface;
@@ -27,6 +28,7 @@ mod world;
 
 pub use compiled::Compiled;
 pub use error::CompileError;
+pub use facts::FloatFacts;
 pub use manifest::module_manifest;
 pub use options::{FloatMode, Options};
 pub use pass::OptLevel;
@@ -34,6 +36,7 @@ pub use plan::{Action, Argument, ArgumentSource, COARSENING, EntryPoint, Feature
 pub use world::{check_collectives, length_mismatch};
 #[doc(hidden)]
 pub use {
+    facts::{FloatFact, Probe},
     manifest::{FIRST_LINE, Language},
     pass::{Pass, PassSet},
     passes::routine_inputs::pass_inputs,

@@ -10,6 +10,8 @@
 use twinlane_ir::DataType;
 use twinlane_ir::internal::{Array, Collective, LaunchExpr, Message, Space, Verified};
 
+use crate::facts::FloatFacts;
+
 /// The invocations that a thread runs in coarsened code.
 pub const COARSENING: u32 = 4;
 
@@ -46,6 +48,8 @@ pub struct Plan {
     pub has_vector_bindings: bool,
     /// What the device must have.
     pub features: Features,
+    /// The `override`s that the WGSL declares. Each is false unless the host has run its probe.
+    pub overrides: FloatFacts,
 }
 
 /// One kernel in the emitted module.
@@ -90,6 +94,8 @@ pub enum ArgumentSource {
     Length(u32),
     /// `u32::MAX` divided by the divisor at this position, or by one if that is zero.
     Reciprocal(u32),
+    /// A zero that the driver's compiler can't see.
+    Zero,
     /// The workgroups on this axis, before folding. These come last, so that a target may leave them out.
     Grid(u8),
 }

@@ -1,6 +1,6 @@
 //! What a caller may choose about one dispatch.
 
-use twinlane_ir::Ident;
+use twinlane_ir::{Floats, Ident};
 use twinlane_lower::{OptLevel, Options, PassSet};
 
 use crate::Value;
@@ -65,7 +65,14 @@ impl DispatchConfig {
         self
     }
 
-    /// Allows fusing and approximate functions, with no care for NaN.
+    /// With [`Floats::Native`], compiles the kernel as if it said `floats(native)`.
+    #[must_use]
+    pub fn with_floats(mut self, floats: Floats) -> Self {
+        self.options.floats = floats;
+        self
+    }
+
+    /// Allows what native floats do, and also approximate instructions, flushing and reordering.
     #[must_use]
     pub fn with_fast_math(mut self, fast_math: bool) -> Self {
         self.options.fast_math = fast_math;
@@ -128,7 +135,7 @@ impl DispatchConfig {
         self.params.iter().map(|(name, value)| (name.as_str(), *value))
     }
 
-    /// The optimisation level, fast math and unchecked, as `compile` takes them.
+    /// The optimisation level, floats, fast math and unchecked, as `compile` takes them.
     pub fn options(&self) -> &Options {
         &self.options
     }

@@ -189,6 +189,7 @@ fn argument(plan: &Plan, source: ArgumentSource) -> Formula {
     match source {
         ArgumentSource::Param(param) => Leaf::Param(param as usize).into(),
         ArgumentSource::Length(buffer) => length(buffer as usize),
+        ArgumentSource::Zero => 0.into(),
         ArgumentSource::Grid(axis) => grid(axis.into()),
         ArgumentSource::Reciprocal(divisor) => {
             let divisor = Formula::wrapping(&plan.divisors[divisor as usize]);

@@ -33,6 +33,7 @@ pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'
         arguments_binding: signature.free_bindings().next().unwrap_or_default(),
         status: None,
         grid: GridRule::AtMost(machine.grid_limit),
+        overrides: Default::default(),
         features: Features {
             f16: program.types.contains(Type::F16),
             f64: program.types.contains(Type::F64),

@@ -1,5 +1,7 @@
 //! Choices about the backend.
 
+use twinlane_lower::{FloatFact, FloatFacts};
+
 /// Set to `1`, it does what [`WgpuSettings::allow_stopped_loops`] does.
 pub const ALLOW_STOPPED_LOOPS: &str = "TWINLANE_ALLOW_STOPPED_LOOPS";
 
@@ -13,17 +15,27 @@ pub struct WgpuSettings {
     /// Accepts a driver that silently stops long loops, and so gives wrong results for them, as lavapipe
     /// from Mesa 22.3 does. `TWINLANE_ALLOW_STOPPED_LOOPS=1` in the environment does the same.
     pub allow_stopped_loops: bool,
+    /// Lets a test switch fast forms off: only these facts may hold, and with none no probe runs. The
+    /// comma-separated `TWINLANE_FLOAT_FACTS` narrows them too. It is not part of the API.
+    #[doc(hidden)]
+    pub allowed_facts: FloatFacts,
 }
 
 impl Default for WgpuSettings {
     fn default() -> Self {
-        Self { native_int64: true, allow_stopped_loops: false }
+        Self { native_int64: true, allow_stopped_loops: false, allowed_facts: FloatFacts::ALL }
     }
 }
 
 impl WgpuSettings {
     pub(super) fn with_environment(&self) -> Self {
         let insists = std::env::var_os(ALLOW_STOPPED_LOOPS).is_some_and(|value| value == "1");
-        Self { allow_stopped_loops: self.allow_stopped_loops || insists, ..self.clone() }
+        let named = std::env::var("TWINLANE_FLOAT_FACTS")
+            .map_or(FloatFacts::ALL, |names| names.split(',').filter_map(FloatFact::named).collect());
+        Self {
+            allow_stopped_loops: self.allow_stopped_loops || insists,
+            allowed_facts: self.allowed_facts.within(named),
+            ..self.clone()
+        }
     }
 }

@@ -31,6 +31,7 @@ fn a_changed_body_option_or_workgroup_size_compiles_anew_and_nothing_else_does()
             (wider, config.clone(), [1, 16]),
             (constant(1), config.clone().with_workgroup_size([8, 1, 1]), [1, 8]),
             (constant(1), config.clone().with_opt_level(OptLevel::O0), [1, 4]),
+            (constant(1), config.clone().with_floats(Floats::Native), [1, 4]),
             (constant(1), config.clone().with_fast_math(true), [1, 4]),
         ];
         for (program, config, expected) in &variants {

@@ -84,7 +84,10 @@ impl<'a> Memory<'a> {
             ArgumentSource::Length(buffer) => {
                 self.globals.program.signature.buffers[buffer as usize].length.as_ref()
             }
-            ArgumentSource::Param(_) | ArgumentSource::Reciprocal(_) | ArgumentSource::Grid(_) => None,
+            ArgumentSource::Param(_)
+            | ArgumentSource::Reciprocal(_)
+            | ArgumentSource::Zero
+            | ArgumentSource::Grid(_) => None,
         };
         let terms = declared.map_or(&[][..], |length| &length.0);
         if let [LaunchTerm::Param(param)] = *terms {
