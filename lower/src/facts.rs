@@ -2,32 +2,33 @@
 
 use std::fmt;
 
-/// Those of `f32`, then those of `f64`, each in the order of the bits that its probe gives.
-const NAMES: [[&str; FloatFact::PER_TYPE]; 2] = [
-    ["f32_rounds", "f32_subnormals", "f32_fma", "f32_div", "f32_sqrt", "f32_converts", "f32_compares"],
-    ["f64_rounds", "f64_subnormals", "f64_fma", "f64_div", "f64_sqrt", "f64_converts", "f64_compares"],
+/// Those of the probe for `f32`, then those for `f64`, each in the order of the bits that it gives.
+#[rustfmt::skip]
+const NAMES: [&str; 16] = [
+    "f32_rounds", "f32_subnormals", "f32_fuses", "f32_compares", "f32_divides", "f32_roots", "f32_converts",
+    "f16_widens", "f16_narrows",
+    "f64_rounds", "f64_subnormals", "f64_fuses", "f64_compares", "f64_divides", "f64_roots", "f64_converts",
 ];
+const PER_PROBE: usize = 9;
 
 /// One `override` of the WGSL that lets it use some of the device's operations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FloatFact(usize);
 
 impl FloatFact {
-    const PER_TYPE: usize = 7;
-
     /// The one of this name.
     pub fn named(name: &str) -> Option<Self> {
-        NAMES.as_flattened().iter().position(|&known| known == name).map(Self)
+        NAMES.iter().position(|&known| known == name).map(Self)
     }
 
     /// That of its `override`.
     pub fn name(self) -> &'static str {
-        NAMES.as_flattened()[self.0]
+        NAMES[self.0]
     }
 
     /// It holds if each word that its probe writes has these bits. The lowest is that of rounding, which all need.
     pub fn bits(self) -> u32 {
-        1 << (self.0 % Self::PER_TYPE) | 1
+        1 << (self.0 % PER_PROBE) | 1
     }
 }
 
@@ -36,10 +37,10 @@ impl FloatFact {
 ///
 /// It is displayed as its names, or as `none`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct FloatFacts(u16);
+pub struct FloatFacts(u32);
 
 impl FloatFacts {
-    /// Those that hold, such as `f32_rounds` and `f32_fma`.
+    /// Those that hold, such as `f32_rounds` and `f32_fuses`.
     pub fn names(self) -> impl Iterator<Item = &'static str> {
         self.iter().map(FloatFact::name)
     }
@@ -48,7 +49,7 @@ impl FloatFacts {
 #[doc(hidden)]
 impl FloatFacts {
     pub const NONE: Self = Self(0);
-    pub const ALL: Self = Self((1 << (2 * FloatFact::PER_TYPE)) - 1);
+    pub const ALL: Self = Self((1 << NAMES.len()) - 1);
 
     pub fn contains(self, fact: FloatFact) -> bool {
         self.0 >> fact.0 & 1 == 1
@@ -65,7 +66,7 @@ impl FloatFacts {
     }
 
     pub fn iter(self) -> impl Iterator<Item = FloatFact> {
-        (0..2 * FloatFact::PER_TYPE).map(FloatFact).filter(move |&fact| self.contains(fact))
+        (0..NAMES.len()).map(FloatFact).filter(move |&fact| self.contains(fact))
     }
 }
 
@@ -98,7 +99,7 @@ pub enum Probe {
 
 impl Probe {
     /// Its grid is a line of so many.
-    pub const WORKGROUPS: u32 = 24;
+    pub const WORKGROUPS: u32 = 14;
     /// It writes a word for each invocation.
     pub const BYTES: u32 = 4 * 64 * Self::WORKGROUPS;
 
@@ -109,7 +110,12 @@ impl Probe {
 
     /// All that it decides.
     pub fn facts(self) -> FloatFacts {
-        FloatFacts(((1 << FloatFact::PER_TYPE) - 1) << (self as usize * FloatFact::PER_TYPE))
+        FloatFacts(((1 << PER_PROBE) - 1) << (self as usize * PER_PROBE)).within(FloatFacts::ALL)
+    }
+
+    /// The one without which none of them holds.
+    pub fn rounding(self) -> FloatFact {
+        FloatFact(self as usize * PER_PROBE)
     }
 
     /// Those that hold, if these are the bits that all of its words have.
