@@ -22,7 +22,7 @@ use twinlane_lower::{
 
 use crate::passes::{
     coherence, constant_expressions, driver_nesting, grid_arguments, library_calls, line_workgroups,
-    masked_reads, special_floats, storage_barriers, subgroup_lane, subgroup_width,
+    masked_reads, storage_barriers, subgroup_lane, subgroup_width,
 };
 
 /// WGSL for one kind of device.
@@ -97,15 +97,18 @@ impl Target for Wgsl {
 
     /// Our library counts as part of WGSL here.
     fn has(&self, op: Op, ty: Type, floats: FloatMode) -> bool {
+        use Op::*;
+        let is_native = floats != FloatMode::Exact;
         match op {
-            Op::SubgroupAdd | Op::SubgroupExclusiveAdd | Op::SubgroupInclusiveAdd => ty.width() == 32,
-            Op::SubgroupShuffleXor | Op::SubgroupShuffleUp | Op::SubgroupShuffleDown => ty == Type::U32,
-            // A driver's own `subgroupMin` need not treat NaN and zeros as `min` does.
-            _ if op.is_subgroup() => ty.width() == 32 && (ty.is_integer() || floats == FloatMode::Fast),
-            Op::MulHi => ty == Type::U32,
-            Op::Rotl | Op::Rotr | Op::Tanh => false,
-            Op::Rsqrt => ty.lane() == Type::F32,
-            Op::Convert(to) => !(ty == Type::F16 && to.is_integer()),
+            SubgroupShuffleXor | SubgroupShuffleUp | SubgroupShuffleDown => ty == Type::U32,
+            // A driver adds floats in an order of its own, and need not treat NaN and zeros as `min` does.
+            _ if op.is_subgroup() => ty.width() == 32 && (ty.is_integer() || is_native),
+            MulHi => ty == Type::U32,
+            Rotl | Rotr | Log1p | Expm1 | Erf | Hypot | Cbrt => false,
+            Rem if ty.is_integer() => true,
+            Rem | Rsqrt | Exp | Exp2 | Log | Log2 | Pow | Sin | Cos | Tan | Asin | Acos | Atan | Atan2
+            | Sinh | Cosh | Tanh => is_native && ty == Type::F32,
+            Convert(to) => !(ty == Type::F16 && to.is_integer()),
             _ => true,
         }
     }
@@ -119,14 +122,15 @@ impl Target for Wgsl {
         use Op::*;
         let (lane, is_unsigned) = (ty.lane(), ty.lane() == Type::U32);
         match op {
-            Add | Sub | Mul | Div | Shl | Shr | Not | And | Or | Xor | Select => true,
-            Fma | Sqrt | Floor | Ceil | Trunc => true,
+            Select => true,
+            Bitcast(to) => ty.width() == 32 && to.width() == 32,
+            _ if floats == FloatMode::Exact && (ty.is_float() || op.result(ty).is_float()) => false,
+            Add | Sub | Mul | Div | Shl | Shr | Not | And | Or | Xor => true,
+            Eq | Ne | Lt | Le | Gt | Ge | Min | Max | Fma | Sqrt | Floor | Ceil | Trunc | Round => true,
             Neg | Abs => !is_unsigned,
             Rem | Popcount | Clz | Ctz | ReverseBits => is_unsigned,
-            Eq | Ne | Lt | Le | Gt | Ge | Min | Max | Round => !ty.is_float() || floats == FloatMode::Fast,
             Rsqrt | Exp | Exp2 | Log | Log2 | Sin | Cos => lane == Type::F32,
             Convert(to) => to.is_float() && lane != Type::BOOL,
-            Bitcast(to) => ty.width() == 32 && to.width() == 32,
             _ => false,
         }
     }
@@ -159,12 +163,8 @@ impl Target for Wgsl {
         if let Some(most) = most_lanes {
             run.each("subgroup_width", |function, globals| subgroup_width::run(function, globals, most));
         }
-        run.each("saturating_conversions", |it, globals| {
-            library_calls::saturating_conversions(it, globals, dialect)
-        });
         run.each("exact_floats", |it, globals| library_calls::exact_floats(it, globals, dialect));
         run.each("missing_operations", |it, globals| library_calls::missing_operations(it, globals, dialect));
-        run.each("special_floats", |it, globals| special_floats::run(it, globals, dialect));
         run.each("masked_reads", masked_reads::run);
         run.each("driver_nesting", driver_nesting::wrap_returns);
         run.each("constant_expressions", constant_expressions::run);
@@ -185,7 +185,8 @@ impl Target for Wgsl {
             let values = functions.iter().flat_map(|function| function.insts()).map(|inst| inst.ty);
             let mut types = globals.arrays.iter().map(|array| array.element.value_type()).chain(values);
             all = Features {
-                f16: all.f16 || f16,
+                // Exact code has only the bits of an `f16`.
+                f16: all.f16 || (f16 && globals.floats != FloatMode::Exact),
                 f64: all.f64 || f64,
                 subgroups: all.subgroups || subgroups,
                 coherent: all.coherent || coherent,

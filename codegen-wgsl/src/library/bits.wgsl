@@ -1,5 +1,5 @@
-// Floats to and from their bits. As functions, these are never constant expressions, in which WGSL
-// refuses infinity and NaN.
+// A device's own floats to and from their bits. As functions, these are never constant expressions, in which
+// WGSL refuses infinity and NaN.
 
 fn f16_bits(x: f16) -> u32 { return bitcast<u32>(vec2h(x, 0.0h)); }
 

@@ -1,62 +1,72 @@
-// Float operations that must be exact with infinities and NaN. A driver may assume that neither
-// occurs, so these look at the bits. `FLOAT` is the type, `BITS` and `KEY` are the unsigned and signed
-// integers that hold it, and the other words in capitals are its constants, as bits.
+// Float operations that look at the bits and need no rounding step. None has a branch: `&&` and `||` would be one.
 
-fn FLOAT_magnitude(x: FLOAT) -> BITS { return FLOAT_bits(x) & (SIGN - 1); }
+fn FLOAT_magnitude(x: VALUE) -> BITS { return x & (SIGN - 1); }
 
-fn FLOAT_is_nan(x: FLOAT) -> bool { return FLOAT_magnitude(x) > INFINITY; }
+fn FLOAT_is_nan(x: VALUE) -> bool { return FLOAT_magnitude(x) > INFINITY; }
 
-fn FLOAT_is_inf(x: FLOAT) -> bool { return FLOAT_magnitude(x) == INFINITY; }
+fn FLOAT_is_inf(x: VALUE) -> bool { return FLOAT_magnitude(x) == INFINITY; }
 
-fn FLOAT_is_finite(x: FLOAT) -> bool { return FLOAT_magnitude(x) < INFINITY; }
+fn FLOAT_is_finite(x: VALUE) -> bool { return FLOAT_magnitude(x) < INFINITY; }
 
-fn FLOAT_is_negative(x: FLOAT) -> bool { return FLOAT_bits(x) >= SIGN; }
+fn FLOAT_is_negative(x: VALUE) -> bool { return x >= SIGN; }
 
-fn FLOAT_ordered(a: FLOAT, b: FLOAT) -> bool { return !FLOAT_is_nan(a) && !FLOAT_is_nan(b); }
+fn FLOAT_neg(x: VALUE) -> VALUE { return x ^ SIGN; }
+
+fn FLOAT_abs(x: VALUE) -> VALUE { return x & (SIGN - 1); }
+
+fn FLOAT_copysign(size: VALUE, sign: VALUE) -> VALUE { return FLOAT_magnitude(size) | (sign & SIGN); }
+
+fn FLOAT_ordered(a: VALUE, b: VALUE) -> bool { return max(FLOAT_magnitude(a), FLOAT_magnitude(b)) <= INFINITY; }
 
 // An integer that sorts as the float does, with both zeros equal.
-fn FLOAT_key(x: FLOAT) -> KEY {
-    let size = KEY(FLOAT_magnitude(x));
-    return select(size, -size, FLOAT_is_negative(x));
+fn FLOAT_key(x: VALUE) -> KEY { return KEY(select(x, SIGN - x, x >= SIGN)); }
+
+fn FLOAT_soft_eq(a: VALUE, b: VALUE) -> bool { return ((a == b) & !FLOAT_is_nan(a)) | (FLOAT_magnitude(a | b) == 0); }
+
+fn FLOAT_soft_ne(a: VALUE, b: VALUE) -> bool { return !FLOAT_soft_eq(a, b); }
+
+fn FLOAT_soft_lt(a: VALUE, b: VALUE) -> bool { return FLOAT_ordered(a, b) & (FLOAT_key(a) < FLOAT_key(b)); }
+
+fn FLOAT_soft_le(a: VALUE, b: VALUE) -> bool { return FLOAT_ordered(a, b) & (FLOAT_key(a) <= FLOAT_key(b)); }
+
+fn FLOAT_soft_gt(a: VALUE, b: VALUE) -> bool { return FLOAT_soft_lt(b, a); }
+
+fn FLOAT_soft_ge(a: VALUE, b: VALUE) -> bool { return FLOAT_soft_le(b, a); }
+
+// A negative float has greater bits than any that is above it.
+fn FLOAT_soft_min(a: VALUE, b: VALUE) -> VALUE {
+    let x = select(a, b, FLOAT_is_nan(a));
+    let y = select(b, a, FLOAT_is_nan(b));
+    return select(min(x, y), max(x, y), (x | y) >= SIGN);
 }
 
-fn FLOAT_eq(a: FLOAT, b: FLOAT) -> bool { return FLOAT_ordered(a, b) && FLOAT_key(a) == FLOAT_key(b); }
-
-fn FLOAT_ne(a: FLOAT, b: FLOAT) -> bool { return !FLOAT_eq(a, b); }
-
-fn FLOAT_lt(a: FLOAT, b: FLOAT) -> bool { return FLOAT_ordered(a, b) && FLOAT_key(a) < FLOAT_key(b); }
-
-fn FLOAT_le(a: FLOAT, b: FLOAT) -> bool { return FLOAT_ordered(a, b) && FLOAT_key(a) <= FLOAT_key(b); }
-
-fn FLOAT_gt(a: FLOAT, b: FLOAT) -> bool { return FLOAT_lt(b, a); }
-
-fn FLOAT_ge(a: FLOAT, b: FLOAT) -> bool { return FLOAT_le(b, a); }
-
-// Like `<`, but -0.0 is below 0.0.
-fn FLOAT_below(a: FLOAT, b: FLOAT) -> bool {
-    return FLOAT_lt(a, b) || (FLOAT_eq(a, b) && FLOAT_is_negative(a));
+// A negative float has greater bits than any that is above it.
+fn FLOAT_soft_max(a: VALUE, b: VALUE) -> VALUE {
+    let x = select(a, b, FLOAT_is_nan(a));
+    let y = select(b, a, FLOAT_is_nan(b));
+    return select(max(x, y), min(x, y), (x | y) >= SIGN);
 }
-
-fn FLOAT_min(a: FLOAT, b: FLOAT) -> FLOAT { return select(b, a, FLOAT_below(a, b) || FLOAT_is_nan(b)); }
-
-fn FLOAT_max(a: FLOAT, b: FLOAT) -> FLOAT { return select(b, a, FLOAT_below(b, a) || FLOAT_is_nan(b)); }
 
 // The bits that stand for less than 1, in a float that is at least 1.
-fn FLOAT_fraction_mask(x: FLOAT) -> BITS {
-    let exponent = u32((min(FLOAT_magnitude(x), WHOLE) - ONE) >> FRACTION_WIDTH);
-    return (BITS(1) << (FRACTION_WIDTH - exponent)) - 1;
+fn FLOAT_fraction_mask(x: VALUE) -> BITS {
+    return (NORMAL - 1) >> min(u32(FLOAT_magnitude(x) >> FRACTION) - BIAS, FRACTION);
 }
 
-fn FLOAT_trunc(x: FLOAT) -> FLOAT {
-    if FLOAT_magnitude(x) < ONE { return FLOAT_from_bits(FLOAT_bits(x) & SIGN); }
-    return FLOAT_from_bits(FLOAT_bits(x) & ~FLOAT_fraction_mask(x));
+// Adds `push` to the bits and cuts off the fraction. A magnitude under 1 gives 1 if it is over `limit`.
+fn FLOAT_to_whole(x: VALUE, push: BITS, limit: BITS) -> VALUE {
+    let size = FLOAT_magnitude(x);
+    return select((x + push) & ~FLOAT_fraction_mask(x), (x & SIGN) | select(0, ONE, size > limit), size < ONE);
 }
 
-fn FLOAT_round(x: FLOAT) -> FLOAT {
-    let bits = FLOAT_bits(x);
-    if FLOAT_magnitude(x) >= WHOLE { return x; }
-    if FLOAT_magnitude(x) < ONE { return FLOAT_from_bits((bits & SIGN) | select(0, ONE, FLOAT_magnitude(x) > HALF)); }
+fn FLOAT_soft_trunc(x: VALUE) -> VALUE { return x & select(~FLOAT_fraction_mask(x), SIGN, FLOAT_magnitude(x) < ONE); }
+
+fn FLOAT_soft_floor(x: VALUE) -> VALUE {
+    return FLOAT_to_whole(x, select(0, FLOAT_fraction_mask(x), x >= SIGN), select(ONE, 0, x >= SIGN));
+}
+
+fn FLOAT_soft_ceil(x: VALUE) -> VALUE { return FLOAT_soft_floor(x ^ SIGN) ^ SIGN; }
+
+fn FLOAT_soft_round(x: VALUE) -> VALUE {
     let fraction = FLOAT_fraction_mask(x);
-    let is_odd = (bits & (fraction + 1)) != 0;
-    return FLOAT_from_bits((bits + (fraction >> 1u) + BITS(is_odd)) & ~fraction);
+    return FLOAT_to_whole(x, (fraction >> 1u) + (fraction & BITS((x & (fraction + 1)) != 0)), HALF);
 }

@@ -1,123 +1,138 @@
-//! WGSL functions for what the language lacks or a driver can't be trusted with.
+//! WGSL for what the language lacks or a driver can't be trusted with.
 //!
-//! They stand in the `.wgsl` files here, one to a paragraph. A module gets those that it calls, and
-//! those that they call. Words in capitals are filled in for each type.
+//! The `.wgsl` files here have one item to a paragraph: a function, an alias, a structure or an override. A text gets
+//! those that it names, and those that they name. A function takes and gives floats as their bits.
 
-use std::sync::{LazyLock, OnceLock};
+mod template;
+
+use std::sync::OnceLock;
 
 use twinlane_ir::internal::Type;
 
+pub(crate) use self::template::fill_in;
 use crate::dialect::Dialect;
 
-struct Function {
-    name: String,
-    text: String,
-    /// The functions that its text names, once a module has used it.
-    calls: OnceLock<Vec<&'static Function>>,
+/// A file, with the types for each time that it is filled in.
+type File = (&'static str, &'static [&'static [Type]]);
+
+const ONCE: &[&[Type]] = &[&[]];
+const FLOATS: &[&[Type]] = &[&[Type::F16], &[Type::F32], &[Type::F64]];
+
+/// Those whose names start with a float type.
+const FOR_FLOATS: &[File] = &[
+    (include_str!("aliases.wgsl"), ONCE),
+    (include_str!("bits.wgsl"), ONCE),
+    (include_str!("float.wgsl"), FLOATS),
+    (include_str!("rounding.wgsl"), FLOATS),
+    (include_str!("arithmetic.wgsl"), FLOATS),
+    (include_str!("steps.wgsl"), ONCE),
+    (
+        include_str!("resize.wgsl"),
+        &[&[Type::F16, Type::F32], &[Type::F16, Type::F64], &[Type::F32, Type::F64]],
+    ),
+    (
+        include_str!("convert.wgsl"),
+        &[&[Type::F16, Type::U32], &[Type::F32, Type::U32], &[Type::F64, Type::U32]],
+    ),
+];
+/// These two have a file for 64-bit integers as pairs, and then one for native ones.
+const FOR_FLOATS_AND_LONGS: [File; 2] = [
+    (include_str!("convert_pairs.wgsl"), &[&[Type::F16], &[Type::F32]]),
+    (
+        include_str!("convert.wgsl"),
+        &[&[Type::F16, Type::U64], &[Type::F32, Type::U64], &[Type::F64, Type::U64]],
+    ),
+];
+const FOR_LONGS: [File; 2] =
+    [(include_str!("pairs.wgsl"), &[&[Type::U64], &[Type::I64]]), (include_str!("native.wgsl"), ONCE)];
+const FOR_WORDS: File = (include_str!("words.wgsl"), ONCE);
+
+pub(crate) struct Item {
+    pub name: String,
+    /// Whether its last parameter is a zero that a driver can't see through.
+    pub takes_zero: bool,
+    keyword: &'static str,
+    template: &'static str,
+    types: &'static [Type],
+    /// Its text and the items that it names, once a module has used it.
+    filled: OnceLock<(String, Vec<&'static Item>)>,
 }
 
-/// Sorted by name: first for 64-bit integers as pairs, and then for native ones.
-static FUNCTIONS: [LazyLock<Vec<Function>>; 2] =
-    [LazyLock::new(|| all_functions(false)), LazyLock::new(|| all_functions(true))];
-
-/// Those for `u32`, sorted too. They stand apart since the rest take far longer to fill in than a compile does.
-static WORD_FUNCTIONS: LazyLock<Vec<Function>> =
-    LazyLock::new(|| sorted(fill_in(include_str!("words.wgsl"), &[])));
-
-fn fill_in(template: &str, words: &[(&str, String)]) -> Vec<Function> {
-    let text =
-        words.iter().fold(template.replace('\r', ""), |text, (word, filling)| text.replace(word, filling));
-    let function = |paragraph: &str| {
-        let (name, _) = paragraph.lines().find_map(|line| line.strip_prefix("fn ")?.split_once('('))?;
-        Some(Function {
-            name: name.to_owned(),
-            text: paragraph.trim_end().to_owned(),
-            calls: OnceLock::new(),
-        })
-    };
-    text.split("\n\n").filter_map(function).collect()
-}
-
-fn sorted(mut functions: Vec<Function>) -> Vec<Function> {
-    functions.sort_by(|a, b| a.name.cmp(&b.name));
-    functions.dedup_by(|a, b| a.name == b.name);
-    functions
-}
-
-fn all_functions(has_64_bits: bool) -> Vec<Function> {
-    let mut functions = Vec::new();
-    let mut add = |template: &str, words: &[(&str, String)]| functions.extend(fill_in(template, words));
-    add(include_str!("bits.wgsl"), &[]);
-    for float in [Type::F16, Type::F32, Type::F64] {
-        let pattern = |bits: u64| format!("{bits:#x}{}", if float == Type::F64 { "lu" } else { "u" });
-        let format = float.float_format();
-        let words = [
-            ("FLOAT", float.to_string()),
-            ("BITS", float.unsigned().to_string()),
-            ("KEY", float.signed().to_string()),
-            ("SIGN", pattern(float.sign_bit())),
-            ("FRACTION_WIDTH", format!("{}u", format.fraction_bits)),
-            ("HALF", pattern(float.round(0.5))),
-            ("ONE", pattern(float.round(1.0))),
-            ("INFINITY", pattern(format.infinity())),
-            ("WHOLE", pattern(float.round(f64::from(format.fraction_bits).exp2()))),
-        ];
-        add(include_str!("float.wgsl"), &words);
-        for integer in [Type::U32, Type::I32, Type::U64, Type::I64]
-            .into_iter()
-            .filter(|integer| has_64_bits || integer.width() == 32)
-        {
-            let (least, greatest) = integer.limits();
-            let words = [
-                ("FLOAT", float.to_string()),
-                ("INTEGER", integer.to_string()),
-                ("TOO_LARGE", pattern(float.round((greatest + 1) as f64))),
-                ("LEAST", if least == 0 { format!("{integer}(0)") } else { "~GREATEST".into() }),
-                (
-                    "GREATEST",
-                    format!(
-                        "{greatest}{}{}",
-                        if integer.width() == 64 { "l" } else { "" },
-                        &integer.name()[..1]
-                    ),
-                ),
-            ];
-            add(include_str!("truncate.wgsl"), &words);
+/// The items of these files, sorted by name. Only the names are filled in, since all the text takes longer than a compile.
+fn index(files: &[&[File]]) -> Vec<Item> {
+    let mut items = Vec::new();
+    for &(file, fillings) in files.iter().copied().flatten() {
+        let gap = if file.contains('\r') { "\r\n\r\n" } else { "\n\n" };
+        for template in file.split(gap).map(str::trim_end) {
+            let head = code(template).next().and_then(|line| line.split_once(' '));
+            let Some((keyword, rest)) = head else { continue };
+            let (name, takes_zero) = (words(rest).next().unwrap_or(rest), rest.contains("zero: u32)"));
+            items.extend(fillings.iter().map(|&types| Item {
+                name: fill_in(name, types),
+                takes_zero,
+                keyword,
+                template,
+                types,
+                filled: OnceLock::new(),
+            }));
         }
     }
-    for integer in [Type::U64, Type::I64] {
-        let template = if has_64_bits { include_str!("native.wgsl") } else { include_str!("pairs.wgsl") };
-        add(template, &[("INTEGER", integer.to_string())]);
-    }
-    sorted(functions)
+    items.sort_by(|a, b| a.name.cmp(&b.name));
+    items.dedup_by(|a, b| a.name == b.name);
+    items
 }
 
-fn find(name: &str, dialect: Dialect) -> Option<&'static Function> {
-    let functions = match name.split_once('_')? {
-        ("u32", _) => &WORD_FUNCTIONS,
-        _ => &FUNCTIONS[usize::from(dialect.has_64_bits())],
+fn code(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter(|line| !line.trim_start().starts_with("//"))
+}
+
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+}
+
+/// The item of this name. A kernel with no floats never makes the index of theirs.
+pub(crate) fn find(name: &str, dialect: Dialect) -> Option<&'static Item> {
+    static INDICES: [[OnceLock<Vec<Item>>; 2]; 3] = [const { [OnceLock::new(), OnceLock::new()] }; 3];
+    let longs = usize::from(dialect.has_64_bits());
+    let items = match name.as_bytes() {
+        [b'u', b'3', b'2', b'_', ..] => INDICES[0][0].get_or_init(|| index(&[&[FOR_WORDS]])),
+        [b'u' | b'i', b'6', b'4', b'_', ..] | [b'b', b'o', b'o', b'l', b'_', ..] => {
+            INDICES[1][longs].get_or_init(|| index(&[&[FOR_LONGS[longs]]]))
+        }
+        [b'f', b'0'..=b'9', _, b'_', ..] | [b'F', b'0'..=b'9', ..] => {
+            INDICES[2][longs].get_or_init(|| index(&[FOR_FLOATS, &[FOR_FLOATS_AND_LONGS[longs]]]))
+        }
+        _ => return None,
     };
-    Some(&functions[functions.binary_search_by(|function| function.name.as_str().cmp(name)).ok()?])
+    Some(&items[items.binary_search_by(|item| item.name.as_str().cmp(name)).ok()?])
 }
 
-/// The name of the function that does `operation` on `ty`.
-pub(crate) fn name_of(ty: Type, operation: &str, dialect: Dialect) -> &'static str {
-    let at = |ty: Type| find(&[ty.name(), "_", operation].concat(), dialect);
-    let function = at(ty).or_else(|| at(ty.unsigned()));
-    &function.unwrap_or_else(|| unreachable!("the library has no `{operation}` for `{ty}`")).name
+/// The items that a text names.
+fn named_in(text: &str, dialect: Dialect) -> impl Iterator<Item = &'static Item> {
+    code(text).flat_map(words).filter_map(move |word| find(word, dialect))
 }
 
-/// The functions and the extensions of the language that one text uses.
+/// The function that does `operation` on `ty`. That of the unsigned type serves where the sign makes no difference,
+/// and the `soft_` one, which is all integer arithmetic, where there is no faster.
+pub(crate) fn function(ty: Type, operation: &str, dialect: Dialect) -> &'static Item {
+    let at = |ty: Type, joint: &str| find(&[ty.name(), joint, operation].concat(), dialect);
+    let found = at(ty, "_").or_else(|| if ty.is_float() { at(ty, "_soft_") } else { at(ty.unsigned(), "_") });
+    found.unwrap_or_else(|| unreachable!("the library has no `{operation}` for `{ty}`"))
+}
+
+/// The items and the extensions of the language that one text uses.
 pub(crate) struct Library {
     pub dialect: Dialect,
-    used: Vec<&'static Function>,
+    /// Whether the code that is being printed keeps floats as their bits.
+    pub is_exact: bool,
+    used: Vec<&'static Item>,
     /// Those that a browser may lack.
     pub extensions: Vec<&'static str>,
 }
 
 impl Library {
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, used: Vec::new(), extensions: Vec::new() }
+        Self { dialect, is_exact: true, used: Vec::new(), extensions: Vec::new() }
     }
 
     pub fn require(&mut self, extension: &'static str) {
@@ -126,25 +141,50 @@ impl Library {
         }
     }
 
-    /// As [`name_of`], and the module then has that function.
+    /// The name of what [`function`] gives, which the text then has.
     pub fn function(&mut self, ty: Type, operation: &str) -> &'static str {
-        let name = name_of(ty, operation, self.dialect);
-        self.include(name);
-        name
+        let item = function(ty, operation, self.dialect);
+        self.add(item);
+        &item.name
     }
 
-    /// Adds a function by what [`name_of`] gave, and those that it calls.
-    pub fn include(&mut self, name: &'static str) {
-        let is_used = self.used.iter().any(|used| std::ptr::eq(used.name.as_str(), name));
-        let Some(function) = (!is_used).then(|| find(name, self.dialect)).flatten() else { return };
-        self.used.push(function);
-        let words = function.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let calls =
-            function.calls.get_or_init(|| words.filter_map(|word| find(word, self.dialect)).collect());
-        calls.iter().for_each(|called| self.include(&called.name));
+    /// Adds the item of this name, and those that it names.
+    pub fn include(&mut self, name: &str) {
+        if !self.used.iter().any(|used| used.name == name) {
+            find(name, self.dialect).into_iter().for_each(|item| self.add(item));
+        }
     }
 
-    pub fn print(&self, out: &mut String) {
-        self.used.iter().for_each(|function| out.extend(["\n", &function.text, "\n"]));
+    fn add(&mut self, item: &'static Item) {
+        if self.used.iter().any(|&used| std::ptr::eq(used, item)) {
+            return;
+        }
+        self.used.push(item);
+        let (_, named) = item.filled.get_or_init(|| {
+            let text = fill_in(item.template, item.types).replace('\r', "");
+            let named = named_in(&text, self.dialect).collect();
+            (text, named)
+        });
+        named.iter().for_each(|named| self.add(named));
+    }
+
+    /// The names of the overrides in use.
+    pub fn overrides(&self) -> impl Iterator<Item = &'static str> {
+        self.used.iter().filter(|item| item.keyword == "override").map(|item| item.name.as_str())
+    }
+
+    /// Puts the aliases and overrides at `top`, and the rest at the end.
+    pub fn print(&self, out: &mut String, top: usize) {
+        let mut heading = String::new();
+        for item in &self.used {
+            let text = item.filled.get().map_or("", |(text, _)| text);
+            match item.keyword {
+                "alias" | "override" => put!(heading, "\n", text),
+                _ => put!(out, "\n", text, "\n"),
+            }
+        }
+        if !heading.is_empty() {
+            out.insert_str(top, &(heading + "\n"));
+        }
     }
 }

@@ -84,34 +84,4 @@ fn i64_div(a: vec2u, b: vec2u) -> vec2u {
     return select(size, u64_neg(size), i64_is_negative(a ^ b));
 }
 
-// The top 32 bits, with the lowest set if any below is, round as the whole number would.
-fn u64_to_f32(a: vec2u) -> f32 {
-    let zeros = min(u64_clz(a), 32u);
-    let top = u64_shl(a, zeros);
-    return f32(top.y | u32(top.x != 0u)) * f32_from_bits((127u + 32u - zeros) << 23u);
-}
-
-fn i64_to_f32(a: vec2u) -> f32 {
-    let size = u64_to_f32(i64_abs(a));
-    return select(size, -size, i64_is_negative(a));
-}
-
-fn INTEGER_to_f16(a: vec2u) -> f16 { return f16(INTEGER_to_f32(a)); }
-
-// The whole part of the magnitude, saturated; zero for NaN.
-fn f32_whole_part(x: f32) -> vec2u {
-    let exponent = f32_magnitude(x) >> 23u;
-    if exponent < 127u || f32_is_nan(x) { return vec2u(); }
-    if exponent > 127u + 63u { return vec2u(0xffffffffu); }
-    return u64_shr(vec2u(0u, (f32_bits(x) << 8u) | 0x80000000u), 127u + 63u - exponent);
-}
-
-fn f32_to_u64(x: f32) -> vec2u { return select(f32_whole_part(x), vec2u(), f32_is_negative(x)); }
-
-fn f32_to_i64(x: f32) -> vec2u {
-    let size = f32_whole_part(x);
-    if f32_is_negative(x) { return u64_neg(u64_min(size, vec2u(0u, 0x80000000u))); }
-    return u64_min(size, vec2u(0xffffffffu, 0x7fffffffu));
-}
-
 fn bool_ballot(vote: bool) -> vec2u { return subgroupBallot(vote).xy; }

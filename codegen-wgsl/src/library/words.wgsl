@@ -5,3 +5,5 @@ fn u32_mul_hi(a: u32, b: u32) -> u32 {
     let second = (a & 0xffffu) * (b >> 16u) + (first & 0xffffu);
     return (a >> 16u) * (b >> 16u) + (first >> 16u) + (second >> 16u);
 }
+
+fn u32_clz(a: u32) -> u32 { return countLeadingZeros(a); }

@@ -7,7 +7,6 @@ pub(crate) mod grid_arguments;
 pub(crate) mod library_calls;
 pub(crate) mod line_workgroups;
 pub(crate) mod masked_reads;
-pub(crate) mod special_floats;
 pub(crate) mod storage_barriers;
 pub(crate) mod subgroup_lane;
 pub(crate) mod subgroup_width;

@@ -2,7 +2,7 @@
 
 use twinlane_ir::internal::{ArrayId, IndexVec, RoutineId, Type, table};
 use twinlane_lower::module::{Function, Globals, JoinId, Opcode, Value};
-use twinlane_lower::{ArgumentSource, push_decimal};
+use twinlane_lower::{ArgumentSource, FloatMode, push_decimal};
 
 use super::accessors::Accessors;
 use super::inputs::Inputs;
@@ -49,6 +49,7 @@ pub(super) struct Body<'a, 'm> {
 impl<'a, 'm> Body<'a, 'm> {
     /// Adds a function to `out`. Only an entry point has a `name` here.
     pub fn print(shared: &'a mut Shared<'m>, function: &'m Function, name: &str, out: String) -> String {
+        shared.library.is_exact = shared.globals.floats == FloatMode::Exact;
         let partners = function.partners();
         let Placement { slots, hoisted, inputs } =
             Placement::new(function, shared.globals, &partners, &shared.routine_inputs);
@@ -119,7 +120,7 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 
     pub fn literal(&mut self, ty: Type, bits: u64) {
-        push_literal(&mut self.out, ty, bits, self.shared.library.dialect);
+        push_literal(&mut self.out, ty, bits, &mut self.shared.library);
     }
 
     #[inline(always)]

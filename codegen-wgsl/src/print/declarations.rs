@@ -2,7 +2,7 @@
 
 use twinlane_ir::internal::{ArrayId, IndexVec, LaunchTerm, Space, Type, table};
 use twinlane_lower::module::{Globals, Module};
-use twinlane_lower::{ArgumentSource, FIRST_LINE, Features, push_decimal};
+use twinlane_lower::{ArgumentSource, FIRST_LINE, Features, FloatFact, FloatMode, push_decimal};
 
 use super::accessors::Accessors;
 use super::body::{Body, Shared};
@@ -10,7 +10,6 @@ use super::inputs::Inputs;
 use super::layout::{self, Home};
 use super::names::{Name, Namer, Scope};
 use super::tables;
-use super::types::type_name;
 use crate::Wgsl;
 use crate::dialect::Dialect;
 use crate::library::Library;
@@ -34,6 +33,7 @@ pub(crate) fn text(modules: &mut [Module<'_>], target: &Wgsl) -> String {
     directives(modules, target.dialect, &mut out);
     let (directives_end, is_alone) = (out.len(), modules.len() == 1);
     for (position, module) in modules.iter_mut().enumerate() {
+        library.is_exact = module.globals.floats == FloatMode::Exact;
         let mut shared = Shared::new(module, (!is_alone).then_some(position), target, namer, library);
         shared.arrays(target.is_all_writable, &mut out);
         shared.arguments(&mut out);
@@ -41,7 +41,9 @@ pub(crate) fn text(modules: &mut [Module<'_>], target: &Wgsl) -> String {
         out.push_str(&shared.accessors.text);
         Shared { namer, library, .. } = shared;
     }
-    library.print(&mut out);
+    library.print(&mut out, directives_end);
+    let overrides = library.overrides().filter_map(FloatFact::named).collect();
+    modules.iter_mut().for_each(|module| module.globals.plan.overrides = overrides);
     for extension in library.extensions {
         out.insert_str(directives_end, &format!("requires {extension};\n"));
     }
@@ -129,9 +131,9 @@ impl<'m> Shared<'m> {
     }
 
     /// `array<T, N>`, or for a buffer `array<T>`.
-    pub fn array_type(&self, id: ArrayId, out: &mut String) {
+    pub fn array_type(&mut self, id: ArrayId, out: &mut String) {
         let (array, layout) = (&self.globals.arrays[id], self.arrays[id].layout);
-        put!(*out, "array<", layout.entry_type(array, self.library.dialect));
+        put!(*out, "array<", layout.entry_type(array, &mut self.library));
         if !array.space.is_buffer() {
             out.push_str(", ");
             push_decimal(out, layout.entries(array));
@@ -139,12 +141,13 @@ impl<'m> Shared<'m> {
         out.push('>');
     }
 
-    fn arrays(&self, is_all_writable: bool, out: &mut String) {
-        let plan = &self.globals.plan;
+    fn arrays(&mut self, is_all_writable: bool, out: &mut String) {
+        let Globals { plan, arrays, .. } = self.globals;
         out.push('\n');
         let declared = plan.program.signature.buffers.iter().map(|buffer| buffer.binding);
         let mut bindings = declared.chain(plan.status.iter().map(|status| status.binding));
-        for ((id, array), declared) in self.globals.arrays.iter_enumerated().zip(&self.arrays) {
+        for (id, array) in arrays.iter_enumerated() {
+            let declared = self.arrays[id];
             let declaration = match array.space {
                 _ if declared.home != Home::Module => continue,
                 Space::ReadBuffer if !is_all_writable => "var<storage> ",
@@ -164,14 +167,14 @@ impl<'m> Shared<'m> {
             self.array_type(id, out);
             if is_table {
                 out.push('(');
-                tables::push_entries(out, self.globals, id, declared.layout, self.library.dialect);
+                tables::push_entries(out, self.globals, id, declared.layout, &mut self.library);
                 out.push(')');
             }
             out.push_str(";\n");
         }
     }
 
-    fn arguments(&self, out: &mut String) {
+    fn arguments(&mut self, out: &mut String) {
         let (plan, ty) = (&self.globals.plan, &self.namer[self.args_type]);
         if !plan.has_block() {
             return;
@@ -184,10 +187,10 @@ impl<'m> Shared<'m> {
                 _ => Type::U32,
             };
             let passed_as = if ty.width() < 32 { Type::U32 } else { ty };
-            put!(*out, "    ", &self.namer[field], ": ", type_name(passed_as, self.library.dialect), ",\n");
+            put!(*out, "    ", &self.namer[field], ": ", self.library.type_name(passed_as), ",\n");
         }
-        for (id, declared) in self.arrays.iter_enumerated() {
-            if let Home::Arguments(field) = declared.home {
+        for id in self.globals.arrays.indices() {
+            if let Home::Arguments(field) = self.arrays[id].home {
                 put!(*out, "    ", &self.namer[field], ": ");
                 self.array_type(id, out);
                 out.push_str(",\n");

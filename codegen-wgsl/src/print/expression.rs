@@ -8,7 +8,6 @@ use super::body::Body;
 use super::forms::{Form, Level, atomic_function, form};
 use super::layout::Layout;
 use super::placement::distinct_operands;
-use super::types::type_name;
 
 /// An array, an index, and a guard that sends the access to element 0 where it fails.
 #[derive(Clone, Copy)]
@@ -33,14 +32,19 @@ impl Body<'_, '_> {
             }
             Opcode::Builtin(builtin) => self.builtin(builtin),
             Opcode::Argument(source) if inst.ty == Type::F16 => {
-                put!(self.out, self.shared.library.function(inst.ty, "from_bits"));
+                let is_exact = self.shared.library.is_exact;
+                put!(
+                    self.out,
+                    self.shared.library.function(inst.ty, if is_exact { "low" } else { "from_bits" })
+                );
                 self.parenthesised(true, |body| body.argument(source));
             }
             Opcode::Argument(source) => self.argument(source),
             Opcode::Phi(join) => self.joins[join].into_iter().for_each(|name| self.word(name)),
             Opcode::Apply(op, ty) => self.operation(op, ty, inst.operands(), place),
             Opcode::Compose => {
-                self.call(type_name(inst.ty, self.shared.library.dialect), distinct_operands(inst))
+                let name = self.shared.library.type_name(inst.ty);
+                self.call(name, distinct_operands(inst))
             }
             Opcode::Extract(lane) => {
                 self.operand(inst.operand(0), Level::Unary);
@@ -49,7 +53,11 @@ impl Body<'_, '_> {
             Opcode::Call(_, callee) => {
                 let name = self.shared.globals.callees[callee].name;
                 self.shared.library.include(name);
-                self.call(name, inst.operands());
+                self.bridged(inst.ty, "from_bits", |body| {
+                    put!(body.out, name, "(");
+                    body.arguments(inst.operands(), true);
+                    body.text(")");
+                });
             }
             Opcode::Access(_, access) if access.guarding == Some(Guarding::Below) => {
                 self.accessor(
@@ -77,7 +85,8 @@ impl Body<'_, '_> {
     }
 
     pub fn operation(&mut self, op: Op, ty: Type, operands: &[Value], place: Level) {
-        match form(op, ty, self.shared.library.dialect) {
+        match form(op, ty, &mut self.shared.library) {
+            Form::Same => self.operand(operands[0], place),
             Form::Prefix(symbol) => self.parenthesised(place < Level::Prefixed, |body| {
                 body.text(symbol);
                 body.operand(operands[0], Level::Unary);
@@ -116,18 +125,36 @@ impl Body<'_, '_> {
         }
     }
 
+    /// What `print` writes. If that is a float and this code is native, it goes through `bits` or `from_bits`.
+    #[inline]
+    pub fn bridged(&mut self, ty: Type, bridge: &str, print: impl FnOnce(&mut Self)) {
+        let is_needed = ty.is_float() && !self.shared.library.is_exact;
+        if is_needed {
+            put!(self.out, self.shared.library.function(ty, bridge));
+        }
+        self.parenthesised(is_needed, print);
+    }
+
     pub fn call(&mut self, name: &str, arguments: &[Value]) {
         put!(self.out, name, "(");
+        self.arguments(arguments, false);
+        self.text(")");
+    }
+
+    #[inline]
+    fn arguments(&mut self, arguments: &[Value], as_bits: bool) {
         for (position, &argument) in arguments.iter().enumerate() {
+            let ty = self.function[argument].ty;
             // A bare `a < b, c > d` would be read as a template list.
-            let may_open_template =
-                position + 1 < arguments.len() && self.function[argument].ty.lane() == Type::BOOL;
+            let may_open_template = position + 1 < arguments.len() && ty.lane() == Type::BOOL;
             if position > 0 {
                 self.text(", ");
             }
-            self.operand(argument, if may_open_template { Level::Sum } else { Level::Any });
+            match as_bits && ty.is_float() {
+                true => self.bridged(ty, "bits", |body| body.operand(argument, Level::Any)),
+                false => self.operand(argument, if may_open_template { Level::Sum } else { Level::Any }),
+            }
         }
-        self.text(")");
     }
 
     /// The entry of the declaration that starts with an element.
@@ -199,8 +226,7 @@ impl Body<'_, '_> {
                 let kind = match inst.ty.lanes() / own.lanes() {
                     1 if verb == Verb::UniformLoad => Kind::UniformLoad,
                     1 => Kind::Load,
-                    2 => Kind::Load2,
-                    _ => Kind::Load4,
+                    lanes => Kind::LoadRun(lanes),
                 };
                 return self.accessor(kind, element, &[]);
             }
@@ -209,9 +235,11 @@ impl Body<'_, '_> {
             Verb::Load => return self.place(element),
             Verb::Store => unreachable!("a store gives nothing"),
         };
-        put!(self.out, if is_float_bits { "bitcast<f32>(" } else { "" }, function);
-        self.place(element);
-        self.text(if is_float_bits { "))" } else { ")" });
+        self.bridged(if is_float_bits { inst.ty } else { Type::U32 }, "from_bits", |body| {
+            body.text(function);
+            body.place(element);
+            body.text(")");
+        });
     }
 
     pub fn accessor(&mut self, kind: Kind, Element(id, index, guard): Element, operands: &[Value]) {

@@ -2,8 +2,7 @@
 
 use twinlane_ir::internal::{AtomicOp, Op, Type};
 
-use super::types::type_name;
-use crate::dialect::Dialect;
+use crate::library::Library;
 
 /// What may stand in a place without parentheses; each level admits those before it.
 ///
@@ -22,6 +21,8 @@ pub(super) enum Level {
 
 /// How an operation is written.
 pub(super) enum Form {
+    /// As its operand.
+    Same,
     Prefix(&'static str),
     /// The symbol, its own level, and the levels of its two sides.
     Infix(&'static str, Level, [Level; 2]),
@@ -33,7 +34,7 @@ pub(super) enum Form {
 }
 
 #[inline]
-pub(super) fn form(op: Op, ty: Type, dialect: Dialect) -> Form {
+pub(super) fn form(op: Op, ty: Type, library: &mut Library) -> Form {
     use Level::*;
     let is_bool = ty.lane() == Type::BOOL;
     match op {
@@ -48,9 +49,10 @@ pub(super) fn form(op: Op, ty: Type, dialect: Dialect) -> Form {
         Op::And if ty == Type::BOOL => Form::Infix("&&", Any, [Comparison; 2]),
         Op::Or if ty == Type::BOOL => Form::Infix("||", Any, [Comparison; 2]),
         Op::Shl | Op::Shr | Op::And | Op::Or | Op::Xor => Form::Infix(op.info().name, Any, [Prefixed; 2]),
-        Op::Bitcast(_) if dialect.is_pair(ty) => Form::Call(""),
-        Op::Bitcast(to) => Form::Bitcast(type_name(to, dialect)),
-        Op::Convert(to) => Form::Call(type_name(to, dialect)),
+        Op::Bitcast(_) if library.dialect.is_pair(ty) => Form::Call(""),
+        Op::Bitcast(to) if library.is_exact && !ty.is_signed() && !to.is_signed() => Form::Same,
+        Op::Bitcast(to) => Form::Bitcast(library.type_name(to)),
+        Op::Convert(to) => Form::Call(library.type_name(to)),
         Op::Popcount => Form::Call("countOneBits"),
         Op::Clz => Form::Call("countLeadingZeros"),
         Op::Ctz => Form::Call("countTrailingZeros"),

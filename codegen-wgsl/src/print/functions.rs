@@ -10,7 +10,6 @@ use twinlane_lower::push_decimal;
 use super::body::Body;
 use super::forms::Level;
 use super::inputs::Inputs;
-use super::types::type_name;
 
 impl Body<'_, '_> {
     pub fn entry_header(&mut self, name: &str, inputs: Inputs) {
@@ -30,7 +29,7 @@ impl Body<'_, '_> {
 
     pub fn routine_header(&mut self, routine: RoutineId, inputs: Inputs) {
         self.shared.routine_inputs[routine] = inputs;
-        let (globals, dialect) = (self.shared.globals, self.shared.library.dialect);
+        let globals = self.shared.globals;
         self.text("\nfn ");
         self.word(self.shared.routines[routine]);
         self.text("(");
@@ -41,20 +40,20 @@ impl Body<'_, '_> {
             self.slots[value].name =
                 names.next().map(|(name, _)| self.shared.namer.claim_local(name.as_str()));
             self.name(value);
-            put!(self.out, ": ", type_name(inst.ty, dialect));
+            put!(self.out, ": ", self.shared.library.type_name(inst.ty));
         }
         let results = &globals.routines[routine].results[..];
         for (position, &ty) in results.iter().enumerate().filter(|_| results.len() > 1) {
             self.next_item();
             self.result_pointer(position);
-            put!(self.out, ": ptr<function, ", type_name(ty, dialect), ">");
+            put!(self.out, ": ptr<function, ", self.shared.library.type_name(ty), ">");
         }
         for input in self.shared.routine_inputs[routine].iter() {
             self.next_item();
             put!(self.out, input.name, input.ty);
         }
         match *results {
-            [ty] => put!(self.out, ") -> ", type_name(ty, dialect), " {\n"),
+            [ty] => put!(self.out, ") -> ", self.shared.library.type_name(ty), " {\n"),
             _ => self.text(") {\n"),
         }
     }
@@ -84,31 +83,37 @@ impl Body<'_, '_> {
                     self.claim(result);
                     self.start_line("var ");
                     self.name(result);
-                    put!(self.out, ": ", type_name(function[result].ty, self.shared.library.dialect), ";\n");
+                    put!(self.out, ": ", self.shared.library.type_name(function[result].ty), ";\n");
                 }
                 self.indent();
             }
         }
-        self.word(self.shared.routines[routine]);
-        self.text("(");
-        for argument in self.passed(call, callee.parameters.len()) {
-            self.next_item();
-            // A bare `a < b, c > d` would be read as a template list.
-            self.operand(
-                argument,
-                if function[argument].ty.lane() == Type::BOOL { Level::Sum } else { Level::Any },
-            );
-        }
-        for &result in results.iter().filter(|_| results.len() > 1) {
-            self.next_item();
-            self.text("&");
-            self.name(result);
-        }
-        for input in self.shared.routine_inputs[routine].iter() {
-            self.next_item();
-            self.text(input.name);
-        }
-        self.text(");\n");
+        // A routine of the math library is exact whoever calls it.
+        let crossing = |ty: Type| if false { ty } else { Type::U32 };
+        let given =
+            results.first().filter(|&&it| self.slots[it].uses > 0).map_or(Type::U32, |&it| function[it].ty);
+        self.bridged(crossing(given), "from_bits", |body| {
+            body.word(body.shared.routines[routine]);
+            body.text("(");
+            for argument in body.passed(call, callee.parameters.len()) {
+                body.next_item();
+                // A bare `a < b, c > d` would be read as a template list.
+                let ty = function[argument].ty;
+                let place = if ty.lane() == Type::BOOL { Level::Sum } else { Level::Any };
+                body.bridged(crossing(ty), "bits", |body| body.operand(argument, place));
+            }
+            for &result in results.iter().filter(|_| results.len() > 1) {
+                body.next_item();
+                body.text("&");
+                body.name(result);
+            }
+            for input in body.shared.routine_inputs[routine].iter() {
+                body.next_item();
+                body.text(input.name);
+            }
+            body.text(")");
+        });
+        self.text(";\n");
     }
 
     pub fn leave(&mut self, at: Value) {

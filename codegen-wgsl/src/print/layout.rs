@@ -2,11 +2,11 @@
 
 use twinlane_ir::DataType;
 use twinlane_ir::internal::{Array, ArrayId, IndexVec, Space, Type, table};
+use twinlane_lower::FloatMode;
 use twinlane_lower::module::{Function, Globals, Module, Opcode, Verb};
 
 use super::names::{Name, Namer};
-use super::types::type_name;
-use crate::dialect::Dialect;
+use crate::library::Library;
 
 /// What the entries of an array's declaration are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,12 +54,15 @@ pub(super) struct Declared {
 impl Layout {
     /// That of an array by itself. `has_atomics` is false if only coherence has made it atomic.
     #[inline]
-    fn of(array: &Array, has_atomics: bool) -> Self {
+    fn of(array: &Array, has_atomics: bool, floats: FloatMode) -> Self {
         let is_word = || matches!(array.element, DataType::U32 | DataType::I32 | DataType::F32);
         if array.is_atomic {
             if has_atomics || is_word() { Self::Atomic } else { Self::Words(Word::Atomic) }
-        } else if array.element.is_packed() {
-            let is_contended = matches!(array.space, Space::WriteBuffer | Space::Shared);
+        } else if array.element.is_packed()
+            || (floats == FloatMode::Exact && array.element.lane() == DataType::F16)
+        {
+            let is_contended =
+                array.element.size_bytes() < 4 && matches!(array.space, Space::WriteBuffer | Space::Shared);
             Self::Words(if is_contended { Word::Atomic } else { Word::Plain })
         } else {
             Self::Plain
@@ -67,11 +70,11 @@ impl Layout {
     }
 
     /// The type of an entry.
-    pub fn entry_type(self, array: &Array, dialect: Dialect) -> &'static str {
+    pub fn entry_type(self, array: &Array, library: &mut Library) -> &'static str {
         let ty = array.element.value_type();
         match self {
-            Self::Plain => type_name(ty, dialect),
-            Self::Vectors(lanes) => type_name(ty.vector(lanes.into()), dialect),
+            Self::Plain => library.type_name(ty),
+            Self::Vectors(lanes) => library.type_name(ty.vector(lanes.into())),
             Self::Atomic if ty == Type::I32 => "atomic<i32>",
             Self::Atomic if ty == Type::U64 => "atomic<u64>",
             Self::Atomic if ty == Type::I64 => "atomic<i64>",
@@ -99,7 +102,7 @@ pub(super) fn declare(module: &mut Module<'_>, namer: &mut Namer) -> IndexVec<Ar
     let Module { functions, globals } = module;
     let declare = |(id, array): (ArrayId, &Array)| {
         let has_atomics = array.is_atomic && globals.program.arrays.get(id).is_some_and(|it| it.is_atomic);
-        let layout = Layout::of(array, has_atomics);
+        let layout = Layout::of(array, has_atomics, globals.floats);
         let home = match array.space {
             // Any other is reached through functions of its own.
             Space::Private if layout == Layout::Plain => Home::Function,
@@ -123,7 +126,7 @@ pub(super) fn declare(module: &mut Module<'_>, namer: &mut Namer) -> IndexVec<Ar
     arrays
 }
 
-/// Declares as vectors the scalar arrays that have vector accesses.
+/// Declares as vectors the scalar arrays that have vector accesses. Those of exact `f16`s stay words, with no atomics.
 ///
 /// WGSL takes a store to a part of a vector for one to all of it. So the stores fix the lanes, and the
 /// only single ones are for a run that ends out of bounds.
@@ -139,7 +142,8 @@ fn lay_out_runs(functions: &[Function], globals: &Globals<'_>, arrays: &mut Inde
     for ((declared, array), [loaded, stored]) in arrays.iter_mut().zip(globals.arrays.iter()).zip(most) {
         let lanes = if stored > 0 { stored } else { loaded };
         if lanes > 1 && array.element.value_type().lanes() == 1 {
-            declared.layout = Layout::Vectors(lanes);
+            let is_packed = matches!(declared.layout, Layout::Words(_));
+            declared.layout = if is_packed { Layout::Words(Word::Plain) } else { Layout::Vectors(lanes) };
         }
     }
 }

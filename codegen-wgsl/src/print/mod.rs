@@ -15,4 +15,3 @@ mod tables;
 mod types;
 
 pub(crate) use declarations::text;
-pub(crate) use types::is_plain_float;

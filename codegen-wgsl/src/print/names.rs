@@ -18,6 +18,7 @@ macro_rules! taken {
 
 // WGSL's keywords and reserved words, what we use of its predeclared names, and our own.
 taken! {
+    "F16" "F16x2" "F16x4" "F32" "F32x2" "F32x4" "F64" "acos" "asin" "atan" "atan2" "cosh" "pow" "sinh" "tan" "tanh"
     "Args" "NULL" "Self" "abs" "abstract" "active" "alias" "alignas" "alignof" "all" "any" "args" "array"
     "as" "asm" "asm_fragment" "async" "atomic" "atomicAdd" "atomicAnd" "atomicCompareExchangeWeak"
     "atomicExchange" "atomicLoad" "atomicMax" "atomicMin" "atomicOr" "atomicStore" "atomicSub" "atomicXor"

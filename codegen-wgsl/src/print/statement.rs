@@ -1,6 +1,6 @@
 //! The statements of one function.
 
-use twinlane_ir::internal::{ArrayId, Op, Type};
+use twinlane_ir::internal::{ArrayId, Op};
 use twinlane_lower::module::{Access, Guarding, JoinId, Opcode, Value, Verb};
 use twinlane_lower::{PositionComments, region_comment};
 
@@ -141,16 +141,13 @@ impl Body<'_, '_> {
     fn store(&mut self, element: Element, stored: Value) {
         let ty = self.function[stored].ty;
         if !self.is_entry(element.0, ty) {
-            self.accessor(Kind::Store, element, &[stored]);
+            let is_run = ty.lanes() > self.shared.globals.arrays[element.0].element.lanes();
+            self.accessor(if is_run { Kind::StoreRun(ty.lanes()) } else { Kind::Store }, element, &[stored]);
         } else if self.shared.arrays[element.0].layout == Layout::Atomic {
             self.text("atomicStore(&");
             self.place(element);
             self.text(", ");
-            if ty == Type::F32 {
-                self.call("bitcast<u32>", &[stored]);
-            } else {
-                self.operand(stored, Level::Any);
-            }
+            self.bridged(ty, "bits", |body| body.operand(stored, Level::Any));
             self.text(")");
         } else {
             self.place(element);

@@ -6,13 +6,14 @@
 
 use twinlane_ir::internal::{Array, ArrayId, IndexVec, Space, Type};
 use twinlane_lower::module::{Globals, Module};
-use twinlane_lower::push_hexadecimal;
+use twinlane_lower::{FloatMode, push_hexadecimal};
 
 use super::layout::{Declared, Home, Layout, Word};
 use super::names::{Name, Namer, Scope};
-use super::types::{is_plain_float, push_literal, type_name};
+use super::types::{is_plain_float, push_literal};
 use crate::Wgsl;
 use crate::dialect::Dialect;
+use crate::library::Library;
 
 /// The longest array whose value every compiler of WGSL must take.
 const MOST_CONSTANTS: u64 = 2047;
@@ -34,7 +35,8 @@ pub(super) fn place(
     for id in tables {
         let (array, declared, bytes) = (&globals.arrays[id], &mut arrays[id], globals.table_bytes(id));
         let ty = array.element.value_type();
-        if ty.is_float() && !lanes(array, &bytes).all(|bits| is_plain_float(ty.lane(), bits)) {
+        let is_native = ty.is_float() && globals.floats != FloatMode::Exact;
+        if is_native && !lanes(array, &bytes).all(|bits| is_plain_float(ty.lane(), bits)) {
             declared.layout = Layout::Words(Word::Plain);
         }
         let is_constant =
@@ -72,7 +74,7 @@ pub(super) fn push_entries(
     globals: &Globals<'_>,
     id: ArrayId,
     layout: Layout,
-    dialect: Dialect,
+    library: &mut Library,
 ) {
     let (array, bytes) = (&globals.arrays[id], globals.table_bytes(id));
     let ty = if layout == Layout::Plain { array.element.value_type() } else { Type::U32 };
@@ -90,12 +92,12 @@ pub(super) fn push_entries(
                 push_hexadecimal(out, word, 8);
                 out.push('u');
             }
-            [bits] => push_literal(out, ty, bits, dialect),
+            [bits] => push_literal(out, ty, bits, library),
             _ => {
-                out.push_str(type_name(ty, dialect));
+                out.push_str(library.type_name(ty));
                 for (lane, &bits) in entry.iter().enumerate() {
                     out.push_str(if lane == 0 { "(" } else { ", " });
-                    push_literal(out, ty.lane(), bits, dialect);
+                    push_literal(out, ty.lane(), bits, library);
                 }
                 out.push(')');
             }
