@@ -19,9 +19,9 @@ def derive(out: Constants) -> None:
     middle = out.number("HALF_PI_MIDDLE", mp.pi / 2 - high)
     out.number("HALF_PI_LOW", mp.pi / 2 - high - middle)
 
-    out.comment("2/pi * 2^200, from the highest word down.")
+    out.comment("2/pi * 2^199, from the highest word down.")
     for word in range(7):
-        out.word(f"TWO_OVER_PI_{word}", int(2 / mp.pi * 2 ** (8 + 32 * word)) % 2**32)
+        out.word(f"TWO_OVER_PI_{word}", int(2 / mp.pi * 2 ** (7 + 32 * word)) % 2**32)
 
     angles = (0, mp.pi / 4 + LIMIT * abs(slope * mp.pi / 2 - 1))
     sine = fit(F32, lambda x: -mp.sin(x), angles, range(3, 9, 2), given={1: -1})
