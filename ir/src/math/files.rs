@@ -77,4 +77,12 @@ files! {
     "f64/erf.lane",
     "f64/roots.lane",
     "f64/remainder.lane",
+    "f64/bits.lane",
+    "f64/constants/ln2.lane",
+    "f64/constants/exp.lane",
+    "f64/constants/log.lane",
+    "f64/constants/hyperbolic.lane",
+    "f64/constants/trig.lane",
+    "f64/constants/erf.lane",
+    "f64/constants/roots.lane",
 }
