@@ -69,8 +69,12 @@ impl Target for Ptx {
             _ if ty == Type::F16 => false,
             MulHi | Dot4I8 | Dot4U8 => true,
             Rotl | Rotr => ty.width() == 32,
-            // The `.approx` forms of these miss our bounds.
-            Tanh | Rsqrt | Log2 => floats == FloatMode::Fast && ty == Type::F32,
+            Copysign => true,
+            // The approximations that nvcc uses by default, and with `--use_fast_math`.
+            Rsqrt => floats != FloatMode::Exact,
+            Exp2 => floats != FloatMode::Exact && ty == Type::F32,
+            Exp => floats == FloatMode::Native && ty == Type::F32,
+            Log2 | Sin | Cos | Tanh => floats == FloatMode::Fast && ty == Type::F32,
             _ => false,
         }
     }
@@ -94,6 +98,11 @@ impl Target for Ptx {
 
     fn moves_run(&self, array: &Array, _: usize) -> bool {
         !array.is_atomic
+    }
+
+    /// ptxas leaves a call a call.
+    fn inlines_math(&self) -> bool {
+        true
     }
 
     fn legalise(&self, run: &mut Runner<'_, '_>) {

@@ -15,7 +15,7 @@ pub(crate) fn lay_out(Module { functions, globals }: &mut Module<'_>) {
     };
     globals.plan.entry_points = functions[..entry_count(functions)].iter().map(entry_point).collect();
     globals.plan.arguments = arguments(functions);
-    globals.plan.has_open_loop = (functions.iter())
+    globals.plan.has_open_loop = (functions.iter().filter(|function| !globals.is_library(function)))
         .any(|function| function.may_have(Effects::STOPS) && function.any(|opcode| opcode == Opcode::Loop));
 }
 

@@ -13,7 +13,7 @@ use crate::options::Options;
 use crate::pass::Pass;
 use crate::passes::{
     coarsen, dead_code, divisors, drop_flags, expand, fold_grid, groups, hoist, idle_launches, join_launches,
-    simplify, skip_shared_zeroing, skip_zeroing, split_loops, unroll, vectors, zero_shared,
+    link_math, simplify, skip_shared_zeroing, skip_zeroing, split_loops, unroll, vectors, zero_shared,
 };
 use crate::runner::Runner;
 use crate::target::Target;
@@ -28,7 +28,7 @@ pub fn verify_for(program: &Program, options: &Options) -> Result<Verified, Erro
     if options.line_info { verify_with_positions(program) } else { verify(program) }
 }
 
-/// Lowers, legalises and prints a program.
+/// Lowers, links, legalises and prints a program.
 ///
 /// # Errors
 /// If the target lacks a feature or a limit that it needs, or a collective can't be served.
@@ -71,7 +71,11 @@ fn legalised<'a>(
     options: &'a Options,
 ) -> Result<Module<'a>, CompileError> {
     let mut module = lower(program, target, options)?;
-    target.legalise(&mut Runner::new(&mut module, None));
+    let (has_floats, mut run) = (module.globals.has_floats(), Runner::new(&mut module, None));
+    if has_floats {
+        run.whole("link_math", |module| link_math::run(module, target));
+    }
+    target.legalise(&mut run);
     lay_out(&mut module);
     Ok(module)
 }

@@ -11,7 +11,7 @@ use crate::runner::Runner;
 
 /// A code generator. What it does not do by itself, lowering spells out.
 pub trait Target {
-    /// What messages call it.
+    /// What messages call it. Targets of one name share the math library's lowered code.
     fn name(&self) -> &'static str;
 
     /// What the passes may assume of it, and which of them to run.
@@ -24,7 +24,7 @@ pub trait Target {
     fn check(&self, program: &Verified) -> Result<(), CompileError>;
 
     /// Whether it has this operation at this `T`. It is asked only about those that `expand` has a
-    /// recipe for, and does not always use.
+    /// recipe for, and does not always use; and unless floats are exact, about those of the math library.
     fn has(&self, op: Op, ty: Type, floats: FloatMode) -> bool;
 
     /// Whether it has this operation at this vector `T`. Otherwise the operation is done lane by lane.
@@ -59,6 +59,11 @@ pub trait Target {
     /// then ends in a uniform load, and a shuffle's distance is a constant.
     fn proves_uniformity(&self) -> bool {
         true
+    }
+
+    /// Whether functions of the math library are written out where they are used. Otherwise each is a routine.
+    fn inlines_math(&self) -> bool {
+        false
     }
 
     /// Runs its own passes, which leave only what it can print as it stands.

@@ -2,7 +2,7 @@
 
 use twinlane_ir::internal::{Space, Type};
 use twinlane_lower::module::{Bits, Inst, Opcode, Value, Verb};
-use twinlane_lower::{push_decimal, region_comment};
+use twinlane_lower::{FloatMode, push_decimal, region_comment};
 
 use super::control::Control;
 use super::indirect::GRID_PARAMETER;
@@ -10,7 +10,7 @@ use super::line_info::Marker;
 use super::register::Class;
 use super::text::{Piece, piece};
 use super::writer::{Writer, immediate, size_in_bytes};
-use super::{atomic, memory, operation, routine, vector};
+use super::{atomic, float, memory, operation, routine, vector};
 
 pub(super) fn print(mut writer: Writer<'_>, earlier_files: u32, is_first: bool, out: &mut String) {
     let (globals, mut control) = (writer.globals, Control::new(writer.function));
@@ -72,6 +72,10 @@ fn instruction(writer: &mut Writer<'_>, control: &mut Control, value: Value, ins
         Opcode::Apply(op, ty) if ty.lanes() > 1 || inst.ty.lanes() > 1 => {
             return vector::apply(writer, value, op);
         }
+        Opcode::Apply(op, ty) if ty.is_float() => {
+            return float::print(writer, op, ty, inst, writer.globals.floats_in(writer.function));
+        }
+        Opcode::Exact(op, ty) => return float::print(writer, op, ty, inst, FloatMode::Exact),
         Opcode::Apply(op, ty) => return operation::print(writer, op, ty, inst),
         Opcode::Phi(_) if inst.ty.lanes() > 1 => return vector::phi(writer, value),
         Opcode::Feed(_) if inst.ty.lanes() > 1 => vector::feed(writer, inst),

@@ -2,6 +2,7 @@
 
 mod atomic;
 mod control;
+mod float;
 mod frame;
 mod indirect;
 mod line_info;
@@ -20,7 +21,7 @@ mod writer;
 pub(crate) use subgroup::WARP_SIZE;
 use twinlane_ir::internal::Op;
 use twinlane_lower::module::{Function, Module, Opcode};
-use twinlane_lower::{FIRST_LINE, Language};
+use twinlane_lower::{FIRST_LINE, FloatMode, Language};
 pub(crate) use vector::takes_vectors;
 
 use self::names::{DYNAMIC_SHARED, Names};
@@ -33,7 +34,7 @@ pub(crate) fn text(modules: &mut [Module<'_>], arch: Arch, is_indirect: bool) ->
     // `tanh.approx` came with PTX 7.0, later than `sm_75`, which has it.
     let has_tanh = |function: &Function| function.any(|opcode| matches!(opcode, Opcode::Apply(Op::Tanh, _)));
     let version = arch.ptx_version(
-        modules.iter().any(|it| it.globals.options.fast_math && it.functions.iter().any(has_tanh)),
+        modules.iter().any(|it| it.globals.floats == FloatMode::Fast && it.functions.iter().any(has_tanh)),
     );
 
     let mut text = String::with_capacity(1000);

@@ -4,6 +4,7 @@
 //! something needs the pairs.
 
 use twinlane_ir::internal::{Op, Type};
+use twinlane_lower::FloatMode;
 use twinlane_lower::module::{Inst, Opcode, Value};
 
 use super::register::Class;
@@ -144,7 +145,7 @@ pub(super) fn apply(writer: &mut Writer<'_>, value: Value, op: Op) -> Piece {
         Op::Bitcast(_) => operands[0].copy(writer),
         _ => Parts::new(Class::Word, operands[0].count, |at| {
             let mut sources: Vec<_> = operands.iter().map(|it| it.registers[at].into()).collect();
-            let (opcode, mask) = on_pairs(op, writer.globals.options.fast_math);
+            let (opcode, mask) = on_pairs(op, writer.globals.floats != FloatMode::Exact);
             sources.extend(mask.map(Source::Piece));
             writer.define(Class::Word, [opcode], &sources)
         }),

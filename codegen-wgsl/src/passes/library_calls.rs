@@ -14,7 +14,7 @@ pub(crate) fn exact_floats(function: &mut Function, globals: &mut Globals<'_>, d
     if !has_floats(globals) {
         return;
     }
-    let is_exact = globals.floats == FloatMode::Exact;
+    let is_exact = globals.floats_in(function) == FloatMode::Exact;
     let find = |_: &Function, inst: &Inst| {
         let (op, ty, _) = inst.as_apply().filter(|(_, ty, _)| ty.is_float() || inst.ty.is_float())?;
         let is_called = match op {

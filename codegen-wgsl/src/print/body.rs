@@ -49,7 +49,7 @@ pub(super) struct Body<'a, 'm> {
 impl<'a, 'm> Body<'a, 'm> {
     /// Adds a function to `out`. Only an entry point has a `name` here.
     pub fn print(shared: &'a mut Shared<'m>, function: &'m Function, name: &str, out: String) -> String {
-        shared.library.is_exact = shared.globals.floats == FloatMode::Exact;
+        shared.library.is_exact = shared.globals.floats_in(function) == FloatMode::Exact;
         let partners = function.partners();
         let Placement { slots, hoisted, inputs } =
             Placement::new(function, shared.globals, &partners, &shared.routine_inputs);

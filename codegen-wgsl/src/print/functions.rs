@@ -37,8 +37,9 @@ impl Body<'_, '_> {
         let mut names = globals.program.routines.get(routine).into_iter().flat_map(|it| &it.parameters);
         for (value, inst) in self.function.iter().filter(|(_, inst)| inst.opcode() == Opcode::Parameter) {
             self.next_item();
-            self.slots[value].name =
-                names.next().map(|(name, _)| self.shared.namer.claim_local(name.as_str()));
+            let name = names.next().map(|(name, _)| name.as_str());
+            let name = name.or_else(|| Some(globals.name(inst.name?)));
+            self.slots[value].name = name.map(|name| self.shared.namer.claim_local(name));
             self.name(value);
             put!(self.out, ": ", self.shared.library.type_name(inst.ty));
         }
@@ -89,7 +90,7 @@ impl Body<'_, '_> {
             }
         }
         // A routine of the math library is exact whoever calls it.
-        let crossing = |ty: Type| if false { ty } else { Type::U32 };
+        let crossing = |ty: Type| if callee.math.is_some() { ty } else { Type::U32 };
         let given =
             results.first().filter(|&&it| self.slots[it].uses > 0).map_or(Type::U32, |&it| function[it].ty);
         self.bridged(crossing(given), "from_bits", |body| {

@@ -155,10 +155,15 @@ impl Term<'_> {
 
     /// The vector and the lane, if it is one that was taken from a vector.
     pub(crate) fn as_lane(self) -> Option<(Self, usize)> {
+        let Opcode::Extract(lane) = self.builder.function.borrow()[self.value].opcode() else { return None };
+        Some((self.operand(0), lane.into()))
+    }
+
+    /// An operand of the instruction that gives it.
+    pub(crate) fn operand(self, position: usize) -> Self {
         let function = self.builder.function.borrow();
-        let Opcode::Extract(lane) = function[self.value].opcode() else { return None };
-        let value = function[self.value].operand(0);
-        Some((Self { value, ty: function[value].ty, ..self }, lane.into()))
+        let value = function[self.value].operand(position);
+        Self { value, ty: function[value].ty, ..self }
     }
 
     /// Its bits, if it is a constant.

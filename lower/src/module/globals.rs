@@ -46,6 +46,8 @@ pub struct Globals<'a> {
     pub callees: IndexVec<CalleeId, Callee>,
     /// What each of the program's routines takes, gives and does. Most programs have none.
     pub routines: IndexVec<RoutineId, Routine>,
+    /// The math library's names. Those of values, and those of variables, count on from the program's own.
+    pub(crate) linked_names: Vec<&'static str>,
     /// What the host does. Its entry points and arguments are laid out last of all.
     pub plan: Plan,
     /// In order. They are kept only if the program has its positions.
@@ -102,13 +104,33 @@ impl<'a> Globals<'a> {
     /// The text of a name.
     #[inline]
     pub fn name(&self, name: Name) -> &str {
-        self.program.names[name.position()].1.as_str()
+        let (own, position) = (&self.program.names, name.position());
+        own.get(position).map_or_else(|| self.linked_names[position - own.len()], |it| it.1.as_str())
     }
 
     /// What to call a join.
     #[inline]
     pub fn join_name(&self, join: Join) -> &'a str {
-        join.variable.map_or("value", |variable| self.program.variables[variable].0.as_str())
+        let (own, Some(variable)) = (&self.program.variables, join.variable) else { return "value" };
+        own.get(variable).map_or_else(|| self.linked_names[variable.index() - own.len()], |it| it.0.as_str())
+    }
+
+    /// Whether the program has any float.
+    #[inline]
+    pub fn has_floats(&self) -> bool {
+        [Type::F16, Type::F32, Type::F64].into_iter().any(|ty| self.program.types.contains(ty))
+    }
+
+    /// Whether a function is the math library's.
+    #[inline]
+    pub fn is_library(&self, function: &Function) -> bool {
+        function.routine.is_some_and(|id| self.routines[id].math.is_some())
+    }
+
+    /// How a function's floats are worked out. The math library's are exact in every mode.
+    #[inline]
+    pub fn floats_in(&self, function: &Function) -> FloatMode {
+        if self.is_library(function) { FloatMode::Exact } else { self.floats }
     }
 
     /// Where an instruction was written, if the program has its positions and that is known.

@@ -23,7 +23,7 @@ impl Name {
         Self(NonZeroU32::MIN.saturating_add(position as u32))
     }
 
-    pub(super) fn position(self) -> usize {
+    pub(crate) fn position(self) -> usize {
         self.0.get() as usize - 1
     }
 }

@@ -25,6 +25,8 @@ pub enum Opcode {
     Argument(ArgumentSource),
     /// An operation of the language, with its `T`.
     Apply(Op, Type),
+    /// The same, which is exact although the function around it is not: the math library's, written out.
+    Exact(Op, Type),
     /// A call into the target's library, with the callee's effects.
     Call(Effects, CalleeId),
     /// \[each lane\] A vector.
@@ -182,7 +184,7 @@ table! {
     Opaque(_) => "opaque", [], 0, GIVES_T,;
     Builtin(builtin) => builtin.parts().0, [], 0, Some(Slot::Fixed(Type::U32)),;
     Argument(_) => "argument", [], 0, GIVES_T,;
-    Apply(op, _) => op.info().name, [Declared], 0, Some(op.info().result), + op.info().effects;
+    Apply(op, _) | Exact(op, _) => op.info().name, [Declared], 0, Some(op.info().result), + op.info().effects;
     Call(effects, _) => "call", [Declared], 0, GIVES_T, + effects;
     Compose => "compose", [LaneOfT; 4], 2, GIVES_T,;
     Extract(_) => "extract", [VectorOfT], 0, GIVES_T,;

@@ -5,7 +5,7 @@
 //! What callers need to know is worked out from the code after each pass, so no pass has to keep it true.
 
 use twinlane_ir::Ident;
-use twinlane_ir::internal::{ArrayId, Effects, IndexVec, RoutineId, Type, table};
+use twinlane_ir::internal::{ArrayId, Effects, IndexVec, Op, RoutineId, Type, table};
 
 use super::function::Function;
 use super::globals::{Globals, Module};
@@ -27,6 +27,16 @@ pub struct Routine {
     pub arrays: Vec<(ArrayId, Effects)>,
     /// The private arrays that its own code declares, in order.
     pub declared: Vec<ArrayId>,
+    /// The function of the math library that it is, or is a part of.
+    pub math: Option<(Op, Type)>,
+}
+
+impl Routine {
+    /// One that is yet to be described.
+    pub(crate) fn new(name: Ident, results: Vec<Type>, declared: Vec<ArrayId>) -> Self {
+        let (parameters, effects, arrays) = (Vec::new(), Effects::empty(), Vec::new());
+        Self { name, parameters, results, effects, arrays, declared, math: None }
+    }
 }
 
 const TOUCHES: Effects = Effects::READS.union(Effects::WRITES);

@@ -166,7 +166,7 @@ const RESULTS: &str = "each result is received just after its call";
 
 fn check_types(function: &Function, globals: &Globals<'_>, inst: &Inst) -> Checked {
     let (opcode, row) = (inst.opcode(), inst.opcode().row());
-    let t = if let Opcode::Apply(_, t) = opcode { t } else { inst.ty };
+    let t = if let Opcode::Apply(_, t) | Opcode::Exact(_, t) = opcode { t } else { inst.ty };
     require(
         row.result.is_none_or(|slot| slot.resolve(t) == inst.ty),
         "a value has the type that its opcode gives",
@@ -176,7 +176,7 @@ fn check_types(function: &Function, globals: &Globals<'_>, inst: &Inst) -> Check
     let mut slots: &[Slot] = &[];
     let mut parameters: &[Type] = &[];
     match opcode {
-        Opcode::Apply(op, _) => {
+        Opcode::Apply(op, _) | Opcode::Exact(op, _) => {
             let bits = |ty: Type| ty.width() as usize * ty.lanes();
             let keeps_width = !matches!(op, Op::Bitcast(to) if bits(to) != bits(t));
             require(op.info().class.contains(t) && keeps_width, "an operation takes its type")?;

@@ -12,7 +12,7 @@
 use twinlane_ir::internal::{ArrayId, Builtin, Effects, IndexVec, Op, Space, StepId, Type, table};
 
 use super::divisors::by_constant;
-use super::{dead_code, simplify};
+use super::{dead_code, link_math, simplify};
 use crate::build::{Builder, Rewriter, Term, rewrite};
 use crate::module::{Bits, Function, Globals, Inst, NO_STEP, Opcode, Value, Verb};
 use crate::pass::Pass;
@@ -22,6 +22,8 @@ const WARP: u32 = 32;
 const CHUNK: u32 = WARP * COARSENING;
 /// A longer kernel, with its loops counted out, has enough work for each element already.
 const MOST_INSTRUCTIONS: u64 = 160;
+/// About what a function of the math library adds to that.
+const FUNCTION_INSTRUCTIONS: u64 = 24;
 
 /// A buffer that every invocation surely accesses at its own `gid.x`.
 #[derive(Clone, Copy, Default)]
@@ -111,7 +113,7 @@ fn is_light(function: &Function, globals: &Globals<'_>) -> bool {
     let (mut open, mut work, mut has_own) = (Vec::new(), 0, false);
     for inst in function.insts() {
         let (times, is_in_loop): (u64, bool) = open.last().copied().unwrap_or((1, false));
-        work += times;
+        work += times * if link_math::function_of(inst).is_some() { FUNCTION_INSTRUCTIONS } else { 1 };
         let array = inst.opcode().array().map(|array| &globals.arrays[array]);
         if work > MOST_INSTRUCTIONS
             || inst.has(Effects::CONVERGES | Effects::REPORTS)

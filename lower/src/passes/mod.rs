@@ -11,6 +11,7 @@ pub(crate) mod hoist;
 pub(crate) mod idle_launches;
 mod invariant;
 pub(crate) mod join_launches;
+pub(crate) mod link_math;
 pub(crate) mod routine_inputs;
 pub(crate) mod simplify;
 pub(crate) mod skip_shared_zeroing;

@@ -52,6 +52,7 @@ pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'
         coherent,
         callees,
         routines: IndexVec::new(),
+        linked_names: Vec::new(),
         plan,
         kept_checks,
     };

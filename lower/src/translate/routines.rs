@@ -1,6 +1,6 @@
 //! The routines of a program, in an order in which each follows all that it calls.
 
-use twinlane_ir::internal::{Effects, IndexVec, RoutineId, Step};
+use twinlane_ir::internal::{IndexVec, RoutineId, Step};
 
 use super::launch::Translation;
 use crate::module::{Function, Globals, Opcode, Routine};
@@ -12,15 +12,7 @@ pub(super) fn translate(globals: &mut Globals<'_>) -> Vec<Function> {
         let mut declared: Vec<_> =
             program.steps[routine.steps.clone()].iter().filter_map(declaration).collect();
         declared.sort_unstable();
-        let (name, results) = (routine.name.clone(), routine.results.clone());
-        Routine {
-            name,
-            parameters: Vec::new(),
-            results,
-            effects: Effects::empty(),
-            arrays: Vec::new(),
-            declared,
-        }
+        Routine::new(routine.name.clone(), routine.results.clone(), declared)
     });
     globals.routines = outline.collect();
 

@@ -15,13 +15,17 @@ pub(super) use self::recipe::{join, split};
 pub(super) use self::subgroup::LARGEST_SUBGROUP;
 use crate::build::replace_each;
 use crate::module::{Function, Globals, Inst, Opcode};
+use crate::options::FloatMode;
 use crate::target::Target;
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>, target: &dyn Target) {
     let (floats, subgroup_size) = (globals.floats, globals.machine.subgroup_size);
-    let find = |_: &Function, inst: &Inst| match inst.opcode() {
+    let find = |function: &Function, inst: &Inst| match inst.opcode() {
         Opcode::Apply(op, ty) if !is_common(op, ty) && !ty.is_vector() => {
-            Some((op, recipe(op, ty, &|op| target.has(op, ty, floats))?))
+            let has = &|op| target.has(op, ty, floats);
+            let is_fast = floats == FloatMode::Fast && ty == Type::F32;
+            let approximation = is_fast.then(|| float::approximation(function, inst, op, has)).flatten();
+            Some((op, approximation.or_else(|| recipe(op, ty, has))?))
         }
         _ => None,
     };
@@ -33,7 +37,7 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>, target: &d
 
 /// The commonest operations, which no target lacks, so that they need not be looked for below.
 #[inline(always)]
-fn is_common(op: Op, ty: Type) -> bool {
+pub(super) fn is_common(op: Op, ty: Type) -> bool {
     use Op::*;
     ty != Type::F16
         && matches!(op, Add | Sub | Mul | Shl | Shr | And | Or | Xor | Eq | Ne | Lt | Le | Gt | Ge)
