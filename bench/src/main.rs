@@ -13,6 +13,7 @@ mod growth;
 mod kernels;
 mod launch;
 mod machine;
+mod math;
 mod reference;
 mod traffic;
 mod wgsl;
@@ -56,6 +57,8 @@ struct Arguments {
     growth: growth::Options,
     #[command(flatten)]
     machine: machine::Options,
+    #[command(flatten)]
+    math: math::Options,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -66,6 +69,8 @@ enum Part {
     Growth,
     /// Machine instructions on sm_90, checked and unchecked, beside NVRTC's
     Machine,
+    /// Machine instructions of each float function on sm_90, in each mode, beside NVRTC's
+    Math,
     /// Requests to global memory and their sectors, counted by the simulator, beside NVRTC's
     Traffic,
     /// The cost of a dispatch and of a round, on wgpu and on CUDA
@@ -90,6 +95,7 @@ fn main() -> ExitCode {
         kind_of,
         scope,
         machine,
+        math,
         baselines,
         write_baselines: folder,
         graph,
@@ -112,6 +118,7 @@ fn main() -> ExitCode {
             Part::Compiler => compiler::run(&groups),
             Part::Growth => growth::run(&growth),
             Part::Machine => machine::run(&groups, &machine),
+            Part::Math => math::run(&math, machine.listings.as_deref()),
             Part::Traffic => traffic::run(&groups),
             Part::Dispatch => dispatch::run(&scope),
             Part::FirstResult => first_result::run(&groups, &scope),

@@ -1,5 +1,7 @@
 //! Launching an entry, and the limits on that.
 
+use std::collections::BTreeSet;
+
 use crate::control::Control;
 use crate::entry::Entry;
 use crate::error::{Result, fail};
@@ -33,6 +35,32 @@ impl Entry {
         params: &[&[u8]],
         control: &mut Control,
     ) -> Result<()> {
+        self.run(memory, [grid, block], params, control, None)
+    }
+
+    /// Launches it, and gives the line of each instruction that some thread came to, whatever its guard said.
+    ///
+    /// # Errors
+    /// As for [`launch`](Self::launch).
+    pub fn trace(
+        &self,
+        memory: &mut Memory,
+        grid: [u32; 3],
+        block: [u32; 3],
+        params: &[&[u8]],
+    ) -> Result<BTreeSet<u32>> {
+        let mut lines = BTreeSet::new();
+        self.run(memory, [grid, block], params, &mut Control::default(), Some(&mut lines)).map(|()| lines)
+    }
+
+    fn run(
+        &self,
+        memory: &mut Memory,
+        [grid, block]: [[u32; 3]; 2],
+        params: &[&[u8]],
+        control: &mut Control,
+        lines: Option<&mut BTreeSet<u32>>,
+    ) -> Result<()> {
         self.check_shape(grid, block)?;
         self.check_sizes(params)?;
         let shared = self.static_shared_bytes() + u64::from(control.dynamic_shared_bytes);
@@ -42,7 +70,7 @@ impl Entry {
                 "a block needs {shared} bytes of shared memory, and the limit is {MOST_SHARED_BYTES}"
             );
         }
-        let outcome = run_grid(self, memory, grid, block, params, control);
+        let outcome = run_grid(self, memory, grid, block, params, control, lines);
         memory.clear_marks();
         outcome
     }

@@ -66,9 +66,17 @@ impl Nvrtc {
 
     /// Compiles `source` to PTX for `arch`, such as `compute_90`. A refusal holds the compiler's log.
     pub fn compile(&self, source: &str, arch: &str) -> Result<String, ToolError> {
+        self.compile_with(source, arch, &[])
+    }
+
+    /// The same with more options, such as `--use_fast_math`.
+    pub fn compile_with(&self, source: &str, arch: &str, options: &[&str]) -> Result<String, ToolError> {
         let c_text =
             |text: &str| CString::new(text).map_err(|error| ToolError::refused(TOOL, &error.to_string()));
-        let (source, option) = (c_text(source)?, c_text(&format!("--gpu-architecture={arch}"))?);
+        let (source, arch) = (c_text(source)?, format!("--gpu-architecture={arch}"));
+        let options =
+            options.iter().copied().chain([arch.as_str()]).map(c_text).collect::<Result<Vec<_>, _>>()?;
+        let pointers: Vec<Text> = options.iter().map(|option| option.as_ptr()).collect();
         let (mut program, name) = (ptr::null_mut(), c"input.cu");
         // SAFETY: the strings end in NUL and outlive the calls, each count matches its array, and the
         // handle is used only between its creation and its destruction.
@@ -81,7 +89,7 @@ impl Nvrtc {
                 ptr::null(),
                 ptr::null(),
             ))?;
-            let result = match (self.compile)(program, 1, &option.as_ptr()) {
+            let result = match (self.compile)(program, pointers.len() as c_int, pointers.as_ptr()) {
                 SUCCESS => self.read(program, self.ptx),
                 INVALID_OPTION | COMPILATION => {
                     self.read(program, self.log).and_then(|log| Err(ToolError::refused(TOOL, &log)))

@@ -2,6 +2,7 @@
 
 use twinlane_tools::Listing;
 
+use super::flow::{Flow, opcode};
 use crate::kernels::Marker;
 
 /// A loop of machine code.
@@ -42,67 +43,6 @@ pub fn steady_loop(listing: &Listing, marker: Marker) -> Result<Loop, String> {
         Some(found) if count(&found.body, "CALL") > 0 => Err("the loop calls code outside it".into()),
         Some(found) => Ok(found),
     }
-}
-
-/// The name of an instruction with its modifiers, such as `LDG.E`.
-fn opcode(instruction: &str) -> &str {
-    instruction.split(' ').find(|word| !word.starts_with('@')).unwrap_or_default()
-}
-
-/// For each instruction, those that may run just after it and just before it.
-struct Flow {
-    after: Vec<Vec<usize>>,
-    before: Vec<Vec<usize>>,
-}
-
-impl Flow {
-    fn new(listing: &Listing) -> Self {
-        let count = listing.instructions().len();
-        let mut flow = Self { after: vec![Vec::new(); count], before: vec![Vec::new(); count] };
-        for (at, text) in listing.instructions().iter().enumerate() {
-            // Other instructions name labels too, such as the place where lanes meet again.
-            let label = text.split_once("`(").filter(|_| opcode(text).starts_with("BRA"));
-            let target = label.and_then(|(_, label)| {
-                listing.labels().iter().find(|(name, _)| name == label.trim_end_matches(')'))
-            });
-            // A condition is a guard before the name, or an operand before the label.
-            let always_leaves = ["BRA `", "EXIT", "RET"].iter().any(|start| text.starts_with(start));
-            let next = [target.map(|&(_, place)| place), (!always_leaves).then_some(at + 1)];
-            for to in next.into_iter().flatten().filter(|&to| to < count) {
-                flow.after[at].push(to);
-                flow.before[to].push(at);
-            }
-        }
-        flow
-    }
-
-    /// The natural loops: for each head, all that can come back to it and is reached only through it.
-    /// A branch backwards need not close a loop, since code out of line ends in one too.
-    fn loops(&self) -> Vec<Vec<usize>> {
-        let count = self.after.len();
-        let live = reach(&self.after, vec![0], count);
-        let body = |head: usize| {
-            let bypasses = reach(&self.after, vec![0], head);
-            let latches: Vec<usize> =
-                self.before[head].iter().copied().filter(|&at| live[at] && !bypasses[at]).collect();
-            (!latches.is_empty()).then(|| {
-                let inside = reach(&self.before, latches, head);
-                (0..count).filter(|&at| at == head || (inside[at] && live[at])).collect()
-            })
-        };
-        (0..count).filter(|&at| at == 0 || self.before[at].len() > 1).filter_map(body).collect()
-    }
-}
-
-/// Which instructions the edges lead to from `pending`, without passing `barrier`.
-fn reach(edges: &[Vec<usize>], mut pending: Vec<usize>, barrier: usize) -> Vec<bool> {
-    let mut reached = vec![false; edges.len()];
-    while let Some(at) = pending.pop() {
-        if at != barrier && !std::mem::replace(&mut reached[at], true) {
-            pending.extend(&edges[at]);
-        }
-    }
-    reached
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! Machine instructions at `-O 1`, beside NVRTC's. None of it needs a GPU.
 
+pub mod flow;
 mod loops;
 
-use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -25,9 +25,9 @@ const SIDES: [&str; 3] = ["checked", "unchecked", "nvrtc"];
 #[derive(clap::Args)]
 #[group(id = "machine")]
 pub struct Options {
-    /// Write the PTX and the machine code of the machine part to this folder
+    /// Write the PTX and the machine code of the machine and math parts to this folder
     #[arg(long, value_name = "FOLDER")]
-    listings: Option<PathBuf>,
+    pub listings: Option<PathBuf>,
 }
 
 /// One side of one kernel.
@@ -47,20 +47,26 @@ impl Code {
 
     /// Writes the PTX, and the machine code with a `>` before each instruction of the steady loop.
     fn write(&self, folder: &Path, stem: &str) -> Result<()> {
-        let mut sass = String::new();
-        for (position, instruction) in self.listing.instructions().iter().enumerate() {
-            for (label, _) in self.listing.labels().iter().filter(|(_, place)| *place == position) {
-                writeln!(sass, "{label}:")?;
-            }
-            let is_counted = self.steady.as_ref().is_some_and(|steady| steady.body.contains(&position));
-            writeln!(sass, "{}   {instruction}", if is_counted { '>' } else { ' ' })?;
-        }
+        let sass =
+            sass(&self.listing, |at| self.steady.as_ref().is_some_and(|steady| steady.body.contains(&at)));
         for (extension, text) in [("ptx", &self.ptx), ("sass", &sass)] {
             let path = folder.join(format!("{stem}.{extension}"));
             fs::write(&path, text).map_err(at(&path))?;
         }
         Ok(())
     }
+}
+
+/// The machine code with its labels, and a `>` before each instruction that is counted.
+pub fn sass(listing: &Listing, is_counted: impl Fn(usize) -> bool) -> String {
+    let mut sass = String::new();
+    for (position, instruction) in listing.instructions().iter().enumerate() {
+        for (label, _) in listing.labels().iter().filter(|(_, place)| *place == position) {
+            sass.extend([label, ":\n"]);
+        }
+        sass.extend([if is_counted(position) { ">   " } else { "    " }, instruction, "\n"]);
+    }
+    sass
 }
 
 /// A kernel, and its code for each of [`SIDES`].
@@ -80,13 +86,20 @@ impl Row {
     }
 }
 
-struct Tools {
-    nvrtc: Nvrtc,
-    ptxas: Ptxas,
-    nvdisasm: Nvdisasm,
+pub struct Tools {
+    pub nvrtc: Nvrtc,
+    pub ptxas: Ptxas,
+    pub nvdisasm: Nvdisasm,
 }
 
 impl Tools {
+    /// `None` if any is missing, which is then reported.
+    pub fn find() -> Result<Option<Self>> {
+        let found = (optional(Nvrtc::find())?, optional(Ptxas::find())?, optional(Nvdisasm::find())?);
+        let (Some(nvrtc), Some(ptxas), Some(nvdisasm)) = found else { return Ok(None) };
+        Ok(Some(Self { nvrtc, ptxas, nvdisasm }))
+    }
+
     fn measure(&self, kernel: &'static Kernel, folder: Option<&Path>) -> Result<Row> {
         let baseline = self.nvrtc.compile(kernel.cuda, NVRTC_ARCH)?;
         let ours = |unchecked| {
@@ -123,14 +136,13 @@ impl Tools {
 
 pub fn run(groups: &[Group], options: &Options) -> Result<()> {
     println!("## Machine code on {ARCH}\n");
-    let found = (optional(Nvrtc::find())?, optional(Ptxas::find())?, optional(Nvdisasm::find())?);
-    let (Some(nvrtc), Some(ptxas), Some(nvdisasm)) = found else { return Ok(()) };
+    let Some(tools) = Tools::find()? else { return Ok(()) };
     println!(
         "At `-O 1`, with NVRTC {} and ptxas {}. On the simulator, all three sides leave equal buffers.\n",
-        nvrtc.version(),
-        ptxas.version()
+        tools.nvrtc.version(),
+        tools.ptxas.version()
     );
-    let (tools, folder) = (Tools { nvrtc, ptxas, nvdisasm }, options.listings.as_deref());
+    let folder = options.listings.as_deref();
     folder.map(|folder| fs::create_dir_all(folder).map_err(at(folder))).transpose()?;
     for group in groups {
         let rows = tools.measure_all(&group.kernels, folder)?;

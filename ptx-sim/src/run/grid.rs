@@ -1,6 +1,8 @@
 //! Runs a grid: block after block, and within a block, warp after warp between barriers. With a seed,
 //! several blocks are under way at once, and their warps take turns as it says.
 
+use std::collections::BTreeSet;
+
 use super::budget::Budget;
 use super::lanes::Lanes;
 use super::machine::Machine;
@@ -30,6 +32,7 @@ pub(crate) fn run_grid(
     block_size: [u32; 3],
     params: &[&[u8]],
     control: &mut Control,
+    lines: Option<&mut BTreeSet<u32>>,
 ) -> Result<()> {
     let kernel = &entry.kernel;
     let mut cells: [Cells; 4] = Default::default();
@@ -62,6 +65,7 @@ pub(crate) fn run_grid(
         turn: Turn::WHOLE,
         budget: control.steps.map(|steps| Budget::new(steps, kernel)),
         traffic: control.traffic,
+        lines,
     };
     let [width, height, depth] = grid_size.map(u64::from);
     let blocks = width * height * depth;

@@ -1,5 +1,7 @@
 //! The state of a launch, and the errors that name a thread of it.
 
+use std::collections::BTreeSet;
+
 use super::budget::Budget;
 use super::order::{Order, Turn};
 use super::warp::{Storage, Warp};
@@ -35,6 +37,8 @@ pub(super) struct Machine<'a> {
     pub turn: Turn,
     pub budget: Option<Budget>,
     pub traffic: Option<Traffic>,
+    /// The lines that have been reached, if they are asked for.
+    pub lines: Option<&'a mut BTreeSet<u32>>,
 }
 
 impl Machine<'_> {

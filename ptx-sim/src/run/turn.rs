@@ -65,6 +65,9 @@ impl Warp {
         let kernel = machine.kernel;
         while pc < join {
             let instruction = &kernel.instructions[pc as usize];
+            if let Some(lines) = &mut machine.lines {
+                lines.insert(instruction.line);
+            }
             let active = match instruction.guard(kernel) {
                 None => lanes,
                 Some(guard) => {
