@@ -41,7 +41,7 @@ fn run() -> Outcome {
         let mut value = || arguments.next().ok_or(USAGE);
         match argument.as_str() {
             "--stride" => stride = value()?.parse().map_err(|_| "a stride is from 1 to 65535")?,
-            "--range" => range = [value()?.parse()?, value()?.parse()?],
+            "--range" => range = [value()?.parse().map_err(|_| USAGE)?, value()?.parse().map_err(|_| USAGE)?],
             "--library-only" => judges = false,
             "--tie" => ties = true,
             _ if argument.starts_with('-') => return Err(USAGE.into()),
