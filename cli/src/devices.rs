@@ -9,7 +9,10 @@ use crate::fault::Fault;
 pub fn list() -> Result<(), Fault> {
     for name in ["cuda", "wgpu", "reference", "ptx-sim"] {
         let description = match acquire_backend(name) {
-            Ok(backend) => describe(&backend.capabilities()),
+            Ok(backend) => {
+                let facts = backend.float_facts().map(|facts| format!("\nfloat facts: {facts}"));
+                describe(&backend.capabilities()) + &facts.unwrap_or_default()
+            }
             Err(Error::Unavailable { reason, .. }) => format!("not available: {reason}"),
             Err(error) => format!("not available: {error}"),
         };
@@ -21,6 +24,7 @@ pub fn list() -> Result<(), Fault> {
 fn describe(device: &Capabilities) -> String {
     let features = [
         ("f16", device.f16),
+        ("f16 with exact floats", device.emulated_f16 && !device.f16),
         ("f64", device.f64),
         ("subgroups", device.subgroups),
         ("64-bit atomics", device.int64_atomics),

@@ -11,9 +11,11 @@ mod dialect;
 mod library;
 mod passes;
 mod print;
+mod probe;
 
 pub use dialect::Dialect;
 pub use passes::coherence::Coherence;
+pub use probe::probe;
 use twinlane_ir::internal::{Array, Op, Space, Type, Verified};
 use twinlane_lower::module::{Machine, Module};
 use twinlane_lower::{
@@ -195,6 +197,6 @@ impl Target for Wgsl {
             };
         }
         modules.iter_mut().for_each(|module| module.globals.plan.features = all);
-        Ok((print::text(modules, self), Language::Wgsl { dialect: self.dialect.name() }))
+        Ok((print::text(modules, self), Language::Wgsl { dialect: self.dialect.name(), probe }))
     }
 }

@@ -21,7 +21,9 @@
  * @property {Expression[] | null} default_grid
  * @property {{ name: string }[]} entry_points
  * @property {Action[]} actions
+ * @property {Probe[]} [probes]
  */
+/** @typedef {{ overrides: Record<string, number>, workgroups: number, bytes: number, wgsl: string }} Probe */
 /** @typedef {{ format: 'twinlane-module', version: number, kernels: Manifest[] }} Module Of a text with several kernels. */
 /**
  * @typedef {object} Needs
@@ -97,8 +99,16 @@ export class Kernel {
   #layout;
   #pipelines;
 
-  /** @private @param {GPUDevice} device @param {Manifest} manifest @param {string} wgsl */
-  constructor(device, manifest, wgsl) {
+  /**
+   * @private
+   * @param {GPUDevice} device
+   * @param {Manifest} manifest
+   * @param {string} wgsl
+   * @param {string[]} facts
+   */
+  constructor(device, manifest, wgsl, facts) {
+    /** The overrides that its probes have set. They change its speed, and never its results. */
+    this.floatFacts = facts;
     this.#device = device;
     this.#manifest = manifest;
     // A layout derived from the shader would leave out the buffers that it never uses.
@@ -109,13 +119,14 @@ export class Kernel {
     const layout = device.createPipelineLayout({ bindGroupLayouts: [this.#layout] });
     const code = mayBeTooWide(manifest, device.adapterInfo) ? withSubgroupCheck(manifest, wgsl) : wgsl;
     const module = device.createShaderModule({ code });
+    const constants = Object.fromEntries(facts.map((name) => [name, 1]));
     this.#pipelines = manifest.entry_points.map(({ name }) =>
-      device.createComputePipeline({ layout, compute: { module, entryPoint: name } }),
+      device.createComputePipeline({ layout, compute: { module, entryPoint: name, constants } }),
     );
   }
 
   /**
-   * Compiles the shader.
+   * Compiles the shader. The first with exact floats on a device also runs a probe there.
    * @param {GPUDevice} device
    * @param {Manifest | Module} module The parsed JSON that was emitted with it.
    * @param {string} wgsl
@@ -125,7 +136,8 @@ export class Kernel {
     const manifest = pickKernel(module, name);
     checkManifest(manifest, device, device.adapterInfo);
     const text = checkText(manifest, wgsl);
-    return guarded(device, () => new Kernel(device, manifest, text));
+    const facts = await Promise.all((manifest.probes ?? []).map((probe) => factsOf(device, probe)));
+    return guarded(device, () => new Kernel(device, manifest, text, facts.flat()));
   }
 
   /**
@@ -489,6 +501,42 @@ function withSubgroupCheck(manifest, wgsl) {
 function checkLanes({ needs: { max_subgroup_size: most } }, lanes) {
   if (most === null || lanes <= most) return;
   throw new KernelError('feature', `the kernel needs \`subgroups\` of at most ${most} lanes, and the device gives it ${lanes}`);
+}
+
+// Probes. Exact floats are integer arithmetic, but for those of the device's operations that a probe finds right.
+
+/** For each device, by a probe's text, the bits that all its words have. @type {WeakMap<GPUDevice, Map<string, Promise<number>>>} */
+const verdicts = new WeakMap();
+
+/** The overrides that hold. If the probe fails in any way, none does. @param {GPUDevice} device @param {Probe} probe */
+async function factsOf(device, probe) {
+  const known = verdicts.get(device) ?? new Map();
+  verdicts.set(device, known);
+  if (!known.has(probe.wgsl)) known.set(probe.wgsl, runProbe(device, probe).catch(() => 0));
+  const common = await known.get(probe.wgsl);
+  return Object.entries(probe.overrides).filter(([, bits]) => (common & bits) === bits).map(([name]) => name);
+}
+
+/** @param {GPUDevice} device @param {Probe} probe */
+async function runProbe(device, { wgsl, workgroups, bytes }) {
+  const { STORAGE, UNIFORM, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
+  const copy = await guarded(device, () => {
+    const pipeline = device.createComputePipeline({ layout: 'auto', compute: { module: device.createShaderModule({ code: wgsl }) } });
+    const [words, zeros, copy] = [[bytes, STORAGE | COPY_SRC], [16, UNIFORM], [bytes, MAP_READ | COPY_DST]]
+      .map(([size, usage]) => device.createBuffer({ size, usage }));
+    const entries = [words, zeros].map((buffer, binding) => ({ binding, resource: { buffer } }));
+    const encoder = device.createCommandEncoder();
+    const pass = encoder.beginComputePass();
+    pass.setPipeline(pipeline);
+    pass.setBindGroup(0, device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries }));
+    pass.dispatchWorkgroups(workgroups);
+    pass.end();
+    encoder.copyBufferToBuffer(words, 0, copy, 0, bytes);
+    device.queue.submit([encoder.finish()]);
+    return copy;
+  });
+  await copy.mapAsync(GPUMapMode.READ);
+  return new Uint32Array(copy.getMappedRange()).reduce((common, word) => common & word);
 }
 
 // The caller's values.

@@ -57,9 +57,14 @@ impl Compiled {
     }
 
     pub(crate) fn manifest_json(&self) -> manifest::Json {
-        let json =
-            manifest::of_kernel(&self.text, &self.plan, self.procedure(), self.language, &self.options);
-        self.floats().into_iter().fold(json, |json, floats| json.with("floats", floats.name()))
+        manifest::of_kernel(
+            &self.text,
+            &self.plan,
+            self.procedure(),
+            self.language,
+            &self.options,
+            self.floats(),
+        )
     }
 
     #[doc(hidden)]

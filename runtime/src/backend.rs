@@ -3,6 +3,7 @@
 use std::fmt;
 
 use twinlane_ir::Program;
+use twinlane_lower::FloatFacts;
 
 use crate::host::{own, refill};
 use crate::{
@@ -48,6 +49,13 @@ pub trait Backend: Send + Sync {
         inputs: &[Vec<u8>],
         config: &DispatchConfig,
     ) -> Result<Vec<Vec<u8>>>;
+
+    /// On `wgpu`, which of the device's own float operations exact kernels use. They are not among the
+    /// capabilities, since finding out runs a probe on the device, once, and waits for it. Other backends need
+    /// no probe, and give `None`.
+    fn float_facts(&self) -> Option<FloatFacts> {
+        None
+    }
 
     /// Dispatches with borrowed inputs.
     ///

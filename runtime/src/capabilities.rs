@@ -1,7 +1,7 @@
 //! What a device has, and whether a program stays within it.
 
 use twinlane_ir::internal::{Type, Verified};
-use twinlane_lower::CompileError;
+use twinlane_lower::{CompileError, FloatMode, Options};
 
 /// A device, its features and its limits. Start from `Capabilities::default()` to make one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub struct Capabilities {
     pub driver: String,
     /// Whether kernels may use `f16`.
     pub f16: bool,
+    /// Whether those with exact floats may use it without that, as on `wgpu`, where they keep it as its bits.
+    pub emulated_f16: bool,
     /// Whether kernels may use `f64`.
     pub f64: bool,
     /// Whether kernels may use subgroup operations and built-in values. On `wgpu`, a launch still fails if
@@ -41,6 +43,7 @@ impl Capabilities {
             device: device.into(),
             driver: concat!("twinlane ", env!("CARGO_PKG_VERSION")).into(),
             f16: true,
+            emulated_f16: false,
             f64: true,
             subgroups: true,
             int64_atomics: true,
@@ -56,10 +59,14 @@ impl Capabilities {
     /// The first optional feature that the program needs, and the device lacks. It is not part of the API.
     #[doc(hidden)]
     pub fn missing_for(&self, program: &Verified) -> Option<&'static str> {
+        self.missing(program, self.f16)
+    }
+
+    fn missing(&self, program: &Verified, has_f16: bool) -> Option<&'static str> {
         let has_wide_atomics =
             || program.arrays.iter().any(|it| it.is_atomic && it.element.size_bytes() == 8);
         let features = [
-            ("f16", !self.f16 && program.types.contains(Type::F16)),
+            ("f16", !has_f16 && program.types.contains(Type::F16)),
             ("f64", !self.f64 && program.types.contains(Type::F64)),
             (
                 "subgroups",
@@ -71,8 +78,9 @@ impl Capabilities {
     }
 
     /// Makes the checks that need neither generated code nor inputs.
-    pub(crate) fn check(&self, program: &Verified) -> Result<(), CompileError> {
-        if let Some(name) = self.missing_for(program) {
+    pub(crate) fn check(&self, program: &Verified, options: &Options) -> Result<(), CompileError> {
+        let is_exact = options.float_mode(program.signature.floats) == FloatMode::Exact;
+        if let Some(name) = self.missing(program, self.f16 || (self.emulated_f16 && is_exact)) {
             return Err(CompileError::unsupported(name, &self.device));
         }
 

@@ -6,6 +6,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use twinlane_lower::FloatFacts;
+
 use crate::pending::Waiter;
 use crate::sequence::{Destinations, Work};
 use crate::{Buffer, Dispatch, Kernel, Outcome, Pending, Printed, Result};
@@ -13,6 +15,10 @@ use crate::{Buffer, Dispatch, Kernel, Outcome, Pending, Printed, Result};
 /// Whatever it is given has been checked.
 pub trait Engine: Any + Send + Sync {
     fn name(&self) -> &str;
+
+    fn float_facts(&self) -> Option<FloatFacts> {
+        None
+    }
 
     /// Compiles whatever a dispatch over this grid would otherwise have to.
     fn compile(&self, kernel: &Kernel, grid: [u32; 3]) -> Result<()>;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use twinlane_ir::Program;
+use twinlane_lower::FloatFacts;
 
 use crate::host::{borrow, own};
 use crate::runtime::Runtime;
@@ -18,6 +19,10 @@ impl Backend for Runtime {
 
     fn capabilities(&self) -> Capabilities {
         self.cache.capabilities.clone()
+    }
+
+    fn float_facts(&self) -> Option<FloatFacts> {
+        self.engine.float_facts()
     }
 
     fn dispatch(
@@ -108,12 +113,13 @@ impl Backend for Runtime {
 #[macro_export]
 macro_rules! forward_backend {
     ([$($generics:tt)*] $outer:ty, $this:ident => $inner:expr) => {const _: () = {
-        use $crate::{internal::Program, *};
+        use $crate::{internal::{FloatFacts, Program}, *};
 
         impl<$($generics)*> Backend for $outer {
             $crate::forward_backend! { $this => $inner;
                 name() -> &str;
                 capabilities() -> Capabilities;
+                float_facts() -> Option<FloatFacts>;
                 dispatch(program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig)
                     -> Result<Vec<Vec<u8>>, Error>;
                 dispatch_borrowed(program: &Program, inputs: &[&[u8]], config: &DispatchConfig)

@@ -43,7 +43,7 @@ impl Kernel {
         program.workgroup_size = config.workgroup_size().unwrap_or(program.workgroup_size);
         let verified = verify_for(&program, &options)?;
         check_collectives(&verified)?;
-        device.map_or(Ok(()), |device| device.check(&verified))?;
+        device.map_or(Ok(()), |device| device.check(&verified, &options))?;
         let requirements = Requirements::new(&verified);
         Ok(Self {
             program,

@@ -72,6 +72,7 @@ pub use wgpu;
 #[doc(hidden)]
 pub mod internal {
     pub use twinlane_ir::Program;
+    pub use twinlane_lower::FloatFacts;
 
     #[cfg(feature = "cuda")]
     pub use crate::cuda::choose_arch;
@@ -79,7 +80,7 @@ pub mod internal {
     pub use crate::host::lock;
     pub use crate::runtime::Runtime;
     #[cfg(feature = "wgpu")]
-    pub use crate::webgpu::{Encoded, ShaderSettings, imitate, wgpu_device};
+    pub use crate::webgpu::{Encoded, ShaderSettings, imitate, imitate_floats, wgpu_device};
 }
 
 /// The best backend that works here: `cuda`, else `wgpu`, else `reference`.

@@ -12,6 +12,7 @@
 //! | [`Tint`] | `TWINLANE_TINT`, the folder that holds `node_modules/webgpu` | Node's search from the current folder |
 //! | Node, for Tint | `TWINLANE_NODE`, the program | `PATH` |
 //! | [`Chromium`] | `TWINLANE_CHROMIUM`, the program | `PATH` |
+//! | [`swiftshader()`] | `TWINLANE_SWIFTSHADER`, its `vk_swiftshader_icd.json` | |
 //!
 //! A test wraps `find` in [`available`], so that it is skipped where the tool is missing, unless
 //! `TWINLANE_REQUIRE` names the tool. [`SplitMix64`] gives tests and benchmarks their seeded data.
@@ -24,6 +25,7 @@ mod program;
 mod ptxas;
 mod random;
 mod skip;
+mod swiftshader;
 mod tint;
 
 pub use chromium::{Chromium, Page};
@@ -33,4 +35,5 @@ pub use nvrtc::Nvrtc;
 pub use ptxas::{Cubin, Ptxas};
 pub use random::SplitMix64;
 pub use skip::{available, is_chosen, skip_unless_required};
+pub use swiftshader::swiftshader;
 pub use tint::Tint;

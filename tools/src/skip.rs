@@ -4,7 +4,7 @@ use std::io::Write;
 
 use crate::ToolError;
 
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 12] = [
     "reference",
     "wgpu",
     "ptx-sim",
@@ -15,6 +15,7 @@ const NAMES: [&str; 11] = [
     "nvrtc",
     "tint",
     "chromium",
+    "swiftshader",
     "graphs",
 ];
 
@@ -37,7 +38,7 @@ pub fn available<T>(found: Result<T, ToolError>) -> Option<T> {
 /// For tests: prints `skipped: REASON` where the test runner cannot capture it.
 ///
 /// `name` is what is lacking: `reference`, `wgpu`, `ptx-sim`, `cuda`, `cuda-sim`, `ptxas`, `nvdisasm`,
-/// `nvrtc`, `tint`, `chromium`, or `graphs` for the real graphs that are not kept here.
+/// `nvrtc`, `tint`, `chromium`, `swiftshader`, or `graphs` for the real graphs that are not kept here.
 ///
 /// # Panics
 /// If the comma-separated `TWINLANE_REQUIRE` holds `name`. Also if either has an unknown name, since a

@@ -3,6 +3,7 @@
 mod commands;
 mod diffs;
 mod files;
+mod floats;
 mod formatting;
 mod graphs;
 mod inspecting;

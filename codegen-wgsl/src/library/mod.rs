@@ -26,6 +26,7 @@ const FOR_FLOATS: &[File] = &[
     (include_str!("rounding.wgsl"), FLOATS),
     (include_str!("arithmetic.wgsl"), FLOATS),
     (include_str!("steps.wgsl"), ONCE),
+    (include_str!("device.wgsl"), &[&[Type::F32], &[Type::F64]]),
     (
         include_str!("resize.wgsl"),
         &[&[Type::F16, Type::F32], &[Type::F16, Type::F64], &[Type::F32, Type::F64]],
@@ -108,7 +109,7 @@ pub(crate) fn find(name: &str, dialect: Dialect) -> Option<&'static Item> {
 }
 
 /// The items that a text names.
-fn named_in(text: &str, dialect: Dialect) -> impl Iterator<Item = &'static Item> {
+pub(crate) fn named_in(text: &str, dialect: Dialect) -> impl Iterator<Item = &'static Item> {
     code(text).flat_map(words).filter_map(move |word| find(word, dialect))
 }
 

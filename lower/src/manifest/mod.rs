@@ -6,6 +6,7 @@ mod actions;
 mod checksum;
 mod json;
 
+use twinlane_ir::Floats;
 use twinlane_ir::internal::{Buffer, Message};
 
 pub use self::checksum::FIRST_LINE;
@@ -13,6 +14,7 @@ use self::checksum::checksum;
 pub(crate) use self::json::Json;
 use self::json::object;
 use crate::compiled::Compiled;
+use crate::facts::{FloatFacts, Probe};
 use crate::host::{Formula, Leaf, Procedure, Term, default_grid};
 use crate::options::Options;
 use crate::pass::OptLevel;
@@ -27,7 +29,7 @@ const LARGEST_SUBGROUP: u32 = 64;
 #[allow(missing_docs)]
 pub enum Language {
     Ptx { arch: &'static str, version: &'static str },
-    Wgsl { dialect: &'static str },
+    Wgsl { dialect: &'static str, probe: fn(Probe) -> &'static str },
 }
 
 /// The manifest of a text that holds these kernels, as JSON. For one kernel, that is its own manifest.
@@ -51,6 +53,7 @@ pub(crate) fn of_kernel(
     procedure: &Procedure,
     language: Language,
     options: &Options,
+    floats: Option<Floats>,
 ) -> Json {
     let signature = &plan.program.signature;
     let (target, padding, needs) = match language {
@@ -59,7 +62,7 @@ pub(crate) fn of_kernel(
             object! { "multiple": 1u32, "minimum": 0u32 },
             needs(&[], &[], object! {}, None),
         ),
-        Language::Wgsl { dialect } => (
+        Language::Wgsl { dialect, .. } => (
             object! { "language": "wgsl", "dialect": dialect },
             match plan.has_vector_bindings {
                 true => object! { "multiple": 16u32, "minimum": 16u32 },
@@ -103,7 +106,7 @@ pub(crate) fn of_kernel(
     // A host's formulas have 32 bits, so it is given no default grid that a wider parameter bounds.
     let is_narrow = |axis: &Formula| !axis.0.iter().any(|term| matches!(term, Term::Leaf(Leaf::Nearest(..))));
     let grid = default_grid(&plan.program, signature.workgroup_size).ok();
-    object! {
+    let fields = object! {
         "format": "twinlane-manifest",
         "version": VERSION,
         "compiler": env!("CARGO_PKG_VERSION"),
@@ -121,7 +124,26 @@ pub(crate) fn of_kernel(
         "default_grid": grid.as_ref().filter(|axes| axes.iter().all(is_narrow)).map(Json::list),
         "entry_points": Json::list(entry_points),
         "actions": Json::list(procedure.actions.iter().map(|action| actions::action(action, plan))),
+    };
+    let fields = floats.into_iter().fold(fields, |fields, floats| fields.with("floats", floats.name()));
+    match language {
+        Language::Wgsl { probe, .. } if plan.overrides != FloatFacts::NONE => {
+            fields.with("probes", probes(plan.overrides, probe))
+        }
+        _ => fields,
     }
+}
+
+fn probes(overrides: FloatFacts, text_of: fn(Probe) -> &'static str) -> Json {
+    Json::list(Probe::deciding(overrides).map(|probe| {
+        let decided = probe.facts().within(overrides).iter();
+        object! {
+            "overrides": decided.fold(object! {}, |all, fact| all.with(fact.name(), fact.bits())),
+            "workgroups": Probe::WORKGROUPS,
+            "bytes": Probe::BYTES,
+            "wgsl": text_of(probe),
+        }
+    }))
 }
 
 fn chosen(options: &Options) -> Json {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use twinlane_lower::FloatFacts;
+
 use super::batch::Submitted;
 use super::command::Form;
 use super::context::Context;
@@ -42,6 +44,10 @@ impl<Q: Queue> Engine for Arc<Context<Q>> {
         self.queue.name()
     }
 
+    fn float_facts(&self) -> Option<FloatFacts> {
+        self.queue.float_facts()
+    }
+
     fn compile(&self, kernel: &Kernel, grid: [u32; 3]) -> Result<()> {
         self.code(kernel, Some(grid), Form::Plain).map(drop)
     }
@@ -67,8 +73,9 @@ impl<Q: Queue> Engine for Arc<Context<Q>> {
     }
 
     fn start_dispatch(&self, it: &Dispatch, inputs: &[&[u8]], waiter: &Arc<Waiter>) -> Started<Vec<Vec<u8>>> {
-        let start = || LastBatch::start(self, self.replay(it)?, inputs, Outcome::into_reads);
-        (!Q::RUNS_ON_HOST && !it.prints()).then(|| Ok(waiter.flying(start()?)))
+        let work = (!Q::RUNS_ON_HOST && !it.prints()).then(|| self.replay(it))?;
+        let start = || LastBatch::start(self, work?, inputs, Outcome::into_reads);
+        (!self.queue.submit_may_wait()).then(|| Ok(waiter.flying(start()?)))
     }
 
     fn script(&self, work: &Work) -> Result<()> {
@@ -81,7 +88,8 @@ impl<Q: Queue> Engine for Arc<Context<Q>> {
 
     fn start(&self, work: &Arc<Work>, uploads: &[&[u8]], waiter: &Arc<Waiter>) -> Started<Outcome> {
         let start = || LastBatch::start(self, Arc::clone(work), uploads, |outcome| outcome);
-        (!Q::RUNS_ON_HOST && is_one_batch(&Script::<Q>::of(work).tree)).then(|| Ok(waiter.flying(start()?)))
+        let never_waits = !Q::RUNS_ON_HOST && !self.queue.submit_may_wait();
+        (never_waits && is_one_batch(&Script::<Q>::of(work).tree)).then(|| Ok(waiter.flying(start()?)))
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use twinlane_codegen_ptx::{Arch, Ptx};
 use twinlane_ir::internal::Verified;
-use twinlane_lower::{CompileError, Compiled, Options};
+use twinlane_lower::{CompileError, Compiled, FloatFacts, Options};
 
 use super::command::{Batch, Command, Form};
 use crate::{Capabilities, Result};
@@ -52,6 +52,11 @@ pub trait Queue: Sized + Send + Sync + 'static {
     /// The executor refuses whatever goes past these. It asks once.
     fn capabilities(&self) -> Capabilities;
 
+    /// As [`Backend::float_facts`](crate::Backend::float_facts).
+    fn float_facts(&self) -> Option<FloatFacts> {
+        None
+    }
+
     /// Runs the code generator.
     fn generate(&self, program: &Verified, options: &Options, form: Form) -> Result<Compiled, CompileError>;
 
@@ -68,6 +73,12 @@ pub trait Queue: Sized + Send + Sync + 'static {
     /// can of what it held, and says how many of the driver's objects it made. `is_kept` says that they are part
     /// of a prepared sequence, and worth more effort. A recording may be submitted many times, also at once.
     fn record(&self, into: &mut Self::Recording, commands: &[Command], is_kept: bool) -> Result<u64>;
+
+    /// Whether code that has been loaded needs an answer from the device, for which `submit` would wait. Work
+    /// that must not block then goes to a thread.
+    fn submit_may_wait(&self) -> bool {
+        false
+    }
 
     /// Sets a batch going, without waiting for it. After an error, nothing of it is still under way, unless
     /// the driver keeps alive all that it uses.

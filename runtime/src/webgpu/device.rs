@@ -7,6 +7,7 @@ use wgpu::Features;
 
 use super::basics::MOST_LANES;
 use super::faults::Gpu;
+use super::probes::Probes;
 use super::proof::Proof;
 use super::readback::Stopwatch;
 use super::recording::Placeholders;
@@ -22,6 +23,7 @@ pub struct WgpuDevice {
     /// The size of all subgroups, if they can serve `subgroup(N)`.
     pub subgroup_size: Option<u32>,
     pub proof: Proof,
+    pub probes: Probes,
     /// Idle staging that has room for a receipt alone.
     pub receipts: Mutex<Vec<Staging>>,
     pub stopwatches: Mutex<Vec<Stopwatch>>,
@@ -55,6 +57,7 @@ impl WgpuDevice {
             Wgsl { dialect, coherence, most_lanes, most_nesting, is_all_writable: false, uniform_bytes };
         let subgroup_size = subgroups::fixed_size(device);
         let (receipts, stopwatches, turn) = Default::default();
-        Ok(Self { gpu, placeholders, target, subgroup_size, proof, receipts, stopwatches, turn })
+        let probes = Probes::new(settings.allowed_facts);
+        Ok(Self { gpu, placeholders, target, subgroup_size, proof, probes, receipts, stopwatches, turn })
     }
 }

@@ -43,7 +43,8 @@ impl<'a> Encoder<'a> {
             Command::Launch(launch) => {
                 let pass = self.pass.take().unwrap_or_else(|| self.begin_pass(None));
                 let pass = self.pass.insert(pass);
-                pass.set_pipeline(&launch.module::<Module>().pipelines[launch.entry]);
+                let pipelines = launch.module::<Module>().pipelines.get().expect("`submit` has made them");
+                pass.set_pipeline(&pipelines[launch.entry]);
                 pass.set_bind_group(0, bind_group, &[]);
                 match &launch.grid {
                     &Grid::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),

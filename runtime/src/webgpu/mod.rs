@@ -9,6 +9,7 @@ mod encoder;
 mod faults;
 #[allow(unsafe_code)]
 mod module;
+mod probes;
 mod proof;
 mod queue;
 mod readback;
@@ -97,5 +98,15 @@ pub fn imitate(
     let mut device = WgpuDevice::new(backend.0.queue::<WgpuDevice>().gpu.clone(), &WgpuSettings::default())?;
     (device.proof, device.target.most_lanes) = (proof::Proof::new(&device.gpu.device, api), most_lanes);
     device.proof.is_aborted = is_aborted;
+    Ok(WgpuBackend(Runtime::on(device)))
+}
+
+/// A backend on the same device, by which a test acts out other floats: it runs what `edit` makes of each probe.
+pub fn imitate_floats(
+    backend: &WgpuBackend,
+    edit: impl Fn(&str) -> String + Send + Sync + 'static,
+) -> Result<WgpuBackend> {
+    let mut device = WgpuDevice::new(backend.0.queue::<WgpuDevice>().gpu.clone(), &WgpuSettings::default())?;
+    device.probes.edit = Box::new(edit);
     Ok(WgpuBackend(Runtime::on(device)))
 }

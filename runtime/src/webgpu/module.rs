@@ -1,16 +1,19 @@
 //! WGSL that wgpu has compiled, and how buffers are bound to it.
 
-use twinlane_lower::{Compiled, Plan};
+use std::sync::OnceLock;
+
+use twinlane_lower::{Compiled, FloatFacts, Plan};
 use wgpu::{BindGroupDescriptor, BindGroupEntry, BindGroupLayoutEntry, BindingResource, BufferBindingType};
 
 use super::safeguards::ShaderSettings;
 
 pub struct Module {
+    shader: wgpu::ShaderModule,
     layout: wgpu::BindGroupLayout,
     /// Whether `read` buffers too are bound as writable.
     pub is_all_writable: bool,
-    /// One for each entry point.
-    pub pipelines: Vec<wgpu::ComputePipeline>,
+    /// One for each entry point. They wait for the facts, so may be made as late as the first submission.
+    pub pipelines: OnceLock<Vec<wgpu::ComputePipeline>>,
 }
 
 impl Module {
@@ -40,8 +43,19 @@ impl Module {
         let entries: Vec<_> = bindings(compiled.plan(), is_all_writable).map(layout_entry).collect();
         let layout = device
             .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
+        Ok(Self { shader, layout, is_all_writable, pipelines: OnceLock::new() })
+    }
+
+    /// `facts` are those of the text's overrides that hold.
+    pub fn specialise(
+        &self,
+        device: &wgpu::Device,
+        compiled: &Compiled,
+        facts: FloatFacts,
+    ) -> Vec<wgpu::ComputePipeline> {
+        let constants = &Vec::from_iter(facts.names().map(|name| (name, 1.0)));
         let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            bind_group_layouts: &[Some(&layout)],
+            bind_group_layouts: &[Some(&self.layout)],
             ..Default::default()
         });
         let pipeline = |(entry, name)| {
@@ -49,17 +63,16 @@ impl Module {
             device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(name),
                 layout: Some(&pipeline_layout),
-                module: &shader,
+                module: &self.shader,
                 entry_point: Some(name),
                 compilation_options: wgpu::PipelineCompilationOptions {
+                    constants,
                     zero_initialize_workgroup_memory,
-                    ..Default::default()
                 },
                 cache: None,
             })
         };
-        let pipelines = compiled.entry_points().enumerate().map(pipeline).collect();
-        Ok(Self { pipelines, layout, is_all_writable })
+        compiled.entry_points().enumerate().map(pipeline).collect()
     }
 
     pub fn bind<'a>(

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use twinlane_codegen_wgsl::{Dialect, Wgsl};
 use twinlane_ir::internal::Verified;
-use twinlane_lower::{CompileError, Compiled, Options};
+use twinlane_lower::{CompileError, Compiled, FloatFacts, Options, Probe};
 use wgpu::{Buffer, BufferUsages, Features};
 
 use super::basics::{MOST_LANES, NAME, USAGE, buffer, driver};
@@ -15,6 +15,26 @@ use super::staging::Staging;
 use super::submission::Submission;
 use crate::executor::{Batch, Command, Form, Queue};
 use crate::{Capabilities, Error, Result};
+
+impl WgpuDevice {
+    fn compiling<T>(&self, calls: impl FnOnce() -> Result<T, String>) -> Result<T> {
+        self.gpu.guard("compiling the shader", calls).map_err(|error| match error {
+            Error::Device { backend, message } => Error::DriverCompile { backend, message },
+            other => other,
+        })
+    }
+
+    /// Makes a module's pipelines, unless it has them.
+    fn finish(&self, module: &Module, compiled: &Compiled) -> Result<()> {
+        if module.pipelines.get().is_none() {
+            let facts = self.facts(compiled.plan().overrides);
+            _ = module
+                .pipelines
+                .set(self.compiling(|| Ok(module.specialise(&self.gpu.device, compiled, facts)))?);
+        }
+        Ok(())
+    }
+}
 
 impl Queue for WgpuDevice {
     type Module = Module;
@@ -39,6 +59,7 @@ impl Queue for WgpuDevice {
             driver: driver(&info),
             device: info.name,
             f16: features.contains(Features::SHADER_F16),
+            emulated_f16: true,
             // Exact `f64` operations work on the bits, as 64-bit integers.
             f64: features.contains(Features::SHADER_F64) && self.target.dialect == Dialect::Naga,
             subgroups: features.contains(Features::SUBGROUP) && info.subgroup_min_size <= MOST_LANES,
@@ -82,11 +103,20 @@ impl Queue for WgpuDevice {
     }
 
     fn load(&self, compiled: &Compiled, form: Form) -> Result<Module> {
-        let compile = || Module::new(&self.gpu.device, compiled, form == Form::Writable);
-        self.gpu.guard("compiling the shader", compile).map_err(|error| match error {
-            Error::Device { backend, message } => Error::DriverCompile { backend, message },
-            other => other,
-        })
+        let module = self.compiling(|| Module::new(&self.gpu.device, compiled, form == Form::Writable))?;
+        self.start_probes(compiled.plan().overrides);
+        if compiled.plan().overrides == FloatFacts::NONE || !self.is_probing() {
+            self.finish(&module, compiled)?;
+        }
+        Ok(module)
+    }
+
+    fn submit_may_wait(&self) -> bool {
+        self.is_probing()
+    }
+
+    fn float_facts(&self) -> Option<FloatFacts> {
+        Some(self.facts(if self.capabilities().f64 { FloatFacts::ALL } else { Probe::F32.facts() }))
     }
 
     /// wgpu zeroes every buffer.
@@ -106,6 +136,11 @@ impl Queue for WgpuDevice {
     }
 
     fn submit(&self, batch: Batch<'_, Recording, Staging>) -> Result<Submission> {
+        for (command, _) in batch.recordings.iter().flat_map(|recording| &recording.commands) {
+            if let Command::Launch(launch) = command {
+                self.finish(launch.module(), &launch.code.compiled)?;
+            }
+        }
         self.submit_batch(batch)
     }
 

@@ -11,6 +11,8 @@ mod inputs;
 mod limits;
 mod outsider;
 mod pipelines;
+#[cfg(feature = "wgpu")]
+mod probes;
 mod races;
 mod reference;
 mod shapes;

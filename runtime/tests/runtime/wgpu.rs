@@ -6,7 +6,7 @@ use twinlane_runtime::{Backend, Error, Telemetry, WgpuBackend};
 
 use crate::{ADD_ONE, bytes, parse, plain};
 
-fn wgpu() -> Option<WgpuBackend> {
+pub fn wgpu() -> Option<WgpuBackend> {
     WgpuBackend::acquire()
         .map_err(|error| twinlane_tools::skip_unless_required("wgpu", &error.message()))
         .ok()
@@ -38,7 +38,7 @@ fn a_refused_shader_gives_the_compilers_message() {
     let (device, program) = (wgpu_device(&backend), parse(ADD_ONE));
     let verified = twinlane_ir::internal::verify(&program).unwrap();
     let plan = device.generate(&verified, &Options::default(), Form::Plain).unwrap().plan().clone();
-    let language = Language::Wgsl { dialect: "naga" };
+    let language = Language::Wgsl { dialect: "naga", probe: twinlane_codegen_wgsl::probe };
     let compiled = |text: &str| Compiled::new(text.into(), plan.clone(), language, &Options::default());
     let refusal = |text: &str| match device.load(&compiled(text), Form::Plain) {
         Err(error @ Error::DriverCompile { .. }) => error.message(),

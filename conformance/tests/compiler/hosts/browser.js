@@ -14,6 +14,14 @@ const kernels = new Map();
 /** What the last dispatch printed. @type {Printed | null} */
 let printed = null;
 
+/** The shaders that the last dispatch compiled, and its kernel's facts. @type {{ shaders: number, facts?: string[] }} */
+const loaded = { shaders: 0 };
+const { createShaderModule } = GPUDevice.prototype;
+GPUDevice.prototype.createShaderModule = function (descriptor) {
+  loaded.shaders += 1;
+  return createShaderModule.call(this, descriptor);
+};
+
 const adapter = async () => /** @type {GPUAdapter} */ (await navigator.gpu.requestAdapter());
 
 /** @template T @param {Map<string, T>} cache @param {string} key @param {() => Promise<T>} make */
@@ -59,10 +67,11 @@ function claimSubgroups(least, most) {
 /** @param {{ manifest: string, wgsl: string, values: string[], grid?: number[], name?: string }} request */
 const dispatch = ({ manifest: json, wgsl, values, grid, name }) => outcome(async () => {
   const module = JSON.parse(json);
-  printed = null;
+  [printed, loaded.shaders] = [null, 0];
   const kernel = module.kernels
     ? await Kernel.load(await requestDevice(await adapter(), module), module, wgsl, name)
     : await load(module, wgsl);
+  loaded.facts = kernel.floatFacts;
   /** @type {Manifest} */
   const manifest = module.kernels?.find((/** @type {Manifest} */ it) => it.kernel === name) ?? module;
   const taken = [...manifest.buffers.filter(({ access }) => access !== 'output'), ...manifest.params];
@@ -86,4 +95,4 @@ const frozen = (name, values, options, edit) => outcome(async () => {
   return Object.fromEntries(Object.entries(results).map(([name, array]) => [name, [array.constructor.name, ...array]]));
 });
 
-Object.assign(window, { describe, claimSubgroups, dispatch, frozen, lastPrinted: () => printed });
+Object.assign(window, { describe, claimSubgroups, dispatch, frozen, lastPrinted: () => printed, lastLoaded: () => loaded });

@@ -8,22 +8,27 @@ use bare_wgpu_example::log::Printed;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use twinlane::{CompileError, Dialect, DispatchConfig, Error, Options, Target};
+use twinlane_conformance::internal::{Campaign, Column, Profile, Size};
 use twinlane_tools::{Chromium, Page, available};
 
-use super::{ByManifest, Job, Results, modules, pairs, print, refusal};
+use super::{ByManifest, FLOAT_CASES, Job, Results, modules, pairs, print, refusal};
 
 /// A few less than the cases that SwiftShader can run, so that a host which skips can't pass.
 const FLOOR: usize = 470;
 
 /// A page with the host, `browser.js` and the frozen shaders.
 fn open() -> Option<(Page, TempDir)> {
+    open_with("../../hosts/javascript/twinlane.js")
+}
+
+fn open_with(host: &str) -> Option<(Page, TempDir)> {
     let chromium = available(Chromium::find())?;
     let (tests, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"), TempDir::new().unwrap());
     let frozen = fs::read_dir(tests.join("data/manifest-v1")).unwrap().map(|entry| entry.unwrap().path());
-    let scripts = ["../../hosts/javascript/twinlane.js", "compiler/hosts/browser.js"];
-    for file in frozen.chain(scripts.map(|path| tests.join(path))) {
+    for file in frozen.chain([tests.join("compiler/hosts/browser.js")]) {
         fs::copy(&file, folder.path().join(file.file_name().unwrap())).unwrap();
     }
+    fs::copy(tests.join(host), folder.path().join("twinlane.js")).unwrap();
     let index = folder.path().join("index.html");
     fs::write(&index, r#"<!doctype html><script type="module" src="browser.js"></script>"#).unwrap();
     Some((chromium.open(&index).unwrap(), folder))
@@ -81,17 +86,21 @@ fn dispatch(page: &Mutex<Page>, job: &Job<'_>) -> Results {
     })
 }
 
-#[test]
-fn the_javascript_host_passes_the_cases() {
-    let Some((mut page, _folder)) = open() else { return };
+fn backend_of(mut page: Page) -> ByManifest<impl Fn(&Job<'_>) -> Results + Send + Sync> {
     let device = page.evaluate("describe()").unwrap();
     let has = |feature: &str| device["features"].as_array().unwrap().contains(&feature.into());
     let page = Mutex::new(page);
     let mut backend =
         ByManifest::new("browser", Target::Wgsl(Dialect::Standard), move |job| dispatch(&page, job));
     (backend.capabilities.f16, backend.capabilities.subgroups) = (has("shader-f16"), has("subgroups"));
+    backend
+}
 
-    let report = backend.check(&[""], DispatchConfig::default());
+#[test]
+fn the_javascript_host_passes_the_cases() {
+    let Some((mut page, _folder)) = open() else { return };
+    let device = page.evaluate("describe()").unwrap();
+    let report = backend_of(page).check(&[""], DispatchConfig::default());
     let (passed, skips) = (report.passed(), report.skips());
     println!("{}", skips.join("\n"));
     let summary = format!("{} cases in the browser, whose device lacks a feature or a limit", skips.len());
@@ -100,6 +109,57 @@ fn the_javascript_host_passes_the_cases() {
         format!("{passed} cases passed on {}; skipped: {summary}\n", device["device"].as_str().unwrap());
     std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
     assert!(passed >= FLOOR, "only {passed} cases ran");
+}
+
+/// That host knows no probe, so all of its floats are integer arithmetic.
+#[test]
+fn the_first_releases_host_gets_the_same_float_bits() {
+    let Some((page, _folder)) = open_with("data/manifest-v1/first-host.js") else { return };
+    let report = backend_of(page).check(&FLOAT_CASES, DispatchConfig::default());
+    assert!(report.passed() >= FLOAT_CASES.len(), "{:?}", report.skips());
+}
+
+/// `TWINLANE_BROWSER_SEEDS=1000-1999` takes other seeds.
+#[test]
+fn the_javascript_host_runs_fuzzed_programs() {
+    let Some((page, _folder)) = open() else { return };
+    let seeds = std::env::var("TWINLANE_BROWSER_SEEDS").unwrap_or("0-11".into());
+    let (first, last) = seeds.split_once('-').expect("the seeds are FIRST-LAST");
+    let columns = [Column::of(backend_of(page))];
+    let summary = Campaign::new(&columns, Profile { size: Size::Small, ..Profile::default() })
+        .run(first.parse().unwrap()..=last.parse().unwrap(), |_| {});
+    if let Some(finding) = summary.findings.first() {
+        panic!("seed {} at {:?}: {:?}\n{}", finding.seed, finding.level, finding.row, finding.text);
+    }
+    println!("{} programs: {:?} passed, {:?} skipped", summary.programs, summary.passed, summary.skipped);
+    assert!(summary.passed["browser"] >= summary.programs / 2);
+}
+
+#[test]
+fn a_probe_runs_once_for_a_device_and_if_it_fails_there_are_no_facts() {
+    let Some((mut page, _folder)) = open() else { return };
+    let mut probed = |body: &str, spoil: &dyn Fn(&mut Value)| {
+        let text = format!("kernel k(x: read_write f32[2]) workgroup(1) {{ {body} }}");
+        let compiled = crate::compile(&text, Target::Wgsl(Dialect::Standard), &Options::default());
+        let mut manifest: Value = serde_json::from_str(&compiled.manifest()).unwrap();
+        spoil(&mut manifest);
+        let x = [1e-20f32, 1e-20].map(f32::to_le_bytes).concat();
+        let manifest = &manifest.to_string();
+        let job = Job { text: compiled.text(), manifest, inputs: vec![&x], params: vec![], grid: None };
+        let result = from_hex(&outcome(&mut page, &job).unwrap()[0]);
+        (f32::from_le_bytes(result[..4].try_into().unwrap()), page.evaluate("lastLoaded()").unwrap())
+    };
+    let (tiny, as_it_is) = (1e-20f32 * 1e-20, &|_: &mut Value| {});
+    // The shaders are the kernel's and the probe's. SwiftShader flushes, and its `fma` rounds twice.
+    let loaded = |shaders: u32, facts: &[&str]| json!({ "shaders": shaders, "facts": facts });
+    assert_eq!(probed("x[0] = x[1];", as_it_is), (1e-20, loaded(1, &[])));
+    assert_eq!(probed("x[0] *= x[1];", as_it_is), (tiny, loaded(2, &["f32_rounds"])));
+    assert_eq!(
+        probed("x[0] = fma(x[0], x[1], x[0] / 1e30);", as_it_is),
+        (tiny, loaded(1, &["f32_rounds", "f32_divides"]))
+    );
+    let broken = &|manifest: &mut Value| manifest["probes"][0]["wgsl"] = "no shader".into();
+    assert_eq!(probed("x[0] *= x[1];", broken), (tiny, loaded(2, &[])));
 }
 
 #[test]

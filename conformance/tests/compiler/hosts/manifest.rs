@@ -1,5 +1,7 @@
 //! What a manifest says, where running a kernel can't show it.
 
+use std::collections::BTreeSet;
+
 use bare_wgpu_example::manifest::{Command, Manifest};
 use serde_json::{Value, json};
 use twinlane::ir::{BufferDecl, DataType, Program};
@@ -25,6 +27,29 @@ fn it_names_the_target_and_the_options() {
         "opt_level": 1, "unchecked": false, "fast_math": true, "any_grid": false, "line_info": false,
     });
     assert_eq!(json["options"], expected);
+}
+
+#[test]
+fn only_exact_floats_on_wgsl_have_probes_and_those_set_what_the_text_declares() {
+    let text = "kernel k(a: read_write TYPE[]) workgroup(8) { a[0] = a[1] * a[2]; }";
+    let (wgsl, exact) = (Target::Wgsl(Dialect::Naga), &Options::default());
+    let native = &options(|it| it.floats = twinlane::Floats::Native);
+    for (ty, target, options, floats, has_probes) in [
+        ("u32", wgsl, exact, Value::Null, false),
+        ("f32", Target::Ptx(Arch::default()), exact, json!("exact"), false),
+        ("f32", wgsl, native, json!("native"), false),
+        ("f32", wgsl, exact, json!("exact"), true),
+        ("f64", wgsl, exact, json!("exact"), true),
+    ] {
+        let compiled = compile(&text.replace("TYPE", ty), target, options);
+        let json: Value = serde_json::from_str(&compiled.manifest()).unwrap();
+        assert_eq!((&json["floats"], json.get("probes").is_some()), (&floats, has_probes), "{ty}");
+        let probes = json["probes"].as_array().into_iter().flatten();
+        let set = probes.flat_map(|probe| probe["overrides"].as_object().unwrap().keys().map(String::as_str));
+        let declared =
+            compiled.text().lines().filter_map(|it| it.strip_prefix("override ")?.split(':').next());
+        assert_eq!(BTreeSet::from_iter(set), BTreeSet::from_iter(declared));
+    }
 }
 
 #[test]
