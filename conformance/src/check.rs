@@ -21,8 +21,8 @@ use crate::trial::Trial;
 
 /// Checks a program on every backend at hand against the reference, with the race detector on.
 ///
-/// Results must be equal bit for bit, unless a buffer is given a rule of its own. A later rule for a
-/// buffer replaces an earlier one.
+/// Results must be equal bit for bit, floats too, unless a buffer is given a rule of its own. A later rule
+/// for a buffer replaces an earlier one.
 ///
 /// ```
 /// use twinlane::prelude::*;
@@ -35,7 +35,6 @@ use crate::trial::Trial;
 /// .parse()?;
 /// Check::new(&program, &[&[1.0f32, 2.0, 3.0]])
 ///     .with_config(DispatchConfig::default().with_param("by", 3.0f32))
-///     .within_ulp("out", 3)
 ///     .assert_passed();
 /// # Ok::<(), twinlane::Error>(())
 /// ```
@@ -88,12 +87,13 @@ impl<'a> Check<'a> {
         self
     }
 
-    /// Lets the floats of a buffer differ by this many units in the last place.
+    /// Lets the floats of a buffer differ by this many units in the last place, if the language leaves them
+    /// open: with native floats, atomics whose order shows, or subgroups of no fixed size.
     pub fn within_ulp(self, buffer: &str, ulps: u64) -> Self {
         self.rule(buffer, Some(Tolerance::Ulp(ulps)))
     }
 
-    /// Lets the floats of a buffer differ by this much.
+    /// Lets the floats of a buffer differ by this much, where [`within_ulp`](Self::within_ulp) would apply.
     pub fn within_abs(self, buffer: &str, distance: f64) -> Self {
         self.rule(buffer, Some(Tolerance::Absolute(distance)))
     }

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use twinlane::DispatchConfig;
+use twinlane::ir::Floats;
 use twinlane_cli_support::flags::SourceFlags;
 
 /// Ends an endless loop in seconds, and is many times what any built-in case takes.
@@ -37,7 +38,9 @@ impl Settings {
     /// The options that bring a failure back, for a command whose own step budget is `usual_budget`.
     pub(crate) fn unusual_flags(&self, usual_budget: u64) -> String {
         let Self { schedule, step_budget, timeout, .. } = *self;
+        let floats = self.config.options().floats;
         let flags = [
+            (floats != Floats::Exact).then(|| format!(" --floats {floats}")),
             schedule.map(|seed| format!(" --schedule {seed}")),
             (step_budget != usual_budget).then(|| format!(" --step-budget {step_budget}")),
             (timeout != TIMEOUT).then(|| format!(" --timeout {}", timeout.as_secs_f64())),

@@ -11,10 +11,10 @@ use twinlane_cli_support::help::examples;
 use twinlane_cli_support::output::save;
 use twinlane_cli_support::terminal::{exit_status, print, wrong_usage};
 
-use super::{Campaign, Feature, Finding, Floats, Profile, Size, Summary, generate};
+use super::{Campaign, Feature, Finding, Profile, Size, Summary, generate};
 use crate::column::{Column, VALIDATORS};
 use crate::command::RunFlags;
-use crate::reduce::{Language, Limits};
+use crate::reduce::Limits;
 
 /// Generated programs need far fewer steps. With this, a loop that is compiled into an endless one ends in a second.
 const STEP_BUDGET: u64 = 500_000;
@@ -39,9 +39,6 @@ pub struct FuzzArguments {
     /// How long the programs are
     #[arg(long, value_enum, default_value_t)]
     size: Size,
-    /// Which float results are compared [default: portable if wgpu is among the backends, else strict]
-    #[arg(long, value_enum)]
-    floats: Option<Floats>,
     /// Leave these out of every program, for a target that lacks them
     #[arg(long, value_name = "F,F", value_enum, value_delimiter = ',', hide_possible_values = true)]
     without: Vec<Feature>,
@@ -60,7 +57,7 @@ pub struct FuzzArguments {
     /// List how many programs had each operation, statement and feature, and how many each pass changed
     #[arg(long)]
     coverage: bool,
-    /// Print the first program, with strict floats unless --floats says otherwise, and run nothing
+    /// Print the first program, and run nothing
     #[arg(long)]
     print: bool,
     #[command(flatten)]
@@ -79,8 +76,7 @@ impl FuzzArguments {
             wrong_usage("--unchecked and --fast-math leave results open, so there is nothing to compare");
         }
         if self.print {
-            let profile = self.profile(Floats::default());
-            return exit_status(print(&generate(self.seed, &profile)).map(|()| true));
+            return exit_status(print(&generate(self.seed, &self.profile())).map(|()| true));
         }
         let Some(last_seed) = self.seed.checked_add(self.count.get() - 1) else {
             wrong_usage(&format!("--seed and --count go past the last seed, {}", u64::MAX));
@@ -88,10 +84,9 @@ impl FuzzArguments {
         exit_status(self.fuzz(last_seed))
     }
 
-    /// With `floats`, unless the options give others.
-    fn profile(&self, floats: Floats) -> Profile {
-        let without = self.without.iter().copied().collect();
-        Profile { size: self.size, floats: self.floats.unwrap_or(floats), without }
+    fn profile(&self) -> Profile {
+        let floats = self.flags.settings().config.options().floats;
+        Profile { size: self.size, floats, without: self.without.iter().copied().collect() }
     }
 
     fn columns(&self) -> Result<Vec<Column>, String> {
@@ -110,9 +105,7 @@ impl FuzzArguments {
 
     fn fuzz(&self, last_seed: u64) -> Result<bool, String> {
         let columns = self.columns()?;
-        let runs_wgsl = |column: &Column| column.runs_tests() && Language::of(column) == Some(Language::Wgsl);
-        let floats = if columns.iter().any(runs_wgsl) { Floats::Portable } else { Floats::Strict };
-        let profile = self.profile(floats);
+        let profile = self.profile();
         let mut campaign = Campaign::new(&columns, profile);
         campaign.settings = self.flags.settings();
         campaign.levels.retain(|&level| self.flags.opt_level().is_none_or(|only| level == only));
@@ -156,7 +149,7 @@ impl FuzzArguments {
             "FAIL seed {seed}: {kind} on {column} at -O {level}\n    {}\n",
             detail.replace('\n', "\n    ")
         );
-        let (size, floats) = (spelling(campaign.profile.size), spelling(campaign.profile.floats));
+        let (size, floats) = (spelling(campaign.profile.size), campaign.profile.floats);
         let mut unusual = campaign.settings.unusual_flags(STEP_BUDGET);
         let without: Vec<String> = campaign.profile.without.iter().map(spelling).collect();
         if !without.is_empty() {
@@ -164,8 +157,7 @@ impl FuzzArguments {
         }
         let _ = writeln!(
             report,
-            "  again: conformance fuzz --seed {seed} --count 1 --size {size} --floats {floats} \
-             --backends {column} -O {level}{unusual}"
+            "  again: conformance fuzz --seed {seed} --count 1 --size {size} --backends {column} -O {level}{unusual}"
         );
         let (case, remark) = match reduced {
             Some(Ok(reduced)) => (&reduced.text, format!("blame: {}", reduced.blame)),
@@ -194,7 +186,7 @@ impl FuzzArguments {
             let _ = writeln!(text, "{column}: {runs} runs passed");
         }
         let (size, floats, failed) =
-            (spelling(profile.size), spelling(profile.floats), summary.findings.len());
+            (spelling(profile.size), profile.floats, summary.findings.len());
         let ending = if summary.programs < self.count.get() { ", and stopped at --max-failures" } else { "" };
         let _ = writeln!(
             text,

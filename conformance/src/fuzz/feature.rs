@@ -30,7 +30,9 @@ features! {
     Divisions 4 "Dividends beside a multiple of the divisor";
     Dots 8 "`dot`, `dot4_i8` and `dot4_u8`";
     FixedSubgroups 3 "`subgroup(N)`";
+    FloatEdges 7 "Subnormals, infinities, NaN, ties and thresholds among the floats";
     FloatExtrema 7 "`atomic_min` and `atomic_max` on `f32`";
+    FloatShapes 7 "Float expressions, loops and branches that a compiler is tempted to rearrange";
     ForLoops 6 "`for`";
     Functions 4 "All functions";
     Generics 5 "Generic functions";
@@ -39,6 +41,9 @@ features! {
     Light 1 "Kernels that go element by element over some hundreds of them";
     Literals 2 "Half of all leaves are literals";
     LoopExits 7 "`break` and `continue`";
+    MathFunctions 4 "The math library, and `%` on floats";
+    MostlyFloats 2 "Half of all values are floats";
+    NativeFloats 1 "`floats(native)`";
     Packed 4 "Packed elements in buffers";
     PackedArrays 5 "Packed elements in shared and private arrays and in tables";
     Prints 2 "`print`";

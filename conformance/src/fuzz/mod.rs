@@ -17,5 +17,5 @@ pub use command::FuzzArguments;
 pub use coverage::Coverage;
 pub use feature::{Feature, Features};
 pub use generator::generate;
-pub use profile::{Floats, Profile, Size};
+pub use profile::{Profile, Size};
 pub(crate) use written_out::WrittenOut;

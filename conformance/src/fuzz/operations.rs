@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use twinlane::ir::internal::{Op, Type};
+use twinlane::ir::internal::{Op, Type, math};
 
 /// Every vector that an array can hold.
 pub(super) fn vector_types() -> impl Iterator<Item = Type> + Clone {
@@ -11,6 +11,12 @@ pub(super) fn vector_types() -> impl Iterator<Item = Type> + Clone {
 
 fn bits(ty: Type) -> usize {
     ty.width() as usize * ty.lanes()
+}
+
+/// Whether the math library works it out.
+pub(super) fn is_math_function(op: Op, ty: Type) -> bool {
+    let lane = if ty.lane() == Type::F16 { Type::F32 } else { ty.lane() };
+    ty.is_float() && math::file(op, lane).is_some()
 }
 
 pub(super) fn scalar_operations() -> &'static [(Op, Type)] {

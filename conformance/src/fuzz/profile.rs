@@ -1,5 +1,7 @@
 //! What, besides its seed, decides a program.
 
+use twinlane::ir::Floats;
+
 use super::Features;
 
 /// The settings of the generator. A seed and a profile name one program.
@@ -7,7 +9,7 @@ use super::Features;
 pub struct Profile {
     /// How long programs are.
     pub size: Size,
-    /// Which float results count as fixed.
+    /// If they are native, all programs are written for that. Otherwise a few are.
     pub floats: Floats,
     /// What no program has, for a target that lacks it.
     pub without: Features,
@@ -21,14 +23,4 @@ pub enum Size {
     /// About three times as long
     #[default]
     Normal,
-}
-
-/// Which float results count as fixed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Floats {
-    /// IEEE 754 on any operands, as on the reference and PTX
-    #[default]
-    Strict,
-    /// Only what WGSL fixes too
-    Portable,
 }

@@ -6,7 +6,7 @@
 use std::io::{self, BufRead, Read, Write};
 
 use serde_json::{Value as Json, from_value, json};
-use twinlane::ir::Program;
+use twinlane::ir::{Floats, Program};
 use twinlane::ir::internal::Type;
 use twinlane::{Capabilities, DispatchConfig, Error, OptLevel, PassSet, Printed, Value};
 
@@ -106,6 +106,7 @@ impl Frame {
             "grid": config.grid(),
             "workgroup_size": config.workgroup_size(),
             "level": LEVELS.iter().position(|level| *level == options.opt_level),
+            "floats": options.floats.name(),
             "fast_math": options.fast_math,
             "unchecked": options.unchecked,
             "disabled_passes": options.disabled_passes.0,
@@ -116,8 +117,10 @@ impl Frame {
     pub fn into_request(self) -> Option<Request> {
         let Self { head, buffers } = self;
         let level: usize = field!(head, "level");
+        let floats = Floats::ALL.into_iter().find(|floats| head["floats"] == floats.name())?;
         let mut config = DispatchConfig::default()
             .with_opt_level(*LEVELS.get(level)?)
+            .with_floats(floats)
             .with_fast_math(field!(head, "fast_math"))
             .with_disabled_passes(PassSet(field!(head, "disabled_passes")));
         let (grid, size): (Option<_>, Option<_>) = (field!(head, "grid"), field!(head, "workgroup_size"));

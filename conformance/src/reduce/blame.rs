@@ -18,8 +18,8 @@ impl Language {
     pub fn of(column: &Column) -> Option<Self> {
         match column.name() {
             "ptx-sim" | "cuda" | "ptxas" => Some(Self::Ptx),
-            "wgpu" | "wgpu-no-int64" | "naga" | "tint" => Some(Self::Wgsl),
-            _ => None,
+            "naga" | "tint" => Some(Self::Wgsl),
+            name => name.starts_with("wgpu").then_some(Self::Wgsl),
         }
     }
 }

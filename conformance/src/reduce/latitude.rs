@@ -4,35 +4,36 @@
 
 use twinlane::ir::internal::{Op, Type};
 
-pub(super) type Evaluator = fn(Op, Type, [u64; 3]) -> u64;
+type Evaluator = fn(Op, Type, [u64; 3]) -> u64;
 
-/// What is open on the reference and PTX: NaN payloads, and the approximate functions.
-pub(super) const IEEE: [Evaluator; 4] =
-    [stray::<false, 0>, stray::<false, 1>, stray::<false, 2>, stray::<false, 3>];
-/// What is open on WGSL: also rounding, subnormals, the sign of zero, and whatever is not finite.
-pub(super) const WGSL: [Evaluator; 4] =
-    [stray::<true, 0>, stray::<true, 1>, stray::<true, 2>, stray::<true, 3>];
+/// Exact floats leave only a NaN's bits open.
+pub(super) const EXACT: &[Evaluator] = &[with_other_nans::<false>, with_other_nans::<true>];
+/// Native floats also leave rounding, subnormals, the sign of zero, and whatever is not finite.
+pub(super) const NATIVE: &[Evaluator] = &[stray::<0>, stray::<1>, stray::<2>, stray::<3>];
+
+fn with_other_nans<const IS_POSITIVE: bool>(op: Op, ty: Type, operands: [u64; 3]) -> u64 {
+    let shows_bits = ty.is_float() && matches!(op, Op::Bitcast(_) | Op::Copysign);
+    let other = |bits| if shows_bits && ty.to_f64(bits).is_nan() { ty.mask() >> u32::from(IS_POSITIVE) } else { bits };
+    op.evaluate(ty, operands.map(other))
+}
 
 /// Ways 0 and 1 always err down or up. The others mix the two, so that errors can't all cancel.
-fn stray<const IS_WGSL: bool, const WAY: u64>(op: Op, ty: Type, operands: [u64; 3]) -> u64 {
+fn stray<const WAY: u64>(op: Op, ty: Type, operands: [u64; 3]) -> u64 {
+    use Op::*;
     let mix = |hash: u64, word: &u64| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let coin = operands[..op.arity()].iter().fold(op.info().name.bytes().map(u64::from).sum(), mix) >> 63;
     let is_up = (WAY ^ if WAY < 2 { 0 } else { coin }) & 1 == 1;
-    let (exact, to) = (op.evaluate(ty, operands), op.result(ty));
-    match op {
-        Op::Bitcast(_) if ty.is_float() && ty.to_f64(operands[0]).is_nan() => ty.mask() >> u32::from(is_up),
-        Op::Select | Op::Min | Op::Max | Op::Clamp | Op::Round | Op::Sign | Op::Bitcast(_) => exact,
-        _ if !to.is_float() || op == Op::Convert(ty) => exact,
-        Op::Fma if IS_WGSL => {
-            let product = stray::<IS_WGSL, WAY>(Op::Mul, ty, operands);
-            stray::<IS_WGSL, WAY>(Op::Add, ty, [product, operands[2], 0])
-        }
-        _ if IS_WGSL => on_wgsl(op, ty, operands, is_up),
-        _ => approximation(op, to.to_f64(exact)).map_or(exact, |error| moved(to, exact, error, is_up)),
+    let is_exact = matches!(op, Select | Min | Max | Clamp | Round | Sign | Copysign | Bitcast(_));
+    if is_exact || !op.result(ty).is_float() || op == Convert(ty) {
+        EXACT[usize::from(is_up)](op, ty, operands)
+    } else if op == Fma {
+        stray::<WAY>(Add, ty, [stray::<WAY>(Mul, ty, operands), operands[2], 0])
+    } else {
+        inexact(op, ty, operands, is_up)
     }
 }
 
-fn on_wgsl(op: Op, ty: Type, operands: [u64; 3], is_up: bool) -> u64 {
+fn inexact(op: Op, ty: Type, operands: [u64; 3], is_up: bool) -> u64 {
     let (exact, to) = (op.evaluate(ty, operands), op.result(ty));
     let floats = &operands[..if ty.is_float() { op.arity() } else { 0 }];
     let result = to.to_f64(exact);
@@ -63,8 +64,8 @@ fn on_wgsl(op: Op, ty: Type, operands: [u64; 3], is_up: bool) -> u64 {
     }
 }
 
-/// How far an approximate function may be off on any backend: somewhat less than the stated bound,
-/// since the reference has an error of its own.
+/// How far a target's own function may be off: somewhat less than WGSL's bound, since the reference has
+/// an error of its own.
 fn approximation(op: Op, result: f64) -> Option<f64> {
     let ulp = ulp(Type::F32, result);
     Some(match op {
@@ -73,7 +74,7 @@ fn approximation(op: Op, result: f64) -> Option<f64> {
         Op::Log | Op::Log2 => (2.0 * ulp).max(2e-7),
         Op::Sin | Op::Cos | Op::Tan => 4e-4,
         Op::Asin | Op::Acos => 6e-5,
-        Op::Atan => 4000.0 * ulp,
+        Op::Atan | Op::Atan2 => 4000.0 * ulp,
         Op::Tanh => 9e-6,
         _ => return None,
     })

@@ -106,7 +106,7 @@ impl fmt::Display for ReduceError {
             Self::NotFixed(message) => write!(
                 f,
                 "the failure does not come again once the results that the language leaves open are ignored, \
-                 such as inexact floats on WGSL; give those a tolerance, with `within`: {message}"
+                 such as the bits of a NaN, or inexact native floats, which need a tolerance by `within`: {message}"
             ),
         }
     }
@@ -198,24 +198,18 @@ impl Job<'_> {
         let column = self.columns.iter().copied().find(|column| Some(column.name()) == row.column.as_deref());
         let failure = Failure { column, kind, settings: self.settings.clone() };
 
-        // WGSL's latitude lets the case pass on every backend, but PTX may be wrong within it too.
         let steps = self.settings.step_budget;
-        let mut approaches = vec![(&latitude::WGSL, steps)];
-        if column.and_then(Language::of) == Some(Language::Ptx) {
-            approaches.push((&latitude::IEEE, steps));
-        }
-        if column.is_none() && kind == FailureKind::Budget && steps > HASTY_STEPS {
-            approaches.insert(0, (&latitude::WGSL, HASTY_STEPS));
-        }
+        let is_endless = column.is_none() && kind == FailureKind::Budget && steps > HASTY_STEPS;
+        let budgets = is_endless.then_some(HASTY_STEPS).into_iter().chain([steps]);
         // A validator's row is of no one test, and two tests may have one name.
         for (test, case) in &self.file.tests {
             let is_meant = row.test.as_ref().is_none_or(|name| name == test.name.as_str());
             let (true, Ok(case)) = (is_meant, case) else { continue };
             let subject = Subject::new(program, test, case).map_err(ReduceError::Malformed)?;
             let grid = subject.launch(verified).map(|(_, grid)| grid);
-            for &(evaluators, most_steps) in &approaches {
-                let oracle =
-                    Oracle::new(&subject, depends_on_subgroup_size(verified), evaluators, most_steps);
+            for most_steps in budgets.clone() {
+                let floats = self.settings.config.options().floats;
+                let oracle = Oracle::new(&subject, depends_on_subgroup_size(verified), floats, most_steps);
                 let mut search = Search::new(subject.clone(), oracle, &failure, self.limits);
                 if search.attempt(|_| {}) {
                     mutate::shrink(&mut search, grid);

@@ -2,11 +2,11 @@
 
 use twinlane::ir::internal::test_block::Tolerance;
 use twinlane::ir::internal::{Type, Verified};
-use twinlane::ir::{BufferDecl, Program};
+use twinlane::ir::{BufferDecl, Floats, Program};
 use twinlane::{Backend, Error, PrintedLine, ReferenceBackend};
 use twinlane_cli_support::backends::depends_on_subgroup_size;
 
-use super::latitude::Evaluator;
+use super::latitude;
 use super::subject::{Check, MOST_LISTED, Subject, elements, list, pattern};
 use crate::compare::Comparison;
 use crate::subgroups::SIZES as SUBGROUP_SIZES;
@@ -22,7 +22,8 @@ type Results = Vec<Vec<u8>>;
 
 pub(super) struct Oracle {
     pub step_budget: u64,
-    evaluators: &'static [Evaluator],
+    /// What the options ask of floats.
+    floats: Floats,
     /// Those with which the first subject runs.
     subgroup_sizes: Vec<u32>,
 }
@@ -56,11 +57,11 @@ impl Oracle {
     pub fn new(
         subject: &Subject,
         uses_subgroups: bool,
-        evaluators: &'static [Evaluator],
+        floats: Floats,
         most_steps: u64,
     ) -> Self {
         let program = subject.outline.program();
-        let mut oracle = Self { step_budget: LEAST_STEPS, evaluators, subgroup_sizes: Vec::new() };
+        let mut oracle = Self { step_budget: LEAST_STEPS, floats, subgroup_sizes: Vec::new() };
         while oracle.step_budget < most_steps
             && matches!(run(oracle.reference(), subject, &program), Err(Error::StepBudget { .. }))
         {
@@ -90,6 +91,11 @@ impl Oracle {
     /// Nothing if the subject races, runs too long, or is refused in a way that it doesn't expect.
     pub fn answer(&self, subject: &Subject, program: &Program, verified: &Verified) -> Option<Answer> {
         let has_floats = Type::SCALARS.into_iter().any(|ty| ty.is_float() && verified.types.contains(ty));
+        let evaluators = match (self.floats, program.floats()) {
+            _ if !has_floats => &[],
+            (Floats::Exact, Floats::Exact) => latitude::EXACT,
+            _ => latitude::NATIVE,
+        };
         let attempt = |reference: ReferenceBackend| match run(reference, subject, program) {
             Ok(results) => subject.error_texts.is_empty().then_some(results),
             Err(error) => {
@@ -107,8 +113,7 @@ impl Oracle {
             let (plain, lines) = attempt(reference.clone().with_race_detection(true))?;
             let orders =
                 schedules(verified, LEAST_SCHEDULES).map(|seed| reference.clone().with_schedule(seed));
-            let floats = self.evaluators.iter().filter(|_| has_floats);
-            let others = orders.chain(floats.map(|&evaluator| reference.clone().with_evaluator(evaluator)));
+            let others = orders.chain(evaluators.iter().map(|&evaluator| reference.clone().with_evaluator(evaluator)));
             let (others, their_lines): (_, Vec<_>) = others.map(attempt).collect::<Option<_>>()?;
             Some(Runs { plain, others, has_fixed_lines: their_lines.iter().all(|it| *it == lines) })
         };

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use twinlane::ir::internal::raw::{self, ExprWalk, Met, Visit};
 use twinlane::ir::internal::{Builtin, Head, Kind, Type};
 use twinlane::ir::{
-    BufferAccess, BufferDecl, DataType, Error, Expr, FnParam, Function, Ident, Node, Passing, Program,
+    BufferAccess, BufferDecl, DataType, Error, Expr, Floats, FnParam, Function, Ident, Node, Passing, Program,
 };
 
 /// The verifier inlines no function that has a private array of so many elements.
@@ -164,6 +164,7 @@ pub struct Outline {
     pub name: Ident,
     pub workgroup_size: [u32; 3],
     pub subgroup_size: Option<u32>,
+    pub floats: Floats,
     pub entries: Vec<Entry>,
 }
 
@@ -274,12 +275,12 @@ impl Outline {
         lister.block(0, program.body());
         functions.iter().enumerate().rev().for_each(|(id, function)| lister.function(id, function));
         let (workgroup_size, subgroup_size) = (program.workgroup_size, program.subgroup_size());
-        Self { name: program.name().into(), workgroup_size, subgroup_size, entries: lister.entries }
+        Self { name: program.name().into(), workgroup_size, subgroup_size, floats: program.floats(), entries: lister.entries }
     }
 
     /// One that is only for editing `entries`.
     pub(super) fn of_tree(entries: Tree) -> Self {
-        Self { name: "".into(), workgroup_size: [1; 3], subgroup_size: None, entries }
+        Self { name: "".into(), workgroup_size: [1; 3], subgroup_size: None, floats: Floats::Exact, entries }
     }
 
     /// Builds the program that this lists.
@@ -290,7 +291,7 @@ impl Outline {
     /// Also gives each function, by its `id`.
     fn build(&self) -> (Program, HashMap<usize, Function>) {
         let mut program = Program::wrapped(Vec::new(), self.workgroup_size, Vec::new()).with_name(&self.name);
-        program = self.subgroup_size.into_iter().fold(program, Program::with_subgroup_size);
+        program = self.subgroup_size.into_iter().fold(program, Program::with_subgroup_size).with_floats(self.floats);
         let mut functions = HashMap::new();
         // What has been finished at each depth, for the parent that is open above it.
         let mut levels: Vec<Children> = Vec::new();

@@ -38,6 +38,9 @@ pub(crate) struct Trial<'a> {
     references: BTreeMap<u32, Reply>,
     /// The subgroup sizes of the backends that it has met.
     sizes_met: BTreeSet<u32>,
+    /// Whether the language fixes the bits of its floats, so that no tolerance excuses a difference from the
+    /// reference. The screening finds that out.
+    has_fixed_floats: bool,
 }
 
 impl<'a> Trial<'a> {
@@ -45,7 +48,8 @@ impl<'a> Trial<'a> {
         let config = case.grid.into_iter().fold(settings.config.clone(), DispatchConfig::with_grid);
         let config = case.workgroup.into_iter().fold(config, DispatchConfig::with_workgroup_size);
         let config = case.params.iter().fold(config, |config, (name, value)| config.with_param(name, *value));
-        Self { file, case, inputs, config, settings, references: BTreeMap::new(), sizes_met: BTreeSet::new() }
+        let (references, sizes_met) = Default::default();
+        Self { file, case, inputs, config, settings, references, sizes_met, has_fixed_floats: false }
     }
 
     /// One row for each backend; or one for them all, if the reference shows that none should run it.
@@ -118,8 +122,10 @@ impl<'a> Trial<'a> {
 
     /// Where a test lets results vary, lines may too. So may those of a failure, whose orders are not screened.
     fn wrong_lines(&self, reference: &Reply, reply: &Reply) -> Option<String> {
-        let is_exact =
-            |it: &Expectation| it.tolerance == Tolerance::Exact && !matches!(it.expected, Expected::Anything);
+        let is_exact = |it: &Expectation| {
+            self.is_overruled(it.tolerance)
+                || it.tolerance == Tolerance::Exact && !matches!(it.expected, Expected::Anything)
+        };
         let are_fixed = match (&reference.answer, &reply.answer) {
             (Ok(_), Ok(_)) => self.case.expectations.iter().all(is_exact),
             (Err(_), Err(_)) => {
@@ -128,6 +134,11 @@ impl<'a> Trial<'a> {
             _ => false,
         };
         reply.wrong_lines(reference).filter(|_| are_fixed)
+    }
+
+    /// Whether results must have the reference's bits in spite of this tolerance.
+    fn is_overruled(&self, tolerance: Tolerance) -> bool {
+        self.has_fixed_floats && matches!(tolerance, Tolerance::Ulp(_) | Tolerance::Absolute(_))
     }
 
     /// Passes a fault that the test expects, and fails any other.
@@ -200,18 +211,25 @@ impl<'a> Trial<'a> {
                 let elements = expectation.elements(is_covered.len());
                 is_covered[elements.clone()].fill(true);
                 let bytes = elements.start * element.size_bytes()..elements.end * element.size_bytes();
+                let (reference, actual) = (&reference[bytes.clone()], &actual[bytes]);
                 let expected = match &expectation.expected {
                     Expected::Anything => continue,
                     Expected::Values(values) => &bytes_of(values)?,
-                    Expected::Reference => &reference[bytes.clone()],
+                    Expected::Reference => reference,
                 };
                 let (tolerance, start) = (expectation.tolerance, elements.start);
-                let comparison = Comparison { element, tolerance, start, expected, actual: &actual[bytes] };
-                mismatches.extend(comparison.mismatch(|_| true).map(|how| match expectation.place {
+                let mismatch = |expected, tolerance| {
+                    Comparison { element, tolerance, start, expected, actual }.mismatch(|_| true)
+                };
+                let unexpected = mismatch(expected, tolerance).map(|how| match expectation.place {
                     Some((line, column)) => {
                         format!("{}:{line}:{column}: {name} is not as expected: {how}", self.file.name)
                     }
                     None => format!("{name} is not as on the reference: {how}"),
+                });
+                mismatches.extend(unexpected.or_else(|| {
+                    let how = self.is_overruled(tolerance).then(|| mismatch(reference, Tolerance::Exact))??;
+                    Some(format!("{name} is within its tolerance, but exact floats must be as on the reference: {how}"))
                 }));
             }
             if is_covered.contains(&false) {

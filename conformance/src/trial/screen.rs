@@ -3,10 +3,13 @@
 use std::ops::Range;
 
 use twinlane::ir::Program;
-use twinlane::ir::internal::Verified;
+use twinlane::ir::internal::test_block::Tolerance;
+use twinlane::ir::internal::{AtomicOp, Step, Verified};
 use twinlane_cli_support::backends::depends_on_subgroup_size;
+use twinlane_lower::FloatMode;
 
 use super::{REFERENCE_SUBGROUP_SIZE, Trial};
+use crate::compare::Comparison;
 use crate::fault::{Cause, Fault};
 use crate::outcome::{FailureKind, Outcome};
 use crate::reply::Reply;
@@ -23,6 +26,22 @@ pub(crate) fn schedules(kernel: &Verified, least: u64) -> Range<u64> {
         0 => 0..0,
         sites => 0..(sites + 2).clamp(least, MOST_SCHEDULES),
     }
+}
+
+/// Whether it adds floats in no fixed order. A few schedules may well agree on such a sum.
+fn adds_floats_atomically(kernel: &Verified) -> bool {
+    kernel.steps.iter().any(|step| {
+        matches!(*step, Step::Atomic { op: AtomicOp::Add, array, .. } if kernel.arrays[array].element.value_type().is_float())
+    })
+}
+
+/// Whether two runs gave the same bits, but for those of a NaN.
+fn are_alike(program: &Program, one: &[Vec<u8>], other: &[Vec<u8>]) -> bool {
+    let returned = program.buffers.iter().filter(|buffer| buffer.access().is_writable());
+    returned.zip(one).zip(other).all(|((buffer, expected), actual)| {
+        let (element, tolerance) = (buffer.element(), Tolerance::Exact);
+        Comparison { element, tolerance, start: 0, expected, actual }.mismatch(|_| true).is_none()
+    })
 }
 
 impl Trial<'_> {
@@ -47,6 +66,9 @@ impl Trial<'_> {
         if expects_error {
             return None;
         }
+        self.has_fixed_floats = self.config.options().float_mode(program.floats()) == FloatMode::Exact
+            && !depends_on_subgroup_size(kernel)
+            && !adds_floats_atomically(kernel);
         let outcome = self.try_orders(program, kernel, REFERENCE_SUBGROUP_SIZE);
         if !depends_on_subgroup_size(kernel) || self.case.allows_subgroup_size {
             return outcome;
@@ -78,6 +100,9 @@ impl Trial<'_> {
         seeds.into_iter().find_map(|seed| {
             let reordered = self.interpreter().with_schedule(seed).with_subgroup_size(size).ok()?;
             let reply = Reply::of(&reordered, program, &self.inputs, &self.config);
+            // Where order shows, a tolerance is there to allow for it.
+            self.has_fixed_floats &= reply.answer.as_ref().is_ok_and(|results| are_alike(program, &plain, results))
+                && reply.wrong_lines(&self.references[&size]).is_none();
             let wrong_lines = self.wrong_lines(&self.references[&size], &reply);
             let how = match reply.answer {
                 Ok(results) => self.compare(program, &plain, &results).err().or(wrong_lines)?,

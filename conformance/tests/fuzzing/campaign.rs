@@ -6,7 +6,7 @@ use std::process::Command;
 use twinlane::ir::internal::Op;
 use twinlane::{DispatchConfig, OptLevel};
 use twinlane_conformance::internal::{
-    Campaign, Column, FailureKind, Feature, Floats, Outline, Profile, Size, Summary, generate, run_text,
+    Campaign, Column, FailureKind, Feature, Outline, Profile, Size, Summary, generate, run_text,
 };
 
 use crate::reduce_mocks::{faulty, mistaking, simulator};
@@ -34,7 +34,7 @@ fn wgpu_and_the_validators_take_the_programs() {
     let columns = Column::available(&["wgpu", "naga", "tint", "ptxas"]);
     let mut campaign = Campaign::new(
         &columns,
-        Profile { size: Size::Small, floats: Floats::Portable, ..Profile::default() },
+        Profile { size: Size::Small, ..Profile::default() },
     );
     campaign.sample = NonZeroU64::new(5).unwrap();
     let summary = campaign.run(0..=29, |_| {});
@@ -114,7 +114,7 @@ fn the_command_reports_runs_and_coverage() {
     for words in [
         "not covered: ",
         "ptx-sim: 5 runs passed",
-        "5 programs from seed 7 (normal, strict floats): 0 failed",
+        "5 programs from seed 7 (normal, exact floats): 0 failed",
     ] {
         assert!(text.contains(words), "no `{words}` in: {text}");
     }
@@ -122,6 +122,7 @@ fn the_command_reports_runs_and_coverage() {
     let without = [Feature::Functions, Feature::WideAtomics].into_iter().collect();
     let program = generate(7, &Profile { without, ..Profile::default() });
     assert_eq!(fuzz("fuzz --seed 7 --print --without functions,wide-atomics"), (Some(0), program));
+    assert!((0..9).all(|seed| fuzz(&format!("fuzz --seed {seed} --print --floats native")).1.contains("floats(native)")));
     for wrong in [
         "--count 0",
         "--without fractions",

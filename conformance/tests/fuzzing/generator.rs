@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 
+use twinlane::ir::Floats;
 use twinlane::ir::internal::{LaneFile, LaneKernel, verify};
 use twinlane::{Arch, DispatchConfig, Options, Target};
 use twinlane_cli_support::cases::Suite;
 use twinlane_conformance::internal::{
-    Column, Coverage, Feature, Features, Floats, Profile, Size, generate, judge_text,
+    Column, Coverage, Feature, Features, Profile, Size, generate, judge_text,
 };
 use twinlane_tools::SplitMix64;
 
-const PORTABLE: Profile = Profile { size: Size::Small, floats: Floats::Portable, without: Features::NONE };
+const SMALL: Profile = Profile { size: Size::Small, floats: Floats::Exact, without: Features::NONE };
 
 fn coverage_of(texts: impl Iterator<Item = String>) -> Coverage {
     let mut coverage = Coverage::default();
@@ -35,19 +36,17 @@ fn a_seed_and_a_profile_name_one_program() {
     let first = kernels(Profile::default());
     assert_eq!(first, std::thread::spawn(move || kernels(Profile::default())).join().unwrap());
     assert_eq!(first.iter().collect::<HashSet<_>>().len(), 100);
-    assert!(kernels(PORTABLE).concat().len() < first.concat().len());
+    assert!(kernels(SMALL).concat().len() < first.concat().len());
 }
 
 #[test]
 fn the_programs_are_valid_and_cover_the_language_and_every_pass() {
-    for profile in [Profile::default(), Profile { size: Size::Normal, ..PORTABLE }] {
-        assert_eq!(coverage_of((0..3000).map(|seed| generate(seed, &profile))).missing(), [""; 0]);
-    }
+    assert_eq!(coverage_of((0..5000).map(|seed| generate(seed, &Profile::default()))).missing(), [""; 0]);
 }
 
 #[test]
 fn a_feature_that_is_switched_off_is_in_no_program() {
-    let rows: [(Feature, &[&str]); 17] = [
+    let rows: [(Feature, &[&str]); 19] = [
         (Feature::AssertValues, &["assert with values"]),
         (Feature::Dimensions, &["shared array of several dimensions", "table of several dimensions"]),
         (Feature::DivergentSubgroups, &["control that is uniform in the subgroup only"]),
@@ -57,6 +56,8 @@ fn a_feature_that_is_switched_off_is_in_no_program() {
         (Feature::Functions, &["call that is inlined", "call of a routine"]),
         (Feature::Generics, &["generic function"]),
         (Feature::IfExpressions, &["if expression"]),
+        (Feature::MathFunctions, &["exp of f32", "sin of f64", "% of f32"]),
+        (Feature::NativeFloats, &["floats(native)"]),
         (Feature::PackedArrays, &["load of shared u8", "store of private u16", "load of table u8"]),
         (Feature::Runs, &["load2", "load4", "store2", "store4"]),
         (Feature::SubgroupIds, &["subgroup_id", "num_subgroups"]),
@@ -79,7 +80,7 @@ fn a_feature_that_is_switched_off_is_in_no_program() {
 #[test]
 fn grid_barriers_are_joined_split_and_joined_on_a_grid_that_forbids_it() {
     let (mut joined, mut split, mut forbidden) = (0, 0, 0);
-    for text in (0..3000).map(|seed| generate(seed, &PORTABLE)).filter(|text| text.contains("grid_barrier")) {
+    for text in (0..3000).map(|seed| generate(seed, &SMALL)).filter(|text| text.contains("grid_barrier")) {
         let LaneKernel { program: kernel, tests, .. } =
             LaneFile::parse("fuzz", &text).unwrap().kernels.remove(0);
         let compiled = twinlane::compile(&kernel.unwrap(), Target::Ptx(Arch::default()), &Options::default());
@@ -118,7 +119,7 @@ fn the_barriers_that_the_verifier_accepts_are_uniform() {
     let columns: Vec<&Column> = columns.iter().collect();
     let (mut random, mut accepted, mut refused) = (SplitMix64::new(1), 0, 0);
     for seed in 0..1200 {
-        let text = generate(seed, &PORTABLE);
+        let text = generate(seed, &SMALL);
         let in_blocks: Vec<usize> = text.match_indices("\n        ").map(|(at, _)| at).collect();
         let Some(&at) = in_blocks.get(random.draw() as usize % in_blocks.len().max(1)) else { continue };
         let text = format!("{} barrier();{}", &text[..at], &text[at..]);

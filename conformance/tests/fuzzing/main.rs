@@ -1,6 +1,7 @@
 //! The fuzzer and the reducer.
 
 mod campaign;
+mod floats;
 mod generator;
 mod outline;
 mod printing;

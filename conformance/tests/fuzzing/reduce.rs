@@ -2,10 +2,11 @@
 
 use std::process::Command;
 
+use twinlane::ir::Floats;
 use twinlane::ir::internal::{Head, Kind, Op, Type};
 use twinlane::{CompileError, DispatchConfig, OptLevel, Pass, ReferenceBackend};
 use twinlane_conformance::internal::FailureKind::{Budget, Crashed, Mismatch, Race, Refused};
-use twinlane_conformance::internal::{Column, Floats, Part, Profile, Settings, generate, judge_text};
+use twinlane_conformance::internal::{Column, Part, Profile, Settings, generate, judge_text};
 use twinlane_conformance::internal::{Limits, ReduceError, reduce, reduce_with};
 
 use crate::reduce_mocks::*;
@@ -127,7 +128,7 @@ fn with_no_pass_to_blame_the_other_target_decides() {
     );
 }
 
-/// As WGSL allows, products round toward zero, and a NaN has another payload.
+/// As native floats allow, products round toward zero, and a NaN has another payload.
 fn legal_floats(op: Op, ty: Type, operands: [u64; 3]) -> u64 {
     let (result, [x, y, _]) = (op.evaluate(ty, operands), operands.map(|bits| ty.to_f64(bits)));
     match op {
@@ -147,8 +148,9 @@ fn a_fault_is_not_traded_for_a_legal_difference() {
         ("u32", "shared s: u32[1]; out[gid.x] = atomic_add(s[0], 1) >> 8;", [Op::Shr, Op::Rotr], ">>"),
     ];
     for (ty, body, mistake, spelling) in rows {
+        let floats = if ty == "f32" { "floats(native)" } else { "" };
         let text = format!(
-            "kernel k(a: read f32[], out: output {ty}[4]) workgroup(4) {{ {body} }}
+            "kernel k(a: read f32[], out: output {ty}[4]) workgroup(4) {floats} {{ {body} }}
              test \"it\" {{ a = [3.0, 7.0, 9.0, 13.0, nan]; }}"
         );
         let case = reduced(&text, &[&mistaking("wgpu", legal(), mistake, |_| true)], Mismatch);
@@ -161,11 +163,25 @@ fn a_fault_is_not_traded_for_a_legal_difference() {
 fn a_legal_difference_is_no_case() {
     let text = "kernel k(a: read f32[], out: output f32[4]) workgroup(4) { out[gid.x] = a[gid.x] * 0.1; }
                 test \"it\" { a = [3.0, 7.0, 9.0, 13.0]; }";
-    let column = |name| sound(name, reference().with_evaluator(legal_floats));
-    assert!(matches!(try_reduce(text, &[&column("wgpu")]), Err(ReduceError::NotFixed(_))));
-    // PTX must round to nearest.
-    let case = reduced(text, &[&column("ptx-sim"), &sound("wgpu", reference())], Mismatch);
+    let column = sound("wgpu", reference().with_evaluator(legal_floats));
+    let in_header = text.replace("workgroup(4)", "workgroup(4) floats(native)");
+    assert!(matches!(try_reduce(&in_header, &[&column]), Err(ReduceError::NotFixed(_))));
+    let native = DispatchConfig::default().with_floats(Floats::Native);
+    assert!(matches!(reduce("k", text, &[&column], &native, Limits::default()), Err(ReduceError::NotFixed(_))));
+    // Exact floats must round to nearest, whatever the test's tolerance.
+    let case = reduced(&text.replace("13.0];", "13.0]; expect out = reference within 9 ulp;"), &[&column], Mismatch);
     assert!(case.text.contains(" * "), "{}", case.text);
+}
+
+#[test]
+fn a_fault_of_native_floats_keeps_its_mode() {
+    let native = DispatchConfig::default().with_floats(Floats::Native);
+    let column = mistaking("mock", simulator(), [Op::Shr, Op::Rotr], |config| config.options().floats == Floats::Native);
+    let case = reduce("k", LONG, &[&column], &native, Limits::default()).unwrap();
+    assert!(case.text.contains("--backends mock --floats native\n"), "{}", case.text);
+
+    let text = LONG.replace("workgroup(8)", "workgroup(8) floats(native)");
+    assert!(!reduced(&text, &[&rotating("mock", simulator())], Mismatch).text.contains("floats(native)"));
 }
 
 #[test]
@@ -294,9 +310,7 @@ fn the_command_writes_a_case_or_says_why_not() {
 #[test]
 fn generated_programs_shrink_to_a_few_statements() {
     let column = rotating("mock", simulator());
-    // The reducer holds a backend that it does not know to no more than WGSL fixes.
-    let profile = Profile { floats: Floats::Portable, ..Profile::default() };
-    let programs = (0..200).map(|seed| generate(seed, &profile));
+    let programs = (0..200).map(|seed| generate(seed, &Profile::default()));
     let failing: Vec<String> =
         programs.filter(|text| failures(text, &column) == [Mismatch]).take(4).collect();
     assert_eq!(failing.len(), 4);

@@ -1,5 +1,8 @@
 //! What `expect` and `ignore` accept, and what the data forms stand for.
 
+use twinlane::DispatchConfig;
+use twinlane::ir::Floats;
+use twinlane_conformance::internal::run_text;
 use twinlane_tools::SplitMix64;
 
 use crate::support::{copy, fails, liar, passes, reference};
@@ -109,10 +112,35 @@ fn what_nothing_covers_is_compared_with_the_reference() {
 }
 
 #[test]
-fn the_reference_may_be_expected_within_a_tolerance() {
+fn a_tolerance_excuses_only_what_the_language_leaves_open() {
     let two_ulps_up = || liar(4, &[2]);
-    passes(two_ulps_up(), &copy("f32", "a = [5.0, 1.0]; expect out[1..2] = reference within 2 ulp;"));
-    fails(two_ulps_up(), &copy("f32", "a = [5.0, 1.0]; expect out = reference within 1 ulp;"), &["at 1"]);
+    for expected in ["reference", "[5.0, 1.0]"] {
+        let exact = copy("f32", &format!("a = [5.0, 1.0]; expect out = {expected} within 2 ulp;"));
+        let with = |body: &str| exact.replacen("{ out", &format!("{{ shared n: u32[1]; shared f: f32[1]; {body} out"), 1);
+        let of_four = |text: String| text.replace("workgroup(4)", "workgroup(4) subgroup(4)");
+        let subgroups = with("let lanes = subgroup_add(1);");
+        for fixed in [exact.clone(), with("atomic_add(n[0], 1);"), of_four(subgroups.clone())] {
+            fails(two_ulps_up(), &fixed, &["within its tolerance, but", "at 1"]);
+        }
+        let native = exact.replace("workgroup(4)", "workgroup(4) floats(native)");
+        for open in [native, with("atomic_add(f[0], 1);"), subgroups] {
+            passes(two_ulps_up(), &open);
+            fails(two_ulps_up(), &open.replace("2 ulp", "1 ulp"), &["not as expected", "at 1"]);
+        }
+        let config = DispatchConfig::default();
+        for config in [config.clone().with_floats(Floats::Native), config.with_fast_math(true)] {
+            run_text(&exact, &[two_ulps_up()], &config).assert_passed();
+        }
+    }
+}
+
+#[test]
+fn a_tolerance_allows_for_the_order_of_integer_atomics() {
+    let text = "kernel k(out: output f32[8]) workgroup(8) {
+        shared next: u32[1];
+        out[gid.x] = 1.0 + f32(atomic_add(next[0], 1)) / 1024.0;
+    } test \"it\" { expect out = [1.0; 8] within 0.01 abs; }";
+    passes(liar(4, &[2]), text);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use twinlane::ir::Program;
+use twinlane::ir::{Floats, Program};
 use twinlane::{CompileError, DispatchConfig, ReferenceBackend};
 use twinlane_conformance::{Check, check_backend};
 
@@ -43,7 +43,7 @@ fn a_right_program_passes_on_every_backend_or_says_why_not() {
 
 #[test]
 fn a_wrong_backend_fails_unless_a_rule_allows_it() {
-    let program = program(SCALE);
+    let program = program(SCALE).with_floats(Floats::Native);
     let two_ulps_off = || {
         scaling(&program).with_backend(Mock(|outcome: Answer| {
             let mut results = outcome?;

@@ -1,6 +1,8 @@
 //! The rows for floats.
 
-use crate::accuracy::{FUNCTIONS, on_wgsl};
+use twinlane::ir::internal::{Op, Type, math};
+
+use crate::native::{FUNCTIONS, on_wgsl};
 use crate::row::{Allowed, Arithmetic, Row, padded};
 use crate::types::Ty;
 
@@ -19,14 +21,29 @@ pub fn rows() -> Vec<Row> {
         exact_rows(&mut rows, ty);
         arithmetic_rows(&mut rows, ty);
         conversion_rows(&mut rows, ty);
-        for function in FUNCTIONS.iter().filter(|function| ty != Ty::F64 || function.takes_f64) {
-            rows.push(Row::new(function.text, [ty; 3], ty, move |operands, arithmetic| {
-                let [x, y, _] = padded(operands).map(|bits| ty.float(bits));
-                function.allowed(ty, x, y, arithmetic)
-            }));
-        }
+        library_rows(&mut rows, ty);
     }
     rows
+}
+
+/// The reference defines these, and `accuracy` holds it to the true values.
+fn library_rows(rows: &mut Vec<Row>, ty: Ty) {
+    let Some(at) = Type::SCALARS.into_iter().find(|scalar| scalar.name() == ty.to_string()) else { return };
+    let is_defined = |op: Op| math::file(op, if ty == Ty::F16 { Type::F32 } else { at }).is_some();
+    for op in Op::ALL.iter().copied().filter(|&op| op != Op::Rem && is_defined(op)) {
+        let own = FUNCTIONS.iter().find(|function| function.op == op && (ty != Ty::F64 || op == Op::Rsqrt));
+        let text = format!("{}({})", op.info().name, ["A", "B"][..op.arity()].join(", "));
+        let row = Row::new(&text, [ty; 3], ty, move |operands, arithmetic| {
+            let [x, y, _] = padded(operands).map(|bits| ty.float(bits));
+            match own.filter(|_| arithmetic != Arithmetic::Exact) {
+                Some(function) => function.allowed(ty, x, y, arithmetic),
+                None => Allowed::Bits(op.evaluate(at, padded(operands))),
+            }
+        });
+        rows.push(Row { is_library: true, ..row });
+    }
+    let remainder = Row::exact("A % B", [ty; 3], ty, move |[a, b, _]| ty.nearest(ty.float(a) % ty.float(b)));
+    rows.push(Row { is_library: true, ..remainder });
 }
 
 fn exact_rows(rows: &mut Vec<Row>, ty: Ty) {
@@ -56,9 +73,14 @@ fn exact_rows(rows: &mut Vec<Row>, ty: Ty) {
     pick("clamp(A, B, C)", |[a, b, c]| min(max(a, b), c));
     pick("round(A)", |[a, ..]| a.round_ties_even());
     pick("sign(A)", |[a, ..]| if a == 0.0 { a } else { a.signum() });
+
+    // A NaN's sign is open.
+    rows.push(Row::exact("copysign(A, max(B, -inf))", [ty; 3], ty, move |[a, b, _]| {
+        ty.nearest(ty.float(a).copysign(max(ty.float(b), f64::NEG_INFINITY)))
+    }));
 }
 
-/// IEEE 754 on the reference and PTX, and within a number of ULP on WGSL.
+/// IEEE 754, but within a number of ULP as native floats on WGSL.
 fn arithmetic_rows(rows: &mut Vec<Row>, ty: Ty) {
     macro_rules! row {
         ($text:literal, |$a:pat_param, $b:pat_param, $c:pat_param| $answer:expr, $error:expr) => {
@@ -68,11 +90,11 @@ fn arithmetic_rows(rows: &mut Vec<Row>, ty: Ty) {
                 let values = padded(operands).map(|bits| ty.float(bits));
                 let error: fn(Ty, [f64; 3], f64) -> Option<f64> = $error;
                 match (arithmetic, ty) {
-                    (Arithmetic::Ieee, Ty::F32) => {
+                    (Arithmetic::Exact | Arithmetic::NativePtx, Ty::F32) => {
                         Allowed::Bits(single(values.map(|x| x as f32)).to_bits().into())
                     }
-                    (Arithmetic::Ieee, _) => Allowed::Bits(ty.nearest(double(values))),
-                    (Arithmetic::Wgsl, _) => on_wgsl(ty, ty, values, |values| {
+                    (Arithmetic::Exact | Arithmetic::NativePtx, _) => Allowed::Bits(ty.nearest(double(values))),
+                    (Arithmetic::NativeWgsl, _) => on_wgsl(ty, ty, values, |values| {
                         let exact = double(values);
                         Some((exact, error(ty, values, exact)?))
                     }),
@@ -127,16 +149,16 @@ fn conversion_rows(rows: &mut Vec<Row>, ty: Ty) {
             let other = nearest.wrapping_add_signed(side.map_or(0, |side| side as i64));
             let is_tiny = |ty: Ty, x: f64| x.abs() < ty.float_limits().0;
             match arithmetic {
-                Arithmetic::Ieee => Allowed::Bits(nearest),
-                Arithmetic::Wgsl if !rounded.is_finite() => Allowed::Anything,
-                Arithmetic::Wgsl if from.is_float() && (is_tiny(from, float) || is_tiny(ty, float)) => {
+                Arithmetic::Exact | Arithmetic::NativePtx => Allowed::Bits(nearest),
+                Arithmetic::NativeWgsl if !rounded.is_finite() => Allowed::Anything,
+                Arithmetic::NativeWgsl if from.is_float() && (is_tiny(from, float) || is_tiny(ty, float)) => {
                     Allowed::AnyOf(vec![
                         Allowed::Bits(nearest),
                         Allowed::Bits(other),
                         Allowed::Near(0.0, 0.0),
                     ])
                 }
-                Arithmetic::Wgsl => Allowed::AnyOf(vec![Allowed::Bits(nearest), Allowed::Bits(other)]),
+                Arithmetic::NativeWgsl => Allowed::AnyOf(vec![Allowed::Bits(nearest), Allowed::Bits(other)]),
             }
         }));
     }

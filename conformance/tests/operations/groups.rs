@@ -23,12 +23,29 @@ struct Group<'a> {
 }
 
 impl Group<'_> {
+    fn add(&self, a: u64, b: u64) -> u64 {
+        let ty = self.ty;
+        if ty.is_float() { ty.nearest(ty.float(a) + ty.float(b)) } else { ty.wrap(a.wrapping_add(b)) }
+    }
+
+    /// The sum of some values in pairs of neighbours, counted from the first.
+    fn tree(&self, values: &[u64]) -> u64 {
+        let [_, _, ..] = values else { return values[0] };
+        let (left, right) = values.split_at(values.len().next_power_of_two() / 2);
+        self.add(self.tree(left), self.tree(right))
+    }
+
+    /// A workgroup's order: a tree for each bit of `end`, the largest first.
+    fn trees_below(&self, end: usize) -> u64 {
+        let bits = (0..usize::BITS).rev().filter(|bit| end >> bit & 1 == 1);
+        let trees = bits.map(|bit| self.tree(&self.values[(end >> bit ^ 1) << bit..][..1 << bit]));
+        trees.reduce(|sum, tree| self.add(sum, tree)).unwrap_or(0)
+    }
+
+    /// A subgroup's order: pairs of neighbours, counted from the last.
     fn sum_below(&self, end: usize) -> u64 {
-        let (ty, values) = (self.ty, self.values[..end].iter());
-        match ty.is_float() {
-            true => ty.nearest(values.fold(0.0, |sum, &bits| sum + ty.float(bits))),
-            false => ty.wrap(values.fold(0, |sum, &bits| sum.wrapping_add(bits))),
-        }
+        let reversed = Vec::from_iter(self.values[..end].iter().rev().copied());
+        if end == 0 { 0 } else { self.tree(&reversed) }
     }
 
     fn extreme(&self, float: fn(f64, f64) -> f64, integer: fn(i128, i128) -> i128) -> u64 {
@@ -46,10 +63,10 @@ impl Group<'_> {
 
 type Answer = fn(&Group<'_>) -> u64;
 
-/// `edge` has any value. `term` has one for which, if it is a float, a sum is exact in any order.
+/// `edge` has any value. `term` has one for which, if it is a float, each order of adding gives another sum.
 const CALLS: [(&str, Answer); 12] = [
-    ("workgroup_add(term)", |group| group.sum_below(group.values.len())),
-    ("workgroup_exclusive_add(term)", |group| group.sum_below(group.own)),
+    ("workgroup_add(term)", |group| group.tree(group.values)),
+    ("workgroup_exclusive_add(term)", |group| group.trees_below(group.own)),
     ("workgroup_min(edge)", |group| group.extreme(min, i128::min)),
     ("workgroup_max(edge)", |group| group.extreme(max, i128::max)),
     ("subgroup_add(term)", |group| group.sum_below(group.values.len())),
@@ -82,8 +99,12 @@ pub fn check_on(backend: &dyn Backend, types: impl Iterator<Item = Ty>) {
         let mut draw =
             |value: &dyn Fn(u64) -> u64| (0..COUNT).map(|_| value(random.draw())).collect::<Vec<u64>>();
         let edges = draw(&|draw| all[draw as usize % all.len()]);
-        let terms =
-            draw(&|draw| if ty.is_float() { ty.nearest((draw % 40 + 1) as f64) } else { ty.wrap(draw) });
+        let mut terms =
+            draw(&|draw| if ty.is_float() { ty.nearest(f64::from(draw as i32) / 3e8) } else { ty.wrap(draw) });
+        // The last workgroup's floats are subnormal, or nearly.
+        for term in terms[2 * WORKGROUP..].iter_mut().filter(|_| ty.is_float()) {
+            *term = ty.nearest(ty.float(*term) * ty.float_limits().0 / 4.0);
+        }
         let distances = draw(&|draw| [0, 1, 1, 2, 3, 5, 7, 8, 33, u32::MAX.into()][draw as usize % 10]);
         let inputs =
             [(&edges, ty), (&terms, ty), (&distances, Ty::U32)].map(|(values, ty)| ty.buffer(values));

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use twinlane::OptLevel;
+use twinlane::ir::Floats;
 use twinlane::prelude::*;
 use twinlane_tools::SplitMix64;
 
@@ -13,6 +14,8 @@ use crate::types::Ty;
 const EDGES_OF_THREE: usize = 11;
 const RANDOM_INPUTS: usize = 2000;
 const SAMPLED_CALLS: usize = 9;
+/// Of those, the ones that a library function gets: with a literal on the right, and with literals alone.
+const LIBRARY_CALLS: [usize; 2] = [7, 8];
 
 /// For each operand: the literal in its place, or `None` where it comes from a buffer.
 type Call = Vec<Option<u64>>;
@@ -38,12 +41,15 @@ fn literal_edges(row: &Row) -> Vec<Vec<u64>> {
     row.operands.iter().map(|ty| ty.edges().into_iter().take(most).collect()).collect()
 }
 
-/// Spread over all magnitudes, with floats often where the functions' domains are.
+/// Spread over all magnitudes. Floats are often in the functions' domains, or add or multiply to subnormals or ties.
 fn random_value(ty: Ty, random: &mut SplitMix64) -> u64 {
     let (bits, kind) = (random.draw(), random.draw());
     let unit = (bits >> 11) as f64 / (1u64 << 52) as f64 - 1.0;
-    match kind % 4 {
-        scale @ 0..3 if ty.is_float() => ty.nearest(unit * [1.0, 4.0, 100.0][scale as usize]),
+    let (least_normal, _, epsilon) = ty.float_limits();
+    let scales = [1.0, 4.0, 100.0, 4.0 * least_normal, least_normal.sqrt()];
+    match kind % if ty.is_float() { 8 } else { 4 } {
+        scale @ 0..5 if ty.is_float() => ty.nearest(unit * scales[scale as usize]),
+        5 => ty.nearest((unit * 2.0 / epsilon.sqrt()).round()),
         _ if ty.is_float() && ty.float(ty.wrap(bits)).is_nan() => ty.nearest(f64::NAN),
         0 | 1 => ty.wrap(((bits as i64) >> (kind >> 58)) as u64),
         _ => ty.wrap(bits),
@@ -51,7 +57,7 @@ fn random_value(ty: Ty, random: &mut SplitMix64) -> u64 {
 }
 
 impl<'a> Kernel<'a> {
-    fn from_buffers(row: &'a Row) -> Self {
+    pub fn from_buffers(row: &'a Row) -> Self {
         let mut random = SplitMix64::new(1);
         let mut inputs = combinations(row.operands.iter().map(|ty| ty.edges()));
         inputs.extend(
@@ -88,11 +94,12 @@ impl<'a> Kernel<'a> {
         let (mut kernel, edges) = (Self::from_buffers(row), literal_edges(row));
         let mut random = SplitMix64::new(row.to_string().bytes().map(u64::from).sum());
         if edges.len() == 3 {
-            kernel.inputs = combinations(edges.clone());
+            let random = kernel.inputs.split_off(kernel.inputs.len() - RANDOM_INPUTS);
+            kernel.inputs = [combinations(edges.clone()), random].concat();
         }
         let whole_vectors = kernel.inputs.len().next_multiple_of(row.lanes);
         kernel.inputs.resize(whole_vectors, vec![0; edges.len()]);
-        for number in 0..SAMPLED_CALLS {
+        for number in (0..SAMPLED_CALLS).filter(|number| !row.is_library || LIBRARY_CALLS.contains(number)) {
             let operand = |(position, values): (usize, &Vec<u64>)| {
                 let among = if number < 3 {
                     1
@@ -174,11 +181,9 @@ impl<'a> Kernel<'a> {
             ty.buffer(&self.inputs.iter().map(|input| input[index]).collect::<Vec<_>>())
         };
         let buffers: Vec<Vec<u8>> = row.operands.iter().enumerate().map(column).collect();
-        let outputs = match backend.dispatch(
-            &self.program(),
-            &buffers,
-            &DispatchConfig::default().with_opt_level(level),
-        ) {
+        let floats = if arithmetic == Arithmetic::Exact { Floats::Exact } else { Floats::Native };
+        let config = DispatchConfig::default().with_opt_level(level);
+        let outputs = match backend.dispatch(&self.program().with_floats(floats), &buffers, &config) {
             Ok(outputs) => outputs,
             Err(error) => return vec![error.to_string()],
         };

@@ -1,13 +1,14 @@
 //! Every operation, at every type that it takes, on every combination of edge values.
 //!
 //! Operands come from buffers, from one literal, and from literals alone; optimised and at `-O 0`.
-//! Expected values come from Rust's arithmetic, and floats are judged by the bounds of docs/language.md.
+//! Expected bits come from Rust's arithmetic, and for the math library from the reference. Native floats are
+//! judged by their target's bounds.
 
-mod accuracy;
 mod floats;
 mod groups;
 mod integers;
 mod kernel;
+mod native;
 mod row;
 mod types;
 mod vectors;
@@ -15,8 +16,8 @@ mod vectors;
 use kernel::Kernel;
 use row::{Arithmetic, Row};
 use twinlane::prelude::*;
-use twinlane::{CompileError, Dialect, OptLevel, Options, Target, WgpuSettings};
-use twinlane_conformance::SimBackend;
+use twinlane::{CompileError, Dialect, OptLevel, Options, Target};
+use twinlane_conformance::{SimBackend, acquire_backend};
 use twinlane_tools::{Ptxas, Tint, available, skip_unless_required};
 use types::Ty;
 
@@ -63,31 +64,41 @@ fn whole_table_on(backend: &dyn Backend) {
     check_rows(&table(), |row, level| {
         Kernel::all_forms(row)
             .iter()
-            .flat_map(|kernel| kernel.faults(backend, level, Arithmetic::Ieee))
+            .flat_map(|kernel| kernel.faults(backend, level, Arithmetic::Exact))
             .collect()
     });
 }
 
-/// A driver compiles too slowly for every literal, so it gets a sample of those forms.
-fn sample_on_wgpu(native_int64: bool, takes: impl Fn(Ty) -> bool) {
-    let mut settings = WgpuSettings::default();
-    settings.native_int64 = native_int64;
-    let backend = match WgpuBackend::acquire_with(&settings) {
-        Ok(backend) => backend,
-        Err(error) => return skip_unless_required("wgpu", &error.message()),
-    };
+/// The scalar rows that have floats, on operands from buffers, and optimised.
+fn floats_on(backend: &dyn Backend, mut rows: Vec<Row>, arithmetic: Arithmetic) {
+    rows.retain(|row| row.has_floats() && row.lanes == 1);
+    check_rows(&rows, |row, level| match level {
+        OptLevel::O0 => Vec::new(),
+        _ => Kernel::from_buffers(row).faults(backend, level, arithmetic),
+    });
+}
+
+/// A wgpu backend, and the rows and types that its device has.
+fn wgpu(name: &str) -> Option<(Box<dyn Backend>, Vec<Row>, Vec<Ty>)> {
+    let backend = acquire_backend(name).map_err(|error| skip_unless_required("wgpu", &error.message())).ok()?;
     let capabilities = backend.capabilities();
     let (mut rows, mut types) = (table(), Vec::from_iter(numbers()));
     for (ty, is_present) in [(Ty::F16, capabilities.f16), (Ty::F64, capabilities.f64)] {
-        if !is_present && native_int64 {
+        if !is_present && name == "wgpu" {
             skip_unless_required("wgpu", &format!("the adapter has no {ty}"));
         }
         rows.retain(|row| is_present || !row.has(ty));
         types.retain(|&other| is_present || other != ty);
     }
+    Some((backend, rows, types))
+}
+
+/// A driver compiles too slowly for every literal, so it gets a sample of those forms.
+fn sample_on_wgpu(name: &str, takes: impl Fn(Ty) -> bool) {
+    let Some((backend, mut rows, types)) = wgpu(name) else { return };
     rows.retain(|row| row.operands.iter().chain([&row.result]).any(|&ty| takes(ty)));
-    groups::check_on(&backend, types.into_iter().filter(|&ty| takes(ty)));
-    check_rows(&rows, |row, level| Kernel::sample(row).faults(&backend, level, Arithmetic::Wgsl));
+    groups::check_on(&*backend, types.into_iter().filter(|&ty| takes(ty)));
+    check_rows(&rows, |row, level| Kernel::sample(row).faults(&*backend, level, Arithmetic::Exact));
 }
 
 #[test]
@@ -110,19 +121,35 @@ fn on_cuda() {
 
 #[test]
 fn on_wgpu() {
-    sample_on_wgpu(true, |_| true);
+    sample_on_wgpu("wgpu", |_| true);
 }
 
 #[test]
 fn on_wgpu_with_pairs_of_words() {
-    sample_on_wgpu(false, |ty| matches!(ty, Ty::U64 | Ty::I64));
+    sample_on_wgpu("wgpu-no-int64", |ty| matches!(ty, Ty::U64 | Ty::I64));
+}
+
+#[test]
+fn on_wgpu_with_floats_by_integer_arithmetic() {
+    let Some((backend, rows, _)) = wgpu("wgpu-no-probe") else { return };
+    floats_on(&*backend, rows, Arithmetic::Exact);
+}
+
+#[test]
+fn native_floats_on_wgpu() {
+    let Some((backend, rows, _)) = wgpu("wgpu") else { return };
+    floats_on(&*backend, rows, Arithmetic::NativeWgsl);
+}
+
+#[test]
+fn native_floats_on_the_simulator() {
+    floats_on(&SimBackend::acquire().unwrap(), table(), Arithmetic::NativePtx);
 }
 
 /// The emitted text at `level`; `-O 0` goes without `--fast-math`, and `-O 2` both ways.
 fn texts(row: &Row, level: OptLevel, target: Target) -> Result<Vec<String>, CompileError> {
     let program = Kernel::sample(row).program();
-    let has_floats = [Ty::F16, Ty::F32, Ty::F64].into_iter().any(|ty| row.has(ty));
-    let modes = if level == OptLevel::O2 && has_floats { &[false, true][..] } else { &[false] };
+    let modes = if level == OptLevel::O2 && row.has_floats() { &[false, true][..] } else { &[false] };
     let emit = |&fast_math: &bool| {
         let mut options = Options::default();
         (options.opt_level, options.fast_math) = (level, fast_math);

@@ -7,8 +7,10 @@ use crate::types::Ty;
 /// What a backend promises of float arithmetic.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arithmetic {
-    Ieee,
-    Wgsl,
+    /// The default, on every backend.
+    Exact,
+    NativePtx,
+    NativeWgsl,
 }
 
 /// What a result may be.
@@ -45,6 +47,8 @@ pub struct Row {
     pub result: Ty,
     /// If there are several, operands and result are vectors, and each lane is judged by itself.
     pub lanes: usize,
+    /// Whether the math library works it out, so that each use is slow to compile.
+    pub is_library: bool,
     pub judge: Box<Judge>,
 }
 
@@ -62,6 +66,7 @@ impl Row {
             operands: operands.map(|(_, ty)| ty).collect(),
             result,
             lanes: 1,
+            is_library: false,
             judge: Box::new(judge),
         }
     }
@@ -71,6 +76,10 @@ impl Row {
         Self::new(text, types, result, move |operands, _| {
             Allowed::Bits(result.wrap(answer(padded(operands))))
         })
+    }
+
+    pub fn has_floats(&self) -> bool {
+        Ty::FLOATS.into_iter().any(|ty| self.has(ty))
     }
 
     pub fn has(&self, ty: Ty) -> bool {

@@ -49,12 +49,12 @@ fn dots(rows: &mut Vec<Row>, ty: Ty) {
             let products = pairs.iter().map(|&[a, b]| rounded(values[a] * values[b]));
             let sum = products.reduce(|sum, product| rounded(sum + product)).unwrap();
             match arithmetic {
-                Arithmetic::Ieee => Allowed::Bits(ty.nearest(sum)),
+                Arithmetic::Exact => Allowed::Bits(ty.nearest(sum)),
                 // On these, every order and rounding agree.
-                Arithmetic::Wgsl if values.iter().all(|x| x.abs() <= 3.0 && (x * 2.0).fract() == 0.0) => {
+                _ if values.iter().all(|x| x.abs() <= 3.0 && (x * 2.0).fract() == 0.0) => {
                     Allowed::Near(sum, 0.0)
                 }
-                Arithmetic::Wgsl => Allowed::Anything,
+                _ => Allowed::Anything,
             }
         }));
     }

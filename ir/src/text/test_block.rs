@@ -84,7 +84,7 @@ pub enum Data {
     Random { count: u32, seed: u64 },
 }
 
-/// How closely a result must match.
+/// How closely a result must match what the line expects.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tolerance {
     /// Equal bits, but any NaN equals any NaN.

@@ -1,6 +1,6 @@
 //! What shows only in several steps together, in the header, or in the test.
 
-use twinlane::ir::Unroll;
+use twinlane::ir::{Floats, Unroll};
 use twinlane::ir::internal::test_block::{Line, Test};
 use twinlane::ir::internal::{Routine, Space, Step, Verified};
 
@@ -8,6 +8,7 @@ type Detector = fn(&Verified, &Test) -> bool;
 
 pub(super) const FEATURES: &[(&str, Detector)] = &[
     ("threads", |program, _| program.signature.threads.is_some()),
+    ("floats(native)", |program, _| program.signature.floats == Floats::Native),
     ("two dimensions", |program, _| program.signature.workgroup_size[1] > 1),
     ("three dimensions", |program, _| program.signature.workgroup_size[2] > 1),
     ("fixed length", |program, _| program.signature.buffers.iter().any(|buffer| buffer.count().is_some())),

@@ -2,6 +2,7 @@
 //! which passes changed them.
 
 mod features;
+mod floats;
 mod source;
 
 use std::collections::{HashMap, HashSet};
@@ -13,6 +14,7 @@ use twinlane::ir::{DataType, Program};
 use twinlane::{Arch, Options, Pass, PassSet, Target};
 
 use self::features::FEATURES;
+use self::floats::{shapes, shapes_in};
 use self::source::{constructs, constructs_in};
 use super::operations::{scalar_operations, vector_operations, vector_types};
 
@@ -109,7 +111,7 @@ impl Item {
         all.extend(Type::SCALARS.map(Self::Parameter));
         all.extend(Type::SCALARS.into_iter().filter(|ty| ty.is_integer()).map(Self::For));
         all.extend(STATEMENTS.map(Self::Statement));
-        all.extend(FEATURES.iter().map(|&(name, _)| name).chain(constructs()).map(Self::Feature));
+        all.extend(FEATURES.iter().map(|&(name, _)| name).chain(constructs()).chain(shapes()).map(Self::Feature));
         all.extend(Pass::ALL.iter().copied().map(Self::ChangedBy));
         all
     }
@@ -224,7 +226,7 @@ impl Coverage {
             .iter()
             .map(|point| point.collective.map_or("grid_barrier", |it| it.kind.name()));
         let features = FEATURES.iter().filter(|(_, has)| has(program, test)).map(|&(name, _)| name);
-        let features = features.chain(constructs_in(source)).map(Item::Feature);
+        let features = features.chain(constructs_in(source)).chain(shapes_in(program)).map(Item::Feature);
         for item in steps.chain(points.map(Item::Statement)).chain(features).collect::<HashSet<Item>>() {
             *self.0.entry(item).or_default() += 1;
         }

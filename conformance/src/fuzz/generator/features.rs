@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use twinlane::ir::internal::{Op, Type};
 
 use super::dice::Dice;
-use crate::fuzz::operations::{scalar_operations, vector_operations};
+use crate::fuzz::operations::{is_math_function, scalar_operations, vector_operations};
 use crate::fuzz::{Feature, Features};
 
 /// In how many programs of ten each type is on.
@@ -15,7 +15,7 @@ const TYPES: [(Type, u32); 8] = [
     (Type::I32, 6),
     (Type::U64, 3),
     (Type::I64, 3),
-    (Type::F32, 4),
+    (Type::F32, 5),
     (Type::F16, 2),
     (Type::F64, 2),
 ];
@@ -66,6 +66,10 @@ pub(super) fn draw_features(dice: &Dice, without: Features) -> Features {
 
 pub(super) fn draw_types(dice: &Dice, features: Features) -> Vec<Type> {
     let mut types = some(dice, &TYPES);
+    if features.contains(Feature::MostlyFloats) {
+        let float = dice.pick(&[Type::F32, Type::F32, Type::F16, Type::F64]);
+        types.extend(vec![float; types.len()]);
+    }
     if features.contains(Feature::Vectors) {
         // The rarer lanes would seldom meet vectors otherwise.
         let lanes = [Type::F16, Type::F32].into_iter().filter(|lane| !types.contains(lane) && dice.one_in(3));
@@ -89,7 +93,7 @@ pub(super) fn draw_operations(
     let vectors = features.contains(Feature::Vectors).then(vector_operations);
     for &(op, ty) in scalar_operations().iter().chain(vectors.unwrap_or_default()) {
         let result = if op == Op::Dot { ty.lane() } else { op.result(ty) };
-        let is_allowed = feature_of(op).is_none_or(|feature| features.contains(feature));
+        let is_allowed = feature_of(op, ty).is_none_or(|feature| features.contains(feature));
         let is_regrouping = matches!(op, Op::Bitcast(_)) && result.lanes() != ty.lanes();
         let is_drawn = if is_regrouping { is_on(ty.lane()) } else { is_on(ty) && dice.one_in(rarity) };
         if is_drawn && is_on(result) && is_allowed {
@@ -99,13 +103,14 @@ pub(super) fn draw_operations(
     operations
 }
 
-fn feature_of(op: Op) -> Option<Feature> {
+fn feature_of(op: Op, ty: Type) -> Option<Feature> {
     use Op::*;
     match op {
         Dot | Dot4I8 | Dot4U8 => Some(Feature::Dots),
         SubgroupShuffleXor | SubgroupShuffleUp | SubgroupShuffleDown | SubgroupInclusiveAdd => {
             Some(Feature::SubgroupShifts)
         }
+        _ if is_math_function(op, ty) => Some(Feature::MathFunctions),
         _ if op.is_workgroup() => Some(Feature::WorkgroupOperations),
         _ => op.is_subgroup().then_some(Feature::Subgroups),
     }

@@ -1,40 +1,63 @@
-//! Keeps float operations to operands on which the language fixes the answer.
+//! Keeps float operations to operands on which the language fixes the answer, and to what compiles quickly.
 
-use twinlane::ir::internal::{Class, Op, Type, TypeKind};
+use twinlane::ir::Floats;
+use twinlane::ir::internal::{Op, Type, TypeKind};
 
 use super::literal::typed;
 use super::state::Generator;
 use super::value::{Place, spell};
 use super::vectors::{from_parts, parts};
-use crate::fuzz::Floats;
+use crate::fuzz::operations::is_math_function;
 
 impl Generator {
+    /// Pays for `op`, if the program can afford it. A driver inlines the integer fallback of each operation.
+    pub(super) fn spend_on(&self, op: Op, ty: Type) -> Option<()> {
+        use Op::*;
+        let additions = match op {
+            _ if !ty.is_float() || self.floats == Floats::Native => 0,
+            _ if is_math_function(op, ty) => 20,
+            SubgroupAdd | SubgroupExclusiveAdd | SubgroupInclusiveAdd => 4,
+            WorkgroupAdd | WorkgroupExclusiveAdd => 6,
+            Div | Sqrt | Fma | Dot => 2,
+            Add | Sub | Mul => 1,
+            _ => 0,
+        };
+        // The last one may overdraw, or a small program could never have the dearest.
+        let (left, cost) = (self.float_budget.get(), additions * ty.lanes() as u32);
+        (cost == 0 || left > 0).then(|| self.float_budget.set(left.saturating_sub(cost)))
+    }
+
     /// `op` in a form whose result is fixed, or `None` if it is fixed on any operands.
     pub(super) fn float_operation(&self, op: Op, ty: Type, place: Place) -> Option<String> {
+        // `max` drops a NaN, whose sign and payload are not fixed.
+        let number = || format!("max({}, -inf)", self.value(ty, place));
+        match op {
+            Op::Bitcast(to) if ty.is_float() && to != ty => Some(spell(op, &[number()])),
+            Op::Copysign => Some(spell(op, &[self.value(ty, place), number()])),
+            _ if self.floats == Floats::Native => self.native_operation(op, ty, place),
+            _ => None,
+        }
+    }
+
+    /// `op` in a form whose result no rounding, fusing, flushing or approximation changes, if it needs one.
+    fn native_operation(&self, op: Op, ty: Type, place: Place) -> Option<String> {
         use Op::*;
-        let is_strict = self.floats == Floats::Strict;
         let on_quarters = |count: u32, result: Type| {
             let operands: Vec<String> = (0..op.arity()).map(|_| self.quarters(ty, count, place)).collect();
             whole(result, &spell(op, &operands))
         };
         match op {
-            Convert(to) if to.is_float() && !is_strict && ty.lane() != Type::BOOL => {
-                Some(match ty.is_float() {
-                    true => whole(to, &format!("{to}({})", self.quarters(ty, 16, place))),
-                    false => format!("{to}({} % 2048)", self.value(ty, place)),
-                })
-            }
+            Convert(to) if to.is_float() && ty.lane() != Type::BOOL => Some(match ty.is_float() {
+                true => whole(to, &format!("{to}({})", self.quarters(ty, 16, place))),
+                false => format!("{to}({} % 2048)", self.value(ty, place)),
+            }),
             _ if !ty.is_float() => None,
-            // `max` drops a NaN, whose payload is not fixed.
-            Bitcast(to) if to != ty => Some(format!("bitcast<{to}>(max({}, -inf))", self.value(ty, place))),
-            _ if op == Rsqrt || op.info().class == Class::ShortFloat => Some(self.approximate(op, ty, place)),
-            _ if is_strict => None,
-            Div | Sqrt => Some(self.approximate(op, ty, place)),
             Neg | Abs | Floor | Ceil | Trunc | Add | Sub | Mul | Fma => Some(on_quarters(16, ty)),
             SubgroupAdd | SubgroupExclusiveAdd | SubgroupInclusiveAdd => Some(on_quarters(16, ty)),
             WorkgroupAdd | WorkgroupExclusiveAdd => Some(on_quarters(8, ty)),
             Dot => Some(on_quarters(16, ty.lane())),
-            _ => None,
+            Div | Sqrt | Rsqrt => Some(self.approximate(op, ty, place)),
+            _ => is_math_function(op, ty).then(|| self.approximate(op, ty, place)),
         }
     }
 
@@ -62,7 +85,7 @@ impl Generator {
     pub(super) fn digest(&self, name: &str, ty: Type) -> String {
         if ty.is_vector() {
             let parts = parts(ty).iter().map(|part| self.digest(&format!("{name}.{part}"), ty.lane()));
-            return parts.reduce(|earlier, part| format!("({earlier} * 7 + {part})")).unwrap_or_default();
+            return parts.reduce(|earlier, part| format!("(rotl({earlier}, 7) + {part})")).unwrap_or_default();
         }
         let bits = |ty: Type, value: &str| {
             format!("bitcast<{}>(select(is_nan({name}), 7.0, {value}))", ty.unsigned())
@@ -72,7 +95,7 @@ impl Generator {
             (TypeKind::Unsigned, 32) => name.to_owned(),
             (TypeKind::Float, 32) => bits(ty, name),
             (TypeKind::Float, 64) => halves(&bits(ty, name)),
-            (TypeKind::Float, _) if self.floats == Floats::Strict => bits(ty, &format!("f32({name})")),
+            (TypeKind::Float, _) if self.floats == Floats::Exact => bits(ty, &format!("f32({name})")),
             (TypeKind::Float, _) => format!("(u32(i32({name})) * 2 + u32({name} < round({name})))"),
             (_, 64) => halves(name),
             (TypeKind::Bool | TypeKind::Unsigned | TypeKind::Signed, _) => format!("u32({name})"),
@@ -80,7 +103,7 @@ impl Generator {
     }
 }
 
-/// Sixteenths as a whole number. The way through an integer drops the sign of a zero, which WGSL may lose.
+/// Sixteenths as a whole number. The way through an integer drops the sign of a zero, which a driver may lose.
 fn whole(ty: Type, sixteenths: &str) -> String {
     format!("{ty}({}({sixteenths} * 16.0))", Type::I32.vector(ty.lanes()))
 }

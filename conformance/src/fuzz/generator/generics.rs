@@ -1,5 +1,6 @@
-//! Functions that are called at several types. They use only what is exact at each of those.
+//! Functions that are called at several types. They use only what is fixed at each of those.
 
+use twinlane::ir::Floats;
 use twinlane::ir::internal::{Op, Slot, Type};
 
 use super::state::Generator;
@@ -85,9 +86,9 @@ impl Generator {
         }
         let keeps_type = |&(op, ty): &(Op, Type)| {
             let is_plain = op.info().result == Slot::T && op.info().operands[0] == Slot::T && !op.is_group();
-            ty == Type::I64
-                && is_plain
-                && (generic.needs_integers || matches!(op, Op::Min | Op::Max | Op::Clamp))
+            let suits_floats = matches!(op, Op::Min | Op::Max | Op::Clamp)
+                || self.floats == Floats::Exact && matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Neg);
+            ty == Type::I64 && is_plain && (generic.needs_integers || suits_floats)
         };
         let (op, _) = self
             .dice

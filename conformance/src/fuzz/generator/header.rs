@@ -1,7 +1,7 @@
 //! The kernel's arguments, and the test that goes with them.
 
 use twinlane::ir::internal::{Constant, Space, Type, verify};
-use twinlane::ir::{DataType, Program};
+use twinlane::ir::{DataType, Floats, Program};
 
 use super::array::Array;
 use super::launch::{FOLDED_STRIDE, Sizing};
@@ -193,10 +193,11 @@ impl Generator {
             size = dice.pick(&[[1, 1, 1], [4, 1, 1], [64, 1, 1], [2, 2, 2]]);
         }
         let subgroup = launch.subgroup.map(|size| format!(" subgroup({size})")).unwrap_or_default();
+        let floats = if self.floats == Floats::Native { " floats(native)" } else { "" };
         let kernel = |shape: &str| {
             let arguments = self.header.arguments.join(",\n    ");
             format!(
-                "{}kernel {name}(\n    {arguments},\n) workgroup({}){subgroup}{shape} {{\n{}}}\n",
+                "{}kernel {name}(\n    {arguments},\n) workgroup({}){subgroup}{floats}{shape} {{\n{}}}\n",
                 self.items,
                 axes(size),
                 self.body

@@ -18,29 +18,18 @@ pub(super) fn typed(ty: Type, bits: u64) -> String {
 
 impl Generator {
     pub(super) fn edge_bits(&self, ty: Type) -> u64 {
+        if ty.is_float() {
+            return self.float_bits(ty);
+        }
         let dice = &self.dice;
         let nudge = i128::from(dice.pick(&[-1, 0, 0, 1]));
-        if !ty.is_float() {
-            return ty.wrap(match dice.below(8) {
-                0..=2 => dice.below(10).into(),
-                3 => dice.pick(&[0, -1, -2, ty.sign_bit().into(), i128::from(ty.sign_bit()) - 1]) + nudge,
-                4 => dice.pick(&[16, 32, 64, 128, 256, 1 << 16, 1 << 31, 1 << 32]) + nudge,
-                5 => dice.pick(&[1, 1, -1]) * (1 << dice.below(ty.width())) + nudge,
-                _ => dice.draw().into(),
-            });
-        }
-        let format = ty.float_format();
-        let magnitude = match dice.below(8) {
-            0..=2 => ty.round(f64::from(dice.below(24)) / 4.0),
-            3 => dice.pick(&[0, format.infinity(), format.infinity() - 1, format.nan()]),
-            4 => ty.wrap(dice.pick(&[2, 1 << format.fraction_bits, ty.round(0.5).into()]) + nudge),
-            5 => ty.wrap(
-                i128::from(ty.round((1u128 << dice.pick(&[0, 10, 23, 31, 32, 52, 63, 64])) as f64)) + nudge,
-            ),
-            6 => ty.round(f64::from(dice.below(1 << 24)) / 65536.0),
-            _ => dice.draw() & ty.mask(),
-        };
-        if dice.one_in(3) { magnitude ^ ty.sign_bit() } else { magnitude }
+        ty.wrap(match dice.below(8) {
+            0..=2 => dice.below(10).into(),
+            3 => dice.pick(&[0, -1, -2, ty.sign_bit().into(), i128::from(ty.sign_bit()) - 1]) + nudge,
+            4 => dice.pick(&[16, 32, 64, 128, 256, 1 << 16, 1 << 31, 1 << 32]) + nudge,
+            5 => dice.pick(&[1, 1, -1]) * (1 << dice.below(ty.width())) + nudge,
+            _ => dice.draw().into(),
+        })
     }
 
     pub(super) fn literal(&self, ty: Type) -> String {

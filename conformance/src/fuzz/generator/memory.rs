@@ -1,6 +1,6 @@
 //! Accesses that can't race. Between two barriers each array has one role, which all invocations keep to.
 
-use twinlane::ir::DataType;
+use twinlane::ir::{DataType, Floats};
 use twinlane::ir::internal::{AtomicOp, Space, Type};
 
 use super::array::{Array, Role, Slots};
@@ -28,6 +28,9 @@ impl Generator {
 
     /// For an element of one's own. It leans to the last two, which do not commute and so suit no other role.
     fn any_atomic(&self, array: &Array) -> AtomicOp {
+        if array.element == DataType::F32 && self.floats == Floats::Exact && self.dice.one_in(2) {
+            return AtomicOp::Add;
+        }
         let atomics = self.atomics(array);
         self.dice.pick(if self.dice.one_in(4) {
             &atomics[atomics.len().saturating_sub(2)..]

@@ -12,6 +12,8 @@ mod dice;
 mod divisions;
 mod features;
 mod float;
+mod float_data;
+mod float_shapes;
 mod functions;
 mod generics;
 mod groups;

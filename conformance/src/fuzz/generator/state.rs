@@ -3,20 +3,25 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
+use twinlane::ir::Floats;
 use twinlane::ir::internal::{Op, Type};
 
 use super::array::Array;
 use super::callee::{Callee, Frame};
 use super::dice::Dice;
 use super::features::{draw_features, draw_operations, draw_types};
+use super::float_data::Climate;
 use super::generics::Generic;
 use super::launch::Launch;
 use super::local::{Local, Span, Traits};
-use crate::fuzz::{Feature, Features, Floats, Profile, Size};
+use crate::fuzz::{Feature, Features, Profile, Size};
 
 pub(super) struct Generator {
     pub dice: Dice,
     pub floats: Floats,
+    pub climate: Climate,
+    /// What its float operations may still cost to compile, in additions.
+    pub float_budget: Cell<u32>,
     pub features: Features,
     pub types: Vec<Type>,
     /// By the type of their result: the operations that are on, each with its `T`.
@@ -110,8 +115,10 @@ impl Generator {
             features.contains(Feature::FixedSubgroups).then(|| dice.pick(&[4, 4, 8, 8, 16, 32, 64]));
         Self {
             launch,
+            floats: if features.contains(Feature::NativeFloats) { Floats::Native } else { profile.floats },
+            climate: Climate::new(&dice, features.contains(Feature::FloatEdges)),
+            float_budget: Cell::new(if profile.size == Size::Small { 30 } else { 150 }),
             dice,
-            floats: profile.floats,
             features,
             types,
             operations,

@@ -1,6 +1,7 @@
 //! Statements and blocks.
 
-use twinlane::ir::internal::Type;
+use twinlane::ir::Floats;
+use twinlane::ir::internal::{Op, Type};
 
 use super::array::Array;
 use super::local::{Kind, Local, Span, Traits};
@@ -24,6 +25,9 @@ impl Generator {
     fn statement(&mut self) {
         let may_nest = self.flow.nesting < MAX_NESTING;
         let may_loop = may_nest && self.flow.loops < 2;
+        if self.has(Feature::FloatShapes) && self.dice.one_in(2) && self.float_shape(may_loop).is_some() {
+            return;
+        }
         match self.dice.below(36) {
             0..=2 if may_nest && self.has(Feature::Branches) => self.branch(),
             3 | 4 if may_loop && self.has(Feature::ForLoops) => self.for_loop(),
@@ -104,8 +108,9 @@ impl Generator {
             _ if self.dice.one_in(2) => &[""],
             Type::BOOL => &["&", "|", "^"],
             _ if ty.is_integer() => &["+", "+", "-", "^", "*", "/", "%", "&", "|", "<<", ">>"],
-            _ if self.floats == crate::fuzz::Floats::Strict => &["+", "-", "*", "/"],
-            _ => &[""],
+            _ if self.floats == Floats::Native || self.spend_on(Op::Add, ty).is_none() => &[""],
+            _ if self.has(Feature::MathFunctions) && self.dice.one_in(8) && self.spend_on(Op::Rem, ty).is_some() => &["%"],
+            _ => &["+", "+", "-", "*", "/"],
         };
         let operator = self.dice.pick(operators);
         format!(
@@ -119,7 +124,10 @@ impl Generator {
         let is_read_twice = ty.is_float() || ty.width() == 64 || ty.is_vector();
         let is_name = self.locals.iter().any(|local| local.name == value);
         let value = if is_read_twice && !is_name { &self.pin(ty, Traits::default(), value) } else { value };
-        self.line(format!("{0} = {0} * 31 + {1};", self.ids.trace, self.digest(value, ty)));
+        let trace = &self.ids.trace;
+        // Two wrong signs would cancel in the top bit.
+        let earlier = if ty.is_float() { &format!("rotl({trace}, 5)") } else { trace };
+        self.line(format!("{trace} = {earlier} * 31 + {};", self.digest(value, ty)));
     }
 
     /// Observes most of what has been declared since these many locals and arrays.

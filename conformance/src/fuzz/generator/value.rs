@@ -146,10 +146,7 @@ impl Generator {
             Type::U32 => word(),
             Type::I32 => format!("i32({})", word()),
             Type::U64 | Type::I64 => format!("({ty}({source}) * {})", typed(ty, self.dice.draw() | 1)),
-            Type::F32 | Type::F64 if self.dice.one_in(3) => {
-                format!("bitcast<{ty}>({})", self.noise(ty.unsigned(), place))
-            }
-            _ => format!("({ty}(i32({}) >> 22 | 1) * 0.25)", word()),
+            _ => self.float_noise(ty, place),
         }
     }
 
@@ -180,6 +177,7 @@ impl Generator {
     /// `op` in a form whose result is fixed, if it may stand at `place`.
     pub(super) fn applied(&self, op: Op, ty: Type, place: Place) -> Option<String> {
         let place = if op.is_group() { meeting(op, place)? } else { place };
+        self.spend_on(op, ty)?;
         Some(match op {
             Op::LazyAnd | Op::LazyOr => self.lazy(op, place),
             _ => self.float_operation(op, ty, place).unwrap_or_else(|| self.apply(op, ty, place)),

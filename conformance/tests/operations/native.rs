@@ -1,6 +1,8 @@
-//! The bounds of the float functions, which are those of the WGSL specification.
+//! The bounds of native floats, which are those of the WGSL specification.
 
 use std::f64::consts::PI;
+
+use twinlane::ir::internal::Op;
 
 use crate::row::{Allowed, Arithmetic};
 use crate::types::Ty;
@@ -34,8 +36,7 @@ pub fn on_wgsl(
 }
 
 pub struct Function {
-    pub text: &'static str,
-    pub takes_f64: bool,
+    pub op: Op,
     exact: fn(f64, f64) -> f64,
     /// The error allowed at a type, from the operands and the exact result; `None` outside the domain.
     error: fn(Ty, f64, f64, f64) -> Option<f64>,
@@ -52,11 +53,11 @@ impl Function {
         let exact = (self.exact)(x, y);
         let is_special = !x.is_finite() || !y.is_finite() || x == 0.0 || exact.is_nan();
         match arithmetic {
-            Arithmetic::Wgsl => on_wgsl(ty, ty, [x, y, 0.0], bound),
+            Arithmetic::NativeWgsl => on_wgsl(ty, ty, [x, y, 0.0], bound),
             // Elsewhere, infinities, NaN and poles give what C gives.
-            Arithmetic::Ieee if is_special && !exact.is_finite() => Allowed::Bits(ty.nearest(exact)),
-            Arithmetic::Ieee if !x.is_finite() || !y.is_finite() => Allowed::Near(exact, ty.ulp(exact)),
-            Arithmetic::Ieee => match bound([x, y, 0.0]) {
+            _ if is_special && !exact.is_finite() => Allowed::Bits(ty.nearest(exact)),
+            _ if !x.is_finite() || !y.is_finite() => Allowed::Near(exact, ty.ulp(exact)),
+            _ => match bound([x, y, 0.0]) {
                 Some((exact, error)) if exact.abs() + error <= ty.float_limits().1 => {
                     Allowed::Near(exact, error)
                 }
@@ -100,31 +101,30 @@ fn pow_error(ty: Ty, x: f64, y: f64, exact: f64) -> Option<f64> {
     (of_power < 1.0).then_some(exact.abs() * (of_power.exp2() - 1.0) + exp_error(ty, power, y, exact)?)
 }
 
-const fn function(
-    text: &'static str,
-    exact: fn(f64, f64) -> f64,
-    error: fn(Ty, f64, f64, f64) -> Option<f64>,
-) -> Function {
-    Function { text, takes_f64: false, exact, error }
+const fn function(op: Op, exact: fn(f64, f64) -> f64, error: fn(Ty, f64, f64, f64) -> Option<f64>) -> Function {
+    Function { op, exact, error }
 }
 
-pub static FUNCTIONS: [Function; 15] = [
-    Function {
-        takes_f64: true,
-        ..function("rsqrt(A)", |x, _| x.sqrt().recip(), |ty, _, _, exact| Some(2.0 * ty.ulp(exact)))
-    },
-    function("exp(A)", |x, _| x.exp(), exp_error),
-    function("exp2(A)", |x, _| x.exp2(), exp_error),
-    function("log(A)", |x, _| x.ln(), log_error),
-    function("log2(A)", |x, _| x.log2(), log_error),
-    function("pow(A, B)", f64::powf, pow_error),
-    function("sin(A)", |x, _| x.sin(), sine_error),
-    function("cos(A)", |x, _| x.cos(), sine_error),
-    function("tan(A)", |x, _| x.tan(), tan_error),
-    function("asin(A)", |x, _| x.asin(), |_, _, _, _| Some(6.81e-5)),
-    function("acos(A)", |x, _| x.acos(), |_, _, _, _| Some(6.77e-5)),
-    function("atan(A)", |x, _| x.atan(), |ty, _, _, exact| Some(4096.0 * ty.ulp(exact))),
-    function("sinh(A)", |x, _| x.sinh(), hyperbolic_error),
-    function("cosh(A)", |x, _| x.cosh(), hyperbolic_error),
-    function("tanh(A)", |x, _| x.tanh(), |_, x, _, _| Some(if x.abs() >= 20.0 { 0.0 } else { 1e-5 })),
+/// Those that a target has of its own. The others are the library's in any mode.
+pub static FUNCTIONS: [Function; 16] = [
+    function(Op::Rsqrt, |x, _| x.sqrt().recip(), |ty, _, _, exact| Some(2.0 * ty.ulp(exact))),
+    function(Op::Exp, |x, _| x.exp(), exp_error),
+    function(Op::Exp2, |x, _| x.exp2(), exp_error),
+    function(Op::Log, |x, _| x.ln(), log_error),
+    function(Op::Log2, |x, _| x.log2(), log_error),
+    function(Op::Pow, f64::powf, pow_error),
+    function(Op::Sin, |x, _| x.sin(), sine_error),
+    function(Op::Cos, |x, _| x.cos(), sine_error),
+    function(Op::Tan, |x, _| x.tan(), tan_error),
+    function(Op::Asin, |x, _| x.asin(), |_, _, _, _| Some(6.81e-5)),
+    function(Op::Acos, |x, _| x.acos(), |_, _, _, _| Some(6.77e-5)),
+    function(Op::Atan, |x, _| x.atan(), |ty, _, _, exact| Some(4096.0 * ty.ulp(exact))),
+    function(Op::Atan2, f64::atan2, |ty, y, x, exact| {
+        let least_normal = ty.float_limits().0;
+        let is_bounded = y.abs() >= least_normal && (least_normal..=least_normal.recip()).contains(&x.abs());
+        is_bounded.then(|| 4096.0 * ty.ulp(exact))
+    }),
+    function(Op::Sinh, |x, _| x.sinh(), hyperbolic_error),
+    function(Op::Cosh, |x, _| x.cosh(), hyperbolic_error),
+    function(Op::Tanh, |x, _| x.tanh(), |_, x, _, _| Some(if x.abs() >= 20.0 { 0.0 } else { 1e-5 })),
 ];
