@@ -38,8 +38,7 @@ pub mod internal {
     pub use crate::column::Column;
     pub use crate::command::{RunFlags, WORKER};
     pub use crate::fuzz::{
-        Campaign, Coverage, Feature, Features, Finding, FuzzArguments, Profile, Size, Summary,
-        generate,
+        Campaign, Coverage, Feature, Features, Finding, FuzzArguments, Profile, Size, Summary, generate,
     };
     pub use crate::host::{WorkerCommand, serve};
     pub use crate::outcome::{FailureKind, Outcome};

@@ -185,8 +185,7 @@ impl FuzzArguments {
         for (column, runs) in &summary.passed {
             let _ = writeln!(text, "{column}: {runs} runs passed");
         }
-        let (size, floats, failed) =
-            (spelling(profile.size), profile.floats, summary.findings.len());
+        let (size, floats, failed) = (spelling(profile.size), profile.floats, summary.findings.len());
         let ending = if summary.programs < self.count.get() { ", and stopped at --max-failures" } else { "" };
         let _ = writeln!(
             text,

@@ -6,8 +6,8 @@
 use std::io::{self, BufRead, Read, Write};
 
 use serde_json::{Value as Json, from_value, json};
-use twinlane::ir::{Floats, Program};
 use twinlane::ir::internal::Type;
+use twinlane::ir::{Floats, Program};
 use twinlane::{Capabilities, DispatchConfig, Error, OptLevel, PassSet, Printed, Value};
 
 use crate::fault::{Cause, Fault};

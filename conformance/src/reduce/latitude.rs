@@ -13,7 +13,9 @@ pub(super) const NATIVE: &[Evaluator] = &[stray::<0>, stray::<1>, stray::<2>, st
 
 fn with_other_nans<const IS_POSITIVE: bool>(op: Op, ty: Type, operands: [u64; 3]) -> u64 {
     let shows_bits = ty.is_float() && matches!(op, Op::Bitcast(_) | Op::Copysign);
-    let other = |bits| if shows_bits && ty.to_f64(bits).is_nan() { ty.mask() >> u32::from(IS_POSITIVE) } else { bits };
+    let other = |bits| {
+        if shows_bits && ty.to_f64(bits).is_nan() { ty.mask() >> u32::from(IS_POSITIVE) } else { bits }
+    };
     op.evaluate(ty, operands.map(other))
 }
 

@@ -54,12 +54,7 @@ enum Rule {
 
 impl Oracle {
     /// Chooses a step budget that ends an endless candidate soon, up to `most_steps`.
-    pub fn new(
-        subject: &Subject,
-        uses_subgroups: bool,
-        floats: Floats,
-        most_steps: u64,
-    ) -> Self {
+    pub fn new(subject: &Subject, uses_subgroups: bool, floats: Floats, most_steps: u64) -> Self {
         let program = subject.outline.program();
         let mut oracle = Self { step_budget: LEAST_STEPS, floats, subgroup_sizes: Vec::new() };
         while oracle.step_budget < most_steps
@@ -113,7 +108,8 @@ impl Oracle {
             let (plain, lines) = attempt(reference.clone().with_race_detection(true))?;
             let orders =
                 schedules(verified, LEAST_SCHEDULES).map(|seed| reference.clone().with_schedule(seed));
-            let others = orders.chain(evaluators.iter().map(|&evaluator| reference.clone().with_evaluator(evaluator)));
+            let others =
+                orders.chain(evaluators.iter().map(|&evaluator| reference.clone().with_evaluator(evaluator)));
             let (others, their_lines): (_, Vec<_>) = others.map(attempt).collect::<Option<_>>()?;
             Some(Runs { plain, others, has_fixed_lines: their_lines.iter().all(|it| *it == lines) })
         };

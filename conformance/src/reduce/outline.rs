@@ -275,7 +275,13 @@ impl Outline {
         lister.block(0, program.body());
         functions.iter().enumerate().rev().for_each(|(id, function)| lister.function(id, function));
         let (workgroup_size, subgroup_size) = (program.workgroup_size, program.subgroup_size());
-        Self { name: program.name().into(), workgroup_size, subgroup_size, floats: program.floats(), entries: lister.entries }
+        Self {
+            name: program.name().into(),
+            workgroup_size,
+            subgroup_size,
+            floats: program.floats(),
+            entries: lister.entries,
+        }
     }
 
     /// One that is only for editing `entries`.
@@ -291,7 +297,11 @@ impl Outline {
     /// Also gives each function, by its `id`.
     fn build(&self) -> (Program, HashMap<usize, Function>) {
         let mut program = Program::wrapped(Vec::new(), self.workgroup_size, Vec::new()).with_name(&self.name);
-        program = self.subgroup_size.into_iter().fold(program, Program::with_subgroup_size).with_floats(self.floats);
+        program = self
+            .subgroup_size
+            .into_iter()
+            .fold(program, Program::with_subgroup_size)
+            .with_floats(self.floats);
         let mut functions = HashMap::new();
         // What has been finished at each depth, for the parent that is open above it.
         let mut levels: Vec<Children> = Vec::new();

@@ -228,8 +228,11 @@ impl<'a> Trial<'a> {
                     None => format!("{name} is not as on the reference: {how}"),
                 });
                 mismatches.extend(unexpected.or_else(|| {
-                    let how = self.is_overruled(tolerance).then(|| mismatch(reference, Tolerance::Exact))??;
-                    Some(format!("{name} is within its tolerance, but exact floats must be as on the reference: {how}"))
+                    let how =
+                        self.is_overruled(tolerance).then(|| mismatch(reference, Tolerance::Exact))??;
+                    Some(format!(
+                        "{name} is within its tolerance, but exact floats must be as on the reference: {how}"
+                    ))
                 }));
             }
             if is_covered.contains(&false) {

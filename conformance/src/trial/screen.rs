@@ -101,8 +101,9 @@ impl Trial<'_> {
             let reordered = self.interpreter().with_schedule(seed).with_subgroup_size(size).ok()?;
             let reply = Reply::of(&reordered, program, &self.inputs, &self.config);
             // Where order shows, a tolerance is there to allow for it.
-            self.has_fixed_floats &= reply.answer.as_ref().is_ok_and(|results| are_alike(program, &plain, results))
-                && reply.wrong_lines(&self.references[&size]).is_none();
+            self.has_fixed_floats &=
+                reply.answer.as_ref().is_ok_and(|results| are_alike(program, &plain, results))
+                    && reply.wrong_lines(&self.references[&size]).is_none();
             let wrong_lines = self.wrong_lines(&self.references[&size], &reply);
             let how = match reply.answer {
                 Ok(results) => self.compare(program, &plain, &results).err().or(wrong_lines)?,

@@ -32,10 +32,7 @@ fn the_simulator_agrees_with_the_reference() {
 #[test]
 fn wgpu_and_the_validators_take_the_programs() {
     let columns = Column::available(&["wgpu", "naga", "tint", "ptxas"]);
-    let mut campaign = Campaign::new(
-        &columns,
-        Profile { size: Size::Small, ..Profile::default() },
-    );
+    let mut campaign = Campaign::new(&columns, Profile { size: Size::Small, ..Profile::default() });
     campaign.sample = NonZeroU64::new(5).unwrap();
     let summary = campaign.run(0..=29, |_| {});
     assert_clean(&summary);
@@ -111,18 +108,18 @@ fn fuzz(arguments: &str) -> (Option<i32>, String) {
 fn the_command_reports_runs_and_coverage() {
     let (code, text) = fuzz("fuzz --seed 7 --count 5 --backends ptx-sim -O 0");
     assert_eq!(code, Some(0), "{text}");
-    for words in [
-        "not covered: ",
-        "ptx-sim: 5 runs passed",
-        "5 programs from seed 7 (normal, exact floats): 0 failed",
-    ] {
+    for words in
+        ["not covered: ", "ptx-sim: 5 runs passed", "5 programs from seed 7 (normal, exact floats): 0 failed"]
+    {
         assert!(text.contains(words), "no `{words}` in: {text}");
     }
     assert_eq!(fuzz("fuzz --seed 7 --print"), (Some(0), generate(7, &Profile::default())));
     let without = [Feature::Functions, Feature::WideAtomics].into_iter().collect();
     let program = generate(7, &Profile { without, ..Profile::default() });
     assert_eq!(fuzz("fuzz --seed 7 --print --without functions,wide-atomics"), (Some(0), program));
-    assert!((0..9).all(|seed| fuzz(&format!("fuzz --seed {seed} --print --floats native")).1.contains("floats(native)")));
+    assert!((0..9).all(|seed| {
+        fuzz(&format!("fuzz --seed {seed} --print --floats native")).1.contains("floats(native)")
+    }));
     for wrong in [
         "--count 0",
         "--without fractions",

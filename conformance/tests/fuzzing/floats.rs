@@ -25,13 +25,18 @@ fn is_subnormal(bits: u64) -> bool {
 /// `op`, but at `f32` with what `wrong` gives, from the operands and the right result.
 fn unless(op: Op, ty: Type, operands: [u64; 3], wrong: fn(Op, [f32; 3], f32) -> Option<f32>) -> u64 {
     let (right, float) = (op.evaluate(ty, operands), |bits| f32::from_bits(bits as u32));
-    let wrong = (ty == Type::F32 && op.result(ty) == ty).then(|| wrong(op, operands.map(float), float(right)));
+    let wrong =
+        (ty == Type::F32 && op.result(ty) == ty).then(|| wrong(op, operands.map(float), float(right)));
     wrong.flatten().map_or(right, |number| number.to_bits().into())
 }
 
 macro_rules! at_f32 {
     (|$op:pat, $operands:pat, $right:ident| if $condition:expr => $wrong:expr) => {
-        |op, ty, operands| unless(op, ty, operands, |op, $operands, $right| (matches!(op, $op) && $condition).then(|| $wrong))
+        |op, ty, operands| {
+            unless(op, ty, operands, |op, $operands, $right| {
+                (matches!(op, $op) && $condition).then(|| $wrong)
+            })
+        }
     };
 }
 
@@ -39,15 +44,39 @@ macro_rules! at_f32 {
 fn each_wrong_operation_is_caught() {
     use Op::*;
     let mistakes: [(&str, Evaluator); 13] = [
-        ("a product of normals flushes", at_f32!(|Mul, [a, b, _], r| if a.is_normal() && b.is_normal() && r.is_subnormal() => r * 0.0)),
-        ("a sum of normals flushes", at_f32!(|Add | Sub, [a, b, _], r| if a.is_normal() && b.is_normal() && r.is_subnormal() => r * 0.0)),
-        ("a subnormal factor is zero", at_f32!(|Mul, [a, _, _], r| if a.is_subnormal() && r.is_normal() => r * 0.0)),
+        (
+            "a product of normals flushes",
+            at_f32!(|Mul, [a, b, _], r| if a.is_normal() && b.is_normal() && r.is_subnormal() => r * 0.0),
+        ),
+        (
+            "a sum of normals flushes",
+            at_f32!(|Add | Sub, [a, b, _], r| if a.is_normal() && b.is_normal() && r.is_subnormal() => r * 0.0),
+        ),
+        (
+            "a subnormal factor is zero",
+            at_f32!(|Mul, [a, _, _], r| if a.is_subnormal() && r.is_normal() => r * 0.0),
+        ),
         ("a difference of zero is negative", at_f32!(|Sub, _, r| if r == 0.0 => -0.0)),
-        ("infinity times zero is zero", at_f32!(|Mul, [a, b, _], r| if r.is_nan() && !(a + b).is_nan() => 0.0)),
-        ("a product saturates", at_f32!(|Mul, [a, b, _], r| if r.is_infinite() && a.is_finite() && b.is_finite() => f32::MAX.copysign(r))),
-        ("a tie goes away from zero", at_f32!(|Add, [a, b, _], r| if r > 0.0 && (f64::from(a) + f64::from(b)) * 2.0 == f64::from(r) + f64::from(r.next_up()) => r.next_up())),
-        ("fma is not fused", at_f32!(|Fma, [a, b, c], r| if r.is_normal() && (a * b).is_normal() => a * b + c)),
-        ("division takes the reciprocal", at_f32!(|Div, [a, b, _], r| if r.is_normal() && b.recip().is_normal() => a * b.recip())),
+        (
+            "infinity times zero is zero",
+            at_f32!(|Mul, [a, b, _], r| if r.is_nan() && !(a + b).is_nan() => 0.0),
+        ),
+        (
+            "a product saturates",
+            at_f32!(|Mul, [a, b, _], r| if r.is_infinite() && a.is_finite() && b.is_finite() => f32::MAX.copysign(r)),
+        ),
+        (
+            "a tie goes away from zero",
+            at_f32!(|Add, [a, b, _], r| if r > 0.0 && (f64::from(a) + f64::from(b)) * 2.0 == f64::from(r) + f64::from(r.next_up()) => r.next_up()),
+        ),
+        (
+            "fma is not fused",
+            at_f32!(|Fma, [a, b, c], r| if r.is_normal() && (a * b).is_normal() => a * b + c),
+        ),
+        (
+            "division takes the reciprocal",
+            at_f32!(|Div, [a, b, _], r| if r.is_normal() && b.recip().is_normal() => a * b.recip()),
+        ),
         ("a root is one too low", at_f32!(|Sqrt, [a, _, _], r| if r.mul_add(r, -a) > 0.0 => r.next_down())),
         ("a function is one too high", at_f32!(|Exp | Log | Sin, _, r| if r.is_normal() => r.next_up())),
         ("subnormals compare as zero", |op, ty, operands| {
@@ -61,7 +90,10 @@ fn each_wrong_operation_is_caught() {
         }),
     ];
     for (mistake, evaluator) in mistakes {
-        assert!(is_caught(sound("wrong", ReferenceBackend::default().with_evaluator(evaluator))), "{mistake}");
+        assert!(
+            is_caught(sound("wrong", ReferenceBackend::default().with_evaluator(evaluator))),
+            "{mistake}"
+        );
     }
 }
 
@@ -69,7 +101,8 @@ fn each_wrong_operation_is_caught() {
 fn rewriting(outer: Op, inner: Op, rewrite: fn(&mut Outline, usize, [usize; 3])) -> Column {
     faulty("wrong", ReferenceBackend::default(), move |outline, _| {
         let types = outline.types().unwrap_or_default();
-        for at in (0..types.len().saturating_sub(1)).rev().filter(|&at| types[at].is_some_and(Type::is_float)) {
+        for at in (0..types.len().saturating_sub(1)).rev().filter(|&at| types[at].is_some_and(Type::is_float))
+        {
             if applies(&outline.entries[at].part, outer) && applies(&outline.entries[at + 1].part, inner) {
                 rewrite(outline, at, [at + 2, outline.subtree(at + 2).end, outline.subtree(at + 1).end]);
             }
@@ -86,7 +119,9 @@ fn fusing_and_cancelling_are_caught() {
         outline.entries[at].part = Part::Term(Head::Apply(Op::Fma));
     })));
     assert!(is_caught(rewriting(Op::Sub, Op::Add, |outline, at, [a, b, c]| {
-        let name = |at: usize| if let Part::Term(Head::Name(name)) = &outline.entries[at].part { Some(name) } else { None };
+        let name = |at: usize| {
+            if let Part::Term(Head::Name(name)) = &outline.entries[at].part { Some(name) } else { None }
+        };
         if name(b).is_some() && name(b) == name(c) {
             outline.replace(at, &outline.tree(a));
         }
@@ -98,7 +133,11 @@ fn fusing_and_cancelling_are_caught() {
 fn a_backend_with_other_nans_passes() {
     let other_nans: Evaluator = |op, ty, operands| {
         let (bits, result) = (op.evaluate(ty, operands), op.result(ty));
-        if result.is_float() && !result.is_vector() && result.to_f64(bits).is_nan() { result.mask() } else { bits }
+        if result.is_float() && !result.is_vector() && result.to_f64(bits).is_nan() {
+            result.mask()
+        } else {
+            bits
+        }
     };
     assert!(!is_caught(sound("other", ReferenceBackend::default().with_evaluator(other_nans))));
 }

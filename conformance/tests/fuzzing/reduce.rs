@@ -167,16 +167,22 @@ fn a_legal_difference_is_no_case() {
     let in_header = text.replace("workgroup(4)", "workgroup(4) floats(native)");
     assert!(matches!(try_reduce(&in_header, &[&column]), Err(ReduceError::NotFixed(_))));
     let native = DispatchConfig::default().with_floats(Floats::Native);
-    assert!(matches!(reduce("k", text, &[&column], &native, Limits::default()), Err(ReduceError::NotFixed(_))));
+    assert!(matches!(
+        reduce("k", text, &[&column], &native, Limits::default()),
+        Err(ReduceError::NotFixed(_))
+    ));
     // Exact floats must round to nearest, whatever the test's tolerance.
-    let case = reduced(&text.replace("13.0];", "13.0]; expect out = reference within 9 ulp;"), &[&column], Mismatch);
+    let case =
+        reduced(&text.replace("13.0];", "13.0]; expect out = reference within 9 ulp;"), &[&column], Mismatch);
     assert!(case.text.contains(" * "), "{}", case.text);
 }
 
 #[test]
 fn a_fault_of_native_floats_keeps_its_mode() {
     let native = DispatchConfig::default().with_floats(Floats::Native);
-    let column = mistaking("mock", simulator(), [Op::Shr, Op::Rotr], |config| config.options().floats == Floats::Native);
+    let column = mistaking("mock", simulator(), [Op::Shr, Op::Rotr], |config| {
+        config.options().floats == Floats::Native
+    });
     let case = reduce("k", LONG, &[&column], &native, Limits::default()).unwrap();
     assert!(case.text.contains("--backends mock --floats native\n"), "{}", case.text);
 

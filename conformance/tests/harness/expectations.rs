@@ -116,7 +116,9 @@ fn a_tolerance_excuses_only_what_the_language_leaves_open() {
     let two_ulps_up = || liar(4, &[2]);
     for expected in ["reference", "[5.0, 1.0]"] {
         let exact = copy("f32", &format!("a = [5.0, 1.0]; expect out = {expected} within 2 ulp;"));
-        let with = |body: &str| exact.replacen("{ out", &format!("{{ shared n: u32[1]; shared f: f32[1]; {body} out"), 1);
+        let with = |body: &str| {
+            exact.replacen("{ out", &format!("{{ shared n: u32[1]; shared f: f32[1]; {body} out"), 1)
+        };
         let of_four = |text: String| text.replace("workgroup(4)", "workgroup(4) subgroup(4)");
         let subgroups = with("let lanes = subgroup_add(1);");
         for fixed in [exact.clone(), with("atomic_add(n[0], 1);"), of_four(subgroups.clone())] {

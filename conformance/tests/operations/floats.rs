@@ -93,7 +93,9 @@ fn arithmetic_rows(rows: &mut Vec<Row>, ty: Ty) {
                     (Arithmetic::Exact | Arithmetic::NativePtx, Ty::F32) => {
                         Allowed::Bits(single(values.map(|x| x as f32)).to_bits().into())
                     }
-                    (Arithmetic::Exact | Arithmetic::NativePtx, _) => Allowed::Bits(ty.nearest(double(values))),
+                    (Arithmetic::Exact | Arithmetic::NativePtx, _) => {
+                        Allowed::Bits(ty.nearest(double(values)))
+                    }
                     (Arithmetic::NativeWgsl, _) => on_wgsl(ty, ty, values, |values| {
                         let exact = double(values);
                         Some((exact, error(ty, values, exact)?))

@@ -99,8 +99,9 @@ pub fn check_on(backend: &dyn Backend, types: impl Iterator<Item = Ty>) {
         let mut draw =
             |value: &dyn Fn(u64) -> u64| (0..COUNT).map(|_| value(random.draw())).collect::<Vec<u64>>();
         let edges = draw(&|draw| all[draw as usize % all.len()]);
-        let mut terms =
-            draw(&|draw| if ty.is_float() { ty.nearest(f64::from(draw as i32) / 3e8) } else { ty.wrap(draw) });
+        let mut terms = draw(&|draw| {
+            if ty.is_float() { ty.nearest(f64::from(draw as i32) / 3e8) } else { ty.wrap(draw) }
+        });
         // The last workgroup's floats are subnormal, or nearly.
         for term in terms[2 * WORKGROUP..].iter_mut().filter(|_| ty.is_float()) {
             *term = ty.nearest(ty.float(*term) * ty.float_limits().0 / 4.0);

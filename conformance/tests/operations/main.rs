@@ -80,7 +80,8 @@ fn floats_on(backend: &dyn Backend, mut rows: Vec<Row>, arithmetic: Arithmetic) 
 
 /// A wgpu backend, and the rows and types that its device has.
 fn wgpu(name: &str) -> Option<(Box<dyn Backend>, Vec<Row>, Vec<Ty>)> {
-    let backend = acquire_backend(name).map_err(|error| skip_unless_required("wgpu", &error.message())).ok()?;
+    let backend =
+        acquire_backend(name).map_err(|error| skip_unless_required("wgpu", &error.message())).ok()?;
     let capabilities = backend.capabilities();
     let (mut rows, mut types) = (table(), Vec::from_iter(numbers()));
     for (ty, is_present) in [(Ty::F16, capabilities.f16), (Ty::F64, capabilities.f64)] {

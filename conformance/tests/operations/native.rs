@@ -101,7 +101,11 @@ fn pow_error(ty: Ty, x: f64, y: f64, exact: f64) -> Option<f64> {
     (of_power < 1.0).then_some(exact.abs() * (of_power.exp2() - 1.0) + exp_error(ty, power, y, exact)?)
 }
 
-const fn function(op: Op, exact: fn(f64, f64) -> f64, error: fn(Ty, f64, f64, f64) -> Option<f64>) -> Function {
+const fn function(
+    op: Op,
+    exact: fn(f64, f64) -> f64,
+    error: fn(Ty, f64, f64, f64) -> Option<f64>,
+) -> Function {
     Function { op, exact, error }
 }
 

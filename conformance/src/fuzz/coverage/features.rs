@@ -1,8 +1,8 @@
 //! What shows only in several steps together, in the header, or in the test.
 
-use twinlane::ir::{Floats, Unroll};
 use twinlane::ir::internal::test_block::{Line, Test};
 use twinlane::ir::internal::{Routine, Space, Step, Verified};
+use twinlane::ir::{Floats, Unroll};
 
 type Detector = fn(&Verified, &Test) -> bool;
 

@@ -111,7 +111,9 @@ impl Item {
         all.extend(Type::SCALARS.map(Self::Parameter));
         all.extend(Type::SCALARS.into_iter().filter(|ty| ty.is_integer()).map(Self::For));
         all.extend(STATEMENTS.map(Self::Statement));
-        all.extend(FEATURES.iter().map(|&(name, _)| name).chain(constructs()).chain(shapes()).map(Self::Feature));
+        all.extend(
+            FEATURES.iter().map(|&(name, _)| name).chain(constructs()).chain(shapes()).map(Self::Feature),
+        );
         all.extend(Pass::ALL.iter().copied().map(Self::ChangedBy));
         all
     }

@@ -85,7 +85,9 @@ impl Generator {
     pub(super) fn digest(&self, name: &str, ty: Type) -> String {
         if ty.is_vector() {
             let parts = parts(ty).iter().map(|part| self.digest(&format!("{name}.{part}"), ty.lane()));
-            return parts.reduce(|earlier, part| format!("(rotl({earlier}, 7) + {part})")).unwrap_or_default();
+            return parts
+                .reduce(|earlier, part| format!("(rotl({earlier}, 7) + {part})"))
+                .unwrap_or_default();
         }
         let bits = |ty: Type, value: &str| {
             format!("bitcast<{}>(select(is_nan({name}), 7.0, {value}))", ty.unsigned())

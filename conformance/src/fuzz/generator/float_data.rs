@@ -82,7 +82,8 @@ impl Generator {
     /// The bits of a literal or an input.
     pub(super) fn float_bits(&self, ty: Type) -> u64 {
         let (dice, format, is_edge) = (&self.dice, ty.float_format(), self.is_edge());
-        let power = power_of_two(ty, if is_edge { self.edge_exponent(ty) } else { dice.below(12) as i32 - 6 });
+        let power =
+            power_of_two(ty, if is_edge { self.edge_exponent(ty) } else { dice.below(12) as i32 - 6 });
         let fraction = dice.draw() % power.min(1 << format.fraction_bits);
         let nudge = dice.pick(&[-1, 0, 0, 1]);
         let magnitude = match (is_edge, dice.below(8)) {
@@ -113,13 +114,15 @@ impl Generator {
         let (fraction_bits, word) = (wide.float_format().fraction_bits, wide.unsigned());
         // Products and sums of few digits tie, and numbers that differ in the last ones cancel.
         let digits = (1 << (fraction_bits + 2)) - 1;
-        let dropped = dice.pick(&[0, 0, fraction_bits - 3, fraction_bits - ty.float_format().fraction_bits / 2 - 1]);
+        let dropped =
+            dice.pick(&[0, 0, fraction_bits - 3, fraction_bits - ty.float_format().fraction_bits / 2 - 1]);
         let varied = match dice.below(8) {
             0 if is_edge => word.mask(),
             1 => 7 << (fraction_bits - ty.float_format().fraction_bits),
             _ => digits >> dropped << dropped,
         };
-        let base = power_of_two(wide, if is_edge { self.edge_exponent(ty) } else { dice.below(6) as i32 - 4 });
+        let base =
+            power_of_two(wide, if is_edge { self.edge_exponent(ty) } else { dice.below(6) as i32 - 4 });
         let mask = varied | dice.pick(&[0, wide.sign_bit()]);
         let bits = format!("({} & {}) + {}", self.noise(word, place), typed(word, mask), typed(word, base));
         if ty == wide { format!("bitcast<{ty}>({bits})") } else { format!("{ty}(bitcast<{wide}>({bits}))") }

@@ -67,7 +67,8 @@ impl Generator {
     fn filled(&self, patterns: &str, ty: Type, [a, b, c]: &[String; 3]) -> String {
         let (lane, pattern) = (ty.lane(), self.dice.among(patterns.split("; ")).unwrap_or_default());
         let others = self.types.iter().map(|other| other.lane()).chain([Type::I32, Type::F32]);
-        let others = others.filter(|&other| other != lane && other != Type::BOOL).map(|it| it.with_lanes_of(ty));
+        let others =
+            others.filter(|&other| other != lane && other != Type::BOOL).map(|it| it.with_lanes_of(ty));
         let other = self.dice.among(others.filter(|other| other.data_type().is_some())).unwrap_or(ty);
         let [k, l] = [(); 2].map(|()| self.literal(lane));
         let word = |letter: char| match letter {
@@ -103,7 +104,8 @@ impl Generator {
     }
 
     fn math_function(&mut self, ty: Type, names: &[String; 3]) {
-        let functions = Op::ALL.iter().copied().filter(|&op| op.info().class.contains(ty) && is_math_function(op, ty));
+        let functions =
+            Op::ALL.iter().copied().filter(|&op| op.info().class.contains(ty) && is_math_function(op, ty));
         if let Some(op) = self.dice.among(functions).filter(|&op| self.spend_on(op, ty).is_some()) {
             // With a literal, a compiler may take it for a cheaper function.
             let power = self.dice.pick(&["2.0", "3.0", "0.5", "-1.0", "1.0"]).to_owned();
@@ -114,8 +116,10 @@ impl Generator {
 
     /// A loop that carries a float, which may grow, shrink or cancel from round to round.
     fn recurrence(&mut self, ty: Type, [start, step, c]: [String; 3]) {
-        let (sum, counter, place) = (self.plain_name("sum"), self.plain_name("round"), self.anywhere().shallow());
-        let rounds = [self.dice.between(2, 4).to_string(), format!("({} >> 9) % 12", self.noise(Type::U32, place))];
+        let (sum, counter, place) =
+            (self.plain_name("sum"), self.plain_name("round"), self.anywhere().shallow());
+        let rounds =
+            [self.dice.between(2, 4).to_string(), format!("({} >> 9) % 12", self.noise(Type::U32, place))];
         let inputs = self.readable(ty, place).filter(|array| self.is_open(array) && array.has_known_len());
         let term = match self.dice.among(inputs) {
             Some(Array { name, .. }) => format!("{name}[({} + {counter}) % len({name})]", self.ids.global),

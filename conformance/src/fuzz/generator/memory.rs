@@ -1,7 +1,7 @@
 //! Accesses that can't race. Between two barriers each array has one role, which all invocations keep to.
 
-use twinlane::ir::{DataType, Floats};
 use twinlane::ir::internal::{AtomicOp, Space, Type};
+use twinlane::ir::{DataType, Floats};
 
 use super::array::{Array, Role, Slots};
 use super::local::{Span, Traits};

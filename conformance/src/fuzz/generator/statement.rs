@@ -109,7 +109,12 @@ impl Generator {
             Type::BOOL => &["&", "|", "^"],
             _ if ty.is_integer() => &["+", "+", "-", "^", "*", "/", "%", "&", "|", "<<", ">>"],
             _ if self.floats == Floats::Native || self.spend_on(Op::Add, ty).is_none() => &[""],
-            _ if self.has(Feature::MathFunctions) && self.dice.one_in(8) && self.spend_on(Op::Rem, ty).is_some() => &["%"],
+            _ if self.has(Feature::MathFunctions)
+                && self.dice.one_in(8)
+                && self.spend_on(Op::Rem, ty).is_some() =>
+            {
+                &["%"]
+            }
             _ => &["+", "+", "-", "*", "/"],
         };
         let operator = self.dice.pick(operators);

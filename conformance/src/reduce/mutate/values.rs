@@ -11,7 +11,8 @@ pub(super) fn simpler(value: Constant) -> Vec<Constant> {
         let halved = (number.abs() >= 2.0).then(|| [number.signum(), (number / 2.0).trunc()]);
         // A fault near a threshold needs the exponent, and seldom all of the fraction.
         let fraction_bits = ty.float_format().fraction_bits;
-        let shortened = [1, 2, 4, 8].map(|part| fraction_bits / part).map(|low| ty.to_f64(bits >> low << low));
+        let shortened =
+            [1, 2, 4, 8].map(|part| fraction_bits / part).map(|low| ty.to_f64(bits >> low << low));
         let numbers = [number.trunc()].into_iter().chain(halved.into_iter().flatten()).chain(shortened);
         candidates.extend(numbers.filter(|number| number.is_finite()).map(|number| ty.round(number)));
     } else if let Some(top) = ty.to_i128(bits).unsigned_abs().checked_ilog2() {
