@@ -6,7 +6,7 @@ use std::time::Duration;
 use twinlane::ir::Program;
 use twinlane::ir::internal::test_block::Tolerance;
 use twinlane::{Backend, DispatchConfig, Elements};
-use twinlane_cli_support::backends::{BACKENDS, WGPU_NO_INT64};
+use twinlane_cli_support::backends::BACKENDS;
 use twinlane_cli_support::cases::{Case, CaseFile, Expectation, Expected, check_tolerance};
 use twinlane_cli_support::terminal::ticked;
 
@@ -118,7 +118,7 @@ impl<'a> Check<'a> {
     /// not here a skip.
     pub fn run(mut self) -> Report {
         let mut columns = Column::select_with(&BACKENDS, &[], &self.settings, None);
-        columns.iter_mut().for_each(|column| column.is_for_int64 = column.name == WGPU_NO_INT64);
+        columns.iter_mut().for_each(|column| column.is_unasked = true);
         for backend in self.own_backends.drain(..) {
             let mut column = Column::watched(backend, self.settings.timeout);
             // A report tells its columns apart by name.

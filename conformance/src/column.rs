@@ -4,7 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use twinlane::{Backend, Error, ReferenceBackend};
-use twinlane_cli_support::backends::{BACKENDS, WGPU_NO_INT64, acquire_backend};
+use twinlane_cli_support::backends::{BACKENDS, WGPU_NO_INT64, WGPU_NO_PROBE, acquire_backend};
+use twinlane_cli_support::cases::CaseFile;
 use twinlane_cli_support::terminal::note;
 use twinlane_sim_backend::SimBackend;
 use twinlane_tools::{Ptxas, Tint, ToolError, skip_unless_required};
@@ -26,8 +27,8 @@ const SIMULATOR_EXTRA_STEPS: u64 = 1 << 20;
 pub struct Column {
     pub(crate) name: String,
     pub(crate) judge: Judge,
-    /// Whether it is left out for kernels with no 64-bit integers.
-    pub(crate) is_for_int64: bool,
+    /// Whether it is here only as one of all that there are.
+    pub(crate) is_unasked: bool,
 }
 
 /// A column that is present, and what stands behind it.
@@ -105,7 +106,7 @@ impl Column {
             // Only once acquired does `auto` say which backend it is.
             let acquired = is_new(name).then(|| Self::acquire(name, settings, workers));
             let Some(mut column) = acquired.filter(|column| is_new(&column.name)) else { continue };
-            column.is_for_int64 = names.is_empty() && name == WGPU_NO_INT64;
+            column.is_unasked = names.is_empty();
             if let Some(reason) = column.missing().filter(|_| required.contains(&name)) {
                 column.judge = Judge::Broken(format!("required, but missing: {reason}"));
             }
@@ -121,7 +122,8 @@ impl Column {
     pub fn available(names: &[&str]) -> Vec<Self> {
         let mut columns = Self::select(names);
         columns.retain(|column @ Self { name, .. }| {
-            let known_as = if name == WGPU_NO_INT64 { "wgpu" } else { name };
+            let known_as =
+                if [WGPU_NO_INT64, WGPU_NO_PROBE].contains(&name.as_str()) { "wgpu" } else { name };
             column
                 .missing()
                 .inspect(|why| skip_unless_required(known_as, &format!("{name}: {why}")))
@@ -148,6 +150,15 @@ impl Column {
     /// Fails if it is required but missing, or is here but does not work.
     pub(crate) fn check(&self) -> Result<(), String> {
         if let Judge::Broken(reason) = &self.judge { Err(format!("{}: {reason}", self.name)) } else { Ok(()) }
+    }
+
+    /// Whether it gets this kernel. Unless it was asked for, a variant of wgpu gets only those that it changes.
+    pub(crate) fn takes(&self, file: &CaseFile) -> bool {
+        match self.name() {
+            WGPU_NO_INT64 if self.is_unasked => file.uses_int64(),
+            WGPU_NO_PROBE if self.is_unasked => file.uses_floats(),
+            _ => true,
+        }
     }
 
     /// Whether it is a backend, here or not, and does not just read emitted text.
@@ -178,7 +189,7 @@ impl Column {
             Judge::Backend(host) if name == "auto" => host.name(),
             _ => name,
         };
-        Self { name: name.to_owned(), judge, is_for_int64: false }
+        Self { name: name.to_owned(), judge, is_unasked: false }
     }
 
     fn acquire(name: &str, settings: &Settings, workers: Option<&WorkerCommand>) -> Self {

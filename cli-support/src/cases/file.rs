@@ -52,7 +52,15 @@ impl CaseFile {
 
     /// Whether the kernel is valid and has 64-bit integers.
     pub fn uses_int64(&self) -> bool {
-        let has = |ty| self.verified.as_ref().is_ok_and(|verified| verified.types.contains(ty));
-        has(DataType::U64) || has(DataType::I64)
+        self.uses(&[DataType::U64, DataType::I64])
+    }
+
+    /// Whether the kernel is valid and has floats.
+    pub fn uses_floats(&self) -> bool {
+        self.uses(&[DataType::F16, DataType::F32, DataType::F64])
+    }
+
+    fn uses(&self, types: &[DataType]) -> bool {
+        self.verified.as_ref().is_ok_and(|verified| types.iter().any(|&ty| verified.types.contains(ty)))
     }
 }

@@ -6,8 +6,8 @@
 use std::io::{self, BufRead, Read, Write};
 
 use serde_json::{Value as Json, from_value, json};
+use twinlane::ir::Program;
 use twinlane::ir::internal::Type;
-use twinlane::ir::{Floats, Program};
 use twinlane::{Capabilities, DispatchConfig, Error, OptLevel, PassSet, Printed, Value};
 
 use crate::fault::{Cause, Fault};
@@ -117,7 +117,7 @@ impl Frame {
     pub fn into_request(self) -> Option<Request> {
         let Self { head, buffers } = self;
         let level: usize = field!(head, "level");
-        let floats = Floats::ALL.into_iter().find(|floats| head["floats"] == floats.name())?;
+        let floats = head["floats"].as_str()?.parse().ok()?;
         let mut config = DispatchConfig::default()
             .with_opt_level(*LEVELS.get(level)?)
             .with_floats(floats)

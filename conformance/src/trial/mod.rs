@@ -55,7 +55,7 @@ impl<'a> Trial<'a> {
     /// One row for each backend; or one for them all, if the reference shows that none should run it.
     pub fn rows(mut self, test: Option<&str>, columns: &[&Column]) -> Vec<Row> {
         let file = self.file;
-        let takers = columns.iter().filter(|column| !column.is_for_int64 || file.uses_int64());
+        let takers = columns.iter().filter(|column| column.takes(file));
         let hosts: Vec<(&Column, &dyn Host)> = takers
             .filter_map(|&column| match &column.judge {
                 Judge::Backend(host) => Some((column, &**host)),
