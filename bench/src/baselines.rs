@@ -3,15 +3,36 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use twinlane::{Arch, Options, Target, compile};
+use twinlane::ir::internal::{Type, verify};
+use twinlane::{Arch, Floats, Options, Target, compile};
 use twinlane_tools::{Nvrtc, Ptxas};
 
 use crate::error::{Result, at};
-use crate::kernels::{self, Kernel};
+use crate::kernels::{self, Group, Kernel};
 
 /// The newest PTX that CUDA 12.0 takes.
 const CUDA_12: [u32; 2] = [8, 0];
 const DIRECTIVE: &str = ".version ";
+
+/// What each part that compares with the baselines says of the modes.
+pub const MODES: &str = "Our floats are exact unless a table says native. CUDA's are its default.";
+
+/// The groups with exact floats, and then their float kernels again with native ones.
+pub fn in_both_modes(groups: &[Group]) -> Vec<(Group, Floats)> {
+    let has_floats = |kernel: &&Kernel| {
+        kernel.lane.parse().and_then(|it| verify(&it)).is_ok_and(|it| it.types.contains(Type::F32))
+    };
+    let kernels = groups.iter().flat_map(|group| group.kernels.iter().copied()).filter(has_floats).collect();
+    let native = (Group { title: "The float kernels, with native floats", kernels }, Floats::Native);
+    let exact =
+        groups.iter().map(|group| (Group { kernels: group.kernels.clone(), ..*group }, Floats::Exact));
+    exact.chain([native]).filter(|(group, _)| !group.kernels.is_empty()).collect()
+}
+
+pub fn with_floats(mut options: Options, floats: Floats) -> Options {
+    options.floats = floats;
+    options
+}
 
 /// Where the PTX comes from.
 pub enum Baselines<'a> {

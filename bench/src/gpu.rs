@@ -7,11 +7,11 @@ use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE;
 use cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
 use cudarc::driver::{CudaContext, CudaFunction, CudaSlice, CudaStream, LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
-use twinlane::{Arch, Options};
+use twinlane::{Arch, Floats, Options};
 use twinlane_bench_figures::{median, print_header, print_means, print_row, print_target, ratio};
 use twinlane_tools::Nvrtc;
 
-use crate::baselines::Baselines;
+use crate::baselines::{Baselines, MODES, in_both_modes, with_floats};
 use crate::devices::{Scope, context_of, is_simulator};
 use crate::error::{Result, optional};
 use crate::kernels::{Group, Kernel, Workload};
@@ -41,17 +41,20 @@ pub fn run(groups: &[Group], scope: &Scope, folder: Option<&Path>) -> Result<()>
     let l2_bytes = u32::try_from(context.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?)?;
     let words = (l2_bytes / 4 * L2_MULTIPLE).max(1024);
     let arch = backend.arch();
-    let measure = |kernel: &Kernel, workload: &Workload| {
-        measure(&context, kernel, arch, &baselines.ptx(kernel, arch)?, workload, scope.runs(RUNS))
+    let measure = |kernel: &Kernel, floats, workload: &Workload| {
+        measure(&context, kernel, (arch, floats), &baselines.ptx(kernel, arch)?, workload, scope.runs(RUNS))
     };
     if is_simulator(&backend) {
-        for kernel in groups.iter().flat_map(|group| &group.kernels) {
-            measure(kernel, &kernel.workload(words))?;
+        for (group, floats) in in_both_modes(groups) {
+            group.kernels.iter().try_for_each(|it| measure(it, floats, &it.workload(words)).map(drop))?;
         }
         println!("Both sides leave equal buffers. The times are skipped: the device is a simulator.\n");
         return Ok(());
     }
-    println!("Both sides are PTX for {arch}. The L2 cache has {:.0} MiB.\n", mebibytes(l2_bytes as usize));
+    println!(
+        "Both sides are PTX for {arch}. The L2 cache has {:.0} MiB. {MODES}\n",
+        mebibytes(l2_bytes as usize)
+    );
     print_tables(groups, words, measure)
 }
 
@@ -59,24 +62,26 @@ pub fn run(groups: &[Group], scope: &Scope, folder: Option<&Path>) -> Result<()>
 fn print_tables(
     groups: &[Group],
     words: u32,
-    measure: impl Fn(&Kernel, &Workload) -> Result<Times>,
+    measure: impl Fn(&Kernel, Floats, &Workload) -> Result<Times>,
 ) -> Result<()> {
     let (mut movers, mut is_whole) = (Vec::new(), true);
-    for group in groups {
+    for (group, floats) in in_both_modes(groups) {
         println!("### {}\n", group.title);
         print_header("Kernel", &["Data, MiB", "Ours, µs", "Baseline, µs", "Ours ÷ baseline"]);
         let mut ratios = Vec::new();
         for kernel in &group.kernels {
             let workload = kernel.workload(words);
             let size = mebibytes(workload.buffers.iter().map(|buffer| size_of_val(&buffer[..])).sum());
-            let times = measure(kernel, &workload)
+            let times = measure(kernel, floats, &workload)
                 .inspect_err(|error| eprintln!("error: while measuring {}: {error}", kernel.name))
                 .ok();
             is_whole &= times.is_some();
             let (ours, theirs) = times.map(|times| (times.ours, times.baseline)).unzip();
             ratios.push([ratio(ours, theirs)]);
             print_row(kernel.name, &[(Some(size), 0), (ours, 1), (theirs, 1), (ratio(ours, theirs), 2)]);
-            if let Some(&(name, passes)) = MOVERS.iter().find(|(name, _)| *name == kernel.name) {
+            if let Some(&(name, passes)) =
+                MOVERS.iter().find(|it| it.0 == kernel.name && floats == Floats::Exact)
+            {
                 movers.push((name, times.map(|times| times.bandwidths(workload.buffers[0].len(), passes))));
             }
         }
@@ -131,12 +136,12 @@ impl Times {
 fn measure(
     context: &Arc<CudaContext>,
     kernel: &Kernel,
-    arch: Arch,
+    (arch, floats): (Arch, Floats),
     baseline: &str,
     workload: &Workload,
     runs: usize,
 ) -> Result<Times> {
-    let options = Options::default();
+    let options = with_floats(Options::default(), floats);
     check_on_simulator(kernel, arch, &options, baseline)?;
     let launches = pair(kernel, arch, &options, baseline, workload)?;
     let load =
@@ -239,10 +244,11 @@ mod tests {
     fn a_kernel_that_cannot_be_measured_fails_the_part_after_the_rest_have_run() {
         let tried = std::cell::Cell::new(0);
         let outcome =
-            print_tables(&crate::kernels::groups(&["saxpy".into(), "gather".into()]), 1024, |_, _| {
+            print_tables(&crate::kernels::groups(&["saxpy".into(), "gather".into()]), 1024, |_, _, _| {
                 tried.set(tried.get() + 1);
                 Err("no device".into())
             });
-        assert_eq!((outcome.is_err(), tried.get()), (true, 2));
+        // saxpy has floats, and so is tried in both modes.
+        assert_eq!((outcome.is_err(), tried.get()), (true, 3));
     }
 }

@@ -1,10 +1,11 @@
 //! Requests to global memory and their sectors, as the simulator counts them in our PTX and in NVRTC's.
 
-use twinlane::OptLevel;
+use twinlane::{Floats, OptLevel};
 use twinlane_bench_figures::{print_header, print_row, print_target, ratio};
 use twinlane_ptx_sim::Traffic;
 use twinlane_tools::Nvrtc;
 
+use crate::baselines::{MODES, in_both_modes, with_floats};
 use crate::error::{Result, optional};
 use crate::kernels::{Group, Kernel};
 use crate::launch::{ARCH, NVRTC_ARCH, compare, options, pair, simulate};
@@ -23,9 +24,10 @@ struct Counts {
 }
 
 impl Counts {
-    fn measure(nvrtc: &Nvrtc, kernel: &Kernel) -> Result<Self> {
+    fn measure(nvrtc: &Nvrtc, kernel: &Kernel, floats: Floats) -> Result<Self> {
         let (ptx, workload) = (nvrtc.compile(kernel.cuda, NVRTC_ARCH)?, kernel.workload(WORDS));
-        let launches = |level| pair(kernel, ARCH.parse()?, &options(level, false), &ptx, &workload);
+        let launches =
+            |level| pair(kernel, ARCH.parse()?, &with_floats(options(level, false), floats), &ptx, &workload);
         let ([plain, baseline], [widened, _]) = (launches(OptLevel::O1)?, launches(OptLevel::O2)?);
         let (expected, baseline) = simulate(&baseline, &workload)?;
         let count = |launch| -> Result<Traffic> {
@@ -55,17 +57,18 @@ pub fn run(groups: &[Group]) -> Result<()> {
     println!("## Global memory traffic\n");
     let Some(nvrtc) = optional(Nvrtc::find())? else { return Ok(()) };
     println!(
-        "Counted by the simulator, on about {WORDS} words, beside NVRTC {}. All sides leave equal buffers.\n",
+        "Counted by the simulator, on about {WORDS} words, beside NVRTC {}. All sides leave equal buffers. \
+         {MODES}\n",
         nvrtc.version()
     );
-    for group in groups {
+    for (group, floats) in in_both_modes(groups) {
         println!("### {}\n", group.title);
         let titles =
             ["Requests, -O 1", "Sectors, -O 1"].map(|first| [first, "-O 2", "NVRTC", "-O 2 ÷ NVRTC"]);
         print_header("Kernel", titles.as_flattened());
         let mut rows = Vec::new();
         for kernel in &group.kernels {
-            let counts = Counts::measure(&nvrtc, kernel)?;
+            let counts = Counts::measure(&nvrtc, kernel, floats)?;
             let cells = [counts.cells(|traffic| traffic.requests), counts.cells(|traffic| traffic.sectors)];
             print_row(kernel.name, cells.as_flattened());
             rows.push((kernel.name, counts));
@@ -92,7 +95,7 @@ mod tests {
     fn no_kernel_touches_more_sectors_than_its_baseline_and_streams_take_fewer_requests() {
         let Some(nvrtc) = available(Nvrtc::find()) else { return };
         for kernel in all() {
-            let counts = Counts::measure(&nvrtc, kernel).unwrap();
+            let counts = Counts::measure(&nvrtc, kernel, Floats::Exact).unwrap();
             assert!(counts.has_no_more_sectors(), "{}: {counts:?}", kernel.name);
             let is_streaming = STREAMING.contains(&kernel.name);
             assert!(!is_streaming || counts.has_a_third_of_the_requests(), "{}: {counts:?}", kernel.name);

@@ -7,11 +7,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use twinlane::OptLevel;
+use twinlane::{Floats, OptLevel};
 use twinlane_bench_figures::{print_header, print_means, print_row, print_target, ratio};
 use twinlane_tools::{Cubin, Listing, Nvdisasm, Nvrtc, Ptxas};
 
 use self::loops::{Loop, steady_loop};
+use crate::baselines::{MODES, in_both_modes, with_floats};
 use crate::error::{Result, at, optional};
 use crate::kernels::{Group, Kernel};
 use crate::launch::{ARCH, NVRTC_ARCH, check_on_simulator, options};
@@ -100,10 +101,15 @@ impl Tools {
         Ok(Some(Self { nvrtc, ptxas, nvdisasm }))
     }
 
-    fn measure(&self, kernel: &'static Kernel, folder: Option<&Path>) -> Result<Row> {
+    fn measure(&self, kernel: &'static Kernel, floats: Floats, folder: Option<&Path>) -> Result<Row> {
         let baseline = self.nvrtc.compile(kernel.cuda, NVRTC_ARCH)?;
         let ours = |unchecked| {
-            check_on_simulator(kernel, ARCH.parse()?, &options(OptLevel::O1, unchecked), &baseline)
+            check_on_simulator(
+                kernel,
+                ARCH.parse()?,
+                &with_floats(options(OptLevel::O1, unchecked), floats),
+                &baseline,
+            )
         };
         let mut sides = Vec::new();
         for (side, ptx) in SIDES.into_iter().zip([ours(false)?, ours(true)?, baseline.clone()]) {
@@ -117,7 +123,7 @@ impl Tools {
             // The listing is written first, since it is what explains a fault.
             let code = Code { ptx, cubin, listing, steady };
             if let Some(folder) = folder {
-                code.write(folder, &format!("{}.{side}", kernel.name))?;
+                code.write(folder, &format!("{}.{floats}.{side}", kernel.name))?;
             }
             if let Some(fault) = fault {
                 return Err(format!("{}, {side}: {fault}", kernel.name).into());
@@ -128,8 +134,13 @@ impl Tools {
     }
 
     /// On all cores, since nvdisasm takes most of a second to start.
-    fn measure_all(&self, kernels: &[&'static Kernel], folder: Option<&Path>) -> Result<Vec<Row>> {
-        let measure = |&kernel| self.measure(kernel, folder).map_err(|error| error.to_string());
+    fn measure_all(
+        &self,
+        kernels: &[&'static Kernel],
+        floats: Floats,
+        folder: Option<&Path>,
+    ) -> Result<Vec<Row>> {
+        let measure = |&kernel| self.measure(kernel, floats, folder).map_err(|error| error.to_string());
         Ok(kernels.par_iter().map(measure).collect::<std::result::Result<_, _>>()?)
     }
 }
@@ -138,14 +149,14 @@ pub fn run(groups: &[Group], options: &Options) -> Result<()> {
     println!("## Machine code on {ARCH}\n");
     let Some(tools) = Tools::find()? else { return Ok(()) };
     println!(
-        "At `-O 1`, with NVRTC {} and ptxas {}. On the simulator, all three sides leave equal buffers.\n",
+        "At `-O 1`, with NVRTC {} and ptxas {}. On the simulator, all three sides leave equal buffers. {MODES}\n",
         tools.nvrtc.version(),
         tools.ptxas.version()
     );
     let folder = options.listings.as_deref();
     folder.map(|folder| fs::create_dir_all(folder).map_err(at(folder))).transpose()?;
-    for group in groups {
-        let rows = tools.measure_all(&group.kernels, folder)?;
+    for (group, floats) in &in_both_modes(groups) {
+        let rows = tools.measure_all(&group.kernels, *floats, folder)?;
         let (loops, whole): (Vec<_>, Vec<_>) =
             rows.into_iter().partition(|row| row.kernel.open_loop.is_some());
         if !whole.is_empty() {

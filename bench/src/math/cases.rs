@@ -35,10 +35,11 @@ const FUNCTIONS: [(Op, Range<f64>, Range<f64>); 22] = [
 const UNUSED: Range<f64> = 1.0..2.0;
 
 /// Ours, and CUDA's where it is spelled in another way. `T` is the type.
-const ARITHMETIC: [(&str, Option<&str>); 13] = [
+const ARITHMETIC: [(&str, Option<&str>); 14] = [
     ("x * y + x", None),
     ("x * x - y * y", None),
     ("(x * y + x) * (x * y)", None),
+    ("x * x + x / y", None),
     ("x / y", None),
     ("x / 3", None),
     ("x / 4", None),

@@ -71,22 +71,14 @@ pub fn run(options: &Options, listings: Option<&Path>) -> Result<()> {
         tools.nvrtc.version(),
         tools.ptxas.version()
     );
-    let chosen = Case::all().filter(|case| names.is_empty() || names.contains(&case.name));
-    let cases = [Type::F32, Type::F64].map(Case::empty).into_iter().chain(chosen).collect();
-    let bench = Bench { tools, cases, listings };
+    let bench = Bench::new(tools, |case| names.is_empty() || names.contains(&case.name), listings);
     let (cases, cuda) = (&bench.cases[2..], bench.cuda("cuda", &[])?);
     print_exact(cases, &bench.ours("exact", |_| {}, options.library.as_deref(), &cuda)?, &cuda);
     if options.library.is_none() {
-        let fast_cuda = bench.cuda("cuda-fast", &["--use_fast_math"])?;
-        let native = bench.ours("native", |it| it.floats = Floats::Native, None, &cuda)?;
-        let fast = bench.ours("fast", |it| it.fast_math = true, None, &fast_cuda)?;
+        let rows = bench.native_and_fast(&cuda)?;
         println!("### Native floats, and `--fast-math`\n");
         print_header("Expression", &["Native", "CUDA", "÷", "`--fast-math`", "`--use_fast_math`", "÷"]);
-        for (at, case) in cases.iter().enumerate() {
-            let pairs =
-                [[&native, &cuda], [&fast, &fast_cuda]].map(|it| cells(it.map(|side| side[at].mean())));
-            print_row(&case.name, pairs.as_flattened());
-        }
+        cases.iter().zip(rows).for_each(|(case, row)| print_row(&case.name, row.map(cells).as_flattened()));
         println!();
     }
     Ok(())
@@ -125,7 +117,21 @@ fn print_exact(cases: &[Case], ours: &[Count], cuda: &[Count]) {
     }
 }
 
-impl Bench<'_> {
+impl<'a> Bench<'a> {
+    fn new(tools: Tools, is_chosen: impl Fn(&Case) -> bool, listings: Option<&'a Path>) -> Self {
+        let cases = [Type::F32, Type::F64].map(Case::empty).into_iter().chain(Case::all().filter(is_chosen));
+        Self { tools, cases: cases.collect(), listings }
+    }
+
+    /// For each case and each of the two modes, our mean and CUDA's.
+    fn native_and_fast(&self, cuda: &[Count]) -> Result<Vec<[[Option<f64>; 2]; 2]>> {
+        let fast_cuda = self.cuda("cuda-fast", &["--use_fast_math"])?;
+        let native = self.ours("native", |it| it.floats = Floats::Native, None, cuda)?;
+        let fast = self.ours("fast", |it| it.fast_math = true, None, &fast_cuda)?;
+        let sides = [[&native[..], cuda], [&fast, &fast_cuda]];
+        Ok((0..cuda.len()).map(|at| sides.map(|pair| pair.map(|side| side[at].mean()))).collect())
+    }
+
     fn cuda(&self, side: &str, flags: &[&str]) -> Result<Vec<Count>> {
         let kernel = |(number, Case { ty, cuda, .. }): (usize, &Case)| {
             let ty = if *ty == Type::F32 { "float" } else { "double" };
@@ -216,4 +222,28 @@ fn simulate(module: &Module, name: &str, ty: Type, arguments: [f64; 2]) -> Resul
     let lines = module.entry(name)?.trace(&mut memory, [1; 3], [1; 3], &[&buffer.to_le_bytes()])?;
     memory.read(buffer + 2 * size as u64, &mut result[..size])?;
     Ok((ty.to_f64(u64::from_le_bytes(result)), lines))
+}
+
+#[cfg(test)]
+mod tests {
+    use twinlane::ir::internal::Op::{Cos, Exp, Exp2, Log, Log2, Pow, Rsqrt, Sin, Tan, Tanh};
+    use twinlane_tools::{Nvdisasm, Nvrtc, Ptxas, available};
+
+    use super::*;
+
+    #[test]
+    fn where_nvcc_fuses_or_approximates_we_take_no_more_instructions() {
+        let found = (available(Nvrtc::find()), available(Ptxas::find()), available(Nvdisasm::find()));
+        let (Some(nvrtc), Some(ptxas), Some(nvdisasm)) = found else { return };
+        let approximated = [Exp, Exp2, Log, Log2, Pow, Sin, Cos, Tan, Tanh, Rsqrt];
+        let is_chosen =
+            |case: &Case| case.function.is_none_or(|op| case.ty == Type::F32 && approximated.contains(&op));
+        let bench = Bench::new(Tools { nvrtc, ptxas, nvdisasm }, is_chosen, None);
+        let rows = bench.native_and_fast(&bench.cuda("cuda", &[]).unwrap()).unwrap();
+        for (case, [native, fast]) in bench.cases[2..].iter().zip(rows) {
+            let is_the_librarys = case.function.is_some() && !case.is_bare_in_cuda();
+            assert!(is_the_librarys || native[0] <= native[1], "{}, native: {native:?}", case.name);
+            assert!(Some(1.0) <= fast[0] && fast[0] <= fast[1], "{}, fast: {fast:?}", case.name);
+        }
+    }
 }

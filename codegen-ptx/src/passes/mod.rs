@@ -2,6 +2,7 @@
 
 pub(crate) mod addresses;
 pub(crate) mod atomic_sub;
+pub(crate) mod fuse;
 pub(crate) mod nan_to_integer;
 pub(crate) mod predicate_logic;
 pub(crate) mod private_arrays;

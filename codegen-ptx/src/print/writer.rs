@@ -90,6 +90,11 @@ pub(super) fn immediate(ty: Type, bits: u64) -> Piece {
     if ty == Type::U32 {
         return Piece::number(bits as u32);
     }
+    if ty == Type::F32 {
+        let digits = (0..8).map(|at| b"0123456789abcdef"[(bits >> (28 - 4 * at)) as usize & 15]);
+        return piece!("0f")
+            .then(Piece(digits.rfold(0, |all, digit| all << 8 | u128::from(digit)) | 8 << 120));
+    }
     Some(spell(ty, bits))
         .filter(|text| text.len() <= Piece::LONGEST)
         .map_or(Piece::EMPTY, |text| Piece::new(&text))

@@ -6,6 +6,7 @@ mod composing;
 mod default_grid;
 mod divisors;
 mod emitted;
+mod float_modes;
 mod graph_kernels;
 mod groups;
 mod hosts;

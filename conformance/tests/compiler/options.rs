@@ -79,7 +79,7 @@ fn fast_math_stays_near_and_alone_uses_the_bare_approximations() {
     }
     let (exact, fast) =
         (ptx(ARITHMETIC, &Options::default()), ptx(ARITHMETIC, &options(|options| options.fast_math = true)));
-    for shortcut in ["tanh.approx", "lg2.approx", "sqrt.approx", "div.full", "mul.f32"] {
+    for shortcut in ["tanh.approx", "lg2.approx", "sqrt.approx", "div.approx", ".ftz"] {
         assert!(fast.contains(shortcut) && !exact.contains(shortcut), "{shortcut}");
     }
 }

@@ -132,3 +132,21 @@ fn the_loop_that_does_not_end_is_named() {
     }
     assert_eq!(run([1; 3], 1, "trap;", &mut control(None, Some(0))).unwrap_err().endless_loop(), None);
 }
+
+#[test]
+fn a_trace_has_the_lines_that_some_thread_comes_to() {
+    let text = wrap(
+        "setp.lt.u32 %p0, %t, 2;\n@%p0 bra past;\nst.global.u32 [%own], 7;\npast:\nst.global.u32 [%own], 8;",
+    );
+    let line = |part: &str| text.lines().position(|line| line.contains(part)).unwrap() as u32 + 1;
+    for (threads, skips) in [(2, true), (3, false)] {
+        let mut memory = Memory::new();
+        let out = upload(&mut memory, &[0u32; 256]).to_le_bytes();
+        let module = Module::parse(&text).unwrap();
+        let lines = module.entry("k").unwrap().trace(&mut memory, [1; 3], [threads, 1, 1], &[&out]).unwrap();
+        assert_eq!(
+            ["bra past", "], 7;", "], 8;"].map(|part| lines.contains(&line(part))),
+            [true, !skips, true]
+        );
+    }
+}
