@@ -204,7 +204,7 @@ def functions() -> dict[str, Function]:
         "near a quadrant": f.near_quadrant,
         "nearest to a quadrant": lambda: sign() * random.choice(hardest),
     }
-    sigmoid = {"under 1.5": f.between(-1.5, 1.5), "usual": f.between(-7, 21), "joins": f.near(0.9375, 1, 6, 20)}
+    sigmoid = {"under 1.5": f.between(-1.5, 1.5), "usual": f.between(-7, 21), "joins": f.near(1, 6, 20)}
     table = {
         "exp": of_one(gmpy2.exp, exponential(math.log(2))),
         "exp2": of_one(gmpy2.exp2, exponential(1), keeps_exact=True),

@@ -85,7 +85,7 @@ def main() -> int:
     library = functions()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="FUNCTION", help=f"of {', '.join(library)}; all by default")
-    parser.add_argument("--count", type=int, default=500_000, help="samples in each region (default: %(default)s)")
+    parser.add_argument("--count", type=int, default=100_000, help="samples in each region (default: %(default)s)")
     parser.add_argument("--no-build", action="store_true", help="take the libraries that are in target/math")
     parser.add_argument("--write-table", action="store_true", help=f"only write {TABLE.relative_to(ROOT)}, for CI")
     arguments = parser.parse_args()

@@ -1,4 +1,4 @@
-"""Constants whose low words are zero. PTX's machine code holds those inside an instruction, and loads others by two."""
+"""Constants whose low words are zero. An NVIDIA instruction holds such a one, but it takes two more to load another."""
 
 from collections.abc import Callable, Mapping
 
@@ -22,7 +22,7 @@ def fit_short(
     highest: dict[int, Real] = {}
     while True:
         # The fit divides by high powers of points near zero.
-        with mp.workprec(1024):
+        with mp.workprec(640):
             lower = fit(F64, function, interval, powers, {**(given or {}), **highest}, weight)
         if len(highest) == short:
             return Polynomial(lower.coefficients | highest, lower.error)

@@ -9,7 +9,8 @@ from ._short import fit_short
 
 
 def derive(out: Constants) -> None:
-    series = fit_short(mp.erf, (0, 1), range(1, 27, 2), 3, given={1: 1})
+    # Rounding costs most near 1, so the fit is closest there.
+    series = fit_short(mp.erf, (0, 1), range(1, 27, 2), 2, given={1: 1}, weight=lambda x: (1 + 30 * x**2) / mp.erf(x))
     out.horner("erf_series", series, "Below 1, erf x is nearly x + x * erf_series(x^2).", "square")
 
     def exponent(t: Real) -> Real:

@@ -3,6 +3,7 @@
 from mpmath import mp
 
 from constants import Constants
+from minimax import Polynomial
 
 from ._short import fit_short
 
@@ -15,7 +16,7 @@ def derive(out: Constants) -> None:
     out.word("QUARTER_PI_FRACTION", int(mp.nint(mp.ldexp(mp.pi, 62))), "pi / 4, times 2^64", "u64")
     # 2 / pi is rounded, so the reduced argument may be a little larger than pi / 4.
     series = fit_short(mp.sin, (0, mp.pi / 4 + 2**-12), range(3, 15, 2), 2, given={1: 1})
-    negated = type(series)({power: -c for power, c in series.coefficients.items()}, series.error)
+    negated = Polynomial({power: -c for power, c in series.coefficients.items()}, series.error)
     out.horner("sine_series", negated, "sin r is nearly r - r^3 * sine_series(r^2).", "square")
 
     out.comment("The bits of 2 / pi, 64 at a time. Word 0 is the whole part.")
