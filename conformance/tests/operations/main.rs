@@ -4,6 +4,7 @@
 //! Expected bits come from Rust's arithmetic, and for the math library from the reference. Native floats are
 //! judged by their target's bounds.
 
+mod accuracy;
 mod floats;
 mod groups;
 mod integers;
