@@ -41,9 +41,11 @@ def error(function: Function, floats: Floats, case: tuple[float, ...], result: f
         return 0 if math.isnan(nearest) and math.isnan(result) else math.inf
     if math.copysign(1, nearest) != math.copysign(1, result):
         return math.inf
-    if math.isinf(nearest) or math.isinf(result) or (exact == nearest and (function.keeps_exact or not exact)):
+    overflow = gmpy2.exp2(floats.top)
+    if abs(exact) >= overflow or (exact == nearest and (function.keeps_exact or not exact)):
         return 0 if result == nearest else math.inf
-    return float(abs(gmpy2.mul_2exp(result - exact, -floats.last_place(exact))))
+    # Just under the overflow, infinity counts as the next float up.
+    return float(abs(gmpy2.mul_2exp(min(abs(result), overflow) - abs(exact), -floats.last_place(exact))))
 
 
 def sample(name: str, function: Function, count: int) -> float:
@@ -98,8 +100,8 @@ def main() -> int:
         return 0
 
     names = arguments.names or list(library)
-    if not arguments.no_build:
-        subprocess.run([ROOT / "scripts/prove-math", "--library-only", *names], cwd=ROOT, check=True)
+    if not arguments.no_build and subprocess.call([ROOT / "scripts/prove-math", "--library-only", *names]):
+        return 1
     return int(max(sample(name, library[name], arguments.count) for name in names) > BOUND)
 
 
