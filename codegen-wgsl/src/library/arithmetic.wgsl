@@ -1,20 +1,18 @@
 // IEEE 754 arithmetic in integers, on the parts of `rounding.wgsl`. A driver writes out each call and is slow to
 // compile a branch, so each function works out the finite case whatever its operands, and then selects.
 
-// The sum, if an operand is infinite or NaN.
-fn FLOAT_special_sum(a: VALUE, b: VALUE) -> VALUE {
-    return select(select(b, a, FLOAT_magnitude(a) > FLOAT_magnitude(b)), NAN, (a ^ b) == SIGN);
-}
-
+// A sum that is subnormal is exact, so it is just not shifted all the way up.
 fn FLOAT_soft_add(a: VALUE, b: VALUE) -> VALUE {
     let is_first = FLOAT_magnitude(a) > FLOAT_magnitude(b);
     let larger = select(b, a, is_first);
     let x = FLOAT_unpack(larger);
     let y = FLOAT_unpack(select(a, b, is_first));
-    let aligned = FLOAT_shift_sticky(y.significand, u32(x.exponent - y.exponent) + 1);
-    let sum = (x.significand >> 1u) + select(aligned, 0 - aligned, (a ^ b) >= SIGN);
-    let finite = select(FLOAT_pack(larger & SIGN, x.exponent + 1, sum), 0, (a ^ b) == SIGN);
-    return select(FLOAT_special_sum(a, b), finite, FLOAT_is_finite(larger));
+    let aligned = FLOAT_shift_sticky(y.significand >> 2u, u32(x.exponent - y.exponent));
+    let sum = (x.significand >> 2u) + select(aligned, 0 - aligned, (a ^ b) >= SIGN);
+    let shift = min(BITS_clz(sum) - 1, u32(x.exponent));
+    let size = (BITS(u32(x.exponent) - shift) << FRACTION) + FLOAT_shift_rounded(sum << shift, SPARE - 1);
+    let is_finite = FLOAT_is_finite(larger);
+    return select(select(larger, (larger & SIGN) | min(size, INFINITY), is_finite), select(NAN, 0, is_finite), (a ^ b) == SIGN);
 }
 
 fn FLOAT_soft_sub(a: VALUE, b: VALUE) -> VALUE { return FLOAT_soft_add(a, b ^ SIGN); }
@@ -26,14 +24,26 @@ fn FLOAT_special_product(a: VALUE, b: VALUE) -> VALUE {
     return select(0, select(((a ^ b) & SIGN) | larger, NAN, has_zero), larger >= INFINITY);
 }
 
-fn FLOAT_wide_product(a: BITS, b: BITS) -> vec2<BITS> { return vec2(a * b, BITS_mul_hi(a, b)); }
+// A quarter of the product of two significands, in two words. The middle terms of a quarter can't overflow.
+fn FLOAT_wide_product(x: BITS, y: BITS) -> vec2<BITS> {
+    const half = WIDTH / 2;
+    let both = vec2(x, y) >> vec2(1u);
+    let low = both & vec2(~BITS() >> half);
+    let high = both >> vec2(half);
+    let middle = high.x * low.y + low.x * high.y + ((low.x * low.y) >> half);
+    return vec2(both.x * both.y, high.x * high.y + (middle >> half));
+}
 
+// If the larger operand too is subnormal, the product is too small for its significand to matter.
 fn FLOAT_soft_mul(a: VALUE, b: VALUE) -> VALUE {
-    let x = FLOAT_unpack(a);
-    let y = FLOAT_unpack(b);
+    let smaller = min(FLOAT_magnitude(a), FLOAT_magnitude(b));
+    let x = FLOAT_unpack(max(FLOAT_magnitude(a), FLOAT_magnitude(b)));
+    let y = FLOAT_normalise(FLOAT_unpack(smaller));
     let product = FLOAT_wide_product(x.significand, y.significand);
+    let carry = u32(product.y >> (WIDTH - 3));
+    let parts = FLOAT_parts(x.exponent + y.exponent + i32(carry) - BIAS, (product.y << (3 - carry)) | min(product.x, 1));
     let special = FLOAT_special_product(a, b);
-    return select(special, FLOAT_pack_wide((a ^ b) & SIGN, x.exponent + y.exponent + (1 - BIAS), product), special == 0);
+    return select(special, ((a ^ b) & SIGN) | select(FLOAT_nearest(0, parts), 0, smaller == 0), special == 0);
 }
 
 fn FLOAT_wide_negate_if(a: vec2<BITS>, is_wanted: bool) -> vec2<BITS> {
@@ -52,7 +62,7 @@ fn FLOAT_soft_fma(a: VALUE, b: VALUE, c: VALUE) -> VALUE {
     let x = FLOAT_unpack(a);
     let y = FLOAT_unpack(b);
     let z = FLOAT_unpack(c);
-    let product = FLOAT_wide_product(x.significand >> 1u, y.significand >> 1u);
+    let product = FLOAT_wide_product(x.significand, y.significand);
     let addend = vec2(0, z.significand >> 2u);
     let lead = select(x.exponent + y.exponent + (1 - BIAS) - z.exponent, 0, min(x.significand, y.significand) == 0);
     let first = select(addend, product, lead > 0);
@@ -65,7 +75,8 @@ fn FLOAT_soft_fma(a: VALUE, b: VALUE, c: VALUE) -> VALUE {
     let sign = select(select(c, a ^ b, (lead > 0) != is_reversed), (a ^ b) & c, (sum.x | sum.y) == 0) & SIGN;
     let finite = FLOAT_pack_wide(sign, z.exponent + max(lead, 0) + 2, FLOAT_wide_negate_if(sum, is_reversed));
     let special = FLOAT_special_product(a, b);
-    return select(FLOAT_special_sum(special, c), finite, (special == 0) & FLOAT_is_finite(c));
+    let worst = select(select(c, special, FLOAT_magnitude(special) > FLOAT_magnitude(c)), NAN, (special ^ c) == SIGN);
+    return select(worst, finite, (special == 0) & FLOAT_is_finite(c));
 }
 
 // Long division: 12 more bits of the quotient in `x`, from the remainder in `y`. The estimate is at most 1 too

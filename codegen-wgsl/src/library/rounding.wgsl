@@ -24,12 +24,16 @@ fn FLOAT_shift_sticky(bits: BITS, count: u32) -> BITS {
     return kept | BITS((kept << n) != bits);
 }
 
+// To nearest even. The top bit is clear.
+fn FLOAT_shift_rounded(bits: BITS, count: u32) -> BITS {
+    return (bits + ((BITS(1) << (count - 1)) - 1) + ((bits >> count) & 1)) >> count;
+}
+
 // The nearest float, ties to even. The significand is normalised. A carry out of it lands in the exponent.
 fn FLOAT_nearest(sign: BITS, x: FLOAT_parts) -> VALUE {
     let field = max(x.exponent, 1);
     let quarters = FLOAT_shift_sticky(x.significand, u32(field - x.exponent) + (SPARE - 2));
-    let units = (quarters + 1 + ((quarters >> 2u) & 1)) >> 2u;
-    return sign | min((BITS(u32(min(field - 1, 2 * BIAS))) << FRACTION) + units, INFINITY);
+    return sign | min((BITS(u32(min(field - 1, 2 * BIAS))) << FRACTION) + FLOAT_shift_rounded(quarters, 2u), INFINITY);
 }
 
 fn FLOAT_pack(sign: BITS, exponent: i32, significand: BITS) -> VALUE {
