@@ -86,7 +86,7 @@ fn runs_are_vector_accesses_unless_a_single_store_could_race_with_one() {
 #[test]
 fn pairs_of_halves_and_packed_dot_products_are_single_operations() {
     let text = wgsl(
-        "kernel k(h: read_write f16x2[8], w: read_write u32[8], s: read_write i32[8]) workgroup(8) {
+        "kernel k(h: read_write f16x2[8], w: read_write u32[8], s: read_write i32[8]) workgroup(8) floats(native) {
             let x = h[lid.x];
             h[lid.x] = fma(x, x, x * x);
             let a = w[lid.x];
@@ -97,6 +97,26 @@ fn pairs_of_halves_and_packed_dot_products_are_single_operations() {
     for part in ["fma(x, x, x * x)", "dot4U8Packed(a, a) + a", "dot4I8Packed(a, a) + 1i"] {
         assert!(text.contains(part), "{text}");
     }
+}
+
+/// A device may change any float that it holds, though no driver here does so when it only copies one.
+#[test]
+fn exact_floats_are_kept_and_passed_as_integers() {
+    let module = for_naga(
+        "const TABLE: f32[2] = [0.1, 1e-40];
+        kernel k(a: read_write f32x4[], h: read_write f16[], d: read_write f64[], x: f32, y: f16) workgroup(8) {
+            shared tile: f16x2[8];
+            var own: f32[4];
+            own[lid.x] = TABLE[lid.x];
+            tile[lid.x] = f16x2(y, h[lid.x]);
+            barrier();
+            h[lid.x] = subgroup_shuffle(tile[7 - lid.x].y, 1);
+            a[gid.x] = select(lid.x > 2, a[0], f32x4(x, own[lid.x / 2], inf, 0.1));
+            d[gid.x] = select(lid.x > 2, d[0], -0.0);
+        }",
+    );
+    let is_float = |inner: &TypeInner| inner.scalar_kind() == Some(naga::ScalarKind::Float);
+    assert!(!module.types.iter().any(|(_, ty)| is_float(&ty.inner)));
 }
 
 /// No run on the CPU can show a missing fence or attribute.
@@ -141,6 +161,8 @@ fn kernels_whose_names_and_bindings_meet_share_one_text() {
         format!("{LARGE} kernel k(a: read_write f16[], n: u32) workgroup(8) {{ a[slow(n)] = f16(subgroup_add(slow(lid.x))); }}"),
         "kernel a(k: read_write u8[], slow: u32) workgroup(2, 2) { k[gid.x] = slow; grid_barrier(); k[0] = k[1]; }".into(),
         squares(8),
+        "kernel exact(a: read_write f16x2[], x: f32) workgroup(8) { a[0] = f16x2(f16(erf(x))) * a[1]; }".into(),
+        "kernel native(a: read_write f16[], x: f32) workgroup(8) floats(native) { a[u32(x)] *= f16(erf(x)); }".into(),
     ];
     let programs = kernels.map(|it| it.parse().unwrap());
     let text = |dialect| {
@@ -148,7 +170,7 @@ fn kernels_whose_names_and_bindings_meet_share_one_text() {
             .text()
             .to_owned()
     };
-    assert_eq!(validated(&text(Dialect::Naga)).entry_points.len(), 5);
+    assert_eq!(validated(&text(Dialect::Naga)).entry_points.len(), 7);
     if let Some(tint) = available(Tint::find()) {
         tint.validate(&text(Dialect::Standard)).unwrap();
     }

@@ -10,6 +10,7 @@ mod groups;
 mod integers;
 mod kernel;
 mod native;
+mod rounding;
 mod row;
 mod types;
 mod vectors;
