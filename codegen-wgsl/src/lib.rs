@@ -24,7 +24,7 @@ use twinlane_lower::{
 
 use crate::passes::{
     coherence, constant_expressions, driver_nesting, grid_arguments, library_calls, line_workgroups,
-    masked_reads, storage_barriers, subgroup_lane, subgroup_width,
+    magnitudes, masked_reads, storage_barriers, subgroup_lane, subgroup_width,
 };
 
 /// WGSL for one kind of device.
@@ -166,6 +166,7 @@ impl Target for Wgsl {
             run.each("subgroup_width", |function, globals| subgroup_width::run(function, globals, most));
         }
         run.each("exact_floats", |it, globals| library_calls::exact_floats(it, globals, dialect));
+        run.each("magnitudes", magnitudes::run);
         run.each("missing_operations", |it, globals| library_calls::missing_operations(it, globals, dialect));
         run.each("masked_reads", masked_reads::run);
         run.each("driver_nesting", driver_nesting::wrap_returns);

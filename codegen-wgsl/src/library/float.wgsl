@@ -1,22 +1,23 @@
 // Float operations that look at the bits and need no rounding step. None has a branch: `&&` and `||` would be one.
 
-fn FLOAT_magnitude(x: VALUE) -> BITS { return x & (SIGN - 1); }
+// With a mask, lavapipe would see a float's magnitude here, and find that of a subnormal equal to 0.
+fn FLOAT_magnitude(x: VALUE) -> BITS { return min(x, x ^ SIGN); }
 
-fn FLOAT_is_nan(x: VALUE) -> bool { return FLOAT_magnitude(x) > INFINITY; }
+fn FLOAT_is_nan(x: VALUE) -> bool { return (x & ~SIGN) > INFINITY; }
 
-fn FLOAT_is_inf(x: VALUE) -> bool { return FLOAT_magnitude(x) == INFINITY; }
+fn FLOAT_is_inf(x: VALUE) -> bool { return (x & ~SIGN) == INFINITY; }
 
-fn FLOAT_is_finite(x: VALUE) -> bool { return FLOAT_magnitude(x) < INFINITY; }
+fn FLOAT_is_finite(x: VALUE) -> bool { return (x & ~SIGN) < INFINITY; }
 
 fn FLOAT_is_negative(x: VALUE) -> bool { return x >= SIGN; }
 
 fn FLOAT_neg(x: VALUE) -> VALUE { return x ^ SIGN; }
 
-fn FLOAT_abs(x: VALUE) -> VALUE { return x & (SIGN - 1); }
+fn FLOAT_abs(x: VALUE) -> VALUE { return FLOAT_magnitude(x); }
 
 fn FLOAT_copysign(size: VALUE, sign: VALUE) -> VALUE { return FLOAT_magnitude(size) | (sign & SIGN); }
 
-fn FLOAT_ordered(a: VALUE, b: VALUE) -> bool { return max(FLOAT_magnitude(a), FLOAT_magnitude(b)) <= INFINITY; }
+fn FLOAT_ordered(a: VALUE, b: VALUE) -> bool { return max(a & ~SIGN, b & ~SIGN) <= INFINITY; }
 
 // An integer that sorts as the float does, with both zeros equal.
 fn FLOAT_key(x: VALUE) -> KEY { return KEY(select(x, SIGN - x, x >= SIGN)); }

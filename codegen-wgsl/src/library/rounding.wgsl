@@ -33,7 +33,7 @@ fn FLOAT_shift_rounded(bits: BITS, count: u32) -> BITS {
 fn FLOAT_nearest(sign: BITS, x: FLOAT_parts) -> VALUE {
     let field = max(x.exponent, 1);
     let quarters = FLOAT_shift_sticky(x.significand, u32(field - x.exponent) + (SPARE - 2));
-    return sign | min((BITS(u32(min(field - 1, 2 * BIAS))) << FRACTION) + FLOAT_shift_rounded(quarters, 2u), INFINITY);
+    return sign | min((BITS(min(field - 1, 2 * BIAS)) << FRACTION) + FLOAT_shift_rounded(quarters, 2u), INFINITY);
 }
 
 fn FLOAT_pack(sign: BITS, exponent: i32, significand: BITS) -> VALUE {

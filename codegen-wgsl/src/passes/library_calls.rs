@@ -11,7 +11,7 @@ use crate::library::{self, Item};
 /// WGSL lets a device round either way, flush, fuse, reorder, and assume that there is no infinity or NaN. So exact
 /// code leaves it no float operation. Native code leaves it those that it has, but for a few that drivers get wrong.
 pub(crate) fn exact_floats(function: &mut Function, globals: &mut Globals<'_>, dialect: Dialect) {
-    if !has_floats(globals) {
+    if !globals.has_floats() {
         return;
     }
     let is_exact = globals.floats_in(function) == FloatMode::Exact;
@@ -102,10 +102,6 @@ fn integer_function(op: Op, ty: Type, dialect: Dialect) -> &'static Item {
         Op::Convert(to) => library::function(to, &["from_", ty.name()].concat(), dialect),
         _ => library::function(ty, operation_name(op), dialect),
     }
-}
-
-pub(super) fn has_floats(globals: &Globals<'_>) -> bool {
-    Type::SCALARS.into_iter().any(|ty| ty.is_float() && globals.program.types.contains(ty))
 }
 
 /// The callee of this name, which is declared if it is new.

@@ -6,6 +6,7 @@ pub(crate) mod driver_nesting;
 pub(crate) mod grid_arguments;
 pub(crate) mod library_calls;
 pub(crate) mod line_workgroups;
+pub(crate) mod magnitudes;
 pub(crate) mod masked_reads;
 pub(crate) mod storage_barriers;
 pub(crate) mod subgroup_lane;

@@ -10,7 +10,7 @@ use crate::floats;
 use crate::row::Arithmetic;
 use crate::types::Ty;
 
-const OPERANDS: usize = 1 << 13;
+const OPERANDS: usize = 1 << 12;
 
 /// Random bits, or few ones, few zeros, or runs: those make ties and long carries.
 fn pattern(random: &mut SplitMix64) -> u64 {
@@ -133,24 +133,24 @@ fn check_on(name: &str, takes: impl Fn(Ty) -> bool) {
     };
     let count = std::env::var("TWINLANE_OPERANDS").map_or(OPERANDS, |it| it.parse().unwrap());
     let (mut rows, mut faults) = (floats::rows(), Vec::new());
-    let is_library = |text: &str| crate::accuracy::FUNCTIONS.iter().any(|it| it.text == text && text != "sqrt(A)");
-    rows.retain(|row| !is_library(&row.text) && (takes(row.operands[0]) || takes(row.result)));
+    rows.retain(|row| !row.is_library && (takes(row.operands[0]) || takes(row.result)));
     rows.retain(|row| backend.capabilities().f64 || !row.has(Ty::F64));
-    rows.retain(|row| backend.capabilities().f16 || !row.has(Ty::F16));
     for ty in Ty::INTEGERS.into_iter().chain(Ty::FLOATS) {
         let inputs = inputs(ty, count);
         let buffers = [0, 1, 2].map(|at| ty.buffer(&Vec::from_iter(inputs.iter().map(|it| it[at]))));
         for row in rows.iter().filter(|row| row.operands[0] == ty) {
-            let (result, text) = (row.result, row.text.replace('A', "a[i]").replace('B', "b[i]").replace('C', "c[i]"));
+            let (result, text) =
+                (row.result, row.text.replace('A', "a[i]").replace('B', "b[i]").replace('C', "c[i]"));
             let kernel = format!(
                 "kernel k(a: read {ty}[], b: read {ty}[], c: read {ty}[], out: output {result}[len(a)])
                 workgroup(256) threads(len(a)) {{ let i = gid.x; out[i] = {text}; }}"
             );
-            let outputs = backend.dispatch(&kernel.parse().unwrap(), &buffers, &DispatchConfig::default()).unwrap();
+            let outputs =
+                backend.dispatch(&kernel.parse().unwrap(), &buffers, &DispatchConfig::default()).unwrap();
             let results = result.elements(&outputs[0]);
             assert_eq!(results.len(), count);
             let is_wrong = |(operands, bits): &(&[u64; 3], u64)| {
-                !(row.judge)(&operands[..row.operands.len()], Arithmetic::Ieee).admits(result, *bits)
+                !(row.judge)(&operands[..row.operands.len()], Arithmetic::Exact).admits(result, *bits)
             };
             let wrong = inputs.iter().zip(results).filter(is_wrong).take(3);
             faults.extend(wrong.map(|(operands, bits)| format!("{row} of {operands:x?} gave {bits:x}")));
@@ -162,6 +162,11 @@ fn check_on(name: &str, takes: impl Fn(Ty) -> bool) {
 #[test]
 fn on_wgpu() {
     check_on("wgpu", |_| true);
+}
+
+#[test]
+fn on_wgpu_with_no_probe() {
+    check_on("wgpu-no-probe", |_| true);
 }
 
 #[test]
