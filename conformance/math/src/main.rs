@@ -62,6 +62,12 @@ fn run() -> Outcome {
             if !judge.arg(stride.to_string()).args(range.map(|end| format!("{end:e}"))).status()?.success() {
                 failed.push(name.as_str());
             }
+            if native.stem == "pow" {
+                let mut powers = native.program("powers", include_str!("powers.c"))?;
+                if !powers.arg(stride.to_string()).status()?.success() {
+                    failed.push("the hard cases of pow_f32");
+                }
+            }
         }
     }
     if failed.is_empty() { Ok(()) } else { Err(format!("failed: {}", failed.join(", ")).into()) }
