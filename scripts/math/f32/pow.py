@@ -11,7 +11,7 @@ def derive(out: Constants) -> None:
     root = mp.sqrt(2)
     out.number("SQRT_HALF", 1 / root, "The square root of 1/2")
     estimate = fit(F32, lambda m: 1 / (m + 1), (1 / root, root), range(4))
-    out.horner("reciprocal_of_successor", estimate, "Nearly 1 / (m + 1), for m within 2^±1/2.", "m")
+    out.horner("reciprocal_of_successor", estimate, "Nearly 1 / (m + 1), for m in [0.707, 1.414].", "m")
 
     linear = out.split("ATANH_1", 2 / mp.ln2, "log2((1 + s) / (1 - s)) is s * ATANH_1 + s^3 * ATANH_3 + ...")
     cubic = out.number("ATANH_3", 2 / mp.ln2 / 3)
