@@ -24,7 +24,7 @@ use twinlane_lower::{
 
 use crate::passes::{
     coherence, constant_expressions, driver_nesting, grid_arguments, library_calls, line_workgroups,
-    magnitudes, masked_reads, storage_barriers, subgroup_lane, subgroup_width,
+    magnitudes, masked_reads, shared_tests, storage_barriers, subgroup_lane, subgroup_width,
 };
 
 /// WGSL for one kind of device.
@@ -165,6 +165,7 @@ impl Target for Wgsl {
         if let Some(most) = most_lanes {
             run.each("subgroup_width", |function, globals| subgroup_width::run(function, globals, most));
         }
+        run.whole("shared_tests", |module| shared_tests::run(module, dialect));
         run.each("exact_floats", |it, globals| library_calls::exact_floats(it, globals, dialect));
         run.each("magnitudes", magnitudes::run);
         run.each("missing_operations", |it, globals| library_calls::missing_operations(it, globals, dialect));

@@ -27,6 +27,8 @@ const FOR_FLOATS: &[File] = &[
     (include_str!("arithmetic.wgsl"), FLOATS),
     (include_str!("steps.wgsl"), ONCE),
     (include_str!("device.wgsl"), &[&[Type::F32], &[Type::F64]]),
+    (include_str!("fast.wgsl"), &[&[Type::F32], &[Type::F64]]),
+    (include_str!("fast_f16.wgsl"), ONCE),
     (
         include_str!("resize.wgsl"),
         &[&[Type::F16, Type::F32], &[Type::F16, Type::F64], &[Type::F32, Type::F64]],

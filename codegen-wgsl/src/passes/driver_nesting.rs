@@ -41,7 +41,7 @@ pub(crate) fn wrap_returns(function: &mut Function, _: &mut Globals<'_>) {
         rewriter.copy_all(Value::new(0)..start);
         let declare = |&pass: &Value| {
             let ty = old[pass].ty;
-            let join = builder.new_join(Join { variable: None, ty });
+            let join = builder.new_join(Join::of(ty));
             builder.define(Opcode::Feed(join), ty, &[builder.constant(ty, 0).value]);
             (join, ty)
         };

@@ -8,6 +8,7 @@ pub(crate) mod library_calls;
 pub(crate) mod line_workgroups;
 pub(crate) mod magnitudes;
 pub(crate) mod masked_reads;
+pub(crate) mod shared_tests;
 pub(crate) mod storage_barriers;
 pub(crate) mod subgroup_lane;
 pub(crate) mod subgroup_width;

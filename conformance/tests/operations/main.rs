@@ -10,6 +10,7 @@ mod groups;
 mod integers;
 mod kernel;
 mod native;
+mod near_subnormals;
 mod rounding;
 mod row;
 mod types;

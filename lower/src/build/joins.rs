@@ -7,17 +7,19 @@ use crate::module::{Join, JoinId, Opcode};
 
 impl Builder {
     /// A join that lasts to the end of this block, and holds `first` until it is fed again.
-    pub(crate) fn declare(&self, first: Term<'_>) -> JoinId {
-        let join = self.new_join(Join { variable: None, ty: first.ty });
+    pub fn declare(&self, first: Term<'_>) -> JoinId {
+        let join = self.new_join(Join::of(first.ty));
         self.feed(join, first);
         join
     }
 
-    pub(crate) fn feed(&self, join: JoinId, value: Term<'_>) {
+    /// Has a join hold `value`.
+    pub fn feed(&self, join: JoinId, value: Term<'_>) {
         self.define(Opcode::Feed(join), value.ty, &[value.value]);
     }
 
-    pub(crate) fn phi(&self, join: JoinId, ty: Type) -> Term<'_> {
+    /// What a join holds.
+    pub fn phi(&self, join: JoinId, ty: Type) -> Term<'_> {
         self.define(Opcode::Phi(join), ty, &[])
     }
 }

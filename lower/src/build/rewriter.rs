@@ -64,6 +64,11 @@ impl<'a> Rewriter<'a> {
         Term { builder: self.builder, value: self.moved[old], ty: self.old[old].ty }
     }
 
+    /// What stands for an old join, once its first `Feed` is copied.
+    pub fn joined(&self, old: JoinId) -> Option<JoinId> {
+        self.joins[old].map(|(_, copy)| copy)
+    }
+
     /// What stands for each operand of an old instruction. The first is repeated for those that it lacks.
     pub fn operands<const N: usize>(&self, old: &Inst) -> [Term<'a>; N] {
         std::array::from_fn(|at| self.term(*old.operands().get(at).unwrap_or(&old.operand(0))))

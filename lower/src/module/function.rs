@@ -32,8 +32,17 @@ pub struct Function {
 pub struct Join {
     /// The variable, for its name. One that a pass adds has none.
     pub variable: Option<VariableId>,
+    /// What to call it if it has none.
+    pub label: &'static str,
     /// The type of all that is fed to it.
     pub ty: Type,
+}
+
+impl Join {
+    /// One that a pass adds.
+    pub fn of(ty: Type) -> Self {
+        Self { variable: None, label: "value", ty }
+    }
 }
 
 impl Index<Value> for Function {

@@ -111,7 +111,7 @@ impl<'a> Globals<'a> {
     /// What to call a join.
     #[inline]
     pub fn join_name(&self, join: Join) -> &'a str {
-        let (own, Some(variable)) = (&self.program.variables, join.variable) else { return "value" };
+        let (own, Some(variable)) = (&self.program.variables, join.variable) else { return join.label };
         own.get(variable).map_or_else(|| self.linked_names[variable.index() - own.len()], |it| it.0.as_str())
     }
 

@@ -88,7 +88,7 @@ impl<'a> Translation<'a> {
         let promotion = promote::run(program, replay.iter().copied().chain(own.clone()));
         for &(variable, is_declared) in &promotion.joins {
             let ty = program.variables[variable].1;
-            let join = builder.new_join(Join { variable: Some(variable), ty });
+            let join = builder.new_join(Join { variable: Some(variable), ..Join::of(ty) });
             // A replay leaves out a declaration whose value is never used, so such a join starts here.
             if !is_declared {
                 builder.define(Opcode::Feed(join), ty, &[builder.constant(ty, 0).value]);

@@ -66,8 +66,8 @@ impl<'a> Splitter<'a, '_> {
                 (0..count).map(|_| builder.define(opcode, held, &[])).collect()
             }
             Opcode::Feed(join) if count > 1 => {
-                let variable = old.joins[join].variable;
-                self.joins[join].resize_with(count, || builder.new_join(Join { variable, ty: held }));
+                self.joins[join]
+                    .resize_with(count, || builder.new_join(Join { ty: held, ..old.joins[join] }));
                 let parts = self.as_parts(inst.operand(0), held.lanes());
                 return self.joins[join].iter().zip(parts).for_each(|(&join, part)| builder.feed(join, part));
             }
