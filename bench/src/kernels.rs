@@ -82,6 +82,35 @@ pub fn all() -> impl Iterator<Item = &'static Kernel> {
     KERNELS.iter().chain(&OTHERS)
 }
 
+/// A kernel that computes with floats. It need have no baseline.
+pub struct FloatKernel {
+    pub name: &'static str,
+    pub lane: &'static str,
+    make_workload: fn(&mut Data, u32) -> Workload,
+}
+
+impl FloatKernel {
+    /// Seeded data for a run whose work grows with `size`, which is at least 1,024.
+    pub fn workload(&self, size: u32) -> Workload {
+        (self.make_workload)(&mut Data(SplitMix64::new(1)), size)
+    }
+}
+
+macro_rules! float_kernels {
+    ($($name:ident)*) => {
+        [$(FloatKernel { name: stringify!($name), lane: twinlane_kernels::$name::LANE, make_workload: $name }),*]
+    };
+}
+
+pub static FLOAT_KERNELS: [FloatKernel; 11] =
+    float_kernels!(saxpy stencil matmul spmv transpose convolve softmax rms_norm matvec_q4 attention nbody);
+
+/// Those of all kernels, each once.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    let more = FLOAT_KERNELS.iter().map(|kernel| kernel.name).filter(|&name| all().all(|it| it.name != name));
+    all().map(|kernel| kernel.name).chain(more)
+}
+
 /// Kernels that share a table and a mean. There is at least one.
 pub struct Group {
     pub title: &'static str,
@@ -120,7 +149,9 @@ impl Workload {
         let block = compiled.plan().program.signature.workgroup_size;
         let grid = [self.threads[0].div_ceil(block[0]), self.threads[1].div_ceil(block[1]), 1];
         let params: Vec<u64> = self.params.iter().map(|&bits| bits.into()).collect();
-        let lengths: Vec<u32> = self.buffers.iter().map(|buffer| buffer.len() as u32).collect();
+        let buffers = self.buffers.iter().zip(&compiled.plan().program.signature.buffers);
+        let lengths: Vec<u32> =
+            buffers.map(|(words, it)| (size_of_val(&words[..]) / it.element.size_bytes()) as u32).collect();
         let (procedure, values) = (compiled.procedure(), Values { params: &params, lengths: &lengths, grid });
         let (mut launches, mut zeroed) = (Vec::new(), Vec::new());
         for (_, action) in procedure.judged(values).filter(|(is_due, _)| *is_due) {
@@ -161,9 +192,12 @@ impl Data {
         self.fill(count, |word| word % bound)
     }
 
-    /// From -1 to 1.
+    /// From -1 to 1. One in 16 is zero.
     fn floats(&mut self, count: u32) -> Vec<u32> {
-        self.fill(count, |word| (word as f32 / 2f32.powi(31) - 1.0).to_bits())
+        self.fill(
+            count,
+            |word| if word % 16 == 0 { 0 } else { (word as f32 / 2f32.powi(31) - 1.0).to_bits() },
+        )
     }
 
     /// The offsets of rows with 0 to `2 * mean` entries each, and the number of entries.
@@ -272,4 +306,41 @@ fn binary_search(data: &mut Data, n: u32) -> Workload {
     let (mut sorted, keys) = (data.words(n), n / 8);
     sorted.sort_unstable();
     Workload::new(vec![sorted, data.words(keys), zeros(keys)], &[], &[n, keys], [keys, 1])
+}
+
+/// The words in a row of the matrices below.
+const ROW: u32 = 1024;
+
+fn softmax(data: &mut Data, n: u32) -> Workload {
+    let rows = n / ROW;
+    let scores = data.floats(rows * ROW).into_iter().map(|bits| (f32::from_bits(bits) * 10.0).to_bits());
+    Workload::new(vec![scores.collect(), zeros(rows * ROW)], &[ROW], &[], [rows * 64, 1])
+}
+
+fn rms_norm(data: &mut Data, n: u32) -> Workload {
+    let rows = n / ROW;
+    Workload::new(
+        vec![data.floats(rows * ROW), data.floats(ROW), zeros(rows * ROW)],
+        &[],
+        &[],
+        [rows * 64, 1],
+    )
+}
+
+fn matvec_q4(data: &mut Data, n: u32) -> Workload {
+    let rows = n / (ROW / 8);
+    let buffers =
+        vec![data.words(rows * ROW / 8), data.floats(rows * ROW / 32), data.floats(ROW), zeros(rows)];
+    Workload::new(buffers, &[rows], &[], [rows.div_ceil(8) * 64, 1])
+}
+
+fn attention(data: &mut Data, n: u32) -> Workload {
+    let rows = n.isqrt();
+    let mut matrix = || data.floats(rows * 32);
+    Workload::new(vec![matrix(), matrix(), matrix(), zeros(rows * 32)], &[], &[], [rows, 1])
+}
+
+fn nbody(data: &mut Data, n: u32) -> Workload {
+    let bodies = n.isqrt();
+    Workload::new(vec![data.floats(4 * bodies), zeros(4 * bodies)], &[], &[], [bodies, 1])
 }

@@ -35,7 +35,7 @@ struct Arguments {
     parts: Vec<Part>,
     /// Measure only these kernels, in the parts that have a row for each [default: all]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    #[arg(value_parser = PossibleValuesParser::new(kernels::all().map(|kernel| kernel.name)))]
+    #[arg(value_parser = PossibleValuesParser::new(kernels::names()))]
     kernels: Vec<String>,
     /// Take the baselines of the gpu part from this folder, so that it needs no NVRTC
     #[arg(long, value_name = "FOLDER")]
@@ -77,6 +77,8 @@ enum Part {
     Dispatch,
     /// The whole time from a program to its first result, on wgpu and on CUDA, with no shader cache
     FirstResult,
+    /// What exact floats cost on wgpu, beside native ones
+    Floats,
     /// Run times on an NVIDIA GPU
     Gpu,
     /// Graph analyses on wgpu and on CUDA, beside petgraph and a loop through the host
@@ -109,8 +111,8 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let groups = kernels::groups(&names);
-    if let Some(device) = sample_first_result {
-        return report(first_result::print_sample(groups[0].kernels[0], device));
+    if let Some((device, group)) = sample_first_result.zip(groups.first()) {
+        return report(first_result::print_sample(group.kernels[0], device));
     }
     let mut status = ExitCode::SUCCESS;
     for part in Part::value_variants().iter().filter(|part| parts.is_empty() || parts.contains(part)) {
@@ -122,6 +124,7 @@ fn main() -> ExitCode {
             Part::Traffic => traffic::run(&groups),
             Part::Dispatch => dispatch::run(&scope),
             Part::FirstResult => first_result::run(&groups, &scope),
+            Part::Floats => wgsl::floats::run(&names, &scope),
             Part::Gpu => gpu::run(&groups, &scope, baselines.as_deref()),
             Part::Graph => graph::run(&graph, &scope),
             Part::Reference => reference::run(),

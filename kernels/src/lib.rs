@@ -16,10 +16,18 @@ macro_rules! kernels {
             }
         )*
 
+        $(
+            #[doc = concat!("The example `", stringify!($example), "`.")]
+            pub mod $example {
+                /// The kernel, with its tests.
+                pub const LANE: &str = include_str!(concat!("../", stringify!($example), ".lane"));
+            }
+        )*
+
         /// The name and the text of each `.lane` file.
         pub const LANE_FILES: &[(&str, &str)] = &[
             $((concat!(stringify!($name), ".lane"), $name::LANE),)*
-            $((concat!(stringify!($example), ".lane"), include_str!(concat!("../", stringify!($example), ".lane"))),)*
+            $((concat!(stringify!($example), ".lane"), $example::LANE),)*
         ];
     };
 }

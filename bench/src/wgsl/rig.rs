@@ -2,6 +2,7 @@
 
 use twinlane::WgpuBackend;
 use twinlane::wgpu::{self, BindGroup, Buffer, BufferUsages, CommandEncoder, ComputePipeline};
+use twinlane_lower::FloatFacts;
 use twinlane_runtime::internal::ShaderSettings;
 
 use crate::devices::plain_pipeline;
@@ -18,7 +19,14 @@ pub struct Shader {
 }
 
 impl Shader {
-    pub fn new(backend: &WgpuBackend, text: &str, writable: &[bool], settings: ShaderSettings) -> Self {
+    /// `facts` are the overrides to set.
+    pub fn new(
+        backend: &WgpuBackend,
+        text: &str,
+        writable: &[bool],
+        settings: ShaderSettings,
+        facts: FloatFacts,
+    ) -> Self {
         let device = backend.device();
         let storage =
             writable.iter().map(|is_writable| wgpu::BufferBindingType::Storage { read_only: !is_writable });
@@ -46,6 +54,7 @@ impl Shader {
             module: &module,
             entry_point: None,
             compilation_options: wgpu::PipelineCompilationOptions {
+                constants: &Vec::from_iter(facts.names().map(|name| (name, 1.0))),
                 zero_initialize_workgroup_memory: settings.zeroes_shared,
                 ..Default::default()
             },

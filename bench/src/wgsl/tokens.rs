@@ -1,5 +1,6 @@
 //! The length of WGSL text, in tokens.
 
+use twinlane::ir::{Floats, Program};
 use twinlane::{Dialect, OptLevel, Target, compile};
 
 use crate::error::Result;
@@ -12,11 +13,13 @@ const OPERATORS: [&str; 21] = [
     "%=", "&=", "|=", "^=",
 ];
 
-/// The tokens of ours at `-O 1`, and of the baseline.
-pub fn of(kernel: &Kernel) -> Result<[usize; 2]> {
-    let ours =
-        compile(&kernel.lane.parse()?, Target::Wgsl(Dialect::Standard), &options(OptLevel::O1, false))?;
-    Ok([ours.text(), kernel.wgsl].map(count))
+/// The tokens of ours at `-O 1` with exact floats and with native ones, and of the baseline.
+pub fn of(kernel: &Kernel) -> Result<[usize; 3]> {
+    let ours = |floats| -> Result<usize> {
+        let program = kernel.lane.parse::<Program>()?.with_floats(floats);
+        Ok(count(compile(&program, Target::Wgsl(Dialect::Standard), &options(OptLevel::O1, false))?.text()))
+    };
+    Ok([ours(Floats::Exact)?, ours(Floats::Native)?, count(kernel.wgsl)])
 }
 
 /// Names, numbers, operators and punctuation, outside line comments.
@@ -48,9 +51,9 @@ mod tests {
     }
 
     #[test]
-    fn no_kernel_takes_more_than_twice_the_tokens_of_its_baseline() {
+    fn with_native_floats_no_kernel_takes_more_than_twice_the_tokens_of_its_baseline() {
         for kernel in crate::kernels::all() {
-            let [ours, theirs] = of(kernel).unwrap();
+            let [_, ours, theirs] = of(kernel).unwrap();
             assert!(ours <= 2 * theirs, "{}: {ours} tokens against {theirs}", kernel.name);
         }
     }
