@@ -187,7 +187,7 @@ fn a_fault_of_native_floats_keeps_its_mode() {
     assert!(case.text.contains("--backends mock --floats native\n"), "{}", case.text);
 
     let text = LONG.replace("workgroup(8)", "workgroup(8) floats(native)");
-    assert!(!reduced(&text, &[&rotating("mock", simulator())], Mismatch).text.contains("floats(native)"));
+    assert!(reduced(&text, &[&rotating("mock", simulator())], Mismatch).text.contains("floats(native)"));
 }
 
 #[test]

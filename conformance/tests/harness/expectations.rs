@@ -5,7 +5,7 @@ use twinlane::ir::Floats;
 use twinlane_conformance::internal::run_text;
 use twinlane_tools::SplitMix64;
 
-use crate::support::{copy, fails, liar, passes, reference};
+use crate::support::{copy, fails, liar, mock, passes, reference};
 
 /// The first draws from the seed 1234567, as Rosetta Code's task on SplitMix64 publishes them.
 const DRAWS: [u64; 5] = [
@@ -113,7 +113,14 @@ fn what_nothing_covers_is_compared_with_the_reference() {
 
 #[test]
 fn a_tolerance_excuses_only_what_the_language_leaves_open() {
-    let two_ulps_up = || liar(4, &[2]);
+    // It also gives the subgroup size, which has no second element.
+    let two_ulps_up = || {
+        mock(|outcome| {
+            let mut results = outcome?;
+            results[0].iter_mut().skip(4).take(1).for_each(|byte| *byte = 2);
+            Ok(results)
+        })
+    };
     for expected in ["reference", "[5.0, 1.0]"] {
         let exact = copy("f32", &format!("a = [5.0, 1.0]; expect out = {expected} within 2 ulp;"));
         let with = |body: &str| {

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use twinlane::ir::Floats;
 use twinlane::ir::internal::Constant;
 
 use super::values::simpler;
@@ -12,13 +11,12 @@ use crate::reduce::subject::{Argument, Subject};
 /// Elements are simplified one by one only where no more than this many are not zero.
 const FEW: usize = 16;
 
-/// Shrinks the grid and the workgroup on each axis, and drops `subgroup(N)` and `floats(native)`.
+/// Shrinks the grid and the workgroup on each axis, and drops `subgroup(N)`.
 pub(super) fn shrink_grid(search: &mut Search<'_>) {
     search.attempt(|subject| {
         subject.outline.workgroup_size = subject.workgroup.take().unwrap_or(subject.outline.workgroup_size);
     });
     search.attempt(|subject| subject.outline.subgroup_size = None);
-    search.attempt(|subject| subject.outline.floats = Floats::Exact);
     type Shape = fn(&mut Subject) -> Option<&mut [u32; 3]>;
     let shapes: [Shape; 3] = [
         |subject| subject.grid.as_mut(),
