@@ -102,6 +102,17 @@ fn floats_give_the_same_bits_everywhere_and_are_near_the_true_sums() {
 }
 
 #[test]
+fn subnormals_and_infinities_add_up() {
+    // Subnormals add as their bits do, in any order.
+    let tiny = random(TILE + 1, |bits| f32::from_bits(bits as u32 % 999));
+    on_every_backend(|backend| {
+        check_scans(backend, &tiny, |a, b| f32::from_bits(a.to_bits() + b.to_bits()));
+        assert_eq!(reduced(backend, &[f32::MAX, f32::MAX, -1.0], Reduction::Sum), f32::INFINITY);
+        assert!(reduced(backend, &[f32::INFINITY, f32::NEG_INFINITY], Reduction::Sum).is_nan());
+    });
+}
+
+#[test]
 fn the_least_and_greatest_floats_pass_over_nan() {
     on_every_backend(|backend| {
         let extremes = |data: &[f32]| [Reduction::Min, Reduction::Max].map(|it| reduced(backend, data, it));

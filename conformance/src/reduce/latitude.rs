@@ -25,13 +25,21 @@ fn stray<const WAY: u64>(op: Op, ty: Type, operands: [u64; 3]) -> u64 {
     let mix = |hash: u64, word: &u64| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let coin = operands[..op.arity()].iter().fold(op.info().name.bytes().map(u64::from).sum(), mix) >> 63;
     let is_up = (WAY ^ if WAY < 2 { 0 } else { coin }) & 1 == 1;
-    let is_exact = matches!(op, Select | Min | Max | Clamp | Round | Sign | Copysign | Bitcast(_));
-    if is_exact || !op.result(ty).is_float() || op == Convert(ty) {
-        EXACT[usize::from(is_up)](op, ty, operands)
-    } else if op == Fma {
-        stray::<WAY>(Add, ty, [stray::<WAY>(Mul, ty, operands), operands[2], 0])
-    } else {
-        inexact(op, ty, operands, is_up)
+    let is_plain = |&bits: &u64| ty.to_f64(bits).is_finite() && flushed(ty, bits) == bits;
+    match op {
+        Eq | Ne | Lt | Le | Gt | Ge | Convert(Type::BOOL)
+            if ty.is_float() && !operands[..op.arity()].iter().all(is_plain) =>
+        {
+            is_up.into()
+        }
+        Fma => stray::<WAY>(Add, ty, [stray::<WAY>(Mul, ty, operands), operands[2], 0]),
+        _ if matches!(op, Select | Copysign | Bitcast(_))
+            || op == Convert(ty)
+            || !op.result(ty).is_float() =>
+        {
+            EXACT[usize::from(is_up)](op, ty, operands)
+        }
+        _ => inexact(op, ty, operands, is_up),
     }
 }
 

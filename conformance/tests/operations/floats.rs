@@ -2,7 +2,7 @@
 
 use twinlane::ir::internal::{Op, Type, math};
 
-use crate::native::{FUNCTIONS, on_wgsl};
+use crate::native::{FUNCTIONS, on_wgsl, remainder_on_wgsl};
 use crate::row::{Allowed, Arithmetic, Row, padded};
 use crate::types::Ty;
 
@@ -42,14 +42,28 @@ fn library_rows(rows: &mut Vec<Row>, ty: Ty) {
         });
         rows.push(Row { is_library: true, ..row });
     }
-    let remainder = Row::exact("A % B", [ty; 3], ty, move |[a, b, _]| ty.nearest(ty.float(a) % ty.float(b)));
+    let remainder = Row::new("A % B", [ty; 3], ty, move |operands, arithmetic| {
+        let values @ [a, b, _] = padded(operands).map(|bits| ty.float(bits));
+        match arithmetic {
+            Arithmetic::NativeWgsl if ty != Ty::F64 => {
+                on_wgsl(ty, ty, values, |values| remainder_on_wgsl(ty, values))
+            }
+            _ => Allowed::Bits(ty.nearest(a % b)),
+        }
+    });
     rows.push(Row { is_library: true, ..remainder });
 }
 
 fn exact_rows(rows: &mut Vec<Row>, ty: Ty) {
     let mut test = |text: &str, answer: fn(f64, f64) -> bool| {
-        rows.push(Row::exact(text, [ty; 3], Ty::Bool, move |[a, b, _]| {
-            answer(ty.float(a), ty.float(b)).into()
+        let is_by_bits = text.starts_with("is_");
+        rows.push(Row::new(text, [ty; 3], Ty::Bool, move |operands, arithmetic| {
+            let [a, b, _] = padded(operands).map(|bits| ty.float(bits));
+            let is_plain = |x: f64| x == 0.0 || x.is_finite() && x.abs() >= ty.float_limits().0;
+            match arithmetic {
+                Arithmetic::NativeWgsl if !(is_by_bits || is_plain(a) && is_plain(b)) => Allowed::Anything,
+                _ => Allowed::Bits(answer(a, b).into()),
+            }
         }));
     };
     test("A == B", |a, b| a == b);
@@ -64,8 +78,14 @@ fn exact_rows(rows: &mut Vec<Row>, ty: Ty) {
     test("bool(A)", |a, _| a != 0.0);
 
     let mut pick = |text: &str, answer: fn([f64; 3]) -> f64| {
-        rows.push(Row::exact(text, [ty; 3], ty, move |operands| {
-            ty.nearest(answer(operands.map(|bits| ty.float(bits))))
+        rows.push(Row::new(text, [ty; 3], ty, move |operands, arithmetic| {
+            let values = padded(operands).map(|bits| ty.float(bits));
+            match arithmetic {
+                // WGSL's `clamp` may take the median, where its limits are the wrong way round.
+                Arithmetic::NativeWgsl if operands.len() == 3 && values[1] > values[2] => Allowed::Anything,
+                Arithmetic::NativeWgsl => on_wgsl(ty, ty, values, |values| Some((answer(values), 0.0))),
+                _ => Allowed::Bits(ty.nearest(answer(values))),
+            }
         }));
     };
     pick("min(A, B)", |[a, b, _]| min(a, b));

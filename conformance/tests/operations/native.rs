@@ -35,6 +35,13 @@ pub fn on_wgsl(
     Allowed::AnyOf(options)
 }
 
+/// Inherited from `x - y * trunc(x / y)`, where the division's error can't reach a whole number.
+pub fn remainder_on_wgsl(ty: Ty, [x, y, _]: [f64; 3]) -> Option<(f64, f64)> {
+    let (least_normal, quotient) = (ty.float_limits().0, x / y);
+    let is_clear = (quotient - quotient.round()).abs() > 2.5 * ty.ulp(quotient);
+    (is_clear && (least_normal..=least_normal.recip()).contains(&y.abs())).then(|| (x % y, 2.0 * ty.ulp(x)))
+}
+
 pub struct Function {
     pub op: Op,
     exact: fn(f64, f64) -> f64,
@@ -53,6 +60,7 @@ impl Function {
         let exact = (self.exact)(x, y);
         let is_special = !x.is_finite() || !y.is_finite() || x == 0.0 || exact.is_nan();
         match arithmetic {
+            Arithmetic::NativeWgsl if self.op == Op::Pow && x < Ty::F32.float_limits().0 => Allowed::Anything,
             Arithmetic::NativeWgsl => on_wgsl(ty, ty, [x, y, 0.0], bound),
             // Elsewhere, infinities, NaN and poles give what C gives.
             _ if is_special && !exact.is_finite() => Allowed::Bits(ty.nearest(exact)),

@@ -32,14 +32,15 @@ impl Generator {
         // `max` drops a NaN, whose sign and payload are not fixed.
         let number = || format!("max({}, -inf)", self.value(ty, place));
         match op {
+            _ if self.floats == Floats::Native => self.native_operation(op, ty, place),
             Op::Bitcast(to) if ty.is_float() && to != ty => Some(spell(op, &[number()])),
             Op::Copysign => Some(spell(op, &[self.value(ty, place), number()])),
-            _ if self.floats == Floats::Native => self.native_operation(op, ty, place),
             _ => None,
         }
     }
 
     /// `op` in a form whose result no rounding, fusing, flushing or approximation changes, if it needs one.
+    /// No native float is ever subnormal, infinite, NaN or `-0.0`.
     fn native_operation(&self, op: Op, ty: Type, place: Place) -> Option<String> {
         use Op::*;
         let on_quarters = |count: u32, result: Type| {
@@ -51,8 +52,11 @@ impl Generator {
                 true => whole(to, &format!("{to}({})", self.quarters(ty, 16, place))),
                 false => format!("{to}({} % 2048)", self.value(ty, place)),
             }),
+            Bitcast(to) if to.is_float() && to != ty => Some(self.quarters(to, 16, place)),
             _ if !ty.is_float() => None,
-            Neg | Abs | Floor | Ceil | Trunc | Add | Sub | Mul | Fma => Some(on_quarters(16, ty)),
+            Neg | Copysign | Floor | Ceil | Trunc | Round | Add | Sub | Mul | Fma => {
+                Some(on_quarters(16, ty))
+            }
             SubgroupAdd | SubgroupExclusiveAdd | SubgroupInclusiveAdd => Some(on_quarters(16, ty)),
             WorkgroupAdd | WorkgroupExclusiveAdd => Some(on_quarters(8, ty)),
             Dot => Some(on_quarters(16, ty.lane())),
@@ -73,7 +77,8 @@ impl Generator {
         let second = draw();
         let is_clear = |&first: &u64| {
             let eighths = ty.to_f64(op.evaluate(ty, [first, second, 0])) * 8.0;
-            (eighths - eighths.round()).abs() < 0.25
+            // A remainder of zero may come out as the divisor.
+            eighths != 0.0 && (eighths - eighths.round()).abs() < 0.25
         };
         let mut clear = std::iter::repeat_with(draw).filter(is_clear).map(|bits| typed(ty, bits));
         let arms = [(); 2].map(|()| from_parts(result, || clear.next().unwrap_or_default()));

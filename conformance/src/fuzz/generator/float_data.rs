@@ -64,7 +64,7 @@ fn power_of_two(ty: Type, exponent: i32) -> u64 {
 
 impl Generator {
     fn is_edge(&self) -> bool {
-        self.dice.below(8) < self.climate.edges
+        self.floats == Floats::Exact && self.dice.below(8) < self.climate.edges
     }
 
     /// A power of two beside a threshold of `ty`, or of a type that it converts to.
@@ -98,7 +98,8 @@ impl Generator {
             }
             _ => power + fraction,
         };
-        if dice.one_in(3) { magnitude ^ ty.sign_bit() } else { magnitude }
+        let may_negate = magnitude != 0 || self.floats == Floats::Exact;
+        if may_negate && dice.one_in(3) { magnitude ^ ty.sign_bit() } else { magnitude }
     }
 
     /// A float that differs between invocations.
