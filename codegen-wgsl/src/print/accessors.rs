@@ -213,8 +213,7 @@ impl Accessed<'_> {
         }
         let (word, (shift, width)) = (&words[0], self.field());
         match ty {
-            Type::F16 if library.is_exact => format!("extractBits({word}, {shift}, {width}u)"),
-            Type::F16 => format!("{}({word} >> ({shift}))", library.function(ty, "from_bits")),
+            Type::F16 => format!("{}({word} >> ({shift}))", library.low_half()),
             _ => format!("extractBits({ty}({word}), {shift}, {width}u)"),
         }
     }

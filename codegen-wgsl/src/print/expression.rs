@@ -32,11 +32,7 @@ impl Body<'_, '_> {
             }
             Opcode::Builtin(builtin) => self.builtin(builtin),
             Opcode::Argument(source) if inst.ty == Type::F16 => {
-                let is_exact = self.shared.library.is_exact;
-                put!(
-                    self.out,
-                    self.shared.library.function(inst.ty, if is_exact { "low" } else { "from_bits" })
-                );
+                put!(self.out, self.shared.library.low_half());
                 self.parenthesised(true, |body| body.argument(source));
             }
             Opcode::Argument(source) => self.argument(source),

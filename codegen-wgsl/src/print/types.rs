@@ -14,6 +14,11 @@ impl Library {
         ty.is_float() && self.is_exact
     }
 
+    /// The function that gives the `f16` in the low half of a word.
+    pub(super) fn low_half(&mut self) -> &'static str {
+        self.function(Type::F16, if self.is_exact { "low" } else { "from_bits" })
+    }
+
     pub(super) fn type_name(&mut self, ty: Type) -> &'static str {
         let names = match (ty.kind(), ty.width()) {
             (TypeKind::Float, width) if self.is_exact => {
