@@ -15,12 +15,10 @@ override FLOAT_converts: bool = false;
 
 override FLOAT_compares: bool = false;
 
-// Whether x is not zero, and under 2^exponent.
-fn FLOAT_is_under(x: VALUE, exponent: i32) -> bool {
-    return (x << 1u) - 1 < (BITS(exponent + BIAS) << (FRACTION + 1u)) - 1;
-}
+// An integer that sorts as magnitudes do, but with zero last.
+fn FLOAT_rank(x: VALUE) -> BITS { return (x << 1u) - 1; }
 
-fn FLOAT_is_subnormal(x: VALUE) -> bool { return FLOAT_is_under(x, 1 - BIAS); }
+fn FLOAT_is_subnormal(x: VALUE) -> bool { return FLOAT_rank(x) < FLOAT_rank(NORMAL); }
 
 // Whether a result may be what a device made of a subnormal one.
 fn FLOAT_may_be_flushed(x: VALUE) -> bool { return (x & ~SIGN) <= NORMAL; }
@@ -31,14 +29,14 @@ fn FLOAT_lacks_arithmetic() -> bool { return !FLOAT_rounds; }
 
 fn FLOAT_lacks_fma() -> bool { return !FLOAT_fuses; }
 
-// Doubts the device's arithmetic from here on, if x is too small for it.
-fn FLOAT_watch(doubt: bool, x: VALUE, exponent: i32) -> bool {
-    return doubt | (!FLOAT_subnormals & FLOAT_is_under(x, exponent));
+// Doubts the device's arithmetic from here on, if a number of this rank is under 2^exponent.
+fn FLOAT_watch(doubt: bool, rank: BITS, exponent: i32) -> bool {
+    return doubt | (!FLOAT_subnormals & (rank < FLOAT_rank(BITS(exponent + BIAS) << FRACTION)));
 }
 
 // Beside a larger term than these, a subnormal one is lost anyway, and no sum is subnormal.
 fn FLOAT_sum_fails(a: VALUE, b: VALUE) -> bool {
-    return FLOAT_watch(!FLOAT_rounds, max(FLOAT_magnitude(a), FLOAT_magnitude(b)), 4 + i32(FRACTION) - BIAS);
+    return FLOAT_watch(!FLOAT_rounds, FLOAT_rank(max(a & ~SIGN, b & ~SIGN)), 4 + i32(FRACTION) - BIAS);
 }
 
 fn FLOAT_add(a: VALUE, b: VALUE, zero: u32) -> VALUE {
@@ -62,7 +60,7 @@ fn FLOAT_mul(a: VALUE, b: VALUE, zero: u32) -> VALUE {
 
 fn FLOAT_fma(a: VALUE, b: VALUE, c: VALUE, zero: u32) -> VALUE {
     var sum = FLOAT_device_fma(a, b, c, zero);
-    if FLOAT_watch(!FLOAT_fuses, c, 1 - BIAS) | FLOAT_product_fails(a, b, sum) { sum = FLOAT_soft_fma(a, b, c); }
+    if FLOAT_watch(!FLOAT_fuses, FLOAT_rank(c), 1 - BIAS) | FLOAT_product_fails(a, b, sum) { sum = FLOAT_soft_fma(a, b, c); }
     return sum;
 }
 

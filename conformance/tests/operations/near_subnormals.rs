@@ -25,6 +25,7 @@ const CHAINS: &[&str] = &[
     "r = a * b; if r > c { r -= c; } else if r == 0 { r = b; } r *= 0.5;",
     "var k = a; for i in 0..rounds { if b * k > c { r += k; } } k = b; if r != 0 { k = r * k; } r = k;",
     "out[gid.x] = a; for i in 0..rounds { r += out[gid.x] * b; } out[gid.x] = c;",
+    "for i in 0..rounds { r += exp2(a * b - r) * c; }",
     "r = a / b - c;",
     "r = sqrt(a) * b;",
     "r = floor(a) * b + ceil(c) * T(a <= c);",

@@ -22,14 +22,23 @@ use twinlane_lower::module::{Inst, Module, Opcode};
 
 use crate::dialect::Dialect;
 
-/// Deeper operations keep their own tests, so that this pass never takes a text past a limit on nesting.
+/// Deeper operations keep their own tests, since a cold side adds a level, and compilers limit those.
 const DEEPEST: i32 = 16;
+
+/// A loop that is run again has a second copy of each function that it calls, so those may be no longer than this.
+const LONGEST_REPEATED: usize = 160;
 
 pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, dialect: Dialect) {
     if !globals.has_floats() {
         return;
     }
     let mut uniform_routines = table(false, globals.routines.len());
+    let mut repeatable = uniform_routines.clone();
+    for (routine, function) in functions.iter().filter_map(|it| Some((it.routine?, it))) {
+        let is_short = function.insts().len() <= LONGEST_REPEATED
+            && !function.any(|it| matches!(it, Opcode::CallRoutine(..)));
+        repeatable[routine] = is_short && globals.is_library(function);
+    }
     let entries = functions.iter().take_while(|function| function.routine.is_none()).count();
     for position in (0..entries).chain((entries..functions.len()).rev()) {
         let function = &mut functions[position];
@@ -37,7 +46,7 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, dialect: Diale
             continue;
         }
         // The result of a math function depends on all its arguments anyway.
-        if let Some(routine) = function.routine.filter(|&routine| globals.routines[routine].math.is_some()) {
+        if let Some(routine) = function.routine.filter(|_| globals.is_library(function)) {
             uniform_routines[routine] = false;
         }
         let is_uniform = uniform::needed(function, &mut uniform_routines);
@@ -47,7 +56,9 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, dialect: Diale
             matches!(inst.ty, Type::F32 | Type::F64) && depth <= DEEPEST && !is_in_row && !is_uniform[value]
         });
         if choices.iter().any(|choice| choice.is_quick) {
-            rewrite(function, |rewriter| writer::write(rewriter, globals, dialect, &choices, &is_uniform));
+            rewrite(function, |rewriter| {
+                writer::write(rewriter, globals, dialect, &choices, &is_uniform, &repeatable)
+            });
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::ops::Range;
 
-use twinlane_ir::internal::{Effects, IndexVec, Op, Type, each, table};
+use twinlane_ir::internal::{Effects, IndexVec, Op, RoutineId, Type, each, table};
 use twinlane_lower::build::{Rewriter, Term};
 use twinlane_lower::module::{Globals, Inst, Join, JoinId, Opcode, Value};
 
@@ -18,6 +18,8 @@ struct Writer<'a, 'g, 'm> {
     globals: &'g mut Globals<'m>,
     dialect: Dialect,
     choices: &'g IndexVec<Value, Choice>,
+    /// The routines that a loop may call, and still be run again.
+    repeatable: &'g IndexVec<RoutineId, bool>,
     last_uses: IndexVec<Value, Value>,
     doubt: JoinId,
     /// The values whose watches and checks are still to be written.
@@ -37,6 +39,7 @@ pub(super) fn write(
     dialect: Dialect,
     choices: &IndexVec<Value, Choice>,
     is_uniform: &IndexVec<Value, bool>,
+    repeatable: &IndexVec<RoutineId, bool>,
 ) {
     let old = rewriter.old;
     let (partners, mut last_uses) = (old.partners(), old.table(Value::default()));
@@ -47,6 +50,7 @@ pub(super) fn write(
         globals,
         dialect,
         choices,
+        repeatable,
         last_uses,
         unwatched: Vec::new(),
         unsure: Vec::new(),
@@ -55,7 +59,7 @@ pub(super) fn write(
         is_join_unsure: table(false, old.joins.len()),
         saved: Vec::new(),
     };
-    let first = old.iter().filter(|(_, inst)| inst.opcode() == Opcode::Parameter).next_back();
+    let first = old.iter().rfind(|(_, inst)| inst.opcode() == Opcode::Parameter);
     let first = first.map_or(Value::new(0), |(last, _)| last + 1);
     let (mut value, mut depth, mut is_in_row) = (Value::new(0), 0, false);
     while value < old.end() {
@@ -148,7 +152,8 @@ impl<'a> Writer<'a, '_, '_> {
         });
         let leaves_a_trace = |inst: &Inst| {
             inst.has(Effects::WRITES | Effects::CONVERGES)
-                || matches!(inst.opcode(), Opcode::Return | Opcode::CallRoutine(..))
+                || inst.opcode() == Opcode::Return
+                || matches!(inst.opcode(), Opcode::CallRoutine(_, it) if !(is_loop && self.repeatable[it]))
                 || (!is_loop && inst.has(Effects::LOOPS | Effects::LEAVES_LOOP))
         };
         if depths.any(|depth| depth > DEEPEST) || insts.iter().any(leaves_a_trace) {
@@ -205,7 +210,7 @@ impl<'a> Writer<'a, '_, '_> {
             return;
         }
         let (builder, old) = (self.rewriter.builder, self.rewriter.old);
-        let mut doubt = builder.phi(self.doubt, Type::BOOL);
+        let (mut doubt, mut watches) = (builder.phi(self.doubt, Type::BOOL), Vec::new());
         for value in take(&mut self.unwatched) {
             let (term, Choice { is_quick, limits }) = (self.rewriter.term(value), self.choices[value]);
             if let Some(check) = old[value].as_apply().filter(|_| is_quick).and_then(|(op, ..)| helpers(op).1)
@@ -215,10 +220,19 @@ impl<'a> Writer<'a, '_, '_> {
                     .call(term.ty, check, &operands, Type::BOOL)
                     .select(builder.constant(Type::BOOL, 1), doubt);
             }
-            for (lane, limit) in limits.into_iter().enumerate().filter_map(|(lane, it)| Some((lane, it?))) {
-                let limit = builder.constant(Type::I32, u64::from(i32::from(limit).cast_unsigned()));
-                doubt = self.call(term.ty.lane(), "watch", &[doubt, term.lane(lane), limit], Type::BOOL);
-            }
+            watches.extend(limits.into_iter().enumerate().filter_map(|(lane, it)| Some((it?, term, lane))));
+        }
+        // Values with about the same limit share a comparison.
+        watches.sort_by_key(|&(limit, term, _)| (term.ty.lane().width(), limit));
+        for group in
+            watches.chunk_by(|a, b| a.1.ty.lane() == b.1.ty.lane() && (a.0 + 2) >> 2 == (b.0 + 2) >> 2)
+        {
+            let (limit, ty) = (group[group.len() - 1].0, group[0].1.ty.lane());
+            let ranks =
+                group.iter().map(|&(_, term, lane)| self.call(ty, "rank", &[term.lane(lane)], ty.unsigned()));
+            let Some(least) = ranks.reduce(Term::min) else { continue };
+            let limit = builder.constant(Type::I32, Type::I32.wrap(limit.into()));
+            doubt = self.call(ty, "watch", &[doubt, least, limit], Type::BOOL);
         }
         builder.feed(self.doubt, doubt);
     }
