@@ -102,8 +102,8 @@ macro_rules! float_kernels {
     };
 }
 
-pub static FLOAT_KERNELS: [FloatKernel; 11] =
-    float_kernels!(saxpy stencil matmul spmv transpose convolve softmax rms_norm matvec_q4 attention nbody);
+pub static FLOAT_KERNELS: [FloatKernel; 10] =
+    float_kernels!(saxpy stencil matmul spmv convolve softmax rms_norm matvec_q4 attention nbody);
 
 /// Those of all kernels, each once.
 pub fn names() -> impl Iterator<Item = &'static str> {

@@ -18,7 +18,7 @@ const CHAINS: &[&str] = &[
     "r = (a + EDGE * 8) * 0.5 - EDGE * 4;",
     "r = a - EDGE * 2;",
     "r = fma(a, b, EDGE / LEAST * EDGE * 4) * 0.25;",
-    "r = fma(a, b, EDGE * 1024);",
+    "let k = EDGE / LEAST * EDGE / 2; r = fma(a, k + LEAST / EDGE * k, -k - LEAST / EDGE * k * 2);",
     "r = max(a + 1, -abs(b)) * select(a < b, c, 0.5);",
     "r = (a - b) * (a - b) + (c + a) * (c + a);",
     "r = fma(a, a, 0.25) * b * c * c * c;",
