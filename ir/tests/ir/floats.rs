@@ -1,8 +1,28 @@
-//! The 16-bit floats, against the `half` crate and at every tie.
+//! The float modes, and the 16-bit floats, against the `half` crate and at every tie.
 
 use half::{bf16, f16};
-use twinlane_ir::DataType;
 use twinlane_ir::internal::{Literal, Type};
+use twinlane_ir::{Composition, DataType, Floats, Program};
+
+fn with_header(clause: &str, output: &str) -> Program {
+    format!("kernel k({output}: output f32[1]) workgroup(1) {clause} {{ {output}[0] = 1; }}").parse().unwrap()
+}
+
+#[test]
+fn floats_are_exact_unless_the_header_says_otherwise() {
+    let [plain, exact, native] = ["", "floats(exact)", "floats(native)"].map(|it| with_header(it, "floats"));
+    assert_eq!([&plain, &native].map(Program::floats), [Floats::Exact, Floats::Native]);
+    assert_eq!([plain.clone(), plain.with_floats(Floats::Native)], [exact, native]);
+}
+
+#[test]
+fn a_composition_is_native_only_if_both_parts_are() {
+    use Floats::{Exact, Native};
+    for [host, guest, whole] in [[Native; 3], [Native, Exact, Exact], [Exact, Native, Exact]] {
+        let (host, guest) = (with_header("", "a").with_floats(host), with_header("", "b").with_floats(guest));
+        assert_eq!(host.compose(Composition::of(&guest)).unwrap().floats(), whole);
+    }
+}
 
 fn stored_as_bf16(number: f32) -> u16 {
     let mut bytes = [0; 2];

@@ -32,7 +32,7 @@ fn spaces() {
         "fn f<A, B>(a: var A, m: read B[][]) -> ::f32 { return -a.x * !g<A>(m[0][1].y) - 1; }",
         "fn step() { step(1); for i in 0..step step -1 {} unroll(2) for j in ::gid.x..len(a) step (2) {} }",
         "fn f() { x[i] >>= if (a) { #1(b) } else if c < d { -1 } else { #1 } - bitcast<u32>(1 .x); }",
-        "kernel k(a: read u32[] @3, n: u32) workgroup(8, 8) subgroup(4) threads(n) {}",
+        "kernel k(a: read u32[] @3, n: u32) workgroup(8, 8) subgroup(4) floats(native) threads(n) {}",
         "test \"t\" grid(2) { a = [-1; 2 * N]; b = random(4, seed (N)); expect c[0..2] = [1] within -0.0 abs; }",
     ] {
         let tidy = format!("{line}\n");

@@ -271,8 +271,9 @@ impl Generator {
         let buffers = (0..self.0.below(3)).map(|_| self.buffer()).collect();
         let body = (0..4).map(|_| self.statement(3)).collect();
         let program = Program::wrapped(buffers, [(); 3].map(|()| self.count()), body).with_name(self.name());
-        match self.0.below(5) {
+        match self.0.below(6) {
             0 => program,
+            5 => program.with_floats(twinlane_ir::Floats::Native),
             4 => program.with_subgroup_size(self.count()),
             1 => program.with_threads(self.launch_expr()),
             2 => program.with_threads_3d([(); 3].map(|()| self.launch_expr())),

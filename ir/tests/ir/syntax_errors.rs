@@ -83,6 +83,8 @@ fn headers() {
         ("kernel k() workgroup(1)§;", "expected `{`, found `;`"),
         ("kernel k() workgroup(1) {§\n\n", "expected a statement or `}`, found the end of the file"),
         ("kernel k() workgroup(1) subgroup(4) §subgroup(4) {}", "expected `{`, found `subgroup`"),
+        ("kernel k() workgroup(1) floats(native) §floats(exact) {}", "expected `{`, found `floats`"),
+        ("kernel k() workgroup(1) floats(§fast) {}", "expected `native` or `exact`, found `fast`"),
         (
             "kernel k(m: read f32[4]§[4]) workgroup(1) {}",
             "expected `,` or `)`, found `[`; a buffer has one dimension; index it as in `m[row * columns + column]`",

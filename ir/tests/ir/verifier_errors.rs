@@ -175,13 +175,13 @@ fn operands_of_two_types() {
 fn types_that_are_not_taken() {
     let packed = "`u8` is a type for array elements only; use `u32`, which is what such an element loads as";
     let rows = [
-        ("f[0] = §7 % 2;", "`%` takes integers, not `f32`"),
+        ("f[0] = §7 & 2;", "`&` takes integers and `bool`, not `f32`"),
         ("let x = §!f[0];", "`!` takes integers and `bool`, not `f32`"),
         ("let x = §-true;", "`-` takes numbers, not `bool`"),
         ("let x = §true < false;", "`<` takes numbers, not `bool`"),
         ("let x = §n || n;", "`||` takes `bool`, not `u32`"),
         ("out[0] = §sqrt(4);", "`sqrt` takes floats, not `u32`"),
-        ("let x = §exp(1f64);", "`exp` takes `f16` and `f32`, not `f64`"),
+        ("let x = §atan(1f64);", "`atan` takes `f16` and `f32`, not `f64`"),
         ("let x = §bitcast<u32>(true);", "`bitcast` takes numbers, not `bool`"),
         (
             "let x = §bitcast<u64>(1);",

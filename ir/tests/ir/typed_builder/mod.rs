@@ -107,7 +107,9 @@ fn every_function() {
     assert_functions! { f32:
         sign() floor() ceil() trunc() round() fma(y, z) sqrt() rsqrt() is_nan() is_inf() is_finite() exp()
         exp2() log() log2() pow(y) sin() cos() tan() asin() acos() atan() sinh() cosh() tanh()
+        log1p() expm1() erf() atan2(y) hypot(y) cbrt() copysign(y)
     }
+    assert_functions! { f64: exp() exp2() log() log2() pow(y) sin() cos() tanh() erf() copysign(y) }
     assert_functions! { bool: select(y, z) subgroup_any() subgroup_all() subgroup_ballot() }
     let atomics = ["add", "sub", "min", "max", "and", "or", "xor", "exchange"];
     assert_builds(ONE_BUFFER, &atomics.map(|op| format!("atomic_{op}(m[0], 1);")).concat(), |k| {
