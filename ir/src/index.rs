@@ -4,6 +4,9 @@ use std::ops::Range;
 
 pub use index_vec::{self, Idx, IndexSlice, IndexVec};
 
+/// A list that is short in most kernels, and then needs no allocation.
+pub type Few<T, const N: usize = 8> = smallvec::SmallVec<[T; N]>;
+
 /// Defines types of index. The language's limits keep each far under 2^32.
 #[doc(hidden)]
 #[macro_export]

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::argument::BufferAccess;
 use crate::floats::Floats;
 use crate::ident::Ident;
-use crate::index::StepId;
+use crate::index::{Few, StepId};
 use crate::op::Op;
 use crate::text::Quoted;
 use crate::types::{DataType, Type};
@@ -56,7 +56,7 @@ impl Buffer {
 
 /// A `u32` that the host works out before a launch, as terms in postfix order.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LaunchExpr(pub Vec<LaunchTerm>);
+pub struct LaunchExpr(pub Few<LaunchTerm, 3>);
 
 /// One term of a [`LaunchExpr`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,12 +4,12 @@
 //! as much as the read. So where it is harmless, a read whose guard fails goes to element 0, which
 //! every binding has, and its result is replaced by zero.
 
-use twinlane_ir::internal::{ArrayId, IndexVec, Op, Space, each};
+use twinlane_ir::internal::{Few, Op, Space, each};
 use twinlane_lower::module::{Function, Globals, Guarding, Inst, Opcode, Value, Verb};
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
     // For each array, the last load that had a bound. It is empty until there is one.
-    let mut last_bounded: IndexVec<ArrayId, Option<(Value, Value)>> = IndexVec::new();
+    let mut last_bounded: Few<Option<(Value, Value)>> = Few::new();
     for value in each(Value::new(0)..function.end()) {
         let inst = &function[value];
         let (Opcode::Access(verb, access), Some(guard)) = (inst.opcode(), inst.guard()) else { continue };
@@ -29,8 +29,10 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
         }
         // A function of the index and its bound is shorter from the second call on.
         if let Some(bound) = bound.filter(|_| array.space == Space::ReadBuffer && is_element) {
-            last_bounded.resize(globals.arrays.len(), None);
-            if let Some(earlier) = last_bounded[access.array].replace((value, bound)) {
+            if last_bounded.is_empty() {
+                last_bounded = Few::from_elem(None, globals.arrays.len());
+            }
+            if let Some(earlier) = last_bounded[access.array.index()].replace((value, bound)) {
                 for (load, bound) in [earlier, (value, bound)] {
                     function.insts_mut()[load].set_guard(Some((Guarding::Below, bound)));
                 }

@@ -1,6 +1,6 @@
 //! A function that is being printed: its text so far, and the names of its values.
 
-use twinlane_ir::internal::{ArrayId, IndexVec, RoutineId, Type, table};
+use twinlane_ir::internal::{ArrayId, Few, IndexVec, RoutineId, Type, table};
 use twinlane_lower::module::{Function, Globals, JoinId, Opcode, Value};
 use twinlane_lower::{ArgumentSource, FloatMode, push_decimal};
 
@@ -40,9 +40,9 @@ pub(super) struct Body<'a, 'm> {
     /// Each join's name, once it is declared.
     pub joins: IndexVec<JoinId, Option<Name>>,
     /// The `let` of each argument that has one, in the plan's order. It is empty if none has.
-    hoisted: Vec<Option<Name>>,
+    hoisted: Few<Option<Name>>,
     /// For each open block, whether an `else if` has taken over its brace.
-    pub open: Vec<bool>,
+    pub open: Few<bool, 16>,
     pub depth: usize,
 }
 
@@ -61,8 +61,8 @@ impl<'a, 'm> Body<'a, 'm> {
             slots,
             partners,
             joins,
-            hoisted: Vec::new(),
-            open: Vec::new(),
+            hoisted: Few::new(),
+            open: Few::new(),
             depth: 1,
         };
         match function.routine {

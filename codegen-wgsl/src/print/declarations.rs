@@ -22,7 +22,7 @@ pub(crate) fn text(modules: &mut [Module<'_>], target: &Wgsl) -> String {
         names += globals.program.names.len();
         insts += functions.iter().map(|function| function.insts().len()).sum::<usize>();
     }
-    let mut out = String::with_capacity(256 + 64 * declared + 16 * insts);
+    let mut out = String::with_capacity(256 + 64 * declared + 20 * insts);
     let (mut namer, mut library) = (Namer::with_capacity(declared + names), Library::new(target.dialect));
     for Module { globals, .. } in &mut *modules {
         for entry in &mut globals.plan.entry_points {

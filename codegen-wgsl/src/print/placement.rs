@@ -1,6 +1,6 @@
 //! Decides which values get a `let`, and which are written where they are used.
 
-use twinlane_ir::internal::{Effects, IndexVec, RoutineId, table};
+use twinlane_ir::internal::{Effects, Few, IndexVec, RoutineId, table};
 use twinlane_lower::Pass;
 use twinlane_lower::module::{Function, Globals, Guarding, Inst, JoinId, Opcode, Value};
 
@@ -32,7 +32,7 @@ pub(super) struct Slot {
 pub(super) struct Placement {
     pub slots: IndexVec<Value, Slot>,
     /// The arguments that a loop reads, last first. Not every driver takes their loads out of the loop.
-    pub hoisted: Vec<Value>,
+    pub hoisted: Few<Value>,
     /// The built-in values that it uses, with those of the routines that it calls.
     pub inputs: Inputs,
 }
@@ -45,14 +45,18 @@ impl Placement {
         routine_inputs: &IndexVec<RoutineId, Inputs>,
     ) -> Self {
         let (mut slots, mut hoisted, mut inputs) =
-            (function.table(Slot::default()), Vec::new(), Inputs::default());
+            (function.table(Slot::default()), Few::new(), Inputs::default());
         let mut next_feeds: IndexVec<JoinId, Value> = table(NEVER, function.joins.len());
         // The next statement that may change memory, or that starts or ends a block.
         let mut next_effect = NEVER;
         // The starts of the loops around, outermost first.
-        let mut loops: Vec<Value> = Vec::new();
+        let mut loops: Few<Value> = Few::new();
         let keeps_unused_names = !globals.machine.passes.contains(Pass::DeadCode);
         for (value, inst) in function.iter().rev() {
+            if matches!(inst.opcode(), Opcode::Constant(_)) {
+                slots[value].is_inlined = true;
+                continue;
+            }
             let Slot { uses, mut last, depth, repeats, .. } = slots[value];
             let is_anonymous = inst.name.is_none();
             // Such as a guard that a function works out for itself.
@@ -62,7 +66,6 @@ impl Placement {
             }
             let can_move = is_anonymous && uses == 1 && !repeats && depth < MAX_DEPTH && last <= next_effect;
             let is_inlined = match inst.opcode() {
-                Opcode::Constant(_) => true,
                 Opcode::Opaque(_) | Opcode::Parameter | Opcode::Receive => false,
                 // It is written in the call or the `return` that comes next.
                 Opcode::Pass => {
@@ -79,9 +82,9 @@ impl Placement {
                     false
                 }
                 Opcode::Argument(_) => {
-                    hoisted.extend(
-                        (uses > 0 && (!loops.is_empty() || (is_anonymous && repeats))).then_some(value),
-                    );
+                    if uses > 0 && (!loops.is_empty() || (is_anonymous && repeats)) {
+                        hoisted.push(value);
+                    }
                     is_anonymous || uses == 0
                 }
                 // Where it could not move, its vector gets a name in its place.
@@ -109,7 +112,9 @@ impl Placement {
             slots[value].is_inlined = is_inlined;
             if !inst.is_pure() && !is_inlined {
                 next_effect = value;
-                loops.pop_if(|start| *start == value);
+                if loops.last() == Some(&value) {
+                    loops.pop();
+                }
                 match inst.opcode() {
                     Opcode::Feed(join) => next_feeds[join] = value,
                     Opcode::End if function[partners[value]].has(Effects::LOOPS) => {

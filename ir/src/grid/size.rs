@@ -38,7 +38,7 @@ impl Size {
     }
 
     pub fn into_launch(self) -> LaunchExpr {
-        LaunchExpr(self.0)
+        LaunchExpr(self.0.into())
     }
 
     pub fn raise_to(&mut self, other: &Self) {

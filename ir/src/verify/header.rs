@@ -8,6 +8,7 @@ use crate::argument::{BufferDecl, ParamDecl};
 use crate::error::{Error, ErrorKind, Faults};
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
+use crate::index::Few;
 use crate::limits::{MAX_LAUNCH_TERMS, check_arguments, check_binding};
 use crate::location::Location;
 use crate::program::Program;
@@ -114,7 +115,7 @@ fn checked_length(program: &Program, position: usize, room: &mut usize) -> Resul
 #[inline]
 fn launch_expr(program: &Program, owner: &Ident, root: &Expr, room: &mut usize) -> Result<LaunchExpr, Error> {
     if root.size() == 1 {
-        return Ok(LaunchExpr(vec![checked_term(program, owner, root, room)?]));
+        return Ok(LaunchExpr(Few::from_elem(checked_term(program, owner, root, room)?, 1)));
     }
     operations(program, owner, root, room)
 }
@@ -122,7 +123,8 @@ fn launch_expr(program: &Program, owner: &Ident, root: &Expr, room: &mut usize) 
 fn operations(program: &Program, owner: &Ident, root: &Expr, room: &mut usize) -> Result<LaunchExpr, Error> {
     let repeats = Repeats::among((root.size() > MOST_TERMS_WRITTEN_OUT).then_some(root));
     // Each expression comes up before its operands, and then again with its term.
-    let (mut terms, mut kept, mut pending) = (Vec::new(), FxHashMap::default(), vec![(root, None)]);
+    let (mut terms, mut kept) = (Few::new(), FxHashMap::default());
+    let mut pending: Few<_> = Few::from_elem((root, None), 1);
     while let Some((expr, term)) = pending.pop() {
         let repeat = repeats.find(expr);
         if let Some(term) = term {
@@ -140,7 +142,7 @@ fn operations(program: &Program, owner: &Ident, root: &Expr, room: &mut usize) -
     // One that always faults is left for the dispatch to report, like any other.
     let is_constant = !expr.0.iter().any(|term| matches!(term, LaunchTerm::Param(_) | LaunchTerm::Len(_)));
     Ok(match is_constant.then(|| expr.evaluate(&[], &[])) {
-        Some(Ok(number)) => LaunchExpr(vec![LaunchTerm::Constant(number)]),
+        Some(Ok(number)) => LaunchExpr(Few::from_elem(LaunchTerm::Constant(number), 1)),
         _ => expr,
     })
 }

@@ -4,7 +4,7 @@ use super::state::{Meaning, Site, Verifier};
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, Head};
 use crate::ident::Ident;
-use crate::index::StepId;
+use crate::index::{Few, StepId};
 use crate::limits::*;
 use crate::literal::Constant;
 use crate::node::{Kind, Node, Unroll};
@@ -67,7 +67,7 @@ impl<'a> Verifier<'a> {
     /// Lists a kernel's body, or a function's. Faults that it goes on after are left in `faults`.
     pub(super) fn statements(&mut self, body: &'a [Node]) -> Result<(), Error> {
         let mut rest = body.iter();
-        let mut stack: Vec<Open<'a>> = Vec::new();
+        let mut stack: Few<Open<'a>, 6> = Few::new();
         loop {
             if let Some(node) = self.site.node.filter(|_| self.facts.len() > MAX_STEPS) {
                 return self.recover(node, self.past_limit("operations", MAX_STEPS));
@@ -96,7 +96,6 @@ impl<'a> Verifier<'a> {
                         // Any `bool` will do for an `else if` to go on from.
                         open.taken = self.push(Step::Loop);
                     }
-                    stack.reserve(if stack.is_empty() { 8 } else { 0 });
                     stack.push(open);
                 } else if let Err(error) = self.simple_statement(node) {
                     self.recover(node, error)?;

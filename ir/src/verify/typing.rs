@@ -6,7 +6,7 @@
 
 use super::state::{Fact, Flexible, Site, Verifier};
 use crate::error::{Error, ErrorKind};
-use crate::index::StepId;
+use crate::index::{Few, StepId};
 use crate::literal::{Constant, Literal};
 use crate::location::Location;
 use crate::op::{Class, Op, Slot};
@@ -250,14 +250,17 @@ impl<'a> Verifier<'a> {
     #[inline(never)]
     fn retype(&mut self, root: StepId, ty: Type) -> Result<(), Error> {
         self.listing.types.insert(ty);
-        let (mut next, mut unsettled) = (Some(root), Vec::new());
+        let (mut next, mut unsettled) = (Some(root), Few::<StepId>::new());
         while let Some(value) = next {
             if self.facts[value].flexible.is_some() {
                 if let Step::Apply { op, operands, .. } = self.listing.steps[value] {
                     self.check_operation(value, op, ty)?;
                     self.listing.steps[value] = Step::Apply { op, ty, operands };
                     unsettled.extend(
-                        operands[..op.arity()].iter().filter(|&&it| self.facts[it].flexible.is_some()),
+                        operands[..op.arity()]
+                            .iter()
+                            .copied()
+                            .filter(|&it| self.facts[it].flexible.is_some()),
                     );
                 } else if let Some(fitted) = self.fit(value, ty) {
                     let refuse = |message| Error::new(ErrorKind::Type, self.location_of(value), message);

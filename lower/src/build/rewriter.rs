@@ -24,11 +24,10 @@ pub fn replace_each<T>(
     mut find: impl FnMut(&Function, &Inst) -> Option<T>,
     mut write: impl for<'a> FnMut(&Rewriter<'a>, &Inst, T) -> Term<'a>,
 ) -> bool {
-    if !function.insts().iter().any(|inst| find(function, inst).is_some()) {
-        return false;
-    }
+    let Some(first) = function.insts().position(|inst| find(function, inst).is_some()) else { return false };
     rewrite(function, |mut rewriter| {
-        for (value, inst) in rewriter.old.iter() {
+        rewriter.copy_all(Value::new(0)..first);
+        for (value, inst) in rewriter.old.iter().skip(first.index()) {
             match find(rewriter.old, inst) {
                 Some(found) => {
                     rewriter.stand_for(value);

@@ -1,6 +1,6 @@
 //! Removes what no effect depends on: values, joins, private arrays, calls, and whole branches and `for`s.
 
-use twinlane_ir::internal::{Effects, IndexVec, Space};
+use twinlane_ir::internal::{Effects, Few, IndexVec, Space};
 
 use crate::module::{Function, Globals, Inst, Opcode, Value};
 
@@ -21,14 +21,14 @@ struct Node {
 struct Liveness {
     nodes: IndexVec<Value, Node>,
     /// The start of the list of each join, and then of each array. It is empty until there is one.
-    lists: Vec<Option<Value>>,
+    lists: Few<Option<Value>, 12>,
     /// Instructions that came alive after the walk backwards had passed them.
-    late: Vec<Value>,
+    late: Few<Value>,
 }
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
     let nodes = IndexVec::with_capacity(function.insts().len());
-    let mut liveness = Liveness { nodes, lists: Vec::new(), late: Vec::new() };
+    let mut liveness = Liveness { nodes, lists: Few::new(), late: Few::new() };
     liveness.find_effects(function, globals);
     if !globals.routines.is_empty() {
         liveness.find_calls(function, globals);
@@ -67,7 +67,9 @@ impl Liveness {
                 || inst.opcode().array().is_some_and(|array| globals.space(array) == Space::Private);
             let is_local = inst.has(Effects::WRITES_JOIN) || (inst.has(Effects::WRITES) && is_private());
             if let Some(list) = list_of(function, inst).filter(|_| is_local) {
-                self.lists.resize(function.joins.len() + globals.arrays.len(), None);
+                if self.lists.is_empty() {
+                    self.lists = Few::from_elem(None, function.joins.len() + globals.arrays.len());
+                }
                 self.nodes[value].next = self.lists[list].replace(value).unwrap_or(value);
             } else if inst.has(Effects::LEAVES_LOOP) {
                 let mut blocks = std::iter::successors(block, |&inner| self.outer(inner));

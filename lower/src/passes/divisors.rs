@@ -2,7 +2,7 @@
 //!
 //! A GPU has no integer division: it takes about twenty instructions, even by a constant.
 
-use twinlane_ir::internal::{Effects, LaunchExpr, LaunchTerm, Op, Type};
+use twinlane_ir::internal::{Effects, Few, LaunchExpr, LaunchTerm, Op, Type};
 
 use crate::build::{Term, replace_each};
 use crate::module::{Function, Globals, Inst, Opcode, Value};
@@ -52,7 +52,7 @@ fn division(inst: &Inst) -> Option<(Op, Value)> {
 
 /// Where `divisor` is among those of the plan, if the host can work it out.
 fn position(function: &Function, divisor: Value, divisors: &mut Vec<LaunchExpr>) -> Option<u32> {
-    let mut expression = LaunchExpr(Vec::new());
+    let mut expression = LaunchExpr(Few::new());
     push_terms(function, divisor, DEPTH, &mut expression.0)?;
     let position = divisors.iter().position(|known| *known == expression).or_else(|| {
         (divisors.len() < MOST_DIVISORS).then(|| divisors.push(expression)).map(|()| divisors.len() - 1)
@@ -60,7 +60,7 @@ fn position(function: &Function, divisor: Value, divisors: &mut Vec<LaunchExpr>)
     position.map(|position| position as u32)
 }
 
-fn push_terms(function: &Function, value: Value, depth: u32, terms: &mut Vec<LaunchTerm>) -> Option<()> {
+fn push_terms(function: &Function, value: Value, depth: u32, terms: &mut Few<LaunchTerm, 3>) -> Option<()> {
     let inst = &function[value];
     let term = match inst.opcode() {
         _ if inst.ty != Type::U32 => return None,

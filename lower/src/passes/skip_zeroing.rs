@@ -2,7 +2,7 @@
 //!
 //! Those are the buffers that nothing reads, and in which every invocation whose `gid.x` is in bounds stores there.
 
-use twinlane_ir::internal::{Effects, LaunchTerm, Op, Signature, Space};
+use twinlane_ir::internal::{Effects, Few, LaunchTerm, Op, Signature, Space};
 
 use crate::module::{Function, Globals, Inst, Opcode, Value};
 use crate::plan::ArgumentSource;
@@ -26,10 +26,10 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
         function.is_own(index).then(|| as_length(function, signature, bound))?
     };
     // For each open block, the bound that `gid.x` is under inside it; `None` where anything else decides.
-    let mut open: Vec<Option<LaunchTerm>> = Vec::new();
+    let mut open: Few<Option<LaunchTerm>> = Few::new();
     // The same for those who have not returned, if any may have.
     let mut remaining: Option<Option<LaunchTerm>> = None;
-    let (mut fills, mut read) = (std::mem::take(&mut globals.plan.fills), Vec::new());
+    let (mut fills, mut read) = (std::mem::take(&mut globals.plan.fills), Few::<_>::new());
     for (value, inst) in function.iter().filter(|(_, inst)| !inst.can_move()) {
         if inst.has(Effects::READS) {
             let reads = globals.touched(inst).filter(|(_, effects)| effects.contains(Effects::READS));
@@ -40,7 +40,9 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
         if inst.is_pure() {
             continue;
         }
-        open.pop_if(|_| inst.has(Effects::CLOSES));
+        if inst.has(Effects::CLOSES) {
+            open.pop();
+        }
         if inst.has(Effects::OPENS) {
             open.push(bound_in(inst, Op::Lt));
         } else if inst.has(Effects::STOPS) {

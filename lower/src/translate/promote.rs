@@ -2,7 +2,7 @@
 //! become a `Feed`, since one of those can see them. Any other read is the value last written.
 
 use rustc_hash::FxHashMap;
-use twinlane_ir::internal::{IndexVec, Step, StepId, VariableId, Verified};
+use twinlane_ir::internal::{Few, IndexVec, Step, StepId, VariableId, Verified};
 
 use crate::module::JoinId;
 
@@ -57,8 +57,8 @@ pub(super) fn run(program: &Verified, ids: impl Iterator<Item = StepId>) -> Prom
     let mut variables: FxHashMap<VariableId, Variable> =
         FxHashMap::with_capacity_and_hasher(room, Default::default());
     // Where each open block starts, and for a loop, where it ends.
-    let mut open: Vec<(usize, u32)> = Vec::new();
-    let (mut straight_since, mut writes) = (0, Vec::with_capacity(4 * room));
+    let mut open: Few<(usize, u32)> = Few::new();
+    let (mut straight_since, mut writes) = (0, Few::<_, 16>::new());
     for (here, step) in steps() {
         let learn = |value| Some(Known { value, since: here, depth: open.len() });
         match *step {
@@ -92,9 +92,13 @@ pub(super) fn run(program: &Verified, ids: impl Iterator<Item = StepId>) -> Prom
                 };
             }
             Step::For { .. } | Step::Loop | Step::If { .. } | Step::Lazy { .. } | Step::Else | Step::End => {
-                open.pop_if(|_| !step.opens_block());
+                if !step.opens_block() {
+                    open.pop();
+                }
                 let is_loop = matches!(step, Step::For { .. } | Step::Loop);
-                open.extend((*step != Step::End).then_some((here, if is_loop { ahead[here] } else { 0 })));
+                if *step != Step::End {
+                    open.push((here, if is_loop { ahead[here] } else { 0 }));
+                }
                 straight_since = writes.len();
             }
             Step::While { .. } | Step::Break | Step::Continue | Step::Return => straight_since = writes.len(),
@@ -114,7 +118,7 @@ fn look_ahead<'a>(
 ) -> Vec<u32> {
     let mut ahead = vec![u32::MAX; steps.len()];
     let (mut next_writes, mut ends) =
-        (FxHashMap::with_capacity_and_hasher(room, Default::default()), Vec::new());
+        (FxHashMap::with_capacity_and_hasher(room, Default::default()), Few::<_>::new());
     for (here, step) in steps.rev() {
         match *step {
             Step::Write { variable, .. } => _ = next_writes.insert(variable, here as u32),

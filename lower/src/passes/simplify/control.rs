@@ -1,6 +1,6 @@
 //! Follows the blocks: what their conditions tell, and which of them are never reached.
 
-use twinlane_ir::internal::{Effects, Op, Type};
+use twinlane_ir::internal::{Effects, Few, Op, Type};
 
 use super::interval::Interval;
 use super::values::Values;
@@ -8,7 +8,7 @@ use crate::module::{Function, Inst, JoinId, Opcode, Value};
 
 #[derive(Default)]
 pub(super) struct Blocks {
-    open: Vec<Block>,
+    open: Few<Block, 6>,
     /// In code that is not reached, how many blocks have opened there.
     skipped: Option<i32>,
     /// Whether a branch has been left out, so that paths which met in a join may no longer.

@@ -1,6 +1,6 @@
 //! Accesses: guards that are decided, loads whose value is known, and what declarations say of lengths.
 
-use twinlane_ir::internal::{ArrayId, Effects, IndexVec, LaunchTerm, Op, Space, StepId, Type};
+use twinlane_ir::internal::{Effects, Few, LaunchTerm, Op, Space, StepId, Type};
 
 use super::interval::Interval;
 use super::tables::Tables;
@@ -18,13 +18,13 @@ const MOST_TERMS: usize = 7;
 pub(super) struct Memory<'a> {
     globals: &'a Globals<'a>,
     /// For each writable array, its latest access. It is empty until there is one.
-    latest: IndexVec<ArrayId, Option<Value>>,
+    latest: Few<Option<Value>>,
     tables: Tables,
 }
 
 impl<'a> Memory<'a> {
     pub fn new(globals: &'a Globals<'a>) -> Self {
-        Self { globals, latest: IndexVec::new(), tables: Tables::default() }
+        Self { globals, latest: Few::new(), tables: Tables::default() }
     }
 
     pub fn access(&mut self, values: &mut Values, inst: &mut Inst) -> Value {
@@ -56,9 +56,12 @@ impl<'a> Memory<'a> {
             return known;
         }
         let access = values.push(*inst, interval);
-        self.latest.resize(self.globals.arrays.len(), None);
+        if self.latest.is_empty() {
+            self.latest = Few::from_elem(None, self.globals.arrays.len());
+        }
         // What is stored may be cut short.
-        self.latest[id] = Some(access).filter(|_| !(inst.has(Effects::WRITES) && array.element.is_packed()));
+        self.latest[id.index()] =
+            Some(access).filter(|_| !(inst.has(Effects::WRITES) && array.element.is_packed()));
         access
     }
 
@@ -66,7 +69,8 @@ impl<'a> Memory<'a> {
     /// be a race, and no two buffers overlap.
     fn known_content(&self, values: &mut Values, load: &Inst) -> Option<Value> {
         let place = |inst: &Inst| Some((inst.operand(0), inst.access()?.offset, inst.ty));
-        let latest = self.latest.get(load.access()?.array)?.filter(|&it| it >= values.straight_since)?;
+        let latest =
+            self.latest.get(load.access()?.array.index())?.filter(|&it| it >= values.straight_since)?;
         let earlier = &values.out[latest];
         let has_happened = (earlier.guard()).is_none_or(|guard| {
             Some(guard) == load.guard() || values.facts.interval(guard).single() == Some(1)
@@ -107,7 +111,7 @@ impl<'a> Memory<'a> {
 
     /// The host has refused the launch if any step overflows or divides by zero.
     fn launch_expression(&self, values: &mut Values, terms: &[LaunchTerm]) -> Option<Value> {
-        let mut stack = Vec::new();
+        let mut stack: Few<Value> = Few::new();
         for &term in terms {
             let value = match term {
                 LaunchTerm::Constant(number) => values.constant(Type::U32, number.into()),
