@@ -14,6 +14,8 @@ pub struct Kernel {
     bindings: Vec<u32>,
     layout: wgpu::BindGroupLayout,
     pipelines: Vec<wgpu::ComputePipeline>,
+    /// The overrides that its probes have set.
+    pub facts: Vec<String>,
 }
 
 impl Kernel {
@@ -58,21 +60,53 @@ impl Kernel {
             ..Default::default()
         });
 
-        let source = wgpu::ShaderSource::Wgsl(wgsl.into());
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-        let mut pipelines = Vec::new();
-        for entry_point in list(&manifest.0["entry_points"]) {
-            pipelines.push(device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        let bindings = entries.iter().map(|entry| entry.binding).collect();
+        let mut kernel =
+            Self { manifest, device, queue, bindings, layout, pipelines: Vec::new(), facts: Vec::new() };
+        for probe in list(&kernel.manifest.0["probes"]) {
+            let common = kernel.run_probe(probe).unwrap_or(0);
+            let overrides = probe["overrides"].as_object().into_iter().flatten();
+            let holding =
+                overrides.filter(|(_, bits)| bits.as_u64().is_some_and(|bits| common & bits == bits));
+            kernel.facts.extend(holding.map(|(name, _)| name.clone()));
+        }
+
+        let constants = &Vec::from_iter(kernel.facts.iter().map(|name| (name.as_str(), 1.0)));
+        let module = shader(&kernel.device, wgsl);
+        for entry_point in list(&kernel.manifest.0["entry_points"]) {
+            kernel.pipelines.push(kernel.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: None,
                 layout: Some(&pipeline_layout),
                 module: &module,
                 entry_point: Some(text(&entry_point["name"])?),
-                compilation_options: Default::default(),
+                compilation_options: wgpu::PipelineCompilationOptions { constants, ..Default::default() },
                 cache: None,
             }));
         }
-        let bindings = entries.iter().map(|entry| entry.binding).collect();
-        Ok(Self { manifest, device, queue, bindings, layout, pipelines })
+        Ok(kernel)
+    }
+
+    /// Gives the bits that all its words have. Without this step, exact floats are as right, and slower.
+    fn run_probe(&self, probe: &serde_json::Value) -> Result<u64> {
+        let faults = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
+        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &shader(&self.device, text(&probe["wgsl"])?),
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        pollster::block_on(faults.pop()).map_or(Ok(()), Err)?;
+        let words =
+            self.buffer(number(&probe["bytes"])?, BufferUsages::STORAGE | BufferUsages::COPY_SRC, &[]);
+        let bound = [words, self.buffer(16, BufferUsages::UNIFORM, &[])];
+        let group = self.bind(&pipeline.get_bind_group_layout(0), &[0, 1], &bound);
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        launch(&mut encoder, &pipeline, &group, [number(&probe["workgroups"])?.try_into()?, 1, 1]);
+        self.queue.submit([encoder.finish()]);
+        let bytes = self.read(&bound[0])?;
+        Ok(bytes.as_chunks().0.iter().fold(u32::MAX, |all, &word| all & u32::from_le_bytes(word)).into())
     }
 
     /// Gives the `read_write` and `output` buffers. All is little-endian bytes, in declaration order.
@@ -118,12 +152,20 @@ impl Kernel {
         results.map(|(buffer, memory)| Ok(self.read(memory)?[..buffer.bytes].to_vec())).collect()
     }
 
-    fn submit(&self, commands: &[Command], bound: &[wgpu::Buffer]) {
-        let entries: Vec<_> = (self.bindings.iter().zip(bound))
+    fn bind(
+        &self,
+        layout: &wgpu::BindGroupLayout,
+        bindings: &[u32],
+        bound: &[wgpu::Buffer],
+    ) -> wgpu::BindGroup {
+        let entries: Vec<_> = (bindings.iter().zip(bound))
             .map(|(&binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
             .collect();
-        let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &self.layout, entries: &entries };
-        let group = self.device.create_bind_group(&descriptor);
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+    }
+
+    fn submit(&self, commands: &[Command], bound: &[wgpu::Buffer]) {
+        let group = self.bind(&self.layout, &self.bindings, bound);
         let mut encoder = self.device.create_command_encoder(&Default::default());
         for command in commands {
             match *command {
@@ -131,11 +173,8 @@ impl Kernel {
                 Command::Copy { from, to } => {
                     encoder.copy_buffer_to_buffer(&bound[from], 0, &bound[to], 0, None)
                 }
-                Command::Launch { entry_point, workgroups: [x, y, z], .. } => {
-                    let mut pass = encoder.begin_compute_pass(&Default::default());
-                    pass.set_pipeline(&self.pipelines[entry_point]);
-                    pass.set_bind_group(0, &group, &[]);
-                    pass.dispatch_workgroups(x, y, z);
+                Command::Launch { entry_point, workgroups, .. } => {
+                    launch(&mut encoder, &self.pipelines[entry_point], &group, workgroups)
                 }
             }
         }
@@ -163,6 +202,23 @@ impl Kernel {
         self.device.poll(wgpu::PollType::wait_indefinitely())?;
         Ok(copy.get_mapped_range(..)?.to_vec())
     }
+}
+
+fn shader(device: &wgpu::Device, wgsl: &str) -> wgpu::ShaderModule {
+    let source = wgpu::ShaderSource::Wgsl(wgsl.into());
+    device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })
+}
+
+fn launch(
+    encoder: &mut wgpu::CommandEncoder,
+    pipeline: &wgpu::ComputePipeline,
+    group: &wgpu::BindGroup,
+    [x, y, z]: [u32; 3],
+) {
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    pass.set_pipeline(pipeline);
+    pass.set_bind_group(0, group, &[]);
+    pass.dispatch_workgroups(x, y, z);
 }
 
 /// Metal's buffers are coherent as they are, and before 3.2 it has no attribute for that.

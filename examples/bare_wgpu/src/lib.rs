@@ -1,7 +1,7 @@
 //! A host on bare wgpu, with no code of twinlane's: it has only a shader and its manifest.
 //!
-//! They were written by `twinlane emit kernels/saxpy.lane --target wgsl --dialect naga`, without and with
-//! `--manifest`.
+//! They were written by `twinlane emit kernels/saxpy.lane --target wgsl --dialect naga --floats native`,
+//! without and with `--manifest`.
 
 // These are files to copy, and no API.
 #![allow(missing_docs)]

@@ -1,5 +1,7 @@
 //! The example on bare wgpu. It asks for only the features that a manifest lists.
 
+use std::collections::BTreeSet;
+
 use bare_wgpu_example as example;
 use bare_wgpu_example::kernel::Kernel;
 use bare_wgpu_example::manifest::{Command, Manifest};
@@ -57,6 +59,30 @@ fn sound_adapter() -> Option<wgpu::Adapter> {
 
 fn words(bytes: &[u8]) -> Vec<u32> {
     bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+#[test]
+fn the_manifests_probes_give_the_runtimes_facts_and_the_bits_are_right_without_them() {
+    let Some(adapter) = sound_adapter() else { return };
+    let backend = WgpuBackend::acquire().unwrap();
+    if !twinlane::Backend::capabilities(&backend).f64 {
+        return skip_unless_required("wgpu", "the test of both probes needs f64");
+    }
+    let squares =
+        "kernel k(x: read_write f32[1], y: read_write f64[1]) workgroup(1) { x[0] *= x[0]; y[0] *= y[0]; }";
+    let compiled = compile(squares, Target::Wgsl(Dialect::Naga), &Options::default());
+    let found = twinlane::Backend::float_facts(&backend).unwrap().within(compiled.plan().overrides);
+    let mut broken: Value = serde_json::from_str(&compiled.manifest()).unwrap();
+    broken["probes"] = json!([{ "wgsl": "no shader", "overrides": { "f32_subnormals": 3 } }]);
+    for (manifest, facts) in
+        [(compiled.manifest(), found.names().collect()), (broken.to_string(), BTreeSet::new())]
+    {
+        let kernel = Kernel::load(&adapter, compiled.text(), &manifest).unwrap();
+        assert_eq!(BTreeSet::from_iter(kernel.facts.iter().map(String::as_str)), facts);
+        let (x, y) = (1e-20f32, 1e-160f64);
+        let results = kernel.run(&[&x.to_le_bytes(), &y.to_le_bytes()], &[], None).unwrap();
+        assert_eq!(results, [&(x * x).to_le_bytes()[..], &(y * y).to_le_bytes()]);
+    }
 }
 
 #[test]

@@ -11,7 +11,7 @@ use twinlane::{CompileError, Dialect, DispatchConfig, Error, Options, Target};
 use twinlane_conformance::internal::{Campaign, Column, Profile, Size};
 use twinlane_tools::{Chromium, Page, available};
 
-use super::{ByManifest, FLOAT_CASES, Job, Results, modules, pairs, print, refusal};
+use super::{ByManifest, Job, Results, modules, pairs, print, refusal};
 
 /// A few less than the cases that SwiftShader can run, so that a host which skips can't pass.
 const FLOOR: usize = 470;
@@ -115,8 +115,10 @@ fn the_javascript_host_passes_the_cases() {
 #[test]
 fn the_first_releases_host_gets_the_same_float_bits() {
     let Some((page, _folder)) = open_with("data/manifest-v1/first-host.js") else { return };
-    let report = backend_of(page).check(&FLOAT_CASES, DispatchConfig::default());
-    assert!(report.passed() >= FLOAT_CASES.len(), "{:?}", report.skips());
+    let cases = ["floats/arithmetic", "floats/fma", "floats/underflow", "floats/nbody", "floats/softmax"];
+    let report = backend_of(page).check(&cases, DispatchConfig::default());
+    assert!(report.skips().iter().all(|it| it.contains("f64")), "{:?}", report.skips());
+    assert!(report.passed() >= cases.len());
 }
 
 /// `TWINLANE_BROWSER_SEEDS=1000-1999` takes other seeds.

@@ -14,9 +14,6 @@ use twinlane::{Backend, Capabilities, DispatchConfig, Error, Printed, Target};
 use twinlane_conformance::Report;
 use twinlane_conformance::internal::{Column, Settings, Source, run};
 
-/// What a host that runs no probe is put through.
-const FLOAT_CASES: [&str; 3] = ["floats/", "kernels/nbody.lane", "kernels/softmax.lane"];
-
 /// All that a host is told of a dispatch.
 struct Job<'a> {
     text: &'a str,
