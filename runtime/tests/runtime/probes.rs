@@ -3,9 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use twinlane_codegen_wgsl::probe as text_of;
 use twinlane_ir::Floats;
-use twinlane_lower::{FloatFact, FloatFacts};
+use twinlane_lower::{FloatFact, FloatFacts, Probe};
 use twinlane_runtime::internal::{Queue, imitate_floats, wgpu_device};
+use twinlane_runtime::wgpu::naga::{
+    self,
+    valid::{Capabilities, ValidationFlags, Validator},
+};
 use twinlane_runtime::{Backend, BackendExt, Sequence, Step, WgpuBackend, WgpuSettings};
 
 use crate::wgpu::wgpu;
@@ -50,10 +55,18 @@ fn lavapipe_has_its_known_facts() {
     assert_eq!(reference().float_facts(), None);
 }
 
+/// The facts that this text finds in the place of a probe. The other probe fails to compile.
+fn facts_of(backend: &WgpuBackend, probe: Probe, text: String) -> String {
+    // One that is refused would find no facts either.
+    let module = naga::front::wgsl::parse_str(&text).unwrap();
+    Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
+    let edit = move |given: &str| if given == text_of(probe) { text.clone() } else { "broken".to_owned() };
+    imitate_floats(backend, edit).unwrap().float_facts().unwrap().to_string()
+}
+
 /// The facts of a device in which each of these functions gives its expression. That may use `a`, `b`, `c`, and
-/// the right result `r`. The probe of the other type fails to compile.
-fn facts_with(backend: &WgpuBackend, ty: &'static str, faults: &[(&'static str, &'static str)]) -> String {
-    let faults = faults.to_vec();
+/// the right result `r`.
+fn facts_with(backend: &WgpuBackend, probe: Probe, faults: &[(&str, &str)]) -> String {
     let spoil = |text: String, &(name, wrong): &(&str, &str)| {
         let (before, rest) = text.split_once(&format!("fn {name}(")).unwrap();
         let (head, _) = rest.split_once('{').unwrap();
@@ -63,18 +76,14 @@ fn facts_with(backend: &WgpuBackend, ty: &'static str, faults: &[(&'static str, 
         let call = format!("let r = right_{name}({});", operands.join(", "));
         format!("{before} fn {name}({head}{{ {call} {{ {named} return {wrong}; }} }} fn right_{name}({rest}")
     };
-    let edit = move |text: &str| match text.contains("f64") == (ty == "f64") {
-        true => faults.iter().fold(text.to_owned(), spoil),
-        false => "broken".to_owned(),
-    };
-    imitate_floats(backend, edit).unwrap().float_facts().unwrap().to_string()
+    facts_of(backend, probe, faults.iter().fold(text_of(probe).to_owned(), spoil))
 }
 
 #[test]
 fn a_device_with_a_fault_in_its_arithmetic_has_no_facts() {
     let Some(backend) = lavapipe() else { return };
     // So the faults are rejected for what they compute, and not for how they are put in.
-    assert_eq!(facts_with(&backend, "f32", &[("f32_device_add", "r")]), LAVAPIPE);
+    assert_eq!(facts_with(&backend, Probe::F32, &[("f32_device_add", "r")]), LAVAPIPE);
     for (what, name, wrong) in [
         (
             "a tie goes away from zero",
@@ -99,10 +108,13 @@ fn a_device_with_a_fault_in_its_arithmetic_has_no_facts() {
             "r | u32(r << 1 == 0 && min(a << 1, b << 1) >= 0x1000000)",
         ),
     ] {
-        assert_eq!(facts_with(&backend, "f32", &[(name, wrong)]), "none", "{what}");
+        assert_eq!(facts_with(&backend, Probe::F32, &[(name, wrong)]), "none", "{what}");
     }
-    let unfenced = imitate_floats(&backend, |text| text.replace("zeros.x", "0u")).unwrap();
-    assert_eq!(unfenced.float_facts().unwrap().to_string(), "none");
+    assert_eq!(
+        facts_of(&backend, Probe::F32, text_of(Probe::F32).replace("zeros.x", "0u")),
+        "none",
+        "no fences"
+    );
 }
 
 #[test]
@@ -115,17 +127,20 @@ fn a_fault_in_another_operation_costs_only_its_own_fact() {
         ("f16_device_to_f32", "select(r, r & 0x80000000, (a & 0x7c00) == 0)"),
         ("f32_device_to_f16", "r - u32(a == 0x477ff000)"),
     ];
-    assert_eq!(facts_with(&backend, "f32", &plain_faults), "f32_rounds, f32_divides, f32_roots");
+    assert_eq!(facts_with(&backend, Probe::F32, &plain_faults), "f32_rounds, f32_divides, f32_roots");
     let rounds_twice = (
         "f32_device_fma",
         "select(r, mul(a, b), (r << 1) < 0xff000000 && (r << 1 >> 24) > (c << 1 >> 24) + 53)",
     );
-    let facts =
-        facts_with(&backend, "f32", &[rounds_twice, ("f32_device_ceil", "select(r, 0u, r == 0x80000000)")]);
+    let facts = facts_with(
+        &backend,
+        Probe::F32,
+        &[rounds_twice, ("f32_device_ceil", "select(r, 0u, r == 0x80000000)")],
+    );
     assert_eq!(facts, LAVAPIPE.replace(" f32_fuses,", "").replace(" f32_converts,", ""));
 }
 
-/// One step of Newton's from an estimate is right but for about one operand in ten million, or for `f64` in 10^15.
+/// One step of Newton's from an estimate is wrong only where the result is all but a tie.
 #[test]
 fn a_quotient_or_a_root_that_is_seldom_wrong_is_rejected() {
     let Some(backend) = lavapipe() else { return };
@@ -141,7 +156,10 @@ fn a_quotient_or_a_root_that_is_seldom_wrong_is_rejected() {
              a - 0x30000000 < 0x20000000 && (a << 20) - 0x800000 < 0xff000000)",
         ),
     ];
-    assert_eq!(facts_with(&backend, "f32", &f32_faults), LAVAPIPE.replace(" f32_divides, f32_roots,", ""));
+    assert_eq!(
+        facts_with(&backend, Probe::F32, &f32_faults),
+        LAVAPIPE.replace(" f32_divides, f32_roots,", "")
+    );
     let f64_faults = [
         (
             "f64_device_div",
@@ -155,10 +173,10 @@ fn a_quotient_or_a_root_that_is_seldom_wrong_is_rejected() {
         ),
         ("f64_device_to_f32", "right_f64_device_to_f32(a & ~1lu, zero)"),
     ];
-    assert_eq!(facts_with(&backend, "f64", &f64_faults), "f64_rounds, f64_fuses, f64_compares");
+    assert_eq!(facts_with(&backend, Probe::F64, &f64_faults), "f64_rounds, f64_fuses, f64_compares");
 }
 
-/// Stands in for a probe that finds nothing, or with `bits` set, those facts.
+/// Stands in for a probe that finds the facts in `bits`.
 fn stub(bits: u32) -> String {
     format!(
         "@group(0) @binding(0) var<storage, read_write> out: array<u32>;

@@ -154,3 +154,10 @@ fn huge_arrays_are_refused() {
         ("invocations in a workgroup".into(), 1_000_000)
     );
 }
+
+#[test]
+fn a_float_atomic_add_keeps_subnormals() {
+    let program = parse("kernel k(sum: read_write f32[1]) workgroup(4) { atomic_add(sum[0], 1e-45); }");
+    let results = reference().dispatch(&program, &[bytes(&[3])], &plain());
+    assert_eq!(results.unwrap(), [bytes(&[7])]);
+}

@@ -133,6 +133,7 @@ fn each_promise_of_unchecked_code_is_checked_on_request() {
     }
     for body in [
         "t[lid.x] = 1; barrier(); out[gid.x] = t[1 - lid.x] + own[0];",
+        "out[gid.x] = u32(8.0 / f32(gid.x)) + u32(8.0 % f32(lid.x));",
         "if gid.x < 3 && out[gid.x + 1] == 9 { out[9] = 1; }",
         "out[gid.x] = u32(1.0 / f32(gid.x)) + 0x80000000 / 0xffffffff;",
     ] {
