@@ -17,10 +17,13 @@ let printed = null;
 /** The shaders that the last dispatch compiled, and its kernel's facts. @type {{ shaders: number, facts?: string[] }} */
 const loaded = { shaders: 0 };
 const { createShaderModule } = GPUDevice.prototype;
+/** @param {GPUShaderModuleDescriptor} descriptor */
 GPUDevice.prototype.createShaderModule = function (descriptor) {
   loaded.shaders += 1;
   return createShaderModule.call(this, descriptor);
 };
+
+let hasProbes = true;
 
 const adapter = async () => /** @type {GPUAdapter} */ (await navigator.gpu.requestAdapter());
 
@@ -38,7 +41,8 @@ async function load(manifest, wgsl) {
   const raised = Object.entries(limits).filter(([name, least]) => least >= Reflect.get(ordinary.limits, name));
   const unusual = JSON.stringify([features, raised]);
   const device = await cached(devices, unusual, async () => requestDevice(await adapter(), manifest));
-  return cached(kernels, JSON.stringify([manifest, wgsl]), () => Kernel.load(device, manifest, wgsl));
+  return cached(kernels, JSON.stringify([manifest, wgsl]), () =>
+    Kernel.load(device, hasProbes ? manifest : { ...manifest, probes: [] }, wgsl));
 }
 
 /** What `work` gives, or the fields of the host's error. @param {() => Promise<unknown>} work */
@@ -95,4 +99,6 @@ const frozen = (name, values, options, edit) => outcome(async () => {
   return Object.fromEntries(Object.entries(results).map(([name, array]) => [name, [array.constructor.name, ...array]]));
 });
 
-Object.assign(window, { describe, claimSubgroups, dispatch, frozen, lastPrinted: () => printed, lastLoaded: () => loaded });
+const leaveOutProbes = () => { hasProbes = false; };
+
+Object.assign(window, { describe, claimSubgroups, leaveOutProbes, dispatch, frozen, lastPrinted: () => printed, lastLoaded: () => loaded });

@@ -115,10 +115,18 @@ fn the_javascript_host_passes_the_cases() {
 #[test]
 fn the_first_releases_host_gets_the_same_float_bits() {
     let Some((page, _folder)) = open_with("data/manifest-v1/first-host.js") else { return };
-    let cases = ["floats/arithmetic", "floats/fma", "floats/underflow", "floats/nbody", "floats/softmax"];
+    let cases = ["floats/arithmetic", "floats/fma", "floats/underflow", "floats/softmax"];
     let report = backend_of(page).check(&cases, DispatchConfig::default());
     assert!(report.skips().iter().all(|it| it.contains("f64")), "{:?}", report.skips());
     assert!(report.passed() >= cases.len());
+}
+
+/// The first release's host lacks the vectors that this case has.
+#[test]
+fn a_long_simulation_has_the_same_bits_without_the_probes() {
+    let Some((mut page, _folder)) = open() else { return };
+    page.evaluate("leaveOutProbes()").unwrap();
+    assert_eq!(backend_of(page).check(&["floats/nbody"], DispatchConfig::default()).passed(), 1);
 }
 
 /// `TWINLANE_BROWSER_SEEDS=1000-1999` takes other seeds.
@@ -141,7 +149,7 @@ fn the_javascript_host_runs_fuzzed_programs() {
 fn a_probe_runs_once_for_a_device_and_if_it_fails_there_are_no_facts() {
     let Some((mut page, _folder)) = open() else { return };
     let mut probed = |body: &str, spoil: &dyn Fn(&mut Value)| {
-        let text = format!("kernel k(x: read_write f32[2]) workgroup(1) {{ {body} }}");
+        let text = format!("kernel k(x: read_write f32[2]) workgroup(1) threads(1) {{ {body} }}");
         let compiled = crate::compile(&text, Target::Wgsl(Dialect::Standard), &Options::default());
         let mut manifest: Value = serde_json::from_str(&compiled.manifest()).unwrap();
         spoil(&mut manifest);
@@ -156,10 +164,8 @@ fn a_probe_runs_once_for_a_device_and_if_it_fails_there_are_no_facts() {
     let loaded = |shaders: u32, facts: &[&str]| json!({ "shaders": shaders, "facts": facts });
     assert_eq!(probed("x[0] = x[1];", as_it_is), (1e-20, loaded(1, &[])));
     assert_eq!(probed("x[0] *= x[1];", as_it_is), (tiny, loaded(2, &["f32_rounds"])));
-    assert_eq!(
-        probed("x[0] = fma(x[0], x[1], x[0] / 1e30);", as_it_is),
-        (tiny, loaded(1, &["f32_rounds", "f32_divides"]))
-    );
+    assert_eq!(probed("x[0] = x[1] * x[1];", as_it_is), (tiny, loaded(1, &["f32_rounds"])));
+    assert_eq!(probed("x[0] = fma(x[0], x[1], x[0]);", as_it_is), (1e-20, loaded(1, &[])));
     let broken = &|manifest: &mut Value| manifest["probes"][0]["wgsl"] = "no shader".into();
     assert_eq!(probed("x[0] *= x[1];", broken), (tiny, loaded(2, &[])));
 }

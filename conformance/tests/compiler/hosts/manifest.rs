@@ -54,7 +54,7 @@ fn only_exact_floats_on_wgsl_have_probes_and_those_set_what_the_text_declares() 
 
 #[test]
 fn it_lists_the_features_and_limits_of_each_dialect() {
-    let text = r#"kernel k(a: read_write f16[], b: read u64[]) workgroup(8, 4, 2) {
+    let text = r#"kernel k(a: read_write f16[], b: read u64[]) workgroup(8, 4, 2) floats(native) {
         shared tile: u32[5];
         tile[lid.x] = u32(b[0]);
         barrier();
