@@ -1,21 +1,36 @@
 //! The fuzzer catches a backend whose floats are wrong in the ways that drivers' are, even by one bit.
 
 use twinlane::ir::internal::{Head, Op, Type};
-use twinlane::{OptLevel, ReferenceBackend};
-use twinlane_conformance::internal::{Campaign, Column, FailureKind, Feature, Outline, Part, Profile, Size};
+use twinlane::{DispatchConfig, ReferenceBackend};
+use twinlane_conformance::internal::{
+    Column, FailureKind, Feature, Outline, Part, Profile, Size, generate, judge_text,
+};
 
 use crate::reduce_mocks::{applies, faulty, sound};
 
+/// As many as CI gives to wgpu.
+const SEEDS: u64 = 400;
+
 type Evaluator = fn(Op, Type, [u64; 3]) -> u64;
 
-/// Whether one of the first few hundred small programs fails.
-fn is_caught(column: Column) -> bool {
+/// The names of the columns that pass all the small programs of so many seeds.
+fn uncaught(mut columns: Vec<Column>, seeds: u64) -> Vec<String> {
     let without = [Feature::NativeFloats].into_iter().collect();
-    let columns = [column];
-    let mut campaign = Campaign::new(&columns, Profile { size: Size::Small, without, ..Profile::default() });
-    (campaign.levels, campaign.reduction, campaign.max_failures) = (vec![OptLevel::O2], None, 1);
-    let findings = campaign.run(0..=1499, |_| {}).findings;
-    findings.iter().any(|finding| matches!(finding.row.failure(), Some((FailureKind::Mismatch, _))))
+    let profile = Profile { size: Size::Small, without, ..Profile::default() };
+    let mut texts = (0..seeds).map(|seed| generate(seed, &profile)).filter(|text| text.contains("f32"));
+    while let Some(text) = texts.next().filter(|_| !columns.is_empty()) {
+        for row in judge_text("fuzz", &text, &Vec::from_iter(&columns), &DispatchConfig::default()) {
+            let Some((kind, message)) = row.failure() else { continue };
+            assert_eq!(kind, FailureKind::Mismatch, "{message}\n{text}");
+            println!("{:?} is caught by {:?}", row.column, row.test);
+            columns.retain(|column| Some(column.name()) != row.column.as_deref());
+        }
+    }
+    columns.iter().map(|column| column.name().to_owned()).collect()
+}
+
+fn evaluating(name: &'static str, evaluator: Evaluator) -> Column {
+    sound(name, ReferenceBackend::default().with_evaluator(evaluator))
 }
 
 fn is_subnormal(bits: u64) -> bool {
@@ -89,17 +104,15 @@ fn each_wrong_operation_is_caught() {
             right - u64::from(op == Convert(Type::F16) && ty == Type::F32 && grows())
         }),
     ];
-    for (mistake, evaluator) in mistakes {
-        assert!(
-            is_caught(sound("wrong", ReferenceBackend::default().with_evaluator(evaluator))),
-            "{mistake}"
-        );
-    }
+    assert_eq!(
+        uncaught(mistakes.map(|(name, evaluator)| evaluating(name, evaluator)).into(), SEEDS),
+        [""; 0]
+    );
 }
 
 /// Replaces each `outer(inner(a, b), c)` on floats by what `rewrite` makes of the positions of the three.
 fn rewriting(outer: Op, inner: Op, rewrite: fn(&mut Outline, usize, [usize; 3])) -> Column {
-    faulty("wrong", ReferenceBackend::default(), move |outline, _| {
+    faulty(outer.info().name, ReferenceBackend::default(), move |outline, _| {
         let types = outline.types().unwrap_or_default();
         for at in (0..types.len().saturating_sub(1)).rev().filter(|&at| types[at].is_some_and(Type::is_float))
         {
@@ -113,19 +126,20 @@ fn rewriting(outer: Op, inner: Op, rewrite: fn(&mut Outline, usize, [usize; 3]))
 
 #[test]
 fn fusing_and_cancelling_are_caught() {
-    assert!(is_caught(rewriting(Op::Add, Op::Mul, |outline, at, [a, _, c]| {
+    let fusing = rewriting(Op::Add, Op::Mul, |outline, at, [a, _, c]| {
         outline.entries[a..c].iter_mut().for_each(|entry| entry.depth -= 1);
         outline.entries.splice(at..a, [outline.entries[at].clone()]);
         outline.entries[at].part = Part::Term(Head::Apply(Op::Fma));
-    })));
-    assert!(is_caught(rewriting(Op::Sub, Op::Add, |outline, at, [a, b, c]| {
+    });
+    let cancelling = rewriting(Op::Sub, Op::Add, |outline, at, [a, b, c]| {
         let name = |at: usize| {
             if let Part::Term(Head::Name(name)) = &outline.entries[at].part { Some(name) } else { None }
         };
         if name(b).is_some() && name(b) == name(c) {
             outline.replace(at, &outline.tree(a));
         }
-    })));
+    });
+    assert_eq!(uncaught(vec![fusing, cancelling], SEEDS), [""; 0]);
 }
 
 /// A NaN's sign and payload are open, so no program may show them.
@@ -139,5 +153,5 @@ fn a_backend_with_other_nans_passes() {
             bits
         }
     };
-    assert!(!is_caught(sound("other", ReferenceBackend::default().with_evaluator(other_nans))));
+    assert_eq!(uncaught(vec![evaluating("other", other_nans)], SEEDS), ["other"]);
 }

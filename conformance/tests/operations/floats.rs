@@ -78,11 +78,19 @@ fn exact_rows(rows: &mut Vec<Row>, ty: Ty) {
     test("bool(A)", |a, _| a != 0.0);
 
     let mut pick = |text: &str, answer: fn([f64; 3]) -> f64| {
+        let is_sign = text.starts_with("sign");
         rows.push(Row::new(text, [ty; 3], ty, move |operands, arithmetic| {
             let values = padded(operands).map(|bits| ty.float(bits));
             match arithmetic {
                 // WGSL's `clamp` may take the median, where its limits are the wrong way round.
                 Arithmetic::NativeWgsl if operands.len() == 3 && values[1] > values[2] => Allowed::Anything,
+                // `sign` keeps what the device takes for a zero.
+                Arithmetic::NativeWgsl if is_sign && values[0].abs() < ty.float_limits().0 => {
+                    Allowed::AnyOf(vec![
+                        Allowed::Bits(ty.nearest(answer(values))),
+                        Allowed::Near(0.0, values[0].abs()),
+                    ])
+                }
                 Arithmetic::NativeWgsl => on_wgsl(ty, ty, values, |values| Some((answer(values), 0.0))),
                 _ => Allowed::Bits(ty.nearest(answer(values))),
             }

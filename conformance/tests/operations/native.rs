@@ -129,7 +129,8 @@ pub static FUNCTIONS: [Function; 16] = [
     function(Op::Cos, |x, _| x.cos(), sine_error),
     function(Op::Tan, |x, _| x.tan(), tan_error),
     function(Op::Asin, |x, _| x.asin(), |_, _, _, _| Some(6.81e-5)),
-    function(Op::Acos, |x, _| x.acos(), |_, _, _, _| Some(6.77e-5)),
+    // The worse of an absolute bound and that of `atan2`.
+    function(Op::Acos, |x, _| x.acos(), |ty, _, _, exact| Some((4096.0 * ty.ulp(exact)).max(6.77e-5))),
     function(Op::Atan, |x, _| x.atan(), |ty, _, _, exact| Some(4096.0 * ty.ulp(exact))),
     function(Op::Atan2, f64::atan2, |ty, y, x, exact| {
         let least_normal = ty.float_limits().0;

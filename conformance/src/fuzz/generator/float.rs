@@ -15,16 +15,17 @@ impl Generator {
         use Op::*;
         let additions = match op {
             _ if !ty.is_float() || self.floats == Floats::Native => 0,
-            _ if is_math_function(op, ty) => 20,
+            _ if is_math_function(op, ty) => 16,
             SubgroupAdd | SubgroupExclusiveAdd | SubgroupInclusiveAdd => 4,
             WorkgroupAdd | WorkgroupExclusiveAdd => 6,
             Div | Sqrt | Fma | Dot => 2,
             Add | Sub | Mul => 1,
             _ => 0,
         };
-        // The last one may overdraw, or a small program could never have the dearest.
-        let (left, cost) = (self.float_budget.get(), additions * ty.lanes() as u32);
-        (cost == 0 || left > 0).then(|| self.float_budget.set(left.saturating_sub(cost)))
+        self.float_budget
+            .get()
+            .checked_sub(additions * ty.lanes() as u32)
+            .map(|left| self.float_budget.set(left))
     }
 
     /// `op` in a form whose result is fixed, or `None` if it is fixed on any operands.

@@ -35,8 +35,8 @@ impl Generator {
     /// Writes one, unless the program has no exact floats to spend.
     pub(super) fn float_shape(&mut self, may_loop: bool) -> Option<()> {
         let floats = self.types.iter().copied().filter(|ty| ty.is_float() && self.floats == Floats::Exact);
-        let ty = self.dice.among(floats).filter(|_| self.float_budget.get() > 0)?;
-        let ty = if self.dice.one_in(2) { ty.lane() } else { ty };
+        let ty = self.dice.among(floats).filter(|_| self.can_afford_a_shape(Type::F32))?;
+        let ty = if self.dice.one_in(2) && self.can_afford_a_shape(ty) { ty } else { ty.lane() };
         let names = [(); 3].map(|()| {
             let place = self.anywhere().shallow();
             let value = if self.dice.one_in(2) { self.noise(ty, place) } else { self.value(ty, place) };
@@ -51,9 +51,19 @@ impl Generator {
             }
             3 => self.result(ty, &self.chain(ty, &names, 3)),
             4 if self.has(Feature::MathFunctions) => self.math_function(ty, &names),
-            _ => (0..3).for_each(|_| self.result(ty, &self.filled(TEMPTATIONS, ty, &names))),
+            _ => {
+                for _ in 0..3 {
+                    if self.can_afford_a_shape(ty) {
+                        self.result(ty, &self.filled(TEMPTATIONS, ty, &names));
+                    }
+                }
+            }
         }
         Some(())
+    }
+
+    fn can_afford_a_shape(&self, ty: Type) -> bool {
+        self.float_budget.get() as usize >= 2 * ty.lanes()
     }
 
     /// Keeps a value for later expressions, and for the trace.

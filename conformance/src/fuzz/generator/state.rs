@@ -117,7 +117,11 @@ impl Generator {
             launch,
             floats: if features.contains(Feature::NativeFloats) { Floats::Native } else { profile.floats },
             climate: Climate::new(&dice, features.contains(Feature::FloatEdges)),
-            float_budget: Cell::new(if profile.size == Size::Small { 30 } else { 150 }),
+            float_budget: Cell::new(dice.pick(if profile.size == Size::Small {
+                &[6, 10, 20]
+            } else {
+                &[40, 80, 160]
+            })),
             dice,
             features,
             types,
