@@ -93,7 +93,10 @@ fn each_wrong_operation_is_caught() {
             at_f32!(|Div, [a, b, _], r| if r.is_normal() && b.recip().is_normal() => a * b.recip()),
         ),
         ("a root is one too low", at_f32!(|Sqrt, [a, _, _], r| if r.mul_add(r, -a) > 0.0 => r.next_down())),
-        ("a function is one too high", at_f32!(|Exp | Log | Sin, _, r| if r.is_normal() => r.next_up())),
+        (
+            "a function is one too high",
+            at_f32!(|Exp | Exp2 | Log | Log2 | Sin | Cos | Tan | Tanh | Atan | Erf, _, r| if r.is_normal() => r.next_up()),
+        ),
         ("subnormals compare as zero", |op, ty, operands| {
             let flushes = ty == Type::F32 && op.result(ty) == Type::BOOL;
             op.evaluate(ty, operands.map(|bits| if flushes && is_subnormal(bits) { 0 } else { bits }))

@@ -13,19 +13,18 @@ impl Generator {
     /// Pays for `op`, if the program can afford it. A driver inlines the integer fallback of each operation.
     pub(super) fn spend_on(&self, op: Op, ty: Type) -> Option<()> {
         use Op::*;
-        let additions = match op {
-            _ if !ty.is_float() || self.floats == Floats::Native => 0,
-            _ if is_math_function(op, ty) => 16,
+        let budget = if is_math_function(op, ty) { &self.math_budget } else { &self.float_budget };
+        let cost = match op {
+            _ if !ty.is_float() => 0,
+            _ if is_math_function(op, ty) => 1,
+            _ if self.floats == Floats::Native => 0,
             SubgroupAdd | SubgroupExclusiveAdd | SubgroupInclusiveAdd => 4,
             WorkgroupAdd | WorkgroupExclusiveAdd => 6,
             Div | Sqrt | Fma | Dot => 2,
             Add | Sub | Mul => 1,
             _ => 0,
         };
-        self.float_budget
-            .get()
-            .checked_sub(additions * ty.lanes() as u32)
-            .map(|left| self.float_budget.set(left))
+        budget.get().checked_sub(cost * ty.lanes() as u32).map(|left| budget.set(left))
     }
 
     /// `op` in a form whose result is fixed, or `None` if it is fixed on any operands.

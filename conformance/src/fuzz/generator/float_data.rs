@@ -104,7 +104,7 @@ impl Generator {
 
     /// A float that differs between invocations.
     pub(super) fn float_noise(&self, ty: Type, place: Place) -> String {
-        let (dice, is_edge) = (&self.dice, self.is_edge());
+        let (dice, is_edge) = (&self.dice, self.is_edge() || self.is_edge());
         if !is_edge && dice.one_in(3) || self.floats == Floats::Native && ty == Type::F16 {
             // Whole numbers, of which a compiler may know that they are not subnormal. Native ones must not round.
             let may_round = ty != Type::F16 && self.floats == Floats::Exact;
@@ -122,10 +122,30 @@ impl Generator {
             1 => 7 << (fraction_bits - ty.float_format().fraction_bits),
             _ => digits >> dropped << dropped,
         };
-        let base =
-            power_of_two(wide, if is_edge { self.edge_exponent(ty) } else { dice.below(6) as i32 - 4 });
+        let power = |exponent: i32| typed(word, power_of_two(wide, exponent));
+        let mut base = power(dice.below(6) as i32 - 4);
+        if is_edge {
+            // Each invocation draws its own, so that every kind of operand meets every other.
+            let coin = || self.noise(Type::BOOL, place);
+            let least = if ty == wide { typed(word, 0) } else { power(-ty.float_format().bias()) };
+            base = format!(
+                "select({}, {}, select({}, {least}, {base}))",
+                coin(),
+                power(self.edge_exponent(ty)),
+                coin()
+            );
+        }
         let mask = varied | dice.pick(&[0, wide.sign_bit()]);
-        let bits = format!("({} & {}) + {}", self.noise(word, place), typed(word, mask), typed(word, base));
-        if ty == wide { format!("bitcast<{ty}>({bits})") } else { format!("{ty}(bitcast<{wide}>({bits}))") }
+        let bits = format!("({} & {}) + {base}", self.noise(word, place), typed(word, mask));
+        let number = if ty == wide {
+            format!("bitcast<{ty}>({bits})")
+        } else {
+            format!("{ty}(bitcast<{wide}>({bits}))")
+        };
+        if !is_edge || dice.one_in(2) {
+            return number;
+        }
+        let special = dice.pick(&["0.0", "-0.0", "inf", "-inf", "nan"]);
+        format!("select({} < 1 << 29, {special}, {number})", self.noise(Type::U32, place))
     }
 }

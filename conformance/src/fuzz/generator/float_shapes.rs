@@ -39,7 +39,7 @@ impl Generator {
         let ty = if self.dice.one_in(2) && self.can_afford_a_shape(ty) { ty } else { ty.lane() };
         let names = [(); 3].map(|()| {
             let place = self.anywhere().shallow();
-            let value = if self.dice.one_in(2) { self.noise(ty, place) } else { self.value(ty, place) };
+            let value = if self.dice.one_in(3) { self.value(ty, place) } else { self.noise(ty, place) };
             self.pin(ty, Traits::default(), &value)
         });
         match self.dice.below(8) {
@@ -50,7 +50,9 @@ impl Generator {
                 self.line("}");
             }
             3 => self.result(ty, &self.chain(ty, &names, 3)),
-            4 if self.has(Feature::MathFunctions) => self.math_function(ty, &names),
+            4 | 5 if self.has(Feature::MathFunctions) && self.math_budget.get() as usize >= ty.lanes() => {
+                self.math_function(ty, &names)
+            }
             _ => {
                 for _ in 0..3 {
                     if self.can_afford_a_shape(ty) {

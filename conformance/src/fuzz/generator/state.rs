@@ -22,6 +22,8 @@ pub(super) struct Generator {
     pub climate: Climate,
     /// What its float operations may still cost to compile, in additions.
     pub float_budget: Cell<u32>,
+    /// The calls of the math library that it may still have, with one for each part of a vector.
+    pub math_budget: Cell<u32>,
     pub features: Features,
     pub types: Vec<Type>,
     /// By the type of their result: the operations that are on, each with its `T`.
@@ -118,10 +120,11 @@ impl Generator {
             floats: if features.contains(Feature::NativeFloats) { Floats::Native } else { profile.floats },
             climate: Climate::new(&dice, features.contains(Feature::FloatEdges)),
             float_budget: Cell::new(dice.pick(if profile.size == Size::Small {
-                &[6, 10, 20]
+                &[6, 10, 16]
             } else {
-                &[40, 80, 160]
+                &[30, 60, 120]
             })),
+            math_budget: Cell::new(dice.pick(if profile.size == Size::Small { &[0, 1] } else { &[2, 6] })),
             dice,
             features,
             types,
