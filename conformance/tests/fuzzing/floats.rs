@@ -22,7 +22,6 @@ fn uncaught(mut columns: Vec<Column>, seeds: u64) -> Vec<String> {
         for row in judge_text("fuzz", &text, &Vec::from_iter(&columns), &DispatchConfig::default()) {
             let Some((kind, message)) = row.failure() else { continue };
             assert_eq!(kind, FailureKind::Mismatch, "{message}\n{text}");
-            println!("{:?} is caught by {:?}", row.column, row.test);
             columns.retain(|column| Some(column.name()) != row.column.as_deref());
         }
     }

@@ -37,11 +37,18 @@ impl Generator {
         let floats = self.types.iter().copied().filter(|ty| ty.is_float() && self.floats == Floats::Exact);
         let ty = self.dice.among(floats).filter(|_| self.can_afford_a_shape(Type::F32))?;
         let ty = if self.dice.one_in(2) && self.can_afford_a_shape(ty) { ty } else { ty.lane() };
-        let names = [(); 3].map(|()| {
+        let mut names = [(); 3].map(|()| {
             let place = self.anywhere().shallow();
             let value = if self.dice.one_in(3) { self.value(ty, place) } else { self.noise(ty, place) };
             self.pin(ty, Traits::default(), &value)
         });
+        if self.dice.one_in(3) && self.spend_on(Op::Mul, ty).is_some() {
+            // Its sum with the first, or its difference, loses most digits.
+            let (sign, near_one) =
+                (self.noise(Type::BOOL, self.anywhere()), self.dice.pick(&["1.001", "0.9"]));
+            let factor = format!("select({sign}, {near_one}_{}, -{near_one})", ty.lane());
+            names[1] = self.pin(ty, Traits::default(), &format!("{} * {factor}", names[0]));
+        }
         match self.dice.below(8) {
             0 | 1 if may_loop && self.has(Feature::ForLoops) => self.recurrence(ty, names),
             2 if may_loop && self.has(Feature::Branches) && !ty.is_vector() => {
