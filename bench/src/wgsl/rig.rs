@@ -56,7 +56,6 @@ impl Shader {
             compilation_options: wgpu::PipelineCompilationOptions {
                 constants: &Vec::from_iter(facts.names().map(|name| (name, 1.0))),
                 zero_initialize_workgroup_memory: settings.zeroes_shared,
-                ..Default::default()
             },
             cache: None,
         });

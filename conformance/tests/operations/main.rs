@@ -81,8 +81,10 @@ fn floats_on(backend: &dyn Backend, mut rows: Vec<Row>, arithmetic: Arithmetic) 
     });
 }
 
-/// A wgpu backend, and the rows and types that its device has.
-fn wgpu(name: &str) -> Option<(Box<dyn Backend>, Vec<Row>, Vec<Ty>)> {
+/// A backend, and the rows and types that its device has.
+type Equipped = (Box<dyn Backend>, Vec<Row>, Vec<Ty>);
+
+fn wgpu(name: &str) -> Option<Equipped> {
     let backend =
         acquire_backend(name).map_err(|error| skip_unless_required("wgpu", &error.message())).ok()?;
     let capabilities = backend.capabilities();
