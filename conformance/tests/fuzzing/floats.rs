@@ -8,8 +8,7 @@ use twinlane_conformance::internal::{
 
 use crate::reduce_mocks::{applies, faulty, sound};
 
-/// As many as CI gives to wgpu.
-const SEEDS: u64 = 400;
+const SEEDS: u64 = 1000;
 
 type Evaluator = fn(Op, Type, [u64; 3]) -> u64;
 
@@ -155,5 +154,5 @@ fn a_backend_with_other_nans_passes() {
             bits
         }
     };
-    assert_eq!(uncaught(vec![evaluating("other", other_nans)], SEEDS), ["other"]);
+    assert_eq!(uncaught(vec![evaluating("other", other_nans)], SEEDS / 2), ["other"]);
 }

@@ -15,7 +15,7 @@ const TYPES: [(Type, u32); 8] = [
     (Type::I32, 6),
     (Type::U64, 3),
     (Type::I64, 3),
-    (Type::F32, 5),
+    (Type::F32, 4),
     (Type::F16, 2),
     (Type::F64, 2),
 ];

@@ -21,7 +21,7 @@ impl Generator {
             SubgroupAdd | SubgroupExclusiveAdd | SubgroupInclusiveAdd => 4,
             WorkgroupAdd | WorkgroupExclusiveAdd => 6,
             Div | Sqrt | Fma | Dot => 2,
-            Add | Sub | Mul => 1,
+            Add | Sub | Mul | Convert(Type::F16) => 1,
             _ => 0,
         };
         budget.get().checked_sub(cost * ty.lanes() as u32).map(|left| budget.set(left))

@@ -72,12 +72,12 @@ impl Generator {
     }
 
     fn can_afford_a_shape(&self, ty: Type) -> bool {
-        self.float_budget.get() as usize >= 2 * ty.lanes()
+        self.float_budget.get() as usize >= 4 * ty.lanes() - 2
     }
 
     /// Keeps a value for later expressions, and for the trace.
     fn result(&mut self, ty: Type, value: &str) {
-        let name = self.plain_name("f");
+        let name = self.plain_name("real");
         self.line(format!("let {name} = {value};"));
         self.locals.push(Local { name, ty, traits: Traits::default(), kind: Kind::Constant });
     }

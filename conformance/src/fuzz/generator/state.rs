@@ -120,11 +120,15 @@ impl Generator {
             floats: if features.contains(Feature::NativeFloats) { Floats::Native } else { profile.floats },
             climate: Climate::new(&dice, features.contains(Feature::FloatEdges)),
             float_budget: Cell::new(dice.pick(if profile.size == Size::Small {
-                &[6, 10, 16]
+                &[5, 8, 12]
             } else {
                 &[30, 60, 120]
             })),
-            math_budget: Cell::new(dice.pick(if profile.size == Size::Small { &[0, 1] } else { &[2, 6] })),
+            math_budget: Cell::new(dice.pick(if profile.size == Size::Small {
+                &[0, 0, 1]
+            } else {
+                &[2, 4, 6]
+            })),
             dice,
             features,
             types,
