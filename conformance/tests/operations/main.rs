@@ -104,7 +104,11 @@ fn sample_on_wgpu(name: &str, takes: impl Fn(Ty) -> bool) {
     let Some((backend, mut rows, types)) = wgpu(name) else { return };
     rows.retain(|row| row.operands.iter().chain([&row.result]).any(|&ty| takes(ty)));
     groups::check_on(&*backend, types.into_iter().filter(|&ty| takes(ty)));
-    check_rows(&rows, |row, level| Kernel::sample(row).faults(&*backend, level, Arithmetic::Exact));
+    check_rows(&rows, |row, level| match level {
+        // The library's text is the same at each level.
+        OptLevel::O0 if row.is_library => Vec::new(),
+        _ => Kernel::sample(row).faults(&*backend, level, Arithmetic::Exact),
+    });
 }
 
 #[test]
@@ -137,7 +141,9 @@ fn on_wgpu_with_pairs_of_words() {
 
 #[test]
 fn on_wgpu_with_floats_by_integer_arithmetic() {
-    let Some((backend, rows, _)) = wgpu("wgpu-no-probe") else { return };
+    let Some((backend, mut rows, _)) = wgpu("wgpu-no-probe") else { return };
+    // The library is made of the rest, and the built-in cases run it here.
+    rows.retain(|row| !row.is_library);
     floats_on(&*backend, rows, Arithmetic::Exact);
 }
 

@@ -12,9 +12,12 @@ pub fn rows() -> Vec<Row> {
         types().all(|ty| LANES.contains(ty) || *ty == Ty::Bool) && !["A && B", "A || B"].contains(&&*row.text)
     };
     let scalar = integers::rows().into_iter().chain(floats::rows()).filter(has_vectors);
-    // An operation's rows are far apart, so each operation meets both widths.
+    // An operation's rows are far apart, so each operation meets both widths. The library gets one part at a time.
     let widths = [4, 2, 4, 4, 2].into_iter().cycle();
-    let mut rows: Vec<Row> = scalar.zip(widths).map(|(row, lanes)| Row { lanes, ..row }).collect();
+    let mut rows: Vec<Row> = scalar
+        .zip(widths)
+        .map(|(row, lanes)| Row { lanes: if row.is_library { 2 } else { lanes }, ..row })
+        .collect();
     byte_products(&mut rows);
     LANES.into_iter().for_each(|ty| dots(&mut rows, ty));
     regroupings(&mut rows);
