@@ -142,10 +142,15 @@ impl Generator {
         } else {
             format!("{ty}(bitcast<{wide}>({bits}))")
         };
-        if !is_edge || dice.one_in(2) {
-            return number;
+        if is_edge && dice.one_in(2) { self.or_special(&number, ty, place) } else { number }
+    }
+
+    /// `value`, but for some invocations a zero, an infinity or a NaN, if the program has such.
+    pub(super) fn or_special(&self, value: &str, ty: Type, place: Place) -> String {
+        if self.climate.edges == 0 || self.floats == Floats::Native {
+            return value.to_owned();
         }
-        let special = dice.pick(&["0.0", "-0.0", "inf", "-inf", "nan"]);
-        format!("select({} < 1 << 29, {special}, {number})", self.noise(Type::U32, place))
+        let special = ty.round(self.dice.pick(&[0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN]));
+        format!("select({} < 1 << 29, {}, {value})", self.noise(Type::U32, place), typed(ty, special))
     }
 }

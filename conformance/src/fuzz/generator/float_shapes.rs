@@ -26,7 +26,8 @@ const TEMPTATIONS: &str = "(A + B) - B; (A - B) + B; A - (A + B); B - ((A + B) -
     select(A < B, A, B); select(A >= 0.0, A, -A); select(A == 0.0, T(0.0), A)";
 /// Each is what real numbers would settle, or is close.
 const CONDITIONS: &str = "A - B == 0.0; A - B < 0.0; A + B > A; A + K == A; A != A; A * 0.0 == 0.0; A * B > 0.0; \
-    A * A >= 0.0; !(A < B); A < B || A >= B; abs(A) < K; A != 0.0; A / B <= 1.0; A * B != B * A; T(N(A)) == A";
+    A * A >= 0.0; !(A < B); A < B || A >= B; abs(A) < K; A != 0.0; A / B <= 1.0; A * B != B * A; T(N(A)) == A; \
+    is_inf(A * B); is_nan(A - B); is_finite(A / B)";
 /// What a loop makes of `A` in each round, in which `B` is new.
 const RECURRENCES: &str = "A + B; A + B; A + K; A * K; A * B; A * C; A + B * C; A * C + B; A * K + B; fma(A, C, B); \
     fma(B, C, A); fma(A, C, K); B - A; A / K; (A + B) * 0.5; max(A, B) - C; A * A";

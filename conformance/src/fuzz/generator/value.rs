@@ -209,6 +209,10 @@ impl Generator {
                 *operand = format!("select({is_edge}, {}, {operand})", typed(ty.lane(), ty.wrap(edge)));
             }
         }
+        if ty.is_float() && self.dice.one_in(if op.result(ty) == ty { 4 } else { 2 }) {
+            let at = anchor.unwrap_or_default();
+            operands[at] = self.or_special(&operands[at], ty.lane(), place);
+        }
         spell(op, &operands)
     }
 
