@@ -5,13 +5,14 @@ fn FLOAT_soft_from_BITS2(a: BITS2) -> VALUE { return FLOAT_pack_BITS2(0, a); }
 
 fn FLOAT_soft_from_KEY2(a: KEY2) -> VALUE { return FLOAT_pack_BITS2(select(0, SIGN, a < 0), BITS2(abs(a))); }
 
-// The whole part of the magnitude, saturated; 0 for NaN.
+// The whole part of the magnitude, saturated; 0 for NaN. With 16 lanes, lavapipe would crash on a wide `|` of a constant.
 fn FLOAT_whole_BITS2(x: VALUE) -> BITS2 {
-    const shared_width = min(WIDTH, WIDTH2);
+    const highest = min(WIDTH, WIDTH2) - 1;
     let size = FLOAT_magnitude(x);
-    let top = (BITS2((x << SPARE) >> (WIDTH - shared_width)) << (WIDTH2 - shared_width)) | SIGN2;
+    let digits = BITS2(((x << SPARE) | (BITS(1) << (WIDTH - 1))) >> (WIDTH - 1 - highest));
     let power = u32(size >> FRACTION) - BIAS;
-    let whole = select(top >> (~power & (WIDTH2 - 1)), ~BITS2(), power >= min(WIDTH2, BIAS + 1));
+    let up = select(0, max(power, highest) - highest, WIDTH2 > WIDTH) & (WIDTH2 - 1);
+    let whole = select((digits << up) >> (~(power - up) & highest), ~BITS2(), power >= min(WIDTH2, BIAS + 1));
     return select(0, whole, size - ONE <= INFINITY - ONE);
 }
 

@@ -5,8 +5,9 @@
 
 fn FLOAT_in(x: VALUE, zero: u32) -> FLOAT { return bitcast<FLOAT>(x | BITS(zero)); }
 
-// For a second operand, which must not be seen to be the first: `x - x` may be NaN.
-fn FLOAT_other_in(x: VALUE, zero: u32) -> FLOAT { return bitcast<FLOAT>(x ^ BITS(zero)); }
+// For a second operand, which must not be seen to be the first: `x - x` may be NaN. An `^` would be
+// the same as the `|` where the low word is known to be zero.
+fn FLOAT_other_in(x: VALUE, zero: u32) -> FLOAT { return bitcast<FLOAT>(x - BITS(zero)); }
 
 fn FLOAT_out(x: FLOAT, zero: u32) -> VALUE { return bitcast<BITS>(x) | BITS(zero); }
 

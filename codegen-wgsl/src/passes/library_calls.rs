@@ -40,7 +40,7 @@ pub(crate) fn exact_floats(function: &mut Function, globals: &mut Globals<'_>, d
 }
 
 fn float_function(op: Op, ty: Type, is_exact: bool, dialect: Dialect) -> &'static Item {
-    // Native code needs no probe, so it does without the forms that ask the device.
+    // These must not make native code need a probe.
     let soft = if is_exact { "" } else { "soft_" };
     let (owner, operation) = match op {
         Op::Bitcast(to) => (Type::F16, ["", if to.is_float() { "pair" } else { "word" }, ""]),

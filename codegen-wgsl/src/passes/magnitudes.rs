@@ -1,16 +1,21 @@
 //! lavapipe keeps a variable in a float's register, whatever its type. Its compiler then takes a test that all bits
-//! but the highest are zero for a float's comparison with zero, which is true of a subnormal there. Such a test
-//! has many spellings, and each gets an `^` with a zero that the driver can't see.
+//! but the highest are zero for a float's comparison with zero, which is true of a subnormal there.
+//!
+//! That test has many spellings, and may be joined from several. So each comparison is tried on a few values, and
+//! one that could be part of it gets an `^` with a zero that the driver can't see.
 
-use twinlane_ir::internal::{Op, Type};
+use twinlane_ir::internal::Op;
 use twinlane_lower::ArgumentSource;
 use twinlane_lower::build::{Term, replace_each};
 use twinlane_lower::module::{Function, Globals, Inst, Opcode, Value};
 
+/// How many operations back from a comparison to look for the variable.
+const DEPTH: usize = 6;
+
 pub(crate) fn run(function: &mut Function, _: &mut Globals<'_>) {
-    replace_each(function, find, |rewriter, inst, op| {
-        let [a, b] = rewriter.operands(inst);
-        if matches!(op, Op::And | Op::Rem) { hidden(a.binary(op, b)) } else { hidden(a).binary(op, b) }
+    replace_each(function, find, |rewriter, inst, op| match rewriter.operands(inst) {
+        [a, b] if a.as_constant().is_some() => a.binary(op, hidden(b)),
+        [a, b] => hidden(a).binary(op, b),
     });
 }
 
@@ -23,52 +28,70 @@ fn hidden(value: Term<'_>) -> Term<'_> {
 #[inline(always)]
 fn find(function: &Function, inst: &Inst) -> Option<Op> {
     use Op::*;
-    let Opcode::Apply(op @ (And | Rem | Eq | Ne | Lt | Le | Gt | Ge), ty) = inst.opcode() else {
+    let Opcode::Apply(op @ (Eq | Ne | Lt | Le | Gt | Ge | Min | Max), ty) = inst.opcode() else {
         return None;
     };
-    let (a, b) = (inst.operand(0), inst.operand(1));
-    let is_found = |a, b| match op {
-        And => is(function, b, |bits| bits == ty.sign_bit() - 1),
-        Rem => is(function, b, |bits| bits == ty.sign_bit()),
-        Eq | Ne if is(function, b, |bits| bits == ty.sign_bit()) || changes_only_sign(function, a, b, ty) => {
-            true
-        }
-        _ => is(function, b, |bits| bits <= 1) && drops_highest_bit(function, a, ty),
-    };
-    (ty.is_integer() && (is_found(a, b) || is_found(b, a))).then_some(op)
+    let is_constant = |at| function.constant(inst.operand(at)).is_some();
+    let may_be = matches!(op, Eq | Ne) || ty.is_vector() || is_constant(1) || is_constant(0);
+    (may_be && ty.is_integer() && tells_negative_zero(function, inst)).then_some(op)
 }
 
-/// Whether a value is such a constant, or has one in some lane.
-#[inline(always)]
-fn is(function: &Function, value: Value, is_such: impl Fn(u64) -> bool) -> bool {
+/// Whether, for some value that it comes from, it tells the highest bit by itself from all with the two highest.
+#[inline(never)]
+fn tells_negative_zero(function: &Function, test: &Inst) -> bool {
+    let varying = |inst: &Inst| {
+        let is_worked_out = matches!(inst.opcode(), Opcode::Apply(..) | Opcode::Compose | Opcode::Extract(_));
+        inst.operands().iter().copied().find(|&it| is_worked_out && !is_literal(function, it))
+    };
+    let sources = std::iter::successors(varying(test), |&it| varying(&function[it]));
+    sources.take(DEPTH).filter(|&it| function[it].ty.is_integer()).any(|source| {
+        let ty = function[source].ty;
+        let (highest, both) = (ty.sign_bit(), ty.sign_bit() | ty.sign_bit() >> 1);
+        (0..test.ty.lanes()).any(|lane| {
+            let at = |bits| Trial { function, source, bits }.result(test, lane, DEPTH);
+            let answer = at(both);
+            at(highest) != answer
+                && [both + 1, both + 2, ty.mask()].into_iter().all(|bits| at(bits) == answer)
+        })
+    })
+}
+
+fn is_literal(function: &Function, value: Value) -> bool {
     match function[value].opcode() {
-        Opcode::Constant(bits) => is_such(bits.0),
-        Opcode::Compose => {
-            function[value].operands().iter().filter_map(|&it| function.constant(it)).any(is_such)
-        }
-        _ => false,
+        Opcode::Compose => function[value].operands().iter().all(|&it| function.constant(it).is_some()),
+        opcode => matches!(opcode, Opcode::Constant(_)),
     }
 }
 
-/// Whether `changed` is `-value`, or its sign alone. They are equal just where the other bits are zero.
-fn changes_only_sign(function: &Function, changed: Value, value: Value, ty: Type) -> bool {
-    let Some((op, _, [a, b, _])) = function[changed].as_apply() else { return false };
-    let is_with =
-        |bits| [(a, b), (b, a)].iter().any(|&(a, b)| a == value && is(function, b, |it| it == bits));
-    (op == Op::Neg && a == value)
-        || (op == Op::Sub && is_with(0))
-        || (op == Op::And && is_with(ty.sign_bit()))
+/// Works out integer operations for these bits in each lane of `source`.
+struct Trial<'a> {
+    function: &'a Function,
+    source: Value,
+    bits: u64,
 }
 
-/// Whether a value depends on the second highest bit of its operand, and not on the highest.
-fn drops_highest_bit(function: &Function, value: Value, ty: Type) -> bool {
-    let Some((op, _, [a, b, _])) = function[value].as_apply() else { return false };
-    let is_with = |is_such: &dyn Fn(u64) -> bool| is(function, a, is_such) || is(function, b, is_such);
-    match op {
-        Op::And => is_with(&|mask| mask >> (ty.width() - 2) == 1 && mask != ty.sign_bit() - 1),
-        Op::Shl => is(function, b, |count| count == 1),
-        Op::Mul => is_with(&|factor| factor.trailing_zeros() == 1),
-        Op::Add => a == b,
-        _ => false,
+impl Trial<'_> {
+    /// Every other input, which matters only where it cancels.
+    const ARBITRARY: u64 = 0x1234_5677;
+
+    fn value(&self, value: Value, lane: usize, depth: usize) -> u64 {
+        if value == self.source { self.bits } else { self.result(&self.function[value], lane, depth) }
+    }
+
+    fn result(&self, inst: &Inst, lane: usize, depth: usize) -> u64 {
+        match (inst.opcode(), depth.checked_sub(1)) {
+            (Opcode::Constant(bits), _) => bits.0,
+            (Opcode::Compose, _) => self.value(inst.operand(lane), 0, depth),
+            (Opcode::Extract(lane), Some(depth)) => self.value(inst.operand(0), lane.into(), depth),
+            (Opcode::Apply(op, ty), Some(depth))
+                if !(ty.is_float() || inst.ty.is_float() || op.is_group())
+                    && ty.lanes() == inst.ty.lanes() =>
+            {
+                let operand = |at| inst.operands().get(at).map_or(0, |&it| self.value(it, lane, depth));
+                let op = if let Op::Convert(to) = op { Op::Convert(to.lane()) } else { op };
+                op.evaluate(ty.lane(), std::array::from_fn(operand))
+            }
+            _ => Self::ARBITRARY & inst.ty.mask(),
+        }
     }
 }

@@ -132,11 +132,11 @@ fn runs_are_wide_accesses() {
         assert!(text.contains(access), "no {access} in {text}");
     }
     assert!(!text.contains("shared.f32"), "{text}");
-    assert_eq!(wgsl(copy).matches("array<vec4").count(), 3, "{}", wgsl(copy));
+    assert_eq!(wgsl(copy).matches("array<F32x4").count(), 3, "{}", wgsl(copy));
 
     // A store to one element would write its whole vector.
     let mixed = copy.replace("barrier();", "barrier(); out[lid.x * 4] = 1.0;");
-    assert_eq!(wgsl(&mixed).matches("array<vec4").count(), 2, "{}", wgsl(&mixed));
+    assert_eq!(wgsl(&mixed).matches("array<F32x4").count(), 2, "{}", wgsl(&mixed));
 }
 
 #[test]

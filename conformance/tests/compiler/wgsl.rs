@@ -119,6 +119,33 @@ fn exact_floats_are_kept_and_passed_as_integers() {
     assert!(!module.types.iter().any(|(_, ty)| is_float(&ty.inner)));
 }
 
+/// A device may keep the subnormals of `f64` and flush those of `f32`, though no driver here does.
+#[test]
+fn a_watch_on_one_type_does_not_cover_another() {
+    let module = for_naga(
+        "kernel k(d: read_write f64[], out: output f32[len(d)]) workgroup(8) {
+            let wide = d[gid.x];
+            d[gid.x] = wide * 1e-278;
+            out[gid.x] = f32(wide) * f32(wide);
+        }",
+    );
+    let is_call = |statement: &naga::Statement, name| {
+        matches!(statement, naga::Statement::Call { function, .. }
+            if module.functions[*function].name.as_deref() == Some(name))
+    };
+    let mut blocks = vec![&module.entry_points[0].function.body];
+    let mut is_watched = false;
+    while let Some(block) = blocks.pop() {
+        for statement in block {
+            is_watched |= is_call(statement, "f32_watch");
+            if let naga::Statement::If { accept, reject, .. } = statement {
+                blocks.extend([accept, reject]);
+            }
+        }
+    }
+    assert!(is_watched);
+}
+
 /// No run on the CPU can show a missing fence or attribute.
 #[test]
 fn barriers_order_buffers_across_calls() {

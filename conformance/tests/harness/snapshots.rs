@@ -34,7 +34,7 @@ fn a_missing_or_changed_snapshot_fails_until_it_is_updated() {
     let failure = snapshots(&new, folder, false).failures().remove(0);
     let has_line = |sign, text| failure.lines().any(|it| it.trim().starts_with(sign) && it.contains(text));
     assert!(failure.contains("k.wgsl.snap has changed"), "{failure}");
-    assert!(has_line('-', "array<u32>") && has_line('+', "array<f32>"), "{failure}");
+    assert!(has_line('-', "array<u32>") && has_line('+', "array<F32>"), "{failure}");
     snapshots(&old, folder, false).assert_passed();
     snapshots(&new, folder, true).assert_passed();
     snapshots(&new, folder, false).assert_passed();
@@ -51,5 +51,5 @@ fn files_of_one_name_never_share_a_snapshot() {
     let apart = [Source::under(&a), Source::under(&b)].concat();
     assert!(snapshots(&apart, &kept, true).failures()[0].contains("is also the snapshot of"));
     snapshots(&Source::under(folder.path()), &kept, true).assert_passed();
-    assert!(fs::read_to_string(kept.join("b/k.wgsl.snap")).unwrap().contains("array<f64>"));
+    assert!(fs::read_to_string(kept.join("b/k.wgsl.snap")).unwrap().contains("array<F64>"));
 }

@@ -88,7 +88,7 @@ fn a_worker_in_an_endless_loop_ends_when_its_harness_goes() {
         .unwrap();
     let request = json!({
         "program": BY_TWOS, "params": [["n", "u32", [1, 0, 0, 0]]],
-        "level": 2, "fast_math": false, "unchecked": false, "disabled_passes": 0,
+        "level": 2, "floats": "exact", "fast_math": false, "unchecked": false, "disabled_passes": 0,
     });
     let mut output = BufReader::new(worker.stdout.take().unwrap()).lines();
     assert!(output.next().unwrap().unwrap().contains("reference"));

@@ -156,7 +156,7 @@ fn expressions() {
         ("let x = ::§n;", "expected a built-in value, found `n`"),
     ];
     assert_refused(Syntax, kernel, &rows);
-    assert_refused(Name, kernel, &[("let x = 1 + §cbrt(8.0);", "unknown function `cbrt`")]);
+    assert_refused(Name, kernel, &[("let x = 1 + §gamma(8.0);", "unknown function `gamma`")]);
 }
 
 #[test]

@@ -223,7 +223,8 @@ impl Prover<'_> {
                 Op::Min | Op::Max => bound = self.bound(a).or(self.bound(b)),
                 Op::Select => bound = self.bound(b).or(self.bound(c)),
                 Op::Floor | Op::Ceil | Op::Trunc | Op::Round => bound = Bound::multiple_of(0),
-                Op::Convert(_) if from.is_float() => bound = self.bound(a),
+                // The watches behind its own bound are off on a device that keeps subnormals of that type alone.
+                Op::Convert(_) if from.is_float() => bound = Format::of(from).complete(Bound::ANY),
                 Op::Convert(_) => bound = Bound::multiple_of(0),
                 _ if may_be_quick => {
                     let proved = self.prove(op, format, [a, b, c]);

@@ -17,6 +17,9 @@ pub(super) fn recipe(op: Op, ty: Type, has: Has<'_>) -> Option<Recipe> {
     })
 }
 
+/// For native floats, on a target that has no `rsqrt`.
+pub(super) const RECIPROCAL_OF_ROOT: Recipe = |Of { x, .. }| x.like(1) / x.unary(Op::Sqrt);
+
 /// What `--fast-math` makes of a target's bare approximations of `f32`.
 pub(super) fn approximation(function: &Function, inst: &Inst, op: Op, has: Has<'_>) -> Option<Recipe> {
     Some(match op {

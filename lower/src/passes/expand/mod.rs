@@ -23,6 +23,9 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>, target: &d
     let find = |function: &Function, inst: &Inst| match inst.opcode() {
         Opcode::Apply(op, ty) if !is_common(op, ty) && !ty.is_vector() => {
             let has = &|op| target.has(op, ty, floats);
+            if (op, ty) == (Op::Rsqrt, Type::F64) && floats != FloatMode::Exact && !has(op) {
+                return Some((op, float::RECIPROCAL_OF_ROOT));
+            }
             let is_fast = floats == FloatMode::Fast && ty == Type::F32;
             let approximation = is_fast.then(|| float::approximation(function, inst, op, has)).flatten();
             Some((op, approximation.or_else(|| recipe(op, ty, has))?))

@@ -31,7 +31,10 @@ fn shuffle_by_words<'a>(op: Op, x: Term<'a>, lane: Term<'a>) -> Term<'a> {
     let shuffle = |term: Term<'a>| term.binary(op, lane);
     match x.ty {
         Type::BOOL => shuffle(x.convert(Type::U32)).ne(0),
-        Type::F16 => shuffle(x.convert(Type::F32)).convert(Type::F16),
+        Type::F16 => {
+            let pair = x.builder.compose(2, |_| x);
+            shuffle(pair.bitcast(Type::U32)).bitcast(pair.ty).lane(0)
+        }
         Type::U64 => join(split(x).map(shuffle)),
         ty => shuffle(x.bits()).bitcast(ty),
     }
