@@ -43,8 +43,11 @@ fn tells_negative_zero(function: &Function, test: &Inst) -> bool {
         let is_worked_out = matches!(inst.opcode(), Opcode::Apply(..) | Opcode::Compose | Opcode::Extract(_));
         inst.operands().iter().copied().find(|&it| is_worked_out && !is_literal(function, it))
     };
-    let sources = std::iter::successors(varying(test), |&it| varying(&function[it]));
-    sources.take(DEPTH).filter(|&it| function[it].ty.is_integer()).any(|source| {
+    let users = std::iter::successors(Some(test), |user| Some(&function[varying(user)?]));
+    if !users.clone().take(DEPTH).any(|user| may_single_out_highest(function, user)) {
+        return false;
+    }
+    users.take(DEPTH).filter_map(varying).filter(|&it| function[it].ty.is_integer()).any(|source| {
         let ty = function[source].ty;
         let (highest, both) = (ty.sign_bit(), ty.sign_bit() | ty.sign_bit() >> 1);
         (0..test.ty.lanes()).any(|lane| {
@@ -54,6 +57,26 @@ fn tells_negative_zero(function: &Function, test: &Inst) -> bool {
                 && [both + 1, both + 2, ty.mask()].into_iter().all(|bits| at(bits) == answer)
         })
     })
+}
+
+/// Whether an operation may treat an operand's highest bit unlike the next. It spares most comparisons a trial.
+#[inline(always)]
+fn may_single_out_highest(function: &Function, inst: &Inst) -> bool {
+    use Op::*;
+    let Some((op, ty, [a, b, _])) = inst.as_apply() else { return false };
+    let constant = function.constant(b).or(function.constant(a));
+    match op {
+        _ if ty.is_vector() || constant.is_some_and(|bits| bits >= ty.sign_bit() >> 1) => true,
+        Shl => constant == Some(1),
+        Mul => constant.is_some_and(|factor| factor.trailing_zeros() == 1),
+        Add => a == b,
+        Eq | Ne | And | Or | Xor => {
+            constant.is_none() && [a, b].iter().any(|&it| function[it].as_apply().is_some())
+        }
+        Sub => constant == Some(0),
+        Neg | Rotl | Rotr | ReverseBits | Ctz | Convert(_) => true,
+        _ => false,
+    }
 }
 
 fn is_literal(function: &Function, value: Value) -> bool {
