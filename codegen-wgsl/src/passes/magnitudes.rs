@@ -39,15 +39,14 @@ fn find(function: &Function, inst: &Inst) -> Option<Op> {
 /// Whether, for some value that it comes from, it tells the highest bit by itself from all with the two highest.
 #[inline(never)]
 fn tells_negative_zero(function: &Function, test: &Inst) -> bool {
-    let varying = |inst: &Inst| {
-        let is_worked_out = matches!(inst.opcode(), Opcode::Apply(..) | Opcode::Compose | Opcode::Extract(_));
-        inst.operands().iter().copied().find(|&it| is_worked_out && !is_literal(function, it))
-    };
-    let users = std::iter::successors(Some(test), |user| Some(&function[varying(user)?]));
-    if !users.clone().take(DEPTH).any(|user| may_single_out_highest(function, user)) {
+    let Some(first) = varying(function, test) else { return false };
+    let sources = ancestry(function, first).take(DEPTH);
+    if !may_single_out_highest(function, test)
+        && !sources.clone().any(|it| may_single_out_highest(function, &function[it]))
+    {
         return false;
     }
-    users.take(DEPTH).filter_map(varying).filter(|&it| function[it].ty.is_integer()).any(|source| {
+    sources.filter(|&it| function[it].ty.is_integer()).any(|source| {
         let ty = function[source].ty;
         let (highest, both) = (ty.sign_bit(), ty.sign_bit() | ty.sign_bit() >> 1);
         (0..test.ty.lanes()).any(|lane| {
@@ -70,13 +69,23 @@ fn may_single_out_highest(function: &Function, inst: &Inst) -> bool {
         Shl => constant == Some(1),
         Mul => constant.is_some_and(|factor| factor.trailing_zeros() == 1),
         Add => a == b,
-        Eq | Ne | And | Or | Xor => {
-            constant.is_none() && [a, b].iter().any(|&it| function[it].as_apply().is_some())
+        Eq | Ne | And | Or | Xor if constant.is_none() => {
+            ancestry(function, a).take(3).any(|left| ancestry(function, b).take(3).any(|right| left == right))
         }
         Sub => constant == Some(0),
         Neg | Rotl | Rotr | ReverseBits | Ctz | Convert(_) => true,
         _ => false,
     }
+}
+
+/// A value, the first operand of it that varies, and so on.
+fn ancestry(function: &Function, value: Value) -> impl Iterator<Item = Value> + Clone {
+    std::iter::successors(Some(value), |&it| varying(function, &function[it]))
+}
+
+fn varying(function: &Function, inst: &Inst) -> Option<Value> {
+    let is_worked_out = matches!(inst.opcode(), Opcode::Apply(..) | Opcode::Compose | Opcode::Extract(_));
+    inst.operands().iter().copied().find(|&it| is_worked_out && !is_literal(function, it))
 }
 
 fn is_literal(function: &Function, value: Value) -> bool {
