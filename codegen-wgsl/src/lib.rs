@@ -24,7 +24,7 @@ use twinlane_lower::{
 
 use crate::passes::{
     coherence, constant_expressions, driver_nesting, grid_arguments, library_calls, line_workgroups,
-    magnitudes, masked_reads, shared_tests, storage_barriers, subgroup_lane, subgroup_width,
+    magnitudes, masked_reads, shared_tests, storage_barriers, subgroup_lane, subgroup_width, wide_shifts,
 };
 
 /// WGSL for one kind of device.
@@ -168,6 +168,9 @@ impl Target for Wgsl {
         run.whole("shared_tests", |module| shared_tests::run(module, dialect));
         run.each("exact_floats", |it, globals| library_calls::exact_floats(it, globals, dialect));
         run.each("magnitudes", magnitudes::run);
+        if dialect != Dialect::Standard {
+            run.each("wide_shifts", wide_shifts::run);
+        }
         run.each("missing_operations", |it, globals| library_calls::missing_operations(it, globals, dialect));
         run.each("masked_reads", masked_reads::run);
         run.each("driver_nesting", driver_nesting::wrap_returns);

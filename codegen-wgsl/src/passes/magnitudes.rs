@@ -5,9 +5,10 @@
 //! one that could be part of it gets an `^` with a zero that the driver can't see.
 
 use twinlane_ir::internal::Op;
-use twinlane_lower::ArgumentSource;
-use twinlane_lower::build::{Term, replace_each};
+use twinlane_lower::build::replace_each;
 use twinlane_lower::module::{Function, Globals, Inst, Opcode, Value};
+
+use super::hidden;
 
 /// How many operations back from a comparison to look for the variable.
 const DEPTH: usize = 6;
@@ -17,12 +18,6 @@ pub(crate) fn run(function: &mut Function, _: &mut Globals<'_>) {
         [a, b] if a.as_constant().is_some() => a.binary(op, hidden(b)),
         [a, b] => hidden(a).binary(op, b),
     });
-}
-
-fn hidden(value: Term<'_>) -> Term<'_> {
-    let (builder, lane) = (value.builder, value.ty.lane());
-    let zero = builder.argument(ArgumentSource::Zero).convert(lane.unsigned()).bitcast(lane);
-    value ^ builder.compose(value.ty.lanes(), |_| zero)
 }
 
 #[inline(always)]
@@ -69,6 +64,7 @@ fn may_single_out_highest(function: &Function, inst: &Inst) -> bool {
         Shl => constant == Some(1),
         Mul => constant.is_some_and(|factor| factor.trailing_zeros() == 1),
         Add => a == b,
+        Rem => constant.is_none(),
         Eq | Ne | And | Or | Xor if constant.is_none() => {
             ancestry(function, a).take(3).any(|left| ancestry(function, b).take(3).any(|right| left == right))
         }

@@ -12,8 +12,11 @@ pub(crate) mod shared_tests;
 pub(crate) mod storage_barriers;
 pub(crate) mod subgroup_lane;
 pub(crate) mod subgroup_width;
+pub(crate) mod wide_shifts;
 
 use twinlane_ir::internal::{Effects, Step};
+use twinlane_lower::ArgumentSource;
+use twinlane_lower::build::Term;
 use twinlane_lower::module::{Globals, Inst};
 
 /// Whether an instruction orders the user's accesses. The barriers of a group operation order only its scratch.
@@ -23,4 +26,11 @@ fn orders_memory(inst: &Inst, globals: &Globals<'_>) -> bool {
             globals.program.steps.get(inst.step),
             Some(Step::Barrier | Step::UniformLoad { .. } | Step::Call(_))
         )
+}
+
+/// The same integer, of which a driver can then assume nothing.
+fn hidden(value: Term<'_>) -> Term<'_> {
+    let (builder, lane) = (value.builder, value.ty.lane());
+    let zero = builder.argument(ArgumentSource::Zero).convert(lane.unsigned()).bitcast(lane);
+    value ^ builder.compose(value.ty.lanes(), |_| zero)
 }
