@@ -20,8 +20,9 @@ use crate::validator::Validator;
 pub(crate) const VALIDATORS: [&str; 3] = ["naga", "tint", "ptxas"];
 
 /// The simulator counts steps only about as the reference does, and also those of loops that lowering adds.
+/// Zeroing shared memory and a float `%` have such loops in every invocation of a grid.
 const SIMULATOR_SLACK: u64 = 2;
-const SIMULATOR_EXTRA_STEPS: u64 = 1 << 20;
+const SIMULATOR_EXTRA_STEPS: u64 = 1 << 24;
 
 /// A backend or a validator, which may have turned out to be missing.
 pub struct Column {
