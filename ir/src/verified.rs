@@ -243,6 +243,12 @@ impl TypeSet {
     pub fn contains(self, ty: impl Into<Type>) -> bool {
         self.0 & 1 << ty.into().position() != 0
     }
+
+    /// Whether any float type is.
+    #[inline]
+    pub fn has_floats(self) -> bool {
+        [Type::F16, Type::F32, Type::F64].into_iter().any(|ty| self.contains(ty))
+    }
 }
 
 /// Where an array lives.

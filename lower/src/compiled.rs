@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use twinlane_ir::Floats;
-use twinlane_ir::internal::Type;
 
 use crate::host::Procedure;
 use crate::manifest::{self, Language};
@@ -51,9 +50,8 @@ impl Compiled {
     #[doc(hidden)]
     pub fn floats(&self) -> Option<Floats> {
         let program = &self.plan.program;
-        let has_floats = [Type::F16, Type::F32, Type::F64].into_iter().any(|ty| program.types.contains(ty));
         let is_exact = self.options.float_mode(program.signature.floats) == FloatMode::Exact;
-        has_floats.then_some(if is_exact { Floats::Exact } else { Floats::Native })
+        program.types.has_floats().then_some(if is_exact { Floats::Exact } else { Floats::Native })
     }
 
     pub(crate) fn manifest_json(&self) -> manifest::Json {

@@ -4,6 +4,8 @@
 use twinlane_ir::internal::{Effects, Op, Space};
 use twinlane_lower::module::{Function, Globals, Inst, Opcode, Value};
 
+use super::constants;
+
 /// A constant index into a buffer, whose length is not known, is kept under this.
 const FAR_INDEX: u32 = 1 << 28;
 
@@ -45,19 +47,6 @@ fn refused(function: &Function, globals: &Globals<'_>, user: &Inst) -> Option<Va
             let length = array.count.filter(|_| !array.space.is_buffer()).unwrap_or(FAR_INDEX);
             // The element of a table is a constant itself.
             (constant >= length.into() || array.space == Space::Table).then_some(index)
-        }
-        _ => None,
-    }
-}
-
-/// The lanes of a value, if all are constants.
-#[inline(always)]
-fn constants<'a>(function: &'a Function, value: &'a Value) -> Option<&'a [Value]> {
-    let inst = &function[*value];
-    match inst.opcode() {
-        Opcode::Constant(_) => Some(std::slice::from_ref(value)),
-        Opcode::Compose => {
-            Some(inst.operands()).filter(|all| all.iter().all(|&it| function.constant(it).is_some()))
         }
         _ => None,
     }

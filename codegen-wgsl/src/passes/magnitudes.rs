@@ -8,7 +8,7 @@ use twinlane_ir::internal::Op;
 use twinlane_lower::build::replace_each;
 use twinlane_lower::module::{Function, Globals, Inst, Opcode, Value};
 
-use super::hidden;
+use super::{constants, hidden};
 
 /// How many operations back from a comparison to look for the variable.
 const DEPTH: usize = 6;
@@ -81,14 +81,7 @@ fn ancestry(function: &Function, value: Value) -> impl Iterator<Item = Value> + 
 
 fn varying(function: &Function, inst: &Inst) -> Option<Value> {
     let is_worked_out = matches!(inst.opcode(), Opcode::Apply(..) | Opcode::Compose | Opcode::Extract(_));
-    inst.operands().iter().copied().find(|&it| is_worked_out && !is_literal(function, it))
-}
-
-fn is_literal(function: &Function, value: Value) -> bool {
-    match function[value].opcode() {
-        Opcode::Compose => function[value].operands().iter().all(|&it| function.constant(it).is_some()),
-        opcode => matches!(opcode, Opcode::Constant(_)),
-    }
+    inst.operands().iter().copied().find(|it| is_worked_out && constants(function, it).is_none())
 }
 
 /// Works out integer operations for these bits in each lane of `source`.

@@ -17,7 +17,7 @@ pub(crate) mod wide_shifts;
 use twinlane_ir::internal::{Effects, Step};
 use twinlane_lower::ArgumentSource;
 use twinlane_lower::build::Term;
-use twinlane_lower::module::{Globals, Inst};
+use twinlane_lower::module::{Function, Globals, Inst, Opcode, Value};
 
 /// Whether an instruction orders the user's accesses. The barriers of a group operation order only its scratch.
 fn orders_memory(inst: &Inst, globals: &Globals<'_>) -> bool {
@@ -33,4 +33,17 @@ fn hidden(value: Term<'_>) -> Term<'_> {
     let (builder, lane) = (value.builder, value.ty.lane());
     let zero = builder.argument(ArgumentSource::Zero).convert(lane.unsigned()).bitcast(lane);
     value ^ builder.compose(value.ty.lanes(), |_| zero)
+}
+
+/// The lanes of a value, if all are constants.
+#[inline(always)]
+fn constants<'a>(function: &'a Function, value: &'a Value) -> Option<&'a [Value]> {
+    let inst = &function[*value];
+    match inst.opcode() {
+        Opcode::Constant(_) => Some(std::slice::from_ref(value)),
+        Opcode::Compose => {
+            Some(inst.operands()).filter(|all| all.iter().all(|&it| function.constant(it).is_some()))
+        }
+        _ => None,
+    }
 }

@@ -118,7 +118,7 @@ impl<'a> Globals<'a> {
     /// Whether the program has any float.
     #[inline]
     pub fn has_floats(&self) -> bool {
-        [Type::F16, Type::F32, Type::F64].into_iter().any(|ty| self.program.types.contains(ty))
+        self.program.types.has_floats()
     }
 
     /// Whether a function is the math library's.

@@ -7,6 +7,7 @@ use twinlane_ir::internal::{Op, Slot, Type, math};
 use super::recipe::{Has, Of, Recipe};
 use crate::build::Term;
 use crate::module::{Function, Inst};
+use crate::options::FloatMode;
 
 pub(super) fn recipe(op: Op, ty: Type, has: Has<'_>) -> Option<Recipe> {
     Some(match op {
@@ -17,12 +18,19 @@ pub(super) fn recipe(op: Op, ty: Type, has: Has<'_>) -> Option<Recipe> {
     })
 }
 
-/// For native floats, on a target that has no `rsqrt`.
-pub(super) const RECIPROCAL_OF_ROOT: Recipe = |Of { x, .. }| x.like(1) / x.unary(Op::Sqrt);
-
-/// What `--fast-math` makes of a target's bare approximations of `f32`.
-pub(super) fn approximation(function: &Function, inst: &Inst, op: Op, has: Has<'_>) -> Option<Recipe> {
+/// What stands for an operation whose floats need not be exact. `--fast-math` builds on a target's bare
+/// approximations of `f32`.
+#[inline]
+pub(super) fn approximation(
+    function: &Function,
+    inst: &Inst,
+    floats: FloatMode,
+    has: Has<'_>,
+) -> Option<Recipe> {
+    let (op, ty, _) = inst.as_apply().filter(|_| floats != FloatMode::Exact)?;
     Some(match op {
+        Op::Rsqrt if ty == Type::F64 && !has(op) => |Of { x, .. }| x.like(1) / x.unary(Op::Sqrt),
+        _ if floats != FloatMode::Fast || ty != Type::F32 => return None,
         Op::Div if has(Op::Rsqrt) && function.constant(inst.operand(0)) == Some(1f32.to_bits().into()) => {
             function[inst.operand(1)].as_apply().filter(|(op, ..)| *op == Op::Sqrt)?;
             |Of { y, .. }| y.operand(0).unary(Op::Rsqrt)

@@ -15,7 +15,6 @@ pub(super) use self::recipe::{join, split};
 pub(super) use self::subgroup::LARGEST_SUBGROUP;
 use crate::build::replace_each;
 use crate::module::{Function, Globals, Inst, Opcode};
-use crate::options::FloatMode;
 use crate::target::Target;
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>, target: &dyn Target) {
@@ -23,11 +22,7 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>, target: &d
     let find = |function: &Function, inst: &Inst| match inst.opcode() {
         Opcode::Apply(op, ty) if !is_common(op, ty) && !ty.is_vector() => {
             let has = &|op| target.has(op, ty, floats);
-            if (op, ty) == (Op::Rsqrt, Type::F64) && floats != FloatMode::Exact && !has(op) {
-                return Some((op, float::RECIPROCAL_OF_ROOT));
-            }
-            let is_fast = floats == FloatMode::Fast && ty == Type::F32;
-            let approximation = is_fast.then(|| float::approximation(function, inst, op, has)).flatten();
+            let approximation = float::approximation(function, inst, floats, has);
             Some((op, approximation.or_else(|| recipe(op, ty, has))?))
         }
         _ => None,
