@@ -89,6 +89,7 @@ fn instruction(writer: &mut Writer<'_>, control: &mut Control, value: Value, ins
         }
         Opcode::Compose => {}
         Opcode::Extract(lane) => return vector::extract(writer, inst.operand(0), lane),
+        Opcode::Shortcut => return writer.values[inst.operand(0)],
         Opcode::IsAligned(array) => return memory::is_aligned(writer, array),
         Opcode::Address(array) => return memory::address(writer, array, inst),
         Opcode::Access(Verb::Load, access) => return memory::load(writer, value, access),

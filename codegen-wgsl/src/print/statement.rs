@@ -76,7 +76,7 @@ impl Body<'_, '_> {
                 self.start_line(&region_comment(self.shared.globals.program, region));
                 self.text("\n");
             }
-            Opcode::IsAligned(_) | Opcode::Address(_) | Opcode::Exact(..) => {
+            Opcode::Shortcut | Opcode::IsAligned(_) | Opcode::Address(_) | Opcode::Exact(..) => {
                 unreachable!("no pass for WGSL makes it")
             }
         }

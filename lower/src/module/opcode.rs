@@ -48,6 +48,9 @@ pub enum Opcode {
     /// The next result of the `CallRoutine` before it.
     Receive,
 
+    /// \[condition\] That condition, for the `If` that follows, whose two blocks do the same where it holds.
+    /// So a pass may strengthen it by anything uniform. The first block is the usual one.
+    Shortcut,
     /// Whether a buffer's address is a multiple of 16.
     IsAligned(ArrayId),
     /// \[count, perhaps an address\] The address so many elements past that one, or into the array.
@@ -196,6 +199,7 @@ table! {
     CallRoutine(effects, _) => "call", [], 0, None, READS_JOIN | WRITES_JOIN + effects;
     Receive => "receive", [], 0, GIVES_T, READS_JOIN;
 
+    Shortcut => "shortcut", [BOOL], 0, Some(Slot::Fixed(Type::BOOL)),;
     IsAligned(_) => "is_aligned", [], 0, Some(Slot::Fixed(Type::BOOL)),;
     Address(_) => "address", [U32, T], 1, GIVES_T,;
     Access(Verb::Load, _) => "load", [Place], 0, GIVES_T, READS;

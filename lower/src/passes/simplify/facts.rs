@@ -6,7 +6,7 @@
 use twinlane_ir::internal::{IndexVec, Op, Type};
 
 use super::interval::Interval;
-use crate::module::{Function, Value};
+use crate::module::{Function, Opcode, Value};
 
 /// These bound the work for one question or one condition, and so keep the walk linear.
 const PROOF_DEPTH: u32 = 5;
@@ -121,6 +121,9 @@ impl Facts {
         let Some(rest) = parts.checked_sub(1) else { return };
         *parts = rest;
         self.narrow(condition, Interval::exactly(truth.into()));
+        if truth && function[condition].opcode() == Opcode::Shortcut {
+            return self.assume_parts(function, function[condition].operand(0), true, parts);
+        }
         let Some((op, ty, [a, b, _])) = function[condition].as_apply() else { return };
         match (op, truth) {
             (Op::Not, _) => self.assume_parts(function, a, !truth, parts),

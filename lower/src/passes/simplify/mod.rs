@@ -90,6 +90,9 @@ fn simplify(
                     Opcode::Parameter | Opcode::Pass | Opcode::CallRoutine(..) | Opcode::Receive => {
                         calls.add(&mut values, inst)
                     }
+                    // Each belongs to one `If`, and stays even if it is true.
+                    Opcode::Shortcut if values.out.constant(inst.operand(0)) == Some(0) => inst.operand(0),
+                    Opcode::Shortcut => values.push(inst, Interval::whole(inst.ty)),
                     _ if inst.can_move() => values.any_pure(&inst, Interval::whole(inst.ty)),
                     _ => blocks.add(&mut values, inst),
                 }
