@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::isa::Level;
 use crate::kernel::Kernel;
 use crate::layout::{Space, Variable};
 
@@ -16,7 +17,7 @@ pub struct Entry {
     pub(crate) required_block: Option<[u32; 3]>,
     /// `.maxntid`.
     pub(crate) largest_block: Option<[u32; 3]>,
-    pub(crate) version: (u32, u32),
+    pub(crate) level: Level,
     pub(crate) globals: Arc<[Variable]>,
     pub(crate) source: Arc<str>,
 }

@@ -8,7 +8,8 @@ use std::fmt;
 pub enum ErrorKind {
     /// The text is not PTX, or uses a directive that the simulator lacks.
     Syntax,
-    /// No supported instruction has this name, these modifiers and these types.
+    /// No supported instruction has this name, these modifiers and these types, at the module's `.target` and
+    /// `.version`.
     UnknownInstruction,
     /// A register, variable, label or entry is not declared.
     Undeclared,
@@ -24,9 +25,12 @@ pub enum ErrorKind {
     Misaligned,
     /// One launch both writes some bytes and reads them with `ld.global.nc`.
     NonCoherent,
+    /// Shared memory is used while a `cp.async` may be writing it: a wait or a barrier is missing.
+    CopyRace,
     /// The threads of a block do not all reach the same barrier.
     DivergentBarrier,
-    /// A `.sync` warp operation leaves out its own lane, or waits for one that never comes.
+    /// A `.sync` warp operation leaves out its own lane, or waits for one that never comes; or a matrix
+    /// instruction lacks a lane.
     MemberMask,
     /// The kernel ran `trap`.
     Trap,

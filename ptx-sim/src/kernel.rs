@@ -18,6 +18,8 @@ pub(crate) struct Kernel {
     pub layouts: [Layout; 4],
     /// Whether any instruction is `ld.global.nc`.
     pub reads_non_coherently: bool,
+    /// Whether any instruction is of `cp.async`.
+    pub copies_asynchronously: bool,
     /// The operand of each branch backwards, and the name of its label.
     pub loop_labels: Vec<(usize, String)>,
 }

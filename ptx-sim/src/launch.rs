@@ -103,7 +103,7 @@ impl Entry {
         if given != *wanted {
             fail!(Launch, "`{name}` takes parameters of {wanted:?} bytes, not {given:?}");
         }
-        let parameter_limit = if self.version >= (8, 1) { 32_764 } else { 4096 };
+        let parameter_limit = if self.level.version >= (8, 1) { 32_764 } else { 4096 };
         for (space, limit) in Space::SMALL.into_iter().zip([48 << 10, 512 << 10, 64 << 10, parameter_limit]) {
             let size = self.kernel.layouts[space as usize].declared_size;
             if size > limit {

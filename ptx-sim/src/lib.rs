@@ -36,9 +36,9 @@
 //! limits their steps and counts their [`Traffic`]. Memory is sequentially consistent, so a missing fence
 //! goes unseen.
 //!
-//! Whether an instruction exists at the module's `.version` and `.target` is
-//! left to ptxas. Recursion, indirect calls, the address of a function's parameter, textures and matrix
-//! instructions are refused.
+//! Matrix instructions, asynchronous copies and conversions of pairs are held to the module's `.version` and
+//! `.target`; for the others that is left to ptxas. Recursion, indirect calls, the address of a function's
+//! parameter, textures, `wmma` and `wgmma` are refused.
 
 mod bits;
 mod cells;

@@ -2,7 +2,7 @@
 
 use super::halves::each;
 use super::rounding::sign_bit;
-use super::{Args, Eval, Mode, Op, Type, float, table};
+use super::{Args, Eval, Level, Mode, Op, Type, float, table};
 use crate::bits::low_bits;
 use crate::error::{Result, fail};
 
@@ -16,13 +16,22 @@ pub(crate) struct Form {
 }
 
 impl Form {
-    pub fn decode(opcode: &str) -> Result<Form> {
+    pub fn decode(opcode: &str, level: Level) -> Result<Form> {
         let mut words = opcode.split('.');
         let name = words.next().unwrap_or_default();
         let (types, modifiers): (Vec<&str>, Vec<&str>) = words.partition(|word| Type::named(word).is_some());
         let Some(row) = table::ROWS.iter().position(|row| row.matches(name, &modifiers, &types)) else {
             fail!(UnknownInstruction, "`{opcode}` is not a supported instruction");
         };
+        level.require(opcode, table::ROWS[row].needs)?;
+        for modifier in &modifiers {
+            match *modifier {
+                "shared::cta" => level.require(opcode, Level::new(0, 7, 8))?,
+                "L2::64B" | "L2::128B" => level.require(opcode, Level::new(75, 7, 4))?,
+                "L2::256B" => level.require(opcode, Level::new(80, 7, 4))?,
+                _ => {}
+            }
+        }
         let mode = Mode::new(&modifiers, &types);
         if let Some(reason) = mode.objection(name, &modifiers) {
             fail!(UnknownInstruction, "`{opcode}` is not an instruction: {reason}");

@@ -23,7 +23,7 @@ pub(super) fn compare(m: &Mode, x: &Args, half: u32) -> u64 {
 }
 
 /// `cvt` from two singles, of which the first becomes the high half.
-pub(super) fn pack(m: &Mode, x: &Args) -> u64 {
-    let narrow = |a| convert::convert(&Mode { ty: Type::F16, ..*m }, &Args { a, ..*x });
+pub(super) fn pack(m: &Mode, x: &Args, ty: Type) -> u64 {
+    let narrow = |a| convert::convert(&Mode { ty, ..*m }, &Args { a, ..*x });
     narrow(x.a) << 16 | narrow(x.b)
 }

@@ -16,9 +16,12 @@ pub(crate) struct Mode {
     pub ty: Type,
     /// The last type named.
     pub source: Type,
+    /// The second and third types of an `mma`.
+    pub factors: [Type; 2],
     pub space: Space,
-    /// The number of elements moved.
+    /// The number of elements or matrices moved.
     pub vector: u8,
+    pub transposes: bool,
     pub non_coherent: bool,
     /// Whether a load is meant to see what other threads write meanwhile.
     pub polls: bool,
@@ -37,7 +40,9 @@ impl Mode {
     pub(super) fn new(modifiers: &[&str], types: &[&str]) -> Mode {
         let named = |name: Option<&&str>| name.and_then(|name| Type::named(name)).unwrap_or_default();
         let (ty, source) = (named(types.first()), named(types.last()));
-        let mut mode = Mode { ty, source, vector: 1, combine: 0b110, ..Mode::default() };
+        let factors =
+            if let [_, a, b, _] = types { [a, b].map(|name| named(Some(name))) } else { Default::default() };
+        let mut mode = Mode { ty, source, factors, vector: 1, combine: 0b110, ..Mode::default() };
         for &modifier in modifiers {
             match modifier {
                 "rn" | "rni" => mode.rounding = Some(Rounding::Nearest),
@@ -45,9 +50,10 @@ impl Mode {
                 "rm" | "rmi" => mode.rounding = Some(Rounding::Down),
                 "rp" | "rpi" => mode.rounding = Some(Rounding::Up),
                 "ftz" => mode.flush = true,
-                "sat" => mode.saturate = true,
-                "v2" => mode.vector = 2,
-                "v4" => mode.vector = 4,
+                "sat" | "satfinite" => mode.saturate = true,
+                "trans" => mode.transposes = true,
+                "v2" | "x2" => mode.vector = 2,
+                "v4" | "x4" => mode.vector = 4,
                 "nc" => mode.non_coherent = true,
                 "volatile" | "relaxed" | "acquire" => mode.polls = true,
                 "and" => mode.combine = 0b100,
@@ -74,6 +80,8 @@ impl Mode {
         let has = |words: &[&str]| modifiers.iter().any(|modifier| words.contains(modifier));
 
         match name {
+            "cp" => None,
+            "cvt" if has(&["bf16x2"]) => None,
             "cvt" => conversion_objection(self),
             _ if self.ty.bytes() * u64::from(self.vector) > 16 => Some("a vector holds at most 16 bytes"),
             _ if Space::SMALL.contains(&self.space) && modifiers.iter().any(|m| m.starts_with('L')) => {

@@ -1,6 +1,7 @@
 //! What an instruction does, and what it is given.
 
 use super::Mode;
+use super::matrix::Shape;
 
 /// One lane's source operands, in order. For an atomic, `a` is the value in memory.
 #[derive(Clone, Copy)]
@@ -29,6 +30,7 @@ pub(crate) enum Op {
     /// Gives the value to leave in memory.
     Atomic(Eval),
     Collective(Collective),
+    Copy(Copying),
     Barrier,
     Branch,
     Call,
@@ -49,4 +51,23 @@ pub(crate) enum Collective {
     /// Gives the result from the ballot and the mask of the lanes that voted.
     Vote(fn(u32, u32) -> u32),
     Reduce(Eval),
+    /// It names no mask: the whole warp must come to this very instruction.
+    Matrix(Matrix),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Matrix {
+    Multiply(Shape),
+    Load,
+    Store,
+    Transpose,
+}
+
+/// The instructions of `cp.async`.
+#[derive(Clone, Copy)]
+pub(crate) enum Copying {
+    Start,
+    Commit,
+    Wait,
+    WaitAll,
 }

@@ -1,6 +1,6 @@
 //! How a row of the table is written, and which opcodes it stands for.
 
-use super::Op;
+use super::{Level, Op};
 
 /// A family of opcodes.
 pub(super) struct Row {
@@ -23,11 +23,21 @@ pub(super) struct Row {
     /// | `v` | as `T`, or a vector of them when the opcode says so |
     /// | `a`, `l` | an address, a label |
     /// | `k`, `i` | a barrier's number, an 8-bit immediate |
+    /// | `A`, `B`, `C` | the registers of an `mma`'s left factor, right factor and sums, in braces |
+    /// | `M`, `b` | a `.b32` for each matrix, in braces; a lone `.b32` |
+    /// | `h` | an address in shared memory |
+    /// | `z` | the size of a copy; then, optionally, the size of its source or a predicate that ignores it |
     pub signature: &'static str,
     pub op: Op,
+    pub needs: Level,
 }
 
 impl Row {
+    /// This row, from `sm_{target}` and a version of PTX.
+    pub const fn since(self, target: u32, major: u32, minor: u32) -> Row {
+        Row { needs: Level::new(target, major, minor), ..self }
+    }
+
     pub fn matches(&self, name: &str, modifiers: &[&str], types: &[&str]) -> bool {
         let offers = |choices: &str, word: &str| choices.trim_end_matches('?').split('|').any(|c| c == word);
         let mut groups = self.pattern.split_whitespace();

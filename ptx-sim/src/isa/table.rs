@@ -7,9 +7,10 @@ use super::Op::{self, Atomic, Collective, Compute, Pair};
 use super::float::{self, compare, is_subnormal};
 use super::halves::{self, each};
 use super::integer::{self, carry, high_product, product, sum};
+use super::matrix::Shape;
 use super::rounding::sign_bit;
 use super::row::Row;
-use super::{Eval, approx, convert};
+use super::{Copying, Eval, Level, Matrix, Type, approx, convert};
 use crate::layout::WINDOW;
 
 const NONE: &[&str] = &[];
@@ -38,10 +39,13 @@ const SHIFTABLE: &[&str] = &["b16|b32|b64|u16|u32|u64|s16|s32|s64"];
 const VALUE: &str = "b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64";
 const COMPARABLE: &[&str] = &["b16|b32|b64|u16|u32|u64|s16|s32|s64|f16|f32|f64"];
 const STORABLE: &[&str] = &["b8|b16|b32|b64|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64"];
+const MMA_F16: &[&str] = &["f32", "f16", "f16", "f32"];
+const MMA_BF16: &[&str] = &["f32", "bf16", "bf16", "f32"];
+const MMA_BYTES: &[&str] = &["s32", "s8|u8", "s8|u8", "s32"];
 const NUMBER: &str = "u8|u16|u32|u64|s8|s16|s32|s64|bf16|f16|f32|f64";
 
 const fn row(pattern: &'static str, types: &'static [&'static str], signature: &'static str, op: Op) -> Row {
-    Row { pattern, types, signature, op }
+    Row { pattern, types, signature, op, needs: Level::new(0, 0, 0) }
 }
 
 const fn pure(
@@ -51,6 +55,14 @@ const fn pure(
     eval: Eval,
 ) -> Row {
     row(pattern, types, signature, Compute(eval))
+}
+
+const fn whole_warp(pattern: &'static str, signature: &'static str, matrix: Matrix) -> Row {
+    row(pattern, &["b16"], signature, Collective(super::Collective::Matrix(matrix)))
+}
+
+const fn mma(pattern: &'static str, types: &'static [&'static str], rows: u8, depth: u8) -> Row {
+    Row { types, ..whole_warp(pattern, "C=ABC", Matrix::Multiply(Shape { rows, depth })) }
 }
 
 /// Adds to a pattern the groups that a family of instructions shares.
@@ -183,7 +195,8 @@ pub(super) static ROWS: &[Row] = &[
     pure("max ftz?", F16X2, "t=tt", |m, x| each(m, x, |m, x| float::extreme(m, x, Greater))),
     row(with!(comparison "setp"), F16X2, "pq=tt", SETP_OF_PAIRS),
     row(with!(comparison "setp and|or|xor"), F16X2, "pq=ttn", SETP_OF_PAIRS),
-    pure("cvt rn|rz", &["f16x2", "f32"], "t=ss", halves::pack),
+    pure("cvt rn|rz", &["f16x2", "f32"], "t=ss", |m, x| halves::pack(m, x, Type::F16)).since(80, 7, 0),
+    pure("cvt rn|rz bf16x2", F32, "b=tt", |m, x| halves::pack(m, x, Type::BF16)).since(80, 7, 0),
 
     // Approximations.
     pure("div approx ftz?", F32, "t=tt", approx::div),
@@ -267,6 +280,24 @@ pub(super) static ROWS: &[Row] = &[
     row("redux sync and", B32, "t=tu", Collective(Reduce(AND))),
     row("redux sync or", B32, "t=tu", Collective(Reduce(OR))),
     row("redux sync xor", B32, "t=tu", Collective(Reduce(XOR))),
+
+    // Matrices.
+    mma("mma sync aligned m16n8k8 row col", MMA_F16, 16, 8).since(75, 6, 5),
+    mma("mma sync aligned m16n8k16 row col", MMA_F16, 16, 16).since(80, 7, 0),
+    mma("mma sync aligned m16n8k8 row col", MMA_BF16, 16, 8).since(80, 7, 0),
+    mma("mma sync aligned m16n8k16 row col", MMA_BF16, 16, 16).since(80, 7, 0),
+    mma("mma sync aligned m8n8k16 row col satfinite?", MMA_BYTES, 8, 16).since(75, 6, 5),
+    mma("mma sync aligned m16n8k16 row col satfinite?", MMA_BYTES, 16, 16).since(80, 7, 0),
+    mma("mma sync aligned m16n8k32 row col satfinite?", MMA_BYTES, 16, 32).since(80, 7, 0),
+    whole_warp("ldmatrix sync aligned m8n8 x1|x2|x4 trans? shared|shared::cta?", "M=a", Matrix::Load).since(75, 6, 5),
+    whole_warp("stmatrix sync aligned m8n8 x1|x2|x4 trans? shared|shared::cta?", "aM", Matrix::Store).since(90, 7, 8),
+    whole_warp("movmatrix sync aligned m8n8 trans", "b=b", Matrix::Transpose).since(75, 7, 8),
+
+    // Asynchronous copies.
+    row("cp async ca|cg shared|shared::cta global L2::64B|L2::128B|L2::256B?", NONE, "haz", Op::Copy(Copying::Start)).since(80, 7, 0),
+    row("cp async commit_group", NONE, "", Op::Copy(Copying::Commit)).since(80, 7, 0),
+    row("cp async wait_group", NONE, "i", Op::Copy(Copying::Wait)).since(80, 7, 0),
+    row("cp async wait_all", NONE, "", Op::Copy(Copying::WaitAll)).since(80, 7, 0),
 
     // Control.
     row("bar cta? sync", NONE, "k", Op::Barrier),

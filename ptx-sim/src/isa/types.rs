@@ -29,9 +29,11 @@ const NAMES: [(Class, &str, &[u8]); 5] = [
 
 impl Type {
     pub const PRED: Type = Type { class: Class::Predicate, bits: 1 };
+    pub const B32: Type = Type { class: Class::Bits, bits: 32 };
     pub const U32: Type = Type { class: Class::Unsigned, bits: 32 };
     pub const U64: Type = Type { class: Class::Unsigned, bits: 64 };
     pub const F16: Type = Type { class: Class::Float, bits: 16 };
+    pub const BF16: Type = Type { class: Class::BrainFloat, bits: 16 };
     pub const F16X2: Type = Type { class: Class::HalfPair, bits: 32 };
     pub const F32: Type = Type { class: Class::Float, bits: 32 };
     pub const F64: Type = Type { class: Class::Float, bits: 64 };

@@ -97,6 +97,7 @@ impl Linker<'_> {
         let labels = code.loop_labels.iter().map(|(operand, label)| (first_operand + operand, label.clone()));
         kernel.loop_labels.extend(labels);
         kernel.reads_non_coherently |= code.reads_non_coherently;
+        kernel.copies_asynchronously |= code.copies_asynchronously;
         kernel.slots += code.slots;
         kernel.frames.push(Frame { start, first_slot, junk_widths: junk_widths.clone(), local });
         Ok(())

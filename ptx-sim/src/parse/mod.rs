@@ -19,6 +19,7 @@ use state::{Body, Code, Jump, Parser, Role};
 
 use crate::entry::Entry;
 use crate::error::{Error, ErrorKind, Result, fail};
+use crate::isa::Level;
 use crate::kernel::Operand;
 use crate::layout::{Space, Variable};
 
@@ -35,6 +36,7 @@ pub(crate) fn entries(source: &str) -> Result<Vec<Entry>> {
     let mut parser = Parser {
         source,
         lexer: Lexer::new(source),
+        level: Level::default(),
         scopes: Scopes::new(),
         forms: FxHashMap::default(),
         globals: Vec::new(),
@@ -47,7 +49,7 @@ pub(crate) fn entries(source: &str) -> Result<Vec<Entry>> {
 
 impl Parser<'_> {
     fn module(&mut self) -> Result<Vec<Entry>> {
-        let version = self.header()?;
+        self.level = self.header()?;
         let mut entries = Vec::new();
         while !self.lexer.next.is_empty() {
             let _linkage = self.lexer.eat(".visible") || self.lexer.eat(".weak");
@@ -65,24 +67,23 @@ impl Parser<'_> {
         let source: Arc<str> = self.source.into();
         let complete = |(entry, code)| {
             let kernel = link::link(&code, &self.functions, &self.variables)?;
-            Ok(Entry { kernel, version, globals: globals.clone(), source: source.clone(), ..entry })
+            Ok(Entry { kernel, level: self.level, globals: globals.clone(), source: source.clone(), ..entry })
         };
         entries.into_iter().map(complete).collect()
     }
 
-    /// The three directives that open a module. Gives the version.
-    fn header(&mut self) -> Result<(u32, u32)> {
+    /// The three directives that open a module.
+    fn header(&mut self) -> Result<Level> {
         let lexer = &mut self.lexer;
         lexer.expect(".version")?;
         let parts = lexer.take().split_once('.').map(|(major, minor)| (major.parse(), minor.parse()));
         let Some((Ok(major), Ok(minor))) = parts else { fail!(Syntax, "expected a version such as 6.3") };
         lexer.expect(".target")?;
-        if !lexer.take().starts_with("sm_") {
-            fail!(Syntax, "expected a target such as sm_75");
-        }
+        let target = lexer.take().strip_prefix("sm_").map(|name| name.trim_end_matches(['a', 'f']).parse());
+        let Some(Ok(target)) = target else { fail!(Syntax, "expected a target such as sm_75") };
         lexer.expect(".address_size")?;
         lexer.expect("64")?;
-        Ok((major, minor))
+        Ok(Level::new(target, major, minor))
     }
 
     /// Takes a directive that may stand both inside and outside a body, if one comes next.

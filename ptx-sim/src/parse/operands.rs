@@ -5,7 +5,7 @@ use super::scopes::Symbol;
 use super::state::{Jump, Parser};
 use crate::bits::low_bits;
 use crate::error::{Result, fail};
-use crate::isa::{Class, Form, Mode, Op, Type};
+use crate::isa::{Class, Collective, Form, Level, Matrix, Mode, Op, Type};
 use crate::kernel::{Instruction, Operand, Special};
 use crate::layout::{Space, WINDOW};
 
@@ -26,6 +26,7 @@ fn wanted(letter: u8, mode: &Mode) -> (Type, bool) {
     let ty = match letter {
         b's' | b'S' => mode.source,
         b'w' => Type { bits: mode.ty.bits * 2, ..mode.ty },
+        b'b' => Type::B32,
         b'u' => Type::U32,
         b'p' | b'q' => Type::PRED,
         _ => mode.ty,
@@ -37,7 +38,7 @@ impl<'s> Parser<'s> {
     pub(super) fn form(&mut self, opcode: &'s str) -> Result<Form> {
         Ok(match self.forms.get(opcode) {
             Some(&form) => form,
-            None => *self.forms.entry(opcode).or_insert(Form::decode(opcode)?),
+            None => *self.forms.entry(opcode).or_insert(Form::decode(opcode, self.level)?),
         })
     }
 
@@ -82,6 +83,7 @@ impl<'s> Parser<'s> {
         let (kernel, [results, sources]) = (&mut self.body.kernel, counts);
         kernel.operands.extend(guard);
         kernel.reads_non_coherently |= form.mode.non_coherent;
+        kernel.copies_asynchronously |= matches!(form.op, Op::Copy(_));
         let (first, guarded) = (first as u32, guard.is_some());
         kernel.instructions.push(Instruction { form, line, first, results, sources, guarded });
         self.body.note_writes(opcode);
@@ -96,6 +98,9 @@ impl<'s> Parser<'s> {
         let may_discard = opcode.starts_with("setp.") || opcode.starts_with("atom.");
         let operand = match letter {
             b'a' => return self.address(mode.space),
+            b'h' => return self.address(Space::Shared),
+            b'z' => return self.copy_sizes(opcode),
+            b'A' | b'B' | b'C' | b'M' => return self.fragments(letter, is_result, opcode, form),
             b'v' if braced || mode.vector > 1 => {
                 if self.vector(ty, wider, is_result)? != mode.vector {
                     fail!(Operand, "`{opcode}` moves {} elements", mode.vector);
@@ -122,6 +127,40 @@ impl<'s> Parser<'s> {
             _ => self.value(ty, wider)?,
         };
         self.body.kernel.operands.push(operand);
+        Ok(())
+    }
+
+    /// The registers that hold a lane's part of a matrix.
+    fn fragments(&mut self, letter: u8, is_result: bool, opcode: &str, form: &Form) -> Result<()> {
+        let count = match form.op {
+            Op::Collective(Collective::Matrix(Matrix::Multiply(shape))) => {
+                shape.registers(form.mode.factors[0])[usize::from(letter - b'A')]
+            }
+            _ => form.mode.vector,
+        };
+        if self.vector(if letter == b'C' { form.mode.ty } else { Type::B32 }, false, is_result)? != count {
+            fail!(Operand, "`{opcode}` needs {count} registers here");
+        }
+        Ok(())
+    }
+
+    /// Gives a copy two operands: its size, and how much of that it reads or whether it reads nothing.
+    fn copy_sizes(&mut self, opcode: &str) -> Result<()> {
+        let size = self.lexer.integer()?;
+        if size != 16 && (opcode.contains(".cg") || !matches!(size, 4 | 8)) {
+            fail!(Operand, "`{opcode}` cannot copy {size} bytes");
+        }
+        let read = if !self.lexer.eat(",") {
+            Operand::Immediate(size)
+        } else if self.lexer.next == "!"
+            || matches!(self.scopes.find(self.lexer.next), Some((_, Symbol::Register { ty: Type::PRED, .. })))
+        {
+            self.level.require(opcode, Level::new(80, 7, 5))?;
+            self.predicate()?
+        } else {
+            self.value(Type::U32, false)?
+        };
+        self.body.kernel.operands.extend([Operand::Immediate(size), read]);
         Ok(())
     }
 

@@ -4,13 +4,14 @@ use rustc_hash::FxHashMap;
 
 use super::lexer::Lexer;
 use super::scopes::Scopes;
-use crate::isa::Form;
+use crate::isa::{Form, Level};
 use crate::kernel::{Instruction, Kernel, Operand};
 use crate::layout::Variable;
 
 pub(super) struct Parser<'s> {
     pub source: &'s str,
     pub lexer: Lexer<'s>,
+    pub level: Level,
     pub scopes: Scopes<'s>,
     /// The opcodes met so far.
     pub forms: FxHashMap<&'s str, Form>,

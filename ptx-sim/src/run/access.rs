@@ -19,9 +19,14 @@ impl Warp {
             && matches!(instruction.sources(machine.kernel)[0], Operand::Immediate(_));
         if let Some(traffic) = &mut machine.traffic {
             let [bases, offsets, ..] = &machine.inputs;
-            let places =
-                Lanes(active).map(|lane| form.mode.space.resolve(bases[lane].wrapping_add(offsets[lane])));
-            traffic.record(places.filter(|(space, _)| *space == Space::Global).map(|(_, address)| address));
+            let within = |wanted| {
+                Lanes(active).filter_map(move |lane| {
+                    let (space, address) = form.mode.space.resolve(bases[lane].wrapping_add(offsets[lane]));
+                    (space == wanted).then_some((lane, address))
+                })
+            };
+            traffic.record(within(Space::Global).map(|(_, address)| address));
+            traffic.record_shared(form.mode.ty.bytes() * u64::from(form.mode.vector), within(Space::Shared));
         }
         let mut values = [0; 4];
         let first = machine.turn.first_lane;
@@ -74,6 +79,9 @@ impl Warp {
                     &machine.kernel.layouts[space as usize]
                 };
                 let offset = layout.locate(space, address, length)?;
+                if space == Space::Shared {
+                    machine.copies.access(offset, length, self.number, 1 << lane)?;
+                }
                 match space {
                     Space::Local => (&mut self.storage.local, offset + layout.storage_size * lane as u64),
                     _ => (&mut machine.cells[space as usize], offset),

@@ -1,6 +1,7 @@
 //! The `.sync` operations of a warp.
 //!
 //! Lanes meet when they run the same opcode with the same member mask, even at different instructions.
+//! For a matrix instruction, they must all come to the same one.
 
 use super::lanes::Lanes;
 use super::machine::Machine;
@@ -10,12 +11,19 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::isa::{Args, Collective, Op};
 use crate::kernel::Instruction;
 
+fn is_matrix(instruction: &Instruction) -> bool {
+    matches!(instruction.form.op, Op::Collective(Collective::Matrix(_)))
+}
+
 impl Warp {
     fn waits_at<'a>(&self, machine: &Machine<'a>, lane: usize) -> &'a Instruction {
         &machine.kernel.instructions[self.pcs[lane] as usize]
     }
 
     fn member_mask(&self, machine: &Machine, instruction: &Instruction, lane: usize) -> u32 {
+        if is_matrix(instruction) {
+            return u32::MAX;
+        }
         let sources = instruction.sources(machine.kernel);
         self.read(machine, sources[sources.len() - 1], lane) as u32
     }
@@ -36,7 +44,8 @@ impl Warp {
     fn members(&self, machine: &Machine, lane: usize) -> (u32, u32) {
         let request = |lane| {
             let instruction = self.waits_at(machine, lane);
-            (self.member_mask(machine, instruction, lane), instruction.form.row, instruction.form.mode.ty)
+            let (form, place) = (&instruction.form, is_matrix(instruction).then_some(self.pcs[lane]));
+            (self.member_mask(machine, instruction, lane), form.row, form.mode.ty, place)
         };
         let own = request(lane);
         let members = own.0 & self.live;
@@ -45,15 +54,33 @@ impl Warp {
     }
 
     /// Performs each operation whose lanes have all arrived.
-    pub(super) fn complete_collectives(&mut self, machine: &Machine) {
+    pub(super) fn complete_collectives(&mut self, machine: &mut Machine) -> Result<()> {
         for lane in Lanes(self.at_collective) {
             if self.at_collective >> lane & 1 == 1
                 && let (members, 0) = self.members(machine, lane)
                 && let Op::Collective(collective) = self.waits_at(machine, lane).form.op
             {
-                self.perform(machine, collective, members);
+                let pc = self.pcs[lane];
+                match collective {
+                    Collective::Matrix(_) if members != u32::MAX => {
+                        let message =
+                            format!("lanes {:#010x} of the warp have exited or do not exist", !members);
+                        return Err(machine.blame(
+                            Error::new(ErrorKind::MemberMask, message),
+                            self,
+                            lane,
+                            pc,
+                        ));
+                    }
+                    Collective::Matrix(matrix) => self.perform_matrix(machine, matrix, pc)?,
+                    Collective::Meet if members == self.live => machine.copies.meet(self.number),
+                    _ => self.perform(machine, collective, members),
+                }
+                Lanes(members).for_each(|lane| self.pcs[lane] += 1);
+                self.at_collective &= !members;
             }
         }
+        Ok(())
     }
 
     /// With no lane able to run, any that still waits for others waits for ever.
@@ -84,7 +111,7 @@ impl Warp {
             Collective::Reduce(eval) => {
                 values.reduce(|a, b| eval(mode, &Args { a, b, c: 0, d: 0 })).unwrap_or(0)
             }
-            Collective::Meet | Collective::Shuffle(_) => 0,
+            Collective::Meet | Collective::Shuffle(_) | Collective::Matrix(_) => 0,
         };
         for lane in Lanes(members) {
             let mut outputs = [common, 0];
@@ -100,8 +127,6 @@ impl Warp {
             for (&result, value) in self.waits_at(machine, lane).results(machine.kernel).iter().zip(outputs) {
                 self.write(result, lane, value);
             }
-            self.pcs[lane] += 1;
         }
-        self.at_collective &= !members;
     }
 }

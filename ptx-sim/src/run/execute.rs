@@ -38,6 +38,7 @@ impl Warp {
             }
             Op::ActiveMask => Lanes(active).for_each(|lane| self.write(results[0], lane, active.into())),
             Op::Load | Op::Store | Op::Atomic(_) => self.access(machine, pc, active)?,
+            Op::Copy(copying) => self.copy(machine, copying, pc, active)?,
             Op::Fence | Op::Collective(_) | Op::Barrier => {}
             Op::Branch | Op::Call | Op::Return | Op::Exit | Op::Trap => {}
         }

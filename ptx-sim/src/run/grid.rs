@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::budget::Budget;
+use super::copies::Copies;
 use super::lanes::Lanes;
 use super::machine::Machine;
 use super::order::{Order, Turn};
@@ -23,6 +24,7 @@ struct Block {
     id: [u32; 3],
     warps: Vec<Warp>,
     shared: Cells,
+    copies: Copies,
 }
 
 pub(crate) fn run_grid(
@@ -59,6 +61,7 @@ pub(crate) fn run_grid(
         block,
         shared: kernel.layouts[Space::Shared as usize].with_dynamic(control.dynamic_shared_bytes.into()),
         cells,
+        copies: Copies::default(),
         inputs,
         spare,
         order: control.schedule.map(Order::new),
@@ -96,10 +99,12 @@ impl Machine<'_> {
                 (count, Some(order)) => order.below(count as u64) as usize,
                 (_, None) => 0,
             };
-            let Block { id, warps, shared } = &mut running[chosen];
+            let Block { id, warps, shared, copies } = &mut running[chosen];
             self.block = *id;
             std::mem::swap(shared, &mut self.cells[Space::Shared as usize]);
+            std::mem::swap(copies, &mut self.copies);
             let goes_on = self.take_turns(warps)?;
+            std::mem::swap(copies, &mut self.copies);
             std::mem::swap(shared, &mut self.cells[Space::Shared as usize]);
             if !goes_on {
                 finished = Some(running.swap_remove(chosen));
@@ -113,10 +118,13 @@ impl Machine<'_> {
             None => {
                 let firsts = (0..self.block_size.iter().product()).step_by(32);
                 let warps = firsts.map(|first| Warp::new(first, self.block_size)).collect();
-                Block { id, warps, shared: Cells::new(self.shared.storage_size)? }
+                Block { id, warps, shared: Cells::new(self.shared.storage_size)?, copies: Copies::default() }
             }
         };
         block.shared.forget();
+        if self.kernel.copies_asynchronously {
+            block.copies = Copies::new(self.shared.storage_size, block.warps.len());
+        }
         let start = self.kernel.frames.last().map_or(0, |entry| entry.start);
         block.warps.iter_mut().for_each(|warp| warp.restart(start));
         Ok(block)
@@ -137,7 +145,7 @@ impl Machine<'_> {
     }
 
     /// With no thread able to run, lets them all through the barrier. Gives false if they have all exited.
-    fn pass_barrier(&self, warps: &mut [Warp]) -> Result<bool> {
+    fn pass_barrier(&mut self, warps: &mut [Warp]) -> Result<bool> {
         let Some((first, lane)) = warps.iter().find_map(|warp| Some((warp, Lanes(warp.live).next()?))) else {
             return Ok(false);
         };
@@ -163,6 +171,7 @@ impl Machine<'_> {
                 ));
             }
         }
+        self.copies.pass_barrier();
         for warp in warps {
             warp.at_barrier = 0;
             warp.pcs = [barrier + 1; 32];

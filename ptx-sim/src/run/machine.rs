@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::budget::Budget;
+use super::copies::Copies;
 use super::order::{Order, Turn};
 use super::warp::{Storage, Warp};
 use crate::cells::Cells;
@@ -28,6 +29,7 @@ pub(super) struct Machine<'a> {
     pub shared: Layout,
     /// The contents of the small spaces, but for local memory, which a warp holds.
     pub cells: [Cells; 4],
+    pub copies: Copies,
     /// The sources of the current instruction, for each lane.
     pub inputs: [[u64; 32]; 6],
     /// What finished warps have left for others to use.

@@ -52,7 +52,7 @@ impl Warp {
                 }
             }
             self.run_together(machine, pc, lanes, join)?;
-            self.complete_collectives(machine);
+            self.complete_collectives(machine)?;
         }
         if self.live == 0 {
             machine.spare.push(std::mem::take(&mut self.storage));

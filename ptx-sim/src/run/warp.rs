@@ -14,6 +14,8 @@ pub(super) struct Storage {
 
 #[derive(Default)]
 pub(super) struct Warp {
+    /// Its place in its block.
+    pub number: u8,
     /// Each lane's `%tid`.
     pub threads: [[u32; 3]; 32],
     /// The lanes of the block's widest warp.
@@ -40,6 +42,7 @@ impl Warp {
     pub fn new(first: u32, [x, y, z]: [u32; 3]) -> Warp {
         let thread = |index: u32| [index % x, index / x % y, index / (x * y)];
         Warp {
+            number: (first / 32) as u8,
             threads: std::array::from_fn(|lane| thread(first + lane as u32)),
             stride: (x * y * z).min(32) as usize,
             existing: low_bits(x * y * z - first) as u32,

@@ -2,11 +2,13 @@
 
 mod approximations;
 mod control;
+mod copies;
 mod floats;
 mod functions;
 mod host;
 mod integers;
 mod kernels;
+mod matrices;
 mod memory;
 mod scale;
 mod strictness;

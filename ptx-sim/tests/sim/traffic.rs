@@ -1,18 +1,52 @@
-//! Counts of requests and sectors, against figures worked out by hand.
+//! Counts of requests, sectors and bank conflicts, against figures worked out by hand.
 
 use twinlane_ptx_sim::{Control, ErrorKind, Memory, Module, Traffic};
 
 use crate::support::{results, run, upload, wrap};
 
-/// The requests and sectors of `blocks` blocks that run `body` on a buffer of 8 KiB.
-fn count(blocks: u32, threads: u32, body: &str) -> (u64, u64) {
+/// The traffic of `blocks` blocks that run `body` on a buffer of 8 KiB.
+fn traffic(blocks: u32, threads: u32, body: &str) -> Traffic {
     let (mut memory, mut control) = (Memory::new(), Control::default());
     let out = upload(&mut memory, &[0u32; 2048]).to_le_bytes();
     control.traffic = Some(Traffic::default());
     let module = Module::parse(&wrap(body)).unwrap();
     let entry = module.entry("k").unwrap();
     entry.launch_with(&mut memory, [blocks, 1, 1], [threads, 1, 1], &[&out], &mut control).unwrap();
-    control.traffic.map(|traffic| (traffic.requests, traffic.sectors)).unwrap()
+    control.traffic.unwrap()
+}
+
+fn count(blocks: u32, threads: u32, body: &str) -> (u64, u64) {
+    let traffic = traffic(blocks, threads, body);
+    (traffic.requests, traffic.sectors)
+}
+
+#[test]
+fn lanes_that_ask_one_bank_for_different_words_conflict() {
+    let (word, pair) = ("ld.shared.u32 %r0, [%r7];", "st.shared.u64 [%r7], 0;");
+    let four = "ld.shared.v4.u32 {%r0, %r1, %r2, %r3}, [%r7];";
+    let matrices = "ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%r0, %r1}, [%r7];";
+    let copy = "cp.async.cg.shared.global [%r7], [%out], 16;";
+    for (access, stride, conflicts) in [
+        (word, 0, 0),
+        (word, 4, 0),
+        (word, 8, 1),
+        (word, 128, 31),
+        (word, 132, 0),
+        ("ld.shared.u8 %r0, [%r7];", 1, 0),
+        (pair, 8, 0),
+        (pair, 16, 2),
+        (four, 16, 0),
+        (four, 64, 4 * 3),
+        (matrices, 128, 2 * 7),
+        (matrices, 144, 0),
+        (copy, 16, 0),
+        (copy, 32, 4),
+    ] {
+        let start =
+            format!(".shared .align 16 .b8 a[8192]; mov.u32 %r7, a; mad.lo.u32 %r7, %t, {stride}, %r7;");
+        let counts = traffic(1, 32, &(start + access));
+        assert_eq!((counts.shared_requests, counts.bank_conflicts), (1, conflicts), "{access} by {stride}");
+    }
 }
 
 #[test]
@@ -37,6 +71,10 @@ fn one_warp() {
         (
             "setp.lt.u32 %p0, %t, 4; @%p0 bra low; st.global.u32 [%own], 0; ret; low: st.global.u32 [%own], 1;",
             (2, 5),
+        ),
+        (
+            ".shared .align 16 .b8 a[128]; mov.u32 %r0, a; mad.lo.u32 %r0, %t, 4, %r0; cp.async.ca.shared.global [%r0], [%own], 4;",
+            (1, 4),
         ),
         (".shared .u32 a; .local .u32 b; st.shared.u32 [a], 0; st.local.u32 [b], 0;", (0, 0)),
         (".shared .u32 a; cvta.shared.u64 %d0, a; st.u32 [%d0], 0; st.u32 [%own], 0;", (1, 4)),
