@@ -17,8 +17,8 @@
 //! # Ok::<(), twinlane::Error>(())
 //! ```
 //!
-//! The features `cuda` and `wgpu` add those backends, and `graph` the graph analyses. All are on by
-//! default. The compiler and the reference backend need none of them. The features `wgpu-31`,
+//! The features `cuda` and `wgpu` add those backends, `graph` the graph analyses, and `tune` timing and tuning.
+//! All are on by default. The compiler and the reference backend need none of them. The features `wgpu-31`,
 //! `cudarc-0_19` and `petgraph-0_8` add what takes those crates' own types, and are off by default.
 
 mod compile;
@@ -48,6 +48,8 @@ pub use twinlane_runtime::{
 pub use twinlane_runtime::{SharedSlice, cudarc};
 #[cfg(feature = "wgpu")]
 pub use twinlane_runtime::{WgpuBackend, WgpuSettings};
+#[cfg(feature = "tune")]
+pub use twinlane_tune as tune;
 
 /// All that it takes to build a program and run it. The error types are left out, since their names
 /// are so common.
@@ -89,6 +91,10 @@ struct FunctionsManual;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
 struct LibraryManual;
+
+#[cfg(all(doctest, feature = "tune"))]
+#[doc = include_str!("../docs/tuning.md")]
+struct TuningManual;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -14,7 +14,11 @@ pub struct SourceFlags {
     pub settings: Vec<(String, String)>,
 }
 
-fn setting(text: &str) -> Result<(String, String), &'static str> {
+/// Splits `NAME=VALUE`.
+///
+/// # Errors
+/// If either is missing.
+pub fn setting(text: &str) -> Result<(String, String), &'static str> {
     // A name between backticks may hold a `=`, and so may a value.
     let quoted = text.strip_prefix('`').and_then(|rest| rest.split_once("`="));
     let parts = quoted.or_else(|| text.split_once('=')).map(|(name, value)| (name.trim(), value.trim()));

@@ -1,6 +1,7 @@
 //! The `twinlane` command.
 
 mod backend;
+mod bench;
 mod bindings;
 mod check;
 mod choices;
@@ -13,7 +14,10 @@ mod form;
 mod graph;
 mod inspect;
 mod kernel;
+mod launch;
+mod progress;
 mod run;
+mod tune;
 mod watch;
 
 use std::process::ExitCode;
@@ -37,6 +41,8 @@ enum Command {
     Fmt(fmt::Fmt),
     Emit(emit::Emit),
     Run(run::Run),
+    Bench(bench::Bench),
+    Tune(tune::Tune),
     /// List the backends, with their devices and limits
     #[command(after_help = examples(&["twinlane devices"]))]
     Devices,
@@ -54,6 +60,8 @@ fn main() -> ExitCode {
         Command::Fmt(fmt) => fmt.execute(),
         Command::Emit(emit) => emit.execute(),
         Command::Run(run) => run.execute(),
+        Command::Bench(bench) => bench.execute(),
+        Command::Tune(tune) => tune.execute(),
         Command::Devices => devices::list(),
         Command::Diff(diff) => diff.execute(),
         Command::Inspect(inspect) => inspect.execute(),

@@ -47,36 +47,37 @@ impl WatchFlags {
         }
     }
 
-    /// Does `work`, which dispatches `program`, on each backend that the flags call for. Gives what the last gave.
+    /// Does `work`, which dispatches `program`, on each backend that the flags call for. Gives what the last gave,
+    /// and that backend, without the reference's checks.
     pub fn run<T>(
         &self,
         backend: &BackendFlag,
         (program, config): (&Program, &DispatchConfig),
         work: impl Fn(&dyn Backend) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+    ) -> Result<(T, Box<dyn Backend>), Error> {
         let reference =
             ReferenceBackend::default().with_promise_check(self.sanitize && config.options().unchecked);
-        match backend.name() {
-            "reference" => return self.on_reference(reference, &work),
-            "auto" if self.needs_reference() || self.steers() => {
-                note("backend: reference");
-                return self.on_reference(reference, &work);
-            }
-            _ => {}
+        let is_implied = backend.name() == "auto" && (self.needs_reference() || self.steers());
+        if is_implied {
+            note("backend: reference");
         }
+        if is_implied || backend.name() == "reference" {
+            return Ok((self.on_reference(reference, &work)?, Box::new(ReferenceBackend::default())));
+        }
+        let finish = |device: Box<dyn Backend>| Ok((work(&*device)?, device));
         if !self.needs_reference() {
-            return work(&*self.acquire(backend)?);
+            return finish(self.acquire(backend)?);
         }
         if !depends_on_subgroup_size(&verify(program)?) {
             self.on_reference(reference, &work)?;
-            return work(&*self.acquire(backend)?);
+            return finish(self.acquire(backend)?);
         }
         let device = self.acquire(backend)?;
         let size = subgroup_size_of(&*device, program.workgroup_size)?;
         note(&format!("checking with subgroups of {size}, as on {}", device.name()));
         self.on_reference(reference.with_subgroup_size(size)?, &work)?;
         device.reset_telemetry();
-        work(&*device)
+        finish(device)
     }
 
     fn acquire(&self, backend: &BackendFlag) -> Result<Box<dyn Backend>, Error> {

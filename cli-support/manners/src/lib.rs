@@ -47,6 +47,7 @@ fn folder() -> TempDir {
         ("saxpy.lane", SAXPY),
         ("edited.lane", &SAXPY.replace("fma(a,", "fma(-a,")),
         ("failing.lane", "kernel k(o: output u32[1]) workgroup(2) { o[0] = gid.x; } test \"a race\" {}"),
+        ("sized.lane", "const SIZE = 8; kernel k(x: read_write u32[]) workgroup(SIZE) { x[gid.x] += 1; }"),
         ("x.csv", "1,2,3\n"),
         ("calls.edges", "0 1\n1 2\n2 3\n"),
         ("calls.dot", "digraph { main -> parse }"),

@@ -6,7 +6,7 @@ use twinlane::graph::{FileError, Format, NamedGraph, ReadOptions, Remedy};
 use twinlane_cli_support::input::{input_name, is_standard_stream, open};
 use twinlane_tables::{Separator, Shown};
 
-use super::progress;
+use crate::progress;
 
 #[derive(clap::Args)]
 pub struct FileFlags {

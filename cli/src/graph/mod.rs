@@ -3,7 +3,6 @@
 mod answer;
 mod file;
 mod names;
-mod progress;
 
 use twinlane::graph::{Direction, Dominators, Error, NodeSet, ResidentGraph, Settings};
 use twinlane_cli_support::help::examples;
@@ -12,6 +11,7 @@ use twinlane_cli_support::terminal::print;
 use self::file::FileFlags;
 use crate::backend::BackendFlag;
 use crate::fault::Fault;
+use crate::progress;
 
 /// Analyse a graph from an edge list, an adjacency list, DOT, DIMACS, Matrix Market or Datalog facts
 #[derive(clap::Subcommand)]

@@ -15,6 +15,7 @@ mod outputs;
 mod saved;
 mod support;
 mod tables;
+mod timing;
 mod vectors;
 mod watching;
 

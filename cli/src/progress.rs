@@ -29,6 +29,20 @@ pub fn solving<T>(backend: &dyn Backend, solve: impl FnOnce() -> T) -> T {
     show(ProgressBar::no_length(), "solving {spinner} {elapsed}, launches: {msg}", update, solve)
 }
 
+/// Runs `tune`, which calls what it is given after each trial, with the number of them in all.
+pub fn trying<T>(tune: impl FnOnce(&dyn Fn(usize)) -> T) -> T {
+    let counter = ProgressBar::hidden();
+    let update = |bar: &ProgressBar| {
+        counter.length().into_iter().for_each(|length| bar.set_length(length));
+        bar.set_position(counter.position());
+    };
+    let advance = |total: usize| {
+        counter.set_length(total as u64);
+        counter.inc(1);
+    };
+    show(ProgressBar::no_length(), "tuning {wide_bar} {pos} of {len}, {eta} left", update, || tune(&advance))
+}
+
 fn show<T>(
     bar: ProgressBar,
     template: &str,
