@@ -9,6 +9,7 @@ pub mod build;
 mod compiled;
 mod error;
 mod facts;
+mod formula;
 #[doc(hidden)]
 pub mod host;
 mod interface;

@@ -11,6 +11,7 @@ use twinlane_ir::DataType;
 use twinlane_ir::internal::{Array, Collective, LaunchExpr, Message, Space, Verified};
 
 use crate::facts::FloatFacts;
+use crate::formula::Formula;
 
 /// The invocations that a thread runs in coarsened code.
 pub const COARSENING: u32 = 4;
@@ -30,6 +31,9 @@ pub struct Plan {
     pub arguments: Vec<Argument>,
     /// What [`ArgumentSource::Reciprocal`] refers to. These are worked out as a kernel would: they wrap.
     pub divisors: Vec<LaunchExpr>,
+    /// What [`ArgumentSource::Computed`] refers to. None of them can fail.
+    #[doc(hidden)]
+    pub computed: Vec<Formula>,
     /// The WGSL binding of the uniform buffer of arguments.
     pub arguments_binding: u32,
     /// Where failed assertions and printed lines are reported, if the kernel has either.
@@ -94,6 +98,8 @@ pub enum ArgumentSource {
     Length(u32),
     /// `u32::MAX` divided by the divisor at this position, or by one if that is zero.
     Reciprocal(u32),
+    /// The formula at this position among the plan's.
+    Computed(u32),
     /// A zero that the driver's compiler can't see.
     Zero,
     /// The workgroups on this axis, before folding. These come last, so that a target may leave them out.
@@ -188,6 +194,21 @@ pub struct Features {
 }
 
 impl Plan {
+    /// Has the host pass the value of a formula. One that names the grid is not for `any_grid` code, whose
+    /// grid the host may not know.
+    #[doc(hidden)]
+    pub fn compute(&mut self, formula: Formula) -> ArgumentSource {
+        self.computed.push(formula);
+        ArgumentSource::Computed(self.computed.len() as u32 - 1)
+    }
+
+    /// Whether passes may add arguments. With very many, those could pass a target's limit on their size.
+    #[doc(hidden)]
+    pub fn has_room_for_arguments(&self) -> bool {
+        let signature = &self.program.signature;
+        signature.buffers.len() + signature.params.len() + self.computed.len() <= 224
+    }
+
     /// Whether there is a block of arguments.
     pub fn has_block(&self) -> bool {
         !(self.arguments.is_empty() && self.tables.is_empty())

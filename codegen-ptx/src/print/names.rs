@@ -31,6 +31,7 @@ impl Names {
             ArgumentSource::Length(buffer) => {
                 (signature.buffers[buffer as usize].name.as_str(), "$len", buffer)
             }
+            ArgumentSource::Computed(position) => ("host", "$computed", position),
             ArgumentSource::Zero => ("zero", "$zero", 0),
             ArgumentSource::Grid(axis) => ("grid", "$axis", axis.into()),
             ArgumentSource::Reciprocal(divisor) => ("divisor", "$reciprocal", divisor),

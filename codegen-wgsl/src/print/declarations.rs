@@ -73,6 +73,7 @@ fn field_names(globals: &Globals<'_>, scope: Scope, namer: &mut Namer) -> Vec<Na
         let (prefix, wanted) = match source {
             ArgumentSource::Param(param) => ("", signature.params[param as usize].0.as_str()),
             ArgumentSource::Length(buffer) => ("len_", signature.buffers[buffer as usize].name.as_str()),
+            ArgumentSource::Computed(_) => ("", "computed"),
             ArgumentSource::Zero => ("", "zero"),
             ArgumentSource::Grid(axis) => ("grid_", ["x", "y", "z"][usize::from(axis)]),
             ArgumentSource::Reciprocal(divisor) => match globals.plan.divisors[divisor as usize].0[0] {

@@ -4,7 +4,7 @@ use std::convert::Infallible as Never;
 
 use twinlane_ir::internal::Collective;
 
-use super::formula::{Formula, Values};
+use crate::formula::{Formula, Values};
 
 /// One thing for a host to do. Each is done and visible before the next starts.
 ///

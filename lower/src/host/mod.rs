@@ -4,10 +4,9 @@
 //! evaluates those statements, and the manifest writes them out for other hosts.
 
 mod action;
-mod formula;
 mod rules;
 
+pub use crate::formula::{Formula, Values};
+pub(crate) use crate::formula::{Leaf, Term};
 pub use action::{Check, EntryLaunch, HostAction, KernelAction};
-pub use formula::{Formula, Values};
-pub(crate) use formula::{Leaf, Term};
 pub use rules::{FOLDED_AXIS, Procedure, Requirements, default_grid, folded_grid, is_foldable, longest_axes};

@@ -3,7 +3,7 @@
 use twinlane_ir::internal::{Collective, NoDefaultGrid, Verified};
 
 use super::action::{Check, EntryLaunch, HostAction, KernelAction};
-use super::formula::{ADD, DIV, DIV_CEIL, EQ, Formula, LE, Leaf, MAX, MIN, MUL, Term, Values};
+use crate::formula::{ADD, DIV, DIV_CEIL, EQ, Formula, LE, Leaf, MAX, MIN, MUL, Term, Values};
 use crate::plan::{Action, Argument, ArgumentSource, COARSENING, GridRule, Plan};
 
 /// The longest axis of a folded grid, which every target allows.
@@ -189,6 +189,7 @@ fn argument(plan: &Plan, source: ArgumentSource) -> Formula {
     match source {
         ArgumentSource::Param(param) => Leaf::Param(param as usize).into(),
         ArgumentSource::Length(buffer) => length(buffer as usize),
+        ArgumentSource::Computed(position) => plan.computed[position as usize].clone(),
         ArgumentSource::Zero => 0.into(),
         ArgumentSource::Grid(axis) => grid(axis.into()),
         ArgumentSource::Reciprocal(divisor) => {

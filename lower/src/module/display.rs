@@ -159,6 +159,7 @@ impl Listing<'_> {
                 format!("param {}", Quoted(self.globals.program.signature.params[param as usize].0.as_str()))
             }
             ArgumentSource::Length(buffer) => format!("len({})", self.array(ArrayId::from_raw(buffer))),
+            ArgumentSource::Computed(position) => format!("computed {position}"),
             ArgumentSource::Zero => "zero".into(),
             ArgumentSource::Grid(axis) => format!("grid {axis}"),
             ArgumentSource::Reciprocal(divisor) => format!("reciprocal {divisor}"),

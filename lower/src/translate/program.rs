@@ -25,6 +25,7 @@ pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'
         fills: vec![false; signature.buffers.len()],
         arguments: Vec::new(),
         divisors: Vec::new(),
+        computed: Vec::new(),
         is_coarsened: false,
         has_open_loop: false,
         tables: Vec::new(),

@@ -90,6 +90,7 @@ impl<'a> Memory<'a> {
             }
             ArgumentSource::Param(_)
             | ArgumentSource::Reciprocal(_)
+            | ArgumentSource::Computed(_)
             | ArgumentSource::Zero
             | ArgumentSource::Grid(_) => None,
         };

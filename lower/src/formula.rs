@@ -31,17 +31,17 @@ pub enum Term {
 pub struct Operator(pub &'static str, &'static str, fn(u32, u32) -> Result<u32, LaunchFault>);
 
 pub const ADD: &Operator = &Operator("add", "(A + B)", |a, b| LaunchExpr::apply(Op::Add, a, b));
-const SUB: &Operator = &Operator("sub", "(A - B)", |a, b| LaunchExpr::apply(Op::Sub, a, b));
+pub const SUB: &Operator = &Operator("sub", "(A - B)", |a, b| LaunchExpr::apply(Op::Sub, a, b));
 pub const MUL: &Operator = &Operator("mul", "(A * B)", |a, b| LaunchExpr::apply(Op::Mul, a, b));
 pub const DIV: &Operator = &Operator("div", "(A / B)", |a, b| LaunchExpr::apply(Op::Div, a, b));
 pub const DIV_CEIL: &Operator =
     &Operator("div_ceil", "(A / B + u32(A % B != 0))", |a, b| Ok(a.div_ceil(b.max(1))));
-const REM: &Operator = &Operator("rem", "(A % B)", |a, b| LaunchExpr::apply(Op::Rem, a, b));
+pub const REM: &Operator = &Operator("rem", "(A % B)", |a, b| LaunchExpr::apply(Op::Rem, a, b));
 pub const MIN: &Operator = &Operator("min", "min(A, B)", |a, b| Ok(a.min(b)));
 pub const MAX: &Operator = &Operator("max", "max(A, B)", |a, b| Ok(a.max(b)));
-const WRAPPING_ADD: &Operator = &Operator("wrapping_add", "(A + B)", |a, b| Ok(a.wrapping_add(b)));
-const WRAPPING_SUB: &Operator = &Operator("wrapping_sub", "(A - B)", |a, b| Ok(a.wrapping_sub(b)));
-const WRAPPING_MUL: &Operator = &Operator("wrapping_mul", "(A * B)", |a, b| Ok(a.wrapping_mul(b)));
+pub const WRAPPING_ADD: &Operator = &Operator("wrapping_add", "(A + B)", |a, b| Ok(a.wrapping_add(b)));
+pub const WRAPPING_SUB: &Operator = &Operator("wrapping_sub", "(A - B)", |a, b| Ok(a.wrapping_sub(b)));
+pub const WRAPPING_MUL: &Operator = &Operator("wrapping_mul", "(A * B)", |a, b| Ok(a.wrapping_mul(b)));
 pub const EQ: &Operator = &Operator("eq", "u32(A == B)", |a, b| Ok((a == b).into()));
 pub const LE: &Operator = &Operator("le", "u32(A <= B)", |a, b| Ok((a <= b).into()));
 
@@ -122,7 +122,7 @@ impl Formula {
     }
 
     /// An axis of the default grid, where a parameter counts as the nearest `u32`.
-    pub(super) fn of_threads(expression: &LaunchExpr, signature: &Signature) -> Self {
+    pub(crate) fn of_threads(expression: &LaunchExpr, signature: &Signature) -> Self {
         let terms = expression.0.iter().map(|&term| {
             let plain = || Self(vec![translate(term, false)]);
             let LaunchTerm::Param(param) = term else { return plain() };
@@ -136,7 +136,7 @@ impl Formula {
     }
 
     /// One that gives what a kernel would, and never fails.
-    pub(super) fn wrapping(expression: &LaunchExpr) -> Self {
+    pub(crate) fn wrapping(expression: &LaunchExpr) -> Self {
         let mut terms = Vec::new();
         for &term in &expression.0 {
             // In a kernel, `x / 0` and `x % 0` are what dividing by one gives.
@@ -148,14 +148,14 @@ impl Formula {
         Self(terms)
     }
 
-    pub(super) fn then(mut self, operator: &'static Operator, right: impl Into<Self>) -> Self {
+    pub(crate) fn then(mut self, operator: &'static Operator, right: impl Into<Self>) -> Self {
         self.0.extend(right.into().0);
         self.0.push(Term::Apply(operator));
         self
     }
 
     /// Divides, rounding up.
-    pub(super) fn in_groups_of(self, size: u32) -> Self {
+    pub(crate) fn in_groups_of(self, size: u32) -> Self {
         if size == 1 { self } else { self.then(DIV_CEIL, size) }
     }
 }
