@@ -154,7 +154,7 @@ impl Function {
         result: Option<DataType>,
         body: Block,
     ) -> Self {
-        let summary = Summary::of(&params, &body.0);
+        let summary = Summary::of(&params, result, &body.0);
         Self(Arc::new(Definition { name, generics, params, result, body, summary }))
     }
 

@@ -46,6 +46,7 @@ mod suggest;
 mod summary;
 mod table;
 mod text;
+mod tile;
 mod tree;
 mod types;
 mod verified;
@@ -69,6 +70,7 @@ pub use program::Program;
 pub use rewrite::Rewriter;
 pub use table::Table;
 pub use text::api::*;
+pub use tile::{TileOp, TileType};
 pub use types::DataType;
 pub use view::*;
 

@@ -29,6 +29,9 @@ pub const MAX_COPIES: usize = 2048;
 pub const MAX_RANK: usize = 4;
 /// All different tables together.
 pub const MAX_TABLE_BYTES: u64 = 48 << 10;
+pub const MAX_TILE_SIDE: u32 = 256;
+/// The elements of one tile, for each invocation of the workgroup.
+pub const MAX_TILE_SHARE: u32 = 256;
 pub const MAX_BINDING: u32 = 65_535;
 
 /// How many `else if`s may nest, in all, on the way to a statement. The verifier lists later arms as `if`s

@@ -67,7 +67,7 @@ pub enum Slot {
     Unsigned,
     /// This type, with as many lanes as `T`.
     Fixed(Type),
-    /// This type, whatever `T` is.
+    /// This type, whatever `T` is; but a tile keeps its shape.
     Whole(Type),
 }
 
@@ -79,6 +79,7 @@ impl Slot {
             Self::T => ty,
             Self::Unsigned => ty.unsigned().with_lanes_of(ty),
             Self::Fixed(fixed) => fixed.with_lanes_of(ty),
+            Self::Whole(whole) if ty.is_tile() => whole.with_lanes_of(ty),
             Self::Whole(whole) => whole,
         }
     }

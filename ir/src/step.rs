@@ -19,7 +19,8 @@ pub enum Step {
     Len(ArrayId),
     Read(VariableId),
     /// `ty` is the operation's `T`. `&&` and `||` come as `&` and `|`, after a `Lazy` block. With a vector `T`,
-    /// it works lane by lane, but for `Bitcast`, which takes the whole bits, low lane first.
+    /// it works lane by lane, but for `Bitcast`, which takes the whole bits, low lane first. With a
+    /// tile, all operands have its shape, and `op` is that of one element.
     Apply {
         op: Op,
         ty: Type,
@@ -57,6 +58,44 @@ pub enum Step {
         array: ArrayId,
         index: StepId,
         operands: [StepId; 2],
+    },
+
+    /// A tile, of a scalar or of a tile whose sides are each the same or 1.
+    Repeat {
+        ty: Type,
+        value: StepId,
+    },
+    /// `ty` is the result's type, here and for the other steps of tiles.
+    Transpose {
+        ty: Type,
+        tile: StepId,
+    },
+    /// Folds each row in half with `Add`, `Min` or `Max`, until it has one column.
+    ReduceRows {
+        op: Op,
+        ty: Type,
+        tile: StepId,
+    },
+    /// A tile with one row or one column, whose elements count from 0.
+    Index(Type),
+    /// The two factors, and the sum.
+    Mma {
+        ty: Type,
+        operands: [StepId; 3],
+    },
+    /// Where a tile lies in an array: the index of its first element, the stride, and how many rows and columns
+    /// the matrix has from there on. It is the index of the access that follows it, and no value.
+    Window([StepId; 4]),
+    /// A tile of the array's own elements, packed ones too.
+    LoadTile {
+        array: ArrayId,
+        ty: Type,
+        window: StepId,
+    },
+    StoreTile {
+        array: ArrayId,
+        window: StepId,
+        tile: StepId,
     },
 
     /// The first write to a variable is its declaration.
@@ -156,9 +195,10 @@ impl Step {
             ) => row("", [], E::VARIES),
             Self::Constant(_) | Self::Builtin(_) | Self::Param(_) | Self::Len(_) => row("", [], E::empty()),
             Self::Read(_) => row("", [], E::READS_JOIN),
-            Self::Apply { op, operands, .. } => {
+            Self::Apply { op, ty, operands } => {
                 let varies = op.is_subgroup() || op == Op::WorkgroupExclusiveAdd;
                 let effects = op.info().effects | if varies { E::VARIES } else { E::empty() };
+                let effects = effects | if ty.is_tile() { E::CONVERGES } else { E::empty() };
                 Row { count: op.arity(), ..row(op.info().name, operands, effects) }
             }
             Self::Vector { ty, parts } => Row { count: ty.lanes(), ..row("", parts, E::empty()) },
@@ -173,6 +213,20 @@ impl Step {
             Self::Atomic { op, array, index, operands: [a, b] } => {
                 let row = row(op.name(), [index, a, b], E::READS | E::WRITES | E::VARIES);
                 on(array, Row { count: 1 + op.arity(), ..row })
+            }
+            Self::Repeat { value, .. } => row("", [value], E::CONVERGES),
+            Self::Transpose { tile, .. } => row("transpose", [tile], E::CONVERGES),
+            Self::ReduceRows { op: Op::Min, tile, .. } => row("row_min", [tile], E::CONVERGES),
+            Self::ReduceRows { op: Op::Max, tile, .. } => row("row_max", [tile], E::CONVERGES),
+            Self::ReduceRows { tile, .. } => row("row_add", [tile], E::CONVERGES),
+            Self::Index(_) => row("", [], E::CONVERGES),
+            Self::Mma { operands, .. } => row("mma", operands, E::CONVERGES),
+            Self::Window(operands) => row("", operands, E::empty()),
+            Self::LoadTile { array, window, .. } => {
+                on(array, row("load_tile", [window], E::READS | E::SYNCHRONISES | E::CONVERGES))
+            }
+            Self::StoreTile { array, window, tile } => {
+                on(array, row("store_tile", [window, tile], E::WRITES | E::SYNCHRONISES | E::CONVERGES))
             }
             Self::Write { value, .. } => row("", [value], E::WRITES_JOIN),
             Self::Store { array, index, value } => on(array, row("", [index, value], E::WRITES)),

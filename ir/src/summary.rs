@@ -5,6 +5,7 @@ use crate::function::{FnParam, Passing};
 use crate::limits::MAX_STATEMENTS;
 use crate::node::{Kind, Node};
 use crate::raw::kind;
+use crate::types::DataType;
 use crate::walk::{ExprWalk, Visit, walk};
 
 /// A function that costs more stays a function in the emitted text, so that text follows the size of the
@@ -24,6 +25,8 @@ pub(crate) struct Summary {
     /// Whether a call must run each time that it appears.
     pub has_effect: bool,
     pub declares_arrays: bool,
+    /// Whether it has a tile, whatever its type parameters are.
+    pub has_tiles: bool,
     pub always_returns: bool,
     /// Whether it has a `return` that is not its last statement.
     pub returns_early: bool,
@@ -32,11 +35,13 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
-    pub fn of(params: &[FnParam], body: &[Node]) -> Self {
+    pub fn of(params: &[FnParam], result: Option<DataType>, body: &[Node]) -> Self {
         let has_effect =
             params.iter().any(|param| matches!(param.passing, Passing::Var | Passing::ReadWrite));
         let mut summary =
             Self { depth: 1, has_effect, always_returns: always_returns(body), ..Self::default() };
+        summary.has_tiles =
+            params.iter().map(|param| param.ty).chain(result).any(|ty| matches!(ty, DataType::Tile(_)));
         let (mut exprs, mut open, mut early_returns) = (ExprWalk::default(), 0, 0);
         for visit in walk(body).take(MOST_VISITS) {
             let Visit::Enter(node) = visit else {
@@ -51,7 +56,10 @@ impl Summary {
                     Some(Kind::Declare { mutable: false, .. } | Kind::Table(..) | Kind::Return)
                 );
             match kind(node) {
-                Some(Kind::Barrier | Kind::Assert(_) | Kind::Print(_)) => summary.has_effect = true,
+                Some(Kind::Barrier | Kind::Assert(_) | Kind::Print(_) | Kind::StoreTile(_)) => {
+                    summary.has_effect = true
+                }
+                Some(Kind::Declare { ty: Some(DataType::Tile(_)), .. }) => summary.has_tiles = true,
                 Some(Kind::Return) => {
                     early_returns += u32::from(body.last().is_none_or(|last| !std::ptr::eq(last, node)))
                 }
@@ -87,6 +95,7 @@ impl Summary {
 
     fn add_term(&mut self, expr: &Expr) {
         self.add_cost(1, 1);
+        self.has_tiles |= expr.as_term().is_some_and(|(head, _)| head.makes_tile());
         if let Some(callee) = expr.as_call().map(|(function, _)| function.0.summary) {
             self.depth = self.depth.max(callee.depth.saturating_add(1));
             self.add_cost(if callee.is_small() { callee.cost } else { MOST_INLINED / 4 }, callee.whole_cost);

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::float_format::{BF16, FloatFormat};
+use crate::tile::TileType;
 
 /// The type of a buffer's elements, a parameter or a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,6 +57,8 @@ pub enum DataType {
     Boolx4,
     /// Within a generic [`Function`](crate::Function), its type parameter at this position.
     Generic(u8),
+    /// A matrix that a whole workgroup holds. No array holds these.
+    Tile(TileType),
 }
 
 /// What the bits of a type mean.
@@ -105,6 +108,7 @@ macro_rules! types {
             /// Every type that has a name of its own.
             pub(crate) const ALL: &[Self] = &[$(Self::$element,)* $(Self::$vector),*];
 
+            /// For a tile, that of its elements.
             pub(crate) fn name(self) -> &'static str {
                 match self {
                     $(Self::$vector => $spelling,)*
@@ -114,7 +118,7 @@ macro_rules! types {
         }
 
         impl Type {
-            $(#[doc = concat!("`", $name, "`")] pub const $constant: Self = Self(Position::$element as u8);)*
+            $(#[doc = concat!("`", $name, "`")] pub const $constant: Self = Self(Position::$element as u16);)*
         }
 
         impl From<DataType> for Type {
@@ -123,7 +127,8 @@ macro_rules! types {
                 match element {
                     $(DataType::$element => Self::$constant,)*
                     $(DataType::$vector => Self::$lane.vector($lanes),)*
-                    DataType::Generic(_) => Self(Position::Generic as u8),
+                    DataType::Generic(_) => Self(Position::Generic as u16),
+                    DataType::Tile(tile) => tile.ty,
                 }
             }
         }
@@ -133,6 +138,7 @@ macro_rules! types {
             #[inline]
             pub fn data_type(self) -> Option<DataType> {
                 match (self.lane(), self.lanes()) {
+                    _ if self.is_tile() => Some(DataType::Tile(TileType { ty: self, generic: 0 })),
                     (_, 1) => Some(self.row().element),
                     $((Self::$lane, $lanes) => Some(DataType::$vector),)*
                     _ => None,
@@ -176,7 +182,7 @@ impl DataType {
     #[inline]
     pub fn size_bytes(self) -> usize {
         let ty = Type::from(self);
-        usize::from(ty.row().bytes) << (ty.0 >> Type::ROW_BITS)
+        usize::from(ty.row().bytes) * ty.lanes()
     }
 
     /// A vector's number of parts, or else 1.
@@ -203,15 +209,14 @@ impl DataType {
     #[doc(hidden)]
     #[inline]
     pub fn value_type(self) -> Type {
-        let ty = Type::from(self);
-        Type(ty.row().loads_as).with_lanes_of(ty)
+        Type::from(self).widened()
     }
 
     /// Whether this is narrower than the type that it loads as.
     #[doc(hidden)]
     #[inline]
     pub fn is_packed(self) -> bool {
-        self.value_type() != self.into()
+        Type::from(self).is_packed() && !matches!(self, Self::Tile(_))
     }
 
     /// The value that a load of this element gives. `bytes` is one scalar element, little-endian.
@@ -245,23 +250,26 @@ impl DataType {
 
 impl fmt::Display for DataType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        fmt::Display::fmt(&Type::from(*self), f)
     }
 }
 
-/// The type of a value or an element: a row of the table of types, and a number of lanes.
+/// The type of a value or an element: a row of the table of types, and a number of lanes or a tile's sides.
 ///
-/// The methods describe one lane, whose bits are kept in a `u64`, extended with zeros.
+/// The methods describe one lane, or one element of a tile, whose bits are kept in a `u64`, extended with zeros.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Type(u8);
+pub struct Type(u16);
 
 impl Type {
     /// Every type that a value of one lane can have.
     pub const SCALARS: [Self; 8] =
         [Self::BOOL, Self::U32, Self::I32, Self::F32, Self::U64, Self::I64, Self::F16, Self::F64];
 
-    /// The low bits are the row, and the rest the logarithm of the lanes.
+    /// The low bits are the row. Then come the logarithms of the lanes, the columns and the rows, and a flag.
     const ROW_BITS: u32 = 4;
+    const COLUMNS_AT: u32 = 7;
+    const ROWS_AT: u32 = 11;
+    const TILE: u16 = 1 << 15;
 
     #[inline]
     fn row(self) -> &'static Row {
@@ -271,22 +279,22 @@ impl Type {
     /// The type of one lane.
     #[inline]
     pub fn lane(self) -> Self {
-        Self(self.position())
+        Self(self.position().into())
     }
 
-    /// The number of lanes, which is 1 for a scalar.
+    /// The number of lanes, which is 1 for a scalar or a tile.
     #[inline]
     pub fn lanes(self) -> usize {
-        1 << (self.0 >> Self::ROW_BITS)
+        1 << (self.0 >> Self::ROW_BITS & 7)
     }
 
     /// A vector of such lanes. `lanes` is a power of two.
     #[inline]
     pub fn vector(self, lanes: usize) -> Self {
-        Self(self.lane().0 | (lanes.ilog2() as u8) << Self::ROW_BITS)
+        Self(self.lane().0 | (lanes.ilog2() as u16) << Self::ROW_BITS)
     }
 
-    /// A vector of such lanes with as many as `other` has, or a scalar if that is one.
+    /// Such lanes in the shape of `other`: a scalar, a vector or a tile.
     #[inline]
     pub fn with_lanes_of(self, other: Self) -> Self {
         Self(self.lane().0 | (other.0 - other.lane().0))
@@ -295,13 +303,55 @@ impl Type {
     /// Whether it has several lanes.
     #[inline]
     pub fn is_vector(self) -> bool {
-        self.0 >> Self::ROW_BITS != 0
+        self.0 >> Self::ROW_BITS & 7 != 0
+    }
+
+    /// Whether it is neither a vector nor a tile.
+    #[inline]
+    pub fn is_scalar(self) -> bool {
+        self == self.lane()
+    }
+
+    /// A tile of such elements. The sides are powers of two.
+    pub fn tile(self, rows: u32, columns: u32) -> Self {
+        let sides = rows.ilog2() << Self::ROWS_AT | columns.ilog2() << Self::COLUMNS_AT;
+        Self(self.lane().0 | sides as u16 | Self::TILE)
+    }
+
+    /// Whether a whole workgroup holds it.
+    #[inline]
+    pub fn is_tile(self) -> bool {
+        self.0 & Self::TILE != 0
+    }
+
+    /// A tile's rows, or else 1.
+    #[inline]
+    pub fn rows(self) -> u32 {
+        1 << (self.0 >> Self::ROWS_AT & 15)
+    }
+
+    /// A tile's columns, or else 1.
+    #[inline]
+    pub fn columns(self) -> u32 {
+        1 << (self.0 >> Self::COLUMNS_AT & 15)
+    }
+
+    /// The same shape, of what such elements load as.
+    #[inline]
+    pub fn widened(self) -> Self {
+        Self(self.row().loads_as.into()).with_lanes_of(self)
+    }
+
+    /// Whether its elements are narrower than what they load as. Among values, only a tile's can be.
+    #[inline]
+    pub fn is_packed(self) -> bool {
+        self.widened() != self
     }
 
     /// The position of a lane's row in the table, which is under 16.
     #[inline]
     pub(crate) const fn position(self) -> u8 {
-        self.0 % (1 << Self::ROW_BITS)
+        (self.0 % (1 << Self::ROW_BITS)) as u8
     }
 
     /// The name of a lane in `.lane` text.
@@ -425,8 +475,9 @@ impl From<Type> for DataType {
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.lanes() {
+            _ if self.is_tile() => write!(f, "tile<{}, {}, {}>", self.name(), self.rows(), self.columns()),
             1 => f.pad(self.name()),
-            lanes => write!(f, "{}x{lanes}", self.name()),
+            lanes => f.pad(&format!("{}x{lanes}", self.name())),
         }
     }
 }

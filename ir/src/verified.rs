@@ -71,6 +71,8 @@ pub struct Listing {
     pub uses_workgroup_operations: bool,
     /// Whether any value or element is a vector.
     pub uses_vectors: bool,
+    /// Whether any value is a tile. No routine has one.
+    pub uses_tiles: bool,
     /// The functions that stay functions. One may call another that comes before or after it.
     pub routines: IndexVec<RoutineId, Routine>,
     /// The contents of each array in [`Space::Table`], by ascending array.
@@ -110,6 +112,7 @@ impl Listing {
             has_divergent_subgroups: false,
             uses_workgroup_operations: false,
             uses_vectors: false,
+            uses_tiles: false,
             routines: IndexVec::new(),
             tables: Vec::new(),
             shapes: Vec::new(),
@@ -148,8 +151,26 @@ impl Listing {
         match step {
             Step::Load { array, .. } if !self.arrays[array].space.is_writable() => Effects::empty(),
             Step::Call(routine) => self.routines[routine].effects,
+            Step::Read(_) | Step::Write { .. } if self.uses_tiles && self.tile_of(step).is_some() => {
+                step.effects() | Effects::CONVERGES
+            }
             _ => step.effects(),
         }
+    }
+
+    /// The type of the tile that a step gives, writes or stores, if it is one of tiles.
+    pub fn tile_of(&self, step: Step) -> Option<Type> {
+        let ty = match step {
+            Step::Read(variable) | Step::Write { variable, .. } => self.variables[variable].1,
+            Step::Apply { op, ty, .. } => op.result(ty),
+            Step::Repeat { ty, .. } | Step::Transpose { ty, .. } | Step::ReduceRows { ty, .. } => ty,
+            Step::Index(ty) | Step::Mma { ty, .. } | Step::LoadTile { ty, .. } => ty,
+            // Only a function that is checked by itself has such a parameter.
+            Step::Receive { ty, .. } => ty,
+            Step::StoreTile { tile, .. } => return self.tile_of(self.steps[tile]),
+            _ => return None,
+        };
+        ty.is_tile().then_some(ty)
     }
 }
 

@@ -119,6 +119,14 @@ fn instruction(writer: &mut Writer<'_>, control: &mut Control, value: Value, ins
         Opcode::Parameter | Opcode::Receive => return routine::receive(writer, value),
         Opcode::Pass => routine::pass(writer, inst.operand(0)),
         Opcode::CallRoutine(_, id) => routine::call(writer, id),
+        Opcode::Repeat
+        | Opcode::Transpose
+        | Opcode::ReduceRows(_)
+        | Opcode::Index
+        | Opcode::Mma
+        | Opcode::Window
+        | Opcode::LoadTile(_)
+        | Opcode::StoreTile(_) => unreachable!("`tiles` writes them out"),
         Opcode::Clear(_) => unreachable!("`private_arrays` writes it out"),
         Opcode::Opaque(_) | Opcode::Call(..) | Opcode::Fence => unreachable!("no pass for PTX makes it"),
     }

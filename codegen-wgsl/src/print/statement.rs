@@ -76,6 +76,14 @@ impl Body<'_, '_> {
                 self.start_line(&region_comment(self.shared.globals.program, region));
                 self.text("\n");
             }
+            Opcode::Repeat
+            | Opcode::Transpose
+            | Opcode::ReduceRows(_)
+            | Opcode::Index
+            | Opcode::Mma
+            | Opcode::Window
+            | Opcode::LoadTile(_)
+            | Opcode::StoreTile(_) => unreachable!("`tiles` writes them out"),
             Opcode::Shortcut | Opcode::IsAligned(_) | Opcode::Address(_) | Opcode::Exact(..) => {
                 unreachable!("no pass for WGSL makes it")
             }

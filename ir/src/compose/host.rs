@@ -94,7 +94,7 @@ fn movable(host: &Program, early: &[Node], late: &[Node], given: &[Given]) -> Fx
             Head::Call(function, _) => may_run_early(function),
             Head::Literal(_) | Head::Builtin(_) | Head::Construct(_) | Head::Reinterpret(_) => true,
             Head::Part(_) | Head::If | Head::Indices => true,
-            Head::UniformLoad(_) | Head::Atomic(..) => false,
+            Head::UniformLoad(_) | Head::Atomic(..) | Head::Tile(_) | Head::LoadTile(..) => false,
         });
         if let Some(name) = node.declares().filter(|_| is_fixed) {
             fixed.insert(name);

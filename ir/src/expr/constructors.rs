@@ -6,6 +6,7 @@ use crate::ident::Ident;
 use crate::literal::Literal;
 use crate::op::{AtomicOp, Builtin, Op};
 use crate::origin::Origin;
+use crate::tile::TileOp;
 use crate::types::{DataType, Type};
 
 impl Expr {
@@ -134,6 +135,13 @@ impl Expr {
         Self::built(Head::LoadRun(Ident::here(array), 4), [index])
     }
 
+    /// `load_tile<rows, columns>(array, place)`, where `place` is the row and the column of the tile's first
+    /// element, the rows and the columns of the matrix, and perhaps its stride and its start.
+    #[track_caller]
+    pub fn load_tile(array: impl Into<Ident>, [rows, columns]: [u16; 2], place: Vec<Expr>) -> Self {
+        Self::new(Head::LoadTile(Ident::here(array), [rows, columns]), place, Origin::caller())
+    }
+
     /// What stands in an index's place for an array of several dimensions: `t[y][x]` is
     /// `Expr::load("t", Expr::indices(vec![y, x]))`. One index stays as it is.
     #[track_caller]
@@ -211,6 +219,13 @@ macro_rules! constructors {
             Self::built(Head::Atomic(AtomicOp::$op, Ident::here(array)), [index, value])
         }
     )*};
+    (tiles $($name:ident($($operand:ident),*) $op:ident;)*) => {$(
+        #[doc = concat!("The function `", stringify!($name), "` of tiles.")]
+        #[track_caller]
+        pub fn $name($($operand: Expr),*) -> Self {
+            Self::built(Head::Tile(TileOp::$op), [$($operand),*])
+        }
+    )*};
     (operators $($name:ident($($operand:ident),*) $op:ident $text:literal;)*) => {$(
         #[doc = concat!("`", $text, "`")]
         #[track_caller]
@@ -235,6 +250,12 @@ impl Expr {
     constructors! { atomics
         atomic_add Add; atomic_sub Sub; atomic_min Min; atomic_max Max;
         atomic_and And; atomic_or Or; atomic_xor Xor; atomic_exchange Exchange;
+    }
+
+    constructors! { tiles
+        mma(a, b, sum) Mma; transpose(tile) Transpose;
+        row_add(tile) RowAdd; row_min(tile) RowMin; row_max(tile) RowMax;
+        row_index(tile) RowIndex; column_index(tile) ColumnIndex;
     }
 
     constructors! { operators

@@ -12,6 +12,7 @@ use crate::limits::MAX_OPERANDS;
 use crate::literal::{Constant, Literal, Magnitude};
 use crate::op::{AtomicOp, Builtin, Op, OpInfo};
 use crate::origin::{Origin, UNKNOWN};
+use crate::tile::TileOp;
 use crate::types::{DataType, Type};
 
 /// An expression. Build one with the functions here, or with Rust's operators. Clones are cheap.
@@ -94,7 +95,7 @@ pub enum Head {
     Builtin(Builtin),
     Len(Ident),
     Apply(Op),
-    /// `T(..)` where `T` is no type of scalar value: a vector, a type parameter, or in error a packed type.
+    /// `T(..)` where `T` is no type of scalar value: a vector, a tile, a type parameter or a packed type.
     Construct(DataType),
     /// `bitcast<T>(x)`, for such a `T`.
     Reinterpret(DataType),
@@ -106,6 +107,10 @@ pub enum Head {
     Call(Function, Box<[DataType]>),
     /// Stands in an index's place, for an array of several dimensions. The outermost comes first.
     Indices,
+    Tile(TileOp),
+    /// With the tile's sides. Operands: the row, the column, the rows, the columns, and perhaps the stride and
+    /// the start.
+    LoadTile(Ident, [u16; 2]),
     /// The first operand is the index, here and below.
     Load(Ident),
     /// `load2` or `load4`.
@@ -263,11 +268,11 @@ impl Head {
     #[inline]
     fn has_effect(&self) -> bool {
         match self {
-            Self::UniformLoad(_) | Self::Atomic(..) => true,
+            Self::UniformLoad(_) | Self::Atomic(..) | Self::LoadTile(..) => true,
             Self::Call(function, _) => function.0.summary.has_effect,
             Self::Literal(_) | Self::Name(_) | Self::Builtin(_) | Self::Len(_) | Self::Apply(_) => false,
             Self::Construct(_) | Self::Reinterpret(_) | Self::Part(_) | Self::If | Self::Indices => false,
-            Self::Load(_) | Self::LoadRun(..) => false,
+            Self::Load(_) | Self::LoadRun(..) | Self::Tile(_) => false,
         }
     }
 
@@ -290,9 +295,19 @@ impl Head {
     pub fn name_mut(&mut self) -> Option<&mut Ident> {
         match self {
             Self::Name(name) | Self::Len(name) | Self::Load(name) | Self::UniformLoad(name) => Some(name),
-            Self::Atomic(_, name) | Self::LoadRun(name, _) => Some(name),
-            Self::Literal(_) | Self::Builtin(_) | Self::Apply(_) | Self::Call(..) => None,
+            Self::Atomic(_, name) | Self::LoadRun(name, _) | Self::LoadTile(name, _) => Some(name),
+            Self::Literal(_) | Self::Builtin(_) | Self::Apply(_) | Self::Call(..) | Self::Tile(_) => None,
             Self::Construct(_) | Self::Reinterpret(_) | Self::Part(_) | Self::If | Self::Indices => None,
+        }
+    }
+
+    /// Whether it makes a tile of what is none. Any other tile comes of such a one, or of a declared type.
+    pub(crate) fn makes_tile(&self) -> bool {
+        match self {
+            Self::Call(function, types) => {
+                function.0.summary.has_tiles || types.iter().any(|ty| matches!(ty, DataType::Tile(_)))
+            }
+            _ => matches!(self, Self::LoadTile(..) | Self::Construct(DataType::Tile(_))),
         }
     }
 

@@ -112,6 +112,9 @@ impl Needs<'_> {
     fn need(&mut self, id: StepId) -> Option<Need> {
         let listing = self.values.listing;
         match listing.steps[id].access() {
+            Some((array, window, true)) if matches!(listing.steps[id], Step::StoreTile { .. }) => {
+                listing.arrays[array].space.is_buffer().then(|| self.need_of_tile(id, array, window))
+            }
             Some((array, index, true)) => {
                 listing.arrays[array].space.is_buffer().then(|| self.need_of_write(id, array, index))
             }
@@ -125,6 +128,31 @@ impl Needs<'_> {
                 })
             }
             _ => None,
+        }
+    }
+
+    /// A tile is stored until its row or its column leaves the matrix, or the matrix's start leaves the array.
+    fn need_of_tile(&self, id: StepId, array: ArrayId, window: StepId) -> Need {
+        let Self { values, axis, .. } = *self;
+        let operands = |id: StepId| Vec::from_iter(values.listing.steps[id].operands());
+        let (window, grounds) = (operands(window), self.evidence.of(id));
+        let until = |value: StepId, bound: Option<Size>| {
+            let line =
+                values.line(value, axis).filter(|line| !line.is_first_value && !line.has_unknown_factor)?;
+            Some(line.until(bound?))
+        };
+        let size = |id| {
+            values.refuel();
+            values.size(id)
+        };
+        // What is left is `sat_sub(rows, row)`. The first index ends in the start, or with none, in the column.
+        let [rows, columns] = [window[2], window[3]].map(operands).map(|left| until(left[1], size(left[0])));
+        let start = until(operands(window[0])[1], Some(Size::length(array.index())));
+        match [rows, columns, start, self.guards.of(id).bound.clone()].into_iter().fold(None, either) {
+            _ if grounds.has(Grounds::STRIDE) => Need::Nothing,
+            Some(extent) => Need::Extent(extent),
+            None if grounds.has(Grounds::POSITION.and(Grounds::TICKET)) => Need::Unknown { is_tested: true },
+            None => Need::Nothing,
         }
     }
 

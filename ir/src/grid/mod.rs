@@ -79,7 +79,8 @@ impl DefaultGrid {
         let on = |axis| Extent::of(&values, &graph, axis);
         let [x, y, z] = [on(0)?, on(1)?, on(2)?];
         // An image's buffer is far longer than its rows, so covering it once for each row would square the cost.
-        let is_wide = !(y.beyond.is_empty() && z.beyond.is_empty());
+        // And a tile has many elements for each invocation.
+        let is_wide = !(y.beyond.is_empty() && z.beyond.is_empty()) || listing.uses_tiles;
         let mut threads = least.clone();
         match x.whole.filter(|_| is_wide) {
             Some(widths) => threads[0] = Size::greatest(widths).unwrap_or(least[0].clone().min(&1.into())),

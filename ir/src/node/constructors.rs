@@ -129,6 +129,13 @@ impl Node {
         Self::simple(Kind::StoreRun(Ident::here(array), 4), vec![index, value])
     }
 
+    /// `store_tile(array, place, tile);`, with `place` as for [`Expr::load_tile`].
+    #[track_caller]
+    pub fn store_tile(array: impl Into<Ident>, mut place: Vec<Expr>, tile: Expr) -> Self {
+        place.push(tile);
+        Self::simple(Kind::StoreTile(Ident::here(array)), place)
+    }
+
     /// `function(arguments);`
     #[track_caller]
     pub fn call(function: &Function, arguments: Vec<Expr>) -> Self {

@@ -120,6 +120,8 @@ pub enum Kind {
     },
     /// `store2` or `store4`. Operands: the index and the value.
     StoreRun(Ident, u8),
+    /// Operands: those of `load_tile`, and the tile.
+    StoreTile(Ident),
     /// Operands: the condition. Blocks: then, and else.
     If,
     /// Operands: the start, the end, and perhaps the step. Blocks: the body.
@@ -159,6 +161,7 @@ impl Kind {
             Self::Declare { .. } | Self::Array { .. } | Self::Assign { .. } | Self::Store { .. } => 0,
             Self::Break | Self::Continue | Self::Return | Self::Barrier | Self::GridBarrier => 0,
             Self::Discard | Self::Assert(_) | Self::Print(_) | Self::Table(..) | Self::StoreRun(..) => 0,
+            Self::StoreTile(_) => 0,
         }
     }
 
@@ -169,7 +172,7 @@ impl Kind {
             Self::Table(name, _) => Some(name),
             Self::Assign { .. } | Self::Store { .. } | Self::If | Self::While | Self::Discard => None,
             Self::Break | Self::Continue | Self::Return | Self::Barrier | Self::GridBarrier => None,
-            Self::Assert(_) | Self::Print(_) | Self::StoreRun(..) => None,
+            Self::Assert(_) | Self::Print(_) | Self::StoreRun(..) | Self::StoreTile(_) => None,
         }
     }
 
@@ -177,7 +180,7 @@ impl Kind {
     pub fn name_mut(&mut self) -> Option<&mut Ident> {
         match self {
             Self::Declare { name, .. } | Self::Array { name, .. } | Self::For(name, _) => Some(name),
-            Self::Table(name, _) => Some(name),
+            Self::Table(name, _) | Self::StoreTile(name) => Some(name),
             Self::Assign { name, .. } | Self::Store { array: name, .. } | Self::StoreRun(name, _) => {
                 Some(name)
             }

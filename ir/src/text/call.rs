@@ -9,10 +9,12 @@ use super::context::{Context, UNKNOWN_TYPE};
 use super::cursor::Cursor;
 use super::items::{Meaning, Sort, Space};
 use super::lexer::Token;
+use super::tile::is_tile_function;
 use crate::error::{Error, ErrorKind};
 use crate::expr::Head;
 use crate::limits::MAX_OPERANDS;
 use crate::op::{AtomicOp, Op};
+use crate::tile::TileOp;
 use crate::types::DataType;
 
 /// The built-in functions whose first argument names an array, but for atomics.
@@ -27,6 +29,7 @@ static OPERATIONS: LazyLock<FxHashMap<&str, Head>> = LazyLock::new(|| {
 pub(super) fn is_builtin(name: &str) -> bool {
     let atomics = AtomicOp::ALL.map(AtomicOp::name);
     OPERATIONS.contains_key(name)
+        || is_tile_function(name)
         || [&OF_ARRAYS[..], &CALL_STATEMENTS, &atomics, &["bitcast"]]
             .iter()
             .any(|names| names.contains(&name))
@@ -35,7 +38,11 @@ pub(super) fn is_builtin(name: &str) -> bool {
 /// Every built-in word that a `(` may follow.
 fn callable_names<'a>() -> impl Iterator<Item = &'a str> {
     let operations = Op::ALL.iter().map(|op| op.info().name).chain(AtomicOp::ALL.map(AtomicOp::name));
-    let words = CALL_STATEMENTS.into_iter().chain(OF_ARRAYS).chain(["if", "while"]);
+    let words = CALL_STATEMENTS.into_iter().chain(OF_ARRAYS).chain(TileOp::ALL.map(TileOp::name)).chain([
+        "load_tile",
+        "if",
+        "while",
+    ]);
     operations.chain(DataType::names()).chain(words).map(|name| -> &'a str { name })
 }
 
@@ -46,7 +53,9 @@ impl Cursor<'_> {
         match self.peek(1) {
             Token::Mark(b'(') => true,
             Token::Operator(Op::Lt) => {
-                self.sees_bitcast() || self.context.is_some() && self.sees_type_arguments()
+                self.sees_bitcast()
+                    || self.sees_tile_call()
+                    || self.context.is_some() && self.sees_type_arguments()
             }
             _ => false,
         }
@@ -55,7 +64,7 @@ impl Cursor<'_> {
     /// Read as comparisons, `f<T>(` would chain. `f<T, U>(` could be two arguments, so there all must be types.
     #[inline(never)]
     fn sees_type_arguments(&mut self) -> bool {
-        if self.sees_name(2) && self.sees(3, ">") && self.sees(4, "(") {
+        if self.sees_name(2) && self.sees(3, ">") && self.sees(4, "(") || self.sees_tile_type(2) {
             return true;
         }
         if !self.sees(3, ",") && self.peek(2) != Token::DoubleMark(b':') {
@@ -75,6 +84,10 @@ impl Cursor<'_> {
                 break;
             }
             self.eat("::");
+            if self.sees_tile_type(0) {
+                self.return_to(place);
+                return true;
+            }
             is_call = has(self, Sort::Type) && (self.eat(",") || self.sees(0, ">"));
         }
         is_call &= self.sees(0, ">") && self.sees(1, "(");
@@ -88,6 +101,12 @@ impl Cursor<'_> {
         self.context.as_ref().is_some_and(|context| context.own(Space::Functions, self.word()).is_some())
     }
 
+    /// Whether a file that this one uses does, where that shadows a built-in statement.
+    pub fn sees_used_callee(&self) -> bool {
+        self.sees(0, "store_tile")
+            && self.context.as_ref().is_some_and(|it| it.has(Sort::Function, self.word()))
+    }
+
     /// Whether the word that is next can be called at all.
     pub fn sees_known_callee(&self) -> bool {
         let is_defined = |context: &Context<'_>| {
@@ -98,7 +117,7 @@ impl Cursor<'_> {
     }
 
     /// Reads a call as far as its first operand, unless it is of a built-in function. Only a file's own
-    /// definition shadows one of those, and a name between backticks is never one.
+    /// definition shadows one of those, unless it is of tiles, and a name between backticks is never one.
     #[inline(never)]
     pub fn defined_callee(&mut self) -> Result<Option<Head>, Error> {
         let (place, word, is_quoted) = (self.place(), self.word(), self.peek(0) == Token::Name);
@@ -109,7 +128,8 @@ impl Cursor<'_> {
         let mut id = context.own(Space::Functions, text).or(own_type);
         let generic = context.generic(&name);
         if id.is_none() && generic.is_none() {
-            if !is_quoted && is_builtin(word) {
+            let is_used = || [Sort::Function, Sort::Type].into_iter().any(|sort| context.has(sort, text));
+            if !is_quoted && is_builtin(word) && !(is_tile_function(word) && is_used()) {
                 self.return_to(place);
                 return Ok(None);
             }
@@ -156,6 +176,9 @@ impl Cursor<'_> {
         if let Some(head) = OPERATIONS.get(name) {
             self.advance(1);
             return self.expect("(").map(|()| (head.clone(), false));
+        }
+        if let Some(head) = self.tile_callee()? {
+            return Ok((head, false));
         }
         let atomic = AtomicOp::ALL.into_iter().find(|op| op.name() == name);
         if atomic.is_none() && !OF_ARRAYS.contains(&name) {

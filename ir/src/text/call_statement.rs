@@ -8,13 +8,14 @@ use crate::limits::MAX_RANK;
 use crate::node::{Kind, Node};
 
 /// The statements that look like calls, but for atomics.
-pub(super) const CALL_STATEMENTS: [&str; 10] = [
+pub(super) const CALL_STATEMENTS: [&str; 11] = [
     "barrier",
     "grid_barrier",
     "assert",
     "print",
     "store2",
     "store4",
+    "store_tile",
     "all_gather",
     "reduce_scatter",
     "all_reduce",
@@ -51,12 +52,17 @@ impl Cursor<'_> {
                 self.close_call()?;
                 (Kind::StoreRun(array, if name == "store2" { 2 } else { 4 }), operands)
             }
+            "store_tile" => {
+                self.advance(2);
+                let (array, first) = (self.tile_array(name)?, self.expression()?);
+                (Kind::StoreTile(array), self.values(vec![first])?)
+            }
             _ => (Kind::Discard, vec![self.expression()?]),
         };
         Ok(self.node(kind, operands, start))
     }
 
-    /// Adds the values after a text to `operands`, and reads the `)`.
+    /// Adds the arguments that are left to `operands`, and reads the `)`.
     fn values(&mut self, mut operands: Vec<Expr>) -> Result<Vec<Expr>, Error> {
         while !self.sees(1, ")") && self.eat(",") {
             operands.push(self.expression()?);

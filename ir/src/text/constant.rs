@@ -265,7 +265,7 @@ impl Cursor<'_> {
     /// Passes a constant, a table or a type, whose declaration is not at hand.
     pub fn skip_value(&mut self) -> Result<(), Error> {
         let rank = (0..MAX_RANK).take_while(|&ahead| self.sees(ahead, "[")).count();
-        if self.peek(0) == Token::DoubleMark(b':') && self.sees(2, ";") {
+        if self.peek(0) == Token::DoubleMark(b':') && self.sees(2, ";") || self.sees_tile_type(0) {
             return self.data_type().map(drop);
         }
         let declared = Declared { element: UNKNOWN_TYPE, shape: vec![0; rank] };

@@ -292,7 +292,7 @@ impl Cursor<'_> {
     fn defined_type(&mut self) -> Result<Option<DataType>, Error> {
         let (place, space) = (self.place(), Space::ConstantsAndTypes);
         let is_builtin = DataType::from_name(self.word()).is_some();
-        let name = if self.sees_name(0) { Some(self.name()?) } else { None };
+        let name = if self.sees_name(0) && !self.sees_tile_type(0) { Some(self.name()?) } else { None };
         let Some((name, context)) = name.zip(self.context.as_mut()) else { return Ok(None) };
         if let Some(generic) = context.generic(&name) {
             return Ok(Some(generic));
@@ -321,9 +321,14 @@ impl Cursor<'_> {
         Ok(None)
     }
 
-    /// `::T`, or else an error.
+    /// A tile's type, `::T`, or else an error.
     #[cold]
     fn other_type(&mut self) -> Result<DataType, Error> {
+        let marks = usize::from(self.sees(0, "::"));
+        if self.sees(marks, "tile") {
+            self.advance(marks);
+            return self.tile_type();
+        }
         if self.peek(0) == Token::DoubleMark(b':')
             && let Some(ty) = DataType::from_name(self.spelling(self.lexeme(1)))
         {

@@ -55,6 +55,11 @@ impl<'a> Cursor<'a> {
                     Error::new(ErrorKind::Type, &self.origin_from(start), message).with_help("use `let`")
                 );
             }
+            if matches!(element, DataType::Tile(_)) {
+                let error =
+                    Error::new(ErrorKind::Type, &self.origin_from(start), "a `const` can't be a tile");
+                return Err(error.with_help("use `let`"));
+            }
             declared = Some(Declared { element, shape: self.dimensions()? });
         }
         self.expect("=")?;

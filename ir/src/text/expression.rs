@@ -51,6 +51,9 @@ impl Cursor<'_> {
     #[inline]
     fn peek_infix(&self) -> Option<(Op, u8)> {
         let Token::Operator(op) = self.peek(0) else { return None };
+        if self.stacks.is_between_angles && self.sees_closing_angle() {
+            return None;
+        }
         if let Syntax::Infix(precedence) = op.info().syntax { Some((op, precedence)) } else { None }
     }
 
@@ -239,11 +242,14 @@ impl Cursor<'_> {
             Head::Construct(to) if to.is_packed() => (to.name(), 1),
             Head::Reinterpret(_) => ("bitcast", 1),
             Head::UniformLoad(_) => ("uniform_load", 1),
+            Head::Tile(op) => (op.name(), op.arity()),
             // The verifier counts these, since a built program may have them wrong too.
-            Head::Construct(_) | Head::Call(..) if usize::from(count) <= MAX_OPERANDS => {
+            Head::Construct(_) | Head::Call(..) | Head::LoadTile(..)
+                if usize::from(count) <= MAX_OPERANDS =>
+            {
                 return Ok(Some(self.finish_list(head, count, start)));
             }
-            Head::Construct(_) | Head::Call(..) => {
+            Head::Construct(_) | Head::Call(..) | Head::LoadTile(..) => {
                 return Err(too_many(&self.origin_from(start), "arguments of one call", MAX_OPERANDS));
             }
             Head::Literal(_)
@@ -347,7 +353,9 @@ impl Cursor<'_> {
                 }
                 Token::DoubleMark(b':') => {
                     self.advance(1);
-                    if self.peek(0) != Token::Word || !(self.sees(1, "(") || self.sees_bitcast()) {
+                    if self.peek(0) != Token::Word
+                        || !(self.sees(1, "(") || self.sees_bitcast() || self.sees_tile_call())
+                    {
                         Expr::Builtin(self.builtin()?, self.origin_from(start))
                     } else if let Some(whole) = self.begin_call(false, start)? {
                         whole

@@ -24,6 +24,7 @@ mod reader;
 mod recovery;
 mod statement;
 pub mod test_block;
+mod tile;
 mod tokens;
 
 pub(crate) use printer::{Quoted, first_line};

@@ -62,6 +62,8 @@ pub(super) struct Stacks {
     pub pending: Vec<Pending>,
     pub operands: Vec<Expr>,
     pub heads: Vec<Head>,
+    /// Whether the expression is a tile's side, which a `>` ends.
+    pub is_between_angles: bool,
 }
 
 impl Stacks {

@@ -142,7 +142,9 @@ impl Cursor<'_> {
         let (start, word) = (self.position(), self.word());
         let (kind, operands) = match self.peek(0) {
             Token::Reserved if !matches!(word, "else" | "in") => self.keyword_statement(word)?,
-            Token::Word if self.sees(1, "(") && !self.sees_own_callee() => return self.call(start),
+            Token::Word if self.sees(1, "(") && !self.sees_own_callee() && !self.sees_used_callee() => {
+                return self.call(start);
+            }
             Token::Word if self.sees(1, "(") && self.sees_unroll() => self.unrolled_loop()?,
             Token::Word | Token::Name if self.sees_call() => (Kind::Discard, vec![self.expression()?]),
             Token::Label => (Kind::Discard, vec![self.expression()?]),

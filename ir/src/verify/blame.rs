@@ -15,7 +15,15 @@ impl Verifier<'_> {
             (kind(cause).name(), if scope == Scope::Subgroup { "subgroup" } else { "workgroup" });
         let routine =
             if let Step::Call(routine) = kind(at) { Some(&self.listing.routines[routine]) } else { None };
+        let is_of_tiles = self.listing.tile_of(kind(cause)).is_some();
         let message = match (on, routine) {
+            (Demanded::Control, _) if is_of_tiles => {
+                "a tile must be reached by all of the workgroup together, in uniform control flow".into()
+            }
+            _ if matches!(kind(cause), Step::Repeat { .. }) => {
+                "a scalar that meets a tile must be uniform".into()
+            }
+            _ if is_of_tiles => format!("the arguments of `{name}` must be uniform"),
             (Demanded::Argument(position, _), Some(routine)) => {
                 format!(
                     "the argument `{}` of `{}` must be uniform",
@@ -63,6 +71,9 @@ impl Verifier<'_> {
             None => error.with_note(self.location_of(source), format!("it depends on {cause}")),
         };
         error.with_help(match scope {
+            _ if is_of_tiles && !matches!(on, Demanded::Control) => {
+                "a tile is the whole workgroup's: place it by `wid`, and tell its elements apart by `row_index` and `column_index`"
+            }
             Scope::Workgroup => {
                 "move it out of that condition, or pass the value through a shared array and `uniform_load`"
             }

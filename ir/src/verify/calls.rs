@@ -98,7 +98,7 @@ impl<'a> Verifier<'a> {
             *argument = self.fit_argument(function, param, &types, *argument, expr.origin().or(origin))?;
         }
 
-        let call = Call { function, site: self.site, origin, is_routine: !self.inlines(function) };
+        let call = Call { function, site: self.site, origin, is_routine: !self.inlines(function, &types) };
         let results = if call.is_routine {
             self.call_routine(call, types, &arguments)?
         } else {
@@ -229,8 +229,13 @@ impl<'a> Verifier<'a> {
             let mut values = Vec::new();
             for (param, argument) in function.params().iter().zip(arguments) {
                 match *argument {
-                    _ if !matches!(param.ty, DataType::Generic(own) if usize::from(own) == position) => {}
+                    _ if param.ty.generic() != Some(position) => {}
                     Argument::Array(array) => return Ok(self.listing.arrays[array].element),
+                    Argument::Value(value)
+                        if matches!(param.ty, DataType::Tile(_)) && self.facts[value].flexible.is_none() =>
+                    {
+                        return Ok(self.facts[value].ty.lane().into());
+                    }
                     Argument::Value(value) => values.push(value),
                     Argument::Variable(_) => {}
                 }
@@ -273,7 +278,7 @@ impl<'a> Verifier<'a> {
                 }
                 (
                     format!("{what} must be `{ty}`, and this is `{}`", fact.ty),
-                    super::typing::conversion_help(ty),
+                    super::typing::mismatch_help(fact.ty, ty),
                 )
             }
         };
@@ -287,20 +292,16 @@ impl<'a> Verifier<'a> {
         types: &[DataType],
         origin: &Origin,
     ) -> Result<DataType, Error> {
-        let DataType::Generic(position) = ty else { return Ok(ty) };
-        let unknown = || {
-            Error::new(
-                ErrorKind::Type,
-                origin,
-                format!("there is no type parameter at position {position} here"),
-            )
-        };
-        types.get(usize::from(position)).copied().ok_or_else(unknown)
+        ty.filled_in(types).map_err(|message| Error::new(ErrorKind::Type, origin, message))
     }
 
-    /// Writing a function out must not take the program past a limit that a routine would keep within.
-    fn inlines(&self, function: &Function) -> bool {
+    /// Writing a function out must not take the program past a limit that a routine would keep within. But no
+    /// routine has a tile.
+    fn inlines(&self, function: &Function, types: &[DataType]) -> bool {
         let summary = function.0.summary;
+        if summary.has_tiles || types.iter().any(|ty| matches!(ty, DataType::Tile(_))) {
+            return true;
+        }
         if self.is_for_analysis() && self.listing.phases.len() == self.listing.grid_points.len() {
             let steps = self.facts.len().saturating_add(summary.whole_cost as usize);
             return function.is_small() || steps < self.steps_to_inline;
@@ -343,6 +344,7 @@ impl<'a> Verifier<'a> {
             .map(|ty| self.declared_type(ty, &types, &function.0.name.origin))
             .transpose()?;
         let result = result.map(|ty| self.value_type(ty, &function.0.name.origin)).transpose()?;
+        result.filter(|ty| ty.is_tile()).map_or(Ok(()), |ty| self.admit_tile(ty, call.origin))?;
         let frame = Frame {
             function: Some(function),
             types,

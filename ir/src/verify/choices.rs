@@ -28,11 +28,14 @@ fn runs_when(term: &Term, position: usize) -> bool {
 #[derive(Clone, Copy)]
 pub(super) struct Branch {
     variable: VariableId,
-    /// Two steps from here make the variable's first value.
+    /// [`ROOM`] steps from here make the variable's first value.
     zero: StepId,
-    /// Two steps from here, at the end of the first arm, make a vector of its value and write it.
+    /// At the end of the first arm, one step fewer make a vector or a tile of its value, and the next writes it.
     first_arm: StepId,
 }
+
+/// A literal, that repeated, and that packed.
+const ROOM: usize = 3;
 
 impl<'a> Verifier<'a> {
     /// Opens the block of the operand at `position`.
@@ -56,7 +59,7 @@ impl<'a> Verifier<'a> {
             let help = "in an expression, each `else if` around a call counts; write the arms as statements";
             return Err(self.past_limit(NESTED_BLOCKS, MAX_NESTING).with_help(help));
         }
-        let [zero, last] = [(); 2].map(|()| self.zero(Type::BOOL));
+        let [zero, .., last] = [(); ROOM].map(|()| self.zero(Type::BOOL));
         let variable = self.new_variable(&"chosen".into(), if term.head == Head::If { last } else { first });
         let condition = if runs_when(term, 1) { first } else { self.apply(Op::Not, [first; 3], &UNKNOWN)? };
         self.push_value(Step::If { condition }, Type::BOOL, term.operands()[0].origin().or(&term.origin));
@@ -64,7 +67,7 @@ impl<'a> Verifier<'a> {
     }
 
     pub(super) fn switch_arms(&mut self, branch: &mut Branch, value: StepId) {
-        branch.first_arm = self.zero(Type::BOOL);
+        [branch.first_arm, ..] = [(); ROOM - 1].map(|()| self.zero(Type::BOOL));
         self.push(Step::Write { variable: branch.variable, value });
         self.push(Step::Else);
     }
@@ -78,15 +81,14 @@ impl<'a> Verifier<'a> {
         let Branch { variable, zero, first_arm } = branch;
         let value = if let [_, first, second] = *values {
             let ty = self.common_type(&[first, second]).0;
-            let is_repeated = ty.is_vector() && self.facts[first].flexible.is_some();
-            self.require(first, if is_repeated { ty.lane() } else { ty }, "an arm of this `if`")?;
+            let (is_repeated, lane) =
+                (!ty.is_scalar() && self.facts[first].flexible.is_some(), ty.widened().lane());
+            self.require(first, if is_repeated { lane } else { ty }, "an arm of this `if`")?;
             self.listing.variables[variable].1 = ty;
-            self.refill(zero, Step::constant(ty.lane(), 0), ty.lane());
-            let repeat = |lane| Step::Vector { ty, parts: [lane; 4] };
-            self.refill(zero + 1, if ty.is_vector() { repeat(zero) } else { Step::constant(ty, 0) }, ty);
+            self.refill(zero, Step::constant(lane, 0), lane);
+            self.write_repeated(zero + 1, zero, variable);
             if is_repeated {
-                self.refill(first_arm, repeat(first), ty);
-                self.listing.steps[first_arm + 1] = Step::Write { variable, value: first_arm };
+                self.write_repeated(first_arm, first, variable);
             }
             self.coerce(second, ty, "an arm of this `if`")?
         } else {
@@ -96,6 +98,26 @@ impl<'a> Verifier<'a> {
         self.push(Step::End);
         self.context.nesting -= 1;
         Ok(self.push_value(Step::Read(variable), self.facts[value].ty, &term.origin))
+    }
+
+    /// Fills in the steps from `at` on, so that they write the scalar `value` to all of a variable.
+    fn write_repeated(&mut self, at: StepId, mut value: StepId, variable: VariableId) {
+        let ty = self.listing.variables[variable].1;
+        let wide = ty.widened();
+        if !ty.is_scalar() {
+            let step = if ty.is_tile() {
+                Step::Repeat { ty: wide, value }
+            } else {
+                Step::Vector { ty, parts: [value; 4] }
+            };
+            self.refill(at, step, wide);
+            value = at;
+        }
+        if ty.is_packed() {
+            self.refill(at + 1, Step::Apply { op: Op::Convert(ty.lane()), ty: wide, operands: [at; 3] }, ty);
+            value = at + 1;
+        }
+        self.listing.steps[at + (ROOM - 1)] = Step::Write { variable, value };
     }
 
     fn refill(&mut self, at: StepId, step: Step, ty: Type) {
@@ -109,6 +131,18 @@ impl<'a> Verifier<'a> {
             let known = operands[1..].iter().copied().filter(|&arm| self.facts[arm].flexible.is_none());
             for arm in known.collect::<Vec<_>>() {
                 self.require(arm, ty, "an arm of this `if`")?;
+            }
+            if ty.is_packed() {
+                let widened = |arm: StepId| {
+                    if self.facts[arm].ty == ty {
+                        self.convert_tile(arm, ty.widened(), &UNKNOWN)
+                    } else {
+                        arm
+                    }
+                };
+                let operands = operands.map(widened);
+                let chosen = self.apply(Op::Select, operands, &term.origin)?;
+                return Ok(self.convert_tile(chosen, ty, &term.origin));
             }
         }
         self.apply(Op::Select, operands, &term.origin)

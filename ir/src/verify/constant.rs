@@ -31,6 +31,7 @@ pub(crate) fn constant_value(expr: &Expr, place: Option<DataType>) -> Result<(Ty
 fn is_constant(head: &Head) -> bool {
     match head {
         Head::Apply(op) => !op.is_group(),
+        Head::Construct(DataType::Tile(_)) | Head::Tile(_) | Head::LoadTile(..) => false,
         Head::Literal(_) | Head::Construct(_) | Head::Reinterpret(_) | Head::Part(_) | Head::If => true,
         Head::Name(_) | Head::Builtin(_) | Head::Len(_) | Head::Call(..) | Head::Indices => false,
         Head::Load(_) | Head::LoadRun(..) | Head::UniformLoad(_) | Head::Atomic(..) => false,

@@ -123,6 +123,8 @@ impl<'a> Verifier<'a> {
             }
             Head::If => self.choose(term, operands),
             Head::Call(function, types) => self.call_value(term, (function, types), values),
+            Head::Tile(op) => self.tile_operation(*op, operands, origin),
+            Head::LoadTile(name, sides) => self.load_tile(name, *sides, values, origin),
             Head::Indices => self.indices(values, origin),
             Head::LoadRun(name, lanes) => self.load_run(name, operands[0], *lanes, origin),
             _ => unreachable!("`finish_term` takes the rest"),

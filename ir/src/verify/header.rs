@@ -202,6 +202,8 @@ fn launch_term(program: &Program, expr: &Expr) -> Result<LaunchTerm, String> {
         | Head::Call(..)
         | Head::Indices
         | Head::LoadRun(..)
+        | Head::Tile(_)
+        | Head::LoadTile(..)
         | Head::Load(_)
         | Head::UniformLoad(_)
         | Head::Atomic(..) => Err("the host cannot work this out".into()),

@@ -13,6 +13,12 @@ impl<'a> Verifier<'a> {
         let (mut message, mut shown) = (Message { text: text.bare(), types: Vec::new() }, Vec::new());
         for operand in operands {
             let value = self.expression(operand)?;
+            if self.facts[value].ty.is_tile() {
+                let error = self.type_error(operand.origin(), "a text can't show a tile".into());
+                return Err(
+                    error.with_help("store it to a shared array with `store_tile`, and show the elements")
+                );
+            }
             self.require(value, self.facts[value].ty, "this value")?;
             message.types.push(self.facts[value].ty);
             shown.extend(self.parts(value));

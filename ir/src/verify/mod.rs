@@ -6,7 +6,7 @@
 //! - Output lengths and `threads` are launch expressions.
 //! - `break` and `continue` are in loops; shared arrays and grid-wide points are in no `if` or loop.
 //! - Each call fits its function, which holds for that call's types and arrays, and returns a value if it has one.
-//! - All of a workgroup reaches each barrier together, and all of a subgroup each subgroup operation.
+//! - All of a workgroup reaches each barrier and each tile together, and all of a subgroup each subgroup operation.
 //! - What is used across a grid-wide point can be worked out again after it.
 //! - It is within the [limits](crate::limits).
 
@@ -30,6 +30,7 @@ mod scope;
 mod sharing;
 mod state;
 mod statement;
+mod tiles;
 mod typing;
 mod uncalled;
 mod uniformity;

@@ -67,6 +67,7 @@ impl Verifier<'_> {
     fn check_replayable(&self, step: StepId, user: StepId) -> Result<(), Error> {
         let effects = self.listing.effects(self.listing.steps[step]);
         let source = match self.listing.steps[step].access() {
+            _ if self.listing.tile_of(self.listing.steps[step]).is_some() => "a tile".to_owned(),
             Some((array, ..)) if effects.intersects(Effects::READS) => {
                 format!("`{}`, which can change", self.listing.arrays[array].name)
             }

@@ -62,6 +62,7 @@ impl<'a> Verifier<'a> {
         for &ty in parameters.iter().map(|(_, ty)| ty).chain(&results) {
             self.listing.types.insert(ty);
             self.listing.uses_vectors |= ty.is_vector();
+            self.listing.uses_tiles |= ty.is_tile();
         }
         // The worst that it may do, which is what the sharing of expressions must reckon with meanwhile.
         let writes = if function.summary.has_effect { Effects::WRITES } else { Effects::empty() };

@@ -298,7 +298,7 @@ impl<'a> Verifier<'a> {
         }
         let given = &bounds[..operands.len()];
         let (ty, _) = self.common_type(given);
-        if !ty.is_integer() || ty.is_vector() {
+        if !ty.is_integer() || !ty.is_scalar() {
             let message = format!("a `for` counts with integers, not `{ty}`");
             return Err(Error::new(ErrorKind::Type, self.here(&UNKNOWN), message));
         }
@@ -358,6 +358,7 @@ impl<'a> Verifier<'a> {
                 self.store_run(array, &indices, value);
                 return Ok(());
             }
+            Kind::StoreTile(name) => self.store_tile(name, operands)?,
             Kind::Break if self.context.in_loop => Step::Break,
             Kind::Continue if self.context.in_loop => Step::Continue,
             Kind::Break => return Err(self.misplaced("`break` must stand in a loop")),

@@ -61,7 +61,7 @@ impl<'a> Verifier<'a> {
     fn evident_types(&mut self, op: Op, [a, b, _]: [StepId; 3]) -> Option<(Type, Type)> {
         let Fact { ty, flexible: None } = self.facts[a] else { return None };
         let second = &mut self.facts[b];
-        if second.ty != ty || ty.is_vector() || !matches!(second.flexible, None | Some(Flexible::Count)) {
+        if second.ty != ty || !ty.is_scalar() || !matches!(second.flexible, None | Some(Flexible::Count)) {
             return None;
         }
         use Op::*;
@@ -80,6 +80,16 @@ impl<'a> Verifier<'a> {
     #[inline(never)]
     fn infer(&mut self, op: Op, operands: [StepId; 3], origin: &'a Origin) -> Result<StepId, Error> {
         let info = op.info();
+        if self.listing.uses_tiles
+            && operands[..info.operands.len()].iter().any(|&it| self.facts[it].ty.is_tile())
+        {
+            return self.elementwise(op, operands, origin);
+        }
+        if let Op::Bitcast(to) = op
+            && to.is_tile()
+        {
+            return Err(self.type_error(origin, format!("only a tile has the bits of a `{to}`")));
+        }
         let has_vector = self.listing.uses_vectors
             && operands[..info.operands.len()].iter().any(|&it| self.facts[it].ty.is_vector());
         if has_vector || op == Op::Dot || matches!(op, Op::Bitcast(to) if to.is_vector()) {
@@ -229,9 +239,7 @@ impl<'a> Verifier<'a> {
         let location =
             self.here(noted.map_or(if is_here(site) { origin } else { &UNKNOWN }, |noted| noted.0));
         let message = format!("{place} must be `{ty}`, and this is `{}`", self.facts[value].ty);
-        let is_of_parts = self.facts[value].ty.is_vector() && !ty.is_vector();
-        let help = if is_of_parts { "take a part, as in `v.x`".into() } else { conversion_help(ty) };
-        Error::new(ErrorKind::Type, location, message).with_help(help)
+        Error::new(ErrorKind::Type, location, message).with_help(mismatch_help(self.facts[value].ty, ty))
     }
 
     /// Makes `value` a `ty` if it is flexible, and gives the type that it then has.
@@ -271,6 +279,20 @@ impl<'a> Verifier<'a> {
             next = unsettled.pop();
         }
         Ok(())
+    }
+}
+
+pub(super) fn mismatch_help(found: Type, wanted: Type) -> String {
+    match (found.is_tile(), wanted.is_tile()) {
+        (true, false) => {
+            "no one invocation has a tile: `select` chooses by one, and `store_tile` stores it".into()
+        }
+        (true, true) if found.lane() == wanted.lane() => {
+            "only a side of 1 is repeated, by `tile<...>(...)`; `transpose` swaps the sides".into()
+        }
+        (true, true) => conversion_help(wanted.lane()),
+        _ if found.is_vector() && !wanted.is_vector() => "take a part, as in `v.x`".into(),
+        _ => conversion_help(wanted),
     }
 }
 

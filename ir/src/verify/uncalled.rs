@@ -22,8 +22,9 @@ impl Function {
     }
 
     fn verify_at(&self, ty: DataType) -> Result<(), Error> {
+        // Its workgroup can hold any tile.
         let (kernel, types) =
-            (Program::wrapped(Vec::new(), [1; 3], Vec::new()), vec![ty; self.generics().len()]);
+            (Program::wrapped(Vec::new(), [1024, 1, 1], Vec::new()), vec![ty; self.generics().len()]);
         let signature = header::signature(&kernel, &mut Faults::default())?;
         let mut verifier = Verifier::new(&kernel, signature, Faults::default(), Some(Box::default()));
         verifier.check_definition(self)?;

@@ -38,7 +38,8 @@ pub(super) struct Demand {
 #[derive(Clone, Copy)]
 pub(super) enum Demanded {
     Control,
-    Index(StepId),
+    /// An index, or a scalar that is repeated to a tile.
+    Operand(StepId),
     /// The position of a routine's parameter, and the call's `Pass` for it.
     Argument(usize, StepId),
 }
@@ -86,7 +87,9 @@ impl Verifier<'_> {
             let effects = self.listing.effects(step);
             let takes_varying = step.operands().any(|operand| varies[operand]);
             if divergent > 0 && effects.intersects(Effects::CONVERGES | EXITS)
-                || takes_varying && effects.intersects(Effects::SYNCHRONISES | EXITS)
+                || takes_varying
+                    && (effects.intersects(Effects::SYNCHRONISES | EXITS)
+                        || matches!(step, Step::Repeat { .. }))
             {
                 return false;
             }
@@ -150,10 +153,12 @@ impl<'a> Judge<'a> {
                 let argument = |position| Demanded::Argument(position, self.argument(at, routine, position));
                 let all = [Demanded::Control].into_iter().chain(positions(parameters).map(argument));
                 demands.extend(all.map(|on| Demand { at, cause, on }));
-            } else if step.effects().intersects(Effects::CONVERGES) && is_of_subgroup() == self.of_subgroups {
-                let all = [Demanded::Control]
-                    .into_iter()
-                    .chain(step.access().map(|(_, index, _)| Demanded::Index(index)));
+            } else if self.listing.effects(step).intersects(Effects::CONVERGES)
+                && is_of_subgroup() == self.of_subgroups
+            {
+                let repeated = if let Step::Repeat { value, .. } = step { Some(value) } else { None };
+                let operand = step.access().map(|(_, index, _)| index).or(repeated);
+                let all = [Demanded::Control].into_iter().chain(operand.map(Demanded::Operand));
                 demands.extend(all.map(|on| Demand { at, cause: at, on }));
             }
         }
@@ -167,7 +172,7 @@ impl<'a> Judge<'a> {
     fn node_of(&self, demand: Demand) -> NodeId {
         match demand.on {
             Demanded::Control => self.graph.control[demand.at],
-            Demanded::Index(value) | Demanded::Argument(_, value) => value.into(),
+            Demanded::Operand(value) | Demanded::Argument(_, value) => value.into(),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::step::Step;
 use crate::types::{DataType, Type};
 
 impl<'a> Verifier<'a> {
-    fn type_error(&self, origin: &Origin, message: String) -> Error {
+    pub(super) fn type_error(&self, origin: &Origin, message: String) -> Error {
         Error::new(ErrorKind::Type, self.here(origin), message)
     }
 
@@ -32,6 +32,9 @@ impl<'a> Verifier<'a> {
     }
 
     pub(super) fn zero(&mut self, ty: Type) -> StepId {
+        if ty.is_tile() {
+            return self.zero_tile(ty);
+        }
         self.listing.types.insert(ty);
         let lane = self.push_value(Step::constant(ty.lane(), 0), ty.lane(), &UNKNOWN);
         self.repeated(lane, ty.lanes())
@@ -65,10 +68,13 @@ impl<'a> Verifier<'a> {
         self.vector(&parts, &UNKNOWN)
     }
 
-    /// As [`require`](Self::require), but a literal with no suffix also fills a vector's place.
+    /// As [`require`](Self::require), but a literal with no suffix also fills a vector's place, or a tile's.
     #[inline(always)]
     pub(super) fn coerce(&mut self, value: StepId, ty: Type, place: &str) -> Result<StepId, Error> {
-        if ty.is_vector() && self.facts[value].flexible.is_some() {
+        if !ty.is_scalar() && self.facts[value].flexible.is_some() {
+            if ty.is_tile() {
+                return self.fill_tile(value, ty, place);
+            }
             self.require(value, ty.lane(), place)?;
             return Ok(self.repeated(value, ty.lanes()));
         }
@@ -82,6 +88,12 @@ impl<'a> Verifier<'a> {
         operands: &[StepId],
         origin: &'a Origin,
     ) -> Result<StepId, Error> {
+        let given = Type::from(self.concrete(to, origin)?);
+        if let [value] = *operands
+            && (given.is_tile() || self.facts[value].ty.is_tile())
+        {
+            return self.construct_tile(given, value, origin);
+        }
         let ty = self.value_type(to, origin)?;
         if let [value] = *operands {
             let from = self.facts[value].ty;
@@ -119,7 +131,7 @@ impl<'a> Verifier<'a> {
     /// Likewise, the type of an array's elements.
     pub(super) fn element_type(&self, ty: DataType, origin: &Origin) -> Result<DataType, Error> {
         match self.concrete(ty, origin)? {
-            ty @ (DataType::Boolx2 | DataType::Boolx4) => {
+            ty @ (DataType::Boolx2 | DataType::Boolx4 | DataType::Tile(_)) => {
                 Err(self.type_error(origin, format!("no array holds `{ty}`")))
             }
             ty => Ok(ty),
@@ -127,10 +139,7 @@ impl<'a> Verifier<'a> {
     }
 
     pub(super) fn concrete(&self, ty: DataType, origin: &Origin) -> Result<DataType, Error> {
-        let DataType::Generic(position) = ty else { return Ok(ty) };
-        let unknown =
-            || self.type_error(origin, format!("there is no type parameter at position {position} here"));
-        self.frame.types.get(usize::from(position)).copied().ok_or_else(unknown)
+        ty.filled_in(&self.frame.types).map_err(|message| self.type_error(origin, message))
     }
 
     /// An operation of which some operand or the result is a vector.

@@ -4,6 +4,7 @@ use crate::expr::{Expr, Head};
 use crate::function::Function;
 use crate::literal::{Constant, Literal};
 use crate::op::{AtomicKind, Builtin, Op, OpKind};
+use crate::tile::TileOp;
 use crate::types::{DataType, Type};
 
 /// What an [`Expr`] is. The variants are named after its constructors; end each pattern with `..`.
@@ -46,7 +47,7 @@ pub enum ExprKind<'a> {
         /// From left to right.
         operands: &'a [Expr],
     },
-    /// `T(value)`. If `T` is a vector and `value` a scalar, that is repeated.
+    /// `T(value)`. If `T` is a vector or a tile and `value` a scalar, that is repeated.
     #[non_exhaustive]
     Cast {
         /// `T`
@@ -115,6 +116,24 @@ pub enum ExprKind<'a> {
         index: &'a Expr,
         /// 2 or 4.
         lanes: u8,
+    },
+    /// `load_tile<rows, columns>(array, place)`
+    #[non_exhaustive]
+    LoadTile {
+        /// The array's name.
+        array: &'a str,
+        /// The tile's rows and columns.
+        sides: [u16; 2],
+        /// The row, the column, the rows and the columns of the matrix, and if written, its stride and its start.
+        place: &'a [Expr],
+    },
+    /// A function that only tiles have.
+    #[non_exhaustive]
+    TileOp {
+        /// Which one.
+        op: TileOp,
+        /// From left to right.
+        operands: &'a [Expr],
     },
     /// What stands in an index's place for an array of several dimensions: the `[y][x]` of `t[y][x]`.
     /// It is no value.
@@ -249,6 +268,10 @@ impl Expr {
             Head::Indices => ExprKind::Indices { indices: operands },
             Head::LoadRun(array, lanes) => {
                 ExprKind::LoadRun { array: array.as_str(), index: &operands[0], lanes: *lanes }
+            }
+            Head::Tile(op) => ExprKind::TileOp { op: *op, operands },
+            Head::LoadTile(array, sides) => {
+                ExprKind::LoadTile { array: array.as_str(), sides: *sides, place: operands }
             }
             Head::Load(array) => ExprKind::Load { array: array.as_str(), index: &operands[0] },
             Head::UniformLoad(array) => ExprKind::UniformLoad { array: array.as_str(), index: &operands[0] },

@@ -125,6 +125,16 @@ pub enum NodeKind<'a> {
         /// The vector.
         value: &'a Expr,
     },
+    /// `store_tile(array, place, tile);`
+    #[non_exhaustive]
+    StoreTile {
+        /// The array's name.
+        array: &'a str,
+        /// The row, the column, the rows and the columns of the matrix, and if written, its stride and its start.
+        place: &'a [Expr],
+        /// What is stored.
+        tile: &'a Expr,
+    },
     /// `if condition { then } else { otherwise }`
     #[non_exhaustive]
     If {
@@ -329,6 +339,10 @@ impl<'a> NodeKind<'a> {
             }
             Kind::StoreRun(ref array, lanes) => {
                 Self::StoreRun { array: array.as_str(), index: &operands[0], lanes, value: &operands[1] }
+            }
+            Kind::StoreTile(ref array) => {
+                let last = operands.len() - 1;
+                Self::StoreTile { array: array.as_str(), place: &operands[..last], tile: &operands[last] }
             }
             Kind::If => Self::If { condition: &operands[0], then: block(0), otherwise: block(1) },
             Kind::For(ref name, unroll) => {

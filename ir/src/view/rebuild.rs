@@ -5,6 +5,7 @@ use crate::expr::{Expr, Head};
 use crate::ident::Ident;
 use crate::op::{AtomicKind, AtomicOp, Op, OpKind};
 use crate::origin::Origin;
+use crate::tile::TileOp;
 
 impl OpKind {
     /// How many operands it takes.
@@ -31,6 +32,16 @@ impl Expr {
         let op = Op::of(op);
         let operands = counted(op.info().name, "operand", op.arity(), operands)?;
         Ok(Self::new(Head::Apply(op), operands, Origin::caller()))
+    }
+
+    /// The operation that [`ExprKind::TileOp`](crate::ExprKind::TileOp) shows as these.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Type`], if there are too few operands or too many.
+    #[track_caller]
+    pub fn tile_op(op: TileOp, operands: impl IntoIterator<Item = Self>) -> Result<Self, Error> {
+        let operands = counted(op.name(), "operand", op.arity(), operands)?;
+        Ok(Self::new(Head::Tile(op), operands, Origin::caller()))
     }
 
     /// The atomic that [`ExprKind::Atomic`](crate::ExprKind::Atomic) shows as these.

@@ -64,16 +64,20 @@ impl Builder {
         self.function.borrow_mut().joins.push(join)
     }
 
-    /// A literal, or a vector with that literal in each lane.
+    /// A literal, or a vector or a tile with that literal throughout.
     #[inline(always)]
     pub fn constant(&self, ty: Type, bits: u64) -> Term<'_> {
         let scalar = self.define(Opcode::Constant(Bits(bits)), ty.lane(), &[]);
-        if ty.is_vector() { self.repeat(scalar, ty.lanes()) } else { scalar }
+        if ty.is_scalar() { scalar } else { self.repeat(scalar, ty) }
     }
 
     #[cold]
-    fn repeat<'a>(&'a self, scalar: Term<'a>, lanes: usize) -> Term<'a> {
-        self.compose(lanes, |_| scalar)
+    fn repeat<'a>(&'a self, scalar: Term<'a>, ty: Type) -> Term<'a> {
+        if ty.is_tile() {
+            self.define(Opcode::Repeat, ty, &[scalar.value])
+        } else {
+            self.compose(ty.lanes(), |_| scalar)
+        }
     }
 
     /// A vector of so many lanes. With one lane, it is that scalar.

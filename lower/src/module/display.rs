@@ -139,6 +139,7 @@ impl Listing<'_> {
                 return format!("{name} {}{}", operands.join(", "), guard.unwrap_or_default());
             }
             Opcode::Opaque(Bits(bits)) => operands.push(Constant { ty: inst.ty, bits }.to_string()),
+            Opcode::ReduceRows(op) => operands.insert(0, op.info().name.into()),
             Opcode::Extract(lane) => operands.push(lane.to_string()),
             Opcode::Call(_, callee) => operands.insert(0, self.globals.callees[callee].name.into()),
             Opcode::CallRoutine(_, id) => operands.push(routine_name(self.globals, id)),

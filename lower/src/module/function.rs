@@ -100,6 +100,11 @@ impl Function {
         self.insts.iter().enumerate().map(|(index, inst)| (Value::new(index), inst))
     }
 
+    /// The start, the stride, and the rows and columns that are left, of a `LoadTile` or a `StoreTile`.
+    pub fn window(&self, access: &Inst) -> [Value; 4] {
+        [0, 1, 2, 3].map(|position| self[access.operand(0)].operand(position))
+    }
+
     /// The value that the next instruction will define.
     #[inline(always)]
     pub fn end(&self) -> Value {

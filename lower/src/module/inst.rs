@@ -1,6 +1,6 @@
 //! One instruction.
 
-use std::num::NonZeroU32;
+use std::num::NonZeroU8;
 
 use twinlane_ir::internal::{ArrayId, Effects, Op, StepId, Type};
 
@@ -14,17 +14,18 @@ twinlane_ir::index_types! {
 /// Stands for what lowering adds to a function as a whole. An `Option` would make each instruction larger.
 pub const NO_STEP: StepId = StepId::from_raw_unchecked(u32::MAX);
 
-/// One of the names that the program gave to values.
+/// One of the names that the program gave to values. It takes three bytes, to keep instructions small.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Name(NonZeroU32);
+pub struct Name([u8; 2], NonZeroU8);
 
 impl Name {
+    /// Past 16 million names, a value gets an earlier one, which only a reader could tell.
     pub(crate) fn at(position: usize) -> Self {
-        Self(NonZeroU32::MIN.saturating_add(position as u32))
+        Self((position as u16).to_le_bytes(), NonZeroU8::MIN.saturating_add((position >> 16) as u8))
     }
 
     pub(crate) fn position(self) -> usize {
-        self.0.get() as usize - 1
+        usize::from(self.1.get() - 1) << 16 | usize::from(u16::from_le_bytes(self.0))
     }
 }
 
@@ -44,6 +45,8 @@ pub struct Inst {
     /// The step that it was made for, or [`NO_STEP`].
     pub step: StepId,
 }
+
+const _: () = assert!(size_of::<Inst>() <= 40, "every pass copies them");
 
 impl Inst {
     /// One with no name and no step.

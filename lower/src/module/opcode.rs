@@ -38,6 +38,24 @@ pub enum Opcode {
     /// \[value\] A join's first `Feed` comes before all its other uses, in a block around them.
     Feed(JoinId),
 
+    /// \[scalar, or tile whose sides are each the same or 1\] A tile. The pass `tiles` takes away all tiles.
+    Repeat,
+    /// \[tile\]
+    Transpose,
+    /// \[tile\] Folds each row in half with `Add`, `Min` or `Max`, until it has one column.
+    ReduceRows(Op),
+    /// A tile with one row or one column, whose elements count from 0.
+    Index,
+    /// \[left, right, sum\]
+    Mma,
+    /// \[start, stride, rows, columns\] Where a tile lies: the index of its first element, and how many rows and
+    /// columns the matrix has from there on. Only the two below use it.
+    Window,
+    /// \[window\] It stands for the test of the array's length too, and for the barriers around a writable one.
+    LoadTile(ArrayId),
+    /// \[window, tile\] Likewise.
+    StoreTile(ArrayId),
+
     /// The next parameter of a routine. These stand at its start.
     Parameter,
     /// \[value\] The next argument of the `CallRoutine` that follows, or the next result for a `Return`.
@@ -142,6 +160,8 @@ pub(super) enum Takes {
     VectorOfT,
     /// An index, or an address if the access says so.
     Place,
+    /// What the verifier judges by the opcode: a tile of another type, or a scalar to repeat.
+    Related,
     /// The operands of the operation or the callee.
     Declared,
 }
@@ -162,7 +182,7 @@ macro_rules! table {
         impl Opcode {
             #[inline(always)]
             pub(super) fn row(self) -> Row {
-                use {Opcode::*, Takes::{Declared, LaneOfT, Place, VectorOfT}};
+                use {Opcode::*, Takes::{Declared, LaneOfT, Place, Related, VectorOfT}};
                 const T: Takes = Takes::Slot(Slot::T);
                 const BOOL: Takes = Takes::Slot(Slot::Fixed(Type::BOOL));
                 const U32: Takes = Takes::Slot(Slot::Fixed(Type::U32));
@@ -193,6 +213,15 @@ table! {
     Extract(_) => "extract", [VectorOfT], 0, GIVES_T,;
     Phi(_) => "phi", [], 0, GIVES_T, READS_JOIN;
     Feed(_) => "feed", [T], 0, None, WRITES_JOIN;
+
+    Repeat => "repeat", [Related], 0, GIVES_T,;
+    Transpose => "transpose", [Related], 0, GIVES_T, CONVERGES;
+    ReduceRows(_) => "reduce_rows", [Related], 0, GIVES_T, CONVERGES;
+    Index => "index", [], 0, GIVES_T,;
+    Mma => "mma", [Related, Related, T], 0, GIVES_T, CONVERGES;
+    Window => "window", [U32; 4], 0, Some(Slot::Fixed(Type::U32)),;
+    LoadTile(_) => "load_tile", [Related], 0, GIVES_T, READS | SYNCHRONISES | CONVERGES;
+    StoreTile(_) => "store_tile", [Related, T], 0, None, WRITES | SYNCHRONISES | CONVERGES;
 
     Parameter => "parameter", [], 0, GIVES_T, READS_JOIN;
     Pass => "pass", [T], 0, None, WRITES_JOIN;
@@ -231,6 +260,8 @@ impl Opcode {
             Self::Access(_, Access { array, .. })
             | Self::IsAligned(array)
             | Self::Address(array)
+            | Self::LoadTile(array)
+            | Self::StoreTile(array)
             | Self::Clear(array) => Some(array),
             // The verifier checks that whatever else reads or writes is a call.
             _ => None,

@@ -187,7 +187,7 @@ fn check_types(function: &Function, globals: &Globals<'_>, inst: &Inst) -> Check
             parameters = &globals.callees[callee].parameters;
         }
         Opcode::Constant(bits) | Opcode::Opaque(bits) => {
-            require(bits.0 <= t.mask() && t.lanes() == 1, "a constant fits its type")?
+            require(bits.0 <= t.mask() && t.is_scalar(), "a constant fits its type")?
         }
         Opcode::Compose => require(found.len() == t.lanes(), "a vector has each of its lanes")?,
         Opcode::For { .. } => require(t.is_integer(), "a counter is an integer")?,
@@ -214,6 +214,7 @@ fn check_types(function: &Function, globals: &Globals<'_>, inst: &Inst) -> Check
                     && function[inst.operand(0)].opcode() == Opcode::Address(access.array)
             }
             (Takes::Place, _) => next_is(Type::U32),
+            (Takes::Related, _) => found.next().is_some_and(|ty| is_related(function, inst, position, ty)),
             (Takes::VectorOfT, _) => false,
         };
     }
@@ -222,6 +223,28 @@ fn check_types(function: &Function, globals: &Globals<'_>, inst: &Inst) -> Check
         Guarding::Below => Type::U32,
     });
     require(fits && found.eq(guard), "operands have the types that the opcode takes")
+}
+
+/// Whether `ty` suits the operand at `position` of an instruction of tiles.
+fn is_related(function: &Function, inst: &Inst, position: usize, ty: Type) -> bool {
+    let own = inst.ty;
+    let (rows, columns) = (own.rows(), own.columns());
+    own.is_tile()
+        && match inst.opcode() {
+            Opcode::Repeat => {
+                ty.lane() == own.lane()
+                    && [1, rows].contains(&ty.rows())
+                    && [1, columns].contains(&ty.columns())
+            }
+            Opcode::Transpose => ty == own.tile(columns, rows),
+            Opcode::ReduceRows(_) => ty.is_tile() && own == ty.tile(ty.rows(), 1),
+            Opcode::Mma if position == 0 => ty.is_tile() && ty.rows() == rows,
+            Opcode::Mma => {
+                let left = function[inst.operand(0)].ty;
+                ty == left.tile(left.columns(), columns)
+            }
+            _ => function[inst.operand(0)].opcode() == Opcode::Window,
+        }
 }
 
 fn check_memory(globals: &Globals<'_>, inst: &Inst) -> Checked {

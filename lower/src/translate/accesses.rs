@@ -3,7 +3,7 @@
 use twinlane_ir::DataType;
 use twinlane_ir::internal::{ArrayId, Step, StepId, Type};
 
-use super::checks;
+use super::round_to_bf16;
 use super::steps::Translator;
 use crate::build::Term;
 use crate::module::{Inst, Value, Verb};
@@ -42,7 +42,7 @@ impl<'a> Translator<'a> {
     pub fn store(&self, array: ArrayId, index: StepId, value: Term<'a>) {
         let stored = match self.program.arrays[array].element {
             DataType::Bool => value.convert(Type::U32),
-            DataType::BF16 => checks::round_to_bf16(value),
+            DataType::BF16 => round_to_bf16(value),
             _ => value,
         };
         self.builder.store(array, self.term(index), stored, self.guard(array, index));

@@ -56,7 +56,7 @@ pub(super) fn open_for<'a>([start, end, step]: [Term<'a>; 3]) -> Term<'a> {
 }
 
 /// The bits of the nearest `bf16`, ties to even.
-pub(super) fn round_to_bf16(x: Term<'_>) -> Term<'_> {
+pub(crate) fn round_to_bf16(x: Term<'_>) -> Term<'_> {
     let bits = x.bits();
     let rounded = (bits + ((bits >> 16) & 1) + 0x7fff) >> 16;
     (bits & 0x7fff_ffff).gt(0x7f80_0000).select(bits.like(0x7fc0), rounded)

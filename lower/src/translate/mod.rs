@@ -8,6 +8,8 @@ mod promote;
 mod reports;
 mod routines;
 mod steps;
+mod tiles;
 
+pub(crate) use checks::round_to_bf16;
 pub(crate) use launch::Translation;
 pub(crate) use program::translate;

@@ -111,6 +111,11 @@ impl<'a> Translator<'a> {
             }
             Step::Vector { .. } | Step::Part { .. } | Step::Nest { .. } => return self.rarer_step(step),
             Step::Receive { .. } | Step::Pass(_) | Step::Call(_) => return self.rarer_step(step),
+            Step::Repeat { .. } | Step::Transpose { .. } | Step::ReduceRows { .. } => {
+                return self.tile_step(step);
+            }
+            Step::Index(_) | Step::Mma { .. } | Step::Window(_) => return self.tile_step(step),
+            Step::LoadTile { .. } | Step::StoreTile { .. } => return self.tile_step(step),
             Step::Store { array, index, value } => self.store(array, index, self.term(value)),
             Step::Assert { condition, assertion } => self.assert(self.term(condition), assertion),
             Step::Show(value) => self.show(self.term(value)),
@@ -198,7 +203,9 @@ impl<'a> Translator<'a> {
     fn operation(&self, op: Op, [a, b, c]: [StepId; 3]) -> Term<'a> {
         let x = self.term(a);
         let y = match (op, op.arity()) {
-            (Op::Convert(to) | Op::Bitcast(to), _) if to == x.ty => return x,
+            (Op::Convert(to) | Op::Bitcast(to), _) if to == x.ty || x.ty.is_tile() && to == x.ty.lane() => {
+                return x;
+            }
             (_, 1) => return x.unary(op),
             (_, 3) => return self.builder.apply(op, &[x, self.term(b), self.term(c)]),
             // Code that `&&` skips is still evaluated, and the caller has promised nothing about it.

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Op, RoutineId, StepId, Type};
 
 use super::registers::Register;
+use super::tile::TileStep;
 use super::vector::Parts;
 
 /// A position in [`Code::instructions`].
@@ -79,6 +80,8 @@ pub enum Meeting {
     Barrier,
     Subgroup(Exchange),
     Workgroup(Exchange),
+    /// A position in [`Code::tile_steps`].
+    Tile(u32),
 }
 
 /// An operation on a value from each invocation of a group.
@@ -110,6 +113,7 @@ pub struct Code {
     pub frames: Vec<Frame>,
     /// For each access with several indices, where those still are when it is made.
     pub subscripts: FxHashMap<StepId, Vec<Register>>,
+    pub tile_steps: Vec<TileStep>,
     pub registers: usize,
     /// Whether invocations wait for each other, and so need registers of their own.
     pub meets: bool,
@@ -123,6 +127,16 @@ impl Code {
     pub fn new_register(&mut self) -> Register {
         self.registers += 1;
         self.registers as Register - 1
+    }
+
+    /// The most elements that the tiles of a workgroup have at once.
+    pub fn tile_elements(&self) -> u64 {
+        let mut largest = FxHashMap::default();
+        for TileStep { ty, to, .. } in &self.tile_steps {
+            let known = largest.entry(to).or_insert(0);
+            *known = u64::from(ty.rows() * ty.columns()).max(*known);
+        }
+        largest.values().sum()
     }
 
     /// The `Call`s through which an invocation has come to `at`, innermost first, each with its routine.

@@ -37,7 +37,8 @@ pub fn run_grid<'a>(
     let is_apart = code.meets || all_registers * 8 <= room;
     let (stride, registers) =
         if is_apart { (code.registers, all_registers) } else { (0, code.registers as u64) };
-    CompileError::check_limit("bytes of live values in a workgroup", registers * 8, MAX_REGISTER_BYTES)
+    let bytes = (registers + code.tile_elements()) * 8;
+    CompileError::check_limit("bytes of live values in a workgroup", bytes, MAX_REGISTER_BYTES)
         .map_err(Error::from)?;
     let scheduler = |slot| {
         let workgroup = Workgroup { code, params: &binding.params, grid, size, subgroup_size, id: [0; 3] };
@@ -55,7 +56,7 @@ pub fn run_grid<'a>(
     };
     let (style, mut chooser) =
         (Style::new(program, code, seed), Chooser::new(seed ^ machine.watch.clock.phase << 32));
-    let affordable = (MAX_REGISTER_BYTES / (registers * 8).max(1)) as usize;
+    let affordable = (MAX_REGISTER_BYTES / bytes.max(1)) as usize;
     let slots = if style.is_serial { 1 } else { machine.memory.slots().min(affordable) };
     let schedulers = (0..slots).map(scheduler).collect::<Result<_, _>>()?;
     let shuffles = grid.map(|length| chooser.shuffle(length));

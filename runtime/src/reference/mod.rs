@@ -14,6 +14,7 @@ mod promise;
 mod race;
 mod registers;
 mod schedule;
+mod tile;
 mod trail;
 mod translate;
 mod vector;

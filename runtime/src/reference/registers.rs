@@ -90,7 +90,18 @@ fn lives(
         };
         // A report on an access shows each of its indices.
         let indices = step.access().map(|(_, index, _)| subscripts(program, index)).unwrap_or_default();
-        for held in step.operands().chain(indices).chain([id]).map(Held::Value).chain(variable) {
+        let window = step
+            .access()
+            .map(|(_, index, _)| program.steps[index])
+            .filter(|it| matches!(it, Step::Window(_)));
+        for held in step
+            .operands()
+            .chain(indices)
+            .chain(window.iter().flat_map(Step::operands))
+            .chain([id])
+            .map(Held::Value)
+            .chain(variable)
+        {
             let lanes = match held {
                 Held::Value(id) => vector_type(program, id).map_or(1, Type::lanes),
                 Held::Variable(variable) => program.variables[variable].1.lanes(),

@@ -8,7 +8,9 @@ use super::invocation::Stop;
 use super::lockstep::Lanes;
 use super::memory::NAME;
 use super::order::Chooser;
-use super::watch::{Halt, Machine, Watch};
+use super::tile::Tiles;
+use super::trail::Actor;
+use super::watch::{Halt, Machine};
 use super::workgroup::{Invocation, Workgroup};
 use crate::Error;
 
@@ -41,6 +43,7 @@ pub struct Scheduler<'a> {
     workgroup: Workgroup<'a>,
     invocations: &'a [Invocation],
     registers: Vec<u64>,
+    tiles: Tiles,
     /// From one invocation's registers to the next; zero when each ends before the next starts.
     stride: usize,
     clock: Clock,
@@ -75,6 +78,7 @@ impl<'a> Scheduler<'a> {
             workgroup,
             invocations,
             registers,
+            tiles: Tiles::default(),
             stride,
             clock,
             ready,
@@ -101,7 +105,7 @@ impl<'a> Scheduler<'a> {
             while self.teams.iter().any(|team| team.next.is_some()) {
                 (0..self.teams.len()).try_for_each(|team| self.run_team::<WATCHED>(team, machine))?;
             }
-            resume = self.meet_as_workgroup(&mut machine.watch)?;
+            resume = self.meet_as_workgroup(machine)?;
         }
         Ok(())
     }
@@ -186,7 +190,7 @@ impl<'a> Scheduler<'a> {
         if !self.held.is_empty() {
             return Ok(Progress::Held);
         }
-        let Some(resume) = self.meet_as_workgroup(&mut machine.watch)? else { return Ok(Progress::Done) };
+        let Some(resume) = self.meet_as_workgroup(machine)? else { return Ok(Progress::Done) };
         self.make_ready(0..self.invocations.len(), resume);
         Ok(Progress::Arrived)
     }
@@ -219,14 +223,19 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Once no team can go on alone, gives where they all do, unless they have ended.
-    fn meet_as_workgroup(&mut self, watch: &mut Watch<'_>) -> Result<Option<Target>, Halt> {
+    fn meet_as_workgroup(&mut self, machine: &mut Machine<'_>) -> Result<Option<Target>, Halt> {
         let mut stops = self.teams.iter_mut().filter_map(|team| team.stop.take());
         let common = stops.try_fold(None, |others, stop| arrive(stop, others).map(Some))?;
         let Some(Stop::Waiting { meeting, resume }) = common else { return Ok(None) };
         let count = self.invocations.len();
         self.check_calls(0..count, resume)?;
         match meeting {
-            Meeting::Barrier => self.clock.interval = watch.next_interval(),
+            Meeting::Barrier => self.clock.interval = machine.watch.next_interval(),
+            Meeting::Tile(position) => {
+                let Self { workgroup, invocations, registers, .. } = self;
+                let actor = Actor { workgroup, invocation: &invocations[0], registers, at: resume - 1 };
+                self.tiles.run(&workgroup.code.tile_steps[position as usize], actor, invocations, machine)?;
+            }
             Meeting::Workgroup(exchange) | Meeting::Subgroup(exchange) => {
                 self.exchange(0..count, exchange, count as u32);
             }

@@ -5,6 +5,7 @@ use twinlane_ir::internal::{Op, Phase, RoutineId, Step, StepId, Type, Verified, 
 
 use super::code::{Code, Counter, Exchange, Frame, Instruction, Meeting, Target};
 use super::registers::{Held, Register, Registers, subscripts};
+use super::tile::TileStep;
 use super::vector::{Parts, vector_type};
 
 pub fn translate(program: &Verified, phase: &Phase) -> Code {
@@ -121,6 +122,9 @@ impl Body<'_> {
             let indices = subscripts(self.program, index).into_iter().map(|it| self.part(it, 0)).collect();
             self.code.subscripts.insert(id, indices);
         }
+        if let Some(ty) = self.program.tile_of(step) {
+            return self.add_tile_step(id, step, ty);
+        }
         // These take an instruction for each part of a vector.
         let lanes = match step {
             Step::Write { value, .. } | Step::Pass(value) => self.lanes(value),
@@ -132,6 +136,25 @@ impl Body<'_> {
             let instruction = self.instruction(position, lane);
             self.code.instructions.extend([fence, instruction, fence].into_iter().flatten());
         }
+    }
+
+    fn add_tile_step(&mut self, id: StepId, step: Step, ty: Type) {
+        let (of, variable) = (|id| self.part(id, 0), |it| self.registers.of(Held::Variable(it), 0));
+        let tile_step = match step {
+            Step::Read(source) => TileStep::copy(step, ty, of(id), variable(source)),
+            Step::Write { variable: target, .. } => {
+                TileStep::new(self.program, step, ty, variable(target), of)
+            }
+            _ => TileStep::new(self.program, step, ty, of(id), of),
+        };
+        let is_fenced =
+            step.access().is_some_and(|(array, ..)| self.program.arrays[array].space.is_writable());
+        let (fence, meeting) =
+            (is_fenced.then_some(Meeting::Barrier), Meeting::Tile(self.code.tile_steps.len() as u32));
+        self.code.tile_steps.push(tile_step);
+        self.code
+            .instructions
+            .extend([fence, Some(meeting), fence].into_iter().flatten().map(Instruction::Meet));
     }
 
     fn instruction(&mut self, position: usize, lane: usize) -> Option<Instruction> {
@@ -209,7 +232,14 @@ impl Body<'_> {
             Step::Break => Instruction::Jump(loop_end + 1),
             Step::Continue => Instruction::Jump(loop_end),
             Step::Return => self.exit,
-            Step::EnterRegion(_) | Step::LeaveRegion => return None,
+            Step::EnterRegion(_) | Step::LeaveRegion | Step::Window(_) => return None,
+            Step::Repeat { .. }
+            | Step::Transpose { .. }
+            | Step::ReduceRows { .. }
+            | Step::Index(_)
+            | Step::Mma { .. }
+            | Step::LoadTile { .. }
+            | Step::StoreTile { .. } => unreachable!("`add` takes the steps of tiles"),
         })
     }
 

@@ -173,7 +173,7 @@ impl Census {
             Kind::Assign { op: Some(_), .. } | Kind::Store { op: Some(_), .. } => 3,
             Kind::Assign { .. } | Kind::Store { .. } | Kind::Declare { mutable: true, .. } => 1,
             Kind::Break | Kind::Continue | Kind::Return | Kind::Barrier | Kind::Assert(_) => 1,
-            Kind::While | Kind::Array { shared: false, .. } | Kind::StoreRun(..) => 1,
+            Kind::While | Kind::Array { shared: false, .. } | Kind::StoreRun(..) | Kind::StoreTile(_) => 1,
             Kind::Print(_) => operands.len() + 1,
             // Its step is a constant, unless one is written.
             Kind::For(..) => 3 - operands.len(),

@@ -51,15 +51,18 @@ impl Names {
         Quoted(self.functions.get(&function.address()).map_or(function.name(), String::as_str))
     }
 
-    pub fn ty(&self, ty: DataType) -> Quoted<'_> {
-        let generic = if let DataType::Generic(at) = ty { self.generics.get(usize::from(at)) } else { None };
-        Quoted(generic.map_or(ty.name(), String::as_str))
+    pub fn ty(&self, ty: DataType) -> String {
+        let name =
+            Quoted(ty.generic().and_then(|at| self.generics.get(at)).map_or(ty.name(), String::as_str));
+        match ty {
+            DataType::Tile(tile) => format!("tile<{name}, {}, {}>", tile.rows(), tile.columns()),
+            _ => name.to_string(),
+        }
     }
 
-    /// Whether `f < name, ..` might be read as the start of a call.
+    /// Whether `f < name, ..` or `tile < name, ..` might be read as the start of a call.
     pub fn may_be_type_argument(&self, name: &str) -> bool {
-        !self.functions.is_empty()
-            && (DataType::from_name(name).is_some() || self.generics.iter().any(|it| it == name))
+        DataType::from_name(name).is_some() || self.generics.iter().any(|it| it == name)
     }
 }
 

@@ -27,7 +27,7 @@ fn precedence(head: &Head) -> u8 {
         Head::Literal(_) => PREFIX,
         Head::Name(_) | Head::Builtin(_) | Head::Len(_) | Head::Construct(_) | Head::Reinterpret(_) => LEAF,
         Head::Load(_) | Head::LoadRun(..) | Head::UniformLoad(_) | Head::Atomic(..) => LEAF,
-        Head::Part(_) | Head::Call(..) | Head::Indices => LEAF,
+        Head::Part(_) | Head::Call(..) | Head::Indices | Head::Tile(_) | Head::LoadTile(..) => LEAF,
         Head::If => 0,
     }
 }
@@ -95,7 +95,9 @@ impl<W: Write> Printer<W> {
         let mut arguments = after_commas(operands).skip(1);
         match &*expr.head() {
             Head::Literal(literal) => return write!(out, "{literal}"),
-            Head::Name(name) if Shadowed::ALL.hides(name.as_str()) => return backticked(out, name.as_str()),
+            Head::Name(name) if Shadowed::ALL.hides(name.as_str()) || name.as_str() == "load_tile" => {
+                return backticked(out, name.as_str());
+            }
             Head::Name(name) => return write!(out, "{}", quoted(name)),
             Head::Builtin(builtin) if self.shadowed.hides(builtin.parts().0) => {
                 return write!(out, "::{builtin}");
@@ -116,6 +118,11 @@ impl<W: Write> Printer<W> {
                 arguments.next();
                 write!(out, "{name}({}", quoted(array))?;
             }
+            Head::LoadTile(array, [rows, columns]) => {
+                rest.extend(after_commas(operands).chain([Piece::Text(")")]));
+                return write!(out, "load_tile<{rows}, {columns}>({}", quoted(array));
+            }
+            Head::Tile(op) => write!(out, "{}(", op.name())?,
             Head::Part(part) => {
                 rest.extend([
                     Piece::Expr(&operands[0], LEAF),

@@ -125,6 +125,10 @@ impl<W: Write> Printer<W> {
                     run_indices(&operands[0]).chain(after_commas(&operands[1..])).chain([Piece::Text(")")]),
                 )?;
             }
+            Kind::StoreTile(array) => {
+                write!(self.out, "store_tile({}", quoted(array))?;
+                self.pieces(after_commas(operands).chain([Piece::Text(")")]))?;
+            }
             Kind::If => self.then_expr(format_args!("if "), &operands[0])?,
             Kind::While => self.then_expr(format_args!("while "), &operands[0])?,
             Kind::For(name, unroll) => {
