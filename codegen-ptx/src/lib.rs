@@ -100,6 +100,10 @@ impl Target for Ptx {
         !array.is_atomic
     }
 
+    fn tile_style(&self) -> twinlane_lower::TileStyle {
+        twinlane_lower::TileStyle { is_straight: true, scratch_bytes: 36 << 10 }
+    }
+
     /// ptxas leaves a call a call.
     fn inlines_math(&self) -> bool {
         true

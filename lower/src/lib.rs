@@ -33,7 +33,10 @@ pub use facts::FloatFacts;
 pub use manifest::module_manifest;
 pub use options::{FloatMode, Options};
 pub use pass::OptLevel;
-pub use plan::{Action, Argument, ArgumentSource, COARSENING, EntryPoint, Features, GridRule, Plan, Status};
+pub use plan::{
+    Action, Argument, ArgumentSource, COARSENING, EntryPoint, Features, GridRule, Plainly, Plan, Status,
+    TileProduct,
+};
 pub use world::{check_collectives, length_mismatch};
 #[doc(hidden)]
 pub use {
@@ -47,5 +50,5 @@ pub use {
         POSITION_COMMENT, PositionComments, ascii_path, push_ascii_name, push_decimal, push_hexadecimal,
         region_comment,
     },
-    target::{Neutral, Target},
+    target::{Neutral, Target, TileStyle},
 };

@@ -13,7 +13,7 @@ use crate::options::Options;
 use crate::pass::Pass;
 use crate::passes::{
     coarsen, dead_code, divisors, drop_flags, expand, fold_grid, groups, hoist, idle_launches, join_launches,
-    link_math, simplify, skip_shared_zeroing, skip_zeroing, split_loops, unroll, vectors, zero_shared,
+    link_math, simplify, skip_shared_zeroing, skip_zeroing, split_loops, tiles, unroll, vectors, zero_shared,
 };
 use crate::runner::Runner;
 use crate::target::Target;
@@ -104,6 +104,9 @@ pub fn lower<'a>(
     run.optimise_whole(Pass::JoinLaunches, join_launches::run);
     run.optimise(Pass::SkipZeroing, skip_zeroing::run);
     run.optimise_whole(Pass::SkipSharedZeroing, skip_shared_zeroing::run);
+    if program.uses_tiles {
+        run.each("tiles", |function, globals| tiles::run(function, globals, target));
+    }
     run.optimise(Pass::DropFlags, drop_flags::run);
     run.each("zero_shared", zero_shared::run);
     run.whole("fold_grid", fold_grid::run);

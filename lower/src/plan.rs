@@ -7,8 +7,10 @@
 //!   arguments if there are any. A buffer's binding is a whole number of words and at least 8 bytes, or with
 //!   [`Plan::has_vector_bindings`] a multiple of 16.
 
+use std::fmt;
+
 use twinlane_ir::DataType;
-use twinlane_ir::internal::{Array, Collective, LaunchExpr, Message, Space, Verified};
+use twinlane_ir::internal::{Array, Collective, LaunchExpr, Message, Position, Space, Verified};
 
 use crate::facts::FloatFacts;
 use crate::formula::Formula;
@@ -50,6 +52,8 @@ pub struct Plan {
     pub is_line: bool,
     /// Whether WGSL reaches a buffer by 16 bytes, or by vectors of its elements.
     pub has_vector_bindings: bool,
+    /// Each `mma`, in the order of the code.
+    pub tile_products: Vec<TileProduct>,
     /// What the device must have.
     pub features: Features,
     /// The `override`s that the WGSL declares. Each is false unless the host has run its probe.
@@ -67,6 +71,62 @@ pub struct EntryPoint {
     pub dynamic_shared_bytes: u64,
     /// Whether the code relies on the device to zero it.
     pub needs_zeroed_shared: bool,
+}
+
+/// How one `mma` is done. It is displayed as a line that says so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TileProduct {
+    /// The rows and the columns of its sum, and the terms that it adds to each element.
+    pub shape: [u32; 3],
+    /// That of its factors.
+    pub element: DataType,
+    /// Where it was written, if the program has its positions.
+    pub position: Option<Position>,
+    /// Why it is in plain code; `None` if it is on matrix units.
+    pub plainly: Option<Plainly>,
+}
+
+/// Why a product is not on matrix units.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Plainly {
+    /// The target has none.
+    NoUnits,
+    /// They add in an order of their own.
+    ExactFloats,
+    /// They don't take its factors' type.
+    Element,
+    /// A side or the workgroup is too small for them.
+    Shape,
+    /// The kernel leaves too little shared memory.
+    Memory,
+    /// The kernel names a subgroup size that is not theirs.
+    Subgroups,
+}
+
+impl fmt::Display for Plainly {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::NoUnits => "the target has none",
+            Self::ExactFloats => "floats are exact; `floats(native)` lets them add in their own order",
+            Self::Element => "those of the target don't take this type",
+            Self::Shape => "a side of the tiles, or the workgroup, is too small for them",
+            Self::Memory => "the kernel leaves them too little shared memory",
+            Self::Subgroups => "`subgroup(N)` names a size that is not the device's",
+        })
+    }
+}
+
+impl fmt::Display for TileProduct {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (element, [m, n, k]) = (self.element, self.shape);
+        write!(f, "mma of {m}x{k} by {k}x{n} {element}: ")?;
+        match self.plainly {
+            None => f.write_str("on matrix units"),
+            Some(reason) => write!(f, "not on matrix units, since {reason}"),
+        }
+    }
 }
 
 /// One thing for the host to do.

@@ -61,6 +61,11 @@ pub trait Target {
         true
     }
 
+    /// What code for tiles suits it.
+    fn tile_style(&self) -> TileStyle {
+        TileStyle::default()
+    }
+
     /// Whether functions of the math library are written out where they are used. Otherwise each is a routine.
     fn inlines_math(&self) -> bool {
         false
@@ -75,6 +80,22 @@ pub trait Target {
     /// # Errors
     /// If the code is past one of its limits.
     fn print(&self, modules: &mut [Module<'_>]) -> Result<(String, Language), CompileError>;
+}
+
+/// What code for tiles suits a target.
+#[derive(Clone, Copy, Debug)]
+pub struct TileStyle {
+    /// Whether each element is a value of its own. Otherwise they are in private arrays, and the code is short.
+    pub is_straight: bool,
+    /// The shared memory that a kernel should keep within.
+    pub scratch_bytes: u32,
+}
+
+impl Default for TileStyle {
+    /// That of WebGPU's default limits.
+    fn default() -> Self {
+        Self { is_straight: false, scratch_bytes: 16 << 10 }
+    }
 }
 
 /// A target that asks for as little lowering as any can, for showing what these passes do.

@@ -74,7 +74,7 @@ impl Launch {
             launch.may_need_scratch |= match inst.opcode() {
                 Opcode::Apply(op, _) if op.is_subgroup() => globals.emulates_subgroups(),
                 Opcode::Apply(..) | Opcode::CallRoutine(..) => inst.has(Effects::CONVERGES),
-                _ => false,
+                _ => inst.ty.is_tile(),
             };
             for (array, effects) in globals.touched(inst) {
                 launch.has_shared_memory |= globals.space(array) == Space::Shared;

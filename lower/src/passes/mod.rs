@@ -17,6 +17,7 @@ pub(crate) mod simplify;
 pub(crate) mod skip_shared_zeroing;
 pub(crate) mod skip_zeroing;
 pub(crate) mod split_loops;
+pub(crate) mod tiles;
 pub(crate) mod unroll;
 pub(crate) mod vectors;
 pub(crate) mod zero_shared;

@@ -30,6 +30,7 @@ pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'
         has_open_loop: false,
         tables: Vec::new(),
         is_line: false,
+        tile_products: Vec::new(),
         has_vector_bindings: false,
         arguments_binding: signature.free_bindings().next().unwrap_or_default(),
         status: None,
