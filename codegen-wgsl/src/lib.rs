@@ -142,13 +142,14 @@ impl Target for Wgsl {
     }
 
     /// An atomic is never a vector, and `coherence` may yet make a writable buffer atomic.
-    fn moves_run(&self, array: &Array, _: usize) -> bool {
+    fn moves_run(&self, array: &Array, lanes: usize) -> bool {
         let is_plain = match array.space {
             Space::ReadBuffer | Space::Shared => true,
             Space::WriteBuffer => self.coherence != Coherence::Atomics,
             Space::Private | Space::Table => false,
         };
         is_plain
+            && lanes <= 4
             && !array.is_atomic
             && matches!(array.element.into(), Type::U32 | Type::I32 | Type::F32 | Type::F16)
     }

@@ -57,8 +57,6 @@ passes! {
     SkipSharedZeroing "skip_shared_zeroing" O1;
     /// Sets a fallback ahead of a search, in place of a flag that says whether it found anything.
     DropFlags "drop_flags" O1;
-    /// Unrolls the loops that ask for it.
-    Unroll "unroll" O1;
     /// Constant folding, value numbering and range analysis.
     Simplify "simplify" O1;
     /// Within `simplify`: a load takes the value that was just stored or loaded there.
@@ -67,14 +65,22 @@ passes! {
     FoldOffsets "fold_offsets" O1;
     /// Drops what no effect needs.
     DeadCode "dead_code" O1;
+    /// Unrolls the loops that ask for it.
+    Unroll "unroll" O1;
+    /// Within `unroll`: loops of known length are unrolled unasked, whole or in part.
+    AutoUnroll "auto_unroll" O1;
+    /// Within `unroll`: the elements of private arrays become values, with the loops unrolled that index them.
+    Registers "registers" O1;
+    /// One wide access in place of those of a `load4` or the like.
+    MergeRuns "merge_runs" O1;
+    /// Within `merge_runs`: the same for any accesses to neighbouring elements.
+    FindRuns "find_runs" O1;
     /// Moves invariant work out of loops.
     Hoist "hoist" O1;
     /// One test ahead of a loop in place of its checks, and unrolling.
     SplitLoops "split_loops" O1;
     /// Four invocations for each thread, with vector accesses.
     Coarsen "coarsen" O2;
-    /// One wide access in place of those of a `load4` or the like.
-    MergeRuns "merge_runs" O1;
     /// Multiplies in place of dividing by a constant.
     ConstantDivisors "constant_divisors" O1;
     /// Multiplies in place of dividing by a value that the host knows.
@@ -91,6 +97,9 @@ impl PassSet {
     /// The passes that only take work away. The rest reshape the code, for an assembler that does little.
     pub const TIDYING: Self = Self::ALL
         .without(Pass::FoldOffsets)
+        .without(Pass::AutoUnroll)
+        .without(Pass::Registers)
+        .without(Pass::FindRuns)
         .without(Pass::Hoist)
         .without(Pass::SplitLoops)
         .without(Pass::Coarsen)

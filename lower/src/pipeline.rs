@@ -120,20 +120,13 @@ pub fn lower<'a>(
         run.each("split_vectors", |function, globals| vectors::split::run(function, globals, target));
     }
     run.each("expand", |function, globals| expand::run(function, globals, target));
-    if !program.unrolls.is_empty() {
-        run.optimise_whole(Pass::Unroll, unroll::whole);
-    }
     run.optimise_whole(Pass::Simplify, simplify::run);
     run.optimise(Pass::DeadCode, dead_code::run);
+    run.optimise_whole(Pass::Unroll, unroll::run);
+    run.optimise_whole(Pass::MergeRuns, |module| vectors::merge::run(module, target));
     run.optimise(Pass::Hoist, hoist::run);
     run.optimise(Pass::SplitLoops, split_loops::run);
-    if !program.unrolls.is_empty() {
-        run.optimise_whole(Pass::Unroll, unroll::partial);
-    }
     run.optimise(Pass::Coarsen, coarsen::run);
-    if !program.runs.is_empty() {
-        run.optimise_whole(Pass::MergeRuns, |module| vectors::merge::run(module, target));
-    }
     run.optimise(Pass::ConstantDivisors, divisors::run_on_constants);
     run.optimise(Pass::HostDivisors, divisors::run_on_arguments);
     Ok(module)

@@ -35,7 +35,11 @@ pub(super) fn ordering(array: &Array) -> Piece {
 fn opcode(writer: &Writer<'_>, verb: Piece, id: ArrayId, (class, count): (Class, usize)) -> [Piece; 4] {
     let array = &writer.globals.arrays[id];
     let element = Type::from(array.element).lane();
-    let each = if element == Type::F16 { class.bits() } else { typed(element) };
+    let each = if element == Type::F16 || (class == Class::Double && element.width() < 32) {
+        class.bits()
+    } else {
+        typed(element)
+    };
     let moved = if count == 1 { each } else { piece!(".v").then(Piece::number(count as u32)).then(each) };
     [verb, ordering(array), state_space(writer, id), moved]
 }

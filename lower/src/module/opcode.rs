@@ -74,7 +74,8 @@ pub enum Opcode {
     /// \[count, perhaps an address\] The address so many elements past that one, or into the array.
     Address(ArrayId),
     /// \[index or address, the verb's own operands, perhaps a guard\] With a vector type and scalar
-    /// elements, it takes neighbouring ones, which are aligned to its size.
+    /// elements, it takes neighbouring ones, which are aligned to its size. So does one or a pair of `u64`s,
+    /// as the raw bits of elements that are narrower than a word.
     Access(Verb, Access),
     /// Declares a private array, and zeroes it.
     Clear(ArrayId),

@@ -262,7 +262,8 @@ fn check_memory(globals: &Globals<'_>, inst: &Inst) -> Checked {
     )?;
     let Opcode::Access(verb, access) = inst.opcode() else { return Ok(()) };
     let element = array.element.value_type();
-    require(inst.ty == element || inst.ty.lane() == element, "an access has its element's type")?;
+    let is_raw = inst.ty.lane() == Type::U64 && array.element.size_bytes() < 4;
+    require(inst.ty == element || inst.ty.lane() == element || is_raw, "an access has its element's type")?;
     match verb {
         Verb::Load => Ok(()),
         Verb::Store => require(access.guarding.is_none_or(|it| it == Guarding::If), "no store is masked"),

@@ -1,6 +1,7 @@
 //! The passes that all targets share. Each takes time close to linear in a function's length.
 
 pub(crate) mod coarsen;
+mod counts;
 pub(crate) mod dead_code;
 pub(crate) mod divisors;
 pub(crate) mod drop_flags;
@@ -17,6 +18,7 @@ pub(crate) mod simplify;
 pub(crate) mod skip_shared_zeroing;
 pub(crate) mod skip_zeroing;
 pub(crate) mod split_loops;
+mod sum;
 pub(crate) mod tiles;
 pub(crate) mod unroll;
 pub(crate) mod vectors;

@@ -16,7 +16,7 @@ const GREATEST_OFFSET: u64 = 1 << 15;
 const MOST_TERMS: usize = 7;
 
 pub(super) struct Memory<'a> {
-    globals: &'a Globals<'a>,
+    pub globals: &'a Globals<'a>,
     /// For each writable array, its latest access. It is empty until there is one.
     latest: Few<Option<Value>>,
     tables: Tables,

@@ -12,7 +12,9 @@ mod join_ranges;
 mod memory;
 mod numbering;
 mod tables;
+pub(super) mod unrolling;
 mod values;
+mod variables;
 mod vectors;
 
 use twinlane_ir::internal::{IndexVec, Op};
@@ -21,7 +23,9 @@ use self::calls::Calls;
 use self::control::Blocks;
 use self::interval::Interval;
 use self::memory::Memory;
+pub(super) use self::unrolling::Wishes;
 use self::values::Values;
+pub(super) use self::variables::{Arrays, MOST_CHOSEN_AMONG, bit_of};
 use crate::module::{Bits, Function, Globals, Inst, KeptCheck, Module, Opcode, Value, Verb, callees_first};
 
 /// Callers go first, so that a routine knows what it is passed.
@@ -47,33 +51,35 @@ pub(super) fn run_on(function: &mut Function, globals: &Globals<'_>) {
     simplify(function, globals, &mut Calls::new(globals), None);
 }
 
-fn simplify(
-    function: &mut Function,
-    globals: &Globals<'_>,
-    calls: &mut Calls,
-    mut kept_checks: Option<&mut Vec<KeptCheck>>,
-) {
-    let (length, join_ranges) = (function.insts().len(), join_ranges::run(function, globals));
-    let (mut values, mut blocks, mut memory) =
-        (Values::new(function.next_body(length), length), Blocks::default(), Memory::new(globals));
-    calls.enter(function.routine);
-    // What stands for each old value. In code that is not reached, that means nothing.
-    let mut moved: IndexVec<Value, Value> = IndexVec::with_capacity(length);
-    for (position, old) in function.iter() {
-        if blocks.skips(old) {
-            moved.push(Value::default());
-            continue;
+/// All that one walk over a function knows.
+struct Simplifier<'a, 'w> {
+    values: Values,
+    blocks: Blocks,
+    memory: Memory<'a>,
+    calls: &'w mut Calls,
+}
+
+impl<'a, 'w> Simplifier<'a, 'w> {
+    #[inline(always)]
+    fn new(out: Function, length: usize, globals: &'a Globals<'a>, calls: &'w mut Calls) -> Self {
+        Self {
+            values: Values::new(out, length),
+            blocks: Blocks::default(),
+            memory: Memory::new(globals),
+            calls,
         }
-        values.step = old.step;
-        let value = match old.opcode() {
+    }
+
+    /// Takes any instruction but a `Phi`, and gives what stands for it.
+    #[inline(always)]
+    fn instruction(&mut self, old: &Inst, moved: &IndexVec<Value, Value>) -> Value {
+        let Self { values, blocks, memory, calls } = self;
+        match old.opcode() {
             Opcode::Constant(Bits(bits)) => values.constant(old.ty, bits),
             Opcode::Builtin(builtin) => {
-                values.input(old.opcode(), old.ty, builtin, || Interval::of_builtin(builtin, globals))
+                values.input(old.opcode(), old.ty, builtin, || Interval::of_builtin(builtin, memory.globals))
             }
-            Opcode::Argument(source) => memory.argument(&mut values, source, old.ty),
-            Opcode::Phi(join) => {
-                blocks.only_fed(&values.out, join).unwrap_or_else(|| values.push(*old, join_ranges[join]))
-            }
+            Opcode::Argument(source) => memory.argument(values, source, old.ty),
             Opcode::Apply(op, ty) if !(ty.is_vector() | old.ty.is_vector()) => {
                 values.operation(op, ty, old.applied_to().map(|operand| moved[operand]))
             }
@@ -81,39 +87,69 @@ fn simplify(
                 let mut inst = *old;
                 inst.map_operands(|operand| values.sharpened(moved[operand]));
                 match opcode {
-                    Opcode::Access(verb, _) if verb != Verb::UniformLoad => {
-                        memory.access(&mut values, &mut inst)
-                    }
+                    Opcode::Access(verb, _) if verb != Verb::UniformLoad => memory.access(values, &mut inst),
                     Opcode::Apply(..) | Opcode::Compose | Opcode::Extract(_) => {
-                        vectors::simplified(&mut values, &inst)
+                        vectors::simplified(values, &inst)
                     }
                     Opcode::Parameter | Opcode::Pass | Opcode::CallRoutine(..) | Opcode::Receive => {
-                        calls.add(&mut values, inst)
+                        calls.add(values, inst)
                     }
                     // Each belongs to one `If`, and stays even if it is true.
                     Opcode::Shortcut if values.out.constant(inst.operand(0)) == Some(0) => inst.operand(0),
                     Opcode::Shortcut => values.push(inst, Interval::whole(inst.ty)),
                     _ if inst.can_move() => values.any_pure(&inst, Interval::whole(inst.ty)),
-                    _ => blocks.add(&mut values, inst),
+                    _ => blocks.add(values, inst),
                 }
             }
+        }
+    }
+
+    #[inline(always)]
+    fn name(&mut self, old: &Inst, value: Value) {
+        if let Some(name) = old.name.filter(|_| self.blocks.is_reached()) {
+            self.values.out.insts_mut()[value].name.get_or_insert(name);
+        }
+    }
+}
+
+fn simplify(
+    function: &mut Function,
+    globals: &Globals<'_>,
+    calls: &mut Calls,
+    mut kept_checks: Option<&mut Vec<KeptCheck>>,
+) {
+    let (length, join_ranges) = (function.insts().len(), join_ranges::run(function, globals));
+    calls.enter(function.routine);
+    let mut simplifier = Simplifier::new(function.next_body(length), length, globals, calls);
+    // What stands for each old value. In code that is not reached, that means nothing.
+    let mut moved: IndexVec<Value, Value> = IndexVec::with_capacity(length);
+    for (position, old) in function.iter() {
+        let Simplifier { values, blocks, .. } = &mut simplifier;
+        if blocks.skips(old) {
+            moved.push(Value::default());
+            continue;
+        }
+        values.step = old.step;
+        let value = match old.opcode() {
+            Opcode::Phi(join) => {
+                blocks.only_fed(&values.out, join).unwrap_or_else(|| values.push(*old, join_ranges[join]))
+            }
+            _ => simplifier.instruction(old, &moved),
         };
         moved.push(value);
-        if let Some(name) = old.name.filter(|_| blocks.is_reached()) {
-            values.out.insts_mut()[value].name.get_or_insert(name);
-        }
+        simplifier.name(old, value);
         if let Some(kept_checks) = &mut kept_checks
             && is_own_check(function, globals, &moved, position)
         {
             kept_checks.extend(memory::kept_check(
-                &values,
+                &simplifier.values,
                 old.step,
                 [0, 1].map(|at| moved[old.operand(at)]),
                 value,
             ));
         }
     }
-    function.set_body(values.out);
+    function.set_body(simplifier.values.out);
 }
 
 /// Whether an old value is a bounds check, and not one that the user made, as in `i < len(a) && a[i] > 0`.

@@ -1,83 +1,64 @@
-//! Turns each run of accesses into one wide access.
+//! Turns each run of neighbouring accesses into one wide access.
 //!
-//! That needs an aligned element, and all lanes in bounds. What is not proved is tested at the access, with the
-//! single accesses for where it fails. Most of those tests only ask whether buffers are aligned, and lengths and
-//! parameters are multiples of the lanes. So a function tests that once, and has a second body with none of them.
+//! That mostly needs buffers to be aligned, and some lengths and parameters to be multiples of the lanes. The
+//! shortcut around the run tests that too. Where there is none, the function gets one, and a second body.
 
-use twinlane_ir::internal::{Array, ArrayId, Effects, IndexVec, Space, Type, each, table};
+use std::ops::Range;
 
-use super::alignment::{Alignment, Needs};
-use super::complete;
-use super::runs::{self, Guards, Run};
+use twinlane_ir::internal::{ArrayId, Effects, IndexVec, Type, each, table};
+
+use super::alignment::{Alignment, Fixed, Needs};
+use super::neighbours;
+use super::runs::{Cutter, Run};
+use super::wide::{Known, vector_of};
 use crate::build::{Rewriter, Term, rewrite};
 use crate::module::{Function, Globals, Module, Opcode, Value};
 use crate::pass::Pass;
 use crate::passes::dead_code;
+use crate::passes::invariant::before;
 use crate::target::Target;
 
-/// A longer function keeps to one body, since a second costs the instruction cache and the driver's compiler.
-const LONGEST_COPIED: usize = 4096;
+/// A longer function keeps to one body, since a second costs the driver's compiler too much.
+const LONGEST_COPIED: usize = 8192;
+/// How many accesses must be saved, outside any loop, to pay for a test and a second body.
+const LEAST_SAVED: usize = 3;
 
-/// A run that will be merged.
-struct Wide {
-    run: Run,
-    /// What makes its first index a multiple of its lanes, and the length that it is checked against.
-    index: Needs,
-    length: Needs,
-    /// Whether its array may start at an address that is not aligned.
-    may_be_misplaced: bool,
-}
+/// The runs of one function.
+type Found = Option<(Vec<Run>, Alignment)>;
 
 pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn Target) {
-    let (is_declared, tidies) = (target.declares_runs(), globals.machine.passes.contains(Pass::DeadCode));
-    if tidies {
-        functions.iter_mut().for_each(|function| complete::run(function, globals));
+    let is_marked = !globals.program.runs.is_empty();
+    let finds = globals.machine.passes.contains(Pass::FindRuns);
+    if !(is_marked || (finds && functions.iter().any(neighbours::is_promising))) {
+        return;
     }
     let mut found: Vec<_> = functions.iter().map(|function| find(function, globals, target)).collect();
-    if is_declared {
-        let lanes = declared_lanes(functions, &found, globals);
-        for (wides, _) in found.iter_mut().flatten() {
-            wides.retain(|wide| lanes[wide.run.array] == wide.run.accesses.len());
+    let known = Known { is_tested: false, are_aligned: target.declares_runs() };
+    if known.are_aligned {
+        for (runs, _) in found.iter_mut().flatten() {
+            runs.retain(|run| run.may_branch || run.is_sure(known, globals));
         }
+        let lanes = declared_lanes(functions, &found, globals);
+        found.iter_mut().flatten().for_each(|(runs, _)| runs.retain(|run| lanes[run.array] == run.lanes));
     }
     for (function, found) in functions.iter_mut().zip(found) {
-        if let Some((wides, alignment)) = found.filter(|(wides, _)| !wides.is_empty()) {
-            // People read the text of a target that declares its vectors.
-            let may_copy = !is_declared && function.insts().len() <= LONGEST_COPIED;
-            rewrite(function, |mut rewriter| write(&mut rewriter, &wides, may_copy.then_some(&alignment)));
-        }
-        if tidies {
+        let Some((runs, alignment)) = found.filter(|(runs, _)| !runs.is_empty()) else { continue };
+        let mut run_at = function.table(None);
+        runs.iter().for_each(|run| run.members.iter().for_each(|it| run_at[it.1] = Some(run)));
+        let merger = Merger { globals, runs: &runs, run_at, alignment, ends: function.partners(), known };
+        rewrite(function, |mut rewriter| merger.write(&mut rewriter));
+        if globals.machine.passes.contains(Pass::DeadCode) {
             dead_code::run(function, globals);
         }
     }
 }
 
-fn find(function: &Function, globals: &Globals<'_>, target: &dyn Target) -> Option<(Vec<Wide>, Alignment)> {
-    let mut runs = runs::find(function, globals);
-    let can_move = |array: &Array, lanes| {
-        !array.is_atomic
-            && (array.space.is_buffer() || array.space == Space::Shared)
-            && target.moves_run(array, lanes)
-    };
-    runs.retain(|run| can_move(&globals.arrays[run.array], run.accesses.len()));
-    let alignment = (!runs.is_empty()).then(|| Alignment::of(function))?;
-    let wide = |run: Run| {
-        let (first, lanes) = (&function[run.accesses[0]], run.accesses.len());
-        let offset = first.access()?.offset;
-        let length = match run.guards {
-            Guards::Same(_) => Needs::NOTHING,
-            Guards::Bounds { length, .. } => alignment.needs(length, 0, lanes),
-            Guards::Various => Needs::UNKNOWN,
-        };
-        let index = match function.constant(first.operand(0)) {
-            Some(index) if !(index + u64::from(offset)).is_multiple_of(lanes as u64) => return None,
-            Some(_) => Needs::NOTHING,
-            None => alignment.needs(first.operand(0), offset, lanes),
-        };
-        let may_be_misplaced = globals.space(run.array).is_buffer() && !target.declares_runs();
-        Some(Wide { run, index, length, may_be_misplaced })
-    };
-    Some((runs.into_iter().filter_map(wide).collect(), alignment))
+fn find(function: &Function, globals: &Globals<'_>, target: &dyn Target) -> Found {
+    let groups = Some(neighbours::find(function, globals)).filter(|groups| !groups.is_empty())?;
+    let mut cutter =
+        Cutter { function, globals, target, alignment: Alignment::of(function), runs: Vec::new() };
+    groups.iter().for_each(|group| cutter.cut(group));
+    Some((cutter.runs, cutter.alignment))
 }
 
 /// The lanes of the vectors that each array can be declared with: those of its widest run.
@@ -86,18 +67,18 @@ fn find(function: &Function, globals: &Globals<'_>, target: &dyn Target) -> Opti
 /// is 1 for an array with any store but those of runs that surely fill a vector of their own.
 fn declared_lanes(
     functions: &[Function],
-    found: &[Option<(Vec<Wide>, Alignment)>],
+    found: &[Found],
     globals: &Globals<'_>,
 ) -> IndexVec<ArrayId, usize> {
     let mut lanes: IndexVec<ArrayId, usize> = table(1, globals.arrays.len());
-    for wide in found.iter().flatten().flat_map(|(wides, _)| wides) {
-        lanes[wide.run.array] = wide.run.accesses.len().max(lanes[wide.run.array]);
+    for run in found.iter().flatten().flat_map(|(runs, _)| runs) {
+        lanes[run.array] = run.lanes.max(lanes[run.array]);
     }
     for (function, found) in functions.iter().zip(found) {
         let mut fills = function.table(false);
-        for Wide { run, index, .. } in found.iter().flat_map(|(wides, _)| wides) {
-            let is_whole = *index == Needs::NOTHING && run.accesses.len() == lanes[run.array];
-            run.accesses.iter().for_each(|&access| fills[access] = is_whole);
+        for run in found.iter().flat_map(|(runs, _)| runs) {
+            let is_whole = run.index == Needs::NOTHING && run.lanes == lanes[run.array];
+            run.members.iter().for_each(|it| fills[it.1] = is_whole);
         }
         let others = function.iter().filter(|(value, inst)| inst.has(Effects::WRITES) && !fills[*value]);
         others.filter_map(|(_, inst)| inst.access()).for_each(|access| lanes[access.array] = 1);
@@ -105,131 +86,127 @@ fn declared_lanes(
     lanes
 }
 
-/// Writes a second body too if it is given the means to test for that, and there is anything to test.
-fn write(rewriter: &mut Rewriter<'_>, wides: &[Wide], alignment: Option<&Alignment>) {
-    let (old, builder) = (rewriter.old, rewriter.builder);
-    let start =
-        old.insts().rposition(|it| it.opcode() == Opcode::Parameter).map_or(Value::new(0), |it| it + 1);
-    rewriter.copy_all(Value::new(0)..start);
-    let Some(is_aligned) = alignment.and_then(|alignment| test_once(rewriter, wides, alignment)) else {
-        return write_body(rewriter, start, wides, false);
-    };
-    builder.emit(Opcode::If, &[is_aligned.value]);
-    write_body(rewriter, start, wides, true);
-    builder.emit(Opcode::Else, &[]);
-    write_body(rewriter, start, wides, false);
-    builder.emit(Opcode::End, &[]);
+struct Merger<'m> {
+    globals: &'m Globals<'m>,
+    runs: &'m [Run],
+    run_at: IndexVec<Value, Option<&'m Run>>,
+    alignment: Alignment,
+    ends: IndexVec<Value, Value>,
+    /// What holds with no test.
+    known: Known,
 }
 
-/// It is uniform, so both bodies may have barriers.
-fn test_once<'a>(rewriter: &Rewriter<'a>, wides: &[Wide], alignment: &Alignment) -> Option<Term<'a>> {
-    let builder = rewriter.builder;
-    let mut buffers: Vec<_> = wides.iter().filter(|it| it.may_be_misplaced).map(|it| it.run.array).collect();
-    buffers.sort_unstable();
-    buffers.dedup();
-    let needs =
-        wides.iter().flat_map(|wide| [wide.index, wide.length]).filter(|&needs| needs != Needs::UNKNOWN);
-    let multiples = alignment.tests(needs.fold(Needs::NOTHING, Needs::and));
-    (multiples.map(|(source, of)| (builder.argument(source) & i128::from(of - 1)).eq(0)))
-        .chain(buffers.into_iter().map(|buffer| builder.define(Opcode::IsAligned(buffer), Type::BOOL, &[])))
-        .reduce(|all, holds| all & holds)
+/// Which body of a function is being written.
+#[derive(Clone, Copy, PartialEq)]
+enum Body {
+    Only,
+    Hot,
+    Cold,
 }
 
-fn write_body(rewriter: &mut Rewriter<'_>, mut next: Value, wides: &[Wide], is_tested: bool) {
-    for wide in wides {
-        let accesses = &wide.run.accesses;
-        let (last, waiting) = (accesses[accesses.len() - 1], runs::waiting_for(rewriter.old, accesses));
-        let is_early = |value: &Value| !accesses.contains(value) && waiting.binary_search(value).is_err();
-        each(next..last).filter(is_early).for_each(|value| copy(rewriter, value));
-        rewriter.stand_for(accesses[0]);
-        wide.write(rewriter, is_tested);
-        waiting.into_iter().for_each(|value| rewriter.copy(value));
-        next = last + 1;
-    }
-    each(next..rewriter.old.end()).for_each(|value| copy(rewriter, value));
-}
-
-/// Copies an instruction, unless it only puts the lanes of a wide load together again.
-fn copy(rewriter: &mut Rewriter<'_>, value: Value) {
-    let inst = &rewriter.old[value];
-    if inst.opcode() != Opcode::Compose {
-        return rewriter.copy(value);
-    }
-    rewriter.stand_for(value);
-    rewriter.replace(value, vector_of(rewriter, inst.operands()));
-}
-
-/// The vector whose lanes stand for these old values.
-fn vector_of<'a>(rewriter: &Rewriter<'a>, lanes: &[Value]) -> Term<'a> {
-    let source =
-        |at: usize| rewriter.term(lanes[at]).as_lane().filter(|&(_, lane)| lane == at).map(|it| it.0);
-    let is_whole = |vector: &Term<'_>| {
-        vector.ty.lanes() == lanes.len()
-            && (1..lanes.len()).all(|at| source(at).is_some_and(|it| it.value == vector.value))
-    };
-    source(0)
-        .filter(is_whole)
-        .unwrap_or_else(|| rewriter.builder.compose(lanes.len(), |at| rewriter.term(lanes[at])))
-}
-
-impl Wide {
-    fn write(&self, rewriter: &mut Rewriter<'_>, is_tested: bool) {
-        let (builder, old, Run { array, accesses, guards }) = (rewriter.builder, rewriter.old, &self.run);
-        let holds = |needs| needs == Needs::NOTHING || (is_tested && needs != Needs::UNKNOWN);
-        let first = &old[accesses[0]];
-        let mut tests = Vec::new();
-        if self.may_be_misplaced && !is_tested {
-            tests.push(builder.define(Opcode::IsAligned(*array), Type::BOOL, &[]));
-        }
-        if !holds(self.index) {
-            let (mask, offset) = (accesses.len() as i128 - 1, first.access().map_or(0, |it| it.offset));
-            tests.push((rewriter.term(first.operand(0)) & mask).eq(-i128::from(offset) & mask));
-        }
-        // What the wide access keeps as its own guard, where all lanes are in bounds or none is.
-        let guard = match *guards {
-            Guards::Same(guard) => guard,
-            Guards::Bounds { last, .. } if holds(self.length) => Some(last),
-            Guards::Bounds { last, .. } => {
-                tests.push(rewriter.term(last));
-                None
-            }
-            Guards::Various => {
-                tests.extend(accesses.iter().filter_map(|&it| old[it].guard()).map(|it| rewriter.term(it)));
-                None
-            }
+impl Merger<'_> {
+    fn write(&self, rewriter: &mut Rewriter<'_>) {
+        let (old, builder) = (rewriter.old, rewriter.builder);
+        let start =
+            old.insts().rposition(|it| it.opcode() == Opcode::Parameter).map_or(Value::new(0), |it| it + 1);
+        rewriter.copy_all(Value::new(0)..start);
+        let untested =
+            self.runs.iter().filter(|run| run.shortcut.is_none() && !run.is_sure(self.known, self.globals));
+        let saved =
+            |run: &Run| if run.is_marked || run.is_in_loop { LEAST_SAVED } else { run.members.len() - 1 };
+        // People read the text of a target that declares its vectors.
+        let is_copied = !self.known.are_aligned
+            && old.insts().len() <= LONGEST_COPIED
+            && untested.map(saved).sum::<usize>() >= LEAST_SAVED;
+        let Some(test) = is_copied.then(|| self.test(rewriter, |_| true)).flatten() else {
+            return self.body(rewriter, start..old.end(), Body::Only);
         };
-        let is_wide = tests.into_iter().reduce(|all, holds| all & holds);
-        let ty = first.ty.vector(accesses.len());
-        let loaded = match is_wide {
-            None => self.access(rewriter, guard),
-            Some(is_wide) => {
-                let join = first.has(Effects::READS).then(|| builder.declare(builder.constant(ty, 0)));
-                builder.emit(Opcode::If, &[is_wide.value]);
-                join.zip(self.access(rewriter, guard))
-                    .into_iter()
-                    .for_each(|(join, it)| builder.feed(join, it));
-                builder.emit(Opcode::Else, &[]);
-                accesses.iter().for_each(|&access| rewriter.copy(access));
-                join.into_iter().for_each(|join| builder.feed(join, vector_of(rewriter, accesses)));
-                builder.emit(Opcode::End, &[]);
-                join.map(|join| builder.phi(join, ty))
-            }
-        };
-        if let Some(vector) = loaded {
-            accesses.iter().enumerate().for_each(|(lane, &load)| rewriter.replace(load, vector.lane(lane)));
-        }
+        builder.emit(Opcode::If, &[builder.define(Opcode::Shortcut, Type::BOOL, &[test.value]).value]);
+        self.body(rewriter, start..old.end(), Body::Hot);
+        builder.emit(Opcode::Else, &[]);
+        self.body(rewriter, start..old.end(), Body::Cold);
+        builder.emit(Opcode::End, &[]);
     }
 
-    /// Writes the wide access, and gives what it loads.
-    fn access<'a>(&self, rewriter: &Rewriter<'a>, guard: Option<Value>) -> Option<Term<'a>> {
-        let (old, accesses) = (rewriter.old, &self.run.accesses);
-        let mut wide = old[accesses[0]].guarded_by(guard);
-        wide.map_operands(|operand| rewriter.term(operand).value);
-        (wide.ty, wide.name) = (wide.ty.vector(accesses.len()), None);
-        if wide.has(Effects::WRITES) {
-            let lanes: Vec<Value> = accesses.iter().map(|&store| old[store].operand(1)).collect();
-            wide.set_operand(1, vector_of(rewriter, &lanes).value);
+    /// Tests all that some runs need. It is uniform, so both arms may have barriers.
+    fn test<'a>(&self, rewriter: &Rewriter<'a>, is_wanted: impl Fn(&Run) -> bool) -> Option<Term<'a>> {
+        let (builder, globals) = (rewriter.builder, self.globals);
+        let (mut needs, mut bytes) = (Needs::NOTHING, table(0, globals.arrays.len()));
+        for run in self.runs.iter().filter(|run| is_wanted(run)) {
+            needs = [run.index, run.guards]
+                .into_iter()
+                .filter(|&it| it != Needs::UNKNOWN)
+                .fold(needs, Needs::and);
+            let own = run.lanes * globals.arrays[run.array].element.size_bytes();
+            bytes[run.array] = std::cmp::max(own as u32, bytes[run.array]);
         }
-        Some(rewriter.builder.add(wide)).filter(|_| wide.has(Effects::READS))
+        let buffers = bytes.iter_enumerated().filter(|&(array, &bytes)| {
+            bytes > 0 && globals.space(array).is_buffer() && !self.known.are_aligned
+        });
+        let addresses = buffers.map(|(array, &bytes)| {
+            (
+                builder.define(Opcode::Address(array), Type::U64, &[builder.u32(0).value]).convert(Type::U32),
+                bytes,
+            )
+        });
+        let values = self.alignment.tests(needs).map(|(fixed, of)| match fixed {
+            Fixed::Value(value) => (before(rewriter, Value::new(0), value).bits(), of),
+            Fixed::Length(array) => (builder.length(globals.program, array), of),
+        });
+        // Those that must be multiples of the same are taken together.
+        let mut all: Vec<(Term<'a>, u32)> = addresses.chain(values).collect();
+        all.sort_by_key(|it| it.1);
+        let remainders = all
+            .chunk_by(|a, b| a.1 == b.1)
+            .map(|same| same[1..].iter().fold(same[0].0, |bits, it| bits | it.0) & i128::from(same[0].1 - 1));
+        Some(remainders.reduce(|all, bits| all | bits)?.eq(0))
+    }
+
+    fn body(&self, rewriter: &mut Rewriter<'_>, range: Range<Value>, body: Body) {
+        let (old, builder, mut copied) = (rewriter.old, rewriter.builder, range.start);
+        for value in each(range.clone()) {
+            let inst = &old[value];
+            let is_shortcut =
+                inst.opcode() == Opcode::If && old[inst.operand(0)].opcode() == Opcode::Shortcut;
+            if value < copied
+                || !(is_shortcut || self.run_at[value].is_some() || inst.opcode() == Opcode::Compose)
+            {
+                continue;
+            }
+            rewriter.copy_all(std::mem::replace(&mut copied, value + 1)..value);
+            rewriter.stand_for(value);
+            if let Some(run) = self.run_at[value] {
+                let is_tested = body == Body::Hot || (body == Body::Only && run.shortcut.is_some());
+                let known = Known { is_tested, ..self.known };
+                if !(run.is_sure(known, self.globals) || (run.may_branch && body != Body::Cold)) {
+                    rewriter.copy(value);
+                } else if value == run.place.1 {
+                    run.write(rewriter, known, self.globals);
+                }
+            } else if !is_shortcut {
+                // It may only put the lanes of a wide load together again.
+                rewriter.replace(value, vector_of(rewriter, inst.operands()));
+            } else if let Some(arm) = self.cold_arm(old, value).filter(|_| body == Body::Cold) {
+                rewriter.copy_all(arm);
+                copied = self.ends[value] + 1;
+            } else if let Some(test) =
+                (body == Body::Only).then(|| self.test(rewriter, |run| run.shortcut == Some(value))).flatten()
+            {
+                let test = rewriter.term(old[inst.operand(0)].operand(0)) & test;
+                builder
+                    .emit(Opcode::If, &[builder.define(Opcode::Shortcut, Type::BOOL, &[test.value]).value]);
+            } else {
+                rewriter.copy(value);
+            }
+        }
+        rewriter.copy_all(copied..range.end);
+    }
+
+    /// The cold arm of a shortcut, if it can stand in the place of the whole: nothing may follow a jump.
+    fn cold_arm(&self, function: &Function, opener: Value) -> Option<Range<Value>> {
+        let end = self.ends[opener];
+        let is_own = |it: &Value| function[*it].opcode() == Opcode::Else && self.ends[*it] == end;
+        let otherwise = each(opener..end).find(is_own).filter(|_| !function[end - 1].has(Effects::JUMPS))?;
+        Some(otherwise + 1..end)
     }
 }

@@ -1,7 +1,8 @@
 //! Vectors are split into lanes early, and neighbouring accesses are merged into vectors late.
 
 mod alignment;
-mod complete;
 pub(crate) mod merge;
+mod neighbours;
 mod runs;
 pub(crate) mod split;
+mod wide;

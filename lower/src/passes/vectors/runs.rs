@@ -1,160 +1,177 @@
-//! Finds runs: accesses to neighbouring elements, which one wide access could stand for.
-//!
-//! Earlier passes drop, repeat and regroup the accesses of a `load4`, so its mark only says where to look. That
-//! the elements are neighbours is proved from the indices.
+//! Cuts neighbours into runs, each of which one aligned access can stand for, and says what that needs.
 
-use rustc_hash::FxHashMap;
-use twinlane_ir::internal::{ArrayId, IndexVec, Op, Type, each};
+use twinlane_ir::internal::{ArrayId, Few, Op, Space};
 
+use super::alignment::{Alignment, Needs};
+use super::neighbours::Neighbours;
 use crate::module::{Function, Globals, Inst, Value};
+use crate::pass::Pass;
+use crate::passes::invariant::is_fixed_before;
+use crate::passes::sum::Sum;
+use crate::target::Target;
 
-/// An index with more terms counts as one term.
-const MOST_TERMS: usize = 6;
+const MOST_BYTES: usize = 16;
+/// A vector has no more. Longer runs are moved as raw words.
+pub(super) const MOST_LANES: usize = 4;
+/// How many conditions deep two guards are compared.
+const GUARD_DEPTH: u32 = 3;
 
-/// Loads or stores, with nothing between them that has an effect.
 pub(super) struct Run {
     pub array: ArrayId,
-    /// By ascending position and element.
-    pub accesses: Vec<Value>,
-    pub guards: Guards,
+    pub lanes: usize,
+    /// Each access with its lane, by ascending lane. Loads may leave some out.
+    pub members: Few<(usize, Value), 4>,
+    /// The member that the wide access takes the place of: the first load, or the last store.
+    pub place: (usize, Value),
+    /// What makes the first lane's index a multiple of the lanes.
+    pub index: Needs,
+    /// What then makes each lane happen just if the one at `place` does.
+    pub guards: Needs,
+    /// Whether it is worth a test of its own, with the single accesses for where that fails.
+    pub may_branch: bool,
+    /// Whether it is a `load4` or the like.
+    pub is_marked: bool,
+    pub shortcut: Option<Value>,
+    pub is_in_loop: bool,
 }
 
-/// When all the accesses of a run happen, if its first index is a multiple of their number.
-#[derive(Clone, Copy)]
-pub(super) enum Guards {
-    /// They all have this guard, or none has any.
-    Same(Option<Value>),
-    /// Each is in bounds or does nothing, and `last` is that the last one is under `length`.
-    Bounds { last: Value, length: Value },
-    /// Only when each one's own holds.
-    Various,
+pub(super) struct Cutter<'a> {
+    pub function: &'a Function,
+    pub globals: &'a Globals<'a>,
+    pub target: &'a dyn Target,
+    pub alignment: Alignment,
+    pub runs: Vec<Run>,
 }
 
-/// A `u32` as a constant and multiples of other values, all of which wrap.
-#[derive(Clone, Default)]
-struct Sum {
-    /// By ascending value.
-    terms: Vec<(Value, u32)>,
-    constant: u32,
-}
+/// Accesses with their constants, by ascending constant.
+type Members = [(u32, Value)];
 
-impl Sum {
-    fn plus(mut self, other: &Self, factor: u32) -> Self {
-        self.constant = self.constant.wrapping_add(other.constant.wrapping_mul(factor));
-        for &(value, times) in &other.terms {
-            match self.terms.binary_search_by_key(&value, |term| term.0) {
-                Ok(at) => self.terms[at].1 = self.terms[at].1.wrapping_add(times.wrapping_mul(factor)),
-                Err(at) => self.terms.insert(at, (value, times.wrapping_mul(factor))),
-            }
+impl Cutter<'_> {
+    pub fn cut(&mut self, group: &Neighbours) {
+        let (array, mut left) = (&self.globals.arrays[group.array], group.members.clone());
+        if !self.globals.machine.passes.contains(Pass::FindRuns) {
+            left.retain(|it| self.mark_of(it.1).is_some());
         }
-        self
+        left.sort_unstable();
+        left.dedup_by_key(|it| it.0);
+        let widths = (1..=(MOST_BYTES / array.element.size_bytes()).ilog2()).rev().map(|level| 1 << level);
+        for lanes in widths.filter(|&lanes| self.target.moves_run(array, lanes)) {
+            let index = self.alignment.of_terms(&group.terms, lanes);
+            let mut rest = &left[..];
+            let mut kept = Few::new();
+            while let Some(&(first, _)) = rest.first() {
+                let lane = first as usize % lanes;
+                let within = |it: &&(u32, Value)| ((it.0 - first) as usize) < lanes - lane;
+                let aligned = &rest[..rest.iter().take_while(within).count()];
+                let run = match index {
+                    Needs::UNKNOWN => None,
+                    _ => self.run(group, aligned, lane, lanes, index),
+                };
+                // Only a `load4` is likely enough to be aligned, where nothing shows that it is.
+                let is_odd = index == Needs::NOTHING && lane != 0;
+                let marked = rest.get(..lanes).filter(|it| !is_odd && self.is_one_mark(it));
+                let run = run.or_else(|| self.run(group, marked?, 0, lanes, Needs::UNKNOWN));
+                kept.extend(run.is_none().then_some(rest[0]));
+                rest = &rest[run.as_ref().map_or(1, |run| run.members.len())..];
+                self.runs.extend(run);
+            }
+            left = kept;
+        }
     }
 
-    /// By how much it is greater than `other`, if that is constant.
-    fn past(&self, other: &Self) -> Option<u32> {
-        (self.terms == other.terms).then(|| self.constant.wrapping_sub(other.constant))
+    /// Which lane of how many an access is, if it is one of a `load4` or the like.
+    fn mark_of(&self, access: Value) -> Option<(usize, usize)> {
+        let (marks, step) = (&self.globals.program.runs, self.function[access].step);
+        let mark = marks.get(marks.partition_point(|mark| mark.end <= step))?;
+        mark.contains(&step).then(|| ((step - mark.start).index(), (mark.end - mark.start).index()))
     }
-}
 
-/// Each `u32` as a sum, in which the first of several equal values stands for them all.
-fn sums(function: &Function) -> IndexVec<Value, Sum> {
-    let (mut sums, mut firsts) = (IndexVec::<Value, Sum>::new(), IndexVec::<Value, Value>::new());
-    let mut seen = FxHashMap::default();
-    for (value, inst) in function.iter() {
-        let key = (inst.opcode(), inst.ty, inst.applied_to().map(|it| firsts.get(it).copied()));
-        let is_numbered = inst.can_move() && inst.ty == Type::U32;
-        firsts.push(if is_numbered { *seen.entry(key).or_insert(value) } else { value });
-        let sum = linear(inst, &sums).filter(|sum| sum.terms.len() <= MOST_TERMS);
-        let terms = || (inst.ty == Type::U32).then_some((firsts[value], 1)).into_iter().collect();
-        sums.push(sum.unwrap_or_else(|| Sum { terms: terms(), constant: 0 }));
+    fn is_one_mark(&self, members: &Members) -> bool {
+        members.iter().enumerate().all(|(lane, &(constant, access))| {
+            (constant - members[0].0) as usize == lane && self.mark_of(access) == Some((lane, members.len()))
+        })
     }
-    sums
-}
 
-fn linear(inst: &Inst, sums: &IndexVec<Value, Sum>) -> Option<Sum> {
-    if let Some(bits) = inst.constant() {
-        return Some(Sum { terms: Vec::new(), constant: bits as u32 });
-    }
-    let (op, Type::U32, [a, b, _]) = inst.as_apply()? else { return None };
-    let (a, b) = (&sums[a], &sums[b]);
-    Some(match op {
-        Op::Add => a.clone().plus(b, 1),
-        Op::Sub => a.clone().plus(b, u32::MAX),
-        Op::Mul if a.terms.is_empty() => Sum::default().plus(b, a.constant),
-        Op::Mul if b.terms.is_empty() => Sum::default().plus(a, b.constant),
-        Op::Shl if b.terms.is_empty() => Sum::default().plus(a, 1u32.wrapping_shl(b.constant)),
-        _ => return None,
-    })
-}
-
-/// Which lane of how many an instruction is, if it is an access of a `load4` or the like.
-pub(super) fn lane_of(inst: &Inst, globals: &Globals<'_>) -> Option<(usize, usize)> {
-    let marks = &globals.program.runs;
-    let mark = marks.get(marks.partition_point(|mark| mark.end <= inst.step))?;
-    let is_marked = mark.contains(&inst.step) && inst.access().is_some();
-    is_marked.then(|| ((inst.step - mark.start).index(), (mark.end - mark.start).index()))
-}
-
-/// The runs that the program marked, in order.
-pub(super) fn find(function: &Function, globals: &Globals<'_>) -> Vec<Run> {
-    let (mut runs, mut accesses, mut known_sums) = (Vec::new(), Vec::<Value>::new(), None);
-    for (value, inst) in function.iter().filter(|(_, inst)| !inst.can_move()) {
-        let goes_on = accesses.last().is_some_and(|&last| function[last].step + 1 == inst.step);
-        match lane_of(inst, globals) {
-            Some((0, _)) => accesses = vec![value],
-            Some((_, lanes)) if goes_on => {
-                accesses.push(value);
-                if accesses.len() == lanes {
-                    let sums = known_sums.get_or_insert_with(|| sums(function));
-                    runs.extend(as_run(function, sums, std::mem::take(&mut accesses)));
+    /// The first of `members` is in the lane `first`.
+    fn run(
+        &mut self,
+        group: &Neighbours,
+        members: &Members,
+        first: usize,
+        lanes: usize,
+        index: Needs,
+    ) -> Option<Run> {
+        let (function, array) = (self.function, &self.globals.arrays[group.array]);
+        let is_whole = members.len() == lanes;
+        // Nothing writes a `read` buffer, so a load of more than is wanted can't race.
+        if !is_whole && (array.space != Space::ReadBuffer || 2 * members.len() <= lanes) {
+            return None;
+        }
+        let is_marked = members.iter().all(|it| self.mark_of(it.1).is_some());
+        let members: Few<_, 4> =
+            members.iter().map(|it| (first + (it.0 - members[0].0) as usize, it.1)).collect();
+        let places = members.iter().copied();
+        let place = if group.is_store { places.max_by_key(|it| it.1) } else { places.min_by_key(|it| it.1) }?;
+        let mut guards = members.iter().fold(Needs::NOTHING, |all, &(lane, member)| {
+            all.and(match (function[place.1].guard(), function[member].guard()) {
+                (Some(own), Some(other)) => {
+                    self.agreeing([(place.0, own), (lane, other)], lanes, GUARD_DEPTH)
                 }
+                (own, other) => Needs::of(own == other),
+            })
+        });
+        // The lanes past the last that is wanted must be there. In an array of records, they are.
+        if members.last()?.0 + 1 < lanes {
+            let is_record = is_marked || (group.members.len() < lanes && !group.terms.is_empty());
+            guards = guards.and(match array.count {
+                Some(count) => Needs::of((count as usize).is_multiple_of(lanes)),
+                None if is_record => self.alignment.of_length(group.array, lanes),
+                None => Needs::UNKNOWN,
+            });
+        }
+        let is_ready = |inst: &Inst| inst.operands().iter().all(|&it| is_fixed_before(function, place.1, it));
+        let may_branch = is_whole
+            && lanes <= MOST_LANES
+            && (is_marked || (lanes == MOST_LANES && index == Needs::NOTHING))
+            && (group.is_store || members.iter().all(|it| is_ready(&function[it.1])));
+        let Neighbours { array, shortcut, is_in_loop, .. } = *group;
+        (may_branch || index.and(guards) != Needs::UNKNOWN).then_some(Run {
+            array,
+            lanes,
+            members,
+            place,
+            index,
+            guards,
+            may_branch,
+            is_marked,
+            shortcut,
+            is_in_loop,
+        })
+    }
+
+    /// What makes the conditions of two lanes equal. `i + lane < n` is, if `i` and `n` are multiples of the lanes.
+    fn agreeing(
+        &self,
+        [(lane, own), (other_lane, other)]: [(usize, Value); 2],
+        lanes: usize,
+        depth: u32,
+    ) -> Needs {
+        if own == other || depth == 0 {
+            return Needs::of(own == other);
+        }
+        let (function, [own, other]) = (self.function, [own, other].map(|it| &self.function[it]));
+        let [[a, b, _], [c, d, _]] = [own, other].map(Inst::applied_to);
+        let part = |own, other| self.agreeing([(lane, own), (other_lane, other)], lanes, depth - 1);
+        match own.as_apply().filter(|_| own.opcode() == other.opcode()) {
+            Some((Op::And | Op::Or, ..)) => part(a, c).and(part(b, d)),
+            Some((Op::Lt | Op::Ge, ty, _)) if b == d && ty.is_integer() && ty.width() == 32 => {
+                let [own, other] = [a, c].map(|it| Sum::of(function, it));
+                let is_in_step = other.past(&own) == Some((other_lane as u32).wrapping_sub(lane as u32));
+                Needs::of(is_in_step && own.constant as usize % lanes == lane)
+                    .and(self.alignment.of_terms(&own.terms, lanes))
+                    .and(self.alignment.of_value(b, lanes))
             }
-            _ => accesses.clear(),
+            _ => Needs::UNKNOWN,
         }
     }
-    runs
-}
-
-/// `accesses` are all loads or all stores, on one array.
-fn as_run(function: &Function, sums: &IndexVec<Value, Sum>, accesses: Vec<Value>) -> Option<Run> {
-    let (first, last) = (&function[accesses[0]], &function[*accesses.last()?]);
-    let offset = |inst: &Inst| inst.access().map_or(0, |access| u32::from(access.offset));
-    let is_at = |inst: &Inst, index: Value, distance: u32| {
-        sums[index].past(&sums[inst.operand(0)]) == Some(distance.wrapping_add(offset(inst)))
-    };
-    let mut insts = accesses.iter().map(|&access| &function[access]);
-    let are_neighbours = (0u32..)
-        .zip(insts.clone())
-        .all(|(lane, it)| is_at(first, it.operand(0), lane.wrapping_sub(offset(it))));
-    let waiting = waiting_for(function, &accesses);
-    let is_free = |value: &Value| !waiting.contains(value) && !accesses.contains(value);
-    if !are_neighbours || !insts.clone().flat_map(Inst::operands).all(is_free) {
-        return None;
-    }
-    let length = |inst: &Inst| {
-        let [index, length] = function[inst.guard()?].operands_of(Op::Lt)?;
-        is_at(inst, index, 0).then_some(length)
-    };
-    let is_bounded = |inst: &Inst, by: Value| {
-        inst.guard().is_none() || length(inst).is_some_and(|own| sums[own].past(&sums[by]) == Some(0))
-    };
-    let guards = match last.guard().zip(length(last)) {
-        _ if insts.clone().all(|inst| inst.guard() == last.guard()) => Guards::Same(last.guard()),
-        Some((last, length)) if insts.all(|inst| is_bounded(inst, length)) => Guards::Bounds { last, length },
-        _ => Guards::Various,
-    };
-    Some(Run { array: first.access()?.array, accesses, guards })
-}
-
-/// The instructions between the accesses of a run that use their values, in order.
-pub(super) fn waiting_for(function: &Function, accesses: &[Value]) -> Vec<Value> {
-    let mut waiting = Vec::new();
-    let between = each(accesses[0]..accesses[accesses.len() - 1]);
-    for value in between.filter(|value| !accesses.contains(value)) {
-        let is_late = |it: &Value| accesses.contains(it) || waiting.binary_search(it).is_ok();
-        if function[value].operands().iter().any(is_late) {
-            waiting.push(value);
-        }
-    }
-    waiting
 }
