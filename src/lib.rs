@@ -31,7 +31,9 @@ pub use twinlane_codegen_wgsl::Dialect;
 pub use twinlane_graph as graph;
 pub use twinlane_ir as ir;
 pub use twinlane_ir::Floats;
-pub use twinlane_lower::{CompileError, Compiled, FloatFacts, OptLevel, Options, module_manifest};
+pub use twinlane_lower::{
+    CompileError, Compiled, CooperativeMatrices, FloatFacts, OptLevel, Options, module_manifest,
+};
 #[doc(hidden)]
 pub use twinlane_lower::{Pass, PassSet};
 #[cfg(feature = "cuda")]

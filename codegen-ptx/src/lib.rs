@@ -101,7 +101,7 @@ impl Target for Ptx {
     }
 
     fn tile_style(&self) -> twinlane_lower::TileStyle {
-        twinlane_lower::TileStyle { is_straight: true, scratch_bytes: 36 << 10 }
+        twinlane_lower::TileStyle { is_straight: true, scratch_bytes: 36 << 10, ..Default::default() }
     }
 
     /// ptxas leaves a call a call.

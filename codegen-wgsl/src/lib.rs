@@ -19,7 +19,7 @@ pub use probe::probe;
 use twinlane_ir::internal::{Array, Op, Space, Type, Verified};
 use twinlane_lower::module::{Machine, Module};
 use twinlane_lower::{
-    CompileError, Features, FloatMode, Language, OptLevel, Options, Pass, PassSet, Runner, Target,
+    CompileError, Features, FloatMode, Language, OptLevel, Options, Pass, PassSet, Runner, Target, TileStyle,
 };
 
 use crate::passes::{
@@ -115,6 +115,10 @@ impl Target for Wgsl {
         }
     }
 
+    fn tile_style(&self) -> TileStyle {
+        TileStyle { has_cooperative_matrices: self.dialect != Dialect::Standard, ..TileStyle::default() }
+    }
+
     fn declares_runs(&self) -> bool {
         true
     }
@@ -188,7 +192,8 @@ impl Target for Wgsl {
         // A compiler judges the text as a whole, so each kernel needs what any does.
         let mut all = Features::default();
         for Module { functions, globals } in &*modules {
-            let Features { f16, f64, subgroups, coherent, atomic64, int64: _ } = globals.plan.features;
+            let Features { f16, f64, subgroups, coherent, atomic64, cooperative_matrices, int64: _ } =
+                globals.plan.features;
             // Lowering may bring in such values, and the exact operations of `f64` work on its bits.
             let values = functions.iter().flat_map(|function| function.insts()).map(|inst| inst.ty);
             let mut types = globals.arrays.iter().map(|array| array.element.value_type()).chain(values);
@@ -198,6 +203,7 @@ impl Target for Wgsl {
                 f64: all.f64 || f64,
                 subgroups: all.subgroups || subgroups,
                 coherent: all.coherent || coherent,
+                cooperative_matrices: all.cooperative_matrices || cooperative_matrices,
                 atomic64: all.atomic64 || atomic64,
                 int64: all.int64 || (self.dialect.has_64_bits() && types.any(|ty| ty.width() == 64)),
             };

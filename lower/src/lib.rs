@@ -31,7 +31,7 @@ pub use compiled::Compiled;
 pub use error::CompileError;
 pub use facts::FloatFacts;
 pub use manifest::module_manifest;
-pub use options::{FloatMode, Options};
+pub use options::{CooperativeMatrices, FloatMode, Options};
 pub use pass::OptLevel;
 pub use plan::{
     Action, Argument, ArgumentSource, COARSENING, EntryPoint, Features, GridRule, Plainly, Plan, Status,

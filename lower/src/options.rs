@@ -27,9 +27,29 @@ pub struct Options {
     /// invocations. In WGSL, a kernel that says `subgroup(N)` then uses them where it can, and does not
     /// emulate its own. Other kernels, and PTX, are the same with or without it.
     pub device_subgroup_size: Option<u32>,
+    /// The caller promises that the device has these. In wgpu's dialects of WGSL, `mma` then uses them where
+    /// it can. The `wgpu` backend sets this by itself.
+    pub cooperative_matrices: Option<CooperativeMatrices>,
     /// The passes that are left out, whatever the level. It is not part of the API.
     #[doc(hidden)]
     pub disabled_passes: PassSet,
+}
+
+/// A device's square matrices that add products of `f16` to `f32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CooperativeMatrices {
+    pub(crate) side: u32,
+    pub(crate) subgroup_size: u32,
+    pub(crate) shared_bytes: u32,
+}
+
+impl CooperativeMatrices {
+    /// Those of a device whose subgroups are all full and of one size, and which gives a workgroup so much
+    /// shared memory. `None` unless the side is 8 or 16, and the size a power of two from 4 to 64.
+    pub fn new(side: u32, subgroup_size: u32, shared_bytes: u32) -> Option<Self> {
+        let is_usable = matches!(side, 8 | 16) && matches!(subgroup_size, 4 | 8 | 16 | 32 | 64);
+        is_usable.then_some(Self { side, subgroup_size, shared_bytes })
+    }
 }
 
 /// How a kernel's floats are worked out, by its header and the options together.

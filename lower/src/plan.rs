@@ -251,6 +251,8 @@ pub struct Features {
     pub atomic64: bool,
     /// Buffers that are declared `@coherent` in WGSL.
     pub coherent: bool,
+    /// The matrices that [`Options::cooperative_matrices`](crate::Options::cooperative_matrices) names.
+    pub cooperative_matrices: bool,
 }
 
 impl Plan {

@@ -89,12 +89,14 @@ pub struct TileStyle {
     pub is_straight: bool,
     /// The shared memory that a kernel should keep within.
     pub scratch_bytes: u32,
+    /// Whether it can spell [`Opcode::Cooperative`](crate::module::Opcode::Cooperative).
+    pub has_cooperative_matrices: bool,
 }
 
 impl Default for TileStyle {
     /// That of WebGPU's default limits.
     fn default() -> Self {
-        Self { is_straight: false, scratch_bytes: 16 << 10 }
+        Self { is_straight: false, scratch_bytes: 16 << 10, has_cooperative_matrices: false }
     }
 }
 

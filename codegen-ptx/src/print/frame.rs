@@ -119,7 +119,8 @@ fn instruction(writer: &mut Writer<'_>, control: &mut Control, value: Value, ins
         Opcode::Parameter | Opcode::Receive => return routine::receive(writer, value),
         Opcode::Pass => routine::pass(writer, inst.operand(0)),
         Opcode::CallRoutine(_, id) => routine::call(writer, id),
-        Opcode::Repeat
+        Opcode::Cooperative(_)
+        | Opcode::Repeat
         | Opcode::Transpose
         | Opcode::ReduceRows(_)
         | Opcode::Index

@@ -9,7 +9,7 @@ use super::body::{Body, Shared};
 use super::inputs::Inputs;
 use super::layout::{self, Home};
 use super::names::{Name, Namer, Scope};
-use super::tables;
+use super::{cooperative, tables};
 use crate::Wgsl;
 use crate::dialect::Dialect;
 use crate::library::Library;
@@ -24,6 +24,9 @@ pub(crate) fn text(modules: &mut [Module<'_>], target: &Wgsl) -> String {
     }
     let mut out = String::with_capacity(256 + 64 * declared + 20 * insts);
     let (mut namer, mut library) = (Namer::with_capacity(declared + names), Library::new(target.dialect));
+    if modules.iter().any(|module| module.globals.plan.features.cooperative_matrices) {
+        cooperative::WORDS.into_iter().for_each(|word| _ = namer.claim(word));
+    }
     for Module { globals, .. } in &mut *modules {
         for entry in &mut globals.plan.entry_points {
             let name = namer.claim(globals.program.signature.name.as_str());
@@ -53,7 +56,7 @@ pub(crate) fn text(modules: &mut [Module<'_>], target: &Wgsl) -> String {
 fn directives(modules: &[Module<'_>], dialect: Dialect, out: &mut String) {
     out.push_str(FIRST_LINE);
     let Some(first) = modules.first() else { return };
-    let Features { f16, f64, subgroups, .. } = first.globals.plan.features;
+    let Features { f16, f64, subgroups, cooperative_matrices, .. } = first.globals.plan.features;
     // naga has the subgroup built-ins without the directive, and refuses it.
     let subgroups = subgroups && dialect == Dialect::Standard;
     // Tint may know of no uniformity but the workgroup's, and the verifier has proved that of the subgroup.
@@ -61,8 +64,11 @@ fn directives(modules: &[Module<'_>], dialect: Dialect, out: &mut String) {
     let wanted = [
         (f16, "enable f16;\n"),
         (f64, "enable wgpu_f64;\n"),
+        (cooperative_matrices, "enable wgpu_cooperative_matrix;\n"),
         (subgroups, "enable subgroups;\n"),
         (diverges, "diagnostic(off, subgroup_uniformity);\n"),
+        // naga judges matrices by this rule, and takes no `var` for uniform, not even a loop's counter.
+        (cooperative_matrices, "diagnostic(off, derivative_uniformity);\n"),
     ];
     out.extend(wanted.into_iter().filter_map(|(is_wanted, directive)| is_wanted.then_some(directive)));
 }

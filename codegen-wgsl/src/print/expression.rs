@@ -38,6 +38,7 @@ impl Body<'_, '_> {
             Opcode::Argument(source) => self.argument(source),
             Opcode::Phi(join) => self.joins[join].into_iter().for_each(|name| self.word(name)),
             Opcode::Apply(op, ty) => self.operation(op, ty, inst.operands(), place),
+            Opcode::Cooperative(op) => self.cooperative(op, inst),
             Opcode::Compose => {
                 let name = self.shared.library.type_name(inst.ty);
                 self.call(name, distinct_operands(inst))

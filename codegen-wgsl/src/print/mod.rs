@@ -2,6 +2,7 @@
 
 mod accessors;
 mod body;
+mod cooperative;
 mod declarations;
 mod expression;
 mod forms;

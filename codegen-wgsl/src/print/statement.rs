@@ -1,7 +1,7 @@
 //! The statements of one function.
 
 use twinlane_ir::internal::{ArrayId, Op};
-use twinlane_lower::module::{Access, Guarding, JoinId, Opcode, Value, Verb};
+use twinlane_lower::module::{Access, Cooperative, Guarding, JoinId, Opcode, Value, Verb};
 use twinlane_lower::{PositionComments, region_comment};
 
 use super::accessors::Kind;
@@ -44,6 +44,10 @@ impl Body<'_, '_> {
             Opcode::Apply(..) | Opcode::Call(..) | Opcode::Compose | Opcode::Extract(_) => {
                 self.bind("let ", value)
             }
+            Opcode::Cooperative(op @ Cooperative::Store(_)) => {
+                self.guarded(None, |body| body.cooperative(op, inst))
+            }
+            Opcode::Cooperative(_) => self.bind("let ", value),
             Opcode::CallRoutine(_, routine) => self.call_routine(value, routine),
             // The header, the call or the `return` has it.
             Opcode::Parameter | Opcode::Pass | Opcode::Receive => {}

@@ -212,6 +212,7 @@ fn needs(features: &[&str], enables: &[&str], limits: Json, largest_subgroup: Op
 /// The names are WebGPU's, and for the features that it lacks, wgpu's.
 fn webgpu_needs(text: &str, plan: &Plan, options: &Options) -> Json {
     let features = [
+        ("experimental-cooperative-matrix", plan.features.cooperative_matrices),
         ("memory-decoration-coherent", plan.features.coherent),
         ("shader-f16", plan.features.f16),
         ("shader-f64", plan.features.f64),
@@ -223,9 +224,12 @@ fn webgpu_needs(text: &str, plan: &Plan, options: &Options) -> Json {
     let promised = options
         .device_subgroup_size
         .filter(|&size| plan.features.subgroups && plan.program.signature.subgroup_size == Some(size));
-    let promised = promised.map(|size| format!("subgroup-size-{size}"));
+    let matrices = options.cooperative_matrices.filter(|_| plan.features.cooperative_matrices);
+    let promised =
+        promised.or(matrices.map(|it| it.subgroup_size)).map(|size| format!("subgroup-size-{size}"));
+    let shape = matrices.map(|it| format!("cooperative-matrix-{0}x{0}x{0}-f16-f32", it.side));
     let features = features.iter().filter(|(_, is_used)| *is_used).map(|(name, _)| *name);
-    let features: Vec<&str> = features.chain(promised.as_deref()).collect();
+    let features: Vec<&str> = features.chain(promised.as_deref()).chain(shape.as_deref()).collect();
     let [enables, requires] = ["enable ", "requires "].map(|keyword| {
         Vec::from_iter(text.lines().filter_map(|line| line.strip_prefix(keyword)?.strip_suffix(';')))
     });

@@ -41,7 +41,7 @@ pub use evidence::KeptCheck;
 pub use function::{Function, Join};
 pub use globals::{Callee, Globals, Machine, Module};
 pub use inst::{Inst, NO_STEP, Name, Value};
-pub use opcode::{Access, Bits, CalleeId, Guarding, JoinId, Opcode, Verb};
+pub use opcode::{Access, Bits, CalleeId, Cooperative, Guarding, JoinId, Opcode, Role, Verb};
 pub(crate) use routine::entry_count;
 pub use routine::{Routine, callees_first};
 pub use verify::Fault;

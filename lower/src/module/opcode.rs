@@ -55,6 +55,8 @@ pub enum Opcode {
     LoadTile(ArrayId),
     /// \[window, tile\] Likewise.
     StoreTile(ArrayId),
+    /// Works on a matrix that a subgroup holds. That has a tile's type, and only these and joins take it.
+    Cooperative(Cooperative),
 
     /// The next parameter of a routine. These stand at its start.
     Parameter,
@@ -115,6 +117,28 @@ pub enum Opcode {
 #[repr(C, packed(4))]
 pub struct Bits(pub u64);
 
+/// What is done with a cooperative matrix. Those in an array are by rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cooperative {
+    /// A sum of zeros.
+    Zero,
+    /// \[index, stride\]
+    Load(Role, ArrayId),
+    /// \[index, stride, sum\]
+    Store(ArrayId),
+    /// \[left, right, sum\]
+    Product,
+}
+
+/// A cooperative matrix's place in a product.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Role {
+    Left,
+    Right,
+    Sum,
+}
+
 /// What an access does with its element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Verb {
@@ -159,7 +183,7 @@ pub(super) enum Takes {
     Slot(Slot),
     LaneOfT,
     VectorOfT,
-    /// An index, or an address if the access says so.
+    /// An index or a stride, or an address if the access says so.
     Place,
     /// What the verifier judges by the opcode: a tile of another type, or a scalar to repeat.
     Related,
@@ -187,6 +211,7 @@ macro_rules! table {
                 const T: Takes = Takes::Slot(Slot::T);
                 const BOOL: Takes = Takes::Slot(Slot::Fixed(Type::BOOL));
                 const U32: Takes = Takes::Slot(Slot::Fixed(Type::U32));
+                const HALVES: Takes = Takes::Slot(Slot::Fixed(Type::F16));
                 const GIVES_T: Option<Slot> = Some(Slot::T);
                 match self {
                     $($opcode => Row {
@@ -223,6 +248,10 @@ table! {
     Window => "window", [U32; 4], 0, Some(Slot::Fixed(Type::U32)),;
     LoadTile(_) => "load_tile", [Related], 0, GIVES_T, READS | SYNCHRONISES | CONVERGES;
     StoreTile(_) => "store_tile", [Related, T], 0, None, WRITES | SYNCHRONISES | CONVERGES;
+    Cooperative(self::Cooperative::Zero) => "matrix_of_zeros", [], 0, GIVES_T,;
+    Cooperative(self::Cooperative::Load(..)) => "load_matrix", [Place; 2], 0, GIVES_T, READS | CONVERGES;
+    Cooperative(self::Cooperative::Store(_)) => "store_matrix", [Place, Place, T], 0, None, WRITES | CONVERGES;
+    Cooperative(self::Cooperative::Product) => "multiply_matrices", [HALVES, HALVES, T], 0, GIVES_T, CONVERGES;
 
     Parameter => "parameter", [], 0, GIVES_T, READS_JOIN;
     Pass => "pass", [T], 0, None, WRITES_JOIN;
@@ -263,6 +292,7 @@ impl Opcode {
             | Self::Address(array)
             | Self::LoadTile(array)
             | Self::StoreTile(array)
+            | Self::Cooperative(Cooperative::Load(_, array) | Cooperative::Store(array))
             | Self::Clear(array) => Some(array),
             // The verifier checks that whatever else reads or writes is a call.
             _ => None,

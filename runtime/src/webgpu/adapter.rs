@@ -5,6 +5,7 @@ use wgpu::{Adapter, AdapterInfo, DeviceType, Features};
 use super::basics::{NAME, driver};
 use super::device::WgpuDevice;
 use super::faults::{Gpu, describe};
+use super::matrices;
 use super::settings::{ALLOW_STOPPED_LOOPS, WgpuSettings};
 use crate::runtime::Runtime;
 use crate::{Backend, BackendExt, Buffer, DispatchConfig, Error, Result};
@@ -66,7 +67,9 @@ pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Runtime> {
         | Features::TIMESTAMP_QUERY
         | Features::MEMORY_DECORATION_COHERENT;
     wanted.set(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS, settings.native_int64);
+    wanted.set(Features::EXPERIMENTAL_COOPERATIVE_MATRIX, settings.cooperative_matrices);
     let descriptor = wgpu::DeviceDescriptor {
+        experimental_features: matrices::consent(),
         label: Some("twinlane"),
         required_features: adapter.features() & wanted,
         required_limits: adapter.limits(),
@@ -75,7 +78,9 @@ pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Runtime> {
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(|error| {
         refusal(&adapter.get_info(), &format!("could not be opened: {}", describe(&error)))
     })?;
-    adopt(Gpu::new(device, queue).watched(), settings)
+    let mut gpu = Gpu::new(device, queue).watched();
+    gpu.matrices = matrices::find(adapter, &gpu.device);
+    adopt(gpu, settings)
 }
 
 /// Makes a backend of an open device, if it is sound.

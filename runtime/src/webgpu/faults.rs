@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use twinlane_lower::CooperativeMatrices;
 use wgpu::ErrorFilter;
 
 use super::basics::{NAME, buffer};
@@ -22,12 +23,14 @@ struct Faults {
 pub struct Gpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
+    /// Only an adapter tells of these, so a device that comes without one has none.
+    pub matrices: Option<CooperativeMatrices>,
     faults: Arc<Faults>,
 }
 
 impl Gpu {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        Self { device, queue, faults: Arc::default() }
+        Self { device, queue, matrices: None, faults: Arc::default() }
     }
 
     /// Takes over the device's callbacks.

@@ -8,6 +8,8 @@ mod device;
 mod encoder;
 mod faults;
 #[allow(unsafe_code)]
+mod matrices;
+#[allow(unsafe_code)]
 mod module;
 mod probes;
 mod proof;

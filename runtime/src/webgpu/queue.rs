@@ -91,6 +91,7 @@ impl Queue for WgpuDevice {
                 && invocations.is_multiple_of(size)
                 && invocations <= longest_line()
         });
+        options.cooperative_matrices = self.gpu.matrices.filter(|_| invocations <= longest_line());
         let compiled = twinlane_lower::compile(program, &target, &options)?;
         if compiled.plan().is_line {
             CompileError::check_limit(

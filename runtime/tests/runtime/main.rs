@@ -9,6 +9,8 @@ mod groups;
 mod imitations;
 mod inputs;
 mod limits;
+#[cfg(feature = "wgpu")]
+mod matrices;
 mod outsider;
 mod pipelines;
 #[cfg(feature = "wgpu")]

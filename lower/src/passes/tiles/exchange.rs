@@ -12,7 +12,7 @@ use crate::build::Term;
 use crate::module::{Globals, Value};
 
 /// Enough for one step of the largest product.
-const LEAST_WORDS: u32 = 512;
+pub(super) const LEAST_WORDS: u32 = 512;
 
 /// The shared arrays of one function: one for each type of element. Nothing is read before it is written.
 pub(super) struct Scratch {

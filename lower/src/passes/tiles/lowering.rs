@@ -7,6 +7,7 @@ use twinlane_ir::internal::{Array, ArrayId, Builtin, IndexVec, Op, Space, Type};
 
 use super::barriers::Barriers;
 use super::classes::{self, Preference};
+use super::cooperative::{Matrices, Setup};
 use super::exchange::Scratch;
 use super::fragment::{Fragment, Variable, kept_type};
 use super::layout::{Bits, Layout, Position, count, positions};
@@ -29,6 +30,7 @@ pub(super) struct Lowering<'a, 'g> {
     pub invocations: u32,
     pub uses: Uses,
     pub units: Units,
+    pub matrices: Option<Matrices<'a>>,
     pub barriers: Barriers,
     pub scratch: Scratch,
     pub private_arrays: Vec<Rc<ArrayId>>,
@@ -47,26 +49,40 @@ impl<'a, 'g> Lowering<'a, 'g> {
         let (old, style) = (rewriter.old, target.tile_style());
         let invocations = globals.workgroup_size().iter().product();
         let (uses, units) = (Uses::of(old, globals), Units::plan(old, globals, target));
+        let device = globals.options.cooperative_matrices.filter(|_| style.has_cooperative_matrices);
+        let setup = device.map(|device| Setup::new(globals, device));
+        let spread = |globals: &Globals<'_>, mma: Value| match setup {
+            Some(setup) => setup.spread(old, globals, &old[mma]),
+            None => units.spread(mma),
+        };
+        let mut on_units = Vec::new();
         for (value, inst) in old.iter().filter(|(_, inst)| inst.opcode() == Opcode::Mma) {
-            let left = old[inst.operand(0)].ty;
+            let (left, plainly) = (old[inst.operand(0)].ty, spread(globals, value).err());
+            let (shape, position) =
+                ([inst.ty.rows(), inst.ty.columns(), left.columns()], globals.position(inst));
             globals.plan.tile_products.push(TileProduct {
-                shape: [inst.ty.rows(), inst.ty.columns(), left.columns()],
+                shape,
                 element: left.lane().into(),
-                position: globals.position(inst),
-                plainly: units.spread(value).err(),
+                position,
+                plainly,
             });
+            on_units.extend(plainly.is_none().then_some(value));
         }
+        let setup = setup.filter(|_| !on_units.is_empty());
+        globals.plan.features.cooperative_matrices |= setup.is_some();
+        globals.plan.features.subgroups |= setup.is_some();
         let preference = Preference { invocations, run: run_of(style) };
         Self {
             builder: rewriter.builder,
             rewriter,
             style,
             invocations,
-            layouts: classes::layouts(old, &uses, preference, |mma| units.spread(mma).ok()),
+            layouts: classes::layouts(old, &uses, preference, |mma| spread(globals, mma).ok()),
+            matrices: setup.map(|setup| Matrices::new(old, &uses, setup, &on_units)),
             uses,
             units,
             barriers: Barriers::new(old, globals),
-            scratch: Scratch::new(globals, style.scratch_bytes),
+            scratch: Scratch::new(globals, setup.map_or(style.scratch_bytes, |it| it.plain_bytes)),
             globals,
             private_arrays: Vec::new(),
             fragments: old.table(None),
@@ -96,7 +112,7 @@ impl<'a, 'g> Lowering<'a, 'g> {
         let fragment = match inst.opcode() {
             Opcode::Window => return,
             _ if !ty.is_tile() => return self.rewriter.copy(value),
-            _ if self.uses.is_deferred[value] => return,
+            _ if self.uses.is_deferred[value] || self.write_cooperative(value, inst) => return,
             Opcode::StoreTile(_) => return self.store(inst),
             Opcode::Feed(_) => return self.feed(value, inst),
             Opcode::LoadTile(_) => self.load(inst, layout),

@@ -10,6 +10,7 @@
 mod access;
 mod barriers;
 mod classes;
+mod cooperative;
 mod exchange;
 mod fragment;
 mod layout;

@@ -1,0 +1,273 @@
+//! Products on WGSL's cooperative matrices: squares that a subgroup holds, in a layout that no code can see.
+//!
+//! A sum is cut into such blocks, which the subgroups share out as invocations do elements. It stays in them
+//! from one product to the next, through joins too, and goes through shared memory for any other use.
+
+use twinlane_ir::DataType;
+use twinlane_ir::internal::{Builtin, IndexVec, Type};
+
+use super::exchange::{LEAST_WORDS, Stage, bytes_taken};
+use super::fragment::{Fragment, Variable};
+use super::layout::{
+    Bits, COLUMNS, Layout, Position, count, each_bit, lowest, position, positions, shape_of,
+};
+use super::lowering::Lowering;
+use super::product::{deepest_slice, factor_shapes};
+use super::spot::{Spot, Sum};
+use super::uses::Uses;
+use crate::build::Term;
+use crate::module::{Cooperative, Function, Globals, Inst, Opcode, Role, Value};
+use crate::options::{CooperativeMatrices, FloatMode};
+use crate::plan::Plainly;
+
+/// The sums that pass through shared memory at a time, unless one block for each subgroup is more.
+const STAGED_SUMS: u32 = 2048;
+/// Rows of factors are kept out of each other's banks by 16 bytes, the least that leaves them aligned.
+const PADDING: u32 = 8;
+
+/// How a workgroup uses a device's matrices.
+#[derive(Clone, Copy)]
+pub(super) struct Setup {
+    device: CooperativeMatrices,
+    invocations: u32,
+    /// The shared memory that is left to plain code, and the elements that the factors may have.
+    pub plain_bytes: u32,
+    factor_room: u32,
+}
+
+impl Setup {
+    pub fn new(globals: &Globals<'_>, device: CooperativeMatrices) -> Self {
+        let (invocations, taken) = (globals.workgroup_size().iter().product(), bytes_taken(globals));
+        let mut setup = Self { device, invocations, plain_bytes: 0, factor_room: 0 };
+        let free = u64::from(device.shared_bytes).saturating_sub(taken) as u32;
+        let plain = (free / 4).max(4 * LEAST_WORDS);
+        setup.plain_bytes = device.shared_bytes - free + plain;
+        setup.factor_room = free.saturating_sub(plain + 4 * setup.staged_sums()) / 2;
+        setup
+    }
+
+    fn staged_sums(self) -> u32 {
+        STAGED_SUMS.max(self.subgroups() * count(self.block()))
+    }
+
+    fn subgroups(self) -> u32 {
+        self.invocations / self.device.subgroup_size
+    }
+
+    /// The bits of a position within one matrix.
+    fn block(self) -> Position {
+        position(self.device.side - 1, self.device.side - 1)
+    }
+
+    /// Which subgroup holds which blocks of a sum.
+    fn layout(self, shape: Position) -> Layout {
+        Layout::by_blocks(shape - self.block(), self.subgroups(), 1)
+    }
+
+    /// The spread that suits a product's sum outside the matrices, or why it can't be on them.
+    pub fn spread(self, function: &Function, globals: &Globals<'_>, mma: &Inst) -> Result<Bits, Plainly> {
+        let (left, sum, block) = (function[mma.operand(0)].ty, shape_of(mma.ty), self.block());
+        let least_room =
+            factor_shapes(sum, block & COLUMNS).iter().map(|&it| Stage::size(it, 0)).sum::<u32>();
+        let lanes = self.device.subgroup_size;
+        let refusals = [
+            (left.lane() != Type::F16, Plainly::Element),
+            (globals.floats == FloatMode::Exact, Plainly::ExactFloats),
+            (shape_of(left) & sum & block != block || self.subgroups() == 0, Plainly::Shape),
+            (
+                globals.program.signature.subgroup_size.is_some()
+                    && globals.machine.subgroup_size != Some(lanes),
+                Plainly::Subgroups,
+            ),
+            (self.factor_room < least_room, Plainly::Memory),
+        ];
+        match refusals.into_iter().find(|it| it.0) {
+            Some((_, reason)) => Err(reason),
+            None => Ok(Bits::of(each_bit(lowest(block, lanes.ilog2())).chain(self.layout(sum).spread.0))),
+        }
+    }
+}
+
+/// The sums of a function that are in matrices.
+pub(super) struct Matrices<'a> {
+    setup: Setup,
+    /// It is set for products, and for all the uses of a join that both takes a product and gives one its sum.
+    is_in_matrices: IndexVec<Value, bool>,
+    /// Whether something wants the elements of such a sum.
+    is_opened: IndexVec<Value, bool>,
+    /// Each has a matrix in place of an element.
+    sums: IndexVec<Value, Option<Fragment<'a>>>,
+    joins: IndexVec<Value, Option<Variable<'a>>>,
+}
+
+impl Matrices<'_> {
+    pub fn new(function: &Function, uses: &Uses, setup: Setup, products: &[Value]) -> Self {
+        let declaration = |inst: &Inst| uses.declarations[inst.join()?];
+        let [mut is_in_matrices, mut gives_sum, mut is_opened] = [(); 3].map(|()| function.table(false));
+        for &product in products {
+            is_in_matrices[product] = true;
+            declaration(&function[function[product].operand(2)])
+                .into_iter()
+                .for_each(|it| gives_sum[it] = true);
+        }
+        for inst in function.insts().iter().filter(|inst| matches!(inst.opcode(), Opcode::Feed(_))) {
+            let takes_product = products.binary_search(&inst.operand(0)).is_ok();
+            declaration(inst).into_iter().for_each(|it| is_in_matrices[it] |= takes_product && gives_sum[it]);
+        }
+        for (value, inst) in function.iter() {
+            is_in_matrices[value] |= declaration(inst).is_some_and(|it| is_in_matrices[it]);
+            let opened = inst.operands().len().saturating_sub(is_in_matrices[value].into());
+            inst.operands()[..opened].iter().for_each(|&operand| is_opened[operand] = true);
+        }
+        Self { setup, is_in_matrices, is_opened, sums: function.table(None), joins: function.table(None) }
+    }
+}
+
+impl<'a> Lowering<'a, '_> {
+    /// Lowers an instruction if it works on matrices, and says whether it does.
+    pub fn write_cooperative(&mut self, value: Value, inst: &Inst) -> bool {
+        let Some(mut matrices) = self.matrices.take_if(|it| it.is_in_matrices[value]) else { return false };
+        self.on_matrices(&mut matrices, value, inst);
+        self.matrices = Some(matrices);
+        true
+    }
+
+    fn on_matrices(&mut self, matrices: &mut Matrices<'a>, value: Value, inst: &Inst) {
+        let declaration = inst.join().and_then(|join| self.uses.declarations[join]).unwrap_or(value);
+        let given = inst.operands().last().map(|&sum| self.in_matrices(matrices, sum));
+        let variable = match (given, matrices.joins[declaration].clone()) {
+            (Some(given), None) => Variable::in_joins(given.layout, |at| given.at(at)),
+            (Some(given), Some(join)) => {
+                positions(given.layout.registers())
+                    .for_each(|at| join.set(&Spot::at(self.builder, at), given.at(at)));
+                join
+            }
+            (None, join) => join.expect("a join is fed before its other uses"),
+        };
+        if matches!(inst.opcode(), Opcode::Feed(_)) {
+            matrices.joins[declaration] = Some(variable);
+            return;
+        } else if inst.opcode() == Opcode::Mma {
+            self.multiply(matrices.setup, inst, &variable);
+        }
+        let sum = variable.read();
+        if matrices.is_opened[value] {
+            let elements = self.out_of_matrices(matrices.setup, &sum, self.layout_of(value));
+            self.define(value, elements);
+        }
+        matrices.sums[value] = Some(sum);
+    }
+
+    fn cooperative(&self, op: Cooperative, ty: Type, setup: Setup, operands: &[Term<'a>]) -> Term<'a> {
+        let (side, operands) = (setup.device.side, Vec::from_iter(operands.iter().map(|it| it.value)));
+        self.builder.define(Opcode::Cooperative(op), ty.tile(side, side), &operands)
+    }
+
+    fn load_matrix(&self, setup: Setup, role: Role, stage: Stage, index: Sum<'a>) -> Term<'a> {
+        let ty = self.globals.arrays[stage.array].element.value_type();
+        self.cooperative(
+            Cooperative::Load(role, stage.array),
+            ty,
+            setup,
+            &[index.term(), self.builder.u32(stage.pitch)],
+        )
+    }
+
+    /// The position of the subgroup's first block.
+    fn own_block(&self, layout: Layout) -> Spot<'a> {
+        Spot::of(self.builder.builtin(Builtin::SubgroupId), layout.spread)
+    }
+
+    fn multiply(&mut self, setup: Setup, mma: &Inst, sums: &Variable<'a>) {
+        let (builder, [left, right, _]) = (self.builder, mma.applied_to());
+        let (shape, whole) = (shape_of(mma.ty), shape_of(self.rewriter.old[left].ty) & COLUMNS);
+        let (depth, padding) = deepest_slice(shape, whole, setup.factor_room, PADDING);
+        let [left, right] = [left, right].map(|it| self.factor(it));
+        let stages = self.stages(DataType::F16, factor_shapes(shape, depth), padding);
+        let (own, blocks) = (self.own_block(sums.layout), sums.layout.registers());
+        let [own_rows, own_columns] = factor_shapes(Position::MAX, 0).map(|side| own.within(side));
+        let firsts = [stages[0].index(&own_rows), stages[1].index(&own_columns)];
+        self.each(whole - depth, |this, slice| {
+            this.barriers.before_writing(builder, depth != whole);
+            this.stage(&left, stages[0], slice, &|element| element);
+            this.stage(&right, stages[1], &slice.transposed(), &|element| element);
+            this.barriers.before_reading(builder);
+            this.each(depth & !setup.block(), |this, step| {
+                let [rows, columns] = [(0, Role::Left, step), (1, Role::Right, &step.transposed())].map(
+                    |(side, role, step)| {
+                        Fragment::from_fn(
+                            Layout::new(factor_shapes(blocks, 0)[side], Bits::default()),
+                            |at| {
+                                this.load_matrix(
+                                    setup,
+                                    role,
+                                    stages[side],
+                                    firsts[side] + stages[side].offset(&step.with(at)),
+                                )
+                            },
+                        )
+                    },
+                );
+                for at in positions(blocks) {
+                    let spot = Spot::at(builder, at);
+                    let operands = [rows.at(at), columns.at(at), sums.get(&spot)];
+                    sums.set(&spot, this.cooperative(Cooperative::Product, Type::F32, setup, &operands));
+                }
+            });
+        });
+    }
+
+    /// Room for some blocks of each subgroup.
+    fn stage_of_sums(&mut self, setup: Setup, layout: Layout) -> Stage {
+        let least = setup.block() | layout.spread.mask();
+        let shape = least | lowest(layout.registers(), (setup.staged_sums() / count(least)).ilog2());
+        Stage::new(self.scratch.array(self.globals, DataType::F32, count(shape)), 0, shape, 0)
+    }
+
+    fn in_matrices(&mut self, matrices: &Matrices<'a>, value: Value) -> Fragment<'a> {
+        if let Some(sum) = &matrices.sums[value] {
+            return sum.clone();
+        }
+        let (builder, old, setup) = (self.builder, self.rewriter.old, matrices.setup);
+        let (layout, zero) = (
+            setup.layout(shape_of(old[value].ty)),
+            self.cooperative(Cooperative::Zero, Type::F32, setup, &[]),
+        );
+        if old[value].opcode() == Opcode::Repeat && old.constant(old[value].operand(0)) == Some(0) {
+            return Fragment::from_fn(layout, |_| zero);
+        }
+        let (plain, stage) = (self.layout_of(value), self.stage_of_sums(setup, layout));
+        let (elements, sums) = (self.fragment(value, plain), Variable::in_joins(layout, |_| zero));
+        let first = stage.index(&self.own_block(layout));
+        for slice in positions(layout.registers() & !stage.shape) {
+            self.barriers.before_writing(builder, false);
+            self.publish(&elements, plain, stage, &Spot::at(builder, slice), &|element| element);
+            self.barriers.before_reading(builder);
+            for spot in positions(layout.registers() & stage.shape).map(|at| Spot::at(builder, at | slice)) {
+                sums.set(&spot, self.load_matrix(setup, Role::Sum, stage, first + stage.offset(&spot)));
+            }
+        }
+        sums.read()
+    }
+
+    fn out_of_matrices(&mut self, setup: Setup, sums: &Fragment<'a>, plain: Layout) -> Fragment<'a> {
+        let (builder, layout) = (self.builder, sums.layout);
+        let (stage, elements) = (self.stage_of_sums(setup, layout), self.blank(plain, Type::F32));
+        let (first, copies) = (stage.index(&self.own_block(layout)), layout.copies(setup.subgroups()));
+        let is_first =
+            (copies != 0).then(|| (builder.builtin(Builtin::SubgroupId) & i128::from(copies)).eq(0));
+        for slice in positions(layout.registers() & !stage.shape) {
+            self.barriers.before_writing(builder, false);
+            self.only_if(is_first, |this| {
+                for at in positions(layout.registers() & stage.shape) {
+                    let index = (first + stage.offset(&Spot::at(builder, at))).term();
+                    let operands = [index, builder.u32(stage.pitch), sums.at(at | slice)];
+                    this.cooperative(Cooperative::Store(stage.array), Type::F32, setup, &operands);
+                }
+            });
+            self.barriers.before_reading(builder);
+            self.collect(&elements, stage, &Spot::at(builder, slice), &|element| element);
+        }
+        elements.read()
+    }
+}
