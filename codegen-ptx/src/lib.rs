@@ -110,6 +110,7 @@ impl Target for Ptx {
     }
 
     fn legalise(&self, run: &mut Runner<'_, '_>) {
+        run.each("unpack", passes::unpack::run);
         run.each("fuse", passes::fuse::run);
         run.each("nan_to_integer", passes::nan_to_integer::run);
         run.each("predicate_logic", passes::predicate_logic::run);

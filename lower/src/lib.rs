@@ -9,6 +9,7 @@ pub mod build;
 mod compiled;
 mod error;
 mod facts;
+mod fill;
 mod formula;
 #[doc(hidden)]
 pub mod host;
@@ -43,6 +44,7 @@ pub use {
     facts::{FloatFact, Probe},
     manifest::{FIRST_LINE, Language},
     pass::{Pass, PassSet},
+    passes::dead_code::run as drop_dead_code,
     passes::routine_inputs::pass_inputs,
     pipeline::{compile, compile_all, lower, verify_for},
     runner::Runner,

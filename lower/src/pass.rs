@@ -85,6 +85,8 @@ passes! {
     ConstantDivisors "constant_divisors" O1;
     /// Multiplies in place of dividing by a value that the host knows.
     HostDivisors "host_divisors" O1;
+    /// Accesses share an address, at offsets from it or from one round to the next.
+    ShareAddresses "share_addresses" O1;
 }
 
 /// A set of passes, with a bit for each position in [`Pass::ALL`]. The default is empty.
@@ -104,7 +106,8 @@ impl PassSet {
         .without(Pass::SplitLoops)
         .without(Pass::Coarsen)
         .without(Pass::ConstantDivisors)
-        .without(Pass::HostDivisors);
+        .without(Pass::HostDivisors)
+        .without(Pass::ShareAddresses);
 
     /// Those that come after `pass`; with none, all.
     pub fn after(pass: Option<Pass>) -> Self {

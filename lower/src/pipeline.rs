@@ -13,7 +13,8 @@ use crate::options::Options;
 use crate::pass::Pass;
 use crate::passes::{
     coarsen, dead_code, divisors, drop_flags, expand, fold_grid, groups, hoist, idle_launches, join_launches,
-    link_math, simplify, skip_shared_zeroing, skip_zeroing, split_loops, tiles, unroll, vectors, zero_shared,
+    link_math, share_addresses, simplify, skip_shared_zeroing, skip_zeroing, split_loops, tiles, unroll,
+    vectors, zero_shared,
 };
 use crate::runner::Runner;
 use crate::target::Target;
@@ -103,10 +104,10 @@ pub fn lower<'a>(
     run.whole("idle_launches", idle_launches::run);
     run.optimise_whole(Pass::JoinLaunches, join_launches::run);
     run.optimise(Pass::SkipZeroing, skip_zeroing::run);
-    run.optimise_whole(Pass::SkipSharedZeroing, skip_shared_zeroing::run);
     if program.uses_tiles {
         run.each("tiles", |function, globals| tiles::run(function, globals, target));
     }
+    run.optimise_whole(Pass::SkipSharedZeroing, |module| skip_shared_zeroing::run(module, target));
     run.optimise(Pass::DropFlags, drop_flags::run);
     run.each("zero_shared", zero_shared::run);
     run.whole("fold_grid", fold_grid::run);
@@ -129,5 +130,6 @@ pub fn lower<'a>(
     run.optimise(Pass::Coarsen, coarsen::run);
     run.optimise(Pass::ConstantDivisors, divisors::run_on_constants);
     run.optimise(Pass::HostDivisors, divisors::run_on_arguments);
+    run.optimise(Pass::ShareAddresses, share_addresses::run);
     Ok(module)
 }

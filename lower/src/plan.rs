@@ -13,6 +13,7 @@ use twinlane_ir::DataType;
 use twinlane_ir::internal::{Array, Collective, LaunchExpr, Message, Position, Space, Verified};
 
 use crate::facts::FloatFacts;
+use crate::fill::Fill;
 use crate::formula::Formula;
 
 /// The invocations that a thread runs in coarsened code.
@@ -27,8 +28,8 @@ pub struct Plan {
     pub entry_points: Vec<EntryPoint>,
     /// What to do, in order. Each is done and visible before the next starts.
     pub actions: Vec<Action>,
-    /// For each buffer, whether each invocation overwrites the element at its `gid.x`, and none reads any.
-    pub fills: Vec<bool>,
+    /// For each buffer, when the kernel overwrites all of it, if it ever does and reads none.
+    pub fills: Vec<Option<Fill>>,
     /// The scalars that the code reads, by ascending offset.
     pub arguments: Vec<Argument>,
     /// What [`ArgumentSource::Reciprocal`] refers to. These are worked out as a kernel would: they wrap.

@@ -39,8 +39,10 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
             }
             copied = value + 1;
             rewriter.stand_for(value);
-            let address =
-                inst.access().and_then(|access| addresses.of(&rewriter, (access.array, inst.operand(0))));
+            let address = inst
+                .access()
+                .filter(|access| !access.is_addressed)
+                .and_then(|access| addresses.of(&rewriter, (access.array, inst.operand(0))));
             rewriter.copy_with(value, |inst| {
                 let Some((address, access)) = address.zip(inst.access_mut()) else { return };
                 access.is_addressed = true;
@@ -72,7 +74,7 @@ fn anchors(function: &Function, globals: &Globals<'_>) -> Vec<(Value, ArrayId)> 
             innermost = if inst.has(Effects::LOOPS) { Some(value) } else { innermost };
         } else if inst.nesting() < 0 {
             innermost = open.pop().flatten();
-        } else if let Some((start, access)) = innermost.zip(inst.access()) {
+        } else if let Some((start, access)) = innermost.zip(inst.access().filter(|it| !it.is_addressed)) {
             let index = inst.operand(0);
             let parts = terms(function, globals, (access.array, index)).filter(|_| index > start);
             let anchor = parts.map_or(index, |[older, _]| older);

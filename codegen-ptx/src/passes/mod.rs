@@ -8,3 +8,4 @@ pub(crate) mod predicate_logic;
 pub(crate) mod private_arrays;
 pub(crate) mod routine_inputs;
 pub(crate) mod uniform_loads;
+pub(crate) mod unpack;

@@ -64,8 +64,13 @@ pub(super) fn address(writer: &mut Writer<'_>, array: ArrayId, inst: &Inst) -> P
     }
     // The wide product keeps a byte offset past 4 GiB whole. ptxas makes one instruction of
     // these two, but four of a `mad.wide`.
-    let offset = writer.define(Class::Double, [piece!("mul.wide.u32")], &[count, size.into()]);
-    writer.define(Class::Double, [piece!("add.s64")], &[start.into(), offset.into()])
+    let bytes = writer.globals.arrays[array].element.size_bytes() as i64;
+    let offset = match (writer.function.constant(inst.operand(0)), inst.operands().len()) {
+        (Some(count), 2) => Source::Constant(Type::I64, (i64::from(count as i32) * bytes) as u64),
+        (_, 2) => writer.define(Class::Double, [piece!("mul.wide.s32")], &[count, size.into()]).into(),
+        _ => writer.define(Class::Double, [piece!("mul.wide.u32")], &[count, size.into()]).into(),
+    };
+    writer.define(Class::Double, [piece!("add.s64")], &[start.into(), offset])
 }
 
 /// A register, and a number of bytes after it.

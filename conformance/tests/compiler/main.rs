@@ -1,5 +1,6 @@
 //! The compiler as a whole: what it emits, what it proves, and its limits.
 
+mod addresses;
 mod calls;
 mod coarsening;
 mod composing;
@@ -18,6 +19,7 @@ mod ptx_modules;
 mod sharing;
 mod subgroups;
 mod wgsl;
+mod zeroing;
 
 use std::sync::LazyLock;
 

@@ -18,7 +18,7 @@ fn programs() -> [Program; 10] {
         "a[gid.x] = 1 + 2;",
         "let unused = a[gid.x] * gid.y; a[gid.x] = 1; grid_barrier(); a[gid.x] += 1;",
         "shared s: u32[32]; s[lid.x] = 1; barrier(); a[gid.x] = s[31 - lid.x];",
-        "a[lid.x + 1] = gid.x / 7 + gid.x / n;",
+        "a[lid.x + 1] = gid.x / 7 + gid.x / n; a[n % 4 * 9 + 8 + lid.x] = a[n % 4 * 9 + lid.x];",
         "for i in 0..n { a[i] = n * n; }",
         "a[n] = gid.x; a[0] = a[n];",
         "a[gid.x] += n;",

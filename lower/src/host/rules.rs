@@ -3,6 +3,7 @@
 use twinlane_ir::internal::{Collective, NoDefaultGrid, Verified};
 
 use super::action::{Check, EntryLaunch, HostAction, KernelAction};
+use super::zeroing::unless_filled;
 use crate::formula::{ADD, DIV, DIV_CEIL, EQ, Formula, LE, Leaf, MAX, MIN, MUL, Term, Values};
 use crate::plan::{Action, Argument, ArgumentSource, COARSENING, GridRule, Plan};
 
@@ -55,7 +56,8 @@ impl Procedure {
         let served = grid_check(plan.grid);
         let outputs =
             plan.program.signature.buffers.iter().enumerate().filter(|(_, it)| !it.access.is_input());
-        let zeroing = outputs.map(|(at, _)| (needs_zeroing(plan, at), HostAction::Zero(at)));
+        let when = |at: usize| plan.fills[at].as_ref().map(|fill| unless_filled(fill, shortest_axis()));
+        let zeroing = outputs.map(|(at, _)| (when(at), HostAction::Zero(at)));
         let work = plan.actions.iter().map(|action| match *action {
             Action::Launch(entry) => {
                 (Some(shortest_axis()), HostAction::Launch(EntryLaunch { entry, workgroups: blocks(plan) }))
@@ -170,14 +172,6 @@ fn grid_check(rule: GridRule) -> Check {
             message: "the grid has 2^32 workgroups or more, and can't be folded".into(),
         },
     }
-}
-
-/// An output is zeroed, unless the kernel fills it and the grid covers it.
-fn needs_zeroing(plan: &Plan, buffer: usize) -> Option<Formula> {
-    plan.fills[buffer].then(|| {
-        let needed = length(buffer).in_groups_of(plan.program.signature.workgroup_size[0]);
-        needed.then(LE, grid(0)).then(MIN, shortest_axis()).then(EQ, 0)
-    })
 }
 
 fn blocks(plan: &Plan) -> [Formula; 3] {

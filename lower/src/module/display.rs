@@ -23,7 +23,7 @@ impl Display for Module<'_> {
         if plan.is_coarsened {
             writeln!(f, "    a block runs {COARSENING} workgroups")?;
         }
-        let overwritten = plan.fills.iter().enumerate().filter(|(_, is_filled)| **is_filled);
+        let overwritten = plan.fills.iter().enumerate().filter(|(_, fill)| fill.is_some());
         for (buffer, _) in overwritten.filter(|&(buffer, _)| !signature.buffers[buffer].access.is_input()) {
             writeln!(f, "    {} needs no zeroing where the grid covers it", signature.buffer_name(buffer))?;
         }

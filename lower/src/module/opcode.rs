@@ -73,7 +73,7 @@ pub enum Opcode {
     Shortcut,
     /// Whether a buffer's address is a multiple of 16.
     IsAligned(ArrayId),
-    /// \[count, perhaps an address\] The address so many elements past that one, or into the array.
+    /// \[count, perhaps an address\] The address so many elements into the array, or as an `i32`, past that one.
     Address(ArrayId),
     /// \[index or address, the verb's own operands, perhaps a guard\] With a vector type and scalar
     /// elements, it takes neighbouring ones, which are aligned to its size. So does one or a pair of `u64`s,
@@ -161,7 +161,7 @@ pub struct Access {
     pub offset: u16,
     /// What the last operand says, if there is a guard.
     pub guarding: Option<Guarding>,
-    /// Whether the first operand is an [`Opcode::Address`], and not an index.
+    /// Whether the first operand is an [`Opcode::Address`] or a join of those, and not an index.
     pub is_addressed: bool,
 }
 

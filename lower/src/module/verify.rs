@@ -211,7 +211,8 @@ fn check_types(function: &Function, globals: &Globals<'_>, inst: &Inst) -> Check
             }
             (Takes::Place, Opcode::Access(_, access)) if access.is_addressed => {
                 next_is(globals.address_type(access.array))
-                    && function[inst.operand(0)].opcode() == Opcode::Address(access.array)
+                    && (function[inst.operand(0)].opcode() == Opcode::Address(access.array)
+                        || function[inst.operand(0)].has(Effects::READS_JOIN))
             }
             (Takes::Place, _) => next_is(Type::U32),
             (Takes::Related, _) => found.next().is_some_and(|ty| is_related(function, inst, position, ty)),

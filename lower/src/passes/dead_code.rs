@@ -26,7 +26,8 @@ struct Liveness {
     late: Few<Value>,
 }
 
-pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
+/// Runs the pass on one function.
+pub fn run(function: &mut Function, globals: &mut Globals<'_>) {
     let nodes = IndexVec::with_capacity(function.insts().len());
     let mut liveness = Liveness { nodes, lists: Few::new(), late: Few::new() };
     liveness.find_effects(function, globals);

@@ -52,12 +52,17 @@ fn division(inst: &Inst) -> Option<(Op, Value)> {
 
 /// Where `divisor` is among those of the plan, if the host can work it out.
 fn position(function: &Function, divisor: Value, divisors: &mut Vec<LaunchExpr>) -> Option<u32> {
-    let mut expression = LaunchExpr(Few::new());
-    push_terms(function, divisor, DEPTH, &mut expression.0)?;
+    let expression = launch_expression(function, divisor)?;
     let position = divisors.iter().position(|known| *known == expression).or_else(|| {
         (divisors.len() < MOST_DIVISORS).then(|| divisors.push(expression)).map(|()| divisors.len() - 1)
     });
     position.map(|position| position as u32)
+}
+
+/// A value as the host can work it out, if it can.
+pub(super) fn launch_expression(function: &Function, value: Value) -> Option<LaunchExpr> {
+    let mut expression = LaunchExpr(Few::new());
+    push_terms(function, value, DEPTH, &mut expression.0).map(|()| expression)
 }
 
 fn push_terms(function: &Function, value: Value, depth: u32, terms: &mut Few<LaunchTerm, 3>) -> Option<()> {

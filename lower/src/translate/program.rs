@@ -22,7 +22,7 @@ pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'
         program: program.clone(),
         entry_points: Vec::new(),
         actions,
-        fills: vec![false; signature.buffers.len()],
+        fills: vec![None; signature.buffers.len()],
         arguments: Vec::new(),
         divisors: Vec::new(),
         computed: Vec::new(),

@@ -14,7 +14,8 @@ pub(super) fn replaces(setting: &Setting<'_>, op: Op, ty: Type) -> bool {
         Op::SubgroupShuffle | Op::SubgroupAny | Op::SubgroupAll | Op::SubgroupBallot => false,
         // A device's own instruction adds floats in an order of its own.
         _ if setting.is_named => ty.is_float() || !(setting.has)(op, ty),
-        _ => op == Op::SubgroupInclusiveAdd && !(setting.has)(op, ty),
+        // Subgroups of consecutive invocations are known to be full, or by how much they are not.
+        _ => (op == Op::SubgroupInclusiveAdd || setting.shuffle_width > 1) && !(setting.has)(op, ty),
     }
 }
 
@@ -36,6 +37,9 @@ pub(super) fn write<'a>(op: Op, x: Term<'a>, y: Term<'a>, setting: &Setting<'_>)
         (_, Some(combiner)) if place.is_some_and(Place::is_whole) => butterfly(combiner, x, span),
         (_, Some(combiner)) => scan(combiner).binary(Op::SubgroupShuffle, lanes() - 1),
         _ if y.as_constant().is_some_and(|distance| distance >= span.into()) => x.like(0),
+        (Op::SubgroupShuffleXor, _) if y.as_constant().is_some() && place.is_some_and(Place::is_whole) => {
+            x.binary(op, y)
+        }
         _ => {
             let (source, exists) = source(op, lane, y, lanes);
             let shuffled = match setting.proves_uniformity && y.as_constant().is_none() {

@@ -1,0 +1,220 @@
+//! Finds the accesses whose addresses follow from an earlier one's, or from their own in the round before.
+
+use std::cell::OnceCell;
+
+use twinlane_ir::internal::{ArrayId, Effects, Few, Space, Type};
+
+use super::sum::{Factors, Sum, greatest};
+use crate::module::{Function, Globals, Inst, Opcode, Value};
+use crate::passes::invariant::is_fixed_before;
+
+/// In a buffer with fewer elements, the distance between any two is an `i32`.
+pub(super) const LONG_BUFFER: u32 = 1 << 31;
+/// How many of the latest leaders an access is compared with.
+const LEADERS_TRIED: usize = 24;
+/// Each stepped address holds two registers through its loop.
+const MOST_STEPPED: usize = 8;
+/// How many times over an access counts for being in a loop.
+const LOOP_WEIGHT: u32 = 4;
+
+/// Where an access's address comes from.
+pub(super) enum Link {
+    /// That of an earlier access, and so many elements more: a constant, and perhaps a multiple of a value.
+    After { leader: Value, elements: i32, stride: Option<(Factors, u32)> },
+    /// Its own in the round before, of the loop with this counter.
+    Stepped { counter: Value, index: Box<Sum> },
+}
+
+#[derive(Default)]
+pub(super) struct Links {
+    /// By ascending access.
+    pub links: Vec<(Value, Link)>,
+    /// The shortcuts that must also test that no buffer is long, in order.
+    pub testing: Few<Value, 2>,
+    /// About how many instructions that test saves outside all shortcuts.
+    pub untested_gain: u32,
+}
+
+/// An access that later ones may follow.
+struct Leader {
+    access: Value,
+    array: ArrayId,
+    index: OnceCell<Sum>,
+    depth: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Place {
+    /// What opens the innermost block.
+    opener: Value,
+    /// The outermost shortcut whose hot arm this is in.
+    shortcut: Option<Value>,
+    is_cold: bool,
+    is_in_loop: bool,
+}
+
+struct Search<'a> {
+    function: &'a Function,
+    globals: &'a Globals<'a>,
+    /// Whether all of the function may take it that no buffer is long.
+    is_tested: bool,
+    open: Few<Place>,
+    leaders: Few<Leader, 6>,
+    found: Links,
+}
+
+pub(super) fn find(function: &Function, globals: &Globals<'_>, is_tested: bool) -> Links {
+    let (open, leaders, found) = (Few::new(), Few::new(), Links::default());
+    let mut search = Search { function, globals, is_tested, open, leaders, found };
+    let matters = Effects::READS | Effects::WRITES | Effects::OPENS | Effects::CLOSES | Effects::JUMPS;
+    for (value, inst) in function.iter().filter(|(_, inst)| inst.has(matters)) {
+        search.take(value, inst);
+    }
+    search.found
+}
+
+impl Search<'_> {
+    fn place(&self) -> Place {
+        self.open.last().copied().unwrap_or_default()
+    }
+
+    fn take(&mut self, value: Value, inst: &Inst) {
+        let (function, inner) = (self.function, self.place());
+        if inst.has(Effects::CLOSES) {
+            self.open.pop();
+            self.leaders.truncate(self.leaders.partition_point(|leader| leader.depth <= self.open.len()));
+        }
+        let mut place = self.place();
+        let shortcut =
+            |opener: &Inst| Some(opener.operand(0)).filter(|&it| function[it].opcode() == Opcode::Shortcut);
+        match inst.opcode() {
+            Opcode::If => place.shortcut = place.shortcut.or(shortcut(inst)),
+            Opcode::Else => place.is_cold |= shortcut(&function[inner.opener]).is_some(),
+            Opcode::Access(_, access) if !(place.is_cold || access.is_addressed) => {
+                if function.constant(inst.operand(0)).is_none() {
+                    self.access(value, access.array);
+                }
+            }
+            opcode => {
+                place.is_cold |= opcode == Opcode::For { is_minor: true };
+                place.is_in_loop |= inst.has(Effects::LOOPS);
+            }
+        }
+        if inst.has(Effects::OPENS) {
+            self.open.push(Place { opener: value, ..place });
+        }
+    }
+
+    fn access(&mut self, access: Value, array: ArrayId) {
+        let (function, own) = (self.function, self.function[access].operand(0));
+        let new = Leader { access, array, index: OnceCell::new(), depth: self.open.len() };
+        let index = || new.index.get_or_init(|| Sum::of(function, own));
+        let leaders = || self.leaders.iter().rev().take(LEADERS_TRIED).filter(|leader| leader.array == array);
+        // An address that follows from the index alone is found again by the target.
+        if let Some(leader) = leaders().find(|leader| function[leader.access].operand(0) == own) {
+            let link = Link::After { leader: leader.access, elements: 0, stride: None };
+            let is_linked = self.found.links.binary_search_by_key(&leader.access, |it| it.0).is_ok();
+            return self.found.links.extend(is_linked.then_some((access, link)));
+        }
+        let may_rely = self.may_rely(array);
+        let (mut strided, mut near) = (None, None);
+        for leader in leaders() {
+            let first = &function[leader.access];
+            let (sum, is_in_bounds) =
+                (leader.index.get_or_init(|| Sum::of(function, first.operand(0))), first.guard().is_none());
+            if sum.terms != index().terms {
+                strided = strided.or(Some((leader.access, sum)).filter(|_| is_in_bounds));
+                continue;
+            }
+            let elements = index().constant.wrapping_sub(sum.constant) as i32;
+            let lower = if elements < 0 { own } else { first.operand(0) };
+            let never_wraps =
+                greatest(function, self.globals, lower) + u64::from(elements.unsigned_abs()) < 1 << 32;
+            if never_wraps || (is_in_bounds && may_rely) {
+                near = Some((Link::After { leader: leader.access, elements, stride: None }, never_wraps));
+                break;
+            }
+        }
+        if let Some((link, never_wraps)) = near {
+            return self.link(access, link, (!never_wraps).then_some(array));
+        }
+        // Narrow addresses take a product for nothing, so ptxas does the rest as well itself.
+        if may_rely && self.globals.space(array).is_buffer() {
+            let link = strided.and_then(|(leader, sum)| self.strided(leader, &index().minus(sum)));
+            if let Some(link) = link.or_else(|| self.stepped(access, index)) {
+                self.link(access, link, Some(array));
+            }
+        }
+        self.leaders.push(new);
+    }
+
+    fn strided(&self, leader: Value, distance: &Sum) -> Option<Link> {
+        let [stride @ ((value, None), _)] = distance.terms[..] else { return None };
+        let is_fixed = matches!(self.function[value].opcode(), Opcode::Argument(_))
+            || value < self.function[leader].operand(0);
+        (is_fixed && distance.constant == 0).then_some(Link::After {
+            leader,
+            elements: 0,
+            stride: Some(stride),
+        })
+    }
+
+    /// For an access that happens in every round of the innermost loop.
+    fn stepped<'s>(&self, access: Value, index: impl Fn() -> &'s Sum) -> Option<Link> {
+        let (function, counter, inst) = (self.function, self.open.last()?.opener, &self.function[access]);
+        let is_counted =
+            matches!(function[counter].opcode(), Opcode::For { .. }) && function[counter].ty == Type::U32;
+        if !is_counted || inst.guard().is_some() || inst.operand(0) <= counter {
+            return None;
+        }
+        let is_fixed = |value| is_fixed_before(function, counter, value);
+        let is_linear = |&((a, b), _): &(Factors, u32)| match b {
+            Some(b) if b == counter => is_fixed(a),
+            _ => (a == counter || is_fixed(a)) && b.is_none_or(is_fixed),
+        };
+        let of_loop = self
+            .found
+            .links
+            .iter()
+            .rev()
+            .take_while(|link| link.0 > counter)
+            .take(LEADERS_TRIED * MOST_STEPPED);
+        let has_room = of_loop.filter(|link| matches!(link.1, Link::Stepped { .. })).count() < MOST_STEPPED;
+        (has_room && index().terms.iter().all(is_linear) && !goes_on_early(function, counter))
+            .then(|| Link::Stepped { counter, index: index().clone().into() })
+    }
+
+    fn is_short(&self, array: ArrayId) -> bool {
+        self.globals.arrays[array].count.is_some_and(|count| count < LONG_BUFFER)
+    }
+
+    /// Whether two indices that are in bounds may be taken to differ by what they do as `i32`s.
+    fn may_rely(&self, array: ArrayId) -> bool {
+        self.globals.space(array) != Space::Private
+            && (self.is_short(array)
+                || ((self.is_tested || self.place().shortcut.is_some())
+                    && self.globals.plan.has_room_for_arguments()))
+    }
+
+    fn link(&mut self, access: Value, link: Link, relies_on: Option<ArrayId>) {
+        let place = self.place();
+        match place.shortcut {
+            _ if relies_on.is_none_or(|array| self.is_short(array)) => {}
+            Some(shortcut) if self.found.testing.last() == Some(&shortcut) => {}
+            Some(shortcut) => self.found.testing.push(shortcut),
+            None => self.found.untested_gain += if place.is_in_loop { LOOP_WEIGHT } else { 1 },
+        }
+        self.found.links.push((access, link));
+    }
+}
+
+/// Whether a loop has a `continue` of its own.
+fn goes_on_early(function: &Function, counter: Value) -> bool {
+    let (mut depth, mut inner_loop) = (0, None);
+    function.insts()[counter + 1..].iter().filter(|inst| !inst.is_pure()).find_map(|inst| {
+        depth += inst.nesting();
+        inner_loop = inner_loop.filter(|&inner| depth >= inner).or(inst.has(Effects::LOOPS).then_some(depth));
+        let is_early = inst.opcode() == Opcode::Continue && inner_loop.is_none();
+        (is_early || depth < 0).then_some(is_early)
+    }) == Some(true)
+}

@@ -1,0 +1,248 @@
+//! Has accesses share an address: at a constant or fixed distance from it, or from one round to the next.
+//!
+//! An index wraps and an address does not, so that takes one of two proofs. Either the lower index is too small
+//! to wrap. Or both are in bounds, as that of an access with no guard is, in an array of under 2^31 elements:
+//! they then differ by what they do as `i32`s. For buffers, the shortcut around them is made to test that.
+
+mod links;
+mod sum;
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+use twinlane_ir::internal::{ArrayId, Effects, Few, Op, Type};
+
+use self::links::{LONG_BUFFER, Link, Links};
+use self::sum::{Factors, Sum};
+use super::invariant::before;
+use super::paths::parts;
+use super::{dead_code, hoist};
+use crate::build::{Rewriter, Term, rewrite};
+use crate::formula::{Formula, LE, Leaf, MAX, MUL};
+use crate::module::{Access, Function, Globals, Inst, JoinId, Opcode, Value};
+use crate::pass::Pass;
+use crate::plan::ArgumentSource;
+
+/// Unchecked code has no shortcut of its own. It gets one if that saves so much, and it is no longer than this.
+const LEAST_GAIN: u32 = 3;
+const LONGEST_COPIED: usize = 2048;
+
+pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
+    let mut copies =
+        globals.options.unchecked && function.routine.is_none() && function.insts().len() <= LONGEST_COPIED;
+    let mut found = links::find(function, globals, copies);
+    if (1..LEAST_GAIN).contains(&found.untested_gain) {
+        found = links::find(function, globals, false);
+    }
+    if found.links.is_empty() {
+        return;
+    }
+    copies &= found.untested_gain >= LEAST_GAIN;
+    rewrite(function, |mut rewriter| {
+        let builder = rewriter.builder;
+        if copies {
+            found.testing.clear();
+            let shortcut = builder.define(
+                Opcode::Shortcut,
+                Type::BOOL,
+                &[builder.argument(globals.plan.compute(has_no_long_buffer(globals))).ne(0).value],
+            );
+            builder.emit(Opcode::If, &[shortcut.value]);
+        }
+        write(&mut rewriter, globals, &found);
+        if copies {
+            builder.emit(Opcode::Else, &[]);
+            rewriter.copy_body();
+            builder.emit(Opcode::End, &[]);
+        }
+    });
+    let passes = globals.machine.passes;
+    if passes.contains(Pass::DeadCode) {
+        dead_code::run(function, globals);
+    }
+    let multiplies = |(_, link): &(Value, Link)| matches!(link, Link::After { stride: Some((_, 2..)), .. });
+    if passes.contains(Pass::Hoist) && found.links.iter().any(multiplies) {
+        hoist::run(function, globals);
+    }
+}
+
+fn has_no_long_buffer(globals: &Globals<'_>) -> Formula {
+    let lengths = (0..globals.program.signature.buffers.len()).map(|at| Formula::from(Leaf::Length(at)));
+    lengths.reduce(|most, it| most.then(MAX, it)).unwrap_or_else(|| 0.into()).then(LE, LONG_BUFFER - 1)
+}
+
+/// `condition`, and that no buffer is long. If it has a bound from the host, making that zero costs nothing.
+fn strengthened<'a>(rewriter: &Rewriter<'a>, globals: &mut Globals<'_>, condition: Value) -> Term<'a> {
+    let (old, mut parts) = (rewriter.old, parts(rewriter.old, condition, true));
+    let bounded = parts.iter().enumerate().find_map(|(at, &(part, truth))| {
+        let [below, bound] = old[part].operands_of(Op::Lt).filter(|_| truth)?;
+        let Opcode::Argument(ArgumentSource::Computed(position)) = old[bound].opcode() else { return None };
+        Some((at, rewriter.term(below), globals.plan.computed[position as usize].clone()))
+    });
+    let holds = has_no_long_buffer(globals);
+    let mut computed = |formula| rewriter.builder.argument(globals.plan.compute(formula));
+    let Some((at, below, bound)) = bounded else { return rewriter.term(condition) & computed(holds).ne(0) };
+    parts.remove(at);
+    let others =
+        parts.iter().map(|&(part, truth)| if truth { rewriter.term(part) } else { !rewriter.term(part) });
+    others.fold(below.lt(computed(bound.then(MUL, holds))), |all, part| all & part)
+}
+
+/// An address that moves on at the end of each round.
+struct Walker<'a> {
+    /// How many blocks are open in its loop.
+    depth: i32,
+    array: ArrayId,
+    join: JoinId,
+    address: Term<'a>,
+    elements: Term<'a>,
+}
+
+struct Writer<'a, 'r> {
+    rewriter: &'r mut Rewriter<'a>,
+    /// The address of each access that others follow, unless they only need its index.
+    addresses: FxHashMap<Value, Term<'a>>,
+    /// Those of the open loops, the innermost last.
+    walkers: Vec<Walker<'a>>,
+}
+
+fn write(rewriter: &mut Rewriter<'_>, globals: &mut Globals<'_>, Links { links, testing, .. }: &Links) {
+    let old = rewriter.old;
+    // The next of each comes last.
+    let (mut stepped, mut bases) = (Vec::new(), Vec::new());
+    for (access, link) in links {
+        match *link {
+            Link::Stepped { counter, ref index } => stepped.push((counter, *access, &**index)),
+            Link::After { leader, .. } => {
+                bases.extend(offset(&old[*access], link).is_none().then_some(leader))
+            }
+        }
+    }
+    stepped.sort_unstable_by_key(|it| Reverse((it.0, it.1)));
+    bases.sort_unstable_by_key(|&it| Reverse(it));
+    bases.dedup();
+    let mut writer = Writer { rewriter, addresses: FxHashMap::default(), walkers: Vec::new() };
+    let (mut links, mut depth) = (links.iter().peekable(), 0);
+    for (value, inst) in old.iter() {
+        writer.rewriter.stand_for(value);
+        depth += inst.nesting();
+        let is_base = bases.pop_if(|base| *base == value).is_some();
+        let link = links.next_if(|link| link.0 == value).map(|link| &link.1);
+        if is_base || link.is_some() {
+            writer.access(globals, value, link);
+        } else if inst.opcode() == Opcode::Shortcut && testing.contains(&value) {
+            let both = strengthened(writer.rewriter, globals, inst.operand(0));
+            writer.rewriter.copy_with(value, |inst| inst.set_operand(0, both.value));
+        } else if inst.has(Effects::LOOPS) {
+            let own = std::iter::from_fn(|| stepped.pop_if(|it| it.0 == value));
+            writer.open_loop(globals, value, depth, own.map(|it| (it.1, it.2)));
+        } else {
+            while let Some(Walker { array, join, address: last, elements, .. }) =
+                writer.walkers.pop_if(|it| it.depth > depth)
+            {
+                last.builder.feed(join, address(globals, array, elements, Some(last)));
+            }
+            writer.rewriter.copy(value);
+        }
+    }
+}
+
+/// The offset with which an access can use its leader's own index or address.
+fn offset(access: &Inst, link: &Link) -> Option<u16> {
+    let Link::After { elements, stride: None, .. } = *link else { return None };
+    u16::try_from(i64::from(elements) + i64::from(access.access()?.offset)).ok()
+}
+
+fn address<'a>(
+    globals: &Globals<'_>,
+    array: ArrayId,
+    elements: Term<'a>,
+    start: Option<Term<'a>>,
+) -> Term<'a> {
+    let operands = [elements.value, start.unwrap_or(elements).value];
+    let operands = &operands[..1 + usize::from(start.is_some())];
+    elements.builder.define(Opcode::Address(array), globals.address_type(array), operands)
+}
+
+impl<'a> Writer<'a, '_> {
+    /// With no link, it is one whose address others need.
+    fn access(&mut self, globals: &Globals<'_>, value: Value, link: Option<&Link>) {
+        let (rewriter, inst) = (&*self.rewriter, &self.rewriter.old[value]);
+        let Some(mut access) = inst.access() else { return };
+        let index = |access: Value| rewriter.term(rewriter.old[access].operand(0));
+        let place = match link {
+            None => Some(address(globals, access.array, index(value), None)),
+            Some(Link::Stepped { .. }) => self.addresses.get(&value).copied(),
+            Some(link @ &Link::After { leader, elements, stride }) => {
+                let start = self.addresses.get(&leader).copied();
+                if let Some(offset) = offset(inst, link) {
+                    (access.offset, access.is_addressed) = (offset, start.is_some());
+                    return self.copy_at(value, access, start.unwrap_or(index(leader)));
+                }
+                let distance = match stride {
+                    Some((factors, times)) => product(|it| rewriter.term(it), factors, times),
+                    None => rewriter.builder.u32(elements as u32),
+                };
+                Some(address(globals, access.array, distance, start))
+            }
+        };
+        let Some(place) = place else { unreachable!("its loop has been opened") };
+        self.addresses.insert(value, place);
+        self.copy_at(value, Access { is_addressed: true, ..access }, place);
+    }
+
+    fn copy_at(&mut self, value: Value, access: Access, place: Term<'_>) {
+        self.rewriter.copy_with(value, |inst| {
+            inst.set_operand(0, place.value);
+            inst.access_mut().into_iter().for_each(|own| *own = access);
+        });
+    }
+
+    fn open_loop<'s>(
+        &mut self,
+        globals: &Globals<'_>,
+        counter: Value,
+        depth: i32,
+        stepped: impl Iterator<Item = (Value, &'s Sum)>,
+    ) {
+        let (old, builder) = (self.rewriter.old, self.rewriter.builder);
+        let start = |(access, index): (Value, &Sum)| {
+            let (array, [first, elements]) =
+                (old[access].opcode().array()?, line(self.rewriter, counter, index));
+            Some((access, array, builder.declare(address(globals, array, first, None)), elements))
+        };
+        let entering: Few<_, 4> = stepped.filter_map(start).collect();
+        self.rewriter.copy(counter);
+        for (access, array, join, elements) in entering {
+            let address = builder.phi(join, globals.address_type(array));
+            self.addresses.insert(access, address);
+            self.walkers.push(Walker { depth, array, join, address, elements });
+        }
+    }
+}
+
+fn product<'a>(term: impl Fn(Value) -> Term<'a>, (a, b): Factors, times: u32) -> Term<'a> {
+    let both = b.map_or_else(|| term(a), |b| term(a) * term(b));
+    if times == 1 { both } else { both * i128::from(times) }
+}
+
+/// An index in the first round of a loop, and what each round adds to it, worked out ahead of the loop.
+fn line<'a>(rewriter: &Rewriter<'a>, counter: Value, index: &Sum) -> [Term<'a>; 2] {
+    let [start, _, step] = rewriter.operands(&rewriter.old[counter]);
+    let total = |at: Term<'a>, constant: u32, is_wanted: &dyn Fn(bool) -> bool| {
+        let term = |value| if value == counter { at } else { before(rewriter, counter, value) };
+        let terms = index.terms.iter().filter(|((a, b), _)| is_wanted(*a == counter || *b == Some(counter)));
+        let terms = terms.map(|&(factors, times)| match (factors, at.as_constant()) {
+            ((only, None), Some(number)) if only == counter => {
+                rewriter.builder.u32(times.wrapping_mul(number as u32))
+            }
+            _ => product(term, factors, times),
+        });
+        let terms = terms.chain((constant != 0).then(|| rewriter.builder.u32(constant)));
+        terms.reduce(|sum, term| sum + term).unwrap_or_else(|| rewriter.builder.u32(0))
+    };
+    [
+        total(start, index.constant, &|moves| !moves || start.as_constant() != Some(0)),
+        total(step, 0, &|moves| moves),
+    ]
+}

@@ -1,0 +1,115 @@
+//! An index as a sum of products, and a bound on it that holds wherever it stands.
+
+use twinlane_ir::internal::{Builtin, Few, Op, Type};
+
+use crate::module::{Function, Globals, Opcode, Value};
+
+/// These bound the work for one index.
+const MOST_STEPS: u32 = 40;
+const BOUND_DEPTH: u32 = 6;
+
+/// A value, or two to multiply, the later first.
+pub(super) type Factors = (Value, Option<Value>);
+
+/// All of it wraps.
+#[derive(Clone, Default)]
+pub(super) struct Sum {
+    /// In order, each with a multiple that is not zero.
+    pub terms: Few<(Factors, u32), 5>,
+    pub constant: u32,
+}
+
+impl Sum {
+    pub fn of(function: &Function, index: Value) -> Self {
+        let mut sum = Self::default();
+        sum.add_value(function, (index, None), 1, &mut { MOST_STEPS });
+        sum
+    }
+
+    pub fn minus(&self, other: &Self) -> Self {
+        let mut rest =
+            Self { constant: self.constant.wrapping_sub(other.constant), terms: self.terms.clone() };
+        other.terms.iter().for_each(|&(factors, times)| rest.add(factors, times.wrapping_neg()));
+        rest
+    }
+
+    fn add(&mut self, factors: Factors, times: u32) {
+        let at = self.terms.iter().position(|term| term.0 >= factors).unwrap_or(self.terms.len());
+        match self.terms.get_mut(at).filter(|term| term.0 == factors) {
+            Some((_, own)) if own.wrapping_add(times) == 0 => _ = self.terms.remove(at),
+            Some((_, own)) => *own = own.wrapping_add(times),
+            None if times == 0 => {}
+            None => self.terms.insert(at, (factors, times)),
+        }
+    }
+
+    fn add_value(&mut self, function: &Function, (value, by): Factors, times: u32, steps: &mut u32) {
+        *steps = steps.saturating_sub(1);
+        let inst = &function[value];
+        let ([a, b, _], is_open) = (inst.applied_to(), *steps > 0);
+        let mut add = |factors, by: u32| self.add_value(function, factors, times.wrapping_mul(by), steps);
+        let number = |value| function.constant(value).map(|bits| bits as u32);
+        match (inst.opcode(), by) {
+            (Opcode::Constant(bits), Some(by)) => add((by, None), bits.0 as u32),
+            (Opcode::Constant(bits), None) => {
+                self.constant = self.constant.wrapping_add(times.wrapping_mul(bits.0 as u32));
+            }
+            (Opcode::Apply(op @ (Op::Add | Op::Sub), _), _) if is_open => {
+                add((a, by), 1);
+                add((b, by), if op == Op::Add { 1 } else { u32::MAX });
+            }
+            (Opcode::Apply(Op::Mul, _), _) if is_open && let Some(number) = number(b) => add((a, by), number),
+            (Opcode::Apply(Op::Shl, _), _) if is_open && let Some(count) = number(b) => {
+                add((a, by), 1u32.wrapping_shl(count));
+            }
+            // The earlier factor is the likelier to be a stride.
+            (Opcode::Apply(Op::Mul, _), None) if is_open => {
+                let is_stride = |it: Value| matches!(function[it].opcode(), Opcode::Argument(_));
+                let stride =
+                    if is_stride(a) != is_stride(b) { if is_stride(a) { a } else { b } } else { a.min(b) };
+                add((if stride == a { b } else { a }, Some(stride)), 1);
+            }
+            _ => self.add(by.map_or((value, None), |by| (value.max(by), Some(value.min(by)))), times),
+        }
+    }
+}
+
+/// A number that a `u32` is never over.
+pub(super) fn greatest(function: &Function, globals: &Globals<'_>, value: Value) -> u64 {
+    bound(function, globals, value, BOUND_DEPTH).0
+}
+
+/// The same, and how many of its lowest bits are zeros. Those stay so if it wraps.
+fn bound(function: &Function, globals: &Globals<'_>, value: Value, depth: u32) -> (u64, u32) {
+    const ANY: (u64, u32) = (u32::MAX as u64, 0);
+    let inst = &function[value];
+    let operand = |at: usize| bound(function, globals, inst.operand(at), depth - 1);
+    let size = |axis: u8| u64::from(globals.workgroup_size()[usize::from(axis)]);
+    let workgroups = |axis: u8| u64::from(globals.machine.grid_limit[usize::from(axis)]);
+    let (most, zeros) = match inst.opcode() {
+        Opcode::Constant(bits) => (bits.0, bits.0.trailing_zeros()),
+        Opcode::Builtin(Builtin::LocalId(axis)) => (size(axis) - 1, 0),
+        Opcode::Builtin(Builtin::WorkgroupId(axis)) => (workgroups(axis).min((1 << 32) / size(axis)) - 1, 0),
+        Opcode::Builtin(Builtin::GlobalId(axis)) => (workgroups(axis) * size(axis) - 1, 0),
+        Opcode::Builtin(Builtin::SubgroupLane) => (63, 0),
+        _ if depth == 0 => ANY,
+        Opcode::For { .. } => (operand(1).0.saturating_sub(1), operand(0).1.min(operand(2).1)),
+        Opcode::Apply(op, Type::U32) if op.arity() == 2 => {
+            let number = function.constant(inst.operand(1));
+            let both = |combine: fn((u64, u32), (u64, u32)) -> (u64, u32)| combine(operand(0), operand(1));
+            match (op, number) {
+                (Op::Add, _) => both(|a, b| (a.0 + b.0, a.1.min(b.1))),
+                (Op::Mul, _) => both(|a, b| (a.0 * b.0, a.1 + b.1)),
+                (Op::And, _) => both(|a, b| (a.0.min(b.0), a.1.max(b.1))),
+                (Op::Min, _) => both(|a, b| (a.0.min(b.0), 0)),
+                (Op::Shl, Some(..32)) => both(|a, b| (a.0 << b.0, a.1 + b.0 as u32)),
+                (Op::Shr, Some(count @ ..32)) => (operand(0).0 >> count, 0),
+                (Op::Div, Some(by @ 1..)) => (operand(0).0 / by, 0),
+                (Op::Rem, Some(by @ 1..)) => (by - 1, 0),
+                _ => ANY,
+            }
+        }
+        _ => ANY,
+    };
+    (most.min(ANY.0) >> zeros.min(32) << zeros.min(32), zeros.min(32))
+}
