@@ -3,11 +3,11 @@
 use twinlane_ir::internal::{LaunchExpr, LaunchFault, LaunchTerm, Op, Signature, Type};
 
 /// A `u32` that depends on the parameters, the lengths and the grid, as terms in postfix order.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Formula(pub(crate) Vec<Term>);
 
 /// A term with no operands. Parameters, buffers and axes go by their positions.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Leaf {
     Constant(u32),
     Param(usize),
@@ -17,7 +17,7 @@ pub enum Leaf {
     Grid(usize),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Term {
     Leaf(Leaf),
     Apply(&'static Operator),
@@ -29,6 +29,12 @@ pub enum Term {
 /// Its name in a manifest; the same as `.lane` text, over `A` and `B`; and its result, unless it fails.
 #[derive(Debug)]
 pub struct Operator(pub &'static str, &'static str, fn(u32, u32) -> Result<u32, LaunchFault>);
+
+impl PartialEq for Operator {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
 
 pub const ADD: &Operator = &Operator("add", "(A + B)", |a, b| LaunchExpr::apply(Op::Add, a, b));
 pub const SUB: &Operator = &Operator("sub", "(A - B)", |a, b| LaunchExpr::apply(Op::Sub, a, b));
@@ -67,6 +73,12 @@ impl Formula {
     /// Its value; zero if it fails, which a kernel's formulas don't once the checks before them have passed.
     pub fn evaluate(&self, values: Values<'_>) -> u32 {
         self.try_evaluate(values).unwrap_or(0)
+    }
+
+    /// Its value, if no dispatch can change that.
+    pub(crate) fn as_constant(&self) -> Option<u32> {
+        let is_input = |term: &Term| matches!(term, Term::Leaf(leaf) if !matches!(leaf, Leaf::Constant(_)));
+        (!self.0.iter().any(is_input)).then(|| self.evaluate(Values::default()))
     }
 
     fn try_evaluate(&self, values: Values<'_>) -> Result<u32, LaunchFault> {

@@ -65,6 +65,8 @@ passes! {
     FoldOffsets "fold_offsets" O1;
     /// Drops what no effect needs.
     DeadCode "dead_code" O1;
+    /// One test in place of the checks of a run of accesses, a loop, a nest or a kernel.
+    ShareChecks "share_checks" O1;
     /// Unrolls the loops that ask for it.
     Unroll "unroll" O1;
     /// Within `unroll`: loops of known length are unrolled unasked, whole or in part.
@@ -87,6 +89,8 @@ passes! {
     HostDivisors "host_divisors" O1;
     /// Accesses share an address, at offsets from it or from one round to the next.
     ShareAddresses "share_addresses" O1;
+    /// Has the host work out what depends on parameters and lengths alone.
+    HostValues "host_values" O1;
 }
 
 /// A set of passes, with a bit for each position in [`Pass::ALL`]. The default is empty.
@@ -99,6 +103,8 @@ impl PassSet {
     /// The passes that only take work away. The rest reshape the code, for an assembler that does little.
     pub const TIDYING: Self = Self::ALL
         .without(Pass::FoldOffsets)
+        .without(Pass::ShareChecks)
+        .without(Pass::HostValues)
         .without(Pass::AutoUnroll)
         .without(Pass::Registers)
         .without(Pass::FindRuns)

@@ -12,9 +12,9 @@ use crate::module::Module;
 use crate::options::Options;
 use crate::pass::Pass;
 use crate::passes::{
-    coarsen, dead_code, divisors, drop_flags, expand, fold_grid, groups, hoist, idle_launches, join_launches,
-    link_math, share_addresses, simplify, skip_shared_zeroing, skip_zeroing, split_loops, tiles, unroll,
-    vectors, zero_shared,
+    coarsen, dead_code, divisors, drop_flags, expand, fold_grid, groups, hoist, host_values, idle_launches,
+    join_launches, link_math, share_addresses, share_checks, simplify, skip_shared_zeroing, skip_zeroing,
+    split_loops, tiles, unroll, vectors, zero_shared,
 };
 use crate::runner::Runner;
 use crate::target::Target;
@@ -123,6 +123,7 @@ pub fn lower<'a>(
     run.each("expand", |function, globals| expand::run(function, globals, target));
     run.optimise_whole(Pass::Simplify, simplify::run);
     run.optimise(Pass::DeadCode, dead_code::run);
+    run.optimise(Pass::ShareChecks, share_checks::run);
     run.optimise_whole(Pass::Unroll, unroll::run);
     run.optimise_whole(Pass::MergeRuns, |module| vectors::merge::run(module, target));
     run.optimise(Pass::Hoist, hoist::run);
@@ -131,5 +132,6 @@ pub fn lower<'a>(
     run.optimise(Pass::ConstantDivisors, divisors::run_on_constants);
     run.optimise(Pass::HostDivisors, divisors::run_on_arguments);
     run.optimise(Pass::ShareAddresses, share_addresses::run);
+    run.optimise(Pass::HostValues, host_values::run);
     Ok(module)
 }

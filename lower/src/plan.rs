@@ -261,8 +261,10 @@ impl Plan {
     /// grid the host may not know.
     #[doc(hidden)]
     pub fn compute(&mut self, formula: Formula) -> ArgumentSource {
-        self.computed.push(formula);
-        ArgumentSource::Computed(self.computed.len() as u32 - 1)
+        let position =
+            self.computed.iter().position(|known| *known == formula).unwrap_or(self.computed.len());
+        self.computed.extend((position == self.computed.len()).then_some(formula));
+        ArgumentSource::Computed(position as u32)
     }
 
     /// Whether passes may add arguments. With very many, those could pass a target's limit on their size.

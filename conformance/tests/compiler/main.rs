@@ -16,6 +16,7 @@ mod optimiser;
 mod options;
 mod passes_off;
 mod ptx_modules;
+mod shared_checks;
 mod sharing;
 mod subgroups;
 mod wgsl;

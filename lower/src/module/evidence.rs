@@ -18,3 +18,18 @@ pub struct KeptCheck {
     /// A length or a parameter that the index is under.
     pub under: Option<ArgumentSource>,
 }
+
+/// Whether one test stands for a check and others, and if not, why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// The test stands ahead of this step.
+    Shared(StepId),
+    /// There are too few to pay for a test.
+    Few,
+    /// Nothing bounds the value of this step, which is a part of the index.
+    Unbounded(StepId),
+    /// By the bounds that are known, some round or invocation is always outside.
+    MayFail,
+    /// The index, or the code around it, is past a limit of the pass.
+    Intricate,
+}

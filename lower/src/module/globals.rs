@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use twinlane_ir::DataType;
 use twinlane_ir::internal::{
-    Array, ArrayId, IndexSlice, IndexVec, Position, RoutineId, Space, Type, Verified,
+    Array, ArrayId, IndexSlice, IndexVec, Position, RoutineId, Space, StepId, Type, Verified,
 };
 
-use super::evidence::KeptCheck;
+use super::evidence::{KeptCheck, Sharing};
 use super::function::{Function, Join};
 use super::inst::{Inst, Name};
 use super::opcode::CalleeId;
@@ -52,6 +52,8 @@ pub struct Globals<'a> {
     pub plan: Plan,
     /// In order. They are kept only if the program has its positions.
     pub kept_checks: Vec<KeptCheck>,
+    /// What `share_checks` made of each access's checks, likewise.
+    pub sharings: Vec<(StepId, Sharing)>,
 }
 
 /// What the passes need to know of a target.

@@ -37,7 +37,7 @@ mod opcode;
 mod routine;
 mod verify;
 
-pub use evidence::KeptCheck;
+pub use evidence::{KeptCheck, Sharing};
 pub use function::{Function, Join};
 pub use globals::{Callee, Globals, Machine, Module};
 pub use inst::{Inst, NO_STEP, Name, Value};

@@ -76,6 +76,7 @@ impl Split {
         let &[start, end, step, ..] = function[counter].operands() else { return None };
         let known_rounds = function.constant(end).zip(function.constant(start));
         if function[counter].ty != Type::U32
+            || function[counter].opcode() == (Opcode::For { is_minor: true })
             || function.constant(step) != Some(1)
             || known_rounds.is_some_and(|(end, start)| end <= start + FEW_ROUNDS)
         {

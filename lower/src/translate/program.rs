@@ -57,6 +57,7 @@ pub(crate) fn translate<'a>(program: &'a Verified, machine: Machine, options: &'
         linked_names: Vec::new(),
         plan,
         kept_checks,
+        sharings: Vec::new(),
     };
     if program.reports() {
         globals.status();

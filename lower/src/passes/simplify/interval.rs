@@ -6,7 +6,7 @@ use crate::module::Globals;
 
 /// The numbers from `low` to `high`, both included. A `bool` is 0 or 1. Floats are not tracked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Interval {
+pub(crate) struct Interval {
     pub low: i128,
     pub high: i128,
 }
@@ -54,7 +54,7 @@ impl Interval {
             Builtin::WorkgroupId(axis) => Self::new(0, most(axis) / size(axis) - 1),
             Builtin::NumWorkgroups(axis) => Self::new(1, most(axis) / size(axis)),
             Builtin::WorkgroupSize(axis) => Self::exactly(size(axis).into()),
-            Builtin::SubgroupLane => Self::new(0, globals.program.signature.subgroup_size.unwrap_or(64) - 1),
+            Builtin::SubgroupLane => Self::new(0, globals.subgroup_size().unwrap_or(64) - 1),
             Builtin::SubgroupSize => Self::new(4, 64),
             Builtin::SubgroupId => Self::new(0, most_subgroups() - 1),
             Builtin::NumSubgroups => Self::new(1, most_subgroups()),

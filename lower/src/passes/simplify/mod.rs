@@ -21,7 +21,7 @@ use twinlane_ir::internal::{IndexVec, Op};
 
 use self::calls::Calls;
 use self::control::Blocks;
-use self::interval::Interval;
+pub(super) use self::interval::Interval;
 use self::memory::Memory;
 pub(super) use self::unrolling::Wishes;
 use self::values::Values;
