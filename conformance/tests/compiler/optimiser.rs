@@ -27,6 +27,9 @@ fn checks_that_cannot_fail_are_removed() {
         "for i in 0..len(a) { out[i] = a[i / 2]; }",
         "for i in 1..len(a) { out[i] = a[i - 1]; }",
         "var i = 0; while i < len(a) { out[i] = 1; i += 2; }",
+        "var low = 0; var high = len(a); while low < high { let middle = low + (high - low) / 2;
+            if a[middle] < n { low = middle + 1; } else { out[middle] = 1; high = middle; } }",
+        "var top = len(a); while top > 0 { top -= 1; out[top] = 1; }",
         "if len(a) > 0 { out[n % len(a)] = a[0]; }",
         "if len(a) > 7 && n < 4 { for i in 0..4 { out[n + i] = b[n * 4 + i]; } }",
     ];
@@ -39,6 +42,8 @@ fn checks_that_cannot_fail_are_removed() {
 #[test]
 fn checks_that_can_fail_stay() {
     assert_eq!(count("if gid.x <= len(a) { out[gid.x] = 1; }", " if "), 1);
+    assert_eq!(count("var top = len(a); while top > 0 { top -= 2; out[top] = 1; }", " if "), 1);
+    assert_eq!(count("var top = len(a); while top > 1 { out[top - 1] = 1; top = n; }", " if "), 1);
     assert_eq!(count("if n + 1 < len(a) { out[n] = 1; }", " if "), 1);
     assert_eq!(count("if n < len(a) { out[n] = 1; } out[n] = 2;", " if "), 1);
 }

@@ -192,7 +192,7 @@ fn ordinary_data_takes_the_hot_path_which_has_no_checks() {
     options.disabled_passes = [Pass::MergeRuns, Pass::SplitLoops].into_iter().collect();
     let mut wrong = Vec::new();
     for &(body, data, cold) in SHAPES {
-        let (program, target) = (kernel(body), HotOnly(Ptx::new(Arch::default())));
+        let (program, target) = (kernel(body), HotOnly(Ptx::from(Arch::default())));
         let compiled = twinlane_lower::compile(&verify(&program).unwrap(), &target, &options).unwrap();
         let module = twinlane_ptx_sim::Module::parse(compiled.text()).unwrap();
         let (found, expected) = (simulated(&compiled, &module, data).unwrap(), expected(&program, data));

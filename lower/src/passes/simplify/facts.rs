@@ -208,11 +208,32 @@ impl Facts {
         (whole.low <= first.low + second.low && first.high + second.high <= whole.high).then_some((a, second))
     }
 
+    /// `high`, if `value` is `low + (high - low) / 2` or `(low + high) / 2`, and `low` is under `high`.
+    fn end_above_middle(&self, function: &Function, value: Value) -> Option<Value> {
+        let halved = |value: Value| match function[value].as_apply()? {
+            (Op::Shr, Type::U32, [whole, by, _]) if function.constant(by) == Some(1) => Some(whole),
+            (Op::Div, Type::U32, [whole, by, _]) if function.constant(by) == Some(2) => Some(whole),
+            _ => None,
+        };
+        let [low, high] = match function[value].operands_of(Op::Add) {
+            Some([low, half]) => {
+                let [high, subtracted] = function[halved(half)?].operands_of(Op::Sub)?;
+                (subtracted == low).then_some([low, high])?
+            }
+            // If the sum wraps, its half is smaller still.
+            None => function[halved(value)?].operands_of(Op::Add)?,
+        };
+        self.assumed_bounds(low).any(|(above, gap)| above == high && gap > 0).then_some(high)
+    }
+
     /// Operands that `value` is under, each with the least gap, which may be negative.
     fn bounds_by_definition(&self, function: &Function, value: Value) -> [Option<(Value, i128)>; 2] {
         let Some((op, ty, [a, b, _])) = function[value].as_apply() else { return [None; 2] };
         let is_unsigned = matches!(ty, Type::U32 | Type::U64);
         match op {
+            Op::Add | Op::Shr | Op::Div if let Some(high) = self.end_above_middle(function, value) => {
+                [Some((high, 1)), None]
+            }
             Op::Min => [Some((a, 0)), Some((b, 0))],
             // If an unsigned sum wraps, it is smaller still.
             Op::Add if is_unsigned || self.exact_sum(function, value).is_some() => {

@@ -6,6 +6,7 @@
 mod calls;
 mod control;
 mod facts;
+mod falling;
 mod fold;
 mod interval;
 mod join_ranges;
@@ -21,6 +22,7 @@ use twinlane_ir::internal::{IndexVec, Op};
 
 use self::calls::Calls;
 use self::control::Blocks;
+use self::falling::Falling;
 pub(super) use self::interval::Interval;
 use self::memory::Memory;
 pub(super) use self::unrolling::Wishes;
@@ -118,6 +120,24 @@ fn simplify(
     calls: &mut Calls,
     mut kept_checks: Option<&mut Vec<KeptCheck>>,
 ) {
+    let (mut falling, kept) = (Falling::default(), kept_checks.as_ref().map_or(0, |it| it.len()));
+    loop {
+        let simplified = walk(function, globals, calls, kept_checks.as_deref_mut(), &mut falling);
+        match falling.proved(&simplified) {
+            Some(proved) => falling = proved,
+            None => return function.set_body(simplified),
+        }
+        kept_checks.iter_mut().for_each(|checks| checks.truncate(kept));
+    }
+}
+
+fn walk(
+    function: &mut Function,
+    globals: &Globals<'_>,
+    calls: &mut Calls,
+    mut kept_checks: Option<&mut Vec<KeptCheck>>,
+    falling: &mut Falling,
+) -> Function {
     let (length, join_ranges) = (function.insts().len(), join_ranges::run(function, globals));
     calls.enter(function.routine);
     let mut simplifier = Simplifier::new(function.next_body(length), length, globals, calls);
@@ -131,8 +151,14 @@ fn simplify(
         }
         values.step = old.step;
         let value = match old.opcode() {
-            Opcode::Phi(join) => {
-                blocks.only_fed(&values.out, join).unwrap_or_else(|| values.push(*old, join_ranges[join]))
+            Opcode::Phi(join) => blocks.only_fed(&values.out, join).unwrap_or_else(|| {
+                let phi = values.push(*old, join_ranges[join]);
+                falling.read(values, join, phi);
+                phi
+            }),
+            Opcode::Feed(_) => {
+                falling.feed(values, (position, old), moved[old.operand(0)]);
+                simplifier.instruction(old, &moved)
             }
             _ => simplifier.instruction(old, &moved),
         };
@@ -149,7 +175,7 @@ fn simplify(
             ));
         }
     }
-    function.set_body(simplifier.values.out);
+    simplifier.values.out
 }
 
 /// Whether an old value is a bounds check, and not one that the user made, as in `i < len(a) && a[i] > 0`.
