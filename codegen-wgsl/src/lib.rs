@@ -116,7 +116,7 @@ impl Target for Wgsl {
     }
 
     fn tile_style(&self) -> TileStyle {
-        TileStyle { has_cooperative_matrices: self.dialect != Dialect::Standard, ..TileStyle::default() }
+        TileStyle { has_cooperative_matrices: true, ..TileStyle::default() }
     }
 
     fn declares_runs(&self) -> bool {
@@ -166,6 +166,8 @@ impl Target for Wgsl {
             run.each("grid_arguments", grid_arguments::run);
             run.whole("line_workgroups", line_workgroups::run);
             run.each("subgroup_lane", subgroup_lane::run);
+        } else {
+            run.whole("line_workgroups", line_workgroups::run_for_matrices);
         }
         if let Some(most) = most_lanes {
             run.each("subgroup_width", |function, globals| subgroup_width::run(function, globals, most));

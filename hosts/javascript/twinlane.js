@@ -285,7 +285,12 @@ function checkManifest(manifest, { features, limits }, info) {
   for (const { type } of [...manifest.buffers, ...manifest.params]) checkKnown('type', type, Object.keys(ARRAYS));
 
   const onlySize = info?.subgroupMinSize === info?.subgroupMaxSize && `subgroup-size-${info?.subgroupMinSize}`;
-  const lacking = manifest.needs.features.find((feature) => !features.has(feature) && feature !== onlySize)
+  /** @type {Record<string, string>[]} */
+  const matrices = Reflect.get(info ?? {}, 'subgroupMatrixConfigs') ?? [];
+  const shapes = matrices.map((it) => `cooperative-matrix-${it.M}x${it.N}x${it.K}-${it.componentType}-${it.resultComponentType}`);
+  // A device may not list the shapes that its adapter does. It then refuses the pipeline itself.
+  const isShape = (/** @type {string} */ name) => (shapes.length ? shapes.includes(name) : name.startsWith('cooperative-matrix-'));
+  const lacking = manifest.needs.features.find((feature) => !features.has(feature) && feature !== onlySize && !isShape(feature))
     ?? manifest.needs.requires?.find((extension) => !navigator.gpu.wgslLanguageFeatures?.has(extension));
   if (lacking) throw new KernelError('feature', `the kernel needs the feature \`${lacking}\`, which the device lacks`);
   for (const [name, least] of limitsNeeded(manifest, info)) checkLimit(name, least, Reflect.get(limits, name) ?? 0);

@@ -27,7 +27,7 @@ pub struct Options {
     /// invocations. In WGSL, a kernel that says `subgroup(N)` then uses them where it can, and does not
     /// emulate its own. Other kernels, and PTX, are the same with or without it.
     pub device_subgroup_size: Option<u32>,
-    /// The caller promises that the device has these. In wgpu's dialects of WGSL, `mma` then uses them where
+    /// The caller promises that the device has these. In WGSL, `mma` then uses them where
     /// it can. The `wgpu` backend sets this by itself.
     pub cooperative_matrices: Option<CooperativeMatrices>,
     /// The passes that are left out, whatever the level. It is not part of the API.

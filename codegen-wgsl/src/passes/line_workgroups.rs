@@ -29,6 +29,13 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>) {
     }
 }
 
+/// Tint needs that only for its matrices: the size on x must be a multiple of the subgroup's.
+pub(crate) fn run_for_matrices(module: &mut Module<'_>) {
+    if module.globals.plan.features.cooperative_matrices {
+        run(module);
+    }
+}
+
 /// The axis of a `lid` or a `gid`, and whether it is the latter.
 fn position(opcode: Opcode) -> Option<(usize, bool)> {
     match opcode {

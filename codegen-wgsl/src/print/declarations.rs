@@ -25,7 +25,7 @@ pub(crate) fn text(modules: &mut [Module<'_>], target: &Wgsl) -> String {
     let mut out = String::with_capacity(256 + 64 * declared + 20 * insts);
     let (mut namer, mut library) = (Namer::with_capacity(declared + names), Library::new(target.dialect));
     if modules.iter().any(|module| module.globals.plan.features.cooperative_matrices) {
-        cooperative::WORDS.into_iter().for_each(|word| _ = namer.claim(word));
+        cooperative::WORDS.split(' ').for_each(|word| _ = namer.claim(word));
     }
     for Module { globals, .. } in &mut *modules {
         for entry in &mut globals.plan.entry_points {
@@ -61,14 +61,14 @@ fn directives(modules: &[Module<'_>], dialect: Dialect, out: &mut String) {
     let subgroups = subgroups && dialect == Dialect::Standard;
     // Tint may know of no uniformity but the workgroup's, and the verifier has proved that of the subgroup.
     let diverges = subgroups && modules.iter().any(|module| module.globals.program.has_divergent_subgroups);
+    let [extension, rule] = cooperative::directives(dialect);
     let wanted = [
         (f16, "enable f16;\n"),
         (f64, "enable wgpu_f64;\n"),
-        (cooperative_matrices, "enable wgpu_cooperative_matrix;\n"),
+        (cooperative_matrices, extension),
         (subgroups, "enable subgroups;\n"),
         (diverges, "diagnostic(off, subgroup_uniformity);\n"),
-        // naga judges matrices by this rule, and takes no `var` for uniform, not even a loop's counter.
-        (cooperative_matrices, "diagnostic(off, derivative_uniformity);\n"),
+        (cooperative_matrices, rule),
     ];
     out.extend(wanted.into_iter().filter_map(|(is_wanted, directive)| is_wanted.then_some(directive)));
 }

@@ -68,7 +68,7 @@ pub(crate) fn of_kernel(
                 true => object! { "multiple": 16u32, "minimum": 16u32 },
                 false => object! { "multiple": 4u32, "minimum": 8u32 },
             },
-            webgpu_needs(text, plan, options),
+            webgpu_needs(text, plan, options, dialect),
         ),
     };
     // PTX takes its parameters in a row: the buffers, the status, the arguments.
@@ -210,9 +210,13 @@ fn needs(features: &[&str], enables: &[&str], limits: Json, largest_subgroup: Op
 }
 
 /// The names are WebGPU's, and for the features that it lacks, wgpu's.
-fn webgpu_needs(text: &str, plan: &Plan, options: &Options) -> Json {
+fn webgpu_needs(text: &str, plan: &Plan, options: &Options, dialect: &str) -> Json {
+    let matrices = match dialect {
+        "standard" => "chromium-experimental-subgroup-matrix",
+        _ => "experimental-cooperative-matrix",
+    };
     let features = [
-        ("experimental-cooperative-matrix", plan.features.cooperative_matrices),
+        (matrices, plan.features.cooperative_matrices),
         ("memory-decoration-coherent", plan.features.coherent),
         ("shader-f16", plan.features.f16),
         ("shader-f64", plan.features.f64),

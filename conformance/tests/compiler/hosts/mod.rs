@@ -2,6 +2,7 @@
 
 mod bare_wgpu;
 mod browser;
+mod dawn;
 mod manifest;
 mod modules;
 mod pairs;

@@ -95,6 +95,8 @@ pub(super) struct Matrices<'a> {
     is_in_matrices: IndexVec<Value, bool>,
     /// Whether something wants the elements of such a sum.
     is_opened: IndexVec<Value, bool>,
+    /// Whether something wants its matrices.
+    is_carried: IndexVec<Value, bool>,
     /// Each has a matrix in place of an element.
     sums: IndexVec<Value, Option<Fragment<'a>>>,
     joins: IndexVec<Value, Option<Variable<'a>>>,
@@ -103,7 +105,8 @@ pub(super) struct Matrices<'a> {
 impl Matrices<'_> {
     pub fn new(function: &Function, uses: &Uses, setup: Setup, products: &[Value]) -> Self {
         let declaration = |inst: &Inst| uses.declarations[inst.join()?];
-        let [mut is_in_matrices, mut gives_sum, mut is_opened] = [(); 3].map(|()| function.table(false));
+        let [mut is_in_matrices, mut gives_sum, mut is_opened, mut is_carried] =
+            [(); 4].map(|()| function.table(false));
         for &product in products {
             is_in_matrices[product] = true;
             declaration(&function[function[product].operand(2)])
@@ -118,9 +121,21 @@ impl Matrices<'_> {
             is_in_matrices[value] |= declaration(inst).is_some_and(|it| is_in_matrices[it]);
             let opened = inst.operands().len().saturating_sub(is_in_matrices[value].into());
             inst.operands()[..opened].iter().for_each(|&operand| is_opened[operand] = true);
+            inst.operands()[opened..].iter().for_each(|&operand| is_carried[operand] = true);
         }
-        Self { setup, is_in_matrices, is_opened, sums: function.table(None), joins: function.table(None) }
+        Self {
+            setup,
+            is_in_matrices,
+            is_opened,
+            is_carried,
+            sums: function.table(None),
+            joins: function.table(None),
+        }
     }
+}
+
+fn is_zeros(function: &Function, tile: Value) -> bool {
+    function[tile].opcode() == Opcode::Repeat && function.constant(function[tile].operand(0)) == Some(0)
 }
 
 impl<'a> Lowering<'a, '_> {
@@ -134,7 +149,18 @@ impl<'a> Lowering<'a, '_> {
 
     fn on_matrices(&mut self, matrices: &mut Matrices<'a>, value: Value, inst: &Inst) {
         let declaration = inst.join().and_then(|join| self.uses.declarations[join]).unwrap_or(value);
-        let given = inst.operands().last().map(|&sum| self.in_matrices(matrices, sum));
+        // A sum that would only pass through the matrices is added to the product afterwards.
+        let passes_through = |&sum: &Value| {
+            inst.opcode() == Opcode::Mma
+                && !matrices.is_carried[value]
+                && !matrices.is_in_matrices[sum]
+                && !is_zeros(self.rewriter.old, sum)
+        };
+        let addend = inst.operands().last().copied().filter(passes_through);
+        let given = inst.operands().last().map(|&sum| match addend {
+            Some(_) => self.zeros(matrices.setup, inst.ty),
+            None => self.in_matrices(matrices, sum),
+        });
         let variable = match (given, matrices.joins[declaration].clone()) {
             (Some(given), None) => Variable::in_joins(given.layout, |at| given.at(at)),
             (Some(given), Some(join)) => {
@@ -152,7 +178,11 @@ impl<'a> Lowering<'a, '_> {
         }
         let sum = variable.read();
         if matrices.is_opened[value] {
-            let elements = self.out_of_matrices(matrices.setup, &sum, self.layout_of(value));
+            let layout = self.layout_of(value);
+            let mut elements = self.out_of_matrices(matrices.setup, &sum, layout);
+            if let Some(addend) = addend.map(|it| self.fragment(it, layout)) {
+                elements = self.build(layout, Type::F32, |spot| addend.get(spot) + elements.get(spot));
+            }
             self.define(value, elements);
         }
         matrices.sums[value] = Some(sum);
@@ -224,20 +254,23 @@ impl<'a> Lowering<'a, '_> {
         Stage::new(self.scratch.array(self.globals, DataType::F32, count(shape)), 0, shape, 0)
     }
 
+    fn zeros(&self, setup: Setup, tile: Type) -> Fragment<'a> {
+        let zero = self.cooperative(Cooperative::Zero, Type::F32, setup, &[]);
+        Fragment::from_fn(setup.layout(shape_of(tile)), |_| zero)
+    }
+
     fn in_matrices(&mut self, matrices: &Matrices<'a>, value: Value) -> Fragment<'a> {
         if let Some(sum) = &matrices.sums[value] {
             return sum.clone();
         }
         let (builder, old, setup) = (self.builder, self.rewriter.old, matrices.setup);
-        let (layout, zero) = (
-            setup.layout(shape_of(old[value].ty)),
-            self.cooperative(Cooperative::Zero, Type::F32, setup, &[]),
-        );
-        if old[value].opcode() == Opcode::Repeat && old.constant(old[value].operand(0)) == Some(0) {
-            return Fragment::from_fn(layout, |_| zero);
+        let zeros = self.zeros(setup, old[value].ty);
+        let layout = zeros.layout;
+        if is_zeros(old, value) {
+            return zeros;
         }
         let (plain, stage) = (self.layout_of(value), self.stage_of_sums(setup, layout));
-        let (elements, sums) = (self.fragment(value, plain), Variable::in_joins(layout, |_| zero));
+        let (elements, sums) = (self.fragment(value, plain), Variable::in_joins(layout, |at| zeros.at(at)));
         let first = stage.index(&self.own_block(layout));
         for slice in positions(layout.registers() & !stage.shape) {
             self.barriers.before_writing(builder, false);
