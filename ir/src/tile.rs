@@ -38,8 +38,7 @@ impl DataType {
     /// The position of the type parameter that this is, or that its elements are.
     #[doc(hidden)]
     pub fn generic(self) -> Option<usize> {
-        let element = if let Self::Tile(tile) = self { tile.element() } else { self };
-        if let Self::Generic(position) = element { Some(position.into()) } else { None }
+        if let Self::Generic(position) = self.lane() { Some(position.into()) } else { None }
     }
 
     /// This type, with `types` in the place of type parameters.

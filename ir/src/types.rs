@@ -191,10 +191,14 @@ impl DataType {
         Type::from(self).lanes()
     }
 
-    /// The type of a vector's parts, or else this type.
+    /// The type of a vector's parts or of a tile's elements, or else this type.
     #[inline]
     pub fn lane(self) -> Self {
-        if self.lanes() == 1 { self } else { Type::from(self).row().element }
+        match self {
+            Self::Tile(tile) => tile.element(),
+            _ if self.lanes() == 1 => self,
+            _ => Type::from(self).row().element,
+        }
     }
 
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
@@ -278,8 +282,8 @@ impl Type {
 
     /// The type of one lane.
     #[inline]
-    pub fn lane(self) -> Self {
-        Self(self.position().into())
+    pub const fn lane(self) -> Self {
+        Self(self.position() as u16)
     }
 
     /// The number of lanes, which is 1 for a scalar or a tile.
@@ -313,7 +317,7 @@ impl Type {
     }
 
     /// A tile of such elements. The sides are powers of two.
-    pub fn tile(self, rows: u32, columns: u32) -> Self {
+    pub const fn tile(self, rows: u32, columns: u32) -> Self {
         let sides = rows.ilog2() << Self::ROWS_AT | columns.ilog2() << Self::COLUMNS_AT;
         Self(self.lane().0 | sides as u16 | Self::TILE)
     }

@@ -334,3 +334,20 @@ fn the_grid_of_a_long_kernel_is_no_longer_than_the_kernel() {
     assert!(terms("if gid.x < n { atomic_add(o[AT], x[gid.x]); }") < 10);
     assert!(terms("atomic_add(o[0], x[gid.x + AT]);") < 10 * 20_000);
 }
+
+#[test]
+fn it_has_a_workgroup_for_each_tile_that_is_stored() {
+    let program =
+        |place: &str| kernel("w * h * 3", "8", &format!("store_tile(o, {place}, tile<u32, 4, 16>(1));"));
+    for (place, grid) in [
+        ("wid.y * 4, wid.x * 16, h, w", [3, 6, 1]),
+        ("wid.x * 4, 0, h, 16", [6, 1, 1]),
+        ("wid.y * 4, wid.x * 16, h, w, w, wid.z * h * w", [3, 6, 3]),
+        ("wid.x / 3 * 4, wid.x % 3 * 16, h, w", [18, 1, 1]),
+        ("1, 2, h, w", [1, 1, 1]),
+    ] {
+        assert_eq!(manifests_grid(&program(place), SIZES), grid, "{place}");
+    }
+    let error = run(&program("x[wid.x], 0, h, w"), SIZES, None).unwrap_err();
+    assert!(error.to_string().contains("threads"), "{error}");
+}

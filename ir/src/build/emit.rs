@@ -141,6 +141,7 @@ impl<'t> Emitter<'t> {
             Call::Param(_) | Call::Counter | Call::Stray => Head::Name(self.name(id, id)),
             Call::Len(array) => Head::Len(self.name(array, id)),
             Call::Get(named) | Call::Reference(named) => Head::Name(self.name(named, id)),
+            Call::LoadTile(array, sides) => Head::LoadTile(self.name(array, id), sides),
             Call::PartOf(part) => Head::Part(part),
             Call::Function { ref function, ref types, .. } => Head::Call(function.clone(), types.clone()),
             Call::Load(at) | Call::Element(at) => return self.element(id, at, Head::Load),
@@ -200,6 +201,10 @@ impl<'t> Emitter<'t> {
                 let (array, operands) = self.access(id, at);
                 self.statement(id, Kind::StoreRun(array, lanes), operands);
             }
+            Call::StoreTile(array) => {
+                let array = self.name(array, id);
+                self.statement(id, Kind::StoreTile(array), self.operands(id));
+            }
             Call::Plain(ref kind) => self.statement(id, kind.clone(), self.operands(id)),
             Call::Collective([input, output], ref node) => {
                 let node = node(self.name(input, id), self.name(output, id));
@@ -251,8 +256,8 @@ impl<'t> Emitter<'t> {
     }
 
     fn zero(&self, id: Id, ty: DataType) -> Expr {
-        let zero = self.expr(id, Head::Literal(Literal::typed(ty.lane().into(), 0)), Vec::new());
-        if ty.lanes() == 1 { zero } else { self.expr(id, Head::Construct(ty), vec![zero]) }
+        let zero = self.expr(id, Head::Literal(Literal::typed(ty.lane().value_type(), 0)), Vec::new());
+        if ty == ty.lane() { zero } else { self.expr(id, Head::Construct(ty), vec![zero]) }
     }
 
     fn end(&mut self, id: Id, opener: Id) {

@@ -9,6 +9,7 @@ mod place;
 mod plan;
 mod statements;
 mod tape;
+mod tile;
 mod types;
 mod value;
 mod vector;
@@ -19,6 +20,7 @@ use std::fmt;
 pub use array::{Array, Indices};
 pub use function::{Argument, Arguments, FnBuilder, Returned};
 pub use place::{Place, Var};
+pub use tile::{Tile, TileElement, TilePlace};
 pub use types::{
     AnyElement, AnyValue, Atomic, BF16, Bits, Element, F16, Float, Integer, Number, ShortFloat, ValueType,
 };
@@ -290,6 +292,7 @@ impl Builder {
 pub mod api {
     pub use super::{
         AnyElement, AnyValue, Argument, Arguments, Array, Atomic, BF16, Bits, Builder, Element, F16, Float,
-        FnBuilder, Indices, Integer, IntoVal, Number, Place, Returned, ShortFloat, Val, ValueType, Var,
+        FnBuilder, Indices, Integer, IntoVal, Number, Place, Returned, ShortFloat, Tile, TileElement,
+        TilePlace, Val, ValueType, Var,
     };
 }

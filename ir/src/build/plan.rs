@@ -27,7 +27,7 @@ pub(super) enum Fate {
 enum Obstacle {
     Nothing,
     Statements,
-    /// Atomics and `uniform_load`.
+    /// Atomics, `uniform_load` and `load_tile`.
     Effects,
     /// Loads from what can be written.
     Loads,
@@ -161,7 +161,9 @@ fn obstacles(entries: &[Entry], id: Id, is_function: bool) -> (Obstacle, Option<
         ref call @ Call::Function { .. } if !is_call_with_effect(call) => {
             (Obstacle::Effects, Some(Obstacle::Loads))
         }
-        Call::Atomic(..) | Call::UniformLoad(_) => (Obstacle::Loads, Some(Obstacle::Effects)),
+        Call::Atomic(..) | Call::UniformLoad(_) | Call::LoadTile(..) => {
+            (Obstacle::Loads, Some(Obstacle::Effects))
+        }
         Call::Leaf(_) | Call::Len(_) | Call::Term(_) | Call::Yield => (Obstacle::Nothing, None),
         _ if is_expression(entries, id) => (Obstacle::Nothing, None),
         _ => (Obstacle::Nothing, Some(Obstacle::Statements)),

@@ -49,6 +49,7 @@ pub(super) enum Call {
     Load(Indexed),
     LoadRun(Indexed, u8),
     UniformLoad(Indexed),
+    LoadTile(Id, [u16; 2]),
     Atomic(AtomicOp, Indexed),
     Function {
         function: Function,
@@ -69,6 +70,7 @@ pub(super) enum Call {
     SetPlace,
     Store(Indexed),
     StoreRun(Indexed, u8),
+    StoreTile(Id),
     /// A statement that names nothing.
     Plain(Kind),
     Collective([Id; 2], Box<dyn Fn(Ident, Ident) -> Node>),

@@ -6,7 +6,7 @@ use crate::types::{DataType, Type};
 
 pub trait Sealed {}
 
-/// An [`Element`] or a vector.
+/// An [`Element`], a vector or a [`Tile`](super::Tile). No array holds the last.
 pub trait AnyElement: Sealed + Copy + 'static {
     /// The type that a load gives and a store takes.
     type Loaded: AnyValue;
@@ -14,9 +14,9 @@ pub trait AnyElement: Sealed + Copy + 'static {
     const TYPE: DataType;
 }
 
-/// A [`ValueType`] or a vector. A vector is Rust's array of 2 or 4 of `u32`, `i32`, [`F16`], `f32` or `bool`.
+/// A [`ValueType`], a vector or a [`Tile`](super::Tile). A vector is Rust's array of 2 or 4 of `u32`, `i32`, [`F16`], `f32` or `bool`.
 pub trait AnyValue: AnyElement<Loaded = Self> {
-    /// The type of a vector's parts, or else this type.
+    /// The type of a vector's parts, or what a tile's elements load as, or else this type.
     type Lane: ValueType;
     /// A `bool` for each part.
     type Bools: AnyValue;

@@ -116,7 +116,7 @@ fn check_workgroup(host: &Program, guest: &Program, verified: &Verified) -> Resu
             || verified.arrays.iter().any(|array| array.space == Space::Shared)
             || verified.steps.iter().any(sees_workgroup))
     {
-        "it uses shared arrays, barriers, subgroups or a built-in value other than `gid`"
+        "it uses shared arrays, barriers, subgroups, tiles or a built-in value other than `gid`"
     } else {
         return Ok(());
     };

@@ -15,7 +15,7 @@ use crate::tile::{TileOp, TileType, check_sides};
 use crate::types::DataType;
 
 /// How many tokens on a `>(` still tells a call from comparisons.
-const MOST_TOKENS_AHEAD: usize = 256;
+pub(super) const MOST_TOKENS_AHEAD: usize = 256;
 
 /// Whether it is a built-in function of tiles. Any definition shadows one, that of a used file too.
 pub(super) fn is_tile_function(name: &str) -> bool {

@@ -60,7 +60,13 @@ pub(super) fn signature(program: &Program, faults: &mut Faults) -> Result<Arc<Si
                 &name.origin,
                 format!("a kernel's parameter is a scalar, and `{name}` is `{ty}`"),
             );
-            faults.push(error.with_help("pass each part by itself, or pass a buffer"));
+            let is_tile = matches!(ty, DataType::Tile(_));
+            let help = if is_tile {
+                "pass a buffer, and use `load_tile`"
+            } else {
+                "pass each part by itself, or pass a buffer"
+            };
+            faults.push(error.with_help(help));
         }
     }
     if let Some(size) = program.subgroup_size.filter(|size| ![4, 8, 16, 32, 64].contains(size)) {

@@ -115,7 +115,9 @@ impl<'a> Verifier<'a> {
         let types = Vec::from_iter(operands[..op.arity()].iter().map(|&it| self.facts[it].ty));
         let tile = types.iter().copied().find(|ty| ty.is_tile()).unwrap_or(types[0]);
         let refusal = match op {
-            Op::Convert(to) => return self.construct_tile(to, operands[0], origin),
+            Op::Convert(to) => {
+                return self.construct_tile(to, operands[0], origin).map(|it| self.note_value(origin, it));
+            }
             Op::LazyAnd | Op::LazyOr => Some("`&` and `|` work element by element"),
             Op::Dot => Some("`mma` multiplies tiles"),
             _ => op.is_group().then_some("`row_add`, `row_min` and `row_max` reduce a tile"),
@@ -294,7 +296,7 @@ impl<'a> Verifier<'a> {
         if own != ty.widened() {
             self.require(tile, ty, &format!("a tile that is stored to `{name}`"))?;
         }
-        Ok(Step::StoreTile { array, window, tile: self.convert_tile(tile, ty, origin) })
+        Ok(Step::StoreTile { array, window, tile: self.convert_tile(tile, ty, &UNKNOWN) })
     }
 
     pub(super) fn zero_tile(&mut self, ty: Type) -> StepId {

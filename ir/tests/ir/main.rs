@@ -20,6 +20,7 @@ mod several_errors;
 mod sharing;
 mod support;
 mod syntax_errors;
+mod tiles;
 mod typed_builder;
 mod uniformity;
 mod verifier_errors;

@@ -18,6 +18,7 @@ mod probes;
 mod races;
 mod reference;
 mod shapes;
+mod tiles;
 mod watching;
 #[cfg(feature = "wgpu")]
 mod wgpu;

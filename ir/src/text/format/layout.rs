@@ -150,6 +150,11 @@ fn has_space(before: &Piece<'_>, piece: &Piece<'_>) -> bool {
         ("-", _) if before.role == Role::Prefix && piece.token == Some(Token::Literal) => !piece.touches,
         (_, ".") => before.token == Some(Token::Literal),
         ("." | ".." | "::" | "@", _) | (_, "..") => false,
+        (">" | ">=", next)
+            if before.role == Role::Angle && (before.text == ">=" || !matches!(next, "(" | "[")) =>
+        {
+            true
+        }
         _ if matches!(before.role, Role::Prefix | Role::Arrow | Role::Angle) || piece.role == Role::Angle => {
             false
         }

@@ -4,6 +4,7 @@ use super::pieces::Piece;
 use crate::limits::MAX_OPERANDS;
 use crate::op::Op;
 use crate::text::lexer::Token;
+use crate::text::tile::MOST_TOKENS_AHEAD;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
@@ -13,7 +14,7 @@ pub(super) enum Role {
     Prefix,
     /// The `-` of `->`.
     Arrow,
-    /// A `<` or a `>` around types.
+    /// A `<` or a `>` around types, or around a tile's sides.
     Angle,
     /// A brace around statements, or the `;` that ends one.
     Statements,
@@ -74,7 +75,8 @@ pub(super) fn assign(pieces: &mut [Piece<'_>]) {
             Token::Word | Token::Name | Token::Literal | Token::Label | Token::String => Role::Operand,
             Token::Operator(Op::Sub) if next.is_some_and(|next| next.text == ">") => Role::Arrow,
             Token::Operator(Op::Sub | Op::Not) if before_role != Role::Operand => Role::Prefix,
-            Token::Operator(Op::Lt) => match end_of_types(pieces, at, level.head == "fn" && outer.is_empty())
+            Token::Operator(Op::Lt) => match end_of_sides(pieces, before, at)
+                .or_else(|| end_of_types(pieces, at, level.head == "fn" && outer.is_empty()))
             {
                 Some(end) => {
                     pieces[end].role = Role::Angle;
@@ -101,12 +103,37 @@ fn is_keyword(word: &str, head: &str, before: &str, before_role: Role) -> bool {
 /// The position of the `>` that closes the `<` at `opening`, if they hold types. In `f(a < b, c > (d))` only
 /// the names could tell, so there the writer's spacing does.
 fn end_of_types(pieces: &[Piece<'_>], opening: usize, is_declaration: bool) -> Option<usize> {
-    let mut later = (opening + 1..).zip(&pieces[opening + 1..]).filter(|(_, piece)| piece.token.is_some());
-    let mut is_plain = true;
-    let (end, closing) = later.by_ref().take(3 * MAX_OPERANDS + 1).find(|(_, piece)| {
+    let (mut later, mut is_plain, mut before) = (tokens_after(pieces, opening), true, "");
+    for _ in 0..=3 * MAX_OPERANDS {
+        let (mut at, mut piece) = later.next()?;
+        let sides = end_of_sides(pieces, std::mem::replace(&mut before, piece.text), at);
+        if let Some(end) = sides {
+            (at, piece) = later.find(|&(at, _)| at == end)?;
+        }
+        if piece.text == if sides.is_some() { ">>" } else { ">" } {
+            let is_call = later.next()?.1.text == "(";
+            return (is_call && (is_plain || is_declaration || pieces[opening].touches)).then_some(at);
+        }
         is_plain &= piece.text != ",";
-        !(piece.is_name() || matches!(piece.text, "," | "::"))
+        (sides.is_some() || piece.is_name() || matches!(piece.text, "," | "::")).then_some(())?;
+    }
+    None
+}
+
+/// The same for the `<` of `tile` or `load_tile`, which is `word`. Its end may be a `>>` or a `>=`.
+fn end_of_sides(pieces: &[Piece<'_>], word: &str, opening: usize) -> Option<usize> {
+    let wanted = ["load_tile", "tile"].iter().position(|&it| it == word && pieces[opening].text == "<")? + 1;
+    let (mut later, mut depth, mut commas) = (tokens_after(pieces, opening), 0, 0);
+    let (end, closing) = later.by_ref().take(MOST_TOKENS_AHEAD).find(|(_, piece)| {
+        depth += i32::from(piece.text == "(") - i32::from(piece.text == ")");
+        commas += usize::from(depth == 0 && piece.text == ",");
+        depth < 0 || depth == 0 && (piece.text.starts_with('>') || matches!(piece.text, ";" | "{"))
     })?;
-    let is_call = closing.text == ">" && later.next()?.1.text == "(";
-    (is_call && (is_plain || is_declaration || pieces[opening].touches)).then_some(end)
+    // No comparison has one of these for its right side.
+    let is_type = matches!(later.next()?.1.text, "=" | "," | ")" | "{" | ";" | ">" | "[");
+    (closing.text.starts_with('>') && commas == wanted && (is_type || pieces[opening].touches)).then_some(end)
+}
+
+fn tokens_after<'p, 'a>(pieces: &'p [Piece<'a>], at: usize) -> impl Iterator<Item = (usize, &'p Piece<'a>)> {
+    (at + 1..).zip(&pieces[at + 1..]).filter(|(_, piece)| piece.token.is_some())
 }

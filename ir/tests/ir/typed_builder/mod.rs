@@ -3,6 +3,7 @@
 use twinlane_ir::{BF16, Builder, CollectiveOp, CommGroup, F16, Program, Unroll};
 
 mod functions;
+mod tiles;
 mod vectors;
 
 /// Verifies the program, and checks that its text parses back to it.
