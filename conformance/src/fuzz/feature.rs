@@ -60,6 +60,7 @@ features! {
     SubgroupShifts 8 "Shuffles by a distance or a mask, and `subgroup_inclusive_add`";
     Subgroups 3 "All subgroup operations and built-in values";
     Tables 3 "`const` arrays";
+    Tiles 0 "All tiles. They have programs of their own";
     UniformLoads 6 "`uniform_load`";
     Unrolls 4 "`unroll`";
     Vectors 3 "All vectors";

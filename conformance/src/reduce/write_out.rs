@@ -204,8 +204,8 @@ impl Writer<'_> {
                     (entry.ty.map(DataType::from), self.declare(false, entry.ty, outline.tree(argument)))
                 }
             };
-            if let (DataType::Generic(_), Some(given)) = (ty, given) {
-                types.entry(*ty).or_insert(given);
+            if let (DataType::Generic(_), Some(given)) = (ty.lane(), given) {
+                types.entry(ty.lane()).or_insert(if *ty == ty.lane() { given } else { given.lane() });
             }
             renamings.insert(param.clone(), renamed);
         }
@@ -215,7 +215,12 @@ impl Writer<'_> {
         }
         for Entry { part, ty, .. } in &mut body.entries {
             *ty = None;
-            part.substitute(|ty| types.get(&ty).copied().unwrap_or(ty));
+            part.substitute(|ty| match (ty, types.get(&ty.lane()).copied()) {
+                (DataType::Tile(tile), Some(element)) => {
+                    DataType::tile(element, tile.rows(), tile.columns()).unwrap_or(ty)
+                }
+                (_, given) => given.unwrap_or(ty),
+            });
             for name in part.names_mut() {
                 *name = renamings.entry(name.clone()).or_insert_with(|| self.names.fresh()).clone();
             }
@@ -328,8 +333,8 @@ fn flag(value: bool) -> Tree {
     repeated(Type::BOOL, value.into())
 }
 
-/// A literal, or a vector of one.
+/// A literal, or a vector or a tile of one.
 pub(super) fn repeated(ty: Type, bits: u64) -> Tree {
-    let literal = term(Head::Literal(Literal::Typed(Constant { ty: ty.lane(), bits })), []);
-    if ty.is_vector() { term(Head::Construct(ty.into()), [literal]) } else { literal }
+    let literal = term(Head::Literal(Literal::Typed(Constant { ty: ty.widened().lane(), bits })), []);
+    if ty.is_scalar() { literal } else { term(Head::Construct(ty.into()), [literal]) }
 }

@@ -46,7 +46,7 @@ fn the_programs_are_valid_and_cover_the_language_and_every_pass() {
 
 #[test]
 fn a_feature_that_is_switched_off_is_in_no_program() {
-    let rows: [(Feature, &[&str]); 19] = [
+    let rows: [(Feature, &[&str]); 20] = [
         (Feature::AssertValues, &["assert with values"]),
         (Feature::Dimensions, &["shared array of several dimensions", "table of several dimensions"]),
         (Feature::DivergentSubgroups, &["control that is uniform in the subgroup only"]),
@@ -63,6 +63,7 @@ fn a_feature_that_is_switched_off_is_in_no_program() {
         (Feature::SubgroupIds, &["subgroup_id", "num_subgroups"]),
         (Feature::SubgroupShifts, &["subgroup_shuffle_up of u32", "subgroup_inclusive_add of u32"]),
         (Feature::Tables, &["load of table u32"]),
+        (Feature::Tiles, &["load_tile", "mma"]),
         (Feature::Unrolls, &["unroll", "unroll(N)"]),
         (Feature::Vectors, &["part", "+ of a vector", "load of read buffer u32x4"]),
         (Feature::WideAtomics, &["atomic_add of writable buffer u64", "atomic_or of shared i64"]),

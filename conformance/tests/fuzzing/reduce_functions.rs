@@ -123,3 +123,20 @@ fn a_file_with_kernels_uses_and_settings_becomes_one_case() {
         assert_eq!(statements(&std::fs::read_to_string(folder.path().join(name)).unwrap()), 1);
     }
 }
+
+#[test]
+fn tiles_shrink_with_their_workgroup() {
+    let text = r#"
+        fn turned<T>(t: tile<T, 16, 8>) -> tile<T, 8, 16> { return transpose(t); }
+        kernel k(a: read u8[], out: output u32[64]) workgroup(8, 2) {
+            var sum: tile<u32, 8, 8> = 1;
+            for base in 0..32 step 16 {
+                let right = load_tile<16, 8>(a, base, 0, 32, 8);
+                sum = mma(turned(right), right, sum);
+            }
+            store_tile(out, 0, 0, 8, 8, sum + (row_max(sum) >> 3));
+        }
+        test "it" { a = random(256, seed 3); }"#;
+    let case = reduced(text, &[&rotating("mock", twinlane::ReferenceBackend::default())], Mismatch).text;
+    assert!(statements(&case) == 1 && case.contains("workgroup(1)") && case.contains(", 1, 1>"), "{case}");
+}

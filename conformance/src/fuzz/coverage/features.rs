@@ -78,6 +78,17 @@ pub(super) const FEATURES: &[(&str, Detector)] = &[
     ("writable buffer in a routine", |program, _| is_lent(program, Space::WriteBuffer)),
     ("shared array in a routine", |program, _| is_lent(program, Space::Shared)),
     ("caller's private array in a routine", |program, _| is_lent(program, Space::Private)),
+    ("load_tile", |program, _| has(program, |step| matches!(step, Step::LoadTile { .. }))),
+    ("store_tile", |program, _| has(program, |step| matches!(step, Step::StoreTile { .. }))),
+    ("transpose", |program, _| has(program, |step| matches!(step, Step::Transpose { .. }))),
+    ("reduction of rows", |program, _| has(program, |step| matches!(step, Step::ReduceRows { .. }))),
+    ("index of a tile", |program, _| has(program, |step| matches!(step, Step::Index(_)))),
+    ("mma", |program, _| has(program, |step| matches!(step, Step::Mma { .. }))),
+    ("native mma in a loop", |program, _| {
+        let is_of_floats = |step: &Step| matches!(step, Step::Mma { ty, .. } if ty.is_float());
+        program.signature.floats == Floats::Native
+            && is_inside(program, |step| matches!(step, Step::For { .. }), is_of_floats)
+    }),
     ("table in a routine", |program, _| is_lent(program, Space::Table)),
 ];
 
@@ -88,6 +99,10 @@ fn is_inside(program: &Verified, outer: fn(&Step) -> bool, inner: fn(&Step) -> b
         open.extend(step.opens_block().then(|| outer(step)));
         inner(step) && open.contains(&true)
     })
+}
+
+fn has(program: &Verified, is_it: fn(&Step) -> bool) -> bool {
+    program.uses_tiles && program.steps.iter().any(is_it)
 }
 
 fn has_shape(program: &Verified, space: Space) -> bool {

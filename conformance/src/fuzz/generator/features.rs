@@ -46,7 +46,7 @@ const NEEDS: [(Feature, Feature); 7] = [
 ];
 
 fn some<T: Copy>(dice: &Dice, odds: &[(T, u32)]) -> Vec<T> {
-    odds.iter().filter(|(_, tenths)| dice.below(10) < *tenths).map(|&(item, _)| item).collect()
+    odds.iter().filter(|(_, tenths)| *tenths > 0 && dice.below(10) < *tenths).map(|&(item, _)| item).collect()
 }
 
 pub(super) fn draw_features(dice: &Dice, without: Features) -> Features {

@@ -11,6 +11,7 @@ mod declarations;
 mod dice;
 mod divisions;
 mod features;
+mod fills;
 mod float;
 mod float_data;
 mod float_shapes;
@@ -37,10 +38,13 @@ mod walks;
 
 use self::dice::Dice;
 use self::state::Generator;
-use super::Profile;
+use super::{Feature, Profile};
 
 /// A whole `.lane` file, with one test that passes on any right backend.
 pub fn generate(seed: u64, profile: &Profile) -> String {
+    if tiles::is_seed_of_tiles(seed) && !profile.without.contains(Feature::Tiles) {
+        return tiles::generate(seed, profile);
+    }
     let mut generator = Generator::new(Dice::new(seed), profile);
     generator.arguments();
     generator.phases();

@@ -87,7 +87,7 @@ fn drop_param(outline: &mut Outline, param: usize) {
     let mut is_generic = false;
     for entry in &outline.entries[outline.subtree(function)] {
         entry.part.clone().substitute(|ty| {
-            is_generic |= matches!(ty, DataType::Generic(_));
+            is_generic |= matches!(ty.lane(), DataType::Generic(_));
             ty
         });
     }

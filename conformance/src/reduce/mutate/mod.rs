@@ -6,16 +6,18 @@ mod launch;
 mod statements;
 mod terms;
 mod tidy;
+mod tiles;
 mod values;
 
 use super::search::Search;
 
 /// Those that take most off for a trial come first.
-const MUTATORS: [fn(&mut Search<'_>); 11] = [
+const MUTATORS: [fn(&mut Search<'_>); 12] = [
     statements::drop_runs,
     statements::drop_arguments,
     statements::unwrap_blocks,
     functions::simplify_headers,
+    tiles::halve,
     launch::shrink_grid,
     launch::shorten_inputs,
     terms::replace,

@@ -35,7 +35,7 @@ fn replace_at(search: &mut Search<'_>, at: usize, ty: Type, types: &[Option<Type
             .any(|&value| search.attempt(|subject| subject.outline.replace(at, &repeated(ty, value.bits))))
     };
     if let Part::Term(Head::Literal(literal)) = search.best.outline.entries[at].part.clone() {
-        let ty = ty.lane();
+        let ty = ty.widened().lane();
         let by = |value: Constant| {
             search.attempt(|subject| subject.outline.replace(at, &repeated(ty, value.bits)))
         };
@@ -43,14 +43,14 @@ fn replace_at(search: &mut Search<'_>, at: usize, ty: Type, types: &[Option<Type
     }
     // A vector of one literal is as simple as a vector gets, but for that literal.
     let outline = &search.best.outline;
-    let is_repeated = ty.is_vector()
+    let is_repeated = !ty.is_scalar()
         && outline.subtree(at).len() == 2
         && matches!(outline.entries[at].part, Part::Term(Head::Construct(_)))
         && matches!(outline.entries[at + 1].part, Part::Term(Head::Literal(_)));
     if is_repeated {
         return false;
     }
-    if by_any(search, &plain_values(ty.lane())) {
+    if by_any(search, &plain_values(ty.widened().lane())) {
         return true;
     }
     let inner = [shortcuts(&search.best.outline, at), operands(&search.best.outline, at, types)].concat();
@@ -58,7 +58,7 @@ fn replace_at(search: &mut Search<'_>, at: usize, ty: Type, types: &[Option<Type
         let tree = search.best.outline.tree(operand);
         search.attempt(|subject| subject.outline.replace(at, &tree))
     });
-    by_operand || watch(search, at, ty).is_some_and(|values| by_any(search, &values))
+    by_operand || !ty.is_tile() && watch(search, at, ty).is_some_and(|values| by_any(search, &values))
 }
 
 /// The terms half of the way down to the deepest one within `at`, a quarter of the way, and so on.
