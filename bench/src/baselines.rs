@@ -7,8 +7,9 @@ use twinlane::ir::internal::{Type, verify};
 use twinlane::{Arch, Floats, Options, Target, compile};
 use twinlane_tools::{Nvrtc, Ptxas};
 
-use crate::error::{Result, at};
+use crate::error::{Result, at, optional};
 use crate::kernels::{self, Group, Kernel};
+use crate::pairs::{self, Pair, UNFUSED};
 
 /// The newest PTX that CUDA 12.0 takes.
 const CUDA_12: [u32; 2] = [8, 0];
@@ -41,36 +42,62 @@ pub enum Baselines<'a> {
     Nvrtc(Nvrtc),
 }
 
-impl Baselines<'_> {
+impl<'a> Baselines<'a> {
+    /// The folder if there is one, or else NVRTC unless that is missing.
+    pub fn find(folder: Option<&'a Path>) -> Result<Option<Self>> {
+        folder.map_or_else(|| Ok(optional(Nvrtc::find())?.map(Self::Nvrtc)), |it| Ok(Some(Self::Folder(it))))
+    }
+
     pub fn ptx(&self, kernel: &Kernel, arch: Arch) -> Result<String> {
+        self.get(kernel.name, kernel.cuda, &[], arch)
+    }
+
+    /// For the last of [`expert_archs`] that `arch` takes.
+    pub fn expert(&self, pair: &Pair, arch: Arch) -> Result<String> {
+        let arch = expert_archs().filter(|&it| it <= arch).last().unwrap_or(arch);
+        self.get(pair.name, pair.cuda, UNFUSED, arch)
+    }
+
+    fn get(&self, name: &str, cuda: &str, flags: &[&str], arch: Arch) -> Result<String> {
         match self {
             Self::Folder(folder) => {
-                let path = path(folder, kernel, arch);
+                let path = path(folder, name, arch);
                 Ok(fs::read_to_string(&path).map_err(at(&path))?)
             }
-            Self::Nvrtc(nvrtc) => restamped(&from_nvrtc(nvrtc, kernel, arch)?, arch),
+            Self::Nvrtc(nvrtc) => restamped(&from_nvrtc(nvrtc, cuda, flags, arch)?, arch),
         }
     }
+}
+
+/// The experts' CUDA is slow to compile, and uses nothing of a later architecture than these.
+fn expert_archs() -> impl Iterator<Item = Arch> {
+    Arch::all().take(2)
 }
 
 /// Writes every baseline for every architecture. ptxas refuses one that needs a later version than it claims.
 pub fn write(folder: &Path) -> Result<()> {
     let (baselines, ptxas) = (Baselines::Nvrtc(Nvrtc::find()?), Ptxas::find()?);
     fs::create_dir_all(folder).map_err(at(folder))?;
-    for (kernel, arch) in kernels::all().flat_map(|kernel| Arch::all().map(move |arch| (kernel, arch))) {
-        let (path, ptx) = (path(folder, kernel, arch), baselines.ptx(kernel, arch)?);
+    let write = |name, arch: Arch, ptx: String| -> Result<()> {
+        let path = path(folder, name, arch);
         ptxas.check(&ptx, &arch.to_string()).map_err(|error| format!("{}: {error}", path.display()))?;
-        fs::write(&path, ptx).map_err(at(&path))?;
+        Ok(fs::write(&path, ptx).map_err(at(&path))?)
+    };
+    for kernel in kernels::all() {
+        Arch::all().try_for_each(|arch| write(kernel.name, arch, baselines.ptx(kernel, arch)?))?;
+    }
+    for pair in pairs::all() {
+        expert_archs().try_for_each(|arch| write(pair.name, arch, baselines.expert(pair, arch)?))?;
     }
     Ok(())
 }
 
-fn path(folder: &Path, kernel: &Kernel, arch: Arch) -> PathBuf {
-    folder.join(format!("{}.{arch}.ptx", kernel.name))
+fn path(folder: &Path, name: &str, arch: Arch) -> PathBuf {
+    folder.join(format!("{name}.{arch}.ptx"))
 }
 
-fn from_nvrtc(nvrtc: &Nvrtc, kernel: &Kernel, arch: Arch) -> Result<String> {
-    Ok(nvrtc.compile(kernel.cuda, &arch.to_string().replace("sm_", "compute_"))?)
+fn from_nvrtc(nvrtc: &Nvrtc, cuda: &str, flags: &[&str], arch: Arch) -> Result<String> {
+    Ok(nvrtc.compile_with(cuda, &arch.to_string().replace("sm_", "compute_"), flags)?)
 }
 
 /// NVRTC stamps its own version on PTX that needs nothing so new, and an older driver refuses it for that alone.
@@ -102,7 +129,7 @@ mod tests {
         let (Some(nvrtc), Some(ptxas), Some(nvdisasm)) = tools else { return };
         // By the PTX manual's table of releases.
         for (name, expected) in [("sm_75", [8, 0]), ("sm_90", [8, 0]), ("sm_120", [8, 7])] {
-            let original = from_nvrtc(&nvrtc, &KERNELS[8], name.parse().unwrap()).unwrap();
+            let original = from_nvrtc(&nvrtc, KERNELS[8].cuda, &[], name.parse().unwrap()).unwrap();
             let older = restamped(&original, name.parse().unwrap()).unwrap();
             assert_eq!(version(&older), Some(expected));
             if name == "sm_90" {

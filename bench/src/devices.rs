@@ -84,7 +84,7 @@ pub fn print_kind(device: Device) {
     }
 }
 
-fn is_on_the_cpu(backend: &WgpuBackend) -> bool {
+pub fn is_on_the_cpu(backend: &WgpuBackend) -> bool {
     backend.device().adapter_info().device_type == wgpu::DeviceType::Cpu
 }
 

@@ -1,8 +1,14 @@
 //! The benchmark kernels, and data for them at any size.
 
+use half::f16;
 use twinlane_lower::Compiled;
 use twinlane_lower::host::{HostAction, Values};
 use twinlane_tools::SplitMix64;
+
+use crate::error::Result;
+
+/// What an output holds before a launch, where it matters that the launch or its host writes all of it.
+pub const STALE: u32 = 0xdead_beef;
 
 pub struct Kernel {
     pub name: &'static str,
@@ -21,7 +27,7 @@ pub struct Kernel {
 impl Kernel {
     /// Seeded data whose largest buffer has about `words` words, which is at least 1,024.
     pub fn workload(&self, words: u32) -> Workload {
-        (self.make_workload)(&mut Data(SplitMix64::new(1)), words)
+        (self.make_workload)(&mut Data::seeded(), words)
     }
 }
 
@@ -92,7 +98,7 @@ pub struct FloatKernel {
 impl FloatKernel {
     /// Seeded data for a run whose work grows with `size`, which is at least 1,024.
     pub fn workload(&self, size: u32) -> Workload {
-        (self.make_workload)(&mut Data(SplitMix64::new(1)), size)
+        (self.make_workload)(&mut Data::seeded(), size)
     }
 }
 
@@ -105,10 +111,9 @@ macro_rules! float_kernels {
 pub static FLOAT_KERNELS: [FloatKernel; 10] =
     float_kernels!(saxpy stencil matmul spmv convolve softmax rms_norm matvec_q4 attention nbody);
 
-/// Those of all kernels, each once.
+/// Those of all kernels, some more than once.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    let more = FLOAT_KERNELS.iter().map(|kernel| kernel.name).filter(|&name| all().all(|it| it.name != name));
-    all().map(|kernel| kernel.name).chain(more)
+    all().map(|kernel| kernel.name).chain(FLOAT_KERNELS.iter().map(|kernel| kernel.name))
 }
 
 /// Kernels that share a table and a mean. There is at least one.
@@ -140,16 +145,22 @@ pub struct Workload {
 }
 
 impl Workload {
-    fn new(buffers: Vec<Vec<u32>>, params: &[u32], lengths: &[u32], threads: [u32; 2]) -> Self {
+    pub fn new(buffers: Vec<Vec<u32>>, params: &[u32], lengths: &[u32], threads: [u32; 2]) -> Self {
         Self { buffers, params: params.into(), lengths: lengths.into(), threads, unordered: None }
     }
 
-    /// What a host does for it, if that is one plain launch.
-    pub fn setup(&self, compiled: &Compiled) -> Option<Setup> {
-        let block = compiled.plan().program.signature.workgroup_size;
-        let grid = [self.threads[0].div_ceil(block[0]), self.threads[1].div_ceil(block[1]), 1];
+    /// The workgroups of this size that cover it.
+    pub fn grid(&self, block: [u32; 3]) -> [u32; 3] {
+        [self.threads[0].div_ceil(block[0]), self.threads[1].div_ceil(block[1]), 1]
+    }
+
+    /// What a host does for it, which must be one plain launch.
+    pub fn setup(&self, compiled: &Compiled) -> Result<Setup> {
+        let signature = &compiled.plan().program.signature;
+        let grid = self.grid(signature.workgroup_size);
+        let refusal = || format!("{}: its plan is not one plain launch", signature.name);
         let params: Vec<u64> = self.params.iter().map(|&bits| bits.into()).collect();
-        let buffers = self.buffers.iter().zip(&compiled.plan().program.signature.buffers);
+        let buffers = self.buffers.iter().zip(&signature.buffers);
         let lengths: Vec<u32> =
             buffers.map(|(words, it)| (size_of_val(&words[..]) / it.element.size_bytes()) as u32).collect();
         let (procedure, values) = (compiled.procedure(), Values { params: &params, lengths: &lengths, grid });
@@ -159,11 +170,12 @@ impl Workload {
                 HostAction::Check(check) if check.holds.evaluate(values) != 0 => {}
                 HostAction::Zero(buffer) => zeroed.push(*buffer),
                 HostAction::Launch(launch) => launches.push(launch.blocks(values)),
-                _ => return None,
+                _ => return Err(refusal().into()),
             }
         }
-        let [blocks] = launches.try_into().ok().filter(|_| compiled.plan().status.is_none())?;
-        Some(Setup { grid, blocks, zeroed, arguments: procedure.pack_arguments(values) })
+        let [blocks] =
+            launches.try_into().ok().filter(|_| compiled.plan().status.is_none()).ok_or_else(refusal)?;
+        Ok(Setup { grid, blocks, zeroed, arguments: procedure.pack_arguments(values) })
     }
 }
 
@@ -177,14 +189,18 @@ pub struct Setup {
     pub arguments: Vec<u8>,
 }
 
-struct Data(SplitMix64);
+pub struct Data(SplitMix64);
 
 impl Data {
+    pub fn seeded() -> Self {
+        Self(SplitMix64::new(1))
+    }
+
     fn fill(&mut self, count: u32, shape: impl Fn(u32) -> u32) -> Vec<u32> {
         (0..count).map(|_| shape(self.0.draw() as u32)).collect()
     }
 
-    fn words(&mut self, count: u32) -> Vec<u32> {
+    pub fn words(&mut self, count: u32) -> Vec<u32> {
         self.fill(count, |word| word)
     }
 
@@ -193,11 +209,16 @@ impl Data {
     }
 
     /// From -1 to 1. One in 16 is zero.
-    fn floats(&mut self, count: u32) -> Vec<u32> {
+    pub fn floats(&mut self, count: u32) -> Vec<u32> {
         self.fill(
             count,
             |word| if word % 16 == 0 { 0 } else { (word as f32 / 2f32.powi(31) - 1.0).to_bits() },
         )
+    }
+
+    pub fn pairs_of_halves(&mut self, count: u32) -> Vec<u32> {
+        let half = |bits| u32::from(f16::from_f32(f32::from_bits(bits)).to_bits());
+        self.floats(2 * count).chunks(2).map(|pair| half(pair[0]) | half(pair[1]) << 16).collect()
     }
 
     /// The offsets of rows with 0 to `2 * mean` entries each, and the number of entries.

@@ -16,14 +16,37 @@ pub fn options(level: OptLevel, unchecked: bool) -> Options {
     options
 }
 
-/// An entry point that takes a pointer to each of a workload's buffers, and then `scalars`.
+/// An entry point that takes pointers to some of a workload's buffers, and then `scalars`.
+#[derive(Clone, Default)]
 pub struct Launch {
     pub ptx: String,
     pub entry: String,
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    /// The positions of those buffers, ascending.
+    pub buffers: Vec<usize>,
     /// The little-endian bytes of each.
     pub scalars: Vec<Vec<u8>>,
+    /// The buffers that its host zeroes first.
+    pub zeroed: Vec<usize>,
+}
+
+impl Launch {
+    pub fn ours(lane: &str, arch: Arch, options: &Options, workload: &Workload) -> Result<Self> {
+        let compiled = compile(&lane.parse()?, Target::Ptx(arch), options)?;
+        let (plan, Setup { blocks, zeroed, arguments, .. }) = (compiled.plan(), workload.setup(&compiled)?);
+        let scalars =
+            plan.arguments.iter().map(|it| arguments[it.offset as usize..][..it.size as usize].into());
+        Ok(Self {
+            ptx: compiled.text().into(),
+            entry: plan.entry_points[0].name.clone(),
+            grid: blocks,
+            block: plan.program.signature.workgroup_size,
+            buffers: (0..workload.buffers.len()).collect(),
+            scalars: scalars.collect(),
+            zeroed,
+        })
+    }
 }
 
 /// Ours, and then the baseline.
@@ -35,24 +58,16 @@ pub fn pair(
     workload: &Workload,
 ) -> Result<[Launch; 2]> {
     let source = kernel.unchecked_lane.filter(|_| options.unchecked).unwrap_or(kernel.lane);
-    let compiled = compile(&source.parse()?, Target::Ptx(arch), options)?;
-    let plan = compiled.plan();
-    let block = plan.program.signature.workgroup_size;
-    let Some(Setup { grid, blocks, arguments: packed, .. }) = workload.setup(&compiled) else {
-        return Err(format!("{}: its plan is not one plain launch", kernel.name).into());
+    let ours = Launch::ours(source, arch, options, workload)?;
+    let words = workload.params.iter().chain(&workload.lengths);
+    let baseline = Launch {
+        ptx: baseline_ptx.into(),
+        entry: kernel.name.into(),
+        grid: workload.grid(ours.block),
+        scalars: words.map(|word| word.to_le_bytes().into()).collect(),
+        ..ours.clone()
     };
-    let scalars =
-        plan.arguments.iter().map(|each| packed[each.offset as usize..][..each.size as usize].into());
-    let ours = Launch {
-        ptx: compiled.text().into(),
-        entry: plan.entry_points[0].name.clone(),
-        grid: blocks,
-        block,
-        scalars: scalars.collect(),
-    };
-    let scalars =
-        workload.params.iter().chain(&workload.lengths).map(|word| word.to_le_bytes().into()).collect();
-    Ok([ours, Launch { ptx: baseline_ptx.into(), entry: kernel.name.into(), grid, block, scalars }])
+    Ok([ours, baseline])
 }
 
 /// Runs both launches on the simulator, and compares what they leave. Gives our PTX.
@@ -78,7 +93,10 @@ pub fn simulate(launch: &Launch, workload: &Workload) -> Result<(Vec<Vec<u32>>, 
         memory.write(address, bytemuck::cast_slice(buffer))?;
         addresses.push(address);
     }
-    let pointers = addresses.iter().map(bytemuck::bytes_of);
+    for &buffer in &launch.zeroed {
+        memory.write(addresses[buffer], &vec![0; size_of_val(&workload.buffers[buffer][..])])?;
+    }
+    let pointers = launch.buffers.iter().map(|&buffer| bytemuck::bytes_of(&addresses[buffer]));
     let params: Vec<&[u8]> = pointers.chain(launch.scalars.iter().map(Vec::as_slice)).collect();
     let mut control = Control::default();
     control.traffic = Some(Traffic::default());

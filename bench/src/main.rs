@@ -6,7 +6,6 @@ mod devices;
 mod dispatch;
 mod error;
 mod first_result;
-#[allow(unsafe_code)]
 mod gpu;
 mod graph;
 mod growth;
@@ -14,10 +13,12 @@ mod kernels;
 mod launch;
 mod machine;
 mod math;
+mod pairs;
 mod reference;
 mod traffic;
 mod wgsl;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -35,9 +36,9 @@ struct Arguments {
     parts: Vec<Part>,
     /// Measure only these kernels, in the parts that have a row for each [default: all]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    #[arg(value_parser = PossibleValuesParser::new(kernels::names()))]
+    #[arg(value_parser = PossibleValuesParser::new(BTreeSet::from_iter(kernels::names().chain(pairs::all().map(|it| it.name)))))]
     kernels: Vec<String>,
-    /// Take the baselines of the gpu part from this folder, so that it needs no NVRTC
+    /// Take the baselines of the parts gpu and experts from this folder, so that they need no NVRTC
     #[arg(long, value_name = "FOLDER")]
     baselines: Option<PathBuf>,
     /// Only write NVRTC's PTX of the baselines, for every architecture, to this folder
@@ -75,6 +76,8 @@ enum Part {
     Traffic,
     /// The cost of a dispatch and of a round, on wgpu and on CUDA
     Dispatch,
+    /// Run times beside expert CUDA on an NVIDIA GPU, and beside expert WGSL on wgpu
+    Experts,
     /// The whole time from a program to its first result, on wgpu and on CUDA, with no shader cache
     FirstResult,
     /// What exact floats cost on wgpu, beside native ones
@@ -117,12 +120,14 @@ fn main() -> ExitCode {
     let mut status = ExitCode::SUCCESS;
     for part in Part::value_variants().iter().filter(|part| parts.is_empty() || parts.contains(part)) {
         let outcome = match part {
-            Part::Compiler => compiler::run(&groups),
+            Part::Compiler => compiler::run(&groups, &names),
             Part::Growth => growth::run(&growth),
             Part::Machine => machine::run(&groups, &machine),
             Part::Math => math::run(&math, machine.listings.as_deref()),
             Part::Traffic => traffic::run(&groups),
             Part::Dispatch => dispatch::run(&scope),
+            Part::Experts => gpu::experts::run(&names, &scope, baselines.as_deref())
+                .and(wgsl::experts::run(&names, &scope)),
             Part::FirstResult => first_result::run(&groups, &scope),
             Part::Floats => wgsl::floats::run(&names, &scope),
             Part::Gpu => gpu::run(&groups, &scope, baselines.as_deref()),

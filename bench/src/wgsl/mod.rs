@@ -1,6 +1,7 @@
 //! Our WGSL beside the hand-written: its length, and its time on wgpu. That has native floats, so the targets
 //! are for ours with those too. The default, exact floats, stands beside it.
 
+pub mod experts;
 pub mod floats;
 #[allow(unsafe_code)]
 mod rig;
@@ -138,10 +139,7 @@ impl Ours {
 
     /// Also gives the workgroups that cover the workload.
     fn side(&self, rig: &Rig<'_>, workload: &Workload) -> Result<(Side, [u32; 3])> {
-        let Some(Setup { grid, blocks, zeroed, arguments }) = workload.setup(&self.compiled) else {
-            let name = &self.compiled.plan().program.signature.name;
-            return Err(format!("{name}: its plan is not one plain launch").into());
-        };
+        let Setup { grid, blocks, zeroed, arguments } = workload.setup(&self.compiled)?;
         Ok((rig.side(&self.shader, &arguments, blocks, zeroed), grid))
     }
 }

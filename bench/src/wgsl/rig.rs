@@ -7,10 +7,7 @@ use twinlane_runtime::internal::ShaderSettings;
 
 use crate::devices::plain_pipeline;
 use crate::error::Result;
-use crate::kernels::Workload;
-
-/// What an output holds before a launch, unless it is zeroed.
-const STALE: u32 = 0xdead_beef;
+use crate::kernels::{STALE, Workload};
 
 /// A shader with one entry point, which has a workload's buffers in order and then perhaps a uniform.
 pub struct Shader {

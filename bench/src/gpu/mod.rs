@@ -1,21 +1,23 @@
 //! Run times on an NVIDIA GPU, beside the baselines'.
 
+#[allow(unsafe_code)]
+mod buffers;
+pub mod experts;
+
 use std::path::Path;
 use std::sync::Arc;
 
+use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE;
-use cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
-use cudarc::driver::{CudaContext, CudaFunction, CudaSlice, CudaStream, LaunchConfig, PushKernelArg};
-use cudarc::nvrtc::Ptx;
 use twinlane::{Arch, Floats, Options};
 use twinlane_bench_figures::{median, print_header, print_means, print_row, print_target, ratio};
-use twinlane_tools::Nvrtc;
 
+use self::buffers::{Buffers, load};
 use crate::baselines::{Baselines, MODES, in_both_modes, with_floats};
 use crate::devices::{Scope, context_of, is_simulator};
-use crate::error::{Result, optional};
+use crate::error::Result;
 use crate::kernels::{Group, Kernel, Workload};
-use crate::launch::{Launch, check_on_simulator, compare, pair};
+use crate::launch::{check_on_simulator, compare, pair};
 
 /// How many times the L2 cache a workload's largest buffer is.
 const L2_MULTIPLE: u32 = 4;
@@ -30,13 +32,7 @@ const MOVERS: [(&str, u32); 3] = [("add_one", 2), ("saxpy", 3), ("gather", 3)];
 
 pub fn run(groups: &[Group], scope: &Scope, folder: Option<&Path>) -> Result<()> {
     let Some(backend) = scope.cuda("Run time on a GPU")? else { return Ok(()) };
-    let baselines = match folder {
-        Some(folder) => Baselines::Folder(folder),
-        None => match optional(Nvrtc::find())? {
-            Some(nvrtc) => Baselines::Nvrtc(nvrtc),
-            None => return Ok(()),
-        },
-    };
+    let Some(baselines) = Baselines::find(folder)? else { return Ok(()) };
     let context = context_of(&backend)?;
     let l2_bytes = u32::try_from(context.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?)?;
     let words = (l2_bytes / 4 * L2_MULTIPLE).max(1024);
@@ -144,89 +140,21 @@ fn measure(
     let options = with_floats(Options::default(), floats);
     check_on_simulator(kernel, arch, &options, baseline)?;
     let launches = pair(kernel, arch, &options, baseline, workload)?;
-    let load =
-        |launch: &Launch| context.load_module(Ptx::from_src(&launch.ptx))?.load_function(&launch.entry);
-    let functions = [load(&launches[0])?, load(&launches[1])?];
+    let functions = [load(context, &launches[0])?, load(context, &launches[1])?];
     let mut buffers = Buffers::upload(context.default_stream(), workload)?;
 
-    let mut results = |side: usize| {
-        buffers.run(&functions[side], &launches[side])?;
-        buffers.download()
-    };
+    let mut results = |side: usize| buffers.results(&functions[side], &launches[side]);
     compare(kernel, workload, [results(0)?, results(1)?])?;
 
     let mut samples: [Vec<f64>; 3] = Default::default();
     for _ in 0..WARM_UP_RUNS + runs {
         for side in 0..2 {
-            samples[side].push(buffers.run(&functions[side], &launches[side])?);
+            samples[side].push(buffers.run(&functions[side], &launches[side], &[])?);
         }
         samples[2].push(buffers.copy()?);
     }
     let [ours, baseline, copy] = samples.map(|mut samples| median(samples.split_off(WARM_UP_RUNS)));
     Ok(Times { ours, baseline, copy })
-}
-
-/// A workload on the GPU: as it starts, and a copy for kernels to work on.
-struct Buffers {
-    stream: Arc<CudaStream>,
-    initial: Vec<CudaSlice<u32>>,
-    working: Vec<CudaSlice<u32>>,
-}
-
-impl Buffers {
-    fn upload(stream: Arc<CudaStream>, workload: &Workload) -> Result<Self> {
-        let upload = || workload.buffers.iter().map(|buffer| Ok(stream.clone_htod(buffer)?));
-        let (initial, working) = (upload().collect::<Result<_>>()?, upload().collect::<Result<_>>()?);
-        Ok(Self { stream, initial, working })
-    }
-
-    fn download(&self) -> Result<Vec<Vec<u32>>> {
-        let results = self.working.iter().map(|buffer| Ok(self.stream.clone_dtoh(buffer)?)).collect();
-        self.stream.synchronize()?;
-        results
-    }
-
-    /// The copies also keep the GPU busy while what follows is queued, which hides the host's latency.
-    fn restore(&mut self) -> Result<()> {
-        for (initial, working) in self.initial.iter().zip(&mut self.working) {
-            self.stream.memcpy_dtod(initial, working)?;
-        }
-        Ok(())
-    }
-
-    /// Gives the microseconds between events around a copy of the first buffer, timed as a launch is.
-    fn copy(&mut self) -> Result<f64> {
-        self.restore()?;
-        let start = self.stream.record_event(Some(CU_EVENT_DEFAULT))?;
-        self.stream.memcpy_dtod(&self.initial[0], &mut self.working[0])?;
-        let end = self.stream.record_event(Some(CU_EVENT_DEFAULT))?;
-        Ok(f64::from(start.elapsed_ms(&end)?) * 1e3)
-    }
-
-    /// Restores the data and launches. Gives the microseconds between events around the launch alone.
-    fn run(&mut self, function: &CudaFunction, launch: &Launch) -> Result<f64> {
-        // The driver reads only as many bytes of each as the parameter has.
-        let widen = |bytes: &Vec<u8>| bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte));
-        let scalars: Vec<u64> = launch.scalars.iter().map(widen).collect();
-        self.restore()?;
-        let mut call = self.stream.launch_builder(function);
-        for buffer in &mut self.working {
-            call.arg(buffer);
-        }
-        for scalar in &scalars {
-            call.arg(scalar);
-        }
-        let config = LaunchConfig {
-            grid_dim: launch.grid.into(),
-            block_dim: launch.block.into(),
-            shared_mem_bytes: 0,
-        };
-        // SAFETY: the simulator has run this PTX with arguments of these sizes, and a workload keeps every
-        // index in bounds. The buffers outlive the launch, since `elapsed_ms` waits for it.
-        let events = unsafe { call.record_kernel_launch(CU_EVENT_DEFAULT).launch(config) }?;
-        let (start, end) = events.ok_or("the launch recorded no events")?;
-        Ok(f64::from(start.elapsed_ms(&end)?) * 1e3)
-    }
 }
 
 #[cfg(test)]
