@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use twinlane_lower::CompileError;
+use twinlane_lower::{CompileError, MatrixUnits};
 
 /// Each architecture, with the lowest PTX version that has it.
 const KNOWN: [(&str, &str); 11] = [
@@ -39,6 +39,12 @@ impl Arch {
     /// The lowest version that serves, so that the oldest drivers can load it.
     pub(crate) fn ptx_version(self, needs_version_7: bool) -> &'static str {
         KNOWN[self.0.max(needs_version_7.into())].1
+    }
+
+    /// Code for any of the later ones also runs on `sm_120`, which gives a block 99 KiB.
+    pub(crate) fn matrix_units(self) -> MatrixUnits {
+        let is_ampere = self != Self::default();
+        MatrixUnits { is_ampere, shared_bytes: if is_ampere { 99 << 10 } else { 64 << 10 } }
     }
 
     /// Whether it has `redux.sync`, which came with `sm_80`.

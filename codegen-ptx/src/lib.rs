@@ -10,7 +10,7 @@ pub use arch::Arch;
 use twinlane_ir::internal::{Array, Op, Type, Verified};
 use twinlane_lower::module::{Machine, Module};
 use twinlane_lower::{
-    ArgumentSource, CompileError, FloatMode, Language, Options, PassSet, Plan, Runner, Target,
+    ArgumentSource, CompileError, FloatMode, Language, MatrixUnits, Options, PassSet, Plan, Runner, Target,
 };
 
 /// The most shared memory that an entry point may declare. With more, all of it is dynamic.
@@ -107,6 +107,10 @@ impl Target for Ptx {
     /// ptxas leaves a call a call.
     fn inlines_math(&self) -> bool {
         true
+    }
+
+    fn matrix_units(&self) -> Option<MatrixUnits> {
+        Some(self.arch.matrix_units())
     }
 
     fn legalise(&self, run: &mut Runner<'_, '_>) {

@@ -52,5 +52,5 @@ pub use {
         POSITION_COMMENT, PositionComments, ascii_path, push_ascii_name, push_decimal, push_hexadecimal,
         region_comment,
     },
-    target::{Neutral, Target, TileStyle},
+    target::{MatrixUnits, Neutral, Target, TileStyle},
 };

@@ -9,6 +9,15 @@ use crate::options::{FloatMode, Options};
 use crate::pass::PassSet;
 use crate::runner::Runner;
 
+/// The matrix units of a target with subgroups of 32.
+#[derive(Clone, Copy, Debug)]
+pub struct MatrixUnits {
+    /// Whether they take `bf16`, and two blocks deep at once, and whether copies can run in the background.
+    pub is_ampere: bool,
+    /// The shared memory that a workgroup gets on every device that can run the code.
+    pub shared_bytes: u32,
+}
+
 /// A code generator. What it does not do by itself, lowering spells out.
 pub trait Target {
     /// What messages call it. Targets of one name share the math library's lowered code.
@@ -69,6 +78,11 @@ pub trait Target {
     /// Whether functions of the math library are written out where they are used. Otherwise each is a routine.
     fn inlines_math(&self) -> bool {
         false
+    }
+
+    /// Its matrix units, if it takes [`Opcode::Matrix`](crate::module::Opcode::Matrix).
+    fn matrix_units(&self) -> Option<MatrixUnits> {
+        None
     }
 
     /// Runs its own passes, which leave only what it can print as it stands.

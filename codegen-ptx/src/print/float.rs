@@ -4,7 +4,7 @@ use std::f32::consts::LOG2_E;
 
 use twinlane_ir::internal::{Op, Type};
 use twinlane_lower::FloatMode;
-use twinlane_lower::module::Inst;
+use twinlane_lower::module::{Inst, Opcode, Value};
 
 use super::register::{Class, typed};
 use super::text::{Piece, piece};
@@ -73,6 +73,22 @@ pub(super) fn print(writer: &mut Writer<'_>, op: Op, ty: Type, inst: &Inst, floa
         _ => unreachable!("lowering spells out {op:?} on `{ty}`"),
     };
     writer.define(Class::of(inst.ty), opcode, sources)
+}
+
+/// `exp2` on `f32`. Where its value only goes to `f16`, a subnormal one is zero anyway, and three instructions in
+/// four are there to keep those.
+#[cold]
+pub(super) fn exp2(writer: &mut Writer<'_>, value: Value) -> Piece {
+    let (function, floats) = (writer.function, writer.globals.floats_in(writer.function));
+    if writer.is_used_whole.is_empty() {
+        writer.is_used_whole = function.table(false);
+        let halves = |inst: &&Inst| inst.opcode() == Opcode::Apply(Op::Convert(Type::F16), Type::F32);
+        for inst in function.insts().iter().filter(|inst| !halves(inst)) {
+            inst.for_each_operand(|operand| writer.is_used_whole[operand] = true);
+        }
+    }
+    let floats = if writer.is_used_whole[value] { floats } else { FloatMode::Fast };
+    print(writer, Op::Exp2, Type::F32, &function[value], floats)
 }
 
 /// That of a power of two, if both are normal.

@@ -1,6 +1,6 @@
 //! One entry point or routine: its parameters and declarations, and the walk over its instructions.
 
-use twinlane_ir::internal::{Space, Type};
+use twinlane_ir::internal::{Op, Space, Type};
 use twinlane_lower::module::{Bits, Inst, Opcode, Value, Verb};
 use twinlane_lower::{FloatMode, push_decimal, region_comment};
 
@@ -10,7 +10,7 @@ use super::line_info::Marker;
 use super::register::Class;
 use super::text::{Piece, piece};
 use super::writer::{Writer, immediate, size_in_bytes};
-use super::{atomic, float, memory, operation, routine, vector};
+use super::{atomic, float, matrix, memory, operation, routine, vector};
 
 pub(super) fn print(mut writer: Writer<'_>, earlier_files: u32, is_first: bool, out: &mut String) {
     let (globals, mut control) = (writer.globals, Control::new(writer.function));
@@ -72,6 +72,7 @@ fn instruction(writer: &mut Writer<'_>, control: &mut Control, value: Value, ins
         Opcode::Apply(op, ty) if ty.lanes() > 1 || inst.ty.lanes() > 1 => {
             return vector::apply(writer, value, op);
         }
+        Opcode::Apply(Op::Exp2, Type::F32) => return float::exp2(writer, value),
         Opcode::Apply(op, ty) if ty.is_float() => {
             return float::print(writer, op, ty, inst, writer.globals.floats_in(writer.function));
         }
@@ -98,6 +99,7 @@ fn instruction(writer: &mut Writer<'_>, control: &mut Control, value: Value, ins
         Opcode::Access(Verb::UniformLoad, _) => {
             unreachable!("`uniform_loads` makes it a load between barriers")
         }
+        Opcode::Matrix(op) => return matrix::print(writer, value, op),
         Opcode::Barrier => memory::barrier(writer),
         Opcode::If => control.open_if(writer, value),
         Opcode::Else => control.otherwise(writer),
@@ -134,7 +136,11 @@ fn instruction(writer: &mut Writer<'_>, control: &mut Control, value: Value, ins
     Piece::EMPTY
 }
 
-fn header(Writer { globals, names, workgroup_loop, .. }: &Writer<'_>, name: &str, out: &mut String) {
+fn header(
+    Writer { globals, function, names, workgroup_loop, .. }: &Writer<'_>,
+    name: &str,
+    out: &mut String,
+) {
     out.extend(["\n.visible .entry ", name, "("]);
     let mut separator = "\n";
     let mut declare = |declaration: &str, name: &str| {
@@ -156,6 +162,10 @@ fn header(Writer { globals, names, workgroup_loop, .. }: &Writer<'_>, name: &str
     for (before, size) in ["\n)\n.reqntid ", ", ", ", "].into_iter().zip(globals.workgroup_size()) {
         out.push_str(before);
         push_decimal(out, size);
+    }
+    // Otherwise it saves registers for more blocks than shared memory has room for, and works out addresses anew.
+    if globals.program.uses_tiles && function.any(|opcode| matches!(opcode, Opcode::Matrix(_))) {
+        out.push_str("\n.minnctapersm 1");
     }
     out.push_str("\n{\n");
 }

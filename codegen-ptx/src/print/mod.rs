@@ -6,6 +6,7 @@ mod float;
 mod frame;
 mod indirect;
 mod line_info;
+mod matrix;
 mod memory;
 mod names;
 mod operation;
@@ -31,11 +32,13 @@ use crate::arch::Arch;
 
 pub(crate) fn text(modules: &mut [Module<'_>], arch: Arch, is_indirect: bool) -> (String, Language) {
     names::name_entry_points(modules);
-    // `tanh.approx` came with PTX 7.0, later than `sm_75`, which has it.
+    // `sm_75` has `tanh.approx` and `ldmatrix`, but the first version of PTX for it does not.
     let has_tanh = |function: &Function| function.any(|opcode| matches!(opcode, Opcode::Apply(Op::Tanh, _)));
-    let version = arch.ptx_version(
-        modules.iter().any(|it| it.globals.floats == FloatMode::Fast && it.functions.iter().any(has_tanh)),
-    );
+    let has_matrix = |function: &Function| function.any(|opcode| matches!(opcode, Opcode::Matrix(_)));
+    let version = arch.ptx_version(modules.iter().any(|Module { functions, globals }| {
+        (globals.floats == FloatMode::Fast && functions.iter().any(has_tanh))
+            || (globals.program.uses_tiles && functions.iter().any(has_matrix))
+    }));
 
     let mut text = String::with_capacity(1000);
     text.extend([FIRST_LINE, ".version ", version, "\n.target ", arch.name(), "\n.address_size 64\n"]);

@@ -36,6 +36,8 @@ pub(super) struct Writer<'a> {
     pub vectors: Vec<(Value, Parts)>,
     /// Whether any operation is on pairs of halves. It is found out when first needed.
     pub works_on_pairs: Option<bool>,
+    /// Whether each value has a use other than a conversion to `f16`. It is filled when first needed.
+    pub is_used_whole: IndexVec<Value, bool>,
     /// The built-in values that the prologue has read.
     known: Vec<(Builtin, Piece)>,
     /// By their positions in the plan.
@@ -145,6 +147,7 @@ impl<'a> Writer<'a> {
             shared_end: 0,
             segment: None,
             works_on_pairs: None,
+            is_used_whole: IndexVec::new(),
             transfers: Transfers::default(),
             globals,
             function,

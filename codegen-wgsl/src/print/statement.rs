@@ -88,7 +88,11 @@ impl Body<'_, '_> {
             | Opcode::Window
             | Opcode::LoadTile(_)
             | Opcode::StoreTile(_) => unreachable!("`tiles` writes them out"),
-            Opcode::Shortcut | Opcode::IsAligned(_) | Opcode::Address(_) | Opcode::Exact(..) => {
+            Opcode::Shortcut
+            | Opcode::IsAligned(_)
+            | Opcode::Matrix(_)
+            | Opcode::Address(_)
+            | Opcode::Exact(..) => {
                 unreachable!("no pass for WGSL makes it")
             }
         }

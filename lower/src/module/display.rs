@@ -140,6 +140,10 @@ impl Listing<'_> {
             }
             Opcode::Opaque(Bits(bits)) => operands.push(Constant { ty: inst.ty, bits }.to_string()),
             Opcode::ReduceRows(op) => operands.insert(0, op.info().name.into()),
+            Opcode::Matrix(op) => {
+                operands.splice(..0, op.array().map(|it| self.array(it).to_string()));
+                operands.extend(op.number().map(|it| it.to_string()));
+            }
             Opcode::Extract(lane) => operands.push(lane.to_string()),
             Opcode::Call(_, callee) => operands.insert(0, self.globals.callees[callee].name.into()),
             Opcode::CallRoutine(_, id) => operands.push(routine_name(self.globals, id)),

@@ -2,6 +2,7 @@
 
 use twinlane_ir::internal::{ArrayId, AtomicOp, Builtin, Effects, Op, RegionId, RoutineId, Slot, Type};
 
+use super::matrix::MatrixOp;
 use crate::plan::ArgumentSource;
 
 twinlane_ir::index_types! {
@@ -85,6 +86,8 @@ pub enum Opcode {
     Barrier,
     /// Orders accesses to buffers, on a target whose barrier orders only shared memory.
     Fence,
+    /// An instruction of the matrix units, or a copy that feeds them.
+    Matrix(MatrixOp),
 
     /// \[condition\]
     If,
@@ -183,6 +186,10 @@ pub(super) enum Takes {
     Slot(Slot),
     LaneOfT,
     VectorOfT,
+    /// A `u32`, or a vector of them.
+    Words,
+    /// This type, whatever the lanes of `T`.
+    Scalar(Type),
     /// An index or a stride, or an address if the access says so.
     Place,
     /// What the verifier judges by the opcode: a tile of another type, or a scalar to repeat.
@@ -221,6 +228,7 @@ macro_rules! table {
                         result: $result,
                         effects: Effects::empty() $(| Effects::$effect)* $(| $own)?,
                     },)*
+                    Matrix(op) => op.row(),
                 }
             }
         }
@@ -294,6 +302,7 @@ impl Opcode {
             | Self::StoreTile(array)
             | Self::Cooperative(Cooperative::Load(_, array) | Cooperative::Store(array))
             | Self::Clear(array) => Some(array),
+            Self::Matrix(op) => op.array(),
             // The verifier checks that whatever else reads or writes is a call.
             _ => None,
         }

@@ -205,6 +205,8 @@ fn check_types(function: &Function, globals: &Globals<'_>, inst: &Inst) -> Check
             }
             _ if position + row.optional >= row.operands.len() && position >= inst.operands().len() => true,
             (Takes::Slot(slot), _) => next_is(slot.resolve(t)),
+            (Takes::Scalar(ty), _) => next_is(ty),
+            (Takes::Words, _) => found.next().is_some_and(|words| words.lane() == Type::U32),
             (Takes::LaneOfT, _) => next_is(t.lane()),
             (Takes::VectorOfT, Opcode::Extract(lane)) => {
                 found.next().is_some_and(|vector| vector.lane() == t && usize::from(lane) < vector.lanes())

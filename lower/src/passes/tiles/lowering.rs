@@ -48,7 +48,8 @@ impl<'a, 'g> Lowering<'a, 'g> {
     pub fn new(rewriter: Rewriter<'a>, globals: &'a mut Globals<'g>, target: &dyn Target) -> Self {
         let (old, style) = (rewriter.old, target.tile_style());
         let invocations = globals.workgroup_size().iter().product();
-        let (uses, units) = (Uses::of(old, globals), Units::plan(old, globals, target));
+        let uses = Uses::of(old, globals);
+        let units = Units::plan(old, globals, target, &uses);
         let device = globals.options.cooperative_matrices.filter(|_| style.has_cooperative_matrices);
         let setup = device.map(|device| Setup::new(globals, device));
         let spread = |globals: &Globals<'_>, mma: Value| match setup {
@@ -71,6 +72,7 @@ impl<'a, 'g> Lowering<'a, 'g> {
         let setup = setup.filter(|_| !on_units.is_empty());
         globals.plan.features.cooperative_matrices |= setup.is_some();
         globals.plan.features.subgroups |= setup.is_some();
+        let scratch_bytes = style.scratch_bytes.min(units.spare_bytes.unwrap_or(u32::MAX));
         let preference = Preference { invocations, run: run_of(style) };
         Self {
             builder: rewriter.builder,
@@ -80,9 +82,9 @@ impl<'a, 'g> Lowering<'a, 'g> {
             layouts: classes::layouts(old, &uses, preference, |mma| spread(globals, mma).ok()),
             matrices: setup.map(|setup| Matrices::new(old, &uses, setup, &on_units)),
             uses,
-            units,
             barriers: Barriers::new(old, globals),
-            scratch: Scratch::new(globals, setup.map_or(style.scratch_bytes, |it| it.plain_bytes)),
+            scratch: Scratch::new(globals, setup.map_or(scratch_bytes, |it| it.plain_bytes)),
+            units,
             globals,
             private_arrays: Vec::new(),
             fragments: old.table(None),
