@@ -36,7 +36,7 @@ macro_rules! kernels {
 kernels! {
     add_one binary_search convolve dominator_step gather hash_bucket histogram matmul
     prefix_sum queue_delta reduce_sum saxpy spmv stencil transpose;
-    attention matvec_q4 nbody rms_norm sha256 softmax
+    attention attention_f16 matmul_f16 matvec_q4 nbody rms_norm sha256 softmax
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ mod graph_kernels;
 mod groups;
 mod hosts;
 mod limits;
+mod matrix_units;
 mod optimiser;
 mod options;
 mod passes_off;
