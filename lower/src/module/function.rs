@@ -25,6 +25,8 @@ pub struct Function {
     pub(crate) phase: usize,
     /// The routine that it is; `None` for an entry point.
     pub routine: Option<RoutineId>,
+    /// What it was before it was unrolled, from then until `merge_runs` has had the chance to make a cold arm of that.
+    pub(crate) rolled: Option<Box<Function>>,
 }
 
 /// A place at which the paths of a variable meet.

@@ -37,6 +37,7 @@ pub(super) fn fold(
         (_, [Some(x), Some(y), Some(z)]) => Some(Folded::Constant(op.evaluate(ty, [x, y, z]))),
         (Op::Select, [Some(condition), ..]) => Some(Folded::Same(if condition != 0 { b } else { c })),
         (Op::Select, _) if b == c => Some(Folded::Same(b)),
+        (Op::Select, [.., Some(0)]) if is_zero_unless(function, b, a) => Some(Folded::Same(b)),
         (Op::Bitcast(to), _) => match function[a].as_apply()? {
             (Op::Bitcast(_), from, [original, ..]) if from == to => Some(Folded::Same(original)),
             _ => None,
@@ -48,6 +49,12 @@ pub(super) fn fold(
         ) => Some(Folded::Apply(op, ty, [b, a, c])),
         _ => integer(function, facts, op, ty, a, b),
     }
+}
+
+/// Whether a value is that of an access which happens only where `condition` holds.
+fn is_zero_unless(function: &Function, value: Value, condition: Value) -> bool {
+    let is_part = |guard: Value| matches!(function[guard].as_apply(), Some((Op::And, _, [first, ..])) if first == condition);
+    function[value].guard().is_some_and(|guard| guard == condition || is_part(guard))
 }
 
 /// A constant operand of a commutative operation is on the right by now.

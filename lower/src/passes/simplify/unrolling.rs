@@ -38,7 +38,9 @@ struct Rounds {
     count: u64,
     /// For a `for`, the first round's counter and the step.
     counter: Option<(Value, i128)>,
-    /// Whether they stand in a block of their own, which ends with them.
+    /// The end, if only some starts leave room for the last round.
+    uneven_end: Option<Value>,
+    /// Whether a block has been opened that ends with the last round.
     is_enclosed: bool,
 }
 
@@ -188,10 +190,11 @@ impl Walk<'_, '_> {
     }
 
     /// Starts the first round of a loop, if that is wished and can be done.
-    fn unroll(&mut self, opener: Value, mut inst: Inst) -> Option<()> {
+    fn unroll(&mut self, opener: Value, inst: Inst) -> Option<()> {
         let (loops, end, values) = (&self.wishes.loops, self.ends[opener], &mut self.simplifier.values);
         let wish = loops[loops.binary_search_by_key(&opener, |it| it.0).ok()?].1;
-        let mut rounds = Rounds { opener, round: 0, count: 0, counter: None, is_enclosed: false };
+        let mut rounds =
+            Rounds { opener, round: 0, count: 0, counter: None, uneven_end: None, is_enclosed: false };
         let mut enclosing = None;
         if inst.opcode() == Opcode::Loop {
             let held = |join| values.out.constant(self.variables.held(join)?);
@@ -200,19 +203,21 @@ impl Walk<'_, '_> {
             let (ty, [start, last, _]) = (inst.ty, inst.applied_to());
             let [Interval { low, high }, ends, steps] = inst.applied_to().map(|it| values.facts.interval(it));
             let step = steps.single()?;
-            let most = counts::between([low, ends.high, step])?;
+            let (least, most) =
+                (counts::between([high, ends.low, step])?, counts::between([low, ends.high, step])?);
             (rounds.count, rounds.counter) = (most, Some((start, step)));
             if let Unroll::By(factor) = wish {
                 // The last copy's counter is under the end, so only the step after it could overflow.
-                let (factor, past) = (u64::from(factor), low + i128::from(most) * step);
-                (low == high && ends.single().is_some() && most % factor == 0 && past <= ty.limits().1)
-                    .then_some(())?;
-                let stride = step * i128::from(factor);
+                let (stride, past) = (step * i128::from(factor), low + i128::from(most) * step);
+                let is_even = low == high && least == most && most > 0 && most % u64::from(factor) == 0;
+                (is_even && past.max(stride) <= ty.limits().1).then_some(())?;
                 let [last, stride] = [past - stride + 1, stride].map(|it| values.constant(ty, ty.wrap(it)));
-                (step * i128::from(factor) <= ty.limits().1 && most > 0).then_some(())?;
-                inst = Inst::new(inst.opcode(), ty, &[start, last, stride]);
-                (rounds.count, enclosing) = (factor, Some(inst));
-            } else if counts::between([high, ends.low, step]) != Some(most) {
+                (rounds.count, enclosing) =
+                    (factor.into(), Some(Inst::new(inst.opcode(), ty, &[start, last, stride])));
+            } else if least == most {
+            } else if least > 0 && least + 1 == most && high + i128::from(least) * step <= ty.limits().1 {
+                rounds.uneven_end = Some(last);
+            } else {
                 rounds.count = counts::of_span(&values.out, &inst)?;
                 let runs = values.rare_operation(Op::Lt, ty, [start, last, Value::default()]);
                 enclosing = Some(Inst::new(Opcode::If, Type::BOOL, &[runs]));
@@ -224,9 +229,7 @@ impl Walk<'_, '_> {
             // What is left of the loop must not be taken to ask again.
             self.simplifier.values.step = self.old[end].step;
             let counter = self.add(opener, enclosing);
-            if !self.simplifier.blocks.is_reached() {
-                return Some(());
-            }
+
             rounds.is_enclosed = true;
             rounds.counter.iter_mut().filter(|_| wish != Unroll::Whole).for_each(|it| it.0 = counter);
         }
@@ -248,13 +251,21 @@ impl Walk<'_, '_> {
             }
             return end;
         }
+        let (opener, is_last) = (rounds.opener, rounds.round + 1 == rounds.count);
         if let Some((first, step)) = rounds.counter {
-            let ty = self.old[rounds.opener].ty;
+            let ty = self.old[opener].ty;
             let distance = values.constant(ty, ty.wrap(step * i128::from(rounds.round)));
-            self.moved[rounds.opener] =
-                values.rare_operation(Op::Add, ty, [first, distance, Value::default()]);
+            self.moved[opener] = values.rare_operation(Op::Add, ty, [first, distance, Value::default()]);
+            if let Some(end) = rounds.uneven_end.filter(|_| is_last) {
+                let runs = values.rare_operation(Op::Lt, ty, [self.moved[opener], end, Value::default()]);
+                rounds.is_enclosed = true;
+                self.add(opener, Inst::new(Opcode::If, Type::BOOL, &[runs]));
+                // The new block is around the round.
+                let innermost = self.open.len() - 1;
+                self.open.swap(innermost - 1, innermost);
+            }
         }
-        rounds.opener
+        opener
     }
 }
 

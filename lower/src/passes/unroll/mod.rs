@@ -9,7 +9,7 @@ mod rounds;
 use self::plan::Survey;
 use super::dead_code;
 use super::simplify::{Arrays, unrolling};
-use crate::module::{Function, Globals, Module};
+use crate::module::{Bits, Function, Globals, Inst, Module, Opcode};
 use crate::pass::Pass;
 
 /// The instructions that may be added to a kernel, before folding: for the loops that ask, and again for the
@@ -22,24 +22,37 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>) {
     let mut room = 2 * MOST_GROWTH;
     for function in functions {
         if plan::is_promising(function, globals) {
-            unroll(function, globals, &mut room);
+            // The calls that unrolling folds away take their routines with them.
+            let is_kept = globals.machine.passes.contains(Pass::FindRuns) && globals.routines.is_empty();
+            function.rolled = is_kept.then(|| Box::new(function.clone()));
+            unroll(function, globals, &mut room, false);
         }
     }
 }
 
-fn unroll(function: &mut Function, globals: &mut Globals<'_>, room: &mut u64) {
-    let (mut refused, mut has_copies): (Arrays, _) = (0, false);
+/// Makes a function fit to be a cold arm: with no shortcuts, and unrolled only for the sake of its private arrays.
+pub(super) fn cool(function: &mut Function, globals: &mut Globals<'_>) {
+    for inst in function.insts_mut().iter_mut().filter(|inst| inst.opcode() == Opcode::Shortcut) {
+        *inst = Inst::new(Opcode::Constant(Bits(0)), inst.ty, &[]);
+    }
+    unroll(function, globals, &mut { MOST_GROWTH }, true);
+}
+
+fn unroll(function: &mut Function, globals: &mut Globals<'_>, room: &mut u64, is_cold: bool) {
+    let (mut refused, mut must_fold): (Arrays, _) = (0, is_cold);
     for turn in 1..=MOST_TURNS {
-        let plan = Survey::of(function, globals).plan(function, globals, refused, MOST_GROWTH.min(*room));
+        let plan =
+            Survey::of(function, globals, is_cold).plan(function, globals, refused, MOST_GROWTH.min(*room));
+        plan.minor.iter().for_each(|&it| function.set_opcode(it, Opcode::For { is_minor: true }));
         let length = function.insts().len();
         if !plan.copied.is_empty() && turn < MOST_TURNS {
             rounds::copy(function, &plan.copied);
-            (*room, has_copies) =
+            (*room, must_fold) =
                 (room.saturating_sub(function.insts().len().saturating_sub(length) as u64), true);
             continue;
         }
         let (wishes, before) = (plan.wishes, *room);
-        if wishes.loops.is_empty() && wishes.arrays == 0 && !has_copies {
+        if wishes.loops.is_empty() && wishes.arrays == 0 && !must_fold {
             return;
         }
         if let Err(arrays) = unrolling::run(function, globals, &wishes, room) {
@@ -49,9 +62,9 @@ fn unroll(function: &mut Function, globals: &mut Globals<'_>, room: &mut u64) {
         if globals.machine.passes.contains(Pass::DeadCode) {
             dead_code::run(function, globals);
         }
-        if !plan.has_waiting || (*room == before && !has_copies) {
+        if !plan.has_waiting || (*room == before && !must_fold) {
             return;
         }
-        (refused, has_copies) = (0, false);
+        (refused, must_fold) = (0, false);
     }
 }

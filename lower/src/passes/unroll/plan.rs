@@ -29,6 +29,8 @@ pub(super) struct Plan {
     pub copied: Vec<(Value, Value, Unroll)>,
     /// Whether there is such a loop whose bounds are yet to become constants.
     pub has_waiting: bool,
+    /// The cold loops that the driver should leave rolled too, so that they take no more registers than hot ones.
+    pub minor: Vec<Value>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -104,7 +106,7 @@ fn likely_count(function: &Function, opener: &Inst, known: impl Fn(Value) -> Opt
     match opener.applied_to().map(&known) {
         [Some(_), Some(_), _] => counts::between(counts::bounds(opener, known)?),
         // As in `lid.x..1024 step 256`, where the start is under the step.
-        [None, Some(end), Some(step @ 2..)] => end.is_multiple_of(step).then_some(end / step),
+        [None, Some(end), Some(step @ 8..)] => Some(end.div_ceil(step)),
         [None, None, Some(_)] if function[opener.operand(1)].as_apply().is_some() => {
             counts::of_span(function, opener)
         }
@@ -118,14 +120,15 @@ fn depths_under(depth: usize) -> u64 {
 }
 
 impl Survey {
-    pub fn of(function: &Function, globals: &Globals<'_>) -> Self {
+    pub fn of(function: &Function, globals: &Globals<'_>, is_cold: bool) -> Self {
         let (ends, mut samples) = (function.partners(), function.table(Sample::default()));
         // What each join was last fed, and how many loops are around its declaration.
         let mut joins: IndexVec<JoinId, Option<(Option<u64>, usize)>> = table(None, function.joins.len());
         let (mut loops, mut open) = (Vec::<Loop>::new(), Vec::<usize>::new());
         // `rolled` has the open loops whose counts are unknown.
-        let (mut declared, mut refused, mut rolled, mut cold_until) = (0, 0, 0, Value::new(0));
-        let mut shortcuts = Vec::new();
+        let (mut declared, mut refused, mut rolled) = (0, 0, 0);
+        let (mut shortcuts, mut cold_until) =
+            (Vec::new(), if is_cold { function.end() } else { Value::new(0) });
         for (value, inst) in function.iter() {
             let mut sample = Sample::default();
             inst.for_each_operand(|operand| sample.loops |= samples[operand].loops);
@@ -295,7 +298,13 @@ impl Survey {
                     (*weights + copies * weight, *growths + growth + (copies - 1) * length);
                 *has_rolled |= wish != Some(Unroll::Whole);
             }
-            let Some(wish) = wish else { continue };
+            let Some(wish) = wish else {
+                let is_nest = self.loops.get(at + 1).is_some_and(|next| next.outer == Some(at));
+                let is_minor =
+                    this.is_cold && opener.opcode() != Opcode::Loop && (is_nest || this.count.is_none());
+                plan.minor.extend(is_minor.then_some(this.opener));
+                continue;
+            };
             let count = counts::bounds(opener, |it| function.constant(it)).and_then(counts::between);
             let is_even =
                 asked.is_none() || wish == Unroll::Whole || count.is_some_and(|it| it % copies == 0);

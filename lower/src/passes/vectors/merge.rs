@@ -3,28 +3,24 @@
 //! That mostly needs buffers to be aligned, and some lengths and parameters to be multiples of the lanes. The
 //! shortcut around the run tests that too. Where there is none, the function gets one, and a second body.
 
-use std::ops::Range;
+use twinlane_ir::internal::{ArrayId, Effects, Few, IndexVec, Type, each, table};
 
-use twinlane_ir::internal::{ArrayId, Effects, IndexVec, Type, each, table};
-
-use super::alignment::{Alignment, Fixed, Needs};
+use super::alignment::{Fixed, Needs};
 use super::neighbours;
-use super::runs::{Cutter, Run};
+use super::runs::{self, Found, Run};
 use super::wide::{Known, vector_of};
 use crate::build::{Rewriter, Term, rewrite};
-use crate::module::{Function, Globals, Module, Opcode, Value};
+use crate::module::{Function, Globals, Inst, Module, Opcode, Value};
 use crate::pass::Pass;
-use crate::passes::dead_code;
 use crate::passes::invariant::before;
+use crate::passes::{dead_code, unroll};
 use crate::target::Target;
 
-/// A longer function keeps to one body, since a second costs the driver's compiler too much.
-const LONGEST_COPIED: usize = 8192;
+/// A longer function keeps to one body, and tests at each run. That is a small part of its work, and a second body
+/// would be the one to decide how many registers it takes.
+const LONGEST_COPIED: usize = 3072;
 /// How many accesses must be saved, outside any loop, to pay for a test and a second body.
 const LEAST_SAVED: usize = 3;
-
-/// The runs of one function.
-type Found = Option<(Vec<Run>, Alignment)>;
 
 pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn Target) {
     let is_marked = !globals.program.runs.is_empty();
@@ -32,33 +28,41 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn T
     if !(is_marked || (finds && functions.iter().any(neighbours::is_promising))) {
         return;
     }
-    let mut found: Vec<_> = functions.iter().map(|function| find(function, globals, target)).collect();
+    let mut found: Vec<_> = functions.iter().map(|function| runs::find(function, globals, target)).collect();
     let known = Known { is_tested: false, are_aligned: target.declares_runs() };
     if known.are_aligned {
-        for (runs, _) in found.iter_mut().flatten() {
-            runs.retain(|run| run.may_branch || run.is_sure(known, globals));
-        }
+        found
+            .iter_mut()
+            .flatten()
+            .for_each(|it| it.runs.retain(|run| run.may_branch || run.is_sure(known, globals)));
         let lanes = declared_lanes(functions, &found, globals);
-        found.iter_mut().flatten().for_each(|(runs, _)| runs.retain(|run| lanes[run.array] == run.lanes));
+        found.iter_mut().flatten().for_each(|it| it.runs.retain(|run| lanes[run.array] == run.lanes));
     }
     for (function, found) in functions.iter_mut().zip(found) {
-        let Some((runs, alignment)) = found.filter(|(runs, _)| !runs.is_empty()) else { continue };
-        let mut run_at = function.table(None);
-        runs.iter().for_each(|run| run.members.iter().for_each(|it| run_at[it.1] = Some(run)));
-        let merger = Merger { globals, runs: &runs, run_at, alignment, ends: function.partners(), known };
-        rewrite(function, |mut rewriter| merger.write(&mut rewriter));
+        let rolled = function.rolled.take();
+        let Some(found) = found.filter(|it| !(it.runs.is_empty() && it.repeats.is_empty())) else { continue };
+        let untested =
+            found.runs.iter().filter(|run| run.shortcut.is_none() && run.gains_by_tests(known, globals));
+        let saved =
+            |run: &Run| if run.is_marked || run.is_in_loop { LEAST_SAVED } else { run.members.len() - 1 };
+        // People read the text of a target that declares its vectors.
+        let is_copied = !known.are_aligned
+            && function.insts().len() <= LONGEST_COPIED
+            && untested.map(saved).sum::<usize>() >= LEAST_SAVED;
+        let cold = is_copied.then(|| {
+            let mut cold = rolled.map_or_else(|| function.clone(), |rolled| *rolled);
+            unroll::cool(&mut cold, globals);
+            cold
+        });
+        let mut fates = function.table(Fate::Copied);
+        found.runs.iter().for_each(|run| run.members.iter().for_each(|it| fates[it.1] = Fate::Merged(run)));
+        found.repeats.iter().for_each(|&(load, first)| fates[load] = Fate::Repeats(first));
+        let merger = Merger { globals, found: &found, fates, known };
+        rewrite(function, |mut rewriter| merger.write(&mut rewriter, cold.as_ref()));
         if globals.machine.passes.contains(Pass::DeadCode) {
             dead_code::run(function, globals);
         }
     }
-}
-
-fn find(function: &Function, globals: &Globals<'_>, target: &dyn Target) -> Found {
-    let groups = Some(neighbours::find(function, globals)).filter(|groups| !groups.is_empty())?;
-    let mut cutter =
-        Cutter { function, globals, target, alignment: Alignment::of(function), runs: Vec::new() };
-    groups.iter().for_each(|group| cutter.cut(group));
-    Some((cutter.runs, cutter.alignment))
 }
 
 /// The lanes of the vectors that each array can be declared with: those of its widest run.
@@ -67,16 +71,16 @@ fn find(function: &Function, globals: &Globals<'_>, target: &dyn Target) -> Foun
 /// is 1 for an array with any store but those of runs that surely fill a vector of their own.
 fn declared_lanes(
     functions: &[Function],
-    found: &[Found],
+    found: &[Option<Found>],
     globals: &Globals<'_>,
 ) -> IndexVec<ArrayId, usize> {
     let mut lanes: IndexVec<ArrayId, usize> = table(1, globals.arrays.len());
-    for run in found.iter().flatten().flat_map(|(runs, _)| runs) {
+    for run in found.iter().flatten().flat_map(|it| &it.runs) {
         lanes[run.array] = run.lanes.max(lanes[run.array]);
     }
     for (function, found) in functions.iter().zip(found) {
         let mut fills = function.table(false);
-        for run in found.iter().flat_map(|(runs, _)| runs) {
+        for run in found.iter().flat_map(|it| &it.runs) {
             let is_whole = run.index == Needs::NOTHING && run.lanes == lanes[run.array];
             run.members.iter().for_each(|it| fills[it.1] = is_whole);
         }
@@ -86,45 +90,44 @@ fn declared_lanes(
     lanes
 }
 
+#[derive(Clone, Copy)]
+enum Fate<'m> {
+    Copied,
+    Merged(&'m Run),
+    /// It gives what this earlier load did.
+    Repeats(Value),
+}
+
 struct Merger<'m> {
     globals: &'m Globals<'m>,
-    runs: &'m [Run],
-    run_at: IndexVec<Value, Option<&'m Run>>,
-    alignment: Alignment,
-    ends: IndexVec<Value, Value>,
+    found: &'m Found,
+    fates: IndexVec<Value, Fate<'m>>,
     /// What holds with no test.
     known: Known,
 }
 
-/// Which body of a function is being written.
-#[derive(Clone, Copy, PartialEq)]
-enum Body {
-    Only,
-    Hot,
-    Cold,
-}
-
 impl Merger<'_> {
-    fn write(&self, rewriter: &mut Rewriter<'_>) {
+    fn write(&self, rewriter: &mut Rewriter<'_>, cold: Option<&Function>) {
         let (old, builder) = (rewriter.old, rewriter.builder);
+        let is_parameter = |inst: &Inst| inst.opcode() == Opcode::Parameter;
         let start =
-            old.insts().rposition(|it| it.opcode() == Opcode::Parameter).map_or(Value::new(0), |it| it + 1);
-        rewriter.copy_all(Value::new(0)..start);
-        let untested =
-            self.runs.iter().filter(|run| run.shortcut.is_none() && !run.is_sure(self.known, self.globals));
-        let saved =
-            |run: &Run| if run.is_marked || run.is_in_loop { LEAST_SAVED } else { run.members.len() - 1 };
-        // People read the text of a target that declares its vectors.
-        let is_copied = !self.known.are_aligned
-            && old.insts().len() <= LONGEST_COPIED
-            && untested.map(saved).sum::<usize>() >= LEAST_SAVED;
-        let Some(test) = is_copied.then(|| self.test(rewriter, |_| true)).flatten() else {
-            return self.body(rewriter, start..old.end(), Body::Only);
+            |function: &Function| function.insts().rposition(is_parameter).map_or(Value::new(0), |it| it + 1);
+        rewriter.copy_all(Value::new(0)..start(old));
+        let Some((cold, test)) = cold.and_then(|cold| Some((cold, self.test(rewriter, |_| true)?))) else {
+            return self.body(rewriter, start(old), false);
         };
-        builder.emit(Opcode::If, &[builder.define(Opcode::Shortcut, Type::BOOL, &[test.value]).value]);
-        self.body(rewriter, start..old.end(), Body::Hot);
+        open_shortcut(test);
+        self.body(rewriter, start(old), true);
         builder.emit(Opcode::Else, &[]);
-        self.body(rewriter, start..old.end(), Body::Cold);
+        let mut parameters = old.iter().filter(|it| is_parameter(it.1)).map(|it| rewriter.term(it.0));
+        let mut written = Rewriter::new(cold, builder);
+        for value in each(Value::new(0)..start(cold)) {
+            match is_parameter(&cold[value]).then(|| parameters.next()).flatten() {
+                Some(parameter) => written.replace(value, parameter),
+                None => written.copy(value),
+            }
+        }
+        written.copy_all(start(cold)..cold.end());
         builder.emit(Opcode::End, &[]);
     }
 
@@ -132,7 +135,7 @@ impl Merger<'_> {
     fn test<'a>(&self, rewriter: &Rewriter<'a>, is_wanted: impl Fn(&Run) -> bool) -> Option<Term<'a>> {
         let (builder, globals) = (rewriter.builder, self.globals);
         let (mut needs, mut bytes) = (Needs::NOTHING, table(0, globals.arrays.len()));
-        for run in self.runs.iter().filter(|run| is_wanted(run)) {
+        for run in self.found.runs.iter().filter(|run| is_wanted(run)) {
             needs = [run.index, run.guards]
                 .into_iter()
                 .filter(|&it| it != Needs::UNKNOWN)
@@ -149,7 +152,7 @@ impl Merger<'_> {
                 bytes,
             )
         });
-        let values = self.alignment.tests(needs).map(|(fixed, of)| match fixed {
+        let values = self.found.alignment.tests(needs).map(|(fixed, of)| match fixed {
             Fixed::Value(value) => (before(rewriter, Value::new(0), value).bits(), of),
             Fixed::Length(array) => (builder.length(globals.program, array), of),
         });
@@ -162,51 +165,44 @@ impl Merger<'_> {
         Some(remainders.reduce(|all, bits| all | bits)?.eq(0))
     }
 
-    fn body(&self, rewriter: &mut Rewriter<'_>, range: Range<Value>, body: Body) {
-        let (old, builder, mut copied) = (rewriter.old, rewriter.builder, range.start);
-        for value in each(range.clone()) {
-            let inst = &old[value];
-            let is_shortcut =
-                inst.opcode() == Opcode::If && old[inst.operand(0)].opcode() == Opcode::Shortcut;
-            if value < copied
-                || !(is_shortcut || self.run_at[value].is_some() || inst.opcode() == Opcode::Compose)
+    /// Writes all from `start` on. Unless all has been tested, each shortcut tests what the runs in it need.
+    fn body(&self, rewriter: &mut Rewriter<'_>, start: Value, is_tested: bool) {
+        let (old, mut copied) = (rewriter.old, start);
+        for (value, inst) in old.iter().skip(start.index()) {
+            let (fate, is_vector) = (self.fates[value], inst.opcode() == Opcode::Compose);
+            if matches!(fate, Fate::Copied)
+                && !is_vector
+                && (is_tested || !neighbours::is_shortcut(old, value))
             {
                 continue;
             }
             rewriter.copy_all(std::mem::replace(&mut copied, value + 1)..value);
             rewriter.stand_for(value);
-            if let Some(run) = self.run_at[value] {
-                let is_tested = body == Body::Hot || (body == Body::Only && run.shortcut.is_some());
-                let known = Known { is_tested, ..self.known };
-                if !(run.is_sure(known, self.globals) || (run.may_branch && body != Body::Cold)) {
-                    rewriter.copy(value);
-                } else if value == run.place.1 {
-                    run.write(rewriter, known, self.globals);
+            match fate {
+                Fate::Repeats(first) => rewriter.replace(value, rewriter.term(first)),
+                Fate::Merged(run) => {
+                    let known = Known { is_tested: is_tested || run.shortcut.is_some(), ..self.known };
+                    if !(run.may_branch || run.is_sure(known, self.globals)) {
+                        rewriter.copy(value);
+                    } else if value == run.place.1 {
+                        run.write(rewriter, known, self.globals);
+                    }
                 }
-            } else if !is_shortcut {
                 // It may only put the lanes of a wide load together again.
-                rewriter.replace(value, vector_of(rewriter, inst.operands()));
-            } else if let Some(arm) = self.cold_arm(old, value).filter(|_| body == Body::Cold) {
-                rewriter.copy_all(arm);
-                copied = self.ends[value] + 1;
-            } else if let Some(test) =
-                (body == Body::Only).then(|| self.test(rewriter, |run| run.shortcut == Some(value))).flatten()
-            {
-                let test = rewriter.term(old[inst.operand(0)].operand(0)) & test;
-                builder
-                    .emit(Opcode::If, &[builder.define(Opcode::Shortcut, Type::BOOL, &[test.value]).value]);
-            } else {
-                rewriter.copy(value);
+                Fate::Copied if is_vector => {
+                    let lanes: Few<_> = inst.operands().iter().map(|&it| rewriter.term(it)).collect();
+                    rewriter.replace(value, vector_of(&lanes));
+                }
+                Fate::Copied => match self.test(rewriter, |run| run.shortcut == Some(value)) {
+                    Some(test) => open_shortcut(rewriter.term(old[inst.operand(0)].operand(0)) & test),
+                    None => rewriter.copy(value),
+                },
             }
         }
-        rewriter.copy_all(copied..range.end);
+        rewriter.copy_all(copied..old.end());
     }
+}
 
-    /// The cold arm of a shortcut, if it can stand in the place of the whole: nothing may follow a jump.
-    fn cold_arm(&self, function: &Function, opener: Value) -> Option<Range<Value>> {
-        let end = self.ends[opener];
-        let is_own = |it: &Value| function[*it].opcode() == Opcode::Else && self.ends[*it] == end;
-        let otherwise = each(opener..end).find(is_own).filter(|_| !function[end - 1].has(Effects::JUMPS))?;
-        Some(otherwise + 1..end)
-    }
+fn open_shortcut(test: Term<'_>) {
+    test.builder.emit(Opcode::If, &[test.builder.define(Opcode::Shortcut, Type::BOOL, &[test.value]).value]);
 }

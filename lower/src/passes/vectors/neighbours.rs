@@ -10,7 +10,7 @@ use crate::passes::sum::{Sum, Terms};
 
 /// These bound the work for one access. The oldest group makes room.
 const MOST_OPEN: usize = 48;
-const MOST_MEMBERS: usize = 256;
+const MOST_MEMBERS: usize = 1024;
 
 /// What accesses may be moved across.
 const HARMLESS: Effects = Effects::READS_JOIN
@@ -54,6 +54,12 @@ fn is_even_step(function: &Function, inst: &Inst) -> bool {
     }
 }
 
+/// Whether an instruction is the `If` of a shortcut.
+pub(super) fn is_shortcut(function: &Function, value: Value) -> bool {
+    function[value].opcode() == Opcode::If
+        && function[function[value].operand(0)].opcode() == Opcode::Shortcut
+}
+
 /// Those of more than one access, outside the cold arms of shortcuts.
 pub(super) fn find(function: &Function, globals: &Globals<'_>) -> Vec<Neighbours> {
     let (mut found, mut open) = (Vec::new(), Vec::<Neighbours>::new());
@@ -62,10 +68,7 @@ pub(super) fn find(function: &Function, globals: &Globals<'_>) -> Vec<Neighbours
     };
     // The instructions that started the open blocks, and how many of those are around a cold arm.
     let (mut blocks, mut cold) = (Few::<Value>::new(), None);
-    let is_shortcut = |block: &Value| {
-        function[*block].opcode() == Opcode::If
-            && function[function[*block].operand(0)].opcode() == Opcode::Shortcut
-    };
+    let is_shortcut = |block: &Value| is_shortcut(function, *block);
     for (value, inst) in function.iter().filter(|(_, inst)| inst.has(!HARMLESS)) {
         let depth = blocks.len();
         let (verb, access) = match inst.opcode() {

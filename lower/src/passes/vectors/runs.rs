@@ -3,7 +3,7 @@
 use twinlane_ir::internal::{ArrayId, Few, Op, Space};
 
 use super::alignment::{Alignment, Needs};
-use super::neighbours::Neighbours;
+use super::neighbours::{self, Neighbours};
 use crate::module::{Function, Globals, Inst, Value};
 use crate::pass::Pass;
 use crate::passes::invariant::is_fixed_before;
@@ -35,28 +35,48 @@ pub(super) struct Run {
     pub is_in_loop: bool,
 }
 
-pub(super) struct Cutter<'a> {
-    pub function: &'a Function,
-    pub globals: &'a Globals<'a>,
-    pub target: &'a dyn Target,
-    pub alignment: Alignment,
+/// What there is to merge in a function.
+pub(super) struct Found {
     pub runs: Vec<Run>,
+    /// The loads that give what an earlier one did, each with that.
+    pub repeats: Vec<(Value, Value)>,
+    pub alignment: Alignment,
+}
+
+pub(super) fn find(function: &Function, globals: &Globals<'_>, target: &dyn Target) -> Option<Found> {
+    let groups = Some(neighbours::find(function, globals)).filter(|groups| !groups.is_empty())?;
+    let found = Found { runs: Vec::new(), repeats: Vec::new(), alignment: Alignment::of(function) };
+    let mut cutter = Cutter { function, globals, target, found };
+    groups.iter().for_each(|group| cutter.cut(group));
+    Some(cutter.found)
+}
+
+struct Cutter<'a> {
+    function: &'a Function,
+    globals: &'a Globals<'a>,
+    target: &'a dyn Target,
+    found: Found,
 }
 
 /// Accesses with their constants, by ascending constant.
 type Members = [(u32, Value)];
 
 impl Cutter<'_> {
-    pub fn cut(&mut self, group: &Neighbours) {
+    fn cut(&mut self, group: &Neighbours) {
         let (array, mut left) = (&self.globals.arrays[group.array], group.members.clone());
         if !self.globals.machine.passes.contains(Pass::FindRuns) {
             left.retain(|it| self.mark_of(it.1).is_some());
         }
         left.sort_unstable();
-        left.dedup_by_key(|it| it.0);
+        left.dedup_by(|later, first| {
+            let is_repeat =
+                later.0 == first.0 && self.function[later.1].guard() == self.function[first.1].guard();
+            self.found.repeats.extend(is_repeat.then_some((later.1, first.1)));
+            later.0 == first.0
+        });
         let widths = (1..=(MOST_BYTES / array.element.size_bytes()).ilog2()).rev().map(|level| 1 << level);
         for lanes in widths.filter(|&lanes| self.target.moves_run(array, lanes)) {
-            let index = self.alignment.of_terms(&group.terms, lanes);
+            let index = self.found.alignment.of_terms(&group.terms, lanes);
             let mut rest = &left[..];
             let mut kept = Few::new();
             while let Some(&(first, _)) = rest.first() {
@@ -73,7 +93,7 @@ impl Cutter<'_> {
                 let run = run.or_else(|| self.run(group, marked?, 0, lanes, Needs::UNKNOWN));
                 kept.extend(run.is_none().then_some(rest[0]));
                 rest = &rest[run.as_ref().map_or(1, |run| run.members.len())..];
-                self.runs.extend(run);
+                self.found.runs.extend(run);
             }
             left = kept;
         }
@@ -125,14 +145,13 @@ impl Cutter<'_> {
             let is_record = is_marked || (group.members.len() < lanes && !group.terms.is_empty());
             guards = guards.and(match array.count {
                 Some(count) => Needs::of((count as usize).is_multiple_of(lanes)),
-                None if is_record => self.alignment.of_length(group.array, lanes),
+                None if is_record => self.found.alignment.of_length(group.array, lanes),
                 None => Needs::UNKNOWN,
             });
         }
         let is_ready = |inst: &Inst| inst.operands().iter().all(|&it| is_fixed_before(function, place.1, it));
         let may_branch = is_whole
-            && lanes <= MOST_LANES
-            && (is_marked || (lanes == MOST_LANES && index == Needs::NOTHING))
+            && (is_marked || (lanes >= MOST_LANES && index != Needs::UNKNOWN))
             && (group.is_store || members.iter().all(|it| is_ready(&function[it.1])));
         let Neighbours { array, shortcut, is_in_loop, .. } = *group;
         (may_branch || index.and(guards) != Needs::UNKNOWN).then_some(Run {
@@ -168,8 +187,8 @@ impl Cutter<'_> {
                 let [own, other] = [a, c].map(|it| Sum::of(function, it));
                 let is_in_step = other.past(&own) == Some((other_lane as u32).wrapping_sub(lane as u32));
                 Needs::of(is_in_step && own.constant as usize % lanes == lane)
-                    .and(self.alignment.of_terms(&own.terms, lanes))
-                    .and(self.alignment.of_value(b, lanes))
+                    .and(self.found.alignment.of_terms(&own.terms, lanes))
+                    .and(self.found.alignment.of_value(b, lanes))
             }
             _ => Needs::UNKNOWN,
         }

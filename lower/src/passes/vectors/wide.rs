@@ -35,6 +35,12 @@ impl Run {
         self.is_placed(known, globals) && known.holds(self.index) && known.holds(self.guards)
     }
 
+    /// Whether a test ahead of it would spare it one of its own.
+    pub fn gains_by_tests(&self, known: Known, globals: &Globals<'_>) -> bool {
+        let is_testable = |needs| needs != Needs::NOTHING && needs != Needs::UNKNOWN;
+        !self.is_placed(known, globals) || is_testable(self.index) || is_testable(self.guards)
+    }
+
     pub fn write(&self, rewriter: &mut Rewriter<'_>, known: Known, globals: &Globals<'_>) {
         let (builder, old, (lane, place)) = (rewriter.builder, rewriter.old, self.place);
         rewriter.stand_for(place);
@@ -92,27 +98,28 @@ impl Run {
         deciding.filter_map(|(_, inst)| inst.guard())
     }
 
+    /// The type of the whole run, if each lane is a `ty`.
+    fn whole_type(&self, ty: Type, element: Type) -> Type {
+        match self.lanes {
+            lanes @ ..=MOST_LANES => ty.vector(lanes),
+            lanes => Type::U64.vector(lanes * element.width() as usize / 64),
+        }
+    }
+
     /// Writes `wide` with the type and the value of the whole run, and gives what it loads.
     fn access<'a>(&self, rewriter: &Rewriter<'a>, mut wide: Inst, element: Type) -> Term<'a> {
-        let (builder, bits) = (rewriter.builder, element.width() as usize);
-        let is_raw = self.lanes > MOST_LANES;
-        wide.ty = if is_raw { Type::U64.vector(self.lanes * bits / 64) } else { wide.ty.vector(self.lanes) };
-        wide.name = None;
+        (wide.ty, wide.name) = (self.whole_type(wide.ty, element), None);
         if wide.has(Effects::WRITES) {
-            let stored: Few<Value> = self.members.iter().map(|it| rewriter.old[it.1].operand(1)).collect();
-            let word = |at: usize| packed(rewriter, &stored[at * 32 / bits..][..32 / bits], element);
-            let value = match is_raw {
-                true => builder.compose(wide.ty.lanes(), |at| join([word(2 * at), word(2 * at + 1)])),
-                false => vector_of(rewriter, &stored),
-            };
-            wide.set_operand(1, value.value);
+            let stored: Few<_> =
+                self.members.iter().map(|it| rewriter.term(rewriter.old[it.1].operand(1))).collect();
+            wide.set_operand(1, whole_of(&stored, element).value);
         }
-        builder.add(wide)
+        rewriter.builder.add(wide)
     }
 
     /// The same where `is_wide` holds, and otherwise the single accesses.
     fn branch<'a>(&self, rewriter: &Rewriter<'a>, is_wide: Term<'a>, wide: Inst, element: Type) -> Term<'a> {
-        let (builder, ty) = (rewriter.builder, wide.ty.vector(self.lanes));
+        let (builder, ty) = (rewriter.builder, self.whole_type(wide.ty, element));
         let join = wide.has(Effects::READS).then(|| builder.declare(builder.constant(ty, 0)));
         builder.emit(Opcode::If, &[is_wide.value]);
         let loaded = self.access(rewriter, wide, element);
@@ -125,8 +132,7 @@ impl Run {
             builder.add(single)
         };
         let singles: Few<Term<'a>> = self.members.iter().map(single).collect();
-        join.into_iter()
-            .for_each(|join| builder.feed(join, builder.compose(self.lanes, |lane| singles[lane])));
+        join.into_iter().for_each(|join| builder.feed(join, whole_of(&singles, element)));
         builder.emit(Opcode::End, &[]);
         join.map_or(is_wide, |join| builder.phi(join, ty))
     }
@@ -152,24 +158,29 @@ fn lane_of(loaded: Term<'_>, lane: usize, element: Type, ty: Type) -> Term<'_> {
     }
 }
 
-/// The word that holds these old values as narrow elements.
-fn packed<'a>(rewriter: &Rewriter<'a>, values: &[Value], element: Type) -> Term<'a> {
-    if element == Type::F16 {
-        return vector_of(rewriter, values).bitcast(Type::U32);
+/// What one access moves for these lanes.
+fn whole_of<'a>(lanes: &[Term<'a>], element: Type) -> Term<'a> {
+    if lanes.len() <= MOST_LANES {
+        return vector_of(lanes);
     }
-    let part = |at: usize| rewriter.term(values[at]).bits() & i128::from(element.mask());
-    (1..values.len()).fold(part(0), |word, at| word | part(at) << (at as i128 * i128::from(element.width())))
+    let width = element.width() as usize;
+    let word = |at: usize| {
+        let parts = &lanes[at * 32 / width..][..32 / width];
+        if element == Type::F16 {
+            return vector_of(parts).bitcast(Type::U32);
+        }
+        let part = |at: usize| parts[at].bits() & i128::from(element.mask());
+        (1..parts.len()).fold(part(0), |word, at| word | part(at) << (at * width) as i128)
+    };
+    lanes[0].builder.compose(lanes.len() * width / 64, |at| join([word(2 * at), word(2 * at + 1)]))
 }
 
-/// The vector whose lanes stand for these old values. It may be one that was taken apart.
-pub(super) fn vector_of<'a>(rewriter: &Rewriter<'a>, lanes: &[Value]) -> Term<'a> {
-    let source =
-        |at: usize| rewriter.term(lanes[at]).as_lane().filter(|&(_, lane)| lane == at).map(|it| it.0);
+/// The vector of these lanes. It may be one that was taken apart.
+pub(super) fn vector_of<'a>(lanes: &[Term<'a>]) -> Term<'a> {
+    let source = |at: usize| lanes[at].as_lane().filter(|&(_, lane)| lane == at).map(|it| it.0);
     let is_whole = |vector: &Term<'_>| {
         vector.ty.lanes() == lanes.len()
             && (1..lanes.len()).all(|at| source(at).is_some_and(|it| it.value == vector.value))
     };
-    source(0)
-        .filter(is_whole)
-        .unwrap_or_else(|| rewriter.builder.compose(lanes.len(), |at| rewriter.term(lanes[at])))
+    source(0).filter(is_whole).unwrap_or_else(|| lanes[0].builder.compose(lanes.len(), |at| lanes[at]))
 }
