@@ -124,7 +124,7 @@ pub fn lower<'a>(
     run.optimise_whole(Pass::Simplify, simplify::run);
     run.optimise(Pass::DeadCode, dead_code::run);
     run.optimise(Pass::ShareChecks, share_checks::run);
-    run.optimise_whole(Pass::Unroll, unroll::run);
+    run.optimise_whole(Pass::Unroll, |module| unroll::run(module, target));
     run.optimise_whole(Pass::MergeRuns, |module| vectors::merge::run(module, target));
     run.optimise(Pass::Hoist, hoist::run);
     run.optimise(Pass::SplitLoops, split_loops::run);

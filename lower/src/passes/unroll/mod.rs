@@ -3,14 +3,18 @@
 //! `plan` chooses. Most loops are unrolled by a walk of `simplify`, which folds each round as it writes it. Those
 //! with jumps or with rounds left over are first copied by `rounds`.
 
+mod inline;
 mod plan;
 mod rounds;
+
+use twinlane_ir::internal::Space;
 
 use self::plan::Survey;
 use super::dead_code;
 use super::simplify::{Arrays, unrolling};
 use crate::module::{Bits, Function, Globals, Inst, Module, Opcode};
 use crate::pass::Pass;
+use crate::target::Target;
 
 /// The instructions that may be added to a kernel, before folding: for the loops that ask, and again for the
 /// others. A loop that does not fit stays as it is.
@@ -18,12 +22,19 @@ const MOST_GROWTH: u64 = 1 << 16;
 /// Each turn takes one level of the loops that must be copied, or learns of arrays that must stay in memory.
 const MOST_TURNS: usize = 12;
 
-pub(crate) fn run(Module { functions, globals }: &mut Module<'_>) {
-    let mut room = 2 * MOST_GROWTH;
+pub(crate) fn run(module: &mut Module<'_>, target: &dyn Target) {
+    let is_lent = !module.globals.routines.is_empty() && module.globals.has_space(Space::Private);
+    // Other targets' own compilers write every call out.
+    if is_lent && module.globals.machine.passes.contains(Pass::Registers) && target.inlines_math() {
+        inline::run(module);
+        module.refresh_routines();
+    }
+    let (Module { functions, globals }, mut room) = (module, 2 * MOST_GROWTH);
     for function in functions {
         if plan::is_promising(function, globals) {
             // The calls that unrolling folds away take their routines with them.
-            let is_kept = globals.machine.passes.contains(Pass::FindRuns) && globals.routines.is_empty();
+            let is_kept = globals.machine.passes.contains(Pass::FindRuns)
+                && !function.any(|opcode| matches!(opcode, Opcode::CallRoutine(..)));
             function.rolled = is_kept.then(|| Box::new(function.clone()));
             unroll(function, globals, &mut room, false);
         }

@@ -4,7 +4,7 @@
 //! that unrolls knows the true values, and leaves a loop or refuses an array where they differ.
 
 use twinlane_ir::Unroll;
-use twinlane_ir::internal::{Effects, IndexVec, Op, Space, table};
+use twinlane_ir::internal::{Array, Effects, IndexVec, Op, Space, table};
 
 use crate::module::{Function, Globals, Inst, JoinId, Opcode, Value};
 use crate::pass::Pass;
@@ -96,6 +96,10 @@ pub(super) fn is_promising(function: &Function, globals: &Globals<'_>) -> bool {
     })
 }
 
+pub(super) fn fits_registers(array: &Array) -> bool {
+    array.count.is_some_and(|count| count as usize * array.element.size_bytes().div_ceil(4) <= MOST_WORDS)
+}
+
 /// How far an instruction asks to be unrolled, if it is a `for` that does.
 fn asked(inst: &Inst, globals: &Globals<'_>) -> Option<Unroll> {
     let unrolls = (inst.opcode() == Opcode::For { is_minor: false }).then_some(&globals.program.unrolls)?;
@@ -160,9 +164,7 @@ impl Survey {
                         (Sample { bits, loops: depths_under(open.len()) & !depths_under(depth) }, 0);
                 }
                 Opcode::Clear(array) => {
-                    let words = globals.arrays[array].count.unwrap_or(0) as usize
-                        * globals.arrays[array].element.size_bytes().div_ceil(4);
-                    refused |= if words > MOST_WORDS { bit_of(array) } else { 0 };
+                    refused |= if fits_registers(&globals.arrays[array]) { 0 } else { bit_of(array) };
                     (declared, own.declares) = (declared | bit_of(array), bit_of(array));
                 }
                 Opcode::Access(_, access) if globals.space(access.array) == Space::Private => {
@@ -178,6 +180,10 @@ impl Survey {
                 }
                 Opcode::Access(_, access) => {
                     own.has_checks = access.guarding.is_some() && globals.space(access.array).is_buffer();
+                }
+                Opcode::CallRoutine(..) => {
+                    let lent = globals.touched(inst).filter(|it| globals.space(it.0) == Space::Private);
+                    (refused, weight) = (lent.fold(refused, |all, it| all | bit_of(it.0)), FUNCTION_WEIGHT);
                 }
                 Opcode::Break | Opcode::Continue => own.has_jumps = true,
                 Opcode::If if function[inst.operand(0)].opcode() == Opcode::Shortcut => {
@@ -223,12 +229,8 @@ impl Survey {
                 around.has_checks |= own.has_checks;
             }
         }
-        // A routine reaches its callers' arrays in memory.
-        let lent = globals.routines.iter().flat_map(|routine| &routine.arrays);
-        let lent =
-            lent.filter(|it| globals.space(it.0) == Space::Private).fold(0, |all, it| all | bit_of(it.0));
         let is_on = globals.machine.passes.contains(Pass::Registers);
-        Self { loops, arrays: if is_on { declared & !refused & !lent } else { 0 } }
+        Self { loops, arrays: if is_on { declared & !refused } else { 0 } }
     }
 
     /// `room` is what the copies may add, for loops that ask and for the others.
