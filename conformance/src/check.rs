@@ -10,7 +10,7 @@ use twinlane_cli_support::backends::BACKENDS;
 use twinlane_cli_support::cases::{Case, CaseFile, Expectation, Expected, check_tolerance};
 use twinlane_cli_support::terminal::ticked;
 
-use crate::column::Column;
+use crate::column::{Column, SIMULATOR_SM_90};
 use crate::outcome::{FailureKind, Outcome};
 use crate::parallel::in_parallel;
 use crate::report::{Report, Row};
@@ -117,7 +117,8 @@ impl<'a> Check<'a> {
     /// Runs the check. A wrong program, input or rule is a failure in the report, and a backend that is
     /// not here a skip.
     pub fn run(mut self) -> Report {
-        let mut columns = Column::select_with(&BACKENDS, &[], &self.settings, None);
+        let mut columns =
+            Column::select_with(&[&BACKENDS[..], &[SIMULATOR_SM_90]].concat(), &[], &self.settings, None);
         columns.iter_mut().for_each(|column| column.is_unasked = true);
         for backend in self.own_backends.drain(..) {
             let mut column = Column::watched(backend, self.settings.timeout);

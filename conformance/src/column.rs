@@ -19,6 +19,9 @@ use crate::validator::Validator;
 /// The name of each validator.
 pub(crate) const VALIDATORS: [&str; 3] = ["naga", "tint", "ptxas"];
 
+/// The simulator on the PTX for `sm_90`, which has the instructions that `sm_75` lacks.
+pub(crate) const SIMULATOR_SM_90: &str = "ptx-sim-sm90";
+
 /// The simulator counts steps only about as the reference does, and also those of loops that lowering adds.
 /// Zeroing shared memory and a float `%` have such loops in every invocation of a grid.
 const SIMULATOR_SLACK: u64 = 2;
@@ -99,7 +102,7 @@ impl Column {
         let required: Vec<&str> = required.iter().map(String::as_str).collect();
         let mut wanted = names.to_vec();
         if names.is_empty() {
-            wanted.extend(BACKENDS.iter().chain(&VALIDATORS));
+            wanted.extend(BACKENDS.iter().chain(&[SIMULATOR_SM_90]).chain(&VALIDATORS));
         }
         let mut columns: Vec<Self> = Vec::new();
         for &name in wanted.iter().chain(&required) {
@@ -153,11 +156,12 @@ impl Column {
         if let Judge::Broken(reason) = &self.judge { Err(format!("{}: {reason}", self.name)) } else { Ok(()) }
     }
 
-    /// Whether it gets this kernel. Unless it was asked for, a variant of wgpu gets only those that it changes.
+    /// Whether it gets this kernel. Unless it was asked for, a variant of a backend gets only those that it is there for.
     pub(crate) fn takes(&self, file: &CaseFile) -> bool {
         match self.name() {
             WGPU_NO_INT64 if self.is_unasked => file.uses_int64(),
             WGPU_NO_PROBE if self.is_unasked => file.uses_floats(),
+            SIMULATOR_SM_90 if self.is_unasked => file.verified.as_ref().is_ok_and(|it| it.uses_tiles),
             _ => true,
         }
     }
@@ -213,7 +217,9 @@ impl Column {
                     ReferenceBackend::default().with_step_budget(settings.step_budget.saturating_mul(2));
                 Judge::of(Ok(Direct::new(Box::new(WrittenOut(reference)))))
             }
-            ("ptx-sim", _) => Judge::of(SimBackend::acquire().map(|simulator| {
+            ("ptx-sim" | SIMULATOR_SM_90, _) => Judge::of(SimBackend::acquire().map(|simulator| {
+                let arch = "sm_90".parse().ok().filter(|_| name == SIMULATOR_SM_90);
+                let simulator = simulator.with_arch(arch.unwrap_or_default());
                 let steps = settings.step_budget.saturating_mul(SIMULATOR_SLACK);
                 let simulator = simulator.with_step_budget(steps.saturating_add(SIMULATOR_EXTRA_STEPS));
                 Direct::new(Box::new(seeds.fold(simulator, SimBackend::with_schedule)))

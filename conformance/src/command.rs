@@ -8,10 +8,11 @@ use twinlane::OptLevel;
 use twinlane_cli_support::backends::BACKENDS;
 use twinlane_cli_support::flags::CompileFlags;
 
-use crate::column::{Column, VALIDATORS};
+use crate::column::{Column, SIMULATOR_SM_90, VALIDATORS};
 use crate::fuzz::WrittenOut;
 use crate::host::WorkerCommand;
 use crate::settings::{STEP_BUDGET, Settings, TIMEOUT};
+use crate::staging::Staging;
 
 /// The first argument, before a backend's name, that makes a process a worker.
 pub const WORKER: &str = "__worker";
@@ -34,6 +35,12 @@ pub struct RunFlags {
     /// Reorder the workgroups and invocations of reference and ptx-sim by this seed
     #[arg(long, value_name = "SEED")]
     schedule: Option<u64>,
+    /// On cuda and ptx-sim, align buffers only to their elements, as this seed chooses
+    #[arg(long, value_name = "SEED")]
+    misalign: Option<u64>,
+    /// Run each kernel as a step of a sequence on resident buffers, which this seed chooses
+    #[arg(long, value_name = "SEED")]
+    sequence: Option<u64>,
     /// How many loop iterations one dispatch may take on the reference, over all its invocations
     #[arg(long, value_name = "STEPS", default_value_t = STEP_BUDGET)]
     step_budget: u64,
@@ -42,7 +49,7 @@ pub struct RunFlags {
 }
 
 fn column_names() -> PossibleValuesParser {
-    BACKENDS.into_iter().chain(["auto", WrittenOut::NAME]).chain(VALIDATORS).into()
+    BACKENDS.into_iter().chain([SIMULATOR_SM_90, "auto", WrittenOut::NAME]).chain(VALIDATORS).into()
 }
 
 fn seconds(text: &str) -> Result<f64, &'static str> {
@@ -57,6 +64,7 @@ impl RunFlags {
             config: self.compile.config(),
             step_budget: self.step_budget,
             schedule: self.schedule,
+            staging: Staging { misalignment: self.misalign, sequence: self.sequence },
             timeout: Duration::from_secs_f64(self.timeout),
             jobs: self.jobs,
             shows_progress: true,

@@ -22,6 +22,7 @@ mod run;
 mod settings;
 mod snapshots;
 mod source;
+mod staging;
 mod subgroups;
 mod trial;
 mod validator;
@@ -50,4 +51,5 @@ pub mod internal {
     pub use crate::run::{judge_text, judge_text_with, run, run_text};
     pub use crate::settings::Settings;
     pub use crate::source::Source;
+    pub use crate::staging::Staging;
 }

@@ -5,6 +5,7 @@ use twinlane::ir::internal::verify;
 use twinlane::{Backend, DispatchConfig, Printed, PrintedLine};
 
 use crate::fault::{Answer, Fault};
+use crate::staging::Staging;
 
 /// How many lines a failure shows.
 const SHOWN_LINES: usize = 20;
@@ -22,8 +23,14 @@ pub(crate) fn prints(program: &Program) -> bool {
 
 impl Reply {
     /// No other kernel may print on the backend meanwhile.
-    pub fn of(backend: &dyn Backend, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Self {
-        let answer = backend.dispatch(program, inputs, config).map_err(Fault::from);
+    pub fn of(
+        backend: &dyn Backend,
+        program: &Program,
+        inputs: &[Vec<u8>],
+        config: &DispatchConfig,
+        staging: Staging,
+    ) -> Self {
+        let answer = staging.dispatch(backend, program, inputs, config).map_err(Fault::from);
         Self {
             answer,
             printed: if prints(program) { backend.take_printed().ok() } else { Some(Printed::default()) },

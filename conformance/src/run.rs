@@ -15,7 +15,6 @@ use crate::report::{Report, Row};
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::trial::Trial;
-use crate::values::bytes_of;
 
 /// A piece of work that gives rows.
 type Job<'a> = Box<dyn Fn() -> Vec<Row> + Sync + 'a>;
@@ -155,7 +154,7 @@ fn snapshot_job<'a>(
     }))
 }
 
-fn try_case(
+pub(crate) fn try_case(
     file: &CaseFile,
     test: &Test,
     case: &Result<Case, String>,
@@ -163,17 +162,13 @@ fn try_case(
     settings: &Settings,
 ) -> Vec<Row> {
     let name = Some(test.name.as_str());
-    let trial = case.as_ref().map_err(String::clone).and_then(|case| {
-        let inputs = case.inputs.iter().flatten().map(bytes_of).collect::<Result<_, _>>()?;
-        Ok(Trial::new(file, case, inputs, settings))
-    });
-    match trial {
-        Ok(trial) => trial.rows(name, columns),
+    match Trial::of(file, case, settings) {
+        Ok(mut trial) => trial.rows(name, columns),
         Err(fault) => vec![Row::new(&file.name, name, None, malformed(fault))],
     }
 }
 
-fn validate(file: &CaseFile, column: &Column, config: &DispatchConfig) -> Option<Row> {
+pub(crate) fn validate(file: &CaseFile, column: &Column, config: &DispatchConfig) -> Option<Row> {
     let (Ok(program), Ok(_), Judge::Validator(validator)) = (&file.program, &file.verified, &column.judge)
     else {
         return None;

@@ -7,6 +7,8 @@ use twinlane::DispatchConfig;
 use twinlane::ir::Floats;
 use twinlane_cli_support::flags::SourceFlags;
 
+use crate::staging::Staging;
+
 /// Ends an endless loop in seconds, and is many times what any built-in case takes.
 pub(crate) const STEP_BUDGET: u64 = 50_000_000;
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
@@ -24,6 +26,8 @@ pub struct Settings {
     pub step_budget: u64,
     /// The seed that reorders the interpreters' workgroups and invocations.
     pub schedule: Option<u64>,
+    /// How the backends run each dispatch.
+    pub staging: Staging,
     /// How long one dispatch may take in a worker process.
     pub timeout: Duration,
     /// How many cases run at once; by default one for each core.
@@ -35,12 +39,23 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The options for the ways in which the fuzzer runs a program.
+    pub(crate) fn way_flags(&self) -> String {
+        let flags = [
+            self.config.options().unchecked.then(|| " --unchecked".to_owned()),
+            self.staging.misalignment.map(|seed| format!(" --misalign {seed}")),
+            self.staging.sequence.map(|seed| format!(" --sequence {seed}")),
+        ];
+        flags.into_iter().flatten().collect()
+    }
+
     /// The options that bring a failure back, for a command whose own step budget is `usual_budget`.
     pub(crate) fn unusual_flags(&self, usual_budget: u64) -> String {
         let Self { schedule, step_budget, timeout, .. } = *self;
         let floats = self.config.options().floats;
         let flags = [
             (floats != Floats::Exact).then(|| format!(" --floats {floats}")),
+            Some(self.way_flags()),
             schedule.map(|seed| format!(" --schedule {seed}")),
             (step_budget != usual_budget).then(|| format!(" --step-budget {step_budget}")),
             (timeout != TIMEOUT).then(|| format!(" --timeout {}", timeout.as_secs_f64())),
@@ -57,6 +72,7 @@ impl Default for Settings {
             filter: String::new(),
             step_budget: STEP_BUDGET,
             schedule: None,
+            staging: Staging::default(),
             timeout: TIMEOUT,
             jobs: None,
             lists_out_of_bounds: false,

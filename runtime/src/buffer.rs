@@ -31,6 +31,8 @@ pub struct Buffer {
     len: usize,
     /// Where the bytes that anyone can see end.
     used: usize,
+    /// What its offset must be a multiple of, for a kernel to be given it.
+    pub(crate) alignment: usize,
 }
 
 struct Storage {
@@ -91,12 +93,12 @@ impl Buffer {
     ) -> Self {
         owner.record(|count| count.allocations += u64::from(import.is_none()));
         let storage = Storage { memory: Box::new(memory), owner: Arc::clone(owner), import };
-        Self { storage: Arc::new(storage), offset: 0, len, used: len }
+        Self { storage: Arc::new(storage), offset: 0, len, used: len, alignment: Self::ALIGNMENT }
     }
 
     /// Another part of the same allocation, counted from the allocation's start.
     pub(crate) fn at(&self, offset: usize, len: usize) -> Self {
-        Self { storage: Arc::clone(&self.storage), offset, len, used: self.used }
+        Self { storage: Arc::clone(&self.storage), offset, len, used: self.used, alignment: self.alignment }
     }
 
     /// The first bytes of a pooled buffer, the rest of which then counts as padding.
@@ -113,6 +115,13 @@ impl Buffer {
     #[doc(hidden)]
     pub fn offset(&self) -> usize {
         self.offset
+    }
+
+    /// For tests of our PTX, which needs only aligned elements: a kernel may be given it wherever it starts.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_any_alignment(self) -> Self {
+        Self { alignment: 1, ..self }
     }
 
     pub(crate) fn end(&self) -> usize {

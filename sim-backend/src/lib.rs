@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use twinlane_codegen_ptx::Arch;
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, Options};
 use twinlane_ptx_sim::{Control, MOST_SHARED_BYTES, Memory, Module};
@@ -38,23 +39,30 @@ impl SimBackend {
     }
 
     /// A new simulator that reorders blocks, and interleaves warps and lanes, so that a result which depends
-    /// on order shows. One seed always gives one order. It keeps the step budget, and shares nothing else.
+    /// on order shows. One seed always gives one order. It keeps the other settings, and shares nothing.
     #[must_use]
     pub fn with_schedule(self, seed: u64) -> Self {
-        self.with(|control| control.schedule = Some(seed))
+        self.with(|new| new.control.schedule = Some(seed))
     }
 
     /// A new simulator that fails a dispatch with [`Error::StepBudget`] once its threads have called or
-    /// branched backwards more than `steps` times in all. It keeps the schedule, and shares nothing else.
+    /// branched backwards more than `steps` times in all. It keeps the other settings, and shares nothing.
     #[must_use]
     pub fn with_step_budget(self, steps: u64) -> Self {
-        self.with(|control| control.steps = Some(steps))
+        self.with(|new| new.control.steps = Some(steps))
     }
 
-    fn with(self, change: impl FnOnce(&mut Control)) -> Self {
-        let mut control = self.0.queue::<Simulator>().control;
-        change(&mut control);
-        Self(Runtime::on(Simulator { memory: Arc::default(), control }))
+    /// A new simulator that runs the PTX for `arch`, in place of that for `sm_75`. It keeps the other settings, and
+    /// shares nothing.
+    #[must_use]
+    pub fn with_arch(self, arch: Arch) -> Self {
+        self.with(|new| new.arch = arch)
+    }
+
+    fn with(self, change: impl FnOnce(&mut Simulator)) -> Self {
+        let mut new = Simulator { memory: Arc::default(), ..*self.0.queue::<Simulator>() };
+        change(&mut new);
+        Self(Runtime::on(new))
     }
 }
 
@@ -65,6 +73,7 @@ twinlane_runtime::forward_backend!([] SimBackend, this => &this.0);
 struct Simulator {
     memory: Arc<Mutex<Memory>>,
     control: Control,
+    arch: Arch,
 }
 
 impl Simulator {
@@ -161,7 +170,7 @@ impl Queue for Simulator {
     }
 
     fn generate(&self, program: &Verified, options: &Options, form: Form) -> Result<Compiled, CompileError> {
-        generate_ptx(program, Default::default(), options, form)
+        generate_ptx(program, self.arch, options, form)
     }
 
     fn load(&self, compiled: &Compiled, _: Form) -> Result<Module, Error> {

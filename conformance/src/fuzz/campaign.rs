@@ -10,20 +10,24 @@ use twinlane::ir::Program;
 use twinlane::{Arch, Dialect, OptLevel, Target};
 use twinlane_cli_support::cases::CaseFile;
 
+use super::ways::Way;
 use super::{Coverage, Profile, WrittenOut, generate};
-use crate::column::Column;
+use crate::column::{Column, SIMULATOR_SM_90};
 use crate::fault::guarded;
 use crate::outcome::{FailureKind, Outcome};
 use crate::parallel::{in_parallel, progress_bar};
 use crate::reduce::{Language, Limits, ReduceError, Reduced, reduce_with};
 use crate::report::Row;
-use crate::run::judge_kernel;
+use crate::run::{try_case, validate};
 use crate::settings::Settings;
+use crate::trial::Trial;
 
 /// The backends that take a schedule.
-const INTERPRETERS: [&str; 2] = ["reference", "ptx-sim"];
+const INTERPRETERS: [&str; 3] = ["reference", "ptx-sim", SIMULATOR_SM_90];
 /// One seed in so many also runs with its calls written out.
 const WRITTEN_OUT_SAMPLE: u64 = 3;
+/// One seed in so many also runs as PTX for `sm_90`, as does each program with tiles.
+const SM_90_SAMPLE: u64 = 23;
 /// Seeds are handed to the threads so many at a time, so that any count takes little memory.
 const BATCH: usize = 4096;
 
@@ -54,6 +58,8 @@ pub struct Finding {
     pub text: String,
     /// The level at which it first failed.
     pub level: OptLevel,
+    /// All that it was then run with.
+    pub settings: Settings,
     /// Where and how.
     pub row: Row,
     /// What the reducer made of it, if it was asked.
@@ -67,12 +73,26 @@ pub struct Summary {
     pub programs: u64,
     /// By column: how many runs passed, each of one program at one level.
     pub passed: BTreeMap<String, u64>,
+    /// By column and way: the same for the further runs, which are unchecked, misaligned or in a sequence.
+    pub varied: BTreeMap<(String, &'static str), u64>,
     /// By column and reason: how many runs were skipped.
     pub skipped: BTreeMap<(String, String), u64>,
     /// By ascending seed.
     pub findings: Vec<Finding>,
     /// What the programs had in them.
     pub coverage: Coverage,
+}
+
+impl Summary {
+    fn count(&mut self, way: Way, row: &Row) {
+        let Some(column) = row.column.clone() else { return };
+        match (&row.outcome, way) {
+            (Outcome::Passed, Way::Plain) => *self.passed.entry(column).or_default() += 1,
+            (Outcome::Passed, _) => *self.varied.entry((column, way.name())).or_default() += 1,
+            (Outcome::Skipped(why), _) => *self.skipped.entry((column, why.clone())).or_default() += 1,
+            (Outcome::Failed(..) | Outcome::Noted(_), _) => {}
+        }
+    }
 }
 
 impl<'a> Campaign<'a> {
@@ -120,7 +140,14 @@ impl<'a> Campaign<'a> {
         summary().programs += 1;
         let malformed = |fault: String| {
             let row = Row::new(&name, None, None, Outcome::Failed(FailureKind::Malformed, fault));
-            Finding { seed, text: text.clone(), level: OptLevel::default(), row, reduced: None }
+            Finding {
+                seed,
+                text: text.clone(),
+                level: OptLevel::default(),
+                settings: self.settings.clone(),
+                row,
+                reduced: None,
+            }
         };
         let (file, mut program) =
             match guarded(|| read(&name, &text)).unwrap_or_else(|fault| Err(fault.detail)) {
@@ -143,44 +170,68 @@ impl<'a> Campaign<'a> {
         let mut settings = self.settings.clone();
         settings.schedule = settings.schedule.or((!seed.is_multiple_of(4)).then_some(seed));
         let rescheduled = self.interpreters(&settings);
-        let second_opinion = self.second_opinion(seed, &settings);
+        let companions = self.companions(seed, &file, &settings);
         let columns =
-            self.columns.iter().chain(&second_opinion).filter(|column| column.runs_tests() || is_sampled);
+            self.columns.iter().chain(&companions).filter(|column| column.runs_tests() || is_sampled);
         let columns: Vec<&Column> = columns
             .map(|column| rescheduled.iter().find(|new| new.name == column.name).unwrap_or(column))
             .collect();
-        let mut codes = Codes::default();
-        for &level in &self.levels {
-            settings.config = settings.config.with_opt_level(level);
-            let takers = codes.new_for(&columns, &program, &settings);
-            for row in judge_kernel(&file, &takers, &settings) {
-                match (&row.outcome, row.column.clone()) {
-                    (Outcome::Failed(..), column) => {
-                        let is_failing = |it: &&Column| column.as_ref().is_none_or(|name| *name == it.name);
-                        let failing: Vec<&Column> = takers.into_iter().filter(is_failing).collect();
-                        let reduced = self
-                            .reduction
-                            .map(|limits| reduce_with(&name, &text, &failing, &settings, limits));
-                        return Some(Finding { seed, text, level, row, reduced });
-                    }
-                    (Outcome::Passed, Some(column)) => *summary().passed.entry(column).or_default() += 1,
-                    (Outcome::Skipped(why), Some(column)) => {
-                        *summary().skipped.entry((column, why.clone())).or_default() += 1
-                    }
-                    _ => {}
+        let (settings, row) =
+            self.try_ways(&file, &program, &columns, &settings, seed, &|way, row| summary().count(way, row))?;
+        let is_failing = |it: &&Column| row.column.as_ref().is_none_or(|name| *name == it.name);
+        let failing: Vec<&Column> = columns.into_iter().filter(is_failing).collect();
+        let reduced = self.reduction.map(|limits| reduce_with(&name, &text, &failing, &settings, limits));
+        Some(Finding { seed, text, level: settings.config.options().opt_level, settings, row, reduced })
+    }
+
+    /// Runs a program at each level, and then in the other ways. Gives the first failure, and how it was run.
+    fn try_ways(
+        &self,
+        file: &CaseFile,
+        program: &Program,
+        columns: &[&Column],
+        usual: &Settings,
+        seed: u64,
+        count: &dyn Fn(Way, &Row),
+    ) -> Option<(Settings, Row)> {
+        let (test, case) = file.tests.first()?;
+        let name = Some(test.name.as_str());
+        let (mut shared, mut codes) = (Trial::of(file, case, usual), Codes::default());
+        for (way, settings) in Way::all(seed, &self.levels, usual) {
+            let takers = match way {
+                Way::Plain => codes.new_for(columns, program, &settings),
+                _ => columns.iter().copied().filter(|column| way.suits(column)).collect(),
+            };
+            let mut rows = match &mut shared {
+                Ok(trial) if way != Way::Unchecked => {
+                    trial.vary(settings.config.options().opt_level, settings.staging);
+                    trial.rows(name, &takers)
                 }
+                // The reference has not yet held it to the promise, or the test is malformed.
+                _ => try_case(file, test, case, &takers, &settings),
+            };
+            let breaks_promise =
+                |row: &Row| matches!(row.outcome, Outcome::Failed(FailureKind::Unchecked, _));
+            rows.retain(|row| !breaks_promise(row));
+            rows.extend(takers.iter().filter_map(|column| validate(file, column, &settings.config)));
+            rows.iter().for_each(|row| count(way, row));
+            if let Some(row) = rows.into_iter().find(|row| row.failure().is_some()) {
+                return Some((settings, row));
             }
         }
         None
     }
 
-    /// For some seeds, the reference brings `written-out` with it.
-    fn second_opinion(&self, seed: u64, settings: &Settings) -> Vec<Column> {
+    /// For some programs, the reference brings `written-out` with it, and the simulator its form for `sm_90`.
+    fn companions(&self, seed: u64, file: &CaseFile, settings: &Settings) -> Vec<Column> {
         let has = |name: &str| self.columns.iter().any(|column| column.name() == name);
-        match seed % WRITTEN_OUT_SAMPLE == 1 && has("reference") && !has(WrittenOut::NAME) {
-            true => Column::select_with(&[WrittenOut::NAME], &[], settings, None),
-            false => Vec::new(),
-        }
+        let has_tiles = file.verified.as_ref().is_ok_and(|kernel| kernel.uses_tiles);
+        let pairs = [
+            ("reference", WrittenOut::NAME, seed % WRITTEN_OUT_SAMPLE == 1),
+            ("ptx-sim", SIMULATOR_SM_90, has_tiles || seed % SM_90_SAMPLE == 1),
+        ];
+        let due = pairs.into_iter().filter(|&(first, second, is_due)| is_due && has(first) && !has(second));
+        due.flat_map(|(_, second, _)| Column::select_with(&[second], &[], settings, None)).collect()
     }
 
     /// Those of the columns that take a schedule, made anew with that of `settings`.

@@ -24,7 +24,7 @@ const DEFAULT_SAMPLE: NonZeroU64 = NonZeroU64::new(20).unwrap();
 #[derive(Clone, Debug, clap::Args)]
 #[command(mut_arg("opt_level", |level| level.help("Try only this level: 0, 1 or 2 [default: each]")))]
 #[command(mut_arg("step_budget", |steps| steps.default_value(STEP_BUDGET.to_string())))]
-#[command(mut_arg("unchecked", |flag| flag.hide(true)), mut_arg("fast_math", |flag| flag.hide(true)))]
+#[command(mut_arg("fast_math", |flag| flag.hide(true)))]
 #[command(after_help = examples(&[
     "conformance fuzz --count 10 --size small --backends reference,ptx-sim -o found",
     "conformance fuzz --seed 7 --print > random.lane",
@@ -39,6 +39,9 @@ pub struct FuzzArguments {
     /// How long the programs are
     #[arg(long, value_enum, default_value_t)]
     size: Size,
+    /// Switch these on in every program
+    #[arg(long, value_name = "F,F", value_enum, value_delimiter = ',', hide_possible_values = true)]
+    with: Vec<Feature>,
     /// Leave these out of every program, for a target that lacks them
     #[arg(long, value_name = "F,F", value_enum, value_delimiter = ',', hide_possible_values = true)]
     without: Vec<Feature>,
@@ -71,9 +74,8 @@ fn spelling(value: impl ValueEnum) -> String {
 impl FuzzArguments {
     /// Runs the subcommand. It succeeds if something ran, and nothing failed.
     pub fn run(&self) -> ExitCode {
-        let options = self.flags.settings().config.options().clone();
-        if options.unchecked || options.fast_math {
-            wrong_usage("--unchecked and --fast-math leave results open, so there is nothing to compare");
+        if self.flags.settings().config.options().fast_math {
+            wrong_usage("--fast-math leaves results open, so there is nothing to compare");
         }
         if self.print {
             return exit_status(print(&generate(self.seed, &self.profile())).map(|()| true));
@@ -86,7 +88,8 @@ impl FuzzArguments {
 
     fn profile(&self) -> Profile {
         let floats = self.flags.settings().config.options().floats;
-        Profile { size: self.size, floats, without: self.without.iter().copied().collect() }
+        let [with, without] = [&self.with, &self.without].map(|features| features.iter().copied().collect());
+        Profile { size: self.size, floats, with, without }
     }
 
     fn columns(&self) -> Result<Vec<Column>, String> {
@@ -129,7 +132,9 @@ impl FuzzArguments {
         let has_run = |column: &&Column| summary.passed.contains_key(column.name());
         let wants_tests = columns.iter().any(Column::runs_tests);
         if !columns.iter().filter(has_run).any(|column| column.runs_tests() == wants_tests) {
-            return Err("nothing ran: every program was skipped".to_owned());
+            return Err(
+                "nothing ran: every program was skipped, or breaks the promise of --unchecked".to_owned()
+            );
         }
         match columns.iter().find(|column| self.flags.requires(column.name()) && !has_run(column)) {
             Some(idle) => Err(format!("{} is required, but skipped every program", idle.name())),
@@ -140,20 +145,23 @@ impl FuzzArguments {
     /// Says what failed and how to see it again, and saves the case.
     fn describe(
         &self,
-        Finding { seed, text, level, row, reduced }: &Finding,
+        Finding { seed, text, level, settings, row, reduced }: &Finding,
         campaign: &Campaign<'_>,
     ) -> String {
         let (kind, detail) = row.failure().map_or(("failure", ""), |(kind, detail)| (kind.name(), detail));
         let (column, level) = (row.column.as_deref().unwrap_or("reference"), *level as u8);
+        let way = settings.way_flags();
         let mut report = format!(
-            "FAIL seed {seed}: {kind} on {column} at -O {level}\n    {}\n",
+            "FAIL seed {seed}: {kind} on {column} at -O {level}{way}\n    {}\n",
             detail.replace('\n', "\n    ")
         );
         let (size, floats) = (spelling(campaign.profile.size), campaign.profile.floats);
         let mut unusual = campaign.settings.unusual_flags(STEP_BUDGET);
-        let without: Vec<String> = campaign.profile.without.iter().map(spelling).collect();
-        if !without.is_empty() {
-            let _ = write!(unusual, " --without {}", without.join(","));
+        for (flag, features) in [("with", campaign.profile.with), ("without", campaign.profile.without)] {
+            let names: Vec<String> = features.iter().map(spelling).collect();
+            if !names.is_empty() {
+                let _ = write!(unusual, " --{flag} {}", names.join(","));
+            }
         }
         let _ = writeln!(
             report,
@@ -164,6 +172,10 @@ impl FuzzArguments {
             Some(Err(error)) => (text, format!("not reduced: {error}")),
             None => (text, "not reduced".to_owned()),
         };
+        // A reduced case says so itself.
+        let flags = settings.unusual_flags(crate::settings::STEP_BUDGET);
+        let run = format!("// Run: conformance FILE --backends {column} -O {level}{flags}\n");
+        let case = &if matches!(reduced, Some(Ok(_))) { case.clone() } else { format!("{case}{run}") };
         let _ = writeln!(report, "  {remark}");
         let saved = self.output.as_deref().map(|folder| {
             let path = folder.join(format!("seed-{seed}-{size}-{floats}.lane"));
@@ -183,7 +195,9 @@ impl FuzzArguments {
             let _ = writeln!(text, "{column}: {runs} runs skipped: {reason}");
         }
         for (column, runs) in &summary.passed {
-            let _ = writeln!(text, "{column}: {runs} runs passed");
+            let varied = summary.varied.iter().filter(|((other, _), _)| other == column);
+            let varied: String = varied.map(|((_, way), runs)| format!(", {runs} more {way}")).collect();
+            let _ = writeln!(text, "{column}: {runs} runs passed{varied}");
         }
         let (size, floats, failed) = (spelling(profile.size), profile.floats, summary.findings.len());
         let ending = if summary.programs < self.count.get() { ", and stopped at --max-failures" } else { "" };

@@ -10,6 +10,7 @@ mod feature;
 mod generator;
 mod operations;
 mod profile;
+mod ways;
 mod written_out;
 
 pub use campaign::{Campaign, Finding, Summary};

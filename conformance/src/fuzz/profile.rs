@@ -11,6 +11,8 @@ pub struct Profile {
     pub size: Size,
     /// If they are native, all programs are written for that. Otherwise a few are.
     pub floats: Floats,
+    /// What every program may have, to aim a run.
+    pub with: Features,
     /// What no program has, for a target that lacks it.
     pub without: Features,
 }

@@ -13,6 +13,7 @@ use twinlane::{Backend, Capabilities, DispatchConfig};
 
 use crate::fault::guarded;
 use crate::reply::{Reply, prints};
+use crate::staging::Staging;
 pub(crate) use pool::Pool;
 pub use process::WorkerCommand;
 pub use serve::serve;
@@ -22,7 +23,13 @@ pub(crate) use watchdog::Watchdog;
 pub(crate) trait Host: Send + Sync {
     fn name(&self) -> &str;
     fn capabilities(&self) -> Capabilities;
-    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Reply;
+    fn dispatch(
+        &self,
+        program: &Program,
+        inputs: &[Vec<u8>],
+        config: &DispatchConfig,
+        staging: Staging,
+    ) -> Reply;
 }
 
 /// A backend on the caller's thread: only its panics are caught.
@@ -47,8 +54,14 @@ impl Host for Direct {
         self.backend.capabilities()
     }
 
-    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Reply {
+    fn dispatch(
+        &self,
+        program: &Program,
+        inputs: &[Vec<u8>],
+        config: &DispatchConfig,
+        staging: Staging,
+    ) -> Reply {
         let _turn = prints(program).then(|| self.printing.lock().unwrap_or_else(PoisonError::into_inner));
-        guarded(|| Reply::of(&*self.backend, program, inputs, config)).unwrap_or_else(Reply::from)
+        guarded(|| Reply::of(&*self.backend, program, inputs, config, staging)).unwrap_or_else(Reply::from)
     }
 }

@@ -12,6 +12,7 @@ use super::wire::Frame;
 use crate::fault::{Cause, Fault};
 use crate::reply::Reply;
 use crate::settings::TIMEOUT;
+use crate::staging::Staging;
 
 pub(crate) struct Pool {
     command: WorkerCommand,
@@ -82,7 +83,13 @@ impl Host for Pool {
         self.capabilities.clone()
     }
 
-    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Reply {
-        self.ask(Frame::of_request(program, inputs, config)).unwrap_or_else(Reply::from)
+    fn dispatch(
+        &self,
+        program: &Program,
+        inputs: &[Vec<u8>],
+        config: &DispatchConfig,
+        staging: Staging,
+    ) -> Reply {
+        self.ask(Frame::of_request(program, inputs, config, staging)).unwrap_or_else(Reply::from)
     }
 }

@@ -57,7 +57,7 @@ fn answer_all(name: &str, requests: &Receiver<Frame>) -> io::Result<()> {
 
 fn reply(backend: &Direct, request: &Request) -> Reply {
     match request.text.parse::<Program>() {
-        Ok(program) => backend.dispatch(&program, &request.inputs, &request.config),
+        Ok(program) => backend.dispatch(&program, &request.inputs, &request.config, request.staging),
         Err(error) => Fault::from(twinlane::Error::from(error)).into(),
     }
 }

@@ -11,6 +11,7 @@ use super::{Direct, Host};
 use crate::fault::{Cause, Fault};
 use crate::parallel::roomy_thread;
 use crate::reply::Reply;
+use crate::staging::Staging;
 
 /// A thread can't be killed, and one that hangs may hold the backend's lock. After this many hangs
 /// in a row, no more is asked of the backend.
@@ -45,8 +46,14 @@ impl Host for Watchdog {
         self.capabilities.clone()
     }
 
-    fn dispatch(&self, program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Reply {
-        self.attempt(program, inputs, config).unwrap_or_else(Reply::from)
+    fn dispatch(
+        &self,
+        program: &Program,
+        inputs: &[Vec<u8>],
+        config: &DispatchConfig,
+        staging: Staging,
+    ) -> Reply {
+        self.attempt(program, inputs, config, staging).unwrap_or_else(Reply::from)
     }
 }
 
@@ -56,6 +63,7 @@ impl Watchdog {
         program: &Program,
         inputs: &[Vec<u8>],
         config: &DispatchConfig,
+        staging: Staging,
     ) -> Result<Reply, Fault> {
         if self.hangs_in_a_row.load(Ordering::Relaxed) >= PATIENCE {
             return Err(Fault::new(Cause::Hang, format!("not tried: it hung {PATIENCE} times in a row")));
@@ -64,7 +72,7 @@ impl Watchdog {
             (self.backend.clone(), program.clone(), inputs.to_vec(), config.clone());
         let (sender, receiver) = mpsc::channel();
         let thread = roomy_thread()
-            .spawn(move || drop(sender.send(backend.dispatch(&program, &inputs, &config))))
+            .spawn(move || drop(sender.send(backend.dispatch(&program, &inputs, &config, staging))))
             .map_err(|error| Fault::new(Cause::Crash, format!("cannot start a thread: {error}")))?;
         let Ok(reply) = receiver.recv_timeout(self.timeout) else {
             self.hangs_in_a_row.fetch_add(1, Ordering::Relaxed);

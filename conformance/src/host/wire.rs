@@ -12,6 +12,7 @@ use twinlane::{Capabilities, DispatchConfig, Error, OptLevel, PassSet, Printed, 
 
 use crate::fault::{Cause, Fault};
 use crate::reply::Reply;
+use crate::staging::Staging;
 
 const MARK: &str = "\0twinlane ";
 const LEVELS: [OptLevel; 3] = [OptLevel::O0, OptLevel::O1, OptLevel::O2];
@@ -26,6 +27,7 @@ pub(super) struct Request {
     pub text: String,
     pub inputs: Vec<Vec<u8>>,
     pub config: DispatchConfig,
+    pub staging: Staging,
 }
 
 /// A field of a head, or `None` from the function if it is not of the type that its place needs.
@@ -96,7 +98,12 @@ impl Frame {
         })
     }
 
-    pub fn of_request(program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig) -> Self {
+    pub fn of_request(
+        program: &Program,
+        inputs: &[Vec<u8>],
+        config: &DispatchConfig,
+        staging: Staging,
+    ) -> Self {
         let param =
             |(name, value): (&str, Value)| json!([name, value.data_type().to_string(), value.to_le_bytes()]);
         let options = config.options();
@@ -110,6 +117,8 @@ impl Frame {
             "fast_math": options.fast_math,
             "unchecked": options.unchecked,
             "disabled_passes": options.disabled_passes.0,
+            "misalignment": staging.misalignment,
+            "sequence": staging.sequence,
         });
         Self { head, buffers: inputs.to_vec() }
     }
@@ -137,7 +146,9 @@ impl Frame {
             let unchecked = unsafe { config.with_unchecked() };
             config = unchecked;
         }
-        Some(Request { text: field!(head, "program"), inputs: buffers, config })
+        let staging =
+            Staging { misalignment: field!(head, "misalignment"), sequence: field!(head, "sequence") };
+        Some(Request { text: field!(head, "program"), inputs: buffers, config, staging })
     }
 
     pub fn of_reply(Reply { answer, printed }: Reply) -> Self {

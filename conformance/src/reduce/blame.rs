@@ -5,6 +5,7 @@ use twinlane::Pass;
 use super::failure::Failure;
 use crate::column::{Column, VALIDATORS};
 use crate::outcome::{FailureKind, Outcome};
+use crate::staging::runs_ptx;
 
 /// The text that a column runs or reads.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,7 +18,7 @@ impl Language {
     /// It is not known for a user's own backend.
     pub fn of(column: &Column) -> Option<Self> {
         match column.name() {
-            "ptx-sim" | "cuda" | "ptxas" => Some(Self::Ptx),
+            name if name == "ptxas" || runs_ptx(name) => Some(Self::Ptx),
             "naga" | "tint" => Some(Self::Wgsl),
             name => name.starts_with("wgpu").then_some(Self::Wgsl),
         }

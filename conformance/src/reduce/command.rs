@@ -19,7 +19,7 @@ use crate::source::Source;
 /// The options of `conformance reduce`.
 #[derive(Clone, Debug, clap::Args)]
 #[command(mut_arg("opt_level", |level| level.help("Try only this level: 0, 1 or 2 [default: each]")))]
-#[command(mut_arg("unchecked", |flag| flag.hide(true)), mut_arg("fast_math", |flag| flag.hide(true)))]
+#[command(mut_arg("fast_math", |flag| flag.hide(true)))]
 #[command(after_help = examples(&[
     "conformance reduce failing.lane -o small.lane",
     "conformance reduce failing.lane --backends ptx-sim -O 2 --max-seconds 10",

@@ -63,7 +63,7 @@ pub enum ReduceError {
     NothingRan,
     /// Every test that ran passes.
     NothingFails,
-    /// The options leave results open: `unchecked` or `fast_math`.
+    /// The option `fast_math` leaves results open.
     LooseOptions,
     /// The file, its kernel or its failing test is not valid, as this message says.
     Malformed(String),
@@ -94,8 +94,7 @@ impl fmt::Display for ReduceError {
             Self::NothingRan => f.write_str("no test was found, or all were skipped or filtered out"),
             Self::NothingFails => f.write_str("no test fails, so there is nothing to reduce"),
             Self::LooseOptions => f.write_str(
-                "--unchecked and --fast-math leave results open, so a smaller kernel may differ with no fault; \
-                 reduce without them",
+                "--fast-math leaves results open, so a smaller kernel may differ with no fault; reduce without it",
             ),
             Self::Malformed(message) => write!(f, "only a valid kernel and test can be reduced: {message}"),
             Self::NoOracle(message) => write!(
@@ -149,7 +148,7 @@ fn reduce_source(
     settings: &Settings,
     limits: Limits,
 ) -> Result<Reduced, ReduceError> {
-    if settings.config.options().unchecked || settings.config.options().fast_math {
+    if settings.config.options().fast_math {
         return Err(ReduceError::LooseOptions);
     }
     let suite = source.suite(&settings.source).map_err(ReduceError::Malformed)?;

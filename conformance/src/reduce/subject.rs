@@ -9,9 +9,9 @@ use twinlane::ir::internal::{Constant, Quoted, Verified};
 use twinlane::ir::{BufferDecl, DataType, Ident, Program};
 use twinlane::{DispatchConfig, Value};
 use twinlane_cli_support::cases::Case;
-use twinlane_lower::host;
 
 use crate::reduce::outline::Outline;
+use crate::staging;
 use crate::values::bytes_of;
 
 /// No more elements than this are written out, where there is another way to give them.
@@ -97,14 +97,7 @@ impl Subject {
                 values(&buffer.name).map_or(0, |values| (values.len() / buffer.element.lanes()) as u32)
             })
             .collect();
-        let lengths = signature.buffers.iter().zip(&given).map(|(buffer, &length)| {
-            buffer.length.as_ref().map_or(Some(length), |length| length.evaluate(&params, &given).ok())
-        });
-        let lengths: Vec<u32> = lengths.collect::<Option<_>>()?;
-        let workgroup_size = self.workgroup.unwrap_or(signature.workgroup_size);
-        let values = host::Values { params: &params, lengths: &lengths, ..Default::default() };
-        let default = || values.grid_of(&host::default_grid(verified, workgroup_size).ok()?).ok();
-        self.grid.or_else(default).map(|grid| (lengths, grid))
+        staging::launch(verified, &params, &given, self.workgroup, self.grid)
     }
 
     /// Its elements and workgroups together, which is what a run costs but for its loops.

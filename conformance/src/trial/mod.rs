@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use twinlane::ir::Program;
 use twinlane::ir::internal::test_block::Tolerance;
-use twinlane::{Backend, DispatchConfig, Error, ReferenceBackend};
+use twinlane::{Backend, DispatchConfig, Error, OptLevel, ReferenceBackend};
 use twinlane_cli_support::backends::{depends_on_subgroup_size, subgroup_probe};
 use twinlane_cli_support::cases::{Case, CaseFile, Expectation, Expected};
 use twinlane_cli_support::terminal::ticked;
@@ -20,6 +20,7 @@ use crate::outcome::{FailureKind, Outcome};
 use crate::reply::Reply;
 use crate::report::Row;
 use crate::settings::Settings;
+use crate::staging::Staging;
 use crate::subgroups;
 use crate::values::bytes_of;
 
@@ -33,7 +34,10 @@ pub(crate) struct Trial<'a> {
     case: &'a Case,
     inputs: Vec<Vec<u8>>,
     config: DispatchConfig,
+    staging: Staging,
     settings: &'a Settings,
+    /// What the screening found, once it has run.
+    verdict: Option<Option<Outcome>>,
     /// By subgroup size.
     references: BTreeMap<u32, Reply>,
     /// The subgroup sizes of the backends that it has met.
@@ -49,11 +53,38 @@ impl<'a> Trial<'a> {
         let config = case.workgroup.into_iter().fold(config, DispatchConfig::with_workgroup_size);
         let config = case.params.iter().fold(config, |config, (name, value)| config.with_param(name, *value));
         let (references, sizes_met) = Default::default();
-        Self { file, case, inputs, config, settings, references, sizes_met, has_fixed_floats: false }
+        Self {
+            file,
+            case,
+            inputs,
+            config,
+            staging: settings.staging,
+            settings,
+            verdict: None,
+            references,
+            sizes_met,
+            has_fixed_floats: false,
+        }
+    }
+
+    /// The trial of a test, with its inputs made.
+    pub fn of(
+        file: &'a CaseFile,
+        case: &'a Result<Case, String>,
+        settings: &'a Settings,
+    ) -> Result<Self, String> {
+        let case = case.as_ref().map_err(String::clone)?;
+        let inputs = case.inputs.iter().flatten().map(bytes_of).collect::<Result<_, _>>()?;
+        Ok(Self::new(file, case, inputs, settings))
+    }
+
+    /// Changes what only the backends see, so that the reference's answers still hold.
+    pub fn vary(&mut self, level: OptLevel, staging: Staging) {
+        (self.config, self.staging) = (self.config.clone().with_opt_level(level), staging);
     }
 
     /// One row for each backend; or one for them all, if the reference shows that none should run it.
-    pub fn rows(mut self, test: Option<&str>, columns: &[&Column]) -> Vec<Row> {
+    pub fn rows(&mut self, test: Option<&str>, columns: &[&Column]) -> Vec<Row> {
         let file = self.file;
         let takers = columns.iter().filter(|column| column.takes(file));
         let hosts: Vec<(&Column, &dyn Host)> = takers
@@ -66,7 +97,10 @@ impl<'a> Trial<'a> {
             return Vec::new();
         }
         let row = |column, outcome| Row::new(&file.name, test, column, outcome);
-        let mut rows = match guarded(|| self.screen()).unwrap_or_else(|fault| Some(fault.into())) {
+        if self.verdict.is_none() {
+            self.verdict = Some(guarded(|| self.screen()).unwrap_or_else(|fault| Some(fault.into())));
+        }
+        let mut rows = match self.verdict.clone().flatten() {
             Some(verdict) => vec![row(None, verdict)],
             None => (hosts.into_iter())
                 .map(|(column, host)| row(Some(column), guarded(|| self.on(host)).unwrap_or_else(Into::into)))
@@ -97,7 +131,7 @@ impl<'a> Trial<'a> {
         }
         let mismatch = |how| Outcome::Failed(FailureKind::Mismatch, how);
         let (reply, reference) =
-            (host.dispatch(program, &self.inputs, &self.config), &self.references[&size]);
+            (host.dispatch(program, &self.inputs, &self.config, self.staging), &self.references[&size]);
         let outcome = match (&reply.answer, self.case.error_texts.first(), &reference.answer) {
             (Err(fault), ..) => self.judge_backend_fault(fault.clone(), host),
             (Ok(_), Some(text), _) => {
@@ -255,7 +289,8 @@ impl<'a> Trial<'a> {
     fn reference(&mut self, program: &Program, subgroup_size: u32) -> &Reply {
         if !self.references.contains_key(&subgroup_size) {
             let reference = self.interpreter().with_subgroup_size(subgroup_size);
-            let reply = reference.map(|it| Reply::of(&it, program, &self.inputs, &self.config));
+            let reply =
+                reference.map(|it| Reply::of(&it, program, &self.inputs, &self.config, Staging::default()));
             self.references.insert(subgroup_size, reply.unwrap_or_else(|error| Fault::from(error).into()));
         }
         &self.references[&subgroup_size]
@@ -266,9 +301,15 @@ impl<'a> Trial<'a> {
             return Ok(REFERENCE_SUBGROUP_SIZE);
         }
         let probe = subgroup_probe(self.config.workgroup_size().unwrap_or(program.workgroup_size));
-        let word = host.dispatch(&probe, &[], &DispatchConfig::default()).answer.and_then(|results| {
-            results.concat().try_into().map_err(|bytes| Fault::new(Cause::Driver, format!("got {bytes:?}")))
-        });
+        let word = host
+            .dispatch(&probe, &[], &DispatchConfig::default(), Staging::default())
+            .answer
+            .and_then(|results| {
+                results
+                    .concat()
+                    .try_into()
+                    .map_err(|bytes| Fault::new(Cause::Driver, format!("got {bytes:?}")))
+            });
         word.map(u32::from_le_bytes).map_err(|fault| fault.after("cannot observe the subgroup size: "))
     }
 

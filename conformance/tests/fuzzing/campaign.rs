@@ -27,6 +27,9 @@ fn the_simulator_agrees_with_the_reference() {
         (600, 600, 200)
     );
     assert!(summary.passed["ptx-sim"] >= 1200, "{:?}", summary.passed);
+    for (way, least) in [("unchecked", 120), ("misaligned", 150), ("in a sequence", 50)] {
+        assert!(summary.varied[&("ptx-sim".to_owned(), way)] >= least, "{:?}", summary.varied);
+    }
 }
 
 #[test]
@@ -120,13 +123,8 @@ fn the_command_reports_runs_and_coverage() {
     assert!((0..9).all(|seed| {
         fuzz(&format!("fuzz --seed {seed} --print --floats native")).1.contains("floats(native)")
     }));
-    for wrong in [
-        "--count 0",
-        "--without fractions",
-        "--unchecked",
-        "--fast-math",
-        "--seed 18446744073709551615 --count 2",
-    ] {
+    for wrong in ["--count 0", "--without fractions", "--fast-math", "--seed 18446744073709551615 --count 2"]
+    {
         assert_eq!(fuzz(&format!("fuzz {wrong}")).0, Some(2), "{wrong}");
     }
 }
@@ -143,7 +141,9 @@ fn a_failure_is_saved_and_its_command_brings_it_back() {
     assert_eq!(code, Some(1), "{text}");
     let after = |prefix| text.lines().find_map(|line| line.strip_prefix(prefix)).unwrap();
     let seed = after("FAIL seed ").split(':').next().unwrap().parse().unwrap();
-    assert_eq!(std::fs::read_to_string(after("  case: ")).unwrap(), generate(seed, &Profile::default()));
+    let run = "// Run: conformance FILE --backends reference -O 2";
+    let case = std::fs::read_to_string(after("  case: ")).unwrap();
+    assert!(case.starts_with(&(generate(seed, &Profile::default()) + run)), "{case}");
     let (code, again) = fuzz(&format!("{} --reduce-seconds 0", after("  again: conformance ")));
     assert_eq!((code, again.lines().next()), (Some(1), text.lines().next()));
 }

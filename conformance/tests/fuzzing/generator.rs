@@ -4,14 +4,15 @@ use std::collections::HashSet;
 
 use twinlane::ir::Floats;
 use twinlane::ir::internal::{LaneFile, LaneKernel, verify};
-use twinlane::{Arch, DispatchConfig, Options, Target};
+use twinlane::{Arch, DispatchConfig, Options, Pass, Target};
 use twinlane_cli_support::cases::Suite;
 use twinlane_conformance::internal::{
     Column, Coverage, Feature, Features, Profile, Size, generate, judge_text,
 };
 use twinlane_tools::SplitMix64;
 
-const SMALL: Profile = Profile { size: Size::Small, floats: Floats::Exact, without: Features::NONE };
+const SMALL: Profile =
+    Profile { size: Size::Small, floats: Floats::Exact, with: Features::NONE, without: Features::NONE };
 
 fn coverage_of(texts: impl Iterator<Item = String>) -> Coverage {
     let mut coverage = Coverage::default();
@@ -41,7 +42,37 @@ fn a_seed_and_a_profile_name_one_program() {
 
 #[test]
 fn the_programs_are_valid_and_cover_the_language_and_every_pass() {
-    assert_eq!(coverage_of((0..5000).map(|seed| generate(seed, &Profile::default()))).missing(), [""; 0]);
+    let profile = Profile { without: [Feature::Nests].into_iter().collect(), ..Profile::default() };
+    let general = (0..5000).map(|seed| generate(seed, &profile));
+    assert_eq!(coverage_of(general.chain(nests(800))).missing(), [""; 0]);
+}
+
+fn nests(count: u64) -> impl Iterator<Item = String> {
+    (0..count).map(|seed| {
+        generate(seed, &Profile { with: [Feature::Nests].into_iter().collect(), ..Profile::default() })
+    })
+}
+
+/// With `--nocapture`, it prints how many of 100 each pass changes.
+#[test]
+fn many_nests_meet_each_pass_that_they_aim_at() {
+    let mut coverage = Coverage::default();
+    for text in nests(100) {
+        let kernel = LaneFile::parse("fuzz", &text).unwrap().kernels.remove(0).program;
+        coverage.add_passes(&Coverage::passes_that_change(&kernel.unwrap()));
+    }
+    let counts: Vec<_> = Pass::ALL.iter().map(|&pass| (pass.name(), coverage.changed_by(pass))).collect();
+    println!("{counts:?}");
+    for (pass, least) in [
+        (Pass::ShareChecks, 30),
+        (Pass::AutoUnroll, 40),
+        (Pass::Registers, 10),
+        (Pass::FindRuns, 30),
+        (Pass::SkipZeroing, 5),
+        (Pass::SkipSharedZeroing, 5),
+    ] {
+        assert!(coverage.changed_by(pass) >= least, "{}: {counts:?}", pass.name());
+    }
 }
 
 #[test]

@@ -9,4 +9,5 @@ mod reduce;
 mod reduce_functions;
 mod reduce_mocks;
 mod reduce_passes;
+mod ways;
 mod written_out;

@@ -40,14 +40,14 @@ impl Row {
 
     pub fn matches(&self, name: &str, modifiers: &[&str], types: &[&str]) -> bool {
         let offers = |choices: &str, word: &str| choices.trim_end_matches('?').split('|').any(|c| c == word);
-        let mut groups = self.pattern.split_whitespace();
-        if !groups.next().is_some_and(|names| offers(names, name))
+        let Some(groups) = self.pattern.strip_prefix(name) else { return false };
+        if groups.starts_with(|next| next != ' ')
             || types.len() != self.types.len()
             || !self.types.iter().zip(types).all(|(choices, ty)| offers(choices, ty))
         {
             return false;
         }
-        let mut unused: Vec<&str> = groups.collect();
+        let mut unused: Vec<&str> = groups.split_whitespace().collect();
         modifiers.iter().all(|modifier| {
             unused
                 .iter()

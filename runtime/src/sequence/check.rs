@@ -200,7 +200,7 @@ impl Checker<'_> {
         let name = |position: usize| format!("`{}`", declared[position].name);
         let is_written = |position: usize| declared[position].access.is_writable();
         for (position, buffer) in buffers.iter().enumerate() {
-            check_alignment(&self.own(buffer.clone())?, Buffer::ALIGNMENT, || name(position))?;
+            check_alignment(&self.own(buffer.clone())?, buffer.alignment, || name(position))?;
             let clashes =
                 |&other: &usize| (is_written(position) || is_written(other)) && buffers[other].meets(buffer);
             if let Some(other) = (0..position).find(clashes) {

@@ -219,6 +219,11 @@ impl Coverage {
         passes.iter().for_each(|&pass| *self.0.entry(Item::ChangedBy(pass)).or_default() += 1);
     }
 
+    /// How many programs of the sample `pass` changed.
+    pub fn changed_by(&self, pass: Pass) -> u64 {
+        self.0.get(&Item::ChangedBy(pass)).copied().unwrap_or(0)
+    }
+
     /// Counts one more program.
     pub fn add(&mut self, source: &Program, program: &Verified, test: &Test) {
         let steps =

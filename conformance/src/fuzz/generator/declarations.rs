@@ -4,8 +4,9 @@ use twinlane::ir::DataType;
 use twinlane::ir::internal::{Slot, Space, Type};
 
 use super::array::{Array, Role};
+use super::literal::typed;
 use super::local::{Kind, Local, Traits};
-use super::state::Generator;
+use super::state::{Generator, Ids};
 use super::value::spell;
 use super::vectors::from_parts;
 use crate::fuzz::Feature;
@@ -47,11 +48,34 @@ impl Generator {
         let invocations = self.launch.workgroup_invocations();
         let lengths =
             [invocations, invocations, invocations + 1, invocations * 2, invocations.div_ceil(2), 4];
-        let mut array = self.shaped("common", Space::Shared, self.dice.pick(&lengths), ROOMY_BYTES);
+        let lengths = &lengths[..if self.has(Feature::InBounds) { 4 } else { 6 }];
+        let mut array = self.shaped("common", Space::Shared, self.dice.pick(lengths), ROOMY_BYTES);
         array.is_tally = array.element == DataType::F32 && self.has(Feature::Atomics) && self.dice.one_in(2);
         let ty = self.array_type(&array);
         self.line(format!("shared {}: {ty};", array.name));
+        if self.has(Feature::InBounds) {
+            self.clear(&array);
+        }
         self.arrays.push(array);
+    }
+
+    /// Stores zeros to all of a shared array, which unchecked code may not read before that.
+    fn clear(&mut self, array: &Array) {
+        let (mut head, mut element, dimensions) = (String::new(), array.name.clone(), array.dimensions());
+        for (axis, size) in dimensions.iter().enumerate() {
+            let (at, Ids { local, group_size, .. }) = (self.plain_name("at"), &self.ids);
+            let range = if axis == array.axis {
+                format!("{local}..{size} step {group_size}")
+            } else {
+                format!("0..{size}")
+            };
+            head += &format!("for {at} in {range} {{ ");
+            element += &format!("[{at}]");
+        }
+        let ty = array.element.value_type();
+        let zero = from_parts(ty, || typed(ty.lane(), 0));
+        self.line(format!("{head}{element} = {zero};{}", " }".repeat(dimensions.len())));
+        self.line("barrier();");
     }
 
     pub(super) fn private_array(&mut self) {

@@ -6,7 +6,7 @@ use twinlane::ir::internal::{Op, Type};
 
 use super::dice::Dice;
 use crate::fuzz::operations::{is_math_function, scalar_operations, vector_operations};
-use crate::fuzz::{Feature, Features};
+use crate::fuzz::{Feature, Features, Profile};
 
 /// In how many programs of ten each type is on.
 const TYPES: [(Type, u32); 8] = [
@@ -49,13 +49,26 @@ fn some<T: Copy>(dice: &Dice, odds: &[(T, u32)]) -> Vec<T> {
     odds.iter().filter(|(_, tenths)| *tenths > 0 && dice.below(10) < *tenths).map(|&(item, _)| item).collect()
 }
 
-pub(super) fn draw_features(dice: &Dice, without: Features) -> Features {
+pub(super) fn draw_features(dice: &Dice, &Profile { with, without, .. }: &Profile) -> Features {
     let mut features = some(dice, Feature::ODDS);
+    if with != Features::NONE {
+        // These kinds of program have little else.
+        features.retain(|feature| ![Feature::Light, Feature::Nests].contains(feature));
+        features.extend(with.iter());
+        features
+            .extend(NEEDS.iter().rev().filter(|(feature, _)| with.contains(*feature)).map(|needs| needs.1));
+    }
     if features.contains(&Feature::Light) && !without.contains(Feature::Light) {
         features.retain(|feature| !HEAVY.contains(feature));
         features.extend(dice.one_in(2).then_some(Feature::AtGid));
     }
     features.retain(|&feature| !without.contains(feature));
+    if features.contains(&Feature::InBounds) {
+        features.retain(|&feature| feature != Feature::Runs);
+    }
+    if without.contains(Feature::ForLoops) || without.contains(Feature::Branches) {
+        features.retain(|&feature| feature != Feature::Nests);
+    }
     for (feature, needed) in NEEDS {
         if !features.contains(&needed) {
             features.retain(|&other| other != feature);

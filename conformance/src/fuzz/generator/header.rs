@@ -78,6 +78,8 @@ impl Generator {
             5 => invocations * 2 + 1,
             _ => (invocations + 2).saturating_sub(dice.below(5)),
         };
+        let least = if space == Space::WriteBuffer || self.has(Feature::Light) { invocations } else { 1 };
+        let length = if self.has(Feature::InBounds) { length.max(least) } else { length };
         let sets_grid = space == Space::WriteBuffer && self.launch.sizing == Sizing::LongestBuffer;
         if sets_grid { length.min(self.launch.size[0] * self.launch.grid[0]) } else { length }
     }
@@ -126,6 +128,7 @@ impl Generator {
     pub(super) fn trace_buffer(&mut self) -> String {
         let name = self.fresh_name("trace");
         let length = match self.launch.sizing {
+            _ if self.has(Feature::InBounds) => self.launch.invocations(),
             Sizing::LongestBuffer => self.launch.threads(0, &self.dice),
             _ => (self.launch.invocations() + 2).saturating_sub(self.dice.below(4)),
         };

@@ -73,7 +73,7 @@ impl Generator {
 
     fn slots(&self, is_plain: bool) -> Slots {
         let (before, after) = match self.dice.below(8) {
-            _ if is_plain => Default::default(),
+            _ if is_plain || self.has(Feature::InBounds) => Default::default(),
             0..=2 => {
                 ("(".into(), format!(" {} {})", self.dice.pick(&["+", "-", "^"]), self.dice.between(1, 5)))
             }
@@ -81,7 +81,11 @@ impl Generator {
             _ => Default::default(),
         };
         let strides: &[u32] = if self.has(Feature::Runs) { &[1, 2, 4, 4, 5] } else { &[1, 1, 1, 2, 3] };
-        Slots { before, after, stride: if is_plain { 1 } else { self.dice.pick(strides) } }
+        Slots {
+            before,
+            after,
+            stride: if is_plain || self.has(Feature::InBounds) { 1 } else { self.dice.pick(strides) },
+        }
     }
 
     /// An element that the array's role lets this invocation touch.
@@ -122,7 +126,7 @@ impl Generator {
     /// `index`, and for each other dimension one that is mostly in bounds.
     pub(super) fn indices(&self, array: &Array, index: &str, place: Place) -> Vec<String> {
         let other = |&size: &u32| {
-            let count = size + u32::from(self.dice.one_in(3));
+            let count = size + u32::from(!self.has(Feature::InBounds) && self.dice.one_in(3));
             match self.dice.below(8) {
                 0 | 1 => self.dice.below(count).to_string(),
                 // The whole index of this one wraps to an element's.
@@ -131,7 +135,18 @@ impl Generator {
             }
         };
         let mut indices: Vec<String> = array.other_dimensions.iter().map(other).collect();
-        indices.insert(array.axis, index.to_owned());
+        let is_confined = self.has(Feature::InBounds)
+            && !self.is_at_gid(array)
+            && !matches!(array.role, Role::Owned(_) | Role::Peers(_));
+        let length = if array.other_dimensions.is_empty() {
+            format!("len({})", array.name)
+        } else {
+            array.length.to_string()
+        };
+        indices.insert(
+            array.axis,
+            if is_confined { format!("min({index}, {length} - 1)") } else { index.to_owned() },
+        );
         indices
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Every program is valid, ends, has no race, and gives results that no order can change, all by
 //! construction: `scope` tracks uniformity, `memory` gives arrays roles, `loops` bounds iterations, and
-//! `calls` keeps to what each function was written for.
+//! `calls` keeps to what each function was written for. `nests` writes programs of another kind.
 
 mod array;
 mod callee;
@@ -24,6 +24,7 @@ mod literal;
 mod local;
 mod loops;
 mod memory;
+mod nests;
 mod phase;
 mod ranges;
 mod scope;
@@ -37,15 +38,23 @@ mod vectors;
 mod walks;
 
 use self::dice::Dice;
+use self::features::draw_features;
+use self::nests::Nest;
 use self::state::Generator;
-use super::{Feature, Profile};
+use super::{Feature, Features, Profile};
 
 /// A whole `.lane` file, with one test that passes on any right backend.
 pub fn generate(seed: u64, profile: &Profile) -> String {
-    if tiles::is_seed_of_tiles(seed) && !profile.without.contains(Feature::Tiles) {
+    let is_drawn = profile.with == Features::NONE && tiles::is_seed_of_tiles(seed);
+    if (is_drawn || profile.with.contains(Feature::Tiles)) && !profile.without.contains(Feature::Tiles) {
         return tiles::generate(seed, profile);
     }
-    let mut generator = Generator::new(Dice::new(seed), profile);
+    let dice = Dice::new(seed);
+    let features = draw_features(&dice, profile);
+    if features.contains(Feature::Nests) {
+        return Nest::program(dice, profile, features, seed);
+    }
+    let mut generator = Generator::new(dice, profile, features);
     generator.arguments();
     generator.phases();
     generator.finish(seed)

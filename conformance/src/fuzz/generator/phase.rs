@@ -82,7 +82,7 @@ impl Generator {
         for _ in 0..if self.has(Feature::Shared) { self.dice.between(1, 2) } else { 0 } {
             self.shared_array();
             let at = self.arrays.len() - 1;
-            if !self.arrays[at].is_tally && self.dice.one_in(3) {
+            if !self.arrays[at].is_tally && !self.has(Feature::InBounds) && self.dice.one_in(3) {
                 self.fill_tile(&self.arrays[at].clone());
                 tiles.push(at);
             }

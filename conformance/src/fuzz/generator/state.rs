@@ -9,7 +9,7 @@ use twinlane::ir::internal::{Op, Type};
 use super::array::Array;
 use super::callee::{Callee, Frame};
 use super::dice::Dice;
-use super::features::{draw_features, draw_operations, draw_types};
+use super::features::{draw_operations, draw_types};
 use super::float_data::Climate;
 use super::generics::Generic;
 use super::launch::Launch;
@@ -102,8 +102,7 @@ impl Flow {
 }
 
 impl Generator {
-    pub fn new(dice: Dice, profile: &Profile) -> Self {
-        let features = draw_features(&dice, profile.without);
+    pub fn new(dice: Dice, profile: &Profile, features: Features) -> Self {
         let types = draw_types(&dice, features);
         let operations = draw_operations(&dice, features, &types);
         let is_light = features.contains(Feature::Light);

@@ -107,6 +107,9 @@ impl Generator {
         let operators: &[&str] = match ty {
             _ if self.dice.one_in(2) => &[""],
             Type::BOOL => &["&", "|", "^"],
+            _ if ty.is_integer() && self.has(Feature::InBounds) => {
+                &["+", "-", "^", "*", "&", "|", "<<", ">>"]
+            }
             _ if ty.is_integer() => &["+", "+", "-", "^", "*", "/", "%", "&", "|", "<<", ">>"],
             _ if self.floats == Floats::Native || self.spend_on(Op::Add, ty).is_none() => &[""],
             _ if self.has(Feature::MathFunctions)

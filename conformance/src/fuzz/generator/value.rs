@@ -213,6 +213,9 @@ impl Generator {
             let at = anchor.unwrap_or_default();
             operands[at] = self.or_special(&operands[at], ty.lane(), place);
         }
+        if self.has(Feature::InBounds) && ty.is_integer() && matches!(op, Op::Div | Op::Rem) {
+            operands[1] = format!("({} & 0x7fffffff | 1)", operands[1]);
+        }
         spell(op, &operands)
     }
 
