@@ -7,6 +7,7 @@ use twinlane_lower::FloatMode;
 use twinlane_lower::module::{Inst, Opcode, Value};
 
 use super::register::{Class, typed};
+use super::subgroup;
 use super::text::{Piece, piece};
 use super::writer::{Source, Writer};
 
@@ -39,7 +40,10 @@ pub(super) fn print(writer: &mut Writer<'_>, op: Op, ty: Type, inst: &Inst, floa
         Op::Copysign => ([piece!("copysign"), typed(ty)], &[b, a]),
         Op::Min => ([piece!("min"), flushing], &[a, b]),
         Op::Max => ([piece!("max"), flushing], &[a, b]),
-        Op::Select => ([piece!("selp"), if ty == Type::F16 { bits } else { typed(ty) }], &[b, c, a]),
+        Op::Select => (
+            [piece!("selp"), if ty == Type::F16 { bits } else { typed(ty) }],
+            &[b, c, subgroup::told_by_shuffle(writer, inst.operand(0)).map_or(a, Source::from)],
+        ),
         Op::Eq => ([piece!("setp.eq"), flushing], &[a, b]),
         Op::Ne => ([piece!("setp.neu"), flushing], &[a, b]),
         Op::Lt => ([piece!("setp.lt"), flushing], &[a, b]),

@@ -57,20 +57,26 @@ pub(super) fn is_aligned(writer: &mut Writer<'_>, array: ArrayId) -> Piece {
 pub(super) fn address(writer: &mut Writer<'_>, array: ArrayId, inst: &Inst) -> Piece {
     let start =
         inst.operands().get(1).map(|&start| writer.values[start]).unwrap_or_else(|| writer.base(array));
-    let (count, size) =
-        (inst.operand(0).into(), Piece::number(writer.globals.arrays[array].element.size_bytes() as u32));
-    if inst.ty == Type::U32 {
-        return writer.define(Class::Word, [piece!("mad.lo.u32")], &[count, size.into(), start.into()]);
-    }
-    // The wide product keeps a byte offset past 4 GiB whole. ptxas makes one instruction of
-    // these two, but four of a `mad.wide`.
-    let bytes = writer.globals.arrays[array].element.size_bytes() as i64;
-    let offset = match (writer.function.constant(inst.operand(0)), inst.operands().len()) {
-        (Some(count), 2) => Source::Constant(Type::I64, (i64::from(count as i32) * bytes) as u64),
-        (_, 2) => writer.define(Class::Double, [piece!("mul.wide.s32")], &[count, size.into()]).into(),
-        _ => writer.define(Class::Double, [piece!("mul.wide.u32")], &[count, size.into()]).into(),
+    let (function, count, is_signed) = (writer.function, inst.operand(0), inst.operands().len() == 2);
+    let times = inst.operands().get(2).and_then(|&times| function.constant(times)).unwrap_or(1);
+    let (size, class) =
+        (times as u32 * writer.globals.arrays[array].element.size_bytes() as u32, Class::of(inst.ty));
+    let mut scaled =
+        |name, by| writer.define(class, [name], &[count.into(), Piece::number(by).into()]).into();
+    let offset = match function.constant(count) {
+        Some(0) if inst.operands().len() == 1 => return start,
+        Some(count) => {
+            let count = if is_signed { i128::from(count as i32) } else { count.into() };
+            Source::Constant(inst.ty.signed(), inst.ty.wrap(count * i128::from(size)))
+        }
+        // ptxas joins a shift with the index's own, but not a `mad`.
+        None if inst.ty == Type::U32 => scaled(piece!("shl.b32"), size.ilog2()),
+        // The wide product keeps a byte offset past 4 GiB whole. ptxas makes one instruction of
+        // it and the sum, but four of a `mad.wide`.
+        None if is_signed => scaled(piece!("mul.wide.s32"), size),
+        None => scaled(piece!("mul.wide.u32"), size),
     };
-    writer.define(Class::Double, [piece!("add.s64")], &[start.into(), offset])
+    writer.define(class, [piece!("add"), typed(inst.ty.signed())], &[start.into(), offset])
 }
 
 /// A register, and a number of bytes after it.

@@ -86,7 +86,10 @@ fn opcode(op: Op, ty: Type) -> Option<[Piece; 2]> {
 fn irregular(writer: &mut Writer<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
     let ([a, b, c], typed, bits) = (inst.applied_to().map(Source::from), typed(ty), Class::of(ty).bits());
     let (opcode, sources): ([Piece; 2], &[Source]) = match op {
-        Op::Select => ([piece!("selp"), typed], &[b, c, a]),
+        Op::Select => (
+            [piece!("selp"), typed],
+            &[b, c, subgroup::told_by_shuffle(writer, inst.operand(0)).map_or(a, Source::from)],
+        ),
         Op::Rotl => ([piece!("shf.l.wrap"), bits], &[a, a, b]),
         Op::Rotr => ([piece!("shf.r.wrap"), bits], &[a, a, b]),
         _ => return subgroup::operation(writer, op, ty, inst),

@@ -3,8 +3,8 @@
 //! Every lane that exists takes part in an operation of its subgroup, and `.sync` does not wait for those that
 //! don't exist. It names no lane of another subgroup, which may be elsewhere or have returned.
 
-use twinlane_ir::internal::{Op, Type};
-use twinlane_lower::module::Inst;
+use twinlane_ir::internal::{Builtin, Op, Type};
+use twinlane_lower::module::{Inst, Opcode, Value};
 
 use super::register::{Class, typed};
 use super::text::{Piece, piece};
@@ -43,6 +43,17 @@ pub(super) fn lane(writer: &mut Writer<'_>) -> Piece {
     }
 }
 
+/// A predicate for `condition`, if that is whether the lane exists which a shuffle has just read.
+pub(super) fn told_by_shuffle(writer: &Writer<'_>, condition: Value) -> Option<Piece> {
+    const NEAR: usize = 4;
+    let (function, (distance, exists, shuffle)) = (writer.function, writer.latest_shuffle_up?);
+    let [lane, least] = function[condition].operands_of(Op::Ge)?;
+    let since = &function.insts()[shuffle + 1..writer.values.next_idx()];
+    let is_same = function[lane].opcode() == Opcode::Builtin(Builtin::SubgroupLane)
+        && function.constant(least) == Some(distance);
+    (is_same && since.len() <= NEAR && since.iter().all(Inst::can_move)).then_some(exists)
+}
+
 /// Gives the register with the result.
 pub(super) fn operation(writer: &mut Writer<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
     let ([a, b, _], typed, bits) = (inst.applied_to().map(Source::from), typed(ty), Class::of(ty).bits());
@@ -50,10 +61,27 @@ pub(super) fn operation(writer: &mut Writer<'_>, op: Op, ty: Type, inst: &Inst) 
     let members = segment.map_or(piece!("0xffffffff"), |segment| segment.members).into();
     // A shuffle's bounds: the bits of a lane's number that choose its segment, and the farthest lane there.
     let [to_first, to_last] = [0, size - 1].map(|last| Piece::number((WARP_SIZE - size) << 8 | last).into());
+    if op == Op::SubgroupShuffleUp {
+        let [moved, exists] = [Class::Word, Class::Predicate].map(|class| writer.registers.fresh(class));
+        writer
+            .body
+            .start(None, [piece!("shfl.sync.up"), bits])
+            .literal(" ")
+            .piece(moved)
+            .literal("|")
+            .piece(exists)
+            .pause();
+        writer.finish_with(&[a, b, to_first, members]);
+        writer.latest_shuffle_up = writer
+            .function
+            .constant(inst.operand(1))
+            .map(|distance| (distance, exists, writer.values.next_idx()));
+        return moved;
+    }
     let (opcode, sources): ([Piece; 2], &[Source]) = match op {
         Op::SubgroupShuffle => ([piece!("shfl.sync.idx"), bits], &[a, b, to_last, members]),
         Op::SubgroupShuffleXor => ([piece!("shfl.sync.bfly"), bits], &[a, b, to_last, members]),
-        Op::SubgroupShuffleUp => ([piece!("shfl.sync.up"), bits], &[a, b, to_first, members]),
+
         Op::SubgroupShuffleDown => ([piece!("shfl.sync.down"), bits], &[a, b, to_last, members]),
         Op::SubgroupAny => ([piece!("vote.sync.any"), typed], &[a, members]),
         Op::SubgroupAll => ([piece!("vote.sync.all"), typed], &[a, members]),

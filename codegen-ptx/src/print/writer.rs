@@ -51,6 +51,8 @@ pub(super) struct Writer<'a> {
     pub workgroup_loop: Option<WorkgroupLoop>,
     /// It is worked out when first needed.
     pub segment: Option<Segment>,
+    /// The distance of the latest shuffle up, the predicate that says whether it found a lane, and the shuffle.
+    pub latest_shuffle_up: Option<(u64, Piece, Value)>,
     pub transfers: Transfers,
 }
 
@@ -146,6 +148,7 @@ impl<'a> Writer<'a> {
             vector_joins: BTreeMap::new(),
             shared_end: 0,
             segment: None,
+            latest_shuffle_up: None,
             works_on_pairs: None,
             is_used_whole: IndexVec::new(),
             transfers: Transfers::default(),

@@ -24,6 +24,7 @@ fn unchecked_accesses_share_addresses_and_keep_their_results() {
         ("unroll for k in 0..4 { r = r * 3 + a[(gid.x + k) * back + 99]; }", 3),
         ("for k in lid.x..n step 3 { r = r * 3 + a[k * n + 1] + a[k * n]; }", 1),
         ("for k in n..n + n step 2 { r = r * 3 + a[k * back + 999]; if k == 13 + lid.x { break; } }", 1),
+        ("for k in lid.x + 2..n step 2 { r = r * 3 + a[k * 5 + back - 7] + a[k * 5 + back]; }", 1),
         ("for k in 0..n step 2 { if k == 2 { continue; } r = r * 3 + a[i + k] + a[i + k + 2]; }", 0),
     ] {
         let text = format!(

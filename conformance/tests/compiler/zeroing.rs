@@ -25,7 +25,8 @@ fn outcomes(body: &str) -> impl Fn([u32; 2], [u32; 3]) -> [bool; 2] {
 }
 
 /// Each overwrites 8 rows of 16 with this grid.
-const FILLING: [(&str, [u32; 3]); 18] = [
+const FILLING: [(&str, [u32; 3]); 19] = [
+    ("for at in lid.x * 2..n step 8 { for i in at..at + 2 { o[wid.x * n + i] = 1; } }", [8, 1, 1]),
     ("o[gid.x] = 1;", [32, 1, 1]),
     ("o[gid.x * 2 + 1] = 1; o[gid.x * 2] = 1;", [16, 1, 1]),
     ("if gid.x >= m * n / 4 { return; } for e in 0..4 { o[gid.x * 4 + e] = 1; }", [8, 1, 1]),

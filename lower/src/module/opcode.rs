@@ -74,7 +74,8 @@ pub enum Opcode {
     Shortcut,
     /// Whether a buffer's address is a multiple of 16.
     IsAligned(ArrayId),
-    /// \[count, perhaps an address\] The address so many elements into the array, or as an `i32`, past that one.
+    /// \[count, perhaps an address, perhaps a constant\] The address so many elements into the array; or as an `i32`,
+    /// past that one; or so many times the constant past it.
     Address(ArrayId),
     /// \[index or address, the verb's own operands, perhaps a guard\] With a vector type and scalar
     /// elements, it takes neighbouring ones, which are aligned to its size. So does one or a pair of `u64`s,
@@ -268,7 +269,7 @@ table! {
 
     Shortcut => "shortcut", [BOOL], 0, Some(Slot::Fixed(Type::BOOL)),;
     IsAligned(_) => "is_aligned", [], 0, Some(Slot::Fixed(Type::BOOL)),;
-    Address(_) => "address", [U32, T], 1, GIVES_T,;
+    Address(_) => "address", [U32, T, U32], 2, GIVES_T,;
     Access(Verb::Load, _) => "load", [Place], 0, GIVES_T, READS;
     Access(Verb::UniformLoad, _) => "uniform_load", [Place], 0, GIVES_T, READS | SYNCHRONISES | CONVERGES;
     Access(Verb::Store, _) => "store", [Place, T], 0, None, WRITES;

@@ -12,6 +12,9 @@ use crate::pipeline::lower;
 use crate::plan::ArgumentSource;
 use crate::target::Target;
 
+/// The most instructions for rare arguments that are written out at each use.
+const LONGEST_RARE: usize = 14;
+
 pub(super) struct Definition {
     pub of: (Op, Type),
     /// Callees first, and numbered in this order. The last is the function itself.
@@ -75,7 +78,10 @@ impl Definition {
                 }
             }
         }
-        let inlined = functions.last().filter(|_| target.inlines_math()).and_then(|it| inlined(it, ty));
+        let inlined = functions
+            .last()
+            .filter(|_| target.inlines_math())
+            .and_then(|it| inlined(it, ty, (order.len() - 1).into()));
         let described =
             order.iter().map(|&id| Routine { math: Some((op, ty)), ..globals.routines[id].clone() });
         Self { of: (op, ty), routines: described.zip(functions).collect(), names, variables, inlined }
@@ -110,7 +116,10 @@ fn as_routine(entry: &mut Function, ty: Type, arity: usize) {
 }
 
 /// Early returns become exits from a loop of one round, so there is none for a routine that returns from a loop.
-fn inlined(routine: &Function, ty: Type) -> Option<(Function, Value)> {
+///
+/// In `f32` functions, an `if` with no `else` is for rare arguments. Where it is long, the copy leaves those to the
+/// routine, which is `id`.
+fn inlined(routine: &Function, ty: Type, id: RoutineId) -> Option<(Function, Value)> {
     let (builder, ends) = (Builder::new(Function::default()), routine.partners());
     let returns: Vec<Value> =
         routine.iter().filter(|it| it.1.opcode() == Opcode::Return).map(|it| it.0).collect();
@@ -122,10 +131,28 @@ fn inlined(routine: &Function, ty: Type) -> Option<(Function, Value)> {
     let is_parameter = |value: &Value| routine[*value].opcode() == Opcode::Parameter;
     routine.insts().indices().filter(is_parameter).for_each(|value| copy.copy(value));
     let mut result = builder.constant(ty, 0);
-    let join = (returns.len() > 1).then(|| builder.declare(result));
+    let is_rare = |start: Value| {
+        let arm = || routine.insts()[start + 1..ends[start]].iter().filter(|inst| inst.constant().is_none());
+        (ty, routine[start].opcode()) == (Type::F32, Opcode::If)
+            && arm().count() > LONGEST_RARE
+            && arm().all(|inst| !matches!(inst.opcode(), Opcode::Else | Opcode::CallRoutine(..)))
+    };
+    let join = (returns.len() > 1 || routine.insts().indices().any(is_rare)).then(|| builder.declare(result));
+    let mut next = Value::new(0);
     join.iter().for_each(|_| builder.emit(Opcode::Loop, &[]));
     for value in routine.insts().indices().filter(|value| !is_parameter(value)) {
-        if returns.contains(&(value + 1)) {
+        if value < next {
+            continue;
+        } else if let Some(join) = join.filter(|_| is_rare(value)) {
+            copy.copy(value);
+            for parameter in routine.insts().indices().filter(is_parameter) {
+                builder.define(Opcode::Pass, ty, &[copy.term(parameter).value]);
+            }
+            builder.emit(Opcode::CallRoutine(Effects::empty(), id), &[]);
+            builder.feed(join, builder.define(Opcode::Receive, ty, &[]));
+            builder.emit(Opcode::Break, &[]);
+            next = ends[value];
+        } else if returns.contains(&(value + 1)) {
             result = copy.term(routine[value].operand(0));
         } else if !returns.contains(&value) {
             copy.copy(value);

@@ -68,7 +68,8 @@ impl Linker<'_, '_> {
         match definition.inlined.as_ref().filter(|(body, _)| body.insts().len() <= self.budget) {
             Some((body, result)) => {
                 self.budget -= body.insts().len();
-                let first = if inner > 0 { self.link(position) } else { RoutineId::new(0) };
+                let calls = body.any(|opcode| matches!(opcode, Opcode::CallRoutine(..)));
+                let first = if calls { self.link(position) } else { RoutineId::new(0) };
                 self.inline(builder, body, operands, first).term(*result)
             }
             None => {

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use twinlane_ir::internal::{ArrayId, Effects, Few, Space, Type};
 
-use super::sum::{Factors, Sum, greatest};
+use super::sum::{Factors, Sum, greatest_sum};
 use crate::module::{Function, Globals, Inst, Opcode, Value};
 use crate::passes::invariant::is_fixed_before;
 
@@ -127,9 +127,9 @@ impl Search<'_> {
                 continue;
             }
             let elements = index().constant.wrapping_sub(sum.constant) as i32;
-            let lower = if elements < 0 { own } else { first.operand(0) };
+            let lower = if elements < 0 { index() } else { sum };
             let never_wraps =
-                greatest(function, self.globals, lower) + u64::from(elements.unsigned_abs()) < 1 << 32;
+                greatest_sum(function, self.globals, lower) + u64::from(elements.unsigned_abs()) < 1 << 32;
             if never_wraps || (is_in_bounds && may_rely) {
                 near = Some((Link::After { leader: leader.access, elements, stride: None }, never_wraps));
                 break;
@@ -180,8 +180,12 @@ impl Search<'_> {
             .take_while(|link| link.0 > counter)
             .take(LEADERS_TRIED * MOST_STEPPED);
         let has_room = of_loop.filter(|link| matches!(link.1, Link::Stepped { .. })).count() < MOST_STEPPED;
-        (has_room && index().terms.iter().all(is_linear) && !goes_on_early(function, counter))
-            .then(|| Link::Stepped { counter, index: index().clone().into() })
+        let moves = |&((a, b), _): &(Factors, u32)| a == counter || b == Some(counter);
+        (has_room
+            && index().terms.iter().any(moves)
+            && index().terms.iter().all(is_linear)
+            && !goes_on_early(function, counter))
+        .then(|| Link::Stepped { counter, index: index().clone().into() })
     }
 
     fn is_short(&self, array: ArrayId) -> bool {

@@ -13,12 +13,12 @@ use rustc_hash::FxHashMap;
 use twinlane_ir::internal::{ArrayId, Effects, Few, Op, Type};
 
 use self::links::{LONG_BUFFER, Link, Links};
-use self::sum::{Factors, Sum};
+use self::sum::{Factors, Sum, greatest};
 use super::invariant::before;
 use super::paths::parts;
 use super::{dead_code, hoist};
 use crate::build::{Rewriter, Term, rewrite};
-use crate::formula::{Formula, LE, Leaf, MAX, MUL};
+use crate::formula::{EQ, Formula, LE, Leaf, MAX, MUL};
 use crate::module::{Access, Function, Globals, Inst, JoinId, Opcode, Value};
 use crate::pass::Pass;
 use crate::plan::ArgumentSource;
@@ -79,13 +79,23 @@ fn strengthened<'a>(rewriter: &Rewriter<'a>, globals: &mut Globals<'_>, conditio
         let Opcode::Argument(ArgumentSource::Computed(position)) = old[bound].opcode() else { return None };
         Some((at, rewriter.term(below), globals.plan.computed[position as usize].clone()))
     });
+    let zero = parts.iter().enumerate().find_map(|(at, &(part, truth))| {
+        old[part]
+            .operands_of(Op::Eq)
+            .filter(|it| truth && old.constant(it[1]) == Some(0))
+            .map(|it| (at, it[0]))
+    });
     let holds = has_no_long_buffer(globals);
     let mut computed = |formula| rewriter.builder.argument(globals.plan.compute(formula));
-    let Some((at, below, bound)) = bounded else { return rewriter.term(condition) & computed(holds).ne(0) };
+    let (at, test) = match (bounded, zero) {
+        (Some((at, below, bound)), _) => (at, below.lt(computed(bound.then(MUL, holds)))),
+        (None, Some((at, bits))) => (at, (rewriter.term(bits) | computed(holds.then(EQ, 0))).eq(0)),
+        (None, None) => return rewriter.term(condition) & computed(holds).ne(0),
+    };
     parts.remove(at);
     let others =
         parts.iter().map(|&(part, truth)| if truth { rewriter.term(part) } else { !rewriter.term(part) });
-    others.fold(below.lt(computed(bound.then(MUL, holds))), |all, part| all & part)
+    others.fold(test, |all, part| all & part)
 }
 
 /// An address that moves on at the end of each round.
@@ -206,14 +216,30 @@ impl<'a> Writer<'a, '_> {
         stepped: impl Iterator<Item = (Value, &'s Sum)>,
     ) {
         let (old, builder) = (self.rewriter.old, self.rewriter.builder);
-        let start = |(access, index): (Value, &Sum)| {
-            let (array, [first, elements]) =
-                (old[access].opcode().array()?, line(self.rewriter, counter, index));
-            Some((access, array, builder.declare(address(globals, array, first, None)), elements))
-        };
-        let entering: Few<_, 4> = stepped.filter_map(start).collect();
+        let (mut anchored, mut walking) = (Few::<_, 4>::new(), Few::<_, 4>::new());
+        for (access, index) in stepped {
+            let Some(array) = old[access].opcode().array() else { continue };
+            let [start, _, step] = self.rewriter.operands(&old[counter]);
+            let part = |at, with_fixed| part_of(self.rewriter, counter, index, at, with_fixed);
+            if let Some(times) = small_multiple(old, globals, counter, index) {
+                let base = address(globals, array, builder.u32(0), None);
+                anchored.push((access, array, address(globals, array, part(None, true), Some(base)), times));
+            } else {
+                let first = part(Some(start).filter(|start| start.as_constant() != Some(0)), true);
+                walking.push((
+                    access,
+                    array,
+                    builder.declare(address(globals, array, first, None)),
+                    part(Some(step), false),
+                ));
+            }
+        }
         self.rewriter.copy(counter);
-        for (access, array, join, elements) in entering {
+        for (access, array, anchor, times) in anchored {
+            let operands = [self.rewriter.term(counter).value, anchor.value, builder.u32(times).value];
+            self.addresses.insert(access, builder.define(Opcode::Address(array), anchor.ty, &operands));
+        }
+        for (access, array, join, elements) in walking {
             let address = builder.phi(join, globals.address_type(array));
             self.addresses.insert(access, address);
             self.walkers.push(Walker { depth, array, join, address, elements });
@@ -221,28 +247,37 @@ impl<'a> Writer<'a, '_> {
     }
 }
 
+/// How many times an index has the counter, if that multiple is short both of the start and of the step. It then
+/// never wraps, and the other terms are an `i32`. One wide product gives the address, where a step takes two sums.
+fn small_multiple(function: &Function, globals: &Globals<'_>, counter: Value, index: &Sum) -> Option<u32> {
+    const MOST: u32 = 1 << 24;
+    let mut moving = index.terms.iter().filter(|((a, b), _)| *a == counter || *b == Some(counter));
+    let (&((_, None), times @ ..=MOST), None) = (moving.next()?, moving.next()) else { return None };
+    let is_short = |at| {
+        greatest(function, globals, function[counter].operand(at)) * u64::from(times) < LONG_BUFFER.into()
+    };
+    (is_short(0) && is_short(2)).then_some(times)
+}
+
 fn product<'a>(term: impl Fn(Value) -> Term<'a>, (a, b): Factors, times: u32) -> Term<'a> {
     let both = b.map_or_else(|| term(a), |b| term(a) * term(b));
     if times == 1 { both } else { both * i128::from(times) }
 }
 
-/// An index in the first round of a loop, and what each round adds to it, worked out ahead of the loop.
-fn line<'a>(rewriter: &Rewriter<'a>, counter: Value, index: &Sum) -> [Term<'a>; 2] {
-    let [start, _, step] = rewriter.operands(&rewriter.old[counter]);
-    let total = |at: Term<'a>, constant: u32, is_wanted: &dyn Fn(bool) -> bool| {
-        let term = |value| if value == counter { at } else { before(rewriter, counter, value) };
-        let terms = index.terms.iter().filter(|((a, b), _)| is_wanted(*a == counter || *b == Some(counter)));
-        let terms = terms.map(|&(factors, times)| match (factors, at.as_constant()) {
-            ((only, None), Some(number)) if only == counter => {
-                rewriter.builder.u32(times.wrapping_mul(number as u32))
-            }
-            _ => product(term, factors, times),
-        });
-        let terms = terms.chain((constant != 0).then(|| rewriter.builder.u32(constant)));
-        terms.reduce(|sum, term| sum + term).unwrap_or_else(|| rewriter.builder.u32(0))
+/// Works out some terms of an index ahead of its loop: those with the counter, if that is given, and perhaps the rest.
+fn part_of<'a>(
+    rewriter: &Rewriter<'a>,
+    counter: Value,
+    index: &Sum,
+    at: Option<Term<'a>>,
+    with_fixed: bool,
+) -> Term<'a> {
+    let builder = rewriter.builder;
+    let term = |value| at.filter(|_| value == counter).unwrap_or_else(|| before(rewriter, counter, value));
+    let is_wanted = |((a, b), _): &&(Factors, u32)| {
+        if *a == counter || *b == Some(counter) { at.is_some() } else { with_fixed }
     };
-    [
-        total(start, index.constant, &|moves| !moves || start.as_constant() != Some(0)),
-        total(step, 0, &|moves| moves),
-    ]
+    let terms = index.terms.iter().filter(is_wanted).map(|&(factors, times)| product(term, factors, times));
+    let terms = terms.chain((with_fixed && index.constant != 0).then(|| builder.u32(index.constant)));
+    terms.reduce(|sum, term| sum + term).unwrap_or_else(|| builder.u32(0))
 }

@@ -74,9 +74,27 @@ impl Sum {
     }
 }
 
-/// A number that a `u32` is never over.
+/// A number that a sum is never over. The terms with the most low zeros go first, since those leave room.
+pub(super) fn greatest_sum(function: &Function, globals: &Globals<'_>, sum: &Sum) -> u64 {
+    let times = |a: (u64, u32), b: (u64, u32)| aligned(a.0 * b.0, a.1 + b.1);
+    let number = |number: u32| (number.into(), number.trailing_zeros());
+    let of = |value| bound(function, globals, value, BOUND_DEPTH);
+    let terms =
+        sum.terms.iter().map(|&((a, b), by)| b.into_iter().map(of).fold(times(of(a), number(by)), times));
+    let mut terms: Few<_> = terms.chain([number(sum.constant)]).collect();
+    terms.sort_unstable_by_key(|term| std::cmp::Reverse(term.1));
+    terms.into_iter().fold(0, |all, (most, zeros)| aligned(all + most, zeros).0)
+}
+
+/// The same for one value.
 pub(super) fn greatest(function: &Function, globals: &Globals<'_>, value: Value) -> u64 {
     bound(function, globals, value, BOUND_DEPTH).0
+}
+
+/// What is known of a number once it has wrapped.
+fn aligned(most: u64, zeros: u32) -> (u64, u32) {
+    let zeros = zeros.min(32);
+    (most.min(u32::MAX.into()) >> zeros << zeros, zeros)
 }
 
 /// The same, and how many of its lowest bits are zeros. Those stay so if it wraps.
@@ -111,5 +129,5 @@ fn bound(function: &Function, globals: &Globals<'_>, value: Value, depth: u32) -
         }
         _ => ANY,
     };
-    (most.min(ANY.0) >> zeros.min(32) << zeros.min(32), zeros.min(32))
+    aligned(most, zeros)
 }

@@ -8,7 +8,7 @@
 use twinlane_ir::internal::{Few, LaunchExpr, LaunchTerm, Op, Type};
 
 use super::Store;
-use super::form::{Digit, Form, Forms, Variable, add};
+use super::form::{Digit, Form, Forms, Rounds, Variable, add};
 use crate::fill::{Factor, Fill, Need, Product};
 use crate::module::{Function, Globals, Inst, Opcode, Value};
 use crate::passes::paths::{Block, parts};
@@ -99,7 +99,10 @@ impl<'a> Group<'a> {
             match block {
                 Block::If(condition, truth) => add_guards(forms, &mut self.guards, condition, truth)?,
                 Block::For(counter) => {
-                    let (_, step, count) = forms.rounds(counter)?;
+                    let Rounds { start, step, count, run } = forms.rounds(counter)?;
+                    if let Some(run) = run {
+                        self.guards.push((forms.of(start)?, Some(Product::of(u32::MAX - run))));
+                    }
                     fill.rely_on(step);
                     if count.is_none() {
                         let end = forms.product(forms.function[counter].operand(1))?;

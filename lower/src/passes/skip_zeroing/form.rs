@@ -5,6 +5,7 @@ use twinlane_ir::internal::{Builtin, Effects, Few, Op, Type};
 use crate::fill::{Factor, Product};
 use crate::module::{Function, Opcode, Value};
 use crate::passes::divisors::launch_expression;
+use crate::passes::paths::are_same;
 
 /// These bound the work: how deep one index is looked into, and the operations of all of them.
 const DEPTH: u32 = 20;
@@ -56,6 +57,16 @@ pub(super) fn add(form: &mut Form, (digit, product): Term) -> Option<()> {
         None => form.extend((product.number != 0).then_some((digit, product))),
     }
     (form.len() <= MOST_TERMS).then_some(())
+}
+
+/// What a loop counts through.
+pub(super) struct Rounds {
+    pub start: Value,
+    pub step: Product,
+    /// How many there are, if that is constant.
+    pub count: Option<u32>,
+    /// The constant that gives its end when added to its start, which holds only if that sum does not wrap.
+    pub run: Option<u32>,
 }
 
 pub(super) struct Forms<'a> {
@@ -111,8 +122,7 @@ impl<'a> Forms<'a> {
         }
     }
 
-    /// A loop's first counter, its step, and the number of its rounds if that is constant.
-    pub fn rounds(&mut self, counter: Value) -> Option<(Value, Product, Option<u32>)> {
+    pub fn rounds(&mut self, counter: Value) -> Option<Rounds> {
         let &[mut start, end, step, ..] = self.function[counter].operands() else { return None };
         // This is what skips the loop if the step is zero. The host tests that it is not.
         if let Some((Op::Select, _, [runs, first, _])) = self.function[start].as_apply()
@@ -123,9 +133,13 @@ impl<'a> Forms<'a> {
             start = first;
         }
         let step = self.product(step).filter(|step| step.number > 0)?;
+        let past_start =
+            self.function[end].operands_of(Op::Add).filter(|it| are_same(self.function, it[0], start));
         let mut number = |value| self.product(value)?.as_number();
-        let count = (|| Some(number(end)?.saturating_sub(number(start)?).div_ceil(step.as_number()?)))();
-        (count != Some(0)).then_some((start, step, count))
+        let run = past_start.and_then(|[_, length]| number(length));
+        let span = run.or_else(|| Some(number(end)?.saturating_sub(number(start)?)));
+        let count = span.zip(step.as_number()).map(|(span, step)| span.div_ceil(step));
+        (count != Some(0)).then_some(Rounds { start, step, count, run })
     }
 
     /// Adds `value * scale` to `form`.
@@ -149,7 +163,7 @@ impl<'a> Forms<'a> {
                 digit(Variable::Invocation(axis), Some(size), Product::of(1))
             }
             Opcode::For { .. } => {
-                let (start, step, count) = self.rounds(value)?;
+                let Rounds { start, step, count, .. } = self.rounds(value)?;
                 digit(Variable::Round(value), count, step)?;
                 self.add(form, start, scale, depth)
             }
