@@ -45,10 +45,9 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
             if let Some(change) = changes.next_if(|change| change.start == value) {
                 change.moved.iter().for_each(|&moved| rewriter.copy(moved));
                 due.extend(
-                    change
-                        .regrouped
-                        .iter()
-                        .map(|(index, path)| (*index, value, line(&rewriter, value, *index, path))),
+                    change.regrouped.iter().map(|(index, path)| {
+                        (*index, value, line(&rewriter, value, *index, path, &is_moved))
+                    }),
                 );
                 due.sort_unstable_by_key(|&(index, ..)| std::cmp::Reverse(index));
             }
@@ -137,10 +136,16 @@ fn long_path(function: &Function, start: Value, index: Value) -> Option<Path> {
 }
 
 /// The scale and the base, worked out now; an absent one is 1 or 0. All of it wraps, as the written form does.
-fn line<'a>(rewriter: &Rewriter<'a>, start: Value, index: Value, path: &Path) -> [Option<Term<'a>>; 2] {
+fn line<'a>(
+    rewriter: &Rewriter<'a>,
+    start: Value,
+    index: Value,
+    path: &Path,
+    is_moved: &IndexVec<Value, bool>,
+) -> [Option<Term<'a>>; 2] {
     rewriter.stand_for(index);
     path.iter().rev().fold([None; 2], |[scale, base], &(op, fixed)| {
-        let fixed = before(rewriter, start, fixed);
+        let fixed = if is_moved[fixed] { rewriter.term(fixed) } else { before(rewriter, start, fixed) };
         let apply = |part: Option<Term<'a>>, absent: i128| match (part, op) {
             (None, Op::Add | Op::Mul) => fixed,
             _ => part.unwrap_or_else(|| fixed.like(absent)).binary(op, fixed),
