@@ -13,6 +13,7 @@ mod machine;
 mod page;
 mod passes;
 mod plan;
+mod products;
 mod regions;
 mod sources;
 mod views;

@@ -62,6 +62,7 @@ pub fn page(request: &Request<'_>) -> Result<String, Error> {
         + section("ptx", "", [("PTX", all(&|it| &it.code[0])), ("Machine code", all(&|it| &it.machine))])
         + section("wgsl", "WGSL", [("", all(&|it| &it.code[1]))]);
     let cards = section("checks", "Bounds checks", [("", all(&|it| &it.checks))])
+        + section("products", "Tile products", [("", all(&|it| &it.products))])
         + section("plan", "Launch plan for", for_each_target(&|it| &it.plan))
         + section("bindings", "Bindings for", for_each_target(&|it| &it.bindings))
         + section("passes", "What each pass changed for", for_each_target(&|it| &it.passes))

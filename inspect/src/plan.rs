@@ -154,7 +154,9 @@ pub(crate) fn show_bindings(plan: &Plan, target: Target) -> Html {
             ArgumentSource::Length(position) => {
                 (format!("len({})", signature.buffer_name(position as usize)), "u32")
             }
-            ArgumentSource::Computed(position) => (format!("computed {position}"), "u32"),
+            ArgumentSource::Computed(position) => {
+                (format!("computed {position}, by the manifest's formula"), "u32")
+            }
             ArgumentSource::Zero => ("0".into(), "u32"),
             ArgumentSource::Grid(axis) => {
                 (format!("num_workgroups.{}", ["x", "y", "z"][usize::from(axis)]), "u32")

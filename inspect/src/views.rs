@@ -11,7 +11,7 @@ use crate::highlight::Language;
 use crate::html::Html;
 use crate::page::Request;
 use crate::sources::Sources;
-use crate::{checks, definitions, listing, machine, passes, plan, regions};
+use crate::{checks, definitions, listing, machine, passes, plan, products, regions};
 
 /// Each pair is for PTX, and then for WGSL.
 pub(crate) struct Views {
@@ -19,6 +19,7 @@ pub(crate) struct Views {
     pub code: [Html; 2],
     pub machine: Html,
     pub checks: Html,
+    pub products: Html,
     pub plan: [Html; 2],
     pub bindings: [Html; 2],
     pub passes: [Html; 2],
@@ -47,6 +48,7 @@ impl Views {
                 .map(|(build, language)| if_built(build, |_, code| emitted(code.text(), language))),
             machine: if_built(ptx, |_, code| machine::show(&numbering.renumbered(code.text()), request.arch)),
             checks: checks::show(program, &builds, options.unchecked, numbering),
+            products: products::show(&builds, numbering),
             plan: for_each_target(&|_, _, code| plan::show_launches(code.plan()) + plan::show_floats(code)),
             bindings: for_each_target(&|target, _, code| plan::show_bindings(code.plan(), target)),
             passes: for_each_target(&|target, module, _| {

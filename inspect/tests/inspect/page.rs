@@ -59,6 +59,14 @@ fn open(name: &str, text: &str) -> Option<Open> {
 }
 
 impl Open {
+    /// Each row of the checks but for what it says to change, and that.
+    fn checks(&mut self) -> [Vec<String>; 2] {
+        let rows = self.shown("#checks tr[data-line]");
+        let cut =
+            |row: &String| row.rsplit_once('|').map(|(row, change)| (row.to_owned(), change.to_owned()));
+        <(Vec<_>, Vec<_>)>::from_iter(rows.iter().filter_map(cut)).into()
+    }
+
     /// The text of each element that matches and can be seen.
     fn shown(&mut self, selector: &str) -> Vec<String> {
         let text = "(e) => e.matches('tr') ? [...e.cells].map((cell) => cell.textContent).join('|') : e.textContent.trim()";
@@ -102,10 +110,10 @@ fn a_line_lights_up_what_it_became_and_the_cards_explain_the_rest() {
     assert_eq!(page.lit("source"), "for i in 0..n {");
 
     assert_eq!(
-        page.shown("#checks tr[data-line]"),
+        page.checks()[0],
         [
             "4|load from weights|stays|stays|The index is under the length of keys, but the compiler can't show that weights is as long.",
-            "7|load from weights|off the fast path|stays|The index is under n, but the compiler can't show that weights is as long.",
+            "7|load from weights|shared|stays|The index is under n, but the compiler can't show that weights is as long.",
             "10|load from table|stays|stays|The index comes from the contents of keys. It may reach 127, and table has 64 elements.",
         ]
     );
@@ -137,6 +145,58 @@ fn a_line_lights_up_what_it_became_and_the_cards_explain_the_rest() {
 }
 
 #[test]
+fn a_shared_check_names_its_test_and_another_what_to_change() {
+    let text = "kernel k(a: read u32[], b: read u32[], out: output u32[len(a)]) workgroup(64) {
+        shared s: u32[64];
+        var sum = 0;
+        for e in 0..4 {
+            let key = a[gid.x * 4 + e];
+            sum += b[key];
+            sum += s[lid.x + e];
+        }
+        if gid.x < len(out) { out[gid.x] = sum; }
+    }
+    kernel few(a: read u32[], out: output u32[1], n: u32) workgroup(1) { out[0] = a[n]; }";
+    let Some(mut page) = open("k.lane", text) else { return };
+    let [checks, changes] = page.checks();
+    let fates: Vec<_> = checks.iter().map(|row| row.split('|').nth(2).unwrap()).collect();
+    assert_eq!(fates, ["shared", "stays", "stays"]);
+    assert_eq!(
+        changes,
+        [
+            "Nothing for PTX: one test at line 4 covers it.",
+            "No test ahead can cover it, since nothing bounds what is read from a at line 5. Bound that with %, min or an if, so that the index stays under len(b).",
+            "By the bounds that the compiler can see, the index may go outside. Narrow its range, or put the access under an if that holds it under 64.",
+        ]
+    );
+    page.click("nav button:last-child");
+    assert!(page.checks()[1].concat().starts_with("Too few checks stand with it to pay for a shared test."));
+}
+
+#[test]
+fn a_product_that_is_not_on_matrix_units_says_why() {
+    let kernel = |name: &str, floats: &str| {
+        format!(
+            "kernel {name}(a: read f16[], c: output f32[4096]) workgroup(128) {floats} {{
+                let left = load_tile<64, 64>(a, 0, 0, 64, 64);
+                store_tile(c, 0, 0, 64, 64, mma(left, left, tile<f32, 64, 64>(0)));
+            }}\n"
+        )
+    };
+    let Some(mut page) = open("k.lane", &(kernel("exact", "") + &kernel("native", "floats(native)"))) else {
+        return;
+    };
+    let exact = page.shown("#products tr[data-line]").concat();
+    assert!(
+        exact.starts_with("3|64 × 64 by 64 × 64, f16|not on matrix units, since floats are exact"),
+        "{exact}"
+    );
+    page.click("nav button:last-child");
+    let native = page.shown("#products tr[data-line]").concat();
+    assert!(native.starts_with("7|64 × 64 by 64 × 64, f16|on matrix units|not on matrix units"), "{native}");
+}
+
+#[test]
 fn each_reason_is_true_of_its_access() {
     let text = "kernel k(f: read u32[8], d: output u32[len(f)], w: read_write u32[], n: u32) workgroup(64) {
         shared s: u32[4];
@@ -150,7 +210,7 @@ fn each_reason_is_true_of_its_access() {
     }";
     let Some(mut page) = open("k.lane", text) else { return };
     assert_eq!(
-        page.shown("#checks tr[data-line]"),
+        page.checks()[0],
         [
             "3|store to d|stays|stays|The index comes from gid.x, and d has 8 elements.",
             "4|store to d|always fails|always fails|The index is never within d, so the access has no effect, and reads as zero.",

@@ -1,100 +1,20 @@
-//! The bounds checks that stayed, each with the reason.
+//! Why a check stayed, and what would remove it, in the user's terms.
 
-use std::collections::BTreeMap;
+use twinlane_ir::internal::{ArrayId, Builtin, Quoted, Step, StepId, Verified};
+use twinlane_lower::ArgumentSource;
+use twinlane_lower::module::{KeptCheck, Sharing};
 
-use twinlane_ir::internal::{ArrayId, Builtin, Effects, Quoted, Step, StepId, Verified};
-use twinlane_lower::module::{KeptCheck, Module};
-use twinlane_lower::{ArgumentSource, Pass};
-
-use crate::build::Build;
 use crate::html::Html;
-use crate::listing::left_out;
-use crate::sources::Numbering;
 
 /// How many steps of an index are searched for what makes it unknown.
 const STEPS_SEARCHED: usize = 32;
-const MOST_ROWS: usize = 1000;
 
-/// What became of one access's check on one target.
-#[derive(Clone, Copy)]
-struct Kept {
-    index: Option<KeptCheck>,
-    /// Whether another copy of the access, behind one test, has no check.
-    has_fast_path: bool,
-}
-
-fn kept(module: &Module<'_>) -> BTreeMap<StepId, Kept> {
-    // Whether some copy of each access has no guard, and whether some copy has one.
-    let mut copies: BTreeMap<StepId, [bool; 2]> = BTreeMap::new();
-    for inst in
-        module.functions.iter().flat_map(|function| function.insts()).filter(|it| it.access().is_some())
-    {
-        copies.entry(inst.step).or_default()
-            [usize::from(inst.guard().is_some() || inst.has(Effects::SYNCHRONISES))] = true;
-    }
-    let globals = &module.globals;
-    if !globals.machine.passes.contains(Pass::Simplify) {
-        let is_access =
-            |step: &StepId| globals.program.steps.get(*step).is_some_and(|it| it.access().is_some());
-        let checked = copies.into_keys().filter(|step| is_access(step) && !globals.options.unchecked);
-        return checked.map(|step| (step, Kept { index: None, has_fast_path: false })).collect();
-    }
-    let stayed = globals.kept_checks.iter().filter_map(|&check| {
-        let [has_fast_path, is_guarded] = copies.get(&check.step).copied().unwrap_or_default();
-        (is_guarded || check.is_outside).then_some((check.step, Kept { index: Some(check), has_fast_path }))
-    });
-    stayed.collect()
-}
-
-pub(crate) fn show(
-    program: &Verified,
-    builds: &[Build<'_>; 2],
-    is_unchecked: bool,
-    numbering: &Numbering<'_>,
-) -> Html {
-    let targets = builds.each_ref().map(|build| build.outcome.as_ref().ok().map(|(module, _)| kept(module)));
-    // Where both have a check, the facts are those of PTX, whose grids are the larger.
-    let accesses: BTreeMap<StepId, Kept> =
-        targets.iter().rev().flatten().flatten().map(|(&step, &kept)| (step, kept)).collect();
-    let row = |(step, Kept { index: facts, .. }): (StepId, Kept)| {
-        let access = program.steps[step];
-        let (array, index, _) = access.access()?;
-        let verb = match access {
-            Step::Store { .. } => "store to ",
-            Step::Atomic { .. } => "atomic on ",
-            _ => "load from ",
-        };
-        let line = program.positions.as_ref()?.steps[step].map(|position| numbering.of_position(position));
-        let fates = targets.iter().map(|target| {
-            Html::text(match target.as_ref().map(|kept| kept.get(&step)) {
-                None => "refused",
-                Some(None) => "removed",
-                Some(Some(Kept { index: Some(KeptCheck { is_outside: true, .. }), .. })) => "always fails",
-                Some(Some(Kept { has_fast_path: true, .. })) => "off the fast path",
-                Some(Some(_)) => "stays",
-            })
-        });
-        let place =
-            [Html::text(numbering.sources.label(line.unwrap_or(0))), Html::text(verb) + name(program, array)];
-        let cells = place.into_iter().chain(fates).chain([reason(program, array, index, facts)]);
-        Some(Html::cells(cells).for_lines("tr", line.map(|line| [line; 2])))
-    };
-    let note = left_out(accesses.len(), MOST_ROWS, "checks");
-    match accesses.into_iter().take(MOST_ROWS).filter_map(row).collect::<Html>() {
-        _ if targets.iter().all(Option::is_none) => Html::note("Both targets refuse the kernel."),
-        _ if is_unchecked => {
-            Html::prose("None is made: the kernel is compiled `--unchecked`.").classed("p", "note")
-        }
-        rows if rows.is_empty() => Html::note("None stayed."),
-        rows => Html::table(&["Line", "Access", "PTX", "WGSL", "Why it stayed"], rows) + note,
-    }
-}
-
-fn name(program: &Verified, array: ArrayId) -> Html {
+pub(super) fn name(program: &Verified, array: ArrayId) -> Html {
     Html::code(Quoted(program.arrays[array].name.as_str()))
 }
 
-fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<KeptCheck>) -> Html {
+/// What range analysis knew of the index.
+pub(super) fn reason(program: &Verified, array: ArrayId, index: StepId, facts: Option<KeptCheck>) -> Html {
     let Some(KeptCheck { range: [least, greatest], is_outside, under, bound: length, .. }) = facts else {
         return Html::prose("Range analysis did not run: it needs `-O 1` or more.");
     };
@@ -188,4 +108,61 @@ fn unknown_part(program: &Verified, index: StepId) -> Option<Step> {
         }
     }
     parts.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, step)| step)
+}
+
+/// For a check on the usual path. `at_line` gives the words that say where a step is.
+pub(super) fn advice(
+    program: &Verified,
+    array: ArrayId,
+    facts: KeptCheck,
+    sharing: Option<Sharing>,
+    at_line: impl Fn(StepId) -> String,
+) -> Html {
+    let quoted = Quoted(program.arrays[array].name.as_str());
+    let length = || match facts.bound {
+        Some(bound) => Html::text(bound),
+        None => Html::code(format_args!("len({quoted})")),
+    };
+    match sharing {
+        _ if facts.is_outside => Html::text("Mend the index, or take the access out."),
+        Some(Sharing::Unbounded(step)) => {
+            let part = match program.steps.get(step).copied() {
+                Some(
+                    Step::Load { array, .. } | Step::UniformLoad { array, .. } | Step::Atomic { array, .. },
+                ) => Html::text("what is read from ") + name(program, array),
+                Some(Step::Read(variable)) => {
+                    Html::text("the variable ") + Html::code(Quoted(program.variables[variable].0.as_str()))
+                }
+                Some(Step::Apply { op, .. }) => Html::text("the result of ") + Html::code(op.info().name),
+                Some(Step::Receive { .. }) => Html::text("what passes through a call"),
+                _ => Html::text("a part of the index"),
+            };
+            Html::text("No test ahead can cover it, since nothing bounds ")
+                + part
+                + Html::text(at_line(step))
+                + Html::prose(". Bound that with `%`, `min` or an `if`, so that the index stays under ")
+                + length()
+                + "."
+        }
+        Some(Sharing::MayFail) => {
+            Html::prose(
+                "By the bounds that the compiler can see, the index may go outside. Narrow its range, or put the access under an `if` that holds it under ",
+            ) + length()
+                + "."
+        }
+        _ if facts.under.is_some() => {
+            Html::text("Hold the index under ") + length() + " too, where it is tested."
+        }
+        Some(Sharing::Few) => {
+            Html::prose(
+                "Too few checks stand with it to pay for a shared test. One `if` that holds the index under ",
+            ) + length()
+                + " serves all the accesses at that index."
+        }
+        Some(Sharing::Intricate | Sharing::Shared(_)) | None => {
+            Html::prose("No shared test was made for it. An `if` that holds the index under ")
+                + length()
+                + " removes it."
+        }
+    }
 }
