@@ -45,6 +45,8 @@ const SHAPES: &[(&str, Data, usize)] = &[
     ("for base in 0..m step 8 { for j in 0..min(8, m - base) step 2 { sum += a[base + j + 1] + b[j]; } }", [14, 0, 0, 14, 7, 1, 1], 0),
     ("var i = lid.x; while i < m { sum += a[wid.x * s + i]; i += 4; }", [10, 0, 10, 20, 0, 2, 1], 0),
     ("for i in 0..m { if i >= n { break; } sum += a[i * s + lid.x]; }", [9, 4, 4, 16, 0, 1, 1], 0),
+    ("for i in s + lid.x..s + m step 3 { sum = sum * 3 + a[i - s]; }", [29, 0, 5, 29, 0, 1, 1], 0),
+    ("for i in lid.x..m step 2 { sum = sum * 3 + a[i] + b[i]; }", [19, 0, 0, 19, 19, 1, 1], 0),
     ("for i in 0..m step 2 { sum += a[i * s]; }", [0, 0, 4, 0, 0, 1, 1], 0),
     // Halos.
     ("for dy in 0..3 { for dx in 0..3 { let x = gid.x + dx - 1; let y = gid.y + dy - 1;

@@ -46,7 +46,12 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
         rewrite(function, |rewriter| formulas = write::write(rewriter, &values, &survey, (&scopes, &fates)));
     }
     globals.plan.computed.extend(formulas);
-    for (check, fate) in survey.checks.iter().zip(fates).filter(|(check, _)| explains && !check.is_written) {
+    for (check, fate) in survey
+        .checks
+        .iter()
+        .zip(fates)
+        .filter(|(check, _)| explains && old[check.user].access().is_some() && !check.is_written)
+    {
         let sharing = match fate {
             Fate::Stays(reason) => reason.unwrap_or(Sharing::Intricate),
             Fate::Goes | Fate::Shared(_) if !is_wanted => Sharing::Few,

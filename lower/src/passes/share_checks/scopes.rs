@@ -18,7 +18,7 @@ use crate::module::{Opcode, Sharing, Value};
 /// The instructions that second forms may add to a function.
 const MOST_GROWTH: usize = 4096;
 /// So much code with no check to share, once it is unrolled, ends a stretch rather than be copied.
-const LONGEST_GAP: u64 = 512;
+const LONGEST_GAP: u64 = 2048;
 /// A stretch takes in the rest of its block if that is no longer, and so hands no values on.
 const LONGEST_TAIL: u64 = 48;
 /// These bound the work, and the size of a test.
@@ -83,7 +83,7 @@ pub(super) fn choose<'a>(values: &mut Values<'a>, survey: &'a Survey) -> (Vec<Sc
             let is_open =
                 matches!(chooser.fates[position], Fate::Stays(_)) && chooser.scopes.len() < MOST_SCOPES;
             if is_open && !std::mem::replace(&mut is_tried[statement], true) {
-                chooser.try_from(position, statement);
+                chooser.start_with(statement);
             }
         }
     }
@@ -120,13 +120,13 @@ impl Chooser<'_, '_> {
         start.unwrap_or(statement)..last
     }
 
-    fn try_from(&mut self, first: usize, statement: Value) {
+    fn start_with(&mut self, statement: Value) {
         self.proofs += 1;
         if self.proofs >= MOST_PROOFS {
             return;
         }
         let (function, survey, window) = (self.values.function, self.survey, self.window(statement));
-        let mut covered = self.coverable(first, statement, window.clone());
+        let mut covered = self.coverable(statement, window.clone());
         // A test of a value that only one check has would only be that check, made early.
         let weight_of = |atom: Value| -> u64 {
             let has_it =
@@ -138,7 +138,11 @@ impl Chooser<'_, '_> {
             atoms.filter(|&it| self.values.traits[it].is_data && weight_of(it) < 2).collect();
         covered
             .retain(|it| !it.needs.iter().flat_map(|need| need.margin.atoms()).any(|it| lone.contains(&it)));
-        let Some(mut end) = covered.last().map(|it| it.end) else { return };
+        // The guards of a loop's step go along, but are no reason to copy it.
+        let mut ends = covered.iter().filter(|it| it.weight > 0).map(|it| it.end);
+        let Some(first) = ends.next().filter(|&end| end <= survey.after(function, statement)) else { return };
+        let mut end = ends.next_back().unwrap_or(first);
+        covered.retain(|it| it.end <= end);
         // At an edge, deciding the program's own conditions would send long loops down the cold path.
         let has_loop = each(window.start..end)
             .any(|it| function[it].has(Effects::LOOPS) && constant_rounds(function, &function[it]).is_none());
@@ -189,11 +193,12 @@ impl Chooser<'_, '_> {
         }
     }
 
-    /// The checks from `first` on that a test at the start of `window` could cover.
-    fn coverable(&mut self, first: usize, statement: Value, window: Range<Value>) -> Vec<Covered> {
+    /// The checks that a test at the start of `window` could cover.
+    fn coverable(&mut self, statement: Value, window: Range<Value>) -> Vec<Covered> {
         let (function, survey) = (self.values.function, self.survey);
         let mut expansions = Expansions::new(survey, window.start);
         let (mut covered, mut varies) = (Vec::<Covered>::new(), false);
+        let first = survey.checks.partition_point(|it| it.user < window.start);
         let checks = survey.checks.iter().enumerate().skip(first).take_while(|(_, it)| it.user < window.end);
         for (position, check) in checks {
             let around = survey.statements_around(function, check.user).take_while(|&it| it >= statement);
@@ -203,7 +208,7 @@ impl Chooser<'_, '_> {
             let meets = self.meets(window.start..end);
             let is_too_far = match covered.last() {
                 Some(last) => survey.sizes[top].saturating_sub(survey.sizes[last.end]) > LONGEST_GAP,
-                None => top != statement,
+                None => top > statement,
             };
             if is_too_far || (varies && meets) || self.proofs >= MOST_PROOFS {
                 break;
@@ -219,6 +224,9 @@ impl Chooser<'_, '_> {
                 Ok(needs) if needs.is_empty() => self.fates[position] = Fate::Goes,
                 // Unrolling decides these.
                 Ok(needs) if needs.iter().all(|it| self.is_counted(it)) => {}
+                // What gains nothing by itself may cost nothing.
+                Ok(needs)
+                    if check.weight == 0 && !needs.iter().all(|it| it.is_limit_on_grid(self.values)) => {}
                 // Only a limit on the grid is known to hold as a rule.
                 Ok(needs) if check.is_written && !needs.iter().all(|it| self.is_about_grid(it)) => {}
                 Ok(needs) => {

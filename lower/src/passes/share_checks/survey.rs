@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use twinlane_ir::internal::{Effects, Few, IndexVec, Op, Type, table};
+use twinlane_ir::internal::{Effects, Few, IndexVec, Op, Step, Type, table};
 
 use super::worth::{Weigher, constant_rounds};
 use crate::module::{Function, Globals, Inst, JoinId, Opcode, Value};
@@ -24,7 +24,7 @@ pub(super) struct Known {
 
 /// `below + gap <= above`, as one instruction needs it.
 pub(super) struct Check {
-    /// The access, `select` or `if`, and the part of its condition.
+    /// The access, `select` or `if`, and the part of its condition; or a `for` and its ceiling.
     pub user: Value,
     pub part: (Value, bool),
     pub sides: [Value; 2],
@@ -90,10 +90,12 @@ pub(super) fn order(inst: &Inst, truth: bool) -> Option<([Value; 2], i64)> {
     }
 }
 
-/// Whether a comparison was made for an access.
-pub(super) fn is_bounds_check(inst: &Inst, globals: &Globals<'_>) -> bool {
-    inst.operands_of(Op::Lt).is_some()
-        && globals.program.steps.get(inst.step).is_some_and(|step| step.access().is_some())
+/// Whether a comparison is one that translation made: of an index, or of a loop's step with zero.
+fn is_added(inst: &Inst, globals: &Globals<'_>) -> bool {
+    match globals.program.steps.get(inst.step) {
+        Some(Step::For { .. }) => inst.operands_of(Op::Gt).is_some(),
+        step => inst.operands_of(Op::Lt).is_some() && step.is_some_and(|step| step.access().is_some()),
+    }
 }
 
 impl Survey {
@@ -164,17 +166,34 @@ impl Survey {
         weigher: &mut Weigher,
     ) {
         let inst = &function[user];
+        if let (Opcode::For { .. }, Type::U32, &[_, end, _, ceiling]) =
+            (inst.opcode(), inst.ty, inst.operands())
+        {
+            let (part, sides) = ((ceiling, true), [end, ceiling]);
+            let (is_written, follows_loops) = (false, false);
+            self.checks.push(Check {
+                user,
+                part,
+                sides,
+                gap: 0,
+                is_written,
+                weight: 0,
+                follows_loops,
+                known,
+            });
+        }
         let Some(condition) = condition_at(inst).map(|at| inst.operand(at)) else { return };
         let parts = parts(function, condition, true);
-        let is_written =
-            |&(part, truth): &(Value, bool)| !(truth && is_bounds_check(&function[part], globals));
+        let is_written = |&(part, truth): &(Value, bool)| !(truth && is_added(&function[part], globals));
         // A bounds check matters only where the program's own parts hold.
         let with_written = (parts.iter().filter(|it| is_written(it) && inst.opcode() != Opcode::If))
             .fold(known, |earlier, &(part, truth)| self.know(Known { part, truth, by: user, earlier }));
         for it @ (part, truth) in parts {
             let Some((sides, gap)) = order(&function[part], truth) else { continue };
             let (is_written, is_unsigned) = (is_written(&it), function[sides[0]].ty == Type::U32);
-            let (weight, follows_loops) = weigher.weigh(function, globals, inst, sides[0]);
+            let is_step = function[part].operands_of(Op::Gt).is_some();
+            let (weight, follows_loops) =
+                if is_step { (0, false) } else { weigher.weigh(function, globals, inst, sides[0]) };
             let known = if is_written { known } else { with_written };
             let check = Check { user, part: it, sides, gap, is_written, weight, follows_loops, known };
             self.checks.extend(is_unsigned.then_some(check));

@@ -33,7 +33,7 @@ pub(super) struct Traits {
     pub zeros: u8,
     /// Whether it depends on memory or a variable, so that its range says little of its real values.
     pub is_data: bool,
-    /// Whether it is made of constants and of counters between them, so that unrolling makes it a constant.
+    /// Whether it is made of constants, `lid`, and counters between such, so that unrolling shows its range.
     pub is_counted: bool,
     pub range: Interval,
 }
@@ -111,8 +111,13 @@ impl<'a> Values<'a> {
             size: if can_move || own == Extent::Host { size } else { 1 },
             zeros: zeros.min(32),
             is_data: inst.has(Effects::READS | Effects::READS_JOIN) || operands().any(|it| it.is_data),
-            is_counted: matches!(inst.opcode(), Opcode::Constant(_) | Opcode::Apply(..) | Opcode::For { .. })
-                && operands().all(|it| it.is_counted),
+            is_counted: matches!(
+                inst.opcode(),
+                Opcode::Constant(_)
+                    | Opcode::Builtin(Builtin::LocalId(_))
+                    | Opcode::Apply(..)
+                    | Opcode::For { .. }
+            ) && operands().all(|it| it.is_counted),
             range,
         };
         self.traits.push(traits);

@@ -50,10 +50,6 @@ impl Weigher {
         user: &Inst,
         index: Value,
     ) -> (u64, bool) {
-        // `coarsen` shares these.
-        if function.is_own(index) && globals.machine.passes.contains(Pass::Coarsen) {
-            return (0, false);
-        }
         let sum = function[index].operands_of(Op::Add);
         let (base, offset) = sum.and_then(|[a, b]| Some((a, function.constant(b)?))).unwrap_or((index, 0));
         let is_next = self.last.replace((base, offset)) == Some((base, offset.wrapping_sub(1)));
@@ -101,7 +97,10 @@ pub(super) fn has_enough_checks(function: &Function, globals: &Globals<'_>) -> b
             None if is_in_run => tested_index(function, inst.operand(0)),
             None => None,
         };
-        if let Some(index) = index {
+        // `coarsen` shares those of `gid.x`.
+        if let Some(index) =
+            index.filter(|&it| !(function.is_own(it) && globals.machine.passes.contains(Pass::Coarsen)))
+        {
             let (weight, follows) = weigher.weigh(function, globals, inst, index);
             let [copies, runs] = if follows { times } else { [1, 1] };
             // The copies that unrolling makes are often a run.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use twinlane_ir::internal::{Effects, IndexVec, Type, each};
 
 use super::scopes::{Fate, Scope};
-use super::survey::{Survey, condition_at, parts};
+use super::survey::{Check, Survey, condition_at, parts};
 use super::test::Tester;
 use super::values::Values;
 use crate::build::{Rewriter, Term};
@@ -151,8 +151,17 @@ impl<'a> Writer<'_, 'a> {
             let join = inst.join().and_then(|join| self.rewriter.joined(join));
             return join.into_iter().for_each(|join| builder.feed(join, self.rewriter.term(inst.operand(0))));
         }
-        if is_cold && inst.has(Effects::LOOPS) && self.values.traits[value].range.high > LONGEST_CONSTANT {
-            return self.rewriter.copy_with(value, |it| it.set_opcode(Opcode::For { is_minor: true }));
+        if matches!(inst.opcode(), Opcode::For { .. }) {
+            let is_minor = is_cold && self.values.traits[value].range.high > LONGEST_CONSTANT;
+            let has_room = self.decided(value).next().is_some();
+            return self.rewriter.copy_with(value, |it| {
+                if is_minor {
+                    it.set_opcode(Opcode::For { is_minor });
+                }
+                if has_room {
+                    it.pop_operand();
+                }
+            });
         }
         let Some((at, rest)) = condition_at(inst).and_then(|at| Some((at, self.undecided(value, at)?)))
         else {
@@ -168,19 +177,25 @@ impl<'a> Writer<'_, 'a> {
         }
     }
 
+    /// The checks of an instruction that are known to pass here.
+    fn decided(&self, user: Value) -> impl Iterator<Item = &Check> + Clone {
+        let checks = &self.survey.checks;
+        let first = checks.partition_point(|check| check.user < user);
+        let own = checks[first..].iter().zip(&self.fates[first..]).take_while(move |(it, _)| it.user == user);
+        let passes = |(check, fate): (_, &Fate)| match *fate {
+            Fate::Stays(_) => None,
+            Fate::Goes => Some(check),
+            Fate::Shared(scope) => self.is_hot[scope].then_some(check),
+        };
+        own.filter_map(passes)
+    }
+
     /// If any part of an instruction's condition is known here: the others, unless there are none.
     fn undecided(&self, user: Value, at: usize) -> Option<Option<Term<'a>>> {
-        let (old, checks) = (self.rewriter.old, &self.survey.checks);
-        let first = checks.partition_point(|check| check.user < user);
-        let own = checks[first..].iter().zip(&self.fates[first..]).take_while(|(it, _)| it.user == user);
-        let decided = own.filter(|(_, fate)| match **fate {
-            Fate::Stays(_) => false,
-            Fate::Goes => true,
-            Fate::Shared(scope) => self.is_hot[scope],
-        });
+        let (old, decided) = (self.rewriter.old, self.decided(user));
         decided.clone().next()?;
         let mut parts = parts(old, old[user].operand(at), true);
-        parts.retain(|part| !decided.clone().any(|(check, _)| check.part == *part));
+        parts.retain(|part| !decided.clone().any(|check| check.part == *part));
         let term = |(part, truth)| if truth { self.rewriter.term(part) } else { !self.rewriter.term(part) };
         Some(parts.into_iter().map(term).reduce(|all, part| all & part))
     }

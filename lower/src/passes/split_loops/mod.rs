@@ -5,6 +5,8 @@
 //! at constant offsets from one address. If the test passes, the head runs only the odd rounds;
 //! otherwise it runs them all. A loop that can `break` has no odd rounds, so only one part ever runs.
 
+mod strided;
+
 use std::cell::LazyCell;
 
 use twinlane_ir::internal::{Effects, Op, Type, each};
@@ -44,27 +46,35 @@ struct Split {
 /// Instructions of a loop, with a bit for each from its counter on.
 type Set = u128;
 
-pub(crate) fn run(function: &mut Function, _: &mut Globals<'_>) {
+pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
     if !function.may_have(Effects::LOOPS) {
         return;
     }
     let mut growth = 0;
-    let splits: Vec<Split> = (function.iter().filter(|(_, inst)| inst.has(Effects::LOOPS)))
-        .filter_map(|(value, _)| Split::of(function, value))
-        .take_while(|split| {
-            growth += (split.end - split.counter).index() * usize::from(split.rounds_at_once);
+    // Each loop's counter and `End`, and its split unless it is strided.
+    let loops: Vec<_> = (function.iter().filter(|(_, inst)| inst.has(Effects::LOOPS)))
+        .filter_map(|(counter, _)| match Split::of(function, counter) {
+            Some(split) => Some((counter, split.end, Some(split))),
+            None => Some((counter, strided::end_of(function, globals, counter)?, None)),
+        })
+        .take_while(|&(counter, end, ref split)| {
+            let copies = split.as_ref().map_or(ROUNDS_AT_ONCE, |it| it.rounds_at_once);
+            growth += (end - counter).index() * usize::from(copies);
             growth <= MOST_GROWTH
         })
         .collect();
-    if splits.is_empty() {
+    if loops.is_empty() {
         return;
     }
     rewrite(function, |mut rewriter| {
         let mut next = Value::new(0);
-        for split in &splits {
-            rewriter.copy_all(next..split.counter);
-            split.write(&mut rewriter);
-            next = split.end + 1;
+        for (counter, end, split) in loops {
+            rewriter.copy_all(next..counter);
+            match split {
+                Some(split) => split.write(&mut rewriter),
+                None => strided::write(&mut rewriter, counter, end),
+            }
+            next = end + 1;
         }
         rewriter.copy_all(next..rewriter.old.end());
     });
