@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use twinlane_ir::internal::{Effects, IndexVec, Type, each};
+use twinlane_ir::internal::{IndexVec, Type, each};
 
 use super::scopes::{Fate, Scope};
 use super::survey::{Check, Survey, condition_at, parts};
