@@ -257,6 +257,8 @@ fn read(name: &str, text: &str) -> Result<(CaseFile, Program), String> {
 struct Codes {
     seen: Vec<(String, String)>,
     levels: usize,
+    /// Whether the PTX of `-O 2` has one invocation for each thread, and so is that of `-O 1`.
+    is_uncoarsened: bool,
 }
 
 impl Codes {
@@ -268,18 +270,20 @@ impl Codes {
         settings: &Settings,
     ) -> Vec<&'a Column> {
         let options = settings.config.options();
+        let is_known = options.opt_level == OptLevel::O1 && self.is_uncoarsened;
         let mut is_new = |language: Language, target: Target| {
             let is_used = columns.iter().any(|column| Language::of(column) == Some(language));
             // Unoptimised code is as good as always new, and not worth compiling twice.
             let compiled = (is_used && options.opt_level > OptLevel::O0)
                 .then(|| guarded(|| twinlane::compile(program, target, options)));
             let Some(Ok(Ok(compiled))) = compiled else { return true };
+            self.is_uncoarsened |= language == Language::Ptx && !compiled.plan().is_coarsened;
             let code = (compiled.text().to_owned(), format!("{:?}", compiled.plan()));
             let is_new = !self.seen.contains(&code);
             self.seen.push(code);
             is_new
         };
-        let new_ptx = is_new(Language::Ptx, Target::Ptx(Arch::default()));
+        let new_ptx = !is_known && is_new(Language::Ptx, Target::Ptx(Arch::default()));
         let new_wgsl = is_new(Language::Wgsl, Target::Wgsl(Dialect::Naga));
         self.levels += 1;
         let takes = |column: &&Column| match Language::of(column) {

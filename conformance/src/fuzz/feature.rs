@@ -10,7 +10,7 @@ macro_rules! features {
         }
 
         impl Feature {
-            /// In how many programs of ten each is on.
+            /// In how many programs of ten each is on. Those with none make kinds of program, which are drawn apart.
             pub(super) const ODDS: &[(Self, u32)] = &[$((Self::$feature, $tenths)),*];
         }
     };
@@ -38,14 +38,14 @@ features! {
     Generics 5 "Generic functions";
     GridPoints 3 "`grid_barrier` and collectives";
     IfExpressions 3 "`if` as an expression";
-    InBounds 2 "Indices, divisors and shared arrays that mostly keep the promise of `--unchecked`";
+    InBounds 0 "Indices, divisors and shared arrays that mostly keep the promise of `--unchecked`";
     Light 1 "Kernels that go element by element over some hundreds of them";
     Literals 2 "Half of all leaves are literals";
     LoopExits 7 "`break` and `continue`";
     MathFunctions 4 "The math library, and `%` on floats";
     MostlyFloats 2 "Half of all values are floats";
     NativeFloats 1 "`floats(native)`";
-    Nests 3 "Small nests of counted loops around runs of accesses, with arrays that just fit";
+    Nests 0 "Small nests of counted loops around runs of accesses, with arrays that just fit";
     Packed 4 "Packed elements in buffers";
     PackedArrays 5 "Packed elements in shared and private arrays and in tables";
     Prints 2 "`print`";

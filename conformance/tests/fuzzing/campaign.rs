@@ -9,6 +9,7 @@ use twinlane_conformance::internal::{
     Campaign, Column, FailureKind, Feature, Outline, Profile, Size, Summary, generate, run_text,
 };
 
+use crate::generator::varied;
 use crate::reduce_mocks::{faulty, mistaking, simulator};
 
 fn assert_clean(summary: &Summary) {
@@ -91,7 +92,7 @@ fn each_of_these_mistakes_changes_a_result() {
             *outline = Outline::of(&outline.program().to_string().replace(right, wrong).parse()?);
             Ok(())
         })];
-        let mut campaign = Campaign::new(&columns, Profile::default());
+        let mut campaign = Campaign::new(&columns, varied(Size::Normal));
         (campaign.levels, campaign.reduction) = (vec![OptLevel::O2], None);
         let has_it = |seed: &u64| generate(*seed, &campaign.profile).contains(right);
         let is_caught = |seed: u64| {

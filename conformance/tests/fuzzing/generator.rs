@@ -14,6 +14,11 @@ use twinlane_tools::SplitMix64;
 const SMALL: Profile =
     Profile { size: Size::Small, floats: Floats::Exact, with: Features::NONE, without: Features::NONE };
 
+/// Leaves out the kinds of program that have only a part of the language.
+pub fn varied(size: Size) -> Profile {
+    Profile { size, without: [Feature::Nests, Feature::InBounds].into_iter().collect(), ..Profile::default() }
+}
+
 fn coverage_of(texts: impl Iterator<Item = String>) -> Coverage {
     let mut coverage = Coverage::default();
     for (position, text) in (0u64..).zip(texts) {
@@ -42,8 +47,7 @@ fn a_seed_and_a_profile_name_one_program() {
 
 #[test]
 fn the_programs_are_valid_and_cover_the_language_and_every_pass() {
-    let profile = Profile { without: [Feature::Nests].into_iter().collect(), ..Profile::default() };
-    let general = (0..5000).map(|seed| generate(seed, &profile));
+    let general = (0..5000).map(|seed| generate(seed, &varied(Size::Normal)));
     assert_eq!(coverage_of(general.chain(nests(800))).missing(), [""; 0]);
 }
 
@@ -68,6 +72,8 @@ fn many_nests_meet_each_pass_that_they_aim_at() {
         (Pass::AutoUnroll, 40),
         (Pass::Registers, 10),
         (Pass::FindRuns, 30),
+        (Pass::ShareAddresses, 20),
+        (Pass::HostValues, 20),
         (Pass::SkipZeroing, 5),
         (Pass::SkipSharedZeroing, 5),
     ] {
@@ -112,7 +118,10 @@ fn a_feature_that_is_switched_off_is_in_no_program() {
 #[test]
 fn grid_barriers_are_joined_split_and_joined_on_a_grid_that_forbids_it() {
     let (mut joined, mut split, mut forbidden) = (0, 0, 0);
-    for text in (0..3000).map(|seed| generate(seed, &SMALL)).filter(|text| text.contains("grid_barrier")) {
+    for text in (0..3000)
+        .map(|seed| generate(seed, &varied(Size::Small)))
+        .filter(|text| text.contains("grid_barrier"))
+    {
         let LaneKernel { program: kernel, tests, .. } =
             LaneFile::parse("fuzz", &text).unwrap().kernels.remove(0);
         let compiled = twinlane::compile(&kernel.unwrap(), Target::Ptx(Arch::default()), &Options::default());
@@ -151,7 +160,7 @@ fn the_barriers_that_the_verifier_accepts_are_uniform() {
     let columns: Vec<&Column> = columns.iter().collect();
     let (mut random, mut accepted, mut refused) = (SplitMix64::new(1), 0, 0);
     for seed in 0..1200 {
-        let text = generate(seed, &SMALL);
+        let text = generate(seed, &varied(Size::Small));
         let in_blocks: Vec<usize> = text.match_indices("\n        ").map(|(at, _)| at).collect();
         let Some(&at) = in_blocks.get(random.draw() as usize % in_blocks.len().max(1)) else { continue };
         let text = format!("{} barrier();{}", &text[..at], &text[at..]);

@@ -1,6 +1,6 @@
 //! Leaving passes out, which blame rests on.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use twinlane::ir::Program;
 use twinlane::{Arch, Backend, Compiled, DispatchConfig, OptLevel, Pass, Target};
@@ -13,7 +13,7 @@ fn without(passes: &[Pass]) -> DispatchConfig {
 }
 
 /// Between them, these give each pass something to do.
-fn programs() -> [Program; 10] {
+fn programs() -> [Program; 11] {
     let bodies = [
         "a[gid.x] = 1 + 2;",
         "let unused = a[gid.x] * gid.y; a[gid.x] = 1; grid_barrier(); a[gid.x] += 1;",
@@ -26,6 +26,7 @@ fn programs() -> [Program; 10] {
          if !found { r = n; } a[gid.x] = r;",
         "unroll for i in 0..3 { a[gid.x] = a[gid.x] * n + i; }",
         "store4(a, lid.x * 4, load4(a, lid.x * 4) + n);",
+        "var own: u32[8]; for e in 0..8 { own[e] = a[gid.x * 8 + e]; } for e in 0..8 { a[gid.x * 8 + e] = own[7 - e]; }",
     ];
     bodies.map(|body| {
         format!("kernel k(a: output u32[256], n: u32) workgroup(32) {{ {body} }}").parse().unwrap()
@@ -39,8 +40,10 @@ fn each_pass_has_a_switch_of_its_own() {
         let code = |compiled: Compiled| format!("{}{:?}", compiled.text(), compiled.plan());
         programs().map(|program| code(compile(program).unwrap())).concat()
     };
-    let variants: HashSet<String> = Pass::ALL.chunks(1).chain([&[][..]]).map(without).map(compiled).collect();
-    assert_eq!(variants.len(), Pass::ALL.len() + 1);
+    let mut variants = HashMap::new();
+    for passes in Pass::ALL.chunks(1).chain([&[][..]]) {
+        assert_eq!(variants.insert(compiled(without(passes)), passes), None, "the same without {passes:?}");
+    }
     assert_eq!(compiled(without(Pass::ALL)), compiled(without(&[]).with_opt_level(OptLevel::O0)));
 }
 

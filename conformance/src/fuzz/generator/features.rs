@@ -1,6 +1,7 @@
 //! Draws the features, types and operations of one program.
 
 use std::collections::HashMap;
+use std::iter::successors;
 
 use twinlane::ir::internal::{Op, Type};
 
@@ -49,14 +50,25 @@ fn some<T: Copy>(dice: &Dice, odds: &[(T, u32)]) -> Vec<T> {
     odds.iter().filter(|(_, tenths)| *tenths > 0 && dice.below(10) < *tenths).map(|&(item, _)| item).collect()
 }
 
-pub(super) fn draw_features(dice: &Dice, &Profile { with, without, .. }: &Profile) -> Features {
+/// The kind of program that a seed stands for, if it is no general one. This takes no draw of the program's own,
+/// so leaving a kind out changes no other program.
+fn kind(seed: u64) -> Option<Feature> {
+    match Dice::new(seed.reverse_bits() ^ 1).below(20) {
+        _ if seed % 17 == 11 => Some(Feature::Tiles),
+        0..6 => Some(Feature::Nests),
+        6..9 => Some(Feature::InBounds),
+        _ => None,
+    }
+}
+
+pub(super) fn draw_features(dice: &Dice, seed: u64, &Profile { with, without, .. }: &Profile) -> Features {
     let mut features = some(dice, Feature::ODDS);
-    if with != Features::NONE {
-        // These kinds of program have little else.
-        features.retain(|feature| ![Feature::Light, Feature::Nests].contains(feature));
-        features.extend(with.iter());
-        features
-            .extend(NEEDS.iter().rev().filter(|(feature, _)| with.contains(*feature)).map(|needs| needs.1));
+    if with == Features::NONE {
+        features.extend(kind(seed));
+    } else {
+        features.retain(|&feature| feature != Feature::Light);
+        let needs = |feature| NEEDS.iter().find(|it| it.0 == feature).map(|it| it.1);
+        features.extend(with.iter().flat_map(|first| successors(Some(first), |&it| needs(it))));
     }
     if features.contains(&Feature::Light) && !without.contains(Feature::Light) {
         features.retain(|feature| !HEAVY.contains(feature));

@@ -2,7 +2,7 @@
 //!
 //! Every program is valid, ends, has no race, and gives results that no order can change, all by
 //! construction: `scope` tracks uniformity, `memory` gives arrays roles, `loops` bounds iterations, and
-//! `calls` keeps to what each function was written for. `nests` writes programs of another kind.
+//! `calls` keeps to what each function was written for. `nests` and `tiles` write programs of other kinds.
 
 mod array;
 mod callee;
@@ -41,16 +41,15 @@ use self::dice::Dice;
 use self::features::draw_features;
 use self::nests::Nest;
 use self::state::Generator;
-use super::{Feature, Features, Profile};
+use super::{Feature, Profile};
 
 /// A whole `.lane` file, with one test that passes on any right backend.
 pub fn generate(seed: u64, profile: &Profile) -> String {
-    let is_drawn = profile.with == Features::NONE && tiles::is_seed_of_tiles(seed);
-    if (is_drawn || profile.with.contains(Feature::Tiles)) && !profile.without.contains(Feature::Tiles) {
+    let dice = Dice::new(seed);
+    let features = draw_features(&dice, seed, profile);
+    if features.contains(Feature::Tiles) {
         return tiles::generate(seed, profile);
     }
-    let dice = Dice::new(seed);
-    let features = draw_features(&dice, profile);
     if features.contains(Feature::Nests) {
         return Nest::program(dice, profile, features, seed);
     }

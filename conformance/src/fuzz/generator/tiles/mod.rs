@@ -14,11 +14,6 @@ use twinlane::ir::internal::Type;
 use super::dice::Dice;
 use crate::fuzz::{Feature, Features, Profile, Size};
 
-/// One seed in 17, and all of a range, for a run of tiles alone.
-pub(super) fn is_seed_of_tiles(seed: u64) -> bool {
-    seed % 17 == 11 || (7_000_000_000..8_000_000_000).contains(&seed)
-}
-
 struct Writer {
     dice: Dice,
     without: Features,
