@@ -13,7 +13,7 @@ fn without(passes: &[Pass]) -> DispatchConfig {
 }
 
 /// Between them, these give each pass something to do.
-fn programs() -> [Program; 11] {
+fn programs() -> [Program; 12] {
     let bodies = [
         "a[gid.x] = 1 + 2;",
         "let unused = a[gid.x] * gid.y; a[gid.x] = 1; grid_barrier(); a[gid.x] += 1;",
@@ -25,6 +25,7 @@ fn programs() -> [Program; 11] {
         "var r = 0; var found = false; for i in 0..n { if a[i] > 1 { r = i; found = true; break; } }
          if !found { r = n; } a[gid.x] = r;",
         "unroll for i in 0..3 { a[gid.x] = a[gid.x] * n + i; }",
+        "for i in 0..3 { a[gid.x] = a[gid.x] * n + i; }",
         "store4(a, lid.x * 4, load4(a, lid.x * 4) + n);",
         "var own: u32[8]; for e in 0..8 { own[e] = a[gid.x * 8 + e]; } for e in 0..8 { a[gid.x * 8 + e] = own[7 - e]; }",
     ];
