@@ -118,6 +118,14 @@ impl Prover<'_, '_> {
             .map_or_else(|| Polynomial::atom(value), |it| Polynomial::number(it as i64))
     }
 
+    /// The greatest that an atom can be, if it is a counter and that takes no proof.
+    pub(super) fn last_counter(&mut self, polynomial: &Polynomial, atom: Value) -> Option<Polynomial> {
+        let is_counter = matches!(self.values.inst(atom).opcode(), Opcode::For { .. });
+        let bound = (is_counter && self.values.traits[atom].range.low >= 0)
+            .then(|| self.counter(polynomial, atom, true))??;
+        bound.proviso.is_natural().then_some(bound.limit)
+    }
+
     /// For a counter that is not negative. It is under each operand of a `min` at which it ends.
     fn counter(&mut self, polynomial: &Polynomial, counter: Value, is_upper: bool) -> Option<Bound> {
         let [start, end, _] = self.values.bounds_of(counter);

@@ -156,7 +156,7 @@ impl Prover<'_, '_> {
             self.obstacle = Sharing::MayFail;
             return None;
         }
-        let margin = self.on_one_axis(margin)?;
+        let margin = self.on_one_axis(margin);
         self.margins.push(margin);
         Some(())
     }
@@ -168,28 +168,29 @@ impl Prover<'_, '_> {
         if is_known { [range.low, range.high] } else { [0, u32::MAX.into()] }
     }
 
-    /// Takes the last workgroup on each axis but the one with the longest stride, so that one limit is left.
-    fn on_one_axis(&mut self, mut margin: Polynomial) -> Option<Polynomial> {
+    /// Of the axes of the grid and the loops around the test, takes all but the one with the longest stride to be
+    /// at their ends. One limit is then left, which the host can work out.
+    fn on_one_axis(&mut self, margin: Polynomial) -> Polynomial {
         let mut strides = Few::<_>::new();
         for term in margin.terms() {
-            let unknown = term.part(1, |atom| !self.values.is_host(atom));
-            let axis = unknown.atoms().first().and_then(|&atom| self.values.axis_of(atom));
             let size: u32 = term.atoms().iter().map(|&atom| u32::from(self.values.traits[atom].size)).sum();
-            match (unknown.atoms().len(), axis) {
-                (0, _) => {}
-                (1, Some(axis)) if term.number < 0 => strides.push((size, -term.number, axis)),
-                _ => return Some(margin),
+            match *term.part(1, |atom| !self.values.is_host(atom)).atoms() {
+                [] => {}
+                [atom] if term.number < 0 => strides.push((size, -term.number, atom)),
+                _ => return margin,
             }
         }
         let longest = strides.iter().max().map(|it| it.2);
-        for (.., axis) in strides.into_iter().filter(|it| Some(it.2) != longest) {
-            let count = self.values.builtin(Builtin::NumWorkgroups(axis));
-            if self.values.is_host(count) {
-                margin =
-                    margin.substituted(self.values.wid(axis), true, &Polynomial::atom(count).plus(-1))?;
-            }
-        }
-        Some(margin)
+        let mut others = strides.into_iter().map(|it| it.2).filter(|&atom| Some(atom) != longest);
+        let shorter = others.try_fold(margin.clone(), |margin, atom| {
+            let last = match self.values.axis_of(atom) {
+                Some(axis) => Polynomial::atom(self.values.builtin(Builtin::NumWorkgroups(axis))).plus(-1),
+                None => self.last_counter(&margin, atom)?,
+            };
+            let is_known = last.atoms().all(|it| self.values.is_host(it));
+            margin.substituted(atom, true, &last).filter(|_| is_known)
+        });
+        shorter.unwrap_or(margin)
     }
 
     /// A lower bound in atoms that the test can have. With `may_stop`, it may be any that is surely not negative.

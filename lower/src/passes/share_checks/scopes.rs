@@ -12,7 +12,7 @@ use super::prover::prove;
 use super::survey::{Check, Survey};
 use super::test::Need;
 use super::values::{Extent, Values};
-use super::worth::{constant_rounds, within};
+use super::worth::{is_open_ended, long_loops, within};
 use crate::module::{Opcode, Sharing, Value};
 
 /// The instructions that second forms may add to a function.
@@ -60,6 +60,7 @@ pub(super) struct Chooser<'c, 'a> {
     survey: &'a Survey,
     /// For each place, how many instructions before it need invocations to meet.
     meetings: IndexVec<Value, u32>,
+    long_loops: Vec<Value>,
     /// In the order of their starts. Of two, one is within the other or wholly after it.
     scopes: Vec<Scope>,
     fates: Vec<Fate>,
@@ -75,7 +76,16 @@ pub(super) fn choose<'a>(values: &mut Values<'a>, survey: &'a Survey) -> (Vec<Sc
     });
     let (meetings, fates) =
         ([0].into_iter().chain(counts).collect(), vec![Fate::Stays(None); survey.checks.len()]);
-    let mut chooser = Chooser { values, survey, meetings, scopes: Vec::new(), fates, growth: 0, proofs: 0 };
+    let mut chooser = Chooser {
+        values,
+        survey,
+        meetings,
+        long_loops: long_loops(function),
+        scopes: Vec::new(),
+        fates,
+        growth: 0,
+        proofs: 0,
+    };
     let mut is_tried = function.table(false);
     for (position, check) in survey.checks.iter().enumerate() {
         let around: Few<Value> = survey.statements_around(function, check.user).collect();
@@ -144,8 +154,7 @@ impl Chooser<'_, '_> {
         let mut end = ends.next_back().unwrap_or(first);
         covered.retain(|it| it.end <= end);
         // At an edge, deciding the program's own conditions would send long loops down the cold path.
-        let has_loop = each(window.start..end)
-            .any(|it| function[it].has(Effects::LOOPS) && constant_rounds(function, &function[it]).is_none());
+        let has_loop = each(window.start..end).any(|it| is_open_ended(function, &function[it]));
         covered.retain(|it| !(has_loop && survey.checks[it.check].is_written));
 
         let mut needs: Vec<Need> = Vec::new();
@@ -202,7 +211,12 @@ impl Chooser<'_, '_> {
         let checks = survey.checks.iter().enumerate().skip(first).take_while(|(_, it)| it.user < window.end);
         for (position, check) in checks {
             let around = survey.statements_around(function, check.user).take_while(|&it| it >= statement);
+            let around: Few<Value> = around.collect();
+            if around.iter().any(|it| self.long_loops.binary_search(it).is_ok()) {
+                continue;
+            }
             let (top, [copies, runs]) = around
+                .into_iter()
                 .fold((check.user, [1, 1]), |(_, times), it| (it, within(function, &function[it], times)));
             let end = survey.after(function, top);
             let meets = self.meets(window.start..end);

@@ -15,6 +15,8 @@ const SOME_ROUNDS: u64 = 8;
 const IN_A_RUN: u64 = 3;
 /// How many operations of an index are searched for a counter.
 const MOST_STEPS: u32 = 24;
+/// In instructions as they run, before unrolling folds most of them away.
+const LONG_ROUND: u64 = 2048;
 const HEAVIEST: u64 = 1 << 24;
 
 /// How often a `for` runs, if that is constant.
@@ -127,4 +129,27 @@ fn tested_index(function: &Function, condition: Value) -> Option<Value> {
     };
     let [index, bound] = function[last].operands_of(Op::Lt)?;
     matches!(function[bound].opcode(), Opcode::Argument(_)).then_some(index)
+}
+
+/// The loops of unknown length whose rounds are long, in order. Each round can afford a test of its own. So the
+/// rest of the body is not copied, and a last round that is partly out of bounds takes the cold path alone.
+pub(super) fn long_loops(function: &Function) -> Vec<Value> {
+    // For each open block: its opener, and the work before it in the block around.
+    let (mut long, mut open, mut work) = (Vec::new(), Vec::new(), 0);
+    for (value, inst) in function.iter() {
+        work += 1;
+        if inst.nesting() > 0 {
+            open.push((value, std::mem::take(&mut work)));
+        } else if let Some((opener, before)) = open.pop_if(|_| inst.nesting() < 0) {
+            long.extend((work >= LONG_ROUND && is_open_ended(function, &function[opener])).then_some(opener));
+            work = before + within(function, &function[opener], [1, work])[1];
+        }
+    }
+    long.sort_unstable();
+    long
+}
+
+/// Whether an instruction opens a loop of unknown length.
+pub(super) fn is_open_ended(function: &Function, inst: &Inst) -> bool {
+    inst.has(Effects::LOOPS) && constant_rounds(function, inst).is_none()
 }
