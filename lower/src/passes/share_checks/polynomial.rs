@@ -7,8 +7,8 @@ use crate::module::Value;
 /// Past these, a sum or a product gives `None`.
 const MOST_TERMS: usize = 24;
 const MOST_FACTORS: usize = 4;
-/// So that adding a `u32` to any number of a polynomial can't overflow.
-const GREATEST: u64 = 1 << 48;
+/// Of a product's number, so that the sums of one proof can't overflow.
+const GREATEST: u64 = 1 << 40;
 
 /// A number times some *atoms*: values that are not taken apart. An atom stands for its bits as a `u32`.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +36,12 @@ impl Product {
 
     /// The same with only some of its atoms.
     pub fn part(&self, number: i64, mut is_kept: impl FnMut(Value) -> bool) -> Self {
-        Self::of(number, self.atoms().iter().copied().filter(|&atom| is_kept(atom))).unwrap_or(*self)
+        let mut part = Self { number, atoms: Default::default(), count: 0 };
+        for &atom in self.atoms().iter().filter(|&&atom| is_kept(atom)) {
+            part.atoms[part.count] = atom;
+            part.count += 1;
+        }
+        part
     }
 
     /// The same less one factor `atom`, if it has one.
