@@ -3,6 +3,7 @@
 //! This crate serves `twinlane`. What that does not re-export is internal, and changes without notice.
 
 mod arch;
+mod field;
 mod passes;
 mod print;
 

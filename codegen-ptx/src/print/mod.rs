@@ -1,6 +1,7 @@
 //! Prints legalised modules.
 
 mod atomic;
+mod bits;
 mod control;
 mod float;
 mod frame;

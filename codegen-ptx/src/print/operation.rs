@@ -4,15 +4,16 @@ use twinlane_ir::internal::{Op, Type};
 use twinlane_lower::module::Inst;
 
 use super::register::{Class, typed};
-use super::subgroup;
 use super::text::{Piece, piece};
 use super::writer::{Source, Writer};
+use super::{bits, subgroup};
 
 /// Gives the register with the result.
 #[inline(always)]
 pub(super) fn print(writer: &mut Writer<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
-    if op == Op::Xor
-        && let Some(result) = masked_flip(writer, inst)
+    if matches!(op, Op::Xor | Op::And | Op::Shl | Op::Shr | Op::Convert(Type::F32))
+        && writer.function[inst.operand(0)].as_apply().is_some()
+        && let Some(result) = bits::pair(writer, op, inst)
     {
         return result;
     }
@@ -26,20 +27,6 @@ pub(super) fn print(writer: &mut Writer<'_>, op: Op, ty: Type, inst: &Inst) -> P
         _ => writer.write(opcode, result, &[0, 1, 2].map(|at| inst.operand(at).into())),
     }
     result
-}
-
-/// `x & mask ^ bits` is one instruction, but ptxas makes two where both are constants.
-fn masked_flip(writer: &mut Writer<'_>, inst: &Inst) -> Option<Piece> {
-    const TRUTH_TABLE: u32 = 0xf0 & 0xcc ^ 0xaa;
-    let (function, [masked, bits]) = (writer.function, inst.operands_of(Op::Xor)?);
-    let [x, mask] = function[masked].operands_of(Op::And)?;
-    // Only the constant stands between them, so `x`'s register has not moved on.
-    function
-        .constant(mask)
-        .and(function.constant(bits))
-        .filter(|_| bits == masked + 1 && masked + 2 == writer.values.next_idx())?;
-    let sources = [x.into(), mask.into(), bits.into(), Piece::number(TRUTH_TABLE).into()];
-    Some(writer.define(Class::Word, [piece!("lop3.b32")], &sources))
 }
 
 /// For an operation that is one instruction, with the same operands in the same order.

@@ -18,14 +18,15 @@ fn kernel(body: &str) -> String {
 #[test]
 #[allow(unsafe_code)]
 fn unchecked_accesses_share_addresses_and_keep_their_results() {
-    for (body, most_products) in [
-        ("r = a[i] + a[i + 1] * 3 + a[i - 2] * 5 + a[i + 70000] * 7;", 0),
-        ("let j = gid.x + back; r = a[j + 3] + a[j + 9] * 3 + a[j + 4] * 5 + a[j + 5] * 7;", 0),
-        ("unroll for k in 0..4 { r = r * 3 + a[(gid.x + k) * back + 99]; }", 3),
-        ("for k in lid.x..n step 3 { r = r * 3 + a[k * n + 1] + a[k * n]; }", 1),
-        ("for k in n..n + n step 2 { r = r * 3 + a[k * back + 999]; if k == 13 + lid.x { break; } }", 1),
-        ("for k in lid.x + 2..n step 2 { r = r * 3 + a[k * 5 + back - 7] + a[k * 5 + back]; }", 1),
-        ("for k in 0..n step 2 { if k == 2 { continue; } r = r * 3 + a[i + k] + a[i + k + 2]; }", 0),
+    for body in [
+        "r = a[i] + a[i + 1] * 3 + a[i - 2] * 5 + a[i + 70000] * 7;",
+        "let j = gid.x + back; r = a[j + 3] + a[j + 9] * 3 + a[j + 4] * 5 + a[j + 5] * 7;",
+        "r = a[i + n] + a[i - 1] * 3 + a[i + back + 2] * 5 + a[i + n + 1] * 7;",
+        "unroll for k in 0..4 { r = r * 3 + a[(gid.x + k) * back + 99]; }",
+        "for k in lid.x..n step 3 { r = r * 3 + a[k * n + 1] + a[k * n]; }",
+        "for k in n..n + n step 2 { r = r * 3 + a[k * back + 999]; if k == 13 + lid.x { break; } }",
+        "for k in lid.x + 2..n step 2 { r = r * 3 + a[k * 5 + back - 7] + a[k * 5 + back]; }",
+        "for k in 0..n step 2 { if k == 2 { continue; } r = r * 3 + a[i + k] + a[i + k + 2]; }",
     ] {
         let text = format!(
             "{} test \"t\" grid(1) {{ a = random(70020, seed 1); n = 9; back = 4294967293; }}",
@@ -37,8 +38,9 @@ fn unchecked_accesses_share_addresses_and_keep_their_results() {
         let compiled =
             compile(&kernel(body), Target::Ptx(Arch::default()), &options(|it| it.unchecked = true));
         let (hot, _cold) = compiled.text().split_once("st.global").unwrap();
-        assert!(hot.matches("mul.wide.s32").count() <= most_products, "{hot}");
-        assert_eq!(hot.matches("mul.wide.u32").count(), 2, "one for each buffer: {hot}");
+        let (main, _last_rounds) = hot.split_once("nounroll").unwrap_or((hot, ""));
+        let (before, _) = main.rsplit_once("ld.global").unwrap();
+        assert_eq!(before.matches("mul.wide.u32").count(), 1, "one index becomes an address: {hot}");
     }
 }
 

@@ -8,8 +8,9 @@ use super::sum::{Factors, Sum, greatest_sum};
 use crate::module::{Function, Globals, Inst, Opcode, Value};
 use crate::passes::invariant::is_fixed_before;
 
-/// In a buffer with fewer elements, the distance between any two is an `i32`.
-pub(super) const LONG_BUFFER: u32 = 1 << 31;
+/// In a buffer with fewer elements, the distance between any two is an `i32`, even with `NEAR` added.
+pub(super) const LONG_BUFFER: u32 = (1 << 31) - NEAR;
+const NEAR: u32 = 1 << 16;
 /// How many of the latest leaders an access is compared with.
 const LEADERS_TRIED: usize = 24;
 /// Each stepped address holds two registers through its loop.
@@ -117,13 +118,17 @@ impl Search<'_> {
             return self.found.links.extend(is_linked.then_some((access, link)));
         }
         let may_rely = self.may_rely(array);
+        // Narrow addresses take a product for nothing, so ptxas does the rest as well itself.
+        let may_stride = may_rely && self.globals.space(array).is_buffer();
         let (mut strided, mut near) = (None, None);
         for leader in leaders() {
             let first = &function[leader.access];
             let (sum, is_in_bounds) =
                 (leader.index.get_or_init(|| Sum::of(function, first.operand(0))), first.guard().is_none());
             if sum.terms != index().terms {
-                strided = strided.or(Some((leader.access, sum)).filter(|_| is_in_bounds));
+                let may_stride = is_in_bounds && may_stride;
+                strided =
+                    strided.or_else(|| self.strided(leader.access, &may_stride.then(|| index().minus(sum))?));
                 continue;
             }
             let elements = index().constant.wrapping_sub(sum.constant) as i32;
@@ -138,12 +143,8 @@ impl Search<'_> {
         if let Some((link, never_wraps)) = near {
             return self.link(access, link, (!never_wraps).then_some(array));
         }
-        // Narrow addresses take a product for nothing, so ptxas does the rest as well itself.
-        if may_rely && self.globals.space(array).is_buffer() {
-            let link = strided.and_then(|(leader, sum)| self.strided(leader, &index().minus(sum)));
-            if let Some(link) = link.or_else(|| self.stepped(access, index)) {
-                self.link(access, link, Some(array));
-            }
+        if let Some(link) = strided.or_else(|| may_stride.then(|| self.stepped(access, index))?) {
+            self.link(access, link, Some(array));
         }
         self.leaders.push(new);
     }
@@ -152,9 +153,10 @@ impl Search<'_> {
         let [stride @ ((value, None), _)] = distance.terms[..] else { return None };
         let is_fixed = matches!(self.function[value].opcode(), Opcode::Argument(_))
             || value < self.function[leader].operand(0);
-        (is_fixed && distance.constant == 0).then_some(Link::After {
+        let elements = distance.constant as i32;
+        (is_fixed && elements.unsigned_abs() < NEAR).then_some(Link::After {
             leader,
-            elements: 0,
+            elements,
             stride: Some(stride),
         })
     }

@@ -1,7 +1,7 @@
 //! Has accesses share an address: at a constant or fixed distance from it, or from one round to the next.
 //!
 //! An index wraps and an address does not, so that takes one of two proofs. Either the lower index is too small
-//! to wrap. Or both are in bounds, as that of an access with no guard is, in an array of under 2^31 elements:
+//! to wrap. Or both are in bounds, as that of an access with no guard is, in an array of well under 2^31 elements:
 //! they then differ by what they do as `i32`s. For buffers, the shortcut around them is made to test that.
 
 mod links;
@@ -110,8 +110,9 @@ struct Walker<'a> {
 
 struct Writer<'a, 'r> {
     rewriter: &'r mut Rewriter<'a>,
-    /// The address of each access that others follow, unless they only need its index.
-    addresses: FxHashMap<Value, Term<'a>>,
+    /// The address of each access that others follow, unless they only need its index. A constant number of
+    /// elements is kept apart, since adding it is free only as the last step.
+    addresses: FxHashMap<Value, (Term<'a>, i32)>,
     /// Those of the open loops, the innermost last.
     walkers: Vec<Walker<'a>>,
 }
@@ -180,25 +181,35 @@ impl<'a> Writer<'a, '_> {
         let (rewriter, inst) = (&*self.rewriter, &self.rewriter.old[value]);
         let Some(mut access) = inst.access() else { return };
         let index = |access: Value| rewriter.term(rewriter.old[access].operand(0));
-        let place = match link {
-            None => Some(address(globals, access.array, index(value), None)),
-            Some(Link::Stepped { .. }) => self.addresses.get(&value).copied(),
+        let past = |start, elements: i32| match elements {
+            0 => start,
+            _ => address(globals, access.array, rewriter.builder.u32(elements as u32), Some(start)),
+        };
+        let (start, elements) = match link {
+            None => (address(globals, access.array, index(value), None), 0),
+            Some(Link::Stepped { .. }) => self.addresses[&value],
             Some(link @ &Link::After { leader, elements, stride }) => {
-                let start = self.addresses.get(&leader).copied();
-                if let Some(offset) = offset(inst, link) {
-                    (access.offset, access.is_addressed) = (offset, start.is_some());
-                    return self.copy_at(value, access, start.unwrap_or(index(leader)));
+                let known = self.addresses.get(&leader).copied();
+                if let (Some(offset), None | Some((_, 0))) = (offset(inst, link), known) {
+                    (access.offset, access.is_addressed) = (offset, known.is_some());
+                    return self.copy_at(value, access, known.map_or(index(leader), |it| it.0));
                 }
-                let distance = match stride {
-                    Some((factors, times)) => product(|it| rewriter.term(it), factors, times),
-                    None => rewriter.builder.u32(elements as u32),
-                };
-                Some(address(globals, access.array, distance, start))
+                let (mut start, earlier) = self.addresses[&leader];
+                if let Some((factors, times)) = stride {
+                    start = address(
+                        globals,
+                        access.array,
+                        product(|it| rewriter.term(it), factors, times),
+                        Some(start),
+                    );
+                }
+                earlier
+                    .checked_add(elements)
+                    .map_or_else(|| (past(start, earlier), elements), |both| (start, both))
             }
         };
-        let Some(place) = place else { unreachable!("its loop has been opened") };
-        self.addresses.insert(value, place);
-        self.copy_at(value, Access { is_addressed: true, ..access }, place);
+        self.addresses.insert(value, (start, elements));
+        self.copy_at(value, Access { is_addressed: true, ..access }, past(start, elements));
     }
 
     fn copy_at(&mut self, value: Value, access: Access, place: Term<'_>) {
@@ -237,11 +248,11 @@ impl<'a> Writer<'a, '_> {
         self.rewriter.copy(counter);
         for (access, array, anchor, times) in anchored {
             let operands = [self.rewriter.term(counter).value, anchor.value, builder.u32(times).value];
-            self.addresses.insert(access, builder.define(Opcode::Address(array), anchor.ty, &operands));
+            self.addresses.insert(access, (builder.define(Opcode::Address(array), anchor.ty, &operands), 0));
         }
         for (access, array, join, elements) in walking {
             let address = builder.phi(join, globals.address_type(array));
-            self.addresses.insert(access, address);
+            self.addresses.insert(access, (address, 0));
             self.walkers.push(Walker { depth, array, join, address, elements });
         }
     }
