@@ -5,9 +5,10 @@ use twinlane_ir::internal::{Op, Type};
 use super::place::{Place, source, tree};
 use super::scratch::Scratch;
 use crate::build::Term;
+use crate::module::Opcode;
 use crate::passes::expand::join;
 
-/// The most values that an invocation reads after one barrier. Two rounds serve 64 lanes.
+/// The most values that an invocation reads after one barrier, if all of them read. Two rounds serve 64 lanes.
 const MOST_READS: u32 = 8;
 
 pub(super) fn write<'a>(
@@ -60,6 +61,9 @@ fn combine<'a>(
     scratch: &mut Scratch<'_, '_>,
 ) -> Term<'a> {
     let (span, first, is_full) = (place.span(), place.first(), last.is_none() && place.is_whole());
+    if is_full && span > MOST_READS {
+        return by_one_invocation(op, x, place, scratch);
+    }
     let mut round = |x, top: Term<'a>, count: u32, stride: u32| {
         let slots = scratch.publish(place.invocations, place.index, x, None);
         let leaf = |distance: i128| match distance {
@@ -71,8 +75,23 @@ fn combine<'a>(
     };
     let stride = if span > MOST_READS { 1 << span.ilog2().div_ceil(2) } else { 1 };
     if stride > 1 {
-        let top = if is_full { place.lane() | i128::from(stride - 1) } else { place.lane() };
-        x = round(x, top, stride, 1);
+        x = round(x, place.lane(), stride, 1);
     }
     round(x, last.unwrap_or_else(|| place.lanes() - 1), span / stride, stride)
+}
+
+/// Combines all lanes of whole subgroups. One of the first invocations does so for each, so that the rest of
+/// the device's own subgroups skip those reads.
+fn by_one_invocation<'a>(op: Op, x: Term<'a>, place: Place<'a>, scratch: &mut Scratch<'_, '_>) -> Term<'a> {
+    let (builder, span, count) = (x.builder, place.span(), place.subgroups());
+    let values = scratch.publish(place.invocations, place.index, x, None);
+    let results = scratch.take(x.ty, count);
+    builder.emit(Opcode::If, &[place.index.lt(i128::from(count)).value]);
+    // Each starts in a bank of its own. An exclusive or only swaps the operands within the tree.
+    let first = place.index * i128::from(span) + (place.index & i128::from(span - 1));
+    let leaves = Vec::from_iter((0..span).map(|lane| (values.load(first ^ i128::from(lane)), None)));
+    results.store(place.index, tree(op, &leaves), None);
+    builder.emit(Opcode::End, &[]);
+    builder.emit(Opcode::Barrier, &[]);
+    results.load(place.subgroup())
 }
