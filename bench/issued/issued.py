@@ -34,7 +34,8 @@ def measure(spec: Path, side: str, twinlane: Path) -> Figures:
         raise Lost(f"{spec.stem}, {side}: {error}") from None
 
 
-def print_table(rows: dict[str, Row], sides: list[str]) -> None:
+def print_table(rows: dict[str, Row], sides: list[str]) -> bool:
+    """Gives whether all targets are met."""
     ratios = {side: [row[side].issued / row["expert"].issued for row in rows.values()] for side in sides}
     print(f"Registers and local bytes are those of {'/'.join(['expert', *sides])}.\n")
     print(f"| Kernel | Expert's count | {' | '.join(map(str.capitalize, sides))} | Registers | Local bytes |")
@@ -46,10 +47,12 @@ def print_table(rows: dict[str, Row], sides: list[str]) -> None:
     means = " | ".join(f"{geometric_mean(ratios[side]):.3f}" for side in sides)
     print(f"| geometric mean of {len(rows)} | | {means} | | |\n")
 
+    are_met = True
     for side in sides:
         misses = ["the mean"] * (geometric_mean(ratios[side]) > MOST_MEAN[side])
         for (name, row), ratio in zip(rows.items(), ratios[side], strict=True):
             misses += [name] * (ratio > MOST_OF_ONE or row[side].local > 0)
+        are_met &= not misses
         verdict = f"**missed** by {', '.join(misses)}" if misses else "met"
         target = f"at most {MOST_MEAN[side]:.2f} in the mean and {MOST_OF_ONE} for each, with no local memory"
         print(f"- Target: {side}, {target}. It is {verdict}.")
@@ -58,6 +61,7 @@ def print_table(rows: dict[str, Row], sides: list[str]) -> None:
             guesses = "/".join(str(it.guesses) for it in row.values())
             print(f"- In {name}, the sampled warps guessed at {guesses} branches on data.")
     print()
+    return are_met
 
 
 def print_opcodes(name: str, row: Row) -> None:
@@ -81,6 +85,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--kernels", type=lambda text: text.split(","), help="only these names, split by commas")
     parser.add_argument("--side", action="append", choices=MOST_MEAN, help="only this form of ours; may be repeated")
     parser.add_argument("--opcodes", action="store_true", help="also show each opcode's share of the count")
+    parser.add_argument("--strict", action="store_true", help="fail if a target is missed")
     return parser.parse_args()
 
 
@@ -96,6 +101,7 @@ def main() -> None:
     specs = [spec for spec in specs if spec.stem in (args.kernels or [spec.stem])]
     if not specs:
         sys.exit("error: the folders hold no NAME.json")
+    are_met = True
     with ProcessPoolExecutor() as pool:
         for folder in dict.fromkeys(spec.parent for spec in specs):
             own = [spec for spec in specs if spec.parent == folder]
@@ -114,9 +120,11 @@ def main() -> None:
                 pool.shutdown(cancel_futures=True)
                 sys.exit(f"error: {error}")
             print(f"### The kernels of `{folder.name}`\n")
-            print_table(rows, sides)
+            are_met &= print_table(rows, sides)
             for name, row in rows.items() if args.opcodes else []:
                 print_opcodes(name, row)
+    if args.strict and not are_met:
+        sys.exit("error: a target is missed")
 
 
 if __name__ == "__main__":
