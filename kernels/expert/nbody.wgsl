@@ -12,6 +12,11 @@ fn add_pull(pull: vec3f, own: vec3f, other: vec4f, softening: f32) -> vec3f {
     return fma(d, vec3f(other.w * inverse * (inverse * inverse)), pull);
 }
 
+fn add_four(pull: vec3f, own: vec3f, j: u32, softening: f32) -> vec3f {
+    let half = add_pull(add_pull(pull, own, tile[j], softening), own, tile[j + 1], softening);
+    return add_pull(add_pull(half, own, tile[j + 2], softening), own, tile[j + 3], softening);
+}
+
 @compute @workgroup_size(256)
 fn nbody(@builtin(global_invocation_id) gid: vec3u, @builtin(local_invocation_index) t: u32) {
     let own = bodies[gid.x].xyz;
@@ -21,15 +26,15 @@ fn nbody(@builtin(global_invocation_id) gid: vec3u, @builtin(local_invocation_in
     for (var base = 0u; base < count; base += 256) {
         tile[t] = bodies[base + t];
         workgroupBarrier();
-        for (var j = 0u; j < 256; j += 8) {
-            pull = add_pull(pull, own, tile[j], softening);
-            pull = add_pull(pull, own, tile[j + 1], softening);
-            pull = add_pull(pull, own, tile[j + 2], softening);
-            pull = add_pull(pull, own, tile[j + 3], softening);
-            pull = add_pull(pull, own, tile[j + 4], softening);
-            pull = add_pull(pull, own, tile[j + 5], softening);
-            pull = add_pull(pull, own, tile[j + 6], softening);
-            pull = add_pull(pull, own, tile[j + 7], softening);
+        for (var j = 0u; j < 256; j += 32) {
+            pull = add_four(pull, own, j, softening);
+            pull = add_four(pull, own, j + 4, softening);
+            pull = add_four(pull, own, j + 8, softening);
+            pull = add_four(pull, own, j + 12, softening);
+            pull = add_four(pull, own, j + 16, softening);
+            pull = add_four(pull, own, j + 20, softening);
+            pull = add_four(pull, own, j + 24, softening);
+            pull = add_four(pull, own, j + 28, softening);
         }
         workgroupBarrier();
     }

@@ -1,4 +1,4 @@
-// q4_matvec.cu, for WGSL. It takes a subgroup to be neighbours, but of any number.
+// q4_matvec.cu, for WGSL. On lavapipe, this sum through shared memory beats one by shuffles.
 struct Params { rows: u32, columns: u32 }
 
 @group(0) @binding(0) var<storage> w: array<vec4u>;
@@ -6,7 +6,7 @@ struct Params { rows: u32, columns: u32 }
 @group(0) @binding(2) var<storage> x: array<vec4f>;
 @group(0) @binding(3) var<storage, read_write> y: array<f32>;
 @group(0) @binding(4) var<uniform> params: Params;
-var<workgroup> partial: array<f32, 32>;
+var<workgroup> partial: array<f32, 128>;
 
 fn add_four(sum: f32, nibbles: vec4u, v: vec4f) -> f32 {
     let q = vec4f(vec4i(nibbles & vec4u(15))) - 8;
@@ -19,7 +19,7 @@ fn add_word(sum: f32, word: u32, at: u32) -> f32 {
 }
 
 @compute @workgroup_size(128)
-fn q4_matvec(@builtin(workgroup_id) wid: vec3u, @builtin(local_invocation_index) t: u32, @builtin(subgroup_size) size: u32) {
+fn q4_matvec(@builtin(workgroup_id) wid: vec3u, @builtin(local_invocation_index) t: u32) {
     let row = wid.x * 4 + t / 32;
     let groups = params.columns / 32;
     let first = row * groups;
@@ -30,20 +30,12 @@ fn q4_matvec(@builtin(workgroup_id) wid: vec3u, @builtin(local_invocation_index)
         let dot = add_word(add_word(add_word(add_word(0, words.x, at), words.y, at + 2), words.z, at + 4), words.w, at + 6);
         sum = fma(dot, scales[first + group], sum);
     }
-    let lanes = min(size, 32);
-    for (var apart = 1u; apart < lanes; apart *= 2) {
-        sum += subgroupShuffleXor(sum, apart);
-    }
-    if lanes == 32 {
-        if t % 32 == 0 { y[row] = sum; }
-        return;
-    }
-    if t % lanes == 0 { partial[t / lanes] = sum; }
+    partial[t] = sum;
     workgroupBarrier();
     if t < 4 {
         var total = 0.0;
-        for (var i = 0u; i < 32 / lanes; i++) {
-            total += partial[t * (32 / lanes) + i];
+        for (var i = 0u; i < 32; i++) {
+            total += partial[t * 32 + i];
         }
         y[wid.x * 4 + t] = total;
     }

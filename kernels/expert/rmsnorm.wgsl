@@ -25,10 +25,11 @@ fn rmsnorm(
     let squares = subgroupAdd(add_squares(add_squares(add_squares(add_squares(0, a), b), c), d));
     if lane == 0 { partial[subgroup] = squares; }
     workgroupBarrier();
-    var total = 0.0;
-    for (var i = 0u; i < 256 / size; i++) {
-        total += partial[i];
+    var share = 0.0;
+    for (var i = lane; i < 256 / size; i += size) {
+        share += partial[i];
     }
+    let total = subgroupAdd(share);
     let scale = inverseSqrt(fma(total, 1.0 / 4096, epsilon));
     y[first] = a * scale * weight[t];
     y[first + 256] = b * scale * weight[t + 256];

@@ -1,4 +1,4 @@
-// sgemm.cu, for WGSL.
+// sgemm.cu, for WGSL. It takes a subgroup to be neighbours, but of any number.
 struct Params { m: u32, n: u32, k: u32 }
 // An invocation's four squares of c, each by rows.
 struct Sums { top_left: mat4x4f, top_right: mat4x4f, bottom_left: mat4x4f, bottom_right: mat4x4f }
@@ -29,6 +29,11 @@ fn add_products(sums: Sums, p: u32, tx: u32, ty: u32) -> Sums {
     );
 }
 
+// A driver that can tell that all lanes have one row loads once for them.
+fn row_of(y: u32, size: u32) -> u32 {
+    return select(y, subgroupBroadcastFirst(y), size <= 16);
+}
+
 fn store_square(to: u32, stride: u32, sum: mat4x4f) {
     c[to] = sum[0];
     c[to + stride] = sum[1];
@@ -37,12 +42,18 @@ fn store_square(to: u32, stride: u32, sum: mat4x4f) {
 }
 
 @compute @workgroup_size(16, 16)
-fn sgemm(@builtin(workgroup_id) wid: vec3u, @builtin(local_invocation_id) lid: vec3u, @builtin(local_invocation_index) t: u32) {
+fn sgemm(
+    @builtin(workgroup_id) wid: vec3u,
+    @builtin(local_invocation_id) lid: vec3u,
+    @builtin(local_invocation_index) t: u32,
+    @builtin(subgroup_size) size: u32,
+) {
     let stride = params.n / 4;
     let rounds = params.k / 8;
     let to_a = t % 2 * 512 + t / 2;
     var next_a = (wid.y * 128 + t / 2) * (params.k / 4) + t % 2;
     var next_b = t / 32 * stride + wid.x * 32 + t % 32;
+    let ty = row_of(lid.y, size);
     var sums = Sums();
     for (var i = 0u; i < rounds; i++) {
         let from_a = a[next_a];
@@ -54,14 +65,14 @@ fn sgemm(@builtin(workgroup_id) wid: vec3u, @builtin(local_invocation_id) lid: v
         next_a += 2;
         next_b += 8 * stride;
         workgroupBarrier();
-        sums = add_products(sums, 0, lid.x, lid.y);
-        sums = add_products(sums, 1, lid.x, lid.y);
-        sums = add_products(sums, 2, lid.x, lid.y);
-        sums = add_products(sums, 3, lid.x, lid.y);
-        sums = add_products(sums, 4, lid.x, lid.y);
-        sums = add_products(sums, 5, lid.x, lid.y);
-        sums = add_products(sums, 6, lid.x, lid.y);
-        sums = add_products(sums, 7, lid.x, lid.y);
+        sums = add_products(sums, 0, lid.x, ty);
+        sums = add_products(sums, 1, lid.x, ty);
+        sums = add_products(sums, 2, lid.x, ty);
+        sums = add_products(sums, 3, lid.x, ty);
+        sums = add_products(sums, 4, lid.x, ty);
+        sums = add_products(sums, 5, lid.x, ty);
+        sums = add_products(sums, 6, lid.x, ty);
+        sums = add_products(sums, 7, lid.x, ty);
         workgroupBarrier();
     }
     let to = (wid.y * 128 + lid.y * 4) * stride + wid.x * 32 + lid.x;
