@@ -12,6 +12,7 @@ mod library;
 mod passes;
 mod print;
 mod probe;
+mod reshaping;
 
 pub use dialect::Dialect;
 pub use passes::coherence::Coherence;
@@ -37,6 +38,10 @@ pub struct Wgsl {
     pub coherence: Coherence,
     /// A launch that gets wider subgroups reports that in the status buffer, and does nothing else.
     pub most_lanes: Option<u32>,
+    /// The size of the device's subgroups, if it is fixed, and it pays to lay the rows of a workgroup along them.
+    pub row_lanes: Option<u32>,
+    /// Whether every binding is padded to 16 bytes, and it pays to load from `read` buffers by 64 bits at a time.
+    pub widens_reads: bool,
     /// The blocks within each other that the driver takes, once it has written out every call.
     pub most_nesting: Option<u32>,
     /// Whether `read` buffers too are declared as writable. The code still writes none.
@@ -52,6 +57,8 @@ impl From<Dialect> for Wgsl {
             dialect,
             coherence,
             most_lanes: None,
+            row_lanes: None,
+            widens_reads: false,
             most_nesting: None,
             is_all_writable: false,
             uniform_bytes: Self::UNIFORM_BYTES,
@@ -70,13 +77,17 @@ impl Target for Wgsl {
     }
 
     fn machine(&self, options: &Options) -> Machine {
-        // Drivers reshape loops and divide by constants well. A reciprocal pays, but lengthens the text.
+        // Drivers reshape most loops, and divide by constants well. A reciprocal pays, but lengthens the text.
         let passes = match options.opt_level < OptLevel::O2 {
             true => PassSet::TIDYING,
             false => PassSet::TIDYING.with(Pass::HostDivisors),
         };
         // The grid is what every WebGPU device allows.
         Machine { grid_limit: [65_535; 3], zeroes_shared_memory: true, subgroup_size: None, passes }
+    }
+
+    fn passes_for(&self, module: &Module<'_>) -> PassSet {
+        reshaping::passes(module, self.widens_reads)
     }
 
     /// A device has lower limits than these, past which the text itself would be refused.
@@ -123,6 +134,11 @@ impl Target for Wgsl {
         true
     }
 
+    /// A buffer of vectors asks more of its host.
+    fn declares_unasked(&self, array: &Array) -> bool {
+        array.space == Space::Shared || (self.widens_reads && array.space == Space::ReadBuffer)
+    }
+
     /// Those that neither `expand` nor our library has a hand in.
     fn has_vector(&self, op: Op, ty: Type, floats: FloatMode) -> bool {
         use Op::*;
@@ -164,7 +180,7 @@ impl Target for Wgsl {
         run.whole("storage_barriers", storage_barriers::run);
         if dialect != Dialect::Standard {
             run.each("grid_arguments", grid_arguments::run);
-            run.whole("line_workgroups", line_workgroups::run);
+            run.whole("line_workgroups", |module| line_workgroups::run(module, self.row_lanes));
             run.each("subgroup_lane", subgroup_lane::run);
         } else {
             run.whole("line_workgroups", line_workgroups::run_for_matrices);

@@ -123,6 +123,7 @@ pub fn lower<'a>(
     run.each("expand", |function, globals| expand::run(function, globals, target));
     run.optimise_whole(Pass::Simplify, simplify::run);
     run.optimise(Pass::DeadCode, dead_code::run);
+    run.allow(|module| target.passes_for(module).within(options.passes()));
     run.optimise(Pass::ShareChecks, share_checks::run);
     run.optimise_whole(Pass::Unroll, |module| unroll::run(module, target));
     run.optimise_whole(Pass::MergeRuns, |module| vectors::merge::run(module, target));

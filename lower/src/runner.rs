@@ -1,7 +1,7 @@
 //! Runs passes, and in debug builds verifies the module after each.
 
 use crate::module::{Function, Globals, Module};
-use crate::pass::Pass;
+use crate::pass::{Pass, PassSet};
 
 /// Is shown the module after each pass, with the name of the pass.
 pub type Watcher<'r> = &'r mut dyn FnMut(&str, &Module<'_>);
@@ -48,6 +48,12 @@ impl<'r, 'a> Runner<'r, 'a> {
                 }
             }
         });
+    }
+
+    /// Adds to the passes that are asked for.
+    #[inline]
+    pub(crate) fn allow(&mut self, more: impl FnOnce(&Module<'a>) -> PassSet) {
+        self.module.globals.machine.passes.0 |= more(self.module).0;
     }
 
     /// As [`whole`](Self::whole), if the options and the target ask for it.

@@ -26,6 +26,11 @@ pub trait Target {
     /// What the passes may assume of it, and which of them to run.
     fn machine(&self, options: &Options) -> Machine;
 
+    /// More passes to run, which pay on this module. It is asked once that has been simplified.
+    fn passes_for(&self, _module: &Module<'_>) -> PassSet {
+        PassSet::default()
+    }
+
     /// Refuses a program that has a type or a size which it can never take.
     ///
     /// # Errors
@@ -56,6 +61,11 @@ pub trait Target {
     /// Whether such an access needs the array to be declared as one of vectors. Every buffer is then aligned,
     /// and a store to one element counts as a write of its neighbours too.
     fn declares_runs(&self) -> bool {
+        false
+    }
+
+    /// If so, whether this array may be declared that way for a run that no `load4` or the like marks.
+    fn declares_unasked(&self, _array: &Array) -> bool {
         false
     }
 

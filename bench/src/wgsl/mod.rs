@@ -8,11 +8,12 @@ mod rig;
 mod tokens;
 
 use rig::{Rig, Shader, Side};
+use twinlane::ir::internal::verify;
 use twinlane::ir::{BufferAccess, Floats, Program};
-use twinlane::{Backend, Compiled, Dialect, Options, Target, WgpuBackend, compile, wgpu};
+use twinlane::{Backend, Compiled, Options, WgpuBackend, wgpu};
 use twinlane_bench_figures::{geometric_mean, print_header, print_means, print_row, print_target, ratio};
 use twinlane_lower::{FloatFacts, Plan};
-use twinlane_runtime::internal::ShaderSettings;
+use twinlane_runtime::internal::{Form, Queue, ShaderSettings, wgpu_device};
 
 use crate::devices::Scope;
 use crate::error::Result;
@@ -112,7 +113,7 @@ struct Ours {
 }
 
 impl Ours {
-    /// It relies on no more than `facts`.
+    /// As the backend compiles it, but it relies on no more than `facts`.
     fn new(
         backend: &WgpuBackend,
         lane: &str,
@@ -121,7 +122,7 @@ impl Ours {
         settings: Settings,
     ) -> Result<Self> {
         let program = lane.parse::<Program>()?.with_floats(floats);
-        let compiled = compile(&program, Target::Wgsl(Dialect::NagaWithoutInt64), &Options::default())?;
+        let compiled = wgpu_device(backend).generate(&verify(&program)?, &Options::default(), Form::Plain)?;
         let (plan, text) = (compiled.plan(), compiled.text());
         let shader =
             Shader::new(backend, text, &writable(plan), settings(plan, 0), facts.within(plan.overrides));

@@ -51,7 +51,8 @@ struct Use {
 
 impl Use {
     fn touch_after(&mut self, barriers: u32) {
-        self.barriers.get_or_insert([barriers; 2])[1] = barriers;
+        let [first, last] = self.barriers.unwrap_or([barriers; 2]);
+        self.barriers = Some([first.min(barriers), last.max(barriers)]);
     }
 
     fn is_ordered(&self) -> bool {
@@ -104,7 +105,21 @@ fn ordered_buffers(function: &Function, globals: &Globals<'_>) -> impl Iterator<
     let (mut barriers, mut depth) = (0, 0);
     // The depth of the outermost loop that is open, the barriers before it, and the arrays touched in it.
     let mut outer_loop: Option<(i32, u32, Vec<ArrayId>)> = None;
+    // For each open shortcut, its depth, and the barriers before its other arm starts or ends.
+    let mut shortcuts: Vec<(i32, u32)> = Vec::new();
     for inst in function.insts() {
+        // All of a workgroup takes one arm of a shortcut that has barriers.
+        match (inst.opcode(), shortcuts.last_mut().filter(|(inside, _)| *inside == depth)) {
+            (Opcode::If, _) if function[inst.operand(0)].opcode() == Opcode::Shortcut => {
+                shortcuts.push((depth + 1, barriers))
+            }
+            (Opcode::Else, Some((_, other))) => std::mem::swap(other, &mut barriers),
+            (Opcode::End, Some((_, other))) => {
+                barriers = barriers.max(*other);
+                shortcuts.pop();
+            }
+            _ => {}
+        }
         let earlier = barriers;
         barriers += u32::from(orders_memory(inst, globals));
         if inst.has(Effects::LOOPS) {

@@ -97,7 +97,7 @@ impl Accessed<'_> {
                 let mut zero = String::new();
                 push_literal(&mut zero, ty, 0, library);
                 let (first, element) = match self.layout {
-                    Layout::Vectors(_) | Layout::Words(_) => {
+                    Layout::Vectors(_) | Layout::Words(_) | Layout::Longs => {
                         let element = Self { index: "_at", ..*self }.loaded(false, library);
                         ("let _at = select(0u, _i, _i < _length);\n    ", element)
                     }
@@ -111,8 +111,10 @@ impl Accessed<'_> {
                 format!("(_i: u32) -> {result} {{\n    return {value};\n}}\n")
             }
             Kind::Store => format!("(_i: u32, _value: {result}) {{\n{}}}\n", self.stores(library)),
-            // A run of exact `f16`s is aligned, so it is whole words.
-            Kind::LoadRun(lanes) | Kind::StoreRun(lanes) if matches!(self.layout, Layout::Words(_)) => {
+            // A run of exact `f16`s is aligned, so it is whole words. One of `Longs` is a whole pair.
+            Kind::LoadRun(lanes) | Kind::StoreRun(lanes)
+                if matches!(self.layout, Layout::Words(_) | Layout::Longs) =>
+            {
                 let index = if lanes == 2 { "(_i / 2u)" } else { "(_i / 4u)" };
                 let run = Self { ty: ty.vector(lanes), bytes: lanes * self.bytes, index, ..*self };
                 run.definition(if kind == Kind::LoadRun(lanes) { Kind::Load } else { Kind::Store }, library)
@@ -167,7 +169,9 @@ impl Accessed<'_> {
     fn element(&self, index: &str) -> String {
         match self.layout {
             Layout::Vectors(lanes) => format!("{}[{index} / {lanes}u][{index} % {lanes}u]", self.name),
-            Layout::Plain | Layout::Atomic | Layout::Words(_) => [self.name, "[", index, "]"].concat(),
+            Layout::Plain | Layout::Atomic | Layout::Words(_) | Layout::Longs => {
+                [self.name, "[", index, "]"].concat()
+            }
         }
     }
 
@@ -197,6 +201,15 @@ impl Accessed<'_> {
     fn loaded(&self, is_uniform: bool, library: &mut Library) -> String {
         let word = match self.layout {
             Layout::Words(word) => word,
+            Layout::Longs => {
+                let (ty, index) = (library.type_name(self.ty), self.index);
+                let words =
+                    |pair: &str| format!("vec4u({}.xxyy >> vec4u(0u, 32u, 0u, 32u))", self.element(pair));
+                return match self.bytes {
+                    4 => format!("bitcast<{ty}>({}[{index} % 4u])", words(&format!("{index} / 4u"))),
+                    _ => format!("bitcast<{ty}>({})", words(index)),
+                };
+            }
             Layout::Vectors(lanes) if is_uniform => {
                 return format!("workgroupUniformLoad(&{}[_i / {lanes}u])[_i % {lanes}u]", self.name);
             }

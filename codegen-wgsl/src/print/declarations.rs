@@ -108,7 +108,7 @@ impl<'m> Shared<'m> {
         library: Library,
     ) -> Self {
         let routines = module.globals.routines.iter().map(|it| namer.claim(it.name.as_str())).collect();
-        let mut arrays = layout::declare(module, &mut namer);
+        let mut arrays = layout::declare(module, target, &mut namer);
         let [args, args_type] = match position {
             None => ["args", "Args"].map(|word| namer.own(word)),
             Some(_) => ["args_", "Args_"].map(|word| {

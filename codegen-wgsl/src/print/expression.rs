@@ -39,6 +39,7 @@ impl Body<'_, '_> {
             Opcode::Phi(join) => self.joins[join].into_iter().for_each(|name| self.word(name)),
             Opcode::Apply(op, ty) => self.operation(op, ty, inst.operands(), place),
             Opcode::Cooperative(op) => self.cooperative(op, inst),
+            Opcode::Shortcut => self.operand(inst.operand(0), place),
             Opcode::Compose => {
                 let name = self.shared.library.type_name(inst.ty);
                 self.call(name, distinct_operands(inst))
@@ -164,7 +165,9 @@ impl Body<'_, '_> {
                 body.operand(index, Level::Product);
                 body.text(if lanes == 2 { " / 2u" } else { " / 4u" });
             }
-            Layout::Plain | Layout::Atomic | Layout::Words(_) => body.operand(index, Level::Any),
+            Layout::Plain | Layout::Atomic | Layout::Words(_) | Layout::Longs => {
+                body.operand(index, Level::Any)
+            }
         });
         self.text("]");
     }
@@ -176,7 +179,7 @@ impl Body<'_, '_> {
             Layout::Plain => ty == self.shared.globals.arrays[array].element.value_type(),
             Layout::Atomic => true,
             Layout::Vectors(lanes) => ty.lanes() == usize::from(lanes),
-            Layout::Words(_) => false,
+            Layout::Words(_) | Layout::Longs => false,
         }
     }
 

@@ -2,10 +2,11 @@
 
 use twinlane_ir::DataType;
 use twinlane_ir::internal::{Array, ArrayId, IndexVec, Space, Type, table};
-use twinlane_lower::FloatMode;
 use twinlane_lower::module::{Function, Globals, Module, Opcode, Verb};
+use twinlane_lower::{FloatMode, Pass};
 
 use super::names::{Name, Namer};
+use crate::Wgsl;
 use crate::library::Library;
 
 /// What the entries of an array's declaration are.
@@ -17,6 +18,8 @@ pub(super) enum Layout {
     Atomic,
     /// Vectors of so many of its elements.
     Vectors(u8),
+    /// Pairs of `u64`s, which hold four words. A driver on the CPU gathers those in half the steps.
+    Longs,
     /// Words, of which an element takes a part, one or several.
     Words(Word),
 }
@@ -75,6 +78,7 @@ impl Layout {
         match self {
             Self::Plain => library.type_name(ty),
             Self::Vectors(lanes) => library.type_name(ty.vector(lanes.into())),
+            Self::Longs => "vec2<u64>",
             Self::Atomic if ty == Type::I32 => "atomic<i32>",
             Self::Atomic if ty == Type::U64 => "atomic<u64>",
             Self::Atomic if ty == Type::I64 => "atomic<i64>",
@@ -92,13 +96,17 @@ impl Layout {
             Self::Plain | Self::Atomic => count,
             Self::Vectors(lanes) => count.div_ceil(lanes.into()),
             Self::Words(Word::Plain | Word::Atomic) => bytes.div_ceil(4),
-            Self::Words(Word::InVector) => bytes.div_ceil(16),
+            Self::Words(Word::InVector) | Self::Longs => bytes.div_ceil(16),
         }
     }
 }
 
 /// Names and lays out all arrays but tables, and tells the plan what that asks of bindings.
-pub(super) fn declare(module: &mut Module<'_>, namer: &mut Namer) -> IndexVec<ArrayId, Declared> {
+pub(super) fn declare(
+    module: &mut Module<'_>,
+    target: &Wgsl,
+    namer: &mut Namer,
+) -> IndexVec<ArrayId, Declared> {
     let Module { functions, globals } = module;
     let declare = |(id, array): (ArrayId, &Array)| {
         let has_atomics = array.is_atomic && globals.program.arrays.get(id).is_some_and(|it| it.is_atomic);
@@ -117,12 +125,22 @@ pub(super) fn declare(module: &mut Module<'_>, namer: &mut Namer) -> IndexVec<Ar
             arrays[array].home = Home::Module;
         }
     }
-    if !globals.program.runs.is_empty() {
+    if !globals.program.runs.is_empty() || globals.machine.passes.contains(Pass::FindRuns) {
         lay_out_runs(functions, globals, &mut arrays);
     }
     let mut buffers = globals.arrays.iter().zip(&arrays).filter(|(array, _)| array.space.is_buffer());
     globals.plan.has_vector_bindings =
         buffers.any(|(array, it)| array.element.size_bytes() > 8 || matches!(it.layout, Layout::Vectors(_)));
+    for (array, declared) in globals.arrays.iter().zip(&mut arrays).filter(|_| target.widens_reads) {
+        let entry = match declared.layout {
+            Layout::Plain => array.element.value_type(),
+            Layout::Vectors(lanes) => array.element.value_type().vector(lanes.into()),
+            Layout::Atomic | Layout::Words(_) | Layout::Longs => continue,
+        };
+        if array.space == Space::ReadBuffer && (entry.lanes(), entry.width()) == (4, 32) {
+            declared.layout = Layout::Longs;
+        }
+    }
     arrays
 }
 

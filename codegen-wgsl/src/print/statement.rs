@@ -41,9 +41,11 @@ impl Body<'_, '_> {
             Opcode::Constant(_) | Opcode::Builtin(_) | Opcode::Argument(_) | Opcode::Phi(_) => {
                 self.bind("let ", value)
             }
-            Opcode::Apply(..) | Opcode::Call(..) | Opcode::Compose | Opcode::Extract(_) => {
-                self.bind("let ", value)
-            }
+            Opcode::Apply(..)
+            | Opcode::Shortcut
+            | Opcode::Call(..)
+            | Opcode::Compose
+            | Opcode::Extract(_) => self.bind("let ", value),
             Opcode::Cooperative(op @ Cooperative::Store(_)) => {
                 self.guarded(None, |body| body.cooperative(op, inst))
             }
@@ -88,11 +90,7 @@ impl Body<'_, '_> {
             | Opcode::Window
             | Opcode::LoadTile(_)
             | Opcode::StoreTile(_) => unreachable!("`tiles` writes them out"),
-            Opcode::Shortcut
-            | Opcode::IsAligned(_)
-            | Opcode::Matrix(_)
-            | Opcode::Address(_)
-            | Opcode::Exact(..) => {
+            Opcode::IsAligned(_) | Opcode::Matrix(_) | Opcode::Address(_) | Opcode::Exact(..) => {
                 unreachable!("no pass for WGSL makes it")
             }
         }

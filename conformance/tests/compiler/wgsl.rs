@@ -239,3 +239,43 @@ fn a_device_with_the_least_runs_tables_ordered_vectors_and_a_fixed_subgroup_size
     report.assert_passed();
     assert_eq!(report.skips(), [""; 0]);
 }
+
+#[test]
+fn only_a_loop_that_a_driver_leaves_rolled_is_unrolled_and_only_shared_memory_is_widened_for_it() {
+    let summed = |ty: &str, rounds: u32| {
+        for_naga(&format!(
+            "kernel k(x: read {ty}[256], out: output {ty}[64]) workgroup(64) {{
+                shared staged: {ty}[256];
+                for e in 0..4 {{ staged[lid.x * 4 + e] = x[lid.x * 4 + e]; }}
+                barrier();
+                var sum: {ty} = 0;
+                for i in 0..{rounds} {{ sum += staged[i]; }}
+                out[lid.x] = sum;
+            }}"
+        ))
+    };
+    assert_eq!(vector_arrays(&summed("u32", 64)), ["staged"]);
+    // The copies of exact floats would cost the driver too much.
+    for module in [summed("u32", 32), summed("f32", 64)] {
+        assert!(vector_arrays(&module).is_empty());
+    }
+}
+
+#[test]
+fn a_second_body_makes_a_buffer_coherent_only_if_the_first_would() {
+    let needs = |before: &str| {
+        let kernel = format!(
+            "kernel k(x: read u32[], out: read_write u32[]) workgroup(64) {{
+                var sum = 0;
+                for i in 0..16 {{ sum += x[gid.x * 16 + i]; }}
+                {before}
+                barrier();
+                for i in 0..16 {{ out[gid.x * 16 + i] = sum; }}
+            }}"
+        );
+        let compiled = compile(&kernel, Target::Wgsl(Dialect::Naga), &Options::default());
+        assert_eq!(compiled.text().matches("workgroupBarrier").count(), 2, "it has two bodies");
+        compiled.plan().features.coherent
+    };
+    assert_eq!(["", "sum += out[gid.x * 16 + 16];"].map(needs), [false, true]);
+}

@@ -17,6 +17,8 @@ pub enum Form {
     /// WGSL in which every buffer is bound as writable, since wgpu refuses a launch that binds one allocation
     /// in both ways, whatever the ranges.
     Writable,
+    /// WGSL for a buffer that is imported, and ends short of a multiple of 16 bytes. The form above serves that too.
+    Unpadded,
 }
 
 /// Generated code that the driver has taken.

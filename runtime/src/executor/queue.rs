@@ -74,6 +74,11 @@ pub trait Queue: Sized + Send + Sync + 'static {
     /// of a prepared sequence, and worth more effort. A recording may be submitted many times, also at once.
     fn record(&self, into: &mut Self::Recording, commands: &[Command], is_kept: bool) -> Result<u64>;
 
+    /// Whether a buffer that is read needs [`Form::Unpadded`].
+    fn is_unpadded(_span: &crate::Buffer) -> bool {
+        false
+    }
+
     /// Whether code that has been loaded needs an answer from the device, for which `submit` would wait. Work
     /// that must not block then goes to a thread.
     fn submit_may_wait(&self) -> bool {

@@ -84,6 +84,7 @@ impl<Q: Queue> Writer<'_, Q> {
         let is_mixed = || those(false).any(|(_, read)| those(true).any(|(_, it)| it.shares_memory(read)));
         match steering {
             _ if Q::IS_WEBGPU && is_mixed() => Form::Writable,
+            _ if those(false).any(|(_, it)| Q::is_unpadded(it)) => Form::Unpadded,
             Steering::Gated | Steering::From(_) if !Q::IS_WEBGPU => Form::Indirect,
             Steering::Direct | Steering::Gated | Steering::From(_) => Form::Plain,
         }

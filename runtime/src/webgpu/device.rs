@@ -51,11 +51,22 @@ impl WgpuDevice {
         let (placeholders, proof) = gpu.guard("setting up", set_up)?;
         let uniform_bytes =
             device.limits().max_uniform_buffer_binding_size.min(Wgsl::UNIFORM_BYTES.into()) as u32;
+        let is_lavapipe = info.name.contains("llvmpipe");
         // lavapipe goes wrong past 80, and our checks and library add a few.
-        let most_nesting = device.adapter_info().name.contains("llvmpipe").then_some(72);
-        let target =
-            Wgsl { dialect, coherence, most_lanes, most_nesting, is_all_writable: false, uniform_bytes };
+        let most_nesting = is_lavapipe.then_some(72);
         let subgroup_size = subgroups::fixed_size(device);
+        let row_lanes = subgroup_size.filter(|_| is_lavapipe);
+        let widens_reads = is_lavapipe && has_int64;
+        let target = Wgsl {
+            dialect,
+            coherence,
+            most_lanes,
+            row_lanes,
+            widens_reads,
+            most_nesting,
+            is_all_writable: false,
+            uniform_bytes,
+        };
         let (receipts, stopwatches, turn) = Default::default();
         let probes = Probes::new(settings.allowed_facts);
         Ok(Self { gpu, placeholders, target, subgroup_size, proof, probes, receipts, stopwatches, turn })

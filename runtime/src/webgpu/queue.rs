@@ -81,10 +81,12 @@ impl Queue for WgpuDevice {
     }
 
     fn generate(&self, program: &Verified, options: &Options, form: Form) -> Result<Compiled, CompileError> {
-        let target = Wgsl { is_all_writable: form == Form::Writable, ..self.target };
         // For the device's own subgroups, the target makes a line of the workgroup.
         let invocations: u32 = program.signature.workgroup_size.iter().product();
         let longest_line = || self.gpu.device.limits().max_compute_workgroup_size_x;
+        let row_lanes = self.target.row_lanes.filter(|_| invocations <= longest_line());
+        let widens_reads = self.target.widens_reads && form == Form::Plain;
+        let target = Wgsl { is_all_writable: form == Form::Writable, row_lanes, widens_reads, ..self.target };
         let mut options = options.clone();
         options.device_subgroup_size = self.subgroup_size.filter(|&size| {
             program.signature.subgroup_size == Some(size)
@@ -110,6 +112,11 @@ impl Queue for WgpuDevice {
             self.finish(&module, compiled)?;
         }
         Ok(module)
+    }
+
+    fn is_unpadded(span: &crate::Buffer) -> bool {
+        let end = (span.offset() + span.len()) as u64;
+        end.next_multiple_of(WIDEST_ELEMENT) > span.memory::<Buffer>().size()
     }
 
     fn submit_may_wait(&self) -> bool {

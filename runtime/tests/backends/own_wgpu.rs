@@ -91,6 +91,23 @@ fn the_users_buffer_is_bound_with_no_copy_and_stays_the_users() {
 }
 
 #[test]
+fn a_buffer_of_any_number_of_words_can_be_read_in_runs() {
+    const SUM: &str = "kernel sum(x: read u32[], out: read_write u32[]) workgroup(1) threads(1) {
+        for i in 0..16 { out[0] += x[wid.x * 16 + i]; }
+    }";
+    let Some(backend) = adapter().and_then(|_| WgpuBackend::acquire().ok()) else { return };
+    let (device, queue) = (backend.device().clone(), backend.queue().clone());
+    let host = Host { device, queue, backend };
+    for count in [1, 5, 16, 17] {
+        let [theirs, out] = [4 * count, 4].map(|size| host.buffer(size, USAGES));
+        host.queue.write_buffer(&theirs, 0, &bytes(&Vec::from_iter(1..=count as u32)));
+        let [x, sum] = [&theirs, &out].map(|buffer| host.backend.import(buffer).unwrap());
+        perform(&host.backend, [launch(SUM, [&x, &sum], &DispatchConfig::default())]);
+        assert_eq!(host.read(&out), [(1..=count.min(16) as u32).sum::<u32>()]);
+    }
+}
+
+#[test]
 fn a_buffer_that_cannot_serve_is_an_error_and_the_backend_goes_on() {
     let (Some(host), config) = (Host::open(), DispatchConfig::default()) else { return };
     let stranger = Host::open().unwrap();

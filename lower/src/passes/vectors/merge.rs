@@ -31,10 +31,11 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn T
     let mut found: Vec<_> = functions.iter().map(|function| runs::find(function, globals, target)).collect();
     let known = Known { is_tested: false, are_aligned: target.declares_runs() };
     if known.are_aligned {
-        found
-            .iter_mut()
-            .flatten()
-            .for_each(|it| it.runs.retain(|run| run.may_branch || run.is_sure(known, globals)));
+        let is_wanted = |run: &Run| match run.is_marked {
+            true => run.may_branch || run.is_sure(known, globals),
+            false => run.is_sure(known, globals) && target.declares_unasked(&globals.arrays[run.array]),
+        };
+        found.iter_mut().flatten().for_each(|it| it.runs.retain(is_wanted));
         let lanes = declared_lanes(functions, &found, globals);
         found.iter_mut().flatten().for_each(|it| it.runs.retain(|run| lanes[run.array] == run.lanes));
     }
