@@ -10,10 +10,14 @@ use crate::types::{DataType, Type};
 /// `tile<element, rows, columns>`: a matrix that a whole workgroup holds. [`DataType::tile`] makes one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct TileType {
-    pub(crate) ty: Type,
-    /// The position of the type parameter, if the element is one.
-    pub(crate) generic: u8,
+    /// The element's position among the types, or from [`GENERIC`] on, among the type parameters. All is in two
+    /// bytes, since a larger [`DataType`] would make every statement larger.
+    element: u8,
+    /// The logarithms of the rows and of the columns, in four bits each.
+    sides: u8,
 }
+
+const GENERIC: u8 = 16;
 
 impl DataType {
     /// `tile<element, rows, columns>`
@@ -62,25 +66,33 @@ impl TileType {
             return Err(format!("no tile holds `{element}`: its elements are scalars of up to 32 bits"));
         }
         check_sides(sides)?;
-        Ok(Self { ty: ty.tile(rows, columns), generic: element.generic().unwrap_or(0) as u8 })
+        let tile = Self::of(ty.tile(rows, columns));
+        Ok(element.generic().map_or(tile, |at| Self { element: GENERIC.saturating_add(at as u8), ..tile }))
+    }
+
+    pub(crate) const fn of(ty: Type) -> Self {
+        Self { element: ty.position(), sides: (ty.rows().ilog2() << 4 | ty.columns().ilog2()) as u8 }
+    }
+
+    /// Conversions of other types stay small without it.
+    #[inline(never)]
+    pub(crate) fn ty(self) -> Type {
+        Type::from(self.element()).tile(self.rows(), self.columns())
     }
 
     /// The type of its elements.
     pub fn element(self) -> DataType {
-        match self.ty.lane().into() {
-            DataType::Generic(_) => DataType::Generic(self.generic),
-            element => element,
-        }
+        self.element.checked_sub(GENERIC).map_or_else(|| DataType::at(self.element), DataType::Generic)
     }
 
     /// How many rows it has.
     pub fn rows(self) -> u32 {
-        self.ty.rows()
+        1 << (self.sides >> 4)
     }
 
     /// How many columns it has.
     pub fn columns(self) -> u32 {
-        self.ty.columns()
+        1 << (self.sides & 15)
     }
 }
 

@@ -128,7 +128,7 @@ macro_rules! types {
                     $(DataType::$element => Self::$constant,)*
                     $(DataType::$vector => Self::$lane.vector($lanes),)*
                     DataType::Generic(_) => Self(Position::Generic as u16),
-                    DataType::Tile(tile) => tile.ty,
+                    DataType::Tile(tile) => tile.ty(),
                 }
             }
         }
@@ -138,7 +138,7 @@ macro_rules! types {
             #[inline]
             pub fn data_type(self) -> Option<DataType> {
                 match (self.lane(), self.lanes()) {
-                    _ if self.is_tile() => Some(DataType::Tile(TileType { ty: self, generic: 0 })),
+                    _ if self.is_tile() => Some(DataType::Tile(TileType::of(self))),
                     (_, 1) => Some(self.row().element),
                     $((Self::$lane, $lanes) => Some(DataType::$vector),)*
                     _ => None,
@@ -199,6 +199,11 @@ impl DataType {
             _ if self.lanes() == 1 => self,
             _ => Type::from(self).row().element,
         }
+    }
+
+    /// The scalar at this [position](Type::position).
+    pub(crate) fn at(position: u8) -> Self {
+        Type(position.into()).row().element
     }
 
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
@@ -330,13 +335,13 @@ impl Type {
 
     /// A tile's rows, or else 1.
     #[inline]
-    pub fn rows(self) -> u32 {
+    pub const fn rows(self) -> u32 {
         1 << (self.0 >> Self::ROWS_AT & 15)
     }
 
     /// A tile's columns, or else 1.
     #[inline]
-    pub fn columns(self) -> u32 {
+    pub const fn columns(self) -> u32 {
         1 << (self.0 >> Self::COLUMNS_AT & 15)
     }
 

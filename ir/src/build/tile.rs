@@ -66,7 +66,7 @@ impl<T: TileElement, const R: u32, const C: u32> AnyElement for Tile<T, R, C> {
     const TYPE: DataType = {
         let fits = R.is_power_of_two() && C.is_power_of_two() && R <= MAX_TILE_SIDE && C <= MAX_TILE_SIDE;
         assert!(fits, "a tile's side is a power of two up to 256");
-        DataType::Tile(TileType { ty: T::LANE.tile(R, C), generic: 0 })
+        DataType::Tile(TileType::of(T::LANE.tile(R, C)))
     };
 }
 

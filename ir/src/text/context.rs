@@ -98,6 +98,11 @@ impl<'a> Context<'a> {
         files.filter_map(|file| self.files[file].defines(space, name)).any(|id| self.sort_of(id) == sort)
     }
 
+    /// Whether a name is sure to be no value here.
+    pub fn lacks_value(&self, name: &str) -> bool {
+        !self.skims && self.locals.get(&name.into()).is_none() && !self.has(Sort::Const, name)
+    }
+
     pub fn sort_of(&self, id: DefinitionId) -> Sort {
         self.files.definition(id).1.sort
     }

@@ -314,6 +314,9 @@ impl Cursor<'_> {
         let op = if let Token::Assign(op) = self.peek(0) { Some(op) } else { None };
         match op {
             Some(_) => self.advance(1),
+            None if name.as_str() == "store_tile" && self.sees(0, "<") => {
+                return Err(self.expected("`(`").with_help("`store_tile` takes its sides from the tile"));
+            }
             None => self.expect("=")?,
         }
         if index.is_none() {

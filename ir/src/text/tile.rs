@@ -35,7 +35,8 @@ impl Cursor<'_> {
 
     #[inline(never)]
     fn sees_sides(&mut self) -> bool {
-        let (place, needs_type) = (self.place(), self.sees(0, "tile"));
+        let may_be_value = !self.context.as_ref().is_some_and(|context| context.lacks_value("tile"));
+        let (place, needs_type) = (self.place(), self.sees(0, "tile") && may_be_value);
         self.advance(2);
         let word = self.word().trim_matches('`');
         let is_defined = |it: &Context<'_>| {

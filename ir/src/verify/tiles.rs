@@ -159,7 +159,7 @@ impl<'a> Verifier<'a> {
     }
 
     fn tile_type(&self, element: DataType, sides: [u32; 2], origin: &Origin) -> Result<Type, Error> {
-        TileType::new(element, sides).map(|tile| tile.ty).map_err(|message| self.type_error(origin, message))
+        TileType::new(element, sides).map(TileType::ty).map_err(|message| self.type_error(origin, message))
     }
 
     fn require_tile(&self, name: &str, value: StepId, origin: &Origin) -> Result<Type, Error> {

@@ -148,6 +148,8 @@ fn slips_of_syntax() {
             "expected `,`, found `[`; `load_tile` takes the whole array".into(),
         ),
         ("let x = load_tile<n, 4>(f, 0, 0, n, n);", "`n` is not a constant".into()),
+        ("let x = tile<f31, 4, 4>(0);", "expected a type, such as `u32` or `f32`, found `f31`".into()),
+        ("store_tile<4, 8>(f, 0, 0, n, n, t);", "`store_tile` takes its sides from the tile".into()),
         ("let x = mma(t, t);", "`mma` takes 3 arguments, not 2".into()),
         ("let x = row_mx(t);", "unknown function `row_mx`; did you mean `row_max`?".into()),
     ] {

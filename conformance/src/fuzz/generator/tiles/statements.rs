@@ -18,7 +18,12 @@ impl Writer {
     /// `head { ... }`, where `counter` is in scope too.
     pub(super) fn nest(&mut self, head: String, counter: Option<String>, write: impl FnOnce(&mut Self)) {
         let outer = self.counters.len();
-        self.line(format!("{head} {{"));
+        if head == "else" {
+            self.body.pop();
+            self.body += " else {\n";
+        } else {
+            self.line(format!("{head} {{"));
+        }
         self.counters.extend(counter);
         self.depth += 1;
         self.block(write);
