@@ -136,7 +136,7 @@ impl Inst {
     #[inline(always)]
     pub fn is_same(&self, other: &Self) -> bool {
         (self.operands, self.ty, self.count) == (other.operands, other.ty, other.count)
-            && self.opcode == other.opcode
+            && self.opcode.is_same(other.opcode)
     }
 
     /// What it does besides giving a value.
@@ -190,7 +190,8 @@ impl Inst {
     /// Its operands, if it is `op` on two `u32`s.
     #[inline]
     pub fn operands_of(&self, op: Op) -> Option<[Value; 2]> {
-        (self.opcode == Opcode::Apply(op, Type::U32)).then(|| [self.operands[0], self.operands[1]])
+        matches!(self.opcode, Opcode::Apply(own, Type::U32) if own == op)
+            .then(|| [self.operands[0], self.operands[1]])
     }
 
     /// Where it goes, if it is an access.

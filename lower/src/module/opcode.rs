@@ -292,6 +292,17 @@ table! {
 }
 
 impl Opcode {
+    /// As `==`, which is too large to be written out, with the common cases in line.
+    #[inline(always)]
+    pub(crate) fn is_same(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Apply(op, ty), Self::Apply(other_op, other_ty)) => op == other_op && ty == other_ty,
+            (Self::Builtin(own), Self::Builtin(other)) => own == other,
+            (Self::Argument(own), Self::Argument(other)) => own == other,
+            _ => std::mem::discriminant(&self) == std::mem::discriminant(&other) && self == other,
+        }
+    }
+
     /// The array that it names. For those of a call, see [`Globals::touched`](super::Globals::touched).
     #[inline]
     pub fn array(self) -> Option<ArrayId> {

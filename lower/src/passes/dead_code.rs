@@ -147,7 +147,7 @@ fn sweep(function: &mut Function, mut nodes: IndexVec<Value, Node>) {
         if insts[value].has(Effects::CLOSES | Effects::MARKS) {
             is_live = parent == value || nodes[parent].is_live;
             // An `else` with nothing left in it goes too.
-            if is_live && insts[value].nesting() < 0 && insts[end - 1].opcode() == Opcode::Else {
+            if is_live && insts[value].nesting() < 0 && matches!(insts[end - 1].opcode(), Opcode::Else) {
                 end -= 1;
             }
         }

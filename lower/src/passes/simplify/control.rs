@@ -79,6 +79,7 @@ impl Blocks {
     }
 
     /// Takes an instruction with an effect, but for a plain access.
+    #[inline(always)]
     pub fn add(&mut self, values: &mut Values, inst: Inst) -> Value {
         match inst.opcode() {
             Opcode::For { .. } => return self.open_for(values, inst),

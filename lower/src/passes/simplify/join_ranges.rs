@@ -10,6 +10,7 @@ const DEPTH: u32 = 4;
 
 /// The proof is by induction: if the join is in the interval, so is all that is fed to it.
 /// One pass over the feeds makes the guess, and a second tests it.
+#[inline(always)]
 pub(super) fn run(function: &Function, globals: &Globals<'_>) -> IndexVec<JoinId, Interval> {
     let mut guesses: IndexVec<JoinId, Option<Interval>> = table(None, function.joins.len());
     for is_test in [false, true].into_iter().filter(|_| !function.joins.is_empty()) {

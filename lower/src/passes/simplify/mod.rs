@@ -131,6 +131,7 @@ fn simplify(
     }
 }
 
+#[inline(always)]
 fn walk(
     function: &mut Function,
     globals: &Globals<'_>,
@@ -156,11 +157,12 @@ fn walk(
                 falling.read(values, join, phi);
                 phi
             }),
-            Opcode::Feed(_) => {
-                falling.feed(values, (position, old), moved[old.operand(0)]);
+            opcode => {
+                if let Opcode::Feed(_) = opcode {
+                    falling.feed(values, (position, old), moved[old.operand(0)]);
+                }
                 simplifier.instruction(old, &moved)
             }
-            _ => simplifier.instruction(old, &moved),
         };
         moved.push(value);
         simplifier.name(old, value);

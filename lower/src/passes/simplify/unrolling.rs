@@ -20,6 +20,8 @@ pub(crate) struct Wishes {
     pub loops: Vec<(Value, Unroll)>,
     /// The private arrays to keep in registers.
     pub arrays: Arrays,
+    /// About how many more instructions will be walked over than there are.
+    pub growth: usize,
 }
 
 /// An old block that is open.
@@ -65,7 +67,7 @@ pub(crate) fn run(
     wishes: &Wishes,
     room: &mut u64,
 ) -> Result<(), Arrays> {
-    let (expected, mut calls) = (4 * function.insts().len() + 1024, Calls::new(globals));
+    let (expected, mut calls) = (function.insts().len() + wishes.growth / 2 + 256, Calls::new(globals));
     let mut walk = Walk {
         simplifier: Simplifier::new(function.next_body(expected), expected, globals, &mut calls),
         variables: Variables::new(function, globals, wishes.arrays),

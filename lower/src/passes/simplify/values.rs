@@ -78,7 +78,8 @@ impl Values {
         key: impl Hash,
         interval: impl FnOnce() -> Interval,
     ) -> Value {
-        let known = self.numbering.find_or_add(&self.out, (key, None), |other| other.opcode() == opcode);
+        let known =
+            self.numbering.find_or_add(&self.out, (key, None), |other| other.opcode().is_same(opcode));
         known.unwrap_or_else(|| self.push(Inst::new(opcode, ty, &[]), interval()))
     }
 

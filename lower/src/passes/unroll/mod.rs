@@ -70,7 +70,8 @@ fn unroll(function: &mut Function, globals: &mut Globals<'_>, room: &mut u64, is
             refused |= arrays;
             continue;
         }
-        if globals.machine.passes.contains(Pass::DeadCode) {
+        // A cold arm is swept with the function that it joins.
+        if !is_cold && globals.machine.passes.contains(Pass::DeadCode) {
             dead_code::run(function, globals);
         }
         if !plan.has_waiting || (*room == before && !must_fold) {

@@ -80,7 +80,7 @@ pub(super) fn is_promising(function: &Function, globals: &Globals<'_>) -> bool {
         .iter()
         .take_while(|_| passes.contains(Pass::AutoUnroll) && function.may_have(Effects::LOOPS));
     loops.filter(|(_, inst)| inst.has(Effects::LOOPS)).any(|(opener, inst)| {
-        if inst.opcode() == Opcode::Loop {
+        if matches!(inst.opcode(), Opcode::Loop) {
             return counts::tested_by(function, opener).is_some();
         }
         likely_count(function, inst, |it| function.constant(it)).is_some_and(|count| {
@@ -236,7 +236,7 @@ impl Survey {
     /// `room` is what the copies may add, for loops that ask and for the others.
     pub fn plan(&self, function: &Function, globals: &Globals<'_>, mut refused: Arrays, room: u64) -> Plan {
         loop {
-            match self.plan_for(function, globals, self.arrays & !refused, [room; 2]) {
+            match self.plan_for(function, globals, self.arrays & !refused, room) {
                 Ok(plan) => return plan,
                 Err(arrays) => refused |= arrays,
             }
@@ -249,9 +249,9 @@ impl Survey {
         function: &Function,
         globals: &Globals<'_>,
         arrays: Arrays,
-        mut rooms: [u64; 2],
+        room: u64,
     ) -> Result<Plan, Arrays> {
-        let (passes, mut plan) = (globals.machine.passes, Plan::default());
+        let (passes, mut plan, mut rooms) = (globals.machine.passes, Plan::default(), [room; 2]);
         plan.wishes.arrays = arrays;
         // What the inner loops add to each one's weight and length, and whether any of them stays.
         let mut inner = vec![(0u64, 0u64, false); self.loops.len()];
@@ -318,6 +318,7 @@ impl Survey {
                 plan.copied.push((this.opener, this.end, wish));
             }
         }
+        plan.wishes.growth = (2 * room - rooms[0] - rooms[1]) as usize;
         plan.wishes.loops.reverse();
         plan.copied.reverse();
         Ok(plan)

@@ -110,7 +110,7 @@ struct Merger<'m> {
 impl Merger<'_> {
     fn write(&self, rewriter: &mut Rewriter<'_>, cold: Option<&Function>) {
         let (old, builder) = (rewriter.old, rewriter.builder);
-        let is_parameter = |inst: &Inst| inst.opcode() == Opcode::Parameter;
+        let is_parameter = |inst: &Inst| matches!(inst.opcode(), Opcode::Parameter);
         let start =
             |function: &Function| function.insts().rposition(is_parameter).map_or(Value::new(0), |it| it + 1);
         rewriter.copy_all(Value::new(0)..start(old));
@@ -170,7 +170,7 @@ impl Merger<'_> {
     fn body(&self, rewriter: &mut Rewriter<'_>, start: Value, is_tested: bool) {
         let (old, mut copied) = (rewriter.old, start);
         for (value, inst) in old.iter().skip(start.index()) {
-            let (fate, is_vector) = (self.fates[value], inst.opcode() == Opcode::Compose);
+            let (fate, is_vector) = (self.fates[value], matches!(inst.opcode(), Opcode::Compose));
             if matches!(fate, Fate::Copied)
                 && !is_vector
                 && (is_tested || !neighbours::is_shortcut(old, value))

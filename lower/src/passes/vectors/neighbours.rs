@@ -30,19 +30,22 @@ pub(super) struct Neighbours {
     /// The `If` of the outermost shortcut that they are in.
     pub shortcut: Option<Value>,
     pub is_in_loop: bool,
+    pub is_cold: bool,
     /// How many blocks are around them.
     depth: usize,
     /// For loads, the constants of the stores at the same terms that may happen after the first.
     crossed: Few<u32>,
 }
 
-/// Whether a function may have any. Few accesses in a row are aligned only by an even factor.
+/// Whether a function may have any. A few accesses of one kind to one array are aligned only by an even factor.
 pub(super) fn is_promising(function: &Function) -> bool {
-    let mut accesses = 0;
-    function.insts().iter().any(|inst| {
-        accesses += usize::from(inst.has(Effects::READS | Effects::WRITES));
-        accesses >= 8 || is_even_step(function, inst)
-    })
+    let (mut seen, mut repeated) = (0u64, 0);
+    for inst in function.insts().iter().filter(|inst| inst.has(Effects::READS | Effects::WRITES)) {
+        let kind = inst.access().map_or(0, |it| 2 * it.array.raw()) + u32::from(inst.has(Effects::WRITES));
+        repeated += seen >> (kind % u64::BITS) & 1;
+        seen |= 1 << (kind % u64::BITS);
+    }
+    repeated >= 6 || (repeated > 0 && function.insts().iter().any(|inst| is_even_step(function, inst)))
 }
 
 fn is_even_step(function: &Function, inst: &Inst) -> bool {
@@ -55,12 +58,13 @@ fn is_even_step(function: &Function, inst: &Inst) -> bool {
 }
 
 /// Whether an instruction is the `If` of a shortcut.
+#[inline]
 pub(super) fn is_shortcut(function: &Function, value: Value) -> bool {
-    function[value].opcode() == Opcode::If
-        && function[function[value].operand(0)].opcode() == Opcode::Shortcut
+    matches!(function[value].opcode(), Opcode::If)
+        && matches!(function[function[value].operand(0)].opcode(), Opcode::Shortcut)
 }
 
-/// Those of more than one access, outside the cold arms of shortcuts.
+/// Those of more than one access, but for those of buffers in the cold arms of shortcuts.
 pub(super) fn find(function: &Function, globals: &Globals<'_>) -> Vec<Neighbours> {
     let (mut found, mut open) = (Vec::new(), Vec::<Neighbours>::new());
     let mut close = |open: &mut Vec<Neighbours>, ends: &dyn Fn(&Neighbours) -> bool| {
@@ -77,7 +81,7 @@ pub(super) fn find(function: &Function, globals: &Globals<'_>) -> Vec<Neighbours
                 // A branch may stand between them. Past a loop or a barrier they would only hold registers.
                 let is_branch = matches!(opcode, Opcode::If | Opcode::Else | Opcode::End | Opcode::Clear(_));
                 close(&mut open, &|it| !is_branch || (inst.has(Effects::CLOSES) && it.depth == depth));
-                if opcode == Opcode::Else && blocks.last().is_some_and(is_shortcut) {
+                if matches!(opcode, Opcode::Else) && blocks.last().is_some_and(is_shortcut) {
                     cold.get_or_insert(depth);
                 } else if inst.nesting() > 0 {
                     blocks.push(value);
@@ -95,7 +99,10 @@ pub(super) fn find(function: &Function, globals: &Globals<'_>) -> Vec<Neighbours
         {
             continue;
         }
-        if cold.is_some() || inst.ty != array.element.value_type() || access.is_addressed {
+        if (cold.is_some() && array.space.is_buffer())
+            || inst.ty != array.element.value_type()
+            || access.is_addressed
+        {
             close(&mut open, &|it| it.array == id);
             continue;
         }
@@ -129,6 +136,7 @@ pub(super) fn find(function: &Function, globals: &Globals<'_>) -> Vec<Neighbours
             members: [(constant, value)].into_iter().collect(),
             shortcut: blocks.iter().copied().find(is_shortcut),
             is_in_loop: blocks.iter().any(|&block| function[block].has(Effects::LOOPS)),
+            is_cold: cold.is_some(),
             depth,
             crossed: waiting,
         });

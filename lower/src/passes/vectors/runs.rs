@@ -154,7 +154,12 @@ impl Cutter<'_> {
             && (is_marked || (lanes >= MOST_LANES && index != Needs::UNKNOWN))
             && (group.is_store || members.iter().all(|it| is_ready(&function[it.1])));
         let Neighbours { array, shortcut, is_in_loop, .. } = *group;
-        (may_branch || index.and(guards) != Needs::UNKNOWN).then_some(Run {
+        // No test is for the sake of a cold arm.
+        let is_possible = match group.is_cold {
+            true => index.and(guards) == Needs::NOTHING,
+            false => may_branch || index.and(guards) != Needs::UNKNOWN,
+        };
+        is_possible.then_some(Run {
             array,
             lanes,
             members,
