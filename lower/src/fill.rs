@@ -2,9 +2,18 @@
 
 use twinlane_ir::internal::LaunchExpr;
 
-/// The kernel overwrites the buffer if all of this holds and its grid is not empty.
+/// When a kernel whose grid is not empty overwrites a buffer.
+#[derive(Clone, Debug)]
+pub enum Fill {
+    /// Where the grid covers it on x, since each invocation writes the element at its `gid.x`.
+    AtOwnElements,
+    /// Where all of this holds.
+    Where(Box<Conditions>),
+}
+
+/// What the digits of an index need to reach every element.
 #[derive(Clone, Debug, Default)]
-pub struct Fill {
+pub struct Conditions {
     /// What the powers of the products refer to.
     pub(crate) factors: Vec<Factor>,
     /// None of these is zero or overflows.
@@ -54,11 +63,11 @@ impl Product {
     }
 
     pub fn degree(self) -> u8 {
-        self.powers.iter().sum()
+        (u64::from_le_bytes(self.powers).wrapping_mul(u64::MAX / 255) >> 56) as u8
     }
 
     pub fn times(self, other: Self) -> Option<Self> {
-        let powers = std::array::from_fn(|at| self.powers[at] + other.powers[at]);
+        let powers = (u64::from_le_bytes(self.powers) + u64::from_le_bytes(other.powers)).to_le_bytes();
         Some(Self { number: self.number.checked_mul(other.number)?, powers })
             .filter(|product| product.degree() <= Self::MOST_FACTORS)
     }
@@ -71,6 +80,9 @@ impl Product {
 
     /// Less the factors that `other` has too.
     fn without(self, other: Self) -> Self {
+        if self.as_number().or(other.as_number()).is_some() {
+            return self;
+        }
         Self { powers: std::array::from_fn(|at| self.powers[at].saturating_sub(other.powers[at])), ..self }
     }
 }
@@ -81,7 +93,7 @@ impl Need {
     }
 }
 
-impl Fill {
+impl Conditions {
     pub(crate) fn rely_on(&mut self, product: Product) {
         match self.relied_on.iter_mut().find(|known| known.powers == product.powers) {
             Some(known) => known.number = known.number.max(product.number),

@@ -3,7 +3,7 @@
 use twinlane_ir::internal::{Collective, NoDefaultGrid, Verified};
 
 use super::action::{Check, EntryLaunch, HostAction, KernelAction};
-use super::zeroing::unless_filled;
+use super::zeroing;
 use crate::formula::{ADD, DIV, DIV_CEIL, EQ, Formula, LE, Leaf, MAX, MIN, MUL, Term, Values};
 use crate::plan::{Action, Argument, ArgumentSource, COARSENING, GridRule, Plan};
 
@@ -56,8 +56,9 @@ impl Procedure {
         let served = grid_check(plan.grid);
         let outputs =
             plan.program.signature.buffers.iter().enumerate().filter(|(_, it)| !it.access.is_input());
-        let when = |at: usize| plan.fills[at].as_ref().map(|fill| unless_filled(fill, shortest_axis()));
-        let zeroing = outputs.map(|(at, _)| (when(at), HostAction::Zero(at)));
+
+        let zeroing =
+            outputs.map(|(at, _)| (zeroing::is_needed(plan, at, shortest_axis()), HostAction::Zero(at)));
         let work = plan.actions.iter().map(|action| match *action {
             Action::Launch(entry) => {
                 (Some(shortest_axis()), HostAction::Launch(EntryLaunch { entry, workgroups: blocks(plan) }))

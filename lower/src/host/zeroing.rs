@@ -1,10 +1,22 @@
 //! When an output is zeroed.
 
-use crate::fill::{Factor, Fill, Need, Product};
+use crate::fill::{Conditions, Factor, Fill, Need, Product};
 use crate::formula::{DIV, DIV_CEIL, EQ, Formula, LE, Leaf, MAX, MIN, WRAPPING_MUL};
+use crate::plan::Plan;
 
-/// It is zero if the kernel overwrites the output, given that `launched` is not. No step of it can fail.
-pub(super) fn unless_filled(fill: &Fill, launched: Formula) -> Formula {
+/// It is zero if the kernel overwrites an output, and none if it never does. No step of it can fail.
+pub(super) fn is_needed(plan: &Plan, buffer: usize, launched: Formula) -> Option<Formula> {
+    let holds = match plan.fills[buffer].as_ref()? {
+        Fill::AtOwnElements => {
+            let width = plan.program.signature.workgroup_size[0];
+            Formula::from(Leaf::Length(buffer)).in_groups_of(width).then(LE, Leaf::Grid(0))
+        }
+        Fill::Where(conditions) => all_hold(conditions),
+    };
+    Some(holds.then(MIN, launched).then(EQ, 0))
+}
+
+fn all_hold(fill: &Conditions) -> Formula {
     let factors = |product: Product| {
         let repeated = fill.factors.iter().zip(product.powers);
         repeated.flat_map(|(factor, power)| std::iter::repeat_n(factor, power.into())).map(|factor| {
@@ -32,6 +44,5 @@ pub(super) fn unless_filled(fill: &Fill, launched: Formula) -> Formula {
             .then(|| factors(product).fold(room, |room, factor| room.then(DIV, factor.then(MAX, 1))));
         fits.into_iter().chain(factors(product))
     });
-    let holds = needs.chain(are_sound).chain([launched]).reduce(|all, holds| all.then(MIN, holds));
-    holds.unwrap_or_else(|| 0.into()).then(EQ, 0)
+    needs.chain(are_sound).reduce(|all, holds| all.then(MIN, holds)).unwrap_or_else(|| 1.into())
 }

@@ -8,8 +8,8 @@ use super::sum::{Factors, Sum, greatest_sum};
 use crate::module::{Function, Globals, Inst, Opcode, Value};
 use crate::passes::invariant::is_fixed_before;
 
-/// In a buffer with fewer elements, the distance between any two is an `i32`, even with `NEAR` added.
-pub(super) const LONG_BUFFER: u32 = (1 << 31) - NEAR;
+/// In a buffer with fewer elements, the distance between any two is an `i32`, even if one is `2 * NEAR` past its end.
+pub(super) const LONG_BUFFER: u32 = (1 << 31) - 2 * NEAR;
 const NEAR: u32 = 1 << 16;
 /// How many of the latest leaders an access is compared with.
 const LEADERS_TRIED: usize = 24;
@@ -135,7 +135,9 @@ impl Search<'_> {
             let lower = if elements < 0 { index() } else { sum };
             let never_wraps =
                 greatest_sum(function, self.globals, lower) + u64::from(elements.unsigned_abs()) < 1 << 32;
-            if never_wraps || (is_in_bounds && may_rely) {
+            // A leader that is far out of bounds may itself have got a wrong address from another.
+            let is_near = is_in_bounds || elements > -(NEAR as i32);
+            if (never_wraps && is_near) || (is_in_bounds && may_rely) {
                 near = Some((Link::After { leader: leader.access, elements, stride: None }, never_wraps));
                 break;
             }

@@ -10,7 +10,7 @@ mod sum;
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
-use twinlane_ir::internal::{ArrayId, Effects, Few, Op, Type};
+use twinlane_ir::internal::{Array, ArrayId, Effects, Few, Op, Type};
 
 use self::links::{LONG_BUFFER, Link, Links};
 use self::sum::{Factors, Sum, greatest};
@@ -28,6 +28,14 @@ const LEAST_GAIN: u32 = 3;
 const LONGEST_COPIED: usize = 2048;
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
+    // Elsewhere, accesses to buffers have their guards, and few have anything to share.
+    let is_fixed = |array: &Array| array.space.is_buffer() && array.count.is_some() && !array.is_atomic;
+    if !(globals.options.unchecked
+        || globals.arrays.iter().any(is_fixed)
+        || function.any(|it| matches!(it, Opcode::Shortcut)))
+    {
+        return;
+    }
     let mut copies =
         globals.options.unchecked && function.routine.is_none() && function.insts().len() <= LONGEST_COPIED;
     let mut found = links::find(function, globals, copies);

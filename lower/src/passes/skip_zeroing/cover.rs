@@ -7,12 +7,11 @@
 
 use twinlane_ir::internal::{Few, LaunchExpr, LaunchTerm, Op, Type};
 
-use super::Store;
 use super::form::{Digit, Form, Forms, Rounds, Variable, add};
-use crate::fill::{Factor, Fill, Need, Product};
+use super::{Store, is_under_length};
+use crate::fill::{Conditions, Factor, Fill, Need, Product};
 use crate::module::{Function, Globals, Inst, Opcode, Value};
 use crate::passes::paths::{Block, parts};
-use crate::plan::ArgumentSource;
 
 /// That a form is under a bound; with none, that it is zero.
 type Guard = (Form, Option<Product>);
@@ -53,7 +52,8 @@ pub(super) fn run(function: &Function, globals: &mut Globals<'_>, stores: &[Stor
                 Some(count) => Some(Product::of(count)),
                 None => forms.factor(Factor::Value(LaunchExpr(Few::from_elem(LaunchTerm::Len(owner), 1)))),
             };
-            globals.plan.fills[buffer] = length.and_then(|length| group.fill(&mut forms, length));
+            globals.plan.fills[buffer] =
+                length.and_then(|length| group.conditions(&mut forms, length)).map(Fill::Where);
         }
     }
 }
@@ -67,17 +67,9 @@ impl<'a> Group<'a> {
             Opcode::StoreTile(_) => tile(forms, &mut guards, inst)?,
             _ => return None,
         };
-        let owner = globals.program.signature.length_owner(first.array.index());
-        let is_length = |bound: Value| match function[bound].opcode() {
-            Opcode::Argument(source) => source == ArgumentSource::Length(owner as u32),
-            _ => function.constant(bound).is_some_and(|it| Some(it as u32) == globals.arrays[owner].count),
-        };
-        let is_in_bounds = |guard: &Value| {
-            function[*guard]
-                .operands_of(Op::Lt)
-                .is_some_and(|[it, bound]| it == inst.operand(0) && is_length(bound))
-        };
-        if let Some(guard) = inst.guard().filter(|guard| !is_in_bounds(guard)) {
+        if let Some(guard) =
+            inst.guard().filter(|&guard| !is_under_length(function, globals, inst, guard, true))
+        {
             add_guards(forms, &mut guards, guard, true)?;
         }
         let (mut offset, mut pitch) = ([0; 2], None);
@@ -92,8 +84,8 @@ impl<'a> Group<'a> {
         Some(Self { first, index, guards, offsets: Few::from_elem(offset, 1), pitch })
     }
 
-    fn fill(&mut self, forms: &mut Forms<'_>, length: Product) -> Option<Fill> {
-        let mut fill = Fill::default();
+    fn conditions(&mut self, forms: &mut Forms<'_>, length: Product) -> Option<Box<Conditions>> {
+        let mut fill = Box::<Conditions>::default();
         self.take_offsets()?;
         for &block in &self.first.way {
             match block {
@@ -112,7 +104,9 @@ impl<'a> Group<'a> {
                 Block::Unknown => return None,
             }
         }
-        self.cut_digits()?;
+        if forms.has_divided {
+            self.cut_digits()?;
+        }
         let index = &mut self.index;
         index.sort_unstable_by_key(|&(_, stride)| (stride.degree(), stride.powers, stride.number));
         let limit = |at: usize| index.get(at).map_or(length, |term| term.1);

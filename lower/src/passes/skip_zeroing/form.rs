@@ -74,12 +74,14 @@ pub(super) struct Forms<'a> {
     size: [u32; 3],
     /// What the powers of the products refer to.
     pub factors: Few<Factor, 4>,
+    /// Whether any variable has been split into digits.
+    pub has_divided: bool,
     steps: u32,
 }
 
 impl<'a> Forms<'a> {
     pub fn new(function: &'a Function, size: [u32; 3]) -> Self {
-        Self { function, size, factors: Few::new(), steps: 0 }
+        Self { function, size, factors: Few::new(), has_divided: false, steps: 0 }
     }
 
     pub fn factor(&mut self, factor: Factor) -> Option<Product> {
@@ -188,6 +190,7 @@ impl<'a> Forms<'a> {
                 if op == Op::Shl {
                     return self.add(form, a, scale.times(Product::of(by))?, depth);
                 }
+                self.has_divided = true;
                 let mut whole = Form::new();
                 self.add(&mut whole, a, Product::of(1), depth)?;
                 let part = &self.divide(&whole, by)?[usize::from(matches!(op, Op::Shr | Op::Div))];

@@ -6,10 +6,12 @@
 mod cover;
 mod form;
 
-use twinlane_ir::internal::{ArrayId, Effects, Few, Space};
+use twinlane_ir::internal::{ArrayId, Effects, Few, LaunchTerm, Op, Space};
 
-use super::paths::{Block, is_covered_by};
-use crate::module::{Function, Globals, Opcode, Value};
+use super::paths::{Block, are_same, is_covered_by};
+use crate::fill::Fill;
+use crate::module::{Function, Globals, Inst, Opcode, Value};
+use crate::plan::ArgumentSource;
 
 /// Later stores are not looked at.
 const MOST_STORES: usize = 256;
@@ -75,7 +77,44 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
         }
     }
     stores.retain(|store| !read.contains(&store.array) && !store.way.contains(&Block::Unknown));
-    cover::run(function, globals, &stores);
+    // This is the commonest case, which is not worth taking apart.
+    for Store { array, value, way } in &stores {
+        let store = &function[*value];
+        let is_plain = |block: &Block| matches!(*block, Block::If(test, truth) if is_under_length(function, globals, store, test, truth));
+        if function.is_at_own_element(store)
+            && way.iter().all(is_plain)
+            && store.guard().is_none_or(|it| is_plain(&Block::If(it, true)))
+        {
+            globals.plan.fills[array.index()] = Some(Fill::AtOwnElements);
+        }
+    }
+    stores.retain(|store| globals.plan.fills[store.array.index()].is_none());
+    if !stores.is_empty() {
+        cover::run(function, globals, &stores);
+    }
+}
+
+/// Whether `test` has `truth` just where the index of `store` is under its buffer's length.
+fn is_under_length(
+    function: &Function,
+    globals: &Globals<'_>,
+    store: &Inst,
+    test: Value,
+    truth: bool,
+) -> bool {
+    let comparison = function[test].operands_of(if truth { Op::Lt } else { Op::Ge });
+    let Some(([index, bound], access)) = comparison.zip(store.access()) else { return false };
+    let signature = &globals.program.signature;
+    let owner = signature.length_owner(access.array.index());
+    let declared = signature.buffers[owner].length.as_ref().map(|length| &length.0[..]);
+    let is_length = match function[bound].opcode() {
+        Opcode::Argument(ArgumentSource::Length(buffer)) => buffer as usize == owner,
+        Opcode::Argument(ArgumentSource::Param(param)) => {
+            declared == Some(&[LaunchTerm::Param(param as usize)])
+        }
+        _ => function.constant(bound).is_some_and(|it| Some(it as u32) == globals.arrays[owner].count),
+    };
+    is_length && are_same(function, index, store.operand(0))
 }
 
 /// Where both arms of an `if` store to one element, it does not matter which ran.
