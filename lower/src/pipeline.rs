@@ -99,6 +99,9 @@ pub fn lower<'a>(
         machine.subgroup_size = given.or(machine.subgroup_size).or(options.device_subgroup_size);
     }
     let mut module = translate(program, machine, options);
+    if program.uses_tiles {
+        tiles::check_size(&module, target)?;
+    }
 
     let mut run = Runner::new(&mut module, None);
     run.whole("idle_launches", idle_launches::run);

@@ -20,6 +20,7 @@ mod ptx_modules;
 mod shared_checks;
 mod sharing;
 mod subgroups;
+mod tile_code;
 mod wgsl;
 mod zeroing;
 

@@ -8,9 +8,7 @@ use twinlane_ir::internal::{Builtin, IndexVec, Type};
 
 use super::exchange::{LEAST_WORDS, Stage, bytes_taken};
 use super::fragment::{Fragment, Variable};
-use super::layout::{
-    Bits, COLUMNS, Layout, Position, count, each_bit, lowest, position, positions, shape_of,
-};
+use super::layout::{Bits, COLUMNS, Layout, Position, count, lowest, position, positions, shape_of};
 use super::lowering::Lowering;
 use super::product::{deepest_slice, factor_shapes};
 use super::spot::{Spot, Sum};
@@ -22,32 +20,40 @@ use crate::plan::Plainly;
 
 /// The sums that pass through shared memory at a time, unless one block for each subgroup is more.
 const STAGED_SUMS: u32 = 2048;
-/// Rows of factors are kept out of each other's banks by 16 bytes, the least that leaves them aligned.
-const PADDING: u32 = 8;
+/// Rows are kept out of each other's banks by the least that leaves them aligned.
+const PADDING_BYTES: u32 = 16;
 
 /// How a workgroup uses a device's matrices.
 #[derive(Clone, Copy)]
 pub(super) struct Setup {
     device: CooperativeMatrices,
     invocations: u32,
+    /// Whether neighbouring invocations take different rows of a sum, which suits code that reduces rows.
+    splits_rows: bool,
     /// The shared memory that is left to plain code, and the elements that the factors may have.
     pub plain_bytes: u32,
     factor_room: u32,
 }
 
 impl Setup {
-    pub fn new(globals: &Globals<'_>, device: CooperativeMatrices) -> Self {
+    pub fn new(function: &Function, globals: &Globals<'_>, device: CooperativeMatrices) -> Self {
         let (invocations, taken) = (globals.workgroup_size().iter().product(), bytes_taken(globals));
-        let mut setup = Self { device, invocations, plain_bytes: 0, factor_room: 0 };
+        let splits_rows = function.any(|opcode| matches!(opcode, Opcode::ReduceRows(_)));
+        let mut setup = Self { device, invocations, splits_rows, plain_bytes: 0, factor_room: 0 };
         let free = u64::from(device.shared_bytes).saturating_sub(taken) as u32;
         let plain = (free / 4).max(4 * LEAST_WORDS);
         setup.plain_bytes = device.shared_bytes - free + plain;
-        setup.factor_room = free.saturating_sub(plain + 4 * setup.staged_sums()) / 2;
+        let sums = setup.staged_sums() / device.side * (device.side + setup.sum_padding());
+        setup.factor_room = free.saturating_sub(plain + 4 * sums) / 2;
         setup
     }
 
     fn staged_sums(self) -> u32 {
         STAGED_SUMS.max(self.subgroups() * count(self.block()))
+    }
+
+    fn sum_padding(self) -> u32 {
+        if self.splits_rows { PADDING_BYTES / 4 } else { 0 }
     }
 
     fn subgroups(self) -> u32 {
@@ -81,9 +87,13 @@ impl Setup {
             ),
             (self.factor_room < least_room, Plainly::Memory),
         ];
+        let within = Bits::in_order(lowest(block, lanes.ilog2()));
+        let within = if self.splits_rows { within.transposed() } else { within };
         match refusals.into_iter().find(|it| it.0) {
             Some((_, reason)) => Err(reason),
-            None => Ok(Bits::of(each_bit(lowest(block, lanes.ilog2())).chain(self.layout(sum).spread.0))),
+            None => Ok(Bits::of(
+                within.0.into_iter().take(lanes.ilog2() as usize).chain(self.layout(sum).spread.0),
+            )),
         }
     }
 }
@@ -211,7 +221,7 @@ impl<'a> Lowering<'a, '_> {
     fn multiply(&mut self, setup: Setup, mma: &Inst, sums: &Variable<'a>) {
         let (builder, [left, right, _]) = (self.builder, mma.applied_to());
         let (shape, whole) = (shape_of(mma.ty), shape_of(self.rewriter.old[left].ty) & COLUMNS);
-        let (depth, padding) = deepest_slice(shape, whole, setup.factor_room, PADDING);
+        let (depth, padding) = deepest_slice(shape, whole, setup.factor_room, PADDING_BYTES / 2);
         let [left, right] = [left, right].map(|it| self.factor(it));
         let stages = self.stages(DataType::F16, factor_shapes(shape, depth), padding);
         let (own, blocks) = (self.own_block(sums.layout), sums.layout.registers());
@@ -251,7 +261,8 @@ impl<'a> Lowering<'a, '_> {
     fn stage_of_sums(&mut self, setup: Setup, layout: Layout) -> Stage {
         let least = setup.block() | layout.spread.mask();
         let shape = least | lowest(layout.registers(), (setup.staged_sums() / count(least)).ilog2());
-        Stage::new(self.scratch.array(self.globals, DataType::F32, count(shape)), 0, shape, 0)
+        let array = self.scratch.array(self.globals, DataType::F32, Stage::size(shape, setup.sum_padding()));
+        Stage::new(array, 0, shape, setup.sum_padding())
     }
 
     fn zeros(&self, setup: Setup, tile: Type) -> Fragment<'a> {

@@ -51,7 +51,7 @@ impl<'a, 'g> Lowering<'a, 'g> {
         let uses = Uses::of(old, globals);
         let units = Units::plan(old, globals, target, &uses);
         let device = globals.options.cooperative_matrices.filter(|_| style.has_cooperative_matrices);
-        let setup = device.map(|device| Setup::new(globals, device));
+        let setup = device.map(|device| Setup::new(old, globals, device));
         let spread = |globals: &Globals<'_>, mma: Value| match setup {
             Some(setup) => setup.spread(old, globals, &old[mma]),
             None => units.spread(mma),

@@ -21,12 +21,33 @@ mod spot;
 mod units;
 mod uses;
 
-use twinlane_ir::internal::ArrayId;
+use twinlane_ir::internal::{ArrayId, Type};
 
 use self::lowering::Lowering;
 use crate::build::rewrite;
-use crate::module::{Function, Globals, Opcode, Value};
+use crate::error::CompileError;
+use crate::module::{Function, Globals, Inst, Module, Opcode, Value};
 use crate::target::Target;
+
+/// Straight code takes a few instructions for each of these, so this keeps it near the limit on other programs.
+const MOST_ELEMENTS: u64 = 1 << 20;
+
+/// Refuses a module whose tiles would be written out to too much code.
+pub(crate) fn check_size(module: &Module<'_>, target: &dyn Target) -> Result<(), CompileError> {
+    let invocations: u32 = module.globals.workgroup_size().iter().product();
+    let share = |ty: Type| u64::from((ty.rows() * ty.columns()).div_ceil(invocations));
+    let elements = |function: &Function, inst: &Inst| match inst.opcode() {
+        Opcode::Mma => share(inst.ty) * u64::from(function[inst.operand(0)].ty.columns().div_ceil(4)),
+        _ => u64::from(inst.ty.is_tile()) * share(inst.ty),
+    };
+    let written_out = module.functions.iter().filter(|_| target.tile_style().is_straight);
+    let all: u64 = written_out.flat_map(|it| it.insts().iter().map(|inst| elements(it, inst))).sum();
+    CompileError::check_limit(
+        "elements that one invocation has in all operations on tiles",
+        all,
+        MOST_ELEMENTS,
+    )
+}
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>, target: &dyn Target) {
     if !function.insts().iter().any(|inst| inst.ty.is_tile()) {
