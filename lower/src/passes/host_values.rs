@@ -15,6 +15,10 @@ use crate::plan::ArgumentSource;
 const LONGEST: usize = 24;
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
+    // Those kernels are quick to compile, and have one test for four invocations.
+    if globals.plan.is_coarsened {
+        return;
+    }
     let mut has_chain = false;
     for value in function.insts().indices() {
         let inst = &function[value];

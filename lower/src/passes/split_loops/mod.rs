@@ -54,8 +54,11 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
     // Each loop's counter and `End`, and its split unless it is strided.
     let loops: Vec<_> = (function.iter().filter(|(_, inst)| inst.has(Effects::LOOPS)))
         .filter_map(|(counter, _)| match Split::of(function, counter) {
-            Some(split) => Some((counter, split.end, Some(split))),
-            None => Some((counter, strided::end_of(function, globals, counter)?, None)),
+            Some(split) if split.proved != 0 => Some((counter, split.end, Some(split))),
+            split => match strided::end_of(function, globals, counter) {
+                Some(end) => Some((counter, end, None)),
+                None => Some((counter, split.as_ref()?.end, split)),
+            },
         })
         .take_while(|&(counter, end, ref split)| {
             let copies = split.as_ref().map_or(ROUNDS_AT_ONCE, |it| it.rounds_at_once);

@@ -11,6 +11,8 @@ use crate::module::{Function, Globals, Opcode, Value};
 use crate::passes::link_math;
 
 const LONGEST_STEP: u64 = 1 << 20;
+/// In instructions, which keeps the search for one linear.
+const FARTHEST_SHORTCUT: usize = 1024;
 /// About what a function of the math library adds to a body.
 const FUNCTION_INSTRUCTIONS: usize = 24;
 
@@ -18,15 +20,26 @@ const FUNCTION_INSTRUCTIONS: usize = 24;
 pub(super) fn end_of(function: &Function, globals: &Globals<'_>, counter: Value) -> Option<Value> {
     let (inst, program) = (&function[counter], globals.program);
     let &[_, end, step, ..] = inst.operands() else { return None };
-    let is_such = function.constant(step).is_some_and(|step| (2..=LONGEST_STEP).contains(&step))
+    let is_such = function.constant(step).is_some_and(|step| (1..=LONGEST_STEP).contains(&step))
         && (inst.opcode(), inst.ty) == (Opcode::For { is_minor: false }, Type::U32)
         && function.constant(end).is_none()
         && matches!(program.steps.get(inst.step), Some(Step::For { .. }))
         && program.unrolls.binary_search_by_key(&inst.step, |it| it.0).is_err();
     let (end, is_straight) = body_end(function, is_such.then_some(counter)?)?;
     let functions = each(counter..end).filter(|&it| link_math::function_of(&function[it]).is_some()).count();
-    (is_straight && (end - counter).index() + functions * FUNCTION_INSTRUCTIONS <= LONGEST_UNROLLED)
-        .then_some(end)
+    let is_short = (end - counter).index() + functions * FUNCTION_INSTRUCTIONS <= LONGEST_UNROLLED;
+    // In steps of one, a split has offsets by a test of its own, which only a shortcut makes needless.
+    let is_better = || function.constant(step) != Some(1) || is_in_shortcut(function, counter);
+    (is_straight && is_short && is_better()).then_some(end)
+}
+
+fn is_in_shortcut(function: &Function, value: Value) -> bool {
+    let mut closed = 0;
+    function.insts()[..value].iter().rev().take(FARTHEST_SHORTCUT).any(|inst| {
+        let is_around = closed == 0 && inst.opcode() == Opcode::If;
+        closed = (closed - inst.nesting()).max(0);
+        is_around && function[inst.operand(0)].opcode() == Opcode::Shortcut
+    })
 }
 
 pub(super) fn write(rewriter: &mut Rewriter<'_>, counter: Value, last: Value) {
