@@ -131,8 +131,8 @@ fn a_line_lights_up_what_it_became_and_the_cards_explain_the_rest() {
     assert_eq!(bindings[4..6], ["3|out|output f32[len(keys)]", "4, at byte 0|n|u32"]);
 
     let changed = page.shown("#passes summary > code:first-child");
-    assert_eq!(changed, ["skip_zeroing", "simplify", "split_loops", "host_values"]);
-    page.click("#passes .view:not(.hidden) details:nth-last-of-type(2) summary");
+    assert_eq!(changed, ["skip_zeroing", "simplify", "split_loops"]);
+    page.click("#passes .view:not(.hidden) details:last-of-type summary");
     assert!(page.shown("#passes .diff > div:has(.added)").iter().any(|line| line.contains("step 4")));
 
     if available(Ptxas::find()).is_some() && available(Nvdisasm::find()).is_some() {

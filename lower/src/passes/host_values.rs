@@ -9,14 +9,15 @@ use super::dead_code;
 use crate::formula::{DIV, Formula, Leaf, MAX, MIN, REM, WRAPPING_ADD, WRAPPING_MUL, WRAPPING_SUB};
 use crate::module::{Function, Globals, Inst, Opcode, Value};
 use crate::pass::Pass;
-use crate::plan::ArgumentSource;
+use crate::plan::{ArgumentSource, Plan};
 
 /// In terms. A longer formula is not built on.
 const LONGEST: usize = 24;
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
-    // Those kernels are quick to compile, and have one test for four invocations.
-    if globals.plan.is_coarsened {
+    // A kernel with no shared test and no divisor has too little to gain to be worth the search.
+    let Plan { computed, divisors, is_coarsened, .. } = &globals.plan;
+    if (computed.is_empty() && divisors.is_empty()) || *is_coarsened {
         return;
     }
     let mut has_chain = false;

@@ -11,7 +11,7 @@ const LEAST_WEIGHT: u64 = 8;
 const MOST_DILUTION: u64 = 48;
 /// What a loop of unknown length is taken to run.
 const SOME_ROUNDS: u64 = 8;
-/// A check that keeps its access from being merged with the one before costs this many.
+/// A check that keeps its access from being merged with the two before costs this many.
 const IN_A_RUN: u64 = 3;
 /// How many operations of an index are searched for a counter.
 const MOST_STEPS: u32 = 24;
@@ -41,6 +41,8 @@ pub(super) fn within(function: &Function, opener: &Inst, [copies, runs]: [u64; 2
 pub(super) struct Weigher {
     /// The last index, as a value and a constant.
     last: Option<(Value, u64)>,
+    /// How many indices in a row have followed on from the one before.
+    neighbours: u32,
 }
 
 impl Weigher {
@@ -55,6 +57,7 @@ impl Weigher {
         let sum = function[index].operands_of(Op::Add);
         let (base, offset) = sum.and_then(|[a, b]| Some((a, function.constant(b)?))).unwrap_or((index, 0));
         let is_next = self.last.replace((base, offset)) == Some((base, offset.wrapping_sub(1)));
+        self.neighbours = if is_next { self.neighbours + 1 } else { 0 };
         // `split_loops` shares those that walk with a plain counter, and needs no third form to unroll.
         let is_plain = |value: Value| {
             let inst = &function[value];
@@ -66,7 +69,7 @@ impl Weigher {
         let walks = is_plain(index) || sum.is_some_and(|[a, b]| is_plain(a.max(b)));
         let follows =
             function.may_have(Effects::LOOPS) && !walks && varies(function, index, &mut { MOST_STEPS });
-        (if is_next { IN_A_RUN } else { user.ty.lanes() as u64 }, follows)
+        (if self.neighbours > 1 { IN_A_RUN } else { user.ty.lanes() as u64 }, follows)
     }
 }
 
