@@ -1,4 +1,4 @@
-"""The tiles that both sides try, and the sizes that they are timed on. A label lists constants as `--set` takes them."""
+"""The tiles that both sides try, and the sizes that they are timed on. A label lists a kernel's constants."""
 
 from dataclasses import dataclass
 

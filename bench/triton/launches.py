@@ -76,7 +76,9 @@ def theirs(kernel: Baseline, grid: Sequence[int], values: list[Any]) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "kernel.cubin")
         path.write_bytes(kernel.cubin)
-        return launcher(path, kernel.name, grid, [kernel.invocations], kernel.shared_bytes, values + values[:1] * unused)
+        return launcher(
+            path, kernel.name, grid, [kernel.invocations], kernel.shared_bytes, values + values[:1] * unused
+        )
 
 
 def microseconds(runs: Sequence[Run], rounds: int = 5, repeats: int = 4) -> list[float]:

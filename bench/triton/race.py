@@ -68,7 +68,8 @@ def race(name: str, sizes: Mapping[str, int], ours: list[Path], theirs: Mapping[
     runs[problem.library[0], ""] = problem.library[1]
     times = dict(zip(runs, launches.microseconds(list(runs.values())), strict=True))
     best = min((time for key, time in times.items() if key[0] == "Triton" and key not in wrong), default=math.nan)
-    print(f"\n{name}, {dict(sizes)}\n\n| Side | Configuration | µs | TFLOP/s | Of Triton's best speed |\n|---|---|--:|--:|--:|")
+    print(f"\n{name}, {dict(sizes)}\n")
+    print("| Side | Configuration | µs | TFLOP/s | Of Triton's best speed |\n|---|---|--:|--:|--:|")
     for key, time in sorted(times.items(), key=lambda it: it[1]):
         verdict = "WRONG" if key in wrong else f"{best / time:.2f}"
         print(f"| {key[0]} | {key[1]} | {time:.0f} | {problem.operations / time / 1e6:.0f} | {verdict} |", flush=True)

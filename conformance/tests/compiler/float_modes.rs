@@ -6,7 +6,7 @@ use twinlane_conformance::SimBackend;
 use twinlane_conformance::internal::run_text;
 use twinlane_tools::{Ptxas, SplitMix64, Tint, available};
 
-use crate::{EVERYTHING, LEVELS, compile, options, ptx, wgsl};
+use crate::{EVERYTHING, INTERPRETERS, LEVELS, compile, options, ptx, wgsl};
 
 /// Exact, native and `--fast-math`.
 fn modes() -> [DispatchConfig; 3] {
@@ -190,6 +190,25 @@ fn functions_go_wherever_an_operation_may() {
     for level in LEVELS {
         run_text(&text, &EVERYTHING, &DispatchConfig::default().with_opt_level(level)).assert_passed();
     }
+}
+
+#[test]
+fn a_native_exp2_flushes_only_where_that_does_not_show() {
+    let text =
+        "kernel k(x: read f32[], whole: output f32[3], halves: output f16[6]) workgroup(3) floats(native) threads(3) {
+            let power = exp2(x[gid.x]);
+            whole[gid.x] = power;
+            halves[gid.x] = f16(power);
+            halves[gid.x + 3] = f16(exp2(x[gid.x] + 1));
+        }
+        test \"tiny powers\" {
+            x = [-130.0, -24.0, 3.0];
+            expect whole = [7.34684e-40, 5.9604645e-8, 8.0] within 2 ulp;
+            expect halves = [0.0, 6e-8, 8.0, 0.0, 1.2e-7, 16.0];
+        }";
+    run_text(text, &INTERPRETERS, &DispatchConfig::default()).assert_passed();
+    let kernel = ptx(text.split("test").next().unwrap());
+    assert_eq!(["ex2.approx.f32", "ex2.approx.ftz.f32"].map(|it| kernel.matches(it).count()), [1, 1]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use half::{bf16, f16};
 use twinlane::{Compiled, Options, Target};
 use twinlane_lower::host::Values;
 use twinlane_ptx_sim::{Control, Memory, Module, Traffic};
-use twinlane_tools::{Ptxas, available};
+use twinlane_tools::{Ptxas, SplitMix64, available};
 
 use crate::{LEVELS, compile, options};
 
@@ -46,12 +46,11 @@ fn run(compiled: &Compiled, buffers: &[Buffer], params: &[u32], grid: [u32; 3]) 
     (last, control.traffic.unwrap())
 }
 
-struct Random(u64);
+struct Random(SplitMix64);
 
 impl Random {
     fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 33) as usize % bound
+        (self.0.draw() % bound as u64) as usize
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -125,7 +124,7 @@ impl Subject {
 
     /// `missing` elements are cut from the end of `a`, and `b` starts `shift` elements past an aligned address.
     fn check(&self, compiled: &Compiled, [m, n, k]: [usize; 3], missing: usize, shift: usize) -> Traffic {
-        let mut random = Random((m * n * k) as u64);
+        let mut random = Random(SplitMix64::new((m * n * k) as u64));
         let ((a, left), (b, right)) =
             (self.draw(&mut random, m * k - missing, 0), self.draw(&mut random, k * n, shift));
         let expected = (0..m * n).flat_map(|at| {
@@ -155,7 +154,7 @@ fn products_of_any_shape_are_right_at_any_size_and_address() {
         "var next = 0; while next < k { let base = next; next += K;",
     ];
     for seed in 0..32 {
-        let (mut random, arch) = (Random(seed), ARCHES[seed as usize % 2]);
+        let (mut random, arch) = (Random(SplitMix64::new(seed)), ARCHES[seed as usize % 2]);
         let subject = Subject {
             element: random.pick(&["f16", "i8", "u8", if arch == "sm_75" { "f16" } else { "bf16" }]),
             sides: [
@@ -220,17 +219,29 @@ fn a_pipeline_takes_only_the_shared_memory_that_every_device_has_left() {
         invocations: 128,
         is_transposed: [false; 2],
         is_computed: [false; 2],
-        rounds: "shared own: u32[WORDS]; own[lid.x] = k; barrier(); for base in 0..own[0] step K {",
+        rounds: "shared own: u32[WORDS]; own[lid.x] = k; barrier(); for base in 0..uniform_load(own[0]) step K {",
     };
-    // A round's tiles take 32 KiB, and the last has room for only one of them.
+    // A round's two tiles take 32 KiB. These leave room for three rounds, two, one, and one tile.
     for (arch, limit, own) in [("sm_80", 99, 1), ("sm_80", 99, 20), ("sm_90", 99, 50), ("sm_75", 64, 40)] {
-        let text = format!(
-            "const WORDS = {own} * 256; {}",
-            subject.text().replace("own[0]", "uniform_load(own[0])")
-        );
+        let text = format!("const WORDS = {own} * 256; {}", subject.text());
         let compiled = compile(&text, target(arch), &Options::default());
         let kibibytes = compiled.plan().entry_points[0].shared_bytes.div_ceil(1024);
         assert!((limit - 32..=limit).contains(&kibibytes), "{kibibytes} KiB on {arch} beside {own}");
         subject.check(&compiled, [16, 16, 3 * 128 + 8], 0, 0);
     }
+}
+
+#[test]
+fn a_computed_left_factor_needs_no_shared_memory() {
+    let subject = Subject {
+        element: "f16",
+        sides: [64, 16, 32],
+        invocations: 64,
+        is_transposed: [false; 2],
+        is_computed: [true, false],
+        rounds: "for base in 0..k step K {",
+    };
+    let compiled = compile(&subject.text(), target("sm_75"), &Options::default());
+    assert_eq!(compiled.plan().entry_points[0].shared_bytes, 32 * 16 * 2);
+    assert_eq!(subject.check(&compiled, [70, 16, 80], 0, 0).bank_conflicts, 0);
 }

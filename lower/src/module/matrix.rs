@@ -14,7 +14,7 @@ pub enum Factor {
     U8,
 }
 
-/// What an [`Opcode::Matrix`](super::Opcode::Matrix) does. Addresses are from `Opcode::Address`, shared arrays are
+/// What an [`Opcode::Matrix`](super::Opcode::Matrix) does. Addresses are of bytes, as `Opcode::Address` gives them; shared arrays are
 /// of words, and a *chunk* is 16 aligned bytes. A *block* is 8 rows of one chunk: lane `4 * r + w` has word `w` of row `r`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MatrixOp {

@@ -31,16 +31,19 @@ enum Urgency {
     #[default]
     None,
     Rows,
+    Factor,
     PlainProduct,
     Units,
 }
 
-/// The layout of each tile, and at its first `Feed`, of each join. `on_units` gives the spread of a product's sum.
+/// The layout of each tile, and at its first `Feed`, of each join. `on_units` gives the spread of a product's sum,
+/// and `factors` are tiles that the units take in a certain one.
 pub(super) fn layouts(
     function: &Function,
     uses: &Uses,
     Preference { invocations, run }: Preference,
     on_units: impl Fn(Value) -> Option<Bits>,
+    factors: impl Iterator<Item = (Value, Bits)>,
 ) -> IndexVec<Value, Layout> {
     let tiles = || function.iter().filter(|(_, inst)| inst.ty.is_tile());
     let mut classes = Classes(function.insts().indices().collect());
@@ -55,6 +58,9 @@ pub(super) fn layouts(
         tied.iter().copied().filter(|&it| !is_free(it)).chain(join).for_each(|it| classes.unite(value, it));
     }
     let mut wishes = function.table(Wish::default());
+    for (factor, spread) in factors {
+        wishes[classes.root(factor)] = Wish { rank: (Urgency::Factor, 0), spread };
+    }
     for (value, inst) in tiles() {
         let (shape, is_product) = (shape_of(inst.ty), inst.opcode() == Opcode::Mma);
         let (rank, spread) = match is_product.then(|| on_units(value)) {

@@ -11,6 +11,9 @@ use crate::passes::tiles::layout::{Bits, COLUMNS, Position, ROWS, count, positio
 use crate::passes::tiles::lowering::Lowering;
 use crate::passes::tiles::spot::Spot;
 
+/// A tile, and whether it is needed. Otherwise zeros stand for it, and nothing is read.
+pub(super) type Wanted<'a> = (Window<'a>, Term<'a>);
+
 /// One invocation's share of a stage: the same chunk of several rows.
 pub(super) struct Share<'a> {
     array: ArrayId,
@@ -29,7 +32,7 @@ pub(super) fn at_once(lowering: &mut Lowering<'_, '_>, load: Value, stage: Stage
     let part = Window { rows: window.rows.min(shape[0]), columns: window.columns.min(shape[1]), ..window };
     lowering.barrier();
     builder.emit(Opcode::If, &[is_in_chunks(lowering, part, stage.factor).value]);
-    share.start(lowering, window, None);
+    share.start(lowering, (window, builder.constant(Type::BOOL, 1)), None);
     if lowering.units.is_ampere() {
         emit(builder, MatrixOp::EndBatch);
         emit(builder, MatrixOp::AwaitBatches(0));
@@ -98,11 +101,11 @@ impl<'a> Share<'a> {
 
     /// Calls `visit` with each chunk's position, its address in the buffer, and whether it is in the matrix.
     /// [`is_in_chunks`] must hold of that.
-    fn each_chunk(&self, window: Window<'a>, mut visit: impl FnMut(Position, [Value; 2])) {
+    fn each_chunk(&self, (window, is_needed): Wanted<'a>, mut visit: impl FnMut(Position, [Value; 2])) {
         let (builder, row, column) = (window.start.builder, self.own.row(), self.own.column());
         let address =
             |operands: &[Value]| builder.define(Opcode::Address(window.array), Type::U64, operands).value;
-        let rows = column.lt(window.columns).select(window.rows.minus_or_zero(row), 0);
+        let rows = (is_needed & column.lt(window.columns)).select(window.rows.minus_or_zero(row), 0);
         // Each address is one step from the last, which takes one register for them all.
         let mut last = (0, address(&[(row * window.stride + column + window.start).value]));
         for position in positions(self.rows) {
@@ -115,13 +118,13 @@ impl<'a> Share<'a> {
     }
 
     /// Starts the copy to a slot of a pipeline, or to the first. Where copies don't run in the background, it is done.
-    pub fn start(&self, lowering: &mut Lowering<'a, '_>, window: Window<'a>, slot: Option<Term<'a>>) {
+    pub fn start(&self, lowering: &mut Lowering<'a, '_>, wanted: Wanted<'a>, slot: Option<Term<'a>>) {
         if !lowering.units.is_ampere() {
-            return self.store(lowering, &self.load(window));
+            return self.store(lowering, &self.load(wanted));
         }
         lowering.only_if(self.has_any, |lowering| {
             let mut addresses = Addresses::new(self.array, self.stage, &self.own, slot);
-            self.each_chunk(window, |position, [from, exists]| {
+            self.each_chunk(wanted, |position, [from, exists]| {
                 let (to, offset) = addresses.of(position);
                 lowering
                     .builder
@@ -131,10 +134,10 @@ impl<'a> Share<'a> {
     }
 
     /// The words of all its chunks.
-    pub fn load(&self, window: Window<'a>) -> Vec<Term<'a>> {
-        let (opcode, mut words) = (Opcode::Matrix(MatrixOp::LoadChunk(window.array)), Vec::new());
-        self.each_chunk(window, |_, operands| {
-            let chunk = window.start.builder.define(opcode, Type::U32.vector(4), &operands);
+    pub fn load(&self, wanted: Wanted<'a>) -> Vec<Term<'a>> {
+        let (opcode, mut words) = (Opcode::Matrix(MatrixOp::LoadChunk(wanted.0.array)), Vec::new());
+        self.each_chunk(wanted, |_, operands| {
+            let chunk = wanted.0.start.builder.define(opcode, Type::U32.vector(4), &operands);
             words.extend((0..4).map(|lane| chunk.lane(lane)));
         });
         words

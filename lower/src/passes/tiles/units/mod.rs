@@ -40,6 +40,8 @@ pub(super) struct Units {
     /// The shared memory that the stages leave for all else.
     pub spare_bytes: Option<u32>,
     writing: Writing,
+    /// Copies that are yet to be started: their pipeline, and the counter and the slot of their round.
+    due: Option<[Value; 3]>,
 }
 
 impl Units {
@@ -83,6 +85,14 @@ impl Units {
     /// The spread of a product's sum, or why it is left to plain code.
     pub fn spread(&self, mma: Value) -> Result<Bits, Plainly> {
         self.products.get(&mma).map_or(Err(Plainly::NoUnits), |product| product.map(|it| it.spread))
+    }
+
+    /// Each left factor that passes through registers, with the spread in which it need not move.
+    pub fn held_factors<'u>(&'u self, function: &'u Function) -> impl Iterator<Item = (Value, Bits)> + 'u {
+        self.products.iter().filter_map(|(&mma, product)| {
+            let Product { factor, sides: [left, _], .. } = product.ok()?;
+            left.staged.is_none().then(|| (function[mma].operand(0), left.spread(factor)))
+        })
     }
 
     /// Gives each stage its place among so many words, and each pipeline its depth; drops those with no room. Gives

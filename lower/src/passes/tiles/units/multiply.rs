@@ -3,6 +3,7 @@
 use twinlane_ir::internal::{ArrayId, Op, Type};
 
 use super::copy::packed;
+use super::pipeline::start_due_copies;
 use super::shape::{LANE_BITS, Product, Side, per_chunk};
 use super::source;
 use super::stage::{Addresses, INTERLEAVED_ROWS};
@@ -57,6 +58,7 @@ pub(super) fn write(lowering: &mut Lowering<'_, '_>, mma: Value, product: Produc
             let opcode = Opcode::Matrix(MatrixOp::Multiply(factor));
             *sum = builder.define(opcode, sum.ty, &[a.value, b.value, sum.value]);
         }
+        start_due_copies(lowering);
     }
     let order = Bits::in_order(corners);
     let element = |at| sums[order.number(at) as usize].lane(within.number(at) as usize);

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use twinlane_ir::internal::{Effects, Type};
+use twinlane_ir::internal::{Effects, Type, each};
 
-use super::copy::{Share, emit, is_in_chunks, is_multiple};
+use super::copy::{Share, Wanted, emit, is_in_chunks, is_multiple};
 use super::rounds::{Changes, Matrix, foresee, recipe};
 use super::stage::{CHUNK_WORDS, Stage};
 use super::{Units, multiply};
@@ -36,7 +36,7 @@ pub(super) struct Pipeline {
 /// Where the tiles of later rounds wait.
 #[derive(Clone, Copy)]
 enum Ahead {
-    /// In a ring of so many slots of so many words. A slot has all the stages of one round.
+    /// In a ring of so many slots of so many bytes. A slot has all the stages of one round.
     Slots(u32, u32),
     /// Those of the next round, in registers.
     Registers,
@@ -49,7 +49,7 @@ enum Ahead {
 pub(super) enum Writing {
     #[default]
     Outside,
-    /// With how many words past the first slot this round's is, if there are several.
+    /// With how many bytes past the first slot this round's is, if there are several.
     Hot(Option<Value>),
     Cold,
 }
@@ -111,7 +111,7 @@ impl Pipeline {
             0 => return None,
             1 if held.sum::<u32>() <= MOST_HELD => Ahead::Registers,
             1 => Ahead::Nowhere,
-            _ => Ahead::Slots(slots, words),
+            _ => Ahead::Slots(slots, 4 * words),
         };
         for load in &self.loads {
             let stage = stages.get_mut(load)?;
@@ -152,17 +152,17 @@ impl Pipeline {
         tests.reduce(|a, b| a & b).expect("it has a load")
     }
 
-    /// The windows of the round with this counter. They are empty if the loop ends before that.
+    /// What the round with this counter loads.
     fn windows<'a>(
         &self,
         Lowering { rewriter, .. }: &Lowering<'a, '_>,
         start: Value,
         counter: Term<'a>,
-    ) -> Vec<Window<'a>> {
+    ) -> Vec<Wanted<'a>> {
         let (then, old) = (foresee(rewriter, (start, &self.recipe), counter), rewriter.old);
         let comes = counter.lt(rewriter.term(old[start].operand(1)));
         let windows = self.loads.iter().map(|&load| window(old, load, old.window(&old[load]).map(&then)));
-        windows.map(|it| Window { rows: comes.select(it.rows, 0), ..it }).collect()
+        windows.map(|it| (it, comes)).collect()
     }
 
     /// Starts the copies for the round with this counter, as one batch.
@@ -195,12 +195,12 @@ impl Pipeline {
             lowering.rewriter.term(start)
         };
         match self.ahead {
-            Ahead::Slots(slots, words) => {
-                let (zero, last) = (builder.u32(0), builder.u32((slots - 1) * words));
+            Ahead::Slots(slots, bytes) => {
+                let (zero, last) = (builder.u32(0), builder.u32((slots - 1) * bytes));
                 let ahead = builder.declare(first);
                 lowering.barrier();
                 let (slot, counter) =
-                    (builder.open_for([zero, last], words, true), builder.phi(ahead, first.ty));
+                    (builder.open_for([zero, last], bytes, true), builder.phi(ahead, first.ty));
                 self.copy(lowering, start, counter, Some(slot));
                 builder.feed(ahead, counter + step);
                 builder.emit(Opcode::End, &[]);
@@ -212,8 +212,15 @@ impl Pipeline {
                 let [full, free] = joins.map(|join| builder.phi(join, Type::U32));
                 emit(builder, MatrixOp::AwaitBatches(slots as u8 - 2));
                 lowering.barrier();
-                self.copy(lowering, start, counter + lead, Some(free));
-                builder.feed(joins[0], full.eq(last).select(zero, full + i128::from(words)));
+                lowering.units.due = Some([start, (counter + lead).value, free.value]);
+                let is_straight = |value: &Value| !old[*value].has(Effects::OPENS | Effects::LEAVES_LOOP);
+                if !each(start + 1..self.end)
+                    .take_while(is_straight)
+                    .any(|it| lowering.units.spread(it).is_ok())
+                {
+                    start_due_copies(lowering);
+                }
+                builder.feed(joins[0], full.eq(last).select(zero, full + i128::from(bytes)));
                 builder.feed(joins[1], full);
                 lowering.units.writing = Writing::Hot(Some(full.value));
             }
@@ -250,6 +257,15 @@ impl Pipeline {
         // The copies for rounds that never came are still on their way.
         await_all(lowering);
     }
+}
+
+/// Starts the copies that this round owes to a later one, unless that is done. If every round comes to a product,
+/// that calls this once it has given the units some work, behind which the copies' instructions hide.
+pub(super) fn start_due_copies(lowering: &mut Lowering<'_, '_>) {
+    let Some([start, counter, slot]) = lowering.units.due.take() else { return };
+    let (builder, ty) = (lowering.builder, lowering.rewriter.old[start].ty);
+    let [counter, slot] = [(counter, ty), (slot, Type::U32)].map(|(value, ty)| Term { builder, value, ty });
+    lowering.units.pipelines[&start].clone().copy(lowering, start, counter, Some(slot));
 }
 
 fn await_all(lowering: &Lowering<'_, '_>) {

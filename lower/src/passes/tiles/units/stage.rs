@@ -74,7 +74,7 @@ pub(super) struct Addresses<'a> {
     array: ArrayId,
     stage: Stage,
     own: Term<'a>,
-    /// How many words past the first the pipeline's slot is.
+    /// How many bytes past the first the pipeline's slot is.
     slot: Option<Term<'a>>,
     known: [Option<Value>; BANKS as usize + 1],
 }
@@ -87,11 +87,11 @@ impl<'a> Addresses<'a> {
     /// The address and the offset of the invocation's chunk that has these bits too.
     pub fn of(&mut self, position: Position) -> (Value, u16) {
         let (flips, offset) = self.stage.common_part(position);
-        let address =
-            |operands: &[Value]| self.own.builder.define(Opcode::Address(self.array), Type::U32, operands);
         let known = self.known[(flips / CHUNK_WORDS) as usize].get_or_insert_with(|| {
-            let first = address(&[(self.own ^ i128::from(flips)).value]);
-            self.slot.map_or(first, |slot| address(&[slot.value, first.value])).value
+            let index = self.own ^ i128::from(flips);
+            let first = index.builder.define(Opcode::Address(self.array), Type::U32, &[index.value]);
+            // A plain sum with a uniform value is free, as part of the instruction that takes the address.
+            self.slot.map_or(first, |slot| first + slot).value
         });
         (*known, offset)
     }
