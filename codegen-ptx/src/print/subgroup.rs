@@ -46,11 +46,23 @@ pub(super) fn lane(writer: &mut Writer<'_>) -> Piece {
 /// A predicate for `condition`, if that is whether the lane exists which a shuffle has just read.
 pub(super) fn told_by_shuffle(writer: &Writer<'_>, condition: Value) -> Option<Piece> {
     const NEAR: usize = 4;
-    let (function, (distance, exists, shuffle)) = (writer.function, writer.latest_shuffle_up?);
-    let [lane, least] = function[condition].operands_of(Op::Ge)?;
+    let (function, (shuffle, exists)) = (writer.function, writer.latest_shuffle?);
+    let (op, _, [_, distance, _]) = function[shuffle].as_apply()?;
+    let size = u64::from(size(writer));
+    let (lane, bound) = match op {
+        Op::SubgroupShuffleUp => function[condition].operands_of(Op::Ge)?.into(),
+        _ => {
+            let [bound, lanes_left] = function[condition].operands_of(Op::Lt)?;
+            let [lanes, lane] = function[lanes_left].operands_of(Op::Sub)?;
+            (function.constant(lanes) == Some(size)).then_some((lane, bound))?
+        }
+    };
+    // A shuffle takes only the low bits of its distance. One that is halved in a loop is no more than at first.
+    let first = function[distance].operands_of(Op::Shr).map_or(distance, |it| it[0]);
+    function.constant(first).filter(|&most| most < size)?;
     let since = &function.insts()[shuffle + 1..writer.values.next_idx()];
     let is_same = function[lane].opcode() == Opcode::Builtin(Builtin::SubgroupLane)
-        && function.constant(least) == Some(distance);
+        && (bound == distance || function.constant(bound).is_some_and(|it| Some(it) == function.constant(distance)));
     (is_same && since.len() <= NEAR && since.iter().all(Inst::can_move)).then_some(exists)
 }
 
@@ -61,28 +73,22 @@ pub(super) fn operation(writer: &mut Writer<'_>, op: Op, ty: Type, inst: &Inst) 
     let members = segment.map_or(piece!("0xffffffff"), |segment| segment.members).into();
     // A shuffle's bounds: the bits of a lane's number that choose its segment, and the farthest lane there.
     let [to_first, to_last] = [0, size - 1].map(|last| Piece::number((WARP_SIZE - size) << 8 | last).into());
-    if op == Op::SubgroupShuffleUp {
+    if let Op::SubgroupShuffleUp | Op::SubgroupShuffleDown = op {
         let [moved, exists] = [Class::Word, Class::Predicate].map(|class| writer.registers.fresh(class));
-        writer
-            .body
-            .start(None, [piece!("shfl.sync.up"), bits])
-            .literal(" ")
-            .piece(moved)
-            .literal("|")
-            .piece(exists)
-            .pause();
-        writer.finish_with(&[a, b, to_first, members]);
-        writer.latest_shuffle_up = writer
-            .function
-            .constant(inst.operand(1))
-            .map(|distance| (distance, exists, writer.values.next_idx()));
+        let (name, bounds) = if op == Op::SubgroupShuffleUp {
+            (piece!("shfl.sync.up"), to_first)
+        } else {
+            (piece!("shfl.sync.down"), to_last)
+        };
+        writer.body.start(None, [name, bits]).literal(" ").piece(moved).literal("|").piece(exists).pause();
+        writer.finish_with(&[a, b, bounds, members]);
+        writer.latest_shuffle = Some((writer.values.next_idx(), exists));
         return moved;
     }
     let (opcode, sources): ([Piece; 2], &[Source]) = match op {
         Op::SubgroupShuffle => ([piece!("shfl.sync.idx"), bits], &[a, b, to_last, members]),
         Op::SubgroupShuffleXor => ([piece!("shfl.sync.bfly"), bits], &[a, b, to_last, members]),
 
-        Op::SubgroupShuffleDown => ([piece!("shfl.sync.down"), bits], &[a, b, to_last, members]),
         Op::SubgroupAny => ([piece!("vote.sync.any"), typed], &[a, members]),
         Op::SubgroupAll => ([piece!("vote.sync.all"), typed], &[a, members]),
         Op::SubgroupAdd => ([piece!("redux.sync.add"), typed], &[a, members]),

@@ -51,8 +51,8 @@ pub(super) struct Writer<'a> {
     pub workgroup_loop: Option<WorkgroupLoop>,
     /// It is worked out when first needed.
     pub segment: Option<Segment>,
-    /// The distance of the latest shuffle up, the predicate that says whether it found a lane, and the shuffle.
-    pub latest_shuffle_up: Option<(u64, Piece, Value)>,
+    /// The latest shuffle up or down, and the predicate that says whether its lane is in the segment.
+    pub latest_shuffle: Option<(Value, Piece)>,
     pub transfers: Transfers,
 }
 
@@ -148,7 +148,7 @@ impl<'a> Writer<'a> {
             vector_joins: BTreeMap::new(),
             shared_end: 0,
             segment: None,
-            latest_shuffle_up: None,
+            latest_shuffle: None,
             works_on_pairs: None,
             is_used_whole: IndexVec::new(),
             transfers: Transfers::default(),

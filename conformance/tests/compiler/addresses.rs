@@ -10,7 +10,7 @@ use crate::{INTERPRETERS, compile, options};
 
 fn kernel(body: &str) -> String {
     format!(
-        "kernel k(a: read u32[], out: output u32[8], n: u32, back: u32) workgroup(8) {{ let i = gid.x + n; var r = 0; {body} out[lid.x] = r; }}"
+        "kernel k(a: read u32[], out: output u32[8], n: u32, back: u32) workgroup(8) {{ let i = gid.x + n; var r = 0; for round in 0..min(n, 1) {{ let i = i + round; {body} }} out[lid.x] = r; }}"
     )
 }
 
@@ -22,6 +22,7 @@ fn unchecked_accesses_share_addresses_and_keep_their_results() {
         "r = a[i] + a[i + 1] * 3 + a[i - 2] * 5 + a[i + 70000] * 7;",
         "let j = gid.x + back; r = a[j + 3] + a[j + 9] * 3 + a[j + 4] * 5 + a[j + 5] * 7;",
         "r = a[i + n] + a[i - 1] * 3 + a[i + back + 2] * 5 + a[i + n + 1] * 7;",
+        "let j = i32(i); r = a[u32(j + 1)] + a[u32(j - 1)] * 3 + a[u32(j + i32(back))] * 5 + a[u32(j)];",
         "unroll for k in 0..4 { r = r * 3 + a[(gid.x + k) * back + 99]; }",
         "for k in lid.x..n step 3 { r = r * 3 + a[k * n + 1] + a[k * n]; }",
         "for k in n..n + n step 2 { r = r * 3 + a[k * back + 999]; if k == 13 + lid.x { break; } }",
@@ -48,10 +49,11 @@ fn unchecked_accesses_share_addresses_and_keep_their_results() {
 #[test]
 fn indices_still_wrap_in_a_long_buffer() {
     let text = "kernel k(a: read u8[], out: output u32[1], n: u32) workgroup(1) {
-        out[0] = a[n] + a[n + 2] * 10 + a[n + 4] * 100 + a[n + 6] * 1000;
+        for i in 0..min(n, 1) { out[0] = a[n + i] + a[n + i + 2] * 10 + a[n + i + 4] * 100 + a[n + i + 6] * 1000; }
     }";
     let compiled = compile(text, Target::Ptx(Arch::default()), &options(|it| it.unchecked = true));
-    let (plan, mut memory) = (compiled.plan(), Memory::new());
+    assert!(compiled.text().contains("+6]"), "short buffers share an address");
+let (plan, mut memory) = (compiled.plan(), Memory::new());
     let [a, out] = [u32::MAX as usize, 4].map(|bytes| memory.allocate(bytes).unwrap());
     memory.write(a, &[2, 0, 3, 0, 4]).unwrap();
     memory.write(a + u64::from(u32::MAX - 1), &[1]).unwrap();

@@ -102,3 +102,23 @@ fn the_host_wraps_and_divides_by_zero_as_the_kernel_would() {
         check(&kernel, &edges.iter().flat_map(|&a| edges.map(|b| test((a, b)))).collect::<String>());
     }
 }
+
+/// One product is enough only up to some dividend, which these masks lie on both sides of.
+#[test]
+fn small_dividends_are_divided_exactly() {
+    for (bits, divisor) in
+        [(8, 18), (16, 7), (16, 65_535), (17, 65_535), (24, 255), (30, 3), (31, 3), (31, 7)]
+    {
+        let (mask, last) = ((1u32 << bits) - 1, (1u32 << bits) / divisor * divisor);
+        let x = [0, divisor - 1, divisor, last - 1, last, mask].map(|it| it & mask);
+        let text = format!(
+            "kernel k(x: read u32[], q: output u32[6], r: output u32[6]) workgroup(6) {{
+                let v = x[lid.x] & {mask}; q[lid.x] = v / {divisor}; r[lid.x] = v % {divisor};
+            }}
+            test \"t\" {{ x = {x:?}; expect q = {:?}; expect r = {:?}; }}",
+            x.map(|it| it / divisor),
+            x.map(|it| it % divisor),
+        );
+        run_text(&text, &INTERPRETERS, &DispatchConfig::default()).assert_passed();
+    }
+}

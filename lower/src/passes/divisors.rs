@@ -4,6 +4,7 @@
 
 use twinlane_ir::internal::{Effects, Few, LaunchExpr, LaunchTerm, Op, Type};
 
+use super::greatest::greatest;
 use crate::build::{Term, replace_each};
 use crate::module::{Function, Globals, Inst, Opcode, Value};
 use crate::plan::ArgumentSource;
@@ -14,7 +15,7 @@ const DEPTH: u32 = 3;
 /// With more arguments than this, the added ones could pass a target's limit on their size.
 const MOST_ARGUMENTS: usize = 256;
 
-pub(crate) fn run_on_constants(function: &mut Function, _: &mut Globals<'_>) {
+pub(crate) fn run_on_constants(function: &mut Function, globals: &mut Globals<'_>) {
     let find = |function: &Function, inst: &Inst| {
         let (op, divisor) = division(inst)?;
         Some((op, inst.ty.to_i128(function.constant(divisor)?)))
@@ -22,7 +23,10 @@ pub(crate) fn run_on_constants(function: &mut Function, _: &mut Globals<'_>) {
     };
     if function.may_have(Effects::FAULTS) {
         replace_each(function, find, |rewriter, inst, (op, number)| {
-            by_constant(op, rewriter.term(inst.operand(0)), number)
+            let x = rewriter.term(inst.operand(0));
+            let small = (x.ty == Type::U32)
+                .then(|| by_one_product(op, x, number, greatest(rewriter.old, globals, inst.operand(0))));
+            small.flatten().unwrap_or_else(|| by_constant(op, x, number))
         });
     }
 }
@@ -90,6 +94,15 @@ fn by_reciprocal<'a>(op: Op, [x, y]: [Term<'a>; 2], position: u32) -> Term<'a> {
     let rest = x - estimate * y;
     // Where the rest is under `y` already, the difference wraps to more than it.
     if op == Op::Rem { rest.min(rest - y) } else { rest.ge(y).select(estimate + 1, estimate) }
+}
+
+/// For a `u32` up to `greatest`, if that is so small that the high half of a product is the quotient.
+fn by_one_product(op: Op, x: Term<'_>, divisor: i128, greatest: u64) -> Option<Term<'_>> {
+    let multiplier = (1 << 32) / divisor + 1;
+    let is_exact =
+        divisor.count_ones() > 1 && (multiplier * divisor - (1 << 32)) * i128::from(greatest) < 1 << 32;
+    let quotient = is_exact.then(|| x.binary(Op::MulHi, multiplier))?;
+    Some(if op == Op::Div { quotient } else { x - quotient * divisor })
 }
 
 /// For a divisor that is not 0, 1 or -1.

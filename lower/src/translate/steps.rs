@@ -223,7 +223,7 @@ impl<'a> Translator<'a> {
 
     #[inline(never)]
     fn shuffle(&self, value: Term<'a>, lane: Term<'a>) -> Term<'a> {
-        match self.program.signature.subgroup_size {
+        match self.globals.subgroup_size() {
             Some(size) => checks::shuffle_in_sized(value, lane, size, self.globals.workgroup_size()),
             None => checks::shuffle(value, lane, self.builtin(Builtin::SubgroupSize)),
         }

@@ -37,9 +37,6 @@ pub(super) fn write<'a>(op: Op, x: Term<'a>, y: Term<'a>, setting: &Setting<'_>)
         (_, Some(combiner)) if place.is_some_and(Place::is_whole) => butterfly(combiner, x, span),
         (_, Some(combiner)) => scan(combiner).binary(Op::SubgroupShuffle, lanes() - 1),
         _ if y.as_constant().is_some_and(|distance| distance >= span.into()) => x.like(0),
-        (Op::SubgroupShuffleXor, _) if y.as_constant().is_some() && place.is_some_and(Place::is_whole) => {
-            x.binary(op, y)
-        }
         _ => {
             let (source, exists) = source(op, lane, y, lanes);
             let shuffled = match setting.proves_uniformity && y.as_constant().is_none() {

@@ -16,7 +16,7 @@ const LEADERS_TRIED: usize = 24;
 /// Each stepped address holds two registers through its loop.
 const MOST_STEPPED: usize = 8;
 /// How many times over an access counts for being in a loop.
-const LOOP_WEIGHT: u32 = 4;
+const LOOP_WEIGHT: u32 = 8;
 
 /// Where an access's address comes from.
 pub(super) enum Link {
@@ -32,7 +32,7 @@ pub(super) struct Links {
     pub links: Vec<(Value, Link)>,
     /// The shortcuts that must also test that no buffer is long, in order.
     pub testing: Few<Value, 2>,
-    /// About how many instructions that test saves outside all shortcuts.
+    /// How many addresses need that test outside all shortcuts, with those in loops weighted.
     pub untested_gain: u32,
 }
 

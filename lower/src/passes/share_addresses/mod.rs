@@ -13,7 +13,8 @@ use rustc_hash::FxHashMap;
 use twinlane_ir::internal::{Array, ArrayId, Effects, Few, Op, Type};
 
 use self::links::{LONG_BUFFER, Link, Links};
-use self::sum::{Factors, Sum, greatest};
+use self::sum::{Factors, Sum};
+use super::greatest::greatest;
 use super::invariant::before;
 use super::paths::parts;
 use super::{dead_code, hoist};
@@ -24,7 +25,7 @@ use crate::pass::Pass;
 use crate::plan::ArgumentSource;
 
 /// Unchecked code has no shortcut of its own. It gets one if that saves so much, and it is no longer than this.
-const LEAST_GAIN: u32 = 3;
+const LEAST_GAIN: u32 = 8;
 const LONGEST_COPIED: usize = 2048;
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
@@ -279,7 +280,7 @@ fn small_multiple(function: &Function, globals: &Globals<'_>, counter: Value, in
 }
 
 fn product<'a>(term: impl Fn(Value) -> Term<'a>, (a, b): Factors, times: u32) -> Term<'a> {
-    let both = b.map_or_else(|| term(a), |b| term(a) * term(b));
+    let both = b.map_or_else(|| term(a).bits(), |b| term(a).bits() * term(b).bits());
     if times == 1 { both } else { both * i128::from(times) }
 }
 

@@ -1,12 +1,12 @@
-//! An index as a sum of products, and a bound on it that holds wherever it stands.
+//! An index as a sum of products.
 
-use twinlane_ir::internal::{Builtin, Few, Op, Type};
+use twinlane_ir::internal::{Few, Op, Type};
 
 use crate::module::{Function, Globals, Opcode, Value};
+use crate::passes::greatest::{aligned, bound};
 
-/// These bound the work for one index.
+/// This bounds the work for one index.
 const MOST_STEPS: u32 = 40;
-const BOUND_DEPTH: u32 = 6;
 
 /// A value, or two to multiply, the later first.
 pub(super) type Factors = (Value, Option<Value>);
@@ -62,6 +62,9 @@ impl Sum {
             (Opcode::Apply(Op::Shl, _), _) if is_open && let Some(count) = number(b) => {
                 add((a, by), 1u32.wrapping_shl(count));
             }
+            (Opcode::Apply(Op::Convert(_) | Op::Bitcast(_), Type::U32 | Type::I32), _) if is_open => {
+                add((a, by), 1)
+            }
             // The earlier factor is the likelier to be a stride.
             (Opcode::Apply(Op::Mul, _), None) if is_open => {
                 let is_stride = |it: Value| matches!(function[it].opcode(), Opcode::Argument(_));
@@ -78,56 +81,10 @@ impl Sum {
 pub(super) fn greatest_sum(function: &Function, globals: &Globals<'_>, sum: &Sum) -> u64 {
     let times = |a: (u64, u32), b: (u64, u32)| aligned(a.0 * b.0, a.1 + b.1);
     let number = |number: u32| (number.into(), number.trailing_zeros());
-    let of = |value| bound(function, globals, value, BOUND_DEPTH);
+    let of = |value| bound(function, globals, value);
     let terms =
         sum.terms.iter().map(|&((a, b), by)| b.into_iter().map(of).fold(times(of(a), number(by)), times));
     let mut terms: Few<_> = terms.chain([number(sum.constant)]).collect();
     terms.sort_unstable_by_key(|term| std::cmp::Reverse(term.1));
     terms.into_iter().fold(0, |all, (most, zeros)| aligned(all + most, zeros).0)
-}
-
-/// The same for one value.
-pub(super) fn greatest(function: &Function, globals: &Globals<'_>, value: Value) -> u64 {
-    bound(function, globals, value, BOUND_DEPTH).0
-}
-
-/// What is known of a number once it has wrapped.
-fn aligned(most: u64, zeros: u32) -> (u64, u32) {
-    let zeros = zeros.min(32);
-    (most.min(u32::MAX.into()) >> zeros << zeros, zeros)
-}
-
-/// The same, and how many of its lowest bits are zeros. Those stay so if it wraps.
-fn bound(function: &Function, globals: &Globals<'_>, value: Value, depth: u32) -> (u64, u32) {
-    const ANY: (u64, u32) = (u32::MAX as u64, 0);
-    let inst = &function[value];
-    let operand = |at: usize| bound(function, globals, inst.operand(at), depth - 1);
-    let size = |axis: u8| u64::from(globals.workgroup_size()[usize::from(axis)]);
-    let workgroups = |axis: u8| u64::from(globals.machine.grid_limit[usize::from(axis)]);
-    let (most, zeros) = match inst.opcode() {
-        Opcode::Constant(bits) => (bits.0, bits.0.trailing_zeros()),
-        Opcode::Builtin(Builtin::LocalId(axis)) => (size(axis) - 1, 0),
-        Opcode::Builtin(Builtin::WorkgroupId(axis)) => (workgroups(axis).min((1 << 32) / size(axis)) - 1, 0),
-        Opcode::Builtin(Builtin::GlobalId(axis)) => (workgroups(axis) * size(axis) - 1, 0),
-        Opcode::Builtin(Builtin::SubgroupLane) => (63, 0),
-        _ if depth == 0 => ANY,
-        Opcode::For { .. } => (operand(1).0.saturating_sub(1), operand(0).1.min(operand(2).1)),
-        Opcode::Apply(op, Type::U32) if op.arity() == 2 => {
-            let number = function.constant(inst.operand(1));
-            let both = |combine: fn((u64, u32), (u64, u32)) -> (u64, u32)| combine(operand(0), operand(1));
-            match (op, number) {
-                (Op::Add, _) => both(|a, b| (a.0 + b.0, a.1.min(b.1))),
-                (Op::Mul, _) => both(|a, b| (a.0 * b.0, a.1 + b.1)),
-                (Op::And, _) => both(|a, b| (a.0.min(b.0), a.1.max(b.1))),
-                (Op::Min, _) => both(|a, b| (a.0.min(b.0), 0)),
-                (Op::Shl, Some(..32)) => both(|a, b| (a.0 << b.0, a.1 + b.0 as u32)),
-                (Op::Shr, Some(count @ ..32)) => (operand(0).0 >> count, 0),
-                (Op::Div, Some(by @ 1..)) => (operand(0).0 / by, 0),
-                (Op::Rem, Some(by @ 1..)) => (by - 1, 0),
-                _ => ANY,
-            }
-        }
-        _ => ANY,
-    };
-    aligned(most, zeros)
 }
