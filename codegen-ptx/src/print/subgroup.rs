@@ -62,7 +62,8 @@ pub(super) fn told_by_shuffle(writer: &Writer<'_>, condition: Value) -> Option<P
     function.constant(first).filter(|&most| most < size)?;
     let since = &function.insts()[shuffle + 1..writer.values.next_idx()];
     let is_same = function[lane].opcode() == Opcode::Builtin(Builtin::SubgroupLane)
-        && (bound == distance || function.constant(bound).is_some_and(|it| Some(it) == function.constant(distance)));
+        && (bound == distance
+            || function.constant(bound).is_some_and(|it| Some(it) == function.constant(distance)));
     (is_same && since.len() <= NEAR && since.iter().all(Inst::can_move)).then_some(exists)
 }
 

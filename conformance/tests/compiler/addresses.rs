@@ -53,7 +53,7 @@ fn indices_still_wrap_in_a_long_buffer() {
     }";
     let compiled = compile(text, Target::Ptx(Arch::default()), &options(|it| it.unchecked = true));
     assert!(compiled.text().contains("+6]"), "short buffers share an address");
-let (plan, mut memory) = (compiled.plan(), Memory::new());
+    let (plan, mut memory) = (compiled.plan(), Memory::new());
     let [a, out] = [u32::MAX as usize, 4].map(|bytes| memory.allocate(bytes).unwrap());
     memory.write(a, &[2, 0, 3, 0, 4]).unwrap();
     memory.write(a + u64::from(u32::MAX - 1), &[1]).unwrap();
