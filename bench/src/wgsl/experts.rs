@@ -12,6 +12,9 @@ use crate::devices::{Scope, is_on_the_cpu};
 use crate::error::Result;
 use crate::pairs::{self, Pair, Problem, Size};
 
+/// The bytes that a large problem may take in one buffer.
+const LARGEST_BUFFER: u64 = 1 << 28;
+
 pub fn run(names: &[String], scope: &Scope) -> Result<()> {
     let pairs = pairs::groups(names).into_iter().flat_map(|(_, pairs)| pairs);
     let pairs = Vec::from_iter(pairs.filter(|pair| pair.wgsl.is_some()));
@@ -25,7 +28,10 @@ pub fn run(names: &[String], scope: &Scope) -> Result<()> {
         println!("skipped: the experts use subgroups, and the device has none\n");
         return Ok(());
     }
-    let size = match (scope.quick, is_on_the_cpu(&backend)) {
+    let size = match (
+        scope.quick,
+        is_on_the_cpu(&backend) || backend.capabilities().max_buffer_bytes < LARGEST_BUFFER,
+    ) {
         (true, _) => Size::Small,
         (false, true) => Size::Medium,
         (false, false) => Size::Large,
