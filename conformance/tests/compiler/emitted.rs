@@ -48,7 +48,7 @@ fn a_vector_element_is_one_access_in_every_space() {
     assert_counts(
         "const T: f32x4[2] = [f32x4(1), f32x4(2)];
         kernel k(a: read f32x4[], b: read_write i32x2[], h: read_write f16x4[], out: output f32x4[8]) workgroup(8) {
-            shared s: f32x4[8]; var own: f32x4[1];
+            shared s: f32x4[8]; var own: f32x4[9];
             s[lid.x] = a[gid.x] * T[lid.x]; own[lid.x] = s[lid.x]; barrier();
             out[lid.x] = s[7 - lid.x] + own[7 - lid.x]; b[gid.x] += 1; h[gid.x] *= 2;
         }",

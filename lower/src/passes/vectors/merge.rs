@@ -28,7 +28,8 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn T
     if !(is_marked || (finds && functions.iter().any(neighbours::is_promising))) {
         return;
     }
-    let mut found: Vec<_> = functions.iter().map(|function| runs::find(function, globals, target)).collect();
+    let mut found: Vec<_> =
+        functions.iter().map(|function| runs::find(function, globals, target, false)).collect();
     let known = Known { is_tested: false, are_aligned: target.declares_runs() };
     if known.are_aligned {
         let is_wanted = |run: &Run| match run.is_marked {
@@ -53,17 +54,29 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn T
         let cold = is_copied.then(|| {
             let mut cold = rolled.map_or_else(|| function.clone(), |rolled| *rolled);
             unroll::cool(&mut cold, globals);
+            if let Some(found) = runs::find(&cold, globals, target, true) {
+                merge(&mut cold, globals, &found, known, None);
+            }
             cold
         });
-        let mut fates = function.table(Fate::Copied);
-        found.runs.iter().for_each(|run| run.members.iter().for_each(|it| fates[it.1] = Fate::Merged(run)));
-        found.repeats.iter().for_each(|&(load, first)| fates[load] = Fate::Repeats(first));
-        let merger = Merger { globals, found: &found, fates, known };
-        rewrite(function, |mut rewriter| merger.write(&mut rewriter, cold.as_ref()));
+        merge(function, globals, &found, known, cold.as_ref());
         if globals.machine.passes.contains(Pass::DeadCode) {
             dead_code::run(function, globals);
         }
     }
+}
+
+fn merge(
+    function: &mut Function,
+    globals: &Globals<'_>,
+    found: &Found,
+    known: Known,
+    cold: Option<&Function>,
+) {
+    let mut fates = function.table(Fate::Copied);
+    found.runs.iter().for_each(|run| run.members.iter().for_each(|it| fates[it.1] = Fate::Merged(run)));
+    found.repeats.iter().for_each(|&(load, first)| fates[load] = Fate::Repeats(first));
+    rewrite(function, |mut rewriter| Merger { globals, found, fates, known }.write(&mut rewriter, cold));
 }
 
 /// The lanes of the vectors that each array can be declared with: those of its widest run.

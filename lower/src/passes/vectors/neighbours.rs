@@ -64,14 +64,14 @@ pub(super) fn is_shortcut(function: &Function, value: Value) -> bool {
         && matches!(function[function[value].operand(0)].opcode(), Opcode::Shortcut)
 }
 
-/// Those of more than one access, but for those of buffers in the cold arms of shortcuts.
-pub(super) fn find(function: &Function, globals: &Globals<'_>) -> Vec<Neighbours> {
+/// Those of more than one access, but for those of buffers in cold code: all of it, or the cold arms of shortcuts.
+pub(super) fn find(function: &Function, globals: &Globals<'_>, is_cold: bool) -> Vec<Neighbours> {
     let (mut found, mut open) = (Vec::new(), Vec::<Neighbours>::new());
     let mut close = |open: &mut Vec<Neighbours>, ends: &dyn Fn(&Neighbours) -> bool| {
         found.extend(open.extract_if(.., |it| ends(it)).filter(|it| it.members.len() > 1));
     };
     // The instructions that started the open blocks, and how many of those are around a cold arm.
-    let (mut blocks, mut cold) = (Few::<Value>::new(), None);
+    let (mut blocks, mut cold) = (Few::<Value>::new(), is_cold.then_some(0));
     let is_shortcut = |block: &Value| is_shortcut(function, *block);
     for (value, inst) in function.iter().filter(|(_, inst)| inst.has(!HARMLESS)) {
         let depth = blocks.len();

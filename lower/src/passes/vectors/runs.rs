@@ -43,8 +43,13 @@ pub(super) struct Found {
     pub alignment: Alignment,
 }
 
-pub(super) fn find(function: &Function, globals: &Globals<'_>, target: &dyn Target) -> Option<Found> {
-    let groups = Some(neighbours::find(function, globals)).filter(|groups| !groups.is_empty())?;
+pub(super) fn find(
+    function: &Function,
+    globals: &Globals<'_>,
+    target: &dyn Target,
+    is_cold: bool,
+) -> Option<Found> {
+    let groups = Some(neighbours::find(function, globals, is_cold)).filter(|groups| !groups.is_empty())?;
     let found = Found { runs: Vec::new(), repeats: Vec::new(), alignment: Alignment::of(function) };
     let mut cutter = Cutter { function, globals, target, found };
     groups.iter().for_each(|group| cutter.cut(group));
@@ -123,11 +128,13 @@ impl Cutter<'_> {
     ) -> Option<Run> {
         let (function, array) = (self.function, &self.globals.arrays[group.array]);
         let is_whole = members.len() == lanes;
+        let spans_halves =
+            first < lanes / 2 && first + (members.last()?.0 - members[0].0) as usize >= lanes / 2;
         // Nothing writes a `read` buffer, so a load of more than is wanted can't race.
-        if !is_whole && (array.space != Space::ReadBuffer || 2 * members.len() <= lanes) {
+        if !(is_whole || (array.space == Space::ReadBuffer && spans_halves && 2 * members.len() >= lanes)) {
             return None;
         }
-        let is_marked = members.iter().all(|it| self.mark_of(it.1).is_some());
+        let is_marked = members.iter().any(|it| self.mark_of(it.1).is_some());
         let members: Few<_, 4> =
             members.iter().map(|it| (first + (it.0 - members[0].0) as usize, it.1)).collect();
         let places = members.iter().copied();
