@@ -6,24 +6,26 @@ use crate::module::{Function, Globals, Opcode, Value};
 
 const DEPTH: u32 = 6;
 
+/// The greatest value, and how many of its lowest bits are zeros. Those stay so if it wraps.
+pub(super) type Bound = (u64, u32);
+
 /// A number that a `u32` is never over.
 pub(super) fn greatest(function: &Function, globals: &Globals<'_>, value: Value) -> u64 {
     bound(function, globals, value).0
 }
 
 /// What is known of a number once it has wrapped.
-pub(super) fn aligned(most: u64, zeros: u32) -> (u64, u32) {
+pub(super) fn aligned(most: u64, zeros: u32) -> Bound {
     let zeros = zeros.min(32);
     (most.min(u32::MAX.into()) >> zeros << zeros, zeros)
 }
 
-/// The greatest value, and how many of its lowest bits are zeros. Those stay so if it wraps.
-pub(super) fn bound(function: &Function, globals: &Globals<'_>, value: Value) -> (u64, u32) {
+pub(super) fn bound(function: &Function, globals: &Globals<'_>, value: Value) -> Bound {
     within(function, globals, value, DEPTH)
 }
 
-fn within(function: &Function, globals: &Globals<'_>, value: Value, depth: u32) -> (u64, u32) {
-    const ANY: (u64, u32) = (u32::MAX as u64, 0);
+fn within(function: &Function, globals: &Globals<'_>, value: Value, depth: u32) -> Bound {
+    const ANY: Bound = (u32::MAX as u64, 0);
     let inst = &function[value];
     let operand = |at: usize| within(function, globals, inst.operand(at), depth - 1);
     let size = |axis: u8| u64::from(globals.workgroup_size()[usize::from(axis)]);
@@ -38,7 +40,7 @@ fn within(function: &Function, globals: &Globals<'_>, value: Value, depth: u32) 
         Opcode::For { .. } => (operand(1).0.saturating_sub(1), operand(0).1.min(operand(2).1)),
         Opcode::Apply(op, Type::U32) if op.arity() == 2 => {
             let number = function.constant(inst.operand(1));
-            let both = |combine: fn((u64, u32), (u64, u32)) -> (u64, u32)| combine(operand(0), operand(1));
+            let both = |combine: fn(Bound, Bound) -> Bound| combine(operand(0), operand(1));
             match (op, number) {
                 (Op::Add, _) => both(|a, b| (a.0 + b.0, a.1.min(b.1))),
                 (Op::Mul, _) => both(|a, b| (a.0 * b.0, a.1 + b.1)),

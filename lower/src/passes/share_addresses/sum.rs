@@ -3,7 +3,7 @@
 use twinlane_ir::internal::{Few, Op, Type};
 
 use crate::module::{Function, Globals, Opcode, Value};
-use crate::passes::greatest::{aligned, bound};
+use crate::passes::greatest::{Bound, aligned, bound};
 
 /// This bounds the work for one index.
 const MOST_STEPS: u32 = 40;
@@ -79,7 +79,7 @@ impl Sum {
 
 /// A number that a sum is never over. The terms with the most low zeros go first, since those leave room.
 pub(super) fn greatest_sum(function: &Function, globals: &Globals<'_>, sum: &Sum) -> u64 {
-    let times = |a: (u64, u32), b: (u64, u32)| aligned(a.0 * b.0, a.1 + b.1);
+    let times = |a: Bound, b: Bound| aligned(a.0 * b.0, a.1 + b.1);
     let number = |number: u32| (number.into(), number.trailing_zeros());
     let of = |value| bound(function, globals, value);
     let terms =
