@@ -24,7 +24,13 @@ fn orders_memory(inst: &Inst, globals: &Globals<'_>) -> bool {
     inst.has(Effects::SYNCHRONISES)
         && matches!(
             globals.program.steps.get(inst.step),
-            Some(Step::Barrier | Step::UniformLoad { .. } | Step::Call(_))
+            Some(
+                Step::Barrier
+                    | Step::UniformLoad { .. }
+                    | Step::Call(_)
+                    | Step::LoadTile { .. }
+                    | Step::StoreTile { .. }
+            )
         )
 }
 

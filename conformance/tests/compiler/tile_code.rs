@@ -48,6 +48,18 @@ fn a_plain_product_has_two_barriers_in_its_loop_and_none_outside() {
 }
 
 #[test]
+fn the_barriers_around_a_tile_order_buffers_too() {
+    let [scalar, tile] = ["c[lid.x] += 1;", "store_tile(c, 0, 0, 8, 8, tile<u32, 8, 8>(7));"];
+    let load = "let t = load_tile<8, 8>(c, 0, 0, 8, 8); store_tile(c, 1, 0, 9, 8, t);";
+    for body in [[scalar, tile].concat(), [tile, scalar].concat(), load.into()] {
+        let kernel = format!("kernel k(c: read_write u32[]) workgroup(64) {{ {body} }}");
+        let compiled = compile(&kernel, Target::Wgsl(Dialect::Naga), &Options::default());
+        let count = |word: &str| compiled.text().matches(word).count();
+        assert_eq!((count("storageBarrier()"), count("@coherent")), (1, 1), "{body}");
+    }
+}
+
+#[test]
 fn tiles_that_would_be_written_out_too_long_are_refused() {
     let text = format!(
         "kernel long(a: read_write u32[256]) workgroup(1) {{

@@ -67,7 +67,8 @@ pub fn open(adapter: &Adapter, settings: &WgpuSettings) -> Result<Runtime> {
         | Features::TIMESTAMP_QUERY
         | Features::MEMORY_DECORATION_COHERENT;
     wanted.set(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS, settings.native_int64);
-    wanted.set(Features::EXPERIMENTAL_COOPERATIVE_MATRIX, settings.cooperative_matrices);
+    let has_matrices = settings.cooperative_matrices && matrices::can_be_enabled(adapter);
+    wanted.set(Features::EXPERIMENTAL_COOPERATIVE_MATRIX, has_matrices);
     let descriptor = wgpu::DeviceDescriptor {
         experimental_features: matrices::consent(),
         label: Some("twinlane"),

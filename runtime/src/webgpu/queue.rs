@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use twinlane_codegen_wgsl::{Dialect, Wgsl};
+use twinlane_codegen_wgsl::{Coherence, Dialect, Wgsl};
 use twinlane_ir::internal::Verified;
 use twinlane_lower::{CompileError, Compiled, FloatFacts, Options, Probe};
 use wgpu::{Buffer, BufferUsages, Features};
@@ -94,7 +94,15 @@ impl Queue for WgpuDevice {
                 && invocations <= longest_line()
         });
         options.cooperative_matrices = self.gpu.matrices.filter(|_| invocations <= longest_line());
-        let compiled = twinlane_lower::compile(program, &target, &options)?;
+        let mut compiled = twinlane_lower::compile(program, &target, &options)?;
+        // Matrices bring in Vulkan's memory model, which forbids the attribute.
+        if compiled.plan().features.cooperative_matrices && compiled.plan().features.coherent {
+            compiled = twinlane_lower::compile(
+                program,
+                &Wgsl { coherence: Coherence::Atomics, ..target },
+                &options,
+            )?;
+        }
         if compiled.plan().is_line {
             CompileError::check_limit(
                 "invocations in a workgroup that uses `subgroup_id`",

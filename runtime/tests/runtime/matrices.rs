@@ -75,6 +75,18 @@ fn lavapipe_multiplies_on_its_matrices_unless_told_not_to() {
 }
 
 #[test]
+fn a_buffer_that_is_ordered_by_barriers_is_not_declared_coherent_beside_matrices() {
+    let Some(backend) = lavapipe_with_matrices() else { return };
+    let text = |element| product(element, 16, "floats(native)", "c[lid.x] = c[lid.x + 64] + 1;");
+    assert!(generated(&backend, &text("f32")).text().contains("@coherent"));
+    let compiled = generated(&backend, &text("f16"));
+    assert!(plainly(&compiled).is_none() && !compiled.text().contains("@coherent"));
+    let results =
+        backend.dispatch_typed(&parse(&text("f16")), &[&[2u32; 1024], &[3u32; 1024]], &plain()).unwrap();
+    assert_eq!(results.get::<f32>("c").unwrap(), [192.0; 1024]);
+}
+
+#[test]
 fn the_plan_says_why_a_product_is_not_on_the_matrices() {
     let Some(backend) = lavapipe_with_matrices() else { return };
     let hog = "shared hog: u32[6000]; hog[lid.x] = 1;";

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use twinlane_ir::internal::{Effects, Space};
+use twinlane_ir::internal::{Effects, Space, StepId};
 
 use crate::build::Builder;
 use crate::module::{Function, Globals, Inst, Opcode, Value};
@@ -13,8 +13,8 @@ pub(super) struct Barriers {
     accesses: Range<Value>,
     /// Whether there may have been such an access since the last barrier.
     has_accessed: bool,
-    /// Whether that of a tile still lacks the barrier after it.
-    is_due: bool,
+    /// The step of a tile's access that still lacks the barrier after it.
+    due: Option<StepId>,
     /// Whether scratch may have been read since the last barrier, and whether it may have been at all.
     is_reading: bool,
     has_read: bool,
@@ -39,12 +39,21 @@ impl Barriers {
                 accesses = accesses.start.min(from)..accesses.end.max(to + 1);
             }
         }
-        Self { accesses, has_accessed: false, is_due: false, is_reading: false, has_read: false }
+        Self { accesses, has_accessed: false, due: None, is_reading: false, has_read: false }
     }
 
+    /// A barrier for scratch, which need not order buffers.
     pub fn emit(&mut self, builder: &Builder) {
         builder.emit(Opcode::Barrier, &[]);
-        (self.has_accessed, self.is_due, self.is_reading) = (false, false, false);
+        self.is_reading = false;
+    }
+
+    /// A barrier that orders all memory. A target knows it by the step of its tile's access.
+    fn order(&mut self, builder: &Builder, access: StepId) {
+        let current = builder.step.replace(access);
+        self.emit(builder);
+        builder.step.set(current);
+        self.has_accessed = false;
     }
 
     /// Comes before each old instruction.
@@ -52,7 +61,7 @@ impl Barriers {
         self.has_read |= inst.has(Effects::LOOPS);
         match inst.opcode() {
             Opcode::LoadTile(_) | Opcode::StoreTile(_) => {}
-            Opcode::Barrier => (self.has_accessed, self.is_due, self.is_reading) = (false, false, false),
+            Opcode::Barrier => (self.has_accessed, self.due, self.is_reading) = (false, None, false),
             // No barrier may stand between the arguments of a call and the call.
             Opcode::Pass => self.settle(builder, value),
             _ if inst.has(Effects::OPENS | Effects::CLOSES | Effects::LEAVES_LOOP | Effects::STOPS) => {
@@ -74,17 +83,17 @@ impl Barriers {
     }
 
     fn settle(&mut self, builder: &Builder, at: Value) {
-        if std::mem::take(&mut self.is_due) && at < self.accesses.end {
-            self.emit(builder);
+        if let Some(access) = self.due.take().filter(|_| at < self.accesses.end) {
+            self.order(builder, access);
         }
     }
 
     /// Comes before a tile's access to a writable array, once its operands are ready.
     pub fn before_access(&mut self, builder: &Builder) {
         if self.has_accessed {
-            self.emit(builder);
+            self.order(builder, builder.step.get());
         }
-        (self.has_accessed, self.is_due) = (true, true);
+        (self.has_accessed, self.due) = (true, Some(builder.step.get()));
     }
 
     /// Comes before scratch is written, in a loop of lowering's own if it `repeats`.
