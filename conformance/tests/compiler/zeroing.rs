@@ -50,7 +50,9 @@ const FILLING: [(&str, [u32; 3]); 19] = [
     ("store_tile(o, wid.y * 4, wid.x * 8, m, n, tile<u32, 4, 8>(1));", [2, 2, 1]),
 ];
 
-const LEAVING_GAPS: [&str; 14] = [
+const LEAVING_GAPS: [&str; 16] = [
+    "o[gid.x * 3 / 2] = 1;",
+    "o[wid.x * 8 + lid.x * 5 % 4] = 1;",
     "o[gid.x * 2] = 1;",
     "o[gid.x + 1] = 1;",
     "o[gid.x * 4] = 1; o[gid.x * 4 + 1] = 1; o[gid.x * 4 + 3] = 1;",

@@ -45,8 +45,10 @@ impl Digit {
 
     /// `self % by` and `self / by`.
     pub fn split(self, by: u32) -> Option<[Self; 2]> {
-        let high = Self { from: self.from.checked_mul(by)?, count: self.count.map(|it| it / by), ..self };
-        self.count.is_none_or(|it| it.is_multiple_of(by)).then_some([Self { count: Some(by), ..self }, high])
+        let high =
+            Self { from: self.from.checked_mul(by)?, count: self.count.map(|it| it / by.max(1)), ..self };
+        (by > 0 && self.count.is_none_or(|it| it.is_multiple_of(by)))
+            .then_some([Self { count: Some(by), ..self }, high])
     }
 }
 
