@@ -44,6 +44,8 @@ pub struct Wgsl {
     pub widens_reads: bool,
     /// The blocks within each other that the driver takes, once it has written out every call.
     pub most_nesting: Option<u32>,
+    /// Whether the driver takes many seconds over a few hundred exact operations, once it has unrolled them.
+    pub compiles_slowly: bool,
     /// Whether `read` buffers too are declared as writable. The code still writes none.
     pub is_all_writable: bool,
     /// The largest block of arguments. Tables are kept there as far as they fit.
@@ -60,6 +62,7 @@ impl From<Dialect> for Wgsl {
             row_lanes: None,
             widens_reads: false,
             most_nesting: None,
+            compiles_slowly: false,
             is_all_writable: false,
             uniform_bytes: Self::UNIFORM_BYTES,
         }
@@ -127,7 +130,11 @@ impl Target for Wgsl {
     }
 
     fn tile_style(&self) -> TileStyle {
-        TileStyle { has_cooperative_matrices: true, ..TileStyle::default() }
+        TileStyle {
+            has_cooperative_matrices: true,
+            hides_loops: self.compiles_slowly,
+            ..TileStyle::default()
+        }
     }
 
     fn declares_runs(&self) -> bool {

@@ -115,12 +115,19 @@ pub struct TileStyle {
     pub scratch_bytes: u32,
     /// Whether it can spell [`Opcode::Cooperative`](crate::module::Opcode::Cooperative).
     pub has_cooperative_matrices: bool,
+    /// Whether the driver must be kept from unrolling loops over exact floats.
+    pub hides_loops: bool,
 }
 
 impl Default for TileStyle {
     /// That of WebGPU's default limits.
     fn default() -> Self {
-        Self { is_straight: false, scratch_bytes: 16 << 10, has_cooperative_matrices: false }
+        Self {
+            is_straight: false,
+            scratch_bytes: 16 << 10,
+            has_cooperative_matrices: false,
+            hides_loops: false,
+        }
     }
 }
 

@@ -64,6 +64,7 @@ impl WgpuDevice {
             row_lanes,
             widens_reads,
             most_nesting,
+            compiles_slowly: is_lavapipe,
             is_all_writable: false,
             uniform_bytes,
         };

@@ -16,7 +16,8 @@ use super::units::{self, Units};
 use super::uses::Uses;
 use crate::build::{Builder, Rewriter, Term};
 use crate::module::{Globals, Inst, Opcode, Value};
-use crate::plan::TileProduct;
+use crate::options::FloatMode;
+use crate::plan::{ArgumentSource, TileProduct};
 use crate::target::{Target, TileStyle};
 
 /// The most operations within each other that are done in one loop.
@@ -233,15 +234,21 @@ impl<'a, 'g> Lowering<'a, 'g> {
         if self.style.is_straight || bits == 0 {
             return positions(bits).for_each(|at| body(self, &Spot::at(builder, at)));
         }
-        self.each_in_loop(bits, body);
+        let has_exact_floats = self.globals.has_floats() && self.globals.floats == FloatMode::Exact;
+        self.each_in_loop(bits, self.style.hides_loops && has_exact_floats, body);
     }
 
-    pub fn each_in_loop(&mut self, bits: Position, body: impl FnOnce(&mut Self, &Spot<'a>)) {
+    /// A driver can't see the length of a loop that `is_hidden`, and so keeps it a loop.
+    pub fn each_in_loop(&mut self, bits: Position, is_hidden: bool, body: impl FnOnce(&mut Self, &Spot<'a>)) {
         let builder = self.builder;
         if bits == 0 {
             return body(self, &Spot::at(builder, 0));
         }
-        let counter = builder.open_for([builder.u32(0), builder.u32(count(bits))], 1, true);
+        let mut end = builder.u32(count(bits));
+        if is_hidden {
+            end = end + builder.argument(ArgumentSource::Zero);
+        }
+        let counter = builder.open_for([builder.u32(0), end], 1, true);
         body(self, &Spot::of(counter, Bits::in_order(bits)));
         builder.emit(Opcode::End, &[]);
     }

@@ -84,7 +84,7 @@ impl<'a> Lowering<'a, '_> {
             };
             let first = own.and(corner);
             let (row, column) = (left.index(&first.within(ROWS)), right.index(&first.within(COLUMNS)));
-            this.each_in_loop(depth - unrolled, |_, step| {
+            this.each_in_loop(depth - unrolled, false, |_, step| {
                 let (row, column) = (row + left.offset(step), column + right.offset(&step.transposed()));
                 let read = |stage: Stage, first: Sum<'a>, at| {
                     let index = stage.offset(&Spot::at(builder, at)) + first;

@@ -159,7 +159,7 @@ impl<'a> Share<'a> {
     fn by_elements(&self, lowering: &mut Lowering<'a, '_>, window: Window<'a>) {
         let factor = self.stage.factor;
         lowering.only_if(self.has_any, |lowering| {
-            lowering.each_in_loop(self.rows, |Lowering { builder, globals, .. }, rows| {
+            lowering.each_in_loop(self.rows, false, |Lowering { builder, globals, .. }, rows| {
                 let spot = self.own.and(rows);
                 let (row, column) = (spot.row(), spot.column());
                 let chunk = builder.compose(4, |word| {
