@@ -84,8 +84,8 @@ impl CudaBackend {
         with_driver(|driver| Self::open(driver, ordinal, None))
     }
 
-    /// The architecture that its PTX is written for: `sm_75`, unless `TWINLANE_CUDA_ARCH` in the environment
-    /// names another, or is `native` for the GPU's own. The driver compiles any of them for the GPU at hand.
+    /// The architecture that its PTX is written for: the GPU's own, unless `TWINLANE_CUDA_ARCH` in the
+    /// environment names an older one. The driver compiles either for the GPU at hand.
     pub fn arch(&self) -> Arch {
         self.0.queue::<CudaDevice>().arch
     }

@@ -23,7 +23,7 @@ fn no_driver_is_an_error_and_with_one_add_one_takes_one_upload() {
 #[test]
 fn a_gpu_gets_what_was_asked_for_if_it_runs_that() {
     let chosen = |wish, own| choose_arch(wish, "it", own).map_or_else(|why| why, |arch| arch.to_string());
-    assert_eq!(chosen("", 90), "sm_75");
+    assert_eq!(chosen("", 90), "sm_90");
     assert_eq!(chosen("sm_80", 90), "sm_80");
     assert_eq!(
         [75, 88, 90, 100, 990].map(|own| chosen("native", own)),

@@ -123,12 +123,14 @@ fn the_threads_own_context_stays_current() {
 #[test]
 fn a_device_can_be_chosen_and_an_old_one_is_passed_over() {
     simulated(|simulator| {
-        simulator.configure(Settings { architectures: [61, 86, 120, 0], ..Settings::default() });
+        let (architectures, driver_version, newest_ptx) = ([61, 86, 120, 0], 12_080, [8, 7]);
+        simulator.configure(Settings { architectures, driver_version, newest_ptx, ..Settings::default() });
         let names = CudaBackend::devices().unwrap();
         assert_eq!(names.len(), 3);
         assert_eq!(names[2], "twinlane CUDA simulator 2, not a GPU (sm_120)");
         let backends = [CudaBackend::acquire().unwrap(), CudaBackend::from_ordinal(2).unwrap()];
         assert_eq!(backends.each_ref().map(|backend| backend.capabilities().device), names[1..]);
+        assert_eq!(backends.each_ref().map(|backend| backend.arch().to_string()), ["sm_86", "sm_120"]);
         backends.iter().for_each(add_one_to);
 
         let refuses = |outcome: Result<CudaBackend, Error>, words: &str| {
