@@ -83,6 +83,8 @@ pub fn note_doubts(
     if timing.is_some_and(|timing| !timing.is_by_device()) {
         note("note: the device has no clock, so the times are the host's, with submitting and waiting");
     }
-    let _ = (program, config);
+    for product in backend.tile_products(program, config)?.iter().filter(|it| it.plainly.is_some()) {
+        note(&format!("note: {product}"));
+    }
     Ok(())
 }

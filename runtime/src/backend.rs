@@ -3,7 +3,7 @@
 use std::fmt;
 
 use twinlane_ir::Program;
-use twinlane_lower::FloatFacts;
+use twinlane_lower::{FloatFacts, TileProduct};
 
 use crate::host::{own, refill};
 use crate::{
@@ -55,6 +55,12 @@ pub trait Backend: Send + Sync {
     /// no probe, and give `None`.
     fn float_facts(&self) -> Option<FloatFacts> {
         None
+    }
+
+    /// How the code for this device does each `mma`. It is not part of the API.
+    #[doc(hidden)]
+    fn tile_products(&self, _program: &Program, _config: &DispatchConfig) -> Result<Vec<TileProduct>> {
+        Ok(Vec::new())
     }
 
     /// Dispatches with borrowed inputs.

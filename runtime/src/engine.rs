@@ -6,7 +6,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use twinlane_lower::FloatFacts;
+use twinlane_lower::{FloatFacts, TileProduct};
 
 use crate::pending::Waiter;
 use crate::sequence::{Destinations, Work};
@@ -22,6 +22,10 @@ pub trait Engine: Any + Send + Sync {
 
     /// Compiles whatever a dispatch over this grid would otherwise have to.
     fn compile(&self, kernel: &Kernel, grid: [u32; 3]) -> Result<()>;
+
+    fn tile_products(&self, _: &Kernel) -> Result<Vec<TileProduct>> {
+        Ok(Vec::new())
+    }
 
     fn take_printed(&self) -> Result<Printed>;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use twinlane_ir::Program;
-use twinlane_lower::FloatFacts;
+use twinlane_lower::{FloatFacts, TileProduct};
 
 use crate::host::{borrow, own};
 use crate::runtime::Runtime;
@@ -23,6 +23,10 @@ impl Backend for Runtime {
 
     fn float_facts(&self) -> Option<FloatFacts> {
         self.engine.float_facts()
+    }
+
+    fn tile_products(&self, program: &Program, config: &DispatchConfig) -> Result<Vec<TileProduct>> {
+        self.engine.tile_products(&*self.cache.kernel(&self.cache.find(program), config)?)
     }
 
     fn dispatch(
@@ -113,13 +117,14 @@ impl Backend for Runtime {
 #[macro_export]
 macro_rules! forward_backend {
     ([$($generics:tt)*] $outer:ty, $this:ident => $inner:expr) => {const _: () = {
-        use $crate::{internal::{FloatFacts, Program}, *};
+        use $crate::{internal::{FloatFacts, Program, TileProduct}, *};
 
         impl<$($generics)*> Backend for $outer {
             $crate::forward_backend! { $this => $inner;
                 name() -> &str;
                 capabilities() -> Capabilities;
                 float_facts() -> Option<FloatFacts>;
+                tile_products(program: &Program, config: &DispatchConfig) -> Result<Vec<TileProduct>, Error>;
                 dispatch(program: &Program, inputs: &[Vec<u8>], config: &DispatchConfig)
                     -> Result<Vec<Vec<u8>>, Error>;
                 dispatch_borrowed(program: &Program, inputs: &[&[u8]], config: &DispatchConfig)

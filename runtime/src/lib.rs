@@ -72,7 +72,7 @@ pub use wgpu;
 #[doc(hidden)]
 pub mod internal {
     pub use twinlane_ir::Program;
-    pub use twinlane_lower::FloatFacts;
+    pub use twinlane_lower::{FloatFacts, TileProduct};
 
     #[cfg(feature = "cuda")]
     pub use crate::cuda::choose_arch;

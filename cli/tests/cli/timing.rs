@@ -71,3 +71,21 @@ fn tune_names_no_winner_if_results_differ_or_the_request_is_wrong() {
     tune(&folder, "--in x=1").refused(2, "--try");
     assert_eq!(folder.file_count(), 1);
 }
+
+#[test]
+fn bench_says_when_a_product_is_not_on_the_matrix_units() {
+    let folder = Folder::with(
+        "kernel square(a: read f16[], c: output f32[256]) workgroup(32) threads(32) {
+            let t = load_tile<16, 16>(a, 0, 0, 16, 16);
+            store_tile(c, 0, 0, 16, 16, mma(t, t, tile<f32, 16, 16>(0)));
+        }",
+    );
+    let notes =
+        |flag| folder.twinlane(&format!("bench k.lane --backend ptx-sim --seconds 0 --in a=1 {flag}")).err;
+    assert!(
+        notes("").contains("not on matrix units") && notes("").contains("floats(native)"),
+        "{}",
+        notes("")
+    );
+    assert!(!notes("--floats native").contains("matrix units"), "{}", notes("--floats native"));
+}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use twinlane_lower::FloatFacts;
+use twinlane_lower::{FloatFacts, TileProduct};
 
 use super::batch::Submitted;
 use super::command::Form;
@@ -50,6 +50,10 @@ impl<Q: Queue> Engine for Arc<Context<Q>> {
 
     fn compile(&self, kernel: &Kernel, grid: [u32; 3]) -> Result<()> {
         self.code(kernel, Some(grid), Form::Plain).map(drop)
+    }
+
+    fn tile_products(&self, kernel: &Kernel) -> Result<Vec<TileProduct>> {
+        Ok(self.code(kernel, Some([1; 3]), Form::Plain)?.compiled.plan().tile_products.clone())
     }
 
     fn take_printed(&self) -> Result<Printed> {
