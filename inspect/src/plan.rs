@@ -80,8 +80,11 @@ pub(crate) fn show_launches(plan: &Plan) -> Html {
     }
     for (position, _) in signature.buffers.iter().enumerate().filter(|(_, buffer)| !buffer.access.is_input())
     {
-        let condition =
-            if plan.fills[position].is_some() { " only if the grid does not cover it." } else { "." };
+        let condition = if plan.fills[position].is_some() {
+            " only if the launch may not overwrite all of it."
+        } else {
+            "."
+        };
         steps.push(Html::text("Zero ") + buffer(signature, position) + condition);
     }
     steps.extend(plan.status.is_some().then(|| {

@@ -127,7 +127,7 @@ pub fn lower<'a>(
     run.optimise_whole(Pass::Simplify, simplify::run);
     run.optimise(Pass::DeadCode, dead_code::run);
     run.allow(|module| target.passes_for(module).within(options.passes()));
-    run.optimise(Pass::ShareChecks, share_checks::run);
+    run.optimise_whole(Pass::ShareChecks, |module| share_checks::run(module, target));
     run.optimise_whole(Pass::Unroll, |module| unroll::run(module, target));
     run.optimise_whole(Pass::MergeRuns, |module| vectors::merge::run(module, target));
     run.optimise(Pass::Hoist, hoist::run);

@@ -123,7 +123,7 @@ fn a_line_lights_up_what_it_became_and_the_cards_explain_the_rest() {
 
     assert_eq!(
         page.shown("#plan li")[2..],
-        ["Zero out only if the grid does not cover it.", "Launch lookup."]
+        ["Zero out only if the launch may not overwrite all of it.", "Launch lookup."]
     );
     assert!(page.shown("#bindings tr").contains(&"4|n|u32".into()));
     page.click("#bindings button[data-view='WGSL']");

@@ -17,18 +17,29 @@ mod values;
 mod worth;
 mod write;
 
+use twinlane_ir::internal::Effects;
+
 use self::scopes::Fate;
 use self::survey::Survey;
 use self::values::Values;
 use super::dead_code;
 use crate::build::rewrite;
-use crate::module::{Function, Globals, Sharing};
+use crate::module::{Function, Globals, Module, Sharing};
 use crate::pass::Pass;
+use crate::target::Target;
 
 /// A longer function is left as it is: no second form of it would fit.
 const LONGEST: usize = 8192;
 
-pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
+pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn Target) {
+    // To such a target's compiler, all that a branch on an invocation's own test writes or returns from varies.
+    // It might decide a barrier later, or in a caller.
+    let stays_uniform =
+        target.proves_uniformity() && functions.iter().any(|it| it.may_have(Effects::CONVERGES));
+    functions.iter_mut().for_each(|function| share(function, globals, stays_uniform));
+}
+
+fn share(function: &mut Function, globals: &mut Globals<'_>, stays_uniform: bool) {
     // Tiles come with shortcuts of their own.
     let fits = function.insts().len() <= LONGEST && !globals.program.uses_tiles;
     let explains = globals.program.positions.is_some();
@@ -39,7 +50,7 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
     }
     let (old, survey) = (function.clone(), Survey::of(function, globals));
     let mut values = Values::new(&old, globals);
-    let (scopes, fates) = scopes::choose(&mut values, &survey);
+    let (scopes, fates) = scopes::choose(&mut values, &survey, stays_uniform);
     let changes = is_wanted && fates.iter().any(|fate| !matches!(fate, Fate::Stays(_)));
     let mut formulas = Vec::new();
     if changes {

@@ -60,6 +60,8 @@ pub(super) struct Chooser<'c, 'a> {
     survey: &'a Survey,
     /// For each place, how many instructions before it need invocations to meet.
     meetings: IndexVec<Value, u32>,
+    /// Whether every test must be uniform, wherever it stands.
+    stays_uniform: bool,
     long_loops: Vec<Value>,
     /// In the order of their starts. Of two, one is within the other or wholly after it.
     scopes: Vec<Scope>,
@@ -68,7 +70,11 @@ pub(super) struct Chooser<'c, 'a> {
     proofs: u32,
 }
 
-pub(super) fn choose<'a>(values: &mut Values<'a>, survey: &'a Survey) -> (Vec<Scope>, Vec<Fate>) {
+pub(super) fn choose<'a>(
+    values: &mut Values<'a>,
+    survey: &'a Survey,
+    stays_uniform: bool,
+) -> (Vec<Scope>, Vec<Fate>) {
     let function = values.function;
     let counts = function.insts().iter().scan(0, |count, inst| {
         *count += u32::from(inst.has(Effects::CONVERGES));
@@ -80,6 +86,7 @@ pub(super) fn choose<'a>(values: &mut Values<'a>, survey: &'a Survey) -> (Vec<Sc
         values,
         survey,
         meetings,
+        stays_uniform,
         long_loops: long_loops(function),
         scopes: Vec::new(),
         fates,
@@ -102,7 +109,7 @@ pub(super) fn choose<'a>(values: &mut Values<'a>, survey: &'a Survey) -> (Vec<Sc
 
 impl Chooser<'_, '_> {
     fn meets(&self, range: Range<Value>) -> bool {
-        self.meetings[range.start] != self.meetings[range.end]
+        self.stays_uniform || self.meetings[range.start] != self.meetings[range.end]
     }
 
     /// All that a scope which starts with `statement` may take.
