@@ -79,7 +79,11 @@ impl Cursor<'_> {
             None if word == "tile" => Head::Construct(self.tile_type()?),
             None if word == "load_tile" => {
                 let sides =
-                    self.between_angles("load_tile<16, 16>(a, row, column, rows, columns)", Self::sides)?;
+                    self.between_angles("load_tile<16, 16>(a, row, column, rows, columns)", |cursor| {
+                        let is_typed = DataType::from_name(cursor.word()).is_some();
+                        let help = "`load_tile` takes only the sides; the elements are the array's";
+                        cursor.sides().map_err(|error| if is_typed { error.with_help(help) } else { error })
+                    })?;
                 check_sides(sides).map_err(|message| self.type_error(start, message))?;
                 self.expect("(")?;
                 let array = self.tile_array(word)?;

@@ -90,7 +90,14 @@ impl<'a> Verifier<'a> {
 
     #[cold]
     fn no_array(&self, name: &Ident) -> Error {
-        self.name_error(ErrorKind::Name, name, format!("`{name}` is a single value, not an array"))
+        let is_tile = match self.scopes.get(name) {
+            Some(&Meaning::Constant(step)) => self.facts[step].ty.is_tile(),
+            Some(&Meaning::Variable(variable)) => self.listing.variables[variable].1.is_tile(),
+            _ => false,
+        };
+        let what = if is_tile { "a tile" } else { "a single value" };
+        let error = self.name_error(ErrorKind::Name, name, format!("`{name}` is {what}, not an array"));
+        if is_tile { error.with_help("to reach its elements, store it to a shared array") } else { error }
     }
 
     pub(super) fn writable_array(&self, name: &Ident) -> Result<(ArrayId, &Array), Error> {

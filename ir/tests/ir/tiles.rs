@@ -142,7 +142,11 @@ fn slips_of_syntax() {
         ("let x: tile<f32, 4> = 0;", format!("expected `,`, found `>`; {tile}")),
         ("let x: tile = 0;", format!("expected `<`, found `=`; {tile}")),
         ("let x = load_tile(f, 0, 0, n, n);", format!("expected `<`, found `(`; {load}")),
-        ("let x = load_tile<f32, 4, 4>(f, 0, 0, n, n);", "unknown constant `f32`".into()),
+        (
+            "let x = load_tile<f32, 4, 4>(f, 0, 0, n, n);",
+            "unknown constant `f32`; takes only the sides".into(),
+        ),
+        ("let x = t[0];", "`t` is a tile, not an array; store it to a shared array".into()),
         (
             "let x = load_tile<4, 4>(f[0], n, n);",
             "expected `,`, found `[`; `load_tile` takes the whole array".into(),

@@ -48,7 +48,16 @@ impl Sum {
         let inst = &function[value];
         let ([a, b, _], is_open) = (inst.applied_to(), *steps > 0);
         let mut add = |factors, by: u32| self.add_value(function, factors, times.wrapping_mul(by), steps);
-        let number = |value| function.constant(value).map(|bits| bits as u32);
+        let number = || function.constant(b).map(|bits| bits as u32);
+        let scale = match inst.opcode() {
+            Opcode::Apply(Op::Mul, _) => number(),
+            Opcode::Apply(Op::Shl, _) => number().map(|count| 1u32.wrapping_shl(count)),
+            Opcode::Apply(Op::Convert(_) | Op::Bitcast(_), Type::U32 | Type::I32) => Some(1),
+            _ => None,
+        };
+        if let Some(scale) = scale.filter(|_| is_open) {
+            return add((a, by), scale);
+        }
         match (inst.opcode(), by) {
             (Opcode::Constant(bits), Some(by)) => add((by, None), bits.0 as u32),
             (Opcode::Constant(bits), None) => {
@@ -57,13 +66,6 @@ impl Sum {
             (Opcode::Apply(op @ (Op::Add | Op::Sub), _), _) if is_open => {
                 add((a, by), 1);
                 add((b, by), if op == Op::Add { 1 } else { u32::MAX });
-            }
-            (Opcode::Apply(Op::Mul, _), _) if is_open && let Some(number) = number(b) => add((a, by), number),
-            (Opcode::Apply(Op::Shl, _), _) if is_open && let Some(count) = number(b) => {
-                add((a, by), 1u32.wrapping_shl(count));
-            }
-            (Opcode::Apply(Op::Convert(_) | Op::Bitcast(_), Type::U32 | Type::I32), _) if is_open => {
-                add((a, by), 1)
             }
             // The earlier factor is the likelier to be a stride.
             (Opcode::Apply(Op::Mul, _), None) if is_open => {

@@ -230,10 +230,12 @@ impl Facts {
     fn bounds_by_definition(&self, function: &Function, value: Value) -> [Option<(Value, i128)>; 2] {
         let Some((op, ty, [a, b, _])) = function[value].as_apply() else { return [None; 2] };
         let is_unsigned = matches!(ty, Type::U32 | Type::U64);
+        if matches!(op, Op::Add | Op::Shr | Op::Div)
+            && let Some(high) = self.end_above_middle(function, value)
+        {
+            return [Some((high, 1)), None];
+        }
         match op {
-            Op::Add | Op::Shr | Op::Div if let Some(high) = self.end_above_middle(function, value) => {
-                [Some((high, 1)), None]
-            }
             Op::Min => [Some((a, 0)), Some((b, 0))],
             // If an unsigned sum wraps, it is smaller still.
             Op::Add if is_unsigned || self.exact_sum(function, value).is_some() => {

@@ -60,9 +60,7 @@ fn inline(
                 (_, Some(body)) => {
                     results = write(Rewriter::new(body, builder), passed.drain(..)).into_iter()
                 }
-                (Opcode::Receive, _) if let Some(result) = results.next() => {
-                    rewriter.replace(value, Term { builder, value: result, ty: inst.ty })
-                }
+                (Opcode::Receive, _) => receive(&mut rewriter, value, results.next()),
                 _ => rewriter.copy(value),
             }
         }
@@ -76,13 +74,17 @@ fn write(mut rewriter: Rewriter<'_>, mut passed: impl Iterator<Item = Value>) ->
     let mut results = Vec::new();
     for (value, inst) in rewriter.old.iter() {
         match inst.opcode() {
-            Opcode::Parameter if let Some(argument) = passed.next() => {
-                rewriter.replace(value, Term { builder: rewriter.builder, value: argument, ty: inst.ty })
-            }
+            Opcode::Parameter => receive(&mut rewriter, value, passed.next()),
             Opcode::Pass if Some(value) > last => results.push(rewriter.term(inst.operand(0)).value),
             Opcode::Return => {}
             _ => rewriter.copy(value),
         }
     }
     results
+}
+
+/// Has a parameter or a result stand for what was passed to it. With nothing, its call stays a call.
+fn receive(rewriter: &mut Rewriter<'_>, value: Value, passed: Option<Value>) {
+    let Some(passed) = passed else { return rewriter.copy(value) };
+    rewriter.replace(value, Term { builder: rewriter.builder, value: passed, ty: rewriter.old[value].ty });
 }
