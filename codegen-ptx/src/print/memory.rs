@@ -61,20 +61,24 @@ pub(super) fn address(writer: &mut Writer<'_>, array: ArrayId, inst: &Inst) -> P
     let times = inst.operands().get(2).and_then(|&times| function.constant(times)).unwrap_or(1);
     let (size, class) =
         (times as u32 * writer.globals.arrays[array].element.size_bytes() as u32, Class::of(inst.ty));
-    let mut scaled =
-        |name, by| writer.define(class, [name], &[count.into(), Piece::number(by).into()]).into();
+
     let offset = match function.constant(count) {
         Some(0) if inst.operands().len() == 1 => return start,
         Some(count) => {
             let count = if is_signed { i128::from(count as i32) } else { count.into() };
             Source::Constant(inst.ty.signed(), inst.ty.wrap(count * i128::from(size)))
         }
-        // ptxas joins a shift with the index's own, but not a `mad`.
-        None if inst.ty == Type::U32 => scaled(piece!("shl.b32"), size.ilog2()),
-        // The wide product keeps a byte offset past 4 GiB whole. ptxas makes one instruction of
-        // it and the sum, but four of a `mad.wide`.
-        None if is_signed => scaled(piece!("mul.wide.s32"), size),
-        None => scaled(piece!("mul.wide.u32"), size),
+        None => {
+            let (name, by) = match inst.ty {
+                // ptxas joins a shift with the index's own, but not a `mad`.
+                Type::U32 => (piece!("shl.b32"), size.ilog2()),
+                // The wide product keeps a byte offset past 4 GiB whole. ptxas makes one instruction of
+                // it and the sum, but four of a `mad.wide`.
+                _ if is_signed => (piece!("mul.wide.s32"), size),
+                _ => (piece!("mul.wide.u32"), size),
+            };
+            writer.define(class, [name], &[count.into(), Piece::number(by).into()]).into()
+        }
     };
     writer.define(class, [piece!("add"), typed(inst.ty.signed())], &[start.into(), offset])
 }

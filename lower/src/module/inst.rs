@@ -93,17 +93,23 @@ impl Inst {
     /// Calls `visit` on each operand. Unlike a loop over the slice, this is unrolled.
     #[inline(always)]
     pub fn for_each_operand(&self, mut visit: impl FnMut(Value)) {
-        (0..4).take_while(|&at| at < self.count).for_each(|at| visit(self.operands[usize::from(at)]));
+        for at in 0..4 {
+            if at >= usize::from(self.count) {
+                break;
+            }
+            visit(self.operands[at]);
+        }
     }
 
     /// Replaces each operand, in the same way.
     #[inline(always)]
     pub fn map_operands(&mut self, mut replace: impl FnMut(Value) -> Value) {
-        let (count, operands) = (self.count, &mut self.operands);
-        (0..4)
-            .take_while(|&at| at < count)
-            .map(usize::from)
-            .for_each(|at| operands[at] = replace(operands[at]));
+        for at in 0..4 {
+            if at >= usize::from(self.count) {
+                break;
+            }
+            self.operands[at] = replace(self.operands[at]);
+        }
     }
 
     /// One of its operands.

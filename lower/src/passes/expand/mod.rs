@@ -15,15 +15,14 @@ pub(super) use self::recipe::{join, split};
 pub(super) use self::subgroup::LARGEST_SUBGROUP;
 use crate::build::replace_each;
 use crate::module::{Function, Globals, Inst, Opcode};
+use crate::options::FloatMode;
 use crate::target::Target;
 
 pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>, target: &dyn Target) {
     let (floats, subgroup_size) = (globals.floats, globals.machine.subgroup_size);
     let find = |function: &Function, inst: &Inst| match inst.opcode() {
         Opcode::Apply(op, ty) if !is_common(op, ty) && !ty.is_vector() => {
-            let has = &|op| target.has(op, ty, floats);
-            let approximation = float::approximation(function, inst, floats, has);
-            Some((op, approximation.or_else(|| recipe(op, ty, has))?))
+            Some((op, recipe_for(function, inst, floats, target)?))
         }
         _ => None,
     };
@@ -31,6 +30,14 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>, target: &d
         let [x, y, z] = rewriter.operands(inst);
         recipe(Of { op, x, y, z, subgroup_size })
     }) {}
+}
+
+/// It is apart, so that the search for such an operation stays a short loop.
+#[inline(never)]
+fn recipe_for(function: &Function, inst: &Inst, floats: FloatMode, target: &dyn Target) -> Option<Recipe> {
+    let (op, ty, _) = inst.as_apply()?;
+    let has = &|op| target.has(op, ty, floats);
+    float::approximation(function, inst, floats, has).or_else(|| recipe(op, ty, has))
 }
 
 /// The commonest operations, which no target lacks, so that they need not be looked for below.

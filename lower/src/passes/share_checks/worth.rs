@@ -94,7 +94,7 @@ pub(super) fn has_enough_checks(function: &Function, globals: &Globals<'_>) -> b
         if inst.can_move() {
             continue;
         }
-        let is_in_run = inst.opcode() == Opcode::If && times[0] > 1;
+        let is_in_run = matches!(inst.opcode(), Opcode::If) && times[0] > 1;
         let index = match inst.guard() {
             Some(guard) => {
                 Some(function[guard].operands_of(Op::Lt).map_or(inst.operand(0), |[index, _]| index))
