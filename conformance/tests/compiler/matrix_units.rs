@@ -245,3 +245,17 @@ fn a_computed_left_factor_needs_no_shared_memory() {
     assert_eq!(compiled.plan().entry_points[0].shared_bytes, 32 * 16 * 2);
     assert_eq!(subject.check(&compiled, [70, 16, 80], 0, 0).bank_conflicts, 0);
 }
+
+/// The step from one copy to the next must be a wide, unsigned product.
+#[test]
+fn rows_may_be_over_2_gib_apart() {
+    let text = "kernel k(a: read i8[], c: output i32[4096], stride: u32) workgroup(128) threads(128) {
+        let rows = load_tile<64, 64>(a, 0, 0, 33, 64, stride);
+        store_tile(c, 0, 0, 64, 64, mma(rows, transpose(rows), tile<i32, 64, 64>(0)));
+    }";
+    let compiled = compile(text, target("sm_80"), &Options::default());
+    let lines = Vec::from_iter(compiled.text().lines());
+    let copies = Vec::from_iter((0..lines.len()).filter(|&at| lines[at].contains("cp.async.cg")));
+    let step = Vec::from_iter(lines[copies[0]..copies[1]].iter().filter(|it| it.contains("mul.")));
+    assert!(matches!(step[..], [it] if it.contains("mul.wide.u32") && it.ends_with(", 32;")), "{step:?}");
+}

@@ -111,7 +111,8 @@ impl<'a> Share<'a> {
         for position in positions(self.rows) {
             let down = i128::from(position >> 8);
             if down != 0 {
-                last = (down, address(&[(window.stride * (down - last.0)).value, last.1]));
+                let between = window.stride.like(down - last.0);
+                last = (down, address(&[window.stride.value, last.1, between.value]));
             }
             visit(position, [last.1, rows.gt(down).value]);
         }
