@@ -17,6 +17,7 @@ mod optimiser;
 mod options;
 mod passes_off;
 mod ptx_modules;
+mod registers;
 mod shared_checks;
 mod sharing;
 mod subgroups;
