@@ -1,11 +1,11 @@
 //! A function's values and those that a test adds: where each can be worked out, and by whom.
 
-use twinlane_ir::internal::{Builtin, Effects, IndexVec, Op, Space, Type};
+use twinlane_ir::internal::{Builtin, Effects, IndexVec, Op, Space, Type, table};
 
 use super::polynomial::Polynomial;
 use crate::build::{Rewriter, Term};
 use crate::formula::Formula;
-use crate::module::{Bits, Function, Globals, Inst, Opcode, Value, Verb};
+use crate::module::{Bits, Function, Globals, Inst, JoinId, Opcode, Value, Verb};
 use crate::passes::host_values;
 use crate::passes::simplify::Interval;
 
@@ -44,17 +44,39 @@ pub(super) struct Values<'a> {
     /// They are numbered on from the function's own. The first are `wid` and then `lid`, on each axis.
     added: Vec<Inst>,
     pub traits: IndexVec<Value, Traits>,
+    /// How many of the lowest bits are zero in all that a variable is fed.
+    zeros: IndexVec<JoinId, u8>,
 }
 
 impl<'a> Values<'a> {
     pub fn new(function: &'a Function, globals: &'a Globals<'a>) -> Self {
         let traits = IndexVec::with_capacity(function.insts().len() + 32);
-        let mut values = Self { function, globals, added: Vec::new(), traits };
+        let zeros = table(0, function.joins.len());
+        let mut values = Self { function, globals, added: Vec::new(), traits, zeros };
         function.insts().iter().for_each(|inst| values.describe(inst));
+        // The counter of a `while` may be a multiple too, which only its later steps show.
+        if function.any(|opcode| opcode == Opcode::While) {
+            values.zeros = values.zeros_of_variables();
+            values.traits.clear();
+            function.insts().iter().for_each(|inst| values.describe(inst));
+        }
         for builtin in [Builtin::WorkgroupId, Builtin::LocalId].into_iter().flat_map(|it| [0, 1, 2].map(it)) {
             values.builtin(builtin);
         }
         values
+    }
+
+    fn zeros_of_variables(&self) -> IndexVec<JoinId, u8> {
+        let (function, mut zeros) = (self.function, table(32, self.function.joins.len()));
+        for inst in function.insts() {
+            let Opcode::Feed(join) = inst.opcode() else { continue };
+            let deciding = match function[inst.operand(0)].operands_of(Op::Add) {
+                Some([old, step]) if function[old].opcode() == Opcode::Phi(join) => step,
+                _ => inst.operand(0),
+            };
+            zeros[join] = self.traits[deciding].zeros.min(zeros[join]);
+        }
+        zeros
     }
 
     fn describe(&mut self, inst: &Inst) {
@@ -69,6 +91,7 @@ impl<'a> Values<'a> {
                 (range, zeros) = (Interval::exactly(inst.ty.to_i128(bits)), bits.trailing_zeros() as u8)
             }
             Opcode::Builtin(builtin) => range = Interval::of_builtin(builtin, self.globals),
+            Opcode::Phi(join) if is_word(inst.ty) => zeros = self.zeros[join],
             Opcode::For { .. } if is_word(inst.ty) => {
                 let (start, step) = (self.traits[self.bounds(inst)[0]], operand(2));
                 let low = start.range.low;

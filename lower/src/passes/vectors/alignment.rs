@@ -7,8 +7,8 @@ use twinlane_ir::internal::{ArrayId, IndexVec, Op, table};
 use crate::module::{Function, Inst, Opcode, Value};
 use crate::passes::sum::Terms;
 
-/// After so many sweeps, nothing is taken to be known of any join.
-const MOST_SWEEPS: usize = 4;
+/// After so many sweeps, nothing is taken to be known of any join. One that is halved loses a level in each.
+const MOST_SWEEPS: usize = LEVELS + 2;
 /// How many powers of two are told apart.
 const LEVELS: usize = 4;
 /// How many operations deep a value that is fixed for a launch may be.
