@@ -248,8 +248,10 @@ impl Chooser<'_, '_> {
                 // What gains nothing by itself may cost nothing.
                 Ok(needs)
                     if check.weight == 0 && !needs.iter().all(|it| it.is_limit_on_grid(self.values)) => {}
-                // Only a limit on the grid is known to hold as a rule.
-                Ok(needs) if check.is_written && !needs.iter().all(|it| self.is_about_grid(it)) => {}
+                // A limit on the grid holds as a rule, and so does one on the counter of a long loop.
+                Ok(needs)
+                    if check.is_written
+                        && !needs.iter().all(|it| self.is_about_grid(it) || self.is_about_round(it)) => {}
                 Ok(needs) => {
                     varies |= needs.iter().any(|need| self.varies(need));
                     let times = if check.follows_loops { runs.max(2 * copies - 1) } else { 1 };
@@ -268,6 +270,14 @@ impl Chooser<'_, '_> {
 
     fn is_counted(&self, need: &Need) -> bool {
         need.margin.atoms().all(|atom| self.values.traits[atom].is_counted)
+    }
+
+    fn is_about_round(&self, need: &Need) -> bool {
+        let is_counter = |atom: Value| {
+            let inst = self.values.inst(atom);
+            is_open_ended(self.values.function, inst) || matches!(inst.opcode(), Opcode::Phi(_))
+        };
+        need.unless.is_none() && need.margin.atoms().any(is_counter)
     }
 
     fn is_about_grid(&self, need: &Need) -> bool {
