@@ -1,6 +1,6 @@
 //! One entry point or routine: its parameters and declarations, and the walk over its instructions.
 
-use twinlane_ir::internal::{Op, Space, Type};
+use twinlane_ir::internal::{Effects, Op, Space, Type};
 use twinlane_lower::module::{Bits, Inst, Opcode, Value, Verb};
 use twinlane_lower::{FloatMode, push_decimal, region_comment};
 
@@ -11,6 +11,9 @@ use super::register::Class;
 use super::text::{Piece, piece};
 use super::writer::{Writer, immediate, size_in_bytes};
 use super::{atomic, float, matrix, memory, operation, routine, vector};
+
+/// So many threads fit a multiprocessor's 65,536 registers with the most that a thread can have.
+const ALWAYS_LAUNCHED: u32 = 256;
 
 pub(super) fn print(mut writer: Writer<'_>, earlier_files: u32, is_first: bool, out: &mut String) {
     let (globals, mut control) = (writer.globals, Control::new(writer.function));
@@ -158,10 +161,18 @@ fn header(
     if workgroup_loop.is_some() {
         declare("    .param .u64 ", GRID_PARAMETER);
     }
-    // Knowing the block's size, ptxas keeps to the registers that let it launch.
-    for (before, size) in ["\n)\n.reqntid ", ", ", ", "].into_iter().zip(globals.workgroup_size()) {
-        out.push_str(before);
-        push_decimal(out, size);
+    out.push_str("\n)");
+    // Knowing the block's size, ptxas keeps to the registers that let it launch. But it then also spills to fit one
+    // more block, which a second form of the code tempts it to. A small block launches with any number.
+    let may_spill = globals.workgroup_size().iter().product::<u32>() <= ALWAYS_LAUNCHED
+        && !globals.program.uses_tiles
+        && function.may_have(Effects::LOOPS)
+        && function.any(|opcode| opcode == Opcode::Shortcut);
+    if !may_spill {
+        for (before, size) in ["\n.reqntid ", ", ", ", "].into_iter().zip(globals.workgroup_size()) {
+            out.push_str(before);
+            push_decimal(out, size);
+        }
     }
     // Otherwise it saves registers for more blocks than shared memory has room for, and works out addresses anew.
     if globals.program.uses_tiles && function.any(|opcode| matches!(opcode, Opcode::Matrix(_))) {
