@@ -47,6 +47,11 @@ impl Arch {
         MatrixUnits { is_ampere, shared_bytes: if is_ampere { 99 << 10 } else { 64 << 10 } }
     }
 
+    /// Whether it converts to `bf16`, which came with `sm_80`.
+    pub(crate) fn has_bf16(self) -> bool {
+        self != Self::default()
+    }
+
     /// Whether it has `redux.sync`, which came with `sm_80`.
     pub(crate) fn has_redux(self) -> bool {
         self != Self::default()

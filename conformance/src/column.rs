@@ -161,7 +161,9 @@ impl Column {
         match self.name() {
             WGPU_NO_INT64 if self.is_unasked => file.uses_int64(),
             WGPU_NO_PROBE if self.is_unasked => file.uses_floats(),
-            SIMULATOR_SM_90 if self.is_unasked => file.verified.as_ref().is_ok_and(|it| it.uses_tiles),
+            SIMULATOR_SM_90 if self.is_unasked => {
+                file.uses_bf16() || file.verified.as_ref().is_ok_and(|it| it.uses_tiles)
+            }
             _ => true,
         }
     }

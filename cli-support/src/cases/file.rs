@@ -60,6 +60,11 @@ impl CaseFile {
         self.uses(&[DataType::F16, DataType::F32, DataType::F64])
     }
 
+    /// Whether the kernel is valid and has `bf16`s.
+    pub fn uses_bf16(&self) -> bool {
+        self.uses(&[DataType::BF16])
+    }
+
     fn uses(&self, types: &[DataType]) -> bool {
         self.verified.as_ref().is_ok_and(|verified| types.iter().any(|&ty| verified.types.contains(ty)))
     }

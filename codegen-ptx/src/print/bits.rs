@@ -1,7 +1,7 @@
 //! Pairs of operations on bits that are one instruction, which ptxas does not find. It drops the unused first one.
 
 use twinlane_ir::internal::{Op, Type};
-use twinlane_lower::module::{Inst, Opcode};
+use twinlane_lower::module::{Inst, Opcode, Value};
 
 use super::register::Class;
 use super::text::{Piece, piece};
@@ -22,6 +22,24 @@ pub(super) fn pair(writer: &mut Writer<'_>, op: Op, inst: &Inst) -> Option<Piece
             let (word, mask) = with_constant(function, masked, Op::And)?;
             let sources = [held(word)?, number(mask), number(bits), number(MASKED_FLIP)];
             Some(writer.define(Class::Word, [piece!("lop3.b32")], &sources))
+        }
+        // Four bytes that are put together from the lowest on, as a merged store does.
+        Op::Or => {
+            let byte = |masked| held(with_constant(function, masked, Op::And).filter(|it| it.1 == 0xff)?.0);
+            let top = |word: Value, place: u32| {
+                let [rest, shifted] = function[word].operands_of(Op::Or)?;
+                let (masked, _) = with_constant(function, shifted, Op::Shl).filter(|it| it.1 == place)?;
+                Some((rest, byte(masked)?))
+            };
+            let (three, fourth) = top(value, 24)?;
+            let (two, third) = top(three, 16)?;
+            let (one, second) = top(two, 8)?;
+            let first = byte(one)?;
+            let mut pick = |low, high, picks| {
+                writer.define(Class::Word, [piece!("prmt.b32")], &[low, high, number(picks)])
+            };
+            let [low, high] = [pick(first, second, 0x40), pick(third, fourth, 0x40)].map(Source::Piece);
+            Some(pick(low, high, 0x5410))
         }
         Op::Shl => {
             let (lowered, count) = with_constant(function, value, op)?;

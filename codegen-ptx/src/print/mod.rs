@@ -1,6 +1,7 @@
 //! Prints legalised modules.
 
 mod atomic;
+mod bf16;
 mod bits;
 mod control;
 mod float;
@@ -54,7 +55,7 @@ pub(crate) fn text(modules: &mut [Module<'_>], arch: Arch, is_indirect: bool) ->
         routines += globals.routines.len() as u32;
         let entries = module.entries().iter().zip(globals.plan.entry_points.iter().map(Some));
         for (function, entry_point) in module.routines().iter().map(|it| (it, None)).chain(entries) {
-            let writer = Writer::new(globals, function, entry_point, &names, is_indirect);
+            let writer = Writer::new(globals, function, entry_point, &names, arch, is_indirect);
             frame::print(writer, first_file, std::mem::take(&mut is_first), &mut text);
         }
     }

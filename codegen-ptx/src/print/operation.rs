@@ -6,14 +6,20 @@ use twinlane_lower::module::Inst;
 use super::register::{Class, typed};
 use super::text::{Piece, piece};
 use super::writer::{Source, Writer};
-use super::{bits, subgroup};
+use super::{bf16, bits, subgroup};
 
 /// Gives the register with the result.
 #[inline(always)]
 pub(super) fn print(writer: &mut Writer<'_>, op: Op, ty: Type, inst: &Inst) -> Piece {
-    if matches!(op, Op::Xor | Op::And | Op::Shl | Op::Shr | Op::Convert(Type::F32))
+    if matches!(op, Op::Xor | Op::Or | Op::And | Op::Shl | Op::Shr | Op::Convert(Type::F32))
         && writer.function[inst.operand(0)].as_apply().is_some()
         && let Some(result) = bits::pair(writer, op, inst)
+    {
+        return result;
+    }
+    if matches!((op, ty), (Op::Select | Op::Or, Type::U32))
+        && writer.arch.has_bf16()
+        && let Some(result) = bf16::round(writer)
     {
         return result;
     }

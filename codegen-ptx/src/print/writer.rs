@@ -14,6 +14,7 @@ use super::subgroup::{self, Segment};
 use super::text::{Guard, Line, Piece, Text, piece};
 use super::uses::{Use, uses};
 use super::vector::Parts;
+use crate::arch::Arch;
 
 /// About how many bytes of the prologue an array takes, with its length.
 const ROOM_FOR_A_READ: usize = 100;
@@ -24,6 +25,7 @@ pub(super) struct Writer<'a> {
     /// A routine has none.
     pub entry_point: Option<&'a EntryPoint>,
     pub names: &'a Names,
+    pub arch: Arch,
     pub uses: IndexVec<Value, Use>,
     pub registers: Registers,
     pub labels: Counter,
@@ -126,6 +128,7 @@ impl<'a> Writer<'a> {
         function: &'a Function,
         entry_point: Option<&'a EntryPoint>,
         names: &'a Names,
+        arch: Arch,
         is_indirect: bool,
     ) -> Self {
         let (mut registers, mut labels) = (Registers::NONE, Counter::new(piece!("$L")));
@@ -152,6 +155,7 @@ impl<'a> Writer<'a> {
             works_on_pairs: None,
             is_used_whole: IndexVec::new(),
             transfers: Transfers::default(),
+            arch,
             globals,
             function,
             entry_point,

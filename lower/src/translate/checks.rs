@@ -55,9 +55,9 @@ pub(super) fn open_for<'a>([start, end, step]: [Term<'a>; 3]) -> Term<'a> {
     builder.define(opcode, ty, &[start.value, end.value, step.value, ceiling.value])
 }
 
-/// The bits of the nearest `bf16`, ties to even.
+/// The bits of the nearest `bf16`, ties to even. The PTX printer knows this form, whose NaN is that of `cvt`.
 pub(crate) fn round_to_bf16(x: Term<'_>) -> Term<'_> {
     let bits = x.bits();
     let rounded = (bits + ((bits >> 16) & 1) + 0x7fff) >> 16;
-    (bits & 0x7fff_ffff).gt(0x7f80_0000).select(bits.like(0x7fc0), rounded)
+    (bits & 0x7fff_ffff).gt(0x7f80_0000).select(bits.like(0x7fff), rounded)
 }
