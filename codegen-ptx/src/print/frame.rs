@@ -163,9 +163,9 @@ fn header(
     }
     out.push_str("\n)");
     // Knowing the block's size, ptxas keeps to the registers that let it launch. But it then also spills to fit one
-    // more block, which a second form of the code tempts it to. A small block launches with any number.
+    // more block, which a checked form of a loop tempts it to. A small block launches with any number.
     let may_spill = globals.workgroup_size().iter().product::<u32>() <= ALWAYS_LAUNCHED
-        && !globals.program.uses_tiles
+        && !(globals.program.uses_tiles || globals.options.unchecked)
         && function.may_have(Effects::LOOPS)
         && function.any(|opcode| opcode == Opcode::Shortcut);
     if !may_spill {
