@@ -23,8 +23,10 @@ pub struct Tuner<'a> {
     tolerance: Option<f64>,
     folder: Option<PathBuf>,
     takes_kept: bool,
-    progress: Box<dyn FnMut(&Trial, usize) + 'a>,
+    progress: Progress<'a>,
 }
+
+type Progress<'a> = Box<dyn FnMut(&Trial, usize) + 'a>;
 
 /// What became of one combination.
 #[derive(Clone, Debug)]
