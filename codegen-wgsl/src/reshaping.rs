@@ -39,7 +39,8 @@ pub(crate) fn passes(Module { functions, globals }: &Module<'_>, widens_reads: b
     }
     // A loop that waits mostly works on what it has staged, and then a second body costs more than its checks.
     let shares = checks >= LEAST_CHECKS && !waits_in_loop;
-    let unrolls = has_long_loop || (shares && widens_reads);
+    // Only lavapipe is known to gain. Others' text stays readable, and SwiftShader is slow to compile long code.
+    let unrolls = widens_reads && (has_long_loop || shares);
     let choices = [
         (Pass::ShareChecks, shares),
         (Pass::AutoUnroll, unrolls),

@@ -49,13 +49,15 @@ fn unchecked_accesses_share_addresses_and_keep_their_results() {
 #[test]
 fn indices_still_wrap_in_a_long_buffer() {
     let text = "kernel k(a: read u8[], out: output u32[1], n: u32) workgroup(1) {
-        for i in 0..min(n, 1) { out[0] = a[n + i] + a[n + i + 2] * 10 + a[n + i + 4] * 100 + a[n + i + 6] * 1000; }
+        var digits = 0;
+        unroll for i in 0..9 { digits = digits * 10 + a[n + 20 * i]; }
+        out[0] = digits;
     }";
     let compiled = compile(text, Target::Ptx(Arch::default()), &options(|it| it.unchecked = true));
-    assert!(compiled.text().contains("+6]"), "short buffers share an address");
+    assert!(compiled.text().contains("+160]"), "short buffers share an address");
     let (plan, mut memory) = (compiled.plan(), Memory::new());
     let [a, out] = [u32::MAX as usize, 4].map(|bytes| memory.allocate(bytes).unwrap());
-    memory.write(a, &[2, 0, 3, 0, 4]).unwrap();
+    (2..10).for_each(|digit| memory.write(a + 20 * u64::from(digit - 1) - 2, &[digit]).unwrap());
     memory.write(a + u64::from(u32::MAX - 1), &[1]).unwrap();
     let values = Values { params: &[(u32::MAX - 1).into()], lengths: &[u32::MAX, 1], grid: [1; 3] };
     let (addresses, block) = ([a, out].map(u64::to_le_bytes), compiled.procedure().pack_arguments(values));
@@ -68,5 +70,5 @@ fn indices_still_wrap_in_a_long_buffer() {
         .unwrap();
     let mut sum = [0; 4];
     memory.read(out, &mut sum).unwrap();
-    assert_eq!(u32::from_le_bytes(sum), 4321);
+    assert_eq!(u32::from_le_bytes(sum), 123_456_789);
 }

@@ -58,7 +58,7 @@ fn unchecked_code_gives_the_same_results_with_fewer_checks() {
         run_text(KEEPS_ITS_PROMISE, &EVERYTHING, &config).assert_passed();
     }
     let gather = "kernel k(a: read u32[], out: output u32[8]) workgroup(8) {
-        shared s: u32[8]; s[lid.x] = a[a[gid.x]] / a[0]; out[gid.x] = s[lid.x];
+        shared s: u32[8]; s[lid.x] += a[a[gid.x]] / a[0]; out[gid.x] = s[lid.x];
     }";
     let (checked, unchecked) =
         (ptx(gather, &Options::default()), ptx(gather, &options(|options| options.unchecked = true)));

@@ -1,7 +1,7 @@
 //! PTX with more than one body: routines, and several kernels in one text.
 
 use twinlane::ir::{Program, Reader};
-use twinlane::{Arch, Compiled, DispatchConfig, Options, Target};
+use twinlane::{Arch, Compiled, DispatchConfig, Options, Pass, Target};
 use twinlane_conformance::internal::{Column, run_text};
 use twinlane_ptx_sim::{Memory, Module};
 use twinlane_tools::{Ptxas, available};
@@ -21,7 +21,11 @@ fn check(text: &str) -> String {
     for level in LEVELS {
         run_text(&text, &backends, &DispatchConfig::default().with_opt_level(level)).assert_passed();
     }
-    let emitted = ptx(&text);
+    assemble(&ptx(&text));
+    // Those passes copy calls, and write out routines that take private arrays.
+    let keeping_calls =
+        options(|it| it.disabled_passes = [Pass::Registers, Pass::MergeRuns].into_iter().collect());
+    let emitted = compile(&text, Target::Ptx(Arch::default()), &keeping_calls).text().to_owned();
     assemble(&emitted);
     emitted
 }

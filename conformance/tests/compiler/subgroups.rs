@@ -105,7 +105,8 @@ fn later_architectures_reduce_in_one_instruction() {
         out[at + 3] = subgroup_and(x | 1); out[at + 4] = subgroup_or(x & 62); out[at + 5] = subgroup_xor(x);
     }";
     let compiled = crate::compile(text, Target::Ptx("sm_90".parse().unwrap()), &Options::default());
-    assert_eq!(compiled.text().matches("redux.sync").count(), 6);
+    // Aligned stores have a body of their own.
+    assert_eq!(["redux.sync", "shfl"].map(|it| compiled.text().matches(it).count()), [2 * 6, 0]);
     let mut memory = Memory::new();
     let out = memory.allocate(960).unwrap();
     let module = Module::parse(compiled.text()).unwrap();

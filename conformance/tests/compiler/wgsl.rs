@@ -241,9 +241,9 @@ fn a_device_with_the_least_runs_tables_ordered_vectors_and_a_fixed_subgroup_size
 }
 
 #[test]
-fn only_a_loop_that_a_driver_leaves_rolled_is_unrolled_and_only_shared_memory_is_widened_for_it() {
-    let summed = |ty: &str, rounds: u32| {
-        for_naga(&format!(
+fn only_a_loop_that_lavapipe_leaves_rolled_is_unrolled_and_its_arrays_widened() {
+    let summed = |ty: &str, rounds: u32, widens_reads| {
+        let kernel = format!(
             "kernel k(x: read {ty}[256], out: output {ty}[64]) workgroup(64) {{
                 shared staged: {ty}[256];
                 for e in 0..4 {{ staged[lid.x * 4 + e] = x[lid.x * 4 + e]; }}
@@ -252,11 +252,14 @@ fn only_a_loop_that_a_driver_leaves_rolled_is_unrolled_and_only_shared_memory_is
                 for i in 0..{rounds} {{ sum += staged[i]; }}
                 out[lid.x] = sum;
             }}"
-        ))
+        );
+        let target = twinlane_codegen_wgsl::Wgsl { widens_reads, ..Dialect::Naga.into() };
+        let verified = twinlane::ir::internal::verify(&kernel.parse().unwrap()).unwrap();
+        validated(twinlane_lower::compile(&verified, &target, &Options::default()).unwrap().text())
     };
-    assert_eq!(vector_arrays(&summed("u32", 64)), ["staged"]);
+    assert_eq!(vector_arrays(&summed("u32", 64, true)), ["x", "staged"]);
     // The copies of exact floats would cost the driver too much.
-    for module in [summed("u32", 32), summed("f32", 64)] {
+    for module in [summed("u32", 32, true), summed("f32", 64, true), summed("u32", 64, false)] {
         assert!(vector_arrays(&module).is_empty());
     }
 }

@@ -137,7 +137,7 @@ fn the_built_in_cases_hold_the_benchmark_kernels() {
     let report: serde_json::Value = serde_json::from_str(&run.out).unwrap();
     let mut files: Vec<_> = report["results"].as_array().unwrap().iter().map(|row| &row["file"]).collect();
     files.dedup();
-    assert_eq!((run.code, files.len(), files[0].as_str()), (0, 21, Some("kernels/add_one.lane")));
+    assert_eq!((run.code, files.len(), files[0].as_str()), (0, 23, Some("kernels/add_one.lane")));
 }
 
 #[test]

@@ -12,11 +12,18 @@ fn snapshots(sources: &[Source], folder: &Path, updates: bool) -> Report {
     run(sources, &[Column::snapshots(folder, updates)], &Settings::default())
 }
 
-/// To approve a change: `conformance kernels --snapshots conformance/snapshots --update-snapshots`.
+/// To approve a change: `conformance kernels/*.lane --snapshots conformance/snapshots --update-snapshots`.
 #[test]
 fn the_benchmark_kernels_compile_to_the_approved_text() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let report = snapshots(&Source::under(&root.join("../kernels")), &root.join("snapshots"), false);
+    // Those in folders of their own are held to counts of instructions.
+    let files = fs::read_dir(root.join("../kernels")).unwrap().map(|entry| entry.unwrap().path());
+    let kernels = files.filter(|file| file.extension().is_some_and(|extension| extension == "lane"));
+    let report = snapshots(
+        &Vec::from_iter(kernels.flat_map(|file| Source::under(&file))),
+        &root.join("snapshots"),
+        false,
+    );
     report.assert_passed();
     assert_eq!(fs::read_dir(root.join("snapshots")).unwrap().count(), 2 * report.passed());
 }

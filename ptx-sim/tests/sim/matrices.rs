@@ -193,6 +193,6 @@ fn an_instruction_needs_its_target_and_version() {
 
 #[test]
 fn two_singles_pack_as_brain_floats() {
-    let expected = [1.01171875, -3e38].map(|value| u32::from(bf16::from_f32(value).to_bits()));
+    let expected = [1.0 + 3.0 / 256.0, -3e38].map(|value| u32::from(bf16::from_f32(value).to_bits()));
     assert_eq!(results(1, "cvt.rn.bf16x2.f32 %r0, 1.01171875, -3e38;"), [expected[0] << 16 | expected[1]]);
 }

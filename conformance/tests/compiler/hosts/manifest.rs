@@ -154,7 +154,8 @@ fn a_reciprocal_wraps_as_the_kernel_does() {
         let manifest = for_ptx(&text.replace("DIVISOR", divisor), &Options::default());
         let params: [[u8; 4]; 2] = [m, n].map(u32::to_le_bytes);
         let block = manifest.dispatch(&[&[0; 8]], &[&params[0], &params[1]], None).unwrap().arguments;
-        assert_eq!(block.last_chunk(), Some(&(u32::MAX / value).to_le_bytes()), "{divisor}");
+        // The last word is a divisor itself.
+        assert_eq!(block.chunks(4).nth_back(1).unwrap(), (u32::MAX / value).to_le_bytes(), "{divisor}");
     }
 }
 
