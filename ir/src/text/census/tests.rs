@@ -37,9 +37,11 @@ fn assert_close(text: &str) {
     );
     let program: Program = text.parse().unwrap();
     let verified = verify(&program).unwrap();
-    // Vectors, dimensions, `if`s with values and arms in a row take more steps. A label's uses are not counted.
-    let has_more =
-        verified.uses_vectors || !verified.shapes.is_empty() || program.operands().any(Expr::has_flow);
+    // Vectors, tiles, dimensions, `if`s with values and arms in a row take more steps. A label's uses are not counted.
+    let has_more = verified.uses_vectors
+        || verified.uses_tiles
+        || !verified.shapes.is_empty()
+        || program.operands().any(Expr::has_flow);
     assert!(
         ours[1] == theirs[1] || has_more || text.matches("else if").count() >= 8 || text.contains('#'),
         "{text}"
