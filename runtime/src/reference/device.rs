@@ -100,7 +100,8 @@ impl Reference {
         let workgroups = binding.grid.iter().fold(1, |all: usize, &size| all.saturating_mul(size as usize));
         let slots = self.checks.schedule.map_or(1, |_| workgroups.clamp(1, SLOTS));
         let attempt = |racing: Option<Event>| {
-            let memory = Memory::new(program, binding, inputs, slots)?;
+            let mut memory = Memory::new(program, binding, inputs, slots)?;
+            memory.log.awaits_breaches = self.checks.holds_to_promises;
             let mut machine = Machine { watch: Watch::new(program, self.checks, &memory, racing)?, memory };
             let ending = phases.iter().enumerate().try_for_each(|(position, code)| {
                 if binding.has_invocations() {
@@ -118,7 +119,7 @@ impl Reference {
             if total > 0 && racing.is_none() {
                 lock(&self.printed).add_launch(program, records, total);
             }
-            if let Some(failure) = failure {
+            if let Some(failure) = failure.filter(|_| !matches!(ending, Err(Halt::Breach(_)))) {
                 return Err(failure.error(program).into());
             }
             ending.map(|()| machine.memory.into_results())

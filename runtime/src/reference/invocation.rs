@@ -145,8 +145,8 @@ impl Workgroup<'_> {
                 }
                 Instruction::Assert { assertion, .. } => {
                     memory.log.fail(assertion, self.gid(invocation));
-                    // Only lines outlive a failed assertion, so without them there is no need to go on.
-                    if self.code.prints {
+                    // Only lines and broken promises outlive a failed assertion.
+                    if self.code.prints || memory.log.awaits_breaches {
                         continue;
                     }
                     return Stop::Failed;

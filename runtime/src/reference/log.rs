@@ -14,6 +14,8 @@ pub struct Log {
     pub total: u64,
     /// The first assertion to fail.
     pub failure: Option<Failure>,
+    /// Whether promises are checked. A device goes on after an assertion, and may break one then.
+    pub awaits_breaches: bool,
 }
 
 pub struct Failure {

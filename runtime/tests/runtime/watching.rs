@@ -109,6 +109,18 @@ fn a_long_queue_for_a_ticket_lock_does_not_use_up_the_budget() {
 }
 
 #[test]
+fn a_failed_assertion_hides_no_broken_promise() {
+    let error = |index: u32| {
+        let text = format!(
+            "kernel k(out: output u32[4]) workgroup(4) {{ assert(false, \"no\"); out[{index}] = 1; }}"
+        );
+        out(&reference().with_promise_check(true), &text).unwrap_err()
+    };
+    assert!(matches!(error(3), Error::Assertion { .. }), "{}", error(3));
+    assert!(matches!(error(4), Error::BrokenPromise { .. }), "{}", error(4));
+}
+
+#[test]
 fn each_promise_of_unchecked_code_is_checked_on_request() {
     let kernel = |body: &str| {
         format!("kernel k(out: output u32[4]) workgroup(2) {{ shared t: u32[2]; var own: u32[1];\n{body} }}")
