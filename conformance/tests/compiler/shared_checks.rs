@@ -30,7 +30,11 @@ const SHAPES: &[(&str, Data, usize)] = &[
         for e in 0..4 { sum += b[(base + e) * s + gid.x]; } }", [8, 0, 8, 32, 64, 2, 2], 0),
     ("for base in 0..m step 4 { for e in 0..4 {
         if gid.y < n && base + e < m { sum += a[gid.y * m + base + e]; }
-        if base + e < m && gid.x < s { sum += b[(base + e) * s + gid.x]; } } barrier(); }", [7, 3, 5, 21, 35, 2, 2], 0),
+        if base + e < m && gid.x < s { sum += b[(base + e) * s + gid.x]; } } barrier(); }", [8, 3, 5, 24, 40, 2, 2], 0),
+    // A last round that is not whole keeps the program's own conditions, behind a test in each round.
+    ("for base in 0..m step 4 { for e in 0..4 {
+        if gid.y < n && base + e < m { sum += a[gid.y * m + base + e]; }
+        if base + e < m && gid.x < s { sum += b[(base + e) * s + gid.x]; } } barrier(); }", [7, 3, 5, 21, 35, 2, 2], 4),
     ("for base in 0..m step 4 { for e in 0..4 { sum += a[gid.y * m + base + e] + b[(base + e) * s + gid.x]; }
         for r in 0..400 { sum = sum * 3 ^ r; } barrier(); }", [8, 0, 4, 16, 32, 1, 1], 0),
     ("var at = gid.x; for k in 0..m { sum += a[at]; at += s; }", [5, 0, 8, 40, 0, 2, 1], 0),
