@@ -58,7 +58,7 @@ impl Staging {
         self.misalignment = self.misalignment.filter(|_| runs_ptx(backend.name()));
         if self != Self::default()
             && !matches!(backend.allocate(0), Err(Error::Unsupported { .. }))
-            && let Ok(kernel) = verify(program)
+            && let Ok(kernel) = verify(&resized(program, config.workgroup_size()))
             && let Some((sizes, grid)) = measure(&kernel, inputs, config)
         {
             let mut inputs = inputs.iter().cloned();
@@ -75,6 +75,13 @@ impl Staging {
         }
         backend.dispatch(program, inputs, config)
     }
+}
+
+/// The program as a backend compiles it. Its default grid depends on the size that it is verified at.
+fn resized(program: &Program, workgroup_size: Option<[u32; 3]>) -> Program {
+    let mut resized = program.clone();
+    resized.workgroup_size = workgroup_size.unwrap_or(program.workgroup_size);
+    resized
 }
 
 /// The bytes of each buffer, and the grid.

@@ -128,3 +128,22 @@ fn cases_with_faults_and_collectives_pass_misaligned_and_in_sequences() {
             .assert_passed();
     }
 }
+
+#[test]
+fn a_sequence_has_the_default_grid_of_the_workgroup_that_a_test_names() {
+    let case = "kernel k(out: output u32[2], trace: output u32[2]) workgroup(1) {
+        let group = wid.x + num_workgroups.x * (wid.y + num_workgroups.y * wid.z);
+        let own = lid.x + workgroup_size.x * (lid.y + workgroup_size.y * lid.z);
+        let id = group * (workgroup_size.x * workgroup_size.y * workgroup_size.z) + own;
+        out[(6 - id) * 3 + rotl(id, 16) % 5] = 7;
+        if id < len(trace) { trace[id] = 1; }
+    }
+    test \"six in each\" workgroup(1, 3, 2) { expect out = [0, 7]; }";
+    for seed in 0..20 {
+        let settings = Settings {
+            staging: Staging { sequence: Some(seed), ..Staging::default() },
+            ..Settings::default()
+        };
+        run(&[Source::new("case", case)], &Column::available(&["reference"]), &settings).assert_passed();
+    }
+}
