@@ -15,6 +15,14 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
         if let Some(value) = refused(function, globals, inst) {
             all.push(value);
         }
+        // One zero in a divisor is refused, whatever its other lanes are.
+        if let (Opcode::Apply(Op::Div | Op::Rem, ty), [_, divisor]) = (inst.opcode(), inst.operands()) {
+            let is_vector = function[*divisor].opcode() == Opcode::Compose;
+            let lanes = if is_vector { function[*divisor].operands() } else { std::slice::from_ref(divisor) };
+            let is_zero =
+                |lane: &&Value| function.constant(**lane).is_some_and(|bits| bits & !ty.sign_bit() == 0);
+            all.extend(lanes.iter().filter(is_zero));
+        }
     }
     for value in all {
         if let Opcode::Constant(bits) = function[value].opcode() {
@@ -27,15 +35,6 @@ pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
 #[inline(always)]
 fn refused(function: &Function, globals: &Globals<'_>, user: &Inst) -> Option<Value> {
     match (user.opcode(), user.operands()) {
-        (Opcode::Apply(Op::Div | Op::Rem, ty), [_, divisor])
-            if constants(function, divisor).is_some_and(|lanes| {
-                lanes
-                    .iter()
-                    .any(|&lane| function.constant(lane).is_some_and(|bits| bits & !ty.sign_bit() == 0))
-            }) =>
-        {
-            Some(constants(function, divisor)?[0])
-        }
         // A part of a constant is refused too, so that no constant expression is deeper than a vector.
         (Opcode::Apply(..) | Opcode::Extract(_), [first, rest @ ..]) => {
             let lanes = constants(function, first)?;
