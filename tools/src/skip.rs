@@ -4,8 +4,9 @@ use std::io::Write;
 
 use crate::ToolError;
 
-const NAMES: [&str; 12] = [
+const NAMES: [&str; 13] = [
     "reference",
+    "cpu",
     "wgpu",
     "ptx-sim",
     "cuda",
@@ -37,7 +38,7 @@ pub fn available<T>(found: Result<T, ToolError>) -> Option<T> {
 
 /// For tests: prints `skipped: REASON` where the test runner cannot capture it.
 ///
-/// `name` is what is lacking: `reference`, `wgpu`, `ptx-sim`, `cuda`, `cuda-sim`, `ptxas`, `nvdisasm`,
+/// `name` is what is lacking: `reference`, `cpu`, `wgpu`, `ptx-sim`, `cuda`, `cuda-sim`, `ptxas`, `nvdisasm`,
 /// `nvrtc`, `tint`, `chromium`, `swiftshader`, or `graphs` for the real graphs that are not kept here.
 ///
 /// # Panics
@@ -64,7 +65,7 @@ pub fn skip_unless_required(name: &str, reason: &str) {
 #[track_caller]
 pub fn is_chosen(backend: &str) -> bool {
     let only = std::env::var_os("TWINLANE_ONLY").unwrap_or_default();
-    let (only, backends) = (only.to_string_lossy(), &NAMES[..4]);
+    let (only, backends) = (only.to_string_lossy(), &NAMES[..5]);
     for name in [backend, &only].into_iter().filter(|name| !name.is_empty()) {
         assert!(
             backends.contains(&name),
