@@ -1,4 +1,4 @@
-//! A compiler backend that turns a small GPU compute IR into PTX and WGSL, and runs it.
+//! A compiler backend that turns a small GPU compute IR into PTX, WGSL and machine code, and runs it.
 //!
 //! Build a [`Program`](ir::Program) in Rust or parse one from `.lane` text. Then [`compile`] it to
 //! text, or dispatch it on a [`Backend`].
@@ -17,7 +17,7 @@
 //! # Ok::<(), twinlane::Error>(())
 //! ```
 //!
-//! The features `cuda` and `wgpu` add those backends, `graph` the graph analyses, and `tune` timing and tuning.
+//! The features `cpu`, `cuda` and `wgpu` add those backends, `graph` the graph analyses, and `tune` timing and tuning.
 //! All are on by default. The compiler and the reference backend need none of them. The features `wgpu-31`,
 //! `cudarc-0_19` and `petgraph-0_8` add what takes those crates' own types, and are off by default.
 
@@ -36,6 +36,8 @@ pub use twinlane_lower::{
 };
 #[doc(hidden)]
 pub use twinlane_lower::{Pass, PassSet};
+#[cfg(feature = "cpu")]
+pub use twinlane_runtime::CpuBackend;
 #[cfg(feature = "cuda")]
 pub use twinlane_runtime::CudaBackend;
 #[cfg(feature = "wgpu-31")]
@@ -56,6 +58,8 @@ pub use twinlane_tune as tune;
 /// All that it takes to build a program and run it. The error types are left out, since their names
 /// are so common.
 pub mod prelude {
+    #[cfg(feature = "cpu")]
+    pub use crate::CpuBackend;
     #[cfg(feature = "cuda")]
     pub use crate::CudaBackend;
     pub use crate::ir::{

@@ -65,7 +65,15 @@ impl Native {
     /// - `frame` has [`frame_bytes`](Self::frame_bytes), with anything in them, and is this thread's alone.
     /// - The stack has room for [`stack_bytes`](Self::stack_bytes).
     #[allow(unsafe_code)]
-    pub unsafe fn run(&self, _entry: usize, _launch: &Launch, _frame: *mut u8, _x: Range<u32>, _row: [u32; 2]) {}
+    pub unsafe fn run(
+        &self,
+        _entry: usize,
+        _launch: &Launch,
+        _frame: *mut u8,
+        _x: Range<u32>,
+        _row: [u32; 2],
+    ) {
+    }
 }
 
 /// The code of a program for this CPU, as text for people to read.

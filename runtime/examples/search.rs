@@ -27,7 +27,7 @@ struct Arguments {
     /// Follow an edge if its kind, by default 1, has one of these bits [default: every edge]
     #[arg(long)]
     mask: Option<u32>,
-    /// reference, wgpu, cuda, ptx-sim or auto
+    /// reference, cpu, wgpu, cuda, ptx-sim or auto
     #[arg(long, default_value = "auto")]
     backend: String,
 }
@@ -74,6 +74,7 @@ pub(crate) fn acquire_backend(name: &str) -> Result<Box<dyn Backend>, twinlane::
     Ok(match name {
         "auto" => best_backend(),
         "reference" => Box::new(ReferenceBackend::acquire()?),
+        "cpu" => Box::new(CpuBackend::acquire()?),
         "wgpu" => Box::new(WgpuBackend::acquire()?),
         "cuda" => Box::new(CudaBackend::acquire()?),
         "ptx-sim" => Box::new(twinlane_sim_backend::SimBackend::acquire()?),

@@ -1,4 +1,4 @@
-//! Runs twinlane programs on CUDA, wgpu and a reference interpreter.
+//! Runs twinlane programs on CUDA, wgpu, the CPU and a reference interpreter.
 //!
 //! Depend on `twinlane`, not on this crate. What that does not re-export changes without notice.
 
@@ -8,6 +8,8 @@ mod buffer;
 mod cache;
 mod capabilities;
 mod config;
+#[cfg(feature = "cpu")]
+mod cpu;
 #[cfg(feature = "cuda")]
 #[cfg_attr(not(feature = "cudarc-0_19"), allow(dead_code, reason = "nothing can be borrowed"))]
 mod cuda;
@@ -27,6 +29,7 @@ mod printed;
 mod reference;
 mod runtime;
 mod sequence;
+mod status;
 mod telemetry;
 mod typed;
 mod value;
@@ -39,6 +42,8 @@ pub use backend::Backend;
 pub use buffer::Buffer;
 pub use capabilities::Capabilities;
 pub use config::DispatchConfig;
+#[cfg(feature = "cpu")]
+pub use cpu::CpuBackend;
 #[cfg(feature = "cuda")]
 pub use cuda::CudaBackend;
 #[cfg(feature = "cudarc-0_19")]
@@ -83,13 +88,21 @@ pub mod internal {
     pub use crate::webgpu::{Encoded, ShaderSettings, imitate, imitate_floats, wgpu_device};
 }
 
-/// The best backend that works here: `cuda`, else `wgpu`, else `reference`.
+/// The best backend that works here: `cuda`, else `wgpu` on a GPU, else `cpu`.
 ///
-/// It passes over a driver that stops long loops.
+/// With no `cpu`, it takes `wgpu` on a driver for the CPU, unless that stops long loops; and else `reference`.
 pub fn best_backend() -> Box<dyn Backend> {
     #[cfg(feature = "cuda")]
     if let Ok(backend) = CudaBackend::acquire() {
         return Box::new(backend);
+    }
+    #[cfg(feature = "cpu")]
+    if let Ok(cpu) = CpuBackend::acquire() {
+        #[cfg(feature = "wgpu")]
+        if let Ok(backend) = WgpuBackend::acquire_gpu() {
+            return Box::new(backend);
+        }
+        return Box::new(cpu);
     }
     #[cfg(feature = "wgpu")]
     if let Ok(backend) = WgpuBackend::acquire_sound() {

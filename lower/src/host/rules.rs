@@ -51,7 +51,8 @@ pub struct Procedure {
 }
 
 impl Procedure {
-    pub(crate) fn new(plan: &Plan) -> Self {
+    /// That of a plan.
+    pub fn new(plan: &Plan) -> Self {
         let checks = general_checks(&plan.program).into_iter().map(|check| (None, HostAction::Check(check)));
         let served = grid_check(plan.grid);
         let outputs =

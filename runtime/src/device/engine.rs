@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use twinlane_lower::host::HostAction;
+use twinlane_lower::{Action, Plan, TileProduct};
 
-use super::interface::{Device, Span, read, read_all};
+use super::interface::{Device, Span, read};
 use crate::binding::check_device_grid;
 use crate::cache::Cache;
 use crate::engine::Engine;
@@ -67,14 +68,20 @@ fn span<M: 'static>(buffer: &Buffer) -> Span<'_, M> {
 }
 
 impl<D: Device> Stepper<D> {
-    fn code(&self, kernel: &Kernel) -> Result<Arc<D::Code>> {
-        let mut kept = lock(kernel.code::<Mutex<Option<Arc<D::Code>>>>());
-        if let Some(code) = &*kept {
-            return Ok(Arc::clone(code));
-        }
-        let code = Arc::new(self.device.compile(kernel)?);
-        self.counters.record(|count| count.compilations += 1);
-        Ok(Arc::clone(kept.insert(code)))
+    /// The kernel's code for this grid, which is compiled now if none so far serves.
+    fn code(&self, kernel: &Kernel, grid: [u32; 3]) -> Result<Arc<D::Code>> {
+        let [usual, for_any_grid] = &mut *lock(kernel.code::<Mutex<[Option<Arc<D::Code>>; 2]>>());
+        let keep = |kept: &mut Option<Arc<D::Code>>, compile: fn(&D, &Kernel) -> Result<D::Code>| {
+            if let Some(code) = kept {
+                return Ok(Arc::clone(code));
+            }
+            let code = Arc::new(compile(&self.device, kernel)?);
+            self.counters.record(|count| count.compilations += 1);
+            Ok(Arc::clone(kept.insert(code)))
+        };
+        let code = keep(usual, D::compile)?;
+        let serves = D::plan(&code).is_none_or(|(_, procedure)| procedure.serves(grid));
+        if serves { Ok(code) } else { keep(for_any_grid, D::compile_for_any_grid) }
     }
 
     /// Counts some work as a batch, and times it if asked to.
@@ -90,10 +97,16 @@ impl<D: Device> Stepper<D> {
         result.map(|()| time)
     }
 
-    fn count_launches(&self, dispatch: &Dispatch) {
-        let phases = dispatch.kernel.verified.phases.len() as u64;
-        self.counters
-            .record(|count| count.launches += phases * u64::from(dispatch.binding.has_invocations()));
+    /// The code for a dispatch, whose launches it counts.
+    fn launching(&self, dispatch: &Dispatch) -> Result<Arc<D::Code>> {
+        let code = self.code(&dispatch.kernel, dispatch.grid())?;
+        let planned = |plan: &Plan| plan.actions.iter().filter(|it| matches!(it, Action::Launch(_))).count();
+        let launches =
+            D::plan(&code).map_or(dispatch.kernel.verified.phases.len(), |(plan, _)| planned(plan));
+        if dispatch.binding.has_invocations() {
+            self.counters.record(|count| count.launches += launches as u64);
+        }
+        Ok(code)
     }
 
     fn perform(&self, task: &Task, calls: &[Call], outcome: &mut Outcome) -> Result<()> {
@@ -141,20 +154,12 @@ impl<D: Device> Stepper<D> {
             dispatch.to_mut().binding.grid = if grid.contains(&0) { [0; 3] } else { grid };
         }
         let buffers: Vec<Buffer> = call.buffers.iter().map(|buffer| outcome.latest(buffer)).collect();
-        self.count_launches(&dispatch);
         let spans = Vec::from_iter(buffers.iter().map(span));
-        self.device.launch(&*self.code(&dispatch.kernel)?, &dispatch, &spans)
+        self.device.launch(&*self.launching(&dispatch)?, &dispatch, &spans)
     }
 
-    /// All but the last read are held back until that has come, so that a fault leaves `into` as it was.
     fn fill(&self, reads: &[Buffer], into: &mut Destinations<'_>) -> Result<()> {
-        let Some(((last, others), (into_last, into))) = reads.split_last().zip(into.split_last_mut()) else {
-            return Ok(());
-        };
-        let held =
-            others.iter().map(|read| read_all(&self.device, span(read))).collect::<Result<Vec<_>, _>>()?;
-        read(&self.device, span(last), |bytes| into_last.fill(bytes))?;
-        into.iter_mut().zip(&held).for_each(|(into, bytes)| into.fill(bytes));
+        self.device.read_each(&Vec::from_iter(reads.iter().map(span)), into)?;
         self.counters.record(|count| {
             count.downloads += reads.iter().filter(|read| !read.is_empty()).count() as u64;
             count.download_bytes += reads.iter().map(|read| read.len() as u64).sum::<u64>();
@@ -168,8 +173,12 @@ impl<D: Device> Engine for Stepper<D> {
         self.device.name()
     }
 
-    fn compile(&self, kernel: &Kernel, _grid: [u32; 3]) -> Result<()> {
-        self.code(kernel).map(drop)
+    fn compile(&self, kernel: &Kernel, grid: [u32; 3]) -> Result<()> {
+        self.code(kernel, grid).map(drop)
+    }
+
+    fn tile_products(&self, kernel: &Kernel) -> Result<Vec<TileProduct>> {
+        Ok(D::plan(&*self.code(kernel, [1; 3])?).map_or(Vec::new(), |(plan, _)| plan.tile_products.clone()))
     }
 
     fn take_printed(&self) -> Result<Printed> {
@@ -181,8 +190,7 @@ impl<D: Device> Engine for Stepper<D> {
     }
 
     fn dispatch(&self, it: Dispatch, inputs: &[&[u8]], outputs: &mut Vec<Vec<u8>>) -> Result<()> {
-        let code = self.code(&it.kernel)?;
-        self.count_launches(&it);
+        let code = self.launching(&it)?;
         self.batch(it.is_timed, || self.device.dispatch(&code, &it, inputs, outputs))?;
         let bytes = outputs.iter().map(|output| output.len() as u64).sum::<u64>();
         self.counters.record(|count| count.transient_allocation_bytes_requested += bytes);
@@ -190,7 +198,9 @@ impl<D: Device> Engine for Stepper<D> {
     }
 
     fn script(&self, work: &Work) -> Result<()> {
-        work.calls.iter().try_for_each(|call| self.code(&call.dispatch.kernel).map(drop))
+        // A grid from the device is seldom its upper bound.
+        let grid = |call: &Call| if call.grid_source.is_some() { [1; 3] } else { call.dispatch.grid() };
+        work.calls.iter().try_for_each(|call| self.compile(&call.dispatch.kernel, grid(call)))
     }
 
     fn run(&self, work: &Arc<Work>, uploads: &[&[u8]], into: &mut Destinations<'_>) -> Result<Outcome> {

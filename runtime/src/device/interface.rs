@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+use twinlane_lower::Plan;
+use twinlane_lower::host::Procedure;
+
 use crate::host::{host_zeros, refill};
-use crate::{Capabilities, Dispatch, Error, Kernel, Printed, Result};
+use crate::{Capabilities, Destination, Dispatch, Error, Kernel, Printed, Result};
 
 /// The default `zero` and `copy` go through the host in pieces of this size.
 const PIECE_BYTES: usize = 1 << 20;
@@ -98,6 +101,31 @@ pub trait Device: Send + Sync + 'static {
     fn wait(&self) -> Result<()> {
         Ok(())
     }
+
+    /// How code from one of our generators is run. It is not part of the API.
+    #[doc(hidden)]
+    fn plan(_code: &Self::Code) -> Option<(&Plan, &Procedure)> {
+        None
+    }
+
+    /// Compiles for the grids that the plan of the usual code does not serve. It is not part of the API.
+    #[doc(hidden)]
+    fn compile_for_any_grid(&self, kernel: &Kernel) -> Result<Self::Code> {
+        self.compile(kernel)
+    }
+
+    /// Fills a vector, which has room, from each span; or after a fault, none. It is not part of the API.
+    #[doc(hidden)]
+    fn read_each(&self, from: &[Span<'_, Self::Memory>], into: &mut [&mut dyn Destination]) -> Result<()> {
+        let Some(((&last, others), (into_last, into))) = from.split_last().zip(into.split_last_mut()) else {
+            return Ok(());
+        };
+        // All but the last are held back until that has come.
+        let held = others.iter().map(|&span| read_all(self, span)).collect::<Result<Vec<_>, _>>()?;
+        read(self, last, |bytes| into_last.fill(bytes))?;
+        into.iter_mut().zip(&held).for_each(|(into, bytes)| into.fill(bytes));
+        Ok(())
+    }
 }
 
 /// Some bytes of one of a [`Device`]'s allocations.
@@ -150,7 +178,7 @@ pub(super) fn read<D: Device + ?Sized>(
         .ok_or_else(|| Error::device(device.name(), "`read` did not show just the span's bytes"))
 }
 
-pub(super) fn read_all<D: Device + ?Sized>(device: &D, from: Span<'_, D::Memory>) -> Result<Vec<u8>> {
+fn read_all<D: Device + ?Sized>(device: &D, from: Span<'_, D::Memory>) -> Result<Vec<u8>> {
     let mut all = host_zeros(device.name(), from.bytes)?;
     read(device, from, |bytes| all.copy_from_slice(bytes)).map(|()| all)
 }

@@ -1,4 +1,4 @@
-//! Backends that are made of a few calls: the reference, and the user's own.
+//! Backends that are made of a few calls: the CPU, the reference, and the user's own.
 
 mod engine;
 mod interface;

@@ -9,7 +9,7 @@ use super::queue::Queue;
 use super::script::Track;
 use crate::host::lock;
 use crate::sequence::{Destinations, Work};
-use crate::{Buffer, Outcome, Result};
+use crate::{Buffer, Outcome, Result, status};
 
 /// What one download is.
 pub enum Wanted {
@@ -120,8 +120,8 @@ impl<Q: Queue> Submitted<Q> {
         for (what, _, start) in &self.parts {
             match what {
                 Wanted::Report(code) => {
-                    self.context.read_log(code.compiled.plan(), &staged[*start..])?;
-                    self.context.check_status(code.compiled.plan(), &staged[*start..])?;
+                    let Context { queue, printed, .. } = &*self.context;
+                    status::review(queue.name(), code.compiled.plan(), &staged[*start..], printed)?;
                 }
                 Wanted::State => state = Some(State::read(&staged[*start..])?),
                 Wanted::Data => {}

@@ -36,7 +36,7 @@ impl State {
 }
 
 /// The first four words.
-pub fn words(bytes: &[u8]) -> [u32; 4] {
+fn words(bytes: &[u8]) -> [u32; 4] {
     bytemuck::pod_read_unaligned::<[u32; 4]>(&bytes[..16]).map(u32::from_le)
 }
 

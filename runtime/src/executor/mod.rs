@@ -18,7 +18,6 @@ mod pool;
 mod queue;
 mod replays;
 mod script;
-mod status;
 mod steps;
 mod writer;
 

@@ -24,6 +24,13 @@ mod sealed {
         /// Makes room for this many bytes, and leaves the contents alone.
         fn make_room(&mut self, bytes: usize) -> Result<()>;
         fn fill(&mut self, bytes: &[u8]);
+        /// Has `write` put so many bytes at an address, as the new contents.
+        ///
+        /// # Safety
+        /// `write` writes them all.
+        #[cfg(feature = "cpu")]
+        #[allow(unsafe_code)]
+        unsafe fn fill_with(&mut self, bytes: usize, write: &dyn Fn(*mut u8));
     }
 
     impl<T: bytemuck::Pod> Fill for Vec<T> {
@@ -45,6 +52,16 @@ mod sealed {
                 self.resize(bytes.len() / size_of::<T>(), T::zeroed());
                 bytemuck::cast_slice_mut(self).copy_from_slice(bytes);
             }
+        }
+
+        #[cfg(feature = "cpu")]
+        #[allow(unsafe_code)]
+        unsafe fn fill_with(&mut self, bytes: usize, write: &dyn Fn(*mut u8)) {
+            self.clear();
+            self.reserve_exact(bytes.div_ceil(size_of::<T>()));
+            write(self.as_mut_ptr().cast());
+            // SAFETY: they have been written, and any bytes are a `T`.
+            unsafe { self.set_len(bytes / size_of::<T>()) };
         }
     }
 }

@@ -10,9 +10,10 @@ use super::settings::{ALLOW_STOPPED_LOOPS, WgpuSettings};
 use crate::runtime::Runtime;
 use crate::{Backend, BackendExt, Buffer, DispatchConfig, Error, Result};
 
-pub fn open_best(settings: &WgpuSettings) -> Result<Runtime> {
+/// Opens the first of these that serves.
+pub fn open_first(adapters: &[Adapter], settings: &WgpuSettings) -> Result<Runtime> {
     let mut refusals = Vec::new();
-    for adapter in &found()? {
+    for adapter in adapters {
         match open(adapter, settings) {
             Ok(backend) => return Ok(backend),
             Err(Error::Unavailable { reason, .. }) => refusals.push(reason),

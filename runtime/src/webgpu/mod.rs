@@ -53,7 +53,7 @@ impl WgpuBackend {
     /// # Errors
     /// As [`acquire`](Self::acquire).
     pub fn acquire_with(settings: &WgpuSettings) -> Result<Self> {
-        adapter::open_best(&settings.with_environment()).map(Self)
+        adapter::open_first(&adapter::found()?, &settings.with_environment()).map(Self)
     }
 
     /// The name and driver of each adapter, in the order in which [`acquire`](Self::acquire) tries them.
@@ -78,7 +78,15 @@ impl WgpuBackend {
 
     /// Never a driver that stops loops, whatever the environment says.
     pub(crate) fn acquire_sound() -> Result<Self> {
-        adapter::open_best(&WgpuSettings::default()).map(Self)
+        adapter::open_first(&adapter::found()?, &WgpuSettings::default()).map(Self)
+    }
+
+    /// Never a driver for the CPU, which it does not even open.
+    #[cfg(feature = "cpu")]
+    pub(crate) fn acquire_gpu() -> Result<Self> {
+        let mut adapters = adapter::found()?;
+        adapters.retain(|adapter| adapter.get_info().device_type != wgpu::DeviceType::Cpu);
+        adapter::open_first(&adapters, &WgpuSettings::default()).map(Self)
     }
 }
 

@@ -48,7 +48,7 @@ fn on_every_backend(case: impl Fn(&dyn Backend, &DispatchConfig)) {
 
 /// The same by default only, for a case that the optimiser has no part in.
 fn once_on_every_backend(case: impl Fn(&dyn Backend, &DispatchConfig)) {
-    for name in ["reference", "wgpu", "ptx-sim", "cuda"].into_iter().filter(|name| is_chosen(name)) {
+    for name in ["reference", "cpu", "wgpu", "ptx-sim", "cuda"].into_iter().filter(|name| is_chosen(name)) {
         // A backend of its own keeps other tests out of the case's telemetry.
         match acquire_backend(name) {
             Ok(backend) => {
@@ -77,9 +77,9 @@ fn counted<T>(backend: &dyn Backend, work: impl FnOnce() -> T) -> (T, Telemetry)
     (work(), backend.telemetry_snapshot())
 }
 
-/// The reference works on a dispatch's own vectors, so it neither transfers them nor needs a pool.
+/// The others work on a dispatch's own vectors, so they neither transfer them nor need a pool.
 fn has_a_device(backend: &dyn Backend) -> bool {
-    !["reference", "mock"].contains(&backend.name())
+    !["reference", "cpu", "mock"].contains(&backend.name())
 }
 
 fn kernel(text: &str) -> Program {

@@ -122,7 +122,7 @@ mod exhaustion {
     /// So are lavapipe's, but it does not report a mapping that fails.
     fn can_run_out(backend: &dyn Backend) -> bool {
         let device = backend.capabilities().device.to_lowercase();
-        ["reference", "ptx-sim"].contains(&backend.name())
+        ["reference", "cpu", "ptx-sim"].contains(&backend.name())
             || ["swiftshader", "simulator"].iter().any(|word| device.contains(word))
     }
 

@@ -209,8 +209,8 @@ fn a_grid_that_could_not_have_been_prepared_is_refused_when_it_is_set() {
         let step = || scramble(&data, 1, config);
         let sequence = Sequence::new().step(step()).repeat(Repeat::until_clear(&flag, 9, [step()]));
         let mut prepared = backend.prepare(&sequence.read(&data)).unwrap();
-        // The reference folds no grid, so only the limit in a repeat that may settle holds there.
-        for launch in usize::from(backend.name() == "reference")..2 {
+        // The host folds no grid, so only the limit in a repeat that may settle holds there.
+        for launch in usize::from(!crate::has_a_device(backend))..2 {
             let refused = prepared.set_grid(launch, [1, 1 << 16, 1 << 16]).unwrap_err();
             assert!(refused.message().contains("4294967296 asked for"), "{refused}");
         }
