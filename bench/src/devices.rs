@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 use cudarc::driver::CudaContext;
-use twinlane::{Backend, CudaBackend, Error, WgpuBackend, wgpu};
+use twinlane::{Backend, CpuBackend, CudaBackend, Error, WgpuBackend, wgpu};
 
 use crate::error::Result;
 
@@ -12,12 +12,23 @@ use crate::error::Result;
 pub enum Device {
     Wgpu,
     Cuda,
+    Cpu,
+}
+
+impl Device {
+    pub fn acquire(self) -> Result<Box<dyn Backend>> {
+        Ok(match self {
+            Self::Wgpu => Box::new(WgpuBackend::acquire()?),
+            Self::Cuda => Box::new(CudaBackend::acquire()?),
+            Self::Cpu => Box::new(CpuBackend::acquire()?),
+        })
+    }
 }
 
 /// Where the timed parts run, and for how long.
 #[derive(clap::Args)]
 pub struct Scope {
-    /// Use only this backend, and fail if it is missing [default: both, where they are]
+    /// Use only this backend, and fail if it is missing [default: all that are there]
     #[arg(long, value_enum)]
     backend: Option<Device>,
     /// Check every result, but time so few runs that the times mean nothing
@@ -37,6 +48,10 @@ impl Scope {
 
     pub fn cuda(&self, heading: &str) -> Result<Option<CudaBackend>> {
         self.introduce(heading, Device::Cuda, CudaBackend::acquire, is_simulator)
+    }
+
+    pub fn cpu(&self, heading: &str) -> Result<Option<CpuBackend>> {
+        self.introduce(heading, Device::Cpu, CpuBackend::acquire, |_| false)
     }
 
     /// Prints the heading, and the device or why there is none.
@@ -67,7 +82,7 @@ impl Scope {
     }
 }
 
-fn title(backend: &dyn Backend) -> String {
+pub fn title(backend: &dyn Backend) -> String {
     let capabilities = backend.capabilities();
     format!("{} ({})", capabilities.device, capabilities.driver)
 }
@@ -77,6 +92,7 @@ pub fn print_kind(device: Device) {
     let found = match device {
         Device::Wgpu => WgpuBackend::acquire().map(|backend| (is_on_the_cpu(&backend), title(&backend))),
         Device::Cuda => CudaBackend::acquire().map(|backend| (is_simulator(&backend), title(&backend))),
+        Device::Cpu => CpuBackend::acquire().map(|backend| (true, title(&backend))),
     };
     match found {
         Ok((is_no_gpu, title)) => println!("{} {title}", if is_no_gpu { "cpu" } else { "gpu" }),

@@ -109,6 +109,7 @@ pub fn print_sample(kernel: &Kernel, device: Device) -> Result<()> {
                 let arch = backend.arch();
                 (Box::new(backend), Target::Ptx(arch))
             }
+            Device::Cpu => return Err("the part cpu times the first result there".into()),
         })
     })?;
     // The backend compiles again, by then warm, so the whole is overstated by some microseconds.
@@ -130,7 +131,7 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
     work().map(|result| (start.elapsed().as_secs_f64() * 1e3, result))
 }
 
-fn arguments<'w>(signature: &Signature, workload: &'w Workload) -> (Vec<&'w [u8]>, DispatchConfig) {
+pub fn arguments<'w>(signature: &Signature, workload: &'w Workload) -> (Vec<&'w [u8]>, DispatchConfig) {
     let buffers = signature.buffers.iter().zip(&workload.buffers);
     let inputs = buffers.filter(|(declared, _)| declared.access != BufferAccess::Output);
     let mut config = DispatchConfig::default();

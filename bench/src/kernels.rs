@@ -88,32 +88,37 @@ pub fn all() -> impl Iterator<Item = &'static Kernel> {
     KERNELS.iter().chain(&OTHERS)
 }
 
-/// A kernel that computes with floats. It need have no baseline.
-pub struct FloatKernel {
+/// A kernel that need have no baseline.
+pub struct Example {
     pub name: &'static str,
     pub lane: &'static str,
     make_workload: fn(&mut Data, u32) -> Workload,
 }
 
-impl FloatKernel {
+impl Example {
     /// Seeded data for a run whose work grows with `size`, which is at least 1,024.
     pub fn workload(&self, size: u32) -> Workload {
         (self.make_workload)(&mut Data::seeded(), size)
     }
 }
 
-macro_rules! float_kernels {
+macro_rules! examples {
     ($($name:ident)*) => {
-        [$(FloatKernel { name: stringify!($name), lane: twinlane_kernels::$name::LANE, make_workload: $name }),*]
+        [$(Example { name: stringify!($name), lane: twinlane_kernels::$name::LANE, make_workload: $name }),*]
     };
 }
 
-pub static FLOAT_KERNELS: [FloatKernel; 10] =
-    float_kernels!(saxpy stencil matmul spmv convolve softmax rms_norm matvec_q4 attention nbody);
+/// Those that compute with exact floats.
+pub static FLOAT_KERNELS: [Example; 10] =
+    examples!(saxpy stencil matmul spmv convolve softmax rms_norm matvec_q4 attention nbody);
 
-/// Those of all kernels, some more than once.
+/// Those that have no baseline.
+pub static EXAMPLES: [Example; 8] =
+    examples!(attention attention_f16 matmul_f16 matvec_q4 nbody rms_norm sha256 softmax);
+
+/// Those of all kernels.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    all().map(|kernel| kernel.name).chain(FLOAT_KERNELS.iter().map(|kernel| kernel.name))
+    all().map(|kernel| kernel.name).chain(EXAMPLES.iter().map(|kernel| kernel.name))
 }
 
 /// Kernels that share a table and a mean. There is at least one.
@@ -364,4 +369,27 @@ fn attention(data: &mut Data, n: u32) -> Workload {
 fn nbody(data: &mut Data, n: u32) -> Workload {
     let bodies = n.isqrt();
     Workload::new(vec![data.floats(4 * bodies), zeros(4 * bodies)], &[], &[], [bodies, 1])
+}
+
+/// Messages of 0 to 256 bytes.
+fn sha256(data: &mut Data, n: u32) -> Workload {
+    let messages = n / 32;
+    let (offsets, bytes) = data.offsets(messages, 128);
+    let buffers = vec![data.words(bytes.div_ceil(4)), offsets[1..].into(), zeros(8 * messages)];
+    Workload::new(buffers, &[], &[], [messages, 1])
+}
+
+fn matmul_f16(data: &mut Data, n: u32) -> Workload {
+    let side = n.isqrt().next_multiple_of(2);
+    let mut matrix = || data.pairs_of_halves(side * side / 2);
+    let tiles = side.div_ceil(128);
+    Workload::new(vec![matrix(), matrix(), zeros(side * side)], &[side; 3], &[], [tiles * 128, tiles])
+}
+
+/// One head.
+fn attention_f16(data: &mut Data, n: u32) -> Workload {
+    let rows = n.isqrt();
+    let mut matrix = || data.pairs_of_halves(rows * 32);
+    let buffers = vec![matrix(), matrix(), matrix(), zeros(rows * 32)];
+    Workload::new(buffers, &[1, rows, rows], &[], [rows.next_multiple_of(128), 1])
 }

@@ -1,7 +1,8 @@
-//! Measures twinlane against hand-written CUDA and wgpu, and prints Markdown.
+//! Measures twinlane against hand-written CUDA, wgpu and C, and prints Markdown.
 
 mod baselines;
 mod compiler;
+mod cpu;
 mod devices;
 mod dispatch;
 mod error;
@@ -15,6 +16,7 @@ mod machine;
 mod math;
 mod pairs;
 mod reference;
+mod threads;
 mod traffic;
 mod wgsl;
 
@@ -28,7 +30,7 @@ use clap::{Parser, ValueEnum};
 use crate::devices::{Device, Scope};
 use crate::error::Result;
 
-/// Measures twinlane against hand-written CUDA and wgpu, and prints Markdown
+/// Measures twinlane against hand-written CUDA, wgpu and C, and prints Markdown
 #[derive(Parser)]
 struct Arguments {
     /// The parts to run [default: all]
@@ -50,8 +52,13 @@ struct Arguments {
     /// Only say whether this backend has a GPU, as the GPU bundle asks
     #[arg(long, hide = true, exclusive = true)]
     kind_of: Option<Device>,
+    /// Only be a contender on this backend, as the cpu part asks
+    #[arg(long, hide = true, exclusive = true)]
+    serve: Option<Device>,
     #[command(flatten)]
     scope: Scope,
+    #[command(flatten)]
+    cpu: cpu::Options,
     #[command(flatten)]
     graph: graph::Options,
     #[command(flatten)]
@@ -74,7 +81,9 @@ enum Part {
     Math,
     /// Requests to global memory and their sectors, counted by the simulator, beside NVRTC's
     Traffic,
-    /// The cost of a dispatch and of a round, on wgpu and on CUDA
+    /// The backend cpu, beside lavapipe, PoCL and plain C
+    Cpu,
+    /// The cost of a dispatch and of a round, on each backend
     Dispatch,
     /// Run times beside expert CUDA on an NVIDIA GPU, and beside expert WGSL on wgpu
     Experts,
@@ -84,7 +93,7 @@ enum Part {
     Floats,
     /// Run times on an NVIDIA GPU
     Gpu,
-    /// Graph analyses on wgpu and on CUDA, beside petgraph and a loop through the host
+    /// Graph analyses on each backend, beside petgraph and a loop through the host
     Graph,
     /// The speed of the reference interpreter, with its race detector off and on
     Reference,
@@ -98,7 +107,9 @@ fn main() -> ExitCode {
         kernels: names,
         sample_first_result,
         kind_of,
+        serve,
         scope,
+        cpu,
         machine,
         math,
         baselines,
@@ -113,6 +124,9 @@ fn main() -> ExitCode {
         devices::print_kind(device);
         return ExitCode::SUCCESS;
     }
+    if let Some(device) = serve {
+        return report(device.acquire().and_then(|backend| cpu::serve(&*backend)));
+    }
     let groups = kernels::groups(&names);
     if let Some((device, group)) = sample_first_result.zip(groups.first()) {
         return report(first_result::print_sample(group.kernels[0], device));
@@ -125,6 +139,7 @@ fn main() -> ExitCode {
             Part::Machine => machine::run(&groups, &machine),
             Part::Math => math::run(&math, machine.listings.as_deref()),
             Part::Traffic => traffic::run(&groups),
+            Part::Cpu => cpu::run(&names, &cpu, &scope),
             Part::Dispatch => dispatch::run(&scope),
             Part::Experts => gpu::experts::run(&names, &scope, baselines.as_deref())
                 .and(wgsl::experts::run(&names, &scope)),

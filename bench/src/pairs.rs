@@ -92,9 +92,9 @@ pub struct Problem {
     /// Each output's position, name and type.
     outputs: Vec<(usize, String, DataType)>,
     /// How far floats may differ, as a part of the greatest in their buffer. With zero, all bits must be equal.
-    tolerance: f32,
+    pub tolerance: f32,
     /// The expert's launch, but for its text.
-    expert: Launch,
+    pub expert: Launch,
 }
 
 impl Problem {
@@ -160,16 +160,7 @@ impl Problem {
             if theirs.iter().all(|&word| word == theirs[0]) {
                 return Err(format!("{pair}: the expert's kernel leaves all of {name} alike").into());
             }
-            let floats = |word: u32| match element {
-                DataType::F16 => [word, word >> 16].map(|bits| f16::from_bits(bits as u16).to_f32()),
-                _ => [f32::from_bits(word); 2],
-            };
-            let greatest = theirs.iter().flat_map(|&word| floats(word)).map(f32::abs).fold(0.0, f32::max);
-            let is_close =
-                |(a, b): (f32, f32)| self.tolerance > 0.0 && (a - b).abs() <= self.tolerance * greatest;
-            let differs =
-                |(&a, &b): (&u32, &u32)| a != b && !floats(a).into_iter().zip(floats(b)).all(is_close);
-            if let Some(at) = ours.iter().zip(theirs).position(differs) {
+            if let Some(at) = first_difference(ours, theirs, *element, self.tolerance) {
                 let (ours, theirs) = (ours[at], theirs[at]);
                 return Err(format!(
                     "{pair}: word {at} of {name} is {ours:#x}, but the expert's is {theirs:#x}"
@@ -179,6 +170,21 @@ impl Problem {
         }
         Ok(())
     }
+}
+
+/// The first word that differs, in floats by more than `tolerance` times the greatest of `theirs`.
+pub fn first_difference(ours: &[u32], theirs: &[u32], element: DataType, tolerance: f32) -> Option<usize> {
+    if ours == theirs {
+        return None;
+    }
+    let floats = |word: u32| match element {
+        DataType::F16 => [word, word >> 16].map(|bits| f16::from_bits(bits as u16).to_f32()),
+        _ => [f32::from_bits(word); 2],
+    };
+    let greatest = theirs.iter().flat_map(|&word| floats(word)).map(f32::abs).fold(0.0, f32::max);
+    let is_close = |(a, b): (f32, f32)| tolerance > 0.0 && (a - b).abs() <= tolerance * greatest;
+    let differs = |(&a, &b): (&u32, &u32)| a != b && !floats(a).into_iter().zip(floats(b)).all(is_close);
+    ours.iter().zip(theirs).position(differs)
 }
 
 /// Runs every side on the simulator, and compares what they leave.

@@ -4,17 +4,19 @@
 mod by_cuda;
 mod by_wgpu;
 mod contest;
+mod on_cpu;
 mod rounds;
 mod warm;
 
 use twinlane::{WgpuBackend, WgpuSettings, wgpu};
 
+pub use self::on_cpu::on_cpu;
 use crate::devices::{Scope, context_of, is_simulator};
 use crate::error::Result;
 
 pub fn run(scope: &Scope) -> Result<()> {
     let on_wgpu = on_wgpu(scope);
-    on_cuda(scope).and(on_wgpu)
+    on_cuda(scope).and(on_wgpu).and(on_cpu(scope))
 }
 
 fn on_wgpu(scope: &Scope) -> Result<()> {

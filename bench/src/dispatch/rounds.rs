@@ -10,8 +10,8 @@ use crate::devices::Scope;
 use crate::error::Result;
 
 const WORDS: u32 = 256;
-const ROUNDS: u32 = 500;
-const TURNS: usize = 31;
+pub const ROUNDS: u32 = 500;
+pub const TURNS: usize = 31;
 const TARGET: f64 = 3.0;
 
 static START: LazyLock<Vec<u32>> = LazyLock::new(|| (0..WORDS).collect());
@@ -19,7 +19,7 @@ static START: LazyLock<Vec<u32>> = LazyLock::new(|| (0..WORDS).collect());
 /// How the kernel declares what it writes, and how it writes it. An `output` that is added to must
 /// also be zeroed, in live rounds only.
 type Access = (&'static str, &'static str);
-const ACCESSES: [Access; 3] = [("read_write", "="), ("output", "="), ("output", "+=")];
+pub const ACCESSES: [Access; 3] = [("read_write", "="), ("output", "="), ("output", "+=")];
 
 /// Adds one to every word, and asks for another round until the first is [`ROUNDS`].
 fn program((access, assignment): Access) -> Result<Program> {
@@ -63,7 +63,7 @@ fn sides<'a>(backend: &'a dyn Backend, access: Access) -> Result<[Side<'a>; 3]> 
     ])
 }
 
-fn contest<'a>(backends: &[&'a dyn Backend], access: Access) -> Result<Contest<'a>> {
+pub fn contest<'a>(backends: &[&'a dyn Backend], access: Access) -> Result<Contest<'a>> {
     let each: Vec<_> = backends.iter().map(|&backend| sides(backend, access)).collect::<Result<_>>()?;
     Contest::new(each.into_iter().flatten().collect(), &Vec::from_iter(ROUNDS..ROUNDS + WORDS))
 }

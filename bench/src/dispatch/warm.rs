@@ -19,6 +19,17 @@ pub fn contest<'a>(
     words: u32,
     by_hand: impl Fn(Vec<u32>, bool) -> Result<Side<'static>>,
 ) -> Result<Contest<'a>> {
+    contest_beside(backend, words, |input| {
+        Ok(vec![by_hand(input.into(), false)?, by_hand(input.into(), true)?])
+    })
+}
+
+/// The sides that `others` makes for an input, and then our two.
+pub fn contest_beside<'a>(
+    backend: &'a dyn Backend,
+    words: u32,
+    others: impl Fn(&[u32]) -> Result<Vec<Side<'a>>>,
+) -> Result<Contest<'a>> {
     let input: Vec<u32> = (0..words).map(|n| (!n).wrapping_mul(0x9e37_79b1)).collect();
     let expected: Vec<u32> = input.iter().map(|word| word.wrapping_add(1)).collect();
     let ours = |is_pipeline: bool| -> Result<Side<'a>> {
@@ -37,10 +48,7 @@ pub fn contest<'a>(
             Ok(())
         }))
     };
-    Contest::new(
-        vec![by_hand(input.clone(), false)?, by_hand(input.clone(), true)?, ours(true)?, ours(false)?],
-        &expected,
-    )
+    Contest::new(others(&input)?.into_iter().chain([ours(true)?, ours(false)?]).collect(), &expected)
 }
 
 pub fn report(

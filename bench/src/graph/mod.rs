@@ -96,7 +96,11 @@ impl Name {
 
 pub fn run(options: &Options, scope: &Scope) -> Result<()> {
     let on_wgpu = on_wgpu(options, scope);
-    on_cuda(options, scope).and(on_wgpu)
+    on_cuda(options, scope).and(on_wgpu).and(on_cpu(options, scope))
+}
+
+fn on_cpu(options: &Options, scope: &Scope) -> Result<()> {
+    scope.cpu("Graphs on cpu")?.map_or(Ok(()), |backend| report(&backend, options, scope))
 }
 
 fn on_wgpu(options: &Options, scope: &Scope) -> Result<()> {

@@ -12,13 +12,13 @@ use super::rig::{Rig, Side};
 use super::{FEWEST_WORDS, Ours, backend_with_timestamps, measure, take_turns};
 use crate::devices::Scope;
 use crate::error::Result;
-use crate::kernels::{FLOAT_KERNELS, FloatKernel};
+use crate::kernels::{Example, FLOAT_KERNELS};
 
 /// How far native results may be from exact ones, as a part of the greatest in their buffer.
 const TOLERANCE: f32 = 1e-3;
 
 pub fn run(names: &[String], scope: &Scope) -> Result<()> {
-    let is_wanted = |kernel: &&FloatKernel| names.is_empty() || names.iter().any(|name| name == kernel.name);
+    let is_wanted = |kernel: &&Example| names.is_empty() || names.iter().any(|name| name == kernel.name);
     let kernels: Vec<_> = FLOAT_KERNELS.iter().filter(is_wanted).collect();
     if kernels.is_empty() {
         return Ok(());
@@ -55,7 +55,7 @@ pub fn run(names: &[String], scope: &Scope) -> Result<()> {
 /// Also gives the milliseconds from the kernel's text to the end of a small launch.
 fn first_result(
     backend: &WgpuBackend,
-    kernel: &FloatKernel,
+    kernel: &Example,
     floats: Floats,
     facts: FloatFacts,
 ) -> Result<(Ours, f64)> {
@@ -68,7 +68,7 @@ fn first_result(
 
 fn prepare<'a, const N: usize>(
     backend: &'a WgpuBackend,
-    kernel: &FloatKernel,
+    kernel: &Example,
     size: u32,
     ours: [&Ours; N],
 ) -> Result<(Rig<'a>, [Side; N])> {
@@ -79,7 +79,7 @@ fn prepare<'a, const N: usize>(
 }
 
 /// Exact floats must leave the same bits with the probe and without, and native ones must come close.
-fn check(kernel: &FloatKernel, rig: &Rig<'_>, [native, exact, unprobed]: &[Side; 3]) -> Result<()> {
+fn check(kernel: &Example, rig: &Rig<'_>, [native, exact, unprobed]: &[Side; 3]) -> Result<()> {
     let (name, expected) = (kernel.name, rig.results(unprobed)?);
     if rig.results(exact)? != expected {
         return Err(format!("{name}: the device's arithmetic and the integer one disagree").into());
