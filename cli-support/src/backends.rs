@@ -3,8 +3,8 @@
 use twinlane::ir::internal::Verified;
 use twinlane::ir::{BufferDecl, DataType, Expr, Node, Program};
 use twinlane::{
-    Backend, BackendExt, CudaBackend, DispatchConfig, Error, FloatFacts, ReferenceBackend, WgpuBackend,
-    WgpuSettings,
+    Backend, BackendExt, CpuBackend, CudaBackend, DispatchConfig, Error, FloatFacts, ReferenceBackend,
+    WgpuBackend, WgpuSettings,
 };
 use twinlane_sim_backend::SimBackend;
 
@@ -15,9 +15,9 @@ pub const WGPU_NO_INT64: &str = "wgpu-no-int64";
 pub const WGPU_NO_PROBE: &str = "wgpu-no-probe";
 
 /// The name of each backend. `auto` stands for one of them.
-pub const BACKENDS: [&str; 6] = ["reference", "wgpu", WGPU_NO_INT64, WGPU_NO_PROBE, "cuda", "ptx-sim"];
+pub const BACKENDS: [&str; 7] = ["reference", "cpu", "wgpu", WGPU_NO_INT64, WGPU_NO_PROBE, "cuda", "ptx-sim"];
 
-/// Acquires `reference`, `wgpu`, `cuda`, `ptx-sim`, `auto` (the best that works here), [`WGPU_NO_INT64`] or
+/// Acquires `reference`, `cpu`, `wgpu`, `cuda`, `ptx-sim`, `auto` (a GPU, or else `cpu`), [`WGPU_NO_INT64`] or
 /// [`WGPU_NO_PROBE`].
 ///
 /// # Errors
@@ -26,6 +26,7 @@ pub fn acquire_backend(name: &str) -> Result<Box<dyn Backend>, Error> {
     Ok(match name {
         "auto" => twinlane::best_backend(),
         "reference" => Box::new(ReferenceBackend::acquire()?),
+        "cpu" => Box::new(CpuBackend::acquire()?),
         "wgpu" => Box::new(WgpuBackend::acquire()?),
         WGPU_NO_INT64 => {
             let mut settings = WgpuSettings::default();

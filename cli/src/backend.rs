@@ -7,7 +7,7 @@ use twinlane_cli_support::terminal::note;
 
 #[derive(clap::Args)]
 pub struct BackendFlag {
-    /// Where to run it; auto is the best that works here
+    /// Where to run it; auto takes a GPU, or else cpu
     #[arg(long, value_name = "B", default_value = "auto")]
     #[arg(value_parser = PossibleValuesParser::new(BACKENDS.into_iter().chain(["auto"])))]
     backend: String,

@@ -7,7 +7,7 @@ use twinlane_cli_support::terminal::print;
 use crate::fault::Fault;
 
 pub fn list() -> Result<(), Fault> {
-    for name in ["cuda", "wgpu", "reference", "ptx-sim"] {
+    for name in ["cuda", "wgpu", "cpu", "reference", "ptx-sim"] {
         let description = match acquire_backend(name) {
             Ok(backend) => {
                 let facts = backend.float_facts().map(|facts| format!("\nfloat facts: {facts}"));

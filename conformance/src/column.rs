@@ -92,7 +92,7 @@ impl Column {
     }
 
     /// As [`select`](Self::select), with `required` too, and the limits and the schedule of `settings`.
-    /// Given `workers`, the backends that call a driver live in those.
+    /// Given `workers`, the backends that call a driver or run machine code live in those.
     pub(crate) fn select_with(
         names: &[&str],
         required: &[String],

@@ -26,7 +26,7 @@ pub struct RunFlags {
     /// Use these too, and fail if one is missing
     #[arg(long, value_name = "B,B", value_delimiter = ',', value_parser = column_names())]
     require: Vec<String>,
-    /// How long wgpu or cuda may take over one dispatch before it counts as hung
+    /// How long cpu, wgpu or cuda may take over one dispatch before it counts as hung
     #[arg(long, value_name = "SECONDS", default_value_t = TIMEOUT.as_secs_f64(), value_parser = seconds)]
     timeout: f64,
     /// How many cases to run at once [default: one for each core]
@@ -83,7 +83,7 @@ impl RunFlags {
 
     /// The columns that were asked for, else `default_names`, else all; and a note of each that is missing.
     ///
-    /// The backends that call a driver live in copies of this executable, which must serve [`WORKER`].
+    /// The backends that call a driver or run machine code live in copies of this executable, which must serve [`WORKER`].
     pub fn columns(&self, default_names: &[&str]) -> Vec<Column> {
         let asked: Vec<&str> = self.backends.iter().map(String::as_str).collect();
         let names = if asked.is_empty() { default_names } else { &asked };

@@ -158,7 +158,8 @@ impl<'a> Campaign<'a> {
             summary().coverage.add(&program, verified, test);
             program.workgroup_size = test.workgroup.unwrap_or(program.workgroup_size);
         }
-        if seed.is_multiple_of(Coverage::PASS_SAMPLE) {
+        let has_ptx = self.columns.iter().any(|column| Language::of(column) == Some(Language::Ptx));
+        if has_ptx && seed.is_multiple_of(Coverage::PASS_SAMPLE) {
             match guarded(|| Coverage::passes_that_change(&program)) {
                 Ok(passes) => summary().coverage.add_passes(&passes),
                 Err(fault) => {
@@ -259,6 +260,8 @@ struct Codes {
     levels: usize,
     /// Whether the PTX of `-O 2` has one invocation for each thread, and so is that of `-O 1`.
     is_uncoarsened: bool,
+    /// Whether a level above `-O 0` has run.
+    is_optimised: bool,
 }
 
 impl Codes {
@@ -285,10 +288,13 @@ impl Codes {
         };
         let new_ptx = !is_known && is_new(Language::Ptx, Target::Ptx(Arch::default()));
         let new_wgsl = is_new(Language::Wgsl, Target::Wgsl(Dialect::Naga));
+        // `-O 2` adds only coarsening, which the CPU has no use for.
+        let new_cpu = options.opt_level == OptLevel::O0 || !std::mem::replace(&mut self.is_optimised, true);
         self.levels += 1;
         let takes = |column: &&Column| match Language::of(column) {
             Some(Language::Ptx) => new_ptx,
             Some(Language::Wgsl) => new_wgsl,
+            Some(Language::Cpu) => new_cpu,
             // The reference has no levels, and a stranger may make anything of them.
             None => !["reference", WrittenOut::NAME].contains(&column.name()) || self.levels == 1,
         };

@@ -7,11 +7,12 @@ use crate::column::{Column, VALIDATORS};
 use crate::outcome::{FailureKind, Outcome};
 use crate::staging::runs_ptx;
 
-/// The text that a column runs or reads.
+/// The code that a column runs or reads.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Language {
     Ptx,
     Wgsl,
+    Cpu,
 }
 
 impl Language {
@@ -20,6 +21,7 @@ impl Language {
         match column.name() {
             name if name == "ptxas" || runs_ptx(name) => Some(Self::Ptx),
             "naga" | "tint" => Some(Self::Wgsl),
+            "cpu" => Some(Self::Cpu),
             name => name.starts_with("wgpu").then_some(Self::Wgsl),
         }
     }
@@ -59,6 +61,7 @@ fn stage(failure: &Failure<'_>, column: &Column, text: &str, steps: u64, columns
     let suspects = match language {
         Some(Language::Ptx) => format!("lowering for PTX, its printer or {}", column.name()),
         Some(Language::Wgsl) => format!("lowering for WGSL, its printer or {}", column.name()),
+        Some(Language::Cpu) => "lowering for the CPU, its code generator or its runtime".to_owned(),
         None => format!("lowering or {}", column.name()),
     };
     if failure.kind == FailureKind::Invalid {

@@ -11,6 +11,9 @@ pub(super) const FEATURES: &[(&str, Detector)] = &[
     ("floats(native)", |program, _| program.signature.floats == Floats::Native),
     ("two dimensions", |program, _| program.signature.workgroup_size[1] > 1),
     ("three dimensions", |program, _| program.signature.workgroup_size[2] > 1),
+    ("rows of 16 or a multiple", |program, test| width(program, test).is_multiple_of(16)),
+    ("rows of another multiple of 4", |program, test| matches!(width(program, test) % 16, 4 | 8 | 12)),
+    ("rows of no multiple of 4", |program, test| !width(program, test).is_multiple_of(4)),
     ("fixed length", |program, _| program.signature.buffers.iter().any(|buffer| buffer.count().is_some())),
     ("computed length", |program, _| {
         program.signature.buffers.iter().any(|buffer| buffer.length.is_some() && buffer.count().is_none())
@@ -91,6 +94,11 @@ pub(super) const FEATURES: &[(&str, Detector)] = &[
     }),
     ("table in a routine", |program, _| is_lent(program, Space::Table)),
 ];
+
+/// The workgroup's size on x, which decides how many invocations the CPU runs in SIMD lanes.
+fn width(program: &Verified, test: &Test) -> u32 {
+    test.workgroup.unwrap_or(program.signature.workgroup_size)[0]
+}
 
 fn is_inside(program: &Verified, outer: fn(&Step) -> bool, inner: fn(&Step) -> bool) -> bool {
     let mut open = Vec::new();

@@ -250,6 +250,10 @@ impl Coverage {
         let count = |item: &Item| self.0.get(item).copied().unwrap_or(0);
         let mut text = String::new();
         for group in Item::all().chunk_by(|a, b| a.group() == b.group()) {
+            // Only a run with PTX takes that sample.
+            if group.iter().all(|item| matches!(item, Item::ChangedBy(_)) && count(item) == 0) {
+                continue;
+            }
             let missing: Vec<String> =
                 group.iter().filter(|item| count(item) == 0).map(Item::to_string).collect();
             let _ = write!(
