@@ -1,7 +1,6 @@
 //! All that comes of a dispatch, and whether the printed lines of two agree.
 
 use twinlane::ir::Program;
-use twinlane::ir::internal::verify;
 use twinlane::{Backend, DispatchConfig, Printed, PrintedLine};
 
 use crate::fault::{Answer, Fault};
@@ -17,24 +16,18 @@ pub(crate) struct Reply {
     pub printed: Option<Printed>,
 }
 
-pub(crate) fn prints(program: &Program) -> bool {
-    verify(program).is_ok_and(|kernel| !kernel.prints.is_empty())
-}
-
 impl Reply {
-    /// No other kernel may print on the backend meanwhile.
+    /// If this kernel `prints`, no other may on the backend meanwhile.
     pub fn of(
         backend: &dyn Backend,
         program: &Program,
         inputs: &[Vec<u8>],
         config: &DispatchConfig,
         staging: Staging,
+        prints: bool,
     ) -> Self {
         let answer = staging.dispatch(backend, program, inputs, config).map_err(Fault::from);
-        Self {
-            answer,
-            printed: if prints(program) { backend.take_printed().ok() } else { Some(Printed::default()) },
-        }
+        Self { answer, printed: if prints { backend.take_printed().ok() } else { Some(Printed::default()) } }
     }
 
     /// How its lines differ from the reference's. Which are dropped is not fixed, so then only their number counts.

@@ -3,6 +3,7 @@
 use twinlane::ir::internal::test_block::Test;
 use twinlane::ir::internal::{Verified, verify};
 use twinlane::ir::{DataType, Error, Program, Reader};
+use twinlane_lower::check_collectives;
 
 use super::Suite;
 use super::case::{Case, error_texts};
@@ -27,8 +28,8 @@ pub struct CaseFile {
 impl CaseFile {
     /// A kernel with no tests.
     pub fn of(name: &str, program: Result<Program, Error>) -> Self {
-        let verified =
-            program.clone().and_then(|program| twinlane::check(&program).and_then(|()| verify(&program)));
+        let verified = program.as_ref().map_err(Error::clone).and_then(verify);
+        let verified = verified.and_then(|kernel| check_collectives(&kernel).map(|()| kernel));
         Self { name: name.to_owned(), kernel: None, is_variant: false, program, verified, tests: Vec::new() }
     }
 

@@ -9,10 +9,11 @@ mod wire;
 use std::sync::{Mutex, PoisonError};
 
 use twinlane::ir::Program;
+use twinlane::ir::internal::verify;
 use twinlane::{Backend, Capabilities, DispatchConfig};
 
 use crate::fault::guarded;
-use crate::reply::{Reply, prints};
+use crate::reply::Reply;
 use crate::staging::Staging;
 pub(crate) use pool::Pool;
 pub use process::WorkerCommand;
@@ -61,7 +62,9 @@ impl Host for Direct {
         config: &DispatchConfig,
         staging: Staging,
     ) -> Reply {
-        let _turn = prints(program).then(|| self.printing.lock().unwrap_or_else(PoisonError::into_inner));
-        guarded(|| Reply::of(&*self.backend, program, inputs, config, staging)).unwrap_or_else(Reply::from)
+        let prints = verify(program).is_ok_and(|kernel| !kernel.prints.is_empty());
+        let _turn = prints.then(|| self.printing.lock().unwrap_or_else(PoisonError::into_inner));
+        guarded(|| Reply::of(&*self.backend, program, inputs, config, staging, prints))
+            .unwrap_or_else(Reply::from)
     }
 }

@@ -36,6 +36,8 @@ pub(crate) struct Trial<'a> {
     config: DispatchConfig,
     staging: Staging,
     settings: &'a Settings,
+    /// Its clones share the kernel's translation, whatever they check.
+    interpreter: ReferenceBackend,
     /// What the screening found, once it has run.
     verdict: Option<Option<Outcome>>,
     /// By subgroup size.
@@ -60,6 +62,7 @@ impl<'a> Trial<'a> {
             config,
             staging: settings.staging,
             settings,
+            interpreter: ReferenceBackend::default(),
             verdict: None,
             references,
             sizes_met,
@@ -280,17 +283,21 @@ impl<'a> Trial<'a> {
     }
 
     fn interpreter(&self) -> ReferenceBackend {
-        ReferenceBackend::default()
+        (self.interpreter.clone())
             .with_race_detection(true)
             .with_promise_check(self.config.options().unchecked)
             .with_step_budget(self.settings.step_budget)
     }
 
+    fn reply_of(&self, interpreter: &ReferenceBackend, program: &Program) -> Reply {
+        let prints = self.file.verified.as_ref().is_ok_and(|kernel| !kernel.prints.is_empty());
+        Reply::of(interpreter, program, &self.inputs, &self.config, Staging::default(), prints)
+    }
+
     fn reference(&mut self, program: &Program, subgroup_size: u32) -> &Reply {
         if !self.references.contains_key(&subgroup_size) {
             let reference = self.interpreter().with_subgroup_size(subgroup_size);
-            let reply =
-                reference.map(|it| Reply::of(&it, program, &self.inputs, &self.config, Staging::default()));
+            let reply = reference.map(|it| self.reply_of(&it, program));
             self.references.insert(subgroup_size, reply.unwrap_or_else(|error| Fault::from(error).into()));
         }
         &self.references[&subgroup_size]

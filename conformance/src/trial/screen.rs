@@ -12,8 +12,6 @@ use super::{REFERENCE_SUBGROUP_SIZE, Trial};
 use crate::compare::Comparison;
 use crate::fault::{Cause, Fault};
 use crate::outcome::{FailureKind, Outcome};
-use crate::reply::Reply;
-use crate::staging::Staging;
 use crate::subgroups;
 
 const MOST_SCHEDULES: u64 = 64;
@@ -100,7 +98,7 @@ impl Trial<'_> {
         };
         seeds.into_iter().find_map(|seed| {
             let reordered = self.interpreter().with_schedule(seed).with_subgroup_size(size).ok()?;
-            let reply = Reply::of(&reordered, program, &self.inputs, &self.config, Staging::default());
+            let reply = self.reply_of(&reordered, program);
             // Where order shows, a tolerance is there to allow for it.
             self.has_fixed_floats &=
                 reply.answer.as_ref().is_ok_and(|results| are_alike(program, &plain, results))
