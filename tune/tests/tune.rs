@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use twinlane_ir::Program;
 use twinlane_runtime::{
-    Backend, Buffer, Capabilities, DispatchConfig, Error as RunError, Prepared, ReferenceBackend, Sequence,
+    Backend, Buffer, Capabilities, CpuBackend, DispatchConfig, Error as RunError, Prepared, ReferenceBackend,
+    Sequence,
 };
 use twinlane_tune::{Error, Settings, Tuned, Tuner, measure};
 
@@ -77,12 +78,14 @@ fn every_run_starts_from_the_inputs_and_the_bytes_are_those_of_the_buffers() {
     }"#
     .parse()
     .unwrap();
-    let backend = ReferenceBackend::default();
-    let timing = measure(&backend, &program, &[&[0; 5], &[0; 8]], &DispatchConfig::default(), Duration::ZERO);
-    let timing = timing.unwrap();
-    assert_eq!((timing.runs(), timing.bytes()), (3, 5 + 2 * 8 + 12));
-    assert!([0, 10, 50, 90, 100, 255].map(|percent| timing.percentile(percent)).is_sorted());
-    assert_eq!(backend.take_printed().unwrap().lines.len(), 0);
+    for backend in [&ReferenceBackend::default() as &dyn Backend, &CpuBackend::acquire().unwrap()] {
+        let timing =
+            measure(backend, &program, &[&[0; 5], &[0; 8]], &DispatchConfig::default(), Duration::ZERO);
+        let timing = timing.unwrap();
+        assert_eq!((timing.runs(), timing.bytes()), (3, 5 + 2 * 8 + 12));
+        assert!([0, 10, 50, 90, 100, 255].map(|percent| timing.percentile(percent)).is_sorted());
+        assert_eq!(backend.take_printed().unwrap().lines.len(), 0);
+    }
 }
 
 #[test]

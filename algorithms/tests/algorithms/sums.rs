@@ -61,7 +61,7 @@ fn words_add_up_at_every_subgroup_size() {
 
 #[test]
 fn sums_of_tiles_may_fill_several_tiles() {
-    on_backends(&["wgpu"], |backend| check_words(backend, TILE * TILE + 1));
+    on_backends(&["cpu", "wgpu"], |backend| check_words(backend, TILE * TILE + 1));
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::fmt::Debug;
 
 use bytemuck::Pod;
 use twinlane_runtime::{
-    Backend, BackendExt, Buffer, CudaBackend, Error, ReferenceBackend, Sequence, Step, WgpuBackend,
+    Backend, BackendExt, Buffer, CpuBackend, CudaBackend, Error, ReferenceBackend, Sequence, Step,
+    WgpuBackend,
 };
 use twinlane_sim_backend::SimBackend;
 use twinlane_tools::{SplitMix64, is_chosen, skip_unless_required};
@@ -18,6 +19,7 @@ pub const LONG: usize = (1 << 24) + 1;
 fn acquire(name: &str) -> Result<Box<dyn Backend>, Error> {
     Ok(match name {
         "reference" => Box::new(ReferenceBackend::default().with_race_detection(true).with_schedule(1)),
+        "cpu" => Box::new(CpuBackend::acquire()?),
         "wgpu" => Box::new(WgpuBackend::acquire()?),
         "ptx-sim" => Box::new(SimBackend::acquire()?),
         "cuda" => Box::new(CudaBackend::acquire()?),
@@ -39,12 +41,12 @@ pub fn on_backends(names: &[&str], mut case: impl FnMut(&dyn Backend)) {
 }
 
 pub fn on_every_backend(case: impl FnMut(&dyn Backend)) {
-    on_backends(&["reference", "wgpu", "ptx-sim", "cuda"], case);
+    on_backends(&["reference", "cpu", "wgpu", "ptx-sim", "cuda"], case);
 }
 
 /// The interpreters would take far too long over [`LONG`] elements.
 pub fn on_drivers(case: impl FnMut(&dyn Backend)) {
-    on_backends(&["wgpu", "cuda"], case);
+    on_backends(&["cpu", "wgpu", "cuda"], case);
 }
 
 /// Seed 0 runs workgroups one after another, so one that waited for another would use up the budget.

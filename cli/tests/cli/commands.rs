@@ -91,7 +91,7 @@ fn emit_prints_the_compilers_own_forms() {
 
 #[test]
 fn run_gives_the_same_on_every_backend() {
-    for name in ["reference", "wgpu", "ptx-sim", "cuda"] {
+    for name in ["reference", "cpu", "wgpu", "ptx-sim", "cuda"] {
         if let Err(Error::Unavailable { reason, .. }) = acquire_backend(name) {
             skip_unless_required(name, &format!("{name}: {reason}"));
             continue;
@@ -113,13 +113,13 @@ fn with_no_gpu_auto_still_runs() {
         )
     };
     let run = without_gpu(&format!("run k.lane {INPUTS}"));
-    assert!(run.err.contains("backend: reference"), "{run:?}");
+    assert!(run.err.contains("backend: cpu"), "{run:?}");
     assert_eq!(run.ok(), RESULT);
     without_gpu(&format!("run k.lane --backend wgpu {INPUTS}")).refused(1, "wgpu backend is not available");
 
     let devices = without_gpu("devices").ok();
     for start in
-        ["cuda: not available: ", "wgpu: not available: ", "ptx-sim: a PTX simulator", "auto: reference"]
+        ["cuda: not available: ", "wgpu: not available: ", "ptx-sim: a PTX simulator", "cpu: ", "auto: cpu"]
     {
         assert!(devices.lines().any(|line| line.starts_with(start)), "{devices}");
     }

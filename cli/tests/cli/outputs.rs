@@ -54,3 +54,44 @@ fn a_replaced_file_keeps_its_link_and_its_permissions() {
     let mode = |name| metadata(folder.path(name)).unwrap().permissions().mode() & 0o777;
     assert_eq!((mode("real.txt"), mode("new.txt")), (0o640, mode("k.lane")));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn ctrl_c_ends_a_kernel_that_never_would_and_leaves_the_files_as_they_were() {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::{Child, Command};
+
+    const SIGINT: i32 = 2;
+    /// Waits until it has ended, or has spent so many hundredths of a second in user mode.
+    fn wait_for(child: &mut Child, ticks: u32) {
+        while child.try_wait().unwrap().is_none() {
+            let state = std::fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
+            if state.split(' ').nth(13).unwrap().parse::<u32>().unwrap() >= ticks {
+                return;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+    }
+
+    let folder = Folder::with(
+        "kernel k(old: output u32[256], new: output u32[256]) workgroup(64) {
+            new[gid.x] = 1;
+            while old[gid.x] < 9 { old[gid.x] = (old[gid.x] + 1) & 3; }
+        }",
+    );
+    folder.write("old.txt", "kept");
+    // A shell has its background jobs ignore the signal, and these tests may be one.
+    let mut command = Command::new("env");
+    command.args(["--default-signal=INT", crate::EXECUTABLE]).current_dir(folder.path(""));
+    let arguments = "run k.lane --backend cpu --out old=old.txt --out new=new.txt";
+    let mut child = command.args(arguments.split(' ')).spawn().unwrap();
+    wait_for(&mut child, 20);
+    let interrupt = format!("kill -{SIGINT} {}", child.id());
+    assert!(child.try_wait().unwrap().is_none(), "it ended by itself");
+    assert!(Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
+    // One that went on would be ended here, by another signal.
+    wait_for(&mut child, 1000);
+    child.kill().unwrap();
+    assert_eq!(child.wait().unwrap().signal(), Some(SIGINT));
+    assert_eq!((folder.read("old.txt"), folder.file_count()), (b"kept".to_vec(), 2));
+}

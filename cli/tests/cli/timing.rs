@@ -52,6 +52,23 @@ fn tune_prints_flags_that_run_takes_and_another_process_finds_the_winner() {
 }
 
 #[test]
+fn the_cpu_is_timed_and_tuned_as_a_device_is() {
+    let folder = Folder::with(SIZED);
+    let run = folder.twinlane("bench k.lane --backend cpu --seconds 0 --in x=1,2,3 --out x=x.txt --json");
+    assert_eq!(run.err, "");
+    let figures: Value = serde_json::from_str(&run.ok()).unwrap();
+    assert_eq!((&figures["backend"], &figures["runs"]), (&"cpu".into(), &3.into()));
+    assert_eq!(folder.read("x.txt"), b"2\n4\n6\n");
+
+    let tune = |choice: &str| {
+        folder
+            .twinlane(&format!("tune k.lane --backend cpu --seconds 0 --no-cache --in x=0,7 --try {choice}"))
+    };
+    assert_eq!(tune("SIZE=4096,64").ok(), "--set SIZE=64\n");
+    tune("FACTOR=2,3").refused(1, "FACTOR=3 does not agree with FACTOR=2: x[1] is 21");
+}
+
+#[test]
 fn tune_lists_each_trial_as_json() {
     let folder = Folder::with(SIZED);
     let all: Value = serde_json::from_str(&tune(&folder, "--try SIZE=4096,8 --in x=1 --json").ok()).unwrap();

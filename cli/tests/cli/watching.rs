@@ -8,7 +8,7 @@ const RACY: &str = "kernel k(out: output u32[1]) workgroup(2) {\n    out[0] = gi
 fn sanitize_reports_a_race_whatever_the_backend() {
     let folder = Folder::with(RACY);
     assert_eq!(folder.run("").ok(), "out = [1]\n");
-    for backend in ["", "--backend reference", "--backend ptx-sim", "--backend cuda"] {
+    for backend in ["", "--backend reference", "--backend cpu", "--backend ptx-sim", "--backend cuda"] {
         let run = folder.twinlane(&format!("run k.lane --sanitize --out out=out.txt {backend}"));
         assert!(
             run.err.contains("gid (1, 0, 0) of workgroup (0, 0, 0) stores out[0] at k.lane:2:5"),
@@ -62,6 +62,7 @@ fn a_step_budget_ends_an_endless_loop() {
     run("--backend ptx-sim").refused(1, "the step budget of 1000 ran out in the loop at label `");
     run("--backend ptx-sim").refused(1, r#"region "spin", at PTX line"#);
     run("--backend wgpu").refused(2, "the wgpu backend takes no --schedule or --step-budget");
+    run("--backend cpu").refused(2, "the cpu backend takes no --schedule or --step-budget");
     run("--backend wgpu --sanitize").refused(1, "k.lane:2:5");
 }
 
@@ -118,7 +119,8 @@ fn printed_lines_go_to_standard_error_once_and_before_a_failure() {
     let folder = Folder::with(
         r#"kernel k(x: read_write f32[]) workgroup(1) { print("x[{}] = {}", gid.x, x[gid.x]); assert(x[gid.x] < 9, "big"); }"#,
     );
-    for flags in ["--backend reference", "--backend ptx-sim", "--backend ptx-sim --sanitize"] {
+    for flags in ["--backend reference", "--backend cpu", "--backend ptx-sim", "--backend ptx-sim --sanitize"]
+    {
         let run = folder.twinlane(&format!("run k.lane --in x=1.5,2 {flags}"));
         assert_eq!(run.err, "x[0] = 1.5\nx[1] = 2.0\n");
         assert_eq!(run.ok(), "x = [1.5, 2.0]\n");

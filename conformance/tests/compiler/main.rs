@@ -33,8 +33,9 @@ use twinlane_conformance::internal::Column;
 const LEVELS: [OptLevel; 2] = [OptLevel::O0, OptLevel::O2];
 
 static INTERPRETERS: LazyLock<Vec<Column>> = LazyLock::new(|| Column::available(&["reference", "ptx-sim"]));
-static EVERYTHING: LazyLock<Vec<Column>> =
-    LazyLock::new(|| Column::available(&["reference", "ptx-sim", "wgpu", "cuda", "naga", "tint", "ptxas"]));
+static EVERYTHING: LazyLock<Vec<Column>> = LazyLock::new(|| {
+    Column::available(&["reference", "cpu", "ptx-sim", "wgpu", "cuda", "naga", "tint", "ptxas"])
+});
 
 fn options(change: impl FnOnce(&mut Options)) -> Options {
     let mut options = Options::default();

@@ -34,6 +34,18 @@ fn the_simulator_agrees_with_the_reference() {
 }
 
 #[test]
+fn the_cpu_agrees_with_the_reference() {
+    let columns = Column::available(&["cpu"]);
+    let summary = Campaign::new(&columns, Profile::default()).run(0..=99, |_| {});
+    assert_clean(&summary);
+    // `-O 1` gives the code of `-O 2`.
+    assert_eq!(summary.passed["cpu"], 200);
+    for (way, least) in [("unchecked", 20), ("in a sequence", 5)] {
+        assert!(summary.varied[&("cpu".to_owned(), way)] >= least, "{:?}", summary.varied);
+    }
+}
+
+#[test]
 fn wgpu_and_the_validators_take_the_programs() {
     let columns = Column::available(&["wgpu", "naga", "tint", "ptxas"]);
     let mut campaign = Campaign::new(&columns, Profile { size: Size::Small, ..Profile::default() });

@@ -97,7 +97,7 @@ fn backends_are_acquired_by_name() {
 #[test]
 fn every_backend_and_validator_takes_a_kernel() {
     let columns =
-        Column::available(&["reference", "wgpu", "wgpu-no-int64", "ptx-sim", "naga", "tint", "ptxas"]);
+        Column::available(&["reference", "cpu", "wgpu", "wgpu-no-int64", "ptx-sim", "naga", "tint", "ptxas"]);
     let text = copy("u64", "a = [5000000000]; expect out = [5000000000];");
     let report = run_text(&text, &columns, &DispatchConfig::default());
     report.assert_passed();

@@ -34,7 +34,7 @@ fn a_right_program_passes_on_every_backend_or_says_why_not() {
     let own = ReferenceBackend::default();
     let report = scaling(&program(SCALE)).with_backend(Mock(|outcome| outcome)).with_backend(own).run();
     report.assert_passed();
-    for name in ["reference", "wgpu", "cuda", "ptx-sim", "mock", "reference'"] {
+    for name in ["reference", "cpu", "wgpu", "cuda", "ptx-sim", "mock", "reference'"] {
         let has_passed = |line: &str| line.split_whitespace().take(2).eq([name, "1"]);
         let is_skipped = report.skips().iter().any(|skip| skip.starts_with(&format!("[{name}]")));
         assert!(report.to_text().lines().any(has_passed) != is_skipped, "{}", report.to_text());

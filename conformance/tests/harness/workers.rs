@@ -3,6 +3,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
+use std::num::NonZeroUsize;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -10,7 +11,9 @@ use std::time::Duration;
 use serde_json::json;
 use tempfile::TempDir;
 use twinlane::DispatchConfig;
-use twinlane_conformance::internal::{Column, FailureKind, Row, WORKER, WorkerCommand, judge_text};
+use twinlane_conformance::internal::{
+    Campaign, Column, FailureKind, Profile, Row, Size, WORKER, WorkerCommand, judge_text,
+};
 
 use crate::screening::BY_TWOS;
 use crate::support::{copy, fails, kinds};
@@ -76,6 +79,20 @@ fn a_hung_worker_is_killed_and_replaced() {
     let rows = judge(&copy("u32", "a = range(100000); } test \"next\" { a = [1];"), &column);
     assert_eq!(kinds(&rows), [Some(FailureKind::Hung), None]);
     assert_eq!((workers.ids().len(), workers.living()), (2, 1));
+}
+
+#[test]
+fn machine_code_that_faults_fails_its_seed_and_the_fuzzer_goes_on() {
+    let (workers, column) = Workers::of("cpu", AMPLE);
+    workers.signal_the_latest("ILL");
+    let columns = [column];
+    let mut campaign = Campaign::new(&columns, Profile { size: Size::Small, ..Profile::default() });
+    (campaign.settings.jobs, campaign.reduction) = (Some(NonZeroUsize::MIN), None);
+    let summary = campaign.run(5..=6, |_| {});
+    let [finding] = &summary.findings[..] else { panic!("{:?}", summary.findings) };
+    let (kind, detail) = finding.row.failure().unwrap();
+    assert!(finding.seed == 5 && kind == FailureKind::Crashed && detail.contains("SIGILL"), "{finding:?}");
+    assert_eq!(summary.passed["cpu"], 2);
 }
 
 #[test]

@@ -10,9 +10,9 @@ use crate::floats::{max, min};
 use crate::row::Allowed;
 use crate::types::Ty;
 
-const WORKGROUP: usize = 21;
+/// The CPU runs the first one invocation at a time, and the second in SIMD lanes.
+const WORKGROUPS: [usize; 2] = [21, 20];
 const SUBGROUP: usize = 8;
-const COUNT: usize = 3 * WORKGROUP;
 
 /// One invocation's view of its group.
 struct Group<'a> {
@@ -79,31 +79,34 @@ const CALLS: [(&str, Answer); 12] = [
     ("subgroup_shuffle_down(edge, distance)", |group| group.lane(Some(group.own + group.distance))),
 ];
 
-fn program(ty: Ty) -> Program {
+fn program(ty: Ty, workgroup: usize) -> Program {
+    let count = 3 * workgroup;
     let mut text = format!(
         "kernel groups(edges: read {ty}[], terms: read {ty}[], distances: read u32[], out: output {ty}[{}])
-         workgroup({WORKGROUP}) subgroup({SUBGROUP}) threads({COUNT}) {{
+         workgroup({workgroup}) subgroup({SUBGROUP}) threads({count}) {{
              let edge = edges[gid.x]; let term = terms[gid.x]; let distance = distances[gid.x];\n",
-        CALLS.len() * COUNT
+        CALLS.len() * count
     );
     for (number, (call, _)) in CALLS.iter().enumerate() {
-        writeln!(text, "out[{} + gid.x] = {call};", number * COUNT).unwrap();
+        writeln!(text, "out[{} + gid.x] = {call};", number * count).unwrap();
     }
     (text + "}").parse().unwrap()
 }
 
 /// Checks each operation at each of `types`.
 pub fn check_on(backend: &dyn Backend, types: impl Iterator<Item = Ty>) {
-    for ty in types {
+    let workgroups = &WORKGROUPS[..if backend.name() == "cpu" { 2 } else { 1 }];
+    for (ty, &workgroup) in types.flat_map(|ty| workgroups.iter().map(move |size| (ty, size))) {
+        let count = 3 * workgroup;
         let (mut random, all) = (SplitMix64::new(7), ty.edges());
         let mut draw =
-            |value: &dyn Fn(u64) -> u64| (0..COUNT).map(|_| value(random.draw())).collect::<Vec<u64>>();
+            |value: &dyn Fn(u64) -> u64| (0..count).map(|_| value(random.draw())).collect::<Vec<u64>>();
         let edges = draw(&|draw| all[draw as usize % all.len()]);
         let mut terms = draw(&|draw| {
             if ty.is_float() { ty.nearest(f64::from(draw as i32) / 3e8) } else { ty.wrap(draw) }
         });
         // The last workgroup's floats are subnormal, or nearly.
-        for term in terms[2 * WORKGROUP..].iter_mut().filter(|_| ty.is_float()) {
+        for term in terms[2 * workgroup..].iter_mut().filter(|_| ty.is_float()) {
             *term = ty.nearest(ty.float(*term) * ty.float_limits().0 / 4.0);
         }
         let distances = draw(&|draw| [0, 1, 1, 2, 3, 5, 7, 8, 33, u32::MAX.into()][draw as usize % 10]);
@@ -111,13 +114,14 @@ pub fn check_on(backend: &dyn Backend, types: impl Iterator<Item = Ty>) {
             [(&edges, ty), (&terms, ty), (&distances, Ty::U32)].map(|(values, ty)| ty.buffer(values));
         for level in [OptLevel::O0, OptLevel::O2] {
             let config = DispatchConfig::default().with_opt_level(level);
-            let results = ty.elements(&backend.dispatch(&program(ty), &inputs, &config).unwrap()[0]);
-            assert_eq!(results.len(), CALLS.len() * COUNT);
+            let results =
+                ty.elements(&backend.dispatch(&program(ty, workgroup), &inputs, &config).unwrap()[0]);
+            assert_eq!(results.len(), CALLS.len() * count);
             for (position, result) in results.into_iter().enumerate() {
-                let ((call, answer), id) = (CALLS[position / COUNT], position % COUNT);
-                let size = if call.starts_with("workgroup") { WORKGROUP } else { SUBGROUP };
-                let own = id % WORKGROUP % size;
-                let members = id - own..(id - own + size).min((id / WORKGROUP + 1) * WORKGROUP);
+                let ((call, answer), id) = (CALLS[position / count], position % count);
+                let size = if call.starts_with("workgroup") { workgroup } else { SUBGROUP };
+                let own = id % workgroup % size;
+                let members = id - own..(id - own + size).min((id / workgroup + 1) * workgroup);
                 let values = &(if call.contains("term") { &terms } else { &edges })[members];
                 let wanted = answer(&Group { ty, values, own, distance: distances[id] as usize });
                 assert!(

@@ -20,11 +20,23 @@ const LIBRARY_CALLS: [usize; 2] = [7, 8];
 /// For each operand: the literal in its place, or `None` where it comes from a buffer.
 type Call = Vec<Option<u64>>;
 
+/// How invocations share the inputs. The CPU has other instructions for each.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Layout {
+    /// One input for each invocation of a wide workgroup.
+    Wide,
+    /// One input for each workgroup of one.
+    Single,
+    /// One input for each workgroup of four, in which the last operand is the same for all.
+    UniformLast,
+}
+
 /// Each invocation makes every call, on one entry of `inputs` for each lane.
 pub struct Kernel<'a> {
     row: &'a Row,
     calls: Vec<Call>,
     inputs: Vec<Vec<u64>>,
+    layout: Layout,
 }
 
 fn combinations(choices: impl IntoIterator<Item = Vec<u64>>) -> Vec<Vec<u64>> {
@@ -64,7 +76,11 @@ impl<'a> Kernel<'a> {
             (0..RANDOM_INPUTS)
                 .map(|_| row.operands.iter().map(|&ty| random_value(ty, &mut random)).collect()),
         );
-        Self { row, calls: vec![vec![None; row.operands.len()]], inputs }
+        Self { row, calls: vec![vec![None; row.operands.len()]], inputs, layout: Layout::Wide }
+    }
+
+    pub fn in_layout(self, layout: Layout) -> Self {
+        Self { layout, ..self }
     }
 
     /// From buffers; with each operand in turn a literal; and from literals alone. Vectors get a sample.
@@ -79,13 +95,18 @@ impl<'a> Kernel<'a> {
                 .iter()
                 .enumerate()
                 .map(|(index, values)| if index == position { vec![0] } else { values.clone() });
-            Self { row, calls: edges[position].iter().map(call).collect(), inputs: combinations(others) }
+            Self {
+                row,
+                calls: edges[position].iter().map(call).collect(),
+                inputs: combinations(others),
+                layout: Layout::Wide,
+            }
         };
         let calls = combinations(edges.clone())
             .into_iter()
             .map(|values| values.into_iter().map(Some).collect())
             .collect();
-        let literals = Self { row, calls, inputs: vec![vec![0; arity]] };
+        let literals = Self { row, calls, inputs: vec![vec![0; arity]], layout: Layout::Wide };
         [Self::from_buffers(row), literals].into_iter().chain((0..arity).map(with_literal_at)).collect()
     }
 
@@ -161,16 +182,25 @@ impl<'a> Kernel<'a> {
         let (count, operands) = (self.inputs.len() / self.row.lanes, self.row.operands.iter().enumerate());
         let buffers: String =
             operands.map(|(index, &ty)| format!("in{index}: read {}[], ", self.element(ty))).collect();
+        let (size, threads, own, last, is_active) = match self.layout {
+            Layout::Wide => (count.min(64), count, "gid.x", "i", format!("i < {count}")),
+            Layout::Single => (1, count, "gid.x", "i", format!("i < {count}")),
+            Layout::UniformLast => {
+                (4, 4 * count, "wid.x ^ ((lid.x ^ (wid.x >> 2)) & 3)", "wid.x", "i == wid.x".into())
+            }
+        };
         let mut text = format!(
-            "kernel table({buffers}out: output {}[{}]) workgroup({}) threads({count}) {{\nif gid.x < {count} {{\n",
+            "kernel table({buffers}out: output {}[{}]) workgroup({size}) threads({threads}) {{
+            let i = {own};\nif {is_active} {{\n",
             self.element(self.row.result),
             count * self.calls.len(),
-            count.min(64),
         );
-        (0..self.row.operands.len())
-            .for_each(|index| writeln!(text, "let x{index} = in{index}[gid.x];").unwrap());
+        for index in 0..self.row.operands.len() {
+            let at = if index + 1 == self.row.operands.len() { last } else { "i" };
+            writeln!(text, "let x{index} = in{index}[{at}];").unwrap();
+        }
         for (number, call) in self.calls.iter().enumerate() {
-            writeln!(text, "out[{} + gid.x] = {};", number * count, self.value(call)).unwrap();
+            writeln!(text, "out[{} + i] = {};", number * count, self.value(call)).unwrap();
         }
         (text + "}\n}").parse().unwrap()
     }
@@ -197,7 +227,11 @@ impl<'a> Kernel<'a> {
                 let source = |index: usize| if call[index].is_some() { "" } else { "loaded " };
                 let shown =
                     self.expression(|index, ty| format!("{}{}", source(index), ty.literal(operands[index])));
-                format!("{shown} gave {} ({result:#x}), not {allowed:x?}", row.result.literal(result))
+                format!(
+                    "{shown} gave {} ({result:#x}), not {allowed:x?} ({:?})",
+                    row.result.literal(result),
+                    self.layout
+                )
             })
         };
         cases.zip(row.result.elements(&outputs[0])).filter_map(judge).take(3).collect()

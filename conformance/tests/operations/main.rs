@@ -16,10 +16,10 @@ mod row;
 mod types;
 mod vectors;
 
-use kernel::Kernel;
+use kernel::{Kernel, Layout};
 use row::{Arithmetic, Row};
 use twinlane::prelude::*;
-use twinlane::{CompileError, Dialect, OptLevel, Options, Target};
+use twinlane::{CompileError, CpuBackend, Dialect, OptLevel, Options, Target};
 use twinlane_conformance::{SimBackend, acquire_backend};
 use twinlane_tools::{Ptxas, Tint, available, skip_unless_required};
 use types::Ty;
@@ -121,6 +121,25 @@ fn on_the_simulator() {
     whole_table_on(&SimBackend::acquire().unwrap());
 }
 
+/// Machine code takes too long to make for every literal, so it gets a sample of those forms.
+#[test]
+fn on_the_cpu() {
+    let backend = CpuBackend::acquire().unwrap();
+    groups::check_on(&backend, numbers());
+    check_rows(&table(), |row, level| {
+        let kernels = match level {
+            OptLevel::O0 => vec![Kernel::from_buffers(row)],
+            _ => vec![
+                Kernel::sample(row),
+                Kernel::sample(row).in_layout(Layout::Single),
+                if row.lanes > 1 { Kernel::sample(row) } else { Kernel::from_buffers(row) }
+                    .in_layout(Layout::UniformLast),
+            ],
+        };
+        kernels.iter().flat_map(|kernel| kernel.faults(&backend, level, Arithmetic::Exact)).collect()
+    });
+}
+
 #[test]
 fn on_cuda() {
     match CudaBackend::acquire() {
@@ -151,6 +170,12 @@ fn on_wgpu_with_floats_by_integer_arithmetic() {
 fn native_floats_on_wgpu() {
     let Some((backend, rows, _)) = wgpu("wgpu") else { return };
     floats_on(&*backend, rows, Arithmetic::NativeWgsl);
+}
+
+/// It keeps within the bounds of PTX, which are the tighter.
+#[test]
+fn native_floats_on_the_cpu() {
+    floats_on(&CpuBackend::acquire().unwrap(), table(), Arithmetic::NativePtx);
 }
 
 #[test]

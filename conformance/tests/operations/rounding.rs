@@ -129,7 +129,9 @@ fn inputs(ty: Ty, count: usize) -> Vec<[u64; 3]> {
 fn check_on(name: &str, takes: impl Fn(Ty) -> bool) {
     let backend = match acquire_backend(name) {
         Ok(backend) => backend,
-        Err(error) => return skip_unless_required("wgpu", &error.message()),
+        Err(error) => {
+            return skip_unless_required(if name == "cpu" { name } else { "wgpu" }, &error.message());
+        }
     };
     let count = std::env::var("TWINLANE_OPERANDS").map_or(OPERANDS, |it| it.parse().unwrap());
     let (mut rows, mut faults) = (floats::rows(), Vec::new());
@@ -157,6 +159,11 @@ fn check_on(name: &str, takes: impl Fn(Ty) -> bool) {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn on_the_cpu() {
+    check_on("cpu", |_| true);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use twinlane_graph::{Graph, GraphFile};
-use twinlane_runtime::{Backend, CudaBackend, Error, ReferenceBackend, WgpuBackend};
+use twinlane_runtime::{Backend, CpuBackend, CudaBackend, Error, ReferenceBackend, WgpuBackend};
 use twinlane_sim_backend::SimBackend;
 use twinlane_tools::{SplitMix64, is_chosen, skip_unless_required};
 
@@ -14,6 +14,7 @@ pub const SIZES: [u32; 8] = [1, 2, 31, 32, 33, 255, 256, 257];
 fn acquire(name: &str) -> Result<Box<dyn Backend>, Error> {
     Ok(match name {
         "reference" => Box::new(ReferenceBackend::default().with_race_detection(true).with_schedule(1)),
+        "cpu" => Box::new(CpuBackend::acquire()?),
         "wgpu" => Box::new(WgpuBackend::acquire()?),
         "ptx-sim" => Box::new(SimBackend::acquire()?),
         "cuda" => Box::new(CudaBackend::acquire()?),
@@ -37,7 +38,7 @@ pub fn on_backends(names: &[&str], mut case: impl FnMut(&dyn Backend)) {
 }
 
 pub fn on_every_backend(case: impl FnMut(&dyn Backend)) {
-    on_backends(&["reference", "wgpu", "ptx-sim", "cuda"], case);
+    on_backends(&["reference", "cpu", "wgpu", "ptx-sim", "cuda"], case);
 }
 
 pub struct Random(SplitMix64);
