@@ -52,6 +52,17 @@ fn column_names() -> PossibleValuesParser {
     BACKENDS.into_iter().chain([SIMULATOR_SM_90, "auto", WrittenOut::NAME]).chain(VALIDATORS).into()
 }
 
+/// The words of `TWINLANE_WORKER`, or else this executable.
+fn worker_command() -> Option<WorkerCommand> {
+    let given = std::env::var("TWINLANE_WORKER").unwrap_or_default();
+    let mut words = given.split_whitespace();
+    // On Linux this link holds even if the file is replaced during a long run.
+    let link = cfg!(target_os = "linux").then(|| "/proc/self/exe".into());
+    let own = || std::env::current_exe().ok().map(|path| link.unwrap_or(path));
+    let program = words.next().map(Into::into).or_else(own)?;
+    Some(WorkerCommand { program, arguments: words.chain([WORKER]).map(Into::into).collect() })
+}
+
 fn seconds(text: &str) -> Result<f64, &'static str> {
     let is_usable = |seconds: &f64| Duration::try_from_secs_f64(*seconds).is_ok_and(|time| !time.is_zero());
     text.parse().ok().filter(is_usable).ok_or("it must be a number of seconds above zero")
@@ -87,11 +98,7 @@ impl RunFlags {
     pub fn columns(&self, default_names: &[&str]) -> Vec<Column> {
         let asked: Vec<&str> = self.backends.iter().map(String::as_str).collect();
         let names = if asked.is_empty() { default_names } else { &asked };
-        // On Linux this link holds even if the file is replaced during a long run.
-        let link = cfg!(target_os = "linux").then(|| "/proc/self/exe".into());
-        let program = std::env::current_exe().ok().map(|path| link.unwrap_or(path));
-        let workers = program.map(|program| WorkerCommand { program, arguments: vec![WORKER.into()] });
-        let columns = Column::select_with(names, &self.require, &self.settings(), workers.as_ref());
+        let columns = Column::select_with(names, &self.require, &self.settings(), worker_command().as_ref());
         columns.iter().for_each(Column::note_if_missing);
         columns
     }

@@ -235,6 +235,22 @@ fn a_driver_runs_in_workers() {
 }
 
 #[test]
+#[cfg(unix)]
+fn the_cpu_runs_in_workers_whose_command_can_be_given() {
+    let run = |worker: &str| {
+        let mut command = Command::new(crate::EXECUTABLE);
+        command.args(["--backends", "cpu", "--filter", "add_one"]).env("TWINLANE_WORKER", worker);
+        let output = command.output().unwrap();
+        (output.status.code(), String::from_utf8(output.stdout).unwrap())
+    };
+    assert_eq!(run("").0, Some(0));
+    let (code, report) = run(&format!("env RAYON_NUM_THREADS=7 {}", crate::EXECUTABLE));
+    assert!(code == Some(0) && report.contains("7 threads"), "{report}");
+    let (code, report) = run("/nonexistent");
+    assert!(code == Some(1) && report.contains("cannot start /nonexistent"), "{report}");
+}
+
+#[test]
 fn junit_is_all_that_standard_output_holds() {
     let run = conformance("bad.lane --backends reference,ptxas --format junit");
     assert_eq!(run.code, 1);
