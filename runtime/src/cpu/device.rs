@@ -86,9 +86,9 @@ impl Device for Cpu {
 
     fn read_each(&self, from: &[Span<'_, Memory>], into: &mut [&mut dyn Destination]) -> Result<()> {
         for (from, into) in from.iter().copied().map(region).zip(into) {
-            let bytes = from.bytes;
+            let room = |start| Region { start, bytes: from.bytes }.prefer_huge_pages();
             // SAFETY: the span is this call's alone, and the copy writes all the bytes that it is given room for.
-            unsafe { into.fill_with(bytes, &|start| self.crew.copy(from.view(), Region { start, bytes })) };
+            unsafe { into.fill_with(from.bytes, &|start| self.crew.copy(from.view(), room(start))) };
         }
         Ok(())
     }

@@ -32,7 +32,8 @@ impl Vector {
             return Ok(Self { region, new: None, length: given.len().min(bytes) });
         }
         let mut new = host_zeros(NAME, bytes)?;
-        Ok(Self { region: Region { start: new.as_mut_ptr(), bytes }, new: Some(new), length: bytes })
+        let region = Region { start: new.as_mut_ptr(), bytes }.prefer_huge_pages();
+        Ok(Self { region, new: Some(new), length: bytes })
     }
 }
 

@@ -27,7 +27,9 @@ unsafe impl Sync for Memory {}
 impl Memory {
     pub fn new(bytes: usize) -> Result<Self> {
         // The allocator leaves large blocks to the system's zero pages, but only if no alignment is asked of it.
-        host_zeros(NAME, bytes.saturating_add(ALIGNMENT)).map(Self)
+        let memory = Self(host_zeros(NAME, bytes.saturating_add(ALIGNMENT))?);
+        memory.region(0..bytes).prefer_huge_pages();
+        Ok(memory)
     }
 
     fn len(&self) -> usize {
@@ -64,6 +66,22 @@ impl Region {
     pub unsafe fn view<'a>(self) -> &'a [u8] {
         // SAFETY: the caller's promise.
         unsafe { std::slice::from_raw_parts(self.start, self.bytes) }
+    }
+
+    /// Asks for huge pages, if it is large. On Linux, writing new memory is then several times as fast. The
+    /// other systems take no such advice.
+    pub fn prefer_huge_pages(self) -> Self {
+        #[cfg(target_os = "linux")]
+        {
+            const PAGE: usize = 2 << 20;
+            if self.bytes >= 2 * PAGE {
+                let skipped = self.start.addr().wrapping_neg() % PAGE;
+                let Self { start, bytes } = self.part(skipped..self.bytes);
+                // SAFETY: this advice changes no byte, and may be refused.
+                unsafe { libc::madvise(start.cast(), bytes / PAGE * PAGE, libc::MADV_HUGEPAGE) };
+            }
+        }
+        self
     }
 
     pub fn part(&self, bytes: Range<usize>) -> Self {

@@ -6,6 +6,9 @@ mod asynchrony;
 mod buffers;
 mod caches;
 mod collectives;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[allow(unsafe_code, reason = "it maps guard pages, and sets how floats round")]
+mod cpu;
 mod device_grids;
 mod dispatch;
 #[allow(dead_code, reason = "the example's command line is not called")]

@@ -44,13 +44,13 @@ unsafe impl GlobalAlloc for Counting {
 }
 
 /// Has a new process run the test of this name, and nothing else. There, it runs `test`.
-fn alone(name: &str, test: impl FnOnce()) {
+pub fn alone(name: &str, test: impl FnOnce()) {
     const MARK: &str = "TWINLANE_TEST_IS_ALONE";
     if env::var_os(MARK).is_some() {
         return test();
     }
     let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", &format!("memory::{name}")]).env(MARK, "1").stderr(Stdio::inherit());
+    command.args(["--exact", name]).env(MARK, "1").stderr(Stdio::inherit());
     // With no memory left, printing a backtrace can hang.
     command.env("RUST_BACKTRACE", "0");
     let output = command.output().unwrap();
@@ -60,7 +60,7 @@ fn alone(name: &str, test: impl FnOnce()) {
 
 #[test]
 fn memory_is_flat_over_100_000_dispatches() {
-    alone("memory_is_flat_over_100_000_dispatches", || {
+    alone("memory::memory_is_flat_over_100_000_dispatches", || {
         let leaks = RefCell::new(Vec::new());
         once_on_every_backend(|backend, config| {
             let pipeline = backend.compile_native(&kernel(SCRAMBLE), config).unwrap();
@@ -88,6 +88,31 @@ fn memory_is_flat_over_100_000_dispatches() {
     });
 }
 
+/// One of the sizes in this process's status.
+#[cfg(target_os = "linux")]
+pub fn kibibytes(name: &str) -> usize {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let size = status.lines().find_map(|line| line.strip_prefix(name)?.strip_suffix("kB")).unwrap();
+    size[1..].trim().parse().unwrap()
+}
+
+/// Runs `work` while this process may map only `room` more bytes.
+#[cfg(target_os = "linux")]
+pub fn with_room<T>(room: usize, work: impl FnOnce() -> T) -> T {
+    let mapped = kibibytes("VmSize") << 10;
+    let mut usual = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the pointer is to a live `rlimit`.
+    assert_eq!(unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut usual) }, 0);
+    let set = |limit: libc::rlimit| {
+        // SAFETY: as above.
+        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &raw const limit) }, 0);
+    };
+    set(libc::rlimit { rlim_cur: (mapped + room) as libc::rlim_t, ..usual });
+    let result = work();
+    set(usual);
+    result
+}
+
 #[cfg(target_os = "linux")]
 mod exhaustion {
     use std::io::{Write, stderr};
@@ -100,24 +125,6 @@ mod exhaustion {
 
     const BLOCK: usize = 120 << 20;
 
-    /// Runs `work` while this process may map only `room` more bytes.
-    fn with_room<T>(room: usize, work: impl FnOnce() -> T) -> T {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        let size = status.lines().find_map(|line| line.strip_prefix("VmSize:")?.strip_suffix("kB")).unwrap();
-        let mapped = size.trim().parse::<usize>().unwrap() << 10;
-        let mut usual = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-        // SAFETY: the pointer is to a live `rlimit`.
-        assert_eq!(unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut usual) }, 0);
-        let set = |limit: libc::rlimit| {
-            // SAFETY: as above.
-            assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &raw const limit) }, 0);
-        };
-        set(libc::rlimit { rlim_cur: (mapped + room) as libc::rlim_t, ..usual });
-        let result = work();
-        set(usual);
-        result
-    }
-
     /// Whether its buffers are in this process's own memory, which is all that a test may use up.
     /// So are lavapipe's, but it does not report a mapping that fails.
     fn can_run_out(backend: &dyn Backend) -> bool {
@@ -128,7 +135,7 @@ mod exhaustion {
 
     #[test]
     fn running_out_is_a_typed_error_after_which_the_backend_works() {
-        alone("exhaustion::running_out_is_a_typed_error_after_which_the_backend_works", || {
+        alone("memory::exhaustion::running_out_is_a_typed_error_after_which_the_backend_works", || {
             let vast =
                 kernel("kernel vast(out: output u8[n], n: u32) workgroup(1) threads(1) { out[0] = 1; }");
             once_on_every_backend(|backend, config| {

@@ -1,0 +1,94 @@
+//! One launch on many threads.
+
+use rayon::prelude::*;
+use twinlane::Error;
+use twinlane::prelude::*;
+
+use super::{CHURN, churned, on_threads};
+use crate::{contents, kernel, launch, pattern, run};
+
+#[test]
+fn the_number_of_threads_is_checked_and_shown() {
+    assert!(matches!(CpuBackend::with_threads(0), Err(Error::Setting { .. })));
+    assert!(matches!(CpuBackend::with_threads(usize::MAX), Err(Error::Setting { .. })));
+    let backend = CpuBackend::with_threads(3).unwrap();
+    assert_eq!(backend.threads(), 3);
+    assert!(backend.capabilities().device.ends_with("3 threads"));
+}
+
+#[test]
+fn each_workgroup_runs_once_however_uneven_the_work_is() {
+    let program = kernel(
+        "kernel tally(visits: output u32[n], sink: output u32[n], n: u32, heavy: u32) workgroup(1) {
+        let number = (wid.z * num_workgroups.y + wid.y) * num_workgroups.x + wid.x;
+        var value = number;
+        for i in 0..if number / 8 == heavy { 20000 } else { 3 } { value = (value ^ i) * 5; }
+        sink[number] = value;
+        atomic_add(visits[number], 1);
+    }",
+    );
+    for threads in [1, 2, 7] {
+        on_threads(threads, |backend, config| {
+            for grid in [[1, 1, 1], [2, 1, 1], [1, 1, 3], [97, 1, 1], [1, 1001, 1], [13, 7, 11], [5000, 3, 1]]
+            {
+                let count: u32 = grid.iter().product();
+                for heavy in [count, 0, count / 16, count / 8] {
+                    let config =
+                        config.clone().with_grid(grid).with_param("n", count).with_param("heavy", heavy);
+                    assert_eq!(run(backend, &program, &[], &config)[0], vec![1; count as usize], "{grid:?}");
+                }
+            }
+        });
+    }
+}
+
+#[test]
+fn a_few_heavy_workgroups_run_at_the_same_time() {
+    // Each waits for all to have started, and gives up after some seconds.
+    let program = kernel(
+        "kernel meet(started: output u32[1], seen: output u32[4]) workgroup(1) threads(4) {
+        atomic_add(started[0], 1);
+        for i in 0..1000000000 { if atomic_add(started[0], 0) == 4 { break; } }
+        seen[gid.x] = atomic_add(started[0], 0);
+    }",
+    );
+    on_threads(4, |backend, config| assert_eq!(run(backend, &program, &[], config)[1], [4; 4]));
+}
+
+#[test]
+fn the_tasks_of_a_users_pool_share_one_backend() {
+    let (data, pool) = (pattern(200), rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap());
+    let (once, program) = (churned(&data), kernel(CHURN));
+    let twice = churned(&once);
+    on_threads(3, |backend, config| {
+        let shared = backend.allocate(800).unwrap();
+        let steps = Repeat::times(2, [launch(CHURN, [&shared], config)]);
+        let sequence = Sequence::new().upload(&shared, &data).repeat(steps).read(&shared);
+        let task = |_| {
+            let (outcome, results) =
+                rayon::join(|| backend.run(&sequence), || run(backend, &program, &[&data], config));
+            assert_eq!((&outcome.unwrap().get::<u32>(0).unwrap(), &results[0]), (&twice, &once));
+        };
+        pool.install(|| (0..60).into_par_iter().for_each(task));
+        assert_eq!(contents(backend, &shared), twice);
+    });
+}
+
+#[test]
+fn launches_that_were_joined_are_apart_on_a_grid_that_is_not_flat() {
+    let program = kernel(
+        "kernel both(x: output u32[64], y: output u32[64]) workgroup(64) {
+        if wid.y == num_workgroups.y - 1 { x[gid.x] = gid.x + 1; }
+        grid_barrier();
+        if wid.y == 0 { y[gid.x] = x[gid.x]; }
+    }",
+    );
+    on_threads(1, |backend, config| {
+        for (rows, launches, compilations) in [(1, 1, 1), (3, 2, 1), (1, 1, 0), (2, 2, 0)] {
+            let config = config.clone().with_grid([1, rows, 1]);
+            let (results, count) = crate::counted(backend, || run(backend, &program, &[], &config));
+            assert_eq!(results[1], Vec::from_iter(1..=64), "{rows} rows");
+            assert_eq!((count.launches, count.compilations), (launches, compilations), "{rows} rows");
+        }
+    });
+}
