@@ -22,6 +22,7 @@ pub struct Cache {
     entries: Mutex<Vec<(u64, Cached)>>,
     pub capabilities: Capabilities,
     pub counters: Arc<Counters>,
+    pub verify: fn(&Program, &DispatchConfig, Option<&Capabilities>) -> Result<Kernel>,
 }
 
 /// A program with its kernels.
@@ -36,7 +37,7 @@ pub struct Cached {
 
 impl Cache {
     pub fn new(capabilities: Capabilities, counters: Arc<Counters>) -> Self {
-        Self { entries: Mutex::default(), capabilities, counters }
+        Self { entries: Mutex::default(), capabilities, counters, verify: Kernel::new }
     }
 
     pub fn find(&self, program: &Program) -> Cached {
@@ -71,7 +72,7 @@ impl Cache {
         self.counters.record(|count| count.cache_hits += u64::from(kept.is_some()));
         let kernel = match kept {
             Some(position) => kernels.remove(position),
-            None => Arc::new(Kernel::new(&cached.source, config, Some(&self.capabilities))?),
+            None => Arc::new((self.verify)(&cached.source, config, Some(&self.capabilities))?),
         };
         if kernels.len() == KEPT_VARIANTS {
             kernels.remove(0);

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use twinlane_ir::Program;
 use twinlane_ir::internal::NoDefaultGrid;
-use twinlane_lower::host::default_grid;
 
 use crate::binding::Binding;
 use crate::{DispatchConfig, Error, Kernel, Result, Site, Value};
@@ -58,15 +57,14 @@ impl Dispatch {
     }
 
     fn default_grid(&self) -> Result<[u32; 3]> {
-        let (program, size) = (&self.kernel.verified, self.kernel.program().workgroup_size);
-        match self.kernel.default_grid.get_or_init(|| default_grid(program, size)) {
+        match self.kernel.default_grid() {
             Ok(grid) => self.binding.values().grid_of(grid).map_err(|fault| Error::LaunchExpression {
                 subject: "`threads`".into(),
                 fault: fault.to_string(),
             }),
             Err(NoDefaultGrid::NoResults) => Err(Error::NoGrid),
             &Err(NoDefaultGrid::NoExtent { axis, step }) => {
-                let site = Box::new(Site::of_step(&self.source, program, step)?);
+                let site = Box::new(Site::of_step(&self.source, &self.kernel.verified, step)?);
                 Err(Error::NoExtent { axis: char::from(b'x' + axis), site })
             }
         }

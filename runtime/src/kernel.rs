@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use twinlane_ir::Program;
 use twinlane_ir::internal::{NoDefaultGrid, Verified};
-use twinlane_lower::host::{Formula, Requirements};
+use twinlane_lower::host::{Formula, Requirements, default_grid};
 use twinlane_lower::{Options, check_collectives, verify_for};
 
 use crate::{Capabilities, DispatchConfig, Result};
@@ -18,7 +18,7 @@ pub struct Kernel {
     pub(crate) verified: Verified,
     pub(crate) requirements: Requirements,
     /// It takes some analysis, so it is worked out when a dispatch first needs it.
-    pub(crate) default_grid: OnceLock<Result<[Formula; 3], NoDefaultGrid>>,
+    default_grid: OnceLock<Result<[Formula; 3], NoDefaultGrid>>,
     code: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -53,6 +53,10 @@ impl Kernel {
             default_grid: OnceLock::new(),
             code: OnceLock::new(),
         })
+    }
+
+    pub(crate) fn default_grid(&self) -> &Result<[Formula; 3], NoDefaultGrid> {
+        self.default_grid.get_or_init(|| default_grid(&self.verified, self.program.workgroup_size))
     }
 
     /// Where its backend keeps what it has compiled so far.

@@ -11,12 +11,10 @@ use super::crew::HELPER_ROOM;
 use super::device::Cpu;
 use super::memory::Region;
 use super::ranges::{Claims, Pace};
-use super::thread::{CALLER_ROOM, with_stack};
+use super::thread::{CALLER_ROOM, for_the_compiler, with_stack};
 use crate::binding::total;
 use crate::{Capabilities, Dispatch, Kernel, Result, status};
 
-/// Compiling takes more stack than a caller's thread may have.
-const COMPILER_STACK: usize = 16 << 20;
 const CYCLES_IN_NANOSECOND: u64 = 3;
 
 /// What the code may read of an empty buffer.
@@ -33,7 +31,7 @@ pub struct Code {
 
 impl Code {
     pub fn new(kernel: &Kernel, options: &Options, limits: &Capabilities) -> Result<Self> {
-        with_stack(COMPILER_STACK, 0, || {
+        for_the_compiler(|| {
             let native = Native::compile(&kernel.verified, options)?;
             let entries = &native.plan().entry_points;
             entries.iter().try_for_each(|entry| limits.check_shared(entry.shared_bytes))?;

@@ -12,6 +12,7 @@ use super::NAME;
 use super::code::{Bound, Code};
 use super::crew::Crew;
 use super::memory::{Memory, Region, Spares};
+use super::thread::for_the_compiler;
 use crate::host::lock;
 use crate::words::count;
 use crate::{Capabilities, Destination, Device, Dispatch, Kernel, Printed, Result, Span};
@@ -48,6 +49,10 @@ impl Device for Cpu {
             std::env::consts::ARCH,
             count(self.crew.threads, "thread")
         ))
+    }
+
+    fn analyse(verify: impl FnOnce() -> Result<Kernel> + Send) -> Result<Kernel> {
+        for_the_compiler(|| verify().inspect(|kernel| _ = kernel.default_grid()))
     }
 
     fn compile(&self, kernel: &Kernel) -> Result<Code> {

@@ -1,4 +1,4 @@
-//! What generated code needs of the thread that runs it: room on the stack, and the default floats.
+//! What our code needs of the thread that runs it: room on the stack, and the default floats.
 
 use super::NAME;
 use crate::{Error, Result};
@@ -24,6 +24,11 @@ pub fn with_stack<T: Send>(bytes: usize, room: usize, work: impl FnOnce() -> Res
         })?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
+}
+
+/// Runs a part of the compiler, which may take more stack than a caller's thread has, and works out floats.
+pub fn for_the_compiler<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    with_stack(16 << 20, 0, work)
 }
 
 /// While it lives, floats round to nearest, keep subnormals and never trap. It holds what was set before.

@@ -25,7 +25,8 @@ pub struct DeviceBackend<D>(Runtime, PhantomData<D>);
 impl<D: Device> DeviceBackend<D> {
     /// Makes a backend of a device.
     pub fn new(device: D) -> Self {
-        let cache = Cache::new(device.capabilities(), Arc::default());
+        let mut cache = Cache::new(device.capabilities(), Arc::default());
+        cache.verify = |program, config, device| D::analyse(|| Kernel::new(program, config, device));
         let engine = Stepper { device, counters: Arc::clone(&cache.counters), turn: Arc::default() };
         Self(Runtime::new(engine, cache), PhantomData)
     }

@@ -102,6 +102,12 @@ pub trait Device: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Runs the verifier, by default on the caller's thread. It is not part of the API.
+    #[doc(hidden)]
+    fn analyse(verify: impl FnOnce() -> Result<Kernel> + Send) -> Result<Kernel> {
+        verify()
+    }
+
     /// How code from one of our generators is run. It is not part of the API.
     #[doc(hidden)]
     fn plan(_code: &Self::Code) -> Option<(&Plan, &Procedure)> {

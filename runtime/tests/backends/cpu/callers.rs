@@ -25,8 +25,9 @@ fn hoarder(values: u32) -> Program {
 
 #[test]
 fn a_thread_with_64_kib_of_stack_runs_any_kernel() {
+    let deep = (0..55).fold("gid.x".into(), |index: String, _| format!("x[{index}]"));
     let nest =
-        (0..46).fold("out[gid.x] = x[gid.x];".into(), |body, at| format!("if x[{at}] != 0 {{ {body} }}"));
+        (0..46).fold(format!("out[gid.x] = {deep};"), |body, at| format!("if x[{at}] != 0 {{ {body} }}"));
     let nest =
         kernel(&format!("kernel nest(x: read u32[], out: output u32[256]) workgroup(16) {{ {nest} }}"));
     let arrays = kernel(
