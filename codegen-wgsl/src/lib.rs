@@ -86,7 +86,13 @@ impl Target for Wgsl {
             false => PassSet::TIDYING.with(Pass::HostDivisors),
         };
         // The grid is what every WebGPU device allows.
-        Machine { grid_limit: [65_535; 3], zeroes_shared_memory: true, subgroup_size: None, passes }
+        Machine {
+            grid_limit: [65_535; 3],
+            zeroes_shared_memory: true,
+            subgroup_size: None,
+            has_subgroups: true,
+            passes,
+        }
     }
 
     fn passes_for(&self, module: &Module<'_>) -> PassSet {

@@ -46,7 +46,7 @@ pub use {
     pass::{Pass, PassSet},
     passes::dead_code::run as drop_dead_code,
     passes::routine_inputs::pass_inputs,
-    pipeline::{compile, compile_all, lower, verify_for},
+    pipeline::{compile, compile_all, legalised, lower, verify_for},
     runner::Runner,
     spelling::{
         POSITION_COMMENT, PositionComments, ascii_path, push_ascii_name, push_decimal, push_hexadecimal,

@@ -65,8 +65,12 @@ pub fn compile_all(
         .collect())
 }
 
+/// Lowers, links and legalises a program, and lays out its arguments.
+///
+/// # Errors
+/// As for [`compile`].
 #[inline(always)]
-fn legalised<'a>(
+pub fn legalised<'a>(
     program: &'a Verified,
     target: &dyn Target,
     options: &'a Options,

@@ -140,7 +140,13 @@ impl Target for Neutral {
     }
 
     fn machine(&self, _: &Options) -> Machine {
-        Machine { grid_limit: [u32::MAX; 3], zeroes_shared_memory: true, subgroup_size: None, passes: self.0 }
+        Machine {
+            grid_limit: [u32::MAX; 3],
+            zeroes_shared_memory: true,
+            subgroup_size: None,
+            has_subgroups: true,
+            passes: self.0,
+        }
     }
 
     fn check(&self, _: &Verified) -> Result<(), CompileError> {

@@ -65,6 +65,8 @@ pub struct Machine {
     pub zeroes_shared_memory: bool,
     /// The device's own subgroup size, if it is known.
     pub subgroup_size: Option<u32>,
+    /// Without them, subgroups of that size are emulated too.
+    pub has_subgroups: bool,
     /// The passes that pay on it, and whose results it can print.
     pub passes: PassSet,
 }
@@ -183,9 +185,9 @@ impl<'a> Globals<'a> {
         self.program.signature.subgroup_size.or(self.machine.subgroup_size)
     }
 
-    /// Whether the kernel asks for a subgroup size that the device is not known to have.
+    /// Whether the kernel sees a subgroup size that the device is not known to have.
     #[inline]
     pub fn emulates_subgroups(&self) -> bool {
-        self.subgroup_size() != self.machine.subgroup_size
+        self.subgroup_size() != self.machine.subgroup_size || !self.machine.has_subgroups
     }
 }

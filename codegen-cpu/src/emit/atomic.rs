@@ -1,0 +1,83 @@
+//! One invocation's atomic operation.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder};
+use twinlane_ir::internal::{ArrayId, AtomicOp, Op, Type};
+
+use super::lanes::scalar_type;
+use super::memory::{SAFE, Spot};
+use super::{Emitter, Register};
+
+impl Emitter<'_, '_> {
+    /// Gives the old value.
+    pub(super) fn atomic(
+        &mut self,
+        op: AtomicOp,
+        array: ArrayId,
+        spot: Spot,
+        operands: &[Register],
+    ) -> Register {
+        // No other thread can see the frame.
+        if !self.globals.space(array).is_buffer() {
+            let old = self.load_scalar(spot);
+            let new = self.updated(op, spot.ty, old, operands);
+            self.store_scalar(spot, new);
+            return old;
+        }
+        let (address, ty) = (self.ins().iadd_imm(spot.base, i64::from(spot.offset)), scalar_type(spot.ty));
+        let own = match op {
+            AtomicOp::Cas => return self.ins().atomic_cas(SAFE, address, operands[0], operands[1]),
+            AtomicOp::Add if spot.ty.is_integer() => AtomicRmwOp::Add,
+            AtomicOp::Sub => AtomicRmwOp::Sub,
+            AtomicOp::Exchange => AtomicRmwOp::Xchg,
+            _ => return self.by_swapping(op, spot, address, operands),
+        };
+        self.ins().atomic_rmw(ty, SAFE, own, address, operands[0])
+    }
+
+    /// Writes only if that changes the element, which spares other cores their copy of it.
+    fn by_swapping(
+        &mut self,
+        op: AtomicOp,
+        spot: Spot,
+        address: Register,
+        operands: &[Register],
+    ) -> Register {
+        let ([head, exit], ty) = ([(); 2].map(|()| self.block()), scalar_type(spot.ty));
+        let (seen, old) = (
+            self.ins().load(ty.as_int(), SAFE, address, 0),
+            self.builder.append_block_param(head, ty.as_int()),
+        );
+        self.ins().jump(head, &[seen.into()]);
+        self.builder.switch_to_block(head);
+        let typed = self.cast(old, ty);
+        let new = self.updated(op, spot.ty, typed, operands);
+        let new = self.cast(new, ty.as_int());
+        let changes = self.ins().icmp(IntCC::NotEqual, new, old);
+        self.unless(changes, exit);
+        let found = self.ins().atomic_cas(SAFE, address, old, new);
+        let has_lost = self.ins().icmp(IntCC::NotEqual, found, old);
+        self.ins().brif(has_lost, head, &[found.into()], exit, &[]);
+        self.builder.seal_block(head);
+        self.enter(exit);
+        typed
+    }
+
+    fn updated(&mut self, op: AtomicOp, ty: Type, old: Register, operands: &[Register]) -> Register {
+        let op = match op {
+            AtomicOp::Add => Op::Add,
+            AtomicOp::Sub => Op::Sub,
+            AtomicOp::Min => Op::Min,
+            AtomicOp::Max => Op::Max,
+            AtomicOp::And => Op::And,
+            AtomicOp::Or => Op::Or,
+            AtomicOp::Xor => Op::Xor,
+            AtomicOp::Exchange => return operands[0],
+            AtomicOp::Cas => {
+                let is_expected = self.operate(Op::Eq, ty, &[old, operands[0]]);
+                return self.pick(is_expected, operands[1], old);
+            }
+        };
+        self.operate(op, ty, &[old, operands[0]])
+    }
+}

@@ -1,0 +1,150 @@
+//! Operations on a gang's values, in the cheapest form that their operands allow.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{InstBuilder, types};
+use twinlane_ir::internal::{Op, Type};
+
+use super::lanes::{Lanes, Parts};
+use super::{Emitter, Register};
+use crate::schedule::is_by_lanes;
+
+impl Emitter<'_, '_> {
+    pub(super) fn apply(&mut self, op: Op, ty: Type, operands: &[Lanes]) -> Lanes {
+        use Op::*;
+        if let Some(scalars) = operands.iter().map(Lanes::as_uniform).collect::<Option<Vec<_>>>() {
+            return Lanes::uniform(self.operate(op, ty, &scalars));
+        }
+        let typed = operands.iter().zip(op.info().operands).map(|(it, slot)| (it.clone(), slot.resolve(ty)));
+        let typed = Vec::from_iter(typed);
+        match op {
+            // Lanes that are not running may have a divisor of zero.
+            _ if is_by_lanes(op, ty) => {
+                let running = self.running();
+                return self
+                    .each_lane(running, &typed, &[op.result(ty)], |this, it| vec![this.operate(op, ty, it)])
+                    .remove(0);
+            }
+            Select => return self.select(&operands[0], &operands[1], &operands[2], ty),
+            Shl | Shr | Rotl | Rotr => return Lanes::Parts(self.shift(op, ty, &operands[0], &operands[1])),
+            Convert(to) => return Lanes::Parts(self.convert_lanes(&operands[0], ty, to)),
+            Fma if ty == Type::F16 => {
+                let wide = Vec::from_iter(
+                    operands.iter().map(|it| self.apply(Convert(Type::F64), ty, &[it.clone()])),
+                );
+                let result = self.apply(op, Type::F64, &wide);
+                return self.apply(Convert(ty), Type::F64, &[result]);
+            }
+            _ if ty == Type::BOOL && prefers_bits(operands) => {
+                return Lanes::Bits(self.on_bits(op, operands));
+            }
+            Lt | Le | Gt | Ge | Eq | Ne if ty == Type::U32 => {
+                if let Some(bits) = self.compare_line(op, &operands[0], &operands[1]) {
+                    return Lanes::Bits(bits);
+                }
+            }
+            _ => {}
+        }
+        let parts = self.by_parts(op, ty, &typed);
+        Lanes::Parts(if op.result(ty) == Type::BOOL && ty.width() == 64 {
+            self.narrowed(&parts)
+        } else {
+            parts
+        })
+    }
+
+    fn by_parts(&mut self, op: Op, ty: Type, operands: &[(Lanes, Type)]) -> Parts {
+        let operands = Vec::from_iter(operands.iter().map(|(lanes, ty)| self.parts(lanes, *ty)));
+        let part = |at: usize| self.operate(op, ty, &Vec::from_iter(operands.iter().map(|it| it[at])));
+        (0..operands[0].len()).map(part).collect()
+    }
+
+    pub(super) fn select(&mut self, condition: &Lanes, if_true: &Lanes, if_false: &Lanes, ty: Type) -> Lanes {
+        let (conditions, [a, b]) =
+            (self.condition_for(condition, ty), [if_true, if_false].map(|it| self.parts(it, ty)));
+        Lanes::Parts((0..a.len()).map(|at| self.pick(conditions[at], a[at], b[at])).collect())
+    }
+
+    /// A vector shifts all its lanes alike, so counts that differ take a step for each of their bits.
+    fn shift(&mut self, op: Op, ty: Type, shifted: &Lanes, count: &Lanes) -> Parts {
+        let mut parts = self.parts(shifted, ty);
+        if let Some(count) = count.as_uniform() {
+            return parts.into_iter().map(|it| self.operate(op, ty, &[it, count])).collect();
+        }
+        let counts = self.parts(count, Type::U32);
+        for bit in 0..ty.width().ilog2() {
+            let mut has_bit = |count| {
+                let at_top = self.ins().ishl_imm(count, i64::from(31 - bit));
+                self.ins().sshr_imm(at_top, 31)
+            };
+            let has_bit = Lanes::Parts(counts.iter().map(|&it| has_bit(it)).collect());
+            let (conditions, by) = (self.condition_for(&has_bit, ty), self.word(1 << bit));
+            for (part, condition) in parts.iter_mut().zip(conditions) {
+                let moved = self.operate(op, ty, &[*part, by]);
+                *part = self.pick(condition, moved, *part);
+            }
+        }
+        parts
+    }
+
+    fn on_bits(&mut self, op: Op, operands: &[Lanes]) -> Register {
+        let (x, all) = (self.bits(&operands[0]), self.all_lanes());
+        let y = operands.get(1).map_or(all, |it| self.bits(it));
+        let result =
+            self.operate(if matches!(op, Op::And | Op::Or) { op } else { Op::Xor }, Type::U32, &[x, y]);
+        if op == Op::Eq { self.ins().bxor(result, all) } else { result }
+    }
+
+    /// Compares consecutive numbers with a uniform one, in scalar code.
+    fn compare_line(&mut self, op: Op, x: &Lanes, y: &Lanes) -> Option<Register> {
+        use Op::*;
+        let (line, bound, op) = match (x.as_uniform(), y.as_uniform()) {
+            (None, Some(bound)) => (x, bound, op),
+            (Some(bound), None) => (
+                y,
+                bound,
+                [(Lt, Gt), (Le, Ge), (Gt, Lt), (Ge, Le)].iter().find(|it| it.0 == op).map_or(op, |it| it.1),
+            ),
+            _ => return None,
+        };
+        let Lanes::Line { first, stride: 1, is_aligned } = *line else { return None };
+        let (one, all) = (self.word(1), self.all_lanes());
+        let bits = match op {
+            Eq | Ne => {
+                let lane = self.ins().isub(bound, first);
+                let is_here =
+                    self.builder.ins().icmp_imm(IntCC::UnsignedLessThan, lane, i64::from(self.width));
+                let (bit, none) = (self.ins().ishl(one, lane), self.word(0));
+                self.ins().select(is_here, bit, none)
+            }
+            _ if is_aligned => {
+                let [first, bound] = [first, bound].map(|it| self.widened(it));
+                let gap = self.ins().isub(bound, first);
+                let gap = if matches!(op, Le | Gt) { self.ins().iadd_imm(gap, 1) } else { gap };
+                let [none, most] = [0, self.width].map(|it| self.constant(types::I64, it.into()));
+                let count = self.ins().smax(gap, none);
+                let count = self.ins().smin(count, most);
+                let next = self.ins().ishl(one, count);
+                self.ins().iadd_imm(next, -1)
+            }
+            _ => {
+                let usual = |this: &mut Self, otherwise| {
+                    let are_below = this.are_all_below(line, 0, bound);
+                    this.unless(are_below, otherwise);
+                    vec![all]
+                };
+                let operands = [(line.clone(), Type::U32), (Lanes::uniform(bound), Type::U32)];
+                self.or_else(usual, |this| {
+                    let parts =
+                        this.by_parts(if matches!(op, Le | Gt) { Le } else { Lt }, Type::U32, &operands);
+                    vec![this.bits(&Lanes::Parts(parts))]
+                })[0]
+            }
+        };
+        Some(if matches!(op, Ne | Gt | Ge) { self.ins().bxor(bits, all) } else { bits })
+    }
+}
+
+/// Bits are quicker to get from vectors than the reverse.
+fn prefers_bits(operands: &[Lanes]) -> bool {
+    operands.iter().any(|it| matches!(it, Lanes::Bits(_)))
+}

@@ -1,0 +1,66 @@
+//! What lowering needs to know of the CPU.
+
+use twinlane_ir::internal::{Array, Op, Type, Verified};
+use twinlane_lower::module::{Machine, Module};
+use twinlane_lower::{CompileError, FloatMode, Language, Options, Pass, PassSet, Runner, Target, TileStyle};
+
+/// The subgroup size of a kernel that names none. It is CUDA's, so that sums have CUDA's bits.
+pub const SUBGROUP_SIZE: u32 = 32;
+
+/// The CPU that this process runs on.
+#[derive(Clone, Copy, Debug)]
+pub struct Cpu;
+
+impl Target for Cpu {
+    fn name(&self) -> &'static str {
+        "the CPU"
+    }
+
+    /// A barrier only ends one loop and starts another, so emulated subgroups cost little.
+    fn machine(&self, _: &Options) -> Machine {
+        let for_a_gpu = [Pass::SplitLoops, Pass::Coarsen, Pass::ShareAddresses, Pass::HostValues];
+        Machine {
+            grid_limit: [u32::MAX; 3],
+            zeroes_shared_memory: true,
+            subgroup_size: Some(SUBGROUP_SIZE),
+            has_subgroups: false,
+            passes: for_a_gpu.into_iter().fold(PassSet::ALL, PassSet::without),
+        }
+    }
+
+    fn check(&self, program: &Verified) -> Result<(), CompileError> {
+        let size = program.signature.workgroup_size;
+        CompileError::check_limit("invocations in a workgroup", size.iter().product::<u32>(), 1024u32)
+    }
+
+    fn has(&self, op: Op, ty: Type, floats: FloatMode) -> bool {
+        match op {
+            Op::Fma | Op::Convert(Type::F32) => true,
+            _ if ty == Type::F16 => false,
+            Op::MulHi | Op::Rotl | Op::Rotr | Op::Ctz => true,
+            Op::Rsqrt => floats != FloatMode::Exact,
+            _ => false,
+        }
+    }
+
+    /// A gang moves a run of each lane, and transposes those.
+    fn moves_run(&self, array: &Array, lanes: usize) -> bool {
+        !array.is_atomic && lanes == 4 && array.element.size_bytes() == 4
+    }
+
+    fn tile_style(&self) -> TileStyle {
+        TileStyle { scratch_bytes: 32 << 10, ..TileStyle::default() }
+    }
+
+    fn inlines_math(&self) -> bool {
+        true
+    }
+
+    fn legalise(&self, run: &mut Runner<'_, '_>) {
+        run.each("lone_vectors", crate::vectors::run);
+    }
+
+    fn print(&self, _: &mut [Module<'_>]) -> Result<(String, Language), CompileError> {
+        Err(CompileError::unsupported("text for another host", self.name()))
+    }
+}
