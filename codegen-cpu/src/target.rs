@@ -48,6 +48,10 @@ impl Target for Cpu {
         !array.is_atomic && lanes == 4 && array.element.size_bytes() == 4
     }
 
+    fn needs_aligned_buffers(&self) -> bool {
+        false
+    }
+
     fn tile_style(&self) -> TileStyle {
         TileStyle { scratch_bytes: 32 << 10, ..TileStyle::default() }
     }

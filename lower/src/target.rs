@@ -64,7 +64,12 @@ pub trait Target {
         false
     }
 
-    /// If so, whether this array may be declared that way for a run that no `load4` or the like marks.
+    /// Whether a buffer's address must be tested before such an access.
+    fn needs_aligned_buffers(&self) -> bool {
+        !self.declares_runs()
+    }
+
+    /// If it declares runs, whether this array may be declared that way for a run that no `load4` or the like marks.
     fn declares_unasked(&self, _array: &Array) -> bool {
         false
     }

@@ -267,8 +267,6 @@ impl Emitter<'_, '_> {
                 self.line(first, shape)
             }
             Opcode::Argument(source) => Lanes::uniform(self.argument(source, inst.ty)),
-            // Nothing here needs more than an element's own alignment.
-            Opcode::IsAligned(_) => Lanes::uniform(self.constant(types::I8, 1)),
             Opcode::Shortcut => self.get(inst.operand(0)),
             Opcode::Extract(lane) => self.parts[usize::from(lane)].clone(),
             Opcode::Apply(_, ty) | Opcode::Exact(_, ty) if ty.is_vector() => {

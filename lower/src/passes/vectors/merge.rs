@@ -30,8 +30,8 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn T
     }
     let mut found: Vec<_> =
         functions.iter().map(|function| runs::find(function, globals, target, false)).collect();
-    let known = Known { is_tested: false, are_aligned: target.declares_runs() };
-    if known.are_aligned {
+    let known = Known { is_tested: false, are_aligned: !target.needs_aligned_buffers() };
+    if target.declares_runs() {
         let is_wanted = |run: &Run| match run.is_marked {
             true => run.may_branch || run.is_sure(known, globals),
             false => run.is_sure(known, globals) && target.declares_unasked(&globals.arrays[run.array]),
@@ -48,7 +48,7 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn T
         let saved =
             |run: &Run| if run.is_marked || run.is_in_loop { LEAST_SAVED } else { run.members.len() - 1 };
         // People read the text of a target that declares its vectors.
-        let is_copied = !known.are_aligned
+        let is_copied = !target.declares_runs()
             && function.insts().len() <= LONGEST_COPIED
             && untested.map(saved).sum::<usize>() >= LEAST_SAVED;
         let cold = is_copied.then(|| {

@@ -15,7 +15,7 @@ use crate::passes::sum::Sum;
 pub(super) struct Known {
     /// Whether all that it needs has been tested, as far as any test ahead of it can tell.
     pub is_tested: bool,
-    /// Whether buffers are aligned even with no test.
+    /// Whether buffers are aligned enough even with no test.
     pub are_aligned: bool,
 }
 
