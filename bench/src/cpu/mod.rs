@@ -125,7 +125,7 @@ pub fn run(names: &[String], options: &Options, scope: &Scope) -> Result<()> {
     for table in
         Table::value_variants().iter().filter(|it| options.tables.is_empty() || options.tables.contains(it))
     {
-        outcome = outcome.and(match table {
+        let printed = match table {
             Table::Kernels => tables::kernels(&race),
             Table::Examples => tables::examples(&race),
             Table::Bandwidth => tables::bandwidth(&race),
@@ -133,7 +133,11 @@ pub fn run(names: &[String], options: &Options, scope: &Scope) -> Result<()> {
             Table::Dispatch if names.is_empty() => dispatch::on_cpu(scope),
             Table::Dispatch => Ok(()),
             Table::Cores => tables::cores(&race),
-        });
+        };
+        if let Err(error) = printed {
+            eprintln!("error: {error}");
+            outcome = Err("not every table of the part cpu is whole".into());
+        }
     }
     outcome
 }
