@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 enum Role { READ, UNUSED, OVERWRITTEN, ZEROED, UPDATED };
@@ -23,6 +24,8 @@ static void *receive(size_t *size) {
     if (!size) size = &ignored;
     if (fread(size, sizeof *size, 1, stdin) != 1) exit(0);
     char *data = aligned_alloc(4096, (*size / 4096 + 1) * 4096);
+    // Our backend asks for the same, from this size on.
+    if (data && *size >= 4 << 20) madvise(data, *size, MADV_HUGEPAGE);
     if (!data || fread(data, 1, *size, stdin) != *size) exit(1);
     data[*size] = 0;
     return data;
