@@ -8,7 +8,7 @@ use twinlane_lower::{Neutral, PassSet, lower, verify_for};
 
 use crate::{Arch, CompileError, Compiled, Dialect, Options};
 
-/// What to compile to.
+/// What to compile to. The CPU is not among these, since its code is made for the process that runs it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Target {
@@ -88,4 +88,14 @@ pub fn check(program: &Program) -> Result<(), twinlane_ir::Error> {
 /// If the program is invalid.
 pub fn lowered_text(program: &Program, options: &Options) -> Result<String, CompileError> {
     Ok(lower(&verify_for(program, options)?, &Neutral(PassSet::TIDYING), options)?.to_string())
+}
+
+/// The code that [`CpuBackend`](crate::CpuBackend) runs on this machine, as text for people to read. Its format
+/// changes without notice.
+///
+/// # Errors
+/// If the program is invalid or past a limit, or the backend does not know this kind of CPU.
+#[cfg(feature = "cpu")]
+pub fn cpu_text(program: &Program, options: &Options) -> Result<String, CompileError> {
+    Ok(twinlane_codegen_cpu::listing(&verify_for(program, options)?, options)?.0)
 }

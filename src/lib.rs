@@ -23,6 +23,8 @@
 
 mod compile;
 
+#[cfg(feature = "cpu")]
+pub use compile::cpu_text;
 pub use compile::{Target, check, compile, compile_all, lowered_text};
 pub use twinlane_algorithms as algorithms;
 pub use twinlane_codegen_ptx::Arch;

@@ -10,12 +10,13 @@ use crate::fault::Fault;
 use crate::form::FormFlags;
 use crate::kernel::Input;
 
-/// Print a file's kernels as PTX or WGSL, or in one of the compiler's own forms
+/// Print a file's kernels as PTX, WGSL or this CPU's code, or in one of the compiler's own forms
 #[derive(clap::Args)]
 #[command(after_help = examples(&[
     "twinlane emit saxpy.lane --target wgsl",
     "twinlane emit saxpy.lane --target ptx --arch sm_90 -o saxpy.ptx",
     "twinlane emit saxpy.lane --target wgsl --manifest -o saxpy.json",
+    "twinlane emit saxpy.lane --target cpu --line-info",
     "twinlane emit saxpy.lane --after simplify",
 ]))]
 pub struct Emit {

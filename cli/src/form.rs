@@ -5,7 +5,7 @@ use twinlane::ir::Program;
 use twinlane::{Arch, CompileError, Dialect, Options, Target};
 use twinlane_cli_support::flags::CompileFlags;
 use twinlane_cli_support::terminal::{note, wrong_usage};
-use twinlane_inspect::{Point, lowered_at};
+use twinlane_inspect::{Generator, Point, lowered_at};
 
 use crate::fault::Fault;
 
@@ -27,7 +27,7 @@ pub struct FormFlags {
     line_info: bool,
 }
 
-/// What decides the code of both targets.
+/// What decides the code of each target.
 #[derive(Clone, clap::Args)]
 pub struct CodeFlags {
     /// The architecture of the PTX [default: sm_75]
@@ -49,6 +49,8 @@ enum Form {
     Ptx,
     /// For WebGPU
     Wgsl,
+    /// The code that the cpu backend runs on this machine, for people to read
+    Cpu,
     /// The kernel as .lane text
     Ir,
     /// The optimised SSA form, for people to read
@@ -98,16 +100,24 @@ impl FormFlags {
     pub fn check_usage(&self) {
         let is = |form| self.target == Some(form);
         let faults = [
-            (self.target.is_none() && self.after.is_none(), "give --target ptx, wgsl, ir or lowered"),
+            (self.target.is_none() && self.after.is_none(), "give --target ptx, wgsl, cpu, ir or lowered"),
             (self.code.arch.is_some() && !is(Form::Ptx), "--arch is for --target ptx"),
             (self.code.dialect.is_some() && !is(Form::Wgsl), "--dialect is for --target wgsl"),
+            (
+                self.manifest && is(Form::Cpu),
+                "--manifest is for --target ptx or wgsl: no other host can launch the code of --target cpu",
+            ),
+            (
+                self.code.any_grid && is(Form::Cpu),
+                "the code of --target cpu needs no --any-grid; leave it out",
+            ),
             (self.manifest && !is(Form::Ptx) && !is(Form::Wgsl), "--manifest is for --target ptx or wgsl"),
             (
                 self.manifest && self.after.is_some(),
                 "--manifest and --after each say what to print; leave one out",
             ),
             (is(Form::Ir) && self.after.is_some(), "--after prints the lowered form; leave out --target ir"),
-            (is(Form::Ir) && self.line_info, "--line-info is for --target ptx, wgsl or lowered"),
+            (is(Form::Ir) && self.line_info, "--line-info is for --target ptx, wgsl, cpu or lowered"),
         ];
         if let Some((_, message)) = faults.into_iter().find(|(is_wrong, _)| *is_wrong) {
             wrong_usage(message);
@@ -118,22 +128,23 @@ impl FormFlags {
         let mut options = self.code.options();
         options.line_info = self.line_info;
         let (arch, dialect) = (self.code.arch(), self.code.dialect());
-        let target = match self.target {
-            Some(Form::Ptx) => Some(Target::Ptx(arch)),
-            Some(Form::Wgsl) => Some(Target::Wgsl(dialect)),
-            _ => None,
+        let generator = match self.target {
+            Some(Form::Ptx) => Generator::Text(Target::Ptx(arch)),
+            Some(Form::Wgsl) => Generator::Text(Target::Wgsl(dialect)),
+            Some(Form::Cpu) => Generator::Cpu,
+            Some(Form::Ir | Form::Lowered) | None => Generator::Neutral,
         };
         if let Some(point) = self.after {
             return each(programs, |program| {
-                let (text, has_run) = lowered_at(program, target, &options, point)?;
+                let (text, has_run) = lowered_at(program, generator, &options, point)?;
                 if !has_run {
                     note(&format!("{} does not run here: this is the form at its place", point.name()));
                 }
                 Ok(text)
             });
         }
-        match target {
-            Some(target) => {
+        match generator {
+            Generator::Text(target) => {
                 let compiled = twinlane::compile_all(programs, target, &options)?;
                 Ok(if self.manifest {
                     twinlane::module_manifest(&compiled)
@@ -141,11 +152,12 @@ impl FormFlags {
                     compiled[0].text().to_owned()
                 })
             }
-            None if self.target == Some(Form::Ir) => {
+            Generator::Cpu => each(programs, |program| twinlane::cpu_text(program, &options)),
+            Generator::Neutral if self.target == Some(Form::Ir) => {
                 programs.iter().try_for_each(twinlane::check)?;
                 Ok(twinlane::ir::print_kernels(programs))
             }
-            None => each(programs, |program| twinlane::lowered_text(program, &options)),
+            Generator::Neutral => each(programs, |program| twinlane::lowered_text(program, &options)),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::fault::Fault;
 use crate::form::CodeFlags;
 use crate::kernel::Input;
 
-/// Write one HTML page with the source, the lowered form, PTX and WGSL side by side
+/// Write one HTML page with the source, the lowered form, PTX, WGSL and this CPU's code
 #[derive(clap::Args)]
 #[command(after_help = examples(&[
     "twinlane inspect saxpy.lane -o saxpy.html",

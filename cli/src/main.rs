@@ -28,7 +28,7 @@ use twinlane_cli_support::terminal::exit_status;
 
 use crate::fault::Fault;
 
-/// Compiles .lane kernels to PTX and WGSL, and runs them
+/// Compiles .lane kernels to PTX and WGSL, and runs them on a GPU or the CPU
 #[derive(Parser)]
 #[command(name = "twinlane", version)]
 #[command(after_help = examples(&[

@@ -9,12 +9,18 @@ pub(crate) enum Language {
     /// PTX and machine code: the first word of an instruction says what it does.
     Assembly,
     Wgsl,
+    /// Cranelift's IR and machine code, with comments after `;`.
+    Cpu,
 }
 
 const TYPES: &str = "bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 array atomic vec2u vec3u \
     f32x2 f32x4 u32x2 u32x4 i32x2 i32x4 f16x2 f16x4 boolx2 boolx4 vec2 vec4";
 
 impl Language {
+    fn is_assembly(self) -> bool {
+        matches!(self, Self::Assembly | Self::Cpu)
+    }
+
     fn keywords(self) -> &'static str {
         match self {
             Self::Lane => {
@@ -25,7 +31,7 @@ impl Language {
                 "plan kernel launch if else for in step loop break unless continue return phi feed load store \
                  barrier param clear true false routine call pass receive parameter"
             }
-            Self::Assembly => "",
+            Self::Assembly | Self::Cpu => "",
             Self::Wgsl => {
                 "enable struct const fn let var if else for while loop break continue return true false"
             }
@@ -45,7 +51,7 @@ impl Highlighter {
     }
 
     pub fn line(&mut self, line: &str) -> Html {
-        let (mut rest, mut has_opcode) = (line, self.language != Language::Assembly);
+        let (mut rest, mut has_opcode) = (line, !self.language.is_assembly());
         let tokens = std::iter::from_fn(|| {
             let (length, class) = self.token(rest, rest.chars().next()?, &mut has_opcode);
             let text = Html::text(&rest[..length]);
@@ -63,7 +69,7 @@ impl Highlighter {
             self.is_in_comment = end.is_none();
             return (end.unwrap_or(rest.len()), "comment");
         }
-        let is_assembly = self.language == Language::Assembly;
+        let is_assembly = self.language.is_assembly();
         let has_sigils = is_assembly || self.language == Language::Lowered;
         let word_end = |has_dots: bool| {
             let is_part = |c: char| c.is_alphanumeric() || c == '_' || c == '$' || (c == '.' && has_dots);
@@ -74,6 +80,11 @@ impl Highlighter {
         let is_listed = |list: &str, length: usize| list.split(' ').any(|word| word == &rest[..length]);
         match first {
             '/' if rest.starts_with("//") => (rest.len(), "comment"),
+            ';' if self.language == Language::Cpu => (rest.len(), "comment"),
+            // Cranelift's values stand before the opcode.
+            'v' if self.language == Language::Cpu && rest[1..].starts_with(|c: char| c.is_ascii_digit()) => {
+                (word_end(false), "value")
+            }
             '"' => (quoted_length(rest, first), "string"),
             '`' if !is_assembly => (quoted_length(rest, first), ""),
             '0'..='9' => (word_end(true), "number"),

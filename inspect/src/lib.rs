@@ -21,5 +21,5 @@ mod views;
 #[doc(hidden)]
 pub use {
     page::{Request, page},
-    passes::{Point, lowered_at},
+    passes::{Generator, Point, lowered_at},
 };

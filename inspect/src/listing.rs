@@ -66,7 +66,8 @@ pub(crate) fn of_emitted<'a>(text: &'a str, numbering: &Numbering<'_>) -> Vec<Li
     let (mut lines, mut source) = (Vec::new(), None);
     for text in text.lines() {
         let code = text.trim_start();
-        let marked = match (code.strip_prefix(".loc "), code.strip_prefix(POSITION_COMMENT)) {
+        let comment = code.strip_prefix(POSITION_COMMENT).or_else(|| code.strip_prefix("; at "));
+        let marked = match (code.strip_prefix(".loc "), comment) {
             (Some(location), _) => Some(numbering.of_loc(location)),
             (_, Some(position)) => Some(numbering.of_comment(position)),
             _ if code.starts_with(".file ") => Some(None),
@@ -75,9 +76,10 @@ pub(crate) fn of_emitted<'a>(text: &'a str, numbering: &Numbering<'_>) -> Vec<Li
         match marked {
             Some(number) => source = number,
             None => {
-                // Outside a function, only PTX's labels have no indentation.
-                source =
-                    source.filter(|_| code.len() < text.len() || code.starts_with('$') || code.is_empty());
+                // Outside a function, only labels have no indentation.
+                source = source.filter(|_| {
+                    code.len() < text.len() || code.starts_with('$') || code.ends_with(':') || code.is_empty()
+                });
                 lines.push(Line { text, source: source.filter(|_| !code.is_empty()) });
             }
         }

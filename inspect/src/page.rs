@@ -57,15 +57,18 @@ pub fn page(request: &Request<'_>) -> Result<String, Error> {
     let for_each_target = |part: &dyn Fn(&Views) -> &[Html; 2]| {
         [("PTX", all(&|views| &part(views)[0])), ("WGSL", all(&|views| &part(views)[1]))]
     };
+    let for_each_module = |part: &dyn Fn(&Views) -> &[Html; 3]| {
+        [("PTX", 0), ("WGSL", 1), ("CPU", 2)].map(|(name, at)| (name, all(&|views| &part(views)[at])))
+    };
     let panes = section("source", "Source", [("", sources.show())])
-        + section("lowered", "Lowered for", for_each_target(&|it| &it.lowered))
+        + section("lowered", "Lowered for", for_each_module(&|it| &it.lowered))
         + section("ptx", "", [("PTX", all(&|it| &it.code[0])), ("Machine code", all(&|it| &it.machine))])
-        + section("wgsl", "WGSL", [("", all(&|it| &it.code[1]))]);
+        + section("wgsl", "", [("WGSL", all(&|it| &it.code[1])), ("CPU", all(&|it| &it.code[2]))]);
     let cards = section("checks", "Bounds checks", [("", all(&|it| &it.checks))])
         + section("products", "Tile products", [("", all(&|it| &it.products))])
         + section("plan", "Launch plan for", for_each_target(&|it| &it.plan))
         + section("bindings", "Bindings for", for_each_target(&|it| &it.bindings))
-        + section("passes", "What each pass changed for", for_each_target(&|it| &it.passes))
+        + section("passes", "What each pass changed for", for_each_module(&|it| &it.passes))
         + section("regions", "Regions", [("", all(&|it| &it.regions))])
         + section("functions", "Functions", [("", all(&|it| &it.functions))])
         + section("tables", "Tables", [("", all(&|it| &it.tables))]);

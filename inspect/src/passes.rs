@@ -1,6 +1,8 @@
 //! The lowered form at a point between passes, and what each pass changed.
 
+use twinlane_codegen_cpu::Cpu;
 use twinlane_ir::Program;
+use twinlane_ir::internal::Verified;
 use twinlane_lower::module::{Inst, Module};
 use twinlane_lower::{CompileError, Neutral, Options, Pass, PassSet, lower, verify_for};
 
@@ -8,6 +10,31 @@ use crate::diff::{Difference, Printed, difference};
 use crate::html::Html;
 use crate::sources::Numbering;
 use twinlane::Target;
+
+/// What to lower for.
+#[derive(Clone, Copy)]
+pub enum Generator {
+    /// Every pass runs, and no operation is spelled out for want of an instruction.
+    Neutral,
+    /// PTX or WGSL.
+    Text(Target),
+    /// This machine's own code.
+    Cpu,
+}
+
+impl Generator {
+    pub(crate) fn lower<'a>(
+        self,
+        program: &'a Verified,
+        options: &'a Options,
+    ) -> Result<Module<'a>, CompileError> {
+        match self {
+            Self::Neutral => lower(program, &Neutral(PassSet::ALL), options),
+            Self::Text(target) => target.with_generator(|generator| lower(program, generator, options)),
+            Self::Cpu => lower(program, &Cpu, options),
+        }
+    }
+}
 
 /// A point in the compiler: after a pass, or with none, before them all.
 #[derive(Clone, Copy)]
@@ -37,21 +64,17 @@ impl Point {
 }
 
 /// The lowered form at `point`, and whether the pass there runs with this target and these options.
-/// With no target, every pass runs, and no operation is spelled out for want of an instruction.
 ///
 /// # Errors
 /// If the program is invalid, or the target refuses it.
 pub fn lowered_at(
     program: &Program,
-    target: Option<Target>,
+    generator: Generator,
     options: &Options,
     point: Point,
 ) -> Result<(String, bool), CompileError> {
     let (program, options) = (verify_for(program, options)?, point.options(options));
-    let module = match target {
-        Some(target) => target.with_generator(|generator| lower(&program, generator, &options))?,
-        None => lower(&program, &Neutral(PassSet::ALL), &options)?,
-    };
+    let module = generator.lower(&program, &options)?;
     Ok((module.to_string(), point.0.is_none_or(|pass| module.globals.machine.passes.contains(pass))))
 }
 
@@ -63,13 +86,13 @@ struct Form {
 /// `last` is the form after all the passes.
 pub(crate) fn show(
     last: &Module<'_>,
-    target: Target,
+    generator: Generator,
     options: &Options,
     numbering: &Numbering<'_>,
 ) -> Result<Html, CompileError> {
     let form_at = |pass| {
         let options = Point(pass).options(options);
-        let module = target.with_generator(|generator| lower(last.globals.program, generator, &options))?;
+        let module = generator.lower(last.globals.program, &options)?;
         let insts = module.functions.iter().flat_map(|function| function.insts()).copied().collect();
         Ok::<_, CompileError>(Form { printed: Printed::of(&module), insts })
     };

@@ -74,8 +74,10 @@ fn pieces(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// A numbered name less its number: PTX's `%r7` and `$L7`, WGSL's `_7`, the lowered `%7` and `%sum.7`.
+/// A numbered name less its number: PTX's `%r7` and `$L7`, WGSL's `_7`, the lowered `%7` and `%sum.7`,
+/// and Cranelift's `v7` and `block7`.
 fn stem(word: &str) -> Option<&str> {
     let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
-    (stem.len() < word.len() && (stem.starts_with('%') || matches!(stem, "$L" | "_"))).then_some(stem)
+    (stem.len() < word.len() && (stem.starts_with('%') || matches!(stem, "$L" | "_" | "v" | "block")))
+        .then_some(stem)
 }

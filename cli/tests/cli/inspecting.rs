@@ -89,6 +89,22 @@ fn after_prints_the_form_with_the_later_passes_left_out() {
 }
 
 #[test]
+fn the_code_of_the_cpu_is_listed_for_each_kernel_and_marked_on_request() {
+    let root = "kernel root(x: read_write f32[]) workgroup(64) {\n    x[gid.x] = sqrt(x[gid.x]);\n}";
+    let folder = Folder::with(&format!("{SUM}\n{root}"));
+    let emit = |flags: &str| folder.twinlane(&format!("emit k.lane --target cpu {flags}")).ok();
+    let (sum, root) = (emit("--kernel sum"), emit("--kernel root"));
+    assert!(root.contains("sqrt") && !sum.contains("sqrt"), "{root}");
+    assert_eq!(emit(""), format!("{sum}\n{root}"));
+    assert_ne!(emit("--kernel sum -O 0"), sum);
+
+    let marked = emit("--kernel root --line-info");
+    let before = &marked[..marked.find("sqrt").unwrap()];
+    assert_eq!(before.lines().map(str::trim).rfind(|line| line.starts_with("; at ")), Some("; at k.lane:5"));
+    assert!(emit("--after translation").contains("2 + 3") && emit("--after simplify").contains(" * 5"));
+}
+
+#[test]
 fn line_info_names_the_file_and_changes_no_result() {
     let folder = Folder::with(SUM);
     let ptx = folder.twinlane("emit k.lane --target ptx --line-info").out;

@@ -135,6 +135,15 @@ fn a_line_lights_up_what_it_became_and_the_cards_explain_the_rest() {
     page.click("#passes .view:not(.hidden) details:last-of-type summary");
     assert!(page.shown("#passes .diff > div:has(.added)").iter().any(|line| line.contains("step 4")));
 
+    page.click("#wgsl button[data-view='CPU']");
+    for (line, has_root) in [(11, true), (7, false)] {
+        page.click(&format!("#source [data-line='{line}']"));
+        let lit = page.lit("wgsl");
+        assert!(lit.contains("sqrt") == has_root && lit.contains("fadd") && !lit.contains("; at "), "{lit}");
+    }
+    page.click("#lowered button[data-view='CPU']");
+    assert!(page.lit("lowered").contains("load weights"));
+
     if available(Ptxas::find()).is_some() && available(Nvdisasm::find()).is_some() {
         page.click("#ptx button[data-view='Machine code']");
         page.click("#source [data-line='11']");
