@@ -16,6 +16,8 @@ mod row;
 mod types;
 mod vectors;
 
+use std::process::Command;
+
 use kernel::{Kernel, Layout};
 use row::{Arithmetic, Row};
 use twinlane::prelude::*;
@@ -121,22 +123,36 @@ fn on_the_simulator() {
     whole_table_on(&SimBackend::acquire().unwrap());
 }
 
+/// The CPU would run many of these small kernels one invocation at a time. It reads the setting that prevents
+/// that once, so `test`, which is the caller, gets a process of its own.
+fn in_lanes(test: &str, check: impl FnOnce(&CpuBackend)) {
+    const SETTING: &str = "TWINLANE_CPU_LANES";
+    if std::env::var_os(SETTING).is_some() {
+        return check(&CpuBackend::acquire().unwrap());
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let output = command.args(["--exact", test]).env(SETTING, "16").output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.contains(" 1 passed"), "{}\n{report}", output.status);
+}
+
 /// Machine code takes too long to make for every literal, so it gets a sample of those forms.
 #[test]
 fn on_the_cpu() {
-    let backend = CpuBackend::acquire().unwrap();
-    groups::check_on(&backend, numbers());
-    check_rows(&table(), |row, level| {
-        let kernels = match level {
-            OptLevel::O0 => vec![Kernel::from_buffers(row)],
-            _ => vec![
-                Kernel::sample(row),
-                Kernel::sample(row).in_layout(Layout::Single),
-                if row.lanes > 1 { Kernel::sample(row) } else { Kernel::from_buffers(row) }
-                    .in_layout(Layout::UniformLast),
-            ],
-        };
-        kernels.iter().flat_map(|kernel| kernel.faults(&backend, level, Arithmetic::Exact)).collect()
+    in_lanes("on_the_cpu", |backend| {
+        groups::check_on(backend, numbers());
+        check_rows(&table(), |row, level| {
+            let kernels = match level {
+                OptLevel::O0 => vec![Kernel::from_buffers(row)],
+                _ => vec![
+                    Kernel::sample(row),
+                    Kernel::sample(row).in_layout(Layout::Single),
+                    if row.lanes > 1 { Kernel::sample(row) } else { Kernel::from_buffers(row) }
+                        .in_layout(Layout::UniformLast),
+                ],
+            };
+            kernels.iter().flat_map(|kernel| kernel.faults(backend, level, Arithmetic::Exact)).collect()
+        });
     });
 }
 
@@ -175,7 +191,7 @@ fn native_floats_on_wgpu() {
 /// It keeps within the bounds of PTX, which are the tighter.
 #[test]
 fn native_floats_on_the_cpu() {
-    floats_on(&CpuBackend::acquire().unwrap(), table(), Arithmetic::NativePtx);
+    in_lanes("native_floats_on_the_cpu", |backend| floats_on(backend, table(), Arithmetic::NativePtx));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! WGSL's float arithmetic against Rust's, on many operands that are hard to round.
+//! The float arithmetic of WGSL and of the CPU against Rust's, on many operands that are hard to round.
 //!
 //! `TWINLANE_OPERANDS=N` sets how many each operation gets.
 
@@ -127,12 +127,13 @@ fn inputs(ty: Ty, count: usize) -> Vec<[u64; 3]> {
 }
 
 fn check_on(name: &str, takes: impl Fn(Ty) -> bool) {
-    let backend = match acquire_backend(name) {
-        Ok(backend) => backend,
-        Err(error) => {
-            return skip_unless_required(if name == "cpu" { name } else { "wgpu" }, &error.message());
-        }
-    };
+    match acquire_backend(name) {
+        Ok(backend) => check(&*backend, takes),
+        Err(error) => skip_unless_required("wgpu", &error.message()),
+    }
+}
+
+fn check(backend: &dyn Backend, takes: impl Fn(Ty) -> bool) {
     let count = std::env::var("TWINLANE_OPERANDS").map_or(OPERANDS, |it| it.parse().unwrap());
     let (mut rows, mut faults) = (floats::rows(), Vec::new());
     rows.retain(|row| !row.is_library && (takes(row.operands[0]) || takes(row.result)));
@@ -163,7 +164,7 @@ fn check_on(name: &str, takes: impl Fn(Ty) -> bool) {
 
 #[test]
 fn on_the_cpu() {
-    check_on("cpu", |_| true);
+    crate::in_lanes("rounding::on_the_cpu", |backend| check(backend, |_| true));
 }
 
 #[test]
