@@ -96,6 +96,10 @@ pub fn run(names: &[String], options: &Options, scope: &Scope) -> Result<()> {
     if scope.cpu("The backend cpu")?.is_none() {
         return Ok(());
     }
+    if !cfg!(target_os = "linux") {
+        println!("skipped: only Linux tells when a contender's threads sleep\n");
+        return Ok(());
+    }
     let limited = |contender| Contender { threads: options.threads, ..contender };
     let asked = |rival: &&Rival| options.against.is_empty() || options.against.contains(rival);
     let mut rivals =

@@ -16,13 +16,13 @@ pub fn on_cpu(scope: &Scope) -> Result<()> {
     print_header("Work", &["Pipeline, or round, µs", "Program, or prepared, µs", "Other threads' sleeps"]);
     let mut verdicts = Vec::new();
     let mut report = |name: String, contest: Contest<'_>, turns, each: u32, has_target: bool| -> Result<()> {
-        let before = threads::sleeps()?;
+        let before = threads::sleeps().ok();
         let times = contest.measure(scope.runs(turns))?;
-        let sleeps = threads::sleeps()? - before;
+        let sleeps = before.zip(threads::sleeps().ok()).map(|(before, after)| after - before);
         let [first, second] = [2, 1].map(|back| times[times.len() - back] / f64::from(each));
-        print_row(&name, &[(Some(first), 2), (Some(second), 2), (Some(sleeps as f64), 0)]);
+        print_row(&name, &[(Some(first), 2), (Some(second), 2), (sleeps.map(|count| count as f64), 0)]);
         if has_target {
-            verdicts.push((name, first.max(second) < TARGET && sleeps == 0));
+            verdicts.push((name, sleeps.map(|count| count == 0 && first.max(second) < TARGET)));
         }
         Ok(())
     };
@@ -36,7 +36,7 @@ pub fn on_cpu(scope: &Scope) -> Result<()> {
         report(name, rounds::contest(&[&backend], access)?, rounds::TURNS, rounds::ROUNDS, true)?;
     }
     println!();
-    let verdicts = verdicts.iter().map(|(name, is_met)| (name.as_str(), Some(*is_met)));
+    let verdicts = verdicts.iter().map(|(name, is_met)| (name.as_str(), *is_met));
     print_target(&format!("under {TARGET} µs, with no thread woken"), verdicts);
     println!();
     Ok(())
