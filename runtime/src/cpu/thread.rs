@@ -4,7 +4,7 @@ use super::NAME;
 use crate::{Error, Result};
 
 /// The stack that we take of a caller's thread, whose size nothing tells.
-pub const CALLER_ROOM: usize = 16 << 10;
+pub const CALLER_ROOM: usize = 32 << 10;
 /// The stack that our own threads have beyond what was asked for.
 pub const MARGIN: usize = 256 << 10;
 

@@ -9,11 +9,11 @@ use super::on_threads;
 use crate::{kernel, pattern, run};
 
 fn on_a_small_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let builder = std::thread::Builder::new().stack_size(64 << 10);
+    let builder = std::thread::Builder::new().stack_size(48 << 10);
     std::thread::scope(|scope| builder.spawn_scoped(scope, work).unwrap().join().unwrap())
 }
 
-/// Each invocation has so many vectors live at once, and then takes them in the reverse order.
+/// Each invocation has so many vectors live at once, each of which takes about 48 bytes of stack.
 fn hoarder(values: u32) -> Program {
     let mut text = String::from("kernel hoard(x: read u32[], out: output u32[256]) workgroup(16) {\n");
     text += "let v0 = u32x4(x[gid.x], x[gid.x + 1], gid.x, 7);\n";
@@ -24,7 +24,7 @@ fn hoarder(values: u32) -> Program {
 }
 
 #[test]
-fn a_thread_with_64_kib_of_stack_runs_any_kernel() {
+fn a_thread_with_little_stack_runs_any_kernel() {
     let deep = (0..55).fold("gid.x".into(), |index: String, _| format!("x[{index}]"));
     let nest =
         (0..46).fold(format!("out[gid.x] = {deep};"), |body, at| format!("if x[{at}] != 0 {{ {body} }}"));
@@ -40,15 +40,12 @@ fn a_thread_with_64_kib_of_stack_runs_any_kernel() {
     );
     let data = pattern(1024);
     on_threads(2, |backend, config| {
-        for program in [hoarder(4), hoarder(HOARD), nest, arrays] {
+        for program in [hoarder(4), hoarder(1200), nest, arrays] {
             let expected = run(&ReferenceBackend::default(), &program, &[&data], config);
             assert_eq!(on_a_small_stack(|| run(backend, &program, &[&data], config)), expected);
         }
     });
 }
-
-/// So many take more than 64 KiB.
-const HOARD: u32 = 1200;
 
 /// Runs `work` with subnormals flushed and rounding towards zero, and checks that it leaves them so.
 fn with_odd_floats<T>(work: impl FnOnce() -> T) -> T {
