@@ -46,13 +46,18 @@ fn each_workgroup_runs_once_however_uneven_the_work_is() {
 fn a_few_heavy_workgroups_run_at_the_same_time() {
     // Each waits for all to have started, and gives up after some seconds.
     let program = kernel(
-        "kernel meet(started: output u32[1], seen: output u32[4]) workgroup(1) threads(4) {
+        "kernel meet(started: output u32[1], seen: output u32[4], patience: u32) workgroup(1) threads(4) {
         atomic_add(started[0], 1);
-        for i in 0..1000000000 { if atomic_add(started[0], 0) == 4 { break; } }
+        for i in 0..patience { if atomic_add(started[0], 0) == 4 { break; } }
         seen[gid.x] = atomic_add(started[0], 0);
     }",
     );
-    on_threads(4, |backend, config| assert_eq!(run(backend, &program, &[], config)[1], [4; 4]));
+    on_threads(4, |backend, config| {
+        assert_eq!(
+            run(backend, &program, &[], &config.clone().with_param("patience", 1u32 << 30))[1],
+            [4; 4]
+        );
+    });
 }
 
 #[test]
