@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
-use twinlane_ir::internal::{ArrayId, IndexVec, RoutineId, Space, Type, table};
+use twinlane_ir::internal::{Array, ArrayId, IndexVec, RoutineId, Space, Type, table};
 use twinlane_lower::CompileError;
 use twinlane_lower::module::{Function, Globals, JoinId, Module, Opcode, Value};
 
@@ -37,6 +37,7 @@ pub(crate) struct Place {
 pub(crate) struct Kept {
     pub values: FxHashMap<Value, Place>,
     pub joins: FxHashMap<JoinId, Place>,
+    pub tallies: FxHashMap<ArrayId, Place>,
 }
 
 #[derive(Clone, Default)]
@@ -68,6 +69,10 @@ pub(crate) fn kept_bytes(ty: Type) -> u64 {
     u64::from(ty.width().max(32) / 8)
 }
 
+fn bytes_of(array: &Array) -> u64 {
+    u64::from(array.count.unwrap_or(0)) * array.element.size_bytes() as u64
+}
+
 impl Frame {
     pub fn new(
         Module { functions, globals }: &Module<'_>,
@@ -88,7 +93,9 @@ impl Frame {
         let mut is_lasting = table(None, globals.arrays.len());
         for (function, schedule) in functions.iter().zip(schedules) {
             note_arrays(function, globals, schedule, &mut is_lasting);
-            let kept = frame.keep(function, schedule);
+            let mut kept = frame.keep(function, schedule);
+            kept.tallies
+                .extend(schedule.tallies.keys().map(|&id| (id, frame.common(bytes_of(&globals.arrays[id])))));
             let has_absences = schedule.stages.list.iter().any(|stage| stage.may_lack_some);
             let absences = has_absences.then(|| frame.common(4 * u64::from(invocations)));
             frame.kept.push(kept);
@@ -101,7 +108,7 @@ impl Frame {
             }
         }
         for (id, array) in globals.arrays.iter_enumerated() {
-            let bytes = u64::from(array.count.unwrap_or(0)) * array.element.size_bytes() as u64;
+            let bytes = bytes_of(array);
             let Some(is_lasting) = is_lasting[id] else { continue };
             frame.arrays[id] = match array.space {
                 Space::Shared => frame.common(bytes),

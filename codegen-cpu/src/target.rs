@@ -18,12 +18,12 @@ impl Target for Cpu {
 
     /// A barrier only ends one loop and starts another, so emulated subgroups cost little.
     fn machine(&self, _: &Options) -> Machine {
-        let for_a_gpu = [Pass::SplitLoops, Pass::Coarsen, Pass::ShareAddresses, Pass::HostValues];
+        let for_a_gpu = [Pass::Coarsen, Pass::ShareAddresses, Pass::HostValues];
         Machine {
             grid_limit: [u32::MAX; 3],
             zeroes_shared_memory: true,
             subgroup_size: Some(SUBGROUP_SIZE),
-            has_subgroups: false,
+            is_cpu: true,
             passes: for_a_gpu.into_iter().fold(PassSet::ALL, PassSet::without),
         }
     }
@@ -46,10 +46,6 @@ impl Target for Cpu {
     /// A gang moves a run of each lane, and transposes those.
     fn moves_run(&self, array: &Array, lanes: usize) -> bool {
         !array.is_atomic && lanes == 4 && array.element.size_bytes() == 4
-    }
-
-    fn needs_aligned_buffers(&self) -> bool {
-        false
     }
 
     fn tile_style(&self) -> TileStyle {

@@ -50,7 +50,7 @@ impl Target for Ptx {
             grid_limit,
             zeroes_shared_memory: false,
             subgroup_size: Some(print::WARP_SIZE),
-            has_subgroups: true,
+            is_cpu: false,
             passes: PassSet::ALL,
         }
     }

@@ -90,7 +90,7 @@ impl Target for Wgsl {
             grid_limit: [65_535; 3],
             zeroes_shared_memory: true,
             subgroup_size: None,
-            has_subgroups: true,
+            is_cpu: false,
             passes,
         }
     }

@@ -45,6 +45,7 @@ pub use {
     manifest::{FIRST_LINE, Language},
     pass::{Pass, PassSet},
     passes::dead_code::run as drop_dead_code,
+    passes::greatest::greatest,
     passes::routine_inputs::pass_inputs,
     pipeline::{compile, compile_all, legalised, lower, verify_for},
     runner::Runner,

@@ -64,12 +64,7 @@ pub trait Target {
         false
     }
 
-    /// Whether a buffer's address must be tested before such an access.
-    fn needs_aligned_buffers(&self) -> bool {
-        !self.declares_runs()
-    }
-
-    /// If it declares runs, whether this array may be declared that way for a run that no `load4` or the like marks.
+    /// If so, whether this array may be declared that way for a run that no `load4` or the like marks.
     fn declares_unasked(&self, _array: &Array) -> bool {
         false
     }
@@ -149,7 +144,7 @@ impl Target for Neutral {
             grid_limit: [u32::MAX; 3],
             zeroes_shared_memory: true,
             subgroup_size: None,
-            has_subgroups: true,
+            is_cpu: false,
             passes: self.0,
         }
     }

@@ -80,7 +80,11 @@ impl<'e, 'a> Emitter<'e, 'a> {
         if self.globals.space(array) == Space::Private {
             (index, offset) = (self.private_index(index), offset * self.frame.columns);
         }
-        let (start, ty, count) = (self.start_of(array).after(offset), inst.ty.lane(), inst.ty.lanes());
+        let (start, ty, count) = (
+            self.tally(array).unwrap_or_else(|| self.start_of(array)).after(offset),
+            inst.ty.lane(),
+            inst.ty.lanes(),
+        );
         let reach =
             Reach { value, verb, array, start, offset, index, guard: inst.guard(), ty, count, operands };
 
@@ -88,6 +92,9 @@ impl<'e, 'a> Emitter<'e, 'a> {
             && std::iter::once(&reach.index).chain(&reach.operands).all(|it| it.as_uniform().is_some());
         let parts = match (verb, &reach.index) {
             _ if self.width == 1 => self.for_one(&reach),
+            (Verb::Atomic(_), _) if self.is_in_frame(array) && !self.is_used(&reach) => {
+                self.update_lanes(&reach)
+            }
             (Verb::Atomic(_), _) => self.lane_by_lane(&reach),
             _ if is_uniform => self.for_one(&reach),
             (Verb::Store, _) => self.store_lanes(&reach),
@@ -123,8 +130,16 @@ impl<'e, 'a> Emitter<'e, 'a> {
                 operands.iter().enumerate().for_each(|(at, &it)| self.store_scalar(spot.part(at), it));
                 Vec::new()
             }
-            Verb::Atomic(op) => vec![self.atomic(op, reach.array, spot, operands)],
+            Verb::Atomic(op) => vec![self.atomic(op, self.is_in_frame(reach.array), spot, operands)],
         }
+    }
+
+    fn is_used(&self, reach: &Reach) -> bool {
+        self.schedule.homes.ends[reach.value] != reach.value
+    }
+
+    fn is_in_frame(&self, array: ArrayId) -> bool {
+        !self.globals.space(array).is_buffer() || self.tally(array).is_some()
     }
 
     fn results(reach: &Reach) -> Vec<Type> {
@@ -167,7 +182,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
         let chosen = self.taking_part(reach).unwrap_or_else(|| self.all_lanes());
         let operands = reach.operands.iter().map(|it| (it.clone(), reach.ty));
         let inputs = Vec::from_iter([(reach.index.clone(), Type::U32)].into_iter().chain(operands));
-        let is_used = self.schedule.homes.ends[reach.value] != reach.value;
+        let is_used = self.is_used(reach);
         let results = if is_used { Self::results(reach) } else { Vec::new() };
         self.each_lane(chosen, &inputs, &results, |this, scalars| this.perform(reach, scalars))
     }
@@ -181,7 +196,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
         let rare = |this: &mut Self| {
             this.lane_by_lane(reach).iter().flat_map(|it| this.parts(it, reach.ty)).collect()
         };
-        let is_used = self.schedule.homes.ends[reach.value] != reach.value;
+        let is_used = self.is_used(reach);
         let usual =
             |this: &mut Self, block| usual(this, block).into_iter().flatten().filter(|_| is_used).collect();
         let registers = self.or_else(usual, rare);
@@ -199,16 +214,12 @@ impl<'e, 'a> Emitter<'e, 'a> {
             }
             _ => None,
         };
-        move |this: &mut Self, lane| {
-            let index = match (first, &index) {
-                (Some((first, stride)), _) => return first.after(stride * lane),
-                (_, Lanes::Line { first, stride, .. }) => {
-                    this.ins().iadd_imm(*first, i64::from(stride * lane))
-                }
-                (_, Lanes::Parts(parts)) => this.ins().extractlane(parts[lane as usize / 4], lane as u8 % 4),
-                (_, Lanes::Bits(_)) => unreachable!("an index is a number"),
-            };
-            this.element(start, index)
+        move |this: &mut Self, lane| match first {
+            Some((first, stride)) => first.after(stride * lane),
+            None => {
+                let index = this.lane_of(&index, lane);
+                this.element(start, index)
+            }
         }
     }
 
@@ -230,13 +241,15 @@ impl<'e, 'a> Emitter<'e, 'a> {
     }
 
     /// Whether a guard is made of tests that take a gang one comparison each.
-    fn is_plain(&self, guard: Value) -> bool {
+    pub(super) fn is_plain(&self, guard: Value) -> bool {
         let is_open = matches!(self.schedule.homes.of[guard], Home::Recomputed | Home::Deferred);
         match self.function[guard].opcode() {
             Opcode::Apply(Op::And, _) if is_open => {
                 self.function[guard].operands().iter().all(|&it| self.is_plain(it))
             }
-            Opcode::Apply(Op::Lt, Type::U32) if is_open => self.is_line_test(guard),
+            Opcode::Apply(Op::Lt | Op::Le | Op::Gt | Op::Ge, Type::U32) if is_open => {
+                self.is_line_test(guard)
+            }
             _ => self.schedule.facts.shapes[guard].is_uniform(self.width),
         }
     }
@@ -320,6 +333,36 @@ impl<'e, 'a> Emitter<'e, 'a> {
         self.scatter(spots, &stored);
     }
 
+    /// Has `all` do an access with no result, unless some lane takes no part.
+    fn where_all_do(&mut self, reach: &Reach, all: fn(&mut Self, &Reach)) {
+        match (self.mask, reach.guard) {
+            (None, None) => all(self, reach),
+            (Some(_), _) if !matches!(reach.index, Lanes::Line { stride: 1.., .. }) => {
+                _ = self.lane_by_lane(reach)
+            }
+            _ => {
+                _ = self.or_lane_by_lane(reach, |this, otherwise| {
+                    this.unless_all_run(otherwise);
+                    reach.guard.into_iter().for_each(|it| this.unless_all(it, otherwise));
+                    all(this, reach);
+                    Vec::new()
+                })
+            }
+        }
+    }
+
+    /// An atomic operation on the frame, whose result is not used.
+    fn update_lanes(&mut self, reach: &Reach) -> Vec<Lanes> {
+        self.where_all_do(reach, |this, reach| {
+            for lane in 0..this.width {
+                let operands = std::iter::once(&reach.index).chain(&reach.operands);
+                let scalars = Vec::from_iter(operands.map(|it| this.lane_of(it, lane)));
+                this.perform(reach, &scalars);
+            }
+        });
+        Vec::new()
+    }
+
     fn store_lanes(&mut self, reach: &Reach) -> Vec<Lanes> {
         let space = self.globals.space(reach.array);
         // No other thread can see the frame, so a row there can be read, blended and written whole.
@@ -327,26 +370,19 @@ impl<'e, 'a> Emitter<'e, 'a> {
             let (first, mask) = (this.element(reach.start, reach.index.first()), this.taking_part(reach));
             this.store_running(first, &reach.operands[0], mask);
         };
+        let has_holes = self.mask.is_some() || reach.guard.is_some_and(|it| !self.is_plain(it));
         match reach.guard {
-            None if self.mask.is_none() => self.store_all(reach),
-            None if reach.is_row() && space == Space::Private => blend(self),
-            _ if matches!(reach.index, Lanes::Line { stride: 1.., .. }) => {
-                let blends = reach.is_row()
-                    && !space.is_buffer()
-                    && (self.mask.is_some() || reach.guard.is_some_and(|it| !self.is_plain(it)));
-                self.or_lane_by_lane(reach, |this, otherwise| {
-                    if blends {
-                        this.unless_inside(reach, otherwise);
-                        blend(this);
-                    } else {
-                        this.unless_all_run(otherwise);
-                        reach.guard.into_iter().for_each(|it| this.unless_all(it, otherwise));
-                        this.store_all(reach);
-                    }
-                    Vec::new()
-                });
+            _ if !(has_holes && reach.is_row()) || space.is_buffer() => {
+                self.where_all_do(reach, Self::store_all)
             }
-            _ => _ = self.lane_by_lane(reach),
+            None if space == Space::Private => blend(self),
+            _ => {
+                _ = self.or_lane_by_lane(reach, |this, otherwise| {
+                    this.unless_inside(reach, otherwise);
+                    blend(this);
+                    Vec::new()
+                })
+            }
         }
         Vec::new()
     }

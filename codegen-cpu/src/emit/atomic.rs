@@ -1,4 +1,4 @@
-//! One invocation's atomic operation.
+//! One invocation's atomic operation, and the copies of buffers that a call counts in.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder};
@@ -9,16 +9,60 @@ use super::memory::{SAFE, Spot};
 use super::{Emitter, Register};
 
 impl Emitter<'_, '_> {
+    /// The first element of the call's own copy of a buffer, if it has one.
+    pub(super) fn tally(&self, array: ArrayId) -> Option<Spot> {
+        let place = *self.frame.kept[self.version.function].tallies.get(&array)?;
+        Some(Spot {
+            base: self.frame_start,
+            offset: self.frame.offset(place),
+            ty: self.globals.arrays[array].element.into(),
+        })
+    }
+
+    /// Calls `visit` with each index of each tally, its element, and what the merge leaves as it is.
+    fn each_tallied(&mut self, visit: fn(&mut Self, (ArrayId, AtomicOp), [Register; 2], Spot)) {
+        for (&array, &op) in &self.schedule.tallies {
+            let Some(first) = self.tally(array) else { continue };
+            let neutral = match op {
+                AtomicOp::Min => first.ty.limits().1,
+                AtomicOp::Max => first.ty.limits().0,
+                _ => -i128::from(op == AtomicOp::And),
+            };
+            self.count_to(self.globals.arrays[array].count.unwrap_or(1), 1, |this, index| {
+                let (neutral, spot) = (
+                    this.constant(scalar_type(first.ty), first.ty.wrap(neutral)),
+                    this.element(first, index),
+                );
+                visit(this, (array, op), [index, neutral], spot);
+            });
+        }
+    }
+
+    pub(super) fn start_tallies(&mut self) {
+        self.each_tallied(|this, _, [_, neutral], spot| this.store_scalar(spot, neutral));
+    }
+
+    pub(super) fn merge_tallies(&mut self) {
+        self.each_tallied(|this, (array, op), [index, neutral], spot| {
+            let (count, next, first) = (this.load_scalar(spot), this.block(), this.start_of(array));
+            let has_counted = this.ins().icmp(IntCC::NotEqual, count, neutral);
+            this.unless(has_counted, next);
+            let element = this.element(first, index);
+            this.atomic(op, false, element, &[count]);
+            this.fall_into(next);
+        });
+    }
+
     /// Gives the old value.
     pub(super) fn atomic(
         &mut self,
         op: AtomicOp,
-        array: ArrayId,
+        is_in_frame: bool,
         spot: Spot,
         operands: &[Register],
     ) -> Register {
         // No other thread can see the frame.
-        if !self.globals.space(array).is_buffer() {
+        if is_in_frame {
             let old = self.load_scalar(spot);
             let new = self.updated(op, spot.ty, old, operands);
             self.store_scalar(spot, new);

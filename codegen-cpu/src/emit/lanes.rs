@@ -144,6 +144,9 @@ impl Emitter<'_, '_> {
             Lanes::Line { first, stride, .. } => match self.constant_of(first) {
                 Some(bits) => {
                     let bits = if ty == Type::BOOL { bits.wrapping_neg() } else { bits };
+                    if stride == 0 {
+                        return smallvec![self.constant(part, bits); count as usize];
+                    }
                     let lane = |at: u32, lane: u32| bits.wrapping_add(u64::from(stride * (4 * at + lane)));
                     return (0..count).map(|at| self.vector_of(part, |it| lane(at, it))).collect();
                 }
@@ -182,6 +185,19 @@ impl Emitter<'_, '_> {
             self.ins().icmp(IntCC::Equal, kept, own)
         };
         (0..count).map(part).collect()
+    }
+
+    /// One lane of a number.
+    pub(super) fn lane_of(&mut self, lanes: &Lanes, lane: u32) -> Register {
+        match *lanes {
+            Lanes::Line { first, stride, .. } if stride * lane == 0 => first,
+            Lanes::Line { first, stride, .. } => self.ins().iadd_imm(first, i64::from(stride * lane)),
+            Lanes::Parts(ref parts) => {
+                let each = self.type_of(parts[0]).lane_count();
+                self.ins().extractlane(parts[(lane / each) as usize], (lane % each) as u8)
+            }
+            Lanes::Bits(_) => unreachable!("it is a number"),
+        }
     }
 
     pub(super) fn all_lanes(&mut self) -> Register {

@@ -54,7 +54,10 @@ impl Emitter<'_, '_> {
             self.hold(&holder, &start);
             let may_overflow = !ceiling.is_empty();
             let bound = if may_overflow { self.last_with_successor(ty, &end, &step) } else { end.clone() };
-            runs = Some(self.apply(Op::Lt, ty, &[start, end]));
+            let known =
+                [0, 1].map(|at| self.function.constant(inst.operand(at)).map(|bits| ty.to_i128(bits)));
+            let surely_runs = known[0].zip(known[1]).is_some_and(|(start, end)| start < end);
+            runs = (!surely_runs).then(|| self.is_below(ty, start, &end));
             counter = Some(Counter { holder, ty, step, bound, may_overflow });
         }
         let diverges = !facts.controls[value].is_line(self.width);
@@ -167,6 +170,16 @@ impl Emitter<'_, '_> {
             _ => self.apply(Op::Add, *ty, &[old.clone(), step.clone()]),
         };
         self.hold(holder, &new);
-        self.apply(Op::Lt, *ty, &[if *may_overflow { old } else { new }, bound.clone()])
+        self.is_below(*ty, if *may_overflow { old } else { new }, bound)
+    }
+
+    fn is_below(&mut self, ty: Type, counter: Lanes, bound: &Lanes) -> Lanes {
+        let exactly = |this: &mut Self| this.apply(Op::Lt, ty, &[counter.clone(), bound.clone()]);
+        match (&counter, bound.as_uniform()) {
+            (Lanes::Line { stride: 1.., .. }, Some(bound)) if ty == Type::U32 => {
+                self.usually_below(&counter, bound, exactly)
+            }
+            _ => exactly(self),
+        }
     }
 }

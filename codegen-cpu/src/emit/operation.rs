@@ -15,7 +15,7 @@ impl Emitter<'_, '_> {
             return Lanes::uniform(self.operate(op, ty, &scalars));
         }
         let typed = operands.iter().zip(op.info().operands).map(|(it, slot)| (it.clone(), slot.resolve(ty)));
-        let typed = Vec::from_iter(typed);
+        let mut typed = Vec::from_iter(typed);
         match op {
             // Lanes that are not running may have a divisor of zero.
             _ if is_by_lanes(op, ty) => {
@@ -34,6 +34,8 @@ impl Emitter<'_, '_> {
                 let result = self.apply(op, Type::F64, &wide);
                 return self.apply(Convert(ty), Type::F64, &[result]);
             }
+            // The instruction overwrites its first factor, and a uniform one serves every vector.
+            Fma if operands[0].as_uniform().is_some() => typed.swap(0, 1),
             _ if ty == Type::BOOL && prefers_bits(operands) => {
                 return Lanes::Bits(self.on_bits(op, operands));
             }
@@ -94,18 +96,24 @@ impl Emitter<'_, '_> {
         if op == Op::Eq { self.ins().bxor(result, all) } else { result }
     }
 
+    /// A condition that surely holds where a line is under `bound`.
+    pub(super) fn usually_below(
+        &mut self,
+        line: &Lanes,
+        bound: Register,
+        exactly: impl FnOnce(&mut Self) -> Lanes,
+    ) -> Lanes {
+        let test = |this: &mut Self, otherwise| {
+            let are_below = this.are_all_below(line, 0, bound);
+            this.unless(are_below, otherwise);
+        };
+        self.usually_all(test, exactly)
+    }
+
     /// Compares consecutive numbers with a uniform one, in scalar code.
     fn compare_line(&mut self, op: Op, x: &Lanes, y: &Lanes) -> Option<Register> {
         use Op::*;
-        let (line, bound, op) = match (x.as_uniform(), y.as_uniform()) {
-            (None, Some(bound)) => (x, bound, op),
-            (Some(bound), None) => (
-                y,
-                bound,
-                [(Lt, Gt), (Le, Ge), (Gt, Lt), (Ge, Le)].iter().find(|it| it.0 == op).map_or(op, |it| it.1),
-            ),
-            _ => return None,
-        };
+        let (op, line, bound) = line_and_bound(op, x, y)?;
         let Lanes::Line { first, stride: 1, is_aligned } = *line else { return None };
         let (one, all) = (self.word(1), self.all_lanes());
         let bits = match op {
@@ -127,21 +135,27 @@ impl Emitter<'_, '_> {
                 self.ins().iadd_imm(next, -1)
             }
             _ => {
-                let usual = |this: &mut Self, otherwise| {
-                    let are_below = this.are_all_below(line, 0, bound);
-                    this.unless(are_below, otherwise);
-                    vec![all]
-                };
                 let operands = [(line.clone(), Type::U32), (Lanes::uniform(bound), Type::U32)];
-                self.or_else(usual, |this| {
-                    let parts =
-                        this.by_parts(if matches!(op, Le | Gt) { Le } else { Lt }, Type::U32, &operands);
-                    vec![this.bits(&Lanes::Parts(parts))]
-                })[0]
+                let below = self.usually_below(line, bound, |this| {
+                    Lanes::Parts(this.by_parts(
+                        if matches!(op, Le | Gt) { Le } else { Lt },
+                        Type::U32,
+                        &operands,
+                    ))
+                });
+                self.bits(&below)
             }
         };
         Some(if matches!(op, Ne | Gt | Ge) { self.ins().bxor(bits, all) } else { bits })
     }
+}
+
+/// A comparison with a uniform value, turned so that this is on the right.
+pub(super) fn line_and_bound<'l>(op: Op, x: &'l Lanes, y: &'l Lanes) -> Option<(Op, &'l Lanes, Register)> {
+    use Op::{Ge, Gt, Le, Lt};
+    let mirrored =
+        [(Lt, Gt), (Le, Ge), (Gt, Lt), (Ge, Le)].iter().find(|it| it.0 == op).map_or(op, |it| it.1);
+    y.as_uniform().map(|bound| (op, x, bound)).or(x.as_uniform().map(|bound| (mirrored, y, bound)))
 }
 
 /// Bits are quicker to get from vectors than the reverse.

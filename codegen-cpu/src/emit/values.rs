@@ -6,8 +6,8 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self, InstBuilder, MemFlags, types};
 use rustc_hash::FxHashMap;
 use twinlane_ir::internal::{Builtin, Op, Type};
-use twinlane_lower::ArgumentSource;
-use twinlane_lower::module::{Opcode, Value};
+use twinlane_lower::module::{Inst, Opcode, Value};
+use twinlane_lower::{ArgumentSource, greatest};
 
 use super::lanes::{Lanes, Parts, scalar_type};
 use super::memory::Spot;
@@ -208,6 +208,7 @@ impl Emitter<'_, '_> {
             Home::Recomputed | Home::Deferred => {
                 self.remembered(Key::Value(value), |this| this.compute(value))
             }
+            Home::Joined(join) => self.remembered(Key::Value(value), |this| this.phi(join, inst.ty)),
             Home::Kept => self.remembered(Key::Value(value), |this| {
                 let place = this.frame.kept[this.version.function].values[&value];
                 this.fetch(place, schedule.facts.shapes[value], inst.ty)
@@ -259,6 +260,17 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// Vectors compare and convert signed numbers in one instruction, and unsigned ones in up to eight.
+    fn cheapest_type(&self, inst: &Inst, op: Op, ty: Type) -> Type {
+        let is_small = |&it: &Value| greatest(self.function, self.globals, it) <= i32::MAX as u64;
+        let are_lines = inst.operands().iter().all(|&it| self.schedule.facts.shapes[it].is_line(self.width));
+        let gains = match op {
+            Op::Convert(to) => to.is_float(),
+            _ => matches!(op, Op::Lt | Op::Le | Op::Gt | Op::Ge) && !are_lines,
+        };
+        if ty == Type::U32 && gains && inst.operands().iter().all(is_small) { Type::I32 } else { ty }
+    }
+
     fn compute(&mut self, value: Value) -> Lanes {
         let (inst, shape) = (&self.function[value], self.schedule.facts.shapes[value]);
         match inst.opcode() {
@@ -276,7 +288,7 @@ impl Emitter<'_, '_> {
             Opcode::Apply(op, ty) | Opcode::Exact(op, ty) => {
                 let operands = Vec::from_iter(inst.operands().iter().map(|&it| self.get(it)));
                 if !shape.is_line(self.width) {
-                    return self.apply(op, ty, &operands);
+                    return self.apply(op, self.cheapest_type(inst, op, ty), &operands);
                 }
                 let first = self.operate(op, ty, &Vec::from_iter(operands.iter().map(Lanes::first)));
                 self.line(first, shape)

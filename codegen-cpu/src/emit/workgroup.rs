@@ -1,6 +1,7 @@
 //! The loops over workgroups and over gangs, and the walk over a function's instructions.
 
 use std::mem::offset_of;
+use std::ops::Range;
 
 use cranelift_codegen::ir::{Block, InstBuilder, SourceLoc, types};
 use twinlane_ir::internal::{Builtin, Effects, Op, Type, each};
@@ -12,6 +13,9 @@ use super::values::Source;
 use super::{Emitter, Register};
 use crate::native::Call;
 use crate::schedule::{Home, Stage};
+
+/// How deep code that is written twice may stand within more of it.
+const MOST_DOUBLINGS: u32 = 2;
 
 impl Emitter<'_, '_> {
     /// `words` are the function's parameters after the call and the frame.
@@ -26,11 +30,13 @@ impl Emitter<'_, '_> {
             ([], _) => {
                 let bounds = [offset_of!(Call, first), offset_of!(Call, end)];
                 let bounds = bounds.map(|offset| self.passed(Source::Call(offset), types::I32));
+                self.start_tallies();
                 self.count(bounds, 1, |this, workgroup| {
                     this.workgroup = workgroup;
                     this.function.zeroed.iter().for_each(|&array| this.clear(array));
                     this.joint_code();
                 });
+                self.merge_tallies();
             }
             _ => self.joint_code(),
         }
@@ -97,14 +103,37 @@ impl Emitter<'_, '_> {
             self.unless(present, end);
             self.mask = (self.width > 1).then_some(present);
         }
-        for value in each(stage.range.clone()) {
+        self.walk(stage.range.clone(), MOST_DOUBLINGS, true);
+        self.fall_into(end);
+        self.control.resume(outer).into_iter().for_each(|left| self.joins.release(left));
+    }
+
+    /// Writes a gang's instructions. `is_last` says that they will not be written again.
+    fn walk(&mut self, Range { start: mut value, end }: Range<Value>, doublings: u32, is_last: bool) {
+        while value < end {
             if self.schedule.homes.of[value] != Home::Once {
                 self.instruction(value);
             }
-            self.joins.release_up_to(value);
+            let doubled =
+                self.schedule.regular.doubled.get(&value).filter(|_| doublings > 0 && self.mask.is_some());
+            value += 1;
+            if let Some(&end) = doubled {
+                let (range, mask) = (std::mem::replace(&mut value, end)..end, self.mask);
+                let write = |this: &mut Self, mask, doublings| {
+                    this.mask = mask;
+                    this.walk(range.clone(), doublings, false);
+                    Vec::new()
+                };
+                let usual = |this: &mut Self, otherwise| {
+                    this.unless_all_run(otherwise);
+                    write(this, None, doublings - 1)
+                };
+                self.or_else(usual, |this| write(this, mask, 0));
+            }
+            if is_last {
+                self.joins.release_up_to(value - 1);
+            }
         }
-        self.fall_into(end);
-        self.control.resume(outer).into_iter().for_each(|left| self.joins.release(left));
     }
 
     /// The `if` that holds all of a stage's work, if no later gang of a row can pass it once one has not.
@@ -165,6 +194,7 @@ impl Emitter<'_, '_> {
             self.builder.set_srcloc(SourceLoc::new(inst.step.raw()));
         }
         match inst.opcode() {
+            Opcode::Phi(_) if matches!(self.schedule.homes.of[value], Home::Joined(_)) => {}
             Opcode::Phi(join) => {
                 let lanes = self.phi(join, inst.ty);
                 self.set(value, lanes);

@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use twinlane_ir::internal::{Effects, IndexVec, Op, RoutineId, Space, Type, each};
+use twinlane_ir::internal::{ArrayId, Effects, IndexVec, Op, RoutineId, Space, Type, each};
 use twinlane_lower::module::{Function, Globals, Inst, Opcode, Value, Verb};
 
 use super::homes::Home;
@@ -124,7 +124,7 @@ impl Model<'_> {
         let mut estimate = Estimate { run: [3.0; 4], ..Estimate::default() };
         // For each open block, how often it runs at each width. And how many vectors die at each instruction.
         let (mut weights, mut blocks) = (vec![[1.0; 4]], Vec::new());
-        let (start, mut live) = (stage.range.start, 0.0f64);
+        let (start, mut live, mut irregular) = (stage.range.start, 0.0f64, 0);
         let mut deaths = vec![0.0; (stage.range.end - start).index()];
         let mut declared = rustc_hash::FxHashSet::default();
         for (value, inst) in each(stage.range.clone()).map(|it| (it, &self.function[it])) {
@@ -143,7 +143,10 @@ impl Model<'_> {
                 deaths[(end - start).index()] += 1.0;
             }
             match inst.opcode() {
-                Opcode::End => _ = (weights.pop(), blocks.pop()),
+                Opcode::End => {
+                    weights.pop();
+                    irregular -= usize::from(blocks.pop().is_some_and(|it| self.is_irregular(it)));
+                }
                 Opcode::Else if blocks.last().is_some_and(|&it| is_shortcut(self.function, it)) => {
                     weights.last_mut().into_iter().flatten().for_each(|it| *it /= 32.0);
                 }
@@ -154,11 +157,16 @@ impl Model<'_> {
                     weight = if inst.has(Effects::LOOPS) { inner } else { weight };
                     weights.push(inner);
                     blocks.push(value);
+                    irregular += usize::from(self.is_irregular(value));
                 }
                 _ => {}
             }
             for (at, width) in WIDTHS.into_iter().enumerate().filter(|_| homes.of[value] != Home::Once) {
-                let (mut run, written) = self.instruction(value, at);
+                let (mut run, written) = self.instruction(value, at, irregular > 0);
+                // One invocation comes back to a line of the cache only after all its rounds, if it is still there.
+                if width == 1 && weight[0] > 2.0 && self.is_buffer_row(inst) {
+                    run += 8.0;
+                }
                 if !facts.shapes[value].is_line(width) {
                     run *= 2.5 - 1.5 * (REGISTERS / (live.max(1.0) * f64::from(width / 4))).min(1.0);
                 }
@@ -171,14 +179,14 @@ impl Model<'_> {
 
     /// Whether control that is not uniform follows from the position alone, and so is easy to predict.
     fn is_regular(&self, opener: &Inst) -> bool {
-        let Schedule { facts, homes, .. } = self.schedule;
-        let is_plain = |&it: &Value| facts.shapes[it].is_line(4) || homes.of[it] == Home::Recomputed;
-        let is_regular = |it: &Value| {
-            is_plain(it)
-                || self.function[*it].as_apply().is_some()
-                    && self.function[*it].operands().iter().all(is_plain)
-        };
-        !opener.operands().is_empty() && opener.operands().iter().all(is_regular)
+        let Schedule { regular, homes, .. } = self.schedule;
+        let is_plain = |&it: &Value| regular.is_such[it] || homes.of[it] == Home::Recomputed;
+        !opener.operands().is_empty() && opener.operands().iter().all(is_plain)
+    }
+
+    /// Whether a block runs under a mask that often lacks lanes.
+    fn is_irregular(&self, block: Value) -> bool {
+        !self.schedule.facts.controls[block].is_line(4) && !self.schedule.regular.doubled.contains_key(&block)
     }
 
     /// How often a gang runs a block, for each time that one invocation would.
@@ -194,14 +202,14 @@ impl Model<'_> {
     }
 
     /// The instructions that it runs, and that are written for it.
-    fn instruction(&self, value: Value, at: usize) -> (f64, f64) {
+    fn instruction(&self, value: Value, at: usize, is_masked: bool) -> (f64, f64) {
         let (inst, facts, width) = (&self.function[value], &self.schedule.facts, WIDTHS[at]);
         let (lanes, parts) = (f64::from(width), f64::from((width * inst.ty.width().max(32)).div_ceil(128)));
         let diverges = !facts.controls[value].is_line(width);
         let both = |count: f64| (count, count);
         match inst.opcode() {
             Opcode::CallRoutine(_, id) => (self.routines[id].run[at] + 10.0, 8.0),
-            Opcode::Access(verb, access) => self.access(inst, verb, self.globals.space(access.array), width),
+            Opcode::Access(verb, access) => self.access(inst, verb, access.array, width, is_masked),
             Opcode::If | Opcode::While if width == 1 => {
                 let is_foreseen = facts.shapes[inst.operand(0)].is_line(4) || self.is_regular(inst);
                 (
@@ -216,7 +224,7 @@ impl Model<'_> {
                 )
             }
             _ if inst.nesting() > 0 => both(if diverges { 6.0 + 3.0 * lanes / 4.0 } else { 3.0 }),
-            Opcode::Feed(_) => both(if diverges { 3.0 * parts } else { 0.0 }),
+            Opcode::Feed(_) => both(if diverges && is_masked { 3.0 * parts } else { 0.0 }),
             Opcode::Phi(_) | Opcode::Compose | Opcode::Extract(_) | Opcode::Label(_) | Opcode::End => {
                 both(0.0)
             }
@@ -246,18 +254,31 @@ impl Model<'_> {
         }
     }
 
-    fn access(&self, inst: &Inst, verb: Verb, space: Space, width: u32) -> (f64, f64) {
+    fn is_buffer_row(&self, inst: &Inst) -> bool {
+        let is_row = |it: super::Shape| it.is_line(4) && it.stride == 1;
+        inst.access().is_some_and(|it| {
+            self.globals.space(it.array).is_buffer() && is_row(self.schedule.facts.shapes[inst.operand(0)])
+        })
+    }
+
+    fn access(&self, inst: &Inst, verb: Verb, array: ArrayId, width: u32, is_masked: bool) -> (f64, f64) {
+        let space = if self.schedule.tallies.contains_key(&array) {
+            Space::Shared
+        } else {
+            self.globals.space(array)
+        };
         let (index, lanes) = (self.schedule.facts.shapes[inst.operand(0)], f64::from(width));
         let (each, guard) = (inst.ty.lanes() as f64, f64::from(u8::from(inst.guard().is_some())));
         let is_row = index.is_line(width) && index.stride == u32::from(space != Space::Private);
         let own = if space.is_buffer() && matches!(verb, Verb::Atomic(_)) { 20.0 } else { each };
         let run = match verb {
             _ if width == 1 => own + guard,
+            Verb::Atomic(_) if !(space.is_buffer() || is_masked) => lanes * (2.5 + guard),
             Verb::Atomic(_) => lanes * (own + 8.0) + 15.0,
             _ if is_row && each == 1.0 => lanes / 4.0 + 2.0 * guard,
             _ if index.is_uniform(width) && space != Space::Private => 2.0 * each + guard,
             _ if index.is_line(width) => lanes * (1.0 + 0.6 * each) + 2.0 * guard,
-            Verb::Store => lanes * (2.5 + each + 5.0 * guard),
+            Verb::Store if is_masked => lanes * (7.5 + each),
             _ => lanes * (2.5 + each + 0.7 * guard),
         };
         (run, run.min(4.0 * lanes) + if width == 1 { 3.0 * guard } else { 35.0 * guard })

@@ -23,6 +23,8 @@ pub(crate) enum Home {
     Local,
     /// The frame has it for each invocation.
     Kept,
+    /// It is what a join in the frame holds, which is not fed while the value lives.
+    Joined(JoinId),
 }
 
 pub(crate) struct Homes {
@@ -74,7 +76,9 @@ impl Homes {
             let longest =
                 LONGEST_RECIPE[usize::from(!facts.shapes[value].is_line(4) && inst.ty != Type::BOOL)];
             let is_test = match inst.opcode() {
-                Opcode::Apply(op, ty) => matches!((op, ty), (Op::And, Type::BOOL) | (Op::Lt, Type::U32)),
+                Opcode::Apply(op, ty) => {
+                    matches!((op, ty), (Op::And, Type::BOOL) | (Op::Lt | Op::Le | Op::Gt | Op::Ge, Type::U32))
+                }
                 opcode => opcode == Opcode::Shortcut,
             };
             let is_scalar = inst.ty.is_scalar() && operands().all(|&it| function[it].ty.is_scalar());
@@ -87,6 +91,20 @@ impl Homes {
             };
             sizes[value] = if matches!(home, Home::Recomputed | Home::Deferred) { size } else { 0 };
             self.of.push(home);
+        }
+
+        let mut next_feeds = table(function.end(), function.joins.len());
+        for (value, inst) in function.iter().rev() {
+            let end = self.ends[value];
+            match (inst.opcode(), self.of[value]) {
+                (Opcode::Feed(join), _) => next_feeds[join] = value,
+                (Opcode::Phi(join), Home::Kept) if self.join_crosses[join] && end <= next_feeds[join] => {
+                    (self.of[value], self.join_ends[join]) =
+                        (Home::Joined(join), self.join_ends[join].max(end));
+                }
+                (_, Home::Deferred) => inst.for_each_operand(|it| self.ends[it] = self.ends[it].max(end)),
+                _ => {}
+            }
         }
     }
 

@@ -4,10 +4,14 @@
 mod cost;
 mod facts;
 mod homes;
+mod regular;
 mod shape;
 mod stages;
+mod tallies;
 
-use twinlane_ir::internal::{IndexVec, RoutineId, table};
+use std::collections::BTreeMap;
+
+use twinlane_ir::internal::{ArrayId, AtomicOp, IndexVec, RoutineId, table};
 use twinlane_lower::module::{Function, Globals, Module, Opcode};
 
 use self::cost::Estimate;
@@ -15,6 +19,7 @@ pub(crate) use self::cost::is_by_lanes;
 use self::facts::Facts;
 pub(crate) use self::homes::Home;
 use self::homes::Homes;
+use self::regular::Regular;
 pub(crate) use self::shape::Shape;
 pub(crate) use self::stages::{Stage, Stages, is_shortcut, meets};
 
@@ -26,6 +31,9 @@ pub(crate) struct Schedule {
     pub stages: Stages,
     pub facts: Facts,
     pub homes: Homes,
+    pub regular: Regular,
+    /// The buffers that each call counts in a copy of, and how that is merged.
+    pub tallies: BTreeMap<ArrayId, AtomicOp>,
     /// The lanes of each stage. A routine with no barrier has its caller's.
     pub widths: Vec<u32>,
     /// Those of a workgroup, if the length of every loop is known.
@@ -45,7 +53,9 @@ pub(crate) fn schedule(Module { functions, globals }: &Module<'_>) -> Vec<Schedu
         let facts = Facts::of(function, globals, &stages, &homes, passed);
         homes.settle(function, &facts);
         note_arguments(function, globals, &facts, &mut parameters);
-        Schedule { stages, facts, homes, widths: Vec::new(), cycles: None }
+        let (regular, tallies) =
+            (Regular::of(function, &stages, &facts), tallies::find(function, globals, &homes));
+        Schedule { stages, facts, homes, regular, tallies, widths: Vec::new(), cycles: None }
     }));
     schedules[entries..].reverse();
 

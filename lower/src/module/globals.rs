@@ -65,8 +65,9 @@ pub struct Machine {
     pub zeroes_shared_memory: bool,
     /// The device's own subgroup size, if it is known.
     pub subgroup_size: Option<u32>,
-    /// Without them, subgroups of that size are emulated too.
-    pub has_subgroups: bool,
+    /// Whether one thread runs a whole workgroup, and no driver optimises the code further. It has no subgroups
+    /// of its own, and its accesses need no alignment.
+    pub is_cpu: bool,
     /// The passes that pay on it, and whose results it can print.
     pub passes: PassSet,
 }
@@ -188,6 +189,6 @@ impl<'a> Globals<'a> {
     /// Whether the kernel sees a subgroup size that the device is not known to have.
     #[inline]
     pub fn emulates_subgroups(&self) -> bool {
-        self.subgroup_size() != self.machine.subgroup_size || !self.machine.has_subgroups
+        self.subgroup_size() != self.machine.subgroup_size || self.machine.is_cpu
     }
 }

@@ -10,7 +10,7 @@ const DEPTH: u32 = 6;
 pub(super) type Bound = (u64, u32);
 
 /// A number that a `u32` is never over.
-pub(super) fn greatest(function: &Function, globals: &Globals<'_>, value: Value) -> u64 {
+pub fn greatest(function: &Function, globals: &Globals<'_>, value: Value) -> u64 {
     bound(function, globals, value).0
 }
 

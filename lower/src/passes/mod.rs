@@ -7,7 +7,7 @@ pub(crate) mod divisors;
 pub(crate) mod drop_flags;
 pub(crate) mod expand;
 pub(crate) mod fold_grid;
-mod greatest;
+pub(crate) mod greatest;
 pub(crate) mod groups;
 pub(crate) mod hoist;
 pub(crate) mod host_values;

@@ -60,12 +60,18 @@ impl<'a> Lowering<'a, '_> {
         sums.read()
     }
 
-    /// The sums that are kept in registers at a time. An exact `fma` is long where the target's library has it.
+    /// The sums that are kept in registers at a time. An exact `fma` is long where the target's library has it, and
+    /// a CPU has few registers.
     fn block(&self, registers: Position, ty: Type) -> Position {
         if self.style.is_straight {
             return registers;
         }
-        let side = if ty.is_float() && self.globals.floats == FloatMode::Exact { 1 } else { 3 };
+        let side =
+            if self.globals.machine.is_cpu || (ty.is_float() && self.globals.floats == FloatMode::Exact) {
+                1
+            } else {
+                3
+            };
         lowest(registers & ROWS, side) | lowest(registers & COLUMNS, side)
     }
 

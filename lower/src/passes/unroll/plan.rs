@@ -19,6 +19,8 @@ const HEAVIEST: u64 = 1024;
 /// The most rounds that are written out unasked: of a whole loop, and for each round of a longer one.
 const MOST_ROUNDS: u64 = 64;
 const MOST_AT_ONCE: u64 = 32;
+/// A CPU runs ahead into later rounds by itself.
+const MOST_AT_ONCE_ON_CPU: u64 = 4;
 /// About what a function of the math library comes to.
 const FUNCTION_WEIGHT: u64 = 32;
 
@@ -43,6 +45,8 @@ struct Loop {
     is_cold: bool,
     has_jumps: bool,
     has_checks: bool,
+    /// On a CPU, each copy of a barrier would end a loop over the invocations.
+    has_costly_barriers: bool,
     /// The private arrays that it declares, and those whose indices follow its rounds.
     declares: Arrays,
     serves: Arrays,
@@ -66,7 +70,7 @@ pub(super) struct Survey {
 }
 
 /// Whether a function may have anything to gain. Short loops that keep to registers and shared memory are not
-/// reason enough, since the driver unrolls those as well.
+/// reason enough, where a driver unrolls those as well.
 pub(super) fn is_promising(function: &Function, globals: &Globals<'_>) -> bool {
     let passes = globals.machine.passes;
     if (!globals.program.unrolls.is_empty() && function.insts().iter().any(|it| asked(it, globals).is_some()))
@@ -91,7 +95,9 @@ pub(super) fn is_promising(function: &Function, globals: &Globals<'_>) -> bool {
             });
             let is_far =
                 |inst: &Inst| inst.access().is_some_and(|it| globals.space(it.array) != Space::Shared);
-            count > MOST_AT_ONCE || body.any(|inst| inst.has(Effects::LOOPS) || is_far(inst))
+            count > MOST_AT_ONCE
+                || globals.machine.is_cpu
+                || body.any(|inst| inst.has(Effects::LOOPS) || is_far(inst))
         })
     })
 }
@@ -222,11 +228,13 @@ impl Survey {
                 _ => {}
             }
             samples[value] = sample;
+            own.has_costly_barriers = globals.machine.is_cpu && inst.has(Effects::SYNCHRONISES);
             if let Some(around) = open.last().map(|&at| &mut loops[at]) {
                 around.weight += weight;
                 around.declares |= own.declares;
                 around.has_jumps |= own.has_jumps;
                 around.has_checks |= own.has_checks;
+                around.has_costly_barriers |= own.has_costly_barriers;
             }
         }
         let is_on = globals.machine.passes.contains(Pass::Registers);
@@ -261,7 +269,9 @@ impl Survey {
                 (weight + this.weight.max(1), growth + (this.end - this.opener).index() as u64);
             let asked = asked(opener, globals).filter(|_| !this.is_cold);
             let is_plain = !this.has_jumps && this.declares & !arrays == 0;
-            let is_free = passes.contains(Pass::AutoUnroll) && is_plain && !this.is_cold && !has_rolled;
+            let is_free = passes.contains(Pass::AutoUnroll)
+                && is_plain
+                && !(this.is_cold || has_rolled || this.has_costly_barriers);
             let fits = |times: u64, most| times.saturating_mul(weight) <= most;
             let wish = match (asked, this.count) {
                 // A body that ends in a jump is no loop to speak of, and nothing may follow a jump.
@@ -278,7 +288,8 @@ impl Survey {
                 }
                 // `split_loops` takes the checks out of a loop that is as it was written.
                 (None, Some(count)) if is_free && !this.has_checks && opener.opcode() != Opcode::Loop => {
-                    let factors = (2..=MOST_AT_ONCE).filter(|&it| count % it == 0 && fits(it, HEAVIEST));
+                    let most = if globals.machine.is_cpu { MOST_AT_ONCE_ON_CPU } else { MOST_AT_ONCE };
+                    let factors = (2..=most).filter(|&it| count % it == 0 && fits(it, HEAVIEST));
                     factors.max_by_key(|it| (it.trailing_zeros(), *it)).map(|it| Unroll::By(it as u32))
                 }
                 (None, _) => None,

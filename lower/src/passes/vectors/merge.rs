@@ -30,7 +30,7 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>, target: &dyn T
     }
     let mut found: Vec<_> =
         functions.iter().map(|function| runs::find(function, globals, target, false)).collect();
-    let known = Known { is_tested: false, are_aligned: !target.needs_aligned_buffers() };
+    let known = Known { is_tested: false, are_aligned: target.declares_runs() || globals.machine.is_cpu };
     if target.declares_runs() {
         let is_wanted = |run: &Run| match run.is_marked {
             true => run.may_branch || run.is_sure(known, globals),
