@@ -18,7 +18,7 @@ pub const FRAME_ALIGNMENT: usize = 64;
 /// The frame starts with rows through which values go between vectors and single lanes.
 pub(crate) const ROW_BYTES: u32 = WIDEST * 8;
 pub(crate) const ROWS: u32 = 10;
-/// A gang may read so far past an array, in lanes that it then drops.
+/// A gang may reach so far past an array, in lanes that are not running. Those rows are the slack at the start.
 const SLACK_BYTES: u64 = WIDEST as u64 * 16;
 /// Offsets are then constants of an address.
 const MOST_BYTES: u64 = 1 << 30;

@@ -11,9 +11,9 @@ mod frame;
 mod jit;
 mod listing;
 mod native;
+mod passes;
 mod schedule;
 mod target;
-mod vectors;
 
 pub use frame::FRAME_ALIGNMENT;
 pub use listing::listing;

@@ -4,6 +4,8 @@ use twinlane_ir::internal::{Array, Op, Type, Verified};
 use twinlane_lower::module::{Machine, Module};
 use twinlane_lower::{CompileError, FloatMode, Language, Options, Pass, PassSet, Runner, Target, TileStyle};
 
+use crate::passes;
+
 /// The subgroup size of a kernel that names none. It is CUDA's, so that sums have CUDA's bits.
 pub const SUBGROUP_SIZE: u32 = 32;
 
@@ -18,7 +20,7 @@ impl Target for Cpu {
 
     /// A barrier only ends one loop and starts another, so emulated subgroups cost little.
     fn machine(&self, _: &Options) -> Machine {
-        let for_a_gpu = [Pass::Coarsen, Pass::ShareAddresses, Pass::HostValues];
+        let for_a_gpu = [Pass::SplitLoops, Pass::Coarsen, Pass::ShareAddresses, Pass::HostValues];
         Machine {
             grid_limit: [u32::MAX; 3],
             zeroes_shared_memory: true,
@@ -57,7 +59,9 @@ impl Target for Cpu {
     }
 
     fn legalise(&self, run: &mut Runner<'_, '_>) {
-        run.each("lone_vectors", crate::vectors::run);
+        run.each("counter_starts", passes::counter_starts::run);
+        run.each("strided_loops", passes::strided_loops::run);
+        run.each("lone_vectors", passes::lone_vectors::run);
     }
 
     fn print(&self, _: &mut [Module<'_>]) -> Result<(String, Language), CompileError> {

@@ -273,7 +273,23 @@ impl<'e, 'a> Emitter<'e, 'a> {
         is_length && index == function[reach.value].operand(0) && reach.offset + reach.run() == 0
     }
 
+    /// Where a row of the frame with no guard starts. Some lane is running and so in bounds, which puts the others
+    /// in the frame's slack at worst, if the first may be negative.
+    fn row_in_frame(&mut self, reach: &Reach) -> Option<Spot> {
+        let space = self.globals.space(reach.array);
+        (reach.is_row() && reach.guard.is_none() && self.mask.is_some() && space == Space::Shared).then(
+            || {
+                let first = self.ins().sextend(types::I64, reach.index.first());
+                let distance = self.times(first, reach.start.bytes());
+                Spot { base: self.ins().iadd(reach.start.base, distance), ..reach.start }
+            },
+        )
+    }
+
     fn load_line(&mut self, reach: &Reach) -> Vec<Lanes> {
+        if let Some(first) = self.row_in_frame(reach) {
+            return vec![Lanes::Parts(self.load_row(first))];
+        }
         // A private array's index is uniform, so it is sound in all lanes if it is in one.
         let is_sound = self.mask.is_none() || self.globals.space(reach.array) == Space::Private;
         if is_sound && reach.guard.is_none() {
@@ -370,6 +386,10 @@ impl<'e, 'a> Emitter<'e, 'a> {
             let (first, mask) = (this.element(reach.start, reach.index.first()), this.taking_part(reach));
             this.store_running(first, &reach.operands[0], mask);
         };
+        if let Some(first) = self.row_in_frame(reach) {
+            self.store_running(first, &reach.operands[0], self.mask);
+            return Vec::new();
+        }
         let has_holes = self.mask.is_some() || reach.guard.is_some_and(|it| !self.is_plain(it));
         match reach.guard {
             _ if !(has_holes && reach.is_row()) || space.is_buffer() => {

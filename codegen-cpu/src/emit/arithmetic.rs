@@ -11,6 +11,14 @@ impl Emitter<'_, '_> {
     /// A shift's count is a scalar in either case.
     pub(super) fn operate(&mut self, op: Op, ty: Type, operands: &[Register]) -> Register {
         let [x, y, z] = [0, 1, 2].map(|at| *operands.get(at).unwrap_or(&operands[0]));
+        // Passes that come after `simplify` leave these to a driver.
+        match [x, y, z].map(|it| self.constant_of(it).filter(|_| ty.is_integer())) {
+            [Some(x), Some(y), Some(z)] => {
+                return self.constant(scalar_type(op.result(ty)), op.evaluate(ty, [x, y, z]));
+            }
+            [_, Some(0), _] if op == Op::Add => return x,
+            _ => {}
+        }
         match op {
             Op::Select => self.pick(x, y, z),
             Op::Convert(to) => self.convert(x, ty, to),

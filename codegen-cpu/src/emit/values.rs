@@ -107,8 +107,8 @@ impl Emitter<'_, '_> {
             Builtin::GlobalId(axis) => {
                 let (workgroup, axis) = (self.builtin(Builtin::WorkgroupId(axis)), usize::from(axis));
                 let size = self.globals.workgroup_size()[axis];
-                let (first, lid) = (self.times(workgroup, size), self.lid[axis]);
-                self.ins().iadd(first, lid)
+                let first = self.times(workgroup, size);
+                self.operate(Op::Add, Type::U32, &[first, self.lid[axis]])
             }
             _ => unreachable!("lowering has replaced `{builtin}`"),
         }
@@ -128,7 +128,7 @@ impl Emitter<'_, '_> {
         let rows = [(y, size[0], size[1]), (z, size[0] * size[1], size[2])].into_iter().filter(|it| it.2 > 1);
         rows.fold(x, |sum, (lid, stride, _)| {
             let before = self.times(lid, stride);
-            self.ins().iadd(sum, before)
+            self.operate(Op::Add, Type::U32, &[before, sum])
         })
     }
 

@@ -78,6 +78,7 @@ impl Emitter<'_, '_> {
         let ([columns, rows, layers], first) = (self.globals.workgroup_size(), self.lid);
         let last_test = self.last_test(stage);
         self.width = width;
+        self.builder.set_srcloc(SourceLoc::default());
         self.count_to(layers, 1, |this, z| {
             this.count_to(rows, 1, |this, y| {
                 let row_end = this.block();
@@ -104,6 +105,7 @@ impl Emitter<'_, '_> {
             self.mask = (self.width > 1).then_some(present);
         }
         self.walk(stage.range.clone(), MOST_DOUBLINGS, true);
+        self.builder.set_srcloc(SourceLoc::default());
         self.fall_into(end);
         self.control.resume(outer).into_iter().for_each(|left| self.joins.release(left));
     }

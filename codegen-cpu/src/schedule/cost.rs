@@ -168,7 +168,7 @@ impl Model<'_> {
                     run += 8.0;
                 }
                 if !facts.shapes[value].is_line(width) {
-                    run *= 2.5 - 1.5 * (REGISTERS / (live.max(1.0) * f64::from(width / 4))).min(1.0);
+                    run *= 2.0 - (REGISTERS / (live.max(1.0) * f64::from(width / 4))).min(1.0);
                 }
                 estimate.run[at] += weight[at] * run;
                 estimate.written[at] += written;
@@ -279,7 +279,8 @@ impl Model<'_> {
             _ if index.is_uniform(width) && space != Space::Private => 2.0 * each + guard,
             _ if index.is_line(width) => lanes * (1.0 + 0.6 * each) + 2.0 * guard,
             Verb::Store if is_masked => lanes * (7.5 + each),
-            _ => lanes * (2.5 + each + 0.7 * guard),
+            // All the lanes wait for memory at once.
+            _ => lanes * (2.0 + each + 0.7 * guard) + 8.0,
         };
         (run, run.min(4.0 * lanes) + if width == 1 { 3.0 * guard } else { 35.0 * guard })
     }
