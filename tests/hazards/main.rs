@@ -53,3 +53,9 @@ fn each_pass_for_ptx_changes_the_module_as_its_file_says() {
 fn each_pass_for_wgsl_changes_the_module_as_its_file_says() {
     check("wgsl", &Wgsl { most_lanes: Some(64), ..Dialect::NagaWithoutInt64.into() });
 }
+
+#[cfg(feature = "cpu")]
+#[test]
+fn each_pass_for_the_cpu_changes_the_module_as_its_file_says() {
+    check("cpu", &twinlane_codegen_cpu::Cpu);
+}

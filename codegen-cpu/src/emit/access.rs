@@ -6,42 +6,41 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::{Block, InstBuilder, types};
-use twinlane_ir::internal::{ArrayId, Op, Space, Type};
+use twinlane_ir::internal::{ArrayId, Space, Type};
 use twinlane_lower::ArgumentSource;
-use twinlane_lower::module::{Access, Opcode, Value, Verb};
+use twinlane_lower::module::{Access, Value, Verb};
 
 use super::lanes::{Lanes, Parts, scalar_type};
 use super::memory::Spot;
 use super::values::Source;
 use super::{Emitter, Register};
 use crate::native::Call;
-use crate::schedule::Home;
 
 /// An access, with its operands at hand.
-struct Reach {
-    value: Value,
-    verb: Verb,
-    array: ArrayId,
+pub(super) struct Reach {
+    pub value: Value,
+    pub verb: Verb,
+    pub array: ArrayId,
     /// The element that index zero means, and how far into the array that is.
-    start: Spot,
-    offset: u32,
-    index: Lanes,
-    guard: Option<Value>,
+    pub start: Spot,
+    pub offset: u32,
+    pub index: Lanes,
+    pub guard: Option<Value>,
     /// The type of each of the scalars that it moves, and their number.
-    ty: Type,
-    count: usize,
+    pub ty: Type,
+    pub count: usize,
     /// The verb's own operands, as scalars.
-    operands: Vec<Lanes>,
+    pub operands: Vec<Lanes>,
 }
 
 impl Reach {
     /// Whether neighbouring lanes have neighbouring scalars.
-    fn is_row(&self) -> bool {
+    pub fn is_row(&self) -> bool {
         matches!(self.index, Lanes::Line { stride: 1, .. }) && self.count == 1
     }
 
     /// The elements after its first that a lane takes.
-    fn run(&self) -> u32 {
+    pub fn run(&self) -> u32 {
         (self.count / self.start.ty.lanes()) as u32 - 1
     }
 }
@@ -80,11 +79,8 @@ impl<'e, 'a> Emitter<'e, 'a> {
         if self.globals.space(array) == Space::Private {
             (index, offset) = (self.private_index(index), offset * self.frame.columns);
         }
-        let (start, ty, count) = (
-            self.tally(array).unwrap_or_else(|| self.start_of(array)).after(offset),
-            inst.ty.lane(),
-            inst.ty.lanes(),
-        );
+        let start = self.tally(array).unwrap_or_else(|| self.start_of(array)).after(offset);
+        let (ty, count) = (inst.ty.lane(), inst.ty.lanes());
         let reach =
             Reach { value, verb, array, start, offset, index, guard: inst.guard(), ty, count, operands };
 
@@ -120,7 +116,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
     }
 
     /// The access of one invocation. `scalars` are its index and then its operands.
-    fn perform(&mut self, reach: &Reach, scalars: &[Register]) -> Vec<Register> {
+    pub(super) fn perform(&mut self, reach: &Reach, scalars: &[Register]) -> Vec<Register> {
         let (spot, operands) = (self.element(reach.start, scalars[0]), &scalars[1..]);
         match reach.verb {
             Verb::Load | Verb::UniformLoad => {
@@ -172,13 +168,13 @@ impl<'e, 'a> Emitter<'e, 'a> {
     }
 
     /// The lanes that are running and pass the guard, unless all surely do.
-    fn taking_part(&mut self, reach: &Reach) -> Option<Register> {
+    pub(super) fn taking_part(&mut self, reach: &Reach) -> Option<Register> {
         let Some(guard) = reach.guard else { return self.mask };
         let guard = self.get(guard);
         Some(self.running_where(&guard))
     }
 
-    fn lane_by_lane(&mut self, reach: &Reach) -> Vec<Lanes> {
+    pub(super) fn lane_by_lane(&mut self, reach: &Reach) -> Vec<Lanes> {
         let chosen = self.taking_part(reach).unwrap_or_else(|| self.all_lanes());
         let operands = reach.operands.iter().map(|it| (it.clone(), reach.ty));
         let inputs = Vec::from_iter([(reach.index.clone(), Type::U32)].into_iter().chain(operands));
@@ -188,7 +184,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
     }
 
     /// Runs `usual`, which may go to its block for the lanes to be taken one by one.
-    fn or_lane_by_lane(
+    pub(super) fn or_lane_by_lane(
         &mut self,
         reach: &Reach,
         usual: impl FnOnce(&mut Self, Block) -> Vec<Parts>,
@@ -204,7 +200,11 @@ impl<'e, 'a> Emitter<'e, 'a> {
     }
 
     /// What gives the element of each lane.
-    fn spots(&mut self, reach: &Reach, index: &Lanes) -> impl FnMut(&mut Self, u32) -> Spot + use<'e, 'a> {
+    pub(super) fn spots(
+        &mut self,
+        reach: &Reach,
+        index: &Lanes,
+    ) -> impl FnMut(&mut Self, u32) -> Spot + use<'e, 'a> {
         // Only in an array of nearly 2^32 elements can lanes that are in bounds have wrapped.
         let may_wrap = self.globals.arrays[reach.array].count.is_none_or(|it| it > 1 << 31);
         let (start, index) = (reach.start, index.clone());
@@ -223,59 +223,16 @@ impl<'e, 'a> Emitter<'e, 'a> {
         }
     }
 
-    /// Loads in all lanes.
-    fn load_all(&mut self, reach: &Reach, index: &Lanes) -> Vec<Parts> {
-        let mut spots = self.spots(reach, index);
-        if reach.is_row() {
-            let first = spots(self, 0);
-            return vec![self.load_row(first)];
-        }
-        self.gather(spots, reach.count, reach.ty)
-    }
-
     /// Goes on if the array has the elements of all lanes, whether they are running or not.
-    fn unless_inside(&mut self, reach: &Reach, target: Block) {
+    pub(super) fn unless_inside(&mut self, reach: &Reach, target: Block) {
         let length = self.length_of(reach.array);
         let are_inside = self.are_all_below(&reach.index, reach.offset + reach.run(), length);
         self.unless(are_inside, target);
     }
 
-    /// Whether a guard is made of tests that take a gang one comparison each.
-    pub(super) fn is_plain(&self, guard: Value) -> bool {
-        let is_open = matches!(self.schedule.homes.of[guard], Home::Recomputed | Home::Deferred);
-        match self.function[guard].opcode() {
-            Opcode::Apply(Op::And, _) if is_open => {
-                self.function[guard].operands().iter().all(|&it| self.is_plain(it))
-            }
-            Opcode::Apply(Op::Lt | Op::Le | Op::Gt | Op::Ge, Type::U32) if is_open => {
-                self.is_line_test(guard)
-            }
-            _ => self.schedule.facts.shapes[guard].is_uniform(self.width),
-        }
-    }
-
-    /// Whether the guard is just the test of the index against the array's length.
-    fn is_bound(&self, reach: &Reach, guard: Value) -> bool {
-        let (function, program) = (self.function, self.globals.program);
-        let Some([index, bound]) = function[guard].operands_of(Op::Lt) else { return false };
-        let is_length = match function[bound].opcode() {
-            Opcode::Argument(ArgumentSource::Length(owner))
-                if self.globals.space(reach.array).is_buffer() =>
-            {
-                reach.array.index() < program.signature.buffers.len()
-                    && program.signature.length_owner(reach.array.index()) == owner as usize
-            }
-            _ => function
-                .constant(bound)
-                .zip(self.globals.arrays[reach.array].count)
-                .is_some_and(|it| it.0 <= it.1.into()),
-        };
-        is_length && index == function[reach.value].operand(0) && reach.offset + reach.run() == 0
-    }
-
     /// Where a row of the frame with no guard starts. Some lane is running and so in bounds, which puts the others
     /// in the frame's slack at worst, if the first may be negative.
-    fn row_in_frame(&mut self, reach: &Reach) -> Option<Spot> {
+    pub(super) fn row_in_frame(&mut self, reach: &Reach) -> Option<Spot> {
         let space = self.globals.space(reach.array);
         (reach.is_row() && reach.guard.is_none() && self.mask.is_some() && space == Space::Shared).then(
             || {
@@ -284,126 +241,5 @@ impl<'e, 'a> Emitter<'e, 'a> {
                 Spot { base: self.ins().iadd(reach.start.base, distance), ..reach.start }
             },
         )
-    }
-
-    fn load_line(&mut self, reach: &Reach) -> Vec<Lanes> {
-        if let Some(first) = self.row_in_frame(reach) {
-            return vec![Lanes::Parts(self.load_row(first))];
-        }
-        // A private array's index is uniform, so it is sound in all lanes if it is in one.
-        let is_sound = self.mask.is_none() || self.globals.space(reach.array) == Space::Private;
-        if is_sound && reach.guard.is_none() {
-            return self.load_all(reach, &reach.index).into_iter().map(Lanes::Parts).collect();
-        }
-        let (plain, other) = reach
-            .guard
-            .map_or((None, None), |it| if self.is_plain(it) { (Some(it), None) } else { (None, Some(it)) });
-        let other = other.map(|it| self.get(it));
-        self.or_lane_by_lane(reach, |this, otherwise| {
-            if plain.is_none_or(|it| !is_sound && !this.is_bound(reach, it)) {
-                this.unless_inside(reach, otherwise);
-            }
-            plain.into_iter().for_each(|it| this.unless_all(it, otherwise));
-            let loaded = this.load_all(reach, &reach.index);
-            this.zero_unless(other, loaded, reach.ty)
-        })
-    }
-
-    fn zero_unless(&mut self, guard: Option<Lanes>, mut loaded: Vec<Parts>, ty: Type) -> Vec<Parts> {
-        let Some(passes) = guard.map(|it| self.condition_for(&it, ty)) else { return loaded };
-        for (part, &passes) in loaded.iter_mut().flat_map(|it| it.iter_mut().zip(&passes)) {
-            let passes = self.cast(passes, self.type_of(*part));
-            *part = self.ins().band(*part, passes);
-        }
-        loaded
-    }
-
-    /// Lanes that take no part read the array's first element, which even an empty buffer has room for.
-    fn load_scattered(&mut self, reach: &Reach) -> Vec<Lanes> {
-        if reach.run() > 0 && (self.mask.is_some() || reach.guard.is_some()) {
-            return self.lane_by_lane(reach);
-        }
-        let (guard, mut index) = (reach.guard.map(|it| self.get(it)), reach.index.clone());
-        let mut from = Reach { index: index.clone(), operands: Vec::new(), ..*reach };
-        if reach.offset > 0 && (self.mask.is_some() || guard.is_some()) {
-            let offset = Lanes::uniform(self.word(reach.offset));
-            (index, from.start) =
-                (self.apply(Op::Add, Type::U32, &[index, offset]), self.start_of(reach.array));
-        }
-        let mut parts = vec![self.parts(&index, Type::U32)];
-        for condition in [self.mask.map(Lanes::Bits), guard.clone()] {
-            parts = self.zero_unless(condition, parts, Type::U32);
-        }
-        let loaded = self.load_all(&from, &Lanes::Parts(parts.remove(0)));
-        self.zero_unless(guard, loaded, reach.ty).into_iter().map(Lanes::Parts).collect()
-    }
-
-    /// Stores in all lanes.
-    fn store_all(&mut self, reach: &Reach) {
-        let stored = Vec::from_iter(reach.operands.iter().map(|it| self.parts(it, reach.ty)));
-        let mut spots = self.spots(reach, &reach.index);
-        if reach.is_row() {
-            let first = spots(self, 0);
-            return self.store_row(first, &stored[0]);
-        }
-        self.scatter(spots, &stored);
-    }
-
-    /// Has `all` do an access with no result, unless some lane takes no part.
-    fn where_all_do(&mut self, reach: &Reach, all: fn(&mut Self, &Reach)) {
-        match (self.mask, reach.guard) {
-            (None, None) => all(self, reach),
-            (Some(_), _) if !matches!(reach.index, Lanes::Line { stride: 1.., .. }) => {
-                _ = self.lane_by_lane(reach)
-            }
-            _ => {
-                _ = self.or_lane_by_lane(reach, |this, otherwise| {
-                    this.unless_all_run(otherwise);
-                    reach.guard.into_iter().for_each(|it| this.unless_all(it, otherwise));
-                    all(this, reach);
-                    Vec::new()
-                })
-            }
-        }
-    }
-
-    /// An atomic operation on the frame, whose result is not used.
-    fn update_lanes(&mut self, reach: &Reach) -> Vec<Lanes> {
-        self.where_all_do(reach, |this, reach| {
-            for lane in 0..this.width {
-                let operands = std::iter::once(&reach.index).chain(&reach.operands);
-                let scalars = Vec::from_iter(operands.map(|it| this.lane_of(it, lane)));
-                this.perform(reach, &scalars);
-            }
-        });
-        Vec::new()
-    }
-
-    fn store_lanes(&mut self, reach: &Reach) -> Vec<Lanes> {
-        let space = self.globals.space(reach.array);
-        // No other thread can see the frame, so a row there can be read, blended and written whole.
-        let blend = |this: &mut Self| {
-            let (first, mask) = (this.element(reach.start, reach.index.first()), this.taking_part(reach));
-            this.store_running(first, &reach.operands[0], mask);
-        };
-        if let Some(first) = self.row_in_frame(reach) {
-            self.store_running(first, &reach.operands[0], self.mask);
-            return Vec::new();
-        }
-        let has_holes = self.mask.is_some() || reach.guard.is_some_and(|it| !self.is_plain(it));
-        match reach.guard {
-            _ if !(has_holes && reach.is_row()) || space.is_buffer() => {
-                self.where_all_do(reach, Self::store_all)
-            }
-            None if space == Space::Private => blend(self),
-            _ => {
-                _ = self.or_lane_by_lane(reach, |this, otherwise| {
-                    this.unless_inside(reach, otherwise);
-                    blend(this);
-                    Vec::new()
-                })
-            }
-        }
-        Vec::new()
     }
 }

@@ -3,17 +3,15 @@
 //! Where all lanes go one way, so does the code. Otherwise both arms run in turn, each under a mask, and an arm
 //! that no lane takes is skipped. So some lane is always running, and what is uniform is safe to work out.
 
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{Block, InstBuilder, types};
-use twinlane_ir::internal::{Op, Type};
+use cranelift_codegen::ir::{Block, InstBuilder};
+use twinlane_ir::internal::Type;
 use twinlane_lower::module::{Opcode, Value};
 
 use super::joins::Holder;
 use super::lanes::Lanes;
 use super::loops::Loop;
-use super::operation::line_and_bound;
 use super::{Emitter, Register};
-use crate::schedule::{Home, Shape, is_shortcut};
+use crate::schedule::{Shape, is_shortcut};
 
 /// The blocks that are open, in a gang's code or in joint code.
 pub(super) struct Control {
@@ -97,95 +95,6 @@ impl Emitter<'_, '_> {
         let mask = [left, skipping].into_iter().fold(running, |mask, set| self.without(mask, set));
         self.unless(mask, self.control.skip);
         self.mask = Some(mask);
-    }
-
-    /// Goes on if a condition holds in every lane, and otherwise to `target`. It may also go there needlessly, if the
-    /// lanes of a line wrap.
-    pub(super) fn unless_all(&mut self, condition: Value, target: Block) {
-        let inst = &self.function[condition];
-        let is_open = matches!(self.schedule.homes.of[condition], Home::Recomputed | Home::Deferred);
-        let holds = match inst.opcode() {
-            Opcode::Apply(Op::And, _) | Opcode::Shortcut if is_open => {
-                return inst.operands().iter().for_each(|&it| self.unless_all(it, target));
-            }
-            Opcode::Apply(op @ (Op::Lt | Op::Le | Op::Gt | Op::Ge), Type::U32)
-                if is_open && self.is_line_test(condition) =>
-            {
-                let [x, y] = [0, 1].map(|at| self.get(inst.operand(at)));
-                let Some((op, line, bound)) = line_and_bound(op, &x, &y) else {
-                    unreachable!("its shapes say so")
-                };
-                if matches!(op, Op::Lt | Op::Le) {
-                    let [last, bound] = self.last_lane(line, 0, bound);
-                    self.operate(op, Type::U32, &[last, bound])
-                } else {
-                    if !matches!(line, Lanes::Line { stride: 0, .. } | Lanes::Line { is_aligned: true, .. }) {
-                        let greatest = self.word(u32::MAX);
-                        let is_whole = self.are_all_below(line, 0, greatest);
-                        self.unless(is_whole, target);
-                    }
-                    self.operate(op, Type::U32, &[line.first(), bound])
-                }
-            }
-            _ => match self.get(condition) {
-                Lanes::Line { first, .. } => first,
-                lanes => {
-                    let bits = self.bits(&lanes);
-                    self.are_all(bits)
-                }
-            },
-        };
-        self.unless(holds, target);
-    }
-
-    /// Whether a comparison is of a line with a uniform value.
-    pub(super) fn is_line_test(&self, condition: Value) -> bool {
-        let [x, y] = [0, 1].map(|at| self.schedule.facts.shapes[self.function[condition].operand(at)]);
-        [(x, y), (y, x)].iter().any(|(line, bound)| line.is_line(self.width) && bound.is_uniform(self.width))
-    }
-
-    /// Whether each lane of a line, with `extra` added, is under `bound` and has not wrapped.
-    pub(super) fn are_all_below(&mut self, line: &Lanes, extra: u32, bound: Register) -> Register {
-        let [last, bound] = self.last_lane(line, extra, bound);
-        self.ins().icmp(IntCC::UnsignedLessThan, last, bound)
-    }
-
-    /// The last lane of a line with `extra` added, and `bound`, in a type so wide that neither wraps.
-    fn last_lane(&mut self, line: &Lanes, extra: u32, bound: Register) -> [Register; 2] {
-        let Lanes::Line { first, stride, is_aligned } = *line else { unreachable!("it is a line") };
-        let reach = i64::from(stride * (self.width - 1) + extra);
-        match reach {
-            0 => [first, bound],
-            _ if is_aligned && extra == 0 => [self.ins().iadd_imm(first, reach), bound],
-            _ => {
-                let [first, bound] = [first, bound].map(|it| self.widened(it));
-                [self.ins().iadd_imm(first, reach), bound]
-            }
-        }
-    }
-
-    pub(super) fn widened(&mut self, word: Register) -> Register {
-        match self.constant_of(word) {
-            Some(bits) => self.constant(types::I64, u64::from(bits as u32)),
-            None => self.ins().uextend(types::I64, word),
-        }
-    }
-
-    /// A condition that holds in all lanes unless `test` goes to its block. Only then is it worked out.
-    pub(super) fn usually_all(
-        &mut self,
-        test: impl FnOnce(&mut Self, Block),
-        exactly: impl FnOnce(&mut Self) -> Lanes,
-    ) -> Lanes {
-        let usual = |this: &mut Self, otherwise| {
-            test(this, otherwise);
-            vec![this.all_lanes()]
-        };
-        let bits = self.or_else(usual, |this| {
-            let holds = exactly(this);
-            vec![this.bits(&holds)]
-        });
-        Lanes::Bits(bits[0])
     }
 
     pub(super) fn open_if(&mut self, value: Value) {

@@ -9,7 +9,9 @@
 //! | `values`, `joins` | finds each value and join where it lives |
 //! | `lanes` | the forms that a gang's value takes, and the ways between them |
 //! | `operation`, `arithmetic`, `convert` | operations on a gang's values, and on one register |
-//! | `access`, `memory`, `atomic` | chooses how a gang reaches an array; moves the data; changes it in place |
+//! | `lines` | tests of all lanes at once |
+//! | `access`, `load`, `store` | choose how a gang reaches an array |
+//! | `memory`, `atomic` | move the data, and change it in place |
 //! | `routine` | calls |
 
 mod access;
@@ -19,10 +21,13 @@ mod control;
 mod convert;
 mod joins;
 mod lanes;
+mod lines;
+mod load;
 mod loops;
 mod memory;
 mod operation;
 mod routine;
+mod store;
 mod values;
 mod workgroup;
 

@@ -1,7 +1,6 @@
 //! Operations on a gang's values, in the cheapest form that their operands allow.
 
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, types};
+use cranelift_codegen::ir::InstBuilder;
 use twinlane_ir::internal::{Op, Type};
 
 use super::lanes::{Lanes, Parts};
@@ -54,7 +53,7 @@ impl Emitter<'_, '_> {
         })
     }
 
-    fn by_parts(&mut self, op: Op, ty: Type, operands: &[(Lanes, Type)]) -> Parts {
+    pub(super) fn by_parts(&mut self, op: Op, ty: Type, operands: &[(Lanes, Type)]) -> Parts {
         let operands = Vec::from_iter(operands.iter().map(|(lanes, ty)| self.parts(lanes, *ty)));
         let part = |at: usize| self.operate(op, ty, &Vec::from_iter(operands.iter().map(|it| it[at])));
         (0..operands[0].len()).map(part).collect()
@@ -95,67 +94,6 @@ impl Emitter<'_, '_> {
             self.operate(if matches!(op, Op::And | Op::Or) { op } else { Op::Xor }, Type::U32, &[x, y]);
         if op == Op::Eq { self.ins().bxor(result, all) } else { result }
     }
-
-    /// A condition that surely holds where a line is under `bound`.
-    pub(super) fn usually_below(
-        &mut self,
-        line: &Lanes,
-        bound: Register,
-        exactly: impl FnOnce(&mut Self) -> Lanes,
-    ) -> Lanes {
-        let test = |this: &mut Self, otherwise| {
-            let are_below = this.are_all_below(line, 0, bound);
-            this.unless(are_below, otherwise);
-        };
-        self.usually_all(test, exactly)
-    }
-
-    /// Compares consecutive numbers with a uniform one, in scalar code.
-    fn compare_line(&mut self, op: Op, x: &Lanes, y: &Lanes) -> Option<Register> {
-        use Op::*;
-        let (op, line, bound) = line_and_bound(op, x, y)?;
-        let Lanes::Line { first, stride: 1, is_aligned } = *line else { return None };
-        let (one, all) = (self.word(1), self.all_lanes());
-        let bits = match op {
-            Eq | Ne => {
-                let lane = self.ins().isub(bound, first);
-                let is_here =
-                    self.builder.ins().icmp_imm(IntCC::UnsignedLessThan, lane, i64::from(self.width));
-                let (bit, none) = (self.ins().ishl(one, lane), self.word(0));
-                self.ins().select(is_here, bit, none)
-            }
-            _ if is_aligned => {
-                let [first, bound] = [first, bound].map(|it| self.widened(it));
-                let gap = self.ins().isub(bound, first);
-                let gap = if matches!(op, Le | Gt) { self.ins().iadd_imm(gap, 1) } else { gap };
-                let [none, most] = [0, self.width].map(|it| self.constant(types::I64, it.into()));
-                let count = self.ins().smax(gap, none);
-                let count = self.ins().smin(count, most);
-                let next = self.ins().ishl(one, count);
-                self.ins().iadd_imm(next, -1)
-            }
-            _ => {
-                let operands = [(line.clone(), Type::U32), (Lanes::uniform(bound), Type::U32)];
-                let below = self.usually_below(line, bound, |this| {
-                    Lanes::Parts(this.by_parts(
-                        if matches!(op, Le | Gt) { Le } else { Lt },
-                        Type::U32,
-                        &operands,
-                    ))
-                });
-                self.bits(&below)
-            }
-        };
-        Some(if matches!(op, Ne | Gt | Ge) { self.ins().bxor(bits, all) } else { bits })
-    }
-}
-
-/// A comparison with a uniform value, turned so that this is on the right.
-pub(super) fn line_and_bound<'l>(op: Op, x: &'l Lanes, y: &'l Lanes) -> Option<(Op, &'l Lanes, Register)> {
-    use Op::{Ge, Gt, Le, Lt};
-    let mirrored =
-        [(Lt, Gt), (Le, Ge), (Gt, Lt), (Ge, Le)].iter().find(|it| it.0 == op).map_or(op, |it| it.1);
-    y.as_uniform().map(|bound| (op, x, bound)).or(x.as_uniform().map(|bound| (mirrored, y, bound)))
 }
 
 /// Bits are quicker to get from vectors than the reverse.

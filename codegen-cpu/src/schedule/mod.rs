@@ -8,13 +8,13 @@ mod regular;
 mod shape;
 mod stages;
 mod tallies;
+mod widths;
 
 use std::collections::BTreeMap;
 
 use twinlane_ir::internal::{ArrayId, AtomicOp, IndexVec, RoutineId, table};
 use twinlane_lower::module::{Function, Globals, Module, Opcode};
 
-use self::cost::Estimate;
 pub(crate) use self::cost::is_by_lanes;
 use self::facts::Facts;
 pub(crate) use self::homes::Home;
@@ -22,6 +22,7 @@ use self::homes::Homes;
 use self::regular::Regular;
 pub(crate) use self::shape::Shape;
 pub(crate) use self::stages::{Stage, Stages, is_shortcut, meets};
+use self::widths::Estimate;
 
 /// The most invocations of a gang.
 pub(crate) const WIDEST: u32 = 16;
@@ -61,7 +62,7 @@ pub(crate) fn schedule(Module { functions, globals }: &Module<'_>) -> Vec<Schedu
 
     let mut estimates: IndexVec<RoutineId, Estimate> = table(Estimate::default(), globals.routines.len());
     for at in (entries..functions.len()).chain(0..entries) {
-        let estimate = cost::choose_widths(&functions[at], globals, &mut schedules[at], &estimates);
+        let estimate = widths::choose(&functions[at], globals, &mut schedules[at], &estimates);
         functions[at].routine.into_iter().for_each(|id| estimates[id] = estimate);
     }
     schedules
