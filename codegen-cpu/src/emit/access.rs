@@ -6,7 +6,7 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::{Block, InstBuilder, types};
-use twinlane_ir::internal::{ArrayId, Space, Type};
+use twinlane_ir::internal::{ArrayId, Op, Space, Type};
 use twinlane_lower::ArgumentSource;
 use twinlane_lower::module::{Access, Value, Verb};
 
