@@ -33,3 +33,8 @@ pub fn names_mut(node: &mut Node) -> Vec<&mut Ident> {
 pub fn operands(program: &Program) -> impl Iterator<Item = &Expr> {
     program.operands()
 }
+
+/// Whether it has a call that is listed as statements.
+pub fn has_flow(program: &Program) -> bool {
+    program.operands().any(Expr::has_flow)
+}

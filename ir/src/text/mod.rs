@@ -39,6 +39,7 @@ pub mod api {
 
 /// What twinlane's other crates share of this.
 pub mod internal {
+    pub use super::census::census_counts;
     pub use super::lane_file::{LaneFile, LaneKernel};
     pub use super::printer::Quoted;
     pub use super::test_block;

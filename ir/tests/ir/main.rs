@@ -2,6 +2,7 @@
 
 mod builder;
 mod call_sites;
+mod census;
 mod definitions;
 mod files;
 mod floats;

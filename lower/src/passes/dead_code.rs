@@ -160,26 +160,3 @@ fn sweep(function: &mut Function, mut nodes: IndexVec<Value, Node>) {
     }
     function.truncate(end);
 }
-
-#[cfg(test)]
-mod tests {
-    use twinlane_ir::internal::{Type, verify};
-
-    use super::*;
-    use crate::module::CalleeId;
-    use crate::{Neutral, Options, PassSet, lower};
-
-    #[test]
-    fn an_unused_call_stays_if_it_has_an_effect() {
-        let program = "kernel k(out: output u32[1]) workgroup(1) { let unused = gid.y; out[0] = 1; }";
-        let (program, options) = (verify(&program.parse().unwrap()).unwrap(), Options::default());
-        let kept = [Effects::WRITES, Effects::SYNCHRONISES, Effects::STOPS, Effects::REPORTS];
-        for effects in kept.into_iter().chain([Effects::empty(), Effects::FAULTS]) {
-            let mut module = lower(&program, &Neutral(PassSet::from_iter([])), &options).unwrap();
-            let (function, call) = (&mut module.functions[0], Opcode::Call(effects, CalleeId::new(0)));
-            function.insts_mut()[0] = Inst::new(call, Type::U32, &[]);
-            run(function, &mut module.globals);
-            assert_eq!(function.any(|it| it == call), kept.contains(&effects), "{effects:?}");
-        }
-    }
-}

@@ -7,9 +7,10 @@
 use std::path::Path;
 use std::{env, fs};
 
-use twinlane_ir::internal::verify;
+use twinlane_ir::internal::{Effects, Type, verify};
 use twinlane_ir::{FileSystem, Program, Reader};
-use twinlane_lower::{Neutral, Options, Pass, PassSet, lower};
+use twinlane_lower::module::{CalleeId, Inst, Opcode};
+use twinlane_lower::{Neutral, Options, Pass, PassSet, drop_dead_code, lower};
 
 fn lowered(program: &Program, passes: PassSet) -> String {
     lower(&verify(program).unwrap(), &Neutral(passes), &Options::default()).unwrap().to_string()
@@ -44,5 +45,19 @@ fn each_pass_changes_the_form_as_its_files_say() {
             }
         }
         assert_eq!(kinds, [true; 2], "{} needs a kernel that it changes, and one that it keeps", pass.name());
+    }
+}
+
+#[test]
+fn an_unused_call_stays_if_it_has_an_effect() {
+    let program = "kernel k(out: output u32[1]) workgroup(1) { let unused = gid.y; out[0] = 1; }";
+    let (program, options) = (verify(&program.parse().unwrap()).unwrap(), Options::default());
+    let kept = [Effects::WRITES, Effects::SYNCHRONISES, Effects::STOPS, Effects::REPORTS];
+    for effects in kept.into_iter().chain([Effects::empty(), Effects::FAULTS]) {
+        let mut module = lower(&program, &Neutral(PassSet::from_iter([])), &options).unwrap();
+        let (function, call) = (&mut module.functions[0], Opcode::Call(effects, CalleeId::new(0)));
+        function.insts_mut()[0] = Inst::new(call, Type::U32, &[]);
+        drop_dead_code(function, &mut module.globals);
+        assert_eq!(function.any(|it| it == call), kept.contains(&effects), "{effects:?}");
     }
 }

@@ -7,6 +7,7 @@ mod replays;
 
 use rustc_hash::FxHashSet;
 
+use super::cursor::Cursor;
 use crate::error::{Error, ErrorKind};
 use crate::expr::Head;
 use crate::ident::Ident;
@@ -15,7 +16,7 @@ use crate::limits::*;
 use crate::location::Location;
 use crate::node::{Kind, Node, Statement};
 use crate::op::Op;
-use crate::origin::Origin;
+use crate::origin::{Origin, Source};
 use crate::scopes::{Mark, Scopes};
 use crate::types::DataType;
 use replays::{Replays, ValueId};
@@ -261,5 +262,10 @@ impl Census {
     }
 }
 
-#[cfg(test)]
-mod tests;
+/// The statements, the steps and the steps replayed that the census finds in a lone kernel, for the tests.
+pub fn census_counts(text: &str) -> Option<[usize; 3]> {
+    let mut cursor = Cursor::new(Source::new("k", text), text);
+    cursor.census = Some(Census::new(text.contains('#')));
+    cursor.tests().and_then(|_| cursor.gathering(Cursor::kernel)).ok()?;
+    cursor.census.map(|census| [census.statements, census.steps, census.replays.steps])
+}

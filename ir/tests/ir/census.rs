@@ -2,26 +2,15 @@
 
 use std::fs;
 
-use super::Census;
-use crate::expr::Expr;
-use crate::origin::Source;
-use crate::program::Program;
-use crate::text::cursor::Cursor;
-use crate::verify::verify;
+use twinlane_ir::Program;
+use twinlane_ir::internal::{census_counts, raw, verify};
 
 /// The statements, the steps and the steps replayed: as the census has them, and as the verifier does.
 fn counts(text: &str) -> Option<[[usize; 3]; 2]> {
     let program: Program = text.parse().ok()?;
     let verified = verify(&program).ok()?;
-    let mut cursor = Cursor::new(Source::new("k", text), text);
-    cursor.census = Some(Census::new(text.contains('#')));
-    cursor.tests().and_then(|_| cursor.gathering(Cursor::kernel)).ok()?;
-    let census = cursor.census?;
     let replayed = verified.phases.iter().map(|phase| phase.replay.len()).sum();
-    Some([
-        [census.statements, census.steps, census.replays.steps],
-        [program.walk().count(), verified.steps.len(), replayed],
-    ])
+    Some([census_counts(text)?, [program.walk().count(), verified.steps.len(), replayed]])
 }
 
 fn kernel(body: &str) -> String {
@@ -41,7 +30,7 @@ fn assert_close(text: &str) {
     let has_more = verified.uses_vectors
         || verified.uses_tiles
         || !verified.shapes.is_empty()
-        || program.operands().any(Expr::has_flow);
+        || raw::has_flow(&program);
     assert!(
         ours[1] == theirs[1] || has_more || text.matches("else if").count() >= 8 || text.contains('#'),
         "{text}"
