@@ -35,6 +35,7 @@ features! {
     FloatShapes 7 "Float expressions, loops and branches that a compiler is tempted to rearrange";
     ForLoops 6 "`for`";
     Functions 4 "All functions";
+    Gangs 0 "Indices, tests and loops that follow the position, under masks and across barriers";
     Generics 5 "Generic functions";
     GridPoints 3 "`grid_barrier` and collectives";
     IfExpressions 3 "`if` as an expression";

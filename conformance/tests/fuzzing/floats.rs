@@ -14,8 +14,9 @@ type Evaluator = fn(Op, Type, [u64; 3]) -> u64;
 
 /// The names of the columns that pass all the small programs of so many seeds.
 fn uncaught(mut columns: Vec<Column>, seeds: u64) -> Vec<String> {
-    let without =
-        [Feature::NativeFloats, Feature::Nests, Feature::InBounds, Feature::Tiles].into_iter().collect();
+    let without = [Feature::NativeFloats, Feature::Gangs, Feature::Nests, Feature::InBounds, Feature::Tiles]
+        .into_iter()
+        .collect();
     let profile = Profile { size: Size::Small, without, ..Profile::default() };
     let mut texts = (0..seeds).map(|seed| generate(seed, &profile)).filter(|text| text.contains("f32"));
     while let Some(text) = texts.next().filter(|_| !columns.is_empty()) {

@@ -16,7 +16,11 @@ const SMALL: Profile =
 
 /// Leaves out the kinds of program that have only a part of the language.
 pub fn varied(size: Size) -> Profile {
-    Profile { size, without: [Feature::Nests, Feature::InBounds].into_iter().collect(), ..Profile::default() }
+    Profile {
+        size,
+        without: [Feature::Gangs, Feature::Nests, Feature::InBounds].into_iter().collect(),
+        ..Profile::default()
+    }
 }
 
 fn coverage_of(texts: impl Iterator<Item = String>) -> Coverage {

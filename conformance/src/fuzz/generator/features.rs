@@ -57,6 +57,7 @@ fn kind(seed: u64) -> Option<Feature> {
         _ if seed % 17 == 11 => Some(Feature::Tiles),
         0..6 => Some(Feature::Nests),
         6..9 => Some(Feature::InBounds),
+        9..11 => Some(Feature::Gangs),
         _ => None,
     }
 }
@@ -80,6 +81,9 @@ pub(super) fn draw_features(dice: &Dice, seed: u64, &Profile { with, without, ..
     }
     if without.contains(Feature::ForLoops) || without.contains(Feature::Branches) {
         features.retain(|&feature| feature != Feature::Nests);
+    }
+    if super::gangs::NEEDS.into_iter().any(|needed| without.contains(needed)) {
+        features.retain(|&feature| feature != Feature::Gangs);
     }
     for (feature, needed) in NEEDS {
         if !features.contains(&needed) {

@@ -2,7 +2,7 @@
 //!
 //! Every program is valid, ends, has no race, and gives results that no order can change, all by
 //! construction: `scope` tracks uniformity, `memory` gives arrays roles, `loops` bounds iterations, and
-//! `calls` keeps to what each function was written for. `nests` and `tiles` write programs of other kinds.
+//! `calls` keeps to what each function was written for. `gangs`, `nests` and `tiles` write programs of other kinds.
 
 mod array;
 mod callee;
@@ -16,6 +16,7 @@ mod float;
 mod float_data;
 mod float_shapes;
 mod functions;
+mod gangs;
 mod generics;
 mod groups;
 mod header;
@@ -49,6 +50,9 @@ pub fn generate(seed: u64, profile: &Profile) -> String {
     let features = draw_features(&dice, seed, profile);
     if features.contains(Feature::Tiles) {
         return tiles::generate(seed, profile);
+    }
+    if features.contains(Feature::Gangs) {
+        return gangs::generate(dice, profile, seed);
     }
     if features.contains(Feature::Nests) {
         return Nest::program(dice, profile, features, seed);
