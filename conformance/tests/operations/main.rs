@@ -143,6 +143,8 @@ fn on_the_cpu() {
         groups::check_on(backend, numbers());
         check_rows(&table(), |row, level| {
             let kernels = match level {
+                // The library's code is the same at each level.
+                OptLevel::O0 if row.is_library => Vec::new(),
                 OptLevel::O0 => vec![Kernel::from_buffers(row)],
                 _ => vec![
                     Kernel::sample(row),
