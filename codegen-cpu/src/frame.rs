@@ -56,7 +56,7 @@ pub(crate) struct Frame {
     pub tables: Vec<u8>,
     pub kept: Vec<Kept>,
     pub routines: IndexVec<RoutineId, Signature>,
-    /// For each function, a word for each invocation that is set once it has jumped out of a stage.
+    /// For each function, a word for each invocation that is set once it has returned.
     pub absences: Vec<Option<Place>>,
     /// Where the records start, and the size of one.
     pub records: u64,

@@ -19,10 +19,10 @@ pub(super) struct Control {
     pub loops: Vec<Loop>,
     /// Where to go once no lane is running: the end of the innermost block that has a mask of its own.
     pub skip: Block,
-    /// How many jumps have taken lanes out of a mask so far, and how many of those out of the stage.
+    /// How many jumps have taken lanes out of a mask so far, and how many of those were returns.
     pub jumps: u32,
     pub exits: u32,
-    /// In a gang: the lanes that have left the stage.
+    /// In a gang: the lanes that have returned.
     pub left: Option<Holder>,
     /// An `if`, and where to go if no lane takes it.
     last_test: Option<(Value, Block)>,

@@ -136,9 +136,6 @@ impl Emitter<'_, '_> {
         let Some(closed) = self.control.loops.pop() else { unreachable!("a loop is open") };
         self.fall_into(closed.latch);
         self.known.forget_since(closed.known);
-        if self.control.left.is_none() {
-            self.forget_absences();
-        }
         let has_exits = self.control.exits != closed.exits;
         let among = closed.masks.as_ref().map(|masks| {
             let sets = [Some(masks.done.clone()), self.control.left.clone().filter(|_| has_exits)];

@@ -46,7 +46,9 @@ impl Emitter<'_, '_> {
     fn joint_code(&mut self) {
         let (stages, end, mut value) = (&self.schedule.stages, self.block(), Value::new(0));
         self.control.begin(end, None);
-        self.forget_absences();
+        if let Some(place) = self.frame.absences[self.version.function] {
+            self.zero(self.frame.offset(place), 4 * self.globals.workgroup_size().iter().product::<u32>());
+        }
         while value < self.function.end() {
             match stages.of[value].map(|it| it as usize) {
                 Some(stage) => {
@@ -161,7 +163,7 @@ impl Emitter<'_, '_> {
         (is_position && falls && homes.of[bound] == Home::Once && !stage.may_lack_some).then_some(opener)
     }
 
-    /// Where the gang notes which of its lanes have jumped out of a stage, if a later one needs to know.
+    /// Where the gang notes which of its lanes have returned, if a later stage needs to know.
     fn absences(&mut self) -> Option<Spot> {
         let place = self.frame.absences[self.version.function]?;
         let (all, invocation) =
@@ -173,13 +175,6 @@ impl Emitter<'_, '_> {
         let Some(spot) = self.absences() else { return };
         let is_absent = Lanes::uniform(self.constant(types::I8, 1));
         self.store_running(spot, &is_absent, self.mask);
-    }
-
-    pub(super) fn forget_absences(&mut self) {
-        if let Some(place) = self.frame.absences[self.version.function] {
-            let bytes = 4 * self.globals.workgroup_size().iter().product::<u32>();
-            self.zero(self.frame.offset(place), bytes);
-        }
     }
 
     /// Goes on if every lane is running, and otherwise to `target`.

@@ -133,7 +133,7 @@ impl Analysis<'_> {
                     self.has_changed |=
                         std::mem::replace(&mut self.facts.controls[block], control) != control;
                 }
-                has_jumped |= inst.opcode() == Opcode::Return || left[0].1 <= stage_depth;
+                has_jumped |= inst.opcode() == Opcode::Return;
             } else if inst.nesting() > 0 {
                 // A gang takes the hot arm only if all its lanes may.
                 let taken =

@@ -11,7 +11,7 @@ use twinlane_lower::module::{Function, Globals, Inst, Opcode, Value};
 /// Instructions that each invocation can run with no regard for the others.
 pub(crate) struct Stage {
     pub range: Range<Value>,
-    /// Some invocations may have jumped out of an earlier stage, and past this one.
+    /// Some invocations may have returned in an earlier stage.
     pub may_lack_some: bool,
     /// It is in the second arm of a shortcut.
     pub is_cold: bool,
@@ -43,19 +43,14 @@ impl Stages {
     }
 
     fn cut(&mut self, function: &Function, is_joint: &IndexVec<Value, bool>) {
-        // The blocks and the loops that are open within the stage.
-        let (mut depth, mut loops) = (0, 0);
-        let (mut have_some_left, mut is_cold, mut joint) = (false, false, Vec::new());
+        // `depth` counts the blocks that are open within the stage.
+        let (mut depth, mut have_some_left, mut is_cold, mut joint) = (0, false, false, Vec::new());
         for (value, inst) in function.iter() {
             let is_control = inst.has(Effects::CLOSES | Effects::JUMPS | Effects::LEAVES_LOOP);
             if depth == 0 && !self.is_nested && (meets(inst) || is_control || is_joint[value]) {
                 match inst.opcode() {
                     Opcode::Else => is_cold |= joint.last().is_some_and(|&(it, _)| is_shortcut(function, it)),
-                    Opcode::End => {
-                        let (opener, was_cold) = joint.pop().unwrap_or_default();
-                        is_cold = was_cold;
-                        have_some_left &= !function[opener].has(Effects::LOOPS);
-                    }
+                    Opcode::End => is_cold = joint.pop().unwrap_or_default().1,
                     _ => joint.extend(is_joint[value].then_some((value, is_cold))),
                 }
                 continue;
@@ -68,11 +63,7 @@ impl Stages {
             }
             self.of[value] = Some(self.list.len() as u32 - 1);
             depth += inst.nesting();
-            loops += i32::from(inst.has(Effects::LOOPS));
-            loops -=
-                i32::from(inst.opcode() == Opcode::End && function[self.partners[value]].has(Effects::LOOPS));
-            have_some_left |=
-                inst.opcode() == Opcode::Return || (inst.has(Effects::LEAVES_LOOP) && loops == 0);
+            have_some_left |= inst.opcode() == Opcode::Return;
         }
     }
 }
@@ -83,17 +74,8 @@ pub(crate) fn is_shortcut(function: &Function, opener: Value) -> bool {
         && function[function[opener].operand(0)].opcode() == Opcode::Shortcut
 }
 
-/// What may follow an instruction.
-#[derive(Clone, Copy, Default)]
-struct Ahead {
-    /// A barrier, before the function's end.
-    meeting: bool,
-    /// Something joint, before the end of the innermost loop's body.
-    joint: bool,
-}
-
-/// Marks the blocks that hold a barrier, or a jump that passes over something joint. All take such a jump or
-/// none does, since the rest would otherwise reach a barrier without them.
+/// Marks the blocks that hold a barrier, a `return` that a barrier may follow, or an exit from a loop with either.
+/// All take such a jump or none does, since the rest would otherwise reach a barrier without them.
 fn joint_blocks(function: &Function, partners: &IndexVec<Value, Value>) -> IndexVec<Value, bool> {
     let (mut is_joint, mut returns) = (function.table(false), function.table(false));
     if !function.may_have(Effects::SYNCHRONISES) {
@@ -109,40 +91,38 @@ fn joint_blocks(function: &Function, partners: &IndexVec<Value, Value>) -> Index
         open.extend((inst.nesting() > 0).then_some(value));
     }
 
-    // From the end: each open block, with what is ahead of its `End` and of the arms seen so far.
-    let (mut ahead, mut open, mut loops) =
-        (Ahead::default(), Vec::<(Value, Ahead, Ahead)>::new(), Vec::new());
-    let either = |a: Ahead, b: Ahead| Ahead { meeting: a.meeting || b.meeting, joint: a.joint || b.joint };
+    // From the end: whether a barrier may follow; and each open block, with that for its `End` and for its later arm.
+    let (mut will_meet, mut open, mut loops) = (false, Vec::<(Value, bool, bool)>::new(), Vec::new());
     for (value, inst) in function.iter().rev() {
         let binds = match inst.opcode() {
             Opcode::End => {
                 let opener = partners[value];
-                open.push((opener, ahead, ahead));
+                open.push((opener, will_meet, will_meet));
                 if function[opener].has(Effects::LOOPS) {
-                    ahead = Ahead { meeting: ahead.meeting || is_joint[opener], joint: false };
-                    is_joint[opener] |= returns[opener] && ahead.meeting;
+                    will_meet |= is_joint[opener];
+                    is_joint[opener] |= returns[opener] && will_meet;
                     loops.push(is_joint[opener]);
                 }
                 false
             }
             Opcode::Else => {
-                open.last_mut().into_iter().for_each(|(_, after, arms)| (*arms, ahead) = (ahead, *after));
+                open.last_mut()
+                    .into_iter()
+                    .for_each(|(_, after, arm)| (*arm, will_meet) = (will_meet, *after));
                 false
             }
             _ if inst.nesting() > 0 => {
-                ahead = either(ahead, open.pop().unwrap_or_default().2);
+                will_meet |= open.pop().unwrap_or_default().2;
                 loops.truncate(loops.len() - usize::from(inst.has(Effects::LOOPS)));
                 is_joint[value]
             }
-            Opcode::Return => ahead.meeting,
-            Opcode::Continue => ahead.joint,
+            Opcode::Return => will_meet,
             _ if inst.has(Effects::LEAVES_LOOP) => loops.last() == Some(&true),
             _ => {
-                ahead.meeting |= meets(inst);
-                meets(inst)
+                will_meet |= meets(inst);
+                false
             }
         };
-        ahead.joint |= binds;
         open.last().into_iter().for_each(|&(outer, ..)| is_joint[outer] |= binds);
     }
     is_joint
