@@ -110,24 +110,21 @@ impl Walk<'_, '_> {
                 self.variables.feed(join, position, values.sharpened(self.moved[old.operand(0)]));
                 return position;
             }
-            Opcode::Apply(op, Type::U32)
-                if op.arity() == 2
-                    && let Some(value) =
-                        regrouped(values, op, [0, 1].map(|at| self.moved[old.operand(at)])) =>
-            {
-                value
+            Opcode::Apply(op, Type::U32) if op.arity() == 2 => {
+                regrouped(values, op, [0, 1].map(|at| self.moved[old.operand(at)]))
+                    .unwrap_or_else(|| self.simplifier.instruction(old, &self.moved))
             }
-            opcode
-                if let Some(array) = opcode.array().filter(|&it| self.variables.elements(it).is_some()) =>
-            {
-                let mut inst = *old;
-                inst.map_operands(|operand| values.sharpened(self.moved[operand]));
-                if inst.guard().is_some_and(|guard| values.out.constant(guard) == Some(1)) {
-                    inst.set_guard(None);
+            opcode => match opcode.array().filter(|&it| self.variables.elements(it).is_some()) {
+                Some(array) => {
+                    let mut inst = *old;
+                    inst.map_operands(|operand| values.sharpened(self.moved[operand]));
+                    if inst.guard().is_some_and(|guard| values.out.constant(guard) == Some(1)) {
+                        inst.set_guard(None);
+                    }
+                    self.variables.access(values, array, &inst)
                 }
-                self.variables.access(values, array, &inst)
-            }
-            _ => self.simplifier.instruction(old, &self.moved),
+                None => self.simplifier.instruction(old, &self.moved),
+            },
         };
         self.define(position, value);
         position
