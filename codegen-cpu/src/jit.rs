@@ -10,7 +10,7 @@ use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module as _, ModuleError, default_libcall_names};
 use twinlane_ir::internal::Verified;
-use twinlane_lower::{CompileError, Options, Plan, Target, legalised};
+use twinlane_lower::{CompileError, OptLevel, Options, Plan, Target, legalised};
 
 use crate::emit::{Unit, Version};
 use crate::frame::Frame;
@@ -20,6 +20,8 @@ use crate::target::Cpu;
 
 /// What a call takes of the stack besides its spill slots: the saved registers, and `fma` where that is a call.
 const CALL_BYTES: usize = 384;
+/// The time of Cranelift's better register allocator can grow with the square of a function's instructions.
+const LONGEST_WITH_CARE: usize = 30_000;
 
 pub(crate) struct Code {
     pub plan: Plan,
@@ -47,7 +49,12 @@ impl Drop for Memory {
 /// Is shown each function's IR and machine code.
 pub(crate) type Reader<'r> = &'r mut dyn FnMut(&Unit<'_>, Version, &Function, &str);
 
-static HOST: LazyLock<Result<OwnedTargetIsa, CompileError>> = LazyLock::new(|| {
+type Host = Result<OwnedTargetIsa, CompileError>;
+
+static CAREFUL: LazyLock<Host> = LazyLock::new(|| host("backtracking"));
+static QUICK: LazyLock<Host> = LazyLock::new(|| host("single_pass"));
+
+fn host(register_allocator: &str) -> Host {
     #[cfg(target_arch = "x86_64")]
     let is_known = is_x86_feature_detected!("sse4.2");
     #[cfg(not(target_arch = "x86_64"))]
@@ -56,6 +63,7 @@ static HOST: LazyLock<Result<OwnedTargetIsa, CompileError>> = LazyLock::new(|| {
     // Lowering has optimised the code. Cranelift would sink arithmetic below the loads that feed it, and spill those.
     let chosen = [
         ("opt_level", "none"),
+        ("regalloc_algorithm", register_allocator),
         ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
         ("unwind_info", "false"),
         ("enable_probestack", "true"),
@@ -64,7 +72,7 @@ static HOST: LazyLock<Result<OwnedTargetIsa, CompileError>> = LazyLock::new(|| {
     let isa = (is_known && chosen.iter().all(|(name, value)| flags.set(name, value).is_ok()))
         .then(|| cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok());
     isa.flatten().ok_or_else(|| CompileError::unsupported("x86-64 with SSE4.2, or AArch64", Cpu.name()))
-});
+}
 
 extern "C" fn fma_f32(a: f32, b: f32, c: f32) -> f32 {
     a.mul_add(b, c)
@@ -85,7 +93,9 @@ pub(crate) fn generate(
     let schedules = schedule(&module);
     let frame = Frame::new(&module, &schedules)?;
 
-    let mut builder = JITBuilder::with_isa(HOST.clone()?, default_libcall_names());
+    let is_long = module.functions.iter().any(|it| it.insts().len() > LONGEST_WITH_CARE);
+    let isa = if is_long || options.opt_level == OptLevel::O0 { &QUICK } else { &CAREFUL };
+    let mut builder = JITBuilder::with_isa(Host::clone(isa)?, default_libcall_names());
     builder.symbols([("fmaf", fma_f32 as *const u8), ("fma", fma_f64 as *const u8)]);
     let mut memory = Memory(Mutex::new(None));
     let jit = memory.0.get_mut().unwrap_or_else(|it| it.into_inner()).insert(JITModule::new(builder));
