@@ -4,6 +4,7 @@ mod addresses;
 mod calls;
 mod coarsening;
 mod composing;
+mod cpu;
 mod default_grid;
 mod divisors;
 mod emitted;

@@ -97,3 +97,35 @@ fn launches_that_were_joined_are_apart_on_a_grid_that_is_not_flat() {
         }
     });
 }
+
+/// In SIMD lanes, the one that has got the lock would wait for its neighbours, which wait for the lock.
+#[test]
+fn invocations_of_one_workgroup_can_take_turns_at_a_lock() {
+    let source = "kernel k(lock: output u32[1], total: output u32[1]) workgroup(64) threads(6400) {
+        var x = f32(gid.x);
+        for i in 0..64 { x = x * 0.5 + 1.0; }
+        while atomic_cas(lock[0], 0, 1) != 0 {}
+        atomic_exchange(total[0], total[0] + u32(x));
+        atomic_exchange(lock[0], 0);
+    }";
+    on_threads(3, |backend, config| {
+        let results = backend.dispatch_typed(&source.parse().unwrap(), &[], config).unwrap();
+        assert_eq!(results.get::<u32>("total").unwrap(), [2 * 6400]);
+    });
+}
+
+#[test]
+fn what_each_thread_counts_in_its_own_copy_is_all_merged() {
+    let source =
+        "kernel k(bins: read_write u32[3], least: read_write i32[2]) workgroup(64) threads(3145728) {
+        atomic_add(bins[gid.x % 3], 2);
+        atomic_sub(bins[0], 1);
+        atomic_min(least[0], 5 - i32(gid.x));
+    }";
+    on_threads(3, |backend, config| {
+        let (program, bins, least) = (source.parse().unwrap(), [1u32 << 20, 1, 2], [0i32, 9]);
+        let results = backend.dispatch_typed(&program, &[&bins, &least], config).unwrap();
+        assert_eq!(results.get::<u32>("bins").unwrap(), [0, (2 << 20) + 1, (2 << 20) + 2]);
+        assert_eq!(results.get::<i32>("least").unwrap(), [6 - (3 << 20), 9]);
+    });
+}
