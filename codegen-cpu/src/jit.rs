@@ -75,7 +75,7 @@ fn host(register_allocator: &str) -> Host {
 }
 
 extern "C" fn fma_f32(a: f32, b: f32, c: f32) -> f32 {
-    a.mul_add(b, c)
+    twinlane_ir::internal::fma_f32(a, b, c)
 }
 
 extern "C" fn fma_f64(a: f64, b: f64, c: f64) -> f64 {

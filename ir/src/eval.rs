@@ -254,7 +254,7 @@ fn float(op: Op, ty: Type, a: u64, b: u64, c: u64) -> u64 {
         Op::Div => x / y,
         Op::Rem => x % y,
         // The one case in which rounding twice would show.
-        Op::Fma if ty == Type::F32 => (x as f32).mul_add(y as f32, z as f32).into(),
+        Op::Fma if ty == Type::F32 => fma_f32(x as f32, y as f32, z as f32).into(),
         Op::Fma => x.mul_add(y, z),
         Op::Floor => x.floor(),
         Op::Ceil => x.ceil(),
@@ -269,4 +269,18 @@ fn float(op: Op, ty: Type, a: u64, b: u64, c: u64) -> u64 {
 fn one_lane(op: Op, value: u64) -> u64 {
     debug_assert!(op.is_group(), "{op:?} has no evaluation at this type");
     if matches!(op, Op::SubgroupExclusiveAdd | Op::WorkgroupExclusiveAdd) { 0 } else { value }
+}
+
+/// Rust's `f32::mul_add` rounds a subnormal result twice on a CPU with no such instruction.
+pub fn fma_f32(a: f32, b: f32, c: f32) -> f32 {
+    let (product, term) = (f64::from(a) * f64::from(b), f64::from(c));
+    let sum = product + term;
+    let share = sum - product;
+    let lost = (product - (sum - share)) + (term - share);
+    if lost == 0.0 || !sum.is_finite() {
+        return sum as f32;
+    }
+    // Of the two doubles around the exact sum, the odd one is no tie between floats.
+    let truncated = sum.to_bits() - u64::from((lost < 0.0) != (sum < 0.0));
+    f64::from_bits(truncated | 1) as f32
 }

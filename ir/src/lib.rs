@@ -79,6 +79,7 @@ pub use view::*;
 pub mod internal {
     pub use crate::collective::{Collective, CollectiveKind};
     pub use crate::effects::Effects;
+    pub use crate::eval::fma_f32;
     pub use crate::expr::Head;
     pub use crate::float_format::FloatFormat;
     pub use crate::index::*;
