@@ -54,6 +54,14 @@ type Host = Result<OwnedTargetIsa, CompileError>;
 static CAREFUL: LazyLock<Host> = LazyLock::new(|| host("backtracking"));
 static QUICK: LazyLock<Host> = LazyLock::new(|| host("single_pass"));
 
+/// Checks that there is a code generator for this CPU.
+///
+/// # Errors
+/// What it would have to be.
+pub fn check_host() -> Result<(), CompileError> {
+    Host::clone(&CAREFUL).map(drop)
+}
+
 fn host(register_allocator: &str) -> Host {
     #[cfg(target_arch = "x86_64")]
     let is_known = is_x86_feature_detected!("sse4.2");

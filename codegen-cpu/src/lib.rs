@@ -10,12 +10,14 @@ mod emit;
 mod frame;
 mod jit;
 mod listing;
+mod locks;
 mod native;
 mod passes;
 mod schedule;
 mod target;
 
 pub use frame::FRAME_ALIGNMENT;
+pub use jit::check_host;
 pub use listing::listing;
 pub use native::{Launch, Native};
 pub use target::{Cpu, SUBGROUP_SIZE};

@@ -1,9 +1,10 @@
 //! What lowering needs to know of the CPU.
 
-use twinlane_ir::internal::{Array, Op, Type, Verified};
+use twinlane_ir::internal::{Array, Effects, Op, Type, Verified};
 use twinlane_lower::module::{Machine, Module};
 use twinlane_lower::{CompileError, FloatMode, Language, Options, Pass, PassSet, Runner, Target, TileStyle};
 
+use crate::locks::may_wait;
 use crate::passes;
 
 /// The subgroup size of a kernel that names none. It is CUDA's, so that sums have CUDA's bits.
@@ -20,14 +21,21 @@ impl Target for Cpu {
 
     /// A barrier only ends one loop and starts another, so emulated subgroups cost little.
     fn machine(&self, _: &Options) -> Machine {
-        let for_a_gpu = [Pass::SplitLoops, Pass::Coarsen, Pass::ShareAddresses, Pass::HostValues];
+        let left_out =
+            [Pass::ShareChecks, Pass::SplitLoops, Pass::Coarsen, Pass::ShareAddresses, Pass::HostValues];
         Machine {
             grid_limit: [u32::MAX; 3],
             zeroes_shared_memory: true,
             subgroup_size: Some(SUBGROUP_SIZE),
             is_cpu: true,
-            passes: for_a_gpu.into_iter().fold(PassSet::ALL, PassSet::without),
+            passes: left_out.into_iter().fold(PassSet::ALL, PassSet::without),
         }
+    }
+
+    /// The two arms of a shared test may each hold a barrier, and then the test ends a stage.
+    fn passes_for(&self, module: &Module<'_>) -> PassSet {
+        let has_barriers = module.functions.iter().any(|it| it.may_have(Effects::SYNCHRONISES));
+        (!(has_barriers && may_wait(module))).then_some(Pass::ShareChecks).into_iter().collect()
     }
 
     fn check(&self, program: &Verified) -> Result<(), CompileError> {
@@ -50,6 +58,11 @@ impl Target for Cpu {
         !array.is_atomic && lanes == 4 && array.element.size_bytes() == 4
     }
 
+    /// Joint control follows the first invocation alone, so a shared test around it must hold for all of them.
+    fn proves_uniformity(&self) -> bool {
+        true
+    }
+
     fn tile_style(&self) -> TileStyle {
         TileStyle { scratch_bytes: 32 << 10, ..TileStyle::default() }
     }
@@ -60,7 +73,7 @@ impl Target for Cpu {
 
     fn legalise(&self, run: &mut Runner<'_, '_>) {
         run.each("counter_starts", passes::counter_starts::run);
-        run.each("strided_loops", passes::strided_loops::run);
+        run.whole("strided_loops", passes::strided_loops::run);
         run.each("lone_vectors", passes::lone_vectors::run);
     }
 

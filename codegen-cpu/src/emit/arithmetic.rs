@@ -4,7 +4,7 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{InstBuilder, types};
 use twinlane_ir::internal::{Op, Type};
 
-use super::lanes::{part_type, scalar_type};
+use super::lanes::{Lanes, part_type, scalar_type};
 use super::{Emitter, Register};
 
 impl Emitter<'_, '_> {
@@ -25,12 +25,7 @@ impl Emitter<'_, '_> {
             Op::Bitcast(to) => {
                 self.cast(x, if self.type_of(x).is_vector() { part_type(to) } else { scalar_type(to) })
             }
-            // An `f64` has so many more digits that rounding twice changes nothing.
-            Op::Fma if ty == Type::F16 => {
-                let wide = [x, y, z].map(|it| self.convert(it, ty, Type::F64));
-                let result = self.ins().fma(wide[0], wide[1], wide[2]);
-                self.convert(result, Type::F64, ty)
-            }
+            Op::Fma if ty == Type::F16 => self.fma_of_halves(&[x, y, z].map(Lanes::uniform)).first(),
             _ if ty.is_float() => self.on_floats(op, ty, [x, y, z]),
             _ => self.on_integers(op, ty, [x, y]),
         }

@@ -138,6 +138,14 @@ impl Emitter<'_, '_> {
         self.ins().bor(unsigned, sign)
     }
 
+    /// An `f64` has so many more digits that rounding twice changes nothing.
+    pub(super) fn fma_of_halves(&mut self, operands: &[Lanes]) -> Lanes {
+        let widen = |it: &Lanes| self.apply(Op::Convert(Type::F64), Type::F16, std::slice::from_ref(it));
+        let wide = Vec::from_iter(operands.iter().map(widen));
+        let result = self.apply(Op::Fma, Type::F64, &wide);
+        self.apply(Op::Convert(Type::F16), Type::F64, &[result])
+    }
+
     pub(super) fn halves_of(&mut self, word: &Lanes) -> [Lanes; 2] {
         [(Op::And, 0xffff), (Op::Shr, 16)].map(|(op, constant)| {
             let constant = Lanes::uniform(self.word(constant));

@@ -26,13 +26,7 @@ impl Emitter<'_, '_> {
             Select => return self.select(&operands[0], &operands[1], &operands[2], ty),
             Shl | Shr | Rotl | Rotr => return Lanes::Parts(self.shift(op, ty, &operands[0], &operands[1])),
             Convert(to) => return Lanes::Parts(self.convert_lanes(&operands[0], ty, to)),
-            Fma if ty == Type::F16 => {
-                let wide = Vec::from_iter(
-                    operands.iter().map(|it| self.apply(Convert(Type::F64), ty, &[it.clone()])),
-                );
-                let result = self.apply(op, Type::F64, &wide);
-                return self.apply(Convert(ty), Type::F64, &[result]);
-            }
+            Fma if ty == Type::F16 => return self.fma_of_halves(operands),
             // The instruction overwrites its first factor, and a uniform one serves every vector.
             Fma if operands[0].as_uniform().is_some() => typed.swap(0, 1),
             _ if ty == Type::BOOL && prefers_bits(operands) => {

@@ -5,15 +5,22 @@
 
 use twinlane_ir::internal::{Builtin, Effects, IndexVec, each};
 use twinlane_lower::build::rewrite;
-use twinlane_lower::module::{Function, Globals, Inst, Opcode, Value};
+use twinlane_lower::module::{Function, Globals, Inst, Module, Opcode, Value};
+
+use crate::locks::may_wait;
 
 /// With a shorter stride, what one gang has read is still in the cache for the next.
 const SHORTEST_STRIDE: u64 = 2048;
 
-pub(crate) fn run(function: &mut Function, globals: &mut Globals<'_>) {
-    if function.routine.is_some() || !function.may_have(Effects::LOOPS) {
-        return;
+pub(crate) fn run(module: &mut Module<'_>) {
+    if !may_wait(module) {
+        let entries =
+            module.functions.iter_mut().filter(|it| it.routine.is_none() && it.may_have(Effects::LOOPS));
+        entries.for_each(|function| take_together(function, &module.globals));
     }
+}
+
+fn take_together(function: &mut Function, globals: &Globals<'_>) {
     let (ends, size) = (function.partners(), i128::from(globals.workgroup_size()[0]));
     let loops = find(function, globals, &ends);
     if loops.is_empty() {

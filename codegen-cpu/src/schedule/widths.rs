@@ -13,6 +13,7 @@ use super::cost::{Model, Setting};
 use super::homes::Home;
 use super::stages::{Stage, is_shortcut};
 use super::{Schedule, WIDEST};
+use crate::locks::may_poll;
 
 const WIDTHS: [u32; 4] = [1, 4, 8, WIDEST];
 /// Compiling takes some microseconds for each instruction. A stage is this long at most, at each width.
@@ -38,7 +39,7 @@ pub(super) struct Estimate {
     /// The instructions that are written.
     written: [f64; 4],
     has_open_loop: bool,
-    /// It may wait for a lock. A lane that has got one would wait for the others in turn, and never let go.
+    /// It may wait for a lock.
     may_wait: bool,
 }
 
@@ -162,8 +163,7 @@ fn estimate(model: &Model<'_>, stage: &Stage, routines: &Estimates) -> Estimate 
             }
             _ => {}
         }
-        estimate.may_wait |=
-            block.is_in_while && globals.touched(inst).any(|it| globals.arrays[it.0].is_atomic);
+        estimate.may_wait |= block.is_in_while && may_poll(inst, globals);
         for (at, width) in WIDTHS.into_iter().enumerate().filter(|_| homes.of[value] != Home::Once) {
             let setting = Setting { width, is_masked: block.is_masked, is_in_loop: weights[0] > 2.0 };
             let (run, written) = model.instruction(value, setting);

@@ -1,8 +1,9 @@
-//! Drops the launches that write no buffer, as before a collective that a kernel starts with.
+//! Drops the launches that write no buffer, as before a collective that a kernel starts with. One with a `while`
+//! stays, since that may not end.
 
 use twinlane_ir::internal::Effects;
 
-use crate::module::{Function, Inst, Module, entry_count};
+use crate::module::{Function, Inst, Module, Opcode, entry_count};
 use crate::plan::Action;
 
 pub(crate) fn run(Module { functions, globals }: &mut Module<'_>) {
@@ -10,7 +11,10 @@ pub(crate) fn run(Module { functions, globals }: &mut Module<'_>) {
         let writes_buffer = |(array, effects): (_, Effects)| {
             effects.contains(Effects::WRITES) && globals.space(array).is_buffer()
         };
-        inst.has(Effects::REPORTS) || (inst.has(Effects::WRITES) && globals.touched(inst).any(writes_buffer))
+        let may_not_end = inst.has(Effects::STOPS) && inst.opcode() != Opcode::Return;
+        may_not_end
+            || inst.has(Effects::REPORTS)
+            || (inst.has(Effects::WRITES) && globals.touched(inst).any(writes_buffer))
     };
     functions.retain(|function| function.routine.is_some() || function.insts().iter().rev().any(is_seen));
     let entries = &functions[..entry_count(functions)];

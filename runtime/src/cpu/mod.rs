@@ -43,11 +43,11 @@ impl CpuBackend {
     /// A backend with as many threads as `RAYON_NUM_THREADS` says, or else one for each core.
     ///
     /// # Errors
-    /// [`Error::Unavailable`] unless the CPU is an x86-64 or a little-endian AArch64.
+    /// [`Error::Unavailable`] unless the CPU is an x86-64 with SSE4.2, or a little-endian AArch64.
     pub fn acquire() -> Result<Self> {
         let asked = std::env::var("RAYON_NUM_THREADS").ok().and_then(|number| number.parse().ok());
         let threads = asked.or_else(|| std::thread::available_parallelism().ok());
-        Self::with_threads(threads.map_or(1, NonZeroUsize::get))
+        Self::with_threads(threads.map_or(1, NonZeroUsize::get).min(rayon::max_num_threads()))
     }
 
     /// A backend that runs a launch on up to so many threads, of which the caller's is one. The others start when
@@ -56,10 +56,7 @@ impl CpuBackend {
     /// # Errors
     /// [`Error::Setting`] for no threads, or more than rayon can have; else as [`acquire`](Self::acquire).
     pub fn with_threads(threads: usize) -> Result<Self> {
-        if !cfg!(any(target_arch = "x86_64", all(target_arch = "aarch64", target_endian = "little"))) {
-            let reason = format!("it has code for x86-64 and AArch64, and not {}", std::env::consts::ARCH);
-            return Err(Error::unavailable(NAME, reason));
-        }
+        twinlane_codegen_cpu::check_host().map_err(|error| Error::unavailable(NAME, error.to_string()))?;
         let most = rayon::max_num_threads();
         if !(1..=most).contains(&threads) {
             let message = format!("the number of threads must be from 1 to {most}, not {threads}");

@@ -98,20 +98,31 @@ fn launches_that_were_joined_are_apart_on_a_grid_that_is_not_flat() {
     });
 }
 
-/// In SIMD lanes, the one that has got the lock would wait for its neighbours, which wait for the lock.
+/// Whoever holds the lock must get to free it before a neighbour in the same gang or stage waits for it.
 #[test]
 fn invocations_of_one_workgroup_can_take_turns_at_a_lock() {
-    let source = "kernel k(lock: output u32[1], total: output u32[1]) workgroup(64) threads(6400) {
-        var x = f32(gid.x);
-        for i in 0..64 { x = x * 0.5 + 1.0; }
-        while atomic_cas(lock[0], 0, 1) != 0 {}
-        atomic_exchange(total[0], total[0] + u32(x));
-        atomic_exchange(lock[0], 0);
-    }";
-    on_threads(3, |backend, config| {
-        let results = backend.dispatch_typed(&source.parse().unwrap(), &[], config).unwrap();
-        assert_eq!(results.get::<u32>("total").unwrap(), [2 * 6400]);
-    });
+    let in_lanes = "var y = f32(gid.x); for i in 0..64 { y = y * 0.5 + 1.0; }";
+    let with_checks = "for j in 0..8 { atomic_add(seen[j], x[gid.x * 8 + j]); }";
+    let strided = "for i in gid.x..len(x) step stride { atomic_add(seen[i], x[i]); }";
+    for (held, after) in
+        [("", ""), (with_checks, "barrier(); atomic_add(seen[gid.x], x[gid.x]);"), (strided, "")]
+    {
+        let program = kernel(&format!(
+            "kernel k(x: read u32[], total: output u32[1], lock: output u32[1], seen: output u32[len(x)], stride: u32)
+                workgroup(64) threads(640) {{
+                {in_lanes}
+                while atomic_cas(lock[0], 0, 1) != 0 {{}}
+                {held}
+                atomic_exchange(total[0], total[0] + u32(y));
+                atomic_exchange(lock[0], 0);
+                {after}
+            }}"
+        ));
+        on_threads(3, |backend, config| {
+            let config = config.clone().with_param("stride", 640u32);
+            assert_eq!(run(backend, &program, &[&pattern(5120)], &config)[0], [2 * 640]);
+        });
+    }
 }
 
 #[test]
