@@ -1,5 +1,7 @@
 //! Conversions. An `f16` is a word with its bits, and is converted by integer arithmetic.
 
+use std::slice::from_ref;
+
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{InstBuilder, types};
 use twinlane_ir::internal::{Op, Type};
@@ -79,9 +81,9 @@ impl Emitter<'_, '_> {
     /// The `f32` towards zero from an `f64`, with its last bit set if it is inexact. It rounds to the same `f16`.
     fn round_to_odd(&mut self, x: &Lanes) -> Lanes {
         use {Op::*, Type as T};
-        let nearest = self.apply(Convert(T::F32), T::F64, &[x.clone()]);
-        let back = self.apply(Convert(T::F64), T::F32, &[nearest.clone()]);
-        let sizes = [&back, x].map(|it| self.apply(Abs, T::F64, &[it.clone()]));
+        let nearest = self.apply(Convert(T::F32), T::F64, from_ref(x));
+        let back = self.apply(Convert(T::F64), T::F32, from_ref(&nearest));
+        let sizes = [&back, x].map(|it| self.apply(Abs, T::F64, from_ref(it)));
         let [is_over, is_inexact] = [Gt, Ne].map(|op| self.apply(op, T::F64, &sizes));
         let one = Lanes::uniform(self.word(1));
         let bits = self.apply(Bitcast(T::U32), T::F32, &[nearest]);
@@ -140,7 +142,7 @@ impl Emitter<'_, '_> {
 
     /// An `f64` has so many more digits that rounding twice changes nothing.
     pub(super) fn fma_of_halves(&mut self, operands: &[Lanes]) -> Lanes {
-        let widen = |it: &Lanes| self.apply(Op::Convert(Type::F64), Type::F16, std::slice::from_ref(it));
+        let widen = |it: &Lanes| self.apply(Op::Convert(Type::F64), Type::F16, from_ref(it));
         let wide = Vec::from_iter(operands.iter().map(widen));
         let result = self.apply(Op::Fma, Type::F64, &wide);
         self.apply(Op::Convert(Type::F16), Type::F64, &[result])

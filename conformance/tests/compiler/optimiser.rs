@@ -75,3 +75,14 @@ fn what_no_effect_needs_is_removed() {
         if len(a) > 0 { out[0] = 1; }";
     assert_eq!(lowered(body, OptLevel::O2).len(), 5, "{:#?}", lowered(body, OptLevel::O2));
 }
+
+#[test]
+fn a_kernel_that_writes_nothing_is_launched_if_it_may_not_end() {
+    let launches = |body: &str| {
+        let program = format!("kernel k(out: output u32[1]) workgroup(1) {{ {body} }}").parse().unwrap();
+        let compiled =
+            twinlane::compile(&program, twinlane::Target::Ptx(Default::default()), &Default::default());
+        compiled.unwrap().plan().actions.len()
+    };
+    assert_eq!([launches("while true {}"), launches("return;")], [1, 0]);
+}
