@@ -1,8 +1,8 @@
 //! The CPU target: a module becomes machine code, through Cranelift.
 //!
-//! One thread runs a whole workgroup. [`schedule`] cuts the code at its barriers into *stages*, each of which
+//! One thread runs a whole workgroup. `schedule` cuts the code at its barriers into *stages*, each of which
 //! is a loop over the invocations. A round of that loop takes a *gang* of 1, 4, 8 or 16 neighbours, in SIMD
-//! lanes. [`emit`] writes that as Cranelift's IR, and [`Native`] holds the machine code.
+//! lanes. `emit` writes that as Cranelift's IR, and [`Native`] holds the machine code.
 //!
 //! This crate serves `twinlane`. What that does not re-export is internal, and changes without notice.
 
