@@ -147,7 +147,7 @@ impl Gang {
             3 | 4 => format!("common[{index}]"),
             5 => format!("own[{}]", if self.dice.one_in(2) { index } else { self.steady() }),
             6 => format!("u32({} && words[{index}] % 2 == 1)", self.condition(false)),
-            7 if self.may(Feature::Runs) && self.may(Feature::Vectors) => {
+            7 if [Feature::Vectors, Feature::Runs, Feature::Dots].into_iter().all(|it| self.may(it)) => {
                 format!("dot(load4(words, {index} * {}), u32x4(1, 3, 5, 7))", self.dice.pick(&[1, 4]))
             }
             _ => index,
